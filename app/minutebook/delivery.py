@@ -1,0 +1,74 @@
+"""What sync hands to a store or a server: ids, metadata and minutes, and no text of a conversation."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from minutebook.values import Name, PathText, ShortName, SourceType, Text, TitleRank
+
+_Size = Annotated[int, Meta(ge=0, le=2**62)]
+
+# The first and last instant of work in one minute, and the number of records in it.
+Tick = tuple[int, int, Annotated[int, Meta(ge=1)]]
+
+
+class Stretch(Struct):
+    """Minutes that share a context."""
+
+    project: PathText
+    root: PathText
+    branch: Text
+    unattended: bool
+    ticks: list[Tick]
+
+
+class Title(Struct):
+    text: Text
+    rank: TitleRank
+
+
+class SessionReport(Struct, omit_defaults=True):
+    """What a piece of one transcript says of its session. Without work, it only updates a stored one."""
+
+    id: str
+    agent: ShortName
+    from_subagent: bool = False
+    cwd: PathText | None = None
+    project: PathText | None = None
+    branch: Text | None = None
+    title: Title | None = None
+    lineage: Name | None = None
+    parent_session_id: Name | None = None
+    source_type: SourceType | None = None
+    source_id: Text | None = None
+    work: list[Stretch] = []
+
+
+class Checkpoint(Struct, frozen=True):
+    """How far one file has been read. `state` is the reader's own."""
+
+    path: PathText
+    size: _Size
+    mtime_ns: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+    offset: _Size
+    fingerprint: Text
+    state: Annotated[str, Meta(pattern=r"^[^\x00]*$")]
+
+
+class Delivery(Struct):
+    """Stored in one transaction, so that no checkpoint is ever ahead of its minutes."""
+
+    machine: Name
+    person: Name
+    sessions: list[SessionReport] = []
+    checkpoints: list[Checkpoint] = []
+    completes_sync: bool = False
+
+
+class Receipt(Struct):
+    """`recorded` counts new minutes; the others count dropped records."""
+
+    recorded: int = 0
+    skipped_expired: int = 0
+    skipped_future: int = 0
+    skipped_purged: int = 0

@@ -1,0 +1,16 @@
+"""Where Minutebook keeps its own files."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def config_file() -> Path:
+    if chosen := os.environ.get("MINUTEBOOK_CONFIG"):
+        return Path(chosen).expanduser()
+    return platformdirs.user_config_path("minutebook", appauthor=False) / "config.toml"
+
+
+def default_database() -> Path:
+    return platformdirs.user_data_path("minutebook", appauthor=False) / "minutebook.db"

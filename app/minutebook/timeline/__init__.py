@@ -1,0 +1,1 @@
+"""Minutes to blocks to days to timesheets. No I/O."""

@@ -1,0 +1,78 @@
+"""A run of local days, as minutes."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+from minutebook.clock import DAY, MINUTE, to_datetime
+from minutebook.errors import InvalidInput
+from minutebook.settings import MAX_DAYS
+from minutebook.timeline.spans import Span
+
+DEFAULT_DAYS = 7
+_EARLIEST, _LATEST = date(1900, 1, 1), date(9998, 12, 31)
+
+
+@dataclass(frozen=True)
+class Period:
+    """From `first` to `last`, both included."""
+
+    first: date
+    last: date
+    zone: ZoneInfo
+
+    def __str__(self) -> str:
+        return f"{self.first} to {self.last}"
+
+    @cached_property
+    def dates(self) -> list[date]:
+        return [self.first + timedelta(days) for days in range((self.last - self.first).days + 1)]
+
+    @cached_property
+    def days(self) -> list[Span]:
+        """Each date's minutes. A day may have 23 or 25 hours."""
+        return list(pairwise(self._midnight(day) for day in (*self.dates, self.last + timedelta(1))))
+
+    @property
+    def span(self) -> Span:
+        return self._midnight(self.first), self._midnight(self.last + timedelta(1))
+
+    def retention_notice(self, retention_days: int, now: int) -> str | None:
+        """A warning, if minutes in this period may have been swept."""
+        cutoff = now - retention_days * DAY
+        if not retention_days or self.span[0] >= cutoff // MINUTE:
+            return None
+        return (
+            f"The range reaches past retention ({retention_days} days): "
+            f"minutes before {to_datetime(cutoff).astimezone(self.zone):%Y-%m-%d %H:%M} may be gone."
+        )
+
+    def _midnight(self, day: date) -> int:
+        # Where the clocks skip midnight, this is the moment of the skip.
+        return int(datetime.combine(day, time(), self.zone).timestamp()) // 60
+
+
+def choose_period(
+    now: int,
+    zone: ZoneInfo,
+    days: int | None = None,
+    first: date | None = None,
+    last: date | None = None,
+    default_days: int = DEFAULT_DAYS,
+) -> Period:
+    """The period that `days`, or `from` and `to`, ask for. `to` defaults to today."""
+    if days is not None and (first or last):
+        raise InvalidInput("Give either `days` or `from` and `to`, not both.", "invalid_range")
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise InvalidInput(f"`days` must be from 1 to {MAX_DAYS}.", "invalid_range")
+    if any(day and not _EARLIEST <= day <= _LATEST for day in (first, last)):
+        raise InvalidInput(f"Dates must be from {_EARLIEST} to {_LATEST}.", "invalid_range")
+    last = last or to_datetime(now).astimezone(zone).date()
+    first = first or last - timedelta((days or default_days) - 1)
+    if first > last:
+        raise InvalidInput(f"`from` ({first}) is after `to` ({last}).", "invalid_range")
+    if (last - first).days >= MAX_DAYS:
+        raise InvalidInput(f"A range has at most {MAX_DAYS} days.", "invalid_range")
+    return Period(first, last, zone)

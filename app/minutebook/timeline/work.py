@@ -1,0 +1,71 @@
+"""The timeline's input: who worked where and when."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
+
+from msgspec import Struct
+
+from minutebook.timeline.period import Period
+from minutebook.timeline.spans import Span
+
+K = TypeVar("K", bound=Hashable)
+
+
+class Work(Struct, kw_only=True, gc=False):
+    """One session's time in one context. If `estimated`, it is a fallback span and no evidence of work."""
+
+    session_id: str
+    lineage: str
+    agent: str
+    machine: str
+    person: str
+    project: str
+    root: str
+    branch: str
+    unattended: bool = False
+    estimated: bool = False
+    spans: list[Span]
+
+
+class Filter(Struct, frozen=True):
+    project: str | None = None
+    agent: str | None = None
+    machine: str | None = None
+    person: str | None = None
+
+    def admits(self, work: Work) -> bool:
+        return (
+            self.project in (None, work.project, work.root)
+            and self.agent in (None, work.agent)
+            and self.machine in (None, work.machine)
+            and self.person in (None, work.person)
+        )
+
+
+class Query(Struct, frozen=True):
+    period: Period
+    gap: int
+    filter: Filter = Filter()
+
+    @property
+    def reach(self) -> Span:
+        """The minutes to read: work outside the period can bridge a gap inside it."""
+        start, end = self.period.span
+        return start - self.gap - 1, end + self.gap + 1
+
+
+def group(work: Iterable[Work], key: Callable[[Work], K]) -> dict[K, list[Work]]:
+    groups = defaultdict(list)
+    for each in work:
+        groups[key(each)].append(each)
+    return groups
+
+
+def all_spans(work: Iterable[Work]) -> Iterator[Span]:
+    for each in work:
+        yield from each.spans
+
+
+def worked_spans(work: Iterable[Work]) -> Iterator[Span]:
+    return all_spans(each for each in work if not each.estimated)
