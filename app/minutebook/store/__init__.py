@@ -1,0 +1,1 @@
+"""Tables, engines, the writer, queries and retention. All SQL is here."""

@@ -1,0 +1,68 @@
+"""An open store. Queries are plain functions of a connection, run through `read` or `write`."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import Connection
+
+from minutebook.store import schema
+from minutebook.store.changes import Changes
+from minutebook.store.engines import Location, create_engine
+from minutebook.store.writer import Writer
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Item = TypeVar("Item")
+
+
+class Store:
+    def __init__(self, location: Location, patience: float) -> None:
+        self.location = location
+        self.read_engine = create_engine(location, writes=False, patience=patience)
+        self.write_engine = create_engine(location, writes=True, patience=patience)
+        self.writer = Writer(self.write_engine, location, self._committed)
+        self.listeners: list[Callable[[Changes], None]] = []
+
+    async def read(
+        self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run a query on one snapshot."""
+        with self.location.explained():
+            async with self.read_engine.connect() as connection:
+                return await connection.run_sync(query, *args, **kwargs)
+
+    async def write(
+        self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Return once the change is durable. It may be run twice, so it must touch only the database."""
+        result: T = await self.writer.submit(_each, lambda connection: change(connection, *args, **kwargs))
+        return result
+
+    async def write_among(self, step: Callable[[Connection, list[Item]], Sequence[T]], item: Item) -> T:
+        """As `write`, for a step that takes all the items that are queued for it at once."""
+        result: T = await self.writer.submit(step, item)
+        return result
+
+    def _committed(self, changes: Changes) -> None:
+        for listener in self.listeners:
+            listener(changes)
+
+
+def _each(connection: Connection, changes: list[Callable[[Connection], Any]]) -> list[Any]:
+    return [change(connection) for change in changes]
+
+
+@asynccontextmanager
+async def open_store(database: str, patience: float = 15) -> AsyncIterator[Store]:
+    """Open a store, creating or migrating it first where needed."""
+    store = Store(Location.parse(database), patience)
+    try:
+        with store.location.explained():
+            store.location.create_file()
+            await schema.prepare(store.location, store.read_engine, store.write_engine, patience)
+        yield store
+    finally:
+        await store.writer.finish()
+        await store.read_engine.dispose()
+        await store.write_engine.dispose()

@@ -1,0 +1,138 @@
+"""Session rows: load them, change them in Python, and save what changed."""
+
+from collections.abc import Iterable
+from copy import copy
+
+from msgspec import Struct
+from msgspec.structs import asdict
+from sqlalchemy import Connection, bindparam, func, insert, select, update
+
+from minutebook.errors import SessionNotFound
+from minutebook.store.changes import catalog_changed, ensure_workspaces, pending
+from minutebook.store.sql import chunks
+from minutebook.store.tables import Shelf, activity, sessions
+from minutebook.values import TitleRank, is_session_id, normalize_folder, workspace_id
+
+
+class SessionRow(Struct, gc=False):
+    """The columns of `sessions`, in order. `key` is 0 until the row is saved."""
+
+    key: int
+    id: str
+    workspace_id: str
+    cwd: str
+    agent: str
+    machine: str
+    person: str
+    project: str
+    branch: str | None = None
+    title: str | None = None
+    title_rank: int = TitleRank.NONE
+    lineage: str | None = None
+    parent_session_id: str | None = None
+    source_type: str | None = None
+    source_id: str | None = None
+    created_at: int = 0
+    last_heartbeat_at: int = 0
+    last_activity_at: int | None = None
+    updated_at: int = 0
+    ended_at: int | None = None
+    had_activity: bool = False
+    shelf: int = Shelf.ACTIVE
+    pinned_at: int | None = None
+    group_id: str | None = None
+    color: str | None = None
+
+    @classmethod
+    def new(cls, id: str, cwd: str, agent: str, machine: str, person: str, created_at: int) -> "SessionRow":
+        cwd = normalize_folder(cwd)
+        row = cls(0, id, workspace_id(cwd), cwd, agent, machine, person, project=cwd)
+        row.created_at = row.last_heartbeat_at = row.updated_at = created_at
+        return row
+
+    def rename(self, title: str | None) -> None:
+        """Set the user's own title, or with none, give way to the transcript's again."""
+        self.title, self.title_rank = (title, TitleRank.OWN) if title else (None, TitleRank.NONE)
+
+    def worked(self, until: int) -> None:
+        if until > self.updated_at:
+            self.updated_at = until
+            self.undelete()
+
+    def undelete(self) -> None:
+        if self.shelf == Shelf.DELETED:
+            self.shelf = Shelf.ACTIVE
+
+    def catalog_view(self) -> tuple[object, ...]:
+        """What a change to must raise the catalog's revision."""
+        return self.id, self.title, self.shelf, self.pinned_at, self.group_id, self.color
+
+
+ACTIVE_MINUTES = select(func.count()).where(activity.c.session_id == sessions.c.key).scalar_subquery()
+
+_LOAD = select(sessions).where(sessions.c.id.in_(bindparam("ids", expanding=True)))
+_INSERT = insert(sessions).returning(sessions.c.id, sessions.c.key)
+_UPDATE = update(sessions).where(sessions.c.key == bindparam("row_key"))
+
+
+class Rows:
+    """The session rows that one write works on."""
+
+    def __init__(self, connection: Connection, ids: Iterable[str] = ()) -> None:
+        self._connection = connection
+        self._rows: dict[str, SessionRow] = {}
+        self._stored: dict[int, SessionRow] = {}
+        self.load(ids)
+
+    def load(self, ids: Iterable[str]) -> None:
+        for some in chunks([each for each in set(ids) if each not in self._rows and is_session_id(each)]):
+            for values in self._connection.execute(_LOAD, {"ids": some}):
+                row = SessionRow(*values)
+                if row.key not in self._stored:
+                    self._rows[row.id], self._stored[row.key] = row, copy(row)
+
+    def get(self, session_id: str) -> SessionRow | None:
+        return self._rows.get(session_id)
+
+    def __getitem__(self, session_id: str) -> SessionRow:
+        if session_id not in self._rows:
+            raise SessionNotFound(session_id)
+        return self._rows[session_id]
+
+    def add(self, row: SessionRow) -> SessionRow:
+        self._rows[row.id] = row
+        return row
+
+    def change_id(self, row: SessionRow, session_id: str) -> None:
+        del self._rows[row.id]
+        row.id = session_id
+        self.add(row)
+
+    def save(self) -> None:
+        new = [row for row in self._rows.values() if not row.key]
+        changed = [row for row in self._rows.values() if row.key and row != self._stored[row.key]]
+        visible = [row for row in changed if row.catalog_view() != self._stored[row.key].catalog_view()]
+        pending(self._connection).worked.update(
+            [row.id for row in new],
+            [row.id for row in changed if row.updated_at != self._stored[row.key].updated_at],
+        )
+        self._update(changed)
+        if new:
+            ensure_workspaces(self._connection, (row.cwd for row in new))
+            values = [{name: value for name, value in asdict(row).items() if name != "key"} for row in new]
+            for session_id, key in self._connection.execute(_INSERT, values):
+                self._rows[session_id].key = key
+        catalog_changed(self._connection, (row.workspace_id for row in new + visible))
+        self._stored.update((row.key, copy(row)) for row in new + changed)
+
+    def _update(self, rows: list[SessionRow]) -> None:
+        # Naming only the columns that changed spares the indexes on the others.
+        names = {
+            name
+            for row in rows
+            for name in SessionRow.__struct_fields__
+            if getattr(row, name) != getattr(self._stored[row.key], name)
+        }
+        if names:
+            values = [{"row_key": row.key, **{name: getattr(row, name) for name in names}} for row in rows]
+            self._connection.execute(_UPDATE, values)

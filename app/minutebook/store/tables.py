@@ -1,0 +1,181 @@
+"""The schema. Instants are UTC epoch milliseconds, and minutes are UTC epoch minutes."""
+
+from enum import IntEnum
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+# Ids are compared byte by byte on both databases, as Python compares them.
+_Id = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+class Shelf(IntEnum):
+    """Where the catalog shows a session."""
+
+    ACTIVE = 0
+    ARCHIVED = 1
+    DELETED = 2
+
+
+class Witness(IntEnum):
+    """Who reported a minute. Only a better witness changes a minute's context."""
+
+    POST = 0
+    SUBAGENT = 1
+    TRANSCRIPT = 2
+
+
+workspaces = Table(
+    "workspaces",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("cwd", Text, nullable=False),
+    # Rises with every catalog change, so that other processes notice.
+    Column("revision", BigInteger, nullable=False),
+)
+
+groups = Table(
+    "session_groups",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("workspace_id", _Id, ForeignKey("workspaces.id"), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("folded_name", Text, nullable=False),
+    Column("color", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+    UniqueConstraint("workspace_id", "folded_name"),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    # Rises in the order in which sessions are first stored, and is never reused.
+    Column("key", Integer, primary_key=True),
+    Column("id", _Id, nullable=False, unique=True),
+    Column("workspace_id", _Id, ForeignKey("workspaces.id"), nullable=False),
+    Column("cwd", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("machine", Text, nullable=False),
+    Column("person", Text, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("branch", Text),
+    Column("title", Text),
+    Column("title_rank", SmallInteger, nullable=False),
+    Column("lineage", Text),
+    Column("parent_session_id", _Id),
+    Column("source_type", Text),
+    Column("source_id", Text),
+    Column("created_at", BigInteger, nullable=False),
+    Column("last_heartbeat_at", BigInteger, nullable=False),
+    Column("last_activity_at", BigInteger),
+    Column("updated_at", BigInteger, nullable=False),
+    Column("ended_at", BigInteger),
+    # Stays set when the minutes expire, so that the session never shows as one flat span.
+    Column("had_activity", Boolean, nullable=False),
+    Column("shelf", SmallInteger, nullable=False),
+    Column("pinned_at", BigInteger),
+    Column("group_id", _Id, ForeignKey("session_groups.id")),
+    Column("color", Text),
+    sqlite_autoincrement=True,
+)
+
+
+def _listing_index(name: str, *columns: str, where: str | None = None) -> None:
+    """An index that yields one kind of catalog page already in order."""
+    condition = None if where is None else text(where)
+    Index(
+        f"ix_sessions_{name}",
+        *(sessions.c[column] for column in columns),
+        sessions.c.shelf,
+        sessions.c.updated_at.desc(),
+        sessions.c.id,
+        sqlite_where=condition,
+        postgresql_where=condition,
+    )
+
+
+_listing_index("recent")
+_listing_index("workspace", "workspace_id")
+_listing_index("pinned", where="pinned_at IS NOT NULL")
+_listing_index("group", "group_id", where="group_id IS NOT NULL")
+_listing_index("parent", "parent_session_id", where="parent_session_id IS NOT NULL")
+_listing_index("source_type", "source_type", where="source_type IS NOT NULL")
+_listing_index("source_id", "source_id", where="source_id IS NOT NULL")
+Index("ix_sessions_created", sessions.c.shelf, sessions.c.key)
+Index("ix_sessions_workspace_created", sessions.c.workspace_id, sessions.c.shelf, sessions.c.key)
+
+FALLS_BACK = text("NOT had_activity AND coalesce(last_activity_at, ended_at) IS NOT NULL")
+Index("ix_sessions_fallback", sessions.c.created_at, sqlite_where=FALLS_BACK, postgresql_where=FALLS_BACK)
+
+contexts = Table(
+    "contexts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    # Stands for the other columns, which together are too long for a PostgreSQL index.
+    Column("digest", _Id, nullable=False, unique=True),
+    Column("project", Text, nullable=False),
+    Column("root", Text, nullable=False),
+    Column("branch", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("witness", SmallInteger, nullable=False),
+    Column("unattended", Boolean, nullable=False),
+)
+
+activity = Table(
+    "session_activity",
+    metadata,
+    Column("session_id", Integer, ForeignKey("sessions.key", ondelete="CASCADE"), primary_key=True),
+    Column("minute_bucket", Integer, primary_key=True),
+    Column("context_id", Integer, ForeignKey("contexts.id"), nullable=False),
+    # With the context in it, this index alone answers a report.
+    Index("ix_session_activity_minute", "minute_bucket", "session_id", "context_id"),
+    sqlite_with_rowid=False,
+)
+
+purges = Table(
+    "purges",
+    metadata,
+    Column("session_id", _Id, primary_key=True),
+    Column("through_minute", Integer, nullable=False),
+)
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("machine", _Id, primary_key=True),
+    Column("path", _Id, primary_key=True),
+    Column("size", BigInteger, nullable=False),
+    Column("mtime_ns", BigInteger, nullable=False),
+    Column("offset", BigInteger, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("state", Text, nullable=False),
+)
+
+job_runs = Table(
+    "job_runs",
+    metadata,
+    Column("job", _Id, primary_key=True),
+    Column("finished_at", BigInteger, nullable=False),
+)
