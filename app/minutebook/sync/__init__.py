@@ -1,0 +1,1 @@
+"""Discovery, checkpoints, watching, and delivery to a store or a server."""

@@ -1,0 +1,66 @@
+"""Spread reading over the cores when there is enough of it to pay for starting them."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import AsyncGenerator, Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+from minutebook.errors import MinutebookError
+from minutebook.sync.reading import Job, Reading, read_all
+
+PARALLEL_FROM = 48 * 2**20
+_BATCH_BYTES = 16 * 2**20
+_BATCH_FILES = 200
+
+
+async def readings(jobs: list[Job]) -> AsyncGenerator[tuple[list[Reading], int], None]:
+    """Yield batches of readings in the order of the jobs, each with the bytes that it covers."""
+    batches = list(_batches(jobs))
+    workers = min(_cores(), len(batches))
+    if sum(size for _, size in batches) < PARALLEL_FROM:
+        for batch, size in batches:
+            yield await asyncio.to_thread(read_all, batch), size
+        return
+    # Forking is unsafe beside the store's threads.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    try:
+        running = deque((pool.submit(read_all, batch), size) for batch, size in batches)
+        while running:
+            future, size = running.popleft()
+            yield await asyncio.wrap_future(future), size
+    except BrokenExecutor:
+        raise MinutebookError("A process that was reading transcripts was killed.", "sync_failed") from None
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _batches(jobs: list[Job]) -> Iterator[tuple[list[Job], int]]:
+    batch, size = [], 0
+    for job in jobs:
+        batch.append(job)
+        size += job.unread
+        if size >= _BATCH_BYTES or len(batch) >= _BATCH_FILES:
+            yield batch, size
+            batch, size = [], 0
+    if batch:
+        yield batch, size
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and don't outlive one that was killed."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()
