@@ -1,0 +1,35 @@
+"""The command group."""
+
+from typing import Any
+
+import click
+
+from minutebook import __version__
+from minutebook.cli import output
+from minutebook.cli.maintenance import purge, sweep
+from minutebook.cli.report import report
+from minutebook.cli.serve import serve
+from minutebook.cli.sync import sync
+from minutebook.errors import MinutebookError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except MinutebookError as error:
+            raise click.ClickException(output.plain_lines(str(error))) from None
+
+
+@click.group(
+    cls=_Commands,
+    commands=[report, serve, sync, sweep, purge],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__)
+def minutebook() -> None:
+    """See when your coding agents really worked. Start with `minutebook report`."""
+    output.start_logging()

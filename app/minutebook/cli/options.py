@@ -1,0 +1,107 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+import click
+
+from minutebook.clock import Clock, system_clock
+from minutebook.errors import BadSetting, InvalidInput
+from minutebook.settings import MAX_DAYS, MAX_GAP, load_settings
+from minutebook.timeline.period import DEFAULT_DAYS, choose_period
+from minutebook.timeline.work import Filter, Query
+
+Command = Callable[..., Any]
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+no_sync = click.option("--no-sync", is_flag=True, help="Don't read this machine's transcripts.")
+
+_SETTING_FLAGS = {
+    "database": ("FILE", "The store."),
+    "url": ("URL", "The server to talk to."),
+    "token": ("TEXT", "The bearer token."),
+    "read_token": ("TEXT", "A bearer token that can only read."),
+    "timezone": ("NAME", "The IANA time zone of reports."),
+    "gap_minutes": ("N", "The longest pause within a block."),
+    "retention_days": ("N", "How long to keep minutes; 0 keeps everything."),
+    "stale_minutes": ("N", "The silence after which a session counts as abandoned."),
+    "machine": ("NAME", "The name to store for this machine."),
+    "person": ("NAME", "Whose time it is."),
+}
+
+
+def clock() -> Clock:
+    """The system's, unless the caller passed another as the context's object."""
+    chosen: Clock | None = click.get_current_context().obj
+    return chosen or system_clock
+
+
+def with_settings(*names: str) -> Callable[[Command], Command]:
+    """Add a flag for each of these settings, and pass the command `settings` instead."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def load(**options: Any) -> Any:
+            try:
+                settings = load_settings(**{name: options.pop(name) for name in names})
+            except BadSetting as error:
+                if error.code == "bad_flag":
+                    raise click.UsageError(str(error)) from None
+                raise
+            return command(settings=settings, **options)
+
+        decorated: Command = load
+        for name in reversed(names):
+            metavar, text = _SETTING_FLAGS[name]
+            decorated = click.option("--" + name.replace("_", "-"), metavar=metavar, help=text)(decorated)
+        return decorated
+
+    return decorate
+
+
+def with_range(command: Command) -> Command:
+    """Add the options of a range, and pass the command `query` instead. It goes under `with_settings`."""
+
+    @functools.wraps(command)
+    def choose(
+        days: int | None,
+        first: datetime | None,
+        last: datetime | None,
+        tz: str | None,
+        gap: int | None,
+        **options: Any,
+    ) -> Any:
+        settings = options["settings"]
+        try:
+            start, end = first.date() if first else None, last.date() if last else None
+            period = choose_period(clock()(), settings.zone(tz), days, start, end)
+        except InvalidInput as error:
+            raise click.UsageError(str(error)) from None
+        only = Filter(*(options.pop(name) or None for name in Filter.__struct_fields__))
+        return command(query=Query(period, settings.gap_minutes if gap is None else gap, only), **options)
+
+    date = click.DateTime(["%Y-%m-%d"])
+    added = [
+        click.option(
+            "--days",
+            type=click.IntRange(1, MAX_DAYS),
+            metavar="N",
+            help=f"The last N days, today included; {DEFAULT_DAYS} by default.",
+        ),
+        click.option("--from", "first", type=date, metavar="DATE", help="The first day, as 2026-08-18."),
+        click.option("--to", "last", type=date, metavar="DATE", help="The last day; today by default."),
+        click.option("--tz", metavar="NAME", help="The IANA time zone that days follow."),
+        click.option(
+            "--gap", type=click.IntRange(0, MAX_GAP), metavar="N", help="The longest pause in a block."
+        ),
+        click.option("--project", help="Only this project, or root folder."),
+        click.option("--agent", help="Only this agent, such as claude, codex, gemini or qwen."),
+        click.option("--machine", help="Only this machine."),
+        click.option("--person", help="Only this person."),
+    ]
+    decorated: Command = choose
+    for option in reversed(added):
+        decorated = option(decorated)
+    return decorated

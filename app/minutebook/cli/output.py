@@ -1,0 +1,50 @@
+"""Results go to stdout, and everything else to stderr. Users' text is shown, never obeyed."""
+
+import logging
+import re
+import sys
+
+import click
+import msgspec
+
+# Control characters, line separators, and the marks that reorder text.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """One line that can't move the cursor or recolour the terminal."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def plain_lines(text: str) -> str:
+    return "\n".join(plain(line) for line in text.split("\n"))
+
+
+def print_json(value: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(value), indent=2))
+
+
+def note(message: str) -> None:
+    click.echo(plain_lines(message), err=True)
+
+
+def warn(message: str) -> None:
+    click.echo(f"{click.style('Warning:', fg='yellow')} {plain(message)}", err=True)
+
+
+def duration(minutes: int) -> str:
+    hours, rest = divmod(minutes, 60)
+    return f"{hours}h {rest:02}m" if hours else f"{rest}m"
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = "" if record.levelno <= logging.INFO else f"{record.levelname.capitalize()}: "
+        return level + plain_lines(super().format(record))
+
+
+def start_logging() -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Formatter())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("minutebook").setLevel(logging.INFO)

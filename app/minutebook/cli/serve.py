@@ -1,0 +1,48 @@
+"""`minutebook serve`."""
+
+import asyncio
+import signal
+import sys
+from contextlib import closing
+
+import click
+
+from minutebook.cli import options
+from minutebook.settings import Settings
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="Anything but loopback needs a token.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=4180, show_default=True, help="0 picks a free one."
+)
+@options.no_sync
+@options.with_settings(
+    "database",
+    "token",
+    "read_token",
+    "timezone",
+    "gap_minutes",
+    "retention_days",
+    "stale_minutes",
+    "machine",
+    "person",
+)
+def serve(settings: Settings, host: str, port: int, no_sync: bool) -> None:
+    """Sync and watch this machine's transcripts, and serve the API."""
+    # Until the server takes the signal over.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+    from minutebook.server import run
+    from minutebook.server.service import Service
+    from minutebook.store.database import open_store
+
+    clock = options.clock()
+
+    async def main() -> None:
+        with closing(run.listen(settings, host, port)) as listener:
+            async with open_store(settings.database, run.PATIENCE) as store:
+                await run.serve(Service(settings, store, clock, syncs=not no_sync), listener)
+
+    with asyncio.Runner(loop_factory=run.loop_factory()) as runner:
+        runner.run(main())

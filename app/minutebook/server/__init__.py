@@ -1,0 +1,1 @@
+"""The Litestar app, its routes, guards and background jobs."""

@@ -1,0 +1,54 @@
+"""Every failure leaves in one shape: a sentence that names the cause, and a code."""
+
+import logging
+from typing import Any
+
+from litestar import Request, Response
+from litestar.exceptions import HTTPException, ValidationException
+
+from minutebook.errors import InvalidInput, MinutebookError, NotFound, TooLarge
+
+log = logging.getLogger(__name__)
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+
+
+def shape(error: MinutebookError) -> tuple[dict[str, str], dict[str, str]]:
+    """The body and the headers."""
+    return {"error": str(error), "code": error.code, **error.details}, _HEADERS.get(error.status, {})
+
+
+def respond(request: Request[Any, Any, Any], raised: Exception) -> Response[dict[str, str]]:
+    error = raised if isinstance(raised, MinutebookError) else _translate(request, raised)
+    body, headers = shape(error)
+    return Response(body, status_code=error.status, headers=getattr(raised, "headers", None) or headers)
+
+
+def _translate(request: Request[Any, Any, Any], error: Exception) -> MinutebookError:
+    path = request.scope["path"][:200]
+    if isinstance(error, ValidationException) and isinstance(error.extra, list) and error.extra:
+        return _invalid(error.extra[0], request.route_handler.opt.get("codes", {}))
+    if not isinstance(error, HTTPException) or error.status_code >= 500:
+        log.error("%s %r failed.", request.method, path, exc_info=error)
+        return MinutebookError(
+            "Minutebook failed on this request; its log has the details.", "internal_error"
+        )
+    if error.status_code == 404:
+        return NotFound(f"There is no route {path}.")
+    if error.status_code == 413:
+        limit = request.route_handler.resolve_request_max_body_size() or 0
+        return TooLarge(f"The body is over this route's limit of {limit >> 20} MB.")
+    if error.status_code == 405:
+        refusal = MinutebookError(f"{path} doesn't take {request.method}.", "method_not_allowed")
+        refusal.status = 405
+        return refusal
+    return InvalidInput(error.detail)
+
+
+def _invalid(problem: dict[str, str], codes: dict[str, str]) -> InvalidInput:
+    """A route's `codes` option gives the code for each of its fields that has its own."""
+    key, message = problem.get("key", "data"), problem["message"]
+    if key == "data":
+        return InvalidInput(f"The body is invalid: {message}.")
+    key = {"first": "from", "last": "to"}.get(key, key)
+    return InvalidInput(f"`{key}` is invalid: {message}.", codes.get(key), field=key)

@@ -1,0 +1,1 @@
+"""A handler parses, calls one function and returns."""

@@ -1,0 +1,78 @@
+"""Listen, serve, and stop cleanly."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+
+import uvicorn
+from uvicorn.loops.auto import auto_loop_factory
+
+from minutebook.errors import BadSetting, MinutebookError
+from minutebook.server.app import create_app
+from minutebook.server.guard import is_loopback
+from minutebook.server.service import Service
+from minutebook.settings import Settings
+
+log = logging.getLogger(__name__)
+
+# Seconds that a write waits for another process's lock before it gets a 503.
+PATIENCE = 5
+
+
+def listen(settings: Settings, host: str, port: int) -> socket.socket:
+    if not (settings.token or settings.read_token or is_loopback(host)):
+        raise BadSetting(
+            f"Set `token` before serving on {host!r}: without one, Minutebook is for loopback only."
+        )
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, TypeError) as error:
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number) if number > 0 else "no such address"
+        raise MinutebookError(f"Can't listen on {host}:{port}: {cause}.", "cannot_listen") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+class Server(uvicorn.Server):
+    def __init__(self, service: Service) -> None:
+        config = uvicorn.Config(
+            create_app(service),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            ws="none",
+            timeout_graceful_shutdown=PATIENCE + 3,
+        )
+        super().__init__(config)
+        self.service = service
+
+    @contextmanager
+    def capture_signals(self) -> Generator[None, None, None]:
+        # uvicorn raises the signal again once it has stopped, which would kill us before the store closes.
+        yield
+
+
+async def serve(service: Service, listener: socket.socket) -> None:
+    """Serve until SIGTERM or Ctrl-C, and then finish the requests that are under way."""
+    server = Server(service)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)
+    log.info("Minutebook is at %s, with its store in %s", address(listener), service.store.location)
+    await server.serve([listener])
+
+
+def loop_factory() -> Callable[[], asyncio.AbstractEventLoop]:
+    """uvloop, on the platforms that have it."""
+    return auto_loop_factory()

@@ -1,0 +1,107 @@
+import json
+import os
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from minutebook.cli.main import minutebook
+from minutebook.settings import Settings
+from minutebook.store.database import open_store
+from tests.support.clock import FakeClock
+from tests.support.ledger import Ledger
+from tests.support.server import running_server
+from tests.support.transcripts import RECORDINGS
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+_CLEARED = ("XDG_", "MINUTEBOOK_", "CLAUDE_", "CODEX_", "GEMINI_", "QWEN_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test can reach the real home folder, the agents' folders or a proxy."""
+    for name in list(os.environ):
+        if name.startswith(_CLEARED) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "home"
+    folder.mkdir()
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(folder))
+    monkeypatch.setenv("MINUTEBOOK_TIMEZONE", "UTC")
+    return folder
+
+
+@pytest.fixture
+def recorded_home(home):
+    shutil.copytree(RECORDINGS / "home", home, dirs_exist_ok=True)
+    return home
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def clock():
+    return FakeClock("2026-12-25T18:00:00Z")
+
+
+@pytest.fixture
+def sqlite_path(tmp_path):
+    return tmp_path / "store" / "minutebook.db"
+
+
+@pytest.fixture
+def database(sqlite_path):
+    return str(sqlite_path)
+
+
+@pytest.fixture
+def settings(database):
+    return Settings(database=database, timezone="UTC", machine="laptop")
+
+
+@pytest.fixture
+async def store(database):
+    async with open_store(database) as opened:
+        yield opened
+
+
+@pytest.fixture
+def ledger(store, settings, clock):
+    return Ledger(store, settings, clock)
+
+
+@pytest.fixture
+def serve(settings, clock):
+    """Starts a real server with these settings changed, and returns an HTTP client for it."""
+    with ExitStack() as stack:
+        yield lambda **changes: stack.enter_context(running_server(settings, clock, **changes))
+
+
+@pytest.fixture
+def api(serve):
+    return serve()
+
+
+@pytest.fixture
+def cli(clock, sqlite_path, monkeypatch):
+    """Runs a command in this process. With `--json`, its parsed output is the result's `json`."""
+    monkeypatch.setenv("MINUTEBOOK_DATABASE", str(sqlite_path))
+
+    def run(*arguments, exits=0, input=None):
+        words = [str(each) for each in arguments]
+        result = CliRunner().invoke(minutebook, words, obj=clock, input=input, catch_exceptions=False)
+        assert result.exit_code == exits, result.output
+        result.json = json.loads(result.stdout) if "--json" in words and result.stdout else None
+        return result
+
+    return run

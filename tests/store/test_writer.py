@@ -1,0 +1,55 @@
+import asyncio
+
+import pytest
+from sqlalchemy import event
+
+from minutebook.errors import SessionNotFound, Unavailable
+from minutebook.store import jobs, writer
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_queued_writes_share_one_commit_and_each_gets_its_own_count(ledger):
+    await ledger.start("a")
+    commits = []
+    event.listen(ledger.store.write_engine.sync_engine, "commit", commits.append)
+    results = await asyncio.gather(*(ledger.post("a", "10:00", f"11:{each:02}") for each in range(16)))
+    assert [(each.recorded, each.skipped) for each in results] == [(2, 0)] + [(1, 1)] * 15
+    assert len(commits) == 1
+
+
+async def test_a_failing_write_is_undone_and_fails_no_other(ledger):
+    def write_then_fail(connection):
+        jobs.finished(connection, "sync", 1)
+        raise ZeroDivisionError
+
+    await ledger.start("a")
+    writes = ledger.post("a", "10:00"), ledger.store.write(write_then_fail), ledger.post("nobody", "10:00")
+    first, failed, unknown, last = await asyncio.gather(
+        *writes, ledger.post("a", "10:01"), return_exceptions=True
+    )
+    assert (first.recorded, type(failed), type(unknown), last.recorded) == (
+        1,
+        ZeroDivisionError,
+        SessionNotFound,
+        1,
+    )
+    assert await ledger.store.read(jobs.last_runs) == {}
+    assert await ledger.minutes() == {"a": "10:00 10:01"}
+
+
+async def test_writes_past_the_queues_limit_are_refused(ledger):
+    await ledger.start("a")
+    posts = (ledger.post("a", "10:00") for _ in range(writer.MAX_QUEUED + 10))
+    refused = [
+        each for each in await asyncio.gather(*posts, return_exceptions=True) if isinstance(each, Unavailable)
+    ]
+    assert [each.code for each in refused] == ["overloaded"] * 10
+
+
+async def test_a_caller_that_gives_up_does_not_disturb_the_others(ledger):
+    await ledger.start("a")
+    gone, patient = (asyncio.create_task(ledger.post("a", time)) for time in ("10:00", "10:01"))
+    await asyncio.sleep(0)
+    gone.cancel()
+    assert (await patient).recorded == 1

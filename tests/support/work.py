@@ -1,0 +1,25 @@
+from datetime import date
+from zoneinfo import ZoneInfo
+
+from minutebook.timeline.period import Period
+from minutebook.timeline.work import Filter, Query, Work
+from tests.support.clock import minute
+
+
+def work(*spans, session="a", project="api", **fields):
+    """Spans are `10:00` for one minute, `10:00..11:00`, or a pair of epoch minutes."""
+
+    def parse(span):
+        if isinstance(span, tuple):
+            return span
+        start, _, end = span.partition("..")
+        return minute(start), minute(end) if end else minute(start) + 1
+
+    defaults = {"lineage": session, "agent": "claude", "machine": "laptop", "person": "me", "branch": "main"}
+    labels = {"root": f"/work/{project}", **defaults, **fields}
+    return Work(session_id=session, project=project, spans=[parse(span) for span in spans], **labels)
+
+
+def query(first="2026-12-25", last=None, zone="UTC", gap=30, **only):
+    period = Period(date.fromisoformat(first), date.fromisoformat(last or first), ZoneInfo(zone))
+    return Query(period, gap, Filter(**only))

@@ -1,0 +1,215 @@
+import asyncio
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import settings as hypothesis_settings
+from hypothesis import strategies as st
+from sqlalchemy import select
+
+from minutebook.errors import SessionNotFound
+from minutebook.store import sessions, tables
+from minutebook.store.database import open_store
+from minutebook.sync import workers
+from tests.support.clock import stamp
+from tests.support.ledger import Ledger
+from tests.support.transcripts import (
+    RECORDINGS,
+    append,
+    assistant,
+    claude,
+    claude_file,
+    codex_event,
+    codex_file,
+    codex_meta,
+    encode,
+    expected_minutes,
+    gemini_file,
+    user,
+)
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_a_second_sync_reads_nothing_and_a_full_one_adds_nothing(ledger, recorded_home):
+    assert (await ledger.sync()).recorded == 46
+    assert (await ledger.sync()).files == 0
+    again = await ledger.sync(full=True)
+    assert (again.files, again.recorded) == (33, 0)
+
+
+async def test_worker_processes_give_the_same_minutes(ledger, recorded_home, monkeypatch):
+    monkeypatch.setattr(workers, "PARALLEL_FROM", 0)
+    monkeypatch.setattr(workers, "_BATCH_FILES", 3)
+    await ledger.sync()
+    assert await ledger.minutes() == expected_minutes()
+
+
+async def test_a_session_reopened_after_21_days_is_two_short_blocks(ledger):
+    append(claude_file(), user("2026-12-04T09:00Z"), assistant("2026-12-04T09:10Z"))
+    append(claude_file(), user("10:00"), assistant("10:05"))
+    await ledger.sync()
+    assert [(each.work_date.day, each.block_minutes) for each in await ledger.entries(30)] == [
+        (25, 6),
+        (4, 11),
+    ]
+
+
+async def test_a_title_backfill_or_a_resume_without_work_adds_no_minute_and_moves_no_row(ledger):
+    append(claude_file(), user("10:00"))
+    await ledger.sync()
+    append(claude_file(), {"type": "ai-title", "aiTitle": "Late", "timestamp": stamp("17:00")})
+    append(claude_file(), claude("attachment", "17:30"), user("17:31", "<command-name>/exit"))
+    assert (await ledger.sync()).recorded == 0
+    session = await ledger.session("s1")
+    assert (session.title, session.updated_at) == ("Late", "2026-12-25T10:00:00.000Z")
+
+
+async def test_a_transcript_without_work_makes_no_session_but_its_title_waits_for_some(ledger):
+    append(claude_file(), {"type": "custom-title", "customTitle": "Early"}, claude("attachment", "09:00"))
+    await ledger.sync()
+    with pytest.raises(SessionNotFound):
+        await ledger.session("s1")
+    append(claude_file(), user("10:00"))
+    await ledger.sync()
+    assert (await ledger.session("s1")).title == "Early"
+
+
+def compress(path):
+    path.with_suffix(".jsonl.zst").write_bytes(zstandard.compress(path.read_bytes()))
+    path.unlink()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(Path.unlink, id="deleted"),
+        pytest.param(lambda path: os.renames(path, codex_file(folder="archived_sessions")), id="moved"),
+        pytest.param(compress, id="compressed"),
+        pytest.param(lambda path: os.truncate(path, 200), id="truncated"),
+    ],
+)
+async def test_a_transcript_that_goes_or_shrinks_loses_nothing(ledger, change):
+    path = append(codex_file(), codex_meta(), codex_event("10:00"), codex_event("10:01"))
+    await ledger.sync()
+    change(path)
+    result = await ledger.sync()
+    assert (result.recorded, result.errors) == (0, [])
+    assert await ledger.minutes() == {"c1": "10:00 10:01"}
+
+
+@pytest.mark.parametrize("times", [["11:00"], ["11:00", "11:01"], ["11:00", "11:01", "11:02"]])
+async def test_a_replaced_file_is_read_again_from_its_start(ledger, times):
+    padding = claude("attachment", "09:00", "x" * 5000)
+    path = append(claude_file(), padding, user("10:00"), user("10:01"))
+    await ledger.sync()
+    path.write_bytes(encode(padding, *map(user, times)))
+    await ledger.sync()
+    assert await ledger.minutes() == {"s1": " ".join(["10:00", "10:01", *times])}
+
+
+async def test_a_bad_file_is_reported_by_name_and_the_rest_is_kept(ledger):
+    bad = [
+        append(codex_file().with_suffix(".jsonl.zst"), b"not compressed"),
+        append(gemini_file("session-old.json"), b'{"messages": ['),
+        append(claude_file("s1 (copy)"), user("10:00")),
+        claude_file("pipe"),
+    ]
+    os.mkfifo(claude_file("pipe"))
+    append(claude_file(), user("10:00"))
+    (claude_file().parent / "loop").symlink_to(claude_file().parent)
+    result = await ledger.sync()
+    assert {each.path for each in result.errors} == set(map(str, bad))
+    assert await ledger.minutes() == {"s1": "10:00"}
+
+
+async def test_a_compressed_file_that_is_cut_short_is_reported(ledger):
+    whole = zstandard.compress(encode(codex_meta(), codex_event("10:00")))
+    path = append(codex_file().with_suffix(".jsonl.zst"), whole[:-10])
+    assert [each.path for each in (await ledger.sync()).errors] == [str(path)]
+
+
+async def test_records_past_retention_or_over_a_day_ahead_are_dropped_and_counted(ledger):
+    old = [user("2026-01-01T10:00:00Z"), user("2026-01-01T10:00:30Z")]
+    append(claude_file(), *old, user("2026-12-26T17:00Z"), user("2026-12-26T19:00Z"))
+    result = await ledger.sync()
+    assert (result.recorded, result.skipped_expired, result.skipped_future) == (1, 2, 1)
+    assert (await ledger.session("s1")).updated_at == "2026-12-26T17:00:00.000Z"
+
+
+async def test_sync_widens_a_posted_sessions_window_and_keeps_its_owner_and_title(ledger):
+    await ledger.start("s1", "10:30", title="Mine", machine="desktop", person="ann")
+    await ledger.store.write(sessions.end, "s1", stamp("10:40"), ledger.settings, ledger.clock())
+    append(claude_file(), user("10:00"), user("11:00"), {"type": "custom-title", "customTitle": "Theirs"})
+    await ledger.sync()
+    found = await ledger.session("s1")
+    assert (found.created_at[11:16], found.ended_at[11:16], found.agent) == ("10:00", "11:00", "claude")
+    assert (found.title, found.machine, found.person) == ("Mine", "desktop", "ann")
+
+
+async def test_a_minutes_context_changes_only_for_a_better_witness(ledger):
+    async def witness():
+        return [row[3:5] for row in await ledger.rows()]
+
+    await ledger.start("s1", branch="posted")
+    await ledger.post("s1", "10:00")
+    append(claude_file("agent-1"), user("10:00", gitBranch="sub"))
+    await ledger.sync()
+    assert await witness() == [("sub", "subagent")]
+    append(claude_file(), user("10:00"))
+    await ledger.sync()
+    append(claude_file(), user("10:00:30", gitBranch="later"))
+    append(claude_file("agent-2"), user("10:00", gitBranch="sub"))
+    await ledger.sync()
+    await ledger.post("s1", "10:00")
+    assert await witness() == [("main", "transcript")]
+
+
+async def test_sync_never_brings_purged_minutes_back_but_records_new_work(ledger):
+    append(claude_file(), user("10:00"))
+    await ledger.sync()
+    await ledger.store.write(sessions.purge, "s1", ledger.clock())
+    assert (await ledger.sync(full=True)).skipped_purged == 1
+    with pytest.raises(SessionNotFound):
+        await ledger.session("s1")
+    append(claude_file(), user("18:00"))
+    await ledger.sync(full=True)
+    assert await ledger.minutes() == {"s1": "18:00"}
+
+
+async def test_with_titles_off_no_title_reaches_the_store(ledger, recorded_home):
+    await ledger.sync(titles=False)
+    everything = await ledger.store.read(
+        lambda connection: [connection.execute(select(each)).all() for each in tables.metadata.sorted_tables]
+    )
+    assert "4abf3ee5" in str([tuple(row) for rows in everything for row in rows])
+    assert "Login work" not in str([tuple(row) for rows in everything for row in rows])
+
+
+RECORDED = sorted(path.relative_to(RECORDINGS / "home") for path in RECORDINGS.glob("home/**/*.jsonl"))
+
+
+@hypothesis_settings(max_examples=40)
+@given(st.sampled_from(RECORDED), st.lists(st.floats(0, 1), min_size=1, max_size=8))
+def test_syncing_a_file_in_appended_pieces_equals_syncing_it_whole(home, settings, clock, name, fractions):
+    content = (RECORDINGS / "home" / name).read_bytes()
+
+    async def synced(cuts):
+        shutil.rmtree(home)
+        with tempfile.TemporaryDirectory() as folder:
+            async with open_store(f"{folder}/store.db") as store:
+                ledger, bad_lines = Ledger(store, settings, clock), 0
+                for start, end in zip([0, *cuts], [*cuts, len(content)], strict=True):
+                    append(home / name, content[start:end])
+                    bad_lines += (await ledger.sync()).bad_lines
+                stored = await store.read(
+                    lambda connection: connection.execute(select(tables.sessions)).all()
+                )
+                return await ledger.rows(), stored, bad_lines
+
+    pieces = sorted(int(fraction * len(content)) for fraction in fractions)
+    assert asyncio.run(synced(pieces)) == asyncio.run(synced([]))

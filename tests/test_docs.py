@@ -1,0 +1,29 @@
+"""The manual names every command, setting and route."""
+
+import re
+from pathlib import Path
+
+from minutebook.cli.main import minutebook
+from minutebook.settings import Settings
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def test_every_command_is_documented():
+    text = (DOCS / "commands.md").read_text()
+    assert [name for name in minutebook.commands if not re.search(f"`{name}[ `]", text)] == []
+
+
+def test_every_setting_is_documented():
+    text = (DOCS / "settings.md").read_text()
+    assert [name for name in Settings.__struct_fields__ if f"`{name}`" not in text] == []
+
+
+def test_every_route_is_documented(api):
+    def shape(text):
+        return re.sub(r"\{\w+\}", "{}", text)
+
+    manual = shape("".join(page.read_text() for page in DOCS.glob("*.md")))
+    paths = api.get("/schema/openapi.json").json()["paths"]
+    routes = [shape(f"`{method.upper()} {path}`") for path, methods in paths.items() for method in methods]
+    assert [route for route in routes if route not in manual] == []
