@@ -55,6 +55,12 @@ async def test_records_may_repeat_and_come_in_any_order(ledger):
     assert await ledger.minutes() == {"s1": "10:00 10:02"}
 
 
+async def test_a_file_with_cr_line_ends_is_reported(ledger):
+    append(claude_file(), encode(user("10:00"), user("10:01")).replace(b"\n", b"\r"))
+    (warning,) = (await ledger.sync()).warnings
+    assert warning.error == "Skipped 2 lines: lines end in CR alone, not in LF"
+
+
 async def test_a_half_written_line_is_read_once_it_is_finished(ledger):
     line = encode(user("10:05"))
     append(claude_file(), user("10:00"), line[:60])

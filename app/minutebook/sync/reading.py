@@ -29,6 +29,7 @@ _FINGERPRINTED = 1024
 _Stream = BinaryIO | BufferedIOBase
 
 _NOT_A_RECORD = "not a UTF-8 JSON record"
+_CR_ONLY = "lines end in CR alone, not in LF"
 _TOO_LONG = f"over {MAX_LINE >> 20} MB"
 
 
@@ -125,6 +126,8 @@ def _feed(reader: Reader, file: _Stream, offset: int, reopen: Callable[[], _Stre
                 line = again.read(size)
         if not feed(line):
             if not whole:
+                if b"}\r{" in line:
+                    reader.skipped[_CR_ONLY] += line.count(b"}\r{") + 1
                 break  # half written: it is read again when the file grows
             reader.skipped[_NOT_A_RECORD] += 1
         offset += size
