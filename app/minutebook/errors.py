@@ -28,6 +28,13 @@ class Forbidden(MinutebookError):
     status = 403
 
 
+class UntrustedWorkspace(Forbidden):
+    code = "untrusted_workspace"
+
+    def __init__(self, cwd: str) -> None:
+        super().__init__(f"The workspace {cwd} is in `untrusted_workspaces`.")
+
+
 class NotFound(MinutebookError):
     code = "not_found"
     status = 404

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from minutebook.values import UNKNOWN, Name, PathText, ShortName, SourceType, Text
 
+MAX_EVENTS = 50_000
+
 
 class NewSession(Struct, forbid_unknown_fields=True, omit_defaults=True):
     cwd: PathText

@@ -1,6 +1,7 @@
 """The small types that every layer agrees on, with their limits."""
 
 import hashlib
+import ipaddress
 import posixpath
 import re
 from enum import IntEnum
@@ -67,6 +68,13 @@ def normalize_folder(folder: str) -> str:
 
 def workspace_id(folder: str) -> str:
     return hashlib.sha256(normalize_folder(folder).encode()).hexdigest()[:16]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def counted(count: int, noun: str) -> str:

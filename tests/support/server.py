@@ -1,6 +1,7 @@
 import asyncio
 import os
 import re
+import socket
 import subprocess
 import sys
 import threading
@@ -53,7 +54,7 @@ def running_server(settings, clock, syncs=False, port=0, patience=run.PATIENCE, 
         server, loop = started.result()
         try:
             with connect(url, settings.token) as client:
-                client.url, client.service, client.loop = url, server.service, loop
+                client.url, client.server, client.service, client.loop = url, server, server.service, loop
                 yield client
         finally:
             server.should_exit = True
@@ -74,3 +75,8 @@ def server_process(*arguments, port=0, command=COMMAND, **environment):
                 yield client
         finally:
             process.kill()
+
+
+def unused_url():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return run.address(listener)

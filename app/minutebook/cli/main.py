@@ -6,6 +6,7 @@ import click
 
 from minutebook import __version__
 from minutebook.cli import output
+from minutebook.cli.catalog import sessions, status
 from minutebook.cli.maintenance import purge, sweep
 from minutebook.cli.report import report
 from minutebook.cli.serve import serve
@@ -26,7 +27,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[report, serve, sync, sweep, purge],
+    commands=[report, serve, sync, status, sessions, sweep, purge],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__)

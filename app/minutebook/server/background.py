@@ -20,7 +20,12 @@ SWEEP_SECONDS = 3600
 
 @asynccontextmanager
 async def running(service: Service) -> AsyncIterator[None]:
-    jobs = [_every(SWEEP_SECONDS, _sweep, service, "The sweep")]
+    await service.catalog.refresh()
+    jobs = [
+        _every(SWEEP_SECONDS, _sweep, service, "The sweep"),
+        _every(0.25, _tick, service, "Expiring live sessions"),
+        _every(1, lambda _: service.catalog.refresh(), service, "Looking for catalog changes"),
+    ]
     if service.syncs:
         jobs.append(_sync(service))
     tasks = [asyncio.create_task(job) for job in jobs]
@@ -47,6 +52,10 @@ async def _every(
         else:
             failure = None
         await asyncio.sleep(seconds)
+
+
+async def _tick(service: Service) -> None:
+    service.bridge.tick()
 
 
 async def _sweep(service: Service) -> None:

@@ -10,6 +10,8 @@ from minutebook.errors import InvalidInput, MinutebookError, NotFound, TooLarge
 
 log = logging.getLogger(__name__)
 
+# Litestar reports a query parameter by its name in Python.
+_QUERY_NAMES = {"first": "from", "last": "to", "archive_state": "archiveState", "timeout_ms": "timeoutMs"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
 
@@ -48,7 +50,8 @@ def _translate(request: Request[Any, Any, Any], error: Exception) -> MinutebookE
 def _invalid(problem: dict[str, str], codes: dict[str, str]) -> InvalidInput:
     """A route's `codes` option gives the code for each of its fields that has its own."""
     key, message = problem.get("key", "data"), problem["message"]
+    if problem.get("source") == "query":
+        key = _QUERY_NAMES.get(key, key)
     if key == "data":
         return InvalidInput(f"The body is invalid: {message}.")
-    key = {"first": "from", "last": "to"}.get(key, key)
     return InvalidInput(f"`{key}` is invalid: {message}.", codes.get(key), field=key)

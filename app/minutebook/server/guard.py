@@ -1,21 +1,14 @@
 """Who may ask: tokens, or without them, only this machine and no foreign web page."""
 
 import hmac
-import ipaddress
 from functools import lru_cache
 from urllib.parse import urlsplit
 
 from minutebook.errors import Forbidden, Unauthorized
 from minutebook.settings import Settings
+from minutebook.values import is_loopback
 
 _READS = frozenset({"GET", "HEAD", "OPTIONS"})
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def check(settings: Settings, method: str, path: str, headers: dict[bytes, bytes]) -> None:

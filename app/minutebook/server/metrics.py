@@ -2,6 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from minutebook.live.bridge import Bridge
 from minutebook.store.database import Store
 
 _BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10)
@@ -9,7 +10,7 @@ _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"
 
 
 class Metrics:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, bridge: Bridge) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self._requests = Counter(
@@ -30,6 +31,8 @@ class Metrics:
         )
         queued = Gauge("minutebook_queued_writes", "Writes that wait for the store.", registry=registry)
         queued.set_function(lambda: store.writer.queued)
+        live = Gauge("minutebook_live_sessions", "Sessions in the bridge.", registry=registry)
+        live.set_function(lambda: len(bridge.entries))
 
     def answered(self, method: str, route: str, status: int, seconds: float) -> None:
         self._requests.labels(method if method in _METHODS else "other", route, status).inc()

@@ -9,6 +9,7 @@ from litestar.openapi import OpenAPIConfig
 from litestar.openapi.spec import Components, SecurityScheme
 
 from minutebook import __version__
+from minutebook.server.calls import Call
 
 _FAILURE = {
     "description": "A failure: a sentence that names the cause, and a code.",
@@ -34,7 +35,8 @@ def router(described: Sequence[Router]) -> Router:
             components=Components(security_schemes={"token": SecurityScheme(type="http", scheme="bearer")}),
             security=[{}, {"token": []}],
         )
-        schema = Litestar(described, openapi_config=config, logging_config=None).openapi_schema.to_schema()
+        app = Litestar(described, openapi_config=config, request_class=Call, logging_config=None)
+        schema = app.openapi_schema.to_schema()
         schema["components"]["responses"] = {"Failure": _FAILURE}
         failure = {"$ref": "#/components/responses/Failure"}
         for path in schema["paths"].values():

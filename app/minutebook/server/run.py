@@ -13,9 +13,9 @@ from uvicorn.loops.auto import auto_loop_factory
 
 from minutebook.errors import BadSetting, MinutebookError
 from minutebook.server.app import create_app
-from minutebook.server.guard import is_loopback
 from minutebook.server.service import Service
 from minutebook.settings import Settings
+from minutebook.values import is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +57,15 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self.service = service
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Event streams and long polls would hold the stop up, as would a client that has stopped reading.
+        self.service.bridge.shut_down()
+        self.service.waits.release_all()
+        for connection in self.server_state.connections:
+            if connection.transport.get_write_buffer_size():
+                asyncio.get_running_loop().call_later(1, connection.transport.abort)
+        await super().shutdown(sockets)
 
     @contextmanager
     def capture_signals(self) -> Generator[None, None, None]:

@@ -1,22 +1,22 @@
 """What the routes and the background jobs of one server share."""
 
-from dataclasses import dataclass, field
-
+from minutebook.catalog.catalog import Catalog
+from minutebook.catalog.waiting import Waits
 from minutebook.clock import Clock
+from minutebook.live.bridge import Bridge
 from minutebook.server.metrics import Metrics
 from minutebook.settings import Settings
 from minutebook.store.database import Store
 
 
-@dataclass
 class Service:
-    settings: Settings
-    store: Store
-    clock: Clock
-    syncs: bool = False
-    syncing: bool = False
-    metrics: Metrics = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.syncing = self.syncs
-        self.metrics = Metrics(self.store)
+    def __init__(self, settings: Settings, store: Store, clock: Clock, *, syncs: bool = False) -> None:
+        self.settings = settings
+        self.store = store
+        self.clock = clock
+        # Whether it reads this machine's transcripts, and whether it is still on its first pass.
+        self.syncs = self.syncing = syncs
+        self.bridge = Bridge(clock, settings.stale_minutes, settings.untrusted_workspaces)
+        self.catalog = Catalog(store, self.bridge)
+        self.waits = Waits(store, self.bridge)
+        self.metrics = Metrics(store, self.bridge)

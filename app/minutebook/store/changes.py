@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from minutebook.store.sql import chunks, dialect_insert, is_sqlite
 from minutebook.store.tables import workspaces
@@ -47,5 +47,10 @@ def catalog_changed(connection: Connection, workspace_ids: Iterable[str]) -> Non
             pending(connection).workspaces[row.id] = Workspace._make(row)
 
 
-def list_workspaces(connection: Connection) -> list[Workspace]:
-    return [Workspace(*row) for row in connection.execute(select(workspaces))]
+_COUNT = select(func.coalesce(func.sum(workspaces.c.revision), 0))
+
+
+def since(connection: Connection, seen: int | None) -> tuple[int, list[Workspace]]:
+    """Count all catalog changes, and list the workspaces unless that count is the one seen."""
+    count = int(connection.scalar(_COUNT) or 0)
+    return count, [] if count == seen else [*map(Workspace._make, connection.execute(select(workspaces)))]

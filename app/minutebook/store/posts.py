@@ -6,14 +6,13 @@ from sqlalchemy import Connection
 
 from minutebook.clock import MINUTE, parse_instant
 from minutebook.errors import TooLarge
-from minutebook.models import Activity, ActivityResult, EventError
+from minutebook.models import MAX_EVENTS, Activity, ActivityResult, EventError
 from minutebook.store import minutes
 from minutebook.store.database import Store
 from minutebook.store.retention import first_kept_minute
 from minutebook.store.rows import Rows
 from minutebook.store.tables import Witness
 
-MAX_EVENTS = 50_000
 _MAX_ERRORS = 5
 # An open session's window ends this far ahead, to allow for a caller's clock.
 _CLOCK_SKEW = 5 * MINUTE

@@ -44,6 +44,7 @@ async def get_session(request: Call, session_id: FromPath[str]) -> Session:
 async def update_session(request: Call, session_id: FromPath[str], data: JSONBody[SessionChange]) -> Session:
     """Change the title or the branch. This counts as a heartbeat."""
     service = request.service
+    service.bridge.keep_alive(session_id)
     return await service.store.write(
         sessions.heartbeat,
         session_id,
@@ -60,6 +61,7 @@ async def heartbeat(
 ) -> Session:
     """Say that a session is alive. This records no work."""
     service, at = request.service, data.at if data else None
+    service.bridge.keep_alive(session_id)
     return await service.store.write(sessions.heartbeat, session_id, service.settings, service.clock(), at=at)
 
 

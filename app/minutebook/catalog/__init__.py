@@ -1,0 +1,1 @@
+"""The one place where the ledger and the bridge meet."""

@@ -1,0 +1,84 @@
+"""The workspaces that this process knows, each with its catalog version."""
+
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from os.path import expanduser
+
+from minutebook.errors import InvalidInput, UntrustedWorkspace
+from minutebook.protocol import ALL_WORKSPACES, CatalogVersion
+from minutebook.values import normalize_folder, workspace_id
+
+# Workspaces that have only ever had live sessions, and have none now.
+_MAX_VACANT = 10_000
+
+
+@dataclass(eq=False)
+class Workspace:
+    id: str
+    cwd: str
+    trusted: bool = True
+    generation: str = field(default_factory=lambda: str(uuid.uuid4()))
+    revision: int = 0
+    stored_revision: int | None = None
+    # Its live sessions, in the order in which they came.
+    live: dict[str, None] = field(default_factory=dict)
+
+    @property
+    def version(self) -> CatalogVersion:
+        return CatalogVersion(self.generation, self.revision)
+
+    def require_trust(self) -> "Workspace":
+        if not self.trusted:
+            raise UntrustedWorkspace(self.cwd)
+        return self
+
+
+class Workspaces:
+    def __init__(self, untrusted: Iterable[str] = ()) -> None:
+        self.all = Workspace(ALL_WORKSPACES, ALL_WORKSPACES)
+        self._untrusted = [normalize_folder(expanduser(glob)) for glob in untrusted]
+        self._by_id: dict[str, Workspace] = {}
+        self._vacant: dict[str, None] = {}
+
+    def __iter__(self) -> Iterator[Workspace]:
+        return iter(self._by_id.values())
+
+    def trusts(self, cwd: str) -> bool:
+        return not any(fnmatchcase(normalize_folder(cwd), glob) for glob in self._untrusted)
+
+    def find(self, selector: str) -> Workspace | None:
+        """By id, by folder, or `-` for all of them."""
+        if selector == ALL_WORKSPACES:
+            return self.all
+        return self._by_id.get(selector) or self._by_id.get(workspace_id(selector))
+
+    def __getitem__(self, selector: str) -> Workspace:
+        if (found := self.find(selector)) is None:
+            raise InvalidInput(f"No session has the workspace {selector[:200]!r}.", "workspace_mismatch")
+        return found
+
+    def ensure(self, cwd: str) -> Workspace:
+        key = workspace_id(cwd)
+        if key not in self._by_id:
+            self._by_id[key] = Workspace(key, normalize_folder(cwd), self.trusts(cwd))
+        return self._by_id[key]
+
+    def note_stored(self, cwd: str, revision: int, *, at_start: bool = False) -> None:
+        """Take in the store's own count of changes, whichever process made them."""
+        workspace = self.ensure(cwd)
+        if workspace.stored_revision is None or revision > workspace.stored_revision:
+            workspace.stored_revision = revision
+            if not at_start:
+                self.changed(workspace)
+
+    def changed(self, workspace: Workspace) -> None:
+        workspace.revision += 1
+        self.all.revision += 1
+        self._vacant.pop(workspace.id, None)
+        if not workspace.live and workspace.stored_revision is None:
+            self._vacant[workspace.id] = None
+            if len(self._vacant) > _MAX_VACANT:
+                oldest = next(iter(self._vacant))
+                del self._vacant[oldest], self._by_id[oldest]

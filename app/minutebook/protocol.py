@@ -1,0 +1,149 @@
+"""The catalog and live routes' answers, in the camelCase of Qwen Code's daemon protocol."""
+
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct, UnsetType
+
+ALL_WORKSPACES = "-"
+
+Outcome = Literal["completed", "error", "cancelled"]
+PromptState = Literal["queued", "running", "completed", "error", "cancelled"]
+
+
+class Wire(Struct, rename="camel", omit_defaults=True):
+    """A field with a default is left out while it has that value."""
+
+
+class CatalogVersion(Wire):
+    generation: str
+    revision: int
+
+
+class LiveSession(Wire):
+    session_id: str
+    client_count: int
+    has_active_prompt: bool
+    is_waiting_for_permission: bool
+    is_waiting_for_user_question: bool
+    updated_at: str | None = None
+
+
+class LiveState(Wire):
+    v: int
+    catalog_version: CatalogVersion
+    sessions: list[LiveSession]
+
+
+class TurnError(Wire):
+    message: str
+    code: str
+
+
+class Status(LiveSession, kw_only=True):
+    workspace_cwd: str
+    created_at: str
+    pending_interaction_count: int
+    has_turn_error: bool
+    turn_error: TurnError | None = None
+
+
+class Attachment(Wire):
+    session_id: str
+    workspace_cwd: str
+    attached: bool
+    client_id: str
+    created_at: str
+    source_type: str | None = None
+    source_id: str | None = None
+    source_persisted: bool | None = None
+
+
+class Beat(Wire):
+    session_id: str
+    last_seen_at: int
+    client_id: str | None = None
+
+
+class PromptResult(Wire):
+    state: PromptState
+    published: bool
+    updated_at: str | None = None
+
+
+class Event(Wire, kw_only=True):
+    id: int | None = None
+    v: int
+    type: str
+    prompt_id: str | None = None
+    data: dict[str, Any]
+
+
+class CatalogRow(Wire, kw_only=True):
+    session_id: str
+    workspace_cwd: str
+    created_at: str
+    updated_at: str | None = None
+    display_name: str | None = None
+    title_source: Literal["manual", "auto"] | None = None
+    agent: str
+    machine: str
+    person: str
+    project: str
+    branch: str | None
+    active_minutes: int
+    source_type: str | None = None
+    source_id: str | None = None
+    parent_session_id: str | None = None
+    is_archived: bool
+    client_count: int
+    has_active_prompt: bool
+    # Only while it is live.
+    is_waiting_for_permission: bool | None = None
+    is_waiting_for_user_question: bool | None = None
+    pending_interaction_count: int | None = None
+    has_turn_error: bool | None = None
+    turn_error: TurnError | None = None
+    # Only in the organized view.
+    is_pinned: bool | None = None
+    pinned_at: str | None = None
+    group_id: str | UnsetType | None = UNSET
+    color: str | UnsetType | None = UNSET
+
+
+class CatalogPage(Wire):
+    sessions: list[CatalogRow]
+    next_cursor: str | None = None
+
+
+class WaitResult(Wire):
+    changed: bool
+    cursor: str
+    session: CatalogRow
+
+
+class Organization(Wire):
+    session_id: str
+    is_pinned: bool
+    group_id: str | None
+    color: str | None
+    updated_at: str
+    pinned_at: str | None = None
+
+
+class Group(Wire):
+    id: str
+    workspace_cwd: str
+    name: str
+    color: str
+    order: int
+    created_at: str
+    updated_at: str
+
+
+class Groups(Wire):
+    groups: list[Group]
+    color_options: list[str]
+
+
+class OneGroup(Wire):
+    group: Group

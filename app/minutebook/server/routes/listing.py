@@ -1,0 +1,79 @@
+"""The paged catalog."""
+
+import re
+from contextlib import suppress
+from typing import Annotated, Literal
+from urllib.parse import unquote
+
+from litestar import Router, get
+from litestar.params import FromPath, FromQuery, QueryParameter
+
+from minutebook.errors import InvalidInput
+from minutebook.protocol import CatalogPage
+from minutebook.server.calls import Call
+from minutebook.store.listing import Selection
+from minutebook.values import MAX_NAME, SOURCE_TYPE, is_session_id, storable
+
+# The protocol has each of these routes under both.
+WORKSPACE_PATHS = ("/workspaces/{workspace:str}", "/workspace/{workspace:str}")
+
+_CODES = {"view": "invalid_session_view", "archiveState": "invalid_archive_state"}
+
+
+@get([f"{path}/sessions" for path in WORKSPACE_PATHS], opt={"codes": _CODES})
+async def list_sessions(
+    request: Call,
+    workspace: FromPath[str],
+    size: Annotated[
+        str | None, QueryParameter(description="20 by default, and kept within 1 to 100.")
+    ] = None,
+    cursor: FromQuery[str | None] = None,
+    archive_state: Annotated[Literal["active", "archived"], QueryParameter(name="archiveState")] = "active",
+    view: FromQuery[Literal["organized"] | None] = None,
+    group: Annotated[
+        str | None, QueryParameter(description="all, pinned, ungrouped or a group's id.")
+    ] = None,
+    source_type: Annotated[str | None, QueryParameter(name="sourceType")] = None,
+    source_id: Annotated[str | None, QueryParameter(name="sourceId")] = None,
+    parent: Annotated[str | None, QueryParameter(name="parentSessionId")] = None,
+    agent: FromQuery[str | None] = None,
+    live: Annotated[bool, QueryParameter(description="Only the sessions that are live.")] = False,
+    order: FromQuery[Literal["activity", "created"]] = "activity",
+) -> CatalogPage:
+    """Stored and live sessions, the most recently active first."""
+    if group is not None and not view:
+        raise InvalidInput("`group` needs `view=organized`.", "invalid_session_group_filter")
+    if source_type is not None and not re.match(SOURCE_TYPE, source_type):
+        raise InvalidInput(
+            "`sourceType` is a lowercase name of up to 64 characters.", "invalid_session_source"
+        )
+    if source_id is not None and (source_type is None or storable(source_id) != source_id):
+        problem = f"`sourceId` needs `sourceType`, and has at most {MAX_NAME} characters."
+        raise InvalidInput(problem, "invalid_session_source")
+    if parent is not None and not is_session_id(parent):
+        raise InvalidInput("`parentSessionId` is not a session id.", "invalid_parent_session_id")
+    if parent is not None and view:
+        raise InvalidInput("`parentSessionId` can't be used with `view`.", "invalid_parent_session_filter")
+    catalog = request.service.catalog
+    selection = Selection(
+        workspace_id=catalog.id_of(await catalog.workspace(unquote(workspace))),
+        archived=archive_state == "archived",
+        organized=view is not None,
+        group=None if group in ("all", "") else group,
+        source_type=source_type,
+        source_id=source_id,
+        parent_session_id=parent,
+        agent=storable(agent) if agent else None,
+        only_live=live,
+        by_creation=order == "created",
+    )
+    return await catalog.page(selection, _page_size(size), cursor)
+
+
+def _page_size(text: str | None) -> int:
+    with suppress(ValueError):
+        return min(max(int(text or ""), 1), 100)
+    return 20
+
+
+router = Router("/", tags=["Catalog"], route_handlers=[list_sessions])

@@ -1,0 +1,109 @@
+import itertools
+import random
+
+import pytest
+
+from minutebook.catalog import paging
+from minutebook.store import groups, listing
+from minutebook.store.database import open_store
+from minutebook.store.listing import Key, Selection
+from minutebook.store.rows import Rows, SessionRow
+from minutebook.values import workspace_id
+
+pytestmark = pytest.mark.anyio
+
+
+def selections(group_id):
+    views = [{}, {"parent_session_id": "p"}]
+    views += [{"organized": True, "group": each} for each in (None, "pinned", "ungrouped", group_id)]
+    sources = [
+        {},
+        {"source_type": "default"},
+        {"source_type": "app"},
+        {"source_type": "app", "source_id": "1"},
+    ]
+    others = [{}, {"archived": True}, {"by_creation": True}, {"agent": "codex"}]
+    for place, view, source, other in itertools.product([None, workspace_id("/a")], views, sources, others):
+        yield Selection(workspace_id=place, **view, **source, **other)
+
+
+def walk(connection, selection, size):
+    ids, cursor = [], None
+    while True:
+        page = paging.page(connection, selection, {}, size, cursor)
+        ids += [row.session_id for row in page.sessions]
+        if page.next_cursor is None:
+            return ids
+        cursor = paging.read_cursor(page.next_cursor, selection)
+
+
+async def test_each_listing_querys_plan_is_an_index_range_with_no_sort(sqlite_path):
+    def check(connection):
+        for selection, after in itertools.product(selections("g"), [None, Key(True, -5, "s")]):
+            for statement in listing.statements(selection, after):
+                compiled = statement.limit(21).compile(
+                    connection, compile_kwargs={"render_postcompile": True}
+                )
+                values = tuple(compiled.params[name] for name in compiled.positiontup)
+                [step] = [
+                    row[-1] for row in connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {compiled}", values)
+                ]
+                assert step.startswith("SEARCH sessions USING INDEX"), (selection, step)
+                assert after is None or "<?" in step, (selection, step)
+                if "pinned_at IS NOT NULL" in str(compiled):
+                    assert "ix_sessions_pinned" in step, (selection, step)
+                used.add(step.split()[4])
+
+    used = set()
+    async with open_store(str(sqlite_path)) as store:
+        await store.read(check)
+    assert len(used) == 9
+
+
+async def test_200_sessions_with_one_timestamp_page_completely(store):
+    ids = [f"{'aB_-.:9'[number % 7]}{number}" for number in range(200)]
+
+    def fill(connection):
+        rows = Rows(connection)
+        for session_id in ids:
+            rows.add(SessionRow.new(session_id, "/a", "claude", "laptop", "me", 1000))
+        rows.save()
+
+    await store.write(fill)
+    assert await store.read(walk, Selection(), 7) == sorted(ids)
+    assert await store.read(walk, Selection(organized=True), 7) == sorted(ids)
+    assert await store.read(walk, Selection(by_creation=True), 7) == ids[::-1]
+
+
+async def test_sql_and_python_agree_on_every_filter(store):
+    group = await store.write(groups.create, "/a", "Group", "red", 1)
+
+    def fill(connection):
+        pick, rows, made = random.Random(1).choice, Rows(connection), []
+        for number in range(150):
+            row = SessionRow.new(
+                f"s{number}", pick(["/a", "/b"]), pick(["claude", "codex"]), "m", "me", pick(range(9))
+            )
+            row.shelf, row.pinned_at, row.color = (
+                pick([0, 0, 0, 1, 2]),
+                pick([None, 1]),
+                pick([None, None, "red"]),
+            )
+            row.group_id, row.parent_session_id = pick([None, group.id]), pick([None, "p"])
+            row.source_type, row.source_id = (
+                pick([None, "default", "qwen-live", "app", "app"]),
+                pick([None, "1"]),
+            )
+            made.append(rows.add(row))
+        rows.save()
+        return made
+
+    made = await store.write(fill)
+    for selection in selections(group.id):
+
+        def order(row, selection=selection):
+            pinned = selection.organized and row.pinned_at
+            return (-row.key,) if selection.by_creation else (not pinned, -row.updated_at, row.id)
+
+        expected = [row.id for row in sorted(filter(selection.admits, made), key=order)]
+        assert await store.read(walk, selection, 15) == expected, selection

@@ -1,0 +1,9 @@
+import os
+
+import pytest
+
+
+def need(available, what):
+    """Skip a test whose outside program is missing. `.ci/run` installs them all, and allows no such skip."""
+    if not available:
+        (pytest.fail if os.environ.get("REQUIRE_ALL_TESTS") else pytest.skip)(f"This needs {what}.")

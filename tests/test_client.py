@@ -1,0 +1,83 @@
+import subprocess
+import sys
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+
+import httpx
+import pytest
+
+from minutebook.client import ApiError, Client, Unreachable
+from tests.support.server import unused_url
+
+TEN = datetime(2026, 12, 24, 10, tzinfo=UTC)
+
+
+@pytest.fixture
+def client(serve):
+    with Client(serve(token="secret").url, "secret") as connected:
+        yield connected
+
+
+def test_importing_it_loads_neither_the_server_nor_the_store():
+    code = "import sys, minutebook.client; print({'litestar', 'sqlalchemy', 'uvicorn'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_activity_of_any_size_is_posted_and_pages_are_followed(client):
+    for name in "abc":
+        client.start_session(f"/work/{name}", id=name, created_at=TEN)
+        client.post_activity(name, [TEN])
+    result = client.post_activity("a", [*(TEN + timedelta(seconds=each) for each in range(60_000)), "never"])
+    assert (result.recorded, result.skipped_invalid, result.errors[0].index) == (999, 1, 60_000)
+    assert [each.project for each in client.history(first=date(2026, 12, 24), size=1)] == [
+        f"/work/{each}" for each in "aabc"
+    ]
+    assert client.totals(days=2).active_minutes == len(client.activity("a").minutes) == 1000
+    assert [row.session_id for row in client.sessions(size=1)] == ["a", "b", "c"]
+
+
+def test_the_catalog_can_be_organized(client):
+    for name in "ab":
+        client.start_session("/work/my api", id=name)
+    client.pin("b")
+    client.move_to_group("b", client.create_group("/work/my api", "Work").id)
+    client.rename("/work/my api", "b", "Named")
+    assert client.shelve("archive", "a")["archived"] == ["a"]
+    [row] = client.sessions(group=client.groups()[0].id)
+    assert (row.display_name, row.is_pinned) == ("Named", True)
+
+
+def test_live_state_is_exactly_one_request(api):
+    seen = []
+
+    class Counting(httpx.HTTPTransport):
+        def handle_request(self, request):
+            seen.append(request.url.path)
+            return super().handle_request(request)
+
+    with Client(api.url, transport=Counting()) as client:
+        assert client.live_state().sessions == []
+    assert seen == ["/workspaces/-/sessions/live-state"]
+
+
+@pytest.mark.parametrize(
+    ("raised", "outcome"), [(None, "completed"), (OSError, "error"), (KeyboardInterrupt, "cancelled")]
+)
+def test_a_turn_reports_its_outcome(client, raised, outcome):
+    session_id = client.attach("/work/api").session_id
+    with suppress(OSError, KeyboardInterrupt), client.turn(session_id) as turn:
+        with turn.waiting(question=True):
+            assert client.status(session_id).is_waiting_for_user_question
+        if raised:
+            raise raised
+    assert (turn.result.state, turn.result.published) == (outcome, True)
+    assert client.wait(session_id).session.updated_at == turn.result.updated_at
+    assert next(client.events(session_id, last_event_id=0)).prompt_id == turn.prompt_id
+
+
+def test_failures_are_typed(client):
+    with pytest.raises(ApiError) as refused:
+        client.session("nobody")
+    assert (refused.value.status, refused.value.code) == (404, "session_not_found")
+    with pytest.raises(Unreachable, match="minutebook serve"), Client(unused_url()) as lost:
+        lost.health()
