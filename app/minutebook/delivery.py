@@ -4,12 +4,13 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from minutebook.signals import Signal
 from minutebook.values import Name, PathText, ShortName, SourceType, Text, TitleRank
 
 _Size = Annotated[int, Meta(ge=0, le=2**62)]
 
 # The first and last instant of work in one minute, and the number of records in it.
-Tick = tuple[int, int, Annotated[int, Meta(ge=1)]]
+Tick = tuple[int, int, Annotated[int, Meta(ge=1, le=2**62)]]
 
 
 class Stretch(Struct):
@@ -55,6 +56,10 @@ class Checkpoint(Struct, frozen=True):
     state: Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 
 
+class Checkpoints(Struct):
+    checkpoints: list[Checkpoint]
+
+
 class Delivery(Struct):
     """Stored in one transaction, so that no checkpoint is ever ahead of its minutes."""
 
@@ -62,6 +67,7 @@ class Delivery(Struct):
     person: Name
     sessions: list[SessionReport] = []
     checkpoints: list[Checkpoint] = []
+    signals: list[Signal] = []
     completes_sync: bool = False
 
 

@@ -14,3 +14,7 @@ def config_file() -> Path:
 
 def default_database() -> Path:
     return platformdirs.user_data_path("minutebook", appauthor=False) / "minutebook.db"
+
+
+def state_folder() -> Path:
+    return platformdirs.user_state_path("minutebook", appauthor=False)

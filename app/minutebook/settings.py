@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 MAX_GAP = 1440
 MAX_DAYS = 36_600
+URL = re.compile(r"https?://[^\s/?#]+(/[^\s?#]*)?")
 _PREFIX = "MINUTEBOOK_"
 
 
@@ -155,7 +156,7 @@ def _checked(name: str, value: object, where: str) -> Any:
             find_zone(result)
         except InvalidInput as error:
             problem = str(error)
-    elif name == "url" and not re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", result):
+    elif name == "url" and not URL.fullmatch(result):
         problem = "Expected an address such as http://127.0.0.1:4180"
     elif name in ("token", "read_token") and not re.fullmatch(r"[!-~]+", result):
         problem = "Expected printable ASCII with no spaces"

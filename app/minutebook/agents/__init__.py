@@ -1,4 +1,4 @@
-"""One module per agent: where its files are, and which of their records are work."""
+"""One module per agent: where its files are, which records are work, and what its hooks mean."""
 
 from minutebook.agents import claude, codex, gemini, qwen
 

@@ -3,7 +3,7 @@
 import os
 import re
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
@@ -13,16 +13,21 @@ from typing import ClassVar
 import msgspec
 from msgspec import Struct
 
+from minutebook.agents.hooks import Hooks
 from minutebook.clock import MINUTE, parse_instant
 from minutebook.delivery import Tick, Title
+from minutebook.protocol import Outcome
 from minutebook.values import TitleRank, storable
 
 _MAX_UNKNOWN_TYPES = 20
+_MAX_TURN_ENDS = 16
 _TYPE_NAME = re.compile(r"[\w$./-]{1,64}", re.ASCII)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 
 # Where a minute was worked: the folder, the branch, and whether nobody was there.
 Place = tuple[str | None, str | None, bool]
+# When a turn ended, how, its id if the agent gives one, and when it began if the agent says so.
+TurnEnd = tuple[int, Outcome, str | None, int | None]
 
 
 class Role(IntEnum):
@@ -57,6 +62,9 @@ class State(Struct, omit_defaults=True):
     replay_before: int = 0
     replay_below: int = 0
     unknown_types: dict[str, int] = {}
+    # The latest turn. While it is known to be under way, also when it began and when it last showed life.
+    turn_id: str | None = None
+    turn_span: tuple[int, int] | None = None
 
     def unattended_at(self, instant: int) -> bool:
         if self.unattended_since is not None and instant >= self.unattended_since:
@@ -83,6 +91,7 @@ class Reader(ABC):
         self.state = state
         self.titles: dict[str, Title] = {}
         self.skipped = Counter[str]()
+        self.turn_ends = deque[TurnEnd](maxlen=_MAX_TURN_ENDS)
         self._minutes: dict[int, list[int]] = {}
         self._places: dict[int, Place] = {}
         state.subagent = state.subagent or role is Role.SUBAGENT
@@ -142,6 +151,14 @@ class Reader(ABC):
         elif instant < tick[0]:
             tick[0] = instant
 
+    def end_turn(self, instant: int | None, outcome: Outcome) -> None:
+        state = self.state
+        if instant is not None:
+            self.turn_ends.append(
+                (instant, outcome, state.turn_id, state.turn_span[0] if state.turn_span else None)
+            )
+        state.turn_span = None
+
     def move_to(self, cwd: str | None, branch: str | None) -> None:
         if cwd:
             self.state.cwd = cwd
@@ -187,6 +204,7 @@ class Agent:
     places: tuple[str, ...]
     layout: Mapping[Role, re.Pattern[str]]
     reader: type[Reader]
+    hooks: Hooks
     under_variable: str = ""
 
     def home(self) -> Path:

@@ -1,11 +1,15 @@
 """Claude Code."""
 
 import re
+from contextlib import suppress
 
 import msgspec
 from msgspec import Raw, Struct
 
+from minutebook.agents import hooks
 from minutebook.agents.base import Agent, Reader, Role, text_of
+from minutebook.clock import parse_instant
+from minutebook.protocol import Outcome
 from minutebook.values import TitleRank
 
 _LOCAL_COMMANDS = ("<command-name>", "<local-command-")
@@ -18,6 +22,7 @@ class _Block(Struct, gc=False):
 
 class _Message(Struct, gc=False):
     model: str | None = None
+    stop_reason: str | None = None
     content: str | list[_Block | str] | None = None
 
 
@@ -29,6 +34,9 @@ class _Record(Struct, rename="camel", gc=False):
     session_id: str | None = None
     cwd: str | None = None
     git_branch: str | None = None
+    prompt_id: str | None = None
+    is_sidechain: bool | None = None
+    is_api_error_message: bool | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     message: _Message | None = None
@@ -58,7 +66,17 @@ class ClaudeReader(Reader):
         if kind == "assistant":
             if not (record.message and record.message.model == "<synthetic>"):
                 self._work(record)
+            if record.is_api_error_message:
+                self._end(record, "error")
+            elif record.message and record.message.stop_reason == "end_turn":
+                self._end(record, "completed")
         elif kind == "user":
+            if self.turn_ends and record.prompt_id and record.prompt_id == self.turn_ends[-1][2]:
+                # A fork's copied history carries the id of its first prompt, which hasn't ended.
+                self.turn_ends.pop()
+            state.turn_id = record.prompt_id or state.turn_id
+            if text.startswith("[Request interrupted by user"):
+                self._end(record, "cancelled")
             if state.subagent and state.first_work_at is None and text == "Warmup":
                 state.skipping = True
             if not (record.is_meta or record.is_compact_summary or text.startswith(_LOCAL_COMMANDS)):
@@ -74,6 +92,11 @@ class ClaudeReader(Reader):
             self.entitle(record.summary, TitleRank.SUMMARY)
         else:
             self.pass_over(kind)
+
+    def _end(self, record: _Record, outcome: Outcome) -> None:
+        with suppress(ValueError):  # the record has been counted, if it is work
+            if not record.is_sidechain:
+                self.end_turn(parse_instant(record.timestamp or ""), outcome)
 
     def _work(self, record: _Record) -> None:
         state = self.state
@@ -124,4 +147,19 @@ AGENT = Agent(
         Role.MAIN: re.compile(r"projects/[^/]+/[^/.][^/]*\.jsonl"),
     },
     reader=ClaudeReader,
+    hooks=hooks.Hooks(
+        "settings.json",
+        {
+            "SessionStart": hooks.OPEN,
+            "UserPromptSubmit": hooks.START,
+            "PermissionRequest": hooks.WAIT,
+            "PostToolUse": hooks.TOOL,
+            "PostToolUseFailure": hooks.TOOL,
+            "Stop": hooks.DONE,
+            "StopFailure": hooks.FAILED,
+            "Notification/idle_prompt": hooks.IDLE,
+            "SessionEnd": hooks.CLOSE,
+        },
+        question_tool="AskUserQuestion",
+    ),
 )

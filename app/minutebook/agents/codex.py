@@ -5,12 +5,14 @@ from functools import lru_cache
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
+from minutebook.agents import hooks
 from minutebook.agents.base import Agent, Reader, Role, State
 from minutebook.agents.remotes import project_name
 from minutebook.clock import parse_instant
 from minutebook.delivery import Title
+from minutebook.protocol import Outcome
 from minutebook.values import TitleRank, storable
 
 _INDEX = "session_index.jsonl"
@@ -25,6 +27,7 @@ class _Payload(Struct, gc=False):
     role: str | None = None
     cwd: str | None = None
     turn_id: str | None = None
+    error: Raw = Raw()
 
 
 class _Record(Struct, gc=False):
@@ -126,12 +129,24 @@ class CodexReader(Reader):
         imported = (payload.turn_id or "").startswith("external-import")
         if kind == "task_started":
             state.skipping = imported
+            state.turn_id, state.turn_span = payload.turn_id, None if imported else (instant, instant)
         if not _is_work(record.type, kind, payload.role):
             self.pass_over(f"{record.type}/{kind}")
         elif not (state.skipping or imported):
             self.work(instant)
+            self._follow_turn(kind, payload, instant)
         if kind in _TURN_ENDS:
             state.skipping = False
+
+    def _follow_turn(self, kind: str, payload: _Payload, instant: int) -> None:
+        state = self.state
+        if kind in _TURN_ENDS:
+            if payload.turn_id and payload.turn_id != state.turn_id:
+                self.turn_ends.append((instant, _outcome(kind, payload), payload.turn_id, None))
+            else:
+                self.end_turn(instant, _outcome(kind, payload))
+        elif state.turn_span:
+            state.turn_span = state.turn_span[0], max(instant, state.turn_span[1])
 
     def finish(self) -> None:
         state = self.state
@@ -146,6 +161,12 @@ class CodexReader(Reader):
                 state.title = _titles(index, index.stat().st_mtime_ns).get(state.session_id or "")
             except OSError:
                 return  # reported when the index is read in its own right
+
+
+def _outcome(kind: str, payload: _Payload) -> Outcome:
+    if kind == "turn_aborted":
+        return "cancelled"
+    return "completed" if bytes(payload.error) in (b"", b"null") else "error"
 
 
 def _is_work(record_type: str | None, kind: str, role: str | None) -> bool:
@@ -177,4 +198,18 @@ AGENT = Agent(
         Role.TITLES: re.compile(re.escape(_INDEX)),
     },
     reader=CodexReader,
+    hooks=hooks.Hooks(
+        "hooks.json",
+        {
+            "SessionStart": hooks.OPEN,
+            "UserPromptSubmit": hooks.START,
+            "PermissionRequest": hooks.WAIT,
+            "PostToolUse": hooks.TOOL,
+            "Stop": hooks.DONE,
+            "Interrupt": hooks.INTERRUPTED,
+            "SessionEnd": hooks.CLOSE,
+        },
+        timeout=3,
+        approval="Codex runs them only after you approve them in its own interface.",
+    ),
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct, field
 
+from minutebook.agents import hooks
 from minutebook.agents.base import Agent, Reader, Role, State, text_of
 from minutebook.values import TitleRank
 
@@ -65,6 +66,10 @@ class GeminiReader(Reader):
         elif record.type == "gemini":
             if record.tokens and bytes(record.tokens) != b"null":
                 self.work(self.instant(record.timestamp))
+        elif record.type == "info" and _text(record).startswith("Request cancelled"):
+            self.end_turn(self.instant(record.timestamp), "cancelled")
+        elif record.type == "error" and _text(record).startswith("[API Error"):
+            self.end_turn(self.instant(record.timestamp), "error")
         elif record.type:
             self.pass_over(record.type)
         for step in (*(record.tool_calls or ()), *(record.thoughts or ())):
@@ -108,4 +113,17 @@ AGENT = Agent(
         Role.SUBAGENT: re.compile(r"tmp/[^/]+/chats/[^/]+/[^/.][^/]*\.jsonl?"),
     },
     reader=GeminiReader,
+    hooks=hooks.Hooks(
+        "settings.json",
+        {
+            "SessionStart": hooks.OPEN,
+            "BeforeAgent": hooks.START,
+            "Notification/ToolPermission": hooks.WAIT,
+            "AfterTool": hooks.TOOL,
+            "AfterAgent": hooks.DONE,
+            "SessionEnd": hooks.CLOSE,
+        },
+        timeout=5000,  # in milliseconds, unlike the other agents
+        approval="Gemini CLI runs them only in folders that you trust.",
+    ),
 )

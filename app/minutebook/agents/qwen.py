@@ -3,10 +3,14 @@
 import re
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
-from minutebook.agents.base import Agent, Reader, Role
+from minutebook.agents import hooks
+from minutebook.agents.base import Agent, Reader, Role, text_of
+from minutebook.protocol import Outcome
 from minutebook.values import SOURCE_TYPE, TitleRank
+
+_OUTCOMES: dict[str, Outcome] = {"completed": "completed", "error": "error"}
 
 
 class _Facts(Struct, rename="camel"):
@@ -15,6 +19,7 @@ class _Facts(Struct, rename="camel"):
     source_type: str | None = None
     source_id: str | None = None
     parent_session_id: str | None = None
+    state: Raw = Raw()
 
 
 class _Record(Struct, rename="camel", gc=False):
@@ -43,6 +48,10 @@ class QwenReader(Reader):
             if state.first_work_at is None:
                 state.lineage = record.uuid
             self.work(self.instant(record.timestamp))
+        elif record.subtype == "turn_result" and record.system_payload:
+            # Its prompt id is the daemon's own, and not the one that hooks give.
+            outcome = _OUTCOMES.get(text_of(record.system_payload.state), "cancelled")
+            self.end_turn(self.instant(record.timestamp), outcome)
         elif record.type == "system" and record.system_payload:
             self._note(record.subtype, record.system_payload)
         else:
@@ -75,4 +84,22 @@ AGENT = Agent(
         Role.SUBAGENT: re.compile(r"projects/[^/]+/subagents/[^/]+/[^/.][^/]*\.jsonl"),
     },
     reader=QwenReader,
+    hooks=hooks.Hooks(
+        "settings.json",
+        {
+            "SessionStart": hooks.OPEN,
+            "UserPromptSubmit": hooks.START,
+            "PermissionRequest": hooks.WAIT,
+            "PreToolUse": hooks.TOOL,
+            "PostToolUse": hooks.TOOL,
+            "PostToolUseFailure": hooks.TOOL,
+            "Stop": hooks.DONE,
+            "StopFailure": hooks.FAILED,
+            "Notification/idle_prompt": hooks.IDLE,
+            "SessionEnd": hooks.CLOSE,
+        },
+        question_tool="ask_user_question",
+        # It submits an empty prompt after tool results, and reports sessions that have no transcript.
+        has_false_starts=True,
+    ),
 )

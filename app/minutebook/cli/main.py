@@ -7,6 +7,8 @@ import click
 from minutebook import __version__
 from minutebook.cli import output
 from minutebook.cli.catalog import sessions, status
+from minutebook.cli.doctor import doctor
+from minutebook.cli.hooks import hook, hooks, mcp
 from minutebook.cli.maintenance import purge, sweep
 from minutebook.cli.report import report
 from minutebook.cli.serve import serve
@@ -27,7 +29,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[report, serve, sync, status, sessions, sweep, purge],
+    commands=[report, serve, sync, status, sessions, hooks, hook, mcp, doctor, sweep, purge],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__)

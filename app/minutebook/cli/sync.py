@@ -2,31 +2,34 @@
 
 import asyncio
 import signal
-from collections.abc import Coroutine
-from contextlib import suppress
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 import click
 
 from minutebook.cli import options, output
-from minutebook.settings import Settings
+from minutebook.errors import MinutebookError
+from minutebook.settings import URL, Settings
 
 if TYPE_CHECKING:
-    from minutebook.sync.syncer import SyncResult
+    from minutebook.sync.syncer import Sink, SyncResult
 
 
 @click.command()
 @click.option("--full", is_flag=True, help="Read every transcript again from its start.")
 @click.option("--watch", is_flag=True, help="Keep syncing as the agents write.")
+@click.option("--to", "url", metavar="URL", help="Deliver to this server instead of the store.")
 @options.as_json
-@options.with_settings("database", "retention_days", "machine", "person")
-def sync(settings: Settings, full: bool, watch: bool, as_json: bool) -> None:
-    """Read this machine's transcripts into the store."""
+@options.with_settings("database", "token", "retention_days", "machine", "person")
+def sync(settings: Settings, full: bool, watch: bool, url: str | None, as_json: bool) -> None:
+    """Read this machine's transcripts into the store, or into a server."""
     from minutebook.cli.syncing import sync_once
-    from minutebook.store.database import open_store
     from minutebook.sync import notices
-    from minutebook.sync.local import StoreSink
     from minutebook.sync.syncer import Syncer
+
+    if url is not None and not URL.fullmatch(url):
+        raise click.BadParameter("Expected an address such as http://127.0.0.1:4180", param_hint="--to")
 
     def show(result: "SyncResult") -> None:
         if as_json:
@@ -34,21 +37,44 @@ def sync(settings: Settings, full: bool, watch: bool, as_json: bool) -> None:
         else:
             click.echo(notices.summary(result))
 
-    async def main() -> bool:
-        async with open_store(settings.database) as store:
-            syncer = Syncer(StoreSink(store, settings, options.clock()), settings)
-            result = await sync_once(syncer, full)
-            show(result)
-            if watch:
-                from minutebook.sync import watching
+    async def follow(syncer: Syncer) -> None:
+        from minutebook.sync import watching
 
-                await _until_stopped(
-                    watching.watch(syncer, lambda each: show(each) if each.recorded else None)
-                )
-            return watch or not result.errors
+        try:
+            show(await sync_once(syncer, full))
+        except MinutebookError as error:
+            # A server that is down may come back, but a wrong token stays wrong.
+            if error.status < 500:
+                raise
+        await watching.watch(syncer, lambda each: show(each) if each.recorded else None)
+
+    async def main() -> bool:
+        async with _sink(settings, url) as sink:
+            syncer = Syncer(sink, settings, options.clock(), follows=watch and bool(url))
+            if watch:
+                await _until_stopped(follow(syncer))
+                return True
+            show(result := await sync_once(syncer, full))
+            return not result.errors
 
     if not asyncio.run(main()):
         raise SystemExit(1)
+
+
+@asynccontextmanager
+async def _sink(settings: Settings, url: str | None) -> AsyncIterator["Sink"]:
+    if url:
+        from minutebook.client import Client
+        from minutebook.sync.remote import ServerSink
+
+        with Client(url, settings.token) as client:
+            yield ServerSink(client)
+    else:
+        from minutebook.store.database import open_store
+        from minutebook.sync.local import StoreSink
+
+        async with open_store(settings.database) as store:
+            yield StoreSink(store, settings, options.clock())
 
 
 async def _until_stopped(job: Coroutine[None, None, None]) -> None:

@@ -3,15 +3,17 @@
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
+from typing import TYPE_CHECKING
 
 from minutebook.cli import output
 from minutebook.clock import Clock
 from minutebook.errors import Unavailable
 from minutebook.settings import Settings
-from minutebook.store.database import Store, open_store
 from minutebook.sync import notices
-from minutebook.sync.local import StoreSink
 from minutebook.sync.syncer import Progress, Syncer, SyncResult
+
+if TYPE_CHECKING:
+    from minutebook.store.database import Store
 
 _MAX_WARNINGS = 20
 
@@ -30,11 +32,14 @@ async def sync_once(syncer: Syncer, full: bool = False) -> SyncResult:
 
 
 @asynccontextmanager
-async def synced_store(settings: Settings, clock: Clock, no_sync: bool) -> AsyncIterator[Store]:
+async def synced_store(settings: Settings, clock: Clock, no_sync: bool) -> AsyncIterator["Store"]:
+    from minutebook.store.database import open_store
+    from minutebook.sync.local import StoreSink
+
     async with open_store(settings.database) as store:
         try:
             if not no_sync:
-                await sync_once(Syncer(StoreSink(store, settings, clock), settings))
+                await sync_once(Syncer(StoreSink(store, settings, clock), settings, clock))
         except Unavailable as error:
             raise Unavailable(f"{error} With --no-sync, nothing is written.", error.code) from error
         yield store

@@ -99,6 +99,10 @@ class Entry:
             self.events.publish("turn_complete", data | {"stopReason": reason}, prompt_id)
         return True
 
+    def rename_running(self, prompt_id: str) -> None:
+        self.unfinished[prompt_id] = self.unfinished.pop(self.running or "")
+        self.running = prompt_id
+
     def remember(self, prompt_id: str, outcome: Outcome) -> None:
         self.finished[prompt_id] = outcome
         if len(self.finished) > REMEMBERED:

@@ -5,10 +5,10 @@ from litestar.datastructures import State
 
 from minutebook.server import background, edge, failures, openapi
 from minutebook.server.calls import MAX_BODY, Call
-from minutebook.server.routes import listing, live, organizing, reports, sessions, status
+from minutebook.server.routes import intake, listing, live, organizing, reports, sessions, status
 from minutebook.server.service import Service
 
-API = [module.router for module in (sessions, reports, listing, organizing, live, status)]
+API = [module.router for module in (sessions, reports, listing, organizing, live, intake, status)]
 
 
 def create_app(service: Service) -> Litestar:

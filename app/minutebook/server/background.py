@@ -9,7 +9,6 @@ from minutebook.errors import MinutebookError
 from minutebook.server.service import Service
 from minutebook.store import retention
 from minutebook.sync import notices
-from minutebook.sync.local import StoreSink
 from minutebook.sync.syncer import Syncer, SyncResult
 from minutebook.sync.watching import watch
 
@@ -26,8 +25,8 @@ async def running(service: Service) -> AsyncIterator[None]:
         _every(0.25, _tick, service, "Expiring live sessions"),
         _every(1, lambda _: service.catalog.refresh(), service, "Looking for catalog changes"),
     ]
-    if service.syncs:
-        jobs.append(_sync(service))
+    if service.intake.syncer:
+        jobs.append(_sync(service, service.intake.syncer))
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         yield
@@ -66,11 +65,11 @@ async def _sweep(service: Service) -> None:
         log.info("Swept %s minutes from before %s.", f"{swept.deleted:,}", swept.cutoff)
 
 
-async def _sync(service: Service) -> None:
+async def _sync(service: Service, syncer: Syncer) -> None:
     def synced(result: SyncResult) -> None:
         service.metrics.ingested(result)
         if service.syncing:
             service.syncing = False
             log.info("%s", notices.summary(result) if result.found else notices.where_we_looked())
 
-    await watch(Syncer(StoreSink(service.store, service.settings, service.clock), service.settings), synced)
+    await watch(syncer, synced)

@@ -4,6 +4,7 @@ from minutebook.catalog.catalog import Catalog
 from minutebook.catalog.waiting import Waits
 from minutebook.clock import Clock
 from minutebook.live.bridge import Bridge
+from minutebook.server.intake import Intake
 from minutebook.server.metrics import Metrics
 from minutebook.settings import Settings
 from minutebook.store.database import Store
@@ -14,9 +15,10 @@ class Service:
         self.settings = settings
         self.store = store
         self.clock = clock
-        # Whether it reads this machine's transcripts, and whether it is still on its first pass.
-        self.syncs = self.syncing = syncs
+        # Whether it is still on its first pass over this machine's transcripts.
+        self.syncing = syncs
         self.bridge = Bridge(clock, settings.stale_minutes, settings.untrusted_workspaces)
         self.catalog = Catalog(store, self.bridge)
         self.waits = Waits(store, self.bridge)
+        self.intake = Intake(store, self.bridge, settings, syncs=syncs)
         self.metrics = Metrics(store, self.bridge)

@@ -1,6 +1,7 @@
 """A session's life: start, heartbeat, update, end and purge."""
 
 import uuid
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import UNSET, UnsetType
@@ -88,6 +89,24 @@ def end(connection: Connection, session_id: str, at: str | None, settings: Setti
         row.ended_at = ended_at
     rows.save()
     return _describe(connection, row, settings, now)
+
+
+def reopen_stored(connection: Connection, session_id: str, agent: str, now: int) -> None:
+    """An agent has opened a session. One that isn't stored stays so until it has work."""
+    rows = Rows(connection, [session_id])
+    match_short_ids(connection, rows, {session_id: agent})
+    if row := rows.get(session_id):
+        row.ended_at, row.last_heartbeat_at = None, max(row.last_heartbeat_at, now)
+    rows.save()
+
+
+def end_stored(connection: Connection, ends: Mapping[str, int]) -> None:
+    """Agents have closed these sessions at these times."""
+    rows = Rows(connection, ends)
+    for session_id, at in ends.items():
+        if (row := rows.get(session_id)) and row.ended_at is None:
+            row.ended_at = max(at, row.updated_at)
+    rows.save()
 
 
 def purge(connection: Connection, session_id: str, now: int) -> int:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from minutebook.agents import AGENTS
-from minutebook.agents.base import Place, Reader, State
+from minutebook.agents.base import Place, Reader, State, TurnEnd
 from minutebook.delivery import Checkpoint, Tick, Title
 from minutebook.sync.discovery import Transcript
 
@@ -52,6 +52,7 @@ class Reading(Struct):
     fingerprint: str = ""
     work: dict[Place, list[Tick]] = {}
     titles: dict[str, Title] = {}
+    turn_ends: list[TurnEnd] = []
     skipped: dict[str, int] = {}
     error: str | None = None
 
@@ -72,7 +73,7 @@ def read(job: Job) -> Reading | None:
                 and job.checkpoint
                 and _fingerprint(file, job.checkpoint.offset) == job.checkpoint.fingerprint
             ):
-                reading.state, reading.offset = _resume(job.checkpoint)
+                reading.state, reading.offset = resume(job.checkpoint)
             reader = AGENTS[transcript.agent].reader(path, transcript.role, reading.state)
             if appends:
                 file.seek(reading.offset)
@@ -89,10 +90,11 @@ def read(job: Job) -> Reading | None:
     if reader:
         reader.finish()
         reading.work, reading.titles, reading.skipped = reader.ticks(), reader.titles, dict(reader.skipped)
+        reading.turn_ends = list(reader.turn_ends)
     return reading
 
 
-def _resume(checkpoint: Checkpoint) -> tuple[State, int]:
+def resume(checkpoint: Checkpoint) -> tuple[State, int]:
     try:
         return msgspec.json.decode(checkpoint.state, type=State), checkpoint.offset
     except msgspec.DecodeError:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import watchfiles
 
+from minutebook.agents import claude_status
 from minutebook.errors import MinutebookError
 from minutebook.sync import discovery, notices
 from minutebook.sync.syncer import Syncer, SyncResult
@@ -92,7 +93,7 @@ async def _changes() -> AsyncGenerator[set[str] | None, None]:
 def _folders() -> dict[Path, int]:
     """The folders that exist now, with their inodes, since a watch doesn't survive a replacement."""
     found = {}
-    for _, place in discovery.places():
+    for place in (*(place for _, place in discovery.places()), claude_status.folder()):
         try:
             if place.is_dir():
                 found[place] = place.stat().st_ino

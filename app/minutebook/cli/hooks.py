@@ -1,0 +1,91 @@
+"""`minutebook hooks`, `minutebook hook` and `minutebook mcp`."""
+
+import os
+from collections.abc import Callable
+
+import click
+
+from minutebook import paths
+from minutebook.agents import AGENTS
+from minutebook.agents.base import Agent
+from minutebook.cli import options, output
+from minutebook.errors import MinutebookError
+from minutebook.settings import Settings
+
+_agents = click.argument("names", metavar="[AGENT]...", nargs=-1, type=click.Choice(list(AGENTS)))
+
+
+@click.group()
+def hooks() -> None:
+    """Let the agents tell Minutebook when they run and when they wait."""
+
+
+@hooks.command()
+@_agents
+@options.as_json
+def install(names: tuple[str, ...], as_json: bool) -> None:
+    """Add the hooks, for the agents named or for all that are on this machine."""
+    from minutebook.hook import wiring
+
+    agents = [AGENTS[name] for name in names] or [each for each in AGENTS.values() if each.home().is_dir()]
+    if not agents:
+        folders = ", ".join(str(agent.home()) for agent in AGENTS.values())
+        raise MinutebookError(f"None of {folders} exists. Name an agent to install its hooks anyway.")
+    if any(os.environ.get(f"MINUTEBOOK_{name}") for name in ("URL", "TOKEN")):
+        output.warn(
+            f"Hooks may not see this shell's variables. Put `url` and `token` in {paths.config_file()}."
+        )
+    _change(
+        agents, wiring.install, as_json, "Installed in {file}. {approval}", "Already installed in {file}."
+    )
+
+
+@hooks.command()
+@_agents
+@options.as_json
+def uninstall(names: tuple[str, ...], as_json: bool) -> None:
+    """Remove Minutebook's hooks, and no others."""
+    from minutebook.hook import wiring
+
+    agents = [AGENTS[name] for name in names or AGENTS]
+    _change(agents, wiring.uninstall, as_json, "Removed from {file}.", "None to remove.")
+
+
+def _change(
+    agents: list[Agent], change: Callable[[Agent], bool], as_json: bool, done: str, same: str
+) -> None:
+    from minutebook.hook import wiring
+
+    results = []
+    for agent in agents:
+        file, changed, problem = str(wiring.settings_file(agent)), False, None
+        try:
+            changed = change(agent)
+        except MinutebookError as error:
+            problem = str(error)
+        message = problem or (done if changed else same).format(file=file, approval=agent.hooks.approval)
+        results.append({"agent": agent.name, "file": file, "changed": changed, "error": problem})
+        if problem or not as_json:
+            click.echo(output.plain(f"{agent.label}: {message}"), err=bool(problem))
+    if as_json:
+        output.print_json({"agents": results})
+    if any(each["error"] for each in results):
+        raise SystemExit(1)
+
+
+@click.command()
+@click.argument("agent")
+def hook(agent: str) -> None:
+    """Send one event from stdin to the server. The agents run this; it prints nothing and exits 0."""
+    from minutebook.hook import send
+
+    send.run(agent)
+
+
+@click.command()
+@options.with_settings("url", "token")
+def mcp(settings: Settings) -> None:
+    """Serve the tools sos, update, eos and history over stdio."""
+    from minutebook.mcp import create_server
+
+    create_server(settings).run()

@@ -1,0 +1,1 @@
+"""The command that agents run on their events, and its installation."""

@@ -1,0 +1,51 @@
+"""Deliver to a server. The collector keeps no state: it resumes from the server's checkpoints."""
+
+import asyncio
+import logging
+import random
+import time
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from minutebook.client import Client
+from minutebook.delivery import Checkpoint, Checkpoints, Delivery, Receipt
+from minutebook.errors import MinutebookError
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_WORTH_RETRYING = (429, 502, 503, 504)
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5.0
+
+
+@dataclass
+class ServerSink:
+    """`patience` is how many seconds to keep trying. A repeated delivery adds nothing."""
+
+    client: Client
+    patience: float = 30
+
+    async def checkpoints(self, machine: str) -> list[Checkpoint]:
+        # A server that has never answered is more likely a wrong address than a restart.
+        found = await self._call(
+            self.patience / 4, Checkpoints, "GET", "/sync/checkpoints", query={"machine": machine}
+        )
+        return found.checkpoints
+
+    async def deliver(self, delivery: Delivery) -> Receipt:
+        return await self._call(self.patience, Receipt, "POST", "/sync", body=delivery)
+
+    async def _call(self, patience: float, answer: type[T], method: str, path: str, **rest: Any) -> T:
+        deadline, pause = time.monotonic() + patience, _FIRST_PAUSE
+        while True:
+            try:
+                return await asyncio.to_thread(lambda: self.client.call(answer, method, path, **rest))
+            except MinutebookError as error:
+                if error.status not in _WORTH_RETRYING or time.monotonic() >= deadline:
+                    raise
+                if pause == _FIRST_PAUSE:
+                    log.warning("%s Trying again.", error)
+            # At random, so that collectors don't all return at once.
+            await asyncio.sleep(pause * random.uniform(0.5, 1))
+            pause = min(pause * 2, _LONGEST_PAUSE)

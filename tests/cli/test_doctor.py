@@ -1,0 +1,36 @@
+from minutebook.hook import failures
+from tests.support.server import unused_url
+from tests.support.transcripts import append, claude_file
+
+
+def test_on_a_new_machine_it_says_what_is_missing_and_creates_nothing(cli, sqlite_path, home):
+    said = cli("doctor", "--url", unused_url()).stdout
+    assert "doesn't exist yet" in said
+    assert "Can't reach Minutebook" in said
+    assert f"There is no {home}/.codex" in said
+    assert not sqlite_path.exists()
+
+
+def test_it_shows_files_hooks_syncs_failures_and_new_record_types(cli, api, recorded_home):
+    append(claude_file(), {"type": "hologram"})
+    cli("sync", "--to", api.url)
+    append(claude_file(), {"type": "hologram"})
+    cli("hooks", "install", "qwen")
+    failures.record("claude", "No answer.")
+    found = cli("doctor", "--url", api.url, "--json").json
+    assert [(each["files"], each["hooks_wired"], each["unknown_types"]) for each in found["agents"]] == [
+        (7, False, {"hologram": 2}),
+        (7, False, {}),
+        (8, False, {}),
+        (12, True, {}),
+    ]
+    assert (found["server"]["reachable"], found["server"]["last_sync_at"]) == (
+        True,
+        "2026-12-25T18:00:00.000Z",
+    )
+    assert found["last_hook_failure"]["error"] == "No answer."
+    assert "hologram (2)" in cli("doctor", "--url", api.url).stdout
+
+
+def test_it_notices_a_wrong_token(cli, serve):
+    assert "The token is wrong." in cli("doctor", "--url", serve(token="secret").url, "--token", "x").stdout
