@@ -33,7 +33,8 @@ from minutebook.protocol import (
     WaitResult,
 )
 from minutebook.settings import load_settings
-from minutebook.timeline.history import Entry, Evidence, HistoryPage, Totals
+from minutebook.timeline.history import Entry, Evidence, HistoryPage, Totals, TotalsReport
+from minutebook.timeline.timesheet import Timesheet
 from minutebook.values import is_loopback
 
 T = TypeVar("T")
@@ -149,8 +150,13 @@ class Client:
 
     def totals(self, *, first: date | None = None, last: date | None = None, **query: RangeValue) -> Totals:
         return self.call(
-            dict[str, Totals], "GET", "/reports/totals", query=query | {"from": first, "to": last}
-        )["totals"]
+            TotalsReport, "GET", "/reports/totals", query=query | {"from": first, "to": last}
+        ).totals
+
+    def timesheet(
+        self, *, first: date | None = None, last: date | None = None, **query: RangeValue
+    ) -> Timesheet:
+        return self.call(Timesheet, "GET", "/reports/timesheet", query=query | {"from": first, "to": last})
 
     # The catalog
 

@@ -76,3 +76,5 @@ class Health(Struct):
     syncing: bool
     last_sync_at: str | None
     last_sweep_at: str | None
+    needs_token: bool = False
+    demo: bool = False

@@ -9,10 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from minutebook import cursors
-from minutebook.store import work
+from minutebook.settings import Settings
+from minutebook.store import listing, work
 from minutebook.store.database import Store
-from minutebook.timeline import history
-from minutebook.timeline.history import Entry, HistoryPage
+from minutebook.timeline import history, lanes, timesheet
+from minutebook.timeline.history import Entry, HistoryPage, ProjectBlock
 from minutebook.timeline.period import Period
 from minutebook.timeline.work import Query, Work
 
@@ -21,6 +22,37 @@ T = TypeVar("T")
 
 async def compute(store: Store, query: Query, report: Callable[[list[Work], Query], T]) -> T:
     return await asyncio.to_thread(report, await store.read(work.between, query.reach), query)
+
+
+async def bill(
+    store: Store, query: Query, settings: Settings, options: timesheet.Options, now: int
+) -> timesheet.Bill:
+    result = await compute(
+        store, query, lambda found, _: timesheet.bill(found, query, settings.clients, options)
+    )
+    if notice := query.period.retention_notice(settings.retention_days, now):
+        result.sheet.notices.append(notice)
+    return result
+
+
+async def timeline(store: Store, query: Query) -> lanes.Timeline:
+    drawn = await compute(store, query, lanes.draw)
+    parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
+    rows = await store.read(listing.by_id, {part.session_id for part in parts})
+    for part in parts:
+        part.title = row.title if (row := rows.get(part.session_id)) else None
+    return drawn
+
+
+async def whole_blocks(store: Store, query: Query) -> list[ProjectBlock]:
+    """Read ever further past the edges, until no block runs into one."""
+    (start, end), margin = query.reach, 1440
+    while True:
+        known = start - margin, end + margin
+        found = await store.read(work.between, known)
+        if (blocks := await asyncio.to_thread(history.whole_blocks, found, query, known)) is not None:
+            return blocks
+        margin *= 8
 
 
 class _HistoryCursor(Struct, array_like=True):

@@ -25,6 +25,8 @@ ShortName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$(?!\n
 SOURCE_TYPE = r"^[a-z][a-z0-9_-]{0,63}$(?!\n)"
 SourceType = Annotated[str, Meta(pattern=SOURCE_TYPE)]
 
+# Control characters, line separators, and the marks that reorder text.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SESSION_ID = re.compile(r"[A-Za-z0-9._:-]{1,80}")
 _RESERVED_IDS = frozenset({"history", "archive", "unarchive", "delete", ".", ".."})
 
@@ -75,6 +77,16 @@ def is_loopback(host: str) -> bool:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False
+
+
+def plain(text: str) -> str:
+    """One line that can't move the cursor or recolour the terminal."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def duration(minutes: float) -> str:
+    hours, rest = divmod(minutes, 60)
+    return f"{hours:.0f}h {'0' * (rest < 10)}{rest:.4g}m" if hours else f"{rest:.4g}m"
 
 
 def counted(count: int, noun: str) -> str:

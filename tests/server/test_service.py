@@ -102,3 +102,15 @@ def test_a_signal_stops_the_server_cleanly(sqlite_path, recorded_home, stop):
         assert api.process.wait(30) == 0
         assert "Traceback" not in api.process.stderr.read()
     assert [each.name for each in sqlite_path.parent.iterdir()] == ["minutebook.db"]
+
+
+def test_the_demo_leaves_the_real_store_and_transcripts_alone(recorded_home, sqlite_path, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    with server_process("--demo", "--database", sqlite_path, TMPDIR=str(scratch)) as api:
+        assert api.get("/health").json()["demo"]
+        assert {row["machine"] for row in api.get("/workspaces/-/sessions?size=100").json()["sessions"]} == {
+            "demo"
+        }
+        api.process.terminate()
+        assert api.process.wait() == 0
+    assert (sqlite_path.exists(), list(scratch.iterdir())) == (False, [])

@@ -34,14 +34,14 @@ def connect(url, token=None):
 
 
 @contextmanager
-def running_server(settings, clock, syncs=False, port=0, patience=run.PATIENCE, **changes):
+def running_server(settings, clock, syncs=False, demo=False, port=0, patience=run.PATIENCE, **changes):
     """A real server in a thread. The client that it yields has the server's `service`."""
     settings, started = replace(settings, **changes), Future()
 
     async def main():
         try:
             async with open_store(settings.database, patience) as store:
-                server = run.Server(Service(settings, store, clock, syncs=syncs))
+                server = run.Server(Service(settings, store, clock, syncs=syncs, demo=demo))
                 started.set_result((server, asyncio.get_running_loop()))
                 await server.serve([listener])
         except Exception as error:

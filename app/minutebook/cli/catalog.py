@@ -11,7 +11,7 @@ from minutebook.cli import options, output
 from minutebook.clock import parse_instant, to_datetime
 from minutebook.protocol import CatalogRow
 from minutebook.settings import Settings
-from minutebook.values import MAX_PATH, storable, workspace_id
+from minutebook.values import MAX_PATH, duration, storable, workspace_id
 
 _SHOWN = 30
 _STATES = {"permission": "yellow", "question": "yellow", "running": "green", "idle": None}
@@ -100,7 +100,7 @@ def _print(rows: Sequence[CatalogRow], zone: ZoneInfo, heading: str, marks: Sequ
             if _STATES.get(mark) == "yellow"
             else mark,
             f"{to_datetime(parse_instant(row.updated_at or row.created_at)).astimezone(zone):%Y-%m-%d %H:%M}",
-            output.duration(row.active_minutes),
+            duration(row.active_minutes),
             row.agent,
             row.session_id,
             row.project,

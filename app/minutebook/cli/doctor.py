@@ -10,7 +10,7 @@ from minutebook import paths
 from minutebook.agents import AGENTS
 from minutebook.cli import options, output
 from minutebook.settings import Settings
-from minutebook.values import counted
+from minutebook.values import counted, plain
 
 if TYPE_CHECKING:
     from minutebook.checkup import Checkup
@@ -33,7 +33,7 @@ def doctor(settings: Settings, as_json: bool) -> None:
         output.print_json(found)
     else:
         for fine, what, text in _lines(found):
-            click.echo(f"{click.style(*_MARKS[fine])} {what:<13} {output.plain(text)}")
+            click.echo(f"{click.style(*_MARKS[fine])} {what:<13} {plain(text)}")
     if found.store.error:
         raise SystemExit(1)
 

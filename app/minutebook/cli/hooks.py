@@ -11,6 +11,7 @@ from minutebook.agents.base import Agent
 from minutebook.cli import options, output
 from minutebook.errors import MinutebookError
 from minutebook.settings import Settings
+from minutebook.values import plain
 
 _agents = click.argument("names", metavar="[AGENT]...", nargs=-1, type=click.Choice(list(AGENTS)))
 
@@ -66,7 +67,7 @@ def _change(
         message = problem or (done if changed else same).format(file=file, approval=agent.hooks.approval)
         results.append({"agent": agent.name, "file": file, "changed": changed, "error": problem})
         if problem or not as_json:
-            click.echo(output.plain(f"{agent.label}: {message}"), err=bool(problem))
+            click.echo(plain(f"{agent.label}: {message}"), err=bool(problem))
     if as_json:
         output.print_json({"agents": results})
     if any(each["error"] for each in results):

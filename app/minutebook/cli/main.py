@@ -6,6 +6,7 @@ import click
 
 from minutebook import __version__
 from minutebook.cli import output
+from minutebook.cli.billing import calendar, timesheet
 from minutebook.cli.catalog import sessions, status
 from minutebook.cli.doctor import doctor
 from minutebook.cli.hooks import hook, hooks, mcp
@@ -29,7 +30,21 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[report, serve, sync, status, sessions, hooks, hook, mcp, doctor, sweep, purge],
+    commands=[
+        report,
+        timesheet,
+        calendar,
+        serve,
+        sync,
+        status,
+        sessions,
+        hooks,
+        hook,
+        mcp,
+        doctor,
+        sweep,
+        purge,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__)

@@ -1,20 +1,13 @@
 """Results go to stdout, and everything else to stderr. Users' text is shown, never obeyed."""
 
 import logging
-import re
 import sys
 from collections.abc import Container, Sequence
 
 import click
 import msgspec
 
-# Control characters, line separators, and the marks that reorder text.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def plain(text: str) -> str:
-    """One line that can't move the cursor or recolour the terminal."""
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+from minutebook.values import plain
 
 
 def plain_lines(text: str) -> str:
@@ -51,11 +44,6 @@ def note(message: str) -> None:
 
 def warn(message: str) -> None:
     click.echo(f"{click.style('Warning:', fg='yellow')} {plain(message)}", err=True)
-
-
-def duration(minutes: int) -> str:
-    hours, rest = divmod(minutes, 60)
-    return f"{hours}h {rest:02}m" if hours else f"{rest}m"
 
 
 class _Formatter(logging.Formatter):

@@ -9,7 +9,6 @@ from itertools import groupby
 import click
 
 from minutebook.cli import options, output
-from minutebook.cli.output import duration, plain
 from minutebook.clock import MINUTE, parse_instant
 from minutebook.settings import Settings
 from minutebook.timeline import history
@@ -17,6 +16,7 @@ from minutebook.timeline.history import Block, Day, Entry, Totals
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, join, split
 from minutebook.timeline.work import Filter, Query, Work, worked_spans
+from minutebook.values import duration, plain
 
 
 @click.command()

@@ -3,7 +3,8 @@
 import asyncio
 import signal
 import sys
-from contextlib import closing
+import tempfile
+from contextlib import ExitStack, closing
 
 import click
 
@@ -17,6 +18,7 @@ from minutebook.settings import Settings
     "--port", type=click.IntRange(0, 65535), default=4180, show_default=True, help="0 picks a free one."
 )
 @options.no_sync
+@click.option("--demo", is_flag=True, help="Serve generated sessions from a temporary store.")
 @options.with_settings(
     "database",
     "token",
@@ -28,11 +30,12 @@ from minutebook.settings import Settings
     "machine",
     "person",
 )
-def serve(settings: Settings, host: str, port: int, no_sync: bool) -> None:
-    """Sync and watch this machine's transcripts, and serve the API."""
+def serve(settings: Settings, host: str, port: int, no_sync: bool, demo: bool) -> None:
+    """Sync and watch this machine's transcripts, and serve the dashboard and the API."""
     # Until the server takes the signal over.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
+    from minutebook.demo import demo_settings
     from minutebook.server import run
     from minutebook.server.service import Service
     from minutebook.store.database import open_store
@@ -42,7 +45,12 @@ def serve(settings: Settings, host: str, port: int, no_sync: bool) -> None:
     async def main() -> None:
         with closing(run.listen(settings, host, port)) as listener:
             async with open_store(settings.database, run.PATIENCE) as store:
-                await run.serve(Service(settings, store, clock, syncs=not no_sync), listener)
+                await run.serve(
+                    Service(settings, store, clock, syncs=not (no_sync or demo), demo=demo), listener
+                )
 
-    with asyncio.Runner(loop_factory=run.loop_factory()) as runner:
+    with ExitStack() as stack, asyncio.Runner(loop_factory=run.loop_factory()) as runner:
+        if demo:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="minutebook-demo-"))
+            settings = demo_settings(settings, f"{folder}/demo.db")
         runner.run(main())

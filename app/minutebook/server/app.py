@@ -5,10 +5,23 @@ from litestar.datastructures import State
 
 from minutebook.server import background, edge, failures, openapi
 from minutebook.server.calls import MAX_BODY, Call
-from minutebook.server.routes import intake, listing, live, organizing, reports, sessions, status
+from minutebook.server.routes import (
+    billing,
+    dashboard,
+    intake,
+    listing,
+    live,
+    organizing,
+    reports,
+    sessions,
+    status,
+)
 from minutebook.server.service import Service
 
-API = [module.router for module in (sessions, reports, listing, organizing, live, intake, status)]
+API = [
+    module.router
+    for module in (sessions, reports, billing, listing, organizing, live, intake, status, dashboard)
+]
 
 
 def create_app(service: Service) -> Litestar:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
+from minutebook.demo import Demo
 from minutebook.errors import MinutebookError
 from minutebook.server.service import Service
 from minutebook.store import retention
@@ -25,6 +26,10 @@ async def running(service: Service) -> AsyncIterator[None]:
         _every(0.25, _tick, service, "Expiring live sessions"),
         _every(1, lambda _: service.catalog.refresh(), service, "Looking for catalog changes"),
     ]
+    if service.demo:
+        demo = Demo(service.intake, service.store, service.settings, service.clock)
+        await demo.fill()
+        jobs.append(_every(3, lambda _: demo.step(), service, "The demo"))
     if service.intake.syncer:
         jobs.append(_sync(service, service.intake.syncer))
     tasks = [asyncio.create_task(job) for job in jobs]

@@ -31,7 +31,9 @@ def wrap(inner: ASGIApp, service: Service) -> ASGIApp:
             segments = raw.decode("latin-1").split("/")
             scope["path"] = "/".join(quote(unquote(segment), safe=":") for segment in segments)
         try:
-            guard.check(service.settings, method, scope["path"], dict(scope["headers"]))
+            guard.check(
+                service.settings, method, scope["path"], dict(scope["headers"]), scope["query_string"]
+            )
         except MinutebookError as error:
             await _refuse(error, answer)
         else:

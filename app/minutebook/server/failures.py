@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 
 # Litestar reports a query parameter by its name in Python.
 _QUERY_NAMES = {"first": "from", "last": "to", "archive_state": "archiveState", "timeout_ms": "timeoutMs"}
+_QUERY_NAMES |= {"round_to": "round", "form": "format"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
 

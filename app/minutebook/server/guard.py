@@ -2,7 +2,7 @@
 
 import hmac
 from functools import lru_cache
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from minutebook.errors import Forbidden, Unauthorized
 from minutebook.settings import Settings
@@ -11,12 +11,24 @@ from minutebook.values import is_loopback
 _READS = frozenset({"GET", "HEAD", "OPTIONS"})
 
 
-def check(settings: Settings, method: str, path: str, headers: dict[bytes, bytes]) -> None:
+def check(settings: Settings, method: str, path: str, headers: dict[bytes, bytes], query: bytes) -> None:
     if not (settings.token or settings.read_token):
         _check_local(headers)
-    elif path != "/health":
-        scheme, _, offered = headers.get(b"authorization", b"").partition(b" ")
-        _check_token(settings, method, offered.strip() if scheme.lower() == b"bearer" else b"")
+    elif path == "/calendar.ics" and (offered := dict(parse_qsl(query.decode("latin-1"))).get("token")):
+        # Calendars can't send a header. An address gets passed around, so it must not be able to write.
+        if not _matches(settings.read_token, offered.encode()):
+            raise Unauthorized("`?token=` takes the read token, and no other.")
+    elif not (path in ("/", "/health") or path.startswith("/static/")):
+        _check_token(settings, method, _bearer(headers))
+
+
+def may_write(settings: Settings, headers: dict[bytes, bytes]) -> bool:
+    return not (settings.token or settings.read_token) or _matches(settings.token, _bearer(headers))
+
+
+def _bearer(headers: dict[bytes, bytes]) -> bytes:
+    scheme, _, offered = headers.get(b"authorization", b"").partition(b" ")
+    return offered.strip() if scheme.lower() == b"bearer" else b""
 
 
 def _check_token(settings: Settings, method: str, offered: bytes) -> None:

@@ -11,10 +11,13 @@ from minutebook.store.database import Store
 
 
 class Service:
-    def __init__(self, settings: Settings, store: Store, clock: Clock, *, syncs: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, store: Store, clock: Clock, *, syncs: bool = False, demo: bool = False
+    ) -> None:
         self.settings = settings
         self.store = store
         self.clock = clock
+        self.demo = demo
         # Whether it is still on its first pass over this machine's transcripts.
         self.syncing = syncs
         self.bridge = Bridge(clock, settings.stale_minutes, settings.untrusted_workspaces)

@@ -5,6 +5,7 @@ from datetime import date
 from itertools import accumulate
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from minutebook.clock import format_minute
 from minutebook.timeline.spans import Span, join, length, overlaps, split
@@ -28,6 +29,11 @@ class Totals(Struct, kw_only=True):
     estimated_minutes: int = 0
 
 
+class TotalsReport(Struct, omit_defaults=True):
+    totals: Totals
+    notice: str | None = None
+
+
 class Entry(Struct):
     """One person's day on one project."""
 
@@ -42,9 +48,10 @@ class Entry(Struct):
     blocks: list[Block]
 
 
-class HistoryPage(Struct):
+class HistoryPage(Struct, omit_defaults=True):
     entries: list[Entry]
     next_cursor: str | None
+    notice: str | None = None
 
 
 class Day(Totals):
@@ -52,6 +59,13 @@ class Day(Totals):
 
     work_date: date
     peak_concurrency: int = 0
+
+
+class ProjectBlock(Block):
+    """A whole block, however many midnights it crosses."""
+
+    project: str
+    person: str
 
 
 class Evidence(Struct):
@@ -115,6 +129,19 @@ def entries(work: Iterable[Work], query: Query) -> list[Entry]:
             for index, blocks in daily.items()
         ]
     return sorted(found, key=lambda entry: position(entry.work_date, entry.project, entry.person))
+
+
+def whole_blocks(work: Iterable[Work], query: Query, known: Span) -> list[ProjectBlock] | None:
+    """The blocks that reach into the period, oldest first. None if one may go on past the `known` minutes."""
+    (first, last), found = query.period.span, []
+    for (project, person), own in by_project(filter(query.filter.admits, work)).items():
+        frames = [span for span in join(all_spans(own), query.gap) if span[0] < last and span[1] > first]
+        if frames and (frames[0][0] - query.gap <= known[0] or frames[-1][1] + query.gap >= known[1]):
+            return None
+        found += [
+            ProjectBlock(**asdict(block), project=project, person=person) for block in describe(frames, own)
+        ]
+    return sorted(found, key=lambda block: (block.start, block.project, block.person))
 
 
 def position(day: date, project: str, person: str) -> tuple[int, str, str]:

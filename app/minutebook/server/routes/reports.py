@@ -7,24 +7,23 @@ from litestar import Router, get
 from litestar.di import NamedDependency, Provide
 from litestar.params import FromQuery, QueryParameter, SkipValidation
 from msgspec import Struct
+from msgspec.structs import replace
 
 from minutebook import reports
+from minutebook.errors import InvalidInput
 from minutebook.server.calls import Call
 from minutebook.settings import MAX_DAYS, MAX_GAP
-from minutebook.timeline import history
+from minutebook.timeline import history, lanes
 from minutebook.timeline.period import DEFAULT_DAYS, choose_period
 from minutebook.timeline.work import Filter, Query
 
 Asked = NamedDependency[SkipValidation[Query]]
 
 
-class TotalsReport(Struct):
-    totals: history.Totals
-
-
-class DaysReport(Struct):
+class DaysReport(Struct, omit_defaults=True):
     days: list[history.Day]
     totals: history.Totals
+    notice: str | None = None
 
 
 async def asked(
@@ -47,6 +46,10 @@ async def asked(
     )
 
 
+def notice(request: Call, asked: Query) -> str | None:
+    return asked.period.retention_notice(request.service.settings.retention_days, request.service.clock())
+
+
 @get("/sessions/history")
 async def get_history(
     request: Call,
@@ -55,25 +58,35 @@ async def get_history(
     cursor: FromQuery[str | None] = None,
 ) -> history.HistoryPage:
     """Work blocks by day, project and person, newest day first."""
-    return await reports.history_page(request.service.store, asked, size, cursor)
+    page = await reports.history_page(request.service.store, asked, size, cursor)
+    return replace(page, notice=notice(request, asked))
 
 
 @get("/reports/totals")
-async def get_totals(request: Call, asked: Asked) -> TotalsReport:
+async def get_totals(request: Call, asked: Asked) -> history.TotalsReport:
     """The four measures over all projects, with no minute counted twice."""
-    return TotalsReport(history.totals(await reports.compute(request.service.store, asked, history.days)))
+    days = await reports.compute(request.service.store, asked, history.days)
+    return history.TotalsReport(history.totals(days), notice(request, asked))
 
 
 @get("/reports/days")
 async def get_days(request: Call, asked: Asked) -> DaysReport:
     """The same totals for each day that has any time, with its peak concurrency."""
     days = await reports.compute(request.service.store, asked, history.days)
-    return DaysReport(days, history.totals(days))
+    return DaysReport(days, history.totals(days), notice(request, asked))
+
+
+@get("/reports/timeline")
+async def get_timeline(request: Call, asked: Asked) -> lanes.Timeline:
+    """Each project's blocks with their worked minutes and sessions, for up to 31 days."""
+    if (asked.period.last - asked.period.first).days >= 31:
+        raise InvalidInput("A timeline has at most 31 days.", "invalid_range")
+    return replace(await reports.timeline(request.service.store, asked), notice=notice(request, asked))
 
 
 router = Router(
     "/",
     tags=["Reports"],
     dependencies={"asked": Provide(asked)},
-    route_handlers=[get_history, get_totals, get_days],
+    route_handlers=[get_history, get_totals, get_days, get_timeline],
 )

@@ -13,9 +13,13 @@ from minutebook.store import jobs
 @get("/health")
 async def health(request: Call) -> Health:
     """Whether the store can be read, and when sync and the sweep last succeeded."""
-    runs = await request.service.store.read(jobs.last_runs)
+    service = request.service
+    runs, needs_token = (
+        await service.store.read(jobs.last_runs),
+        bool(service.settings.token or service.settings.read_token),
+    )
     last_sync, last_sweep = format_optional(runs.get("sync")), format_optional(runs.get("sweep"))
-    return Health("ok", __version__, request.service.syncing, last_sync, last_sweep)
+    return Health("ok", __version__, service.syncing, last_sync, last_sweep, needs_token, service.demo)
 
 
 @get("/metrics", media_type="text/plain")

@@ -1,0 +1,1 @@
+"""Output for other programs. Users' text stays text in each of them."""

@@ -1,0 +1,23 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import CHROMIUM, chromium
+from tests.support.needs import need
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture
+def page():
+    """A page that lists its `requests` and `errors`. A test fails if it leaves an error there."""
+    need(CHROMIUM, "Chromium on the PATH")
+    with chromium() as browser:
+        page = browser.new_page()
+        page.requests, page.errors = [], []
+        page.on("request", lambda request: page.requests.append(request.url))
+        page.on("pageerror", lambda error: page.errors.append(str(error)))
+        page.on(
+            "console", lambda message: page.errors.append(message.text) if message.type == "error" else None
+        )
+        yield page
+        assert page.errors == []

@@ -1,0 +1,19 @@
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        # No name but loopback's resolves, so nothing can leave this machine.
+        offline = [
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            "--no-proxy-server",
+            "--disable-quic",
+        ]
+        with playwright.chromium.launch(executable_path=CHROMIUM, args=offline) as browser:
+            yield browser
