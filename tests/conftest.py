@@ -13,6 +13,7 @@ from minutebook.settings import Settings
 from minutebook.store.database import open_store
 from tests.support.clock import FakeClock
 from tests.support.ledger import Ledger
+from tests.support.postgresql import scratch_database
 from tests.support.server import running_server
 from tests.support.transcripts import RECORDINGS
 
@@ -21,7 +22,12 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-_CLEARED = ("XDG_", "MINUTEBOOK_", "CLAUDE_", "CODEX_", "GEMINI_", "QWEN_")
+_CLEARED = ("XDG_", "MINUTEBOOK_", "CLAUDE_", "CODEX_", "GEMINI_", "QWEN_", "PG")
+
+
+def pytest_generate_tests(metafunc):
+    if (mark := metafunc.definition.get_closest_marker("databases")) and "database" in metafunc.fixturenames:
+        metafunc.parametrize("database", mark.args, indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +66,16 @@ def sqlite_path(tmp_path):
 
 
 @pytest.fixture
-def database(sqlite_path):
+def postgresql_url():
+    with scratch_database() as url:
+        yield url
+
+
+@pytest.fixture
+def database(request, sqlite_path):
+    """SQLite, unless the test is marked `on_both_databases` or `on_postgresql`."""
+    if getattr(request, "param", None) == "postgresql":
+        return request.getfixturevalue("postgresql_url")
     return str(sqlite_path)
 
 
@@ -93,9 +108,9 @@ def api(serve):
 
 
 @pytest.fixture
-def cli(clock, sqlite_path, monkeypatch):
+def cli(clock, database, monkeypatch):
     """Runs a command in this process. With `--json`, its parsed output is the result's `json`."""
-    monkeypatch.setenv("MINUTEBOOK_DATABASE", str(sqlite_path))
+    monkeypatch.setenv("MINUTEBOOK_DATABASE", database)
 
     def run(*arguments, exits=0, input=None):
         words = [str(each) for each in arguments]

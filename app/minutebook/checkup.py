@@ -21,7 +21,7 @@ from minutebook.hook import failures, wiring
 from minutebook.settings import Settings
 from minutebook.store import deliveries, jobs
 from minutebook.store.database import open_store
-from minutebook.store.engines import Location
+from minutebook.store.location import Location
 from minutebook.sync import discovery, workers
 from minutebook.sync.reading import Job
 from minutebook.sync.remote import ServerSink

@@ -101,7 +101,8 @@ def upgrade() -> None:
     op.create_table(
         "checkpoints",
         sa.Column("machine", Id, primary_key=True),
-        sa.Column("path", Id, primary_key=True),
+        sa.Column("digest", Id, primary_key=True),
+        sa.Column("path", sa.Text, nullable=False),
         sa.Column("size", sa.BigInteger, nullable=False),
         sa.Column("mtime_ns", sa.BigInteger, nullable=False),
         sa.Column("offset", sa.BigInteger, nullable=False),

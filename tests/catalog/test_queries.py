@@ -9,8 +9,9 @@ from minutebook.store.database import open_store
 from minutebook.store.listing import Key, Selection
 from minutebook.store.rows import Rows, SessionRow
 from minutebook.values import workspace_id
+from tests.support.postgresql import on_both_databases
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, on_both_databases]
 
 
 def selections(group_id):

@@ -1,7 +1,6 @@
 """Walk pages of a real store while the catalog changes underneath."""
 
 import asyncio
-import tempfile
 from contextlib import AsyncExitStack
 
 import pytest
@@ -18,10 +17,14 @@ from hypothesis.stateful import (
 from minutebook.catalog import paging
 from minutebook.catalog.catalog import Catalog
 from minutebook.live.bridge import Bridge
+from minutebook.store import tables
 from minutebook.store.database import open_store
 from minutebook.store.listing import Selection
 from minutebook.store.rows import Rows, SessionRow
 from tests.support.clock import FakeClock
+from tests.support.postgresql import on_both_databases
+
+pytestmark = on_both_databases
 
 picks = st.integers(0, 10_000)
 
@@ -40,11 +43,11 @@ class Walk(RuleBasedStateMachine):
     page_sizes = (1, 4)
     overflows = 0
 
-    def __init__(self):
+    def __init__(self, database):
         super().__init__()
         self.loop, self.stack = asyncio.Runner(), AsyncExitStack()
-        folder = self.stack.enter_context(tempfile.TemporaryDirectory())
-        self.store = self.loop.run(self.stack.enter_async_context(open_store(f"{folder}/store.db")))
+        self.store = self.loop.run(self.stack.enter_async_context(open_store(database)))
+        self.loop.run(self.store.write(lambda connection: connection.execute(tables.sessions.delete())))
         self.clock = FakeClock("2026-12-25T18:00Z")
         self.bridge = Bridge(self.clock)
         self.catalog = Catalog(self.store, self.bridge)
@@ -157,24 +160,25 @@ class CrowdedWalk(Walk):
     page_sizes = (25, 40)
 
 
-def run(machine, examples):
+def run(machine, database, examples):
     chosen = settings(
         max_examples=examples, stateful_step_count=30, phases=[Phase.generate], report_multiple_bugs=False
     )
-    run_state_machine_as_test(machine, settings=chosen)
+    machine.overflows = 0
+    run_state_machine_as_test(lambda: machine(database), settings=chosen)
 
 
-def test_no_row_listed_while_live_repeats_and_no_row_that_kept_its_key_is_missed():
-    run(Walk, 40)
+def test_no_row_listed_while_live_repeats_and_no_row_that_kept_its_key_is_missed(database):
+    run(Walk, database, 40)
     assert Walk.overflows == 0
 
 
-def test_past_64_ids_only_those_with_the_highest_stored_keys_can_repeat():
-    run(CrowdedWalk, 15)
+def test_past_64_ids_only_those_with_the_highest_stored_keys_can_repeat(database):
+    run(CrowdedWalk, database, 15)
     assert CrowdedWalk.overflows > 0
 
 
-def test_the_walk_fails_with_the_carry_switched_off(monkeypatch):
+def test_the_walk_fails_with_the_carry_switched_off(database, monkeypatch):
     monkeypatch.setattr(paging, "carry", lambda *_: [])
     with pytest.raises(AssertionError, match="came again"):
-        run(Walk, 40)
+        run(Walk, database, 40)

@@ -2,7 +2,10 @@ import socket
 
 import pytest
 
+from tests.support.postgresql import on_both_databases
 from tests.support.transcripts import append, assistant, claude_file, gemini_file, user
+
+pytestmark = on_both_databases
 
 
 def test_report_prints_days_projects_and_blocks(cli):

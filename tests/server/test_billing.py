@@ -7,7 +7,10 @@ import vobject
 
 from minutebook.clock import format_instant
 from minutebook.settings import ClientSettings
+from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked
+
+pytestmark = on_both_databases
 
 CLIENTS = {"Acme": ClientSettings(("/work/*",), "blocks", 15, Decimal(90), "EUR")}
 HOSTILE = '=1+1,"<script>\x1b[31m\r\nEND:VEVENT;é'

@@ -3,8 +3,11 @@ import json
 
 import pytest
 
+from tests.support.postgresql import on_both_databases
 from tests.support.posting import API, turn, worked
 from tests.support.server import eventually
+
+pytestmark = on_both_databases
 
 
 def listed(api, place=API, **query):

@@ -11,8 +11,11 @@ from sqlalchemy.util import await_only
 
 from minutebook.catalog import paging
 from minutebook.server import streams
+from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.posting import API, turn, worked
 from tests.support.server import eventually, running_server
+
+pytestmark = on_both_databases
 
 LIVE_STATE = f"{API}/sessions/live-state"
 
@@ -74,6 +77,7 @@ def test_live_state_runs_no_sql(api):
     assert any("run_asgi" in each for each in asked_by)
 
 
+@on_sqlite
 def test_live_state_answers_while_the_store_is_locked_and_a_listing_is_blocked(
     serve, sqlite_path, monkeypatch
 ):

@@ -1,7 +1,10 @@
 import pytest
 
 from tests.support.clock import stamp
+from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked
+
+pytestmark = on_both_databases
 
 
 def history(api, **query):

@@ -2,6 +2,9 @@ import pytest
 
 from minutebook.clock import HOUR, MINUTE, SECOND, format_instant, parse_instant
 from tests.support.clock import stamp
+from tests.support.postgresql import on_both_databases
+
+pytestmark = on_both_databases
 
 
 def start(api, session_id="a", created_at="10:00", **fields):

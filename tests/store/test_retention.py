@@ -3,9 +3,10 @@ import pytest
 from minutebook.store import retention, sessions
 from minutebook.store.database import open_store
 from tests.support.ledger import Ledger
+from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.transcripts import append, claude_file, user
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, on_both_databases]
 
 
 async def sweep(ledger, days=180, **options):
@@ -43,6 +44,7 @@ async def test_a_session_whose_minutes_were_dropped_as_expired_does_not_fall_bac
     assert await ledger.entries(days=400) == []
 
 
+@on_sqlite
 async def test_a_scheduled_sweep_of_over_half_the_rows_writes_one_backup_first(
     sqlite_path, settings, clock, caplog
 ):

@@ -15,6 +15,7 @@ from minutebook.errors import Unavailable
 from minutebook.store import schema, tables
 from minutebook.store.database import open_store
 from minutebook.store.rows import SessionRow
+from tests.support.postgresql import on_both_databases
 from tests.support.server import COMMAND
 
 
@@ -34,6 +35,7 @@ def definitions(path):
 
 
 @pytest.mark.anyio
+@on_both_databases
 async def test_the_migrations_equal_the_tables(store):
     differences = await store.read(
         lambda each: compare_metadata(MigrationContext.configure(each), tables.metadata)
@@ -57,8 +59,9 @@ def test_the_list_of_revisions_and_the_session_row_are_up_to_date():
     assert SessionRow.__struct_fields__ == tuple(tables.sessions.c.keys())
 
 
-def test_processes_that_start_together_all_open_a_new_store(sqlite_path):
-    command = [*COMMAND, "sweep", "--database", sqlite_path]
+@on_both_databases
+def test_processes_that_start_together_all_open_a_new_store(database):
+    command = [*COMMAND, "sweep", "--database", database]
     processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
     assert [process.wait() for process in processes] == [0] * 4
 

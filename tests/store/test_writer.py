@@ -5,8 +5,9 @@ from sqlalchemy import event
 
 from minutebook.errors import SessionNotFound, Unavailable
 from minutebook.store import jobs, writer
+from tests.support.postgresql import on_both_databases
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, on_both_databases]
 
 
 async def test_queued_writes_share_one_commit_and_each_gets_its_own_count(ledger):

@@ -17,6 +17,7 @@ from minutebook.store.database import open_store
 from minutebook.sync import workers
 from tests.support.clock import stamp
 from tests.support.ledger import Ledger
+from tests.support.postgresql import on_both_databases
 from tests.support.transcripts import (
     RECORDINGS,
     append,
@@ -32,7 +33,7 @@ from tests.support.transcripts import (
     user,
 )
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, on_both_databases]
 
 
 async def test_a_second_sync_reads_nothing_and_a_full_one_adds_nothing(ledger, recorded_home):

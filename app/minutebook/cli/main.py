@@ -8,6 +8,7 @@ from minutebook import __version__
 from minutebook.cli import output
 from minutebook.cli.billing import calendar, timesheet
 from minutebook.cli.catalog import sessions, status
+from minutebook.cli.copies import backup, copy_to
 from minutebook.cli.doctor import doctor
 from minutebook.cli.hooks import hook, hooks, mcp
 from minutebook.cli.maintenance import purge, sweep
@@ -44,6 +45,8 @@ class _Commands(click.Group):
         doctor,
         sweep,
         purge,
+        backup,
+        copy_to,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

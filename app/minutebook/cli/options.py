@@ -19,7 +19,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 no_sync = click.option("--no-sync", is_flag=True, help="Don't read this machine's transcripts.")
 
 _SETTING_FLAGS = {
-    "database": ("FILE", "The store."),
+    "database": ("STORE", "A file, or a postgresql:// URL."),
     "url": ("URL", "The server to talk to."),
     "token": ("TEXT", "The bearer token."),
     "read_token": ("TEXT", "A bearer token that can only read."),

@@ -6,9 +6,11 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
+from minutebook.errors import NotFound
 from minutebook.store import schema
 from minutebook.store.changes import Changes
-from minutebook.store.engines import Location, create_engine
+from minutebook.store.engines import create_engine
+from minutebook.store.location import Location
 from minutebook.store.writer import Writer
 
 P = ParamSpec("P")
@@ -54,11 +56,15 @@ def _each(connection: Connection, changes: list[Callable[[Connection], Any]]) ->
 
 
 @asynccontextmanager
-async def open_store(database: str, patience: float = 15) -> AsyncIterator[Store]:
+async def open_store(
+    database: str, patience: float = 15, *, must_exist: bool = False
+) -> AsyncIterator[Store]:
     """Open a store, creating or migrating it first where needed."""
     store = Store(Location.parse(database), patience)
     try:
         with store.location.explained():
+            if must_exist and (path := store.location.path) and not path.exists():
+                raise NotFound(f"There is no store at {path}.")
             store.location.create_file()
             await schema.prepare(store.location, store.read_engine, store.write_engine, patience)
         yield store

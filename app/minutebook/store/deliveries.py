@@ -10,7 +10,7 @@ from minutebook.store import jobs, minutes
 from minutebook.store.aliases import SHORT_AGENT, SHORT_LENGTH, match_short_ids
 from minutebook.store.retention import first_kept_minute
 from minutebook.store.rows import Rows, SessionRow
-from minutebook.store.sql import chunks, upsert
+from minutebook.store.sql import chunks, digest, upsert
 from minutebook.store.tables import Shelf, Witness, checkpoints, purges
 from minutebook.values import UNKNOWN, check_session_id
 
@@ -54,8 +54,9 @@ def deliver(connection: Connection, delivery: Delivery, settings: Settings, now:
     rows.save()
     receipt.recorded = sum(counts)
 
-    latest = {each.path: {"machine": delivery.machine, **asdict(each)} for each in delivery.checkpoints}
-    upsert(connection, checkpoints, list(latest.values()))
+    latest = {digest(each.path): asdict(each) for each in delivery.checkpoints}
+    marks = [{"machine": delivery.machine, "digest": key, **mark} for key, mark in latest.items()]
+    upsert(connection, checkpoints, marks)
     if delivery.completes_sync:
         jobs.finished(connection, "sync", now)
     return receipt

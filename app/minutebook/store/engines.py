@@ -1,85 +1,45 @@
-"""Connections to the store, and what its failures mean to a user."""
+"""Connections to the store. A writer holds the store's one write lock from the start of its transaction.
 
-import os
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+That makes every read-then-write safe against other processes, and on PostgreSQL against other servers.
+"""
+
+from functools import partial
 from typing import Any
 
 from sqlalchemy import URL, Connection, event
-from sqlalchemy.exc import DBAPIError
-from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from minutebook.errors import BadSetting, Unavailable
+from minutebook.errors import BadSetting
+from minutebook.store.location import Location
 
-_BUSY = ("store_busy", "is locked by another process")
-_FULL = ("store_full", "can't grow: its disk is full")
-_READ_ONLY = ("store_read_only", "is read-only")
-_SQLITE_FAULTS = {
-    sqlite3.SQLITE_BUSY: _BUSY,
-    sqlite3.SQLITE_LOCKED: _BUSY,
-    sqlite3.SQLITE_FULL: _FULL,
-    sqlite3.SQLITE_READONLY: _READ_ONLY,
-    sqlite3.SQLITE_IOERR: ("store_io_error", "can't be read or written: its disk is full or failing"),
-    sqlite3.SQLITE_CANTOPEN: ("store_unavailable", "can't be opened: check its path and permissions"),
-    sqlite3.SQLITE_CORRUPT: ("store_corrupt", "is corrupt; restore it from a backup"),
-    sqlite3.SQLITE_NOTADB: ("store_corrupt", "is corrupt, or is not a SQLite database"),
-}
-
-
-@dataclass(frozen=True)
-class Location:
-    """Where a store is. `path` is set for SQLite."""
-
-    url: URL
-    path: Path | None
-
-    @classmethod
-    def parse(cls, database: str) -> "Location":
-        if "://" in database:
-            raise BadSetting("`database` must be a file path.")
-        path = Path(os.path.expanduser(database)).absolute()
-        return cls(URL.create("sqlite+aiosqlite", database=str(path)), path)
-
-    def __str__(self) -> str:
-        return str(self.path)
-
-    def create_file(self) -> None:
-        """Make the file before SQLite does, so that it and its journals are the owner's alone."""
-        if self.path and not self.path.exists():
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.path.touch(mode=0o600)
-
-    @contextmanager
-    def explained(self) -> Iterator[None]:
-        """Turn a fault of the store into a message. A fault of our own SQL stays as it is."""
-        try:
-            yield
-        except PoolTimeout as error:
-            raise Unavailable("The store has too many readers waiting.", "overloaded") from error
-        except OSError as error:
-            cause = error.strerror or str(error) or "timed out"
-            raise Unavailable(f"The store {self} can't be opened: {cause}.", "store_unavailable") from error
-        except (DBAPIError, sqlite3.Error) as error:
-            code = getattr(getattr(error, "orig", error), "sqlite_errorcode", 0)
-            if (fault := _SQLITE_FAULTS.get(code & 0xFF)) is None:
-                raise
-            raise Unavailable(f"The store {self} {fault[1]}.", fault[0]) from error
+# PostgreSQL's advisory lock, which is per database.
+WRITE_LOCK = int.from_bytes(b"minutebk")
 
 
 def create_engine(location: Location, *, writes: bool, patience: float) -> AsyncEngine:
     """`patience` is how many seconds to wait for another process's lock."""
+    return (_sqlite if location.path else _postgresql)(location, writes, patience)
+
+
+def _engine(url: URL, writes: bool, begin: str | None, **options: Any) -> AsyncEngine:
     engine = create_async_engine(
-        location.url,
+        url,
         pool_size=1 if writes else 8,
         max_overflow=0,
         pool_timeout=10,
-        connect_args={"timeout": patience},
         # Errors are logged, and a title or a path has no place in a log.
         hide_parameters=True,
+        **options,
+    )
+    if begin:
+        event.listen(engine.sync_engine, "begin", partial(Connection.exec_driver_sql, statement=begin))
+    return engine
+
+
+def _sqlite(location: Location, writes: bool, patience: float) -> AsyncEngine:
+    url = URL.create("sqlite+aiosqlite", database=str(location.path))
+    engine = _engine(
+        url, writes, "BEGIN IMMEDIATE" if writes else "BEGIN", connect_args={"timeout": patience}
     )
 
     @event.listens_for(engine.sync_engine, "connect")
@@ -91,9 +51,32 @@ def create_engine(location: Location, *, writes: bool, patience: float) -> Async
             cursor.execute(f"PRAGMA {pragma}")
         cursor.close()
 
-    @event.listens_for(engine.sync_engine, "begin")
-    def begin(connection: Connection) -> None:
-        # Taking the lock first makes every read-then-write safe against other processes.
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
-
     return engine
+
+
+def _postgresql(location: Location, writes: bool, patience: float) -> AsyncEngine:
+    import asyncpg
+
+    settings = {"application_name": "minutebook", "lock_timeout": str(round(patience * 1000)), "jit": "off"}
+    if writes:
+        # A server that freezes or loses its network must not keep the lock from the others.
+        settings["idle_in_transaction_session_timeout"] = "60s"
+
+    async def connect() -> Any:
+        try:
+            return await asyncpg.connect(location.url, timeout=patience, server_settings=settings)
+        except asyncpg.ClientConfigurationError as error:
+            raise BadSetting(f"The URL of the store {location} is invalid: {error}") from None
+        except (ValueError, IndexError, OverflowError):  # their messages may quote the password
+            raise BadSetting(
+                f"The URL of the store {location} is invalid: check its port, and percent-encode a password."
+            ) from None
+
+    return _engine(
+        URL.create("postgresql+asyncpg"),
+        writes,
+        f"SELECT pg_advisory_xact_lock({WRITE_LOCK})" if writes else None,
+        async_creator=connect,
+        # A writer must see what was committed while it waited for the lock. A reader keeps one snapshot.
+        isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
+    )

@@ -1,13 +1,12 @@
 """The one write to the ledger, which posts and sync both go through."""
 
-import hashlib
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import msgspec
 from sqlalchemy import Connection, bindparam, insert, select, text, update
 
-from minutebook.store.sql import chunks, is_sqlite
+from minutebook.store.sql import chunks, digest, is_sqlite
 from minutebook.store.tables import Witness, activity, contexts
 
 
@@ -91,17 +90,14 @@ def record(connection: Connection, claims: Sequence[Claim]) -> list[int]:
 
 
 def _context_ids(connection: Connection, wanted: set[Context]) -> dict[Context, int]:
-    by_digest = {
-        hashlib.blake2b(msgspec.json.encode(tuple(context)), digest_size=16).hexdigest(): context
-        for context in sorted(wanted)
-    }
+    by_digest = {digest(tuple(context)): context for context in sorted(wanted)}
     ids: dict[Context, int] = {}
     for digests in chunks(list(by_digest)):
-        for digest, found in connection.execute(_FIND_CONTEXTS, {"digests": digests}):
-            ids[by_digest[digest]] = found
+        for key, found in connection.execute(_FIND_CONTEXTS, {"digests": digests}):
+            ids[by_digest[key]] = found
     if new := [{"digest": key, **each._asdict()} for key, each in by_digest.items() if each not in ids]:
-        for digest, made in connection.execute(
+        for key, made in connection.execute(
             insert(contexts).returning(contexts.c.digest, contexts.c.id), new
         ):
-            ids[by_digest[digest]] = made
+            ids[by_digest[key]] = made
     return ids

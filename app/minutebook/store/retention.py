@@ -63,7 +63,7 @@ async def _back_up(store: Store, cutoff: int, expired: int) -> None:
     target = path.with_name(f"{path.name}.before-sweep-{format_minute(cutoff)[:10]}.bak")
     # One that is there is from a sweep that was cut short, and holds more than the store does now.
     if not target.exists():
-        await asyncio.to_thread(write_backup, path, target)
+        await write_backup(store, target)
     log.warning(
         "Sweeping %s minutes, over half of the store. There is a backup at %s", f"{expired:,}", target
     )

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, inspect, text
 from sqlalchemy.ext.asyncio import AsyncEngine
 
 from minutebook.errors import Unavailable
-from minutebook.store.engines import Location
+from minutebook.store.location import Location
 from minutebook.store.sql import is_sqlite
 
 # Oldest first. Knowing them here saves importing Alembic to open a store that is up to date.
@@ -53,7 +53,9 @@ def _use_wal(path: Path, patience: float) -> None:
                 connection.execute("PRAGMA journal_mode=WAL")
                 return
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                if (code := error.sqlite_errorcode & 0xFF) == sqlite3.SQLITE_READONLY:
+                    return  # a backup may be, and it can still be read
+                if code != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.02)
 

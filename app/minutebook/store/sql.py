@@ -1,9 +1,11 @@
 """The few statements that SQLite and PostgreSQL spell differently."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
+import msgspec
 from sqlalchemy import Connection, Insert, Table
 from sqlalchemy.dialects import sqlite
 
@@ -33,6 +35,11 @@ def dialect_insert(table: Table, on_sqlite: bool) -> Any:
     from sqlalchemy.dialects import postgresql  # slow to import, and most stores never need it
 
     return postgresql.insert(table)
+
+
+def digest(value: object) -> str:
+    """A short key for a value that may be too long for a PostgreSQL index."""
+    return hashlib.blake2b(msgspec.json.encode(value), digest_size=16).hexdigest()
 
 
 def chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:

@@ -165,7 +165,9 @@ checkpoints = Table(
     "checkpoints",
     metadata,
     Column("machine", _Id, primary_key=True),
-    Column("path", _Id, primary_key=True),
+    # Stands for the path, which may be too long for a PostgreSQL index.
+    Column("digest", _Id, primary_key=True),
+    Column("path", Text, nullable=False),
     Column("size", BigInteger, nullable=False),
     Column("mtime_ns", BigInteger, nullable=False),
     Column("offset", BigInteger, nullable=False),

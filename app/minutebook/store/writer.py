@@ -11,7 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine
 
 from minutebook.errors import Unavailable
 from minutebook.store.changes import Changes
-from minutebook.store.engines import Location
+from minutebook.store.location import Location
 
 MAX_QUEUED = 512
 _MAX_GROUP = 128

@@ -1,0 +1,58 @@
+"""The commands that copy a store."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.settings import Settings
+from minutebook.values import counted, plain
+
+if TYPE_CHECKING:
+    from minutebook.store.copying import Contents
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@options.as_json
+@options.with_settings("database")
+def backup(settings: Settings, file: Path, as_json: bool) -> None:
+    """Write the store to a new SQLite file, even while the server runs."""
+    from minutebook.store.backup import write_backup
+    from minutebook.store.database import open_store
+
+    if ":/" in str(file) and not file.drive:
+        raise click.BadParameter("A backup is a file. `copy-to` takes a URL.", param_hint="FILE")
+    target = file.expanduser().absolute()
+
+    async def main() -> None:
+        async with open_store(settings.database, must_exist=True) as store:
+            _show("Backed up", await write_backup(store, target), target, as_json)
+
+    asyncio.run(main())
+
+
+@click.command()
+@click.argument("target", metavar="DATABASE")
+@options.as_json
+@options.with_settings("database")
+def copy_to(settings: Settings, target: str, as_json: bool) -> None:
+    """Copy the store into an empty one: a file, or a postgresql:// URL."""
+    from minutebook.store.copying import copy
+    from minutebook.store.database import open_store
+
+    async def main() -> None:
+        async with open_store(settings.database, must_exist=True) as source, open_store(target) as empty:
+            _show("Copied", await copy(source, empty), empty.location, as_json)
+
+    asyncio.run(main())
+
+
+def _show(verb: str, held: "Contents", where: object, as_json: bool) -> None:
+    if as_json:
+        output.print_json(held)
+    else:
+        what = f"{counted(held.sessions, 'session')} and {counted(held.minutes, 'minute')}"
+        click.echo(f"{verb} {what} to {plain(str(where))}")
