@@ -93,3 +93,14 @@ def test_it_asks_for_the_token_and_uses_it_for_downloads(serve, page):
     expect(page.locator(".actions")).to_have_count(0)
     assert ["401" in each for each in page.errors] == [True]
     page.errors.clear()
+
+
+def test_a_timesheet_narrows_to_a_person_and_an_import_needs_an_email(api, page):
+    for person in ("ann", "bob"):
+        worked(api, person, "10:00", cwd=f"/work/{person}", person=person)
+    page.goto(f"{api.url}/?view=timesheet&include_estimated=false")
+    expect(page.get_by_label("Bill estimated")).not_to_be_checked()
+    page.get_by_label("Person").select_option("bob")
+    expect(page.locator(".account h2")).to_have_text(["/work/bob"])
+    page.get_by_role("button", name="Toggl CSV").click()
+    expect(page.locator("input[name=email]:invalid")).to_be_visible()

@@ -143,3 +143,9 @@ def test_the_command_prints_a_table_with_the_clients_from_the_settings(api, cli,
         "Total                       2m     21m     2m     15m  22.50 EUR",
     ]
     assert "--email" in cli("timesheet", "--format", "toggl").stderr
+
+
+def test_a_kimai_entry_ends_at_the_right_local_time_across_a_clock_change(api):
+    worked(api, "s", "2026-10-24T23:30Z", "2026-10-25T01:29Z")
+    query = "from=2026-10-25&to=2026-10-25&tz=Europe/Berlin&gap=120&basis=blocks&format=kimai"
+    assert "2026-10-25,01:30,02:30,7200," in api.get(f"/reports/timesheet?{query}").text

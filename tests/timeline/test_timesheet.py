@@ -127,3 +127,33 @@ def test_split_rows_match_a_slow_count_and_add_up_to_clock_time(plan, gap):
     found = bill(done, query("2026-12-24", "2026-12-25", gap=gap), clients, Options())
     assert {(line.row.date.day, line.row.client): line.exact for line in found.lines} == expected
     assert found.sheet.totals.minutes == clock_time
+
+
+def test_work_that_a_filter_hides_is_not_billed_as_a_pause():
+    done = work("10:00", "10:29", project="api"), work("10:01..10:29", project="web")
+    clients = {"A": ClientSettings(("api", "web"), "blocks")}
+    parts = [billed(*done, clients=clients, asked=query(project=each))["A"] for each in ("api", "web", None)]
+    assert parts == [2, 28, 30]
+
+
+def test_a_minute_that_is_billed_as_a_pause_is_not_called_left_out():
+    done = work("10:00", "10:29"), work("10:01..10:31", estimated=True)
+    assert sheet(*done, basis="blocks").notices == ["Left out 1 estimated minute."]
+
+
+def test_estimated_time_that_is_billed_is_named_and_is_not_active():
+    found = sheet(work("10:00"), work("10:00..12:00", estimated=True), include_estimated=True)
+    assert (found.totals.active_minutes, found.totals.billed_minutes) == (1, 120)
+    assert found.notices == ["Includes 119 estimated minutes."]
+
+
+def test_a_project_whose_folders_match_two_clients_is_an_error():
+    clients = {"C": ClientSettings(("/c/*",)), "D": ClientSettings(("/d/*",))}
+    with pytest.raises(InvalidInput, match="'C' and 'D'"):
+        sheet(work("10:00", root="/c/api"), work("11:00", root="/d/api"), clients=clients)
+
+
+def test_a_mistyped_client_is_pointed_out():
+    clients = {"Acme": ClientSettings()}
+    assert "is named 'acme'" in sheet(work("10:00"), clients=clients, client="acme").notices[0]
+    assert sheet(work("10:00"), clients=clients, client="Acme").notices == []

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -62,7 +62,7 @@ def _toggl(line: Line, start: datetime, email: str) -> list[object]:
 def _kimai(line: Line, start: datetime, email: str) -> list[object]:
     row = line.row
     # Kimai reads a `To` before `From` as the next day's, and goes by the duration.
-    end = start + timedelta(minutes=row.billed_minutes)
+    end = datetime.fromtimestamp(start.timestamp() + row.billed_minutes * 60, start.tzinfo)
     when = [start.date(), f"{start:%H:%M}", f"{end:%H:%M}", row.billed_minutes * 60]
     what = [row.client, row.client, "Development", ", ".join(line.projects)]
     return [*when, row.person, email, *what, row.amount, line.terms.rate]

@@ -1,5 +1,6 @@
 """Arithmetic on half-open ranges of epoch minutes."""
 
+import sys
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
@@ -45,6 +46,12 @@ def overlaps(frames: Sequence[Span], spans: Iterable[Span]) -> Iterator[tuple[in
 
 def intersect(frames: Sequence[Span], spans: Iterable[Span]) -> list[Span]:
     return [part for _, part in overlaps(frames, spans)]
+
+
+def subtract(spans: Sequence[Span], holes: Sequence[Span]) -> list[Span]:
+    """Both must be joined."""
+    edges = [-sys.maxsize, *(edge for hole in holes for edge in hole), sys.maxsize]
+    return intersect(list(zip(edges[::2], edges[1::2], strict=True)), spans)
 
 
 def split(frames: Sequence[Span], spans: Iterable[Span]) -> list[list[Span]]:

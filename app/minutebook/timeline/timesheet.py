@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from fractions import Fraction
-from functools import cache
 from os.path import expanduser
 from typing import Literal, NamedTuple
 
@@ -16,8 +15,8 @@ from msgspec.structs import replace
 from minutebook.errors import InvalidInput
 from minutebook.settings import ClientSettings
 from minutebook.timeline.shares import Claim, Share, share_out
-from minutebook.timeline.spans import Span, intersect, join, length, split
-from minutebook.timeline.work import Query, Work, all_spans, group
+from minutebook.timeline.spans import Span, intersect, join, length, split, subtract
+from minutebook.timeline.work import Query, Work, all_spans, group, worked_spans
 from minutebook.values import counted, normalize_folder
 
 Basis = Literal["active", "blocks"]
@@ -107,17 +106,18 @@ class _Client(NamedTuple):
 
 
 def bill(work: Iterable[Work], query: Query, clients: Mapping[str, ClientSettings], options: Options) -> Bill:
-    @cache
-    def client_of(project: str, root: str) -> _Client:
-        name, terms = _find_client(project, root, clients)
+    def client_of(project: str, its: Iterable[Work]) -> _Client:
+        name, terms = _find_client(project, {each.root for each in its}, clients)
         return _Client(
             name,
             replace(terms, basis=options.basis or terms.basis, round_to=options.round_to or terms.round_to),
         )
 
-    lines, left_out = list[Line](), LeftOut()
+    lines, left_out, estimated = list[Line](), LeftOut(), 0
     for own in group(work, lambda each: each.person).values():
-        by_client = group(own, lambda each: client_of(each.project, each.root))
+        by_client: dict[_Client, list[Work]] = {}
+        for project, its in group(own, lambda each: each.project).items():
+            by_client.setdefault(client_of(project, its), []).extend(its)
         # Shared before any filter, so that asking for one client doesn't give it the others' halves.
         claims = {
             client: _claim(filter(options.includes, its), client, query.gap)
@@ -127,20 +127,28 @@ def bill(work: Iterable[Work], query: Query, clients: Mapping[str, ClientSetting
         for client, its in by_client.items():
             if options.client in (None, client.name):
                 shown = list(filter(query.filter.admits, its))
-                lines += _lines(client, list(filter(options.includes, shown)), shares.get(client), query)
-                _count_left_out(shown, options, query, left_out)
+                billed = list(filter(options.includes, shown))
+                # What a filter hides is work all the same, and no pause for the rest to claim.
+                own_claim = _claim(billed, client, query.gap)
+                claimed = subtract(own_claim.claimed, subtract(claims[client].worked, own_claim.worked))
+                lines += _lines(client, billed, claimed, shares.get(client), query)
+                _count_left_out(shown, claimed, options, query, left_out)
+                estimated += _minutes_beyond(billed, join(worked_spans(billed)), query)
     lines.sort(key=lambda line: (line.row.date, line.row.client, line.row.person))
     accounts = [
         _account([line for line in lines if line.row.client == name])
         for name in sorted({line.row.client for line in lines})
     ]
-    return Bill(
-        Timesheet([line.row for line in lines], _sum(lines), accounts, left_out, _notices(left_out)), lines
-    )
+    notices = _notices(left_out, estimated)
+    if options.client is not None and not (lines or options.client in clients):
+        notices.append(
+            f"No client in the settings, and no project with work, is named {options.client[:100]!a}."
+        )
+    return Bill(Timesheet([line.row for line in lines], _sum(lines), accounts, left_out, notices), lines)
 
 
 def _find_client(
-    project: str, root: str, clients: Mapping[str, ClientSettings]
+    project: str, roots: set[str], clients: Mapping[str, ClientSettings]
 ) -> tuple[str, ClientSettings]:
     matching = [
         name
@@ -148,7 +156,7 @@ def _find_client(
         if any(
             fnmatchcase(text, normalize_folder(expanduser(glob)))
             for glob in terms.projects
-            for text in (project, root)
+            for text in (project, *roots)
         )
     ]
     if len(matching) > 1:
@@ -166,17 +174,19 @@ def _claim(work: Iterable[Work], client: _Client, gap: int) -> Claim:
     return Claim(worked, join(worked, gap) if client.terms.basis == "blocks" else worked)
 
 
-def _lines(client: _Client, work: Sequence[Work], share: Share | None, query: Query) -> Iterator[Line]:
-    days, terms, worked = query.period.days, client.terms, join(all_spans(work))
+def _lines(
+    client: _Client, work: Sequence[Work], claim: list[Span], share: Share | None, query: Query
+) -> Iterator[Line]:
+    days, terms = query.period.days, client.terms
     projects = {
         name: split(days, all_spans(its)) for name, its in group(work, lambda each: each.project).items()
     }
-    for index, (active, blocks) in enumerate(
-        zip(split(days, worked), split(days, join(worked, query.gap)), strict=True)
+    measures = join(worked_spans(work)), join(all_spans(work), query.gap), claim
+    for index, (active, blocks, claimed) in enumerate(
+        zip(*(split(days, each) for each in measures), strict=True)
     ):
         if not blocks:
             continue
-        claimed = blocks if terms.basis == "blocks" else active
         exact = share.within(claimed) if share else Fraction(length(claimed))
         billed = math.ceil(exact / terms.round_to) * terms.round_to
         row = Row(
@@ -200,19 +210,25 @@ def _lines(client: _Client, work: Sequence[Work], share: Share | None, query: Qu
         )
 
 
-def _count_left_out(work: Sequence[Work], options: Options, query: Query, left_out: LeftOut) -> None:
-    def minutes(options: Options) -> int:
-        frames: list[Span] = [query.period.span]
-        return length(intersect(frames, join(all_spans(filter(options.includes, work)))))
+def _minutes_beyond(work: Iterable[Work], known: Sequence[Span], query: Query) -> int:
+    return length(intersect([query.period.span], subtract(join(all_spans(work)), known)))
+
+
+def _count_left_out(
+    work: Sequence[Work], claimed: list[Span], options: Options, query: Query, left_out: LeftOut
+) -> None:
+    def gained(**more: bool) -> int:
+        return _minutes_beyond(filter(replace(options, **more).includes, work), claimed, query)
 
     if not all(map(options.includes, work)):
-        left_out.unattended_minutes += minutes(replace(options, include_unattended=True)) - minutes(options)
-        left_out.estimated_minutes += minutes(replace(options, include_estimated=True)) - minutes(options)
+        left_out.unattended_minutes += gained(include_unattended=True)
+        left_out.estimated_minutes += gained(include_estimated=True)
 
 
-def _notices(left_out: LeftOut) -> list[str]:
+def _notices(left_out: LeftOut, estimated: int) -> list[str]:
     counts = {"unattended": left_out.unattended_minutes, "estimated": left_out.estimated_minutes}
-    return [f"Left out {counted(count, f'{kind} minute')}." for kind, count in counts.items() if count]
+    found = [f"Left out {counted(count, f'{kind} minute')}." for kind, count in counts.items() if count]
+    return [*found, f"Includes {counted(estimated, 'estimated minute')}."] if estimated else found
 
 
 def _sum(lines: Sequence[Line]) -> Sum:

@@ -23,7 +23,7 @@ export function select(label, name, options) {
 
 export function checkbox(label, name) {
   const onchange = (event) => go(addressWith({ [name]: event.target.checked && "true" }));
-  return h("label.check", {}, h("input", { type: "checkbox", checked: !!params()[name], onchange, "data-key": name }), label);
+  return h("label.check", {}, h("input", { type: "checkbox", checked: ["true", "1"].includes(params()[name]?.toLowerCase()), onchange, "data-key": name }), label);
 }
 
 export function tabs(name, chosen, options) {

@@ -2,7 +2,7 @@
 
 import { call, download } from "./api.js";
 import { checkbox, params, periodPicker, select } from "./controls.js";
-import { code, dialog, empty, h, notice, stat, toast } from "./dom.js";
+import { code, dialog, empty, fill, h, notice, stat, toast } from "./dom.js";
 import { counted, duration, shortDay } from "./format.js";
 
 const grouped = (amount) => amount.replace(/\B(?=(\d{3})+\.)/g, ",");
@@ -38,9 +38,9 @@ function table(account, rows, severalPeople) {
   );
 }
 
-function downloads(query) {
+function downloads(query, needsEmail) {
   const forImport = (tool, format) => () => {
-    const input = h("input", { name: "email", type: "email", value: localStorage.getItem("email") });
+    const input = h("input", { name: "email", type: "email", required: needsEmail(), value: localStorage.getItem("email") });
     const label = h("label.field", {}, h("span", {}, `Your email address in ${tool}, which its import needs`), input);
     dialog(`CSV for ${tool}`, label, ({ email }) => {
       localStorage.setItem("email", email);
@@ -71,21 +71,26 @@ export default function timesheet({ app, keepDrawn }) {
   const [period, heading] = periodPicker(app.setup.today, ["week", "month"]);
   const { basis, round, overlap, include_unattended, include_estimated, client, person } = params();
   const query = { from: period.from, to: period.to, basis, round, overlap, include_unattended, include_estimated, client, person };
+  let people = [];
+  const choices = h("div.choices");
+  const offer = (label, name, values) => (values.length > 1 || query[name]) && select(label, name, [["", "All"], ...values.map((each) => [each, each])]);
   const draw = async () => {
     const { rows, totals, clients, notices } = await call("reports/timesheet", query);
+    people = [...new Set(rows.map((row) => row.person))].sort();
+    fill(choices, [offer("Client", "client", clients.map((each) => each.client)), offer("Person", "person", people)]);
     if (!rows.length) return [notice(notices.join(" ")), empty(`Nothing to bill in this ${period.span}`, "Try an earlier one.")];
-    const severalPeople = new Set(rows.map((row) => row.person)).size > 1;
     const amounts = money(totals.amounts);
     return [
       notice(notices.join(" ")),
       h("dl.stats", {}, stat("Billed", duration(totals.billed_minutes), counted(clients.length, "client")), amounts.map((each) => stat("Amount", each, "Sum of the rows"))),
-      !amounts.length && h("p.dim", {}, "Add ", code("[clients.NAME]"), " tables to ", code("config.toml"), " to group projects and set rates."),
-      h("div.accounts", {}, clients.map((account) => table(account, rows.filter((row) => row.client === account.client), severalPeople))),
+      !amounts.length && h("p.dim", {}, "Add ", code("[clients.NAME]"), " tables to ", code("config.toml"), " and restart the server, to group projects and set rates."),
+      h("div.accounts", {}, clients.map((account) => table(account, rows.filter((row) => row.client === account.client), people.length > 1))),
     ];
   };
   const filters = h(
     "div.filters",
     {},
+    choices,
     select("Basis", "basis", [["", "Each client's own"], ["active", "Active minutes"], ["blocks", "Whole blocks"]]),
     select("Rounding", "round", [["", "Each client's own"], ...[1, 6, 15, 30, 60].map((each) => [String(each), `${each} min`])]),
     select("Overlap", "overlap", [["", "Split among clients"], ["each", "In full to each"]]),
@@ -94,7 +99,7 @@ export default function timesheet({ app, keepDrawn }) {
   const exports = h(
     "div.accounts",
     {},
-    h("section", {}, h("h2", {}, `Download this ${period.span}`), downloads(query)),
+    h("section", {}, h("h2", {}, `Download this ${period.span}`), downloads(query, () => people.some((each) => !each.includes("@")))),
     h("section", {}, h("h2", {}, "Subscribe in your calendar"), calendar(app.setup.calendar)),
   );
   return [heading, filters, keepDrawn(h("div"), draw), exports];
