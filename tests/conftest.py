@@ -115,7 +115,7 @@ def cli(clock, database, monkeypatch):
     def run(*arguments, exits=0, input=None):
         words = [str(each) for each in arguments]
         result = CliRunner().invoke(minutebook, words, obj=clock, input=input, catch_exceptions=False)
-        assert result.exit_code == exits, result.output
+        assert exits in (None, result.exit_code), result.output
         result.json = json.loads(result.stdout) if "--json" in words and result.stdout else None
         return result
 

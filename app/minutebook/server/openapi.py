@@ -43,6 +43,8 @@ def router(described: Sequence[Router]) -> Router:
             for operation in path.values():
                 operation["responses"].pop("400", None)
                 operation["responses"].update({"4XX": failure, "503": failure})
+        timesheet = schema["paths"]["/reports/timesheet"]["get"]["responses"]["200"]
+        timesheet["content"]["text/csv"] = {"schema": {"type": "string"}}
         return schema
 
     @get("/openapi.json", sync_to_thread=True)
