@@ -74,3 +74,19 @@ async def test_a_failure_reaches_the_caller(tool, monkeypatch):
         result = await client.call_tool(tool, {"session_id": "s1"})
     assert result.is_error
     assert "Can't reach Minutebook" in result.content[0].text
+
+
+async def test_an_id_given_to_sos_holds_only_until_the_agent_moves_to_another_session(api):
+    async with Client(create_server(Settings(url=api.url))) as client:
+        await call(client, "sos", meta={"threadId": "c1"}, session_id="mine")
+        assert (await call(client, "update", meta={"threadId": "c1"}))["session"]["id"] == "mine"
+        assert (await call(client, "sos", meta={"threadId": "c2"}))["session"]["id"] == "c2"
+
+
+@pytest.mark.parametrize("tool", ["sos", "update", "eos", "history"])
+async def test_an_id_that_would_name_another_route_is_refused(api, tool):
+    async with Client(create_server(Settings(url=api.url))) as client:
+        assert (
+            "can't be a session id"
+            in (await client.call_tool(tool, {"session_id": "history"})).content[0].text
+        )

@@ -29,11 +29,12 @@ from minutebook.values import MAX_PATH, storable
 
 
 class Place(Struct):
-    """A store or a server."""
+    """A store or a server. `last_sync_at` is any machine's, and `files` counts those it has from this one."""
 
     location: str
     reachable: bool = False
     last_sync_at: str | None = None
+    files: int = 0
     error: str | None = None
 
 
@@ -102,8 +103,8 @@ async def _store(settings: Settings, checkpoints: list[Checkpoint]) -> Place:
         try:
             async with open_store(settings.database, patience=2) as store:
                 place.last_sync_at = format_optional((await store.read(jobs.last_runs)).get("sync"))
-                checkpoints += await store.read(deliveries.load_checkpoints, settings.machine)
-            place.reachable = True
+                checkpoints += (own := await store.read(deliveries.load_checkpoints, settings.machine))
+            place.reachable, place.files = True, len(own)
         except MinutebookError as error:
             place.error = str(error)
     return place
@@ -115,7 +116,8 @@ async def _server(settings: Settings, checkpoints: list[Checkpoint]) -> Place:
         with Client(settings.url, settings.token or settings.read_token, timeout=3) as client:
             place.last_sync_at = (await asyncio.to_thread(client.health)).last_sync_at
             place.reachable = True
-            checkpoints += await ServerSink(client, patience=0).checkpoints(settings.machine)
+            checkpoints += (own := await ServerSink(client, patience=0).checkpoints(settings.machine))
+            place.files = len(own)
     except MinutebookError as error:
         place.error = str(error)
     return place

@@ -21,6 +21,7 @@ from minutebook.models import Session
 from minutebook.settings import Settings
 from minutebook.sync.remote import ServerSink
 from minutebook.sync.syncer import Syncer, SyncResult
+from minutebook.values import check_session_id
 
 Call = Context[Any, Any]
 
@@ -32,9 +33,8 @@ class Caller:
     """Which session a call comes from. Each agent says so in its own way, or not at all."""
 
     def __init__(self) -> None:
-        # The session that `sos` last started, and its id if the caller chose it.
-        self.started: str | None = None
-        self.chosen: str | None = None
+        # What `sos` last started, under the id that the agent gave then. A new id is a new session.
+        self._started: dict[str | None, str] = {}
         self._claude_id = os.environ.get("CLAUDE_CODE_SESSION_ID")
         # The variable goes stale at /clear, but that process's status file doesn't.
         statuses = claude_status.read_all()
@@ -43,16 +43,19 @@ class Caller:
 
     def identify(self, call: Call, given: str | None) -> tuple[str | None, str | None]:
         """The session's id and its agent, as far as they are known."""
-        thread = dict(call.request_context.meta or {}).get("threadId")
-        status = claude_status.read_all().get(self._claude_pid)
-        if isinstance(thread, str):
-            found, agent = thread, "codex"
-        elif status or self._claude_id:
-            found, agent = status.session_id if status else self._claude_id or "", "claude"
-        else:
-            return given or self.started, None
-        chosen = given or self.chosen or found
+        found, agent = self._ask_agent(call)
+        chosen = check_session_id(given) if given else self._started.get(found, found)
         return chosen, agent if chosen == found else None
+
+    def note_start(self, call: Call, session_id: str) -> None:
+        self._started[self._ask_agent(call)[0]] = session_id
+
+    def _ask_agent(self, call: Call) -> tuple[str | None, str | None]:
+        if isinstance(thread := dict(call.request_context.meta or {}).get("threadId"), str):
+            return thread, "codex"
+        status = claude_status.read_all().get(self._claude_pid)
+        found = status.session_id if status else self._claude_id
+        return (found, "claude") if found else (None, None)
 
     def require(self, call: Call, given: str | None) -> str:
         if (session_id := self.identify(call, given)[0]) is None:
@@ -85,9 +88,9 @@ def create_server(settings: Settings) -> MCPServer[Any]:
         call: Call, session_id: str | None = None, cwd: str | None = None, title: str | None = None
     ) -> dict[str, Any]:
         """Start of session: record the work of earlier sessions, then start or reopen this one."""
-        known, agent = caller.identify(call, session_id)
-        fields = {"id": known, "agent": agent, "title": title if settings.titles else None}
         async with connected() as client:
+            known, agent = caller.identify(call, session_id)
+            fields = {"id": known, "agent": agent, "title": title if settings.titles else None}
             synced = await backfill(client)
             session = await asyncio.to_thread(
                 client.start_session,
@@ -96,7 +99,7 @@ def create_server(settings: Settings) -> MCPServer[Any]:
                 person=settings.person,
                 **fields,
             )
-        caller.started, caller.chosen = session.id, session_id
+        caller.note_start(call, session.id)
         return _answer(session, synced)
 
     @server.tool()
@@ -127,6 +130,7 @@ def create_server(settings: Settings) -> MCPServer[Any]:
 
         def fetch(client: Client) -> dict[str, Any]:
             if session_id:
+                check_session_id(session_id)
                 return {"session": client.session(session_id), "blocks": client.activity(session_id).blocks}
             query: dict[str, Any] = {"days": days, "project": project, "tz": settings.timezone}
             entries = list(islice(client.history(**query), _MAX_ENTRIES + 1))

@@ -9,6 +9,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 
 MAX_GAP = 1440
 MAX_DAYS = 36_600
-URL = re.compile(r"https?://[^\s/?#]+(/[^\s?#]*)?")
+_URL = re.compile(r"https?://[^\s/?#]+(/[^\s?#]*)?")
 _PREFIX = "MINUTEBOOK_"
 
 
@@ -73,6 +74,13 @@ def find_zone(name: str) -> ZoneInfo:
         raise InvalidInput(
             f"{name[:100]!r} is not a time zone: use an IANA name, such as Europe/Berlin.", "invalid_timezone"
         ) from None
+
+
+def is_url(text: str) -> bool:
+    try:
+        return bool(_URL.fullmatch(text)) and urlsplit(text).port != 0
+    except ValueError:  # a resolver would wrap a port past 65535 round to another
+        return False
 
 
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
@@ -156,7 +164,7 @@ def _checked(name: str, value: object, where: str) -> Any:
             find_zone(result)
         except InvalidInput as error:
             problem = str(error)
-    elif name == "url" and not URL.fullmatch(result):
+    elif name == "url" and not is_url(result):
         problem = "Expected an address such as http://127.0.0.1:4180"
     elif name in ("token", "read_token") and not re.fullmatch(r"[!-~]+", result):
         problem = "Expected printable ASCII with no spaces"

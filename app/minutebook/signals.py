@@ -33,3 +33,4 @@ class Signal(Struct, omit_defaults=True, gc=False):
     cwd: PathText | None = None
     outcome: Outcome = "completed"
     subagent: Name | None = None
+    tool: Name | None = None

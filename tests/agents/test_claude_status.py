@@ -39,6 +39,23 @@ def test_only_changes_are_told_and_a_torn_file_is_none():
     assert look(files) == ["after-clear open", "after-clear idle", "s1 close"]
 
 
+def test_work_that_goes_on_is_told_again_with_a_later_time():
+    files, later = claude_status.StatusFiles(), system_clock() + 60_000
+    save(os.getpid())
+    look(files)
+    opened, busy = files.look(later)
+    assert (opened.at < later - 50_000, busy.at) == (True, later - 5000)
+
+
+def test_of_two_terminals_on_one_session_the_one_that_waits_counts():
+    files, waiting = claude_status.StatusFiles(), save(os.getpid(), "waiting")
+    save(os.getppid(), "idle")
+    assert look(files) == ["s1 open", "s1 permission"]
+    waiting.unlink()
+    now = system_clock() + 1000
+    assert [(each.kind, each.at) for each in files.look(now)][1:] == [("idle", now)]
+
+
 def test_a_file_older_than_its_process_is_another_ones():
     os.utime(save(os.getpid()), (1e9, 1e9))
     assert look(claude_status.StatusFiles()) == ([] if sys.platform == "linux" else ["s1 open", "s1 busy"])

@@ -34,3 +34,12 @@ def test_it_shows_files_hooks_syncs_failures_and_new_record_types(cli, api, reco
 
 def test_it_notices_a_wrong_token(cli, serve):
     assert "The token is wrong." in cli("doctor", "--url", serve(token="secret").url, "--token", "x").stdout
+
+
+def test_another_machines_sync_does_not_pass_for_this_ones(cli, api, recorded_home):
+    cli("sync", "--to", api.url, "--machine", "another")
+    assert f"{api.url} has 0 files from here" in cli("doctor", "--url", api.url).stdout
+
+
+def test_a_port_that_cannot_exist_is_refused(cli):
+    assert "Expected an address" in cli("doctor", "--url", "http://127.0.0.1:99999", exits=2).stderr

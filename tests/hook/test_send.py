@@ -151,3 +151,24 @@ def test_no_conversation_text_is_sent_logged_or_stored(sqlite_path, clock, home)
     assert {path.partition("?")[0] for _, path, _ in sent} == {"/hooks/claude", "/sync/checkpoints", "/sync"}
     kept = [*sqlite_path.parent.iterdir(), *paths.state_folder().iterdir()]
     assert MARKER not in repr([sent, log, [path.read_bytes() for path in kept]])
+
+
+def test_a_restart_does_not_reopen_a_session_that_ended_in_mid_turn(serve, clock):
+    began = format_instant(clock.now - 5000)
+    append(codex_file(), codex_meta(time=began), codex("event_msg", began, type="task_started", turn_id="t"))
+    append(codex_file(), codex("event_msg", began, type="user_message"))
+    first = serve(syncs=True)
+    eventually(lambda: first.get("/workspaces/-/sessions/live-state").json()["sessions"])
+    hook("SessionEnd", first.url, "codex", session_id="c1")
+    eventually(lambda: first.get("/sessions/c1").json()["ended_at"])
+    second = serve(syncs=True)
+    eventually(lambda: not second.get("/health").json()["syncing"])
+    assert second.get("/workspaces/-/sessions/live-state").json()["sessions"] == []
+    assert second.get("/sessions/c1").json()["status"] == "ended"
+
+
+def test_a_demo_takes_nothing_from_real_agents(serve):
+    api = serve(demo=True)
+    hook("SessionStart", api.url)
+    assert "is a demo" in last_failure()
+    assert api.post("/sync", json={"machine": "m", "person": "p"}).status_code == 409

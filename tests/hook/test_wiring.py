@@ -93,3 +93,14 @@ def test_a_file_that_does_not_parse_is_left_alone_and_the_others_are_done(cli, f
     assert f"{file} doesn't parse" in result.stderr
     assert file.read_bytes() == content
     assert "Qwen Code: Installed" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "command", ["A=/b/minutebook minutebook hook claude", "minutebook hook claude; beep"]
+)
+@pytest.mark.parametrize("action", ["install", "uninstall"])
+def test_a_command_that_the_user_added_to_is_left_as_it_is(cli, file, command, action):
+    own = [{"hooks": [{"command": command}]}]
+    file.write_text(json.dumps({"hooks": {"Stop": own}}))
+    assert "Your own command for Stop" in cli("hooks", action, "claude").stderr
+    assert json.loads(file.read_text())["hooks"]["Stop"] == own

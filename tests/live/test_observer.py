@@ -8,17 +8,25 @@ from tests.support.replay import Story
 
 @pytest.fixture
 def tell(clock):
-    """Takes `kind@second`, with `:turn` and `/subagent` where there is one, and returns the story so far."""
+    """Takes `kind@second[:turn][/subagent][+tool]`, and returns the story so far."""
     bridge = Bridge(clock, untrusted=["/secret"])
     observer, story = Observer(bridge), Story(bridge)
 
     def run(script, cwd="/work"):
         for word in script.split():
+            word, _, tool = word.partition("+")
             word, _, subagent = word.partition("/")
             word, _, turn = word.partition(":")
             kind, second = word.split("@")
             signal = Signal(
-                "s", "claude", kind, int(second) * 1000, turn or None, cwd, subagent=subagent or None
+                "s",
+                "claude",
+                kind,
+                int(second) * 1000,
+                turn or None,
+                cwd,
+                subagent=subagent or None,
+                tool=tool or None,
             )
             observer.observe(signal, "laptop", "me")
         return story["s"] if story.words else None
@@ -40,6 +48,13 @@ def tell(clock):
         pytest.param("start@1:a start@2:b", "run cancelled run", id="the next prompt ends a stuck turn"),
         pytest.param("start@1:a end@2:a permission@3:a", "run done", id="a finished turn can't wait"),
         pytest.param("start@1:a question@2:a permission@3", "run question", id="a question stays one"),
+        pytest.param(
+            "start@1:a permission@2:a+Web tool@3:a+Grep", "run permission", id="another tool runs beside"
+        ),
+        pytest.param(
+            "start@1:a permission@2:a+Web tool@3:a+Web", "run permission run", id="the tool that waited ran"
+        ),
+        pytest.param("start@1:a end@2:a busy@9", "run done run", id="the status is still busy after an end"),
         pytest.param("permission@1:a", "permission", id="a wait is the first thing seen"),
         pytest.param(
             "start@1:a permission@3:a busy@2", "run permission", id="an older status clears nothing"

@@ -15,8 +15,11 @@ from minutebook.signals import Instant, Kind, Signal
 from minutebook.values import Name, PathText
 
 # A restarted server learns the state again, and a quiet session doesn't expire while its process lives.
-REPEAT_AFTER = 30 * SECOND
+REPEAT_AFTER = 15 * SECOND
+# A file lags behind the hooks by far less, so what it says now also held this long ago.
+_LAG = 5 * SECOND
 _MAX_BYTES = 2**16
+_URGENCY = (None, "idle", "busy", "permission", "question")
 
 
 class Status(Struct, rename="camel"):
@@ -26,16 +29,26 @@ class Status(Struct, rename="camel"):
     waiting_for: str | None = None
     status_updated_at: Instant = 0
 
-    def signals(self) -> list[Signal]:
-        kinds: list[Kind] = ["open"]
+    @property
+    def kind(self) -> Kind | None:
         reason = self.waiting_for or ""
         if self.status == "waiting" and "dialog" not in reason:
-            kinds.append("question" if "input" in reason or "question" in reason else "permission")
-        elif self.status in ("busy", "idle"):
-            kinds.append("busy" if self.status == "busy" else "idle")
-        return [
-            Signal(self.session_id, AGENT.name, kind, self.status_updated_at, cwd=self.cwd) for kind in kinds
-        ]
+            return "question" if "input" in reason or "question" in reason else "permission"
+        return "busy" if self.status == "busy" else "idle" if self.status == "idle" else None
+
+    def signals(self, held_at: int) -> list[Signal]:
+        """A status that still `held_at` a later time outranks what other sources said in between."""
+        found = [Signal(self.session_id, AGENT.name, "open", self.status_updated_at, cwd=self.cwd)]
+        if self.kind:
+            at = max(self.status_updated_at, held_at)
+            found.append(Signal(self.session_id, AGENT.name, self.kind, at, cwd=self.cwd))
+        return found
+
+
+def _most_urgent(statuses: dict[int, Status]) -> dict[str, tuple[int, Status]]:
+    """One file for each session, which may be open in several terminals."""
+    ordered = sorted(statuses.items(), key=lambda pair: (_URGENCY.index(pair[1].kind), pair[0]))
+    return {status.session_id: (pid, status) for pid, status in ordered}
 
 
 class StatusFiles:
@@ -51,13 +64,13 @@ class StatusFiles:
         self._seen = {pid: status for pid in found if (status := found[pid] or before.get(pid))}
         if repeats := abs(now - self._repeated_at) >= REPEAT_AFTER:
             self._repeated_at = now
-        signals = [
-            signal
-            for pid, status in self._seen.items()
-            if repeats or status != before.get(pid)
-            for signal in status.signals()
-        ]
-        still_open = {status.session_id for status in self._seen.values()}
+        signals, told, still_open = [], _most_urgent(before), _most_urgent(self._seen)
+        for session_id, (pid, status) in still_open.items():
+            told_pid, told_status = told.get(session_id, (pid, None))
+            if pid != told_pid:
+                signals += status.signals(now)
+            elif repeats or status != told_status:
+                signals += status.signals(0 if status.kind == "idle" else now - _LAG)
         for pid, status in before.items():
             if status.session_id not in still_open:
                 killed = pid not in found and (folder() / f"{pid}.json").exists()

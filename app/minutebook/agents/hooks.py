@@ -76,4 +76,5 @@ class Hooks:
         with suppress(ValueError):
             at = parse_instant(event.timestamp or "")
         turn_id = None if event.agent_id else event.prompt_id or event.turn_id or None
-        return Signal(event.session_id, agent, kind, at, turn_id, cwd, outcome, event.agent_id or None)
+        subagent, tool = event.agent_id or None, event.tool_name or None
+        return Signal(event.session_id, agent, kind, at, turn_id, cwd, outcome, subagent, tool)

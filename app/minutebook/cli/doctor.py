@@ -44,7 +44,12 @@ def _lines(found: "Checkup") -> Iterator[Line]:
         if place.error:
             yield False, what, place.error
         elif place.reachable:
-            yield True, what, f"{place.location}, last sync {place.last_sync_at or 'never'}"
+            own, last = counted(place.files, "file"), place.last_sync_at or "never"
+            yield (
+                bool(place.files) or None,
+                what,
+                f"{place.location} has {own} from here; last sync by anyone {last}",
+            )
         else:
             yield None, what, f"{place.location} doesn't exist yet"
     for each in found.agents:

@@ -62,6 +62,8 @@ def _change(
         file, changed, problem = str(wiring.settings_file(agent)), False, None
         try:
             changed = change(agent)
+            if events := wiring.edited(agent):
+                output.warn(f"Your own command for {', '.join(events)} in {file} was left as it is.")
         except MinutebookError as error:
             problem = str(error)
         message = problem or (done if changed else same).format(file=file, approval=agent.hooks.approval)

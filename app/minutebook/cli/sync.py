@@ -10,7 +10,7 @@ import click
 
 from minutebook.cli import options, output
 from minutebook.errors import MinutebookError
-from minutebook.settings import URL, Settings
+from minutebook.settings import Settings, is_url
 
 if TYPE_CHECKING:
     from minutebook.sync.syncer import Sink, SyncResult
@@ -28,7 +28,7 @@ def sync(settings: Settings, full: bool, watch: bool, url: str | None, as_json: 
     from minutebook.sync import notices
     from minutebook.sync.syncer import Syncer
 
-    if url is not None and not URL.fullmatch(url):
+    if url is not None and not is_url(url):
         raise click.BadParameter("Expected an address such as http://127.0.0.1:4180", param_hint="--to")
 
     def show(result: "SyncResult") -> None:

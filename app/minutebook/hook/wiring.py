@@ -17,6 +17,8 @@ from minutebook.errors import MinutebookError
 
 Table = dict[str, Any]
 
+_PLAIN = re.compile(r"""(?!\w+=)('[^']*'|"[^"]*"|[^\s'";&|])+( (-P )?-m minutebook)? hook \w+""")
+
 
 def settings_file(agent: Agent) -> Path:
     return agent.home() / agent.hooks.settings_file
@@ -52,7 +54,7 @@ def install(agent: Agent) -> bool:
             hook for group in _listed(groups) for hook in _listed(group.get("hooks")) if _is_ours(hook, agent)
         ]
         # In place, because Codex knows an approved hook by its position.
-        for hook in present:
+        for hook in filter(_is_plain, present):
             hook["command"] = ours["command"]
         if not present:
             groups.append({"hooks": [ours]})
@@ -65,7 +67,9 @@ def uninstall(agent: Agent) -> bool:
     hooks = after.get("hooks", {})
     for event, groups in list(hooks.items()):
         for group in _listed(groups):
-            for hook in [each for each in _listed(group.get("hooks")) if _is_ours(each, agent)]:
+            for hook in [
+                each for each in _listed(group.get("hooks")) if _is_ours(each, agent) and _is_plain(each)
+            ]:
                 group["hooks"].remove(hook)
                 if not group["hooks"]:
                     del groups[next(at for at, each in enumerate(groups) if each is group)]
@@ -82,6 +86,16 @@ def _listed(value: object) -> list[Table]:
 
 def _is_ours(hook: Table, agent: Agent) -> bool:
     return bool(re.search(rf"""\bminutebook['"]? hook {agent.name}\b""", str(hook.get("command"))))
+
+
+def _is_plain(hook: Table) -> bool:
+    """Whether it is as we write it. One that the user has added to is the user's."""
+    return bool(_PLAIN.fullmatch(str(hook["command"]).strip()))
+
+
+def edited(agent: Agent) -> list[str]:
+    """The events whose hook is left as the user wrote it."""
+    return [event for event, text in wired(agent).items() if not _is_plain({"command": text})]
 
 
 def _load(agent: Agent) -> tuple[Table, str]:

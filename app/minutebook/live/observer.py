@@ -29,7 +29,9 @@ class _Track:
     closed_cleanly: bool = False
     # The id that we made up for the latest turn, until a source gives the real one.
     stand_in: str | None = None
+    # The subagent that waits, and the tools that wait. Others may run beside them.
     waiter: str | None = None
+    waiting_tools: frozenset[str] = frozenset()
     finished: dict[str, Outcome] = field(default_factory=dict)
 
 
@@ -142,13 +144,20 @@ def _follow_wait(entry: Entry, track: _Track, signal: Signal) -> None:
         # A status file may call a question a permission prompt.
         question = signal.kind == "question" or entry.question
         if signal.subagent or not (entry.permission or entry.question):
-            track.waiter = signal.subagent
+            track.waiter, track.waiting_tools = signal.subagent, frozenset()
+        if signal.tool and len(track.waiting_tools) < REMEMBERED:
+            track.waiting_tools |= {signal.tool}
         entry.wait_for_user(not question, question)
-    elif signal.kind == "busy" or (signal.kind == "tool" and signal.subagent == track.waiter):
+    elif signal.kind == "busy" or (signal.kind == "tool" and _was_waiting(track, signal)):
         entry.wait_for_user(False, False)
     else:
         return
     track.waits_at = signal.at
+
+
+def _was_waiting(track: _Track, signal: Signal) -> bool:
+    another = signal.tool and track.waiting_tools and signal.tool not in track.waiting_tools
+    return signal.subagent == track.waiter and not another
 
 
 def _end(entry: Entry, track: _Track, signal: Signal, now: int) -> None:

@@ -20,6 +20,7 @@ from minutebook.signals import Signal
 from minutebook.store import listing, sessions
 from minutebook.store.aliases import SHORT_AGENT, SHORT_LENGTH
 from minutebook.store.database import Store
+from minutebook.store.rows import SessionRow
 from minutebook.sync.local import StoreSink
 from minutebook.sync.syncer import Syncer
 from minutebook.values import MAX_PATH, check_session_id, is_session_id, storable
@@ -87,10 +88,13 @@ class Intake:
     ) -> None:
         live, now = self._bridge.entries, self._bridge.clock()
         signals = [each for each in signals if is_session_id(each.session_id) and each.at <= now + DAY]
-        folders = await self._stored_folders({each.session_id for each in signals if each.cwd} - live.keys())
+        stored = await self._stored({each.session_id for each in signals if each.cwd} - live.keys())
         for signal in signals:
             session_id = signal.session_id = self._full_id(signal.session_id, signal.agent)
-            signal.cwd, was_live = signal.cwd and folders.get(session_id, signal.cwd), session_id in live
+            was_live = session_id in live
+            if signal.cwd and (row := stored.get(session_id)):
+                # Its workspace is where it started, wherever it is resumed. Only later news reopens it.
+                signal.cwd = row.cwd if signal.at >= (row.ended_at or 0) else None
             try:
                 self._observer.observe(signal, machine, person)
             except MinutebookError as error:
@@ -101,12 +105,10 @@ class Intake:
                 self._start(self._store.write(sessions.reopen_stored, session_id, signal.agent, now))
         self._record_ends(each.session_id for each in signals if each.kind == "close")
 
-    async def _stored_folders(self, ids: set[str]) -> dict[str, str]:
-        """A session's workspace is where it started, wherever it is resumed."""
+    async def _stored(self, ids: set[str]) -> dict[str, SessionRow]:
         if ids:
             with suppress(MinutebookError, TimeoutError):
-                rows = await asyncio.wait_for(self._store.read(listing.by_id, ids), _STORE_SECONDS)
-                return {session_id: row.cwd for session_id, row in rows.items()}
+                return await asyncio.wait_for(self._store.read(listing.by_id, ids), _STORE_SECONDS)
         return {}
 
     def _record_ends(self, ids: Iterable[str]) -> None:
