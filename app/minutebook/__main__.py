@@ -1,5 +1,7 @@
 """The `minutebook` command."""
 
+import atexit
+import gc
 import sys
 
 
@@ -9,6 +11,9 @@ def main() -> None:
         from minutebook.hook.send import run
 
         run(" ".join(sys.argv[2:]))
+    # Imports and reports make many objects and few cycles, and at exit there is no point in looking for any.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from minutebook.cli.main import minutebook
 
     minutebook(prog_name="minutebook")

@@ -31,7 +31,12 @@ def parse_instant(text: str) -> int:
         raise ValueError("is not an ISO 8601 time") from None
     if moment.tzinfo is None:
         raise ValueError("has no UTC offset, such as Z or +02:00")
-    return (moment - _EPOCH) // _MILLISECOND
+    return to_instant(moment)
+
+
+def to_instant(moment: datetime) -> int:
+    since = moment - _EPOCH  # dividing this by a millisecond would take twice as long
+    return since.days * DAY + since.seconds * SECOND + since.microseconds // 1000
 
 
 def format_instant(instant: int) -> str:

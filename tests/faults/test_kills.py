@@ -1,7 +1,10 @@
 """kill -9, and then the same command again."""
 
+import pytest
+
 from minutebook.clock import format_minute, parse_instant
 from tests.support.crash import crash
+from tests.support.ledger import before_the_first_migration
 from tests.support.posters import FIRST, Poster
 from tests.support.postgresql import on_both_databases
 from tests.support.server import server_process
@@ -43,7 +46,10 @@ def test_a_killed_sweep_takes_only_expired_minutes_and_the_next_one_finishes(cli
     assert agent_minutes(cli) == 1
 
 
-def test_a_killed_migration_leaves_no_half_made_schema(cli):
+@pytest.mark.parametrize("old", [False, True])
+def test_a_killed_migration_leaves_no_half_made_schema(cli, sqlite_path, old):
+    if old:
+        before_the_first_migration(sqlite_path)
     crash("CREATE TABLE", 5, "sync")
     append(claude_file(), user("10:00"))
     assert cli("sync", "--json").json["recorded"] == 1

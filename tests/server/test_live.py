@@ -69,7 +69,7 @@ def test_live_state_runs_no_sql(api):
         asked_by.append(asyncio.current_task().get_coro().__qualname__)
 
     for engine in (api.service.store.read_engine, api.service.store.write_engine):
-        event.listen(engine.sync_engine, "before_cursor_execute", note)
+        event.listen(engine, "before_cursor_execute", note)
     for place in (API, "/workspaces/-", "/workspaces/unknown"):
         api.get(f"{place}/sessions/live-state")
     assert not any("run_asgi" in each for each in asked_by)

@@ -9,12 +9,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import create_engine
 
 from minutebook.errors import Unavailable
 from minutebook.store import schema, tables
 from minutebook.store.database import open_store
 from minutebook.store.rows import SessionRow
+from tests.support.ledger import before_the_first_migration
 from tests.support.postgresql import on_both_databases
 from tests.support.server import COMMAND
 
@@ -44,10 +44,9 @@ async def test_the_migrations_equal_the_tables(store):
 
 
 def test_the_migrations_equal_the_tables_in_what_alembic_does_not_compare(tmp_path):
-    open_and_close(tmp_path / "migrated.db")
-    engine = create_engine(f"sqlite:///{tmp_path}/created.db")
-    tables.metadata.create_all(engine)
-    engine.dispose()
+    before_the_first_migration(tmp_path / "migrated.db")
+    for name in ("migrated.db", "created.db"):
+        open_and_close(tmp_path / name)
     assert definitions(tmp_path / "migrated.db") == definitions(tmp_path / "created.db")
 
 
@@ -60,7 +59,10 @@ def test_the_list_of_revisions_and_the_session_row_are_up_to_date():
 
 
 @on_both_databases
-def test_processes_that_start_together_all_open_a_new_store(database):
+@pytest.mark.parametrize("old", [False, True])
+def test_processes_that_start_together_all_open_a_new_or_old_store(database, sqlite_path, old):
+    if old:
+        before_the_first_migration(sqlite_path)
     command = [*COMMAND, "sweep", "--database", database]
     processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
     assert [process.wait() for process in processes] == [0] * 4

@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -65,3 +67,10 @@ class Ledger:
 
     def _query(self, days):
         return Query(choose_period(self.clock(), self.settings.zone(), days), self.settings.gap_minutes)
+
+
+def before_the_first_migration(path):
+    """A SQLite store that has every migration to run. A new one is made straight from the tables."""
+    path.parent.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")

@@ -1,5 +1,6 @@
 import json
 import tracemalloc
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -7,6 +8,8 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from minutebook.agents import AGENTS
+from minutebook.agents.base import Role, State
 from minutebook.delivery import Checkpoint
 from minutebook.sync import discovery, reading
 from tests.support.transcripts import (
@@ -149,3 +152,20 @@ def test_damaged_transcripts_are_read_without_an_exception(recorded_home, data):
                 data.draw(st.binary(max_size=8) | st.sampled_from([b'"', b"\n", b"null", b"\\ud800", b"{"]))
             )
     assert reading.read(reading.Job(transcript, None)).error is None
+
+
+MOMENTS = st.builds(
+    lambda second, fraction, zone: f"2026-12-25T10:0{second // 60}:{second % 60:02}{fraction}{zone}",
+    st.sampled_from([0, 1, 30, 59, 60, 61, 119]),
+    st.sampled_from(["", ".001", ".9989", ".999", ".9999999"]),
+    st.sampled_from(["Z", "Z", "Z", "z", "+00", "+00:00:30", "-00:01", ""]),
+)
+
+
+@given(st.lists(MOMENTS | st.sampled_from([None, "noon", "9999-12-31T23:59:59.9999Z"]), max_size=20))
+def test_the_quick_way_to_count_a_record_equals_the_plain_one(timestamps):
+    quick, plain = (AGENTS["claude"].reader(Path("s.jsonl"), Role.MAIN, State()) for _ in range(2))
+    for each in timestamps:
+        quick.work_at(each)
+        plain.work(plain.instant(each))
+    assert (quick.ticks(), quick.skipped, quick.state) == (plain.ticks(), plain.skipped, plain.state)

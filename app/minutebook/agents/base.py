@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter, deque
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from enum import IntEnum
 from pathlib import Path
 from typing import ClassVar
@@ -14,15 +15,21 @@ import msgspec
 from msgspec import Struct
 
 from minutebook.agents.hooks import Hooks
-from minutebook.clock import MINUTE, parse_instant
+from minutebook.clock import MINUTE, parse_instant, to_instant
 from minutebook.delivery import Tick, Title
 from minutebook.protocol import Outcome
 from minutebook.values import TitleRank, storable
+
+UNREADABLE = (ValueError, msgspec.DecodeError, RecursionError)
 
 _MAX_UNKNOWN_TYPES = 20
 _MAX_TURN_ENDS = 16
 _TYPE_NAME = re.compile(r"[\w$./-]{1,64}", re.ASCII)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
+
+_parse_time = datetime.fromisoformat
+_MILLISECOND = timedelta(milliseconds=1)
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 # Where a minute was worked: the folder, the branch, and whether nobody was there.
 Place = tuple[str | None, str | None, bool]
@@ -94,6 +101,9 @@ class Reader(ABC):
         self.turn_ends = deque[TurnEnd](maxlen=_MAX_TURN_ENDS)
         self._minutes: dict[int, list[int]] = {}
         self._places: dict[int, Place] = {}
+        # The minute that `work_at` last saw. The records that follow within it only move `_latest` on.
+        self._tick = [0, 0, 0]
+        self._noted = self._latest = self._minute_end = _LONG_AGO
         state.subagent = state.subagent or role is Role.SUBAGENT
 
     @abstractmethod
@@ -107,11 +117,12 @@ class Reader(ABC):
         """Take in one line, and say whether it was a record."""
         try:
             self.read(line)
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            return self._feed_mended(line)
+        except UNREADABLE:
+            return self.feed_mended(line)
         return True
 
-    def _feed_mended(self, line: bytes) -> bool:
+    def feed_mended(self, line: bytes) -> bool:
+        """As `feed`, for a line that `read` has refused."""
         # An agent that cuts long output in the middle of an emoji writes half a surrogate pair.
         line = _SURROGATE.sub(r"\\ufffd", line.decode("utf-8-sig", errors="replace")).strip().encode()
         try:
@@ -123,7 +134,7 @@ class Reader(ABC):
                 if (kind := _KIND.decode(line).type) in self.READS:
                     return False
                 self.pass_over(kind)
-        except (ValueError, msgspec.DecodeError, RecursionError):
+        except UNREADABLE:
             return False
         return True
 
@@ -133,6 +144,28 @@ class Reader(ABC):
         except ValueError:
             self.skipped["no readable time"] += 1
             return None
+
+    def work_at(self, timestamp: str | None) -> None:
+        """As `work(instant(timestamp))`, but quicker for a record in the minute of the one before."""
+        try:
+            moment = _parse_time(timestamp or "")
+            if self._latest <= moment < self._minute_end:
+                self._latest = moment
+                self._tick[2] += 1
+                return
+            instant = to_instant(moment)
+            minute_end = moment + _MILLISECOND * (MINUTE - instant % MINUTE - 1)
+        except (ValueError, TypeError, OverflowError):
+            self.work(self.instant(timestamp))
+            return
+        self._settle()
+        self.work(instant)
+        self._tick, self._minute_end = self._minutes[instant // MINUTE], minute_end
+        self._noted = self._latest = moment
+
+    def _settle(self) -> None:
+        if self._latest is not self._noted:
+            self._tick[1] = max(self._tick[1], to_instant(self._latest))
 
     def work(self, instant: int | None) -> None:
         if instant is None:
@@ -181,6 +214,7 @@ class Reader(ABC):
         unknown[name] = unknown.get(name, 0) + 1
 
     def ticks(self) -> dict[Place, list[Tick]]:
+        self._settle()
         found: dict[Place, list[Tick]] = {}
         for minute, (first, last, records) in self._minutes.items():
             found.setdefault(self._places[minute], []).append((first, last, records))

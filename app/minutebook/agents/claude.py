@@ -1,7 +1,6 @@
 """Claude Code."""
 
 import re
-from contextlib import suppress
 
 import msgspec
 from msgspec import Raw, Struct
@@ -45,6 +44,7 @@ class _Record(Struct, rename="camel", gc=False):
     summary: str | None = None
 
 
+_NO_MESSAGE = _Message()
 _decode = msgspec.json.Decoder(_Record).decode
 
 
@@ -58,28 +58,33 @@ class ClaudeReader(Reader):
 
     def read(self, line: bytes) -> None:
         record, state = _decode(line), self.state
-        kind = record.type
-        text = _text(record.message) if kind == "user" else ""
-        self.move_to(record.cwd, record.git_branch)
+        kind, message = record.type, record.message or _NO_MESSAGE
+        text = _text(message.content) if kind == "user" else ""
+        if record.cwd != state.cwd or record.git_branch != state.branch:
+            self.move_to(record.cwd, record.git_branch)
         if state.subagent and not state.session_id:
             state.session_id = record.session_id
         if kind == "assistant":
-            if not (record.message and record.message.model == "<synthetic>"):
+            if message.model != "<synthetic>":
                 self._work(record)
             if record.is_api_error_message:
                 self._end(record, "error")
-            elif record.message and record.message.stop_reason == "end_turn":
+            elif message.stop_reason == "end_turn":
                 self._end(record, "completed")
         elif kind == "user":
-            if self.turn_ends and record.prompt_id and record.prompt_id == self.turn_ends[-1][2]:
-                # A fork's copied history carries the id of its first prompt, which hasn't ended.
-                self.turn_ends.pop()
-            state.turn_id = record.prompt_id or state.turn_id
-            if text.startswith("[Request interrupted by user"):
-                self._end(record, "cancelled")
-            if state.subagent and state.first_work_at is None and text == "Warmup":
-                state.skipping = True
-            if not (record.is_meta or record.is_compact_summary or text.startswith(_LOCAL_COMMANDS)):
+            if record.prompt_id:
+                if self.turn_ends and record.prompt_id == self.turn_ends[-1][2]:
+                    # A fork's copied history carries the id of its first prompt, which hasn't ended.
+                    self.turn_ends.pop()
+                state.turn_id = record.prompt_id
+            if text:
+                if text.startswith("[Request interrupted by user"):
+                    self._end(record, "cancelled")
+                elif text.startswith(_LOCAL_COMMANDS):
+                    return
+                elif text == "Warmup" and state.subagent and state.first_work_at is None:
+                    state.skipping = True
+            if not (record.is_meta or record.is_compact_summary):
                 self._work(record)
         elif kind == "system" and record.subtype == "scheduled_task_fire":
             if state.unattended_since is None:
@@ -94,12 +99,17 @@ class ClaudeReader(Reader):
             self.pass_over(kind)
 
     def _end(self, record: _Record, outcome: Outcome) -> None:
-        with suppress(ValueError):  # the record has been counted, if it is work
+        try:
             if not record.is_sidechain:
                 self.end_turn(parse_instant(record.timestamp or ""), outcome)
+        except ValueError:
+            pass  # the record has been counted, if it is work
 
     def _work(self, record: _Record) -> None:
         state = self.state
+        if state.first_work_at is not None and state.unattended_since is None:
+            self.work_at(record.timestamp)
+            return
         if state.skipping or (instant := self.instant(record.timestamp)) is None:
             return
         if (
@@ -121,8 +131,7 @@ class ClaudeReader(Reader):
             self.state.session_id = parts[parts.index("subagents") - 1]
 
 
-def _text(message: _Message | None) -> str:
-    content = message.content if message else None
+def _text(content: str | list[_Block | str] | None) -> str:
     if isinstance(content, str):
         return content
     for block in content or ():

@@ -62,10 +62,10 @@ class GeminiReader(Reader):
         self.entitle(record.summary, TitleRank.SUMMARY)
         if record.type == "user":
             if not _text(record).startswith("<session_context>"):
-                self.work(self.instant(record.timestamp))
+                self.work_at(record.timestamp)
         elif record.type == "gemini":
             if record.tokens and bytes(record.tokens) != b"null":
-                self.work(self.instant(record.timestamp))
+                self.work_at(record.timestamp)
         elif record.type == "info" and _text(record).startswith("Request cancelled"):
             self.end_turn(self.instant(record.timestamp), "cancelled")
         elif record.type == "error" and _text(record).startswith("[API Error"):
@@ -74,7 +74,7 @@ class GeminiReader(Reader):
             self.pass_over(record.type)
         for step in (*(record.tool_calls or ()), *(record.thoughts or ())):
             if step.timestamp:
-                self.work(self.instant(step.timestamp))
+                self.work_at(step.timestamp)
         for inner in (record.changes, *(record.messages or ())):
             if inner:
                 self._take(inner)

@@ -47,7 +47,7 @@ class QwenReader(Reader):
         if record.type in self.READS:
             if state.first_work_at is None:
                 state.lineage = record.uuid
-            self.work(self.instant(record.timestamp))
+            self.work_at(record.timestamp)
         elif record.subtype == "turn_result" and record.system_payload:
             # Its prompt id is the daemon's own, and not the one that hooks give.
             outcome = _OUTCOMES.get(text_of(record.system_payload.state), "cancelled")

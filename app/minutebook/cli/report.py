@@ -27,10 +27,11 @@ from minutebook.values import duration, plain
 def report(settings: Settings, query: Query, no_sync: bool, as_json: bool) -> None:
     """Sync, then show the days, projects and blocks that were worked."""
     from minutebook.cli.syncing import synced_store
-    from minutebook.store import work
 
     async def load() -> list[Work]:
         async with synced_store(settings, options.clock(), no_sync) as store:
+            from minutebook.store import work
+
             return await store.read(work.between, query.reach)
 
     found = asyncio.run(load())

@@ -70,11 +70,10 @@ async def _sink(settings: Settings, url: str | None) -> AsyncIterator["Sink"]:
         with Client(url, settings.token) as client:
             yield ServerSink(client)
     else:
-        from minutebook.store.database import open_store
-        from minutebook.sync.local import StoreSink
+        from minutebook.sync.local import LateSink
 
-        async with open_store(settings.database) as store:
-            yield StoreSink(store, settings, options.clock())
+        async with LateSink(settings, options.clock()) as sink:
+            yield sink
 
 
 async def _until_stopped(job: Coroutine[None, None, None]) -> None:

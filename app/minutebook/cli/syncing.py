@@ -10,6 +10,7 @@ from minutebook.clock import Clock
 from minutebook.errors import Unavailable
 from minutebook.settings import Settings
 from minutebook.sync import notices
+from minutebook.sync.local import LateSink
 from minutebook.sync.syncer import Progress, Syncer, SyncResult
 
 if TYPE_CHECKING:
@@ -33,16 +34,15 @@ async def sync_once(syncer: Syncer, full: bool = False) -> SyncResult:
 
 @asynccontextmanager
 async def synced_store(settings: Settings, clock: Clock, no_sync: bool) -> AsyncIterator["Store"]:
-    from minutebook.store.database import open_store
-    from minutebook.sync.local import StoreSink
-
-    async with open_store(settings.database) as store:
+    async with LateSink(settings, clock) as sink:
         try:
             if not no_sync:
-                await sync_once(Syncer(StoreSink(store, settings, clock), settings, clock))
+                await sync_once(Syncer(sink, settings, clock))
         except Unavailable as error:
+            if error.code not in ("store_busy", "store_full", "store_io_error", "store_read_only"):
+                raise
             raise Unavailable(f"{error} With --no-sync, nothing is written.", error.code) from error
-        yield store
+        yield (await sink.opened()).store
 
 
 @contextmanager

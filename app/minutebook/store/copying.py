@@ -1,7 +1,11 @@
 """Copy a whole store into an empty one, on either database."""
 
+from collections.abc import Generator
+from contextlib import closing
+from typing import Any
+
 from msgspec import Struct
-from sqlalchemy import Connection, delete, func, insert, select, text
+from sqlalchemy import Connection, Table, delete, func, insert, select, text
 
 from minutebook.errors import Conflict
 from minutebook.store import tables
@@ -25,30 +29,28 @@ def contents(connection: Connection) -> Contents:
 
 async def copy(source: Store, target: Store) -> Contents:
     """Write one snapshot of the source in one transaction, so that the target gets all of it or nothing."""
+    return await target.write(_fill, source, str(target.location))
 
-    def transfer(into: Connection, origin: Connection) -> Contents:
-        if any(into.execute(select(table).limit(1)).first() for table in _DATA):
-            raise Conflict(
-                f"The store {target.location} already has data. It was left as it is.", "not_empty"
-            )
-        for table in reversed(tables.metadata.sorted_tables):
-            into.execute(delete(table))
+
+def _fill(connection: Connection, source: Store, name: str) -> Contents:
+    if any(connection.execute(select(table).limit(1)).first() for table in _DATA):
+        raise Conflict(f"The store {name} already has data. It was left as it is.", "not_empty")
+    for table in reversed(tables.metadata.sorted_tables):
+        connection.execute(delete(table))
+    with closing(_batches(source)) as batches:
+        for table, rows in batches:
+            connection.execute(insert(table), rows)
+    if not is_sqlite(connection):
+        for key in (tables.sessions.c.key, tables.contexts.c.id):
+            sequence = func.pg_get_serial_sequence(key.table.name, key.name)
+            connection.execute(select(func.setval(sequence, func.max(key))))
+        connection.execute(text(f"ANALYZE {', '.join(tables.metadata.tables)}"))
+    return contents(connection)
+
+
+def _batches(source: Store) -> Generator[tuple[Table, list[dict[str, Any]]], None, None]:
+    with source.location.explained(), source.read_engine.connect() as connection:
         for table in tables.metadata.sorted_tables:
-            with source.location.explained():
-                rows = origin.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE))
-            while True:
-                with source.location.explained():
-                    some = rows.fetchmany(_ROWS_AT_ONCE)
-                if not some:
-                    break
-                into.execute(insert(table), [row._asdict() for row in some])
-        if not is_sqlite(into):
-            for key in (tables.sessions.c.key, tables.contexts.c.id):
-                sequence = func.pg_get_serial_sequence(key.table.name, key.name)
-                into.execute(select(func.setval(sequence, func.max(key))))
-            into.execute(text(f"ANALYZE {', '.join(tables.metadata.tables)}"))
-        return contents(into)
-
-    with source.location.explained():
-        async with source.read_engine.connect() as origin:
-            return await target.write(transfer, await origin.run_sync(lambda plain: plain))
+            found = connection.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE))
+            for rows in found.partitions():
+                yield table, [row._asdict() for row in rows]

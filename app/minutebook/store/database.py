@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
+from sqlalchemy.util import greenlet_spawn
 
 from minutebook.errors import NotFound
 from minutebook.store import schema
@@ -30,9 +31,12 @@ class Store:
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run a query on one snapshot."""
-        with self.location.explained():
-            async with self.read_engine.connect() as connection:
-                return await connection.run_sync(query, *args, **kwargs)
+
+        def run() -> T:
+            with self.location.explained(), self.read_engine.connect() as connection:
+                return query(connection, *args, **kwargs)
+
+        return await greenlet_spawn(run)
 
     async def write(
         self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -66,9 +70,11 @@ async def open_store(
             if must_exist and (path := store.location.path) and not path.exists():
                 raise NotFound(f"There is no store at {path}.")
             store.location.create_file()
-            await schema.prepare(store.location, store.read_engine, store.write_engine, patience)
+            await greenlet_spawn(
+                schema.prepare, store.location, store.read_engine, store.write_engine, patience
+            )
         yield store
     finally:
         await store.writer.finish()
-        await store.read_engine.dispose()
-        await store.write_engine.dispose()
+        await greenlet_spawn(store.read_engine.dispose)
+        await greenlet_spawn(store.write_engine.dispose)

@@ -1,10 +1,12 @@
 """Store what sync read. The transcript is the authority: it creates a session or widens its window."""
 
+from bisect import bisect_left
+
 from msgspec.structs import asdict
 from sqlalchemy import Connection, select
 
 from minutebook.clock import DAY, MINUTE
-from minutebook.delivery import Checkpoint, Delivery, Receipt, SessionReport, Stretch
+from minutebook.delivery import Checkpoint, Delivery, Receipt, SessionReport, Stretch, Tick
 from minutebook.settings import Settings
 from minutebook.store import jobs, minutes
 from minutebook.store.aliases import SHORT_AGENT, SHORT_LENGTH, match_short_ids
@@ -66,22 +68,25 @@ def _sift(
     stretch: Stretch, purged_through: int, first_kept: int, now: int, receipt: Receipt
 ) -> tuple[set[int], tuple[int, int] | None]:
     """The minutes to store, and the window of the work. Expired work still widens the window."""
-    kept, instants = set(), list[int]()
-    for first, last, records in stretch.ticks:
-        minute = first // MINUTE
-        if first > now + DAY:
-            receipt.skipped_future += records
-        elif minute < 0:
-            receipt.skipped_expired += records
-        elif minute <= purged_through:
-            receipt.skipped_purged += records
-        else:
-            instants += first, min(max(first, last), (minute + 1) * MINUTE - 1)
-            if minute < first_kept:
-                receipt.skipped_expired += records
-            else:
-                kept.add(minute)
-    return kept, (min(instants), max(instants)) if instants else None
+    ticks = sorted(stretch.ticks)
+    # In order of time: before 1970, purged, expired, kept, and too far ahead.
+    ahead = bisect_left(ticks, (now + DAY + 1,))
+    dated, unpurged, unexpired = (
+        bisect_left(ticks, (minute * MINUTE,), hi=ahead)
+        for minute in (0, purged_through + 1, max(first_kept, purged_through + 1))
+    )
+    receipt.skipped_expired += _records(ticks[:dated] + ticks[unpurged:unexpired])
+    receipt.skipped_purged += _records(ticks[dated:unpurged])
+    receipt.skipped_future += _records(ticks[ahead:])
+    if unpurged == ahead:
+        return set(), None
+    first, last, _ = ticks[ahead - 1]
+    window = ticks[unpurged][0], min(max(first, last), (first // MINUTE + 1) * MINUTE - 1)
+    return {tick[0] // MINUTE for tick in ticks[unexpired:ahead]}, window
+
+
+def _records(ticks: list[Tick]) -> int:
+    return sum(tick[2] for tick in ticks)
 
 
 def _new_row(session_id: str, report: SessionReport, delivery: Delivery, created_at: int) -> SessionRow:

@@ -1,13 +1,16 @@
 """Connections to the store. A writer holds the store's one write lock from the start of its transaction.
 
 That makes every read-then-write safe against other processes, and on PostgreSQL against other servers.
+
+The drivers are async, so an engine works only inside `greenlet_spawn`. That is all that SQLAlchemy's
+`AsyncEngine` adds, and importing it loads the whole ORM, which is a sixth of a command's start-up.
 """
 
 from functools import partial
 from typing import Any
 
-from sqlalchemy import URL, Connection, event
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+import sqlalchemy
+from sqlalchemy import URL, Connection, Dialect, Engine, event
 
 from minutebook.errors import BadSetting
 from minutebook.store.location import Location
@@ -16,13 +19,13 @@ from minutebook.store.location import Location
 WRITE_LOCK = int.from_bytes(b"minutebk")
 
 
-def create_engine(location: Location, *, writes: bool, patience: float) -> AsyncEngine:
+def create_engine(location: Location, *, writes: bool, patience: float) -> Engine:
     """`patience` is how many seconds to wait for another process's lock."""
     return (_sqlite if location.path else _postgresql)(location, writes, patience)
 
 
-def _engine(url: URL, writes: bool, begin: str | None, **options: Any) -> AsyncEngine:
-    engine = create_async_engine(
+def _engine(url: URL, writes: bool, begin: str | None, **options: Any) -> Engine:
+    engine = sqlalchemy.create_engine(
         url,
         pool_size=1 if writes else 8,
         max_overflow=0,
@@ -32,17 +35,17 @@ def _engine(url: URL, writes: bool, begin: str | None, **options: Any) -> AsyncE
         **options,
     )
     if begin:
-        event.listen(engine.sync_engine, "begin", partial(Connection.exec_driver_sql, statement=begin))
+        event.listen(engine, "begin", partial(Connection.exec_driver_sql, statement=begin))
     return engine
 
 
-def _sqlite(location: Location, writes: bool, patience: float) -> AsyncEngine:
+def _sqlite(location: Location, writes: bool, patience: float) -> Engine:
     url = URL.create("sqlite+aiosqlite", database=str(location.path))
     engine = _engine(
         url, writes, "BEGIN IMMEDIATE" if writes else "BEGIN", connect_args={"timeout": patience}
     )
 
-    @event.listens_for(engine.sync_engine, "connect")
+    @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
         connection.isolation_level = None
         cursor = connection.cursor()
@@ -54,7 +57,7 @@ def _sqlite(location: Location, writes: bool, patience: float) -> AsyncEngine:
     return engine
 
 
-def _postgresql(location: Location, writes: bool, patience: float) -> AsyncEngine:
+def _postgresql(location: Location, writes: bool, patience: float) -> Engine:
     import asyncpg
 
     settings = {"application_name": "minutebook", "lock_timeout": str(round(patience * 1000)), "jit": "off"}
@@ -62,9 +65,9 @@ def _postgresql(location: Location, writes: bool, patience: float) -> AsyncEngin
         # A server that freezes or loses its network must not keep the lock from the others.
         settings["idle_in_transaction_session_timeout"] = "60s"
 
-    async def connect() -> Any:
+    def connect(dialect: Dialect, *_: object) -> Any:
         try:
-            return await asyncpg.connect(location.url, timeout=patience, server_settings=settings)
+            return dialect.connect(dsn=location.url, timeout=patience, server_settings=settings)
         except asyncpg.ClientConfigurationError as error:
             raise BadSetting(f"The URL of the store {location} is invalid: {error}") from None
         except (ValueError, IndexError, OverflowError):  # their messages may quote the password
@@ -72,11 +75,12 @@ def _postgresql(location: Location, writes: bool, patience: float) -> AsyncEngin
                 f"The URL of the store {location} is invalid: check its port, and percent-encode a password."
             ) from None
 
-    return _engine(
+    engine = _engine(
         URL.create("postgresql+asyncpg"),
         writes,
         f"SELECT pg_advisory_xact_lock({WRITE_LOCK})" if writes else None,
-        async_creator=connect,
         # A writer must see what was committed while it waited for the lock. A reader keeps one snapshot.
         isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
     )
+    event.listen(engine, "do_connect", connect)
+    return engine

@@ -1,40 +1,40 @@
 """Bring a store's schema up to date, or refuse the store."""
 
-import asyncio
 import sqlite3
 import time
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect, text
-from sqlalchemy.ext.asyncio import AsyncEngine
+from sqlalchemy import Column, Connection, Engine, MetaData, String, Table, inspect, select
 
 from minutebook.errors import Unavailable
 from minutebook.store.location import Location
 from minutebook.store.sql import is_sqlite
+from minutebook.store.tables import metadata
 
 # Oldest first. Knowing them here saves importing Alembic to open a store that is up to date.
 REVISIONS = ("0001",)
+_VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
-async def prepare(location: Location, reader: AsyncEngine, writer: AsyncEngine, patience: float) -> None:
-    async with reader.connect() as connection:
-        revision = await connection.run_sync(_revision, location)
+def prepare(location: Location, reader: Engine, writer: Engine, patience: float) -> None:
+    with reader.connect() as connection:
+        revision = _revision(connection, location)
     if location.path:
-        await asyncio.to_thread(_use_wal, location.path, patience)
+        _use_wal(location.path, patience)
     if revision != REVISIONS[-1]:
-        async with writer.connect() as connection:
-            await connection.run_sync(_upgrade, location)
-        await writer.dispose()  # its connection has foreign keys off
+        with writer.connect() as connection:
+            _upgrade(connection, location)
+        writer.dispose()  # its connection has foreign keys off
 
 
 def _revision(connection: Connection, location: Location) -> str | None:
     tables = inspect(connection).get_table_names()
     if not tables:
         return None
-    if "alembic_version" not in tables:
+    if _VERSION.name not in tables:
         raise Unavailable(f"{location} is another program's database. It was left as it is.", "not_a_store")
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    revision: str | None = connection.scalar(select(_VERSION))
     if revision is not None and revision not in REVISIONS:
         raise Unavailable(
             f"The store {location} was written by a newer version of Minutebook (format {revision}). "
@@ -61,15 +61,28 @@ def _use_wal(path: Path, patience: float) -> None:
 
 
 def _upgrade(connection: Connection, location: Location) -> None:
-    from alembic import command
-    from alembic.config import Config
-
     if is_sqlite(connection):
         # Batch mode drops and recreates a table, which would cascade. This only works outside a transaction.
         connection.connection.cursor().execute("PRAGMA foreign_keys=OFF")
     with connection.begin():
         # Look again under the write lock: another process may have got here first.
-        if _revision(connection, location) != REVISIONS[-1]:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", "minutebook_migrations:.")
-            command.upgrade(config, "head")
+        if is_sqlite(connection) and not inspect(connection).get_table_names():
+            _create(connection)
+        elif _revision(connection, location) != REVISIONS[-1]:
+            _migrate(connection)
+
+
+def _create(connection: Connection) -> None:
+    """What the migrations would make, as a test shows, without the wait for Alembic on a first run."""
+    metadata.create_all(connection, checkfirst=False)
+    _VERSION.create(connection)
+    connection.execute(_VERSION.insert().values(version_num=REVISIONS[-1]))
+
+
+def _migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "minutebook_migrations:.")
+    command.upgrade(config, "head")

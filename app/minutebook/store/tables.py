@@ -102,6 +102,7 @@ sessions = Table(
 )
 
 
+# The migrations make the same indexes partial on PostgreSQL. Saying so here would import its dialect.
 def _listing_index(name: str, *columns: str, where: str | None = None) -> None:
     """An index that yields one kind of catalog page already in order."""
     condition = None if where is None else text(where)
@@ -112,7 +113,6 @@ def _listing_index(name: str, *columns: str, where: str | None = None) -> None:
         sessions.c.updated_at.desc(),
         sessions.c.id,
         sqlite_where=condition,
-        postgresql_where=condition,
     )
 
 
@@ -127,7 +127,7 @@ Index("ix_sessions_created", sessions.c.shelf, sessions.c.key)
 Index("ix_sessions_workspace_created", sessions.c.workspace_id, sessions.c.shelf, sessions.c.key)
 
 FALLS_BACK = text("NOT had_activity AND coalesce(last_activity_at, ended_at) IS NOT NULL")
-Index("ix_sessions_fallback", sessions.c.created_at, sqlite_where=FALLS_BACK, postgresql_where=FALLS_BACK)
+Index("ix_sessions_fallback", sessions.c.created_at, sqlite_where=FALLS_BACK)
 
 contexts = Table(
     "contexts",

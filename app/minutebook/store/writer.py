@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection
-from sqlalchemy.ext.asyncio import AsyncEngine
+from sqlalchemy import Connection, Engine
+from sqlalchemy.util import greenlet_spawn
 
 from minutebook.errors import Unavailable
 from minutebook.store.changes import Changes
@@ -30,7 +30,7 @@ class _Job:
 
 
 class Writer:
-    def __init__(self, engine: AsyncEngine, location: Location, on_commit: Callable[[Changes], None]) -> None:
+    def __init__(self, engine: Engine, location: Location, on_commit: Callable[[Changes], None]) -> None:
         self._engine = engine
         self._location = location
         self._on_commit = on_commit
@@ -58,7 +58,7 @@ class Writer:
         while self._queue:
             group = [self._queue.popleft() for _ in range(min(len(self._queue), _MAX_GROUP))]
             try:
-                changes = await self._commit(group)
+                changes = await greenlet_spawn(self._commit, group)
             except Exception as error:
                 for job in group:
                     job.error = error
@@ -72,21 +72,20 @@ class Writer:
                 else:
                     job.answer.set_result(job.result)
 
-    async def _commit(self, group: list[_Job]) -> Changes:
+    def _commit(self, group: list[_Job]) -> Changes:
         try:
-            return await self._transact(_run_together, group)
+            return self._transact(_run_together, group)
         except Exception as error:
             if len(group) == 1 or isinstance(error, Unavailable):
                 raise
         # Savepoints cost two statements a job, so only a group with a failing job pays for them.
-        return await self._transact(self._run_apart, group)
+        return self._transact(self._run_apart, group)
 
-    async def _transact(self, run: Callable[[Connection, list[_Job]], None], group: list[_Job]) -> Changes:
-        with self._location.explained():
-            async with self._engine.connect() as connection:
-                changes = connection.info["changes"] = Changes()
-                await connection.run_sync(run, group)
-                await connection.commit()
+    def _transact(self, run: Callable[[Connection, list[_Job]], None], group: list[_Job]) -> Changes:
+        with self._location.explained(), self._engine.connect() as connection:
+            changes = connection.info["changes"] = Changes()
+            run(connection, group)
+            connection.commit()
         return changes
 
     def _run_apart(self, connection: Connection, group: list[_Job]) -> None:

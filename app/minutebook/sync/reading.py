@@ -1,8 +1,11 @@
 """Read one transcript on from its checkpoint. This runs in worker processes, so it imports little."""
 
 import hashlib
+import multiprocessing
 import os
+import signal
 import sys
+import threading
 from collections.abc import Callable
 from io import BufferedIOBase
 from pathlib import Path
@@ -12,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from minutebook.agents import AGENTS
-from minutebook.agents.base import Place, Reader, State, TurnEnd
+from minutebook.agents.base import UNREADABLE, Place, Reader, State, TurnEnd
 from minutebook.delivery import Checkpoint, Tick, Title
 from minutebook.sync.discovery import Transcript
 
@@ -55,6 +58,18 @@ class Reading(Struct):
     turn_ends: list[TurnEnd] = []
     skipped: dict[str, int] = {}
     error: str | None = None
+
+
+def follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and don't outlive one that was killed."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def read_all(jobs: list[Job]) -> list[Reading]:
@@ -112,10 +127,9 @@ def _fingerprint(file: _Stream, offset: int) -> str:
 
 def _feed(reader: Reader, file: _Stream, offset: int, reopen: Callable[[], _Stream]) -> int:
     """Feed the reader every line from here on, and return the offset after the last whole one."""
-    readline, feed = file.readline, reader.feed
+    readline, read = file.readline, reader.read
     while line := readline(_PIECE):
-        size, whole = len(line), line[-1] == 10
-        if size == _PIECE and not whole:
+        if (size := len(line)) == _PIECE and not (whole := line[-1] == 10):
             # Measure a long line before holding it, so that one past the limit costs no memory.
             while not whole and (line := readline(_PIECE)):
                 size, whole = size + len(line), line[-1] == 10
@@ -126,12 +140,15 @@ def _feed(reader: Reader, file: _Stream, offset: int, reopen: Callable[[], _Stre
             with reopen() as again:
                 again.seek(offset)
                 line = again.read(size)
-        if not feed(line):
-            if not whole:
-                if b"}\r{" in line:
-                    reader.skipped[_CR_ONLY] += line.count(b"}\r{") + 1
-                break  # half written: it is read again when the file grows
-            reader.skipped[_NOT_A_RECORD] += 1
+        try:
+            read(line)
+        except UNREADABLE:
+            if not reader.feed_mended(line):
+                if not line.endswith(b"\n"):
+                    if b"}\r{" in line:
+                        reader.skipped[_CR_ONLY] += line.count(b"}\r{") + 1
+                    break  # half written: it is read again when the file grows
+                reader.skipped[_NOT_A_RECORD] += 1
         offset += size
     return offset
 

@@ -3,14 +3,12 @@
 import asyncio
 import multiprocessing
 import os
-import signal
-import threading
 from collections import deque
 from collections.abc import AsyncGenerator, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from minutebook.errors import MinutebookError
-from minutebook.sync.reading import Job, Reading, read_all
+from minutebook.sync.reading import Job, Reading, follow_parent, read_all
 
 PARALLEL_FROM = 48 * 2**20
 _BATCH_BYTES = 16 * 2**20
@@ -26,7 +24,7 @@ async def readings(jobs: list[Job]) -> AsyncGenerator[tuple[list[Reading], int],
             yield await asyncio.to_thread(read_all, batch), size
         return
     # Forking is unsafe beside the store's threads.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), follow_parent)
     try:
         running = deque((pool.submit(read_all, batch), size) for batch, size in batches)
         while running:
@@ -52,15 +50,3 @@ def _batches(jobs: list[Job]) -> Iterator[tuple[list[Job], int]]:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and don't outlive one that was killed."""
-
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, daemon=True).start()

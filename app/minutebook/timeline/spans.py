@@ -3,7 +3,8 @@
 import sys
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from operator import itemgetter
+from itertools import starmap
+from operator import itemgetter, sub
 
 Span = tuple[int, int]
 
@@ -28,7 +29,7 @@ def join(spans: Iterable[Span], gap: int = 0) -> list[Span]:
 
 
 def length(spans: Iterable[Span]) -> int:
-    return sum(end - start for start, end in spans)
+    return -sum(starmap(sub, spans))
 
 
 def overlaps(frames: Sequence[Span], spans: Iterable[Span]) -> Iterator[tuple[int, Span]]:
@@ -36,12 +37,18 @@ def overlaps(frames: Sequence[Span], spans: Iterable[Span]) -> Iterator[tuple[in
 
     The frames must be sorted and must not overlap.
     """
-    count = len(frames)
-    for start, end in spans:
-        index = bisect_right(frames, start, key=_END)
-        while index < count and (frame := frames[index])[0] < end:
-            yield index, (max(start, frame[0]), min(end, frame[1]))
-            index += 1
+    count, index, low, high = len(frames), 0, 0, -1
+    for span in spans:
+        start, end = span
+        # Most spans lie inside the frame of the one before.
+        if low <= start and end <= high:
+            yield index, span
+            continue
+        at = bisect_right(frames, start, key=_END)
+        while at < count and frames[at][0] < end:
+            index, (low, high) = at, frames[at]
+            yield index, (start if start > low else low, end if end < high else high)
+            at += 1
 
 
 def intersect(frames: Sequence[Span], spans: Iterable[Span]) -> list[Span]:
