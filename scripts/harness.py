@@ -17,6 +17,8 @@ from typing import Self
 import httpx
 
 MINUTEBOOK = str(Path(sys.executable).with_name("minutebook"))
+# Any answer but 503 will do. `qwen serve` answers /health before it is ready.
+_PROBE = "/workspaces/-/sessions/live-state"
 _QUIET = {"DO_NOT_TRACK": "1", "NO_UPDATE_NOTIFIER": "1", "TZ": "UTC", "LANG": "C.UTF-8"}
 
 
@@ -75,6 +77,6 @@ class Sandbox:
 
 def _answers(url: str) -> bool:
     try:
-        return httpx.get(f"{url}/health", timeout=60, verify=False, trust_env=False).status_code != 503
+        return httpx.get(url + _PROBE, timeout=60, verify=False, trust_env=False).status_code != 503
     except httpx.TransportError:
         return False

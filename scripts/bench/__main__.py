@@ -1,0 +1,45 @@
+"""Measure Minutebook beside its peers. `docs/performance.md` has the methods."""
+
+import argparse
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from scripts.bench import agents, paging, serving, stress, syncing
+from scripts.bench.tools import Folder
+
+BENCHMARKS = {
+    "sync": syncing.cold,
+    "report": syncing.report,
+    "history": serving.history,
+    "posts": serving.posts,
+    "live": serving.live_state,
+    "pages": paging.beside_qwen,
+    "million": paging.million,
+    "stress": stress.all_kinds,
+    "agents": agents.all_kinds,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="where install-peers put them; corpora are kept there too")
+    parser.add_argument("names", nargs="*", metavar="name", help=f"{', '.join(BENCHMARKS)}; all by default")
+    options = parser.parse_args()
+    if unknown := set(options.names) - BENCHMARKS.keys():
+        parser.error(f"there is no benchmark {unknown.pop()}")
+    if os.getpid() != 1:
+        # Only loopback is in there, and whatever is left running ends with this process.
+        isolated = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]
+        os.execvp("unshare", [*isolated, sys.executable, "-m", "scripts.bench", *sys.argv[1:]])
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        raise SystemExit("The network namespace has more than loopback.")
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    subprocess.run([sys.executable, "-m", "compileall", "-q", Path(__file__).parents[2] / "app"], check=True)
+    for name in options.names or BENCHMARKS:
+        BENCHMARKS[name](Folder(options.folder.absolute()))
+
+
+main()

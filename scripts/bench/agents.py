@@ -1,0 +1,78 @@
+"""What Minutebook costs beside running agents: the hook, the watcher, and an idle server."""
+
+import json
+import os
+import socket
+import sys
+import threading
+import time
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+from minutebook.clock import MINUTE, format_instant, system_clock
+from scripts.bench.tools import Connection, Folder, in_turns, timed
+from scripts.harness import MINUTEBOOK, Sandbox
+
+_EVENT = json.dumps({"session_id": "s1", "cwd": "/work", "hook_event_name": "PostToolUse"}).encode()
+
+
+class _Failing(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response_only(500)
+        self.end_headers()
+
+
+def all_kinds(_: Folder) -> None:
+    with Sandbox() as box:
+        for number in range(10_000):
+            _append(box, number, minutes_ago=1000 + number)
+        with box.serve() as server:
+            while Connection(server.url).json("/health")["syncing"]:
+                time.sleep(0.2)
+            time.sleep(10)
+            before = _cpu_seconds(server.process.pid)
+            time.sleep(60)
+            used = _cpu_seconds(server.process.pid) - before
+            print(f"Idle with 10,000 transcripts: {used / 60:.2%} of a core")
+            slowest = max(timed(_until_in_history, box, server.url, number) for number in range(20))
+            print(f"An appended line in history: {slowest:.2f} s at worst")
+            hook, python = in_turns(
+                41, partial(_hook, box, server.url), partial(timed, box.run, sys.executable, "-c", "pass")
+            )
+            print(f"The hook: {hook * 1000:.0f} ms, {hook / python:.1f} times `python -c pass`")
+        with (
+            socket.create_server(("127.0.0.1", 0)) as hung,
+            HTTPServer(("127.0.0.1", 0), _Failing) as failing,
+        ):
+            threading.Thread(target=failing.serve_forever).start()
+            urls = {"down": server.url, "hung": f"http://127.0.0.1:{hung.getsockname()[1]}"}
+            for state, url in (urls | {"failing": f"http://127.0.0.1:{failing.server_port}"}).items():
+                print(f"  with the server {state}: {max(_hook(box, url) for _ in range(5)):.2f} s at worst")
+            failing.shutdown()
+
+
+def _append(box: Sandbox, number: int, minutes_ago: int) -> None:
+    path = box.home / f".claude/projects/p{number % 100}/s{number}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    at = format_instant(system_clock() - minutes_ago * MINUTE)
+    with path.open("a") as file:
+        print(json.dumps({"type": "user", "timestamp": at, "cwd": f"/work/{minutes_ago // 1000}"}), file=file)
+
+
+def _until_in_history(box: Sandbox, url: str, number: int) -> None:
+    _append(box, number, minutes_ago=0)
+    while f'"s{number}"'.encode() not in Connection(url).send("/sessions/history?days=1&project=/work/0"):
+        time.sleep(0.02)
+
+
+def _hook(box: Sandbox, url: str) -> float:
+    (config := box.home / ".config/minutebook").mkdir(parents=True, exist_ok=True)
+    (config / "config.toml").write_text(f'url = "{url}"')
+    return timed(partial(box.run, MINUTEBOOK, "hook", "claude", stdin=_EVENT))
+
+
+def _cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

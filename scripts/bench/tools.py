@@ -1,0 +1,116 @@
+"""What the benchmarks share: the peers, the corpora, and ways to measure."""
+
+import http.client
+import json
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+from urllib.parse import urlsplit
+
+from scripts.harness import Sandbox
+
+AGENTSVIEW = {
+    "AGENTSVIEW_ARCHIVE_CONTENT": "usage",
+    "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1",
+    "AGENTSVIEW_NO_DAEMON": "1",
+    "AGENTSVIEW_TELEMETRY_ENABLED": "0",
+}
+LIVE_STATE = "/workspaces/-/sessions/live-state"
+
+
+@dataclass
+class Folder:
+    path: Path
+
+    def peer(self, name: str) -> Path:
+        place = {"agentsview": "av/bin", "aw-server": "aw/bin"}.get(name, "node_modules/.bin")
+        return self.path / place / name
+
+    def corpus(self, megabytes: int, days: int = 90) -> tuple[Path, dict[str, int]]:
+        """A home folder, and its right totals. Its dates follow today's, so it lasts a day."""
+        home = self.path / f"corpus-{megabytes}-{days}-{time.strftime('%F', time.gmtime())}"
+        if not (totals := home / "totals.json").exists():
+            script = Path(__file__).parents[1] / "make_corpus.py"
+            command = [sys.executable, script, home, f"--megabytes={megabytes}", f"--days={days}"]
+            totals.write_bytes(subprocess.check_output(command))
+        return home, json.loads(totals.read_text())
+
+    def qwen(self, box: Sandbox, workspace: Path) -> Any:
+        quiet = {"general": {"enableAutoUpdate": False}, "privacy": {"usageStatisticsEnabled": False}}
+        (box.home / ".qwen").mkdir(exist_ok=True)
+        (box.home / ".qwen/settings.json").write_text(json.dumps(quiet))
+        flags = ["--no-telemetry", "--no-web", "--port", "{port}", "--workspace", workspace]
+        return box.listening(self.peer("qwen"), "serve", *flags)
+
+
+class Connection:
+    """Kept alive, and far lighter than httpx, which would take longer than the server."""
+
+    def __init__(self, url: str) -> None:
+        self._http = http.client.HTTPConnection(urlsplit(url).netloc, timeout=120)
+
+    def send(self, path: str, body: object = None, method: str | None = None) -> bytes:
+        content = None if body is None else json.dumps(body)
+        method = method or ("POST" if content else "GET")
+        self._http.request(method, path, content, {"Content-Type": "application/json"})
+        answer = self._http.getresponse()
+        if answer.status >= 300:
+            raise RuntimeError(f"{path}: {answer.status} {answer.read()[:300]!r}")
+        return answer.read()
+
+    def json(self, path: str, body: object = None, method: str | None = None) -> Any:
+        return json.loads(self.send(path, body, method))
+
+
+def timed(work: Callable[..., object], *arguments: Any) -> float:
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
+
+
+def latency(url: str, path: str, requests: int) -> float:
+    """The median, after one request that isn't counted."""
+    connection = Connection(url)
+    connection.send(path)
+    return median(timed(connection.send, path) for _ in range(requests))
+
+
+def in_turns(rounds: int, *measures: Callable[[], float]) -> list[float]:
+    """Each one's median. They take turns, since a shared machine's speed drifts."""
+    results = [[measure() for measure in measures] for _ in range(rounds)]
+    return [median(own) for own in zip(*results, strict=True)]
+
+
+def rate(url: str, *script: str) -> float:
+    """Answers a second, for 16 clients. `script` is a Lua file for wrk, and its arguments."""
+    lua = ["-s", script[0], url, "--", *script[1:]] if script else [url]
+    said = subprocess.check_output(["wrk", "-t1", "-c16", "-d5s", "--timeout=30s", *lua], text=True)
+    failed = re.search(r"Non-2xx or 3xx responses: (\d+)", said)
+    count, per_second = re.findall(r"(\d+) requests in.*Requests/sec:\s+([\d.]+)", said, re.DOTALL)[0]
+    if failed:
+        print(f"  {failed[1]} of {count} requests to {url} failed, and aren't counted")
+    return float(per_second) * (1 - int(failed[1] if failed else 0) / int(count))
+
+
+def start_live_sessions(connection: Connection, count: int = 32) -> None:
+    """Each has finished one turn, and runs another."""
+    for number in range(count):
+        connection.send("/session", {"cwd": "/work", "sessionId": (name := f"{number:036}")})
+        for prompt, state in (("a", "running"), ("a", "completed"), ("b", "running")):
+            connection.send(f"/session/{name}/prompts/{prompt}", {"state": state}, "PUT")
+
+
+def show_times(work: str, ours: float, peer: str, theirs: float) -> None:
+    print(
+        f"{work}: {ours * 1000:,.2f} ms; {peer} {theirs * 1000:,.2f} ms; {theirs / ours:,.2f} times as fast"
+    )
+
+
+def show_rates(work: str, ours: float, peer: str, theirs: float) -> None:
+    print(f"{work}: {ours:,.0f}/s; {peer} {theirs:,.0f}/s; {ours / theirs:,.1f} times as many")
