@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 Clock = Callable[[], int]
 
@@ -14,6 +15,9 @@ DAY = 24 * HOUR
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
 _MILLISECOND = timedelta(milliseconds=1)
+# Pages and reports format thousands of instants, and these make that several times as quick.
+_THREE = [f"{number:03}" for number in range(1000)]
+_TWO = [digits[1:] for digits in _THREE[:60]]
 
 
 def system_clock() -> int:
@@ -40,7 +44,13 @@ def to_instant(moment: datetime) -> int:
 
 
 def format_instant(instant: int) -> str:
-    return (_NAIVE_EPOCH + _MILLISECOND * instant).isoformat(timespec="milliseconds") + "Z"
+    hour, rest = divmod(instant, HOUR)
+    return f"{_format_hour(hour)}:{_TWO[rest // MINUTE]}:{_TWO[rest // SECOND % 60]}.{_THREE[rest % SECOND]}Z"
+
+
+@lru_cache(maxsize=8192)
+def _format_hour(hour: int) -> str:
+    return (_NAIVE_EPOCH + timedelta(hours=hour)).isoformat(timespec="hours")
 
 
 def format_optional(instant: int | None) -> str | None:

@@ -62,7 +62,8 @@ def upgrade() -> None:
     order: list[str | sa.TextClause] = ["shelf", sa.text("updated_at DESC"), "id"]
     index("recent", order)
     index("workspace", ["workspace_id", *order])
-    index("pinned", order, "pinned_at IS NOT NULL")
+    index("agent", ["agent", *order])
+    index("pinned", order[1:], "pinned_at IS NOT NULL")
     index("group", ["group_id", *order], "group_id IS NOT NULL")
     index("parent", ["parent_session_id", *order], "parent_session_id IS NOT NULL")
     index("source_type", ["source_type", *order], "source_type IS NOT NULL")

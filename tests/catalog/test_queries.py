@@ -4,9 +4,9 @@ import random
 import pytest
 
 from minutebook.catalog import paging
-from minutebook.store import groups, listing
+from minutebook.store import groups, listing, tables
 from minutebook.store.database import open_store
-from minutebook.store.listing import Key, Selection
+from minutebook.store.listing import Selection
 from minutebook.store.rows import Rows, SessionRow
 from minutebook.values import workspace_id
 from tests.support.postgresql import on_both_databases
@@ -38,27 +38,35 @@ def walk(connection, selection, size):
         cursor = paging.read_cursor(page.next_cursor, selection)
 
 
-async def test_each_listing_querys_plan_is_an_index_range_with_no_sort(sqlite_path):
+@pytest.mark.parametrize("backwards", [False, True])
+async def test_each_listing_querys_plan_is_an_index_range_with_no_sort(sqlite_path, backwards):
+    def remake_indexes(connection):
+        """Between two plans of one cost, SQLite goes by the order in which the indexes were made."""
+        for index in sorted(tables.sessions.indexes, key=lambda each: each.name, reverse=backwards):
+            index.drop(connection)
+            index.create(connection)
+
     def check(connection):
-        for selection, after in itertools.product(selections("g"), [None, Key(True, -5, "s")]):
-            for statement in listing.statements(selection, after):
-                compiled = statement.limit(21).compile(
-                    connection, compile_kwargs={"render_postcompile": True}
+        for selection, after in itertools.product(selections("g"), [None, False, True]):
+            for statement in listing.ranges(selection, after):
+                compiled = (
+                    statement.limit(21).compile(connection).construct_expanded_state({"at": 5, "id": "s"})
                 )
-                values = tuple(compiled.params[name] for name in compiled.positiontup)
-                [step] = [
-                    row[-1] for row in connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {compiled}", values)
-                ]
+                plan = connection.exec_driver_sql(
+                    f"EXPLAIN QUERY PLAN {compiled.statement}", compiled.positional_parameters
+                )
+                [step] = [row[-1] for row in plan]
                 assert step.startswith("SEARCH sessions USING INDEX"), (selection, step)
-                assert after is None or "<?" in step, (selection, step)
-                if "pinned_at IS NOT NULL" in str(compiled):
+                assert not after or "<?" in step, (selection, step)
+                if "pinned_at IS NOT NULL" in compiled.statement:
                     assert "ix_sessions_pinned" in step, (selection, step)
                 used.add(step.split()[4])
 
     used = set()
     async with open_store(str(sqlite_path)) as store:
+        await store.write(remake_indexes)
         await store.read(check)
-    assert len(used) == 9
+    assert len(used) == 10
 
 
 async def test_200_sessions_with_one_timestamp_page_completely(store):

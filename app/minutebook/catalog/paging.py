@@ -68,12 +68,14 @@ def page(
         and is_ahead(row := stored.get(session_id, entry.unstored), entry)
         and (row.key or not selection.by_creation)
     ]
+    minutes: dict[int, int] = {}
     if not selection.only_live:
         # The range also has the live and emitted rows, at their stored keys. Read enough to do without them.
         limit = size + 1 + sum(map(is_ahead, stored.values()))
-        candidates += [
-            row for row in listing.stored_after(snapshot, selection, after, limit) if row.id not in stored
-        ]
+        for row, count in listing.stored_after(snapshot, selection, after, limit):
+            minutes[row.key] = count
+            if row.id not in stored:
+                candidates.append(row)
     rows = heapq.nsmallest(size + 1, candidates, key=lambda row: key(row, live.get(row.id)))
 
     next_cursor = None
@@ -85,7 +87,7 @@ def page(
         next_cursor = cursors.encode(
             Cursor(cursors.scope(selection), not last.unpinned, -last.age, last.id, carried)
         )
-    minutes = listing.active_minutes(snapshot, rows)
+    minutes |= listing.active_minutes(snapshot, (row for row in rows if row.key not in minutes))
     merged = [merge(row, live.get(row.id), minutes.get(row.key, 0), selection.organized) for row in rows]
     return CatalogPage(merged, next_cursor)
 

@@ -1,10 +1,12 @@
 """Listen, serve, and stop cleanly."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
 import socket
+import sys
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
@@ -78,6 +80,11 @@ async def serve(service: Service, listener: socket.socket) -> None:
     server = Server(service)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
+    # While a report is worked out in a thread, the loop waits this long for the GIL after each system call.
+    sys.setswitchinterval(0.0005)
+    # Collections stop every thread, so keep them short, and away from what start-up made.
+    gc.freeze()
+    gc.set_threshold(20_000)
     log.info("Minutebook is at %s, with its store in %s", address(listener), service.store.location)
     await server.serve([listener])
 

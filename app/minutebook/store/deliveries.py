@@ -48,7 +48,8 @@ def deliver(connection: Connection, delivery: Delivery, settings: Settings, now:
     rows.save()
 
     counts = minutes.record(
-        connection, [minutes.Claim(row.key, context, kept) for row, context, kept in claims]
+        connection,
+        [minutes.Claim(row.key, context, kept, rows.stored_through(row)) for row, context, kept in claims],
     )
     for (row, _, _), new in zip(claims, counts, strict=True):
         if new:

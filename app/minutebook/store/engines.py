@@ -16,7 +16,7 @@ from minutebook.errors import BadSetting
 from minutebook.store.location import Location
 
 # PostgreSQL's advisory lock, which is per database.
-WRITE_LOCK = int.from_bytes(b"minutebk")
+_WRITE_LOCK = int.from_bytes(b"minutebk")
 
 
 def create_engine(location: Location, *, writes: bool, patience: float) -> Engine:
@@ -24,8 +24,8 @@ def create_engine(location: Location, *, writes: bool, patience: float) -> Engin
     return (_sqlite if location.path else _postgresql)(location, writes, patience)
 
 
-def _engine(url: URL, writes: bool, begin: str | None, **options: Any) -> Engine:
-    engine = sqlalchemy.create_engine(
+def _engine(url: URL, writes: bool, **options: Any) -> Engine:
+    return sqlalchemy.create_engine(
         url,
         pool_size=1 if writes else 8,
         max_overflow=0,
@@ -34,16 +34,11 @@ def _engine(url: URL, writes: bool, begin: str | None, **options: Any) -> Engine
         hide_parameters=True,
         **options,
     )
-    if begin:
-        event.listen(engine, "begin", partial(Connection.exec_driver_sql, statement=begin))
-    return engine
 
 
 def _sqlite(location: Location, writes: bool, patience: float) -> Engine:
     url = URL.create("sqlite+aiosqlite", database=str(location.path))
-    engine = _engine(
-        url, writes, "BEGIN IMMEDIATE" if writes else "BEGIN", connect_args={"timeout": patience}
-    )
+    engine = _engine(url, writes, connect_args={"timeout": patience})
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
@@ -53,6 +48,12 @@ def _sqlite(location: Location, writes: bool, patience: float) -> Engine:
         for pragma in ("synchronous=FULL", "foreign_keys=ON") if writes else ("query_only=ON",):
             cursor.execute(f"PRAGMA {pragma}")
         cursor.close()
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Any) -> None:
+        # One trip to aiosqlite's thread, where a cursor takes three.
+        statement = "BEGIN IMMEDIATE" if writes else "BEGIN"
+        connection.connection.run_async(lambda driver: driver.execute_fetchall(statement))
 
     return engine
 
@@ -78,9 +79,11 @@ def _postgresql(location: Location, writes: bool, patience: float) -> Engine:
     engine = _engine(
         URL.create("postgresql+asyncpg"),
         writes,
-        f"SELECT pg_advisory_xact_lock({WRITE_LOCK})" if writes else None,
         # A writer must see what was committed while it waited for the lock. A reader keeps one snapshot.
         isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
     )
     event.listen(engine, "do_connect", connect)
+    if writes:
+        lock = f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+        event.listen(engine, "begin", partial(Connection.exec_driver_sql, statement=lock))
     return engine

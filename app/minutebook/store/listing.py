@@ -1,11 +1,21 @@
 """The stored side of a catalog page: one range of one index, already in order."""
 
 from collections.abc import Iterable
-from itertools import starmap
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, literal_column, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Executable,
+    Select,
+    bindparam,
+    literal_column,
+    select,
+    union_all,
+)
 
 from minutebook.store.rows import ACTIVE_MINUTES, Rows, SessionRow
 from minutebook.store.tables import Shelf, sessions
@@ -64,29 +74,43 @@ class Key(NamedTuple):
 
 def stored_after(
     connection: Snapshot, selection: Selection, after: Key | None, limit: int
-) -> list[SessionRow]:
-    rows: list[SessionRow] = []
-    for statement in statements(selection, after):
-        if len(rows) < limit:
-            rows += starmap(SessionRow, connection.execute(statement.limit(limit - len(rows))))
-    return rows
+) -> list[tuple[SessionRow, int]]:
+    """At least the first `limit` rows, in no order, each with its active minutes."""
+    statement = _whole(selection, after.unpinned if after else None)
+    if statement is None:
+        return []
+    place = {"at": -after.age, "id": after.id} if after else {}
+    return [
+        (SessionRow(*row[:-1]), row[-1]) for row in connection.execute(statement, {"most": limit, **place})
+    ]
 
 
-def statements(selection: Selection, after: Key | None) -> list[Select[Any]]:
+@lru_cache(maxsize=256)
+def _whole(selection: Selection, after_unpinned: bool | None) -> Executable | None:
+    """One statement for a page, since each costs more to build and to send than to run."""
+    parts = [
+        each.add_columns(ACTIVE_MINUTES.label("minutes")).limit(bindparam("most"))
+        for each in ranges(selection, after_unpinned)
+    ]
+    return union_all(*(select(each.subquery()) for each in parts)) if parts[1:] else next(iter(parts), None)
+
+
+def ranges(selection: Selection, after_unpinned: bool | None) -> list[Select[Any]]:
+    """From the start, or from after the row `:at` and `:id`, which was pinned or not."""
+    at = bindparam("at", type_=BigInteger)
     if selection.by_creation:
-        rest = [_c.key < -after.age] if after else []
+        rest = [] if after_unpinned is None else [_c.key < at]
         return [select(sessions).where(*_conditions(selection), *rest).order_by(_c.key.desc())]
     # The organized view is two ranges, the pinned rows and then the others.
-    ranges: list[bool | None] = [None]
+    kinds: list[bool | None] = [None]
     if selection.organized:
-        ranges = [True] if selection.group == PINNED else [True, False]
+        kinds = [True] if selection.group == PINNED else [True, False]
     found = []
-    for pinned in ranges:
+    for pinned in kinds:
         statement = select(sessions).where(*_conditions(selection, pinned))
-        if after and after.unpinned == (not pinned):
-            at = -after.age
-            statement = statement.where(_c.updated_at <= at, (_c.updated_at < at) | (_c.id > after.id))
-        elif after and pinned:
+        if after_unpinned == (not pinned):
+            statement = statement.where(_c.updated_at <= at, (_c.updated_at < at) | (_c.id > bindparam("id")))
+        elif after_unpinned and pinned:
             continue
         found.append(statement.order_by(_c.updated_at.desc(), _c.id))
     return found
@@ -101,11 +125,15 @@ def _conditions(selection: Selection, pinned: bool | None = None) -> list[Column
         "group_id": None if selection.group in (PINNED, UNGROUPED) else selection.group,
         "source_type": None if default_source else selection.source_type,
         "workspace_id": selection.workspace_id,
+        "agent": selection.agent,
     }
     given = [name for name, value in equal.items() if value is not None]
     leading = "workspace_id" if selection.by_creation else None if pinned else next(iter(given), None)
     found = [(_c[name] if name == leading else _unindexed(name)) == equal[name] for name in given]
-    found.append(_c.shelf == selection.shelf)
+    # With the shelf as an expression, the index of the pinned rows is the only one that is in order.
+    found += (
+        [_c.shelf + 0 == selection.shelf, _c.updated_at >= 0] if pinned else [_c.shelf == selection.shelf]
+    )
     if pinned or selection.group == PINNED:
         found.append(_c.pinned_at > -1 if selection.by_creation else _c.pinned_at.is_not(None))
     elif pinned is not None:
@@ -116,8 +144,6 @@ def _conditions(selection: Selection, pinned: bool | None = None) -> list[Column
         found.append(_c.group_id.is_(None))
     if default_source:
         found.append(_c.source_type.is_(None) | _unindexed("source_type").in_(_DEFAULT_SOURCES))
-    if selection.agent is not None:
-        found.append(_c.agent == selection.agent)
     return found
 
 

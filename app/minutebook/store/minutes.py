@@ -1,13 +1,15 @@
 """The one write to the ledger, which posts and sync both go through."""
 
-from collections.abc import Collection, Sequence
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, bindparam, insert, select, text, update
+from sqlalchemy import Connection, CursorResult, TextClause, bindparam, insert, select, text
 
 from minutebook.store.sql import chunks, digest, is_sqlite
-from minutebook.store.tables import Witness, activity, contexts
+from minutebook.store.tables import Witness, contexts
 
 
 class Context(NamedTuple):
@@ -20,39 +22,44 @@ class Context(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """Distinct minutes in which a session is said to have worked."""
+    """Minutes in which a session is said to have worked. None after `stored_through` is stored yet."""
 
     session_key: int
     context: Context
-    minutes: Collection[int]
+    minutes: set[int]
+    stored_through: int
+
+
+_Rows = dict[int, dict[int, list[int]]]
 
 
 # One parameter holds every row, as {session: {context: [minute]}}: binding rows one by one takes far
-# longer than storing them. OR IGNORE would hide a null too, but there are only integers here.
-_INSERT_SQLITE = text("""
-    INSERT OR IGNORE INTO session_activity (session_id, minute_bucket, context_id)
-    SELECT s.key, m.value, c.key
-    FROM json_each(:rows) AS s, json_each(s.value) AS c, json_each(c.value) AS m
-    RETURNING session_id, minute_bucket
-""")
-_INSERT_POSTGRESQL = text("""
-    INSERT INTO session_activity (session_id, minute_bucket, context_id)
-    SELECT CAST(s.key AS integer), CAST(m.value AS integer), CAST(c.key AS integer)
-    FROM json_each(CAST(CAST(:rows AS text) AS json)) AS s, json_each(s.value) AS c,
-         json_array_elements_text(c.value) AS m
-    ON CONFLICT DO NOTHING
-    RETURNING session_id, minute_bucket
-""")
-_CORRECT = (
-    update(activity)
-    .where(
-        activity.c.session_id == bindparam("session"),
-        activity.c.minute_bucket == bindparam("minute"),
-        select(contexts.c.witness).where(contexts.c.id == activity.c.context_id).scalar_subquery()
-        < bindparam("witness"),
-    )
-    .values(context_id=bindparam("context"))
-)
+# longer than storing them, and so does fetching them.
+_GIVEN = """(
+    SELECT CAST(s.key AS integer) AS key, CAST(m.value AS integer) AS minute, CAST(c.key AS integer) AS place
+    FROM json_each({rows}) AS s, json_each(s.value) AS c, {elements}(c.value) AS m
+) AS given"""
+_INTO = f"INTO session_activity (session_id, minute_bucket, context_id) SELECT * FROM {_GIVEN} WHERE true"
+# OR IGNORE would hide a null too, but there are only integers here.
+_INSERT = f"INSERT {{or_ignore}} {_INTO} {{or_nothing}}"
+_CORRECT = f"""
+    INSERT {_INTO} ON CONFLICT (session_id, minute_bucket) DO UPDATE SET context_id = excluded.context_id
+    WHERE (SELECT witness FROM contexts WHERE id = session_activity.context_id)
+        < (SELECT witness FROM contexts WHERE id = excluded.context_id)
+"""
+_FIND_STORED = f"""
+    SELECT key, {{join}}(CAST(minute AS text), ' ') FROM {_GIVEN}
+    WHERE (SELECT 1 FROM session_activity WHERE session_id = given.key AND minute_bucket = given.minute) = 1
+    GROUP BY key
+"""
+# In SQLite's spelling, and in PostgreSQL's.
+_WORDS = {
+    "rows": (":rows", "CAST(CAST(:rows AS text) AS json)"),
+    "elements": ("json_each", "json_array_elements_text"),
+    "join": ("group_concat", "string_agg"),
+    "or_ignore": ("OR IGNORE", ""),
+    "or_nothing": ("", "ON CONFLICT DO NOTHING"),
+}
 _FIND_CONTEXTS = select(contexts.c.digest, contexts.c.id).where(
     contexts.c.digest.in_(bindparam("digests", expanding=True))
 )
@@ -66,27 +73,37 @@ def record(connection: Connection, claims: Sequence[Claim]) -> list[int]:
 
     # Where claims compete, the best witness gets the minute, and among equals the first.
     owners: dict[int, dict[int, int]] = {}
-    rows: dict[int, dict[int, list[int]]] = {}
+    rows: _Rows = {}
+    doubtful: _Rows = {}
+    counts = [0] * len(claims)
     for index, claim in sorted(enumerate(claims), key=lambda pair: -pair[1].context.witness):
         taken = owners.setdefault(claim.session_key, {})
-        if free := [minute for minute in claim.minutes if minute not in taken]:
-            taken.update(dict.fromkeys(free, index))
-            rows.setdefault(claim.session_key, {}).setdefault(context_ids[claim.context], []).extend(free)
+        free = sorted(claim.minutes.difference(taken))
+        taken.update(dict.fromkeys(free, index))
+        counts[index] = len(free)
+        for into, some in ((rows, free), (doubtful, free[: bisect_right(free, claim.stored_through)])):
+            if some:
+                into.setdefault(claim.session_key, {}).setdefault(context_ids[claim.context], []).extend(some)
 
-    counts = [0] * len(claims)
-    statement = _INSERT_SQLITE if is_sqlite(connection) else _INSERT_POSTGRESQL
-    for key, minute in connection.execute(statement, {"rows": msgspec.json.encode(rows).decode()}).all():
-        counts[owners[key].pop(minute)] += 1
-
-    corrections = [
-        {"session": key, "minute": minute, "context": context_ids[context], "witness": int(context.witness)}
-        for key, already_stored in owners.items()
-        for minute, index in already_stored.items()
-        if (context := claims[index].context).witness > Witness.POST
-    ]
-    if corrections:
-        connection.execute(_CORRECT, corrections)
+    stored = _run(connection, _FIND_STORED, doubtful).all() if doubtful else []
+    for key, listed in stored:
+        for minute in listed.split():
+            counts[owners[key][int(minute)]] -= 1
+    if any(counts):
+        _run(connection, _INSERT, rows)
+    if stored and any(context.witness > Witness.POST for context in context_ids):
+        _run(connection, _CORRECT, doubtful)
     return counts
+
+
+def _run(connection: Connection, template: str, rows: _Rows) -> CursorResult[int, str]:
+    statement = _spelled(template, is_sqlite(connection))
+    return connection.execute(statement, {"rows": msgspec.json.encode(rows).decode()})
+
+
+@cache
+def _spelled(template: str, on_sqlite: bool) -> TextClause:
+    return text(template.format(**{name: both[not on_sqlite] for name, both in _WORDS.items()}))
 
 
 def _context_ids(connection: Connection, wanted: set[Context]) -> dict[Context, int]:

@@ -1,10 +1,12 @@
 """Posted activity: filtered event by event against the session's window, with every drop counted."""
 
-from typing import NamedTuple
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from minutebook.clock import MINUTE, parse_instant
+from minutebook.clock import MINUTE, parse_instant, to_instant
 from minutebook.errors import TooLarge
 from minutebook.models import MAX_EVENTS, Activity, ActivityResult, EventError
 from minutebook.store import minutes
@@ -31,8 +33,18 @@ async def post(
 ) -> ActivityResult:
     if len(activity.events) > MAX_EVENTS:
         raise TooLarge(f"A post has at most {MAX_EVENTS:,} events; this one has {len(activity.events):,}.")
+    instants, errors = _parse(activity.events)
+    item = _Post(session_id, instants, activity.source, now, first_kept_minute(retention_days, now))
+    result = await store.write_among(_record, item)
+    result.skipped_invalid, result.errors = len(activity.events) - len(instants), errors
+    return result
+
+
+def _parse(events: list[Any]) -> tuple[list[int], list[EventError]]:
+    with suppress(ValueError, TypeError, KeyError):  # most posts have no bad event to explain
+        return [to_instant(datetime.fromisoformat(event["ts"])) for event in events], []
     instants, errors = [], list[EventError]()
-    for index, event in enumerate(activity.events):
+    for index, event in enumerate(events):
         try:
             text = event.get("ts") if isinstance(event, dict) else None
             if not isinstance(text, str):
@@ -41,10 +53,7 @@ async def post(
         except ValueError as error:
             if len(errors) < _MAX_ERRORS:
                 errors.append(EventError(index, f"`ts` {error}."))
-    item = _Post(session_id, instants, activity.source, now, first_kept_minute(retention_days, now))
-    result = await store.write_among(_record, item)
-    result.skipped_invalid, result.errors = len(activity.events) - len(instants), errors
-    return result
+    return instants, errors
 
 
 def _record(connection: Connection, posts: list[_Post]) -> list[ActivityResult]:
@@ -59,7 +68,7 @@ def _record(connection: Connection, posts: list[_Post]) -> list[ActivityResult]:
             row.had_activity = True
             row.worked(max(inside))
         context = minutes.Context(row.project, row.cwd, row.branch or "", each.source, Witness.POST)
-        claims.append(minutes.Claim(row.key, context, set(kept)))
+        claims.append(minutes.Claim(row.key, context, set(kept), rows.stored_through(row)))
         results.append(
             ActivityResult(
                 skipped_out_of_window=len(each.instants) - len(inside),

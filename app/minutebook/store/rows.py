@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
+from minutebook.clock import MINUTE
 from minutebook.errors import SessionNotFound
 from minutebook.store.changes import catalog_changed, ensure_workspaces, pending
 from minutebook.store.sql import chunks
@@ -82,6 +83,7 @@ class Rows:
         self._connection = connection
         self._rows: dict[str, SessionRow] = {}
         self._stored: dict[int, SessionRow] = {}
+        self._worked_through: dict[int, int] = {}
         self.load(ids)
 
     def load(self, ids: Iterable[str]) -> None:
@@ -90,6 +92,7 @@ class Rows:
                 row = SessionRow(*values)
                 if row.key not in self._stored:
                     self._rows[row.id], self._stored[row.key] = row, copy(row)
+                    self._worked_through[row.key] = row.updated_at // MINUTE
 
     def get(self, session_id: str) -> SessionRow | None:
         return self._rows.get(session_id)
@@ -98,6 +101,10 @@ class Rows:
         if session_id not in self._rows:
             raise SessionNotFound(session_id)
         return self._rows[session_id]
+
+    def stored_through(self, row: SessionRow) -> int:
+        """The last minute that it can have had when it was loaded, since all work moves `updated_at`."""
+        return self._worked_through.get(row.key, -1)
 
     def add(self, row: SessionRow) -> SessionRow:
         self._rows[row.id] = row

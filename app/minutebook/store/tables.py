@@ -118,11 +118,18 @@ def _listing_index(name: str, *columns: str, where: str | None = None) -> None:
 
 _listing_index("recent")
 _listing_index("workspace", "workspace_id")
-_listing_index("pinned", where="pinned_at IS NOT NULL")
+_listing_index("agent", "agent")
 _listing_index("group", "group_id", where="group_id IS NOT NULL")
 _listing_index("parent", "parent_session_id", where="parent_session_id IS NOT NULL")
 _listing_index("source_type", "source_type", where="source_type IS NOT NULL")
 _listing_index("source_id", "source_id", where="source_id IS NOT NULL")
+# Without the shelf, or SQLite would see no reason to prefer it to `recent`.
+Index(
+    "ix_sessions_pinned",
+    sessions.c.updated_at.desc(),
+    sessions.c.id,
+    sqlite_where=text("pinned_at IS NOT NULL"),
+)
 Index("ix_sessions_created", sessions.c.shelf, sessions.c.key)
 Index("ix_sessions_workspace_created", sessions.c.workspace_id, sessions.c.shelf, sessions.c.key)
 

@@ -15,6 +15,7 @@ from minutebook.store.location import Location
 
 MAX_QUEUED = 512
 _MAX_GROUP = 128
+_LINGER_SECONDS = 0.002
 
 # Takes any number of items and returns a result for each, so that a group can share its statements.
 Step = Callable[[Connection, list[Any]], Sequence[Any]]
@@ -71,6 +72,9 @@ class Writer:
                     job.answer.set_exception(job.error)
                 else:
                     job.answer.set_result(job.result)
+            if len(group) > 1:
+                # Under load, those just answered can share the next commit if it waits a moment.
+                await asyncio.sleep(_LINGER_SECONDS)
 
     def _commit(self, group: list[_Job]) -> Changes:
         try:
