@@ -26,26 +26,35 @@ class _Message(Struct, gc=False):
 
 
 class _Record(Struct, rename="camel", gc=False):
+    """What is needed of every line. Each field here costs time on all of them."""
+
+    is_sidechain: bool | None = None
+    prompt_id: str | None = None
     type: str | None = None
-    subtype: str | None = None
+    message: _Message | None = None
     timestamp: str | None = None
-    uuid: str | None = None
-    session_id: str | None = None
     cwd: str | None = None
     git_branch: str | None = None
-    prompt_id: str | None = None
-    is_sidechain: bool | None = None
     is_api_error_message: bool | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
-    message: _Message | None = None
+
+
+class _Details(Struct, rename="camel", gc=False):
+    """What is needed of a file's first lines, and of a few types."""
+
+    subtype: str | None = None
+    uuid: str | None = None
+    session_id: str | None = None
     custom_title: str | None = None
     ai_title: str | None = None
     summary: str | None = None
 
 
-_NO_MESSAGE = _Message()
+_DETAILED = frozenset({"system", "custom-title", "ai-title", "summary"})
+_NO_MESSAGE, _NO_DETAILS = _Message(), _Details()
 _decode = msgspec.json.Decoder(_Record).decode
+_decode_details = msgspec.json.Decoder(_Details).decode
 
 
 class ClaudeReader(Reader):
@@ -60,17 +69,20 @@ class ClaudeReader(Reader):
         record, state = _decode(line), self.state
         kind, message = record.type, record.message or _NO_MESSAGE
         text = _text(message.content) if kind == "user" else ""
+        details, at_start = _NO_DETAILS, state.first_work_at is None
+        if at_start or kind in _DETAILED:
+            details = _decode_details(line)
+            if state.subagent and not state.session_id:
+                state.session_id = details.session_id
         if record.cwd != state.cwd or record.git_branch != state.branch:
             self.move_to(record.cwd, record.git_branch)
-        if state.subagent and not state.session_id:
-            state.session_id = record.session_id
         if kind == "assistant":
-            if message.model != "<synthetic>":
-                self._work(record)
             if record.is_api_error_message:
                 self._end(record, "error")
             elif message.stop_reason == "end_turn":
                 self._end(record, "completed")
+            if message.model == "<synthetic>":
+                return
         elif kind == "user":
             if record.prompt_id:
                 if self.turn_ends and record.prompt_id == self.turn_ends[-1][2]:
@@ -82,19 +94,30 @@ class ClaudeReader(Reader):
                     self._end(record, "cancelled")
                 elif text.startswith(_LOCAL_COMMANDS):
                     return
-                elif text == "Warmup" and state.subagent and state.first_work_at is None:
+                elif text == "Warmup" and state.subagent and at_start:
                     state.skipping = True
-            if not (record.is_meta or record.is_compact_summary):
-                self._work(record)
-        elif kind == "system" and record.subtype == "scheduled_task_fire":
+            if record.is_meta or record.is_compact_summary:
+                return
+        else:
+            self._note(record, details)
+            return
+        if at_start or state.unattended_since is not None:
+            self._work(record, details)
+        else:
+            self.work_at(record.timestamp)
+
+    def _note(self, record: _Record, details: _Details) -> None:
+        """A record that is not work."""
+        kind, state = record.type, self.state
+        if kind == "system" and details.subtype == "scheduled_task_fire":
             if state.unattended_since is None:
                 state.unattended_since = self.instant(record.timestamp)
         elif kind == "custom-title":
-            self.entitle(record.custom_title, TitleRank.NAMED_IN_AGENT)
+            self.entitle(details.custom_title, TitleRank.NAMED_IN_AGENT)
         elif kind == "ai-title":
-            self.entitle(record.ai_title, TitleRank.GENERATED)
+            self.entitle(details.ai_title, TitleRank.GENERATED)
         elif kind == "summary":
-            self.entitle(record.summary, TitleRank.SUMMARY)
+            self.entitle(details.summary, TitleRank.SUMMARY)
         else:
             self.pass_over(kind)
 
@@ -105,11 +128,9 @@ class ClaudeReader(Reader):
         except ValueError:
             pass  # the record has been counted, if it is work
 
-    def _work(self, record: _Record) -> None:
+    def _work(self, record: _Record, details: _Details) -> None:
+        """A file's first work, or work during a scheduled task."""
         state = self.state
-        if state.first_work_at is not None and state.unattended_since is None:
-            self.work_at(record.timestamp)
-            return
         if state.skipping or (instant := self.instant(record.timestamp)) is None:
             return
         if (
@@ -120,7 +141,7 @@ class ClaudeReader(Reader):
             state.unattended.append((state.unattended_since, instant))
             state.unattended_since = None
         if state.first_work_at is None:
-            state.lineage = record.uuid
+            state.lineage = details.uuid
         self.work(instant)
 
     def finish(self) -> None:

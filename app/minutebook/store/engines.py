@@ -45,7 +45,8 @@ def _sqlite(location: Location, writes: bool, patience: float) -> Engine:
         connection.isolation_level = None
         cursor = connection.cursor()
         # Once an agent deletes a transcript this is the only copy, hence FULL.
-        for pragma in ("synchronous=FULL", "foreign_keys=ON") if writes else ("query_only=ON",):
+        writing = ("synchronous=FULL", "foreign_keys=ON", "cache_size=-16000")
+        for pragma in writing if writes else ("query_only=ON",):
             cursor.execute(f"PRAGMA {pragma}")
         cursor.close()
 

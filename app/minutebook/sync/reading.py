@@ -1,5 +1,6 @@
 """Read one transcript on from its checkpoint. This runs in worker processes, so it imports little."""
 
+import gc
 import hashlib
 import multiprocessing
 import os
@@ -26,7 +27,7 @@ else:
 
 MAX_LINE = 256 * 2**20
 _PIECE = 4 * 2**20
-_BUFFER = 2**18
+_BUFFER = 2**19
 _FINGERPRINTED = 1024
 
 _Stream = BinaryIO | BufferedIOBase
@@ -60,7 +61,7 @@ class Reading(Struct):
     error: str | None = None
 
 
-def follow_parent() -> None:
+def start_worker() -> None:
     """Leave Ctrl-C to the parent, and don't outlive one that was killed."""
 
     def wait() -> None:
@@ -68,6 +69,7 @@ def follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    gc.set_threshold(200_000)  # reading makes many objects and no cycles
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()
 

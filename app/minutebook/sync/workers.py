@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from minutebook.errors import MinutebookError
-from minutebook.sync.reading import Job, Reading, follow_parent, read_all
+from minutebook.sync.reading import Job, Reading, read_all, start_worker
 
 PARALLEL_FROM = 48 * 2**20
 _BATCH_BYTES = 16 * 2**20
@@ -24,7 +24,7 @@ async def readings(jobs: list[Job]) -> AsyncGenerator[tuple[list[Reading], int],
             yield await asyncio.to_thread(read_all, batch), size
         return
     # Forking is unsafe beside the store's threads.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), follow_parent)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), start_worker)
     try:
         running = deque((pool.submit(read_all, batch), size) for batch, size in batches)
         while running:
