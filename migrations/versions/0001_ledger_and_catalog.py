@@ -59,17 +59,19 @@ def upgrade() -> None:
         sa.Column("color", sa.Text),
         sqlite_autoincrement=True,
     )
-    order: list[str | sa.TextClause] = ["shelf", sa.text("updated_at DESC"), "id"]
-    index("recent", order)
-    index("workspace", ["workspace_id", *order])
-    index("agent", ["agent", *order])
-    index("pinned", order[1:], "pinned_at IS NOT NULL")
-    index("group", ["group_id", *order], "group_id IS NOT NULL")
-    index("parent", ["parent_session_id", *order], "parent_session_id IS NOT NULL")
-    index("source_type", ["source_type", *order], "source_type IS NOT NULL")
-    index("source_id", ["source_id", *order], "source_id IS NOT NULL")
-    index("created", ["shelf", "key"])
-    index("workspace_created", ["workspace_id", "shelf", "key"])
+    newest = sa.text("updated_at DESC")
+    for name, leading, where in (
+        ("all", [], None),
+        ("workspace", ["workspace_id"], None),
+        ("agent", ["agent"], None),
+        ("group", ["group_id"], "group_id IS NOT NULL"),
+        ("parent", ["parent_session_id"], "parent_session_id IS NOT NULL"),
+        ("source_type", ["source_type"], "source_type IS NOT NULL"),
+        ("source_id", ["source_id"], "source_id IS NOT NULL"),
+    ):
+        index(name, [*leading, "shelf", newest, "id"], where)
+        index(f"{name}_created", [*leading, "shelf", "key"], where)
+    index("pinned", [newest, "id"], "pinned_at IS NOT NULL")
     index("fallback", ["created_at"], "NOT had_activity AND coalesce(last_activity_at, ended_at) IS NOT NULL")
     op.create_table(
         "contexts",

@@ -24,6 +24,7 @@ _PAGES += [
         *("view=organized", "view=organized&group=pinned", "view=organized&group=ungrouped"),
         *("archiveState=archived", "order=created", "sourceType=app", "sourceType=default"),
         *("sourceType=app&sourceId=1", "parentSessionId=parent", "agent=codex"),
+        *("parentSessionId=parent&order=created", "agent=codex&order=created"),
     )
 ]
 # Of any number of rows, about 100 have each rare property, evenly spread.
@@ -86,7 +87,9 @@ def million(_: Folder) -> None:
                 )
                 ratios.append(large / small)
                 print(f"  {page} at {depth:.0%}: {small * 1000:.2f} ms, and {large * 1000:.2f} ms")
-    print(f"A page among 1,000,000: at most {max(ratios):.2f} times as long as among 1,000")
+        print(f"A page among 1,000,000: at most {max(ratios):.2f} times as long as among 1,000")
+        worst = latency(urls[1_000_000], f"{_ONE}&agent=nobody", 3)
+        print(f"  two filters, of which the second matches nothing: {worst * 1000:.0f} ms")
 
 
 def _fill(box: Sandbox, rows: int) -> None:

@@ -66,7 +66,7 @@ async def test_each_listing_querys_plan_is_an_index_range_with_no_sort(sqlite_pa
     async with open_store(str(sqlite_path)) as store:
         await store.write(remake_indexes)
         await store.read(check)
-    assert len(used) == 10
+    assert len(used) == 15
 
 
 async def test_200_sessions_with_one_timestamp_page_completely(store):

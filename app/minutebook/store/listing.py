@@ -128,7 +128,7 @@ def _conditions(selection: Selection, pinned: bool | None = None) -> list[Column
         "agent": selection.agent,
     }
     given = [name for name, value in equal.items() if value is not None]
-    leading = "workspace_id" if selection.by_creation else None if pinned else next(iter(given), None)
+    leading = None if pinned else next(iter(given), None)
     found = [(_c[name] if name == leading else _unindexed(name)) == equal[name] for name in given]
     # With the shelf as an expression, the index of the pinned rows is the only one that is in order.
     found += (

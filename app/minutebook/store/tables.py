@@ -103,35 +103,30 @@ sessions = Table(
 
 
 # The migrations make the same indexes partial on PostgreSQL. Saying so here would import its dialect.
-def _listing_index(name: str, *columns: str, where: str | None = None) -> None:
-    """An index that yields one kind of catalog page already in order."""
+def _listing_indexes(name: str, *columns: str, where: str | None = None) -> None:
+    """Two indexes that yield one kind of catalog page already in order: by activity, and by creation."""
+    leading = [sessions.c[column] for column in (*columns, "shelf")]
     condition = None if where is None else text(where)
     Index(
-        f"ix_sessions_{name}",
-        *(sessions.c[column] for column in columns),
-        sessions.c.shelf,
-        sessions.c.updated_at.desc(),
-        sessions.c.id,
-        sqlite_where=condition,
+        f"ix_sessions_{name}", *leading, sessions.c.updated_at.desc(), sessions.c.id, sqlite_where=condition
     )
+    Index(f"ix_sessions_{name}_created", *leading, sessions.c.key, sqlite_where=condition)
 
 
-_listing_index("recent")
-_listing_index("workspace", "workspace_id")
-_listing_index("agent", "agent")
-_listing_index("group", "group_id", where="group_id IS NOT NULL")
-_listing_index("parent", "parent_session_id", where="parent_session_id IS NOT NULL")
-_listing_index("source_type", "source_type", where="source_type IS NOT NULL")
-_listing_index("source_id", "source_id", where="source_id IS NOT NULL")
-# Without the shelf, or SQLite would see no reason to prefer it to `recent`.
+_listing_indexes("all")
+_listing_indexes("workspace", "workspace_id")
+_listing_indexes("agent", "agent")
+_listing_indexes("group", "group_id", where="group_id IS NOT NULL")
+_listing_indexes("parent", "parent_session_id", where="parent_session_id IS NOT NULL")
+_listing_indexes("source_type", "source_type", where="source_type IS NOT NULL")
+_listing_indexes("source_id", "source_id", where="source_id IS NOT NULL")
+# Without the shelf, or SQLite would see no reason to prefer it to `all`.
 Index(
     "ix_sessions_pinned",
     sessions.c.updated_at.desc(),
     sessions.c.id,
     sqlite_where=text("pinned_at IS NOT NULL"),
 )
-Index("ix_sessions_created", sessions.c.shelf, sessions.c.key)
-Index("ix_sessions_workspace_created", sessions.c.workspace_id, sessions.c.shelf, sessions.c.key)
 
 FALLS_BACK = text("NOT had_activity AND coalesce(last_activity_at, ended_at) IS NOT NULL")
 Index("ix_sessions_fallback", sessions.c.created_at, sqlite_where=FALLS_BACK)
