@@ -24,6 +24,7 @@ def selections(group_id):
         {"source_type": "app", "source_id": "1"},
     ]
     others = [{}, {"archived": True}, {"by_creation": True}, {"agent": "codex"}]
+    others.append({"agent": "codex", "by_creation": True})
     for place, view, source, other in itertools.product([None, workspace_id("/a")], views, sources, others):
         yield Selection(workspace_id=place, **view, **source, **other)
 
