@@ -81,3 +81,9 @@ def test_failures_are_typed(client):
     assert (refused.value.status, refused.value.code) == (404, "session_not_found")
     with pytest.raises(Unreachable, match="minutebook serve"), Client(unused_url()) as lost:
         lost.health()
+
+
+def test_a_proxy_in_the_environment_is_not_used_for_loopback(api, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", unused_url())
+    with Client(api.url) as client:
+        assert client.health().status == "ok"

@@ -77,9 +77,8 @@ class Client:
                 base_url=self.url,
                 headers={"Authorization": f"Bearer {token}"} if token else {},
                 timeout=timeout,
-                transport=transport,
-                # A proxy in the environment is not meant for this machine's own server.
-                trust_env=not is_loopback(httpx.URL(url).host),
+                # Naming a transport turns off the environment's proxy, which isn't meant for this machine.
+                transport=transport or (httpx.HTTPTransport() if is_loopback(httpx.URL(url).host) else None),
             )
         except httpx.InvalidURL as error:
             raise MinutebookError(f"{url!r} is not an address: {error}.", "bad_setting") from None

@@ -6,6 +6,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import pytest
 from anyio.from_thread import start_blocking_portal
@@ -13,9 +14,10 @@ from anyio.from_thread import start_blocking_portal
 from minutebook.server import edge
 from minutebook.store import writer
 from minutebook.store.database import open_store
+from tests.support.peers import relay
 from tests.support.posters import Poster
 from tests.support.postgresql import execute, on_both_databases, on_postgresql
-from tests.support.server import COMMAND, eventually
+from tests.support.server import COMMAND, eventually, running_server
 from tests.support.transcripts import append, claude_file, user
 
 pytestmark = on_both_databases
@@ -127,3 +129,18 @@ def test_when_postgresql_drops_its_connections_the_server_says_so_and_reconnects
     assert poster.post(api).is_success
     eventually(lambda: api.get("/health").is_success)
     assert poster.stored(api) == poster.acknowledged
+
+
+@on_postgresql
+def test_when_postgresql_goes_silent_the_server_says_so_and_recovers(settings, clock, database):
+    port = urlsplit(database).port
+    with relay(port) as (own, flowing):
+        relayed = database.replace(f":{port}/", f":{own}/")
+        with running_server(settings, clock, patience=0.5, database=relayed, retention_days=0) as api:
+            poster = Poster(api)
+            flowing.clear()
+            for refusal in (poster.post(api), api.get("/health")):
+                assert (refusal.status_code, "doesn't answer" in refusal.text) == (503, True)
+            flowing.set()
+            eventually(lambda: poster.post(api).is_success and api.get("/health").is_success)
+            assert poster.stored(api) >= poster.acknowledged

@@ -55,9 +55,17 @@ def test_a_killed_migration_leaves_no_half_made_schema(cli, sqlite_path, old):
     assert cli("sync", "--json").json["recorded"] == 1
 
 
-def test_a_killed_copy_leaves_its_target_empty(cli, database, tmp_path):
+@pytest.mark.parametrize("by", ["SIGKILL", "SIGINT", "SIGTERM"])
+def test_a_killed_copy_leaves_its_target_empty(cli, database, tmp_path, by):
     append(claude_file(), user("10:00"))
     source = str(tmp_path / "source.db")
     cli("sync", "--database", source)
-    crash("INSERT INTO session_activity", 1, "copy-to", database, "--database", source)
+    crash("INSERT INTO session_activity", 1, "copy-to", database, "--database", source, by=by)
     assert cli("copy-to", database, "--database", source, "--json").json == {"sessions": 1, "minutes": 1}
+
+
+def test_a_backup_that_is_stopped_leaves_no_file(cli, tmp_path):
+    cli("sync")
+    (backups := tmp_path / "backups").mkdir()
+    crash("count(*)", 1, "backup", backups / "today.db", by="SIGTERM")
+    assert list(backups.iterdir()) == []

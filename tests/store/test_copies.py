@@ -60,10 +60,11 @@ def test_a_target_that_has_data_is_refused(full, cli, database, tmp_path):
 def test_a_backup_restores_to_the_same_history(full, cli, serve, tmp_path):
     backup, restored = tmp_path / "backups" / "monday.db", tmp_path / "restored.db"
     backup.parent.mkdir()
-    assert f"Backed up 30 sessions and 50 minutes to {backup}" in cli("backup", backup).stdout
+    assert "Backed up 30 sessions and 50 minutes from" in cli("backup", backup).stdout
+    written = backup.read_bytes()
     assert (list(backup.parent.iterdir()), stat.S_IMODE(backup.stat().st_mode)) == ([backup], 0o600)
     cli("copy-to", restored, "--database", backup)
-    assert views(serve(database=str(restored))) == views(full)
+    assert (views(serve(database=str(restored))), backup.read_bytes()) == (views(full), written)
 
 
 @on_both_databases
@@ -85,3 +86,10 @@ def test_a_backup_replaces_no_file_and_needs_a_store(cli, sqlite_path, tmp_path)
     assert "already exists" in cli("backup", sqlite_path, exits=1).stderr
     assert "No such file or directory" in cli("backup", tmp_path / "typo" / "new.db", exits=1).stderr
     assert "`copy-to` takes a URL" in cli("backup", "postgresql://127.0.0.1/x", exits=2).stderr
+
+
+def test_an_empty_file_or_database_is_no_source(cli, postgresql_url, tmp_path):
+    (empty := tmp_path / "empty.db").touch()
+    for source in (empty, postgresql_url):
+        assert "There is no store" in cli("backup", tmp_path / "new.db", "--database", source, exits=1).stderr
+    assert empty.read_bytes() == b""

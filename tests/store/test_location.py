@@ -18,6 +18,10 @@ from tests.support.server import unused_url
         ("postgresql://ann:secret@127.0.0.1:port/time", "check its port"),
         ("postgresql://ann:secret@127.0.0.1:99999/time", "check its port"),
         ("postgresql://ann:secret@{closed}/time?sslmode=yes", "`sslmode` parameter must be one of"),
+        ("postgresql://ann:secretpassword=x@{closed}/time", "postgresql://{closed}/time can't be opened"),
+        ("postgresql:/ann:secret@{closed}/time", "a URL that starts with postgresql://"),
+        ("host=127.0.0.1 password=secret", "a URL that starts with postgresql://"),
+        ("postgresql://ann:secret@{closed}/time?sslmode=verify-full", "root certificate file"),
         ("mysql://ann:secret@{closed}/time", "a URL that starts with postgresql://"),
     ],
 )
@@ -44,6 +48,7 @@ def test_what_postgresql_refuses_is_named(cli, postgresql_url):
 
     assert 'typo" does not exist' in said(postgresql_url + "typo")
     assert "authentication failed" in said(postgresql_url.replace("@", "typo@"))
+    assert "target attribute" in said(postgresql_url + "?target_session_attrs=standby")
     execute(postgresql_url, "CREATE TABLE recipes (name text)")
     assert "another program's database" in said(postgresql_url)
     execute(postgresql_url, "CREATE TABLE alembic_version AS SELECT '9999' AS version_num")

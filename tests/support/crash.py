@@ -1,4 +1,4 @@
-"""Run a command, and kill -9 it in mid-transaction: just after the nth statement that has some text."""
+"""Run a command, and kill it in mid-transaction: just after the nth statement that has some text."""
 
 import itertools
 import os
@@ -11,18 +11,22 @@ from sqlalchemy import Engine, event
 from minutebook.cli.main import minutebook
 
 
-def crash(text, nth, *arguments):
-    done = subprocess.run([sys.executable, "-P", __file__, text, str(nth), *arguments], capture_output=True)
-    assert done.returncode == -signal.SIGKILL, done.stderr
+def crash(text, nth, *arguments, by="SIGKILL"):
+    done = subprocess.run(
+        [sys.executable, "-P", __file__, by, text, str(nth), *arguments], capture_output=True
+    )
+    assert (done.returncode, done.stderr.strip()) == (
+        (-signal.SIGKILL, b"") if by == "SIGKILL" else (1, b"Aborted!")
+    )
 
 
 if __name__ == "__main__":
-    text, nth, *arguments = sys.argv[1:]
+    by, text, nth, *arguments = sys.argv[1:]
     seen = itertools.count(1)
 
     @event.listens_for(Engine, "after_cursor_execute")
     def die(_connection, _cursor, statement, *_):
         if text in statement and next(seen) == int(nth):
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), signal.Signals[by])
 
     minutebook(arguments)

@@ -1,6 +1,8 @@
 """The commands that copy a store."""
 
 import asyncio
+import signal
+from collections.abc import Coroutine
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,10 +30,10 @@ def backup(settings: Settings, file: Path, as_json: bool) -> None:
     target = file.expanduser().absolute()
 
     async def main() -> None:
-        async with open_store(settings.database, must_exist=True) as store:
-            _show("Backed up", await write_backup(store, target), target, as_json)
+        async with open_store(settings.database, as_source=True) as store:
+            _show("Backed up", await write_backup(store, target), store.location, target, as_json)
 
-    asyncio.run(main())
+    _run(main())
 
 
 @click.command()
@@ -44,15 +46,24 @@ def copy_to(settings: Settings, target: str, as_json: bool) -> None:
     from minutebook.store.database import open_store
 
     async def main() -> None:
-        async with open_store(settings.database, must_exist=True) as source, open_store(target) as empty:
-            _show("Copied", await copy(source, empty), empty.location, as_json)
+        async with open_store(settings.database, as_source=True) as source, open_store(target) as empty:
+            _show("Copied", await copy(source, empty), source.location, empty.location, as_json)
 
-    asyncio.run(main())
+    _run(main())
 
 
-def _show(verb: str, held: "Contents", where: object, as_json: bool) -> None:
+def _run(job: Coroutine[None, None, None]) -> None:
+    """SIGTERM is taken as Ctrl-C, so that a copy that is cut short is cleared away."""
+    before = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        asyncio.run(job)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _show(verb: str, held: "Contents", source: object, target: object, as_json: bool) -> None:
     if as_json:
         output.print_json(held)
     else:
         what = f"{counted(held.sessions, 'session')} and {counted(held.minutes, 'minute')}"
-        click.echo(f"{verb} {what} to {plain(str(where))}")
+        click.echo(plain(f"{verb} {what} from {source} to {target}"))

@@ -29,7 +29,7 @@ def contents(connection: Connection) -> Contents:
 
 async def copy(source: Store, target: Store) -> Contents:
     """Write one snapshot of the source in one transaction, so that the target gets all of it or nothing."""
-    return await target.write(_fill, source, str(target.location))
+    return await target.write_alone(lambda connection: _fill(connection, source, str(target.location)))
 
 
 def _fill(connection: Connection, source: Store, name: str) -> Contents:

@@ -50,6 +50,15 @@ class Store:
         result: T = await self.writer.submit(step, item)
         return result
 
+    async def write_alone(self, change: Callable[[Connection], T]) -> T:
+        """For a long change: it has its own transaction, which is rolled back if the caller is cancelled."""
+
+        def run() -> T:
+            with self.location.explained(), self.write_engine.begin() as connection:
+                return change(connection)
+
+        return await greenlet_spawn(run)
+
     def _committed(self, changes: Changes) -> None:
         for listener in self.listeners:
             listener(changes)
@@ -60,19 +69,18 @@ def _each(connection: Connection, changes: list[Callable[[Connection], Any]]) ->
 
 
 @asynccontextmanager
-async def open_store(
-    database: str, patience: float = 15, *, must_exist: bool = False
-) -> AsyncIterator[Store]:
-    """Open a store, creating or migrating it first where needed."""
+async def open_store(database: str, patience: float = 15, *, as_source: bool = False) -> AsyncIterator[Store]:
+    """Open a store, creating or migrating it first where needed.
+
+    The source of a copy must exist, and is changed only if its format is older.
+    """
     store = Store(Location.parse(database), patience)
     try:
         with store.location.explained():
-            if must_exist and (path := store.location.path) and not path.exists():
+            if as_source and (path := store.location.path) and not path.exists():
                 raise NotFound(f"There is no store at {path}.")
             store.location.create_file()
-            await greenlet_spawn(
-                schema.prepare, store.location, store.read_engine, store.write_engine, patience
-            )
+            await greenlet_spawn(schema.prepare, store.location, store.read_engine, patience, as_source)
         yield store
     finally:
         await store.writer.finish()

@@ -19,9 +19,11 @@ from minutebook.store.location import Location
 _WRITE_LOCK = int.from_bytes(b"minutebk")
 
 
-def create_engine(location: Location, *, writes: bool, patience: float) -> Engine:
+def create_engine(location: Location, *, writes: bool, patience: float, migrates: bool = False) -> Engine:
     """`patience` is how many seconds to wait for another process's lock."""
-    return (_sqlite if location.path else _postgresql)(location, writes, patience)
+    if location.path:
+        return _sqlite(location, writes, patience, migrates)
+    return _postgresql(location, writes, patience, migrates)
 
 
 def _engine(url: URL, writes: bool, **options: Any) -> Engine:
@@ -36,7 +38,7 @@ def _engine(url: URL, writes: bool, **options: Any) -> Engine:
     )
 
 
-def _sqlite(location: Location, writes: bool, patience: float) -> Engine:
+def _sqlite(location: Location, writes: bool, patience: float, migrates: bool) -> Engine:
     url = URL.create("sqlite+aiosqlite", database=str(location.path))
     engine = _engine(url, writes, connect_args={"timeout": patience})
 
@@ -45,7 +47,8 @@ def _sqlite(location: Location, writes: bool, patience: float) -> Engine:
         connection.isolation_level = None
         cursor = connection.cursor()
         # Once an agent deletes a transcript this is the only copy, hence FULL.
-        writing = ("synchronous=FULL", "foreign_keys=ON", "cache_size=-16000")
+        # A migration's batch mode drops and recreates a table, which foreign keys would cascade.
+        writing = ("synchronous=FULL", f"foreign_keys={not migrates}", "cache_size=-16000")
         for pragma in writing if writes else ("query_only=ON",):
             cursor.execute(f"PRAGMA {pragma}")
         cursor.close()
@@ -59,7 +62,7 @@ def _sqlite(location: Location, writes: bool, patience: float) -> Engine:
     return engine
 
 
-def _postgresql(location: Location, writes: bool, patience: float) -> Engine:
+def _postgresql(location: Location, writes: bool, patience: float, migrates: bool) -> Engine:
     import asyncpg
 
     settings = {"application_name": "minutebook", "lock_timeout": str(round(patience * 1000)), "jit": "off"}
@@ -67,15 +70,20 @@ def _postgresql(location: Location, writes: bool, patience: float) -> Engine:
         # A server that freezes or loses its network must not keep the lock from the others.
         settings["idle_in_transaction_session_timeout"] = "60s"
 
+    # A database that has gone silent would otherwise hold every request, and the stop, for good.
+    limits = {"timeout": patience + 2, "command_timeout": None if migrates else 6 * patience}
+
     def connect(dialect: Dialect, *_: object) -> Any:
         try:
-            return dialect.connect(dsn=location.url, timeout=patience, server_settings=settings)
-        except asyncpg.ClientConfigurationError as error:
-            raise BadSetting(f"The URL of the store {location} is invalid: {error}") from None
-        except (ValueError, IndexError, OverflowError):  # their messages may quote the password
-            raise BadSetting(
-                f"The URL of the store {location} is invalid: check its port, and percent-encode a password."
-            ) from None
+            return dialect.connect(dsn=location.url, server_settings=settings, **limits)
+        except Exception as error:
+            cause = error.__cause__ or error  # SQLAlchemy wraps some
+            if isinstance(cause, asyncpg.InterfaceError | asyncpg.InternalClientError):
+                raise BadSetting(f"Can't connect to the store {location}: {cause}") from None
+            if isinstance(error, ValueError | IndexError | OverflowError) and not isinstance(error, OSError):
+                advice = "check its port, and percent-encode its password"  # which the error may quote
+                raise BadSetting(f"The URL of the store {location} is invalid: {advice}.") from None
+            raise
 
     engine = _engine(
         URL.create("postgresql+asyncpg"),

@@ -40,6 +40,8 @@ _POSTGRESQL_FAULTS = {
 }
 # SQLSTATE classes whose own message names the cause: connection, login, name, resources, privilege, shutdown.
 _POSTGRESQL_REFUSALS = ("08", "25P03", "28", "3D", "3F", "42501", "42704", "53", "55000", "57")
+# As a file's name, it would make a new store and put a password in the log.
+_MEANT_AS_A_CONNECTION = re.compile(r"(^|/)postgres(ql)?:|(^|[/ ])(host|dbname|password)=")
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Location:
 
     @classmethod
     def parse(cls, database: str) -> "Location":
-        if "://" not in database:
+        if "://" not in database and not _MEANT_AS_A_CONNECTION.search(database):
             return cls(Path(os.path.expanduser(database)).absolute())
         if not database.startswith(("postgresql://", "postgres://")):
             raise BadSetting("A store is a file path, or a URL that starts with postgresql://")
@@ -65,7 +67,7 @@ class Location:
         """Never with a password, even one whose special characters weren't escaped."""
         if self.path:
             return str(self.path)
-        return re.sub(r"://.*@", "://", re.sub(r"password=.*", "", self.url)).partition("?")[0]
+        return re.sub(r"://.*@", "://", re.sub(r"[?&]password=.*", "", self.url)).partition("?")[0]
 
     def create_file(self) -> None:
         """Make the file before SQLite does, so that it and its journals are the owner's alone."""
@@ -93,8 +95,12 @@ class Location:
 def _fault(error: Exception) -> tuple[str, str] | None:
     cause = getattr(error, "orig", error)
     if isinstance(cause, OSError):
-        known = os.strerror(cause.errno) if cause.errno and cause.errno > 0 else cause.strerror
-        return "store_unavailable", f"can't be opened: {known or str(cause) or 'it timed out'}"
+        known = (
+            os.strerror(cause.errno) if isinstance(cause, ConnectionError) and cause.errno else cause.strerror
+        )
+        if isinstance(cause, TimeoutError):
+            return "store_unavailable", "doesn't answer"
+        return "store_unavailable", f"can't be opened: {known or cause}"
     if isinstance(cause, sqlite3.Error):
         return _SQLITE_FAULTS.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF)
     state = getattr(cause, "sqlstate", None) or ""

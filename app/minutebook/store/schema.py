@@ -7,7 +7,8 @@ from pathlib import Path
 
 from sqlalchemy import Column, Connection, Engine, MetaData, String, Table, inspect, select
 
-from minutebook.errors import Unavailable
+from minutebook.errors import NotFound, Unavailable
+from minutebook.store.engines import create_engine
 from minutebook.store.location import Location
 from minutebook.store.sql import is_sqlite
 from minutebook.store.tables import metadata
@@ -17,15 +18,20 @@ REVISIONS = ("0001",)
 _VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
-def prepare(location: Location, reader: Engine, writer: Engine, patience: float) -> None:
+def prepare(location: Location, reader: Engine, patience: float, as_source: bool) -> None:
     with reader.connect() as connection:
         revision = _revision(connection, location)
-    if location.path:
+    if as_source and revision is None:
+        raise NotFound(f"There is no store at {location}.")
+    if location.path and not as_source:
         _use_wal(location.path, patience)
     if revision != REVISIONS[-1]:
-        with writer.connect() as connection:
-            _upgrade(connection, location)
-        writer.dispose()  # its connection has foreign keys off
+        engine = create_engine(location, writes=True, patience=patience, migrates=True)
+        try:
+            with engine.begin() as connection:
+                _upgrade(connection, location)
+        finally:
+            engine.dispose()
 
 
 def _revision(connection: Connection, location: Location) -> str | None:
@@ -61,15 +67,11 @@ def _use_wal(path: Path, patience: float) -> None:
 
 
 def _upgrade(connection: Connection, location: Location) -> None:
-    if is_sqlite(connection):
-        # Batch mode drops and recreates a table, which would cascade. This only works outside a transaction.
-        connection.connection.cursor().execute("PRAGMA foreign_keys=OFF")
-    with connection.begin():
-        # Look again under the write lock: another process may have got here first.
-        if is_sqlite(connection) and not inspect(connection).get_table_names():
-            _create(connection)
-        elif _revision(connection, location) != REVISIONS[-1]:
-            _migrate(connection)
+    # Look again under the write lock: another process may have got here first.
+    if is_sqlite(connection) and not inspect(connection).get_table_names():
+        _create(connection)
+    elif _revision(connection, location) != REVISIONS[-1]:
+        _migrate(connection)
 
 
 def _create(connection: Connection) -> None:
