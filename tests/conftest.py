@@ -9,10 +9,10 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from minutebook.cli.main import minutebook
-from minutebook.settings import Settings
+from minutebook.config.settings import Settings
 from minutebook.store.database import open_store
 from tests.support.clock import FakeClock
-from tests.support.ledger import Ledger
+from tests.support.ledger import LedgerProbe
 from tests.support.postgresql import scratch_database
 from tests.support.server import running_server
 from tests.support.transcripts import RECORDINGS
@@ -23,6 +23,9 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 _CLEARED = ("XDG_", "MINUTEBOOK_", "CLAUDE_", "CODEX_", "GEMINI_", "QWEN_", "PG")
+
+# Many tests start a process, and each would compile all that it imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pytest_generate_tests(metafunc):
@@ -92,7 +95,7 @@ async def store(database):
 
 @pytest.fixture
 def ledger(store, settings, clock):
-    return Ledger(store, settings, clock)
+    return LedgerProbe(store, settings, clock)
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ from datetime import UTC, date, datetime, timedelta
 import httpx
 import pytest
 
-from minutebook.client import ApiError, Client, Unreachable
+from minutebook.client import ApiError, Client, TimesheetQuery, Unreachable
+from tests.support.posting import worked
 from tests.support.server import unused_url
 
 TEN = datetime(2026, 12, 24, 10, tzinfo=UTC)
@@ -87,3 +88,27 @@ def test_a_proxy_in_the_environment_is_not_used_for_loopback(api, monkeypatch):
     monkeypatch.setenv("ALL_PROXY", unused_url())
     with Client(api.url) as client:
         assert client.health().status == "ok"
+
+
+def test_the_timesheet_takes_round_to_and_names_a_keyword_that_it_ignored(api):
+    worked(api, "a", "10:00")
+    with Client(api.url) as client:
+        assert client.timesheet(round_to=60).totals.billed_minutes == 60
+        assert client.timesheet(round=15).totals.billed_minutes == 15
+        assert client.timesheet(clinet="Acme").notices == [
+            "Ignored the unknown parameter 'clinet'. Did you mean 'client'?"
+        ]
+        every_keyword = dict.fromkeys(["project", "agent", "machine", "person", "client"], "")
+        every_keyword |= {
+            "tz": "UTC",
+            "gap": 5,
+            "basis": "blocks",
+            "round": 5,
+            "round_to": 5,
+            "overlap": "each",
+        }
+        every_keyword |= {"include_unattended": True, "include_estimated": True, "days": 3}
+        assert every_keyword.keys() == TimesheetQuery.__optional_keys__
+        assert client.timesheet(**every_keyword).notices == []
+        with pytest.raises(ApiError, match="the same parameter"):
+            client.timesheet(round=15, round_to=60)

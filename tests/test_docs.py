@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from minutebook.cli.main import minutebook
-from minutebook.settings import Settings
+from minutebook.config.settings import Settings
 
 DOCS = Path(__file__).parents[1] / "docs"
 

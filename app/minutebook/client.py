@@ -1,19 +1,36 @@
 """A typed client for a Minutebook server. Importing it loads neither the server nor the store."""
 
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import islice
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
 
 import httpx
 import msgspec
 
+from minutebook.common.network import is_loopback
+from minutebook.config.loading import load_settings
 from minutebook.errors import MinutebookError, Unavailable
-from minutebook.models import MAX_EVENTS, ActivityResult, EventError, Health, Purged, Session
+from minutebook.models import (
+    MAX_EVENTS,
+    ActivityResult,
+    Basis,
+    Entry,
+    EventError,
+    Evidence,
+    Health,
+    HistoryPage,
+    Overlap,
+    Purged,
+    Session,
+    Timesheet,
+    Totals,
+    TotalsReport,
+)
 from minutebook.protocol import (
     ALL_WORKSPACES,
     Attachment,
@@ -32,16 +49,65 @@ from minutebook.protocol import (
     Status,
     WaitResult,
 )
-from minutebook.settings import load_settings
-from minutebook.timeline.history import Entry, Evidence, HistoryPage, Totals, TotalsReport
-from minutebook.timeline.timesheet import Timesheet
-from minutebook.values import is_loopback
 
 T = TypeVar("T")
 Instant = datetime | str
 RangeValue = int | str | date | None
 
-__all__ = ["ApiError", "Client", "MinutebookError", "Turn", "Unreachable"]
+__all__ = [
+    "ApiError",
+    "Client",
+    "HistoryQuery",
+    "MinutebookError",
+    "RangeQuery",
+    "SessionFields",
+    "TimesheetQuery",
+    "Turn",
+    "Unreachable",
+]
+
+
+class SessionFields(TypedDict, total=False):
+    """The keywords of `start_session`. Here and below, None leaves one out."""
+
+    id: str | None
+    agent: str | None
+    machine: str | None
+    person: str | None
+    project: str | None
+    branch: str | None
+    title: str | None
+    created_at: Instant | None
+    parent_session_id: str | None
+    source_type: str | None
+    source_id: str | None
+
+
+class RangeQuery(TypedDict, total=False):
+    """The keywords that every report takes."""
+
+    days: int | None
+    tz: str | None
+    gap: int | None
+    project: str | None
+    agent: str | None
+    machine: str | None
+    person: str | None
+
+
+class HistoryQuery(RangeQuery, total=False):
+    size: int | None
+    cursor: str | None
+
+
+class TimesheetQuery(RangeQuery, total=False):
+    client: str | None
+    basis: Basis | None
+    round_to: int | None
+    round: int | None
+    overlap: Overlap | None
+    include_unattended: bool | None
+    include_estimated: bool | None
 
 
 class ApiError(MinutebookError):
@@ -69,16 +135,19 @@ class Client:
     ) -> None:
         if url is None:
             settings = load_settings()
-            url, token = settings.url, token or settings.token or settings.read_token
+            url = settings.url
+            token = token or settings.token or settings.read_token
         self.url = url.rstrip("/")
         self._timeout = timeout
         try:
+            if transport is None and is_loopback(httpx.URL(url).host):
+                # Naming a transport turns off the environment's proxy, which isn't meant for this machine.
+                transport = httpx.HTTPTransport()
             self._http = httpx.Client(
                 base_url=self.url,
                 headers={"Authorization": f"Bearer {token}"} if token else {},
                 timeout=timeout,
-                # Naming a transport turns off the environment's proxy, which isn't meant for this machine.
-                transport=transport or (httpx.HTTPTransport() if is_loopback(httpx.URL(url).host) else None),
+                transport=transport,
             )
         except httpx.InvalidURL as error:
             raise MinutebookError(f"{url!r} is not an address: {error}.", "bad_setting") from None
@@ -97,7 +166,7 @@ class Client:
 
     # The ledger
 
-    def start_session(self, cwd: str, **fields: Instant | None) -> Session:
+    def start_session(self, cwd: str, **fields: Unpack[SessionFields]) -> Session:
         """Start or reopen a session. The fields are those of `POST /sessions`, such as `id` and `agent`."""
         return self.call(Session, "POST", "/sessions", _given(cwd=cwd, **fields))
 
@@ -122,40 +191,46 @@ class Client:
         self, session_id: str, times: Iterable[Instant], source: str | None = None
     ) -> ActivityResult:
         """Record work at these times, in as many posts as that takes. A datetime needs a time zone."""
-        total, sent, rest = ActivityResult(), 0, iter(times)
-        while (events := [{"ts": time} for time in islice(rest, MAX_EVENTS)]) or not sent:
-            path, body = _path("sessions", session_id, "activity"), _given(events=events, source=source)
-            result = self.call(ActivityResult, "POST", path, body)
+        path = _path("sessions", session_id, "activity")
+        events = ({"ts": time} for time in times)
+        total = ActivityResult()
+        sent = 0
+        while True:
+            batch = list(islice(events, MAX_EVENTS))
+            result = self.call(ActivityResult, "POST", path, _given(events=batch, source=source))
             result.errors = [EventError(sent + each.index, each.error) for each in result.errors]
             for name in result.__struct_fields__:
                 setattr(total, name, getattr(total, name) + getattr(result, name))
-            sent += MAX_EVENTS
-        return total
+            sent += len(batch)
+            if len(batch) < MAX_EVENTS:
+                return total
 
     def activity(self, session_id: str) -> Evidence:
         return self.call(Evidence, "GET", _path("sessions", session_id, "activity"))
 
     def history(
-        self, *, first: date | None = None, last: date | None = None, **query: RangeValue
+        self, *, first: date | None = None, last: date | None = None, **query: Unpack[HistoryQuery]
     ) -> Iterator[Entry]:
         """Every entry, page by page. The query is the route's: `days`, `tz`, `project`, `size` and so on."""
-        query |= {"from": first, "to": last}
+        parameters = _with_dates(query, first, last)
         while True:
-            page = self.call(HistoryPage, "GET", "/sessions/history", query=query)
+            page = self.call(HistoryPage, "GET", "/sessions/history", query=parameters)
             yield from page.entries
             if page.next_cursor is None:
                 return
-            query["cursor"] = page.next_cursor
+            parameters["cursor"] = page.next_cursor
 
-    def totals(self, *, first: date | None = None, last: date | None = None, **query: RangeValue) -> Totals:
-        return self.call(
-            TotalsReport, "GET", "/reports/totals", query=query | {"from": first, "to": last}
-        ).totals
+    def totals(
+        self, *, first: date | None = None, last: date | None = None, **query: Unpack[RangeQuery]
+    ) -> Totals:
+        report = self.call(TotalsReport, "GET", "/reports/totals", query=_with_dates(query, first, last))
+        return report.totals
 
     def timesheet(
-        self, *, first: date | None = None, last: date | None = None, **query: RangeValue
+        self, *, first: date | None = None, last: date | None = None, **query: Unpack[TimesheetQuery]
     ) -> Timesheet:
-        return self.call(Timesheet, "GET", "/reports/timesheet", query=query | {"from": first, "to": last})
+        """A keyword that the server doesn't know is named in the answer's `notices`."""
+        return self.call(Timesheet, "GET", "/reports/timesheet", query=_with_dates(query, first, last))
 
     # The catalog
 
@@ -264,7 +339,8 @@ class Client:
         turn.finish("completed")
 
     def wait(self, session_id: str, cursor: str | None = None, timeout_ms: int = 30_000) -> WaitResult:
-        path, query = _path("session", session_id, "wait"), {"cursor": cursor, "timeoutMs": timeout_ms}
+        path = _path("session", session_id, "wait")
+        query = {"cursor": cursor, "timeoutMs": timeout_ms}
         return self.call(WaitResult, "GET", path, query=query, timeout=self._timeout + timeout_ms / 1000)
 
     def events(self, session_id: str, last_event_id: int | None = None) -> Iterator[Event]:
@@ -277,9 +353,9 @@ class Client:
             # Not iter_lines, which would also split at a U+2028 in a title.
             for chunk in response.iter_bytes():
                 *lines, pending = (pending + chunk).split(b"\n")
-                yield from (
-                    msgspec.json.decode(line[5:], type=Event) for line in lines if line.startswith(b"data:")
-                )
+                for line in lines:
+                    if line.startswith(b"data:"):
+                        yield msgspec.json.decode(line.removeprefix(b"data:"), type=Event)
 
     def call(
         self,
@@ -311,13 +387,14 @@ class Client:
             ) from None
 
     def _check(self, response: httpx.Response) -> None:
-        if not response.is_success:
-            try:
-                failure = msgspec.json.decode(response.read(), type=dict[str, Any])
-                message, code = str(failure["error"]), str(failure["code"])
-            except (msgspec.DecodeError, KeyError):
-                message, code = f"{self.url} answered {response.status_code}.", "bad_answer"
-            raise ApiError(message, code, response.status_code)
+        if response.is_success:
+            return
+        status = response.status_code
+        try:
+            failure = msgspec.json.decode(response.read(), type=dict[str, Any])
+            raise ApiError(str(failure["error"]), str(failure["code"]), status)
+        except (msgspec.DecodeError, KeyError):
+            raise ApiError(f"{self.url} answered {status}.", "bad_answer", status) from None
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
@@ -355,6 +432,10 @@ class Turn:
 
 def _given(**values: object) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _with_dates(query: Mapping[str, object], first: date | None, last: date | None) -> dict[str, Any]:
+    return {**query, **_given(**{"from": first, "to": last})}
 
 
 def _path(*segments: str) -> str:

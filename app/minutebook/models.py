@@ -1,12 +1,19 @@
-"""The ledger's requests and answers, shared by the server, the commands and the client."""
+"""The requests and answers of the ledger, the reports and the timesheet. Every name here is public."""
 
+import datetime
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from minutebook.values import UNKNOWN, Name, PathText, ShortName, SourceType, Text
+from minutebook.common.values import UNKNOWN, Name, PathText, ShortName, SourceType, Text
 
 MAX_EVENTS = 50_000
+
+Basis = Literal["active", "blocks"]
+Overlap = Literal["split", "each"]
+
+
+# The ledger
 
 
 class NewSession(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -78,3 +85,122 @@ class Health(Struct):
     last_sweep_at: str | None
     needs_token: bool = False
     demo: bool = False
+
+
+# Reports
+
+
+class Block(Struct):
+    start: str
+    end: str
+    active_minutes: int
+    session_ids: list[str]
+    agents: list[str]
+    machines: list[str]
+    branches: list[str]
+
+
+class ProjectBlock(Block):
+    """A whole block, however many midnights it crosses."""
+
+    project: str
+    person: str
+
+
+class Evidence(Struct):
+    minutes: list[str]
+    blocks: list[Block]
+
+
+class Totals(Struct, kw_only=True):
+    active_minutes: int = 0
+    block_minutes: int = 0
+    agent_minutes: int = 0
+    estimated_minutes: int = 0
+
+
+class TotalsReport(Struct, omit_defaults=True):
+    totals: Totals
+    notice: str | None = None
+
+
+class Day(Totals):
+    """A day over all projects. `peak_concurrency` is the most agents that worked in one minute."""
+
+    work_date: datetime.date
+    peak_concurrency: int = 0
+
+
+class DaysReport(Struct, omit_defaults=True):
+    days: list[Day]
+    totals: Totals
+    notice: str | None = None
+
+
+class Entry(Struct):
+    """One person's day on one project."""
+
+    work_date: datetime.date
+    project: str
+    person: str
+    total_sessions: int
+    active_minutes: int
+    block_minutes: int
+    agent_minutes: int
+    estimated_minutes: int
+    blocks: list[Block]
+
+
+class HistoryPage(Struct, omit_defaults=True):
+    entries: list[Entry]
+    next_cursor: str | None
+    notice: str | None = None
+
+
+# The timesheet
+
+
+class Row(Struct, omit_defaults=True):
+    """`minutes` is the shared time on the chosen basis. The two figures before it are not shared."""
+
+    date: datetime.date
+    client: str
+    person: str
+    active_minutes: int
+    block_minutes: int
+    minutes: float
+    billed_minutes: int
+    amount: str | None = None
+    currency: str | None = None
+
+
+class Sum(Struct):
+    """`amounts` is by currency, which is empty for a rate that has none."""
+
+    active_minutes: int
+    block_minutes: int
+    minutes: float
+    billed_minutes: int
+    amounts: dict[str, str]
+
+
+class Account(Struct):
+    client: str
+    basis: Basis
+    round_to: int
+    rate: str | None
+    currency: str | None
+    totals: Sum
+
+
+class LeftOut(Struct):
+    unattended_minutes: int = 0
+    estimated_minutes: int = 0
+
+
+class Timesheet(Struct):
+    rows: list[Row]
+    totals: Sum
+    clients: list[Account]
+    left_out: LeftOut
+    notices: list[str]

@@ -10,7 +10,7 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-from minutebook.clock import MINUTE, format_instant, system_clock
+from minutebook.common.clock import MINUTE, format_instant, system_clock
 from scripts.bench.tools import Connection, Folder, in_turns, timed
 from scripts.harness import MINUTEBOOK, Sandbox
 

@@ -9,9 +9,9 @@ from contextlib import ExitStack, closing
 from functools import partial
 from urllib.parse import quote
 
-from minutebook import cursors
-from minutebook.clock import format_instant, system_clock
-from minutebook.values import workspace_id
+from minutebook.common import cursors
+from minutebook.common.clock import format_instant, system_clock
+from minutebook.common.folders import workspace_id
 from scripts.bench.tools import Connection, Folder, in_turns, latency, show_times, timed
 from scripts.harness import MINUTEBOOK, Sandbox
 

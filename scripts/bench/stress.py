@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from statistics import quantiles
 
-from minutebook.clock import DAY, MINUTE, format_instant, format_minute, system_clock
+from minutebook.common.clock import DAY, MINUTE, format_instant, format_minute, system_clock
 from scripts.bench.tools import LIVE_STATE, Connection, Folder, start_live_sessions, timed
 from scripts.harness import MINUTEBOOK, Sandbox
 

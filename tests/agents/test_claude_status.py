@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from minutebook.agents import claude_status
-from minutebook.clock import system_clock
+from minutebook.agents.claude import status as claude_status
+from minutebook.common.clock import system_clock
 from tests.support.server import eventually
 
 

@@ -49,4 +49,4 @@ async def test_a_fork_adds_no_time(ledger):
 
 def test_the_folder_of_secrets_is_outside_every_place_that_is_read(home):
     secrets = home / ".qwen/sessions"
-    assert not any(secrets.is_relative_to(place) for _, place in discovery.places())
+    assert not any(secrets.is_relative_to(each.path) for each in discovery.search_paths())

@@ -4,11 +4,12 @@ import random
 import pytest
 
 from minutebook.catalog import paging
+from minutebook.common.folders import workspace_id
 from minutebook.store import groups, listing, tables
 from minutebook.store.database import open_store
 from minutebook.store.listing import Selection
 from minutebook.store.rows import Rows, SessionRow
-from minutebook.values import workspace_id
+from minutebook.store.snapshot import Snapshot
 from tests.support.postgresql import on_both_databases
 
 pytestmark = [pytest.mark.anyio, on_both_databases]
@@ -32,7 +33,7 @@ def selections(group_id):
 def walk(connection, selection, size):
     ids, cursor = [], None
     while True:
-        page = paging.page(connection, selection, {}, size, cursor)
+        page = paging.page(Snapshot(connection), selection, {}, size, cursor)
         ids += [row.session_id for row in page.sessions]
         if page.next_cursor is None:
             return ids
@@ -67,7 +68,8 @@ async def test_each_listing_querys_plan_is_an_index_range_with_no_sort(sqlite_pa
     async with open_store(str(sqlite_path)) as store:
         await store.write(remake_indexes)
         await store.read(check)
-    assert len(used) == 15
+    # An index that no listing uses only slows the writes down.
+    assert {index.name for index in tables.sessions.indexes} - used == {"ix_sessions_fallback"}
 
 
 async def test_200_sessions_with_one_timestamp_page_completely(store):

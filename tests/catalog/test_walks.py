@@ -65,13 +65,13 @@ class Walk(RuleBasedStateMachine):
         self.begin_walk()
 
     def key(self, session_id, with_live=True):
-        entry = self.bridge.entries.get(session_id) if with_live else None
+        entry = self.bridge.sessions.get(session_id) if with_live else None
         at = self.stored.get(session_id) or entry.created_at
         pinned = self.selection.organized and session_id in self.pinned
         return not pinned, -max(at, (entry and entry.watermark) or 0), session_id
 
     def keys(self):
-        return {each: self.key(each) for each in {*self.stored, *self.bridge.entries}}
+        return {each: self.key(each) for each in {*self.stored, *self.bridge.sessions}}
 
     def begin_walk(self):
         self.cursor, self.listed, self.guarded, self.last = None, set(), set(), None
@@ -94,18 +94,18 @@ class Walk(RuleBasedStateMachine):
         self.end_turn(session_id)
         self.note_moves()
 
-    @precondition(lambda self: self.bridge.entries)
+    @precondition(lambda self: self.bridge.sessions)
     @rule(pick=picks, count=st.sampled_from([1, 1, 100]))
     def entries_retire(self, pick, count):
-        live = list(self.bridge.entries)
+        live = list(self.bridge.sessions)
         for session_id in live[pick % len(live) :][:count]:
             self.bridge.close(session_id)
         self.note_moves()
 
-    @precondition(lambda self: self.bridge.entries.keys() - self.stored)
+    @precondition(lambda self: self.bridge.sessions.keys() - self.stored)
     @rule(age=st.integers(0, 200))
     def a_live_only_row_is_stored(self, age):
-        session_id = min(self.bridge.entries.keys() - self.stored)
+        session_id = min(self.bridge.sessions.keys() - self.stored)
         self.stored[session_id] = self.clock.now - age
         self.loop.run(self.store.write(store_rows, {session_id: self.stored[session_id]}))
         self.note_moves()
@@ -129,7 +129,7 @@ class Walk(RuleBasedStateMachine):
         keys = [self.last] * bool(self.last) + [self.key(each) for each in ids]
         assert (len(ids) <= size, keys) == (True, sorted(set(keys)))
         self.listed.update(ids)
-        self.guarded.update(each for each in ids if each in self.bridge.entries)
+        self.guarded.update(each for each in ids if each in self.bridge.sessions)
         self.cursor = page.next_cursor
         if self.cursor is None:
             assert self.unmoved.keys() <= self.listed, "a row that kept its key was missed"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from minutebook.clock import format_minute, parse_instant
+from minutebook.common.clock import format_minute, parse_instant
 from tests.support.crash import crash
 from tests.support.ledger import before_the_first_migration
 from tests.support.posters import FIRST, Poster

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
 
-from minutebook import cursors
+from minutebook.common import cursors
 from tests.support.fuzzing import JSON, examples
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import API, worked

@@ -7,10 +7,9 @@ import random
 import pytest
 
 from minutebook.agents import AGENTS
-from minutebook.sync import discovery
 from tests.support.fuzzing import EDGES
 from tests.support.postgresql import on_both_databases
-from tests.support.transcripts import append, claude_file, user
+from tests.support.transcripts import append, claude_file, found_transcripts, user
 
 pytestmark = on_both_databases
 
@@ -37,7 +36,7 @@ def damaged(line, dice):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ", 1))))
 def test_damaged_transcripts_are_counted_and_harm_no_other(recorded_home, serve, cli, seed, caplog):
-    dice, files = random.Random(seed), discovery.find()[0]
+    dice, files = random.Random(seed), found_transcripts()
     assert {each.agent for each in files} == AGENTS.keys()
     originals = {recorded_home / each.path: (recorded_home / each.path).read_bytes() for each in files}
     api = serve()

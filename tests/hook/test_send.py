@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from minutebook import paths
-from minutebook.clock import format_instant, system_clock
+from minutebook.common.clock import format_instant, system_clock
+from minutebook.config import paths
 from minutebook.hook import failures
 from minutebook.server import run
 from tests.support.peers import fake_server, forward

@@ -1,10 +1,10 @@
 import pytest
 
-from minutebook.clock import DAY, HOUR, MINUTE, format_instant
+from minutebook.common.clock import DAY, HOUR, MINUTE, format_instant
 from minutebook.errors import Conflict, Forbidden, InvalidInput, Unavailable
 from minutebook.live import bridge as bridge_module
-from minutebook.live import entry as entry_module
 from minutebook.live import events
+from minutebook.live import session as session_module
 from minutebook.live.bridge import Bridge
 
 
@@ -64,7 +64,7 @@ def test_only_a_running_prompts_end_advances_the_watermark_and_only_once(
     kind = "turn_error" if ending in ("fails", "passes its deadline") else "turn_complete"
     goes = ending in ("is closed", "is shut down", "expires")
     assert heard == [(kind, "p", expected)] + [("session_closed", None, expected)] * goes
-    assert (entry.updated_at, "s" in bridge.entries) == (expected, not goes)
+    assert (entry.updated_at, "s" in bridge.sessions) == (expected, not goes)
 
 
 @pytest.mark.parametrize("shift", CLOCKS.values(), ids=CLOCKS)
@@ -151,7 +151,7 @@ def test_an_entry_expires_after_45_silent_minutes_or_12_hours_of_waiting(bridge)
     survivors = []
     for step in (44 * MINUTE, MINUTE, 12 * HOUR - 90 * MINUTE, MINUTE):
         after(step)(bridge)
-        survivors.append(list(bridge.entries))
+        survivors.append(list(bridge.sessions))
     assert survivors == [["s", "waiting"], ["waiting"], ["waiting"], []]
 
 
@@ -162,7 +162,7 @@ def test_the_last_client_takes_an_idle_session_with_it_but_not_a_busy_one(bridge
         bridge.detach("s", busy.client_id)
     bridge.detach("busy", busy.client_id)
     bridge.detach("s")
-    assert list(bridge.entries) == ["busy"]
+    assert list(bridge.sessions) == ["busy"]
 
 
 def test_workspaces_keep_their_rows_and_versions_apart(bridge):
@@ -183,7 +183,7 @@ def test_workspaces_keep_their_rows_and_versions_apart(bridge):
 
 
 def test_each_cap_refuses_clearly(bridge):
-    for number in range(entry_module.MAX_QUEUED):
+    for number in range(session_module.MAX_QUEUED):
         bridge.report("s", str(number), "queued")
     for _ in range(events.MAX_SUBSCRIBERS):
         bridge["s"].events.subscribe(lambda event: None)
@@ -202,7 +202,7 @@ def test_memory_of_old_turns_is_bounded_and_a_replay_says_what_is_gone(bridge):
     for number in range(1000):
         bridge.report("s", str(number), "completed")
     replay = bridge["s"].events.replay(after=5)
-    assert (len(bridge["s"].finished), len(replay)) == (entry_module.REMEMBERED, events.REPLAYED + 2)
+    assert (len(bridge["s"].finished), len(replay)) == (session_module.REMEMBERED, events.REPLAYED + 2)
     assert replay[0].data == {
         "reason": "ring_evicted",
         "lastDeliveredId": 5,

@@ -6,8 +6,8 @@ from itertools import pairwise
 import msgspec
 import pytest
 
-from minutebook.agents import claude_status
-from minutebook.agents.hooks import HookEvent
+from minutebook.agents.base.hooks import HookEvent
+from minutebook.agents.claude import status as claude_status
 from minutebook.server.service import Service
 from tests.support import replay
 from tests.support.transcripts import RECORDINGS, expected_minutes
@@ -78,13 +78,13 @@ async def play(service, clock, agent, steps):
     for (at, step), (next_at, next_step) in zip(steps, [*steps[1:], (0, {})], strict=True):
         clock.now = at
         if isinstance(step, dict):
-            await service.intake.hook(agent, msgspec.convert(step, HookEvent))
+            await service.hooks.receive(agent, msgspec.convert(step, HookEvent))
             continue
         replay.write(step, at)
         written.add(str(step[0]))
         # As the watcher does, take lines that come close together in one go.
         if isinstance(next_step, dict) or next_at > at + 100:
-            await service.intake.syncer.run(written)
+            await service.syncer.run(written)
             written.clear()
     return story
 
@@ -109,7 +109,7 @@ async def test_hooks_and_transcripts_tell_what_happened(service, clock, ledger, 
         assert (stored.status == "ended") == story[session_id].endswith("closed")
     clock.advance(minutes=45)
     service.bridge.tick()
-    assert service.bridge.entries == {}
+    assert service.bridge.sessions == {}
 
 
 @pytest.mark.parametrize("agent", STORIES)
@@ -118,7 +118,7 @@ async def test_hooks_that_come_after_the_transcript_leave_only_killed_sessions_r
     await play(service, clock, agent, [*hooks, *replay.file_steps(agent)])
     busy = [
         each.id[:8]
-        for each in service.bridge.entries.values()
+        for each in service.bridge.sessions.values()
         if each.running or each.permission or each.question
     ]
     assert busy == (["194bdc70"] if agent == "gemini" else [])
@@ -144,7 +144,7 @@ async def test_claude_status_files_show_the_approval_itself(service, clock, monk
     assert before["b32990b8"] == "run permission run"
     await play(service, clock, "claude", [step for step in steps if step[0] > approved_at])
     (claude_status.folder() / "24705.json").unlink()
-    await service.intake.syncer.run()
+    await service.syncer.run()
     assert before["b32990b8"] == "run permission run done run cancelled closed"
     assert len(before.watermarks["b32990b8-bcb7-49c5-bd96-e416d3f335f8"]) == 2
 
@@ -161,5 +161,5 @@ async def test_the_history_that_a_fork_copies_does_not_end_its_first_turn(servic
 
 
 async def test_old_transcripts_make_no_session_live(service, recorded_home):
-    assert (await service.intake.syncer.run()).sessions == 28
-    assert service.bridge.entries == {}
+    assert (await service.syncer.run()).sessions == 28
+    assert service.bridge.sessions == {}

@@ -5,8 +5,8 @@ from decimal import Decimal
 import pytest
 import vobject
 
-from minutebook.clock import format_instant
-from minutebook.settings import ClientSettings
+from minutebook.common.clock import format_instant
+from minutebook.config.settings import ClientSettings
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked
 
@@ -149,3 +149,13 @@ def test_a_kimai_entry_ends_at_the_right_local_time_across_a_clock_change(api):
     worked(api, "s", "2026-10-24T23:30Z", "2026-10-25T01:29Z")
     query = "from=2026-10-25&to=2026-10-25&tz=Europe/Berlin&gap=120&basis=blocks&format=kimai"
     assert "2026-10-25,01:30,02:30,7200," in api.get(f"/reports/timesheet?{query}").text
+
+
+def test_unknown_parameters_are_named_as_text_also_in_a_download(api):
+    unknown = {"aé\r\nSet-Cookie: a": 1, **{f"x{number}": 1 for number in range(6)}}
+    answer = api.get(
+        "/reports/timesheet", params={"format": "csv", "from": "2026-12-01", "to": "2026-12-25", **unknown}
+    )
+    notice = answer.headers["Minutebook-Notice"]
+    assert notice.startswith(r"Ignored the unknown parameter 'a\xe9\r\nSet-Cookie: a'.")
+    assert notice.endswith("Ignored 2 more unknown parameters.")

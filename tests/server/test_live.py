@@ -1,16 +1,19 @@
 import asyncio
+import contextvars
 import json
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import httpx
 import pytest
 from sqlalchemy import event
 from sqlalchemy.util import await_only
 
 from minutebook.catalog import paging
 from minutebook.server import streams
+from minutebook.server.app import create_app
 from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.posting import API, turn, worked
 from tests.support.server import eventually, running_server
@@ -62,19 +65,26 @@ def test_a_restart_changes_the_generation_and_clears_updated_at(api, serve):
     assert "updatedAt" not in restarted.get(LIVE_STATE).json()["sessions"][0]
 
 
+ASKING = contextvars.ContextVar("asking", default=None)
+
+
 def test_live_state_runs_no_sql(api):
-    asked_by = []
-
-    def note(*_):
-        asked_by.append(asyncio.current_task().get_coro().__qualname__)
-
+    statements = []
     for engine in (api.service.store.read_engine, api.service.store.write_engine):
-        event.listen(engine, "before_cursor_execute", note)
-    for place in (API, "/workspaces/-", "/workspaces/unknown"):
-        api.get(f"{place}/sessions/live-state")
-    assert not any("run_asgi" in each for each in asked_by)
-    api.get(f"{API}/sessions")
-    assert any("run_asgi" in each for each in asked_by)
+        event.listen(engine, "before_cursor_execute", lambda *_: statements.append(ASKING.get()))
+
+    async def ask(path):
+        """In this task's context, which the background jobs' statements don't share."""
+        ASKING.set(path)
+        transport = httpx.ASGITransport(create_app(api.service))
+        async with httpx.AsyncClient(transport=transport, base_url=api.url) as client:
+            return (await client.get(path)).status_code
+
+    paths = [f"{place}/sessions/live-state" for place in (API, "/workspaces/-", "/workspaces/unknown")]
+    paths.append(f"{API}/sessions")
+    statuses = [asyncio.run_coroutine_threadsafe(ask(path), api.loop).result() for path in paths]
+    assert statuses == [200, 200, 400, 200]
+    assert set(statements) - {None} == {f"{API}/sessions"}
 
 
 @on_sqlite

@@ -114,3 +114,25 @@ def test_the_demo_leaves_the_real_store_and_transcripts_alone(recorded_home, sql
         api.process.terminate()
         assert api.process.wait() == 0
     assert (sqlite_path.exists(), list(scratch.iterdir())) == (False, [])
+
+
+@pytest.mark.parametrize(("path", "kind"), [("/", "text/html"), ("/static/main.js", "text/javascript")])
+def test_the_dashboards_files_have_an_etag_and_the_pages_policy(api, path, kind):
+    first = api.get(path)
+    again = api.get(path, headers={"If-None-Match": first.headers["ETag"]})
+    changed = api.get(path, headers={"If-None-Match": '"older"'})
+    assert (again.status_code, again.content, changed.content) == (304, b"", first.content)
+    assert first.headers["Content-Type"].startswith(kind)
+    assert first.headers["Content-Security-Policy"].startswith("default-src 'none'")
+
+
+@pytest.mark.parametrize(
+    "name", ["none.js", "%2e%2e/guard.py", "..%5Cguard.py", "%00", "x" * 5000, "main.js/x", ""]
+)
+def test_no_other_file_is_served(api, name):
+    assert api.get(f"/static/{name}").json()["code"] == "not_found"
+
+
+def test_a_stranger_does_not_learn_which_routes_exist(serve):
+    with connect(serve(token="write").url) as stranger:
+        assert [stranger.get("/nowhere").status_code, stranger.delete("/sessions").status_code] == [401, 401]

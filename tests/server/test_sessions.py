@@ -1,6 +1,6 @@
 import pytest
 
-from minutebook.clock import HOUR, MINUTE, SECOND, format_instant, parse_instant
+from minutebook.common.clock import HOUR, MINUTE, SECOND, format_instant, parse_instant
 from tests.support.clock import stamp
 from tests.support.postgresql import on_both_databases
 

@@ -3,7 +3,7 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-from minutebook.clock import format_minute
+from minutebook.common.clock import format_minute
 from tests.support.posters import FIRST, Poster
 from tests.support.postgresql import on_both_databases, on_postgresql
 from tests.support.posting import API, worked

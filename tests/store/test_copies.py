@@ -1,7 +1,12 @@
 import stat
 
 import pytest
+from sqlalchemy import Column, Integer, Text
 
+from minutebook.errors import Conflict
+from minutebook.hook.settings_file import Table
+from minutebook.store import copying, tables
+from minutebook.store.database import open_store
 from tests.support.posters import Poster
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import API, worked
@@ -93,3 +98,28 @@ def test_an_empty_file_or_database_is_no_source(cli, postgresql_url, tmp_path):
     for source in (empty, postgresql_url):
         assert "There is no store" in cli("backup", tmp_path / "new.db", "--database", source, exits=1).stderr
     assert empty.read_bytes() == b""
+
+
+@pytest.fixture
+def new_table():
+    table = Table(
+        "added_later", tables.metadata, Column("id", Integer, primary_key=True), Column("text", Text)
+    )
+    yield table
+    tables.metadata.remove(table)
+
+
+@pytest.mark.anyio
+@on_both_databases
+async def test_a_table_that_is_added_later_is_copied_and_protected(store, tmp_path, new_table):
+    await store.write(lambda connection: new_table.create(connection, checkfirst=True))
+    async with open_store(str(tmp_path / "source.db")) as source:
+        await source.write(lambda connection: connection.execute(new_table.insert().values(text="kept")))
+        await copying.copy(source, store)
+        await store.write(lambda connection: connection.execute(new_table.insert().values(text="next")))
+        with pytest.raises(Conflict, match="already has data"):
+            await copying.copy(source, store)
+    assert await store.read(lambda connection: connection.execute(new_table.select()).all()) == [
+        (1, "kept"),
+        (2, "next"),
+    ]

@@ -51,5 +51,7 @@ def test_what_postgresql_refuses_is_named(cli, postgresql_url):
     assert "target attribute" in said(postgresql_url + "?target_session_attrs=standby")
     execute(postgresql_url, "CREATE TABLE recipes (name text)")
     assert "another program's database" in said(postgresql_url)
-    execute(postgresql_url, "CREATE TABLE alembic_version AS SELECT '9999' AS version_num")
+    execute(postgresql_url, "DROP TABLE recipes")
+    cli("sweep", "--database", postgresql_url)
+    execute(postgresql_url, "UPDATE alembic_version SET version_num = '9999'")
     assert "newer version" in said(postgresql_url)

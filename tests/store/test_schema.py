@@ -15,8 +15,8 @@ from minutebook.store import schema, tables
 from minutebook.store.database import open_store
 from minutebook.store.rows import SessionRow
 from tests.support.ledger import before_the_first_migration
-from tests.support.postgresql import on_both_databases
-from tests.support.server import COMMAND
+from tests.support.postgresql import execute, on_both_databases, on_postgresql
+from tests.support.server import COMMAND, unused_url
 
 
 def open_and_close(path):
@@ -73,21 +73,77 @@ def test_a_new_store_is_the_owners_alone(sqlite_path):
     assert [stat.S_IMODE(each.stat().st_mode) for each in (sqlite_path, sqlite_path.parent)] == [0o600, 0o700]
 
 
-@pytest.mark.parametrize(
-    ("script", "message"),
-    [
-        (
-            "CREATE TABLE alembic_version (version_num); INSERT INTO alembic_version VALUES ('9999')",
-            "newer version",
-        ),
-        ("CREATE TABLE recipes (name)", "another program's database"),
-    ],
-)
-def test_a_newer_or_foreign_store_is_refused_untouched(tmp_path, script, message):
-    path = tmp_path / "other.db"
+def at_revision(*revisions):
+    return "CREATE TABLE alembic_version (version_num);" + "".join(
+        f"INSERT INTO alembic_version VALUES ('{each}');" for each in revisions
+    )
+
+
+def assert_refused_untouched(path, script, message):
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(script)
     before = path.read_bytes()
     with pytest.raises(Unavailable, match=message):
         open_and_close(path)
     assert path.read_bytes() == before
+    assert [each.name for each in path.parent.iterdir()] == [path.name]
+
+
+def test_a_newer_store_is_refused_untouched(sqlite_path):
+    open_and_close(sqlite_path)
+    assert_refused_untouched(sqlite_path, "UPDATE alembic_version SET version_num = '9999'", "newer version")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "CREATE TABLE recipes (name)",
+        at_revision("0001") + "CREATE TABLE recipes (name)",
+        at_revision("0001") + "CREATE TABLE sessions (token)",
+        at_revision("0001"),
+        at_revision("3f2a9c") + "CREATE TABLE recipes (name)",
+        at_revision() + "CREATE TABLE recipes (name)",
+        at_revision("0001", "other") + "CREATE TABLE recipes (name)",
+        "CREATE TABLE alembic_version (other_column)",
+    ],
+)
+def test_another_programs_database_is_refused_untouched(sqlite_path, script):
+    sqlite_path.parent.mkdir()
+    assert_refused_untouched(sqlite_path, script, "another program's database")
+
+
+@on_postgresql
+def test_another_programs_postgresql_database_is_refused(database):
+    execute(database, "CREATE TABLE alembic_version AS SELECT '0001' AS version_num")
+    with pytest.raises(Unavailable, match="another program's database"):
+        open_and_close(database)
+
+
+def test_a_sqlite_that_is_too_old_is_refused_before_any_file_is_made(sqlite_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(Unavailable, match=r"has SQLite 3\.34\.1, and Minutebook needs 3\.35\.0"):
+        open_and_close(sqlite_path)
+    assert not sqlite_path.exists()
+
+
+@pytest.mark.parametrize(
+    ("version", "is_fixed"),
+    [
+        *((each, False) for each in [(3, 40, 1), (3, 44, 5), (3, 45, 7), (3, 50, 6), (3, 51, 2)]),
+        *((each, True) for each in [(3, 44, 6), (3, 50, 7), (3, 51, 3), (3, 53, 0)]),
+    ],
+)
+def test_doctor_mentions_a_sqlite_without_the_wal_reset_fix(cli, monkeypatch, version, is_fixed):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", version)
+    assert ("WAL-reset" not in cli("doctor", "--url", unused_url()).stdout) == is_fixed
+
+
+@pytest.mark.anyio
+@on_postgresql
+async def test_the_tables_declare_the_partial_indexes_that_postgresql_has(store, database):
+    found = execute(
+        database, "SELECT indexname FROM pg_indexes WHERE schemaname = 'public' AND indexdef ~ 'WHERE'"
+    )
+    indexes = [index for table in tables.metadata.sorted_tables for index in table.indexes]
+    declared = {index.name for index in indexes if index.dialect_options["postgresql"]["where"] is not None}
+    assert declared == {row[0] for row in found} != set()

@@ -1,4 +1,4 @@
-from minutebook.clock import DAY, MINUTE, parse_instant
+from minutebook.common.clock import DAY, MINUTE, parse_instant
 
 
 class FakeClock:

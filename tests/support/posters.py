@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import httpx
 
-from minutebook.clock import format_minute
+from minutebook.common.clock import format_minute
 from tests.support.clock import minute
 from tests.support.server import eventually
 

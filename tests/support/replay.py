@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from minutebook.clock import parse_instant
+from minutebook.common.clock import parse_instant
 from minutebook.hook.send import essentials
 from tests.support.transcripts import RECORDINGS, append
 

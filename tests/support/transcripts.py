@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from minutebook.sync import discovery
 from tests.support.clock import stamp
 
 RECORDINGS = Path(__file__).parents[1] / "recordings"
@@ -81,3 +82,7 @@ def qwen_file(name="chats/q1"):
 
 def qwen(kind, time, **fields):
     return claude(kind, time, **{"sessionId": "q1", **fields})
+
+
+def found_transcripts():
+    return discovery.find(discovery.search_paths())[0]

@@ -3,8 +3,9 @@ import subprocess
 
 import pytest
 
-from minutebook.agents.remotes import project_name
+from minutebook.agents.base.remotes import project_name
 from minutebook.sync.projects import Project, Projects
+from tests.support.transcripts import append
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 
@@ -68,3 +69,20 @@ def test_two_clients_folders_of_one_name_are_two_projects(tmp_path):
 )
 def test_without_a_repository_the_root_is_the_first_one_or_the_folder(folder, first, root):
     assert Projects().of(folder, first and Project(first, first)) == Project(root, root)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        '[remote "origin"]\n\turl = git@example.com:acme/api.git # ours\n',
+        '[Remote "origin"]\r\n\tURL="git@example.com:acme/api.git"\r\n',
+        '\ufeff[remote "origin"]\n\tpushurl = git@example.com:me/fork\n\turl = git@example.com:acme/api\n',
+        '[remote "origin"] url = git@example.com:acme/api\n\turl = git@example.com:mirror/api\n',
+        '[remote "Origin"]\n\turl = git@example.com:not/this\n'
+        "[remote.origin]\n\turl = git@example.com:acme/\\\napi\n",
+    ],
+)
+def test_the_origin_is_read_as_git_reads_it(tmp_path, config):
+    append(tmp_path / ".git/HEAD")
+    append(tmp_path / ".git/config", config.encode())
+    assert Projects().of(str(tmp_path)).name == "acme/api"

@@ -1,17 +1,13 @@
 import json
 import tracemalloc
-from pathlib import Path
 
-import msgspec
 import pytest
 import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minutebook.agents import AGENTS
-from minutebook.agents.base import Role, State
-from minutebook.delivery import Checkpoint
-from minutebook.sync import discovery, reading
+from minutebook.agents.base.lines import MAX_LINE
+from minutebook.sync import reading
 from tests.support.transcripts import (
     append,
     assistant,
@@ -21,6 +17,7 @@ from tests.support.transcripts import (
     codex_meta,
     encode,
     expected_minutes,
+    found_transcripts,
     user,
 )
 
@@ -121,30 +118,30 @@ async def test_a_15_mb_line_is_read_plain_or_compressed(ledger):
 
 def test_a_line_over_256_mb_is_skipped_in_bounded_memory():
     with append(claude_file(), user("10:00")).open("r+b") as file:
-        file.seek(reading.MAX_LINE + 1000)  # a hole, which takes no disk
+        file.seek(MAX_LINE + 1000)  # a hole, which takes no disk
         file.write(b"\n" + encode(user("10:02")))
-    [transcript], _ = discovery.find()
+    [transcript] = found_transcripts()
     tracemalloc.start()
     found = reading.read(reading.Job(transcript, None))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found.skipped == {"over 256 MB": 1}
-    assert [len(ticks) for ticks in found.work.values()] == [2]
+    assert [len(ticks) for ticks in found.findings[0].work.values()] == [2]
     assert peak < 32 * 2**20
 
 
 def test_a_grown_file_is_read_only_from_its_checkpoint():
     append(claude_file(), user("10:00"))
-    [transcript], _ = discovery.find()
+    [transcript] = found_transcripts()
     first = reading.read(reading.Job(transcript, None))
     append(claude_file(), user("10:01"), user("10:02"))
-    mark = Checkpoint("", 0, 0, first.offset, first.fingerprint, msgspec.json.encode(first.state).decode())
-    assert [len(ticks) for ticks in reading.read(reading.Job(transcript, mark)).work.values()] == [2]
+    [findings] = reading.read(reading.Job(transcript, first.checkpoint())).findings
+    assert [len(ticks) for ticks in findings.work.values()] == [2]
 
 
 @given(st.data())
 def test_damaged_transcripts_are_read_without_an_exception(recorded_home, data):
-    transcript = data.draw(st.sampled_from(discovery.find()[0]))
+    transcript = data.draw(st.sampled_from(found_transcripts()))
     with open(transcript.path, "r+b") as file:
         for _ in range(data.draw(st.integers(1, 6))):
             file.seek(data.draw(st.integers(0, transcript.size - 9)))
@@ -152,20 +149,3 @@ def test_damaged_transcripts_are_read_without_an_exception(recorded_home, data):
                 data.draw(st.binary(max_size=8) | st.sampled_from([b'"', b"\n", b"null", b"\\ud800", b"{"]))
             )
     assert reading.read(reading.Job(transcript, None)).error is None
-
-
-MOMENTS = st.builds(
-    lambda second, fraction, zone: f"2026-12-25T10:0{second // 60}:{second % 60:02}{fraction}{zone}",
-    st.sampled_from([0, 1, 30, 59, 60, 61, 119]),
-    st.sampled_from(["", ".001", ".9989", ".999", ".9999999"]),
-    st.sampled_from(["Z", "Z", "Z", "z", "+00", "+00:00:30", "-00:01", ""]),
-)
-
-
-@given(st.lists(MOMENTS | st.sampled_from([None, "noon", "9999-12-31T23:59:59.9999Z"]), max_size=20))
-def test_the_quick_way_to_count_a_record_equals_the_plain_one(timestamps):
-    quick, plain = (AGENTS["claude"].reader(Path("s.jsonl"), Role.MAIN, State()) for _ in range(2))
-    for each in timestamps:
-        quick.work_at(each)
-        plain.work(plain.instant(each))
-    assert (quick.ticks(), quick.skipped, quick.state) == (plain.ticks(), plain.skipped, plain.state)

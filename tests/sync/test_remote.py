@@ -6,10 +6,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from minutebook.clock import format_instant, system_clock
+from minutebook.common.clock import format_instant, system_clock
 from minutebook.store.database import open_store
 from minutebook.sync import syncer
-from tests.support.ledger import Ledger
+from tests.support.ledger import LedgerProbe
 from tests.support.peers import fake_server, forward
 from tests.support.server import COMMAND, eventually, server_process
 from tests.support.transcripts import append, codex_event, codex_file, codex_meta
@@ -19,7 +19,7 @@ from tests.support.transcripts import append, codex_event, codex_file, codex_met
 def rows(settings, clock):
     async def read(database):
         async with open_store(str(database)) as store:
-            return await Ledger(store, settings, clock).rows()
+            return await LedgerProbe(store, settings, clock).rows()
 
     return lambda database: asyncio.run(read(database))
 

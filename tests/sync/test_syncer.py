@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from minutebook.errors import SessionNotFound
-from minutebook.store import sessions, tables
+from minutebook.store import tables
 from minutebook.store.database import open_store
 from minutebook.sync import workers
 from tests.support.clock import stamp
-from tests.support.ledger import Ledger
+from tests.support.ledger import LedgerProbe
 from tests.support.postgresql import on_both_databases
 from tests.support.transcripts import (
     RECORDINGS,
@@ -144,7 +144,7 @@ async def test_records_past_retention_or_over_a_day_ahead_are_dropped_and_counte
 
 async def test_sync_widens_a_posted_sessions_window_and_keeps_its_owner_and_title(ledger):
     await ledger.start("s1", "10:30", title="Mine", machine="desktop", person="ann")
-    await ledger.store.write(sessions.end, "s1", stamp("10:40"), ledger.settings, ledger.clock())
+    await ledger.real.end("s1", stamp("10:40"))
     append(claude_file(), user("10:00"), user("11:00"), {"type": "custom-title", "customTitle": "Theirs"})
     await ledger.sync()
     found = await ledger.session("s1")
@@ -173,7 +173,7 @@ async def test_a_minutes_context_changes_only_for_a_better_witness(ledger):
 async def test_sync_never_brings_purged_minutes_back_but_records_new_work(ledger):
     append(claude_file(), user("10:00"))
     await ledger.sync()
-    await ledger.store.write(sessions.purge, "s1", ledger.clock())
+    await ledger.real.purge("s1")
     assert (await ledger.sync(full=True)).skipped_purged == 1
     with pytest.raises(SessionNotFound):
         await ledger.session("s1")
@@ -203,7 +203,7 @@ def test_syncing_a_file_in_appended_pieces_equals_syncing_it_whole(home, setting
         shutil.rmtree(home)
         with tempfile.TemporaryDirectory() as folder:
             async with open_store(f"{folder}/store.db") as store:
-                ledger, bad_lines = Ledger(store, settings, clock), 0
+                ledger, bad_lines = LedgerProbe(store, settings, clock), 0
                 for start, end in zip([0, *cuts], [*cuts, len(content)], strict=True):
                     append(home / name, content[start:end])
                     bad_lines += (await ledger.sync()).bad_lines

@@ -5,10 +5,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minutebook.timeline.history import Totals, days, entries, totals
+from minutebook.models import Totals
+from minutebook.reports import answers
+from minutebook.reports.answers import totals
+from minutebook.timeline.days import project_days
+from minutebook.timeline.days import whole_days as days
 from tests.support.clock import minute
 from tests.support.work import query, work
 from tests.timeline.test_spans import slow_join
+
+
+def entries(found, asked):
+    return [answers.entry(each) for each in project_days(found, asked)]
 
 
 def times(entry):

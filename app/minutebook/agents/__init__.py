@@ -1,5 +1,20 @@
-"""One module per agent: where its files are, which records are work, and what its hooks mean."""
+"""One module for each agent: where its files are, which records are work, and what its hooks mean.
 
-from minutebook.agents import claude, codex, gemini, qwen
+Each module or package here, other than `base`, has an `AGENT`. Nothing else lists them.
+"""
 
-AGENTS = {module.AGENT.name: module.AGENT for module in (claude, codex, gemini, qwen)}
+import pkgutil
+from importlib import import_module
+
+from minutebook.agents.base.agent import Agent
+from minutebook.common.ids import ShortIds
+
+
+def _find_agents() -> dict[str, Agent]:
+    names = [module.name for module in pkgutil.iter_modules(__path__) if module.name != "base"]
+    agents = [import_module(f"{__name__}.{name}").AGENT for name in names]
+    return {agent.name: agent for agent in agents}
+
+
+AGENTS = _find_agents()
+SHORT_IDS = ShortIds({name: each.short_id_length for name, each in AGENTS.items() if each.short_id_length})

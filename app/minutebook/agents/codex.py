@@ -1,19 +1,30 @@
 """Codex."""
 
 import re
+import sys
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 from msgspec import Raw, Struct
 
-from minutebook.agents import hooks
-from minutebook.agents.base import Agent, Reader, Role, State
-from minutebook.agents.remotes import project_name
-from minutebook.clock import parse_instant
-from minutebook.delivery import Title
+from minutebook.agents.base import hooks
+from minutebook.agents.base.agent import Agent, FileKind, folder_in
+from minutebook.agents.base.lines import LineReader, Stream, is_given
+from minutebook.agents.base.reader import Role, UnreadableFile
+from minutebook.agents.base.remotes import project_name
+from minutebook.agents.base.state import Thread
+from minutebook.agents.base.tally import TurnEnd
+from minutebook.common.clock import parse_instant
+from minutebook.common.values import TitleRank, storable
+from minutebook.messages.delivery import Checkpoint, Title
 from minutebook.protocol import Outcome
-from minutebook.values import TitleRank, storable
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _INDEX = "session_index.jsonl"
 _FOLDERS = ("sessions", "archived_sessions")
@@ -82,7 +93,16 @@ class _IndexLine(Struct):
 _decode = msgspec.json.Decoder(_Record).decode
 
 
-class CodexReader(Reader):
+class CodexThread(Thread):
+    # Set during a turn that was imported from another agent.
+    skipping: bool = False
+    # Records before this time, or below this ordinal, are replayed history.
+    replay_before: int = 0
+    replay_below: int = 0
+
+
+class RolloutReader(LineReader[CodexThread]):
+    state_type = CodexThread
     READS = frozenset({"session_meta", "turn_context", "event_msg", "response_item"})
     IGNORES = frozenset(
         {"world_state", "token_usage_record", "compacted", "inter_agent_communication_metadata"}
@@ -90,17 +110,13 @@ class CodexReader(Reader):
         | {"response_item/message", "response_item/additional_tools", "response_item/agent_message"}
     )
 
-    def __init__(self, path: Path, role: Role, state: State) -> None:
-        super().__init__(path, role, state)
-        self._is_index = role is Role.TITLES
-        self._had_work = state.first_work_at is not None
+    _had_work = False
 
-    def read(self, line: bytes) -> None:
-        if self._is_index:
-            named = msgspec.json.decode(line, type=_IndexLine)
-            if named.thread_name:
-                self.titles[named.id] = Title(storable(named.thread_name), TitleRank.GENERATED)
-            return
+    def begin(self) -> None:
+        super().begin()
+        self._had_work = self.state.first_work_at is not None
+
+    def take(self, line: bytes) -> None:
         record = _decode(line)
         if record.type not in self.READS or record.payload is None:
             self.pass_over(record.type)
@@ -110,63 +126,103 @@ class CodexReader(Reader):
             self._identify(msgspec.json.decode(line, type=_MetaRecord).payload)
 
     def _identify(self, meta: _Meta) -> None:
-        state, parent, git = self.state, meta.parent(), meta.git or _Git()
-        state.replay_before = parse_instant(meta.timestamp) if meta.timestamp else 0
-        state.replay_below = meta.subagent_history_start_ordinal or 0
-        state.thread_id, state.session_id, state.subagent = meta.id, parent or meta.id, parent is not None
-        state.recorded_project = project_name(git.repository_url)
-        self.move_to(meta.cwd, git.branch)
+        thread = self.state
+        parent = meta.parent()
+        git = meta.git or _Git()
+        thread.replay_before = parse_instant(meta.timestamp) if meta.timestamp else 0
+        thread.replay_below = meta.subagent_history_start_ordinal or 0
+        thread.thread_id = meta.id
+        thread.session_id = parent or meta.id
+        thread.subagent = parent is not None
+        thread.recorded_project = project_name(git.repository_url)
+        thread.move_to(meta.cwd, git.branch)
 
     def _follow(self, record: _Record, payload: _Payload) -> None:
-        state, kind = self.state, payload.type or ""
-        if record.ordinal is not None and record.ordinal < state.replay_below:
+        thread = self.state
+        if record.ordinal is not None and record.ordinal < thread.replay_below:
             return
-        if (instant := self.instant(record.timestamp)) is None or instant < state.replay_before:
+        instant = self.instant(record.timestamp)
+        if instant is None or instant < thread.replay_before:
             return
         if record.type == "turn_context":
-            self.move_to(payload.cwd, None)
+            thread.move_to(payload.cwd, None)
             return
-        imported = (payload.turn_id or "").startswith("external-import")
+        kind = payload.type or ""
+        is_imported = (payload.turn_id or "").startswith("external-import")
         if kind == "task_started":
-            state.skipping = imported
-            state.turn_id, state.turn_span = payload.turn_id, None if imported else (instant, instant)
+            thread.skipping = is_imported
+            thread.turn_id = payload.turn_id
+            thread.turn_span = None if is_imported else (instant, instant)
         if not _is_work(record.type, kind, payload.role):
             self.pass_over(f"{record.type}/{kind}")
-        elif not (state.skipping or imported):
-            self.work(instant)
+        elif not (thread.skipping or is_imported):
+            self.tally.work(instant)
             self._follow_turn(kind, payload, instant)
         if kind in _TURN_ENDS:
-            state.skipping = False
+            thread.skipping = False
 
     def _follow_turn(self, kind: str, payload: _Payload, instant: int) -> None:
-        state = self.state
-        if kind in _TURN_ENDS:
-            if payload.turn_id and payload.turn_id != state.turn_id:
-                self.turn_ends.append((instant, _outcome(kind, payload), payload.turn_id, None))
-            else:
-                self.end_turn(instant, _outcome(kind, payload))
-        elif state.turn_span:
-            state.turn_span = state.turn_span[0], max(instant, state.turn_span[1])
+        thread = self.state
+        if kind not in _TURN_ENDS:
+            if thread.turn_span:
+                started_at, alive_at = thread.turn_span
+                thread.turn_span = started_at, max(instant, alive_at)
+        elif payload.turn_id and payload.turn_id != thread.turn_id:
+            self.tally.turn_ends.append(TurnEnd(instant, _outcome(kind, payload), payload.turn_id, None))
+        else:
+            self.tally.end_turn(instant, _outcome(kind, payload))
 
     def finish(self) -> None:
-        state = self.state
-        if self._is_index or state.first_work_at is None:
+        thread = self.state
+        if thread.first_work_at is None:
             return
-        if not state.session_id and (in_name := _ID_IN_NAME.search(self.path.name)):
-            state.session_id = in_name[0]
+        if not thread.session_id and (in_name := _ID_IN_NAME.search(self.path.name)):
+            thread.session_id = in_name[0]
         if not self._had_work:
             # The index may have named this session before it had any work, and so before it was stored.
-            index = next(folder for folder in self.path.parents if folder.name in _FOLDERS).parent / _INDEX
-            try:
-                state.title = _titles(index, index.stat().st_mtime_ns).get(state.session_id or "")
-            except OSError:
-                return  # reported when the index is read in its own right
+            root = next(folder.parent for folder in self.path.parents if folder.name in _FOLDERS)
+            index = root / _INDEX
+            with suppress(OSError):  # reported when the index is read in its own right
+                thread.title = _titles(index, index.stat().st_mtime_ns).get(thread.session_id or "")
+
+
+class CompressedRolloutReader(RolloutReader):
+    """Codex compresses idle rollouts. Such a file doesn't grow, so it is read whole."""
+
+    def open(self) -> Stream:
+        return zstd.open(self.path)
+
+    def read(self, checkpoint: Checkpoint | None) -> None:
+        self.begin()
+        try:
+            with self.open() as stream:
+                self.take_lines(stream, 0)
+        except (zstd.ZstdError, EOFError) as error:
+            raise UnreadableFile(f"Not a whole Zstandard file ({error})") from None
+
+
+class IndexReader(LineReader[Thread]):
+    """The index names the sessions. The last name for each one counts."""
+
+    state_type = Thread
+
+    def take(self, line: bytes) -> None:
+        named = msgspec.json.decode(line, type=_IndexLine)
+        if named.thread_name:
+            self.titles[named.id] = Title(storable(named.thread_name), TitleRank.GENERATED)
+
+
+@lru_cache(maxsize=1)
+def _titles(index: Path, _mtime_ns: int) -> dict[str, Title]:
+    reader = IndexReader(index, Role.TITLES)
+    reader.read(None)
+    return reader.titles
 
 
 def _outcome(kind: str, payload: _Payload) -> Outcome:
     if kind == "turn_aborted":
         return "cancelled"
-    return "completed" if bytes(payload.error) in (b"", b"null") else "error"
+    return "error" if is_given(payload.error) else "completed"
 
 
 def _is_work(record_type: str | None, kind: str, role: str | None) -> bool:
@@ -179,25 +235,23 @@ def _is_work(record_type: str | None, kind: str, role: str | None) -> bool:
     )
 
 
-@lru_cache(maxsize=1)
-def _titles(index: Path, _mtime_ns: int) -> dict[str, Title]:
-    reader = CodexReader(index, Role.TITLES, State())
-    for line in index.read_bytes().split(b"\n"):
-        reader.feed(line)
-    return reader.titles
+def _roots() -> list[Path]:
+    return [folder_in("CODEX_HOME") or Path.home() / ".codex"]
 
+
+_ROLLOUT = r"(archived_)?sessions/(.+/)?rollout-[^/]*\.jsonl"
 
 AGENT = Agent(
     name="codex",
     label="Codex",
-    variable="CODEX_HOME",
-    default_folder=".codex",
-    places=(*_FOLDERS, _INDEX),
-    layout={
-        Role.MAIN: re.compile(r"(archived_)?sessions/(.+/)?rollout-[^/]*\.jsonl(\.zst)?"),
-        Role.TITLES: re.compile(re.escape(_INDEX)),
-    },
-    reader=CodexReader,
+    roots=_roots,
+    folders=_FOLDERS,
+    files=(_INDEX,),
+    kinds=(
+        FileKind(Role.MAIN, re.compile(_ROLLOUT), RolloutReader),
+        FileKind(Role.MAIN, re.compile(_ROLLOUT + r"\.zst"), CompressedRolloutReader),
+        FileKind(Role.TITLES, re.compile(re.escape(_INDEX)), IndexReader),
+    ),
     hooks=hooks.Hooks(
         "hooks.json",
         {
@@ -212,4 +266,6 @@ AGENT = Agent(
         timeout=3,
         approval="Codex runs them only after you approve them in its own interface.",
     ),
+    records_turn_starts=True,
+    mcp_session_key="threadId",
 )

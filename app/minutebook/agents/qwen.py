@@ -1,14 +1,18 @@
 """Qwen Code. Its `sessions` folder holds secrets, and is never read."""
 
 import re
+from pathlib import Path
 
 import msgspec
 from msgspec import Raw, Struct
 
-from minutebook.agents import hooks
-from minutebook.agents.base import Agent, Reader, Role, text_of
+from minutebook.agents.base import hooks
+from minutebook.agents.base.agent import Agent, FileKind
+from minutebook.agents.base.lines import LineReader, text_of
+from minutebook.agents.base.reader import Role
+from minutebook.agents.base.state import Thread
+from minutebook.common.values import SOURCE_TYPE, TitleRank
 from minutebook.protocol import Outcome
-from minutebook.values import SOURCE_TYPE, TitleRank
 
 _OUTCOMES: dict[str, Outcome] = {"completed": "completed", "error": "error"}
 
@@ -36,54 +40,61 @@ class _Record(Struct, rename="camel", gc=False):
 _decode = msgspec.json.Decoder(_Record).decode
 
 
-class QwenReader(Reader):
+class QwenReader(LineReader[Thread]):
+    state_type = Thread
     READS = frozenset({"user", "assistant", "tool_result"})
     IGNORES = frozenset({"system"})
 
-    def read(self, line: bytes) -> None:
-        record, state = _decode(line), self.state
-        state.session_id = state.session_id or record.session_id
-        self.move_to(record.cwd, record.git_branch)
+    def take(self, line: bytes) -> None:
+        record = _decode(line)
+        thread = self.state
+        thread.session_id = thread.session_id or record.session_id
+        thread.move_to(record.cwd, record.git_branch)
         if record.type in self.READS:
-            if state.first_work_at is None:
-                state.lineage = record.uuid
+            if thread.first_work_at is None:
+                thread.lineage = record.uuid
             self.work_at(record.timestamp)
-        elif record.subtype == "turn_result" and record.system_payload:
-            # Its prompt id is the daemon's own, and not the one that hooks give.
-            outcome = _OUTCOMES.get(text_of(record.system_payload.state), "cancelled")
-            self.end_turn(self.instant(record.timestamp), outcome)
         elif record.type == "system" and record.system_payload:
-            self._note(record.subtype, record.system_payload)
+            self._take_system_record(record, record.system_payload)
         else:
             self.pass_over(record.type)
 
-    def _note(self, subtype: str | None, facts: _Facts) -> None:
-        if subtype == "custom_title":
-            generated = facts.title_source == "auto"
-            self.entitle(facts.custom_title, TitleRank.GENERATED if generated else TitleRank.NAMED_IN_AGENT)
-        elif subtype == "session_source" and re.match(SOURCE_TYPE, facts.source_type or ""):
-            self.state.source_type, self.state.source_id = facts.source_type, facts.source_id
-        elif subtype == "parent_session":
-            self.state.parent_session_id = facts.parent_session_id
+    def _take_system_record(self, record: _Record, facts: _Facts) -> None:
+        thread = self.state
+        if record.subtype == "turn_result":
+            # Its prompt id is the daemon's own, and not the one that hooks give.
+            self.end_turn_at(record.timestamp, _OUTCOMES.get(text_of(facts.state), "cancelled"))
+        elif record.subtype == "custom_title":
+            rank = TitleRank.GENERATED if facts.title_source == "auto" else TitleRank.NAMED_IN_AGENT
+            thread.offer_title(facts.custom_title, rank)
+        elif record.subtype == "session_source" and re.match(SOURCE_TYPE, facts.source_type or ""):
+            thread.source_type = facts.source_type
+            thread.source_id = facts.source_id
+        elif record.subtype == "parent_session":
+            thread.parent_session_id = facts.parent_session_id
 
     def finish(self) -> None:
-        if self.state.subagent:
-            self.state.session_id = self.path.parent.name
-        elif self.state.first_work_at is not None:
-            self.state.session_id = self.state.session_id or self.path.stem
+        thread = self.state
+        if thread.subagent:
+            thread.session_id = self.path.parent.name
+        elif thread.first_work_at is not None:
+            thread.session_id = thread.session_id or self.path.stem
+
+
+def _roots() -> list[Path]:
+    return [Path.home() / ".qwen"]
+
+
+_MAIN_FILE = re.compile(r"projects/[^/]+/chats/(archive/)?[^/.][^/]*(?<!\.ledger)\.jsonl")
+_SUBAGENT_FILE = re.compile(r"projects/[^/]+/subagents/[^/]+/[^/.][^/]*\.jsonl")
 
 
 AGENT = Agent(
     name="qwen",
     label="Qwen Code",
-    variable=None,
-    default_folder=".qwen",
-    places=("projects",),
-    layout={
-        Role.MAIN: re.compile(r"projects/[^/]+/chats/(archive/)?[^/.][^/]*(?<!\.ledger)\.jsonl"),
-        Role.SUBAGENT: re.compile(r"projects/[^/]+/subagents/[^/]+/[^/.][^/]*\.jsonl"),
-    },
-    reader=QwenReader,
+    roots=_roots,
+    folders=("projects",),
+    kinds=(FileKind(Role.MAIN, _MAIN_FILE, QwenReader), FileKind(Role.SUBAGENT, _SUBAGENT_FILE, QwenReader)),
     hooks=hooks.Hooks(
         "settings.json",
         {
@@ -99,7 +110,6 @@ AGENT = Agent(
             "SessionEnd": hooks.CLOSE,
         },
         question_tool="ask_user_question",
-        # It submits an empty prompt after tool results, and reports sessions that have no transcript.
         has_false_starts=True,
     ),
 )

@@ -1,1 +1,1 @@
-"""The one place where the ledger and the bridge meet."""
+"""The list of sessions, in which stored rows and live ones are merged."""

@@ -5,18 +5,22 @@ from collections.abc import Sequence
 from msgspec import UNSET, UnsetType
 
 from minutebook.catalog import paging
-from minutebook.catalog.merging import Live
-from minutebook.errors import Conflict, InvalidInput
+from minutebook.catalog.merging import LiveView
+from minutebook.common.clock import format_instant, format_optional
+from minutebook.common.folders import normalize_folder
+from minutebook.common.values import MAX_NAME, storable
+from minutebook.errors import Conflict, InvalidInput, SessionNotFound
 from minutebook.live.bridge import Bridge
-from minutebook.live.entry import Origin
+from minutebook.live.session import Origin
 from minutebook.live.workspaces import Workspace
-from minutebook.protocol import Attachment, CatalogPage, Organization
-from minutebook.store import changes, listing, organizing
+from minutebook.protocol import ALL_WORKSPACES, Attachment, CatalogPage, Group, Groups, OneGroup, Organization
+from minutebook.store import changes, groups, listing, organizing
 from minutebook.store.database import Store
+from minutebook.store.groups import GroupRow
 from minutebook.store.listing import Selection
 from minutebook.store.rows import SessionRow
+from minutebook.store.snapshot import with_snapshot
 from minutebook.store.tables import Shelf
-from minutebook.values import MAX_NAME, normalize_folder, storable
 
 
 class Catalog:
@@ -53,13 +57,12 @@ class Catalog:
         return None if workspace is None or workspace is self.bridge.workspaces.all else workspace.id
 
     async def page(self, selection: Selection, size: int, cursor: str | None = None) -> CatalogPage:
-        mark = paging.read_cursor(cursor, selection) if cursor else None
-        workspaces = self.bridge.workspaces
-        workspace = workspaces[selection.workspace_id] if selection.workspace_id else workspaces.all
-        live = (
-            {} if selection.archived else {each.id: Live.of(each) for each in self.bridge.within(workspace)}
-        )
-        return await self.store.read(paging.page, selection, live, size, mark)
+        after = paging.read_cursor(cursor, selection) if cursor else None
+        workspace = self.bridge.workspaces[selection.workspace_id or ALL_WORKSPACES]
+        live = {}
+        if not selection.archived:
+            live = {session.id: LiveView.of(session) for session in self.bridge.within(workspace)}
+        return await with_snapshot(self.store, paging.page, selection, live, size, after)
 
     async def stored(self, session_id: str) -> SessionRow | None:
         return (await self.store.read(listing.by_id, [session_id])).get(session_id)
@@ -67,7 +70,7 @@ class Catalog:
     async def attach(
         self, cwd: str, session_id: str | None, origin: Origin, client_id: str | None
     ) -> Attachment:
-        if session_id and session_id not in self.bridge.entries and (row := await self.stored(session_id)):
+        if session_id and session_id not in self.bridge.sessions and (row := await self.stored(session_id)):
             if row.cwd != normalize_folder(cwd):
                 raise Conflict(f"The session {row.id} is stored in another workspace.", "session_id_conflict")
             if row.shelf == Shelf.ARCHIVED:
@@ -84,32 +87,74 @@ class Catalog:
         group_id: str | UnsetType | None = UNSET,
         color: str | UnsetType | None = UNSET,
     ) -> Organization:
-        reach, now = self._reach(workspace, [session_id]), self.bridge.clock()
-        return await self.store.write(
-            organizing.organize, reach, session_id, now, pinned=pinned, group_id=group_id, color=color
+        targets = self._targets(workspace, [session_id])
+        now = self.bridge.clock()
+        row = await self.store.write(
+            organizing.organize, targets, session_id, now, pinned=pinned, group_id=group_id, color=color
+        )
+        return Organization(
+            session_id=row.id,
+            is_pinned=row.pinned_at is not None,
+            group_id=row.group_id,
+            color=row.color,
+            updated_at=format_instant(now),
+            pinned_at=format_optional(row.pinned_at),
         )
 
     async def rename(self, workspace: Workspace | None, session_id: str, name: str) -> str:
+        """Without a workspace, this finds only live sessions."""
+        if workspace is None and session_id not in self.bridge.sessions:
+            raise SessionNotFound(session_id, "live session")
         name = storable(name.strip(), MAX_NAME)
-        await self.store.write(organizing.rename, self._reach(workspace, [session_id]), session_id, name)
-        if entry := self.bridge.entries.get(session_id):
+        await self.store.write(organizing.rename, self._targets(workspace, [session_id]), session_id, name)
+        if session := self.bridge.sessions.get(session_id):
             renamed = {"sessionId": session_id, "displayName": name, "titleSource": "manual"}
-            entry.events.publish("session_metadata_updated", renamed)
+            session.events.publish("session_metadata_updated", renamed)
         return name
 
     async def shelve(
         self, workspace: Workspace | None, ids: Sequence[str], shelf: Shelf
-    ) -> dict[str, organizing.Move]:
-        moves = await self.store.write(organizing.shelve, self._reach(workspace, ids), ids, shelf)
-        for session_id, move in moves.items():
-            if (
-                shelf is not Shelf.ACTIVE
-                and move in ("moved", "unmoved")
-                and session_id in self.bridge.entries
-            ):
-                self.bridge.close(session_id, shelf.name.lower())
-        return moves
+    ) -> dict[str, organizing.Shelving]:
+        results = await self.store.write(organizing.shelve, self._targets(workspace, ids), ids, shelf)
+        if shelf is not Shelf.ACTIVE:
+            for session_id, result in results.items():
+                if result in ("moved", "unmoved") and session_id in self.bridge.sessions:
+                    self.bridge.close(session_id, shelf.name.lower())
+        return results
 
-    def _reach(self, workspace: Workspace | None, ids: Sequence[str]) -> organizing.Reach:
-        live = {each: Live.of(entry).unstored for each in ids if (entry := self.bridge.entries.get(each))}
-        return organizing.Reach(self.id_of(workspace), live, self.bridge.workspaces.trusts)
+    async def groups(self, workspace: Workspace) -> Groups:
+        rows = await self.store.read(groups.within, self.id_of(workspace))
+        return Groups([_group(row) for row in rows], groups.COLORS)
+
+    async def create_group(self, workspace: Workspace, name: str, color: str) -> OneGroup:
+        row = await self.store.write(groups.create, workspace.cwd, name, color, self.bridge.clock())
+        return OneGroup(_group(row))
+
+    async def change_group(
+        self, workspace: Workspace, group_id: str, name: str | None, color: str | None, order: int | None
+    ) -> OneGroup:
+        now = self.bridge.clock()
+        row = await self.store.write(
+            groups.change, workspace.id, group_id, now, name=name, color=color, position=order
+        )
+        return OneGroup(_group(row))
+
+    async def remove_group(self, workspace: Workspace, group_id: str) -> bool:
+        return await self.store.write(groups.remove, workspace.id, group_id)
+
+    def _targets(self, workspace: Workspace | None, ids: Sequence[str]) -> organizing.Targets:
+        sessions = self.bridge.sessions
+        live = {each: LiveView.of(sessions[each]).unstored for each in ids if each in sessions}
+        return organizing.Targets(self.id_of(workspace), live, self.bridge.workspaces.trusts)
+
+
+def _group(row: GroupRow) -> Group:
+    return Group(
+        id=row.id,
+        workspace_cwd=row.workspace_cwd,
+        name=row.name,
+        color=row.color,
+        order=row.position,
+        created_at=format_instant(row.created_at),
+        updated_at=format_instant(row.updated_at),
+    )

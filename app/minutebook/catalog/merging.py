@@ -2,52 +2,55 @@
 
 from typing import NamedTuple
 
-from minutebook.clock import format_instant, format_optional
-from minutebook.live.entry import Entry
+from minutebook.common.clock import format_instant, format_optional
+from minutebook.common.values import TitleRank
+from minutebook.live.session import BridgeSession
 from minutebook.protocol import CatalogRow, Status
 from minutebook.store.rows import SessionRow
 from minutebook.store.tables import Shelf
-from minutebook.values import TitleRank
 
 
-class Live(NamedTuple):
-    """An entry at one moment, so that a page is consistent however long the store takes."""
+class LiveView(NamedTuple):
+    """A live session at one moment, so that a page is consistent however long the store takes."""
 
+    # The row that it would have if it were stored now.
     unstored: SessionRow
     watermark: int | None
     status: Status
 
     @classmethod
-    def of(cls, entry: Entry) -> "Live":
-        origin = entry.origin
+    def of(cls, session: BridgeSession) -> "LiveView":
+        origin = session.origin
         row = SessionRow(
-            0,
-            entry.id,
-            entry.workspace.id,
-            entry.workspace.cwd,
-            origin.agent,
-            origin.machine,
-            origin.person,
-            entry.workspace.cwd,
+            key=0,
+            id=session.id,
+            workspace_id=session.workspace.id,
+            cwd=session.workspace.cwd,
+            agent=origin.agent,
+            machine=origin.machine,
+            person=origin.person,
+            project=session.workspace.cwd,
+            parent_session_id=origin.parent_session_id,
+            source_type=origin.source_type,
+            source_id=origin.source_id,
+            created_at=session.created_at,
+            last_heartbeat_at=session.created_at,
+            updated_at=session.created_at,
         )
-        row.created_at = row.last_heartbeat_at = row.updated_at = entry.created_at
-        row.source_type, row.source_id = origin.source_type, origin.source_id
-        row.parent_session_id = origin.parent_session_id
-        return cls(row, entry.watermark, entry.status())
+        return cls(row, session.watermark, session.status())
 
 
-def activity(row: SessionRow, live: Live | None) -> int:
-    return max(row.updated_at, live.watermark or 0) if live else row.updated_at
+def last_active_at(row: SessionRow, live: LiveView | None) -> int:
+    if live and live.watermark:
+        return max(row.updated_at, live.watermark)
+    return row.updated_at
 
 
-def merge(row: SessionRow, live: Live | None, active_minutes: int, organized: bool) -> CatalogRow:
-    stored = bool(row.key)
+def merge(row: SessionRow, live: LiveView | None, active_minutes: int, organized: bool) -> CatalogRow:
     merged = CatalogRow(
         session_id=row.id,
         workspace_cwd=row.cwd,
         created_at=format_instant(row.created_at),
-        updated_at=format_instant(activity(row, live)) if stored or (live and live.watermark) else None,
-        display_name=(row.title or "") if stored else None,
         agent=row.agent,
         machine=row.machine,
         person=row.person,
@@ -58,17 +61,31 @@ def merge(row: SessionRow, live: Live | None, active_minutes: int, organized: bo
         source_id=row.source_id,
         parent_session_id=row.parent_session_id,
         is_archived=row.shelf == Shelf.ARCHIVED,
-        client_count=live.status.client_count if live else 0,
-        has_active_prompt=live.status.has_active_prompt if live else False,
+        client_count=0,
+        has_active_prompt=False,
     )
+    is_stored = bool(row.key)
+    if is_stored or (live and live.watermark):
+        merged.updated_at = format_instant(last_active_at(row, live))
+    if is_stored:
+        merged.display_name = row.title or ""
     if row.title:
         merged.title_source = "manual" if row.title_rank >= TitleRank.NAMED_IN_AGENT else "auto"
     if live:
-        merged.is_waiting_for_permission = live.status.is_waiting_for_permission
-        merged.is_waiting_for_user_question = live.status.is_waiting_for_user_question
-        merged.pending_interaction_count = live.status.pending_interaction_count
-        merged.has_turn_error, merged.turn_error = live.status.has_turn_error, live.status.turn_error
+        _add_live_state(merged, live.status)
     if organized:
-        merged.is_pinned, merged.pinned_at = row.pinned_at is not None, format_optional(row.pinned_at)
-        merged.group_id, merged.color = row.group_id, row.color
+        merged.is_pinned = row.pinned_at is not None
+        merged.pinned_at = format_optional(row.pinned_at)
+        merged.group_id = row.group_id
+        merged.color = row.color
     return merged
+
+
+def _add_live_state(row: CatalogRow, status: Status) -> None:
+    row.client_count = status.client_count
+    row.has_active_prompt = status.has_active_prompt
+    row.is_waiting_for_permission = status.is_waiting_for_permission
+    row.is_waiting_for_user_question = status.is_waiting_for_user_question
+    row.pending_interaction_count = status.pending_interaction_count
+    row.has_turn_error = status.has_turn_error
+    row.turn_error = status.turn_error

@@ -1,24 +1,26 @@
 """A page of the catalog, and the cursor that keeps rows from repeating.
 
-A watermark vanishes when its entry retires, and its row falls back behind the cursor. So the cursor carries
+A watermark vanishes when its session retires, and its row falls back behind the cursor. So the cursor carries
 the ids that were listed while live, and later pages leave them out.
 """
 
 import heapq
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from minutebook import cursors
-from minutebook.catalog.merging import Live, activity, merge
-from minutebook.protocol import CatalogPage
-from minutebook.store import groups, listing
-from minutebook.store.listing import PINNED, UNGROUPED, Key, Selection, Snapshot
+from minutebook.catalog.merging import LiveView, last_active_at, merge
+from minutebook.common import cursors
+from minutebook.common.ids import is_session_id
+from minutebook.protocol import CatalogPage, CatalogRow
+from minutebook.store.database import Store
+from minutebook.store.listing import PINNED, UNGROUPED, Selection, SortKey
 from minutebook.store.rows import SessionRow
-from minutebook.values import is_session_id
+from minutebook.store.snapshot import Snapshot, with_snapshot
 
 MAX_CARRY = 64
+_WALK_PAGE = 1000
 
 
 class Cursor(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -36,69 +38,89 @@ def read_cursor(text: str, selection: Selection) -> Cursor:
     cursors.check_scope(cursor.scope, cursors.scope(selection))
     if len(cursor.emitted) > MAX_CARRY:
         raise cursors.invalid(f"it carries over {MAX_CARRY} ids")
-    out_of_range = (cursor.pinned and not selection.organized) or (
-        selection.by_creation and cursor.at >= 2**31
-    )
-    if out_of_range or not all(map(is_session_id, [cursor.id, *cursor.emitted])):
+    has_bad_pin = cursor.pinned and not selection.organized
+    has_bad_key = selection.by_creation and cursor.at >= 2**31
+    if has_bad_pin or has_bad_key or not all(map(is_session_id, [cursor.id, *cursor.emitted])):
         raise cursors.invalid("it is not one that this server gave out")
     return cursor
 
 
 def page(
-    snapshot: Snapshot, selection: Selection, live: Mapping[str, Live], size: int, cursor: Cursor | None
+    snapshot: Snapshot, selection: Selection, live: Mapping[str, LiveView], size: int, cursor: Cursor | None
 ) -> CatalogPage:
-    if selection.group not in (None, PINNED, UNGROUPED):
-        groups.require(snapshot, selection.workspace_id, selection.group or "", "group")
-    after = Key(not cursor.pinned, -cursor.at, cursor.id) if cursor else None
+    if selection.group is not None and selection.group not in (PINNED, UNGROUPED):
+        snapshot.require_group(selection.workspace_id, selection.group)
+    after = SortKey(not cursor.pinned, -cursor.at, cursor.id) if cursor else None
     emitted = cursor.emitted if cursor else []
-    stored = listing.by_id(snapshot, [*live, *emitted])
+    # The stored rows whose place in the list may not be the one that they have in the index.
+    displaced = snapshot.by_id([*live, *emitted])
 
-    def key(row: SessionRow, entry: Live | None = None) -> Key:
-        if selection.by_creation:
-            return Key(True, -row.key, row.id)
-        return Key(not (selection.organized and row.pinned_at is not None), -activity(row, entry), row.id)
+    def is_ahead(row: SessionRow, view: LiveView | None = None) -> bool:
+        return selection.admits(row) and (after is None or _sort_key(selection, row, view) > after)
 
-    def is_ahead(row: SessionRow, entry: Live | None = None) -> bool:
-        return selection.admits(row) and (after is None or key(row, entry) > after)
-
-    candidates = [
-        row
-        for session_id, entry in live.items()
-        if session_id not in emitted
-        and is_ahead(row := stored.get(session_id, entry.unstored), entry)
-        and (row.key or not selection.by_creation)
-    ]
+    candidates = []
+    for session_id, view in live.items():
+        row = displaced.get(session_id, view.unstored)
+        has_a_place = bool(row.key) or not selection.by_creation
+        if has_a_place and session_id not in emitted and is_ahead(row, view):
+            candidates.append(row)
     minutes: dict[int, int] = {}
     if not selection.only_live:
-        # The range also has the live and emitted rows, at their stored keys. Read enough to do without them.
-        limit = size + 1 + sum(map(is_ahead, stored.values()))
-        for row, count in listing.stored_after(snapshot, selection, after, limit):
+        # The index also has the displaced rows. Read enough to do without them.
+        limit = size + 1 + sum(map(is_ahead, displaced.values()))
+        for row, count in snapshot.stored_after(selection, after, limit):
             minutes[row.key] = count
-            if row.id not in stored:
+            if row.id not in displaced:
                 candidates.append(row)
-    rows = heapq.nsmallest(size + 1, candidates, key=lambda row: key(row, live.get(row.id)))
 
+    rows = heapq.nsmallest(size + 1, candidates, key=lambda row: _sort_key(selection, row, live.get(row.id)))
     next_cursor = None
     if len(rows) > size:
         del rows[size:]
-        last = key(rows[-1], live.get(rows[-1].id))
-        listed = [] if selection.by_creation else [*emitted, *(row.id for row in rows if row.id in live)]
-        carried = carry(listed, {each: key(row) for each, row in stored.items()}, last)
-        next_cursor = cursors.encode(
-            Cursor(cursors.scope(selection), not last.unpinned, -last.age, last.id, carried)
-        )
-    minutes |= listing.active_minutes(snapshot, (row for row in rows if row.key not in minutes))
+        listed_live = [*emitted, *(row.id for row in rows if row.id in live)]
+        last = _sort_key(selection, rows[-1], live.get(rows[-1].id))
+        next_cursor = _write_cursor(selection, last, listed_live, displaced)
+    minutes |= snapshot.active_minutes(row for row in rows if row.key not in minutes)
     merged = [merge(row, live.get(row.id), minutes.get(row.key, 0), selection.organized) for row in rows]
     return CatalogPage(merged, next_cursor)
 
 
-def carry(listed: Iterable[str], stored: Mapping[str, Key], last: Key) -> list[str]:
+def _sort_key(selection: Selection, row: SessionRow, live: LiveView | None = None) -> SortKey:
+    if selection.by_creation:
+        return SortKey(True, -row.key, row.id)
+    is_pinned = selection.organized and row.pinned_at is not None
+    return SortKey(not is_pinned, -last_active_at(row, live), row.id)
+
+
+def _write_cursor(
+    selection: Selection, last: SortKey, listed_live: list[str], stored: Mapping[str, SessionRow]
+) -> str:
+    cursor = Cursor(cursors.scope(selection), pinned=not last.unpinned, at=-last.age, id=last.id)
+    if not selection.by_creation:
+        stored_keys = {session_id: _sort_key(selection, row) for session_id, row in stored.items()}
+        cursor.emitted = carry(listed_live, stored_keys, last)
+    return cursors.encode(cursor)
+
+
+def carry(listed: Sequence[str], stored: Mapping[str, SortKey], last: SortKey) -> list[str]:
     """The ids that could still come up after `last`, as many as fit."""
-    ids = list(listed)
-    # Unpinned is the furthest back that a row can fall, and a row that isn't stored yet may land anywhere.
-    exposed = [each for each in ids if each in stored and stored[each]._replace(unpinned=True) > last]
-    # The highest keys are dropped first: the walk passes them soonest.
-    kept = [each for each in ids if each not in stored] + sorted(
-        exposed, key=stored.__getitem__, reverse=True
-    )
-    return kept[:MAX_CARRY]
+    # A row that isn't stored yet may land anywhere.
+    unstored = [each for each in listed if each not in stored]
+    # Losing its pin is the furthest back that a stored row can fall.
+    may_repeat = [each for each in listed if each in stored and stored[each]._replace(unpinned=True) > last]
+    # The rows that the walk will pass soonest are the first to be dropped.
+    may_repeat.sort(key=lambda each: stored[each], reverse=True)
+    return (unstored + may_repeat)[:MAX_CARRY]
+
+
+async def list_stored(store: Store, selection: Selection, limit: int | None) -> tuple[list[CatalogRow], bool]:
+    """Walk the stored sessions, with no server. Also says whether there are more than the limit."""
+    rows: list[CatalogRow] = []
+    cursor = None
+    while True:
+        size = _WALK_PAGE if limit is None else min(limit - len(rows), _WALK_PAGE)
+        found = await with_snapshot(store, page, selection, {}, size, cursor)
+        rows += found.sessions
+        if found.next_cursor is None or len(rows) == limit:
+            return rows, found.next_cursor is not None
+        cursor = read_cursor(found.next_cursor, selection)

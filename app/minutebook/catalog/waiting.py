@@ -6,14 +6,14 @@ from contextlib import contextmanager, suppress
 
 from msgspec import Struct
 
-from minutebook import cursors
-from minutebook.catalog.merging import Live, activity, merge
+from minutebook.catalog.merging import LiveView, last_active_at, merge
+from minutebook.common import cursors
 from minutebook.errors import SessionNotFound, Unavailable
 from minutebook.live.bridge import Bridge
 from minutebook.protocol import WaitResult
-from minutebook.store import listing
 from minutebook.store.database import Store
 from minutebook.store.rows import SessionRow
+from minutebook.store.snapshot import Snapshot, with_snapshot
 from minutebook.store.tables import Shelf
 
 MAX_WAITS = 1000
@@ -36,7 +36,7 @@ class Waits:
         self._alarms: dict[str, set[asyncio.Event]] = {}
         self._count = 0
         self._stopping = False
-        bridge.listeners.append(lambda entry: self._wake([entry.id]))
+        bridge.listeners.append(lambda session: self._wake([session.id]))
         store.listeners.append(lambda changes: self._wake(changes.worked))
 
     async def wait(self, session_id: str, cursor: str | None, timeout_ms: int) -> WaitResult:
@@ -44,26 +44,28 @@ class Waits:
         if seen and seen.session_id != session_id:
             raise cursors.invalid("it belongs to another session")
         loop = asyncio.get_running_loop()
-        deadline, row = loop.time() + timeout_ms / 1000, None
+        deadline = loop.time() + timeout_ms / 1000
+        last_row = None
         with self._alarm(session_id) as alarm:
             while True:
                 alarm.clear()
-                stored, minutes = await self._store.read(_stored, session_id)
-                entry = self._bridge.entries.get(session_id)
-                live = Live.of(entry) if entry else None
+                stored, minutes = await with_snapshot(self._store, _stored, session_id)
+                session = self._bridge.sessions.get(session_id)
+                live = LiveView.of(session) if session else None
                 # A session that was only live, and closed during the wait, is shown as it last was.
-                row = stored or (live.unstored if live else row)
+                row = last_row = stored or (live.unstored if live else last_row)
                 if row is None:
                     raise SessionNotFound(session_id)
-                epoch, count = (entry.events.epoch, entry.turns_and_waits) if entry else (None, 0)
-                now = _Cursor(session_id, activity(row, live), minutes, epoch, count)
-                left = deadline - loop.time()
-                if now != seen or left <= 0 or self._stopping:
-                    return WaitResult(
-                        now != seen, cursors.encode(now), merge(row, live, minutes, organized=False)
-                    )
+                current = _Cursor(session_id, last_active_at(row, live), minutes, None, 0)
+                if session:
+                    current.epoch = session.events.epoch
+                    current.turns_and_waits = session.turns_and_waits
+                seconds_left = deadline - loop.time()
+                if current != seen or seconds_left <= 0 or self._stopping:
+                    merged = merge(row, live, minutes, organized=False)
+                    return WaitResult(current != seen, cursors.encode(current), merged)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(alarm.wait(), min(left, _LOOK_AGAIN_SECONDS))
+                    await asyncio.wait_for(alarm.wait(), min(seconds_left, _LOOK_AGAIN_SECONDS))
 
     def release_all(self) -> None:
         self._stopping = True
@@ -78,7 +80,8 @@ class Waits:
     def _alarm(self, session_id: str) -> Iterator[asyncio.Event]:
         if self._count >= MAX_WAITS:
             raise Unavailable(f"There are already {MAX_WAITS:,} waits.", "too_many_subscribers")
-        alarm, alarms = asyncio.Event(), self._alarms.setdefault(session_id, set())
+        alarm = asyncio.Event()
+        alarms = self._alarms.setdefault(session_id, set())
         alarms.add(alarm)
         self._count += 1
         try:
@@ -90,8 +93,8 @@ class Waits:
                 del self._alarms[session_id]
 
 
-def _stored(snapshot: listing.Snapshot, session_id: str) -> tuple[SessionRow | None, int]:
-    row = listing.by_id(snapshot, [session_id]).get(session_id)
+def _stored(snapshot: Snapshot, session_id: str) -> tuple[SessionRow | None, int]:
+    row = snapshot.by_id([session_id]).get(session_id)
     if row is None or row.shelf == Shelf.DELETED:
         return None, 0
-    return row, listing.active_minutes(snapshot, [row]).get(row.key, 0)
+    return row, snapshot.active_minutes([row]).get(row.key, 0)

@@ -1,16 +1,15 @@
-"""`minutebook timesheet` and `minutebook calendar`."""
+"""`minutebook timesheet`."""
 
-import asyncio
 from typing import Any
 
 import click
 
 from minutebook.cli import options, output
-from minutebook.settings import Settings
-from minutebook.timeline.history import ProjectBlock
-from minutebook.timeline.timesheet import Bill, Options, Row, Sum, Timesheet
+from minutebook.cli.output import TableRow
+from minutebook.common.text import duration
+from minutebook.config.settings import Settings
+from minutebook.models import Row, Sum, Timesheet
 from minutebook.timeline.work import Query
-from minutebook.values import duration
 
 
 @click.command()
@@ -48,18 +47,17 @@ def timesheet(
     **chosen: Any,
 ) -> None:
     """Sync, then show the time and the amount to bill each client for each day."""
-    from minutebook import reports
-    from minutebook.cli.syncing import synced_store
-    from minutebook.exports import spreadsheets
+    from minutebook.billing import spreadsheets
+    from minutebook.billing.billing import make_timesheet
+    from minutebook.billing.terms import Options
+    from minutebook.cli.reporting import run_report
 
     if as_json and form not in ("table", "json"):
         raise click.UsageError(f"Give either --json or --format {form}, not both.")
 
-    async def load() -> Bill:
-        async with synced_store(settings, options.clock(), no_sync) as store:
-            return await reports.bill(store, query, settings, Options(**chosen), options.clock()())
-
-    sheet, lines = asyncio.run(load())
+    sheet, lines = run_report(
+        settings, no_sync, lambda reports: make_timesheet(reports, query, Options(**chosen))
+    )
     if as_json or form == "json":
         output.print_json(sheet)
     elif form != "table":
@@ -77,54 +75,22 @@ def timesheet(
 
 def _print(sheet: Timesheet) -> None:
     several_people = len({row.person for row in sheet.rows}) > 1
-
-    def line(client: str, when: str, person: str, of: Row | Sum, amounts: dict[str, str]) -> list[str]:
-        times = map(duration, (of.active_minutes, of.block_minutes, round(of.minutes, 2), of.billed_minutes))
-        money = " + ".join(f"{amount} {currency}".strip() for currency, amount in amounts.items())
-        return [client, when, person if several_people else "", *times, money]
-
-    lines, colors = [], list[str | None]()
+    lines = []
     for account in sheet.clients:
         rows = [row for row in sheet.rows if row.client == account.client]
-        lines += [
-            line(
-                row.client,
-                f"{row.date:%a %Y-%m-%d}",
-                row.person,
-                row,
-                {row.currency or "": row.amount} if row.amount else {},
-            )
-            for row in rows
-        ]
-        colors += [None] * len(rows)
+        for row in rows:
+            amounts = {row.currency or "": row.amount} if row.amount else {}
+            person = row.person if several_people else ""
+            lines.append(TableRow([row.client, f"{row.date:%a %Y-%m-%d}", person, *_figures(row, amounts)]))
         if len(rows) > 1 and len(sheet.clients) > 1:
-            lines.append(line(account.client, "Subtotal", "", account.totals, account.totals.amounts))
-            colors.append("cyan")
-    lines.append(line("Total", "", "", sheet.totals, sheet.totals.amounts))
+            figures = _figures(account.totals, account.totals.amounts)
+            lines.append(TableRow([account.client, "Subtotal", "", *figures], "cyan"))
+    lines.append(TableRow(["Total", "", "", *_figures(sheet.totals, sheet.totals.amounts)], "green"))
     headings = ["Client", "Date", "Person", "Active", "Blocks", "Share", "Billed", "Amount"]
-    output.print_table(headings, lines, right=range(3, 8), colors=[*colors, "green"])
+    output.print_table(headings, lines, right=range(3, 8))
 
 
-@click.command()
-@options.no_sync
-@options.as_json
-@options.with_settings("database")
-@options.with_range
-def calendar(settings: Settings, query: Query, no_sync: bool, as_json: bool) -> None:
-    """Sync, then print the blocks as iCalendar events."""
-    from minutebook import reports
-    from minutebook.cli.syncing import synced_store
-
-    async def load() -> list[ProjectBlock]:
-        async with synced_store(settings, options.clock(), no_sync) as store:
-            return await reports.whole_blocks(store, query)
-
-    blocks = asyncio.run(load())
-    if notice := query.period.retention_notice(settings.retention_days, options.clock()()):
-        output.warn(notice)
-    if as_json:
-        output.print_json({"events": blocks})
-    else:
-        from minutebook.exports.calendar import write
-
-        click.echo(write(blocks, notice), nl=False)
+def _figures(of: Row | Sum, amounts: dict[str, str]) -> list[str]:
+    times = of.active_minutes, of.block_minutes, round(of.minutes, 2), of.billed_minutes
+    money = " + ".join(f"{amount} {currency}".strip() for currency, amount in amounts.items())
+    return [*map(duration, times), money]

@@ -2,19 +2,28 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from zoneinfo import ZoneInfo
 
 import click
 
 from minutebook.cli import options, output
-from minutebook.clock import parse_instant, to_datetime
+from minutebook.cli.output import TableRow
+from minutebook.common.clock import parse_instant, to_datetime
+from minutebook.common.folders import workspace_id
+from minutebook.common.text import duration
+from minutebook.common.values import MAX_PATH, storable
+from minutebook.config.settings import Settings
 from minutebook.protocol import CatalogRow
-from minutebook.settings import Settings
-from minutebook.values import MAX_PATH, duration, storable, workspace_id
 
 _SHOWN = 30
-_STATES = {"permission": "yellow", "question": "yellow", "running": "green", "idle": None}
+# In the order in which `status` lists them, each with its colour.
+_STATES = {
+    "waiting for permission": "yellow",
+    "waiting for an answer": "yellow",
+    "running": "green",
+    "idle": None,
+}
 
 
 @click.command()
@@ -35,7 +44,7 @@ def sessions(
     as_json: bool,
 ) -> None:
     """List the stored sessions: pinned ones first, then the most recently active."""
-    from minutebook.catalog import paging
+    from minutebook.catalog.paging import list_stored
     from minutebook.store.database import open_store
     from minutebook.store.listing import Selection
 
@@ -45,25 +54,18 @@ def sessions(
     selection = Selection(
         workspace_id=only, archived=archived, organized=True, agent=agent and storable(agent)
     )
-    most = (0 if as_json else _SHOWN) if limit is None else limit
+    if limit is None and not as_json:
+        limit = _SHOWN
 
     async def load() -> tuple[list[CatalogRow], bool]:
-        rows, cursor = list[CatalogRow](), None
         async with open_store(settings.database) as store:
-            while True:
-                page = await store.read(
-                    paging.page, selection, {}, min(most - len(rows), 1000) if most else 1000, cursor
-                )
-                rows += page.sessions
-                if page.next_cursor is None or len(rows) == most:
-                    return rows, page.next_cursor is not None
-                cursor = paging.read_cursor(page.next_cursor, selection)
+            return await list_stored(store, selection, limit or None)
 
     rows, has_more = asyncio.run(load())
     if as_json:
         output.print_json({"sessions": rows})
     elif rows:
-        _print(rows, settings.zone(), "Pin", ["*" if row.is_pinned else "" for row in rows])
+        _print(rows, settings.zone(), "Pin", _pin)
     else:
         click.echo("No stored session matches. `minutebook sync` reads this machine's transcripts.")
     if has_more:
@@ -82,31 +84,38 @@ def status(settings: Settings, as_json: bool) -> None:
     if as_json:
         output.print_json({"sessions": rows})
     elif rows:
-        _print(rows, settings.zone(), "State", [_state(row) for row in rows])
+        _print(rows, settings.zone(), "State", _state)
     else:
         click.echo("No session is live.")
 
 
 def _state(row: CatalogRow) -> str:
-    if row.is_waiting_for_permission or row.is_waiting_for_user_question:
-        return "permission" if row.is_waiting_for_permission else "question"
+    if row.is_waiting_for_permission:
+        return "waiting for permission"
+    if row.is_waiting_for_user_question:
+        return "waiting for an answer"
     return "running" if row.has_active_prompt else "idle"
 
 
-def _print(rows: Sequence[CatalogRow], zone: ZoneInfo, heading: str, marks: Sequence[str]) -> None:
-    lines = [
-        [
-            f"waiting for {'an answer' if mark == 'question' else mark}"
-            if _STATES.get(mark) == "yellow"
-            else mark,
-            f"{to_datetime(parse_instant(row.updated_at or row.created_at)).astimezone(zone):%Y-%m-%d %H:%M}",
+def _pin(row: CatalogRow) -> str:
+    return "*" if row.is_pinned else ""
+
+
+def _print(
+    rows: Sequence[CatalogRow], zone: ZoneInfo, heading: str, mark: Callable[[CatalogRow], str]
+) -> None:
+    lines = []
+    for row in rows:
+        last_active = to_datetime(parse_instant(row.updated_at or row.created_at)).astimezone(zone)
+        cells = [
+            mark(row),
+            f"{last_active:%Y-%m-%d %H:%M}",
             duration(row.active_minutes),
             row.agent,
             row.session_id,
             row.project,
             row.display_name or "",
         ]
-        for row, mark in zip(rows, marks, strict=True)
-    ]
+        lines.append(TableRow(cells, _STATES.get(mark(row))))
     headings = [heading, "Last active", "Worked", "Agent", "Session", "Project", "Title"]
-    output.print_table(headings, lines, right={2}, colors=[_STATES.get(mark) for mark in marks])
+    output.print_table(headings, lines, right={2})

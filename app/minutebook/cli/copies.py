@@ -1,7 +1,6 @@
 """The commands that copy a store."""
 
 import asyncio
-import signal
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,8 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from minutebook.cli import options, output
-from minutebook.settings import Settings
-from minutebook.values import counted, plain
+from minutebook.cli.stopping import until_stopped
+from minutebook.common.text import counted, plain
+from minutebook.config.settings import Settings
 
 if TYPE_CHECKING:
     from minutebook.store.copying import Contents
@@ -53,12 +53,9 @@ def copy_to(settings: Settings, target: str, as_json: bool) -> None:
 
 
 def _run(job: Coroutine[None, None, None]) -> None:
-    """SIGTERM is taken as Ctrl-C, so that a copy that is cut short is cleared away."""
-    before = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    try:
-        asyncio.run(job)
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    """A copy that is cut short is cleared away."""
+    if not asyncio.run(until_stopped(job)):
+        raise click.Abort
 
 
 def _show(verb: str, held: "Contents", source: object, target: object, as_json: bool) -> None:

@@ -5,15 +5,17 @@ from collections.abc import Callable
 
 import click
 
-from minutebook import paths
 from minutebook.agents import AGENTS
-from minutebook.agents.base import Agent
+from minutebook.agents.base.agent import Agent
 from minutebook.cli import options, output
+from minutebook.common.text import plain
+from minutebook.config import paths
+from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
-from minutebook.settings import Settings
-from minutebook.values import plain
 
-_agents = click.argument("names", metavar="[AGENT]...", nargs=-1, type=click.Choice(list(AGENTS)))
+_WITH_HOOKS = {name: agent for name, agent in AGENTS.items() if agent.hooks}
+
+_agents = click.argument("names", metavar="[AGENT]...", nargs=-1, type=click.Choice(list(_WITH_HOOKS)))
 
 
 @click.group()
@@ -28,9 +30,10 @@ def install(names: tuple[str, ...], as_json: bool) -> None:
     """Add the hooks, for the agents named or for all that are on this machine."""
     from minutebook.hook import wiring
 
-    agents = [AGENTS[name] for name in names] or [each for each in AGENTS.values() if each.home().is_dir()]
+    present = [agent for agent in _WITH_HOOKS.values() if agent.main_root().is_dir()]
+    agents = [AGENTS[name] for name in names] or present
     if not agents:
-        folders = ", ".join(str(agent.home()) for agent in AGENTS.values())
+        folders = ", ".join(str(agent.main_root()) for agent in _WITH_HOOKS.values())
         raise MinutebookError(f"None of {folders} exists. Name an agent to install its hooks anyway.")
     if any(os.environ.get(f"MINUTEBOOK_{name}") for name in ("URL", "TOKEN")):
         output.warn(
@@ -48,7 +51,7 @@ def uninstall(names: tuple[str, ...], as_json: bool) -> None:
     """Remove Minutebook's hooks, and no others."""
     from minutebook.hook import wiring
 
-    agents = [AGENTS[name] for name in names or AGENTS]
+    agents = [AGENTS[name] for name in names or _WITH_HOOKS]
     _change(agents, wiring.uninstall, as_json, "Removed from {file}.", "None to remove.")
 
 
@@ -59,14 +62,17 @@ def _change(
 
     results = []
     for agent in agents:
-        file, changed, problem = str(wiring.settings_file(agent)), False, None
+        file = str(wiring.settings_file(agent))
+        changed = False
+        problem = None
         try:
             changed = change(agent)
             if events := wiring.edited(agent):
                 output.warn(f"Your own command for {', '.join(events)} in {file} was left as it is.")
         except MinutebookError as error:
             problem = str(error)
-        message = problem or (done if changed else same).format(file=file, approval=agent.hooks.approval)
+        template = done if changed else same
+        message = problem or template.format(file=file, approval=wiring.hooks_of(agent).approval)
         results.append({"agent": agent.name, "file": file, "changed": changed, "error": problem})
         if problem or not as_json:
             click.echo(plain(f"{agent.label}: {message}"), err=bool(problem))
@@ -89,6 +95,6 @@ def hook(agent: str) -> None:
 @options.with_settings("url", "token")
 def mcp(settings: Settings) -> None:
     """Serve the tools sos, update, eos and history over stdio."""
-    from minutebook.mcp import create_server
+    from minutebook.mcp.server import create_server
 
     create_server(settings).run()

@@ -6,7 +6,8 @@ import click
 
 from minutebook import __version__
 from minutebook.cli import output
-from minutebook.cli.billing import calendar, timesheet
+from minutebook.cli.billing import timesheet
+from minutebook.cli.calendar import calendar
 from minutebook.cli.catalog import sessions, status
 from minutebook.cli.copies import backup, copy_to
 from minutebook.cli.doctor import doctor

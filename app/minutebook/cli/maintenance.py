@@ -5,8 +5,8 @@ import asyncio
 import click
 
 from minutebook.cli import options, output
-from minutebook.settings import Settings
-from minutebook.values import counted
+from minutebook.common.text import counted
+from minutebook.config.settings import Settings
 
 
 @click.command()
@@ -15,12 +15,12 @@ from minutebook.values import counted
 @options.with_settings("database", "retention_days")
 def sweep(settings: Settings, dry_run: bool, as_json: bool) -> None:
     """Delete the minutes that are past retention."""
-    from minutebook.store import retention
+    from minutebook.ledger import sweeping
     from minutebook.store.database import open_store
 
-    async def main() -> retention.Sweep:
+    async def main() -> sweeping.Sweep:
         async with open_store(settings.database) as store:
-            return await retention.sweep(store, settings.retention_days, options.clock()(), dry_run=dry_run)
+            return await sweeping.sweep(store, settings.retention_days, options.clock()(), dry_run=dry_run)
 
     result = asyncio.run(main())
     if as_json:
@@ -39,23 +39,22 @@ def sweep(settings: Settings, dry_run: bool, as_json: bool) -> None:
 @options.with_settings("database")
 def purge(settings: Settings, ids: tuple[str, ...], yes: bool, as_json: bool) -> None:
     """Erase sessions and their minutes for good."""
-    from minutebook.store import sessions
+    from minutebook.ledger.ledger import Ledger
     from minutebook.store.database import open_store
 
-    now, wanted = options.clock()(), list(dict.fromkeys(ids))
+    clock = options.clock()
+    wanted = list(dict.fromkeys(ids))
     what = counted(len(wanted), "session")
 
     async def count() -> int:
         async with open_store(settings.database) as store:
-            return sum(
-                [(await store.read(sessions.get, each, settings, now)).active_minutes for each in wanted]
-            )
+            ledger = Ledger(store, settings, clock)
+            sessions = [await ledger.session(each) for each in wanted]
+        return sum(session.active_minutes for session in sessions)
 
     async def erase() -> int:
         async with open_store(settings.database) as store:
-            return await store.write(
-                lambda connection: sum(sessions.purge(connection, each, now) for each in wanted)
-            )
+            return await Ledger(store, settings, clock).purge(*wanted)
 
     if not yes:
         minutes = counted(asyncio.run(count()), "minute")

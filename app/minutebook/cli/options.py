@@ -7,9 +7,11 @@ from typing import Any
 
 import click
 
-from minutebook.clock import Clock, system_clock
+from minutebook.agents import AGENTS
+from minutebook.common.clock import Clock, system_clock
+from minutebook.common.values import MAX_DAYS, MAX_GAP
+from minutebook.config.loading import load_settings
 from minutebook.errors import BadSetting, InvalidInput
-from minutebook.settings import MAX_DAYS, MAX_GAP, load_settings
 from minutebook.timeline.period import DEFAULT_DAYS, choose_period
 from minutebook.timeline.work import Filter, Query
 
@@ -75,7 +77,8 @@ def with_range(command: Command) -> Command:
     ) -> Any:
         settings = options["settings"]
         try:
-            start, end = first.date() if first else None, last.date() if last else None
+            start = first.date() if first else None
+            end = last.date() if last else None
             period = choose_period(clock()(), settings.zone(tz), days, start, end)
         except InvalidInput as error:
             raise click.UsageError(str(error)) from None
@@ -97,7 +100,7 @@ def with_range(command: Command) -> Command:
             "--gap", type=click.IntRange(0, MAX_GAP), metavar="N", help="The longest pause in a block."
         ),
         click.option("--project", help="Only this project, or root folder."),
-        click.option("--agent", help="Only this agent, such as claude, codex, gemini or qwen."),
+        click.option("--agent", help=f"Only this agent, such as {', '.join(AGENTS)}."),
         click.option("--machine", help="Only this machine."),
         click.option("--person", help="Only this person."),
     ]

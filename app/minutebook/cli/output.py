@@ -3,11 +3,12 @@
 import logging
 import sys
 from collections.abc import Container, Sequence
+from typing import NamedTuple
 
 import click
 import msgspec
 
-from minutebook.values import plain
+from minutebook.common.text import plain
 
 
 def plain_lines(text: str) -> str:
@@ -18,24 +19,29 @@ def print_json(value: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(value), indent=2))
 
 
-def print_table(
-    headings: Sequence[str],
-    rows: Sequence[Sequence[str]],
-    right: Container[int] = (),
-    colors: Sequence[str | None] = (),
-) -> None:
+class TableRow(NamedTuple):
+    cells: Sequence[str]
+    color: str | None = None
+
+
+def print_table(headings: Sequence[str], rows: Sequence[TableRow], right: Container[int] = ()) -> None:
     """Nothing is cut or wrapped, so that ids can be copied. A column with nothing in it is left out."""
     from rich.cells import cell_len
 
-    lines = [[plain(cell) for cell in row] for row in (headings, *rows)]
-    widths = [max(map(cell_len, column)) if any(column[1:]) else 0 for column in zip(*lines, strict=True)]
-    for number, line in enumerate(lines):
-        pads = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = [
-            pads[at] + cell if at in right else cell + pads[at] for at, cell in enumerate(line) if widths[at]
-        ]
-        color = colors[number - 1] if colors and number else None
-        click.secho("  ".join(cells).rstrip(), bold=not number, fg=color)
+    shown = [column for column in range(len(headings)) if any(row.cells[column] for row in rows)]
+    texts = [headings, *([plain(cell) for cell in row.cells] for row in rows)]
+    widths = {column: max(cell_len(cells[column]) for cells in texts) for column in shown}
+
+    def line(cells: Sequence[str]) -> str:
+        padded = []
+        for column, width in widths.items():
+            padding = " " * (width - cell_len(cells[column]))
+            padded.append(padding + cells[column] if column in right else cells[column] + padding)
+        return "  ".join(padded).rstrip()
+
+    click.secho(line(headings), bold=True)
+    for row, cells in zip(rows, texts[1:], strict=True):
+        click.secho(line(cells), fg=row.color)
 
 
 def note(message: str) -> None:

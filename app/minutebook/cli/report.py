@@ -1,22 +1,23 @@
 """`minutebook report`."""
 
-import asyncio
 import shutil
 from collections.abc import Iterator
-from datetime import datetime
-from itertools import groupby
+from itertools import groupby, pairwise
+from zoneinfo import ZoneInfo
 
 import click
 
 from minutebook.cli import options, output
-from minutebook.clock import MINUTE, parse_instant
-from minutebook.settings import Settings
-from minutebook.timeline import history
-from minutebook.timeline.history import Block, Day, Entry, Totals
-from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span, join, split
-from minutebook.timeline.work import Filter, Query, Work, worked_spans
-from minutebook.values import duration, plain
+from minutebook.common.clock import local_time
+from minutebook.common.text import duration, plain
+from minutebook.config.settings import Settings
+from minutebook.reports import answers
+from minutebook.reports.retention import retention_notice
+from minutebook.timeline.blocks import WorkBlock
+from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
+from minutebook.timeline.measures import Minutes, add_up
+from minutebook.timeline.spans import Span, overlaps
+from minutebook.timeline.work import Filter, Query, Work
 
 
 @click.command()
@@ -26,82 +27,79 @@ from minutebook.values import duration, plain
 @options.with_range
 def report(settings: Settings, query: Query, no_sync: bool, as_json: bool) -> None:
     """Sync, then show the days, projects and blocks that were worked."""
-    from minutebook.cli.syncing import synced_store
+    from minutebook.cli.reporting import run_report
 
-    async def load() -> list[Work]:
-        async with synced_store(settings, options.clock(), no_sync) as store:
-            from minutebook.store import work
-
-            return await store.read(work.between, query.reach)
-
-    found = asyncio.run(load())
-    entries, days = history.entries(found, query), history.days(found, query)
-    if notice := query.period.retention_notice(settings.retention_days, options.clock()()):
+    entries, days = run_report(settings, no_sync, lambda reports: reports.compute(query, _both_kinds_of_day))
+    if notice := retention_notice(query.period, settings.retention_days, options.clock()()):
         output.warn(notice)
     if as_json:
-        output.print_json({"entries": entries, "totals": history.totals(days)})
+        output.print_json(
+            {"entries": [answers.entry(each) for each in entries], "totals": answers.totals(days)}
+        )
     elif entries:
-        worked = join(worked_spans(filter(query.filter.admits, found)))
-        click.echo("\n".join(_timeline(query, entries, days, worked)))
+        click.echo("\n".join(_lines(query, entries, days)))
     else:
         filtered = " that matches the filters" if query.filter != Filter() else ""
         click.echo(f"No work{filtered} from {query.period}. --days N looks further back.")
 
 
-def _timeline(query: Query, entries: list[Entry], days: list[Day], worked: list[Span]) -> Iterator[str]:
+def _both_kinds_of_day(work: list[Work], query: Query) -> tuple[list[ProjectDay], list[WholeDay]]:
+    return project_days(work, query), whole_days(work, query)
+
+
+def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay]) -> Iterator[str]:
     """Oldest first, so that today and the totals end up next to the prompt."""
     period = query.period
-    cells = 72 if shutil.get_terminal_size().columns >= 100 else 48
     several_people = len({entry.person for entry in entries}) > 1
-    by_date = {day: list(own) for day, own in groupby(entries, lambda entry: entry.work_date)}
-    frames = dict(zip(period.dates, period.days, strict=True))
-    worked_on = dict(zip(period.dates, split(period.days, worked), strict=True))
+    entries_by_date = {day: list(own) for day, own in groupby(entries, lambda entry: entry.date)}
+    spans_by_date = dict(zip(period.dates, period.days, strict=True))
     for day in reversed(days):
-        own = by_date[day.work_date]
-        blocks = [_span(block) for entry in own for block in entry.blocks]
-        yield f"{click.style(f'{day.work_date:%a %Y-%m-%d}', bold=True)}  {_measures(day)}"
-        bar = _bar(frames[day.work_date], cells, worked_on[day.work_date], blocks)
-        yield f"  {_dim('00')} {bar} {_dim('24')}"
+        span = spans_by_date[day.date]
+        own = entries_by_date[day.date]
+        yield f"{click.style(f'{day.date:%a %Y-%m-%d}', bold=True)}  {_measures(day.minutes)}"
+        yield f"  {_dim('00')} {_bar(span, own)} {_dim('24')}"
         for entry in own:
-            name = plain(entry.project) + (f" ({plain(entry.person)})" if several_people else "")
-            yield f"  {click.style(name, fg='cyan')}  {_dim(_measures(entry))}"
-            yield from (_block(block, period, frames[day.work_date][1]) for block in entry.blocks)
+            name = f"{entry.project} ({entry.person})" if several_people else entry.project
+            yield f"  {click.style(plain(name), fg='cyan')}  {_dim(_measures(entry.minutes))}"
+            for block in entry.blocks:
+                yield _block(block, span, period.zone)
         yield ""
-    totals = history.totals(days)
-    agent_time = f"{duration(totals.agent_minutes)} of agent time"
-    yield f"{click.style('Total', bold=True)}  {_measures(totals)}, {agent_time}"
+    totals = add_up([day.minutes for day in days])
+    agent_time = duration(totals["agent_minutes"])
+    yield f"{click.style('Total', bold=True)}  {_measures(totals)}, {agent_time} of agent time"
     yield _dim(f"{period}, {period.zone}.  █ worked  ░ pause of up to {query.gap} min")
 
 
-def _measures(of: Totals | Entry) -> str:
-    estimated = f" ({duration(of.estimated_minutes)} estimated)" if of.estimated_minutes else ""
-    return f"{duration(of.active_minutes)} active, {duration(of.block_minutes)} in blocks{estimated}"
+def _measures(minutes: Minutes) -> str:
+    text = f"{duration(minutes['active_minutes'])} active, {duration(minutes['block_minutes'])} in blocks"
+    if estimated := minutes["estimated_minutes"]:
+        text += f" ({duration(estimated)} estimated)"
+    return text
 
 
-def _block(block: Block, period: Period, midnight: int) -> str:
+def _block(block: WorkBlock, day: Span, zone: ZoneInfo) -> str:
     def clock(minute: int) -> str:
-        return "24:00" if minute == midnight else f"{datetime.fromtimestamp(minute * 60, period.zone):%H:%M}"
+        return "24:00" if minute == day[1] else f"{local_time(minute, zone):%H:%M}"
 
-    start, end = _span(block)
-    active = f"{duration(block.active_minutes):>7} active" if block.active_minutes else f"{'estimated':>14}"
-    who = plain("  ".join(", ".join(names) for names in (block.agents, block.branches) if names))
-    return f"    {clock(start)}–{clock(end)} {duration(end - start):>7} {active}  {_dim(who)}"
-
-
-def _bar(day: Span, cells: int, worked: list[Span], blocks: list[Span]) -> str:
-    start, minutes = day[0], day[1] - day[0]
-    frames = [
-        (start + minutes * cell // cells, start + minutes * (cell + 1) // cells) for cell in range(cells)
-    ]
-    marks = zip(split(frames, worked), split(frames, blocks), strict=True)
-    runs = groupby("█" if work else "░" if block else "·" for work, block in marks)
-    return "".join(
-        click.style("".join(run), fg=None if mark == "·" else "green", dim=mark == "·") for mark, run in runs
-    )
+    start, end = block.span
+    active = f"{duration(block.active_minutes)} active" if block.active_minutes else "estimated"
+    who = "  ".join(", ".join(names) for names in (block.agents, block.branches) if names)
+    return f"    {clock(start)}–{clock(end)} {duration(block.minutes):>7} {active:>14}  {_dim(plain(who))}"
 
 
-def _span(block: Block) -> Span:
-    return parse_instant(block.start) // MINUTE, parse_instant(block.end) // MINUTE
+def _bar(day: Span, entries: list[ProjectDay]) -> str:
+    width = 72 if shutil.get_terminal_size().columns >= 100 else 48
+    start, end = day
+    cells = list(pairwise(start + (end - start) * cell // width for cell in range(width + 1)))
+    blocks = [block for entry in entries for block in entry.blocks]
+    marks = ["·"] * width
+    # A later layer covers an earlier one.
+    layers = {"░": [block.span for block in blocks], "█": [span for block in blocks for span in block.worked]}
+    for mark, spans in layers.items():
+        for index, _ in overlaps(cells, spans):
+            marks[index] = mark
+    runs = ["".join(run) for _, run in groupby(marks)]
+    return "".join(_dim(run) if "·" in run else click.style(run, fg="green") for run in runs)
 
 
 def _dim(text: str) -> str:

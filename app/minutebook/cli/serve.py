@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 import click
 
 from minutebook.cli import options
-from minutebook.settings import Settings
+from minutebook.config.settings import Settings
 
 
 @click.command()
@@ -35,8 +35,8 @@ def serve(settings: Settings, host: str, port: int, no_sync: bool, demo: bool) -
     # Until the server takes the signal over.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
-    from minutebook.demo import demo_settings
     from minutebook.server import run
+    from minutebook.server.demo import demo_settings
     from minutebook.server.service import Service
     from minutebook.store.database import open_store
 
@@ -45,9 +45,8 @@ def serve(settings: Settings, host: str, port: int, no_sync: bool, demo: bool) -
     async def main() -> None:
         with closing(run.listen(settings, host, port)) as listener:
             async with open_store(settings.database, run.PATIENCE) as store:
-                await run.serve(
-                    Service(settings, store, clock, syncs=not (no_sync or demo), demo=demo), listener
-                )
+                service = Service(settings, store, clock, syncs=not (no_sync or demo), demo=demo)
+                await run.serve(service, listener)
 
     with ExitStack() as stack, asyncio.Runner(loop_factory=run.loop_factory()) as runner:
         if demo:

@@ -1,19 +1,21 @@
 """`minutebook sync`."""
 
 import asyncio
-import signal
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 import click
 
 from minutebook.cli import options, output
+from minutebook.cli.stopping import until_stopped
+from minutebook.common.network import is_url
+from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
-from minutebook.settings import Settings, is_url
 
 if TYPE_CHECKING:
-    from minutebook.sync.syncer import Sink, SyncResult
+    from minutebook.messages.delivery import Sink
+    from minutebook.sync.result import SyncResult
 
 
 @click.command()
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 @options.with_settings("database", "token", "retention_days", "machine", "person")
 def sync(settings: Settings, full: bool, watch: bool, url: str | None, as_json: bool) -> None:
     """Read this machine's transcripts into the store, or into a server."""
-    from minutebook.cli.syncing import sync_once
+    from minutebook.cli.progress import sync_once
     from minutebook.sync import notices
     from minutebook.sync.syncer import Syncer
 
@@ -37,6 +39,10 @@ def sync(settings: Settings, full: bool, watch: bool, url: str | None, as_json: 
         else:
             click.echo(notices.summary(result))
 
+    def show_if_new(result: "SyncResult") -> None:
+        if result.recorded:
+            show(result)
+
     async def follow(syncer: Syncer) -> None:
         from minutebook.sync import watching
 
@@ -46,15 +52,16 @@ def sync(settings: Settings, full: bool, watch: bool, url: str | None, as_json: 
             # A server that is down may come back, but a wrong token stays wrong.
             if error.status < 500:
                 raise
-        await watching.watch(syncer, lambda each: show(each) if each.recorded else None)
+        await watching.watch(syncer, show_if_new)
 
     async def main() -> bool:
         async with _sink(settings, url) as sink:
             syncer = Syncer(sink, settings, options.clock(), follows=watch and bool(url))
             if watch:
-                await _until_stopped(follow(syncer))
+                await until_stopped(follow(syncer))
                 return True
-            show(result := await sync_once(syncer, full))
+            result = await sync_once(syncer, full)
+            show(result)
             return not result.errors
 
     if not asyncio.run(main()):
@@ -70,15 +77,7 @@ async def _sink(settings: Settings, url: str | None) -> AsyncIterator["Sink"]:
         with Client(url, settings.token) as client:
             yield ServerSink(client)
     else:
-        from minutebook.sync.local import LateSink
+        from minutebook.ledger.lazy import LazyLedger
 
-        async with LateSink(settings, options.clock()) as sink:
+        async with LazyLedger(settings, options.clock()) as sink:
             yield sink
-
-
-async def _until_stopped(job: Coroutine[None, None, None]) -> None:
-    task, loop = asyncio.create_task(job), asyncio.get_running_loop()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
-    with suppress(asyncio.CancelledError):
-        await task

@@ -1,21 +1,21 @@
 """The sync that a hook leaves behind. However many hooks fire, one runs and at most one more waits."""
 
-import fcntl
+from filelock import FileLock, Timeout
 
-from minutebook import paths
+from minutebook.config import paths
 from minutebook.hook import failures
 
 
 def main() -> None:
     folder = paths.state_folder()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (folder / "sync-next.lock").open("w") as queue, (folder / "sync.lock").open("w") as turn:
-        try:
-            fcntl.flock(queue, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return  # the one that waits will see what we would have
-        fcntl.flock(turn, fcntl.LOCK_EX)
-        fcntl.flock(queue, fcntl.LOCK_UN)
+    next_in_line = FileLock(folder / "sync-next.lock")
+    try:
+        next_in_line.acquire(blocking=False)
+    except Timeout:
+        return  # the one that waits will see what we would have
+    with FileLock(folder / "sync.lock"):
+        next_in_line.release()
         try:
             _sync()
         except Exception as error:
@@ -26,7 +26,7 @@ def _sync() -> None:
     import asyncio
 
     from minutebook.client import Client
-    from minutebook.settings import load_settings
+    from minutebook.config.loading import load_settings
     from minutebook.sync.remote import ServerSink
     from minutebook.sync.syncer import Syncer
 

@@ -5,7 +5,7 @@ import os
 import time
 from pathlib import Path
 
-from minutebook import paths
+from minutebook.config import paths
 
 
 def file() -> Path:

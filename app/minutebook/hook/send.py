@@ -12,49 +12,71 @@ import time
 from typing import Any, NoReturn
 from urllib.parse import quote, urlsplit
 
-from minutebook import paths
+from minutebook.config import paths
 from minutebook.hook import failures
 
 _PATIENCE = 0.9
 _DEFAULT_URL = "http://127.0.0.1:4180"
 _SENT = (
-    *("session_id", "hook_event_name", "cwd", "transcript_path", "timestamp"),
-    *("prompt_id", "turn_id", "agent_id", "tool_name", "notification_type"),
+    "session_id",
+    "hook_event_name",
+    "cwd",
+    "transcript_path",
+    "timestamp",
+    "prompt_id",
+    "turn_id",
+    "agent_id",
+    "tool_name",
+    "notification_type",
 )
 
 
-def run(agent: str) -> NoReturn:
-    sent_at = time.time_ns() // 10**6
-    # What stands here when the time is up is recorded.
-    problem = ["Nothing complete came on stdin."]
+class _Attempt(threading.Thread):
+    """A thread, since no socket timeout covers a slow name lookup or a stdin that never closes."""
 
-    def attempt() -> None:
+    def __init__(self, agent: str) -> None:
+        super().__init__(daemon=True)
+        self._agent = agent
+        self._sent_at = time.time_ns() // 10**6
+        # What to record if the present step fails, or the time is up. None once all is done.
+        self.problem: str | None = "Nothing complete came on stdin."
+
+    def run(self) -> None:
         try:
-            event = essentials(json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace")))
-            problem[0] = f"Can't read the settings in {paths.config_file()}."
-            settings = _settings()
-            url = settings.get("url", _DEFAULT_URL)
-            problem[0] = f"No answer from {url}."
-            event |= {"sent_at": sent_at, "machine": settings.get("machine", socket.gethostname())}
-            event["person"] = settings.get("person", "me")
-            status, answer = _post(url, f"/hooks/{quote(agent, safe='')}", settings.get("token"), event)
-            if status != 200:
-                problem[0] = f"{url} answered {status}. {answer.get('error', '')}"
-                return
-            problem[0] = "Can't start a sync."
-            if answer.get("sync"):
-                _start_backfill()
-            problem.clear()
+            self._send()
         except Exception as error:
-            problem[0] += f" ({getattr(error, 'strerror', None) or type(error).__name__})"
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            self.problem = f"{self.problem} ({cause})"
 
+    def _send(self) -> None:
+        event = essentials(json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace")))
+
+        self.problem = f"Can't read the settings in {paths.config_file()}."
+        settings = _settings()
+        event["sent_at"] = self._sent_at
+        event["machine"] = settings.get("machine", socket.gethostname())
+        event["person"] = settings.get("person", "me")
+
+        url = settings.get("url", _DEFAULT_URL)
+        self.problem = f"No answer from {url}."
+        status, answer = _post(url, f"/hooks/{quote(self._agent, safe='')}", settings.get("token"), event)
+        if status != 200:
+            self.problem = f"{url} answered {status}. {answer.get('error', '')}"
+            return
+
+        self.problem = "Can't start a sync."
+        if answer.get("sync"):
+            _start_backfill()
+        self.problem = None
+
+
+def run(agent: str) -> NoReturn:
     try:
-        # A thread, since no socket timeout covers a slow name lookup or a stdin that never closes.
-        worker = threading.Thread(target=attempt, daemon=True)
-        worker.start()
-        worker.join(_PATIENCE)
-        for each in problem:
-            failures.record(agent, each)
+        attempt = _Attempt(agent)
+        attempt.start()
+        attempt.join(_PATIENCE)
+        if problem := attempt.problem:
+            failures.record(agent, problem)
     finally:
         os._exit(0)
 
@@ -68,21 +90,25 @@ def essentials(payload: dict[str, Any]) -> dict[str, Any]:
 
 
 def _settings() -> dict[str, str]:
-    found: dict[str, Any] = {}
-    if (file := paths.config_file()).exists():
+    file = paths.config_file()
+    in_file: dict[str, Any] = {}
+    if file.exists():
         import tomllib
 
-        found = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    return {
-        name: str(value)
-        for name in ("url", "token", "machine", "person")
-        if (value := os.environ.get(f"MINUTEBOOK_{name.upper()}", "").strip() or found.get(name))
-    }
+        in_file = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    settings = {}
+    for name in ("url", "token", "machine", "person"):
+        in_environment = os.environ.get(f"MINUTEBOOK_{name.upper()}", "").strip()
+        if value := in_environment or in_file.get(name):
+            settings[name] = str(value)
+    return settings
 
 
 def _post(url: str, path: str, token: str | None, event: dict[str, Any]) -> tuple[int, dict[str, Any]]:
-    parts, body = urlsplit(url), json.dumps(event).encode()
-    secure, host = parts.scheme == "https", parts.hostname or ""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    secure = parts.scheme == "https"
+    body = json.dumps(event).encode()
     # With HTTP/1.0 the answer is never chunked, and ends with the connection.
     head = [f"POST {parts.path.rstrip('/')}{path} HTTP/1.0", f"Host: {parts.netloc}"]
     head += ["Content-Type: application/json", f"Content-Length: {len(body)}"]
@@ -95,7 +121,9 @@ def _post(url: str, path: str, token: str | None, event: dict[str, Any]) -> tupl
         connection = ssl.create_default_context().wrap_socket(connection, server_hostname=host)
     connection.sendall("\r\n".join([*head, "", ""]).encode() + body)
     top, _, content = connection.makefile("rb").read(2**16).partition(b"\r\n\r\n")
-    return int(top.split()[1]), json.loads(content) if content.startswith(b"{") else {}
+    status = int(top.split()[1])
+    answer = json.loads(content) if content.startswith(b"{") else {}
+    return status, answer
 
 
 def _start_backfill() -> None:

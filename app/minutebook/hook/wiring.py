@@ -1,27 +1,31 @@
-"""Add our hooks to an agent's settings file, or take them out, and keep everything else in it."""
+"""Add our hooks to an agent's settings file, or take them out, and keep everything else in it.
 
-import json
-import os
+In that file, `hooks` has a list of groups for each event, and each group has its own list of `hooks`.
+"""
+
 import re
 import shlex
-import shutil
 import sys
 import sysconfig
-import tempfile
-from copy import deepcopy
 from pathlib import Path
-from typing import Any
 
-from minutebook.agents.base import Agent
-from minutebook.errors import MinutebookError
+from minutebook.agents.base.agent import Agent
+from minutebook.agents.base.hooks import Hooks
+from minutebook.errors import InvalidInput
+from minutebook.hook.settings_file import SettingsFile, Table
 
-Table = dict[str, Any]
-
+# Our command as we write it: one program, perhaps quoted, with nothing before or after.
 _PLAIN = re.compile(r"""(?!\w+=)('[^']*'|"[^"]*"|[^\s'";&|])+( (-P )?-m minutebook)? hook \w+""")
 
 
 def settings_file(agent: Agent) -> Path:
-    return agent.home() / agent.hooks.settings_file
+    return agent.main_root() / hooks_of(agent).settings_file
+
+
+def hooks_of(agent: Agent) -> Hooks:
+    if agent.hooks is None:
+        raise InvalidInput(f"{agent.label} has no hooks.")
+    return agent.hooks
 
 
 def command(agent: Agent) -> str:
@@ -33,119 +37,75 @@ def command(agent: Agent) -> str:
 
 def wired(agent: Agent) -> dict[str, str]:
     """Our command for each event that has one."""
-    return {
-        event: hook["command"]
-        for event, groups in _load(agent)[0].get("hooks", {}).items()
-        for group in _listed(groups)
-        for hook in _listed(group.get("hooks"))
-        if _is_ours(hook, agent)
-    }
-
-
-def install(agent: Agent) -> bool:
-    """Says whether the file had to change."""
-    before, indent = _load(agent)
-    after = deepcopy(before)
-    hooks = after.setdefault("hooks", {})
-    ours = {"type": "command", "command": command(agent), "timeout": agent.hooks.timeout}
-    for event in agent.hooks.events:
-        groups = hooks.setdefault(event, [])
-        present = [
-            hook for group in _listed(groups) for hook in _listed(group.get("hooks")) if _is_ours(hook, agent)
-        ]
-        # In place, because Codex knows an approved hook by its position.
-        for hook in filter(_is_plain, present):
-            hook["command"] = ours["command"]
-        if not present:
-            groups.append({"hooks": [ours]})
-    return _save(agent, before, after, indent)
-
-
-def uninstall(agent: Agent) -> bool:
-    before, indent = _load(agent)
-    after = deepcopy(before)
-    hooks = after.get("hooks", {})
-    for event, groups in list(hooks.items()):
-        for group in _listed(groups):
-            for hook in [
-                each for each in _listed(group.get("hooks")) if _is_ours(each, agent) and _is_plain(each)
-            ]:
-                group["hooks"].remove(hook)
-                if not group["hooks"]:
-                    del groups[next(at for at, each in enumerate(groups) if each is group)]
-                if not groups:
-                    del hooks[event]
-                if not hooks:
-                    del after["hooks"]
-    return _save(agent, before, after, indent)
-
-
-def _listed(value: object) -> list[Table]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
-
-
-def _is_ours(hook: Table, agent: Agent) -> bool:
-    return bool(re.search(rf"""\bminutebook['"]? hook {agent.name}\b""", str(hook.get("command"))))
-
-
-def _is_plain(hook: Table) -> bool:
-    """Whether it is as we write it. One that the user has added to is the user's."""
-    return bool(_PLAIN.fullmatch(str(hook["command"]).strip()))
+    events = _load(agent).content.get("hooks", {})
+    return {event: hook["command"] for event, groups in events.items() for hook in _ours(groups, agent)}
 
 
 def edited(agent: Agent) -> list[str]:
     """The events whose hook is left as the user wrote it."""
-    return [event for event, text in wired(agent).items() if not _is_plain({"command": text})]
+    return [event for event, text in wired(agent).items() if not _is_plain(text)]
 
 
-def _load(agent: Agent) -> tuple[Table, str]:
-    """The settings, and the indentation that they were saved with."""
-    path = settings_file(agent)
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        settings = json.loads(text.strip() or "{}", object_pairs_hook=_without_repeats)
-        if not (isinstance(settings, dict) and isinstance(hooks := settings.get("hooks", {}), dict)):
-            raise ValueError("it and its `hooks` must be JSON objects")
-        if odd := [event for event in agent.hooks.events if not isinstance(hooks.get(event, []), list)]:
-            raise ValueError(f"`hooks.{odd[0]}` must be a list")
-    except FileNotFoundError:
-        return {}, "  "
-    except OSError as error:
-        raise MinutebookError(f"Can't read {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else error
-        raise MinutebookError(
-            f"{path} doesn't parse as plain JSON settings, and was left alone: {cause}."
-        ) from None
-    indented = re.search(r"^[ \t]+(?=\S)", text, re.MULTILINE)
-    return settings, indented[0] if indented else "  "
+def install(agent: Agent) -> bool:
+    """Says whether the file had to change."""
+    file = _load(agent)
+    events = file.content.setdefault("hooks", {})
+    ours = {"type": "command", "command": command(agent), "timeout": hooks_of(agent).timeout}
+    for event in hooks_of(agent).events:
+        groups = events.setdefault(event, [])
+        present = _ours(groups, agent)
+        if not present:
+            groups.append({"hooks": [ours]})
+        # In place, because Codex knows an approved hook by its position.
+        for hook in present:
+            if _is_plain(hook["command"]):
+                hook["command"] = ours["command"]
+    return file.save()
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Table:
-    table: Table = {}
-    for key, value in pairs:
-        if key in table:
-            raise ValueError(f"the key {key!r} occurs twice")
-        table[key] = value
-    return table
+def uninstall(agent: Agent) -> bool:
+    """What is left empty by the removal goes too."""
+    file = _load(agent)
+    events = file.content.get("hooks", {})
+    for event, groups in list(events.items()):
+        for group in _tables(groups):
+            for hook in _ours([group], agent):
+                if not _is_plain(hook["command"]):
+                    continue
+                group["hooks"].remove(hook)
+                if not group["hooks"]:
+                    groups[:] = [each for each in groups if each is not group]
+                if not groups:
+                    del events[event]
+                if not events:
+                    del file.content["hooks"]
+    return file.save()
 
 
-def _save(agent: Agent, before: Table, after: Table, indent: str) -> bool:
-    if after == before:
-        return False
-    # Resolved, so that a link into a dotfiles repository stays a link.
-    path = settings_file(agent).resolve()
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".minutebook-") as folder:
-            partial = Path(folder, path.name)
-            with partial.open("w", encoding="utf-8", errors="backslashreplace") as file:
-                file.write(json.dumps(after, indent=indent, ensure_ascii=False) + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            if path.exists():
-                shutil.copymode(path, partial)
-            partial.replace(path)
-    except OSError as error:
-        raise MinutebookError(f"Can't write {path}: {error.strerror}.") from None
-    return True
+def _load(agent: Agent) -> SettingsFile:
+    file = SettingsFile(settings_file(agent))
+    events = file.content.get("hooks", {}) if isinstance(file.content, dict) else None
+    if not isinstance(events, dict):
+        raise file.refusal("it and its `hooks` must be JSON objects")
+    for event in hooks_of(agent).events:
+        if not isinstance(events.get(event, []), list):
+            raise file.refusal(f"`hooks.{event}` must be a list")
+    return file
+
+
+def _tables(value: object) -> list[Table]:
+    if not isinstance(value, list):
+        return []
+    return [each for each in value if isinstance(each, dict)]
+
+
+def _ours(groups: object, agent: Agent) -> list[Table]:
+    """The hooks in these groups that run Minutebook for this agent."""
+    runs_us = re.compile(rf"""\bminutebook['"]? hook {agent.name}\b""")
+    hooks = [hook for group in _tables(groups) for hook in _tables(group.get("hooks"))]
+    return [hook for hook in hooks if runs_us.search(str(hook.get("command")))]
+
+
+def _is_plain(text: object) -> bool:
+    """A command that the user has added to is the user's."""
+    return bool(_PLAIN.fullmatch(str(text).strip()))

@@ -4,53 +4,60 @@ import math
 import uuid
 from collections.abc import Callable, Iterable
 
-from minutebook.clock import MINUTE, Clock, format_instant
+from minutebook.common.clock import MINUTE, Clock, format_instant
+from minutebook.common.folders import normalize_folder
+from minutebook.common.ids import check_session_id
 from minutebook.errors import Conflict, InvalidInput, SessionNotFound, Unavailable, UntrustedWorkspace
-from minutebook.live.entry import Entry, Origin
+from minutebook.live.session import BridgeSession, Origin
 from minutebook.live.workspaces import Workspace, Workspaces
 from minutebook.protocol import Attachment, Beat, LiveState, PromptResult, PromptState, Status
-from minutebook.values import check_session_id, normalize_folder
 
 MAX_SESSIONS = 10_000
 MAX_CLIENTS = 256
+
+
+class ClientNotNamed(InvalidInput):
+    def __init__(self) -> None:
+        super().__init__("Say which of the session's clients is leaving.", "invalid_client_id")
 
 
 class Bridge:
     def __init__(self, clock: Clock, stale_minutes: int = 45, untrusted: Iterable[str] = ()) -> None:
         self.clock = clock
         self.workspaces = Workspaces(untrusted)
-        self.entries: dict[str, Entry] = {}
+        self.sessions: dict[str, BridgeSession] = {}
         # Told of each session whose state may have changed, or which has gone.
-        self.listeners: list[Callable[[Entry], None]] = []
+        self.listeners: list[Callable[[BridgeSession], None]] = []
         self._silence = stale_minutes * MINUTE
         self._due_at: float = math.inf
 
-    def __getitem__(self, session_id: str) -> Entry:
-        if session_id not in self.entries:
+    def __getitem__(self, session_id: str) -> BridgeSession:
+        if session_id not in self.sessions:
             raise SessionNotFound(session_id, "live session")
-        return self.entries[session_id]
+        return self.sessions[session_id]
 
-    def within(self, workspace: Workspace) -> Iterable[Entry]:
+    def within(self, workspace: Workspace) -> Iterable[BridgeSession]:
         if workspace is self.workspaces.all:
-            return self.entries.values()
-        return map(self.entries.__getitem__, workspace.live)
+            return self.sessions.values()
+        return [self.sessions[session_id] for session_id in workspace.live]
 
     def live_state(self, selector: str) -> LiveState:
         workspace = self.workspaces[selector].require_trust()
-        return LiveState(1, workspace.version, [entry.row() for entry in self.within(workspace)])
+        return LiveState(1, workspace.version, [session.row() for session in self.within(workspace)])
 
-    def register(self, session_id: str, cwd: str, origin: Origin) -> Entry:
-        if len(self.entries) >= MAX_SESSIONS:
+    def register(self, session_id: str, cwd: str, origin: Origin) -> BridgeSession:
+        if len(self.sessions) >= MAX_SESSIONS:
             raise Unavailable(f"There are already {MAX_SESSIONS:,} live sessions.", "session_limit_exceeded")
         check_session_id(session_id)
         if not self.workspaces.trusts(cwd):
             raise UntrustedWorkspace(cwd)
-        now, workspace = self.clock(), self.workspaces.ensure(cwd)
-        entry = self.entries[session_id] = Entry(session_id, workspace, origin, now, now)
+        now = self.clock()
+        workspace = self.workspaces.ensure(cwd)
+        session = self.sessions[session_id] = BridgeSession(session_id, workspace, origin, now, now)
         workspace.live[session_id] = None
         self.workspaces.changed(workspace)
-        self.touch(entry)
-        return entry
+        self.touch(session)
+        return session
 
     def attach(
         self,
@@ -61,73 +68,78 @@ class Bridge:
     ) -> Attachment:
         """Join a live session, or register it first."""
         session_id = str(uuid.uuid4()) if session_id is None else session_id
-        attached = session_id in self.entries
-        entry = self.entries.get(session_id) or self.register(session_id, cwd, origin or Origin())
-        if entry.workspace.cwd != normalize_folder(cwd):
+        attached = session_id in self.sessions
+        session = self.sessions.get(session_id) or self.register(session_id, cwd, origin or Origin())
+        if session.workspace.cwd != normalize_folder(cwd):
             raise Conflict(f"The session {session_id} is live in another workspace.", "session_id_conflict")
-        if client_id is None or client_id not in entry.clients:
-            if len(entry.clients) >= MAX_CLIENTS:
+        if client_id is None or client_id not in session.clients:
+            if len(session.clients) >= MAX_CLIENTS:
                 raise Unavailable(f"This session already has {MAX_CLIENTS} clients.", "too_many_clients")
             client_id = f"client_{uuid.uuid4()}"
-            entry.clients.add(client_id)
-        self.touch(entry)
-        created_at, source = format_instant(entry.created_at), entry.origin
+            session.clients.add(client_id)
+        self.touch(session)
         return Attachment(
-            session_id,
-            entry.workspace.cwd,
-            attached,
-            client_id,
-            created_at,
-            source.source_type,
-            source.source_id,
+            session_id=session_id,
+            workspace_cwd=session.workspace.cwd,
+            attached=attached,
+            client_id=client_id,
+            created_at=format_instant(session.created_at),
+            source_type=session.origin.source_type,
+            source_id=session.origin.source_id,
         )
 
     def heartbeat(self, session_id: str, client_id: str | None = None) -> Beat:
-        entry = self._joined(session_id, client_id)
-        self.touch(entry)
-        return Beat(session_id, entry.last_seen_at, client_id)
+        session = self._joined(session_id, client_id)
+        self.touch(session)
+        return Beat(session_id, session.last_seen_at, client_id)
 
     def keep_alive(self, session_id: str) -> None:
         """A heartbeat for a session that may not be live."""
-        if entry := self.entries.get(session_id):
-            self.touch(entry)
+        if session := self.sessions.get(session_id):
+            self.touch(session)
 
     def detach(self, session_id: str, client_id: str | None = None) -> None:
-        entry = self._joined(session_id, client_id)
-        if client_id is None and len(entry.clients) > 1:
-            raise InvalidInput("Say which client is leaving, in X-Qwen-Client-Id.", "invalid_client_id")
-        entry.clients -= {client_id} if client_id else set(entry.clients)
-        if entry.clients or entry.unfinished or entry.permission or entry.question:
-            self.touch(entry)
+        """Without an id, the session's only client leaves."""
+        session = self._joined(session_id, client_id)
+        if client_id is not None:
+            session.clients.remove(client_id)
+        elif len(session.clients) > 1:
+            raise ClientNotNamed
+        else:
+            session.clients.clear()
+        if session.clients or session.unfinished or session.is_waiting:
+            self.touch(session)
         else:
             self.close(session_id, "last_client_detached")
 
     def report(
         self, session_id: str, prompt_id: str, state: PromptState, deadline_ms: int | None = None
     ) -> PromptResult:
-        entry, now = self[session_id], self.clock()
-        entry.fail_overdue(now)
-        result = entry.report(prompt_id, state, now, None if deadline_ms is None else now + deadline_ms)
-        self.touch(entry)
+        session = self[session_id]
+        now = self.clock()
+        session.fail_overdue(now)
+        deadline = None if deadline_ms is None else now + deadline_ms
+        result = session.report(prompt_id, state, now, deadline)
+        self.touch(session)
         return result
 
     def wait_for_user(self, session_id: str, permission: bool | None, question: bool | None) -> Status:
-        entry = self[session_id]
-        entry.wait_for_user(permission, question)
-        self.touch(entry)
-        return entry.status()
+        session = self[session_id]
+        session.wait_for_user(permission, question)
+        self.touch(session)
+        return session.status()
 
     def close(self, session_id: str, reason: str = "client_close") -> None:
-        entry = self[session_id]
-        # Subscribers can still read the entry, and its last watermark, as they hear of its end.
-        entry.close(reason, self.clock())
-        if self.entries.pop(session_id, None):
-            del entry.workspace.live[session_id]
-            self.workspaces.changed(entry.workspace)
-            self._tell(entry)
+        session = self[session_id]
+        # Subscribers can still read the session, and its last watermark, as they hear of its end.
+        session.close(reason, self.clock())
+        if self.sessions.pop(session_id, None):
+            del session.workspace.live[session_id]
+            self.workspaces.changed(session.workspace)
+            self._tell(session)
 
     def shut_down(self) -> None:
-        for session_id in tuple(self.entries):
+        for session_id in tuple(self.sessions):
             self.close(session_id, "shutdown")
 
     def tick(self) -> None:
@@ -136,27 +148,27 @@ class Bridge:
         if now < self._due_at:
             return
         self._due_at = math.inf
-        for entry in tuple(self.entries.values()):
-            if entry.due_at(self._silence) <= now:
-                entry.fail_overdue(now)
-                self._tell(entry)
-            if entry.expires_at(self._silence) <= now:
-                self.close(entry.id, "expired")
+        for session in tuple(self.sessions.values()):
+            if session.due_at(self._silence) <= now:
+                session.fail_overdue(now)
+                self._tell(session)
+            if session.expires_at(self._silence) <= now:
+                self.close(session.id, "expired")
             else:
-                self._due_at = min(self._due_at, entry.due_at(self._silence))
+                self._due_at = min(self._due_at, session.due_at(self._silence))
 
-    def touch(self, entry: Entry) -> None:
-        """Note a sign of life, after any change to the entry."""
-        entry.last_seen_at = self.clock()
-        self._due_at = min(self._due_at, entry.due_at(self._silence))
-        self._tell(entry)
+    def touch(self, session: BridgeSession) -> None:
+        """Note a sign of life, after any change to the session."""
+        session.last_seen_at = self.clock()
+        self._due_at = min(self._due_at, session.due_at(self._silence))
+        self._tell(session)
 
-    def _tell(self, entry: Entry) -> None:
+    def _tell(self, session: BridgeSession) -> None:
         for listener in self.listeners:
-            listener(entry)
+            listener(session)
 
-    def _joined(self, session_id: str, client_id: str | None) -> Entry:
-        entry = self[session_id]
-        if client_id is not None and client_id not in entry.clients:
+    def _joined(self, session_id: str, client_id: str | None) -> BridgeSession:
+        session = self[session_id]
+        if client_id is not None and client_id not in session.clients:
             raise InvalidInput("That client is not attached to this session.", "invalid_client_id")
-        return entry
+        return session

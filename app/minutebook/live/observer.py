@@ -1,38 +1,169 @@
-"""Follow sessions that no host reports, from signals that may be missing, repeated, late or anonymous.
+"""Follow sessions that no host reports, from signals that may be missing, repeated, late or nameless.
 
-Signals are ordered by their own times and not by arrival, and all terminals go through the entry's latch.
+How it works
+------------
+
+Hooks, transcripts and status files all become signals, each with the time at which it happened. They arrive
+in any order. So a session keeps its latest signals sorted by that time, and whenever one comes in, they are
+all played again from the start. The result is a `Picture` that doesn't depend on the order of arrival.
+
+Playing one signal takes three steps:
+
+1. `_cue` says what the signal means here. A `start` can be a new prompt, more of the running turn, or an
+   echo of a turn that has ended.
+2. `TURNS` moves the session among idle, running and closed. A pair that isn't listed changes nothing.
+3. `WAITS` moves it among not waiting, waiting for permission and waiting for an answer. This is a machine
+   of its own, because a background subagent can wait while its session is idle.
+
+`showing.py` then brings the bridge into line with the picture. That is the one step that can't be taken
+back, since subscribers hear of each turn's end once.
+
+A host or the expiry may change the bridge's session too. The observer then starts afresh from that state.
 """
 
-import uuid
-from dataclasses import dataclass, field
+from bisect import insort
+from collections.abc import Callable
+from copy import copy
+from enum import Enum, auto
 
-from minutebook.clock import MINUTE
+from minutebook.common.clock import MINUTE
 from minutebook.live.bridge import MAX_SESSIONS, Bridge
-from minutebook.live.entry import REMEMBERED, Entry, Origin
-from minutebook.protocol import Outcome
-from minutebook.signals import Signal
+from minutebook.live.picture import Phase, Picture, Wait
+from minutebook.live.session import BridgeSession, Origin
+from minutebook.live.showing import Showing, picture_of
+from minutebook.messages.signals import Signal
 
+# How long a session is remembered after it has gone, so that a late signal doesn't bring it back.
 REMEMBER_FOR = 10 * MINUTE
-_REVIVING = ("open", "start", "busy", "permission", "question")
+# How many signals are kept in order. One that is older than all of them is too late to change anything.
+_REORDERED = 64
 
 
-@dataclass
+class Cue(Enum):
+    OPEN = auto()
+    PROMPT = auto()  # a turn other than the running one
+    WORK = auto()  # a turn goes on, or waits
+    TOOL = auto()  # a tool ran, which is too little to reopen a closed session
+    END = auto()
+    OTHER_END = auto()  # the end of a turn other than the running one
+    SUBAGENT_TOOL = auto()
+    SUBAGENT_ASKS = auto()
+    CLOSE = auto()
+    ECHO = auto()  # it belongs to a turn that has ended
+
+
+_Step = Callable[[Picture, Signal], None]
+
+TURNS: dict[Phase, dict[Cue, tuple[_Step, Phase]]] = {
+    Phase.IDLE: {
+        Cue.OPEN: (Picture.open, Phase.IDLE),
+        Cue.PROMPT: (Picture.begin_turn, Phase.RUNNING),
+        Cue.WORK: (Picture.begin_turn, Phase.RUNNING),
+        Cue.TOOL: (Picture.begin_turn, Phase.RUNNING),
+        Cue.END: (Picture.note_end, Phase.IDLE),
+        Cue.SUBAGENT_TOOL: (Picture.stay, Phase.IDLE),
+        Cue.SUBAGENT_ASKS: (Picture.stay, Phase.IDLE),
+        Cue.CLOSE: (Picture.close, Phase.CLOSED),
+    },
+    Phase.RUNNING: {
+        Cue.PROMPT: (Picture.begin_turn, Phase.RUNNING),
+        Cue.WORK: (Picture.continue_turn, Phase.RUNNING),
+        Cue.TOOL: (Picture.continue_turn, Phase.RUNNING),
+        Cue.END: (Picture.end_turn, Phase.IDLE),
+        Cue.OTHER_END: (Picture.note_end, Phase.RUNNING),
+        Cue.SUBAGENT_TOOL: (Picture.stay, Phase.RUNNING),
+        Cue.SUBAGENT_ASKS: (Picture.stay, Phase.RUNNING),
+        Cue.CLOSE: (Picture.close, Phase.CLOSED),
+    },
+    Phase.CLOSED: {
+        Cue.OPEN: (Picture.open, Phase.IDLE),
+        Cue.PROMPT: (Picture.begin_turn, Phase.RUNNING),
+        Cue.WORK: (Picture.begin_turn, Phase.RUNNING),
+        Cue.END: (Picture.note_end, Phase.CLOSED),
+        Cue.SUBAGENT_ASKS: (Picture.stay, Phase.IDLE),
+        Cue.CLOSE: (Picture.close, Phase.CLOSED),
+    },
+}
+
+# The start or the end of a turn also ends a wait.
+WAITS: dict[Wait, dict[str, Wait]] = {
+    Wait.NONE: {"permission": Wait.PERMISSION, "question": Wait.QUESTION},
+    Wait.PERMISSION: {"permission": Wait.PERMISSION, "question": Wait.QUESTION, "resumed": Wait.NONE},
+    # A status file may call a question a permission prompt.
+    Wait.QUESTION: {"permission": Wait.QUESTION, "question": Wait.QUESTION, "resumed": Wait.NONE},
+}
+
+
+def _play(picture: Picture, signal: Signal) -> None:
+    transition = TURNS[picture.phase].get(_cue(picture, signal))
+    if transition is None:
+        return
+    step, next_phase = transition
+    step(picture, signal)
+    picture.phase = next_phase
+
+    event = "resumed" if _resumes(picture, signal) else signal.kind
+    if next_wait := WAITS[picture.wait].get(event):
+        if next_wait is not Wait.NONE:
+            picture.note_waiter(signal)
+        picture.wait = next_wait
+
+
+def _cue(picture: Picture, signal: Signal) -> Cue:
+    if signal.kind == "open":
+        return Cue.OPEN
+    if signal.kind == "close":
+        return Cue.CLOSE
+    if picture.has_ended(signal.turn_id):
+        return Cue.ECHO
+    running = picture.running
+    names_another_turn = running and running.id and signal.turn_id not in (None, running.id)
+    if signal.kind in ("end", "idle"):
+        return Cue.OTHER_END if names_another_turn else Cue.END
+    if signal.subagent:
+        return Cue.SUBAGENT_ASKS if signal.kind in ("permission", "question") else Cue.SUBAGENT_TOOL
+    is_nameless_start = signal.kind == "start" and not signal.turn_id
+    if names_another_turn or (is_nameless_start and not (running and running.started_at == signal.at)):
+        return Cue.PROMPT
+    if signal.kind != "tool":
+        return Cue.WORK
+    # An interrupted tool reports after the end of its turn.
+    is_after_its_turn = picture.ended and not running and not signal.turn_id
+    return Cue.ECHO if is_after_its_turn else Cue.TOOL
+
+
+def _resumes(picture: Picture, signal: Signal) -> bool:
+    if signal.kind == "tool":
+        return picture.is_waiter(signal)
+    # A nameless end speaks for the whole session, background subagents included.
+    return signal.kind == "busy" or (signal.kind in ("end", "idle") and not signal.turn_id)
+
+
 class _Track:
-    """When each thing last happened, by the agent's clock."""
+    """One session's latest signals, and the picture from before the first of them."""
 
-    latest_at: int = 0
-    opened_at: int = 0
-    started_at: int = 0
-    ended_at: int = 0
-    waits_at: int = 0
-    closed_at: int = 0
-    closed_cleanly: bool = False
-    # The id that we made up for the latest turn, until a source gives the real one.
-    stand_in: str | None = None
-    # The subagent that waits, and the tools that wait. Others may run beside them.
-    waiter: str | None = None
-    waiting_tools: frozenset[str] = frozenset()
-    finished: dict[str, Outcome] = field(default_factory=dict)
+    def __init__(self, start: Picture, since: int = 0) -> None:
+        self._start = start
+        self._since = since
+        self._signals: list[Signal] = []
+        self.picture = start
+        self.showing: Showing | None = None
+
+    @property
+    def latest_at(self) -> int:
+        return self._signals[-1].at if self._signals else self._since
+
+    def add(self, signal: Signal) -> None:
+        if signal.at < self._since or signal in self._signals:
+            return
+        insort(self._signals, signal, key=lambda each: each.at)
+        if len(self._signals) > _REORDERED:
+            oldest = self._signals.pop(0)
+            _play(self._start, oldest)
+            self._since = oldest.at
+        self.picture = copy(self._start)
+        for each in self._signals:
+            _play(self.picture, each)
 
 
 class Observer:
@@ -43,141 +174,68 @@ class Observer:
         self._gone: dict[str, int] = {}
         bridge.listeners.append(self._note_retirement)
 
-    def full_id(self, start: str) -> str:
-        return next((each for each in self._tracks if each != start and each.startswith(start)), start)
+    def full_id(self, short_id: str) -> str:
+        longer = (each for each in self._tracks if each != short_id and each.startswith(short_id))
+        return next(longer, short_id)
 
     def clean_end(self, session_id: str) -> int | None:
         """When the session was closed properly, if that was lately."""
         track = self._tracks.get(session_id)
-        return track.closed_at if track and track.closed_cleanly else None
+        if track and track.picture.phase is Phase.CLOSED and track.picture.closed_cleanly:
+            return track.picture.closed_at
+        return None
 
     def observe(self, signal: Signal, machine: str, person: str) -> None:
-        self._forget()
-        track = self._tracks.setdefault(signal.session_id, _Track())
-        entry = self._bridge.entries.get(signal.session_id)
-        if entry is None:
+        self._forget_old_sessions()
+        track = self._track(signal.session_id)
+        if track.showing is None:
             self._gone.setdefault(signal.session_id, self._bridge.clock())
-            if not (signal.cwd and self._bridge.workspaces.trusts(signal.cwd) and _makes_live(signal, track)):
-                _note_while_gone(signal, track)
+            if not signal.cwd and signal.kind not in ("end", "close"):
                 return
-            entry = self._bridge.register(
+        is_echo = signal.kind != "open" and track.picture.has_ended(signal.turn_id)
+        track.add(signal)
+        is_closed = track.picture.phase is Phase.CLOSED
+
+        if track.showing is None:
+            if is_closed or is_echo or not signal.cwd or not self._bridge.workspaces.trusts(signal.cwd):
+                return
+            session = self._bridge.register(
                 signal.session_id, signal.cwd, Origin(signal.agent, machine, person)
             )
-            if signal.kind == "open" and not track.closed_at and signal.at >= track.ended_at:
-                track.finished = {}  # what ended before the opening is history, perhaps under a new id
-            entry.finished, track.closed_at, track.closed_cleanly = track.finished, 0, False
-        self._gone.pop(entry.id, None)
-        is_news, track.latest_at = signal.at >= track.latest_at, max(track.latest_at, signal.at)
-        if signal.kind == "close":
-            if signal.at >= max(track.opened_at, track.started_at):
-                _note_while_gone(signal, track)
-                self._bridge.close(entry.id, "session_end" if track.closed_cleanly else "agent_gone")
-            return
-        if signal.kind == "open":
-            track.opened_at = max(track.opened_at, signal.at)
-        elif signal.kind in ("end", "idle"):
-            _end(entry, track, signal, self._bridge.clock())
-        elif signal.subagent or _is_current(entry, track, signal, self._bridge.clock()):
-            _follow_wait(entry, track, signal)
-        elif not is_news:
-            return
-        self._bridge.touch(entry)
+            track.showing = Showing(session)
+            del self._gone[signal.session_id]
+        session = track.showing.session
+        track.showing.update(track.picture, signal, self._bridge.clock())
+        if is_closed:
+            track.showing = None
+            self._bridge.close(session.id, "session_end" if track.picture.closed_cleanly else "agent_gone")
+        else:
+            self._bridge.touch(session)
 
-    def _note_retirement(self, entry: Entry) -> None:
-        if entry.id not in self._bridge.entries and (track := self._tracks.get(entry.id)):
-            track.finished, track.closed_at = entry.finished, max(track.closed_at, track.latest_at)
-            self._gone[entry.id] = self._bridge.clock()
+    def _track(self, session_id: str) -> _Track:
+        """The session's track. It starts afresh if someone else has changed the live session."""
+        track = self._tracks.setdefault(session_id, _Track(Picture()))
+        session = self._bridge.sessions.get(session_id)
+        if session and not (track.showing and track.showing.is_intact()):
+            track = self._tracks[session_id] = _Track(picture_of(session), track.latest_at)
+            track.showing = Showing(session)
+            self._gone.pop(session_id, None)
+        return track
 
-    def _forget(self) -> None:
+    def _note_retirement(self, session: BridgeSession) -> None:
+        track = self._tracks.get(session.id)
+        if track is None or session.id in self._bridge.sessions:
+            return
+        self._gone[session.id] = self._bridge.clock()
+        if track.showing:
+            closed = picture_of(session)
+            closed.phase = Phase.CLOSED
+            self._tracks[session.id] = _Track(closed, track.latest_at)
+
+    def _forget_old_sessions(self) -> None:
         while self._gone:
             session_id, went_at = next(iter(self._gone.items()))
             if self._bridge.clock() < went_at + REMEMBER_FOR and len(self._gone) < MAX_SESSIONS:
                 return
-            del self._gone[session_id], self._tracks[session_id]
-
-
-def _makes_live(signal: Signal, track: _Track) -> bool:
-    if signal.kind == "close" or (signal.kind != "open" and signal.turn_id in track.finished):
-        return False
-    return not track.closed_at or (signal.kind in _REVIVING and signal.at >= track.closed_at)
-
-
-def _note_while_gone(signal: Signal, track: _Track) -> None:
-    if signal.kind == "close":
-        track.closed_at = max(track.closed_at, signal.at)
-        track.closed_cleanly |= signal.outcome == "completed"
-    elif signal.kind == "end":
-        track.ended_at = max(track.ended_at, signal.at)
-        if signal.turn_id and len(track.finished) < REMEMBERED:
-            track.finished.setdefault(signal.turn_id, signal.outcome)
-
-
-def _is_current(entry: Entry, track: _Track, signal: Signal, now: int) -> bool:
-    """Whether the signal belongs to the running turn, after starting that turn if it is a new one."""
-    turn_id = signal.turn_id
-    if turn_id in entry.finished:
-        return False
-    if entry.running and turn_id == entry.running:
-        return True
-    if signal.at < track.ended_at:
-        return False
-    if entry.running:
-        if turn_id and entry.running == track.stand_in:
-            entry.rename_running(turn_id)
-            return True
-        if not turn_id and (signal.kind != "start" or signal.at <= track.started_at):
-            return signal.at >= track.started_at
-        if signal.at < track.started_at:
-            return False
-    elif signal.kind == "tool" and not turn_id and track.ended_at:
-        return False  # an interrupted tool reports after the end of its turn
-    track.started_at, track.stand_in = signal.at, None if turn_id else f"turn-{uuid.uuid4()}"
-    entry.report(turn_id or track.stand_in or "", "running", now)
-    entry.wait_for_user(False, False)
-    return True
-
-
-def _follow_wait(entry: Entry, track: _Track, signal: Signal) -> None:
-    if signal.at < max(track.waits_at, track.ended_at):
-        return
-    if signal.kind in ("permission", "question"):
-        # A status file may call a question a permission prompt.
-        question = signal.kind == "question" or entry.question
-        if signal.subagent or not (entry.permission or entry.question):
-            track.waiter, track.waiting_tools = signal.subagent, frozenset()
-        if signal.tool and len(track.waiting_tools) < REMEMBERED:
-            track.waiting_tools |= {signal.tool}
-        entry.wait_for_user(not question, question)
-    elif signal.kind == "busy" or (signal.kind == "tool" and _was_waiting(track, signal)):
-        entry.wait_for_user(False, False)
-    else:
-        return
-    track.waits_at = signal.at
-
-
-def _was_waiting(track: _Track, signal: Signal) -> bool:
-    another = signal.tool and track.waiting_tools and signal.tool not in track.waiting_tools
-    return signal.subagent == track.waiter and not another
-
-
-def _end(entry: Entry, track: _Track, signal: Signal, now: int) -> None:
-    turn_id, in_time = signal.turn_id, signal.at >= track.started_at
-    if turn_id in entry.finished:
-        return
-    if turn_id and in_time and entry.running and entry.running == track.stand_in:
-        entry.rename_running(turn_id)
-    if entry.running and (turn_id == entry.running if turn_id else in_time):
-        entry.finish(entry.running, signal.outcome, now)
-    elif entry.running or not in_time or signal.at < track.opened_at:
-        if turn_id and signal.at >= track.opened_at:
-            entry.remember(turn_id, signal.outcome)
-        return
-    elif not turn_id:
-        if signal.at >= track.waits_at:
-            entry.wait_for_user(False, False)  # a background subagent's
-    elif signal.kind == "end" and track.stand_in not in entry.finished and signal.at >= track.ended_at:
-        entry.finish(turn_id, signal.outcome, now)
-    else:
-        # The turn has been ended already, under a stand-in id.
-        entry.remember(turn_id, signal.outcome)
-    track.ended_at = max(track.ended_at, signal.at)
+            del self._gone[session_id]
+            del self._tracks[session_id]

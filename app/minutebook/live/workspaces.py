@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from os.path import expanduser
 
+from minutebook.common.folders import normalize_folder, workspace_id
 from minutebook.errors import InvalidInput, UntrustedWorkspace
 from minutebook.protocol import ALL_WORKSPACES, CatalogVersion
-from minutebook.values import normalize_folder, workspace_id
 
 # Workspaces that have only ever had live sessions, and have none now.
 _MAX_VACANT = 10_000
@@ -55,7 +55,8 @@ class Workspaces:
         return self._by_id.get(selector) or self._by_id.get(workspace_id(selector))
 
     def __getitem__(self, selector: str) -> Workspace:
-        if (found := self.find(selector)) is None:
+        found = self.find(selector)
+        if found is None:
             raise InvalidInput(f"No session has the workspace {selector[:200]!r}.", "workspace_mismatch")
         return found
 
@@ -81,4 +82,5 @@ class Workspaces:
             self._vacant[workspace.id] = None
             if len(self._vacant) > _MAX_VACANT:
                 oldest = next(iter(self._vacant))
-                del self._vacant[oldest], self._by_id[oldest]
+                del self._vacant[oldest]
+                del self._by_id[oldest]

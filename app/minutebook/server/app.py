@@ -2,9 +2,10 @@
 
 from litestar import Litestar
 from litestar.datastructures import State
+from litestar.di import Provide
 
-from minutebook.server import background, edge, failures, openapi
-from minutebook.server.calls import MAX_BODY, Call
+from minutebook.server import background, edge, failures, guard, openapi, static_files
+from minutebook.server.bodies import MAX_BODY, JsonRequest
 from minutebook.server.routes import (
     billing,
     dashboard,
@@ -18,22 +19,24 @@ from minutebook.server.routes import (
 )
 from minutebook.server.service import Service
 
-API = [
-    module.router
-    for module in (sessions, reports, billing, listing, organizing, live, intake, status, dashboard)
-]
+_ROUTE_MODULES = (sessions, reports, billing, listing, organizing, live, intake, status, dashboard)
 
 
 def create_app(service: Service) -> Litestar:
+    async def provide_service() -> Service:
+        return service
+
     app = Litestar(
-        route_handlers=[*API, openapi.router(API)],
-        state=State({"service": service}),
+        route_handlers=[static_files.router, *(module.router for module in _ROUTE_MODULES)],
+        dependencies={"service": Provide(provide_service)},
+        guards=[guard.guard],
+        state=State({"settings": service.settings}),
         lifespan=[lambda _: background.running(service)],
-        request_class=Call,
+        request_class=JsonRequest,
         request_max_body_size=MAX_BODY,
         exception_handlers={Exception: failures.respond},
-        openapi_config=None,
+        openapi_config=openapi.config(),
         logging_config=None,
     )
-    app.asgi_handler = edge.wrap(app.asgi_handler, service)
+    app.asgi_handler = edge.Edge(app.asgi_handler, service)
     return app

@@ -4,13 +4,15 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 
-from minutebook.demo import Demo
 from minutebook.errors import MinutebookError
+from minutebook.ledger import sweeping
+from minutebook.server.demo import Demo
 from minutebook.server.service import Service
-from minutebook.store import retention
 from minutebook.sync import notices
-from minutebook.sync.syncer import Syncer, SyncResult
+from minutebook.sync.result import SyncResult
+from minutebook.sync.syncer import Syncer
 from minutebook.sync.watching import watch
 
 log = logging.getLogger(__name__)
@@ -22,16 +24,16 @@ SWEEP_SECONDS = 3600
 async def running(service: Service) -> AsyncIterator[None]:
     await service.catalog.refresh()
     jobs = [
-        _every(SWEEP_SECONDS, _sweep, service, "The sweep"),
-        _every(0.25, _tick, service, "Expiring live sessions"),
-        _every(1, lambda _: service.catalog.refresh(), service, "Looking for catalog changes"),
+        _every(SWEEP_SECONDS, "The sweep", partial(_sweep, service)),
+        _every(0.25, "Expiring live sessions", partial(_tick, service)),
+        _every(1, "Looking for catalog changes", service.catalog.refresh),
     ]
     if service.demo:
-        demo = Demo(service.intake, service.store, service.settings, service.clock)
+        demo = Demo(service.intake, service.ledger)
         await demo.fill()
-        jobs.append(_every(3, lambda _: demo.step(), service, "The demo"))
-    if service.intake.syncer:
-        jobs.append(_sync(service, service.intake.syncer))
+        jobs.append(_every(3, "The demo", demo.step))
+    if service.syncer:
+        jobs.append(_sync(service, service.syncer))
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         yield
@@ -41,20 +43,18 @@ async def running(service: Service) -> AsyncIterator[None]:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _every(
-    seconds: float, job: Callable[[Service], Awaitable[None]], service: Service, name: str
-) -> None:
-    failure = None
+async def _every(seconds: float, name: str, job: Callable[[], Awaitable[None]]) -> None:
+    last_failure = None
     while True:
         try:
-            await job(service)
+            await job()
         except Exception as error:
-            if repr(error) != failure:
+            if repr(error) != last_failure:
                 expected = isinstance(error, MinutebookError)
                 log.error("%s failed, and will be tried again. %s", name, error, exc_info=not expected)
-            failure = repr(error)
+            last_failure = repr(error)
         else:
-            failure = None
+            last_failure = None
         await asyncio.sleep(seconds)
 
 
@@ -63,7 +63,7 @@ async def _tick(service: Service) -> None:
 
 
 async def _sweep(service: Service) -> None:
-    swept = await retention.sweep(
+    swept = await sweeping.sweep(
         service.store, service.settings.retention_days, service.clock(), scheduled=True
     )
     if swept.deleted:

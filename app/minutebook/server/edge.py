@@ -10,7 +10,7 @@ import msgspec
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from minutebook.errors import InvalidInput, MinutebookError, Unavailable
-from minutebook.server import failures, guard
+from minutebook.server import guard
 from minutebook.server.service import Service
 
 # What the bodies of all the requests that are under way may add up to.
@@ -18,89 +18,95 @@ MAX_BODY_BYTES = 128 * 2**20
 # A client that goes silent in mid-body, as a laptop that falls asleep does, must not keep its share.
 SILENCE_SECONDS = 60
 
-_ALWAYS = [(b"x-content-type-options", b"nosniff")]
+_NO_SNIFFING = (b"x-content-type-options", b"nosniff")
 _POLL_ROUTE = "/workspaces/{workspace}/sessions/live-state"
 _POLL = re.compile(_POLL_ROUTE.format(workspace="([^/]+)").encode())
 
 
-def wrap(inner: ASGIApp, service: Service) -> ASGIApp:
-    held = 0
+class Edge:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app = app
+        self._service = service
+        self.held_body_bytes = 0
 
-    async def edge(scope: Scope, receive: Receive, send: Send) -> None:
-        if not await _answer_poll(service, scope, send):
-            await route(scope, receive, send)
-
-    async def route(scope: Scope, receive: Receive, send: Send) -> None:
-        nonlocal held
-        started, status, own, more = time.perf_counter(), 500, 0, True
-        method, raw = str(scope.get("method", "GET")), scope["raw_path"].partition(b"?")[0]
-
-        async def take() -> Any:
-            nonlocal held, own, more
-            try:
-                async with asyncio.timeout(SILENCE_SECONDS if more else None):
-                    message: Any = await receive()
-            except TimeoutError:
-                raise InvalidInput(
-                    f"The client sent nothing for {SILENCE_SECONDS} seconds in mid-body."
-                ) from None
-            size, more = len(message.get("body", b"")), message.get("more_body", False)
-            held, own = held + size, own + size
-            if size and held > MAX_BODY_BYTES:
-                raise Unavailable(
-                    "The server is overloaded: too many large requests are under way.", "overloaded"
-                )
-            return message
-
-        async def answer(message: Message) -> None:
-            nonlocal status
-            if message["type"] == "http.response.start":
-                status = message["status"]
-                message["headers"] = [*message["headers"], *_ALWAYS]
-            await send(message)
-
-        if b"%" in raw:
-            # A workspace's path is one segment, but the server has already decoded its slashes.
-            segments = raw.decode("latin-1").split("/")
-            scope["path"] = "/".join(quote(unquote(segment), safe=":") for segment in segments)
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.perf_counter()
+        if await self._answer_poll(scope, send):
+            self._service.metrics.answered("GET", _POLL_ROUTE, 200, time.perf_counter() - started)
+            return
+        _keep_encoded_slashes(scope)
+        exchange = _Exchange(self, receive, send)
         try:
-            guard.check(
-                service.settings, method, scope["path"], dict(scope["headers"]), scope["query_string"]
-            )
-        except MinutebookError as error:
-            await _refuse(error, answer)
-        else:
-            await inner(scope, take, answer)
+            await self._app(scope, exchange.receive, exchange.send)
         finally:
-            held -= own
-            template = scope.get("path_template") or "unrouted"
-            service.metrics.answered(method, template, status, time.perf_counter() - started)
+            self.held_body_bytes -= exchange.body_bytes
+            method = str(scope.get("method", "GET"))
+            route = scope.get("path_template") or "unrouted"
+            self._service.metrics.answered(method, route, exchange.status, time.perf_counter() - started)
 
-    return edge
+    async def _answer_poll(self, scope: Scope, send: Any) -> bool:
+        """The one route that goes round the framework; `docs/performance.md` has what that gains.
+
+        A poll that fails is left for its route to refuse.
+        """
+        poll = _POLL.fullmatch(scope["raw_path"]) if scope.get("method") == "GET" else None
+        if poll is None:
+            return False
+        try:
+            guard.check(self._service.settings, scope)
+            body = msgspec.json.encode(self._service.bridge.live_state(unquote(poll[1])))
+        except MinutebookError:
+            return False
+        headers = [
+            (b"cache-control", b"no-store"),
+            (b"content-type", b"application/json"),
+            (b"content-length", b"%d" % len(body)),
+            _NO_SNIFFING,
+        ]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+        return True
 
 
-async def _answer_poll(service: Service, scope: Any, send: Send) -> bool:
-    """Routing would be most of a live-state poll's cost. One that fails is left for its route to refuse."""
-    if not (scope.get("method") == "GET" and (poll := _POLL.fullmatch(scope["raw_path"]))):
-        return False
-    started = time.perf_counter()
-    try:
-        guard.check(service.settings, "GET", scope["path"], dict(scope["headers"]), b"")
-        state = service.bridge.live_state(unquote(poll[1]))
-    except MinutebookError:
-        return False
-    await _send_json(send, 200, state, [(b"cache-control", b"no-store"), *_ALWAYS])
-    service.metrics.answered("GET", _POLL_ROUTE, 200, time.perf_counter() - started)
-    return True
+class _Exchange:
+    """One request's messages, on their way between the server and the app."""
+
+    def __init__(self, edge: Edge, receive: Receive, send: Send) -> None:
+        self._edge = edge
+        self._receive = receive
+        self._send = send
+        self._expects_body = True
+        self.body_bytes = 0
+        self.status = 500
+
+    async def receive(self) -> Any:
+        try:
+            async with asyncio.timeout(SILENCE_SECONDS if self._expects_body else None):
+                message: Any = await self._receive()
+        except TimeoutError:
+            raise InvalidInput(
+                f"The client sent nothing for {SILENCE_SECONDS} seconds in mid-body."
+            ) from None
+        self._expects_body = message.get("more_body", False)
+        size = len(message.get("body", b""))
+        self.body_bytes += size
+        self._edge.held_body_bytes += size
+        if size and self._edge.held_body_bytes > MAX_BODY_BYTES:
+            raise Unavailable(
+                "The server is overloaded: too many large requests are under way.", "overloaded"
+            )
+        return message
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            self.status = message["status"]
+            message["headers"] = [*message["headers"], _NO_SNIFFING]
+        await self._send(message)
 
 
-async def _refuse(error: MinutebookError, send: Send) -> None:
-    body, headers = failures.shape(error)
-    await _send_json(send, error.status, body, [(k.lower().encode(), v.encode()) for k, v in headers.items()])
-
-
-async def _send_json(send: Any, status: int, body: object, headers: list[tuple[bytes, bytes]]) -> None:
-    content = msgspec.json.encode(body)
-    headers += (b"content-type", b"application/json"), (b"content-length", b"%d" % len(content))
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": content})
+def _keep_encoded_slashes(scope: Scope) -> None:
+    """A workspace's path is one segment, but the server has already decoded its slashes."""
+    raw_path = scope["raw_path"].partition(b"?")[0]
+    if b"%" in raw_path:
+        segments = raw_path.decode("latin-1").split("/")
+        scope["path"] = "/".join(quote(unquote(segment), safe=":") for segment in segments)

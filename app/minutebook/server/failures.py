@@ -7,24 +7,32 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 
 from minutebook.errors import InvalidInput, MinutebookError, NotFound, TooLarge
+from minutebook.server import guard
 
 log = logging.getLogger(__name__)
 
 # Litestar reports a query parameter by its name in Python.
-_QUERY_NAMES = {"first": "from", "last": "to", "archive_state": "archiveState", "timeout_ms": "timeoutMs"}
-_QUERY_NAMES |= {"round_to": "round", "form": "format"}
+_QUERY_NAMES = {
+    "first": "from",
+    "last": "to",
+    "archive_state": "archiveState",
+    "timeout_ms": "timeoutMs",
+    "form": "format",
+}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
 
-def shape(error: MinutebookError) -> tuple[dict[str, str], dict[str, str]]:
-    """The body and the headers."""
-    return {"error": str(error), "code": error.code, **error.details}, _HEADERS.get(error.status, {})
-
-
 def respond(request: Request[Any, Any, Any], raised: Exception) -> Response[dict[str, str]]:
+    if "route_handler" not in request.scope:
+        # No guard has run, and a stranger may not learn which routes exist.
+        try:
+            guard.check(request.app.state.settings, request.scope)
+        except MinutebookError as refusal:
+            raised = refusal
     error = raised if isinstance(raised, MinutebookError) else _translate(request, raised)
-    body, headers = shape(error)
-    return Response(body, status_code=error.status, headers=getattr(raised, "headers", None) or headers)
+    body = {"error": str(error), "code": error.code, **error.details}
+    headers = getattr(raised, "headers", None) or _HEADERS.get(error.status)
+    return Response(body, status_code=error.status, headers=headers)
 
 
 def _translate(request: Request[Any, Any, Any], error: Exception) -> MinutebookError:
@@ -50,7 +58,8 @@ def _translate(request: Request[Any, Any, Any], error: Exception) -> MinutebookE
 
 def _invalid(problem: dict[str, str], codes: dict[str, str]) -> InvalidInput:
     """A route's `codes` option gives the code for each of its fields that has its own."""
-    key, message = problem.get("key", "data"), problem["message"]
+    key = problem.get("key", "data")
+    message = problem["message"]
     if problem.get("source") == "query":
         key = _QUERY_NAMES.get(key, key)
     if key == "data":

@@ -2,28 +2,47 @@
 
 import hmac
 from functools import lru_cache
+from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from litestar.connection import ASGIConnection
+from litestar.handlers import BaseRouteHandler
+from litestar.types import Scope
+
+from minutebook.common.network import is_loopback
+from minutebook.config.settings import Settings
 from minutebook.errors import Forbidden, Unauthorized
-from minutebook.settings import Settings
-from minutebook.values import is_loopback
 
 _READS = frozenset({"GET", "HEAD", "OPTIONS"})
 
 
-def check(settings: Settings, method: str, path: str, headers: dict[bytes, bytes], query: bytes) -> None:
-    if not (settings.token or settings.read_token):
+# A route's `opt` may hold one of these. Without one, the route takes a bearer token.
+PUBLIC = {"access": "public"}
+TOKEN_IN_ADDRESS = {"access": "address"}
+
+
+async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
+    check(connection.app.state.settings, connection.scope, handler.opt.get("access"))
+
+
+def check(settings: Settings, scope: Scope, access: str | None = None) -> None:
+    headers = dict(scope["headers"])
+    if not settings.needs_token:
         _check_local(headers)
-    elif path == "/calendar.ics" and (offered := dict(parse_qsl(query.decode("latin-1"))).get("token")):
-        # Calendars can't send a header. An address gets passed around, so it must not be able to write.
+    elif access == "address" and (offered := _token_in_address(scope)):
+        # An address gets passed around, so it must not be able to write.
         if not _matches(settings.read_token, offered.encode()):
             raise Unauthorized("`?token=` takes the read token, and no other.")
-    elif not (path in ("/", "/health") or path.startswith("/static/")):
-        _check_token(settings, method, _bearer(headers))
+    elif access != "public":
+        _check_token(settings, str(scope.get("method", "GET")), _bearer(headers))
 
 
-def may_write(settings: Settings, headers: dict[bytes, bytes]) -> bool:
-    return not (settings.token or settings.read_token) or _matches(settings.token, _bearer(headers))
+def may_write(settings: Settings, scope: Scope) -> bool:
+    return not settings.needs_token or _matches(settings.token, _bearer(dict(scope["headers"])))
+
+
+def _token_in_address(scope: Scope) -> str | None:
+    return dict(parse_qsl(scope["query_string"].decode("latin-1"))).get("token")
 
 
 def _bearer(headers: dict[bytes, bytes]) -> bytes:
@@ -48,7 +67,8 @@ def _matches(token: str | None, offered: bytes) -> bool:
 
 def _check_local(headers: dict[bytes, bytes]) -> None:
     # A page can point its own name at 127.0.0.1, or post across origins. These two headers give it away.
-    host, origin = headers.get(b"host", b"localhost"), headers.get(b"origin")
+    host = headers.get(b"host", b"localhost")
+    origin = headers.get(b"origin")
     if not _is_local(b"//" + host):
         raise Forbidden(
             "Without a token, the Host header must name this machine's loopback.", "forbidden_host"

@@ -32,7 +32,7 @@ class Metrics:
         queued = Gauge("minutebook_queued_writes", "Writes that wait for the store.", registry=registry)
         queued.set_function(lambda: store.writer.queued)
         live = Gauge("minutebook_live_sessions", "Sessions in the bridge.", registry=registry)
-        live.set_function(lambda: len(bridge.entries))
+        live.set_function(lambda: len(bridge.sessions))
 
     def answered(self, method: str, route: str, status: int, seconds: float) -> None:
         self._requests.labels(method if method in _METHODS else "other", route, status).inc()

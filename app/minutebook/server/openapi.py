@@ -1,15 +1,17 @@
-"""The OpenAPI document. Litestar's own routes for it are left out, since their pages load from CDNs."""
+"""The OpenAPI document. Litestar's pages for reading it are left out, since they load from other sites."""
 
-from collections.abc import Sequence
-from functools import cache
+from copy import deepcopy
 from typing import Any
 
-from litestar import Litestar, Router, get
+from litestar import MediaType, Request, Router
+from litestar.connection import ASGIConnection
+from litestar.exceptions import NotFoundException
+from litestar.handlers import BaseRouteHandler
 from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 
 from minutebook import __version__
-from minutebook.server.calls import Call
 
 _FAILURE = {
     "description": "A failure: a sentence that names the cause, and a code.",
@@ -25,18 +27,11 @@ _FAILURE = {
 }
 
 
-def router(described: Sequence[Router]) -> Router:
-    @cache
-    def document() -> dict[str, Any]:
-        config = OpenAPIConfig(
-            title="Minutebook",
-            version=__version__,
-            use_handler_docstrings=True,
-            components=Components(security_schemes={"token": SecurityScheme(type="http", scheme="bearer")}),
-            security=[{}, {"token": []}],
-        )
-        app = Litestar(described, openapi_config=config, request_class=Call, logging_config=None)
-        schema = app.openapi_schema.to_schema()
+class _Document(JsonRenderPlugin):
+    """Adds what the handlers' types don't show."""
+
+    def render(self, request: Request[Any, Any, Any], openapi_schema: dict[str, Any]) -> bytes:
+        schema = deepcopy(openapi_schema)
         schema["components"]["responses"] = {"Failure": _FAILURE}
         failure = {"$ref": "#/components/responses/Failure"}
         for path in schema["paths"].values():
@@ -45,10 +40,24 @@ def router(described: Sequence[Router]) -> Router:
                 operation["responses"].update({"4XX": failure, "503": failure})
         timesheet = schema["paths"]["/reports/timesheet"]["get"]["responses"]["200"]
         timesheet["content"]["text/csv"] = {"schema": {"type": "string"}}
-        return schema
+        return super().render(request, schema)
 
-    @get("/openapi.json", sync_to_thread=True)
-    def openapi() -> dict[str, Any]:
-        return document()
 
-    return Router("/schema", route_handlers=[openapi])
+async def _only_the_document(connection: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:
+    # Litestar would answer the other paths here with an HTML page.
+    if connection.scope["path"] != "/schema/openapi.json":
+        raise NotFoundException
+
+
+def config() -> OpenAPIConfig:
+    return OpenAPIConfig(
+        title="Minutebook",
+        version=__version__,
+        use_handler_docstrings=True,
+        components=Components(security_schemes={"token": SecurityScheme(type="http", scheme="bearer")}),
+        security=[{}, {"token": []}],
+        render_plugins=[_Document(media_type=MediaType.JSON)],
+        openapi_router=Router(
+            "/schema", route_handlers=[], guards=[_only_the_document], include_in_schema=False
+        ),
+    )

@@ -13,11 +13,11 @@ from contextlib import contextmanager
 import uvicorn
 from uvicorn.loops.auto import auto_loop_factory
 
+from minutebook.common.network import is_loopback
+from minutebook.config.settings import Settings
 from minutebook.errors import BadSetting, MinutebookError
 from minutebook.server.app import create_app
 from minutebook.server.service import Service
-from minutebook.settings import Settings
-from minutebook.values import is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ PATIENCE = 5
 
 
 def listen(settings: Settings, host: str, port: int) -> socket.socket:
-    if not (settings.token or settings.read_token or is_loopback(host)):
+    if not (settings.needs_token or is_loopback(host)):
         raise BadSetting(
             f"Set `token` before serving on {host!r}: without one, Minutebook is for loopback only."
         )

@@ -1,13 +1,20 @@
 """What the routes and the background jobs of one server share."""
 
+from litestar.di import NamedDependency
+from litestar.params import SkipValidation
+
 from minutebook.catalog.catalog import Catalog
 from minutebook.catalog.waiting import Waits
-from minutebook.clock import Clock
+from minutebook.common.clock import Clock
+from minutebook.config.settings import Settings
+from minutebook.intake.hook_receiver import HookReceiver
+from minutebook.intake.intake import Intake
+from minutebook.ledger.ledger import Ledger
 from minutebook.live.bridge import Bridge
-from minutebook.server.intake import Intake
+from minutebook.reports.reports import Reports
 from minutebook.server.metrics import Metrics
-from minutebook.settings import Settings
 from minutebook.store.database import Store
+from minutebook.sync.syncer import Syncer
 
 
 class Service:
@@ -20,8 +27,16 @@ class Service:
         self.demo = demo
         # Whether it is still on its first pass over this machine's transcripts.
         self.syncing = syncs
+        self.ledger = Ledger(store, settings, clock)
+        self.reports = Reports(store, settings, clock)
         self.bridge = Bridge(clock, settings.stale_minutes, settings.untrusted_workspaces)
         self.catalog = Catalog(store, self.bridge)
         self.waits = Waits(store, self.bridge)
-        self.intake = Intake(store, self.bridge, settings, syncs=syncs)
+        self.intake = Intake(self.ledger, self.bridge)
+        self.syncer = Syncer(self.intake, settings, clock, follows=True) if syncs else None
+        self.hooks = HookReceiver(self.intake, self.bridge, settings, self.syncer)
         self.metrics = Metrics(store, self.bridge)
+
+
+# A handler gets the service through a parameter `service` of this type.
+TheService = NamedDependency[SkipValidation[Service]]

@@ -1,69 +1,73 @@
 """A live session's events as a server-sent event stream."""
 
 import asyncio
+import re
 import uuid
 from collections.abc import AsyncIterator
 
 import msgspec
 from litestar.background_tasks import BackgroundTask
-from litestar.response import Stream
+from litestar.response import ServerSentEvent, ServerSentEventMessage
 
-from minutebook.live.entry import Entry
+from minutebook.live.events import EventLog
 from minutebook.protocol import Event
 
 MAX_BACKLOG = 256
 _HEARTBEAT_SECONDS = 15
+_EVENT_ID = re.compile(r"[0-9]{1,18}")
+# Qwen Code's own daemon ends its lines so.
+_NEWLINE = "\n"
 
 
-def event_stream(entry: Entry, last_event_id: str | None, epoch: str | None) -> Stream:
-    log, queue = entry.events, asyncio.Queue[Event](MAX_BACKLOG)
-    dropped = False
+class _Subscription:
+    def __init__(self, log: EventLog) -> None:
+        self._log = log
+        self._queue = asyncio.Queue[Event](MAX_BACKLOG)
+        self._was_dropped = False
+        log.subscribe(self._deliver)
 
-    def deliver(event: Event) -> None:
-        nonlocal dropped
-        dropped = queue.full()
-        queue.put_nowait(event)  # raising makes the log drop this subscriber
+    def _deliver(self, event: Event) -> None:
+        self._was_dropped = self._queue.full()
+        self._queue.put_nowait(event)  # raising makes the log drop this subscriber
 
-    async def unsubscribe() -> None:
-        log.unsubscribe(deliver)
+    async def end(self) -> None:
+        self._log.unsubscribe(self._deliver)
 
-    async def frames(missed: list[Event]) -> AsyncIterator[bytes]:
+    async def messages(self, missed: list[Event]) -> AsyncIterator[ServerSentEventMessage]:
         try:
-            yield b"retry: 3000\n\n" + b"".join(map(_frame, missed))
+            yield ServerSentEventMessage(data=None, retry=3000, sep=_NEWLINE)
+            for event in missed:
+                yield _message(event)
             # A dropped subscriber gets what was queued, and can come back with Last-Event-ID.
-            while not (dropped and queue.empty()):
+            while not (self._was_dropped and self._queue.empty()):
                 try:
                     async with asyncio.timeout(_HEARTBEAT_SECONDS):
-                        event = await queue.get()
+                        event = await self._queue.get()
                 except TimeoutError:
-                    yield b": heartbeat\n\n"
+                    yield ServerSentEventMessage(data=None, comment="heartbeat", sep=_NEWLINE)
                     continue
-                yield _frame(event)
+                yield _message(event)
                 if event.type == "session_closed":
                     return
         finally:
-            await unsubscribe()
+            await self.end()
 
-    log.subscribe(deliver)
-    resumes = (
-        last_event_id and last_event_id.isascii() and last_event_id.isdigit() and len(last_event_id) < 19
-    )
+
+def event_stream(log: EventLog, last_event_id: str | None, epoch: str | None) -> ServerSentEvent:
+    subscription = _Subscription(log)
+    missed = []
+    if last_event_id and _EVENT_ID.fullmatch(last_event_id):
+        missed = log.replay(int(last_event_id), epoch)
     headers = {
         "Cache-Control": "no-store",
-        "X-Accel-Buffering": "no",
         "X-Qwen-Event-Epoch": log.epoch,
         "X-Qwen-SSE-Stream-Id": str(uuid.uuid4()),
     }
-    missed = log.replay(int(last_event_id or 0), epoch) if resumes else []
-    # The background task covers a client that hangs up before the first frame.
-    return Stream(
-        frames(missed),
-        media_type="text/event-stream",
-        headers=headers,
-        background=BackgroundTask(unsubscribe),
+    # The background task covers a client that hangs up before the first message.
+    return ServerSentEvent(
+        subscription.messages(missed), headers=headers, background=BackgroundTask(subscription.end)
     )
 
 
-def _frame(event: Event) -> bytes:
-    number = b"" if event.id is None else b"id: %d\n" % event.id
-    return b"%sevent: %s\ndata: %s\n\n" % (number, event.type.encode(), msgspec.json.encode(event))
+def _message(event: Event) -> ServerSentEventMessage:
+    return ServerSentEventMessage(msgspec.json.encode(event), event.type, event.id, sep=_NEWLINE)

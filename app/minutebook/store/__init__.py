@@ -1,1 +1,1 @@
-"""Tables, engines, the writer, queries and retention. All SQL is here."""
+"""Tables, engines, the writer and the queries. All SQL is here."""

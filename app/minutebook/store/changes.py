@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select, update
 
+from minutebook.common.folders import workspace_id
 from minutebook.store.sql import chunks, dialect_insert, is_sqlite
 from minutebook.store.tables import workspaces
-from minutebook.values import workspace_id
 
 
-class Workspace(NamedTuple):
+class WorkspaceRow(NamedTuple):
     id: str
     cwd: str
     revision: int
@@ -19,7 +19,7 @@ class Workspace(NamedTuple):
 
 @dataclass
 class Changes:
-    workspaces: dict[str, Workspace] = field(default_factory=dict)
+    workspaces: dict[str, WorkspaceRow] = field(default_factory=dict)
     worked: set[str] = field(default_factory=set)
 
 
@@ -44,13 +44,15 @@ _RAISE_REVISION = (
 def catalog_changed(connection: Connection, workspace_ids: Iterable[str]) -> None:
     for ids in chunks(sorted(set(workspace_ids))):
         for row in connection.execute(_RAISE_REVISION, {"ids": ids}):
-            pending(connection).workspaces[row.id] = Workspace._make(row)
+            pending(connection).workspaces[row.id] = WorkspaceRow(row.id, row.cwd, row.revision)
 
 
 _COUNT = select(func.coalesce(func.sum(workspaces.c.revision), 0))
 
 
-def since(connection: Connection, seen: int | None) -> tuple[int, list[Workspace]]:
+def since(connection: Connection, seen: int | None) -> tuple[int, list[WorkspaceRow]]:
     """Count all catalog changes, and list the workspaces unless that count is the one seen."""
     count = int(connection.scalar(_COUNT) or 0)
-    return count, [] if count == seen else [*map(Workspace._make, connection.execute(select(workspaces)))]
+    if count == seen:
+        return count, []
+    return count, [WorkspaceRow(*row) for row in connection.execute(select(workspaces))]

@@ -13,8 +13,6 @@ from minutebook.store.database import Store
 from minutebook.store.sql import is_sqlite
 
 _ROWS_AT_ONCE = 10_000
-# The other tables only describe these, or say when a job last ran.
-_DATA = (tables.sessions, tables.groups, tables.purges)
 
 
 class Contents(Struct):
@@ -23,8 +21,11 @@ class Contents(Struct):
 
 
 def contents(connection: Connection) -> Contents:
-    counts = (select(func.count()).select_from(table) for table in (tables.sessions, tables.activity))
-    return Contents(*(connection.scalar(count) or 0 for count in counts))
+    return Contents(sessions=_count(connection, tables.sessions), minutes=_count(connection, tables.activity))
+
+
+def _count(connection: Connection, table: Table) -> int:
+    return connection.scalar(select(func.count()).select_from(table)) or 0
 
 
 async def copy(source: Store, target: Store) -> Contents:
@@ -33,19 +34,28 @@ async def copy(source: Store, target: Store) -> Contents:
 
 
 def _fill(connection: Connection, source: Store, name: str) -> Contents:
-    if any(connection.execute(select(table).limit(1)).first() for table in _DATA):
-        raise Conflict(f"The store {name} already has data. It was left as it is.", "not_empty")
-    for table in reversed(tables.metadata.sorted_tables):
+    every_table = tables.metadata.sorted_tables
+    for table in every_table:
+        if not table.info.get("incidental") and connection.execute(select(table).limit(1)).first():
+            raise Conflict(f"The store {name} already has data. It was left as it is.", "not_empty")
+    for table in reversed(every_table):
         connection.execute(delete(table))
     with closing(_batches(source)) as batches:
         for table, rows in batches:
             connection.execute(insert(table), rows)
     if not is_sqlite(connection):
-        for key in (tables.sessions.c.key, tables.contexts.c.id):
-            sequence = func.pg_get_serial_sequence(key.table.name, key.name)
-            connection.execute(select(func.setval(sequence, func.max(key))))
-        connection.execute(text(f"ANALYZE {', '.join(tables.metadata.tables)}"))
+        for table in every_table:
+            _advance_sequence(connection, table)
+            connection.execute(text(f"ANALYZE {table.name}"))
     return contents(connection)
+
+
+def _advance_sequence(connection: Connection, table: Table) -> None:
+    """PostgreSQL doesn't notice that rows came with their own keys."""
+    key = table.autoincrement_column
+    if key is not None:
+        sequence = func.pg_get_serial_sequence(table.name, key.name)
+        connection.execute(select(func.setval(sequence, func.max(key))))
 
 
 def _batches(source: Store) -> Generator[tuple[Table, list[dict[str, Any]]], None, None]:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from sqlalchemy.util import greenlet_spawn
 
 from minutebook.errors import NotFound
-from minutebook.store import schema
+from minutebook.store import schema, sqlite_version
 from minutebook.store.changes import Changes
 from minutebook.store.engines import create_engine
 from minutebook.store.location import Location
@@ -74,13 +74,16 @@ async def open_store(database: str, patience: float = 15, *, as_source: bool = F
 
     The source of a copy must exist, and is changed only if its format is older.
     """
-    store = Store(Location.parse(database), patience)
+    location = Location.parse(database)
+    if location.path:
+        sqlite_version.require_recent()
+    store = Store(location, patience)
     try:
-        with store.location.explained():
-            if as_source and (path := store.location.path) and not path.exists():
-                raise NotFound(f"There is no store at {path}.")
-            store.location.create_file()
-            await greenlet_spawn(schema.prepare, store.location, store.read_engine, patience, as_source)
+        with location.explained():
+            if as_source and location.path and not location.path.exists():
+                raise NotFound(f"There is no store at {location}.")
+            location.create_file()
+            await greenlet_spawn(schema.prepare, location, store.read_engine, patience, as_source)
         yield store
     finally:
         await store.writer.finish()

@@ -49,7 +49,8 @@ def _sqlite(location: Location, writes: bool, patience: float, migrates: bool) -
         # Once an agent deletes a transcript this is the only copy, hence FULL.
         # A migration's batch mode drops and recreates a table, which foreign keys would cascade.
         writing = ("synchronous=FULL", f"foreign_keys={not migrates}", "cache_size=-16000")
-        for pragma in writing if writes else ("query_only=ON",):
+        pragmas = writing if writes else ("query_only=ON",)
+        for pragma in pragmas:
             cursor.execute(f"PRAGMA {pragma}")
         cursor.close()
 

@@ -20,9 +20,8 @@ from sqlalchemy import (
 from minutebook.store.rows import ACTIVE_MINUTES, Rows, SessionRow
 from minutebook.store.tables import Shelf, sessions
 
-Snapshot = Connection
-
-PINNED, UNGROUPED = "pinned", "ungrouped"
+PINNED = "pinned"
+UNGROUPED = "ungrouped"
 _DEFAULT_SOURCE = "default"
 _DEFAULT_SOURCES = (_DEFAULT_SOURCE, "qwen-live")
 _c = sessions.c
@@ -47,25 +46,33 @@ class Selection(Struct, frozen=True, kw_only=True):
         return int(Shelf.ARCHIVED if self.archived else Shelf.ACTIVE)
 
     def admits(self, row: SessionRow) -> bool:
-        if self.group == PINNED:
-            in_group = row.pinned_at is not None
-        else:
-            # In this protocol, a colour is a group of its own.
-            in_group = self.group is None or (row.color is None and self.group == (row.group_id or UNGROUPED))
-        untagged = self.source_type == _DEFAULT_SOURCE and row.source_type in (None, *_DEFAULT_SOURCES)
         return (
-            in_group
-            and row.shelf == self.shelf
+            row.shelf == self.shelf
+            and self._admits_group(row)
+            and self._admits_source(row)
             and self.workspace_id in (None, row.workspace_id)
-            and (untagged or self.source_type in (None, row.source_type))
-            and self.source_id in (None, row.source_id)
             and self.parent_session_id in (None, row.parent_session_id)
             and self.agent in (None, row.agent)
         )
 
+    def _admits_group(self, row: SessionRow) -> bool:
+        if self.group is None:
+            return True
+        if self.group == PINNED:
+            return row.pinned_at is not None
+        # In this protocol, a colour is a group of its own.
+        return row.color is None and self.group == (row.group_id or UNGROUPED)
 
-class Key(NamedTuple):
-    """A row's place. Rows are listed in ascending order of this."""
+    def _admits_source(self, row: SessionRow) -> bool:
+        if self.source_id not in (None, row.source_id):
+            return False
+        if self.source_type == _DEFAULT_SOURCE:
+            return row.source_type in (None, *_DEFAULT_SOURCES)
+        return self.source_type in (None, row.source_type)
+
+
+class SortKey(NamedTuple):
+    """Rows are listed in ascending order of this. `age` is a negated time, or a negated `key`."""
 
     unpinned: bool
     age: int
@@ -73,47 +80,56 @@ class Key(NamedTuple):
 
 
 def stored_after(
-    connection: Snapshot, selection: Selection, after: Key | None, limit: int
+    connection: Connection, selection: Selection, after: SortKey | None, limit: int
 ) -> list[tuple[SessionRow, int]]:
     """At least the first `limit` rows, in no order, each with its active minutes."""
-    statement = _whole(selection, after.unpinned if after else None)
+    statement = _page_statement(selection, after.unpinned if after else None)
     if statement is None:
         return []
-    place = {"at": -after.age, "id": after.id} if after else {}
-    return [
-        (SessionRow(*row[:-1]), row[-1]) for row in connection.execute(statement, {"most": limit, **place})
-    ]
+    position = {"at": -after.age, "id": after.id} if after else {}
+    found = connection.execute(statement, {"most": limit, **position})
+    return [(SessionRow(*columns), minutes) for *columns, minutes in found]
 
 
 @lru_cache(maxsize=256)
-def _whole(selection: Selection, after_unpinned: bool | None) -> Executable | None:
+def _page_statement(selection: Selection, after_unpinned: bool | None) -> Executable | None:
     """One statement for a page, since each costs more to build and to send than to run."""
     parts = [
         each.add_columns(ACTIVE_MINUTES.label("minutes")).limit(bindparam("most"))
         for each in ranges(selection, after_unpinned)
     ]
-    return union_all(*(select(each.subquery()) for each in parts)) if parts[1:] else next(iter(parts), None)
+    if len(parts) > 1:
+        return union_all(*(select(each.subquery()) for each in parts))
+    return parts[0] if parts else None
 
 
 def ranges(selection: Selection, after_unpinned: bool | None) -> list[Select[Any]]:
-    """From the start, or from after the row `:at` and `:id`, which was pinned or not."""
+    """The index ranges of a page.
+
+    `after_unpinned` is None for the first page. Later ones start after the row that `:at` and `:id` give,
+    and it says whether that row was unpinned.
+    """
     at = bindparam("at", type_=BigInteger)
     if selection.by_creation:
-        rest = [] if after_unpinned is None else [_c.key < at]
-        return [select(sessions).where(*_conditions(selection), *rest).order_by(_c.key.desc())]
-    # The organized view is two ranges, the pinned rows and then the others.
-    kinds: list[bool | None] = [None]
-    if selection.organized:
-        kinds = [True] if selection.group == PINNED else [True, False]
+        statement = select(sessions).where(*_conditions(selection)).order_by(_c.key.desc())
+        return [statement if after_unpinned is None else statement.where(_c.key < at)]
     found = []
-    for pinned in kinds:
+    for pinned in _pin_states(selection):
+        if pinned and after_unpinned:
+            continue  # the walk has passed all the pinned rows
         statement = select(sessions).where(*_conditions(selection, pinned))
-        if after_unpinned == (not pinned):
+        is_range_of_cursor = after_unpinned == (not pinned)
+        if is_range_of_cursor:
             statement = statement.where(_c.updated_at <= at, (_c.updated_at < at) | (_c.id > bindparam("id")))
-        elif after_unpinned and pinned:
-            continue
         found.append(statement.order_by(_c.updated_at.desc(), _c.id))
     return found
+
+
+def _pin_states(selection: Selection) -> list[bool | None]:
+    """The organized view is two ranges: the pinned rows, and then the others. None is both at once."""
+    if not selection.organized:
+        return [None]
+    return [True] if selection.group == PINNED else [True, False]
 
 
 def _conditions(selection: Selection, pinned: bool | None = None) -> list[ColumnElement[bool]]:
@@ -128,12 +144,16 @@ def _conditions(selection: Selection, pinned: bool | None = None) -> list[Column
         "agent": selection.agent,
     }
     given = [name for name, value in equal.items() if value is not None]
-    leading = None if pinned else next(iter(given), None)
-    found = [(_c[name] if name == leading else _unindexed(name)) == equal[name] for name in given]
-    # With the shelf as an expression, the index of the pinned rows is the only one that is in order.
-    found += (
-        [_c.shelf + 0 == selection.shelf, _c.updated_at >= 0] if pinned else [_c.shelf == selection.shelf]
-    )
+    found = []
+    for name in given:
+        picks_index = name == given[0] and not pinned
+        column = _c[name] if picks_index else _unindexed(name)
+        found.append(column == equal[name])
+    if pinned:
+        # With the shelf as an expression, the index of the pinned rows is the only one that is in order.
+        found += [_c.shelf + 0 == selection.shelf, _c.updated_at >= 0]
+    else:
+        found.append(_c.shelf == selection.shelf)
     if pinned or selection.group == PINNED:
         found.append(_c.pinned_at > -1 if selection.by_creation else _c.pinned_at.is_not(None))
     elif pinned is not None:
@@ -152,7 +172,7 @@ def _unindexed(name: str) -> ColumnElement[str]:
     return _c[name].concat(literal_column("''"))
 
 
-def by_id(connection: Snapshot, ids: Iterable[str]) -> dict[str, SessionRow]:
+def by_id(connection: Connection, ids: Iterable[str]) -> dict[str, SessionRow]:
     wanted = list(ids)
     rows = Rows(connection, wanted)
     return {session_id: row for session_id in wanted if (row := rows.get(session_id))}
@@ -161,6 +181,9 @@ def by_id(connection: Snapshot, ids: Iterable[str]) -> dict[str, SessionRow]:
 _COUNTS = select(_c.key, ACTIVE_MINUTES).where(_c.key.in_(bindparam("keys", expanding=True)))
 
 
-def active_minutes(connection: Snapshot, rows: Iterable[SessionRow]) -> dict[int, int]:
+def active_minutes(connection: Connection, rows: Iterable[SessionRow]) -> dict[int, int]:
+    """By the rows' keys."""
     keys = [row.key for row in rows if row.had_activity]
-    return {row[0]: row[1] for row in connection.execute(_COUNTS, {"keys": keys})} if keys else {}
+    if not keys:
+        return {}
+    return {row[0]: row[1] for row in connection.execute(_COUNTS, {"keys": keys})}

@@ -67,7 +67,9 @@ class Location:
         """Never with a password, even one whose special characters weren't escaped."""
         if self.path:
             return str(self.path)
-        return re.sub(r"://.*@", "://", re.sub(r"[?&]password=.*", "", self.url)).partition("?")[0]
+        without_parameter = re.sub(r"[?&]password=.*", "", self.url)
+        without_login = re.sub(r"://.*@", "://", without_parameter)
+        return without_login.partition("?")[0]
 
     def create_file(self) -> None:
         """Make the file before SQLite does, so that it and its journals are the owner's alone."""
@@ -87,20 +89,17 @@ class Location:
         except PoolTimeout as error:
             raise Unavailable("The store has too many readers waiting.", "overloaded") from error
         except Exception as error:
-            if (fault := _fault(error)) is None:
+            fault = _fault(error)
+            if fault is None:
                 raise
-            raise Unavailable(f"The store {self} {fault[1]}.", fault[0]) from error
+            code, problem = fault
+            raise Unavailable(f"The store {self} {problem}.", code) from error
 
 
 def _fault(error: Exception) -> tuple[str, str] | None:
     cause = getattr(error, "orig", error)
     if isinstance(cause, OSError):
-        known = (
-            os.strerror(cause.errno) if isinstance(cause, ConnectionError) and cause.errno else cause.strerror
-        )
-        if isinstance(cause, TimeoutError):
-            return "store_unavailable", "doesn't answer"
-        return "store_unavailable", f"can't be opened: {known or cause}"
+        return "store_unavailable", _system_problem(cause)
     if isinstance(cause, sqlite3.Error):
         return _SQLITE_FAULTS.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF)
     state = getattr(cause, "sqlstate", None) or ""
@@ -109,3 +108,11 @@ def _fault(error: Exception) -> tuple[str, str] | None:
     if state.startswith(_POSTGRESQL_REFUSALS) or getattr(error, "connection_invalidated", False):
         return "store_unavailable", f"is unavailable: {str(cause.__cause__ or cause).splitlines()[0]}"
     return None
+
+
+def _system_problem(error: OSError) -> str:
+    if isinstance(error, TimeoutError):
+        return "doesn't answer"
+    if isinstance(error, ConnectionError) and error.errno:
+        return f"can't be opened: {os.strerror(error.errno)}"
+    return f"can't be opened: {error.strerror or error}"

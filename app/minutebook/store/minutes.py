@@ -1,28 +1,23 @@
-"""The one write to the ledger, which posts and sync both go through."""
+"""The one write to the ledger, which posts and sync both go through.
+
+Each statement takes all its rows as one JSON parameter, `{session: {context: [minute]}}`. Binding rows one
+by one takes several times as long as storing them.
+"""
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, CursorResult, TextClause, bindparam, insert, select, text
+from sqlalchemy import Connection, CursorResult, TextClause, text
 
-from minutebook.store.sql import chunks, digest, is_sqlite
-from minutebook.store.tables import Witness, contexts
-
-
-class Context(NamedTuple):
-    project: str
-    root: str
-    branch: str
-    source: str
-    witness: Witness
-    unattended: bool = False
+from minutebook.store.contexts import Context, context_ids
+from minutebook.store.sql import is_sqlite
+from minutebook.store.tables import Witness
 
 
-class Claim(NamedTuple):
-    """Minutes in which a session is said to have worked. None after `stored_through` is stored yet."""
+class Batch(NamedTuple):
+    """Minutes in which a session worked. It has no stored minute after `stored_through`."""
 
     session_key: int
     context: Context
@@ -30,91 +25,117 @@ class Claim(NamedTuple):
     stored_through: int
 
 
-_Rows = dict[int, dict[int, list[int]]]
+_MinutesByContext = dict[int, list[int]]
+_MinutesBySession = dict[int, _MinutesByContext]
 
 
-# One parameter holds every row, as {session: {context: [minute]}}: binding rows one by one takes far
-# longer than storing them, and so does fetching them.
-_GIVEN = """(
-    SELECT CAST(s.key AS integer) AS key, CAST(m.value AS integer) AS minute, CAST(c.key AS integer) AS place
-    FROM json_each({rows}) AS s, json_each(s.value) AS c, {elements}(c.value) AS m
-) AS given"""
-_INTO = f"INTO session_activity (session_id, minute_bucket, context_id) SELECT * FROM {_GIVEN} WHERE true"
-# OR IGNORE would hide a null too, but there are only integers here.
-_INSERT = f"INSERT {{or_ignore}} {_INTO} {{or_nothing}}"
-_CORRECT = f"""
-    INSERT {_INTO} ON CONFLICT (session_id, minute_bucket) DO UPDATE SET context_id = excluded.context_id
+class _Statements(NamedTuple):
+    # The given minutes that are stored already, as one row of text for each session.
+    find_stored: TextClause
+    insert_new: TextClause
+    # Give a stored minute the given context, if that one has the better witness.
+    improve_context: TextClause
+
+
+_SQLITE_GIVEN = """
+    WITH given AS (
+        SELECT CAST(sessions.key AS integer) AS session_id,
+               minutes.value AS minute_bucket,
+               CAST(contexts.key AS integer) AS context_id
+        FROM json_each(:rows) AS sessions,
+             json_each(sessions.value) AS contexts,
+             json_each(contexts.value) AS minutes
+    )
+"""
+_POSTGRESQL_GIVEN = """
+    WITH given AS (
+        SELECT CAST(sessions.key AS integer) AS session_id,
+               CAST(minutes.value AS integer) AS minute_bucket,
+               CAST(contexts.key AS integer) AS context_id
+        FROM json_each(CAST(CAST(:rows AS text) AS json)) AS sessions,
+             json_each(sessions.value) AS contexts,
+             json_array_elements_text(contexts.value) AS minutes
+    )
+"""
+# A scalar subquery makes both databases look each given minute up, and not scan the table.
+_THAT_ARE_STORED = """
+    FROM given
+    WHERE 1 = (
+        SELECT 1 FROM session_activity AS stored
+        WHERE stored.session_id = given.session_id AND stored.minute_bucket = given.minute_bucket
+    )
+    GROUP BY session_id
+"""
+# Without a WHERE, SQLite would read the ON as part of a join.
+_IMPROVE_CONTEXT = """
+    INSERT INTO session_activity (session_id, minute_bucket, context_id) SELECT * FROM given WHERE true
+    ON CONFLICT (session_id, minute_bucket) DO UPDATE SET context_id = excluded.context_id
     WHERE (SELECT witness FROM contexts WHERE id = session_activity.context_id)
         < (SELECT witness FROM contexts WHERE id = excluded.context_id)
 """
-_FIND_STORED = f"""
-    SELECT key, {{join}}(CAST(minute AS text), ' ') FROM {_GIVEN}
-    WHERE (SELECT 1 FROM session_activity WHERE session_id = given.key AND minute_bucket = given.minute) = 1
-    GROUP BY key
-"""
-# In SQLite's spelling, and in PostgreSQL's.
-_WORDS = {
-    "rows": (":rows", "CAST(CAST(:rows AS text) AS json)"),
-    "elements": ("json_each", "json_array_elements_text"),
-    "join": ("group_concat", "string_agg"),
-    "or_ignore": ("OR IGNORE", ""),
-    "or_nothing": ("", "ON CONFLICT DO NOTHING"),
-}
-_FIND_CONTEXTS = select(contexts.c.digest, contexts.c.id).where(
-    contexts.c.digest.in_(bindparam("digests", expanding=True))
+_SQLITE = _Statements(
+    find_stored=text(
+        f"{_SQLITE_GIVEN} SELECT session_id, group_concat(minute_bucket, ' ') {_THAT_ARE_STORED}"
+    ),
+    insert_new=text(f"""{_SQLITE_GIVEN}
+        INSERT OR IGNORE INTO session_activity (session_id, minute_bucket, context_id) SELECT * FROM given
+    """),
+    improve_context=text(_SQLITE_GIVEN + _IMPROVE_CONTEXT),
+)
+_POSTGRESQL = _Statements(
+    find_stored=text(f"""{_POSTGRESQL_GIVEN}
+        SELECT session_id, string_agg(CAST(minute_bucket AS text), ' ') {_THAT_ARE_STORED}
+    """),
+    insert_new=text(f"""{_POSTGRESQL_GIVEN}
+        INSERT INTO session_activity (session_id, minute_bucket, context_id) SELECT * FROM given
+        ON CONFLICT DO NOTHING
+    """),
+    improve_context=text(_POSTGRESQL_GIVEN + _IMPROVE_CONTEXT),
 )
 
 
-def record(connection: Connection, claims: Sequence[Claim]) -> list[int]:
-    """Store the claims, and count the new minutes of each."""
-    context_ids = _context_ids(connection, {claim.context for claim in claims if claim.minutes})
-    if not context_ids:
-        return [0] * len(claims)
+def record(connection: Connection, batches: Sequence[Batch]) -> list[int]:
+    """Store the batches, and count the new minutes of each."""
+    ids = context_ids(connection, {batch.context for batch in batches if batch.minutes})
+    won = _settle_overlaps(batches)
+    given: _MinutesBySession = {}
+    maybe_stored: _MinutesBySession = {}
+    for batch, minutes in zip(batches, won, strict=True):
+        if minutes:
+            _add(given, batch.session_key, ids[batch.context], minutes)
+        if old := minutes[: bisect_right(minutes, batch.stored_through)]:
+            _add(maybe_stored, batch.session_key, ids[batch.context], old)
 
-    # Where claims compete, the best witness gets the minute, and among equals the first.
-    owners: dict[int, dict[int, int]] = {}
-    rows: _Rows = {}
-    doubtful: _Rows = {}
-    counts = [0] * len(claims)
-    for index, claim in sorted(enumerate(claims), key=lambda pair: -pair[1].context.witness):
-        taken = owners.setdefault(claim.session_key, {})
-        free = sorted(claim.minutes.difference(taken))
-        taken.update(dict.fromkeys(free, index))
-        counts[index] = len(free)
-        for into, some in ((rows, free), (doubtful, free[: bisect_right(free, claim.stored_through)])):
-            if some:
-                into.setdefault(claim.session_key, {}).setdefault(context_ids[claim.context], []).extend(some)
-
-    stored = _run(connection, _FIND_STORED, doubtful).all() if doubtful else []
-    for key, listed in stored:
-        for minute in listed.split():
-            counts[owners[key][int(minute)]] -= 1
+    statements = _SQLITE if is_sqlite(connection) else _POSTGRESQL
+    stored: dict[int, set[int]] = {}
+    if maybe_stored:
+        for session_key, listed in _run(connection, statements.find_stored, maybe_stored):
+            stored[session_key] = set(map(int, listed.split()))
+    counts = [
+        len(minutes) - len(stored.get(batch.session_key, set()).intersection(minutes))
+        for batch, minutes in zip(batches, won, strict=True)
+    ]
     if any(counts):
-        _run(connection, _INSERT, rows)
-    if stored and any(context.witness > Witness.POST for context in context_ids):
-        _run(connection, _CORRECT, doubtful)
+        _run(connection, statements.insert_new, given)
+    if stored and any(context.witness > Witness.POST for context in ids):
+        _run(connection, statements.improve_context, maybe_stored)
     return counts
 
 
-def _run(connection: Connection, template: str, rows: _Rows) -> CursorResult[int, str]:
-    statement = _spelled(template, is_sqlite(connection))
+def _settle_overlaps(batches: Sequence[Batch]) -> list[list[int]]:
+    """Each batch's own minutes, sorted. A shared one goes to the best witness, and among equals the first."""
+    won: list[list[int]] = [[] for _ in batches]
+    taken: dict[int, set[int]] = {}
+    for index, batch in sorted(enumerate(batches), key=lambda pair: -pair[1].context.witness):
+        already = taken.setdefault(batch.session_key, set())
+        won[index] = sorted(batch.minutes - already)
+        already |= batch.minutes
+    return won
+
+
+def _add(rows: _MinutesBySession, session_key: int, context_id: int, minutes: list[int]) -> None:
+    rows.setdefault(session_key, {}).setdefault(context_id, []).extend(minutes)
+
+
+def _run(connection: Connection, statement: TextClause, rows: _MinutesBySession) -> CursorResult[int, str]:
     return connection.execute(statement, {"rows": msgspec.json.encode(rows).decode()})
-
-
-@cache
-def _spelled(template: str, on_sqlite: bool) -> TextClause:
-    return text(template.format(**{name: both[not on_sqlite] for name, both in _WORDS.items()}))
-
-
-def _context_ids(connection: Connection, wanted: set[Context]) -> dict[Context, int]:
-    by_digest = {digest(tuple(context)): context for context in sorted(wanted)}
-    ids: dict[Context, int] = {}
-    for digests in chunks(list(by_digest)):
-        for key, found in connection.execute(_FIND_CONTEXTS, {"digests": digests}):
-            ids[by_digest[key]] = found
-    if new := [{"digest": key, **each._asdict()} for key, each in by_digest.items() if each not in ids]:
-        for key, made in connection.execute(
-            insert(contexts).returning(contexts.c.digest, contexts.c.id), new
-        ):
-            ids[by_digest[key]] = made
-    return ids

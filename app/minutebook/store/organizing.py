@@ -7,17 +7,15 @@ from typing import Literal, NamedTuple
 from msgspec import UNSET, UnsetType
 from sqlalchemy import Connection
 
-from minutebook.clock import format_instant, format_optional
 from minutebook.errors import InvalidInput, SessionNotFound, UntrustedWorkspace
-from minutebook.protocol import Organization
 from minutebook.store import groups
 from minutebook.store.rows import Rows, SessionRow
 from minutebook.store.tables import Shelf
 
-Move = Literal["moved", "unmoved", "missing", "untrusted"]
+Shelving = Literal["moved", "unmoved", "missing", "untrusted"]
 
 
-class Reach(NamedTuple):
+class Targets(NamedTuple):
     """Which sessions a change may touch. One that is only live is stored first, to hold the change."""
 
     workspace_id: str | None
@@ -35,53 +33,58 @@ class Reach(NamedTuple):
 
 def organize(
     connection: Connection,
-    reach: Reach,
+    targets: Targets,
     session_id: str,
     now: int,
     *,
     pinned: bool | UnsetType | None = UNSET,
     group_id: str | UnsetType | None = UNSET,
     color: str | UnsetType | None = UNSET,
-) -> Organization:
+) -> SessionRow:
     if isinstance(color, str) and color not in groups.COLORS:
         allowed = ", ".join(groups.COLORS)
         raise InvalidInput(
             f"A session's color is one of {allowed}.", "invalid_session_organization", field="color"
         )
     rows = Rows(connection, [session_id])
-    row = reach.find(rows, session_id)
+    row = targets.find(rows, session_id)
     if pinned is not UNSET:
         row.pinned_at = (row.pinned_at or now) if pinned else None
     if group_id is not UNSET:
-        row.group_id = None if group_id is None else groups.require(connection, row.workspace_id, group_id).id
+        if group_id is not None:
+            groups.require(connection, row.workspace_id, group_id)
+        row.group_id = group_id
     if color is not UNSET:
         row.color = color
     rows.save()
-    pinned_at = format_optional(row.pinned_at)
-    return Organization(
-        row.id, pinned_at is not None, row.group_id, row.color, format_instant(now), pinned_at
-    )
+    return row
 
 
-def rename(connection: Connection, reach: Reach, session_id: str, title: str) -> None:
+def rename(connection: Connection, targets: Targets, session_id: str, title: str) -> None:
     rows = Rows(connection, [session_id])
-    reach.find(rows, session_id).rename(title)
+    targets.find(rows, session_id).rename(title)
     rows.save()
 
 
-def shelve(connection: Connection, reach: Reach, ids: Sequence[str], shelf: Shelf) -> dict[str, Move]:
-    rows, moves = Rows(connection, ids), dict[str, Move]()
-    for session_id in dict.fromkeys(ids):
-        try:
-            row = reach.find(rows, session_id)
-        except (SessionNotFound, UntrustedWorkspace) as error:
-            moves[session_id] = "untrusted" if isinstance(error, UntrustedWorkspace) else "missing"
-            continue
-        moves[session_id] = "unmoved" if row.shelf == shelf else "moved"
-        row.shelf = shelf
-        if shelf is Shelf.DELETED:
-            # Its minutes stay, since they may not have been billed yet.
-            row.rename(None)
-            row.pinned_at = row.group_id = row.color = None
+def shelve(connection: Connection, targets: Targets, ids: Sequence[str], shelf: Shelf) -> dict[str, Shelving]:
+    rows = Rows(connection, ids)
+    results = {session_id: _shelve_one(rows, targets, session_id, shelf) for session_id in dict.fromkeys(ids)}
     rows.save()
-    return moves
+    return results
+
+
+def _shelve_one(rows: Rows, targets: Targets, session_id: str, shelf: Shelf) -> Shelving:
+    try:
+        row = targets.find(rows, session_id)
+    except SessionNotFound:
+        return "missing"
+    except UntrustedWorkspace:
+        return "untrusted"
+    if row.shelf == shelf:
+        return "unmoved"
+    row.shelf = shelf
+    if shelf is Shelf.DELETED:
+        # Its minutes stay, since they may not have been billed yet.
+        row.rename(None)
+        row.pinned_at = row.group_id = row.color = None
+    return "moved"

@@ -1,85 +1,61 @@
-"""Posted activity: filtered event by event against the session's window, with every drop counted."""
+"""Store posted activity. Each event is held against its session's window, and every drop is counted."""
 
-from contextlib import suppress
-from datetime import datetime
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from minutebook.clock import MINUTE, parse_instant, to_instant
-from minutebook.errors import TooLarge
-from minutebook.models import MAX_EVENTS, Activity, ActivityResult, EventError
+from minutebook.common.clock import MINUTE
 from minutebook.store import minutes
-from minutebook.store.database import Store
-from minutebook.store.retention import first_kept_minute
+from minutebook.store.contexts import Context
 from minutebook.store.rows import Rows
 from minutebook.store.tables import Witness
 
-_MAX_ERRORS = 5
 # An open session's window ends this far ahead, to allow for a caller's clock.
 _CLOCK_SKEW = 5 * MINUTE
 
 
-class _Post(NamedTuple):
+class Post(NamedTuple):
     session_id: str
     instants: list[int]
     source: str
     now: int
-    first_kept: int
+    first_kept_minute: int
 
 
-async def post(
-    store: Store, session_id: str, activity: Activity, retention_days: int, now: int
-) -> ActivityResult:
-    if len(activity.events) > MAX_EVENTS:
-        raise TooLarge(f"A post has at most {MAX_EVENTS:,} events; this one has {len(activity.events):,}.")
-    instants, errors = _parse(activity.events)
-    item = _Post(session_id, instants, activity.source, now, first_kept_minute(retention_days, now))
-    result = await store.write_among(_record, item)
-    result.skipped_invalid, result.errors = len(activity.events) - len(instants), errors
-    return result
+@dataclass
+class PostCounts:
+    """The first two count minutes, and the others events."""
+
+    recorded: int = 0
+    already_stored: int = 0
+    out_of_window: int = 0
+    expired: int = 0
 
 
-def _parse(events: list[Any]) -> tuple[list[int], list[EventError]]:
-    with suppress(ValueError, TypeError, KeyError):  # most posts have no bad event to explain
-        return [to_instant(datetime.fromisoformat(event["ts"])) for event in events], []
-    instants, errors = [], list[EventError]()
-    for index, event in enumerate(events):
-        try:
-            text = event.get("ts") if isinstance(event, dict) else None
-            if not isinstance(text, str):
-                raise ValueError("is missing, or is not a string")
-            instants.append(parse_instant(text))
-        except ValueError as error:
-            if len(errors) < _MAX_ERRORS:
-                errors.append(EventError(index, f"`ts` {error}."))
-    return instants, errors
-
-
-def _record(connection: Connection, posts: list[_Post]) -> list[ActivityResult]:
-    rows = Rows(connection, (each.session_id for each in posts))
-    results, claims = [], []
-    for each in posts:
-        row = rows[each.session_id]
-        start, end = row.created_at, each.now + _CLOCK_SKEW if row.ended_at is None else row.ended_at
-        inside = [instant for instant in each.instants if start <= instant <= end]
-        kept = [minute for instant in inside if (minute := instant // MINUTE) >= each.first_kept]
-        if inside:
-            row.had_activity = True
-            row.worked(max(inside))
-        context = minutes.Context(row.project, row.cwd, row.branch or "", each.source, Witness.POST)
-        claims.append(minutes.Claim(row.key, context, set(kept), rows.stored_through(row)))
-        results.append(
-            ActivityResult(
-                skipped_out_of_window=len(each.instants) - len(inside),
-                skipped_expired=len(inside) - len(kept),
-            )
-        )
-    for each, claim, result, new in zip(
-        posts, claims, results, minutes.record(connection, claims), strict=True
-    ):
-        result.recorded, result.skipped = new, len(claim.minutes) - new
+def record(connection: Connection, posts: list[Post]) -> list[PostCounts]:
+    rows = Rows(connection, (post.session_id for post in posts))
+    counts = [PostCounts() for _ in posts]
+    batches = [_admit(post, rows, count) for post, count in zip(posts, counts, strict=True)]
+    recorded = minutes.record(connection, batches)
+    for post, batch, count, new in zip(posts, batches, counts, recorded, strict=True):
+        count.recorded = new
+        count.already_stored = len(batch.minutes) - new
         if new:
-            rows[each.session_id].undelete()
+            rows[post.session_id].undelete()
     rows.save()
-    return results
+    return counts
+
+
+def _admit(post: Post, rows: Rows, count: PostCounts) -> minutes.Batch:
+    row = rows[post.session_id]
+    start = row.created_at
+    end = post.now + _CLOCK_SKEW if row.ended_at is None else row.ended_at
+    inside = [instant for instant in post.instants if start <= instant <= end]
+    kept = [instant // MINUTE for instant in inside if instant >= post.first_kept_minute * MINUTE]
+    count.out_of_window = len(post.instants) - len(inside)
+    count.expired = len(inside) - len(kept)
+    if inside:
+        row.worked(max(inside))
+    context = Context(row.project, row.cwd, row.branch or "", post.source, Witness.POST)
+    return minutes.Batch(row.key, context, set(kept), rows.stored_through(row))

@@ -7,12 +7,14 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
-from minutebook.clock import MINUTE
+from minutebook.common.clock import MINUTE
+from minutebook.common.folders import normalize_folder, workspace_id
+from minutebook.common.ids import is_session_id
+from minutebook.common.values import TitleRank
 from minutebook.errors import SessionNotFound
 from minutebook.store.changes import catalog_changed, ensure_workspaces, pending
 from minutebook.store.sql import chunks
 from minutebook.store.tables import Shelf, activity, sessions
-from minutebook.values import TitleRank, is_session_id, normalize_folder, workspace_id
 
 
 class SessionRow(Struct, gc=False):
@@ -53,19 +55,25 @@ class SessionRow(Struct, gc=False):
 
     def rename(self, title: str | None) -> None:
         """Set the user's own title, or with none, give way to the transcript's again."""
-        self.title, self.title_rank = (title, TitleRank.OWN) if title else (None, TitleRank.NONE)
+        self.title = title or None
+        self.title_rank = TitleRank.OWN if title else TitleRank.NONE
 
     def worked(self, until: int) -> None:
+        self.had_activity = True
         if until > self.updated_at:
             self.updated_at = until
             self.undelete()
+
+    def reopen(self, now: int) -> None:
+        self.ended_at = None
+        self.last_heartbeat_at = max(self.last_heartbeat_at, now)
 
     def undelete(self) -> None:
         if self.shelf == Shelf.DELETED:
             self.shelf = Shelf.ACTIVE
 
     def catalog_view(self) -> tuple[object, ...]:
-        """What a change to must raise the catalog's revision."""
+        """Columns that the catalog shows. Changing one raises the workspace's revision."""
         return self.id, self.title, self.shelf, self.pinned_at, self.group_id, self.color
 
 
@@ -87,12 +95,18 @@ class Rows:
         self.load(ids)
 
     def load(self, ids: Iterable[str]) -> None:
-        for some in chunks([each for each in set(ids) if each not in self._rows and is_session_id(each)]):
+        wanted = [each for each in set(ids) if each not in self._rows and is_session_id(each)]
+        for some in chunks(wanted):
             for values in self._connection.execute(_LOAD, {"ids": some}):
                 row = SessionRow(*values)
                 if row.key not in self._stored:
-                    self._rows[row.id], self._stored[row.key] = row, copy(row)
+                    self._rows[row.id] = row
+                    self._stored[row.key] = copy(row)
                     self._worked_through[row.key] = row.updated_at // MINUTE
+
+    def stored_through(self, row: SessionRow) -> int:
+        """No later minute was stored for it when it was loaded, since all work moves `updated_at`."""
+        return self._worked_through.get(row.key, -1)
 
     def get(self, session_id: str) -> SessionRow | None:
         return self._rows.get(session_id)
@@ -101,10 +115,6 @@ class Rows:
         if session_id not in self._rows:
             raise SessionNotFound(session_id)
         return self._rows[session_id]
-
-    def stored_through(self, row: SessionRow) -> int:
-        """The last minute that it can have had when it was loaded, since all work moves `updated_at`."""
-        return self._worked_through.get(row.key, -1)
 
     def add(self, row: SessionRow) -> SessionRow:
         self._rows[row.id] = row
@@ -119,18 +129,22 @@ class Rows:
         new = [row for row in self._rows.values() if not row.key]
         changed = [row for row in self._rows.values() if row.key and row != self._stored[row.key]]
         visible = [row for row in changed if row.catalog_view() != self._stored[row.key].catalog_view()]
-        pending(self._connection).worked.update(
-            [row.id for row in new],
-            [row.id for row in changed if row.updated_at != self._stored[row.key].updated_at],
-        )
+        worked = [row for row in changed if row.updated_at != self._stored[row.key].updated_at]
         self._update(changed)
-        if new:
-            ensure_workspaces(self._connection, (row.cwd for row in new))
-            values = [{name: value for name, value in asdict(row).items() if name != "key"} for row in new]
-            for session_id, key in self._connection.execute(_INSERT, values):
-                self._rows[session_id].key = key
+        self._insert(new)
+        pending(self._connection).worked.update(row.id for row in new + worked)
         catalog_changed(self._connection, (row.workspace_id for row in new + visible))
         self._stored.update((row.key, copy(row)) for row in new + changed)
+
+    def _insert(self, rows: list[SessionRow]) -> None:
+        if not rows:
+            return
+        ensure_workspaces(self._connection, (row.cwd for row in rows))
+        values = [asdict(row) for row in rows]
+        for each in values:
+            del each["key"]
+        for session_id, key in self._connection.execute(_INSERT, values):
+            self._rows[session_id].key = key
 
     def _update(self, rows: list[SessionRow]) -> None:
         # Naming only the columns that changed spares the indexes on the others.

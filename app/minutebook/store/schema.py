@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from minutebook.store.tables import metadata
 
 # Oldest first. Knowing them here saves importing Alembic to open a store that is up to date.
 REVISIONS = ("0001",)
+# Every format has these.
+_TELLTALE_TABLES = {"sessions", "session_activity", "contexts", "checkpoints"}
 _VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
@@ -35,13 +38,21 @@ def prepare(location: Location, reader: Engine, patience: float, as_source: bool
 
 
 def _revision(connection: Connection, location: Location) -> str | None:
-    tables = inspect(connection).get_table_names()
+    """None for a database that is still empty."""
+    inspector = inspect(connection)
+    tables = set(inspector.get_table_names())
     if not tables:
         return None
-    if _VERSION.name not in tables:
+    revisions: Sequence[str] = []
+    if _VERSION.name in tables and inspector.get_columns(_VERSION.name)[0]["name"] == "version_num":
+        revisions = connection.scalars(select(_VERSION)).all()
+        if not revisions and len(tables) == 1:
+            return None
+    # Many programs use Alembic, and many call their first revision 0001.
+    if len(revisions) != 1 or not tables >= _TELLTALE_TABLES:
         raise Unavailable(f"{location} is another program's database. It was left as it is.", "not_a_store")
-    revision: str | None = connection.scalar(select(_VERSION))
-    if revision is not None and revision not in REVISIONS:
+    revision = revisions[0]
+    if revision not in REVISIONS:
         raise Unavailable(
             f"The store {location} was written by a newer version of Minutebook (format {revision}). "
             "It was left as it is; upgrade Minutebook to open it.",
@@ -59,7 +70,8 @@ def _use_wal(path: Path, patience: float) -> None:
                 connection.execute("PRAGMA journal_mode=WAL")
                 return
             except sqlite3.OperationalError as error:
-                if (code := error.sqlite_errorcode & 0xFF) == sqlite3.SQLITE_READONLY:
+                code = error.sqlite_errorcode & 0xFF
+                if code == sqlite3.SQLITE_READONLY:
                     return  # a backup may be, and it can still be read
                 if code != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise

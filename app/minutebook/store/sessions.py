@@ -1,70 +1,70 @@
 """A session's life: start, heartbeat, update, end and purge."""
 
-import uuid
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from copy import copy
+from typing import NamedTuple
 
 from msgspec import UNSET, UnsetType
 from sqlalchemy import Connection, delete, func, select
 
-from minutebook.clock import DAY, MINUTE, format_instant, format_optional, parse_instant
+from minutebook.common.clock import MINUTE, format_instant
+from minutebook.common.ids import ShortIds
+from minutebook.common.values import UNKNOWN
 from minutebook.errors import InvalidInput
-from minutebook.models import NewSession, Session
-from minutebook.settings import Settings
-from minutebook.store.aliases import match_short_ids
+from minutebook.store import short_ids
 from minutebook.store.changes import catalog_changed
 from minutebook.store.rows import ACTIVE_MINUTES, Rows, SessionRow
 from minutebook.store.sql import upsert
 from minutebook.store.tables import activity, purges, sessions
-from minutebook.values import UNKNOWN, check_session_id
 
 
-def start(connection: Connection, new: NewSession, settings: Settings, now: int) -> tuple[Session, bool]:
-    """Store a session, or reopen a known one. Also says whether it is new."""
-    session_id = str(uuid.uuid4()) if new.id is None else check_session_id(new.id)
-    if new.parent_session_id is not None:
-        check_session_id(new.parent_session_id)
-    created_at = _instant("created_at", new.created_at, now)
-    rows = Rows(connection, [session_id])
-    session_id = match_short_ids(connection, rows, {session_id: new.agent}).get(session_id, session_id)
-    row = rows.get(session_id)
-    created = row is None
-    if row is None:
-        machine, person = new.machine or settings.machine, new.person or settings.person
-        row = rows.add(SessionRow.new(session_id, new.cwd, new.agent, machine, person, created_at))
-        row.project = new.project or row.cwd
-    else:
-        row.ended_at = None
-        row.last_heartbeat_at = max(row.last_heartbeat_at, now)
-    row.agent = new.agent if row.agent == UNKNOWN else row.agent
-    row.branch = new.branch or row.branch
-    row.parent_session_id = row.parent_session_id or new.parent_session_id
-    if row.source_type is None:
-        row.source_type, row.source_id = new.source_type, new.source_id
-    if new.title:
-        row.rename(new.title)
+class StoredSession(NamedTuple):
+    row: SessionRow
+    active_minutes: int
+
+
+def start(
+    connection: Connection, draft: SessionRow, shortening: ShortIds, now: int
+) -> tuple[StoredSession, bool]:
+    """Store a session, or reopen a known one and fill in what it lacks. Also says whether it is new."""
+    rows = Rows(connection, [draft.id])
+    full_ids = short_ids.match(connection, rows, {draft.id: draft.agent}, shortening)
+    known = rows.get(full_ids.get(draft.id, draft.id))
+    if known:
+        known.reopen(now)
+        _fill_in(known, draft)
+    row = known or rows.add(copy(draft))
     rows.save()
-    return _describe(connection, row, settings, now), created
+    return _with_minutes(connection, row), known is None
 
 
-def get(connection: Connection, session_id: str, settings: Settings, now: int) -> Session:
-    return _describe(connection, Rows(connection, [session_id])[session_id], settings, now)
+def _fill_in(row: SessionRow, draft: SessionRow) -> None:
+    if row.agent == UNKNOWN:
+        row.agent = draft.agent
+    row.branch = draft.branch or row.branch
+    row.parent_session_id = row.parent_session_id or draft.parent_session_id
+    if row.source_type is None:
+        row.source_type = draft.source_type
+        row.source_id = draft.source_id
+    if draft.title:
+        row.rename(draft.title)
+
+
+def get(connection: Connection, session_id: str) -> StoredSession:
+    return _with_minutes(connection, Rows(connection, [session_id])[session_id])
 
 
 def heartbeat(
     connection: Connection,
     session_id: str,
-    settings: Settings,
-    now: int,
-    *,
-    at: str | None = None,
+    at: int,
     title: str | UnsetType | None = UNSET,
     branch: str | UnsetType | None = UNSET,
-) -> Session:
+) -> StoredSession:
     """Note that a session is alive, and change its title or branch if they are given."""
     rows = Rows(connection, [session_id])
     row = rows[session_id]
-    beat = max(_instant("at", at, now), row.created_at)
+    beat = max(at, row.created_at)
     # A stray beat after the end must not stretch the fallback span.
     if row.ended_at is None or beat <= row.ended_at:
         row.last_heartbeat_at = max(row.last_heartbeat_at, beat)
@@ -74,29 +74,32 @@ def heartbeat(
     if branch is not UNSET:
         row.branch = branch or None
     rows.save()
-    return _describe(connection, row, settings, now)
+    return _with_minutes(connection, row)
 
 
-def end(connection: Connection, session_id: str, at: str | None, settings: Settings, now: int) -> Session:
+def end(connection: Connection, session_id: str, at: int | None, now: int) -> StoredSession:
     rows = Rows(connection, [session_id])
     row = rows[session_id]
-    ended_at = max(now, row.created_at) if at is None else _instant("ended_at", at, now)
-    if ended_at < row.created_at:
+    if at is None:
+        at = max(now, row.created_at)
+    if at < row.created_at:
         raise InvalidInput(
             f"`ended_at` is before the session's `created_at`, {format_instant(row.created_at)}."
         )
     if row.ended_at is None:
-        row.ended_at = ended_at
+        row.ended_at = at
     rows.save()
-    return _describe(connection, row, settings, now)
+    return _with_minutes(connection, row)
 
 
-def reopen_stored(connection: Connection, session_id: str, agent: str, now: int) -> None:
-    """An agent has opened a session. One that isn't stored stays so until it has work."""
+def reopen_stored(
+    connection: Connection, session_id: str, agent: str, shortening: ShortIds, now: int
+) -> None:
+    """An agent has opened a session. If that isn't stored, it stays unstored until it has work."""
     rows = Rows(connection, [session_id])
-    match_short_ids(connection, rows, {session_id: agent})
+    short_ids.match(connection, rows, {session_id: agent}, shortening)
     if row := rows.get(session_id):
-        row.ended_at, row.last_heartbeat_at = None, max(row.last_heartbeat_at, now)
+        row.reopen(now)
     rows.save()
 
 
@@ -104,13 +107,18 @@ def end_stored(connection: Connection, ends: Mapping[str, int]) -> None:
     """Agents have closed these sessions at these times."""
     rows = Rows(connection, ends)
     for session_id, at in ends.items():
-        if (row := rows.get(session_id)) and row.ended_at is None:
+        row = rows.get(session_id)
+        if row and row.ended_at is None:
             row.ended_at = max(at, row.updated_at)
     rows.save()
 
 
-def purge(connection: Connection, session_id: str, now: int) -> int:
-    """Erase a session and its minutes, and count those. Only its id stays, to hold sync off."""
+def purge(connection: Connection, session_ids: Iterable[str], now: int) -> int:
+    """Erase sessions and their minutes, and count those. Only the ids stay, to hold sync off."""
+    return sum(_purge_one(connection, session_id, now) for session_id in session_ids)
+
+
+def _purge_one(connection: Connection, session_id: str, now: int) -> int:
     row = Rows(connection, [session_id])[session_id]
     own = activity.c.session_id == row.key
     last = connection.scalar(select(func.max(activity.c.minute_bucket)).where(own))
@@ -123,41 +131,6 @@ def purge(connection: Connection, session_id: str, now: int) -> int:
     return deleted
 
 
-def _instant(name: str, text: str | None, now: int) -> int:
-    if text is None:
-        return now
-    try:
-        instant = parse_instant(text)
-    except ValueError as error:
-        raise InvalidInput(f"`{name}` {error}.") from None
-    if not 0 <= instant <= now + DAY:
-        raise InvalidInput(f"`{name}` is before 1970 or more than a day in the future.")
-    return instant
-
-
-def _describe(connection: Connection, row: SessionRow, settings: Settings, now: int) -> Session:
-    status: Literal["active", "ended", "abandoned"] = "active"
-    if row.ended_at is not None:
-        status = "ended"
-    elif now - max(row.last_heartbeat_at, row.updated_at) >= settings.stale_minutes * MINUTE:
-        status = "abandoned"
-    return Session(
-        id=row.id,
-        cwd=row.cwd,
-        agent=row.agent,
-        machine=row.machine,
-        person=row.person,
-        project=row.project,
-        branch=row.branch,
-        title=row.title,
-        parent_session_id=row.parent_session_id,
-        source_type=row.source_type,
-        source_id=row.source_id,
-        created_at=format_instant(row.created_at),
-        last_heartbeat_at=format_instant(row.last_heartbeat_at),
-        last_activity_at=format_optional(row.last_activity_at),
-        updated_at=format_instant(row.updated_at),
-        ended_at=format_optional(row.ended_at),
-        status=status,
-        active_minutes=connection.scalar(select(ACTIVE_MINUTES).where(sessions.c.key == row.key)) or 0,
-    )
+def _with_minutes(connection: Connection, row: SessionRow) -> StoredSession:
+    minutes = connection.scalar(select(ACTIVE_MINUTES).where(sessions.c.key == row.key))
+    return StoredSession(row, minutes or 0)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from sqlalchemy import Connection, Insert, Table
-from sqlalchemy.dialects import sqlite
+from sqlalchemy.dialects import postgresql, sqlite
 
 T = TypeVar("T")
 
@@ -30,11 +30,7 @@ def _upsert(table: Table, on_sqlite: bool) -> Insert:
 
 
 def dialect_insert(table: Table, on_sqlite: bool) -> Any:
-    if on_sqlite:
-        return sqlite.insert(table)
-    from sqlalchemy.dialects import postgresql  # slow to import, and most stores never need it
-
-    return postgresql.insert(table)
+    return sqlite.insert(table) if on_sqlite else postgresql.insert(table)
 
 
 def digest(value: object) -> str:

@@ -1,11 +1,13 @@
 """The schema. Instants are UTC epoch milliseconds, and minutes are UTC epoch minutes."""
 
 from enum import IntEnum
+from typing import Any
 
 from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     ForeignKey,
     Index,
     Integer,
@@ -24,6 +26,10 @@ metadata = MetaData(
         "fk": "fk_%(table_name)s_%(column_0_name)s",
     }
 )
+
+# Marks a table that only describes others, or says how far a job got. `copy-to` refuses a target that has
+# rows in any table without this mark.
+_INCIDENTAL = {"incidental": True}
 
 # Ids are compared byte by byte on both databases, as Python compares them.
 _Id = Text().with_variant(Text(collation="C"), "postgresql")
@@ -52,6 +58,7 @@ workspaces = Table(
     Column("cwd", Text, nullable=False),
     # Rises with every catalog change, so that other processes notice.
     Column("revision", BigInteger, nullable=False),
+    info=_INCIDENTAL,
 )
 
 groups = Table(
@@ -102,15 +109,16 @@ sessions = Table(
 )
 
 
-# The migrations make the same indexes partial on PostgreSQL. Saying so here would import its dialect.
+def _index(name: str, *columns: ColumnElement[Any], where: str | None = None) -> None:
+    condition = None if where is None else text(where)
+    Index(f"ix_sessions_{name}", *columns, sqlite_where=condition, postgresql_where=condition)
+
+
 def _listing_indexes(name: str, *columns: str, where: str | None = None) -> None:
     """Two indexes that yield one kind of catalog page already in order: by activity, and by creation."""
     leading = [sessions.c[column] for column in (*columns, "shelf")]
-    condition = None if where is None else text(where)
-    Index(
-        f"ix_sessions_{name}", *leading, sessions.c.updated_at.desc(), sessions.c.id, sqlite_where=condition
-    )
-    Index(f"ix_sessions_{name}_created", *leading, sessions.c.key, sqlite_where=condition)
+    _index(name, *leading, sessions.c.updated_at.desc(), sessions.c.id, where=where)
+    _index(f"{name}_created", *leading, sessions.c.key, where=where)
 
 
 _listing_indexes("all")
@@ -121,15 +129,10 @@ _listing_indexes("parent", "parent_session_id", where="parent_session_id IS NOT 
 _listing_indexes("source_type", "source_type", where="source_type IS NOT NULL")
 _listing_indexes("source_id", "source_id", where="source_id IS NOT NULL")
 # Without the shelf, or SQLite would see no reason to prefer it to `all`.
-Index(
-    "ix_sessions_pinned",
-    sessions.c.updated_at.desc(),
-    sessions.c.id,
-    sqlite_where=text("pinned_at IS NOT NULL"),
-)
+_index("pinned", sessions.c.updated_at.desc(), sessions.c.id, where="pinned_at IS NOT NULL")
 
-FALLS_BACK = text("NOT had_activity AND coalesce(last_activity_at, ended_at) IS NOT NULL")
-Index("ix_sessions_fallback", sessions.c.created_at, sqlite_where=FALLS_BACK)
+FALLS_BACK = "NOT had_activity AND coalesce(last_activity_at, ended_at) IS NOT NULL"
+_index("fallback", sessions.c.created_at, where=FALLS_BACK)
 
 contexts = Table(
     "contexts",
@@ -143,6 +146,7 @@ contexts = Table(
     Column("source", Text, nullable=False),
     Column("witness", SmallInteger, nullable=False),
     Column("unattended", Boolean, nullable=False),
+    info=_INCIDENTAL,
 )
 
 activity = Table(
@@ -175,6 +179,7 @@ checkpoints = Table(
     Column("offset", BigInteger, nullable=False),
     Column("fingerprint", Text, nullable=False),
     Column("state", Text, nullable=False),
+    info=_INCIDENTAL,
 )
 
 job_runs = Table(
@@ -182,4 +187,5 @@ job_runs = Table(
     metadata,
     Column("job", _Id, primary_key=True),
     Column("finished_at", BigInteger, nullable=False),
+    info=_INCIDENTAL,
 )

@@ -1,11 +1,24 @@
 """Read the ledger as the timeline's input."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, Integer, bindparam, cast, func, literal_column, select
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Executable,
+    Integer,
+    bindparam,
+    cast,
+    func,
+    literal_column,
+    select,
+    text,
+)
 
-from minutebook.clock import MINUTE
+from minutebook.common.clock import MINUTE
+from minutebook.store.hours import hour_spans
 from minutebook.store.rows import Rows, SessionRow
 from minutebook.store.sql import chunks
 from minutebook.store.tables import FALLS_BACK, activity, contexts, sessions
@@ -33,26 +46,63 @@ _OWNERS = select(
 ).where(sessions.c.key.in_(bindparam("keys", expanding=True)))
 _CONTEXTS = select(contexts).where(contexts.c.id.in_(bindparam("keys", expanding=True)))
 _FALLBACKS = select(sessions).where(
-    FALLS_BACK,
+    text(FALLS_BACK),
     sessions.c.created_at < bindparam("end"),
     func.coalesce(sessions.c.last_activity_at, sessions.c.ended_at) > bindparam("start"),
 )
 
 # Minutes per statement. Between statements, a server answers its other requests.
 _STEP = 7 * 1440
+_LAST_MINUTE = 2**31 - 1
 
 _Spans = dict[tuple[int, int], list[Span]]
 
 
 def between(connection: Connection, span: Span) -> list[Work]:
     """Everyone's work in these minutes, with the fallback spans that reach into them."""
-    start, end = (min(max(minute, 0), 2**31 - 1) for minute in span)
+    start, end = (min(max(minute, 0), _LAST_MINUTE) for minute in span)
     found: _Spans = {}
-    while (first := connection.scalar(_FIRST_FROM, {"start": start})) is not None and first < end:
+    while True:
+        first = connection.scalar(_FIRST_FROM, {"start": start})
+        if first is None or first >= end:
+            break
         start = min(first + _STEP, end)
         _unfold(connection.execute(_HOURS_BETWEEN, {"start": first, "end": start}), found)
     fallbacks = connection.execute(_FALLBACKS, {"start": span[0] * MINUTE, "end": span[1] * MINUTE})
     return [*_label(connection, found), *_fall_back(SessionRow(*values) for values in fallbacks)]
+
+
+def _unfold(hours: Iterable[Sequence[int]], found: _Spans) -> None:
+    for session_key, context_id, hour, bits in hours:
+        found.setdefault((session_key, context_id), []).extend(hour_spans(hour, bits))
+
+
+def _label(connection: Connection, found: _Spans) -> Iterator[Work]:
+    owners = _by_key(connection, _OWNERS, {session_key for session_key, _ in found})
+    contexts = _by_key(connection, _CONTEXTS, {context_id for _, context_id in found})
+    for (session_key, context_id), spans in found.items():
+        _, session_id, lineage, agent, machine, person = owners[session_key]
+        context = contexts[context_id]
+        yield Work(
+            session_id=session_id,
+            lineage=lineage or session_id,
+            agent=agent,
+            machine=machine,
+            person=person,
+            project=context.project,
+            root=context.root,
+            branch=context.branch,
+            unattended=context.unattended,
+            spans=spans,
+        )
+
+
+def _by_key(connection: Connection, statement: Executable, keys: set[int]) -> dict[int, Any]:
+    found = {}
+    for some in chunks(list(keys)):
+        for row in connection.execute(statement, {"keys": some}):
+            found[row[0]] = row
+    return found
 
 
 def of_session(connection: Connection, session_id: str) -> list[Work]:
@@ -62,50 +112,13 @@ def of_session(connection: Connection, session_id: str) -> list[Work]:
     return [*_label(connection, found), *_fall_back([row])]
 
 
-def _unfold(hours: Iterable[Sequence[int]], found: _Spans) -> None:
-    for session_key, context_id, hour, bits in hours:
-        spans = found.setdefault((session_key, context_id), [])
-        before = hour * 60 - 1
-        while bits:
-            lowest = bits & -bits
-            carried = bits + lowest  # the carry runs through a run of ones, and stops just past it
-            spans.append((before + lowest.bit_length(), before + (carried & -carried).bit_length()))
-            bits &= carried
-
-
-def _label(connection: Connection, found: _Spans) -> Iterator[Work]:
-    def fetch(statement: Any, keys: set[int]) -> dict[int, Any]:
-        return {
-            row[0]: row
-            for some in chunks(list(keys))
-            for row in connection.execute(statement, {"keys": some})
-        }
-
-    owners = fetch(_OWNERS, {key for key, _ in found})
-    places = fetch(_CONTEXTS, {key for _, key in found})
-    for (session_key, context_id), spans in found.items():
-        _, session_id, lineage, agent, machine, person = owners[session_key]
-        place = places[context_id]
-        yield Work(
-            session_id=session_id,
-            lineage=lineage or session_id,
-            agent=agent,
-            machine=machine,
-            person=person,
-            project=place.project,
-            root=place.root,
-            branch=place.branch,
-            unattended=place.unattended,
-            spans=spans,
-        )
-
-
 def _fall_back(rows: Iterable[SessionRow]) -> Iterator[Work]:
     for row in rows:
         ends = [instant for instant in (row.last_activity_at, row.ended_at) if instant is not None]
         if row.had_activity or not ends:
             continue
-        start, end = row.created_at // MINUTE, -(-min(ends) // MINUTE)
+        start = row.created_at // MINUTE
+        end = math.ceil(min(ends) / MINUTE)
         if start < end:
             yield Work(
                 session_id=row.id,

@@ -2,83 +2,88 @@
 
 from collections.abc import Iterable
 
-import msgspec
-
-from minutebook.agents.base import State
-from minutebook.delivery import Checkpoint, SessionReport, Stretch
-from minutebook.sync.projects import Project, Projects
-from minutebook.sync.reading import Reading
-from minutebook.values import MAX_NAME, MAX_PATH, is_session_id, storable
+from minutebook.agents.base.state import Thread
+from minutebook.agents.base.tally import Findings
+from minutebook.common.ids import is_session_id
+from minutebook.common.values import MAX_PATH, storable, storable_or_none
+from minutebook.messages.delivery import Checkpoint, SessionReport, WorkInContext
+from minutebook.sync.projects import Projects
+from minutebook.sync.reading import Reading, stored_thread
 
 _MAX_NESTING = 16
-_decode_state = msgspec.json.Decoder(State).decode
 
 
-class Family:
-    """The readers' states by thread, since a subagent's minutes depend on what its parent was doing."""
+class Threads:
+    """Every known thread by its id, since a subagent's minutes depend on what its parent was doing."""
 
-    def __init__(self, checkpoints: Iterable[Checkpoint]) -> None:
-        self._states: dict[str, State] = {}
+    def __init__(self, checkpoints: Iterable[Checkpoint] = ()) -> None:
+        self._by_id: dict[str, Thread] = {}
         for checkpoint in checkpoints:
-            try:
-                self.add(_decode_state(checkpoint.state))
-            except msgspec.DecodeError:
-                continue  # its file is read again from the start when it next changes
+            self.add(stored_thread(checkpoint))
 
-    def add(self, state: State) -> None:
-        if thread := state.thread_id or (None if state.subagent else state.session_id):
-            self._states[thread] = state
+    def add(self, thread: Thread) -> None:
+        if thread.thread_id:
+            self._by_id[thread.thread_id] = thread
+        elif thread.session_id and not thread.subagent:
+            self._by_id[thread.session_id] = thread
 
-    def head(self, state: State) -> State:
-        """The main transcript that a subagent descends from, or the furthest ancestor that is known."""
+    def main_thread(self, thread: Thread) -> Thread:
+        """The one that a subagent descends from, or the furthest ancestor that is known."""
         for _ in range(_MAX_NESTING):
-            if not state.subagent or (parent := self._states.get(state.session_id or "")) is None:
+            if not thread.subagent or thread.session_id not in self._by_id:
                 break
-            state = parent
-        return state
+            thread = self._by_id[thread.session_id]
+        return thread
 
 
-def attribute(reading: Reading, family: Family, projects: Projects, titles: bool) -> list[SessionReport]:
-    """This takes the title out of the reading's state once there is a session to hold it."""
-    state, agent = reading.state, reading.transcript.agent
-    family.add(state)
-    title = state.title if titles else None
-    if state.first_work_at is None:
-        state.title = title
-        named = reading.titles.items() if titles else ()
-        return [SessionReport(each, agent, title=name) for each, name in named if is_session_id(each)]
-    state.title = None
+def attribute(reading: Reading, threads: Threads, projects: Projects, titles: bool) -> list[SessionReport]:
+    """This takes a title out of the reading's state once there is a session to hold it."""
+    agent = reading.transcript.agent
+    reports = []
+    if titles:
+        named = reading.titles.items()
+        reports += [SessionReport(each, agent, title=title) for each, title in named if is_session_id(each)]
+    for findings in reading.findings:
+        thread = findings.thread
+        threads.add(thread)
+        if not titles:
+            thread.title = None
+        if thread.first_work_at is None:
+            continue
+        main = threads.main_thread(thread)
+        session_id = main.session_id or ""
+        if is_session_id(session_id):
+            reports.append(_report(session_id, agent, findings, main, projects))
+        else:
+            reading.error = f"{storable(session_id, 100)!r} is not a session id"
+        thread.title = None
+    return reports
 
-    head = family.head(state)
-    if not is_session_id(session_id := head.session_id or ""):
-        reading.error = f"{storable(session_id, 100)!r} is not a session id"
-        return []
-    first = projects.of(head.first_cwd, recorded=head.recorded_project)
-    scheduled = head is not state and head.unattended_at(state.first_work_at)
 
-    def project(folder: str | None) -> Project:
-        return projects.of(folder, first, state.recorded_project if folder == state.first_cwd else None)
-
-    return [
-        SessionReport(
-            id=session_id,
-            agent=agent,
-            from_subagent=state.subagent,
-            cwd=_fit(head.first_cwd, MAX_PATH),
-            project=first.name,
-            branch=_fit(state.branch),
-            title=None if state.subagent else title,
-            lineage=_fit(state.lineage),
-            parent_session_id=_fit(state.parent_session_id),
-            source_type=state.source_type,
-            source_id=_fit(state.source_id),
-            work=[
-                Stretch(*project(folder), storable(branch or ""), unattended or scheduled, ticks)
-                for (folder, branch, unattended), ticks in reading.work.items()
-            ],
+def _report(
+    session_id: str, agent: str, findings: Findings, main: Thread, projects: Projects
+) -> SessionReport:
+    thread = findings.thread
+    first = projects.of(main.first_cwd, recorded=main.recorded_project)
+    began_unattended = main is not thread and main.is_unattended_at(thread.first_work_at or 0)
+    work = []
+    for (cwd, branch, unattended), ticks in findings.work.items():
+        recorded = thread.recorded_project if cwd == thread.first_cwd else None
+        project, root = projects.of(cwd, first, recorded)
+        work.append(
+            WorkInContext(project, root, storable(branch or ""), unattended or began_unattended, ticks)
         )
-    ]
-
-
-def _fit(text: str | None, limit: int = MAX_NAME) -> str | None:
-    return storable(text, limit) if text else None
+    return SessionReport(
+        id=session_id,
+        agent=agent,
+        from_subagent=thread.subagent,
+        cwd=storable_or_none(main.first_cwd, MAX_PATH),
+        project=first.name,
+        branch=storable_or_none(thread.branch),
+        title=None if thread.subagent else thread.title,
+        lineage=storable_or_none(thread.lineage),
+        parent_session_id=storable_or_none(thread.parent_session_id),
+        source_type=thread.source_type,
+        source_id=storable_or_none(thread.source_id),
+        work=work,
+    )

@@ -2,21 +2,26 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from minutebook.agents import AGENTS
-from minutebook.agents.base import Agent, Role
-from minutebook.values import MAX_PATH, storable
+from minutebook.agents.base.agent import Agent, FileKind
+from minutebook.agents.base.reader import Role
+from minutebook.common.values import MAX_PATH, storable
 
 
 class Transcript(NamedTuple):
+    """They sort in the order in which they are read. `kind` is an index into the agent's `kinds`."""
+
     role: Role
     path: str
     agent: str
+    kind: int
     size: int
     mtime_ns: int
 
@@ -34,43 +39,84 @@ class FileProblem(Struct):
         return f"{self.path}: {self.error}"
 
 
-def places() -> list[tuple[Agent, Path]]:
-    return [(agent, agent.home() / place) for agent in AGENTS.values() for place in agent.places]
+class SearchPath(NamedTuple):
+    """A folder or a single file that is read, below one of an agent's roots."""
+
+    agent: Agent
+    root: Path
+    path: Path
+    is_folder: bool
 
 
-def find(changed: Iterable[str] | None = None) -> tuple[list[Transcript], list[FileProblem]]:
-    """Every transcript, or only those at or under these paths, in the order to read them."""
-    found: dict[str, Transcript] = {}
-    problems: list[FileProblem] = []
-    for agent, place in places():
-        starts = (
-            [str(place)]
-            if changed is None
-            else [each for each in changed if Path(each).is_relative_to(place)]
-        )
-        _search(agent, starts, found, problems)
-    return sorted(found.values()), problems
+def search_paths() -> list[SearchPath]:
+    found = []
+    for agent in AGENTS.values():
+        for root in agent.roots():
+            found += [SearchPath(agent, root, root / name, is_folder=True) for name in agent.folders]
+            found += [SearchPath(agent, root, root / name, is_folder=False) for name in agent.files]
+    return found
 
 
-def _search(
-    agent: Agent, paths: list[str], found: dict[str, Transcript], problems: list[FileProblem]
-) -> None:
-    prefix = len(os.path.join(agent.home(), ""))
-    visited = set()  # links may form a loop
-    while paths:
-        path = paths.pop()
-        try:
-            status = os.stat(path)
-            if stat.S_ISDIR(status.st_mode):
-                if (identity := (status.st_dev, status.st_ino)) not in visited:
-                    visited.add(identity)
-                    with os.scandir(path) as entries:
-                        paths += [each.path for each in entries if ".json" in each.name or each.is_dir()]
-            elif (role := agent.role(path[prefix:].replace(os.sep, "/"))) is not None:
-                if not stat.S_ISREG(status.st_mode):
-                    raise OSError(0, "Not a regular file")
-                found[path] = Transcript(role, path, agent.name, status.st_size, status.st_mtime_ns)
-        except (FileNotFoundError, NotADirectoryError):
-            continue  # agents delete and move their files at any time
-        except OSError as error:
-            problems.append(FileProblem(storable(path, MAX_PATH), error.strerror or str(error)))
+def find(
+    paths: Iterable[SearchPath], changed: Collection[str] | None = None
+) -> tuple[list[Transcript], list[FileProblem]]:
+    """Every transcript, or only those at or under the changed paths, in the order to read them."""
+    search = _Search()
+    for each in paths:
+        if changed is None:
+            search.walk(each, [str(each.path)])
+        else:
+            search.walk(each, _changed_below(each, changed))
+    return sorted(search.found.values()), search.problems
+
+
+def _changed_below(top: SearchPath, changed: Iterable[str]) -> list[str]:
+    """A change to a journal counts as a change to its file."""
+    suffixes = {kind.journal_suffix for kind in top.agent.kinds}
+    candidates = {path.removesuffix(suffix) for path in changed for suffix in suffixes}
+    return [path for path in candidates if Path(path).is_relative_to(top.path)]
+
+
+class _Search:
+    def __init__(self) -> None:
+        self.found: dict[str, Transcript] = {}
+        self.problems: list[FileProblem] = []
+        # Links may form a loop.
+        self._visited: set[tuple[str, int, int]] = set()
+
+    def walk(self, top: SearchPath, paths: list[str]) -> None:
+        prefix_length = len(os.path.join(top.root, ""))
+        while paths:
+            path = paths.pop()
+            kind = top.agent.kind_of(path[prefix_length:].replace(os.sep, "/"))
+            try:
+                status = os.stat(path)
+                if stat.S_ISDIR(status.st_mode):
+                    paths += self._entries(top.agent, path, status)
+                elif kind:
+                    self.found[path] = _transcript(top.agent, kind, path, status)
+            except (FileNotFoundError, NotADirectoryError):
+                continue  # agents delete and move their files at any time
+            except OSError as error:
+                self.problems.append(FileProblem(storable(path, MAX_PATH), error.strerror or str(error)))
+
+    def _entries(self, agent: Agent, folder: str, status: os.stat_result) -> list[str]:
+        identity = agent.name, status.st_dev, status.st_ino
+        if identity in self._visited:
+            return []
+        self._visited.add(identity)
+        with os.scandir(folder) as entries:
+            return [entry.path for entry in entries]
+
+
+def _transcript(agent: Agent, kind: FileKind, path: str, status: os.stat_result) -> Transcript:
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(0, "Not a regular file")
+    size = status.st_size
+    mtime_ns = status.st_mtime_ns
+    if kind.journal_suffix:
+        with suppress(FileNotFoundError):
+            journal = os.stat(path + kind.journal_suffix)
+            size += journal.st_size
+            mtime_ns = max(mtime_ns, journal.st_mtime_ns)
+    return Transcript(kind.role, path, agent.name, agent.kinds.index(kind), size, mtime_ns)

@@ -1,8 +1,9 @@
 """What to tell the user about a sync, beside its counts."""
 
+from minutebook.agents.base.reader import Role
+from minutebook.common.text import counted
 from minutebook.sync import discovery
-from minutebook.sync.syncer import SyncResult
-from minutebook.values import counted
+from minutebook.sync.result import SyncResult
 
 
 def summary(result: SyncResult) -> str:
@@ -28,5 +29,12 @@ def problems(result: SyncResult) -> list[str]:
 
 
 def where_we_looked() -> str:
-    lines = [f"  {agent.label:<12} {place}" for agent, place in discovery.places() if not place.suffix]
+    lines = [
+        f"  {each.agent.label:<12} {each.path}" for each in discovery.search_paths() if _holds_work(each)
+    ]
     return "\n".join(["No transcripts were found. Minutebook looked in:", *lines])
+
+
+def _holds_work(searched: discovery.SearchPath) -> bool:
+    kind = searched.agent.kind_of(searched.path.relative_to(searched.root).as_posix())
+    return kind is None or kind.role is not Role.TITLES

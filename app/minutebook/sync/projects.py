@@ -5,14 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from minutebook.agents.remotes import project_name
-from minutebook.values import MAX_PATH, UNKNOWN, normalize_folder, storable
+from minutebook.agents.base.remotes import project_name
+from minutebook.common.folders import is_within, normalize_folder
+from minutebook.common.values import MAX_PATH, UNKNOWN, storable
 
 _WORKTREE = re.compile(r"(?<=.)[/\\](\.claude[/\\]|\.)worktrees[/\\].+", re.DOTALL)
-_ORIGIN = re.compile(
-    r'^\s*\[remote "origin"\]\s*^(?:(?!\s*\[).*\n)*?\s*url\s*=\s*"?(?P<url>[^"\s]+)',
-    re.MULTILINE | re.IGNORECASE,
-)
 
 
 class Project(NamedTuple):
@@ -35,35 +32,48 @@ class Projects:
             self._repositories[folder] = _repository(Path(folder))
         if repository := self._repositories[folder]:
             return repository
-        if first and (folder == first.root or folder.startswith((first.root + "/", first.root + "\\"))):
+        if first and is_within(folder, first.root):
             return first
         return Project(storable(recorded or folder, MAX_PATH), folder)
 
 
 def _repository(folder: Path) -> Project | None:
-    for top in (folder, *folder.parents) if folder.is_absolute() else ():
+    if not folder.is_absolute():
+        return None
+    for top in (folder, *folder.parents):
         with suppress(OSError, ValueError):
-            marker = top / ".git"
-            if marker.is_file():
-                git = top / _read(marker).removeprefix("gitdir:").strip()
-            elif (marker / "HEAD").is_file():
-                git = marker
-            else:
-                continue
-            # A linked worktree has this file. A submodule doesn't, and is a project of its own.
-            if (git / "commondir").is_file():
-                git = Path(normalize_folder(str(git / _read(git / "commondir"))))
-                top = git.parent if git.name.startswith(".") else git
-            root = storable(str(top), MAX_PATH)
-            return Project(storable(project_name(_origin(git)) or root, MAX_PATH), root)
+            if git := _git_folder(top):
+                return _project(top, git)
     return None
+
+
+def _git_folder(top: Path) -> Path | None:
+    marker = top / ".git"
+    if marker.is_file():
+        return top / _read(marker).removeprefix("gitdir:").strip()
+    return marker if (marker / "HEAD").is_file() else None
+
+
+def _project(top: Path, git: Path) -> Project:
+    # A linked worktree has this file. A submodule doesn't, and is a project of its own.
+    if (git / "commondir").is_file():
+        git = Path(normalize_folder(str(git / _read(git / "commondir"))))
+        is_bare = not git.name.startswith(".")
+        top = git if is_bare else git.parent
+    root = storable(str(top), MAX_PATH)
+    name = project_name(_origin(git)) or root
+    return Project(storable(name, MAX_PATH), root)
 
 
 def _origin(git: Path) -> str | None:
-    with suppress(OSError):
-        if found := _ORIGIN.search(_read(git / "config")):
-            return found["url"]
-    return None
+    from dulwich.config import ConfigFile  # slow to import, and a sync with nothing new never needs it
+
+    try:
+        urls = ConfigFile.from_path(git / "config").get_multivar((b"remote", b"origin"), b"url")
+        # Git fetches from the first.
+        return next(urls).decode(errors="replace")
+    except (OSError, ValueError, KeyError, StopIteration):
+        return None
 
 
 def _read(path: Path) -> str:

@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from minutebook.client import Client
-from minutebook.delivery import Checkpoint, Checkpoints, Delivery, Receipt
 from minutebook.errors import MinutebookError
+from minutebook.messages.delivery import Checkpoint, Checkpoints, Delivery, Receipt
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 _WORTH_RETRYING = (429, 502, 503, 504)
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5.0
+_FIRST_PAUSE = 0.25
+_LONGEST_PAUSE = 5.0
 
 
 @dataclass
@@ -37,7 +38,8 @@ class ServerSink:
         return await self._call(self.patience, Receipt, "POST", "/sync", body=delivery)
 
     async def _call(self, patience: float, answer: type[T], method: str, path: str, **rest: Any) -> T:
-        deadline, pause = time.monotonic() + patience, _FIRST_PAUSE
+        deadline = time.monotonic() + patience
+        pause = _FIRST_PAUSE
         while True:
             try:
                 return await asyncio.to_thread(lambda: self.client.call(answer, method, path, **rest))

@@ -1,25 +1,26 @@
 """One sync: find what changed, read it, and deliver it."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import aclosing
-from typing import Protocol
+from dataclasses import dataclass, field
+from pathlib import Path
 
-import msgspec
-from msgspec import Struct
-
-from minutebook.agents.base import Role
-from minutebook.agents.claude_status import StatusFiles
-from minutebook.clock import Clock, system_clock
-from minutebook.delivery import Checkpoint, Delivery, Receipt
-from minutebook.settings import Settings
-from minutebook.signals import Signal
+from minutebook.agents import AGENTS
+from minutebook.agents.base.agent import StatusSource
+from minutebook.agents.base.reader import Role
+from minutebook.agents.base.state import Thread
+from minutebook.agents.base.tally import TurnEnd
+from minutebook.common.clock import Clock, system_clock
+from minutebook.config.settings import Settings
+from minutebook.messages.delivery import Checkpoint, Delivery, Sink
+from minutebook.messages.signals import Signal
 from minutebook.sync import discovery, turns, workers
-from minutebook.sync.attribution import Family, attribute
+from minutebook.sync.attribution import Threads, attribute
 from minutebook.sync.discovery import FileProblem, Transcript
 from minutebook.sync.projects import Projects
-from minutebook.sync.reading import Job, Reading, resume
-from minutebook.values import counted
+from minutebook.sync.reading import Job, Reading, stored_thread
+from minutebook.sync.result import SyncResult
 
 # A delivery is one transaction: large enough to be cheap, and short enough for other writes to get by.
 _DELIVERY_MINUTES = 8000
@@ -29,27 +30,6 @@ _MAX_STATUSES = 1000
 
 # Bytes read, and bytes in all.
 Progress = Callable[[int, int], None]
-
-
-class Sink(Protocol):
-    async def checkpoints(self, machine: str) -> list[Checkpoint]: ...
-
-    async def deliver(self, delivery: Delivery) -> Receipt: ...
-
-
-class SyncResult(Struct):
-    """`files` were read in this run, out of those `found`. `warnings` name the files with bad lines."""
-
-    found: int = 0
-    files: int = 0
-    sessions: int = 0
-    recorded: int = 0
-    skipped_expired: int = 0
-    skipped_future: int = 0
-    skipped_purged: int = 0
-    bad_lines: int = 0
-    warnings: list[FileProblem] = []
-    errors: list[FileProblem] = []
 
 
 class Syncer:
@@ -63,115 +43,132 @@ class Syncer:
     ) -> None:
         self._sink = sink
         self._settings = settings
-        self._checkpoints: dict[str, Checkpoint] | None = None
-        self._family = Family([])
         self._clock = clock
-        self._rescans = False
-        self._status_files = StatusFiles() if follows else None
-        self._statuses: list[Signal] = []
+        self._follows = follows
+        self._checkpoints: dict[str, Checkpoint] = {}
+        self._threads = Threads()
+        self._must_rescan = True
+        self._undelivered_statuses: list[Signal] = []
+        self.search_paths = discovery.search_paths()
+        self.status_sources: list[StatusSource] = []
+        if follows:
+            self.status_sources = [agent.status_source() for agent in AGENTS.values() if agent.status_source]
+
+    def covers(self, agent: str, transcript_path: str | None) -> bool:
+        """Whether it reads this transcript. One that isn't named is taken to be in the usual place."""
+        if not transcript_path:
+            return True
+        roots = {each.root for each in self.search_paths if each.agent.name == agent}
+        return any(Path(transcript_path).is_relative_to(root) for root in roots)
+
+    def rescan(self) -> None:
+        """Make the next run look at everything."""
+        self._must_rescan = True
 
     async def run(
         self, changed: Collection[str] | None = None, *, full: bool = False, progress: Progress | None = None
     ) -> SyncResult:
         """Sync everything, or only what lies at or under the changed paths. `full` rereads from the start."""
-        if changed is None or self._checkpoints is None or self._rescans:
-            self._rescans = False
-            changed, stored = None, await self._sink.checkpoints(self._settings.machine)
-            self._checkpoints = {each.path: each for each in stored}
-            self._family = await asyncio.to_thread(Family, stored)
-        # If this run fails, the next one starts from what the sink really has.
-        known, self._checkpoints = self._checkpoints, None
-        transcripts, problems = await asyncio.to_thread(self._look, changed)
-        result = SyncResult(found=_count(transcripts), errors=problems)
-        jobs = [Job(each, None if full else known.get(each.name)) for each in transcripts]
-        delivery = Delivery(self._settings.machine, self._settings.person)
-        if changed is None:
-            # A turn may be under way in a file that was read before a restart, or by another process.
-            for job in filter(_is_unchanged, jobs):
-                if job.checkpoint and turns.is_fresh(job.transcript, self._clock()):
-                    delivery.signals += self._signals(Reading(job.transcript, resume(job.checkpoint)[0]))
-        jobs = [job for job in jobs if not _is_unchanged(job)]
-        delivery.completes_sync = bool(jobs) or changed is None
-        if delivery.completes_sync or self._statuses:
-            await self._read_and_deliver(jobs, delivery, known, result, progress)
-        self._checkpoints = known
-        return result
+        if self._must_rescan:
+            changed = None
+        self._must_rescan = False
+        try:
+            return await self._run(changed, full, progress)
+        except BaseException:
+            self.rescan()  # so that the next run starts from what the sink really has
+            raise
 
-    def rescan(self) -> None:
-        """Make the next run look at everything."""
-        self._rescans = True
+    async def _run(
+        self, changed: Collection[str] | None, full: bool, progress: Progress | None
+    ) -> SyncResult:
+        if changed is None:
+            stored = await self._sink.checkpoints(self._settings.machine)
+            self._checkpoints = {each.path: each for each in stored}
+            self._threads = await asyncio.to_thread(Threads, stored)
+        transcripts, problems = await asyncio.to_thread(self._look, changed)
+        jobs = [Job(each, None if full else self._checkpoints.get(each.name)) for each in transcripts]
+        run = _Run(SyncResult(found=_count(transcripts), errors=problems), self._new_delivery())
+        if changed is None:
+            run.delivery.signals += self._turns_in_unchanged_files(jobs)
+        jobs = [job for job in jobs if not job.is_unchanged]
+        await self._read(jobs, run, progress)
+        run.delivery.completes_sync = bool(jobs) or changed is None
+        if run.delivery.completes_sync or self._undelivered_statuses:
+            await self._send(run)
+        return run.result
 
     def _look(self, changed: Collection[str] | None) -> tuple[list[Transcript], list[FileProblem]]:
         # Status first, so that the transcripts are at least as new and can tell how a turn ended.
-        if self._status_files:
-            self._statuses = [*self._statuses[-_MAX_STATUSES:], *self._status_files.look(self._clock())]
-        return discovery.find(changed)
+        del self._undelivered_statuses[:-_MAX_STATUSES]
+        for source in self.status_sources:
+            self._undelivered_statuses += source.look(self._clock())
+        return discovery.find(self.search_paths, changed)
 
-    def _signals(self, reading: Reading) -> list[Signal]:
-        file, now = reading.transcript, self._clock()
+    def _turns_in_unchanged_files(self, jobs: list[Job]) -> Iterator[Signal]:
+        """A turn may be under way in a file that was read before a restart, or by another process."""
+        for job in jobs:
+            if job.checkpoint and job.is_unchanged and turns.is_fresh(job.transcript, self._clock()):
+                yield from self._turn_signals(job.transcript, stored_thread(job.checkpoint), [])
+
+    def _turn_signals(self, file: Transcript, thread: Thread, ends: list[TurnEnd]) -> list[Signal]:
+        now = self._clock()
         if not turns.is_fresh(file, now):
             return []
-        found = turns.signals(file.agent, reading.state, reading.turn_ends, now)
-        return [signal for signal in found if self._status_files or signal.kind == "end"]
+        found = turns.signals(file.agent, thread, ends, now)
+        return [signal for signal in found if self._follows or signal.kind == "end"]
 
-    async def _read_and_deliver(
-        self,
-        jobs: list[Job],
-        delivery: Delivery,
-        known: dict[str, Checkpoint],
-        result: SyncResult,
-        progress: Progress | None,
-    ) -> None:
-        projects, worked = Projects(), set[str]()
-        completes, delivery.completes_sync = delivery.completes_sync, False
-
-        async def send() -> None:
-            delivery.signals = sorted([*delivery.signals, *self._statuses], key=lambda signal: signal.at)
-            receipt = await self._sink.deliver(delivery)
-            for name in Receipt.__struct_fields__:
-                setattr(result, name, getattr(result, name) + getattr(receipt, name))
-            known.update((each.path, each) for each in delivery.checkpoints)
-            worked.update(report.id for report in delivery.sessions if report.work)
-            delivery.sessions, delivery.checkpoints, delivery.signals, self._statuses = [], [], [], []
-
-        done, total = 0, sum(job.unread for job in jobs)
+    async def _read(self, jobs: list[Job], run: "_Run", progress: Progress | None) -> None:
+        done = 0
+        total = sum(job.unread_bytes for job in jobs)
         async with aclosing(workers.readings(jobs)) as batches:
             async for readings, size in batches:
-                await asyncio.to_thread(self._add, readings, projects, delivery, result)
-                minutes = sum(len(stretch.ticks) for report in delivery.sessions for stretch in report.work)
-                if minutes >= _DELIVERY_MINUTES or len(delivery.checkpoints) >= _DELIVERY_FILES:
-                    await send()
+                await asyncio.to_thread(self._add_all, readings, run)
+                if _is_full(run.delivery):
+                    await self._send(run)
                 done += size
                 if progress:
                     progress(done, total)
-        delivery.completes_sync = completes
-        await send()
-        result.sessions = len(worked)
 
-    def _add(
-        self, readings: list[Reading], projects: Projects, delivery: Delivery, result: SyncResult
-    ) -> None:
+    def _add_all(self, readings: list[Reading], run: "_Run") -> None:
         for reading in readings:
-            file = reading.transcript
-            delivery.sessions += attribute(reading, self._family, projects, self._settings.titles)
-            delivery.signals += self._signals(reading)
-            for cause, lines in reading.skipped.items():
-                result.bad_lines += lines
-                result.warnings.append(FileProblem(file.name, f"Skipped {counted(lines, 'line')}: {cause}"))
-            if reading.error:
-                result.errors.append(FileProblem(file.name, reading.error))
-                continue
-            result.files += _count([file])
-            state = msgspec.json.encode(reading.state).decode()
-            delivery.checkpoints.append(
-                Checkpoint(file.name, file.size, file.mtime_ns, reading.offset, reading.fingerprint, state)
-            )
+            run.delivery.sessions += attribute(reading, self._threads, run.projects, self._settings.titles)
+            for findings in reading.findings:
+                run.delivery.signals += self._turn_signals(
+                    reading.transcript, findings.thread, findings.turn_ends
+                )
+            if not reading.error:
+                run.delivery.checkpoints.append(reading.checkpoint())
+            run.result.count_reading(reading)
+
+    async def _send(self, run: "_Run") -> None:
+        delivery = run.delivery
+        delivery.signals += self._undelivered_statuses
+        delivery.signals.sort(key=lambda signal: signal.at)
+        run.result.count_receipt(await self._sink.deliver(delivery))
+        self._undelivered_statuses = []
+        self._checkpoints.update((each.path, each) for each in delivery.checkpoints)
+        run.sessions_with_work.update(report.id for report in delivery.sessions if report.work)
+        run.result.sessions = len(run.sessions_with_work)
+        run.delivery = self._new_delivery()
+
+    def _new_delivery(self) -> Delivery:
+        return Delivery(self._settings.machine, self._settings.person)
+
+
+@dataclass
+class _Run:
+    """What one run has gathered. `delivery` is the part that hasn't been sent yet."""
+
+    result: SyncResult
+    delivery: Delivery
+    projects: Projects = field(default_factory=Projects)
+    sessions_with_work: set[str] = field(default_factory=set)
+
+
+def _is_full(delivery: Delivery) -> bool:
+    minutes = sum(len(work.ticks) for report in delivery.sessions for work in report.work)
+    return minutes >= _DELIVERY_MINUTES or len(delivery.checkpoints) >= _DELIVERY_FILES
 
 
 def _count(transcripts: list[Transcript]) -> int:
     return sum(each.role is not Role.TITLES for each in transcripts)
-
-
-def _is_unchanged(job: Job) -> bool:
-    file, mark = job
-    return mark is not None and (mark.size, mark.mtime_ns) == (file.size, file.mtime_ns)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from minutebook.agents.base import State, TurnEnd
-from minutebook.clock import DAY, MINUTE
-from minutebook.signals import Signal
+from minutebook.agents.base.state import Thread
+from minutebook.agents.base.tally import TurnEnd
+from minutebook.common.clock import DAY, MINUTE
+from minutebook.common.ids import is_session_id
+from minutebook.common.values import MAX_PATH, storable_or_none
+from minutebook.messages.signals import Signal
 from minutebook.sync.discovery import Transcript
-from minutebook.values import MAX_PATH, is_session_id, storable
 
 FRESH = 10 * MINUTE
 _JUST_NOW = MINUTE
@@ -16,19 +18,22 @@ def is_fresh(file: Transcript, now: int) -> bool:
     return file.mtime_ns // 10**6 >= now - FRESH
 
 
-def signals(agent: str, state: State, ends: Sequence[TurnEnd], now: int) -> Iterator[Signal]:
-    if state.subagent or not is_session_id(session_id := state.session_id or ""):
+def signals(agent: str, thread: Thread, ends: Sequence[TurnEnd], now: int) -> Iterator[Signal]:
+    session_id = thread.session_id or ""
+    if thread.subagent or not is_session_id(session_id):
         return
-    cwd = storable(state.first_cwd, MAX_PATH) if state.first_cwd else None
-    for number, (at, outcome, turn_id, started_at) in enumerate(ends, 1):
-        just_ended = now - _JUST_NOW <= at <= now + _JUST_NOW
-        if just_ended and started_at is not None:
-            yield Signal(session_id, agent, "start", min(max(started_at, 0), at), _fit(turn_id), cwd)
-        if just_ended or (number == len(ends) and 0 <= at <= now + DAY):
-            yield Signal(session_id, agent, "end", at, _fit(turn_id), outcome=outcome)
-    if state.turn_span and now - FRESH <= state.turn_span[1] <= now + _JUST_NOW:
-        yield Signal(session_id, agent, "start", state.turn_span[1], _fit(state.turn_id), cwd)
-
-
-def _fit(turn_id: str | None) -> str | None:
-    return storable(turn_id) if turn_id else None
+    cwd = storable_or_none(thread.first_cwd, MAX_PATH)
+    for end in ends:
+        turn_id = storable_or_none(end.turn_id)
+        has_just_ended = abs(now - end.at) <= _JUST_NOW
+        if has_just_ended and end.started_at is not None:
+            started_at = min(max(end.started_at, 0), end.at)
+            yield Signal(session_id, agent, "start", started_at, turn_id, cwd)
+        # The last end may be the only one that a live session ever hears of.
+        is_last = end is ends[-1] and 0 <= end.at <= now + DAY
+        if has_just_ended or is_last:
+            yield Signal(session_id, agent, "end", end.at, turn_id, outcome=end.outcome)
+    if thread.turn_span:
+        _, alive_at = thread.turn_span
+        if now - FRESH <= alive_at <= now + _JUST_NOW:
+            yield Signal(session_id, agent, "start", alive_at, storable_or_none(thread.turn_id), cwd)

@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from minutebook.errors import MinutebookError
-from minutebook.sync.reading import Job, Reading, read_all, start_worker
+from minutebook.sync.reading import Job, Reading, read_batch, start_worker
 
 PARALLEL_FROM = 48 * 2**20
 _BATCH_BYTES = 16 * 2**20
@@ -18,15 +18,15 @@ _BATCH_FILES = 200
 async def readings(jobs: list[Job]) -> AsyncGenerator[tuple[list[Reading], int], None]:
     """Yield batches of readings in the order of the jobs, each with the bytes that it covers."""
     batches = list(_batches(jobs))
-    workers = min(_cores(), len(batches))
     if sum(size for _, size in batches) < PARALLEL_FROM:
         for batch, size in batches:
-            yield await asyncio.to_thread(read_all, batch), size
+            yield await asyncio.to_thread(read_batch, batch), size
         return
     # Forking is unsafe beside the store's threads.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), start_worker)
+    spawning = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(min(_cores(), len(batches)), spawning, start_worker)
     try:
-        running = deque((pool.submit(read_all, batch), size) for batch, size in batches)
+        running = deque((pool.submit(read_batch, batch), size) for batch, size in batches)
         while running:
             future, size = running.popleft()
             yield await asyncio.wrap_future(future), size
@@ -37,16 +37,20 @@ async def readings(jobs: list[Job]) -> AsyncGenerator[tuple[list[Reading], int],
 
 
 def _batches(jobs: list[Job]) -> Iterator[tuple[list[Job], int]]:
-    batch, size = [], 0
+    batch = []
+    size = 0
     for job in jobs:
         batch.append(job)
-        size += job.unread
+        size += job.unread_bytes
         if size >= _BATCH_BYTES or len(batch) >= _BATCH_FILES:
             yield batch, size
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield batch, size
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,1 +1,1 @@
-"""Minutes to blocks to days to timesheets. No I/O."""
+"""Minutes to blocks to days, as arithmetic on spans. No I/O, and no formatting."""

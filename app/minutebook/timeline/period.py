@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
-from minutebook.clock import DAY, MINUTE, to_datetime
+from minutebook.common.clock import to_datetime
+from minutebook.common.values import MAX_DAYS
 from minutebook.errors import InvalidInput
-from minutebook.settings import MAX_DAYS
 from minutebook.timeline.spans import Span
 
 DEFAULT_DAYS = 7
@@ -33,21 +33,12 @@ class Period:
     @cached_property
     def days(self) -> list[Span]:
         """Each date's minutes. A day may have 23 or 25 hours."""
-        return list(pairwise(self._midnight(day) for day in (*self.dates, self.last + timedelta(1))))
+        midnights = [self._midnight(day) for day in (*self.dates, self.last + timedelta(1))]
+        return list(pairwise(midnights))
 
     @property
     def span(self) -> Span:
         return self._midnight(self.first), self._midnight(self.last + timedelta(1))
-
-    def retention_notice(self, retention_days: int, now: int) -> str | None:
-        """A warning, if minutes in this period may have been swept."""
-        cutoff = now - retention_days * DAY
-        if not retention_days or self.span[0] >= cutoff // MINUTE:
-            return None
-        return (
-            f"The range reaches past retention ({retention_days} days): "
-            f"minutes before {to_datetime(cutoff).astimezone(self.zone):%Y-%m-%d %H:%M} may be gone."
-        )
 
     def _midnight(self, day: date) -> int:
         # Where the clocks skip midnight, this is the moment of the skip.

@@ -3,8 +3,7 @@
 import sys
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import starmap
-from operator import itemgetter, sub
+from operator import itemgetter
 
 Span = tuple[int, int]
 
@@ -29,7 +28,7 @@ def join(spans: Iterable[Span], gap: int = 0) -> list[Span]:
 
 
 def length(spans: Iterable[Span]) -> int:
-    return -sum(starmap(sub, spans))
+    return sum(end - start for start, end in spans)
 
 
 def overlaps(frames: Sequence[Span], spans: Iterable[Span]) -> Iterator[tuple[int, Span]]:
@@ -37,28 +36,32 @@ def overlaps(frames: Sequence[Span], spans: Iterable[Span]) -> Iterator[tuple[in
 
     The frames must be sorted and must not overlap.
     """
-    count, index, low, high = len(frames), 0, 0, -1
+    index = 0
+    frame_start, frame_end = 0, -1
     for span in spans:
         start, end = span
         # Most spans lie inside the frame of the one before.
-        if low <= start and end <= high:
+        if frame_start <= start and end <= frame_end:
             yield index, span
             continue
-        at = bisect_right(frames, start, key=_END)
-        while at < count and frames[at][0] < end:
-            index, (low, high) = at, frames[at]
-            yield index, (start if start > low else low, end if end < high else high)
-            at += 1
-
-
-def intersect(frames: Sequence[Span], spans: Iterable[Span]) -> list[Span]:
-    return [part for _, part in overlaps(frames, spans)]
+        for candidate in range(bisect_right(frames, start, key=_END), len(frames)):
+            if frames[candidate][0] >= end:
+                break
+            index = candidate
+            frame_start, frame_end = frames[index]
+            yield index, (max(start, frame_start), min(end, frame_end))
 
 
 def subtract(spans: Sequence[Span], holes: Sequence[Span]) -> list[Span]:
     """Both must be joined."""
-    edges = [-sys.maxsize, *(edge for hole in holes for edge in hole), sys.maxsize]
-    return intersect(list(zip(edges[::2], edges[1::2], strict=True)), spans)
+    starts = [-sys.maxsize, *(end for _, end in holes)]
+    ends = [*(start for start, _ in holes), sys.maxsize]
+    between_holes = list(zip(starts, ends, strict=True))
+    return intersect(between_holes, spans)
+
+
+def intersect(frames: Sequence[Span], spans: Iterable[Span]) -> list[Span]:
+    return [part for _, part in overlaps(frames, spans)]
 
 
 def split(frames: Sequence[Span], spans: Iterable[Span]) -> list[list[Span]]:

@@ -49,10 +49,13 @@ class Query(Struct, frozen=True):
     filter: Filter = Filter()
 
     @property
-    def reach(self) -> Span:
-        """The minutes to read: work outside the period can bridge a gap inside it."""
+    def span_to_read(self) -> Span:
+        """Wider than the period, since work outside it can bridge a gap inside it."""
         start, end = self.period.span
         return start - self.gap - 1, end + self.gap + 1
+
+    def select(self, work: Iterable[Work]) -> list[Work]:
+        return [each for each in work if self.filter.admits(each)]
 
 
 def group(work: Iterable[Work], key: Callable[[Work], K]) -> dict[K, list[Work]]:
@@ -60,6 +63,11 @@ def group(work: Iterable[Work], key: Callable[[Work], K]) -> dict[K, list[Work]]
     for each in work:
         groups[key(each)].append(each)
     return groups
+
+
+def by_project(work: Iterable[Work]) -> dict[tuple[str, str], list[Work]]:
+    """By project and person. Work joins into blocks within those, and never across them."""
+    return group(work, lambda each: (each.project, each.person))
 
 
 def all_spans(work: Iterable[Work]) -> Iterator[Span]:

@@ -1,27 +1,24 @@
-"""The dashboard's files, and what it needs to know of the server's settings."""
+"""What the dashboard needs to know of the server."""
 
 from datetime import date
-from functools import cache
-from importlib.resources import files
 from urllib.parse import urlencode
 
-from litestar import Response, Router, get
-from litestar.params import FromPath
+from litestar import Router, get
 from msgspec import Struct
 
-from minutebook.errors import NotFound
+from minutebook.agents import AGENTS
+from minutebook.config.settings import Settings
 from minutebook.server import guard
-from minutebook.server.calls import Call
+from minutebook.server.bodies import JsonRequest
+from minutebook.server.service import TheService
 from minutebook.timeline.period import choose_period
 
-_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-    "require-trusted-types-for 'script'",
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-cache",
-}
+
+class KnownAgent(Struct):
+    name: str
+    label: str
+    is_live_without_hooks: bool
+    has_hooks: bool
 
 
 class Setup(Struct):
@@ -34,41 +31,34 @@ class Setup(Struct):
     gap_minutes: int
     can_write: bool
     calendar: str | None
-
-
-@cache
-def _files() -> dict[str, bytes]:
-    return {file.name: file.read_bytes() for file in files("minutebook.server").joinpath("static").iterdir()}
-
-
-def _send(name: str) -> Response[bytes]:
-    if name not in _files():
-        raise NotFound(f"The dashboard has no file {name[:100]!r}.")
-    return Response(
-        _files()[name], media_type=_TYPES.get(name.rpartition(".")[2], "text/plain"), headers=_HEADERS
-    )
-
-
-@get("/", include_in_schema=False)
-async def page() -> Response[bytes]:
-    return _send("index.html")
-
-
-@get("/static/{name:str}", include_in_schema=False)
-async def static(name: FromPath[str]) -> Response[bytes]:
-    return _send(name)
+    agents: list[KnownAgent]
 
 
 @get("/dashboard/setup")
-async def setup(request: Call) -> Setup:
+async def setup(service: TheService, request: JsonRequest) -> Setup:
     """The settings that the dashboard draws by."""
-    settings, now = request.service.settings, request.service.clock()
-    calendar = None if settings.token else "calendar.ics"
+    settings = service.settings
+    zone = settings.zone()
+    now = service.clock()
+    return Setup(
+        timezone=str(zone),
+        today=choose_period(now, zone).last,
+        now=now,
+        retention_days=settings.retention_days,
+        gap_minutes=settings.gap_minutes,
+        can_write=guard.may_write(settings, request.scope),
+        calendar=_calendar_address(settings),
+        agents=[
+            KnownAgent(agent.name, agent.label, agent.is_live_without_hooks, agent.hooks is not None)
+            for agent in AGENTS.values()
+        ],
+    )
+
+
+def _calendar_address(settings: Settings) -> str | None:
     if settings.read_token:
-        calendar = f"calendar.ics?{urlencode({'token': settings.read_token})}"
-    zone, can_write = settings.zone(), guard.may_write(settings, dict(request.scope["headers"]))
-    today = choose_period(now, zone).last
-    return Setup(str(zone), today, now, settings.retention_days, settings.gap_minutes, can_write, calendar)
+        return f"calendar.ics?{urlencode({'token': settings.read_token})}"
+    return None if settings.token else "calendar.ics"
 
 
-router = Router("/", tags=["Service"], route_handlers=[page, static, setup])
+router = Router("/", tags=["Service"], route_handlers=[setup])

@@ -8,11 +8,12 @@ from urllib.parse import unquote
 from litestar import Router, get
 from litestar.params import FromPath, FromQuery, QueryParameter
 
+from minutebook.common.ids import is_session_id
+from minutebook.common.values import MAX_NAME, SOURCE_TYPE, storable
 from minutebook.errors import InvalidInput
 from minutebook.protocol import CatalogPage
-from minutebook.server.calls import Call
+from minutebook.server.service import TheService
 from minutebook.store.listing import Selection
-from minutebook.values import MAX_NAME, SOURCE_TYPE, is_session_id, storable
 
 # The protocol has each of these routes under both.
 WORKSPACE_PATHS = ("/workspaces/{workspace:str}", "/workspace/{workspace:str}")
@@ -22,7 +23,7 @@ _CODES = {"view": "invalid_session_view", "archiveState": "invalid_archive_state
 
 @get([f"{path}/sessions" for path in WORKSPACE_PATHS], opt={"codes": _CODES})
 async def list_sessions(
-    request: Call,
+    service: TheService,
     workspace: FromPath[str],
     size: Annotated[
         str | None, QueryParameter(description="20 by default, and kept within 1 to 100.")
@@ -43,18 +44,9 @@ async def list_sessions(
     """Stored and live sessions, the most recently active first."""
     if group is not None and not view:
         raise InvalidInput("`group` needs `view=organized`.", "invalid_session_group_filter")
-    if source_type is not None and not re.match(SOURCE_TYPE, source_type):
-        raise InvalidInput(
-            "`sourceType` is a lowercase name of up to 64 characters.", "invalid_session_source"
-        )
-    if source_id is not None and (source_type is None or storable(source_id) != source_id):
-        problem = f"`sourceId` needs `sourceType`, and has at most {MAX_NAME} characters."
-        raise InvalidInput(problem, "invalid_session_source")
-    if parent is not None and not is_session_id(parent):
-        raise InvalidInput("`parentSessionId` is not a session id.", "invalid_parent_session_id")
-    if parent is not None and view:
-        raise InvalidInput("`parentSessionId` can't be used with `view`.", "invalid_parent_session_filter")
-    catalog = request.service.catalog
+    _check_source(source_type, source_id)
+    _check_parent(parent, view)
+    catalog = service.catalog
     selection = Selection(
         workspace_id=catalog.id_of(await catalog.workspace(unquote(workspace))),
         archived=archive_state == "archived",
@@ -68,6 +60,23 @@ async def list_sessions(
         by_creation=order == "created",
     )
     return await catalog.page(selection, _page_size(size), cursor)
+
+
+def _check_source(source_type: str | None, source_id: str | None) -> None:
+    if source_type is not None and not re.match(SOURCE_TYPE, source_type):
+        raise InvalidInput(
+            "`sourceType` is a lowercase name of up to 64 characters.", "invalid_session_source"
+        )
+    if source_id is not None and (source_type is None or storable(source_id) != source_id):
+        problem = f"`sourceId` needs `sourceType`, and has at most {MAX_NAME} characters."
+        raise InvalidInput(problem, "invalid_session_source")
+
+
+def _check_parent(parent: str | None, view: str | None) -> None:
+    if parent is not None and not is_session_id(parent):
+        raise InvalidInput("`parentSessionId` is not a session id.", "invalid_parent_session_id")
+    if parent is not None and view:
+        raise InvalidInput("`parentSessionId` can't be used with `view`.", "invalid_parent_session_filter")
 
 
 def _page_size(text: str | None) -> int:

@@ -1,5 +1,6 @@
 """Changes to the catalog: groups, pins, titles, the archive."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 from urllib.parse import unquote
 
@@ -8,16 +9,16 @@ from litestar.di import NamedDependency, Provide
 from litestar.params import FromPath, JSONBody, SkipValidation
 from msgspec import UNSET, Meta, UnsetType
 
-from minutebook.errors import SessionNotFound
 from minutebook.live.workspaces import Workspace
 from minutebook.protocol import Groups, OneGroup, Organization, Wire
-from minutebook.server.calls import Call
 from minutebook.server.routes.listing import WORKSPACE_PATHS
-from minutebook.store import groups
+from minutebook.server.service import TheService
+from minutebook.store.organizing import Shelving
 from minutebook.store.tables import Shelf
 
-Place = NamedDependency[SkipValidation[Workspace]]
-AnyPlace = NamedDependency[SkipValidation[Workspace | None]]
+TheWorkspace = NamedDependency[SkipValidation[Workspace]]
+# None on the routes that find a session in any workspace.
+AnyWorkspace = NamedDependency[SkipValidation[Workspace | None]]
 
 _GROUP_CODES = {"name": "invalid_group_name", "color": "invalid_group_color", "order": "invalid_group_order"}
 _ORGANIZATION_CODES = dict.fromkeys(["isPinned", "groupId", "color"], "invalid_session_organization")
@@ -43,8 +44,8 @@ class SessionIds(Wire):
     session_ids: Annotated[list[str], Meta(min_length=1, max_length=100)]
 
 
-async def _writable(request: Call, workspace: FromPath[str]) -> Workspace:
-    return await request.service.catalog.writable(unquote(workspace))
+async def _writable(service: TheService, workspace: FromPath[str]) -> Workspace:
+    return await service.catalog.writable(unquote(workspace))
 
 
 async def _anywhere() -> Workspace | None:
@@ -52,94 +53,87 @@ async def _anywhere() -> Workspace | None:
 
 
 @get("/session-groups")
-async def list_groups(request: Call, workspace: FromPath[str]) -> Groups:
+async def list_groups(service: TheService, workspace: FromPath[str]) -> Groups:
     """A workspace's groups, in order."""
-    catalog = request.service.catalog
-    within = catalog.id_of(await catalog.workspace(unquote(workspace)))
-    return Groups(await catalog.store.read(groups.within, within), groups.COLORS)
+    return await service.catalog.groups(await service.catalog.workspace(unquote(workspace)))
 
 
 @post("/session-groups", opt={"codes": _GROUP_CODES})
-async def create_group(request: Call, place: Place, data: JSONBody[GroupChange]) -> OneGroup:
+async def create_group(service: TheService, within: TheWorkspace, data: JSONBody[GroupChange]) -> OneGroup:
     """Add a group. It needs a name and a color."""
-    service = request.service
-    return OneGroup(
-        await service.store.write(
-            groups.create, place.cwd, data.name or "", data.color or "", service.clock()
-        )
-    )
+    return await service.catalog.create_group(within, data.name or "", data.color or "")
 
 
 @patch("/session-groups/{group_id:str}", opt={"codes": _GROUP_CODES})
 async def change_group(
-    request: Call, place: Place, group_id: FromPath[str], data: JSONBody[GroupChange]
+    service: TheService, within: TheWorkspace, group_id: FromPath[str], data: JSONBody[GroupChange]
 ) -> OneGroup:
     """Rename, recolor or reorder a group."""
-    store, now = request.service.store, request.service.clock()
-    return OneGroup(
-        await store.write(
-            groups.change, place.id, group_id, now, name=data.name, color=data.color, order=data.order
-        )
-    )
+    return await service.catalog.change_group(within, group_id, data.name, data.color, data.order)
 
 
 @delete("/session-groups/{group_id:str}", status_code=200)
-async def delete_group(request: Call, place: Place, group_id: FromPath[str]) -> dict[str, bool]:
+async def delete_group(service: TheService, within: TheWorkspace, group_id: FromPath[str]) -> dict[str, bool]:
     """Remove a group. Its sessions are left ungrouped."""
-    return {"deleted": await request.service.store.write(groups.remove, place.id, group_id)}
+    return {"deleted": await service.catalog.remove_group(within, group_id)}
 
 
 @patch("/session/{session_id:str}/organization", opt={"codes": _ORGANIZATION_CODES})
 async def organize(
-    request: Call, place: AnyPlace, session_id: FromPath[str], data: JSONBody[OrganizationChange]
+    service: TheService, within: AnyWorkspace, session_id: FromPath[str], data: JSONBody[OrganizationChange]
 ) -> Organization:
     """Pin, group or color a session. Null clears a field."""
-    return await request.service.catalog.organize(
-        place, session_id, data.is_pinned, data.group_id, data.color
-    )
+    return await service.catalog.organize(within, session_id, data.is_pinned, data.group_id, data.color)
 
 
 @patch("/session/{session_id:str}/metadata", opt={"codes": {"displayName": "invalid_metadata"}})
 async def rename(
-    request: Call, place: AnyPlace, session_id: FromPath[str], data: JSONBody[Renaming]
+    service: TheService, within: AnyWorkspace, session_id: FromPath[str], data: JSONBody[Renaming]
 ) -> dict[str, str]:
     """Give a session your own title. Without a workspace, this finds only live sessions."""
-    if place is None and session_id not in request.service.bridge.entries:
-        raise SessionNotFound(session_id, "live session")
-    name = await request.service.catalog.rename(place, session_id, data.display_name)
+    name = await service.catalog.rename(within, session_id, data.display_name)
     return {"sessionId": session_id, "displayName": name}
 
 
 @post("/sessions/archive", status_code=200)
-async def archive(request: Call, place: AnyPlace, data: JSONBody[SessionIds]) -> dict[str, list[Any]]:
+async def archive(
+    service: TheService, within: AnyWorkspace, data: JSONBody[SessionIds]
+) -> dict[str, list[Any]]:
     """Archive sessions, and close those that are live."""
-    return await _shelve(request, place, data, Shelf.ARCHIVED, moved="archived", unmoved="alreadyArchived")
+    results = await service.catalog.shelve(within, data.session_ids, Shelf.ARCHIVED)
+    return _listed(results, moved="archived", unmoved="alreadyArchived") | {"resolvedConflicts": []}
 
 
 @post("/sessions/unarchive", status_code=200)
-async def unarchive(request: Call, place: AnyPlace, data: JSONBody[SessionIds]) -> dict[str, list[Any]]:
+async def unarchive(
+    service: TheService, within: AnyWorkspace, data: JSONBody[SessionIds]
+) -> dict[str, list[Any]]:
     """Bring sessions back from the archive."""
-    return await _shelve(request, place, data, Shelf.ACTIVE, moved="unarchived", unmoved="alreadyActive")
+    results = await service.catalog.shelve(within, data.session_ids, Shelf.ACTIVE)
+    return _listed(results, moved="unarchived", unmoved="alreadyActive") | {"resolvedConflicts": []}
 
 
 @post("/sessions/delete", status_code=200)
-async def hide(request: Call, place: AnyPlace, data: JSONBody[SessionIds]) -> dict[str, list[Any]]:
+async def hide(service: TheService, within: AnyWorkspace, data: JSONBody[SessionIds]) -> dict[str, list[Any]]:
     """Hide sessions until they have new work. Their minutes stay."""
-    return await _shelve(request, place, data, Shelf.DELETED, moved="removed")
+    results = await service.catalog.shelve(within, data.session_ids, Shelf.DELETED)
+    return _listed(results, moved="removed")
 
 
-async def _shelve(
-    request: Call, place: Workspace | None, data: SessionIds, shelf: Shelf, **names: str
-) -> dict[str, list[Any]]:
-    moves = await request.service.catalog.shelve(place, data.session_ids, shelf)
-    answer: dict[str, list[Any]] = {
-        name: [session_id for session_id, move in moves.items() if move == kind]
-        for kind, name in (names | {"missing": "notFound", "untrusted": "errors"}).items()
-    }
+def _listed(results: Mapping[str, Shelving], moved: str, unmoved: str | None = None) -> dict[str, list[Any]]:
+    """The ids by what became of them, under the protocol's names."""
+
+    def ids(wanted: Shelving) -> list[str]:
+        return [session_id for session_id, result in results.items() if result == wanted]
+
+    answer: dict[str, list[Any]] = {moved: ids("moved")}
+    if unmoved:
+        answer[unmoved] = ids("unmoved")
+    answer["notFound"] = ids("missing")
     answer["errors"] = [
-        {"sessionId": each, "error": "Its workspace is untrusted."} for each in answer["errors"]
+        {"sessionId": each, "error": "Its workspace is untrusted."} for each in ids("untrusted")
     ]
-    return answer if shelf is Shelf.DELETED else answer | {"resolvedConflicts": []}
+    return answer
 
 
 _GROUPS = [list_groups, create_group, change_group, delete_group]
@@ -150,8 +144,8 @@ router = Router(
     "/",
     tags=["Catalog"],
     route_handlers=[
-        Router(_PLURAL, dependencies={"place": Provide(_writable)}, route_handlers=[*_GROUPS, *_SESSIONS]),
-        Router(_SINGULAR, dependencies={"place": Provide(_writable)}, route_handlers=_GROUPS),
-        Router("/", dependencies={"place": Provide(_anywhere)}, route_handlers=_SESSIONS),
+        Router(_PLURAL, dependencies={"within": Provide(_writable)}, route_handlers=[*_GROUPS, *_SESSIONS]),
+        Router(_SINGULAR, dependencies={"within": Provide(_writable)}, route_handlers=_GROUPS),
+        Router("/", dependencies={"within": Provide(_anywhere)}, route_handlers=_SESSIONS),
     ],
 )

@@ -6,28 +6,22 @@ from typing import Annotated
 from litestar import Router, get
 from litestar.di import NamedDependency, Provide
 from litestar.params import FromQuery, QueryParameter, SkipValidation
-from msgspec import Struct
-from msgspec.structs import replace
 
-from minutebook import reports
-from minutebook.errors import InvalidInput
-from minutebook.server.calls import Call
-from minutebook.settings import MAX_DAYS, MAX_GAP
-from minutebook.timeline import history, lanes
+from minutebook.common.values import MAX_DAYS, MAX_GAP
+from minutebook.models import DaysReport, HistoryPage, TotalsReport
+from minutebook.reports.lanes import Timeline
+from minutebook.server import guard
+from minutebook.server.bodies import JsonRequest
+from minutebook.server.service import TheService
 from minutebook.timeline.period import DEFAULT_DAYS, choose_period
 from minutebook.timeline.work import Filter, Query
 
-Asked = NamedDependency[SkipValidation[Query]]
+TheQuery = NamedDependency[SkipValidation[Query]]
 
 
-class DaysReport(Struct, omit_defaults=True):
-    days: list[history.Day]
-    totals: history.Totals
-    notice: str | None = None
-
-
-async def asked(
-    request: Call,
+async def report_query(
+    service: TheService,
+    request: JsonRequest,
     days: Annotated[int | None, QueryParameter(ge=1, le=MAX_DAYS, description="Today included.")] = None,
     first: Annotated[date | None, QueryParameter(name="from")] = None,
     last: Annotated[date | None, QueryParameter(name="to", description="Included.")] = None,
@@ -38,55 +32,54 @@ async def asked(
     machine: FromQuery[str | None] = None,
     person: FromQuery[str | None] = None,
 ) -> Query:
-    settings, default_days = request.service.settings, request.route_handler.opt.get("days", DEFAULT_DAYS)
+    settings = service.settings
+    default_days = request.route_handler.opt.get("days", DEFAULT_DAYS)
     return Query(
-        choose_period(request.service.clock(), settings.zone(tz), days, first, last, default_days),
-        settings.gap_minutes if gap is None else gap,
-        Filter(project or None, agent or None, machine or None, person or None),
+        period=choose_period(service.clock(), settings.zone(tz), days, first, last, default_days),
+        gap=settings.gap_minutes if gap is None else gap,
+        filter=Filter(project or None, agent or None, machine or None, person or None),
     )
-
-
-def notice(request: Call, asked: Query) -> str | None:
-    return asked.period.retention_notice(request.service.settings.retention_days, request.service.clock())
 
 
 @get("/sessions/history")
 async def get_history(
-    request: Call,
-    asked: Asked,
+    service: TheService,
+    report_query: TheQuery,
     size: Annotated[int, QueryParameter(ge=1, le=500)] = 50,
     cursor: FromQuery[str | None] = None,
-) -> history.HistoryPage:
+) -> HistoryPage:
     """Work blocks by day, project and person, newest day first."""
-    page = await reports.history_page(request.service.store, asked, size, cursor)
-    return replace(page, notice=notice(request, asked))
+    return await service.reports.history(report_query, size, cursor)
 
 
 @get("/reports/totals")
-async def get_totals(request: Call, asked: Asked) -> history.TotalsReport:
-    """The four measures over all projects, with no minute counted twice."""
-    days = await reports.compute(request.service.store, asked, history.days)
-    return history.TotalsReport(history.totals(days), notice(request, asked))
+async def get_totals(service: TheService, report_query: TheQuery) -> TotalsReport:
+    """The measures over all projects, with no minute counted twice."""
+    return await service.reports.totals(report_query)
 
 
 @get("/reports/days")
-async def get_days(request: Call, asked: Asked) -> DaysReport:
+async def get_days(service: TheService, report_query: TheQuery) -> DaysReport:
     """The same totals for each day that has any time, with its peak concurrency."""
-    days = await reports.compute(request.service.store, asked, history.days)
-    return DaysReport(days, history.totals(days), notice(request, asked))
+    return await service.reports.days(report_query)
 
 
 @get("/reports/timeline")
-async def get_timeline(request: Call, asked: Asked) -> lanes.Timeline:
+async def get_timeline(service: TheService, report_query: TheQuery) -> Timeline:
     """Each project's blocks with their worked minutes and sessions, for up to 31 days."""
-    if (asked.period.last - asked.period.first).days >= 31:
-        raise InvalidInput("A timeline has at most 31 days.", "invalid_range")
-    return replace(await reports.timeline(request.service.store, asked), notice=notice(request, asked))
+    return await service.reports.timeline(report_query)
+
+
+# Calendars can't send a header.
+@get("/calendar.ics", media_type="text/calendar", opt={"days": 90, **guard.TOKEN_IN_ADDRESS})
+async def get_calendar(service: TheService, report_query: TheQuery) -> bytes:
+    """One event for each project block of the last 90 days. `?token=` takes the read token."""
+    return await service.reports.calendar(report_query)
 
 
 router = Router(
     "/",
     tags=["Reports"],
-    dependencies={"asked": Provide(asked)},
-    route_handlers=[get_history, get_totals, get_days, get_timeline],
+    dependencies={"report_query": Provide(report_query)},
+    route_handlers=[get_history, get_totals, get_days, get_timeline, get_calendar],
 )

@@ -5,11 +5,9 @@ from litestar.openapi import ResponseSpec
 from litestar.params import FromPath, JSONBody
 from msgspec import UNSET, Struct, UnsetType
 
-from minutebook.models import Activity, ActivityResult, NewSession, Purged, Session
-from minutebook.server.calls import Call
-from minutebook.store import posts, sessions, work
-from minutebook.timeline import history
-from minutebook.values import Text
+from minutebook.common.values import Text
+from minutebook.models import Activity, ActivityResult, Evidence, NewSession, Purged, Session
+from minutebook.server.service import TheService
 
 
 class SessionChange(Struct, forbid_unknown_fields=True):
@@ -26,76 +24,64 @@ class Ending(Struct, forbid_unknown_fields=True):
 
 
 @post("/", responses={200: ResponseSpec(Session, generate_examples=False, description="It was reopened.")})
-async def start_session(request: Call, data: JSONBody[NewSession]) -> Response[Session]:
+async def start_session(service: TheService, data: JSONBody[NewSession]) -> Response[Session]:
     """Start a session, or reopen a known one."""
-    service = request.service
-    session, created = await service.store.write(sessions.start, data, service.settings, service.clock())
-    return Response(session, status_code=201 if created else 200)
+    session, is_new = await service.ledger.start(data)
+    return Response(session, status_code=201 if is_new else 200)
 
 
 @get("/{session_id:str}")
-async def get_session(request: Call, session_id: FromPath[str]) -> Session:
+async def get_session(service: TheService, session_id: FromPath[str]) -> Session:
     """A session, with its four clocks and its status."""
-    service = request.service
-    return await service.store.read(sessions.get, session_id, service.settings, service.clock())
+    return await service.ledger.session(session_id)
 
 
 @patch("/{session_id:str}")
-async def update_session(request: Call, session_id: FromPath[str], data: JSONBody[SessionChange]) -> Session:
+async def update_session(
+    service: TheService, session_id: FromPath[str], data: JSONBody[SessionChange]
+) -> Session:
     """Change the title or the branch. This counts as a heartbeat."""
-    service = request.service
     service.bridge.keep_alive(session_id)
-    return await service.store.write(
-        sessions.heartbeat,
-        session_id,
-        service.settings,
-        service.clock(),
-        title=data.title,
-        branch=data.branch,
-    )
+    return await service.ledger.update(session_id, data.title, data.branch)
 
 
 @post("/{session_id:str}/heartbeat", status_code=200)
 async def heartbeat(
-    request: Call, session_id: FromPath[str], data: JSONBody[Heartbeat | None] = None
+    service: TheService, session_id: FromPath[str], data: JSONBody[Heartbeat | None] = None
 ) -> Session:
     """Say that a session is alive. This records no work."""
-    service, at = request.service, data.at if data else None
     service.bridge.keep_alive(session_id)
-    return await service.store.write(sessions.heartbeat, session_id, service.settings, service.clock(), at=at)
+    return await service.ledger.heartbeat(session_id, data.at if data else None)
 
 
 @post("/{session_id:str}/end", status_code=200)
 async def end_session(
-    request: Call, session_id: FromPath[str], data: JSONBody[Ending | None] = None
+    service: TheService, session_id: FromPath[str], data: JSONBody[Ending | None] = None
 ) -> Session:
     """End a session. A repeat changes nothing."""
-    service, at = request.service, data.ended_at if data else None
-    return await service.store.write(sessions.end, session_id, at, service.settings, service.clock())
+    return await service.ledger.end(session_id, data.ended_at if data else None)
 
 
 @post("/{session_id:str}/purge", status_code=200)
-async def purge_session(request: Call, session_id: FromPath[str]) -> Purged:
+async def purge_session(service: TheService, session_id: FromPath[str]) -> Purged:
     """Erase a session and its minutes for good."""
-    return Purged(await request.service.store.write(sessions.purge, session_id, request.service.clock()))
+    return Purged(await service.ledger.purge(session_id))
 
 
 @post("/{session_id:str}/activity", status_code=200, request_max_body_size=16 * 2**20)
-async def post_activity(request: Call, session_id: FromPath[str], data: JSONBody[Activity]) -> ActivityResult:
+async def post_activity(
+    service: TheService, session_id: FromPath[str], data: JSONBody[Activity]
+) -> ActivityResult:
     """Record the minutes of up to 50,000 events, each `{"ts": "..."}`. Posting them again adds nothing."""
-    service = request.service
-    result = await posts.post(
-        service.store, session_id, data, service.settings.retention_days, service.clock()
-    )
+    result = await service.ledger.post(session_id, data)
     service.metrics.ingested(result)
     return result
 
 
 @get("/{session_id:str}/activity")
-async def get_activity(request: Call, session_id: FromPath[str]) -> history.Evidence:
+async def get_activity(service: TheService, session_id: FromPath[str]) -> Evidence:
     """A session's minutes and blocks."""
-    found = await request.service.store.read(work.of_session, session_id)
-    return history.evidence(found, request.service.settings.gap_minutes)
+    return await service.reports.evidence(session_id)
 
 
 router = Router(

@@ -4,29 +4,33 @@ from litestar import Response, Router, get
 from prometheus_client import generate_latest
 
 from minutebook import __version__
-from minutebook.clock import SECOND, format_optional
+from minutebook.common.clock import SECOND, format_optional
 from minutebook.models import Health
-from minutebook.server.calls import Call
+from minutebook.server import guard
+from minutebook.server.service import TheService
 from minutebook.store import jobs
 
 
-@get("/health")
-async def health(request: Call) -> Health:
+@get("/health", opt=guard.PUBLIC)
+async def health(service: TheService) -> Health:
     """Whether the store can be read, and when sync and the sweep last succeeded."""
-    service = request.service
-    runs, needs_token = (
-        await service.store.read(jobs.last_runs),
-        bool(service.settings.token or service.settings.read_token),
+    runs = await service.store.read(jobs.last_runs)
+    return Health(
+        status="ok",
+        version=__version__,
+        syncing=service.syncing,
+        last_sync_at=format_optional(runs.get("sync")),
+        last_sweep_at=format_optional(runs.get("sweep")),
+        needs_token=service.settings.needs_token,
+        demo=service.demo,
     )
-    last_sync, last_sweep = format_optional(runs.get("sync")), format_optional(runs.get("sweep"))
-    return Health("ok", __version__, service.syncing, last_sync, last_sweep, needs_token, service.demo)
 
 
 @get("/metrics", media_type="text/plain")
-async def metrics(request: Call) -> Response[bytes]:
+async def metrics(service: TheService) -> Response[bytes]:
     """Prometheus metrics."""
-    service = request.service
-    for job, finished_at in (await service.store.read(jobs.last_runs)).items():
+    runs = await service.store.read(jobs.last_runs)
+    for job, finished_at in runs.items():
         service.metrics.last_success.labels(job).set(finished_at / SECOND)
     return Response(generate_latest(service.metrics.registry), media_type="text/plain; version=0.0.4")
 

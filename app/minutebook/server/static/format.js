@@ -10,6 +10,7 @@ export function configure(setup) {
   clockFormat = new Intl.DateTimeFormat("en-GB", { hour: "2-digit", minute: "2-digit", hourCycle: "h23", timeZone });
   dateFormat = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", year: "numeric", timeZone });
   skew = setup.now - Date.now();
+  for (const { name, label } of setup.agents) AGENTS.set(name, label);
 }
 
 export const now = () => Date.now() + skew;
@@ -51,6 +52,6 @@ export function periodOf(day, span) {
   return { from: `${day.slice(0, 8)}01`, to, name: dayName(day, { month: "long", year: "numeric" }) };
 }
 
-export const AGENTS = new Map([["claude", "Claude Code"], ["codex", "Codex"], ["gemini", "Gemini CLI"], ["qwen", "Qwen Code"]]);
+export const AGENTS = new Map();
 export const agentName = (agent) => AGENTS.get(agent) ?? agent;
 export const sessionName = (title, id) => title || `Session ${id.length > 20 ? `${id.slice(0, 4)}…${id.slice(-6)}` : id}`;

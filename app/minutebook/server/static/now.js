@@ -40,7 +40,10 @@ export default function now({ app, signal, keepDrawn }) {
       const items = own.map((row) => sessionRow(row, { machine }));
       return own.length > 0 && h("section", {}, h("h2", {}, title, h("span.dim", {}, ` ${own.length}`)), h("ul.card.list", {}, items));
     };
-    const help = ["Claude Code and Codex show up by themselves. For Gemini CLI and Qwen Code, run ", code("minutebook hooks install"), "."];
+    const labels = (admits) => new Intl.ListFormat("en-GB").format(app.setup.agents.filter(admits).map((agent) => agent.label));
+    const byThemselves = labels((agent) => agent.is_live_without_hooks);
+    const withHooks = labels((agent) => agent.has_hooks && !agent.is_live_without_hooks);
+    const help = [`${byThemselves} show up by themselves. For ${withHooks}, run `, code("minutebook hooks install"), "."];
     fill(list, rows.length ? SECTIONS.map(section) : empty("No agent is running or waiting", help));
   };
   const query = { live: true, size: 100 };

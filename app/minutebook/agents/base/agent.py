@@ -1,0 +1,80 @@
+"""The description of an agent. The rest of Minutebook knows an agent by this alone."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from minutebook.agents.base.hooks import Hooks
+from minutebook.agents.base.reader import Reader, Role
+from minutebook.messages.signals import Signal
+
+
+@dataclass(frozen=True)
+class FileKind:
+    """`pattern` matches a whole path below one of the agent's roots, written with forward slashes."""
+
+    role: Role
+    pattern: re.Pattern[str]
+    reader: type[Reader[Any]]
+    # The ending of a second file that holds the latest changes, such as SQLite's `-wal`.
+    journal_suffix: str = ""
+
+
+class StatusSource(Protocol):
+    """Live state that an agent publishes by itself, with no hook."""
+
+    def folders(self) -> list[Path]:
+        """Where a change means that there is something new to `look` at."""
+
+    def look(self, now: int) -> list[Signal]:
+        """What has changed since the last look."""
+
+
+class ParentSession(Protocol):
+    """Lets a process that the agent started, such as an MCP server, find the agent's session."""
+
+    def current_id(self) -> str | None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agent:
+    name: str
+    label: str
+    # The agent's own folders. The first is its main one, which holds its settings.
+    roots: Callable[[], Sequence[Path]]
+    # All that is ever read below a root: whole folders, and single files.
+    folders: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    # The first kind that matches a file decides how it is read.
+    kinds: tuple[FileKind, ...]
+    hooks: Hooks | None = None
+    status_source: Callable[[], StatusSource] | None = None
+    # Whether its transcripts show that a turn is under way, and not only that one has ended.
+    records_turn_starts: bool = False
+    # Set if a file may give only this many characters of its session's id.
+    short_id_length: int | None = None
+    # The key in an MCP call's `_meta` that holds the session's id.
+    mcp_session_key: str | None = None
+    parent_session: Callable[[], ParentSession] | None = None
+
+    @property
+    def is_live_without_hooks(self) -> bool:
+        return self.records_turn_starts or self.status_source is not None
+
+    def main_root(self) -> Path:
+        return self.roots()[0]
+
+    def kind_of(self, relative_path: str) -> FileKind | None:
+        for kind in self.kinds:
+            if kind.pattern.fullmatch(relative_path):
+                return kind
+        return None
+
+
+def folder_in(variable: str) -> Path | None:
+    """The folder that an environment variable names, if it is set."""
+    chosen = os.environ.get(variable)
+    return Path(chosen).expanduser().absolute() if chosen else None

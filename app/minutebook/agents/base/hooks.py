@@ -1,0 +1,102 @@
+"""What the agents' hooks mean."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from minutebook.common.clock import parse_instant
+from minutebook.common.values import MAX_PATH, Name, Text, storable_or_none
+from minutebook.messages.signals import EpochMs, Kind, Signal
+from minutebook.protocol import Outcome
+
+Meaning = tuple[Kind, Outcome]
+
+OPEN: Meaning = "open", "completed"
+START: Meaning = "start", "completed"
+TOOL: Meaning = "tool", "completed"
+WAIT: Meaning = "permission", "completed"
+ASK: Meaning = "question", "completed"
+DONE: Meaning = "end", "completed"
+FAILED: Meaning = "end", "error"
+INTERRUPTED: Meaning = "end", "cancelled"
+IDLE: Meaning = "idle", "cancelled"
+CLOSE: Meaning = "close", "completed"
+
+
+class HookEvent(Struct):
+    """The fields of a hook's payload that state depends on, and who sent it when."""
+
+    session_id: str
+    hook_event_name: Text
+    cwd: str | None = None
+    transcript_path: str | None = None
+    prompt_id: Text | None = None
+    turn_id: Text | None = None
+    agent_id: Text | None = None
+    tool_name: Text | None = None
+    notification_type: Text | None = None
+    timestamp: Text | None = None
+    prompt_is_empty: bool = False
+    sent_at: EpochMs | None = None
+    machine: Name | None = None
+    person: Name | None = None
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """`meanings` is by event, or by `Notification/TYPE`. Those events are the ones that get installed."""
+
+    settings_file: str
+    meanings: Mapping[str, Meaning]
+    timeout: int = 5
+    question_tool: str | None = None
+    # What the user must do before the agent runs a new hook.
+    approval: str = "Sessions that are open now may need a restart."
+    # Whether it submits empty prompts, and reports sessions that have no transcript.
+    has_false_starts: bool = False
+
+    @property
+    def events(self) -> list[str]:
+        names = [name.partition("/")[0] for name in self.meanings]
+        return list(dict.fromkeys(names))
+
+    def signal(self, agent: str, event: HookEvent, now: int) -> Signal | None:
+        """None for an event that says nothing of the session's state."""
+        meaning = self._meaning(event)
+        if meaning is None:
+            return None
+        kind, outcome = meaning
+        if event.agent_id and kind in ("end", "idle", "close"):
+            return None  # a subagent's end is not its session's
+        turn_id = None if event.agent_id else event.prompt_id or event.turn_id
+        return Signal(
+            session_id=event.session_id,
+            agent=agent,
+            kind=kind,
+            at=_happened_at(event, now),
+            turn_id=turn_id or None,
+            cwd=storable_or_none(event.cwd, MAX_PATH),
+            outcome=outcome,
+            subagent=event.agent_id or None,
+            tool=event.tool_name or None,
+        )
+
+    def _meaning(self, event: HookEvent) -> Meaning | None:
+        name = event.hook_event_name
+        meaning = self.meanings.get(f"{name}/{event.notification_type}") or self.meanings.get(name)
+        if self.has_false_starts and event.transcript_path == "":
+            return None
+        if self.has_false_starts and meaning == START and event.prompt_is_empty:
+            return TOOL
+        if meaning == WAIT and event.tool_name and event.tool_name == self.question_tool:
+            return ASK
+        return meaning
+
+
+def _happened_at(event: HookEvent, now: int) -> int:
+    # The agent's own time, where it gives one, is the same however often the event arrives.
+    with suppress(ValueError):
+        return parse_instant(event.timestamp or "")
+    return event.sent_at or now

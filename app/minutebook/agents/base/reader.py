@@ -1,0 +1,85 @@
+"""A reader turns one of an agent's files into tallies, whatever the file's format."""
+
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from contextlib import suppress
+from enum import IntEnum
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+
+from minutebook.agents.base.state import State
+from minutebook.agents.base.tally import Tally
+from minutebook.common.clock import parse_instant
+from minutebook.messages.delivery import Checkpoint, Title
+
+S = TypeVar("S", bound=State)
+
+_MAX_UNKNOWN_TYPES = 20
+_TYPE_NAME = re.compile(r"[\w$./-]{1,64}", re.ASCII)
+_OTHER_TYPES = "(other)"
+
+
+class Role(IntEnum):
+    """What a file is. Files are read in this order, since each kind draws on the one before."""
+
+    MAIN = 0
+    SUBAGENT = 1
+    TITLES = 2
+
+
+class UnreadableFile(Exception):
+    """The file isn't in its format. What was found so far is kept, and the file is tried again."""
+
+
+class Reader(ABC, Generic[S]):
+    """One is made for each reading of a file, often in a worker process."""
+
+    state_type: type[S]
+
+    def __init__(self, path: Path, role: Role) -> None:
+        self.path = path
+        self.role = role
+        # These three go into the checkpoint. The last two are for files that are read by position.
+        self.state = self.state_type()
+        self.offset = 0
+        self.fingerprint = ""
+        # One for each thread that has something new.
+        self.tallies: list[Tally] = []
+        # Titles that this file gives to other files' sessions.
+        self.titles: dict[str, Title] = {}
+        # The records that were left out, by cause.
+        self.skipped = Counter[str]()
+
+    @abstractmethod
+    def read(self, checkpoint: Checkpoint | None) -> None:
+        """Take in what is new since the checkpoint, or all of the file. A repeat does no harm."""
+
+    def finish(self) -> None:
+        """Called after `read`, even one that failed."""
+
+    def resume(self, checkpoint: Checkpoint | None) -> None:
+        """Go on from a checkpoint, unless its state can't be understood."""
+        if checkpoint is None:
+            return
+        with suppress(msgspec.DecodeError):
+            self.state = msgspec.json.decode(checkpoint.state, type=self.state_type)
+            self.offset = checkpoint.offset
+
+    def instant(self, timestamp: str | None) -> int | None:
+        """Read a record's time, or count the record as skipped."""
+        try:
+            return parse_instant(timestamp or "")
+        except ValueError:
+            self.skipped["no readable time"] += 1
+            return None
+
+    def count_unknown(self, record_type: str | None) -> None:
+        counts = self.state.unknown_types
+        name = record_type or ""
+        has_room = name in counts or len(counts) < _MAX_UNKNOWN_TYPES
+        if not (has_room and _TYPE_NAME.fullmatch(name)):
+            name = _OTHER_TYPES
+        counts[name] = counts.get(name, 0) + 1

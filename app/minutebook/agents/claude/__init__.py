@@ -1,0 +1,41 @@
+"""Claude Code."""
+
+import re
+
+from minutebook.agents.base import hooks
+from minutebook.agents.base.agent import Agent, FileKind
+from minutebook.agents.base.reader import Role
+from minutebook.agents.claude.home import NAME, roots
+from minutebook.agents.claude.status import ClaudeParent, StatusFiles
+from minutebook.agents.claude.transcript import ClaudeReader
+
+_SUBAGENT_FILE = re.compile(r"projects/[^/]+/(agent-[^/]+|[^/]+/subagents/.+)\.jsonl")
+_MAIN_FILE = re.compile(r"projects/[^/]+/[^/.][^/]*\.jsonl")
+
+AGENT = Agent(
+    name=NAME,
+    label="Claude Code",
+    roots=roots,
+    folders=("projects",),
+    kinds=(
+        FileKind(Role.SUBAGENT, _SUBAGENT_FILE, ClaudeReader),
+        FileKind(Role.MAIN, _MAIN_FILE, ClaudeReader),
+    ),
+    hooks=hooks.Hooks(
+        "settings.json",
+        {
+            "SessionStart": hooks.OPEN,
+            "UserPromptSubmit": hooks.START,
+            "PermissionRequest": hooks.WAIT,
+            "PostToolUse": hooks.TOOL,
+            "PostToolUseFailure": hooks.TOOL,
+            "Stop": hooks.DONE,
+            "StopFailure": hooks.FAILED,
+            "Notification/idle_prompt": hooks.IDLE,
+            "SessionEnd": hooks.CLOSE,
+        },
+        question_tool="AskUserQuestion",
+    ),
+    status_source=StatusFiles,
+    parent_session=ClaudeParent,
+)

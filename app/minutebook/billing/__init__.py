@@ -1,0 +1,1 @@
+"""From minutes to a bill: clients' terms, shares, timesheets and their exports."""

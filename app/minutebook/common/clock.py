@@ -1,0 +1,59 @@
+"""Instants are UTC epoch milliseconds, and minutes are UTC epoch minutes."""
+
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta, tzinfo
+
+Clock = Callable[[], int]
+
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+def system_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def parse_instant(text: str) -> int:
+    """Read ISO 8601 with an offset, or raise ValueError.
+
+    msgspec's own parser won't do: it rejects `+02`, and rounds a seventh digit up into the next minute.
+    """
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        raise ValueError("is not an ISO 8601 time") from None
+    if moment.tzinfo is None:
+        raise ValueError("has no UTC offset, such as Z or +02:00")
+    return to_instant(moment)
+
+
+def to_instant(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MILLISECOND
+
+
+def to_datetime(instant: int) -> datetime:
+    return _EPOCH + _MILLISECOND * instant
+
+
+def local_time(minute: int, zone: tzinfo) -> datetime:
+    return to_datetime(minute * MINUTE).astimezone(zone)
+
+
+def format_instant(instant: int) -> str:
+    moment = _NAIVE_EPOCH + _MILLISECOND * instant
+    return moment.isoformat(timespec="milliseconds") + "Z"
+
+
+def format_optional(instant: int | None) -> str | None:
+    return None if instant is None else format_instant(instant)
+
+
+def format_minute(minute: int) -> str:
+    return format_instant(minute * MINUTE)

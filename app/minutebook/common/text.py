@@ -1,0 +1,34 @@
+"""Text for people to read."""
+
+import difflib
+import re
+from collections.abc import Collection
+
+# Control characters, line separators, and the marks that reorder text.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """One line that can't move the cursor or recolour the terminal."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def duration(minutes: float) -> str:
+    """As `5m`, `1h 05m` or, for a share, `1h 07.5m`."""
+    hours, rest = divmod(minutes, 60)
+    if not hours:
+        return f"{rest:.4g}m"
+    padding = "0" if rest < 10 else ""
+    return f"{hours:.0f}h {padding}{rest:.4g}m"
+
+
+def counted(count: int, noun: str) -> str:
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
+
+
+def closest(name: str, known: Collection[str]) -> str | None:
+    """The known name that was most likely meant."""
+    longer = [each for each in known if each.startswith(name + "_")]
+    matches = longer or difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.75)
+    return matches[0] if matches else None

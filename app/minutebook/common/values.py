@@ -1,0 +1,42 @@
+"""The kinds of value that are stored and sent, with their limits."""
+
+from enum import IntEnum
+from typing import Annotated
+
+from msgspec import Meta
+
+MAX_NAME = 256
+MAX_PATH = 4096
+MAX_DAYS = 36_600
+MAX_GAP = 1440
+UNKNOWN = "unknown"
+
+# PostgreSQL's text type can't hold a NUL.
+_NO_NUL = r"^[^\x00]*$"
+Text = Annotated[str, Meta(max_length=MAX_NAME, pattern=_NO_NUL)]
+Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME, pattern=_NO_NUL)]
+PathText = Annotated[str, Meta(min_length=1, max_length=MAX_PATH, pattern=_NO_NUL)]
+# The lookahead is there because Python's `$` also matches before a final newline.
+ShortName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$(?!\n)")]
+SOURCE_TYPE = r"^[a-z][a-z0-9_-]{0,63}$(?!\n)"
+SourceType = Annotated[str, Meta(pattern=SOURCE_TYPE)]
+
+
+class TitleRank(IntEnum):
+    """A title replaces one of the same rank or lower."""
+
+    NONE = 0
+    SUMMARY = 1
+    GENERATED = 2
+    NAMED_IN_AGENT = 3
+    OWN = 4
+
+
+def storable(text: str, limit: int = MAX_NAME) -> str:
+    """Fit text from a transcript or a file name into a column."""
+    without_nul = text[:limit].replace("\x00", "\ufffd")
+    return without_nul.encode(errors="replace").decode()
+
+
+def storable_or_none(text: str | None, limit: int = MAX_NAME) -> str | None:
+    return storable(text, limit) if text else None

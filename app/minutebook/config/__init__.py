@@ -1,0 +1,1 @@
+"""The settings, and where Minutebook keeps its own files."""

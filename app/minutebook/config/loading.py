@@ -1,0 +1,137 @@
+"""Read the settings: a flag beats the environment, which beats `config.toml`."""
+
+import logging
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from minutebook.common.network import is_url
+from minutebook.common.text import closest
+from minutebook.config import paths
+from minutebook.config.settings import ClientSettings, Settings, find_zone
+from minutebook.errors import BadSetting, InvalidInput
+
+log = logging.getLogger(__name__)
+
+_PREFIX = "MINUTEBOOK_"
+_TYPES = {each.name: each.type for each in msgspec.structs.fields(Settings)}
+_BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+# The settings that are a table of named tables, and the type of each inner one.
+_TABLES = {"clients": ClientSettings}
+
+
+class _Given(NamedTuple):
+    name: str
+    value: object
+    where: str
+
+
+def load_settings(**flags: object) -> Settings:
+    """Read the three sources. A flag that is None was not given."""
+    values = {}
+    for given in (*_from_file(), *_from_environment(os.environ)):
+        values[given.name] = _checked(given)
+    try:
+        for name, value in flags.items():
+            if value is not None:
+                values[name] = _checked(_Given(name, value, "on the command line"))
+    except BadSetting as error:
+        raise BadSetting(str(error), "bad_flag") from None
+    settings = Settings(**values)
+    if settings.read_token and settings.read_token == settings.token:
+        raise BadSetting("`read_token` must differ from `token`.")
+    return settings
+
+
+def _from_file() -> Iterator[_Given]:
+    path = paths.config_file()
+    for name, value in _read_toml(path).items():
+        if name not in _TYPES:
+            meant = closest(name, _TYPES)
+            hint = f" Did you mean `{meant}`?" if meant else ""
+            raise BadSetting(f"Unknown setting `{name}` in {path}.{hint}")
+        if name == "database" and isinstance(value, str) and value and "://" not in value:
+            # Commands run in many folders, and all of them must find the same store.
+            value = str(path.parent.absolute() / os.path.expanduser(value))
+        yield _Given(name, value, f"in {path}")
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Decimal)
+    except UnicodeDecodeError:
+        raise BadSetting(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadSetting(f"{path} is not valid TOML: {error}") from None
+    except OSError as error:
+        was_named = bool(os.environ.get(_PREFIX + "CONFIG"))
+        if isinstance(error, FileNotFoundError) and not was_named:
+            return {}
+        raise BadSetting(f"Can't read the settings in {path}: {error.strerror}.") from None
+
+
+def _from_environment(environ: Mapping[str, str]) -> Iterator[_Given]:
+    for variable, text in environ.items():
+        name = variable.removeprefix(_PREFIX).lower()
+        if not variable.startswith(_PREFIX) or name == "config" or not text:
+            continue
+        if name in _TYPES:
+            yield _Given(name, _from_text(name, text.strip()), f"in {variable}")
+        elif meant := closest(name, _TYPES):
+            raise BadSetting(f"Unknown setting {variable}. Did you mean {_PREFIX}{meant.upper()}?")
+        else:
+            # Not an error, since Kubernetes and its like set variables under a service's name.
+            log.warning("Ignoring %s, which is not a setting.", variable)
+
+
+def _from_text(name: str, text: str) -> object:
+    if name == "titles":
+        return _BOOLEAN_WORDS.get(text.lower(), text)
+    if name in ("untrusted_workspaces", *_TABLES) and text.startswith(("[", "{")):
+        try:
+            return msgspec.json.decode(text)
+        except msgspec.DecodeError as error:
+            raise BadSetting(f"{_PREFIX}{name.upper()} is not valid JSON: {error}") from None
+    if name == "untrusted_workspaces":
+        return [glob.strip() for glob in text.split(",") if glob.strip()]
+    return text
+
+
+def _checked(given: _Given) -> Any:
+    name, value, where = given
+    if name in _TABLES and isinstance(value, dict):
+        # One at a time, so that a message can say which one is wrong.
+        for key, table in value.items():
+            _converted(_Given(f"{name}.{key}", table, where), _TABLES[name])
+    result = _converted(given, _TYPES[name])
+    if problem := _problem(name, result):
+        raise BadSetting(f"Bad value for `{name}` {where}: {problem}")
+    return result
+
+
+def _converted(given: _Given, kind: Any) -> Any:
+    try:
+        return msgspec.convert(given.value, kind, strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        problem = str(error).replace("`$.", "`")
+        raise BadSetting(f"Bad value for `{given.name}` {given.where}: {problem}") from None
+
+
+def _problem(name: str, value: Any) -> str | None:
+    """What is wrong with a value that has the right type."""
+    if name == "timezone":
+        try:
+            find_zone(value)
+        except InvalidInput as error:
+            return str(error)
+    if name == "url" and not is_url(value):
+        return "Expected an address such as http://127.0.0.1:4180"
+    if name in ("token", "read_token") and not re.fullmatch(r"[!-~]+", value):
+        return "Expected printable ASCII with no spaces"
+    return None

@@ -1,0 +1,66 @@
+"""Every setting, with its default."""
+
+import socket
+from decimal import Decimal
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
+
+import msgspec
+from msgspec import Meta, Struct
+
+from minutebook.common.values import MAX_DAYS, MAX_GAP, Name, PathText
+from minutebook.config import paths
+from minutebook.errors import InvalidInput
+
+
+class ClientSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    projects: tuple[str, ...] = ()
+    basis: Literal["active", "blocks"] = "active"
+    round_to: Annotated[int, Meta(ge=1, le=1440)] = 1
+    rate: Decimal | None = None
+    currency: Name | None = None
+
+    def __post_init__(self) -> None:
+        if self.rate is not None and not (self.rate.is_finite() and 0 <= self.rate < 10**12):
+            raise ValueError("`rate` must be a number from 0 up to a trillion")
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    database: PathText = msgspec.field(default_factory=lambda: str(paths.default_database()))
+    url: str = "http://127.0.0.1:4180"
+    token: str | None = None
+    read_token: str | None = None
+    timezone: str | None = None
+    gap_minutes: Annotated[int, Meta(ge=0, le=MAX_GAP)] = 30
+    retention_days: Annotated[int, Meta(ge=0, le=MAX_DAYS)] = 180
+    stale_minutes: Annotated[int, Meta(ge=1, le=525_600)] = 45
+    machine: Name = msgspec.field(default_factory=socket.gethostname)
+    person: Name = "me"
+    titles: bool = True
+    untrusted_workspaces: tuple[str, ...] = ()
+    clients: dict[Name, ClientSettings] = {}
+
+    @property
+    def needs_token(self) -> bool:
+        return bool(self.token or self.read_token)
+
+    def zone(self, chosen: str | None = None) -> ZoneInfo:
+        if name := chosen or self.timezone:
+            return find_zone(name)
+        import tzlocal
+
+        try:
+            return tzlocal.get_localzone()
+        except (LookupError, ValueError, OSError) as error:
+            raise InvalidInput(
+                f"The system's time zone has no IANA name; set `timezone`. ({error})", "invalid_timezone"
+            ) from None
+
+
+def find_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (LookupError, ValueError, OSError, TypeError):
+        raise InvalidInput(
+            f"{name[:100]!r} is not a time zone: use an IANA name, such as Europe/Berlin.", "invalid_timezone"
+        ) from None

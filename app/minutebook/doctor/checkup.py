@@ -1,0 +1,171 @@
+"""What is found, wired and failing on this machine. It never creates a store, and stores nothing."""
+
+import asyncio
+import os
+import shlex
+import shutil
+from collections import Counter
+from contextlib import aclosing
+
+import msgspec
+from msgspec import Struct
+
+from minutebook.agents import AGENTS
+from minutebook.agents.base.agent import Agent
+from minutebook.agents.base.reader import Role
+from minutebook.client import Client
+from minutebook.common.clock import format_optional, system_clock
+from minutebook.common.values import MAX_PATH, storable
+from minutebook.config import paths
+from minutebook.config.settings import Settings
+from minutebook.errors import MinutebookError
+from minutebook.hook import failures, wiring
+from minutebook.ledger.ledger import Ledger
+from minutebook.messages.delivery import Checkpoint
+from minutebook.store import jobs, sqlite_version
+from minutebook.store.database import open_store
+from minutebook.store.location import Location
+from minutebook.sync import discovery, workers
+from minutebook.sync.reading import Job
+from minutebook.sync.remote import ServerSink
+
+
+class SinkCheck(Struct):
+    """A store or a server. `last_sync_at` is any machine's, and `files` counts those it has from this one."""
+
+    location: str
+    reachable: bool = False
+    last_sync_at: str | None = None
+    files: int = 0
+    error: str | None = None
+
+
+class AgentCheck(Struct):
+    agent: str
+    folder: str
+    exists: bool
+    files: int = 0
+    hooks_wired: bool = False
+    hooks_problem: str | None = None
+    unknown_types: dict[str, int] = {}
+
+
+class HookFailure(Struct):
+    at: str
+    source: str
+    error: str
+
+
+class Checkup(Struct):
+    settings_file: str | None
+    store: SinkCheck
+    server: SinkCheck
+    agents: list[AgentCheck]
+    unreadable: list[discovery.FileProblem]
+    last_hook_failure: HookFailure | None
+    sqlite_warning: str | None
+
+
+async def examine(settings: Settings) -> Checkup:
+    location = Location.parse(settings.database)
+    store, in_store = await _check_store(settings, location)
+    server, on_server = await _check_server(settings)
+    agents = {name: _check_agent(agent) for name, agent in AGENTS.items()}
+    unreadable = await _check_transcripts(agents, [*in_store, *on_server])
+    config = paths.config_file()
+    return Checkup(
+        settings_file=str(config) if config.exists() else None,
+        store=store,
+        server=server,
+        agents=list(agents.values()),
+        unreadable=unreadable,
+        last_hook_failure=_last_failure(),
+        sqlite_warning=sqlite_version.wal_reset_warning() if location.path else None,
+    )
+
+
+async def _check_store(settings: Settings, location: Location) -> tuple[SinkCheck, list[Checkpoint]]:
+    check = SinkCheck(str(location))
+    checkpoints: list[Checkpoint] = []
+    if location.path and not os.path.exists(location.path):
+        return check, checkpoints
+    try:
+        async with open_store(settings.database, patience=2) as store:
+            runs = await store.read(jobs.last_runs)
+            checkpoints = await Ledger(store, settings, system_clock).checkpoints(settings.machine)
+        check.reachable = True
+        check.last_sync_at = format_optional(runs.get("sync"))
+        check.files = len(checkpoints)
+    except MinutebookError as error:
+        check.error = str(error)
+    return check, checkpoints
+
+
+async def _check_server(settings: Settings) -> tuple[SinkCheck, list[Checkpoint]]:
+    check = SinkCheck(settings.url)
+    checkpoints: list[Checkpoint] = []
+    try:
+        with Client(settings.url, settings.token or settings.read_token, timeout=3) as client:
+            health = await asyncio.to_thread(client.health)
+            check.reachable = True
+            check.last_sync_at = health.last_sync_at
+            checkpoints = await ServerSink(client, patience=0).checkpoints(settings.machine)
+            check.files = len(checkpoints)
+    except MinutebookError as error:
+        check.error = str(error)
+    return check, checkpoints
+
+
+def _check_agent(agent: Agent) -> AgentCheck:
+    existing = [root for root in agent.roots() if os.path.isdir(root)]
+    folder = existing[0] if existing else agent.main_root()
+    check = AgentCheck(agent.name, storable(str(folder), MAX_PATH), exists=bool(existing))
+    if agent.hooks:
+        check.hooks_wired, check.hooks_problem = _check_hooks(agent, agent.hooks.events)
+    return check
+
+
+def _check_hooks(agent: Agent, events: list[str]) -> tuple[bool, str | None]:
+    try:
+        commands = wiring.wired(agent)
+        programs = {shlex.split(command)[0] for command in commands.values()}
+    except (MinutebookError, ValueError) as error:
+        return False, str(error)
+    advice = f"Run `minutebook hooks install {agent.name}`."
+    gone = [each for each in programs if os.path.isabs(each) and not shutil.which(each)]
+    if gone:
+        return False, f"They run {gone[0]}, which is gone. {advice}"
+    missing = [event for event in events if event not in commands]
+    if commands and missing:
+        return False, f"There is none for {', '.join(missing)}. {advice}"
+    return bool(commands), None
+
+
+async def _check_transcripts(
+    agents: dict[str, AgentCheck], checkpoints: list[Checkpoint]
+) -> list[discovery.FileProblem]:
+    """Count each agent's files and unknown records, and list the files that can't be read."""
+    transcripts, unreadable = discovery.find(discovery.search_paths())
+    known = {each.path: each for each in checkpoints}
+    # The counts so far are in the checkpoints, so only what sync hasn't seen is read.
+    jobs = [Job(each, known.get(each.name)) for each in transcripts]
+    async with aclosing(workers.readings(jobs)) as batches:
+        async for readings, _ in batches:
+            for reading in readings:
+                file = reading.transcript
+                check = agents[file.agent]
+                if file.role is not Role.TITLES:
+                    check.files += 1
+                check.unknown_types = dict(
+                    Counter(check.unknown_types) + Counter(reading.state.unknown_types)
+                )
+                if reading.error:
+                    unreadable.append(discovery.FileProblem(file.name, reading.error))
+    return unreadable
+
+
+def _last_failure() -> HookFailure | None:
+    try:
+        return msgspec.json.decode(failures.file().read_bytes(), type=HookFailure)
+    except (OSError, msgspec.DecodeError):
+        return None

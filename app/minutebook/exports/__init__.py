@@ -1,1 +1,0 @@
-"""Output for other programs. Users' text stays text in each of them."""

@@ -1,0 +1,119 @@
+"""Take in deliveries and signals, and keep the ledger and the bridge in step."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Iterable, Sequence
+from contextlib import suppress
+
+from minutebook.agents import SHORT_IDS
+from minutebook.common.clock import DAY
+from minutebook.common.ids import is_session_id
+from minutebook.errors import MinutebookError
+from minutebook.ledger.ledger import Ledger
+from minutebook.live.bridge import Bridge
+from minutebook.live.observer import Observer
+from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
+from minutebook.messages.signals import Signal
+from minutebook.store import listing, sessions
+from minutebook.store.rows import SessionRow
+
+log = logging.getLogger(__name__)
+
+# An agent waits for its hook, so a slow store mustn't hold the answer up.
+_STORE_SECONDS = 0.3
+
+
+class Intake:
+    """The sink of a server: its own sync and the collectors both deliver here."""
+
+    def __init__(self, ledger: Ledger, bridge: Bridge) -> None:
+        self._ledger = ledger
+        self._store = ledger.store
+        self._bridge = bridge
+        self._observer = Observer(bridge)
+        self._writes: set[asyncio.Task[None]] = set()
+
+    async def checkpoints(self, machine: str) -> list[Checkpoint]:
+        return await self._ledger.checkpoints(machine)
+
+    async def deliver(self, delivery: Delivery) -> Receipt:
+        for report in delivery.sessions:
+            report.id = self._full_id(report.id, report.agent)
+        receipt = Receipt()
+        if delivery.sessions or delivery.checkpoints or delivery.completes_sync:
+            receipt = await self._ledger.deliver(delivery)
+        for report in delivery.sessions:
+            if report.work:
+                self._bridge.keep_alive(report.id)
+        for signal in await self._prepare(delivery.signals):
+            try:
+                self._observe(signal, delivery.machine, delivery.person)
+            except MinutebookError as error:
+                log.warning("%s isn't shown as live. %s", signal.session_id, error)
+        closed = [signal.session_id for signal in delivery.signals if signal.kind == "close"]
+        # A short session can be over before its first minute is stored.
+        self._store_ends([*closed, *(report.id for report in delivery.sessions)])
+        await self._wait_briefly_for_writes()
+        return receipt
+
+    async def signal(self, signal: Signal, machine: str, person: str) -> None:
+        """Take in one signal. Unlike `deliver`, this raises if its session can't be made live."""
+        for each in await self._prepare([signal]):
+            self._observe(each, machine, person)
+            if each.kind == "close":
+                self._store_ends([each.session_id])
+        await self._wait_briefly_for_writes()
+
+    async def _prepare(self, signals: Sequence[Signal]) -> list[Signal]:
+        """Drop the signals that make no sense, and give the rest their sessions' stored workspaces."""
+        latest = self._bridge.clock() + DAY
+        usable = [each for each in signals if is_session_id(each.session_id) and each.at <= latest]
+        may_become_live = {each.session_id for each in usable if each.cwd} - self._bridge.sessions.keys()
+        stored = await self._stored(may_become_live)
+        for signal in usable:
+            row = stored.get(signal.session_id)
+            if signal.cwd and row:
+                # Its workspace is where it started, wherever it is resumed. Only later news reopens it.
+                signal.cwd = row.cwd if signal.at >= (row.ended_at or 0) else None
+        return usable
+
+    def _observe(self, signal: Signal, machine: str, person: str) -> None:
+        session_id = signal.session_id = self._full_id(signal.session_id, signal.agent)
+        was_live = session_id in self._bridge.sessions
+        self._observer.observe(signal, machine, person)
+        if session_id in self._bridge.sessions and not was_live:
+            now = self._bridge.clock()
+            self._in_background(
+                self._store.write(sessions.reopen_stored, session_id, signal.agent, SHORT_IDS, now)
+            )
+
+    async def _stored(self, ids: set[str]) -> dict[str, SessionRow]:
+        if ids:
+            with suppress(MinutebookError, TimeoutError):
+                return await asyncio.wait_for(self._store.read(listing.by_id, ids), _STORE_SECONDS)
+        return {}
+
+    def _store_ends(self, ids: Iterable[str]) -> None:
+        ends = {each: at for each in ids if (at := self._observer.clean_end(each))}
+        if ends:
+            self._in_background(self._store.write(sessions.end_stored, ends))
+
+    def _in_background(self, write: Awaitable[None]) -> None:
+        async def run() -> None:
+            try:
+                await write
+            except MinutebookError as error:
+                log.warning("A session's start or end wasn't stored. %s", error)
+
+        task = asyncio.create_task(run())
+        self._writes.add(task)
+        task.add_done_callback(self._writes.discard)
+
+    async def _wait_briefly_for_writes(self) -> None:
+        if self._writes:
+            await asyncio.wait(self._writes, timeout=_STORE_SECONDS)
+
+    def _full_id(self, session_id: str, agent: str) -> str:
+        if SHORT_IDS.is_short(agent, session_id):
+            return self._observer.full_id(session_id)
+        return session_id

@@ -1,0 +1,1 @@
+"""The ledger's operations. Each checks its input, changes the store and builds the answer."""

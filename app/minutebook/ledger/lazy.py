@@ -1,0 +1,45 @@
+"""A sink that opens its store only when it must.
+
+Importing the store and making its schema take as long as reading a few hundred megabytes. On a first sync,
+the workers do that reading meanwhile.
+"""
+
+import os
+from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING
+
+from minutebook.common.clock import Clock
+from minutebook.config.settings import Settings
+from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
+
+if TYPE_CHECKING:
+    from minutebook.ledger.ledger import Ledger
+
+
+class LazyLedger(AsyncExitStack):
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        super().__init__()
+        self._settings = settings
+        self._clock = clock
+        self._opened: Ledger | None = None
+
+    async def opened(self) -> "Ledger":
+        if self._opened is None:
+            from minutebook.ledger.ledger import Ledger
+            from minutebook.store.database import open_store
+
+            store = await self.enter_async_context(open_store(self._settings.database))
+            self._opened = Ledger(store, self._settings, self._clock)
+        return self._opened
+
+    async def checkpoints(self, machine: str) -> list[Checkpoint]:
+        database = self._settings.database
+        is_new_file = "://" not in database and not os.path.exists(os.path.expanduser(database))
+        if is_new_file:
+            return []
+        ledger = await self.opened()
+        return await ledger.checkpoints(machine)
+
+    async def deliver(self, delivery: Delivery) -> Receipt:
+        ledger = await self.opened()
+        return await ledger.deliver(delivery)

@@ -1,0 +1,107 @@
+"""Sessions and their minutes, as the routes, the commands and sync use them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import UnsetType
+
+from minutebook.agents import SHORT_IDS
+from minutebook.common.clock import MINUTE, Clock, format_instant, format_optional
+from minutebook.config.settings import Settings
+from minutebook.ledger import parsing
+from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
+from minutebook.models import Activity, ActivityResult, NewSession, Session
+from minutebook.store import deliveries, posts, sessions
+from minutebook.store.database import Store
+from minutebook.store.retention import first_kept_minute
+from minutebook.store.rows import SessionRow
+
+
+@dataclass(frozen=True)
+class Ledger:
+    store: Store
+    settings: Settings
+    clock: Clock
+
+    async def start(self, new: NewSession) -> tuple[Session, bool]:
+        """Store a session, or reopen a known one. Also says whether it is new."""
+        now = self.clock()
+        draft = parsing.draft_row(new, self.settings, now)
+        stored, is_new = await self.store.write(sessions.start, draft, SHORT_IDS, now)
+        return self._describe(stored), is_new
+
+    async def session(self, session_id: str) -> Session:
+        return self._describe(await self.store.read(sessions.get, session_id))
+
+    async def heartbeat(self, session_id: str, at: str | None = None) -> Session:
+        now = self.clock()
+        given = parsing.optional_instant("at", at, now)
+        stored = await self.store.write(sessions.heartbeat, session_id, now if given is None else given)
+        return self._describe(stored)
+
+    async def update(
+        self, session_id: str, title: str | UnsetType | None, branch: str | UnsetType | None
+    ) -> Session:
+        """This counts as a heartbeat."""
+        return self._describe(
+            await self.store.write(sessions.heartbeat, session_id, self.clock(), title, branch)
+        )
+
+    async def end(self, session_id: str, at: str | None = None) -> Session:
+        now = self.clock()
+        given = parsing.optional_instant("ended_at", at, now)
+        return self._describe(await self.store.write(sessions.end, session_id, given, now))
+
+    async def purge(self, *session_ids: str) -> int:
+        """Erase all of these sessions or none, and count their minutes."""
+        return await self.store.write(sessions.purge, session_ids, self.clock())
+
+    async def post(self, session_id: str, activity: Activity) -> ActivityResult:
+        now = self.clock()
+        instants, errors = parsing.event_instants(activity.events)
+        first_kept = first_kept_minute(self.settings.retention_days, now)
+        post = posts.Post(session_id, instants, activity.source, now, first_kept)
+        counts = await self.store.write_among(posts.record, post)
+        return ActivityResult(
+            recorded=counts.recorded,
+            skipped=counts.already_stored,
+            skipped_invalid=len(activity.events) - len(instants),
+            skipped_out_of_window=counts.out_of_window,
+            skipped_expired=counts.expired,
+            errors=errors,
+        )
+
+    async def checkpoints(self, machine: str) -> list[Checkpoint]:
+        return await self.store.read(deliveries.load_checkpoints, machine)
+
+    async def deliver(self, delivery: Delivery) -> Receipt:
+        return await self.store.write(deliveries.deliver, delivery, self.settings, SHORT_IDS, self.clock())
+
+    def _describe(self, stored: sessions.StoredSession) -> Session:
+        row = stored.row
+        return Session(
+            id=row.id,
+            cwd=row.cwd,
+            agent=row.agent,
+            machine=row.machine,
+            person=row.person,
+            project=row.project,
+            branch=row.branch,
+            title=row.title,
+            parent_session_id=row.parent_session_id,
+            source_type=row.source_type,
+            source_id=row.source_id,
+            created_at=format_instant(row.created_at),
+            last_heartbeat_at=format_instant(row.last_heartbeat_at),
+            last_activity_at=format_optional(row.last_activity_at),
+            updated_at=format_instant(row.updated_at),
+            ended_at=format_optional(row.ended_at),
+            status=self._status(row),
+            active_minutes=stored.active_minutes,
+        )
+
+    def _status(self, row: SessionRow) -> Literal["active", "ended", "abandoned"]:
+        if row.ended_at is not None:
+            return "ended"
+        silence = self.clock() - max(row.last_heartbeat_at, row.updated_at)
+        return "abandoned" if silence >= self.settings.stale_minutes * MINUTE else "active"

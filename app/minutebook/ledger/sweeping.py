@@ -1,0 +1,57 @@
+"""The sweep: it deletes old minutes, and keeps their sessions."""
+
+import asyncio
+import logging
+
+from msgspec import Struct
+
+from minutebook.common.clock import MINUTE, format_minute, to_datetime
+from minutebook.store import jobs, retention
+from minutebook.store.backup import write_backup
+from minutebook.store.database import Store
+
+log = logging.getLogger(__name__)
+
+BATCH = 5000
+# Long enough for another process that waits on the write lock to get its turn.
+_PAUSE_SECONDS = 0.01
+
+
+class Sweep(Struct):
+    """`cutoff` is the first minute kept, or None where everything is."""
+
+    deleted: int
+    cutoff: str | None
+    dry_run: bool = False
+
+
+async def sweep(
+    store: Store, retention_days: int, now: int, *, dry_run: bool = False, scheduled: bool = False
+) -> Sweep:
+    cutoff = retention.first_kept_minute(retention_days, now)
+    result = Sweep(0, format_minute(cutoff) if retention_days else None, dry_run)
+    expired = await store.read(retention.count_expired, cutoff)
+    if dry_run:
+        result.deleted = expired
+        return result
+    if scheduled and expired and 2 * expired > await store.read(retention.count_all):
+        await _back_up(store, cutoff, expired)
+    while expired and (deleted := await store.write(retention.delete_some, cutoff, BATCH)):
+        result.deleted += deleted
+        await asyncio.sleep(_PAUSE_SECONDS)
+    await store.write(jobs.finished, "sweep", now)
+    return result
+
+
+async def _back_up(store: Store, cutoff: int, expired: int) -> None:
+    """Nobody asked for this sweep, and a wrong clock or setting may be why it is so large."""
+    path = store.location.path
+    if path is None:
+        return
+    target = path.with_name(f"{path.name}.before-sweep-{to_datetime(cutoff * MINUTE):%Y-%m-%d}.bak")
+    # One that is there is from a sweep that was cut short, and holds more than the store does now.
+    if not target.exists():
+        await write_backup(store, target)
+    log.warning(
+        "Sweeping %s minutes, over half of the store. There is a backup at %s", f"{expired:,}", target
+    )

@@ -1,0 +1,102 @@
+"""What the signals so far say of one session. `observer.py` has the rules by which it changes."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from minutebook.live.session import REMEMBERED
+from minutebook.messages.signals import Signal
+from minutebook.protocol import Outcome
+
+
+class Phase(Enum):
+    IDLE = auto()
+    RUNNING = auto()
+    CLOSED = auto()
+
+
+class Wait(Enum):
+    NONE = auto()
+    PERMISSION = auto()
+    QUESTION = auto()
+
+
+class ObservedTurn(NamedTuple):
+    """`id` is None until a source names it, and `started_at` if only its end was seen."""
+
+    id: str | None
+    started_at: int | None
+    outcome: Outcome | None = None
+
+
+@dataclass
+class Picture:
+    phase: Phase = Phase.IDLE
+    running: ObservedTurn | None = None
+    # Oldest first.
+    ended: tuple[ObservedTurn, ...] = ()
+    wait: Wait = Wait.NONE
+    # The subagent that waits, and the tools that wait. Others may run beside them.
+    waiter: str | None = None
+    waiting_tools: frozenset[str] = frozenset()
+    closed_at: int = 0
+    closed_cleanly: bool = False
+
+    def has_ended(self, turn_id: str | None) -> bool:
+        return turn_id is not None and any(turn.id == turn_id for turn in self.ended)
+
+    def is_waiter(self, signal: Signal) -> bool:
+        """Whether the tool that ran is one that waited, as far as can be told."""
+        is_another_tool = signal.tool and self.waiting_tools and signal.tool not in self.waiting_tools
+        return signal.subagent == self.waiter and not is_another_tool
+
+    # The steps that the observer's tables name.
+
+    def stay(self, _signal: Signal) -> None:
+        pass
+
+    def open(self, _signal: Signal) -> None:
+        # A turn that ended unseen before the opening is history, and a fork may use its id again.
+        self.ended = tuple(turn for turn in self.ended if turn.started_at is not None)
+
+    def begin_turn(self, signal: Signal) -> None:
+        self._finish("cancelled")
+        self.running = ObservedTurn(signal.turn_id, signal.at)
+
+    def continue_turn(self, signal: Signal) -> None:
+        if self.running and self.running.id is None:
+            self.running = self.running._replace(id=signal.turn_id)
+
+    def end_turn(self, signal: Signal) -> None:
+        self.continue_turn(signal)
+        self._finish(signal.outcome)
+
+    def note_end(self, signal: Signal) -> None:
+        """An end that finds no turn of its own running."""
+        last = self.ended[-1] if self.ended else None
+        if signal.turn_id and last and last.id is None and self.running is None:
+            self.ended = (*self.ended[:-1], last._replace(id=signal.turn_id))
+        elif signal.turn_id or not last:
+            self._remember(ObservedTurn(signal.turn_id, None, signal.outcome))
+
+    def close(self, signal: Signal) -> None:
+        self._finish("cancelled")
+        was_clean = self.phase is Phase.CLOSED and self.closed_cleanly
+        self.closed_cleanly = was_clean or signal.outcome == "completed"
+        self.closed_at = signal.at
+
+    def note_waiter(self, signal: Signal) -> None:
+        if signal.subagent or self.wait is Wait.NONE:
+            self.waiter = signal.subagent
+            self.waiting_tools = frozenset()
+        if signal.tool and len(self.waiting_tools) < REMEMBERED:
+            self.waiting_tools |= {signal.tool}
+
+    def _finish(self, outcome: Outcome) -> None:
+        if self.running:
+            self._remember(self.running._replace(outcome=outcome))
+        self.running = None
+        self.wait = Wait.NONE
+
+    def _remember(self, turn: ObservedTurn) -> None:
+        self.ended = (*self.ended, turn)[-REMEMBERED:]

@@ -1,0 +1,170 @@
+"""One live session: its prompts, waits and watermark. The bridge and the observer decide when they change."""
+
+from dataclasses import dataclass, field
+
+from msgspec.structs import astuple
+
+from minutebook.common.clock import HOUR, format_instant
+from minutebook.common.values import UNKNOWN
+from minutebook.errors import Unavailable
+from minutebook.live.events import EventLog
+from minutebook.live.workspaces import Workspace
+from minutebook.protocol import LiveSession, Outcome, PromptResult, PromptState, Status, TurnError
+
+MAX_QUEUED = 100
+REMEMBERED = 256
+WAITING_EXPIRY = 12 * HOUR
+
+_FAILED = TurnError("The turn failed.", "turn_failed")
+_OVERDUE = TurnError("The prompt passed its deadline.", "prompt_deadline_exceeded")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of a session that isn't stored yet."""
+
+    agent: str = UNKNOWN
+    machine: str = UNKNOWN
+    person: str = UNKNOWN
+    source_type: str | None = None
+    source_id: str | None = None
+    parent_session_id: str | None = None
+
+
+@dataclass(eq=False)
+class BridgeSession:
+    id: str
+    workspace: Workspace
+    origin: Origin
+    created_at: int
+    last_seen_at: int
+    clients: set[str] = field(default_factory=set)
+    # Each unfinished prompt's deadline, in the order of admission.
+    unfinished: dict[str, int | None] = field(default_factory=dict)
+    running: str | None = None
+    finished: dict[str, Outcome] = field(default_factory=dict)
+    permission: bool = False
+    question: bool = False
+    watermark: int | None = None
+    updated_at: str | None = None
+    turn_error: TurnError | None = None
+    # Counts the ends of prompts and the changes of a wait, which are what a long poll wakes for.
+    turns_and_waits: int = 0
+    events: EventLog = field(default_factory=EventLog)
+
+    def report(
+        self, prompt_id: str, state: PromptState, now: int, deadline: int | None = None
+    ) -> PromptResult:
+        """Move a prompt forward. It never goes back, so a repeated or late report changes nothing."""
+        published = False
+        if state not in ("queued", "running"):
+            published = self.finish(prompt_id, state, now)
+        elif prompt_id not in self.finished:
+            self._admit(prompt_id, state == "running", now, deadline)
+        current: PromptState = "running" if prompt_id == self.running else "queued"
+        return PromptResult(self.finished.get(prompt_id, current), published, self.updated_at)
+
+    def _admit(self, prompt_id: str, runs: bool, now: int, deadline: int | None) -> None:
+        starts = runs and self.running != prompt_id
+        if starts:
+            if self.running:
+                self.finish(self.running, "cancelled", now)
+            self.running = prompt_id
+            self.turn_error = None
+        elif prompt_id not in self.unfinished and self._queued() >= MAX_QUEUED:
+            raise Unavailable(f"This session already has {MAX_QUEUED} queued prompts.", "prompt_queue_full")
+        # A deadline stands once it is set, unless the prompt's start brings a new one.
+        if self.unfinished.get(prompt_id) is None or (starts and deadline is not None):
+            self.unfinished[prompt_id] = deadline
+
+    def _queued(self) -> int:
+        return len(self.unfinished.keys() - {self.running})
+
+    def finish(self, prompt_id: str, outcome: Outcome, now: int, error: TurnError = _FAILED) -> bool:
+        """Publish a prompt's end, once. Whoever sees the event reads the new watermark."""
+        if prompt_id in self.finished:
+            return False
+        self.remember(prompt_id, outcome)
+        self.unfinished.pop(prompt_id, None)
+        if prompt_id == self.running:
+            self._raise_watermark(now)
+            self.running = None
+            self.permission = self.question = False
+            self.turn_error = error if outcome == "error" else None
+        self.turns_and_waits += 1
+        data = {"sessionId": self.id, "promptId": prompt_id}
+        if outcome == "error":
+            self.events.publish(
+                "turn_error", data | {"message": error.message, "code": error.code}, prompt_id
+            )
+        else:
+            reason = "end_turn" if outcome == "completed" else "cancelled"
+            self.events.publish("turn_complete", data | {"stopReason": reason}, prompt_id)
+        return True
+
+    def _raise_watermark(self, now: int) -> None:
+        # The clock may stand still or run back; the watermark only rises.
+        previous = self.created_at if self.watermark is None else self.watermark
+        self.watermark = max(now, previous + 1)
+        self.updated_at = format_instant(self.watermark)
+
+    def rename_running(self, prompt_id: str) -> None:
+        self.unfinished[prompt_id] = self.unfinished.pop(self.running or "")
+        self.running = prompt_id
+
+    def remember(self, prompt_id: str, outcome: Outcome) -> None:
+        self.finished[prompt_id] = outcome
+        if len(self.finished) > REMEMBERED:
+            del self.finished[next(iter(self.finished))]
+
+    def wait_for_user(self, permission: bool | None, question: bool | None) -> None:
+        """None leaves a flag as it is."""
+        before = self.permission, self.question
+        if permission is not None:
+            self.permission = permission
+        if question is not None:
+            self.question = question
+        if before != (self.permission, self.question):
+            self.turns_and_waits += 1
+
+    def fail_overdue(self, now: int) -> None:
+        for prompt_id, deadline in tuple(self.unfinished.items()):
+            if deadline is not None and deadline <= now:
+                self.finish(prompt_id, "error", now, _OVERDUE)
+
+    def close(self, reason: str, now: int) -> None:
+        running_first = sorted(self.unfinished, key=lambda each: each != self.running)
+        for prompt_id in running_first:
+            self.finish(prompt_id, "cancelled", now)
+        closed_by = "client" if reason == "client_close" else "server"
+        self.events.publish("session_closed", {"sessionId": self.id, "reason": reason, "closedBy": closed_by})
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.permission or self.question
+
+    def expires_at(self, silence: int) -> int:
+        if self.is_waiting:
+            silence = max(silence, WAITING_EXPIRY)
+        return self.last_seen_at + silence
+
+    def due_at(self, silence: int) -> int:
+        """When it next expires, or a prompt passes its deadline."""
+        deadlines = [each for each in self.unfinished.values() if each is not None]
+        return min([self.expires_at(silence), *deadlines])
+
+    def row(self) -> LiveSession:
+        active = self.running is not None
+        return LiveSession(
+            self.id, len(self.clients), active, self.permission, self.question, self.updated_at
+        )
+
+    def status(self) -> Status:
+        return Status(
+            *astuple(self.row()),
+            workspace_cwd=self.workspace.cwd,
+            created_at=format_instant(self.created_at),
+            pending_interaction_count=self.permission + self.question,
+            has_turn_error=self.turn_error is not None,
+            turn_error=self.turn_error,
+        )

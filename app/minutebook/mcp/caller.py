@@ -1,0 +1,51 @@
+"""Which session an MCP call comes from. Each agent says so in its own way, or not at all."""
+
+from typing import Any, NamedTuple
+
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+
+from minutebook.agents import AGENTS
+from minutebook.common.ids import check_session_id
+
+Call = Context[Any, Any]
+
+
+class Identity(NamedTuple):
+    session_id: str | None
+    agent: str | None
+
+
+class Caller:
+    def __init__(self) -> None:
+        # What `sos` last started, under the id that the agent gave then. A new id is a new session.
+        self._started: dict[str | None, str] = {}
+        self._parents = {
+            name: agent.parent_session() for name, agent in AGENTS.items() if agent.parent_session
+        }
+
+    def identify(self, call: Call, given: str | None) -> Identity:
+        own = self._ask_agent(call)
+        chosen = check_session_id(given) if given else self._started.get(own.session_id, own.session_id)
+        return own if chosen == own.session_id else Identity(chosen, None)
+
+    def require(self, call: Call, given: str | None) -> str:
+        session_id = self.identify(call, given).session_id
+        if session_id is None:
+            raise ToolError("This session's id isn't known. Call `sos` first, or pass `session_id`.")
+        return session_id
+
+    def note_start(self, call: Call, session_id: str) -> None:
+        self._started[self._ask_agent(call).session_id] = session_id
+
+    def _ask_agent(self, call: Call) -> Identity:
+        # The call's own word comes first, since one agent may have inherited another's environment.
+        meta = dict(call.request_context.meta or {})
+        for name, agent in AGENTS.items():
+            in_call = meta.get(agent.mcp_session_key) if agent.mcp_session_key else None
+            if isinstance(in_call, str):
+                return Identity(in_call, name)
+        for name, parent in self._parents.items():
+            if session_id := parent.current_id():
+                return Identity(session_id, name)
+        return Identity(None, None)

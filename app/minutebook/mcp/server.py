@@ -1,0 +1,116 @@
+"""The MCP server. It reads transcripts on this machine, and delivers them to `url`."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from itertools import islice
+from typing import Any
+
+import msgspec
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from minutebook import __version__
+from minutebook.client import Client
+from minutebook.common.ids import check_session_id
+from minutebook.config.settings import Settings
+from minutebook.errors import MinutebookError
+from minutebook.mcp.caller import Call, Caller
+from minutebook.models import Session
+from minutebook.sync.remote import ServerSink
+from minutebook.sync.result import SyncResult
+from minutebook.sync.syncer import Syncer
+
+_MAX_ENTRIES = 100
+_PATIENCE = 4
+
+
+def create_server(settings: Settings) -> MCPServer[Any]:
+    server: MCPServer[Any] = MCPServer(
+        "minutebook",
+        version=__version__,
+        instructions="Records when this session works. Call `sos` at its start, and `eos` at its end.",
+        log_level="WARNING",
+    )
+    caller = Caller()
+
+    @asynccontextmanager
+    async def connected() -> AsyncIterator[Client]:
+        try:
+            with Client(settings.url, settings.token or settings.read_token) as client:
+                yield client
+        except MinutebookError as error:
+            raise ToolError(str(error)) from None
+
+    async def backfill(client: Client) -> SyncResult:
+        return await Syncer(ServerSink(client, _PATIENCE), settings).run()
+
+    @server.tool()
+    async def sos(
+        call: Call, session_id: str | None = None, cwd: str | None = None, title: str | None = None
+    ) -> dict[str, Any]:
+        """Start of session: record the work of earlier sessions, then start or reopen this one."""
+        async with connected() as client:
+            known, agent = caller.identify(call, session_id)
+            fields = {"id": known, "agent": agent, "title": title if settings.titles else None}
+            synced = await backfill(client)
+            session = await asyncio.to_thread(
+                client.start_session,
+                cwd or os.getcwd(),
+                machine=settings.machine,
+                person=settings.person,
+                **fields,
+            )
+        caller.note_start(call, session.id)
+        return _answer(session, synced)
+
+    @server.tool()
+    async def update(call: Call, session_id: str | None = None, title: str | None = None) -> dict[str, Any]:
+        """Say that this session is alive, and optionally give it a short title. This records no work."""
+        async with connected() as client:
+            known = caller.require(call, session_id)
+            session = await asyncio.to_thread(
+                client.update_session, known, title=title if settings.titles else None
+            )
+        return _answer(session)
+
+    @server.tool()
+    async def eos(call: Call, session_id: str | None = None) -> dict[str, Any]:
+        """End of session: record this session's work, then end it."""
+        async with connected() as client:
+            synced = await backfill(client)
+            session = await asyncio.to_thread(client.end_session, caller.require(call, session_id))
+        return _answer(session, synced)
+
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    async def history(
+        days: int = 7, project: str | None = None, session_id: str | None = None
+    ) -> dict[str, Any]:
+        """Work blocks by day and project, newest first; or, with `session_id`, that session's blocks."""
+
+        def fetch(client: Client) -> dict[str, Any]:
+            if session_id:
+                check_session_id(session_id)
+                return {"session": client.session(session_id), "blocks": client.activity(session_id).blocks}
+            query: dict[str, Any] = {"days": days, "project": project, "tz": settings.timezone}
+            entries = list(islice(client.history(**query), _MAX_ENTRIES + 1))
+            return {
+                "entries": entries[:_MAX_ENTRIES],
+                "truncated": len(entries) > _MAX_ENTRIES,
+                "totals": client.totals(**query),
+            }
+
+        async with connected() as client:
+            return dict(msgspec.to_builtins(await asyncio.to_thread(fetch, client)))
+
+    return server
+
+
+def _answer(session: Session, synced: SyncResult | None = None) -> dict[str, Any]:
+    """Files that couldn't be read are in `backfill.errors`."""
+    answer = {"session": msgspec.to_builtins(session)}
+    if synced:
+        answer["backfill"] = msgspec.to_builtins(synced)
+    return answer

@@ -1,0 +1,130 @@
+"""Every report. Each reads the store, and has the timeline do its sums away from the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from minutebook.common import cursors
+from minutebook.common.clock import Clock
+from minutebook.config.settings import Settings
+from minutebook.errors import InvalidInput
+from minutebook.models import DaysReport, Evidence, HistoryPage, TotalsReport
+from minutebook.reports import answers, lanes
+from minutebook.reports.retention import retention_notice
+from minutebook.store import listing, work
+from minutebook.store.database import Store
+from minutebook.timeline.blocks import WorkBlock, whole_blocks
+from minutebook.timeline.days import ProjectDay, position, project_days, whole_days
+from minutebook.timeline.period import Period
+from minutebook.timeline.work import Query, Work
+
+T = TypeVar("T")
+
+_MAX_TIMELINE_DAYS = 31
+# A history cursor holds a project's name, which may be a long path.
+_MAX_CURSOR_LENGTH = 32_000
+
+
+class _HistoryCursor(Struct, array_like=True):
+    scope: str
+    day: date
+    project: str
+    person: str
+
+
+@dataclass(frozen=True)
+class Reports:
+    store: Store
+    settings: Settings
+    clock: Clock
+
+    async def compute(self, query: Query, calculation: Callable[[list[Work], Query], T]) -> T:
+        found = await self.store.read(work.between, query.span_to_read)
+        return await asyncio.to_thread(calculation, found, query)
+
+    def retention_notice(self, period: Period) -> str | None:
+        return retention_notice(period, self.settings.retention_days, self.clock())
+
+    async def totals(self, query: Query) -> TotalsReport:
+        days = await self.compute(query, whole_days)
+        return TotalsReport(answers.totals(days), self.retention_notice(query.period))
+
+    async def days(self, query: Query) -> DaysReport:
+        days = await self.compute(query, whole_days)
+        return DaysReport(
+            [answers.day(each) for each in days], answers.totals(days), self.retention_notice(query.period)
+        )
+
+    async def evidence(self, session_id: str) -> Evidence:
+        found = await self.store.read(work.of_session, session_id)
+        return answers.evidence(found, self.settings.gap_minutes)
+
+    async def timeline(self, query: Query) -> lanes.Timeline:
+        if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:
+            raise InvalidInput(f"A timeline has at most {_MAX_TIMELINE_DAYS} days.", "invalid_range")
+        drawn = await self.compute(query, lanes.draw)
+        drawn.notice = self.retention_notice(query.period)
+        parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
+        rows = await self.store.read(listing.by_id, {part.session_id for part in parts})
+        for part in parts:
+            if row := rows.get(part.session_id):
+                part.title = row.title
+        return drawn
+
+    async def whole_blocks(self, query: Query) -> list[WorkBlock]:
+        """Read ever further past the edges, until no block runs into one."""
+        start, end = query.span_to_read
+        margin = 1440
+        while True:
+            known = start - margin, end + margin
+            found = await self.store.read(work.between, known)
+            blocks = await asyncio.to_thread(whole_blocks, found, query, known)
+            if blocks is not None:
+                return blocks
+            margin *= 8
+
+    async def calendar(self, query: Query) -> bytes:
+        from minutebook.reports import calendar  # slow to import
+
+        blocks = await self.whole_blocks(query)
+        return await asyncio.to_thread(calendar.write, blocks, self.retention_notice(query.period))
+
+    async def history(self, query: Query, size: int, cursor: str | None = None) -> HistoryPage:
+        # The dates are not in the scope, so that a walk of the last few days survives midnight.
+        scope = cursors.scope(str(query.period.zone), query.gap, query.filter)
+        after = None
+        if cursor:
+            after = cursors.decode(cursor, _HistoryCursor, _MAX_CURSOR_LENGTH)
+            cursors.check_scope(after.scope, scope)
+        found = await self._project_days(query, size + 1, after)
+        next_cursor = None
+        if len(found) > size:
+            last = found[size - 1]
+            next_cursor = cursors.encode(_HistoryCursor(scope, last.date, last.project, last.person))
+        entries = [answers.entry(each) for each in found[:size]]
+        return HistoryPage(entries, next_cursor, self.retention_notice(query.period))
+
+    async def _project_days(
+        self, query: Query, wanted: int, after: _HistoryCursor | None
+    ) -> list[ProjectDay]:
+        """Read back in growing steps until there are enough, so that the cost doesn't depend on the range."""
+        period = query.period
+        last = min(period.last, after.day) if after else period.last
+        step = max(4, wanted // 8)
+        found: list[ProjectDay] = []
+        while len(found) < wanted and last >= period.first:
+            first = last - timedelta(min(step, (last - period.first).days))
+            days = await self.compute(replace(query, period=Period(first, last, period.zone)), project_days)
+            if after:
+                days = [
+                    day for day in days if day.position > position(after.day, after.project, after.person)
+                ]
+            found += days
+            last = first - timedelta(1)
+            step *= 2
+        return found

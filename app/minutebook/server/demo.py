@@ -1,0 +1,138 @@
+"""Generated sessions for `serve --demo`. They come in the way a collector's do."""
+
+import random
+import uuid
+from collections.abc import Iterator
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from minutebook.common.clock import MINUTE, format_minute
+from minutebook.common.values import TitleRank
+from minutebook.config.settings import ClientSettings, Settings
+from minutebook.ledger.ledger import Ledger
+from minutebook.messages.delivery import Delivery, SessionReport, Sink, Title, WorkInContext
+from minutebook.messages.signals import Kind, Signal
+from minutebook.models import NewSession
+from minutebook.timeline.period import choose_period
+
+_DAYS = 49
+_TASKS = {
+    "acme/storefront": [
+        "Fix the checkout race",
+        "Lazy-load product images",
+        "Add gift cards",
+        "Port the cart tests",
+    ],
+    "acme/payments-api": ["Retry failed webhooks", "Rotate the signing keys", "Add partial refunds"],
+    "globex/data-pipeline": ["Backfill last quarter", "Speed up the nightly import", "Deduplicate events"],
+    "initech/mobile-app": ["Add an offline mode", "Fix the crash on rotation", "Redo the sign-in screen"],
+    "oss/tiny-cron": ["Triage open issues", "Prepare the next release"],
+}
+_AGENTS = ["claude"] * 4 + ["codex"] * 3 + ["gemini", "qwen"]
+_CLIENTS = {
+    "Acme": ClientSettings(("acme/*",), "blocks", 15, Decimal(120), "EUR"),
+    "Globex": ClientSettings(("globex/*",), "active", 6, Decimal(150), "USD"),
+    "Initech": ClientSettings(("initech/*",), "blocks", 15, Decimal(95), "EUR"),
+}
+# What each live session does over and over, and for how many steps.
+_SCRIPTS: list[dict[Kind, int]] = [
+    {"permission": 12, "busy": 4, "idle": 1},
+    {"question": 20, "busy": 3, "idle": 1},
+    {"busy": 9, "idle": 2},
+    {"busy": 14, "idle": 1},
+    {"idle": 15, "busy": 2},
+]
+
+
+def demo_settings(settings: Settings, database: str) -> Settings:
+    return replace(
+        settings,
+        database=database,
+        clients=_CLIENTS,
+        machine="demo",
+        person="me",
+        titles=True,
+        untrusted_workspaces=(),
+    )
+
+
+class Demo:
+    def __init__(self, sink: Sink, ledger: Ledger) -> None:
+        self._sink = sink
+        self._ledger = ledger
+        self._clock = ledger.clock
+        self._random = random.Random(7)
+        self._live: list[SessionReport] = []
+        self._steps = 0
+
+    async def fill(self) -> None:
+        now = self._clock() // MINUTE
+        period = choose_period(self._clock(), self._ledger.settings.zone(), _DAYS)
+        past: list[SessionReport] = []
+        for day, (midnight, _) in zip(period.dates, period.days, strict=True):
+            past += self._day(midnight, day.weekday())
+        for report in past:
+            work = report.work[0]
+            work.ticks = [tick for tick in work.ticks if tick[0] < (now - 90) * MINUTE]
+        for project, agent in zip(_TASKS, ("claude", "qwen", "codex", "gemini", "claude"), strict=True):
+            minutes = self._random.randint(15, 80)
+            self._live.append(replace(self._session(project, now - minutes, minutes), agent=agent))
+        await self._sink.deliver(Delivery("demo", "me", [*past, *self._live], completes_sync=True))
+        await self._add_fallback_span(now - 330, now - 280)
+        await self.step()
+
+    async def step(self) -> None:
+        now = self._clock()
+        delivery = Delivery("demo", "me")
+        for report, script in zip(self._live, _SCRIPTS, strict=True):
+            cycle = [kind for kind, steps in script.items() for _ in range(steps)]
+            kind = cycle[self._steps % len(cycle)]
+            delivery.signals.append(Signal(report.id, report.agent, kind, now, cwd=report.cwd))
+            if kind == "busy":
+                work = replace(report.work[0], ticks=[(now, now, 1)])
+                delivery.sessions.append(replace(report, title=None, work=[work]))
+        self._steps += 1
+        await self._sink.deliver(delivery)
+
+    async def _add_fallback_span(self, start: int, end: int) -> None:
+        new = NewSession(
+            "/demo/tiny-cron",
+            agent="notebook",
+            project="oss/tiny-cron",
+            title="Sketch the scheduler",
+            created_at=format_minute(start),
+        )
+        session, _ = await self._ledger.start(new)
+        await self._ledger.end(session.id, format_minute(end))
+
+    def _day(self, midnight: int, weekday: int) -> Iterator[SessionReport]:
+        dice = self._random
+        sessions = dice.randint(5, 9) if weekday < 5 else dice.choice([0, 0, 1])
+        for _ in range(sessions):
+            (project,) = dice.choices(list(_TASKS), [4, 3, 3, 2, 1])
+            hour = dice.choice([8.5, 9, 9.5, 10, 10.5, 13.5, 14, 14.5, 15.5, 16])
+            start = midnight + int(hour * 60) + dice.randrange(30)
+            yield self._session(project, start, dice.randint(25, 130))
+
+    def _session(self, project: str, start: int, length: int) -> SessionReport:
+        dice = self._random
+        minutes: list[int] = []
+        turn_start = start
+        while turn_start < start + length:
+            turn_end = turn_start + dice.randint(3, 18)
+            minutes += range(turn_start, min(turn_end, start + length))
+            turn_start = turn_end + dice.choice([1, 2, 3, 5, 8, 16])
+        task = dice.choice(_TASKS[project])
+        root = f"/demo/{project.partition('/')[2]}"
+        branch = "-".join(word for word in task.lower().split() if word not in ("the", "an"))
+        ticks = [(minute * MINUTE, minute * MINUTE, 1) for minute in minutes]
+        return SessionReport(
+            id=str(uuid.UUID(int=dice.getrandbits(128), version=4)),
+            agent=dice.choice(_AGENTS),
+            cwd=root,
+            project=project,
+            branch=branch,
+            title=Title(task, TitleRank.GENERATED),
+            work=[WorkInContext(project, root, branch, False, ticks)],
+        )

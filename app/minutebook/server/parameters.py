@@ -1,0 +1,36 @@
+"""Name the query parameters that a route doesn't take, since a misspelt filter changes a bill."""
+
+from typing import Any
+
+from litestar import Request
+from litestar.params import QueryParameter
+
+from minutebook.common.text import closest, counted
+
+_MAX_NAMED = 5
+
+
+def unknown_parameter_notices(request: Request[Any, Any, Any]) -> list[str]:
+    known = _query_names(request)
+    unknown = sorted(request.query_params.dict().keys() - set(known))
+    notices = []
+    for name in unknown[:_MAX_NAMED]:
+        meant = closest(name[:100], known)
+        hint = f" Did you mean {meant!a}?" if meant else ""
+        notices.append(f"Ignored the unknown parameter {name[:100]!a}.{hint}")
+    if len(unknown) > _MAX_NAMED:
+        notices.append(f"Ignored {counted(len(unknown) - _MAX_NAMED, 'more unknown parameter')}.")
+    return notices
+
+
+def _query_names(request: Request[Any, Any, Any]) -> list[str]:
+    """Those that the handler and its dependencies declare."""
+    handler = request.route_handler
+    signatures = [handler.parsed_fn_signature]
+    signatures += [provider.parsed_fn_signature for provider in handler.resolve_dependencies().values()]
+    return [
+        parameter.kwarg_definition.name or name
+        for signature in signatures
+        for name, parameter in signature.parameters.items()
+        if isinstance(parameter.kwarg_definition, QueryParameter)
+    ]

@@ -1,0 +1,62 @@
+"""Match a session's short id with its full one. `ShortIds` says which agents have both."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from minutebook.common.ids import ShortIds
+from minutebook.store.rows import Rows
+from minutebook.store.sql import chunks
+from minutebook.store.tables import purges, sessions
+
+
+def match(
+    connection: Connection, rows: Rows, agents: Mapping[str, str], short_ids: ShortIds
+) -> dict[str, str]:
+    """Let each full id take over its short id's row, and map each short id to its full one, if known.
+
+    `agents` gives the agent of each id that is about to be written.
+    """
+    unstored = {session_id: agent for session_id, agent in agents.items() if not rows.get(session_id)}
+    full_ids = {}
+    for session_id, agent in unstored.items():
+        if short := short_ids.shorten(agent, session_id):
+            full_ids[short] = session_id
+    rows.load(full_ids)
+    for short, full in full_ids.items():
+        row = rows.get(short)
+        if row and row.agent == agents[full]:
+            rows.change_id(row, full)
+
+    for session_id, agent in unstored.items():
+        if short_ids.is_short(agent, session_id) and session_id not in full_ids:
+            stored = select(sessions.c.id).where(
+                _extends(sessions.c.id, session_id), sessions.c.agent == agent
+            )
+            if found := connection.scalar(stored.limit(1)):
+                full_ids[session_id] = found
+    rows.load(full_ids.values())
+    return {short: full for short, full in full_ids.items() if short in agents and not rows.get(short)}
+
+
+def purged_through(connection: Connection, agents: Mapping[str, str], short_ids: ShortIds) -> dict[str, int]:
+    """The last purged minute of each of these sessions that has one, under its short or its full id."""
+    found: dict[str, int] = {}
+    for ids in chunks(list(agents)):
+        for session_id, through in connection.execute(select(purges).where(purges.c.session_id.in_(ids))):
+            found[session_id] = through
+    for session_id, agent in agents.items():
+        if short_ids.is_short(agent, session_id):
+            other_id = _extends(purges.c.session_id, session_id)
+        elif short := short_ids.shorten(agent, session_id):
+            other_id = purges.c.session_id == short
+        else:
+            continue
+        if through := connection.scalar(select(func.max(purges.c.through_minute)).where(other_id)):
+            found[session_id] = max(through, found.get(session_id, through))
+    return found
+
+
+def _extends(column: ColumnElement[str], short: str) -> ColumnElement[bool]:
+    # `~` sorts after every character of an id.
+    return (column > short) & (column < short + "~")

@@ -1,0 +1,40 @@
+"""The counts of one sync."""
+
+from msgspec import Struct
+
+from minutebook.agents.base.reader import Role
+from minutebook.common.text import counted
+from minutebook.messages.delivery import Receipt
+from minutebook.sync.discovery import FileProblem
+from minutebook.sync.reading import Reading
+
+
+class SyncResult(Struct):
+    """`files` were read in this run, out of those `found`. `warnings` name the files with bad lines."""
+
+    found: int = 0
+    files: int = 0
+    sessions: int = 0
+    recorded: int = 0
+    skipped_expired: int = 0
+    skipped_future: int = 0
+    skipped_purged: int = 0
+    bad_lines: int = 0
+    warnings: list[FileProblem] = []
+    errors: list[FileProblem] = []
+
+    def count_reading(self, reading: Reading) -> None:
+        file = reading.transcript
+        for cause, lines in reading.skipped.items():
+            self.bad_lines += lines
+            self.warnings.append(FileProblem(file.name, f"Skipped {counted(lines, 'line')}: {cause}"))
+        if reading.error:
+            self.errors.append(FileProblem(file.name, reading.error))
+        elif file.role is not Role.TITLES:
+            self.files += 1
+
+    def count_receipt(self, receipt: Receipt) -> None:
+        self.recorded += receipt.recorded
+        self.skipped_expired += receipt.skipped_expired
+        self.skipped_future += receipt.skipped_future
+        self.skipped_purged += receipt.skipped_purged

@@ -1,0 +1,45 @@
+"""A small agent that keeps many sessions in one SQLite file, in two folders, and has no hooks."""
+
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from minutebook.agents.base.agent import Agent, FileKind
+from minutebook.agents.base.reader import Reader, Role, UnreadableFile
+from minutebook.agents.base.state import State, Thread
+from minutebook.agents.base.tally import Tally
+
+_NEW_STEPS = "SELECT id, session, folder, at FROM steps WHERE id > ? ORDER BY id"
+
+
+class NotebookState(State):
+    last_step: int = 0
+
+
+class NotebookReader(Reader[NotebookState]):
+    state_type = NotebookState
+
+    def read(self, checkpoint):
+        self.resume(checkpoint)
+        try:
+            with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as database:
+                steps = database.execute(_NEW_STEPS, [self.state.last_step]).fetchall()
+        except sqlite3.Error as error:
+            raise UnreadableFile(str(error)) from None
+        tallies = {}
+        for step, session_id, folder, at in steps:
+            tally = tallies.setdefault(session_id, Tally(Thread(session_id=session_id)))
+            tally.thread.move_to(folder, None)
+            tally.work(at)
+            self.state.last_step = step
+        self.tallies += tallies.values()
+
+
+AGENT = Agent(
+    name="notebook",
+    label="Notebook",
+    roots=lambda: [Path.home() / ".notebook", Path.home() / ".notebook-beta"],
+    files=("steps.db",),
+    kinds=(FileKind(Role.MAIN, re.compile(r"steps\.db"), NotebookReader, journal_suffix="-wal"),),
+)

@@ -1,0 +1,162 @@
+from decimal import Decimal
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from minutebook.billing.bill import work_out
+from minutebook.billing.sheet import timesheet
+from minutebook.billing.terms import Options
+from minutebook.config.settings import ClientSettings
+from minutebook.errors import InvalidInput
+from tests.support.clock import minute
+from tests.support.work import query, work
+
+
+def sheet(*done, clients=None, asked=None, **options):
+    bill = work_out(done, asked or query(), clients or {}, Options(**options))
+    return timesheet(bill, clients or {}, Options(**options))
+
+
+def billed(*done, **rest):
+    return {row.client: row.billed_minutes for row in sheet(*done, **rest).rows}
+
+
+OVERLAPPING = work("10:00..11:00", project="A"), work("10:30..11:30", project="B")
+
+
+def test_an_overlap_is_split_or_given_to_each():
+    assert billed(*OVERLAPPING) == {"A": 45, "B": 45}
+    assert billed(*OVERLAPPING, overlap="each") == {"A": 60, "B": 60}
+
+
+def test_shares_are_computed_before_any_filter():
+    assert billed(*OVERLAPPING, client="A") == billed(*OVERLAPPING, asked=query(project="A")) == {"A": 45}
+
+
+@pytest.mark.parametrize("basis", ["active", "blocks"])
+def test_work_beats_a_bridged_pause(basis):
+    done = work("10:00", "10:31", project="A"), work("10:01..10:31", project="B")
+    assert billed(*done, basis=basis) == {"A": 2, "B": 30}
+
+
+def test_a_pause_is_shared_by_the_clients_that_claim_it():
+    done = [work("10:00", "10:11", project=name) for name in "AB"]
+    assert billed(*done, basis="blocks") == {"A": 6, "B": 6}
+    assert billed(*done, clients={"A": ClientSettings(("A",), "blocks")}) == {"A": 11, "B": 1}
+
+
+def test_thirds_are_exact():
+    done = [work("10:00..10:45", project=name) for name in "ABC"]
+    assert billed(*done, round_to=15) == {"A": 15, "B": 15, "C": 15}
+
+
+def test_people_share_nothing():
+    done = work("10:00..11:00", project="A", person="ann"), work("10:00..11:00", project="B", person="bob")
+    assert billed(*done) == {"A": 60, "B": 60}
+
+
+def test_a_client_has_blocks_over_all_its_projects_and_flags_beat_its_terms():
+    done = work("10:00", project="acme/api"), work("10:20", project="web", root="/clients/acme/web")
+    clients = {"Acme": ClientSettings(("acme/*", "/clients/acme/*"), "blocks", 15)}
+    (row,) = sheet(*done, clients=clients).rows
+    assert (row.active_minutes, row.block_minutes, row.minutes, row.billed_minutes) == (2, 21, 21, 30)
+    assert billed(*done, clients=clients, basis="active", round_to=1) == {"Acme": 2}
+
+
+def test_a_project_of_two_clients_names_both():
+    with pytest.raises(InvalidInput, match="'api' matches the clients 'One' and 'Two'"):
+        sheet(work("10:00"), clients={"One": ClientSettings(("a*",)), "Two": ClientSettings(("/work/*",))})
+
+
+def test_money_is_rounded_half_up_per_row_and_summed_per_currency():
+    clients = {
+        "A": ClientSettings(("A",), rate=Decimal("0.30"), currency="EUR"),
+        "B": ClientSettings(("B",), rate=Decimal(100), currency="USD"),
+    }
+    done = (
+        work("10:00", "2026-12-24T10:00Z", project="A"),
+        work("12:00", project="B"),
+        work("13:00", project="C"),
+    )
+    found = sheet(*done, clients=clients, asked=query("2026-12-24", "2026-12-25"))
+    assert [row.amount for row in found.rows] == ["0.01", "0.01", "1.67", None]
+    assert found.totals.amounts == {"EUR": "0.02", "USD": "1.67"}
+
+
+def test_unattended_and_estimated_time_is_left_out_and_counted():
+    done = work("10:00"), work("10:00..10:10", unattended=True), work("12:00..12:20", estimated=True)
+    assert sheet(*done).notices == ["Left out 9 unattended minutes.", "Left out 20 estimated minutes."]
+    assert billed(*done) == {"api": 1}
+    assert billed(*done, include_unattended=True) == {"api": 10}
+    assert billed(*done, include_unattended=True, include_estimated=True) == {"api": 30}
+
+
+MIDNIGHT = minute("00:00")
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from("ABCD"),
+        st.tuples(st.sets(st.integers(-60, 60), min_size=1), st.booleans()),
+        min_size=1,
+    ),
+    st.integers(0, 30),
+)
+def test_split_rows_match_a_slow_count_and_add_up_to_clock_time(plan, gap):
+    def claims(name, at):
+        worked, bridges = plan[name]
+        before, after = [m for m in worked if m < at], [m for m in worked if m > at]
+        return bridges and before and after and min(after) - max(before) - 1 <= gap
+
+    expected, clock_time = {}, 0
+    for at in range(-60, 61):
+        sharers = [name for name in plan if at in plan[name][0]] or [
+            name for name in plan if claims(name, at)
+        ]
+        clock_time += bool(sharers)
+        for name in sharers:
+            key = 24 if at < 0 else 25, name
+            expected[key] = expected.get(key, 0) + Fraction(1, len(sharers))
+    done = [
+        work(*((MIDNIGHT + m, MIDNIGHT + m + 1) for m in worked), project=name)
+        for name, (worked, _) in plan.items()
+    ]
+    clients = {
+        name: ClientSettings((name,), "blocks" if bridges else "active")
+        for name, (_, bridges) in plan.items()
+    }
+    found = work_out(done, query("2026-12-24", "2026-12-25", gap=gap), clients, Options())
+    assert {(line.date.day, line.terms.client): line.exact for line in found.lines} == expected
+    assert timesheet(found, clients, Options()).totals.minutes == clock_time
+
+
+def test_work_that_a_filter_hides_is_not_billed_as_a_pause():
+    done = work("10:00", "10:29", project="api"), work("10:01..10:29", project="web")
+    clients = {"A": ClientSettings(("api", "web"), "blocks")}
+    parts = [billed(*done, clients=clients, asked=query(project=each))["A"] for each in ("api", "web", None)]
+    assert parts == [2, 28, 30]
+
+
+def test_a_minute_that_is_billed_as_a_pause_is_not_called_left_out():
+    done = work("10:00", "10:29"), work("10:01..10:31", estimated=True)
+    assert sheet(*done, basis="blocks").notices == ["Left out 1 estimated minute."]
+
+
+def test_estimated_time_that_is_billed_is_named_and_is_not_active():
+    found = sheet(work("10:00"), work("10:00..12:00", estimated=True), include_estimated=True)
+    assert (found.totals.active_minutes, found.totals.billed_minutes) == (1, 120)
+    assert found.notices == ["Includes 119 estimated minutes."]
+
+
+def test_a_project_whose_folders_match_two_clients_is_an_error():
+    clients = {"C": ClientSettings(("/c/*",)), "D": ClientSettings(("/d/*",))}
+    with pytest.raises(InvalidInput, match="'C' and 'D'"):
+        sheet(work("10:00", root="/c/api"), work("11:00", root="/d/api"), clients=clients)
+
+
+def test_a_mistyped_client_is_pointed_out():
+    clients = {"Acme": ClientSettings()}
+    assert "is named 'acme'" in sheet(work("10:00"), clients=clients, client="acme").notices[0]
+    assert sheet(work("10:00"), clients=clients, client="Acme").notices == []

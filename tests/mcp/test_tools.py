@@ -1,0 +1,92 @@
+import os
+import signal
+from contextlib import asynccontextmanager
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from minutebook.config.settings import Settings
+from minutebook.mcp.server import create_server
+from tests.support.server import COMMAND, unused_url
+from tests.support.transcripts import append, claude_file, codex_event, codex_file, codex_meta, user
+
+pytestmark = pytest.mark.anyio
+
+
+@asynccontextmanager
+async def over_stdio(url, session_id, pid_file):
+    environment = {**os.environ, "MINUTEBOOK_URL": url, "CLAUDE_CODE_SESSION_ID": session_id}
+    arguments = ["-c", 'echo $$ > "$0"; exec "$@"', str(pid_file), *COMMAND, "mcp"]
+    async with Client(StdioServerParameters(command="sh", args=arguments, env=environment)) as client:
+        yield client
+
+
+async def call(client, tool, meta=None, **arguments):
+    result = await client.call_tool(tool, arguments, meta=meta)
+    assert not result.is_error, result.content
+    return result.structured_content
+
+
+async def test_the_next_start_records_the_last_minute_of_a_killed_session(api, tmp_path):
+    append(claude_file("first"), user("10:00"))
+    async with over_stdio(api.url, "first", tmp_path / "pid") as client:
+        assert {tool.name for tool in (await client.list_tools()).tools} == {
+            "sos",
+            "update",
+            "eos",
+            "history",
+        }
+        assert (await call(client, "sos"))["backfill"]["recorded"] == 1
+        assert (await call(client, "update", title="Login"))["session"]["title"] == "Login"
+        append(claude_file("first"), user("10:20"), user("10:47:30"))
+        os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
+    async with over_stdio(api.url, "second", tmp_path / "pid") as client:
+        started = await call(client, "sos")
+    assert (started["backfill"]["recorded"], started["session"]["id"], started["session"]["agent"]) == (
+        2,
+        "second",
+        "claude",
+    )
+    assert api.get("/sessions/first/activity").json()["minutes"][-1] == "2026-12-25T10:47:00.000Z"
+    assert api.get("/sessions/first").json()["ended_at"] is None
+
+
+async def test_codex_names_its_session_in_each_call(api):
+    append(codex_file(), codex_meta(), codex_event("10:00"))
+    async with Client(create_server(Settings(url=api.url))) as client:
+        ended = await call(client, "eos", meta={"threadId": "c1"})
+        assert (ended["session"]["status"], ended["session"]["active_minutes"]) == ("ended", 1)
+        assert (await call(client, "history", days=1))["totals"]["active_minutes"] == 1
+        assert len((await call(client, "history", session_id="c1"))["blocks"]) == 1
+
+
+async def test_an_agent_that_gives_no_id_keeps_the_one_from_sos(api):
+    async with Client(create_server(Settings(url=api.url))) as client:
+        assert "Call `sos` first" in (await client.call_tool("update")).content[0].text
+        started = await call(client, "sos")
+        assert (await call(client, "eos"))["session"]["id"] == started["session"]["id"]
+
+
+@pytest.mark.parametrize("tool", ["sos", "update", "eos", "history"])
+async def test_a_failure_reaches_the_caller(tool, monkeypatch):
+    monkeypatch.setattr("minutebook.mcp.server._PATIENCE", 0)
+    async with Client(create_server(Settings(url=unused_url()))) as client:
+        result = await client.call_tool(tool, {"session_id": "s1"})
+    assert result.is_error
+    assert "Can't reach Minutebook" in result.content[0].text
+
+
+async def test_an_id_given_to_sos_holds_only_until_the_agent_moves_to_another_session(api):
+    async with Client(create_server(Settings(url=api.url))) as client:
+        await call(client, "sos", meta={"threadId": "c1"}, session_id="mine")
+        assert (await call(client, "update", meta={"threadId": "c1"}))["session"]["id"] == "mine"
+        assert (await call(client, "sos", meta={"threadId": "c2"}))["session"]["id"] == "c2"
+
+
+@pytest.mark.parametrize("tool", ["sos", "update", "eos", "history"])
+async def test_an_id_that_would_name_another_route_is_refused(api, tool):
+    async with Client(create_server(Settings(url=api.url))) as client:
+        assert (
+            "can't be a session id"
+            in (await client.call_tool(tool, {"session_id": "history"})).content[0].text
+        )

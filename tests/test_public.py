@@ -1,0 +1,80 @@
+"""What programs may rely on, and the rules that keep the rest free to move."""
+
+import ast
+import importlib
+import pkgutil
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import minutebook
+
+# The names that the first release offered. A name may be added here, and never removed.
+PUBLIC = {
+    "client": "ApiError Client Instant MinutebookError RangeValue Turn Unreachable "
+    "HistoryQuery RangeQuery SessionFields TimesheetQuery",
+    "errors": "BadSetting Conflict Forbidden InvalidInput MinutebookError NotFound SessionNotFound TooLarge "
+    "Unauthorized Unavailable UntrustedWorkspace",
+    "models": "MAX_EVENTS Activity ActivityResult EventError Health NewSession Purged Session "
+    "Account Basis Block Day DaysReport Entry Evidence HistoryPage LeftOut Overlap ProjectBlock Row Sum "
+    "Timesheet Totals TotalsReport",
+    "protocol": "ALL_WORKSPACES Attachment Beat CatalogPage CatalogRow CatalogVersion Event Group Groups "
+    "LiveSession LiveState OneGroup Organization Outcome PromptResult PromptState "
+    "Status TurnError WaitResult Wire",
+    "timeline.history": "Block Day Entry Evidence HistoryPage ProjectBlock Totals TotalsReport",
+    "timeline.timesheet": "Account Basis LeftOut Overlap Row Sum Timesheet",
+}
+PACKAGE = Path(minutebook.__file__).parent
+
+
+def classes_in(path):
+    names = [node.name for node in ast.parse(path.read_text()).body if isinstance(node, ast.ClassDef)]
+    return [name for name in names if not name.startswith("_")]
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_every_public_name_can_be_imported_and_is_documented(name):
+    module = importlib.import_module(f"minutebook.{name}")
+    names = PUBLIC[name].split()
+    [row] = [
+        line
+        for line in (PACKAGE.parents[1] / "docs/client.md").read_text().splitlines()
+        if line.startswith(f"| `minutebook.{name}`")
+    ]
+    assert [each for each in names if not hasattr(module, each)] == []
+    assert set(re.findall(r"`(\w+)`", row)) == set(names)
+    assert set(classes_in(Path(module.__file__))) <= set(names)
+
+
+def test_a_class_name_has_one_meaning():
+    counts = Counter(name for path in PACKAGE.rglob("*.py") for name in classes_in(path))
+    assert [name for name, count in counts.items() if count > 1] == []
+
+
+def test_nothing_of_sqlalchemy_gets_out_of_the_store_under_another_name():
+    """The import linter sees imports, and would miss an alias."""
+    leaks = []
+    for found in pkgutil.walk_packages(minutebook.__path__, "minutebook."):
+        if not found.name.startswith("minutebook.store"):
+            for name, value in vars(importlib.import_module(found.name)).items():
+                if str(getattr(value, "__module__", "")).startswith("sqlalchemy"):
+                    leaks.append(f"{found.name}.{name}")
+    assert leaks == []
+
+
+def test_a_type_checker_catches_a_misspelt_keyword(tmp_path):
+    program = tmp_path / "program.py"
+    program.write_text(
+        "from minutebook.client import Client\n"
+        "Client().timesheet(client='Acme', round_to=60, days=30)\n"
+        "Client().timesheet(clinet='Acme')\n"
+    )
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", str(program)]
+    checked = subprocess.run(command, cwd=PACKAGE.parents[1], capture_output=True, text=True)
+    assert re.findall(r"program.py:(\d+): error: (Unexpected keyword)?", checked.stdout) == [
+        ("3", "Unexpected keyword")
+    ]
