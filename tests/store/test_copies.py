@@ -1,10 +1,9 @@
 import stat
 
 import pytest
-from sqlalchemy import Column, Integer, Text
+from sqlalchemy import Column, Integer, Table, Text
 
 from minutebook.errors import Conflict
-from minutebook.hook.settings_file import Table
 from minutebook.store import copying, tables
 from minutebook.store.database import open_store
 from tests.support.posters import Poster

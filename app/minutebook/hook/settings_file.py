@@ -11,7 +11,7 @@ from typing import Any
 
 from minutebook.errors import MinutebookError
 
-Table = dict[str, Any]
+JsonObject = dict[str, Any]
 
 _DEFAULT_INDENT = "  "
 
@@ -23,7 +23,7 @@ class SettingsFile:
         self.path = path
         text = self._read()
         try:
-            self.content: Table = json.loads(text.strip() or "{}", object_pairs_hook=_without_repeats)
+            self.content: JsonObject = json.loads(text.strip() or "{}", object_pairs_hook=_without_repeats)
         except (ValueError, RecursionError) as error:
             raise self.refusal(str(error)) from None
         self._as_loaded = deepcopy(self.content)
@@ -58,8 +58,8 @@ class SettingsFile:
             raise self.refusal("it is not UTF-8 text") from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Table:
-    table: Table = {}
+def _without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
+    table: JsonObject = {}
     for key, value in pairs:
         if key in table:
             raise ValueError(f"the key {key!r} occurs twice")

@@ -12,7 +12,7 @@ from pathlib import Path
 from minutebook.agents.base.agent import Agent
 from minutebook.agents.base.hooks import Hooks
 from minutebook.errors import InvalidInput
-from minutebook.hook.settings_file import SettingsFile, Table
+from minutebook.hook.settings_file import JsonObject, SettingsFile
 
 # Our command as we write it: one program, perhaps quoted, with nothing before or after.
 _PLAIN = re.compile(r"""(?!\w+=)('[^']*'|"[^"]*"|[^\s'";&|])+( (-P )?-m minutebook)? hook \w+""")
@@ -93,13 +93,13 @@ def _load(agent: Agent) -> SettingsFile:
     return file
 
 
-def _tables(value: object) -> list[Table]:
+def _tables(value: object) -> list[JsonObject]:
     if not isinstance(value, list):
         return []
     return [each for each in value if isinstance(each, dict)]
 
 
-def _ours(groups: object, agent: Agent) -> list[Table]:
+def _ours(groups: object, agent: Agent) -> list[JsonObject]:
     """The hooks in these groups that run Minutebook for this agent."""
     runs_us = re.compile(rf"""\bminutebook['"]? hook {agent.name}\b""")
     hooks = [hook for group in _tables(groups) for hook in _tables(group.get("hooks"))]
