@@ -14,6 +14,7 @@ from minutebook.store.database import open_store
 from tests.support.clock import FakeClock
 from tests.support.ledger import LedgerProbe
 from tests.support.postgresql import scratch_database
+from tests.support.released import unpack_first_release
 from tests.support.server import running_server
 from tests.support.transcripts import RECORDINGS
 
@@ -26,6 +27,11 @@ _CLEARED = ("XDG_", "MINUTEBOOK_", "CLAUDE_", "CODEX_", "GEMINI_", "QWEN_", "PG"
 
 # Many tests start a process, and each would compile all that it imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_xdist_auto_num_workers():
+    """More than there are cores, since many tests wait for a server or a browser."""
+    return min((os.cpu_count() or 1) + 2, 12)
 
 
 def pytest_generate_tests(metafunc):
@@ -123,3 +129,8 @@ def cli(clock, database, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def first_release(tmp_path_factory):
+    return unpack_first_release(tmp_path_factory.mktemp("released"))

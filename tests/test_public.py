@@ -20,8 +20,8 @@ PUBLIC = {
     "errors": "BadSetting Conflict Forbidden InvalidInput MinutebookError NotFound SessionNotFound TooLarge "
     "Unauthorized Unavailable UntrustedWorkspace",
     "models": "MAX_EVENTS Activity ActivityResult EventError Health NewSession Purged Session "
-    "Account Basis Block Day DaysReport Entry Evidence HistoryPage LeftOut Overlap ProjectBlock Row Sum "
-    "Timesheet Totals TotalsReport",
+    "Account Actor Basis Block Day DaysReport Entry Evidence HistoryPage LeftOut Overlap ProjectBlock "
+    "Row Sum Timesheet Totals TotalsReport",
     "protocol": "ALL_WORKSPACES Attachment Beat CatalogPage CatalogRow CatalogVersion Event Group Groups "
     "LiveSession LiveState OneGroup Organization Outcome PromptResult PromptState "
     "Status TurnError WaitResult Wire",

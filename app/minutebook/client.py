@@ -18,6 +18,7 @@ from minutebook.errors import MinutebookError, Unavailable
 from minutebook.models import (
     MAX_EVENTS,
     ActivityResult,
+    Actor,
     Basis,
     Entry,
     EventError,
@@ -188,11 +189,14 @@ class Client:
         return self.call(Purged, "POST", _path("sessions", session_id, "purge")).deleted
 
     def post_activity(
-        self, session_id: str, times: Iterable[Instant], source: str | None = None
+        self, session_id: str, times: Iterable[Instant], source: str | None = None, *, by: Actor | None = None
     ) -> ActivityResult:
-        """Record work at these times, in as many posts as that takes. A datetime needs a time zone."""
+        """Record work at these times, in as many posts as that takes. A datetime needs a time zone.
+
+        `by` says whether they are a person's acts or a machine's work. Without it, they count as acts.
+        """
         path = _path("sessions", session_id, "activity")
-        events = ({"ts": time} for time in times)
+        events = (_given(ts=time, by=by) for time in times)
         total = ActivityResult()
         sent = 0
         while True:

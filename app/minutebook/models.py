@@ -9,7 +9,8 @@ from minutebook.common.values import UNKNOWN, Name, PathText, ShortName, SourceT
 
 MAX_EVENTS = 50_000
 
-Basis = Literal["active", "blocks"]
+Basis = Literal["active", "blocks", "attended"]
+Actor = Literal["person", "machine"]
 Overlap = Literal["split", "each"]
 
 
@@ -53,7 +54,10 @@ class Session(Struct):
 
 
 class Activity(Struct, forbid_unknown_fields=True):
-    """Each event is `{"ts": "..."}`. They are untyped here, since a bad one must not fail the rest."""
+    """Each event is `{"ts": "..."}`, and may have `"by": "person"` or `"by": "machine"`.
+
+    They are untyped here, since a bad one must not fail the rest.
+    """
 
     events: list[Any]
     source: Name = "post"
@@ -117,6 +121,8 @@ class Totals(Struct, kw_only=True):
     block_minutes: int = 0
     agent_minutes: int = 0
     estimated_minutes: int = 0
+    running_minutes: int = 0
+    attended_minutes: int = 0
 
 
 class TotalsReport(Struct, omit_defaults=True):
@@ -149,6 +155,8 @@ class Entry(Struct):
     agent_minutes: int
     estimated_minutes: int
     blocks: list[Block]
+    running_minutes: int = 0
+    attended_minutes: int = 0
 
 
 class HistoryPage(Struct, omit_defaults=True):
@@ -199,8 +207,11 @@ class LeftOut(Struct):
 
 
 class Timesheet(Struct):
+    """`unassigned_minutes` is the work that belongs to no client, whichever client was asked for."""
+
     rows: list[Row]
     totals: Sum
     clients: list[Account]
     left_out: LeftOut
     notices: list[str]
+    unassigned_minutes: int = 0

@@ -53,5 +53,5 @@ def _from_nothing(box: Sandbox, store: str, *command: str) -> float:
 
 def _check(box: Sandbox, expected: dict[str, int]) -> None:
     found = json.loads(box.run(MINUTEBOOK, "report", "--days", "100", "--json"))["totals"]
-    if any(found[name] != expected[name] for name in ("active_minutes", "agent_minutes")):
+    if any(found[name] != expected[name] for name in found.keys() & expected.keys()):
         raise SystemExit(f"The totals are {found}, and should be {expected}.")

@@ -10,11 +10,13 @@ from minutebook.agents.base.reader import Reader, Role, UnreadableFile
 from minutebook.agents.base.state import State, Thread
 from minutebook.agents.base.tally import Tally
 
+_STEP_AT = "SELECT 1 FROM steps WHERE id = ? AND at = ?"
 _NEW_STEPS = "SELECT id, session, folder, at FROM steps WHERE id > ? ORDER BY id"
 
 
 class NotebookState(State):
-    last_step: int = 0
+    # Its id and its time.
+    last_step: tuple[int, int] = (0, 0)
 
 
 class NotebookReader(Reader[NotebookState]):
@@ -24,7 +26,10 @@ class NotebookReader(Reader[NotebookState]):
         self.resume(checkpoint)
         try:
             with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as database:
-                steps = database.execute(_NEW_STEPS, [self.state.last_step]).fetchall()
+                # A file that was replaced no longer has the step that was read last.
+                if not database.execute(_STEP_AT, self.state.last_step).fetchone():
+                    self.state = NotebookState()
+                steps = database.execute(_NEW_STEPS, self.state.last_step[:1]).fetchall()
         except sqlite3.Error as error:
             raise UnreadableFile(str(error)) from None
         tallies = {}
@@ -32,7 +37,7 @@ class NotebookReader(Reader[NotebookState]):
             tally = tallies.setdefault(session_id, Tally(Thread(session_id=session_id)))
             tally.thread.move_to(folder, None)
             tally.work(at)
-            self.state.last_step = step
+            self.state.last_step = step, at
         self.tallies += tallies.values()
 
 

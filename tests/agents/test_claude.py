@@ -1,4 +1,5 @@
 import pytest
+from msgspec import UNSET
 
 from tests.support.transcripts import append, assistant, claude, claude_file, user
 
@@ -69,8 +70,9 @@ async def test_a_subagents_minutes_belong_to_its_parent(ledger, name):
     await ledger.sync()
     assert await ledger.rows() == [
         ("s1", "10:00", "/work/api", "main", "transcript", False),
-        ("s1", "10:01", "/work/api", "main", "subagent", False),
+        ("s1", "10:01", "/work/api/src", "main", "subagent", False),
     ]
+    assert await ledger.projects() == {"/work/api": "10:00-10:01"}
 
 
 async def test_a_warmup_subagent_is_no_work(ledger):
@@ -102,3 +104,32 @@ async def test_a_fork_adds_no_time(ledger):
     append(claude_file("fork"), user("10:02"))
     await ledger.sync()
     assert (await ledger.totals()).agent_minutes == 3
+
+
+async def test_a_title_belongs_only_to_the_session_that_it_is_about(ledger):
+    def summary(text, leaf):
+        return {"type": "summary", "summary": text, "leafUuid": leaf}
+
+    steps = [
+        (summary("of a later record", "user-11:00"), None),
+        (summary("of another session", "elsewhere"), None),
+        ({"type": "custom-title", "customTitle": "of the original", "sessionId": "other"}, None),
+        (user("11:00"), "of a later record"),
+        (summary("of an earlier record", "user-10:00"), "of an earlier record"),
+    ]
+    append(claude_file(), user("10:00"))
+    for record, title in steps:
+        append(claude_file(), record)
+        await ledger.sync()
+        assert (await ledger.session("s1")).title == title
+    assert "another session" not in await ledger.everything()
+
+
+async def test_clearing_your_own_title_brings_the_agents_latest_back(ledger):
+    append(claude_file(), user("10:00"), {"type": "ai-title", "aiTitle": "first"})
+    await ledger.sync()
+    await ledger.real.update("s1", "mine", UNSET)
+    append(claude_file(), {"type": "ai-title", "aiTitle": "second"})
+    await ledger.sync()
+    assert (await ledger.session("s1")).title == "mine"
+    assert (await ledger.real.update("s1", None, UNSET)).title == "second"

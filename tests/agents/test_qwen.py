@@ -1,5 +1,6 @@
 import pytest
 
+from minutebook.config.settings import Settings
 from minutebook.sync import discovery
 from tests.support.transcripts import append, qwen, qwen_file
 
@@ -49,4 +50,4 @@ async def test_a_fork_adds_no_time(ledger):
 
 def test_the_folder_of_secrets_is_outside_every_place_that_is_read(home):
     secrets = home / ".qwen/sessions"
-    assert not any(secrets.is_relative_to(each.path) for each in discovery.search_paths())
+    assert not any(secrets.is_relative_to(each.path) for each in discovery.search_paths(Settings()))

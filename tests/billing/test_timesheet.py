@@ -6,17 +6,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minutebook.billing.bill import work_out
+from minutebook.billing.clients import Clients
 from minutebook.billing.sheet import timesheet
 from minutebook.billing.terms import Options
 from minutebook.config.settings import ClientSettings
 from minutebook.errors import InvalidInput
+from minutebook.timeline.projects import Folder, ProjectMap
 from tests.support.clock import minute
 from tests.support.work import query, work
 
 
 def sheet(*done, clients=None, asked=None, **options):
-    bill = work_out(done, asked or query(), clients or {}, Options(**options))
-    return timesheet(bill, clients or {}, Options(**options))
+    known = clients_of(done, clients or {})
+    return timesheet(work_out(done, asked or query(), known, Options(**options)), known, Options(**options))
+
+
+def clients_of(done, settings):
+    folders = {Folder(each.machine, each.root, each.project) for each in done}
+    return Clients(settings, ProjectMap(dict(enumerate(folders))))
 
 
 def billed(*done, **rest):
@@ -127,6 +134,7 @@ def test_split_rows_match_a_slow_count_and_add_up_to_clock_time(plan, gap):
         name: ClientSettings((name,), "blocks" if bridges else "active")
         for name, (_, bridges) in plan.items()
     }
+    clients = clients_of(done, clients)
     found = work_out(done, query("2026-12-24", "2026-12-25", gap=gap), clients, Options())
     assert {(line.date.day, line.terms.client): line.exact for line in found.lines} == expected
     assert timesheet(found, clients, Options()).totals.minutes == clock_time
@@ -159,4 +167,50 @@ def test_a_project_whose_folders_match_two_clients_is_an_error():
 def test_a_mistyped_client_is_pointed_out():
     clients = {"Acme": ClientSettings()}
     assert "is named 'acme'" in sheet(work("10:00"), clients=clients, client="acme").notices[0]
-    assert sheet(work("10:00"), clients=clients, client="Acme").notices == []
+    assert sheet(work("10:00", project="Acme"), clients=clients, client="Acme").notices == []
+
+
+NIGHT = work("12:00..20:00", project="A", acts=["12:00"])
+
+
+def test_the_attended_basis_bills_only_the_time_near_an_act():
+    assert billed(NIGHT, basis="attended") == {"A": 16}
+    assert billed(NIGHT, clients={"A": ClientSettings(basis="attended")}) == {"A": 16}
+    assert sheet(NIGHT, basis="attended").notices == []
+
+
+@pytest.mark.parametrize("basis", ["active", "blocks"])
+def test_the_other_bases_say_when_they_bill_much_time_far_from_any_act(basis):
+    [notice] = sheet(NIGHT, basis=basis).notices
+    assert notice.startswith("7h 44m billed to 'A' was far from any prompt")
+    assert sheet(work("12:00..13:00", acts=["12:00"]), basis=basis).notices == []
+
+
+def test_attended_blocks_join_over_a_clients_projects_and_any_sessions_act_counts():
+    done = (
+        work("10:00", project="api"),
+        work("10:10", project="web"),
+        work("10:05", project="other", acts=["10:05"]),
+    )
+    clients = {"A": ClientSettings(("api", "web"), "attended")}
+    assert billed(*done, clients=clients) == {"A": 10, "other": 1}
+    assert billed(*done, clients=clients, client="A", overlap="each") == {"A": 11}
+
+
+def test_a_running_minute_is_a_pause_that_another_clients_work_beats():
+    done = (
+        work("10:00", "10:50", project="A", acts=["10:45"], running=["10:30..10:50"]),
+        work("10:40", project="B"),
+    )
+    assert billed(*done, basis="attended") == {"A": 20, "B": 1}
+
+
+def test_the_attended_basis_says_how_many_minutes_were_of_unknown_kind():
+    found = sheet(work("10:00", "10:20", unknown=["10:00", "10:20"]), basis="attended")
+    assert (found.totals.billed_minutes, found.notices[0][:30]) == (21, "Took 2 minutes of unknown kind")
+
+
+def test_what_is_included_is_billed_in_full_on_the_attended_basis():
+    done = work("10:00", acts=["10:00"]), work("03:00..03:10", unattended=True)
+    assert billed(*done, basis="attended") == {"api": 1}
+    assert billed(*done, basis="attended", include_unattended=True) == {"api": 11}

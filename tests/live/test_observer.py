@@ -3,6 +3,7 @@ from itertools import permutations
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from minutebook.live.bridge import Bridge
 from minutebook.live.observer import Observer
@@ -38,7 +39,7 @@ def listener(clock):
             observer.observe(parse(word, cwd), "laptop", "me")
         return story["s"] if story.words else None
 
-    run.bridge = bridge
+    run.bridge, run.observer = bridge, observer
     return run
 
 
@@ -161,3 +162,20 @@ def test_finished_turns_are_remembered_for_ten_minutes(tell, clock):
 
 def test_an_untrusted_workspace_gets_no_live_state(tell):
     assert tell("open@1 start@2:a", cwd="/secret") is None
+
+
+def test_an_end_that_names_the_running_turn_is_never_too_late(tell):
+    tell("start@1:a " + " ".join(f"tool@{second}/x" for second in range(3, 200)))
+    assert tell("end@2:a") == "run done"
+
+
+def test_a_nameless_turn_still_ends_after_a_host_has_set_a_wait(tell):
+    tell("busy@1")
+    tell.bridge.wait_for_user("s", True, None)
+    assert tell("end@3:a") == "run permission done"
+
+
+def test_an_end_whose_start_was_missed_keeps_its_own_outcome(tell):
+    tell("open@1")
+    tell.observer.observe(replace(parse("idle@1"), outcome="cancelled"), "laptop", "me")
+    assert tell("end@2:a open@3 tool@4:a") == "done"

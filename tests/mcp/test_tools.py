@@ -3,12 +3,21 @@ import signal
 from contextlib import asynccontextmanager
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from minutebook.config.settings import Settings
 from minutebook.mcp.server import create_server
+from tests.support.repositories import repository
 from tests.support.server import COMMAND, unused_url
-from tests.support.transcripts import append, claude_file, codex_event, codex_file, codex_meta, user
+from tests.support.transcripts import (
+    append,
+    claude_file,
+    codex_event,
+    codex_file,
+    codex_meta,
+    tool_result,
+    user,
+)
 
 pytestmark = pytest.mark.anyio
 
@@ -17,7 +26,9 @@ pytestmark = pytest.mark.anyio
 async def over_stdio(url, session_id, pid_file):
     environment = {**os.environ, "MINUTEBOOK_URL": url, "CLAUDE_CODE_SESSION_ID": session_id}
     arguments = ["-c", 'echo $$ > "$0"; exec "$@"', str(pid_file), *COMMAND, "mcp"]
-    async with Client(StdioServerParameters(command="sh", args=arguments, env=environment)) as client:
+    async with Client(
+        stdio_client(StdioServerParameters(command="sh", args=arguments, env=environment))
+    ) as client:
         yield client
 
 
@@ -90,3 +101,12 @@ async def test_an_id_that_would_name_another_route_is_refused(api, tool):
             "can't be a session id"
             in (await client.call_tool(tool, {"session_id": "history"})).content[0].text
         )
+
+
+async def test_sos_names_the_project_as_sync_does_and_history_has_the_measures(api, tmp_path):
+    folder = repository(tmp_path / "api", "git@example.com:acme/api.git") / "src"
+    append(claude_file(), user("10:00"), tool_result("10:03"))
+    async with Client(create_server(Settings(url=api.url))) as client:
+        assert (await call(client, "sos", cwd=str(folder)))["session"]["project"] == "acme/api"
+        totals = (await call(client, "history", days=1))["totals"]
+    assert (totals["running_minutes"], totals["attended_minutes"]) == (2, 4)

@@ -1,4 +1,5 @@
 import asyncio
+import re
 import sqlite3
 import stat
 import subprocess
@@ -31,7 +32,7 @@ def definitions(path):
     """Each table's and index's SQL, with a table's lines in one order."""
     with closing(sqlite3.connect(path)) as connection:
         rows = connection.execute("SELECT name, sql FROM sqlite_master WHERE tbl_name != 'alembic_version'")
-        return {name: sorted(line.strip(", \t") for line in (sql or "").splitlines()) for name, sql in rows}
+        return {name: sorted(re.findall(r"[^,\s][^,\n]*[^,\s]", sql or "")) for name, sql in rows}
 
 
 @pytest.mark.anyio

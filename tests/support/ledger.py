@@ -14,7 +14,8 @@ from minutebook.store import tables
 from minutebook.store.database import Store
 from minutebook.sync.syncer import Syncer
 from minutebook.timeline.period import choose_period
-from minutebook.timeline.work import Query
+from minutebook.timeline.spans import join, subtract
+from minutebook.timeline.work import Query, all_spans, group, running_spans
 from tests.support.clock import FakeClock, stamp
 
 
@@ -61,6 +62,39 @@ class LedgerProbe:
             found.setdefault(session_id, []).append(time)
         return {session_id: " ".join(times) for session_id, times in found.items()}
 
+    async def work(self, **changes):
+        reports = Reports(self.store, replace(self.settings, **changes), self.clock)
+        return (await reports.read((0, 2**31))).work
+
+    async def kinds(self, **changes):
+        """The minutes of each kind that there is any of, as `10:00 10:05-10:09`, over all sessions."""
+        work = await self.work(**changes)
+        active = join(all_spans(work))
+        found = {
+            "acts": join(span for each in work for span in each.acts),
+            "unknown": join(span for each in work for span in each.unknown),
+            "running": subtract(join(running_spans(work)), active),
+            "unattended": join(all_spans(each for each in work if each.unattended)),
+        }
+        return {kind: " ".join(map(_times, spans)) for kind, spans in found.items() if spans}
+
+    async def projects(self):
+        """Each project's minutes."""
+        by_name = group(await self.work(), lambda each: each.project)
+        return {name: " ".join(map(_times, join(all_spans(its)))) for name, its in by_name.items()}
+
+    async def everything(self):
+        """All that is stored, as text."""
+
+        def dump(connection):
+            return [
+                tuple(row)
+                for table in tables.metadata.sorted_tables
+                for row in connection.execute(select(table))
+            ]
+
+        return str(await self.store.read(dump))
+
     async def entries(self, days=7):
         return (await self._reports().history(self._query(days), 500)).entries
 
@@ -72,6 +106,11 @@ class LedgerProbe:
 
     def _query(self, days):
         return Query(choose_period(self.clock(), self.settings.zone(), days), self.settings.gap_minutes)
+
+
+def _times(span):
+    first, last = (format_minute(minute)[11:16] for minute in (span[0], span[1] - 1))
+    return first if first == last else f"{first}-{last}"
 
 
 def before_the_first_migration(path):

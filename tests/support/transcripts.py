@@ -1,8 +1,10 @@
 """Small transcripts in each agent's format."""
 
 import json
+import shutil
 from pathlib import Path
 
+from minutebook.config.settings import Settings
 from minutebook.sync import discovery
 from tests.support.clock import stamp
 
@@ -85,4 +87,26 @@ def qwen(kind, time, **fields):
 
 
 def found_transcripts():
-    return discovery.find(discovery.search_paths())[0]
+    return discovery.find(discovery.search_paths(Settings()))[0]
+
+
+def tool_call(time, name="Bash", call="call-1", **fields):
+    block = {"type": "tool_use", "id": call, "name": name}
+    return claude("assistant", time, [block], message={"stop_reason": "tool_use"}, **fields)
+
+
+def tool_result(time, call="call-1", **fields):
+    return user(time, [{"type": "tool_result", "tool_use_id": call}], **fields)
+
+
+def last_answer(time, **message):
+    return assistant(time, message={"stop_reason": "end_turn", **message})
+
+
+def fire(time):
+    return claude("system", time, subtype="scheduled_task_fire")
+
+
+def use_case(name):
+    """Make one of the homes in `tests/cases` the home."""
+    shutil.copytree(RECORDINGS.with_name("cases") / name, Path.home(), dirs_exist_ok=True)

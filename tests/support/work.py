@@ -15,6 +15,8 @@ def work(*spans, session="a", project="api", **fields):
         start, _, end = span.partition("..")
         return minute(start), minute(end) if end else minute(start) + 1
 
+    for kind in fields.keys() & {"acts", "unknown", "running"}:
+        fields[kind] = [parse(span) for span in fields[kind]]
     defaults = {"lineage": session, "agent": "claude", "machine": "laptop", "person": "me", "branch": "main"}
     labels = {"root": f"/work/{project}", **defaults, **fields}
     return Work(session_id=session, project=project, spans=[parse(span) for span in spans], **labels)

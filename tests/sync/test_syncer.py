@@ -1,7 +1,11 @@
 import asyncio
+import json
 import os
+import random
+import re
 import shutil
-import tempfile
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,13 +15,15 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from sqlalchemy import select
 
+from minutebook.common.clock import format_instant, system_clock
 from minutebook.errors import SessionNotFound
 from minutebook.store import tables
 from minutebook.store.database import open_store
 from minutebook.sync import workers
-from tests.support.clock import stamp
+from tests.agents.test_kinds import STORIES
+from tests.support.clock import minute, stamp
 from tests.support.ledger import LedgerProbe
-from tests.support.postgresql import on_both_databases
+from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.transcripts import (
     RECORDINGS,
     append,
@@ -30,6 +36,7 @@ from tests.support.transcripts import (
     encode,
     expected_minutes,
     gemini_file,
+    qwen_file,
     user,
 )
 
@@ -194,23 +201,72 @@ async def test_with_titles_off_no_title_reaches_the_store(ledger, recorded_home)
 RECORDED = sorted(path.relative_to(RECORDINGS / "home") for path in RECORDINGS.glob("home/**/*.jsonl"))
 
 
+@pytest.fixture
+def assert_same_in_pieces(settings, clock):
+    """One store serves all of a test's examples, since opening one takes longer than an example."""
+
+    def empty(connection):
+        for table in reversed(tables.metadata.sorted_tables):
+            connection.execute(table.delete())
+
+    async def synced(path, content, cuts):
+        shutil.rmtree(Path.home())
+        await store.write(empty)
+        ledger, bad_lines = LedgerProbe(store, settings, clock), 0
+        for start, end in zip([0, *cuts], [*cuts, len(content)], strict=True):
+            append(path, content[start:end])
+            bad_lines += (await ledger.sync()).bad_lines
+        stored = await store.read(
+            lambda connection: [row[1:] for row in connection.execute(select(tables.sessions))]
+        )
+        kinds = await ledger.kinds(), await ledger.kinds(scripted_runs="unattended")
+        return await ledger.rows(), stored, bad_lines, kinds, await ledger.entries()
+
+    def check(path, content, fractions):
+        pieces = sorted(int(fraction * len(content)) for fraction in fractions)
+        assert runner.run(synced(path, content, pieces)) == runner.run(synced(path, content, []))
+
+    with asyncio.Runner() as runner:
+        opening = open_store(settings.database)
+        store = runner.run(opening.__aenter__())
+        yield check
+        runner.run(opening.__aexit__(None, None, None))
+
+
+CUTS = st.lists(st.floats(0, 1), min_size=1, max_size=6)
+
+
 @hypothesis_settings(max_examples=40)
-@given(st.sampled_from(RECORDED), st.lists(st.floats(0, 1), min_size=1, max_size=8))
-def test_syncing_a_file_in_appended_pieces_equals_syncing_it_whole(home, settings, clock, name, fractions):
-    content = (RECORDINGS / "home" / name).read_bytes()
+@given(st.sampled_from(RECORDED), CUTS)
+def test_syncing_a_file_in_appended_pieces_equals_syncing_it_whole(
+    home, assert_same_in_pieces, name, fractions
+):
+    assert_same_in_pieces(home / name, (RECORDINGS / "home" / name).read_bytes(), fractions)
 
-    async def synced(cuts):
-        shutil.rmtree(home)
-        with tempfile.TemporaryDirectory() as folder:
-            async with open_store(f"{folder}/store.db") as store:
-                ledger, bad_lines = LedgerProbe(store, settings, clock), 0
-                for start, end in zip([0, *cuts], [*cuts, len(content)], strict=True):
-                    append(home / name, content[start:end])
-                    bad_lines += (await ledger.sync()).bad_lines
-                stored = await store.read(
-                    lambda connection: connection.execute(select(tables.sessions)).all()
-                )
-                return await ledger.rows(), stored, bad_lines
 
-    pieces = sorted(int(fraction * len(content)) for fraction in fractions)
-    assert asyncio.run(synced(pieces)) == asyncio.run(synced([]))
+@on_sqlite
+@pytest.mark.parametrize("file", [claude_file, codex_file, gemini_file, qwen_file])
+@hypothesis_settings(max_examples=12 * int(os.environ.get("FUZZ", 1)))
+@given(st.integers(), CUTS)
+def test_so_does_a_random_mix_of_records_of_every_kind(assert_same_in_pieces, file, seed, fractions):
+    dice, at = random.Random(seed), minute("10:00") * 60_000
+    pool = [record for story in STORIES if story.values[0] is file for record in story.values[1]]
+    records = [codex_meta()] if file is codex_file else []
+    for record in dice.choices(pool, k=40):
+        at += dice.choice([-70_000, 0, 900, 20_000, 70_000, 400_000, 900_000])
+        moved = re.sub(r'"timestamp": "[^"]*"', f'"timestamp": "{format_instant(at)}"', json.dumps(record))
+        elsewhere = {
+            "cwd": dice.choice(["/work/api", "/work/api/src", "/work/web"]),
+            "gitBranch": dice.choice("ab"),
+        }
+        records.append(json.loads(moved) | elsewhere)
+    assert_same_in_pieces(file(), encode(*records), fractions)
+
+
+def test_the_generated_corpus_gives_its_known_totals(cli, home, clock):
+    script = Path(__file__).parents[2] / "scripts/make_corpus.py"
+    known = json.loads(subprocess.check_output([sys.executable, script, home, "--megabytes=12", "--days=3"]))
+    clock.now = system_clock()
+    totals = cli("report", "--json").json["totals"]
+    assert known["running_minutes"] > 50
+    assert totals == {name: known.get(name, 0) for name in totals}

@@ -19,26 +19,46 @@ from minutebook.messages.delivery import Checkpoint
 _SHORT_ID_LENGTH = 8
 
 
-class _Part(Struct, gc=False):
+_ASKING_TOOLS = frozenset({"ask_user", "exit_plan_mode"})
+_UNFINISHED = frozenset({"validating", "scheduled", "awaiting_approval", "executing"})
+# Gemini CLI writes these user messages itself, in mid-turn.
+_OWN_MESSAGES = ("<state_snapshot", "Please continue.", "System: Please continue.")
+# It makes this response up for a call that never finished.
+_LOST_RESULT = b"The tool execution result was lost"
+_MAX_LOST_RESULT_BYTES = 1000
+
+
+class _Part(Struct, rename="camel", gc=False):
     text: Raw = Raw()
+    function_response: Raw = Raw()
 
 
-class _Timed(Struct, gc=False):
+class _Step(Struct, gc=False):
+    """A thought or a tool call."""
+
     timestamp: str | None = None
+    name: str | None = None
+    status: str | None = None
 
 
-class _Record(_Timed, rename="camel", gc=False):
+class _Record(Struct, rename="camel", gc=False):
     """A header, a message, a `$set`, or the whole of an older `.json` file."""
 
     type: str | None = None
+    timestamp: str | None = None
     content: str | _Part | list[_Part | str] | None = None
     tokens: Raw = Raw()
-    tool_calls: list[_Timed] | None = None
-    thoughts: list[_Timed] | None = None
+    tool_calls: list[_Step] | None = None
+    thoughts: list[_Step] | None = None
     session_id: str | None = None
     summary: str | None = None
     messages: "list[_Record] | None" = None
     changes: "_Record | None" = field(default=None, name="$set")
+
+
+class GeminiThread(Thread):
+    # Whether no call of the latest message has finished. A response that comes then is made up.
+    awaits_result: bool = False
 
 
 class _Registry(Struct):
@@ -48,8 +68,8 @@ class _Registry(Struct):
 _decode = msgspec.json.Decoder(_Record).decode
 
 
-class GeminiReader(LineReader[Thread]):
-    state_type = Thread
+class GeminiReader(LineReader[GeminiThread]):
+    state_type = GeminiThread
     READS = frozenset({"user", "gemini"})
     IGNORES = frozenset({"info", "error", "warning"})
 
@@ -71,27 +91,59 @@ class GeminiReader(LineReader[Thread]):
         if record.session_id and thread.thread_id is None and not thread.subagent:
             thread.session_id = thread.thread_id = record.session_id
         thread.offer_title(record.summary, TitleRank.SUMMARY)
+        for thought in record.thoughts or ():
+            if thought.timestamp and (instant := self.instant(thought.timestamp)):
+                self.tally.answer(instant)
         self._take_message(record)
-        for step in (*(record.tool_calls or ()), *(record.thoughts or ())):
-            if step.timestamp:
-                self.work_at(step.timestamp)
+        if record.tool_calls:
+            for call in sorted(record.tool_calls, key=lambda each: each.timestamp or ""):
+                self._take_call(call)
+            thread.awaits_result = all(call.status in _UNFINISHED for call in record.tool_calls)
         for inner in (record.changes, *(record.messages or ())):
             if inner:
                 self._take_record(inner)
 
     def _take_message(self, record: _Record) -> None:
         if record.type == "user":
-            if not _text(record).startswith("<session_context>"):
-                self.work_at(record.timestamp)
+            self._take_user_message(record)
         elif record.type == "gemini":
-            if is_given(record.tokens):
-                self.work_at(record.timestamp)
+            if is_given(record.tokens) and (instant := self.instant(record.timestamp)):
+                self.state.awaits_result = False
+                self.tally.answer(instant)
         elif record.type == "info" and _text(record).startswith("Request cancelled"):
-            self.end_turn_at(record.timestamp, "cancelled")
+            self.interrupt_at(record.timestamp)
         elif record.type == "error" and _text(record).startswith("[API Error"):
             self.end_turn_at(record.timestamp, "error")
         elif record.type:
             self.pass_over(record.type)
+
+    def _take_user_message(self, record: _Record) -> None:
+        text = _text(record)
+        if text.startswith("<session_context>"):
+            return
+        instant = self.instant(record.timestamp)
+        if instant is None:
+            return
+        part = _first_part(record)
+        response = part.function_response if isinstance(part, _Part) else None
+        if response and (self.state.awaits_result or _is_lost_result(response)):
+            self.tally.dismiss(instant)
+        elif response or text.startswith(_OWN_MESSAGES):
+            self.tally.answer(instant)
+        else:
+            self.tally.prompt(instant, by_person=not self.state.subagent)
+
+    def _take_call(self, call: _Step) -> None:
+        """A call is written again, with a new time, whenever its status changes."""
+        instant = self.instant(call.timestamp) if call.timestamp else None
+        if instant is None:
+            return
+        if call.status == "cancelled":
+            self.tally.reply(instant, by_person=not self.state.subagent)
+        elif call.name in _ASKING_TOOLS and call.status not in _UNFINISHED:
+            self.tally.reply(instant)
+        else:
+            self.tally.answer(instant)
 
     def finish(self) -> None:
         # Without a header, the end of the file's name is all that is known of the id.
@@ -109,15 +161,19 @@ class DocumentReader(GeminiReader):
             raise UnreadableFile("Not a UTF-8 JSON transcript")
 
 
+def _first_part(record: _Record) -> _Part | str:
+    if isinstance(record.content, list):
+        return record.content[0] if record.content else ""
+    return record.content or ""
+
+
 def _text(record: _Record) -> str:
-    first = record.content
-    if isinstance(first, list):
-        return _part_text(first[0]) if first else ""
-    return _part_text(first or "")
-
-
-def _part_text(part: _Part | str) -> str:
+    part = _first_part(record)
     return text_of(part.text) if isinstance(part, _Part) else part
+
+
+def _is_lost_result(response: Raw) -> bool:
+    return len(response) < _MAX_LOST_RESULT_BYTES and _LOST_RESULT in bytes(response)
 
 
 def _folder(project: Path) -> str:
@@ -134,7 +190,9 @@ def _folder(project: Path) -> str:
 
 
 def _roots() -> list[Path]:
-    return [(folder_in("GEMINI_CLI_HOME") or Path.home()) / ".gemini"]
+    home = folder_in("GEMINI_CLI_HOME") or Path.home()
+    # The second is where it writes from inside the macOS sandbox.
+    return [home / ".gemini", home / ".cache/.gemini"]
 
 
 _MAIN_FILE = r"tmp/[^/]+/chats/session-[^/]+"
@@ -157,7 +215,7 @@ AGENT = Agent(
         {
             "SessionStart": hooks.OPEN,
             "BeforeAgent": hooks.START,
-            "Notification/ToolPermission": hooks.WAIT,
+            "Notification/ToolPermission": hooks.PERMISSION,
             "AfterTool": hooks.TOOL,
             "AfterAgent": hooks.DONE,
             "SessionEnd": hooks.CLOSE,

@@ -1,20 +1,23 @@
 """Qwen Code. Its `sessions` folder holds secrets, and is never read."""
 
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Raw, Struct
 
 from minutebook.agents.base import hooks
-from minutebook.agents.base.agent import Agent, FileKind
+from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import LineReader, text_of
 from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
 from minutebook.common.values import SOURCE_TYPE, TitleRank
-from minutebook.protocol import Outcome
 
-_OUTCOMES: dict[str, Outcome] = {"completed": "completed", "error": "error"}
+_ASKING_TOOLS = frozenset({"ask_user_question", "exit_plan_mode"})
+# The settings may have comments, so they can't be read as JSON.
+_OUTPUT_SETTING = re.compile(r'^(?!\s*//).*"runtimeOutputDir"\s*:\s*("(?:[^"\\]|\\.)*")', re.MULTILINE)
 
 
 class _Facts(Struct, rename="camel"):
@@ -24,17 +27,37 @@ class _Facts(Struct, rename="camel"):
     source_id: str | None = None
     parent_session_id: str | None = None
     state: Raw = Raw()
+    phase: Raw = Raw()
+
+
+class _Result(Struct, gc=False):
+    status: str | None = None
 
 
 class _Record(Struct, rename="camel", gc=False):
     type: str | None = None
     subtype: str | None = None
+    provenance: str | None = None
     timestamp: str | None = None
     uuid: str | None = None
     session_id: str | None = None
     cwd: str | None = None
     git_branch: str | None = None
+    message: Raw = Raw()
+    tool_call_result: _Result | None = None
     system_payload: _Facts | None = None
+
+
+class _Response(Struct):
+    name: str | None = None
+
+
+class _Part(Struct, rename="camel"):
+    function_response: _Response | None = None
+
+
+class _Message(Struct):
+    parts: list[_Part] = []
 
 
 _decode = msgspec.json.Decoder(_Record).decode
@@ -53,17 +76,50 @@ class QwenReader(LineReader[Thread]):
         if record.type in self.READS:
             if thread.first_work_at is None:
                 thread.lineage = record.uuid
-            self.work_at(record.timestamp)
+            if instant := self.instant(record.timestamp):
+                self._take_work(record, instant)
         elif record.type == "system" and record.system_payload:
             self._take_system_record(record, record.system_payload)
         else:
             self.pass_over(record.type)
 
+    def _take_work(self, record: _Record, instant: int) -> None:
+        if record.type == "user":
+            self._take_prompt(record, instant)
+        elif record.type == "assistant":
+            self.tally.answer(instant)
+        elif record.tool_call_result and record.tool_call_result.status == "cancelled":
+            self.tally.reply(instant, by_person=not self.state.subagent)
+        elif _answers_a_question(record):
+            self.tally.reply(instant)
+        else:
+            self.tally.answer(instant)
+
+    def _take_prompt(self, record: _Record, instant: int) -> None:
+        thread = self.state
+        # A session that another one created gets its first prompt from that one.
+        is_from_parent = thread.subagent or (thread.parent_session_id and thread.first_work_at is None)
+        is_automatic = record.subtype in ("cron", "notification") or record.provenance not in (
+            None,
+            "real_user",
+        )
+        by_person = not (is_from_parent or is_automatic)
+        if record.subtype == "cron":
+            self.tally.schedule(instant)
+        if record.subtype == "mid_turn_user_message" and by_person:
+            self.tally.interject(instant)
+        else:
+            self.tally.prompt(instant, by_person)
+
     def _take_system_record(self, record: _Record, facts: _Facts) -> None:
         thread = self.state
         if record.subtype == "turn_result":
-            # Its prompt id is the daemon's own, and not the one that hooks give.
-            self.end_turn_at(record.timestamp, _OUTCOMES.get(text_of(facts.state), "cancelled"))
+            self._end_turn(record, text_of(facts.state))
+        elif record.subtype == "slash_command":
+            if text_of(facts.phase) != "invocation":
+                self.tally.drop_command()
+            elif instant := self.instant(record.timestamp):
+                self.tally.command(instant)
         elif record.subtype == "custom_title":
             rank = TitleRank.GENERATED if facts.title_source == "auto" else TitleRank.NAMED_IN_AGENT
             thread.offer_title(facts.custom_title, rank)
@@ -73,6 +129,15 @@ class QwenReader(LineReader[Thread]):
         elif record.subtype == "parent_session":
             thread.parent_session_id = facts.parent_session_id
 
+    def _end_turn(self, record: _Record, state: str) -> None:
+        # Its prompt id is the daemon's own, and not the one that hooks give.
+        if state == "completed":
+            self.end_turn_at(record.timestamp, "completed")
+        elif state == "error":
+            self.end_turn_at(record.timestamp, "error")
+        else:
+            self.interrupt_at(record.timestamp)
+
     def finish(self) -> None:
         thread = self.state
         if thread.subagent:
@@ -81,8 +146,27 @@ class QwenReader(LineReader[Thread]):
             thread.session_id = thread.session_id or self.path.stem
 
 
+def _answers_a_question(record: _Record) -> bool:
+    with suppress(msgspec.DecodeError):
+        parts = msgspec.json.decode(record.message, type=_Message).parts
+        return any(part.function_response and part.function_response.name in _ASKING_TOOLS for part in parts)
+    return False
+
+
 def _roots() -> list[Path]:
-    return [Path.home() / ".qwen"]
+    """The last two move only the transcripts, and earlier ones stay where they were."""
+    home = folder_in("QWEN_HOME") or Path.home() / ".qwen"
+    moved = folder_in("QWEN_RUNTIME_DIR"), _folder_in_settings(home / "settings.json")
+    return [home, *(folder for folder in moved if folder)]
+
+
+def _folder_in_settings(settings: Path) -> Path | None:
+    """`advanced.runtimeOutputDir`. A relative one lies in each project, where it can't be found."""
+    with suppress(OSError, ValueError, msgspec.DecodeError):
+        if found := _OUTPUT_SETTING.search(settings.read_text(encoding="utf-8-sig")):
+            folder = os.path.expanduser(os.path.expandvars(msgspec.json.decode(found[1])))
+            return Path(folder) if os.path.isabs(folder) else None
+    return None
 
 
 _MAIN_FILE = re.compile(r"projects/[^/]+/chats/(archive/)?[^/.][^/]*(?<!\.ledger)\.jsonl")
@@ -100,7 +184,7 @@ AGENT = Agent(
         {
             "SessionStart": hooks.OPEN,
             "UserPromptSubmit": hooks.START,
-            "PermissionRequest": hooks.WAIT,
+            "PermissionRequest": hooks.PERMISSION,
             "PreToolUse": hooks.TOOL,
             "PostToolUse": hooks.TOOL,
             "PostToolUseFailure": hooks.TOOL,

@@ -1,9 +1,10 @@
 """Make a timesheet from the store."""
 
-from functools import partial
+import asyncio
 from typing import TYPE_CHECKING, NamedTuple
 
 from minutebook.billing.bill import Line, work_out
+from minutebook.billing.clients import Clients
 from minutebook.billing.sheet import timesheet
 from minutebook.billing.terms import Options
 from minutebook.models import Timesheet
@@ -21,9 +22,14 @@ class Billed(NamedTuple):
 
 
 async def make_timesheet(reports: "Reports", query: Query, options: Options) -> Billed:
-    clients = reports.settings.clients
-    bill = await reports.compute(query, partial(work_out, clients=clients, options=options))
-    sheet = timesheet(bill, clients, options)
-    if notice := reports.retention_notice(query.period):
-        sheet.notices.append(notice)
-    return Billed(sheet, bill.lines)
+    found = await reports.read(query.span_to_read)
+
+    def calculate() -> Billed:
+        clients = Clients(reports.settings.clients, found.projects)
+        bill = work_out(found.work, query, clients, options)
+        return Billed(timesheet(bill, clients, options), bill.lines)
+
+    billed = await asyncio.to_thread(calculate)
+    if notice := await reports.retention_notice(query.period):
+        billed.sheet.notices.append(notice)
+    return billed

@@ -27,7 +27,7 @@ class Catalog:
     def __init__(self, store: Store, bridge: Bridge) -> None:
         self.store = store
         self.bridge = bridge
-        self._changes_seen: int | None = None
+        self._changes_seen: changes.ChangeCount | None = None
         store.listeners.append(self._committed)
 
     def _committed(self, committed: changes.Changes) -> None:
@@ -35,12 +35,21 @@ class Catalog:
             self.bridge.workspaces.note_stored(workspace.cwd, workspace.revision)
 
     async def refresh(self) -> None:
-        """Notice the catalog changes that other processes have made."""
-        at_start = self._changes_seen is None
-        count, workspaces = await self.store.read(changes.since, self._changes_seen)
-        for workspace in workspaces:
-            self.bridge.workspaces.note_stored(workspace.cwd, workspace.revision, at_start=at_start)
+        """Notice the catalog changes that other processes have made, and every purge."""
+        seen = self._changes_seen
+        count, stored = await self.store.read(changes.since, seen)
+        if stored is None:
+            return
+        for workspace in stored:
+            self.bridge.workspaces.note_stored(workspace.cwd, workspace.revision, at_start=seen is None)
+        if seen and count.removals != seen.removals:
+            self.bridge.workspaces.keep_stored({workspace.id for workspace in stored})
         self._changes_seen = count
+
+    async def note_purge(self, session_id: str) -> None:
+        if session_id in self.bridge.sessions:
+            self.bridge.close(session_id, "deleted")
+        await self.refresh()
 
     async def workspace(self, selector: str) -> Workspace:
         if self.bridge.workspaces.find(selector) is None:

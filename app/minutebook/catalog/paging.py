@@ -52,7 +52,7 @@ def page(
         snapshot.require_group(selection.workspace_id, selection.group)
     after = SortKey(not cursor.pinned, -cursor.at, cursor.id) if cursor else None
     emitted = cursor.emitted if cursor else []
-    # The stored rows whose place in the list may not be the one that they have in the index.
+    # A session that is or was live sorts by its watermark, so its position in the index can't be trusted.
     displaced = snapshot.by_id([*live, *emitted])
 
     def is_ahead(row: SessionRow, view: LiveView | None = None) -> bool:
@@ -66,7 +66,7 @@ def page(
             candidates.append(row)
     minutes: dict[int, int] = {}
     if not selection.only_live:
-        # The index also has the displaced rows. Read enough to do without them.
+        # The query returns displaced rows too. They are thrown away, so ask for that many more.
         limit = size + 1 + sum(map(is_ahead, displaced.values()))
         for row, count in snapshot.stored_after(selection, after, limit):
             minutes[row.key] = count
@@ -106,9 +106,9 @@ def carry(listed: Sequence[str], stored: Mapping[str, SortKey], last: SortKey) -
     """The ids that could still come up after `last`, as many as fit."""
     # A row that isn't stored yet may land anywhere.
     unstored = [each for each in listed if each not in stored]
-    # Losing its pin is the furthest back that a stored row can fall.
+    # A pinned row may be unpinned during the walk, so judge it by where it would be then.
     may_repeat = [each for each in listed if each in stored and stored[each]._replace(unpinned=True) > last]
-    # The rows that the walk will pass soonest are the first to be dropped.
+    # If too many are left, keep those furthest down the list: they are exposed for the most pages.
     may_repeat.sort(key=lambda each: stored[each], reverse=True)
     return (unstored + may_repeat)[:MAX_CARRY]
 

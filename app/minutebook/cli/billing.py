@@ -1,6 +1,6 @@
 """`minutebook timesheet`."""
 
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -8,14 +8,16 @@ from minutebook.cli import options, output
 from minutebook.cli.output import TableRow
 from minutebook.common.text import duration
 from minutebook.config.settings import Settings
-from minutebook.models import Row, Sum, Timesheet
+from minutebook.models import Basis, Row, Sum, Timesheet
 from minutebook.timeline.work import Query
 
 
 @click.command()
 @click.option("--client", help="Only this client. Its shares stay what they are among all.")
 @click.option(
-    "--basis", type=click.Choice(["active", "blocks"]), help="Bill worked minutes, or whole blocks."
+    "--basis",
+    type=click.Choice(get_args(Basis)),
+    help="Bill worked minutes, whole blocks, or the time near your own acts.",
 )
 @click.option(
     "--round", "round_to", type=click.IntRange(1, 1440), metavar="N", help="Round each row up to N minutes."
@@ -27,7 +29,9 @@ from minutebook.timeline.work import Query
     show_default=True,
     help="Share a minute among clients, or give it to each.",
 )
-@click.option("--include-unattended", is_flag=True, help="Also bill scheduled tasks.")
+@click.option(
+    "--include-unattended", is_flag=True, help="Also bill scheduled work, and unattended scripted runs."
+)
 @click.option("--include-estimated", is_flag=True, help="Also bill fallback spans.")
 @click.option(
     "--format", "form", type=click.Choice(["table", "json", "csv", "toggl", "kimai"]), default="table"

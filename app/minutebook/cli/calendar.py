@@ -1,12 +1,17 @@
 """`minutebook calendar`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from minutebook.cli import options, output
 from minutebook.config.settings import Settings
 from minutebook.reports import answers
-from minutebook.reports.retention import retention_notice
+from minutebook.timeline.blocks import WorkBlock
 from minutebook.timeline.work import Query
+
+if TYPE_CHECKING:
+    from minutebook.reports.reports import Reports
 
 
 @click.command()
@@ -18,8 +23,10 @@ def calendar(settings: Settings, query: Query, no_sync: bool, as_json: bool) -> 
     """Sync, then print the blocks as iCalendar events."""
     from minutebook.cli.reporting import run_report
 
-    blocks = run_report(settings, no_sync, lambda reports: reports.whole_blocks(query))
-    notice = retention_notice(query.period, settings.retention_days, options.clock()())
+    async def load(reports: "Reports") -> tuple[list[WorkBlock], str | None]:
+        return await reports.whole_blocks(query), await reports.retention_notice(query.period)
+
+    blocks, notice = run_report(settings, no_sync, load)
     if notice:
         output.warn(notice)
     if as_json:

@@ -23,15 +23,17 @@ if TYPE_CHECKING:
 def backup(settings: Settings, file: Path, as_json: bool) -> None:
     """Write the store to a new SQLite file, even while the server runs."""
     from minutebook.store.backup import write_backup
-    from minutebook.store.database import open_store
+    from minutebook.store.database import open_source
+    from minutebook.store.location import Location
 
     if ":/" in str(file) and not file.drive:
         raise click.BadParameter("A backup is a file. `copy-to` takes a URL.", param_hint="FILE")
     target = file.expanduser().absolute()
 
     async def main() -> None:
-        async with open_store(settings.database, as_source=True) as store:
-            _show("Backed up", await write_backup(store, target), store.location, target, as_json)
+        async with open_source(settings.database) as store:
+            contents = await write_backup(store, target)
+        _show("Backed up", contents, Location.parse(settings.database), target, as_json)
 
     _run(main())
 
@@ -43,11 +45,13 @@ def backup(settings: Settings, file: Path, as_json: bool) -> None:
 def copy_to(settings: Settings, target: str, as_json: bool) -> None:
     """Copy the store into an empty one: a file, or a postgresql:// URL."""
     from minutebook.store.copying import copy
-    from minutebook.store.database import open_store
+    from minutebook.store.database import open_source, open_store
+    from minutebook.store.location import Location
 
     async def main() -> None:
-        async with open_store(settings.database, as_source=True) as source, open_store(target) as empty:
-            _show("Copied", await copy(source, empty), source.location, empty.location, as_json)
+        async with open_source(settings.database) as source, open_store(target) as empty:
+            contents = await copy(source, empty)
+        _show("Copied", contents, Location.parse(settings.database), empty.location, as_json)
 
     _run(main())
 

@@ -55,6 +55,10 @@ def _findings(found: "Checkup") -> Iterator[_Finding]:
     yield _sink_finding("Server", found.server)
     for agent in found.agents:
         yield from _agent_findings(agent)
+    for problem in found.missing_folders:
+        yield _Finding(False, "Folder", str(problem))
+    for text in found.client_problems:
+        yield _Finding(False, "Clients", text)
     for problem in found.unreadable:
         yield _Finding(False, "Unreadable", str(problem))
     if failure := found.last_hook_failure:
@@ -79,7 +83,9 @@ def _agent_findings(check: "AgentCheck") -> Iterator[_Finding]:
         yield _Finding(None, agent.label, f"There is no {check.folder}")
         return
     yield _Finding(
-        True if check.files else None, agent.label, f"{counted(check.files, 'transcript')} in {check.folder}"
+        True if check.files else None,
+        agent.label,
+        f"{counted(check.files, 'transcript')} in {', '.join(check.folders)}",
     )
     if check.hooks_wired or check.hooks_problem:
         yield _Finding(check.hooks_wired, "  hooks", check.hooks_problem or "Installed")

@@ -83,7 +83,8 @@ def with_range(command: Command) -> Command:
         except InvalidInput as error:
             raise click.UsageError(str(error)) from None
         only = Filter(*(options.pop(name) or None for name in Filter.__struct_fields__))
-        return command(query=Query(period, settings.gap_minutes if gap is None else gap, only), **options)
+        query = Query(period, settings.gap_minutes if gap is None else gap, only, settings.attention_minutes)
+        return command(query=query, **options)
 
     date = click.DateTime(["%Y-%m-%d"])
     added = [

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 import click
@@ -12,12 +13,14 @@ from minutebook.common.clock import local_time
 from minutebook.common.text import duration, plain
 from minutebook.config.settings import Settings
 from minutebook.reports import answers
-from minutebook.reports.retention import retention_notice
 from minutebook.timeline.blocks import WorkBlock
 from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
 from minutebook.timeline.measures import Minutes, add_up
 from minutebook.timeline.spans import Span, overlaps
 from minutebook.timeline.work import Filter, Query, Work
+
+if TYPE_CHECKING:
+    from minutebook.reports.reports import Reports
 
 
 @click.command()
@@ -29,9 +32,12 @@ def report(settings: Settings, query: Query, no_sync: bool, as_json: bool) -> No
     """Sync, then show the days, projects and blocks that were worked."""
     from minutebook.cli.reporting import run_report
 
-    entries, days = run_report(settings, no_sync, lambda reports: reports.compute(query, _both_kinds_of_day))
-    if notice := retention_notice(query.period, settings.retention_days, options.clock()()):
-        output.warn(notice)
+    async def load(reports: "Reports") -> tuple[list[ProjectDay], list[WholeDay]]:
+        if notice := await reports.retention_notice(query.period):
+            output.warn(notice)
+        return await reports.compute(query, _both_kinds_of_day)
+
+    entries, days = run_report(settings, no_sync, load)
     if as_json:
         output.print_json(
             {"entries": [answers.entry(each) for each in entries], "totals": answers.totals(days)}
@@ -67,14 +73,19 @@ def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay]) -> Ite
     totals = add_up([day.minutes for day in days])
     agent_time = duration(totals["agent_minutes"])
     yield f"{click.style('Total', bold=True)}  {_measures(totals)}, {agent_time} of agent time"
-    yield _dim(f"{period}, {period.zone}.  █ worked  ░ pause of up to {query.gap} min")
+    yield _dim(
+        f"{period}, {period.zone}. Attended is within {query.attention} min of a prompt or answer of yours."
+    )
+    yield _dim(f"█ you  ▓ agent working  ▒ tool or model running  ░ pause of up to {query.gap} min")
 
 
 def _measures(minutes: Minutes) -> str:
     text = f"{duration(minutes['active_minutes'])} active, {duration(minutes['block_minutes'])} in blocks"
     if estimated := minutes["estimated_minutes"]:
         text += f" ({duration(estimated)} estimated)"
-    return text
+    if running := minutes["running_minutes"]:
+        text += f", {duration(running)} running"
+    return f"{text}, {duration(minutes['attended_minutes'])} attended"
 
 
 def _block(block: WorkBlock, day: Span, zone: ZoneInfo) -> str:
@@ -94,7 +105,12 @@ def _bar(day: Span, entries: list[ProjectDay]) -> str:
     blocks = [block for entry in entries for block in entry.blocks]
     marks = ["·"] * width
     # A later layer covers an earlier one.
-    layers = {"░": [block.span for block in blocks], "█": [span for block in blocks for span in block.worked]}
+    layers = {
+        "░": [block.span for block in blocks],
+        "▒": [span for entry in entries for span in entry.running],
+        "▓": [span for block in blocks for span in block.worked],
+        "█": [span for entry in entries for span in entry.acts],
+    }
     for mark, spans in layers.items():
         for index, _ in overlaps(cells, spans):
             marks[index] = mark

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from minutebook.cli import options
+from minutebook.cli import options, output
 from minutebook.cli.progress import sync_once
 from minutebook.config.settings import Settings
 from minutebook.errors import Unavailable
 from minutebook.ledger.lazy import LazyLedger
+from minutebook.sync import notices
 from minutebook.sync.syncer import Syncer
 
 if TYPE_CHECKING:
@@ -38,8 +39,10 @@ def run_report(settings: Settings, no_sync: bool, report: Callable[["Reports"], 
 
 async def _sync(syncer: Syncer) -> None:
     try:
-        await sync_once(syncer)
+        result = await sync_once(syncer)
     except Unavailable as error:
         if error.code not in _WRITE_FAULTS:
             raise
         raise Unavailable(f"{error} With --no-sync, nothing is written.", error.code) from error
+    if result.removed:
+        output.note(notices.removals(result))

@@ -35,7 +35,8 @@ def parse_instant(text: str) -> int:
 
 
 def to_instant(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MILLISECOND
+    elapsed = moment - _EPOCH
+    return elapsed.days * DAY + elapsed.seconds * SECOND + elapsed.microseconds // 1000
 
 
 def to_datetime(instant: int) -> datetime:

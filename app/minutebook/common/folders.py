@@ -2,6 +2,8 @@
 
 import hashlib
 import posixpath
+import re
+from collections.abc import Iterator
 
 
 def normalize_folder(folder: str) -> str:
@@ -19,3 +21,30 @@ def is_within(folder: str, top: str) -> bool:
 
 def workspace_id(folder: str) -> str:
     return hashlib.sha256(normalize_folder(folder).encode()).hexdigest()[:16]
+
+
+_WORKTREE = re.compile(r"(?<=.)[/\\](\.claude[/\\]|\.)worktrees[/\\].+", re.DOTALL)
+_DRIVE = re.compile(r"[A-Za-z]:([/\\]|$)")
+_LAST_SEGMENT = re.compile(r"[/\\]+[^/\\]*$")
+
+
+def project_folder(folder: str) -> str:
+    """The spelling that projects go by. A worktree that an agent made inside a folder is that folder."""
+    folder = _WORKTREE.sub("", normalize_folder(folder))
+    return folder[0].upper() + folder[1:] if _DRIVE.match(folder) else folder
+
+
+def is_absolute(text: str) -> bool:
+    """On any system."""
+    return text.startswith(("/", "\\\\")) or _DRIVE.match(text) is not None
+
+
+def with_parents(folder: str) -> Iterator[str]:
+    """The folder, and those above it, nearest first. The top of the file system is left out."""
+    yield folder
+    while True:
+        parent = _LAST_SEGMENT.sub("", folder)
+        if parent in ("", folder) or parent.endswith(":"):
+            return
+        yield parent
+        folder = parent

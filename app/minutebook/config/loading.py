@@ -7,14 +7,14 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import msgspec
 
 from minutebook.common.network import is_url
 from minutebook.common.text import closest
 from minutebook.config import paths
-from minutebook.config.settings import ClientSettings, Settings, find_zone
+from minutebook.config.settings import AgentSettings, ClientSettings, Settings, find_zone
 from minutebook.errors import BadSetting, InvalidInput
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ _PREFIX = "MINUTEBOOK_"
 _TYPES = {each.name: each.type for each in msgspec.structs.fields(Settings)}
 _BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 # The settings that are a table of named tables, and the type of each inner one.
-_TABLES = {"clients": ClientSettings}
+_TABLES = {"clients": ClientSettings, "agents": AgentSettings}
 
 
 class _Given(NamedTuple):
@@ -59,7 +59,17 @@ def _from_file() -> Iterator[_Given]:
         if name == "database" and isinstance(value, str) and value and "://" not in value:
             # Commands run in many folders, and all of them must find the same store.
             value = str(path.parent.absolute() / os.path.expanduser(value))
-        yield _Given(name, value, f"in {path}")
+        given = _Given(name, value, f"in {path}")
+        if name == "agents":
+            given = given._replace(value=_with_absolute_folders(_checked(given), path.parent))
+        yield given
+
+
+def _with_absolute_folders(agents: Mapping[str, AgentSettings], base: Path) -> dict[str, Any]:
+    return {
+        name: {"folders": [str(base.absolute() / os.path.expanduser(each)) for each in agent.folders]}
+        for name, agent in agents.items()
+    }
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -120,6 +130,8 @@ def _converted(given: _Given, kind: Any) -> Any:
         return msgspec.convert(given.value, kind, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         problem = str(error).replace("`$.", "`")
+        if get_origin(kind) is Literal:
+            problem = f"Expected {' or '.join(map(repr, get_args(kind)))}"
         raise BadSetting(f"Bad value for `{given.name}` {given.where}: {problem}") from None
 
 

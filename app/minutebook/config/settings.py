@@ -11,11 +11,12 @@ from msgspec import Meta, Struct
 from minutebook.common.values import MAX_DAYS, MAX_GAP, Name, PathText
 from minutebook.config import paths
 from minutebook.errors import InvalidInput
+from minutebook.models import Basis
 
 
 class ClientSettings(Struct, frozen=True, forbid_unknown_fields=True):
     projects: tuple[str, ...] = ()
-    basis: Literal["active", "blocks"] = "active"
+    basis: Basis = "active"
     round_to: Annotated[int, Meta(ge=1, le=1440)] = 1
     rate: Decimal | None = None
     currency: Name | None = None
@@ -25,6 +26,10 @@ class ClientSettings(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("`rate` must be a number from 0 up to a trillion")
 
 
+class AgentSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    folders: tuple[PathText, ...] = ()
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     database: PathText = msgspec.field(default_factory=lambda: str(paths.default_database()))
     url: str = "http://127.0.0.1:4180"
@@ -32,6 +37,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     read_token: str | None = None
     timezone: str | None = None
     gap_minutes: Annotated[int, Meta(ge=0, le=MAX_GAP)] = 30
+    attention_minutes: Annotated[int, Meta(ge=0, le=MAX_GAP)] = 15
+    scripted_runs: Literal["attended", "unattended"] = "attended"
     retention_days: Annotated[int, Meta(ge=0, le=MAX_DAYS)] = 180
     stale_minutes: Annotated[int, Meta(ge=1, le=525_600)] = 45
     machine: Name = msgspec.field(default_factory=socket.gethostname)
@@ -39,6 +46,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     titles: bool = True
     untrusted_workspaces: tuple[str, ...] = ()
     clients: dict[Name, ClientSettings] = {}
+    agents: dict[Name, AgentSettings] = {}
 
     @property
     def needs_token(self) -> bool:

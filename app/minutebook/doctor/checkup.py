@@ -13,20 +13,22 @@ from msgspec import Struct
 from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import Agent
 from minutebook.agents.base.reader import Role
+from minutebook.billing.clients import Clients
 from minutebook.client import Client
 from minutebook.common.clock import format_optional, system_clock
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config import paths
 from minutebook.config.settings import Settings
-from minutebook.errors import MinutebookError
+from minutebook.errors import MinutebookError, NotFound
 from minutebook.hook import failures, wiring
 from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Checkpoint
 from minutebook.store import jobs, sqlite_version
-from minutebook.store.database import open_store
+from minutebook.store.database import open_source
+from minutebook.store.folders import load_map
 from minutebook.store.location import Location
 from minutebook.sync import discovery, workers
-from minutebook.sync.reading import Job
+from minutebook.sync.known_files import KnownFiles
 from minutebook.sync.remote import ServerSink
 
 
@@ -48,6 +50,8 @@ class AgentCheck(Struct):
     hooks_wired: bool = False
     hooks_problem: str | None = None
     unknown_types: dict[str, int] = {}
+    # Every folder of this agent's that exists. `folder` is the first.
+    folders: list[str] = []
 
 
 class HookFailure(Struct):
@@ -64,14 +68,18 @@ class Checkup(Struct):
     unreadable: list[discovery.FileProblem]
     last_hook_failure: HookFailure | None
     sqlite_warning: str | None
+    # Clients whose globs match nothing, or miss a project by letter case.
+    client_problems: list[str]
+    # Folders in the settings where there is nothing to read.
+    missing_folders: list[discovery.FileProblem]
 
 
 async def examine(settings: Settings) -> Checkup:
     location = Location.parse(settings.database)
-    store, in_store = await _check_store(settings, location)
+    store, in_store, client_problems = await _check_store(settings, location)
     server, on_server = await _check_server(settings)
-    agents = {name: _check_agent(agent) for name, agent in AGENTS.items()}
-    unreadable = await _check_transcripts(agents, [*in_store, *on_server])
+    agents = {name: _check_agent(agent, settings) for name, agent in AGENTS.items()}
+    unreadable = await _check_transcripts(settings, agents, [*in_store, *on_server])
     config = paths.config_file()
     return Checkup(
         settings_file=str(config) if config.exists() else None,
@@ -81,24 +89,30 @@ async def examine(settings: Settings) -> Checkup:
         unreadable=unreadable,
         last_hook_failure=_last_failure(),
         sqlite_warning=sqlite_version.wal_reset_warning() if location.path else None,
+        client_problems=client_problems,
+        missing_folders=discovery.missing_folders(settings),
     )
 
 
-async def _check_store(settings: Settings, location: Location) -> tuple[SinkCheck, list[Checkpoint]]:
+async def _check_store(
+    settings: Settings, location: Location
+) -> tuple[SinkCheck, list[Checkpoint], list[str]]:
+    """Also gives its checkpoints, and what is wrong with the clients."""
     check = SinkCheck(str(location))
-    checkpoints: list[Checkpoint] = []
-    if location.path and not os.path.exists(location.path):
-        return check, checkpoints
     try:
-        async with open_store(settings.database, patience=2) as store:
+        async with open_source(settings.database, patience=2) as store:
             runs = await store.read(jobs.last_runs)
             checkpoints = await Ledger(store, settings, system_clock).checkpoints(settings.machine)
-        check.reachable = True
-        check.last_sync_at = format_optional(runs.get("sync"))
-        check.files = len(checkpoints)
+            projects = await store.read(load_map)
+    except NotFound:
+        return check, [], []
     except MinutebookError as error:
         check.error = str(error)
-    return check, checkpoints
+        return check, [], []
+    check.reachable = True
+    check.last_sync_at = format_optional(runs.get("sync"))
+    check.files = len(checkpoints)
+    return check, checkpoints, Clients(settings.clients, projects).problems()
 
 
 async def _check_server(settings: Settings) -> tuple[SinkCheck, list[Checkpoint]]:
@@ -116,10 +130,11 @@ async def _check_server(settings: Settings) -> tuple[SinkCheck, list[Checkpoint]
     return check, checkpoints
 
 
-def _check_agent(agent: Agent) -> AgentCheck:
-    existing = [root for root in agent.roots() if os.path.isdir(root)]
-    folder = existing[0] if existing else agent.main_root()
-    check = AgentCheck(agent.name, storable(str(folder), MAX_PATH), exists=bool(existing))
+def _check_agent(agent: Agent, settings: Settings) -> AgentCheck:
+    roots = discovery.roots_of(agent, settings)
+    existing = [storable(str(root), MAX_PATH) for root in roots if os.path.isdir(root)]
+    folder = existing[0] if existing else storable(str(agent.main_root()), MAX_PATH)
+    check = AgentCheck(agent.name, folder, exists=bool(existing), folders=existing)
     if agent.hooks:
         check.hooks_wired, check.hooks_problem = _check_hooks(agent, agent.hooks.events)
     return check
@@ -142,13 +157,13 @@ def _check_hooks(agent: Agent, events: list[str]) -> tuple[bool, str | None]:
 
 
 async def _check_transcripts(
-    agents: dict[str, AgentCheck], checkpoints: list[Checkpoint]
+    settings: Settings, agents: dict[str, AgentCheck], checkpoints: list[Checkpoint]
 ) -> list[discovery.FileProblem]:
     """Count each agent's files and unknown records, and list the files that can't be read."""
-    transcripts, unreadable = discovery.find(discovery.search_paths())
-    known = {each.path: each for each in checkpoints}
+    transcripts, unreadable = discovery.find(discovery.search_paths(settings))
+    known = KnownFiles(checkpoints)
     # The counts so far are in the checkpoints, so only what sync hasn't seen is read.
-    jobs = [Job(each, known.get(each.name)) for each in transcripts]
+    jobs = [known.job(each) for each in transcripts]
     async with aclosing(workers.readings(jobs)) as batches:
         async for readings, _ in batches:
             for reading in readings:

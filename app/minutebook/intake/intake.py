@@ -5,6 +5,8 @@ import logging
 from collections.abc import Awaitable, Iterable, Sequence
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from minutebook.agents import SHORT_IDS
 from minutebook.common.clock import DAY
 from minutebook.common.ids import is_session_id
@@ -37,8 +39,7 @@ class Intake:
         return await self._ledger.checkpoints(machine)
 
     async def deliver(self, delivery: Delivery) -> Receipt:
-        for report in delivery.sessions:
-            report.id = self._full_id(report.id, report.agent)
+        self._use_full_ids(delivery)
         receipt = Receipt()
         if delivery.sessions or delivery.checkpoints or delivery.completes_sync:
             receipt = await self._ledger.deliver(delivery)
@@ -55,6 +56,16 @@ class Intake:
         self._store_ends([*closed, *(report.id for report in delivery.sessions)])
         await self._wait_briefly_for_writes()
         return receipt
+
+    def _use_full_ids(self, delivery: Delivery) -> None:
+        full_ids: dict[str | None, str] = {}
+        for report in delivery.sessions:
+            full_ids[report.id] = self._full_id(report.id, report.agent)
+            report.id = full_ids[report.id]
+        delivery.checkpoints = [
+            replace(each, session_id=full_ids.get(each.session_id, each.session_id))
+            for each in delivery.checkpoints
+        ]
 
     async def signal(self, signal: Signal, machine: str, person: str) -> None:
         """Take in one signal. Unlike `deliver`, this raises if its session can't be made live."""

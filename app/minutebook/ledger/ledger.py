@@ -11,7 +11,7 @@ from minutebook.config.settings import Settings
 from minutebook.ledger import parsing
 from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
 from minutebook.models import Activity, ActivityResult, NewSession, Session
-from minutebook.store import deliveries, posts, sessions
+from minutebook.store import checkpoints, deliveries, posts, purging, sessions
 from minutebook.store.database import Store
 from minutebook.store.retention import first_kept_minute
 from minutebook.store.rows import SessionRow
@@ -54,25 +54,26 @@ class Ledger:
 
     async def purge(self, *session_ids: str) -> int:
         """Erase all of these sessions or none, and count their minutes."""
-        return await self.store.write(sessions.purge, session_ids, self.clock())
+        return await self.store.write(purging.purge, session_ids, SHORT_IDS, self.clock())
 
     async def post(self, session_id: str, activity: Activity) -> ActivityResult:
         now = self.clock()
-        instants, errors = parsing.event_instants(activity.events)
+        events, errors = parsing.posted_events(activity.events)
         first_kept = first_kept_minute(self.settings.retention_days, now)
-        post = posts.Post(session_id, instants, activity.source, now, first_kept)
+        post = posts.Post(session_id, events, activity.source, now, first_kept)
         counts = await self.store.write_among(posts.record, post)
         return ActivityResult(
             recorded=counts.recorded,
             skipped=counts.already_stored,
-            skipped_invalid=len(activity.events) - len(instants),
+            skipped_invalid=len(activity.events) - len(events),
             skipped_out_of_window=counts.out_of_window,
             skipped_expired=counts.expired,
             errors=errors,
         )
 
     async def checkpoints(self, machine: str) -> list[Checkpoint]:
-        return await self.store.read(deliveries.load_checkpoints, machine)
+        first_kept = first_kept_minute(self.settings.retention_days, self.clock())
+        return await self.store.read(checkpoints.load, machine, first_kept)
 
     async def deliver(self, delivery: Delivery) -> Receipt:
         return await self.store.write(deliveries.deliver, delivery, self.settings, SHORT_IDS, self.clock())

@@ -8,6 +8,7 @@ from minutebook.common.ids import check_session_id
 from minutebook.config.settings import Settings
 from minutebook.errors import InvalidInput, TooLarge
 from minutebook.models import MAX_EVENTS, EventError, NewSession
+from minutebook.store.posts import PostedEvents
 from minutebook.store.rows import SessionRow
 
 _MAX_ERRORS = 5
@@ -44,23 +45,34 @@ def draft_row(new: NewSession, settings: Settings, now: int) -> SessionRow:
     return row
 
 
-def event_instants(events: list[Any]) -> tuple[list[int], list[EventError]]:
-    """The times of the good events, and what is wrong with the first few bad ones."""
+def posted_events(events: list[Any]) -> tuple[PostedEvents, list[EventError]]:
+    """The good events, and what is wrong with the first few bad ones."""
     if len(events) > MAX_EVENTS:
         raise TooLarge(f"A post has at most {MAX_EVENTS:,} events; this one has {len(events):,}.")
-    instants = []
+    good = PostedEvents()
     errors: list[EventError] = []
     for index, event in enumerate(events):
         try:
-            instants.append(_event_instant(event))
+            _add_event(good, event if isinstance(event, dict) else {})
         except ValueError as error:
             if len(errors) < _MAX_ERRORS:
-                errors.append(EventError(index, f"`ts` {error}."))
-    return instants, errors
+                errors.append(EventError(index, str(error)))
+    return good, errors
 
 
-def _event_instant(event: object) -> int:
-    text = event.get("ts") if isinstance(event, dict) else None
+def _add_event(events: PostedEvents, event: dict[str, Any]) -> None:
+    text = event.get("ts")
     if not isinstance(text, str):
-        raise ValueError("is missing, or is not a string")
-    return parse_instant(text)
+        raise ValueError("`ts` is missing, or is not a string.")
+    try:
+        instant = parse_instant(text)
+    except ValueError as error:
+        raise ValueError(f"`ts` {error}.") from None
+    # The first release ignored other fields, so a caller may have a `by` with a meaning of its own.
+    actor = event.get("by")
+    if actor == "person":
+        events.acts.append(instant)
+    elif actor == "machine":
+        events.by_machine.append(instant)
+    else:
+        events.unknown.append(instant)

@@ -6,7 +6,7 @@ import logging
 from msgspec import Struct
 
 from minutebook.common.clock import MINUTE, format_minute, to_datetime
-from minutebook.store import jobs, retention
+from minutebook.store import retention
 from minutebook.store.backup import write_backup
 from minutebook.store.database import Store
 
@@ -36,10 +36,14 @@ async def sweep(
         return result
     if scheduled and expired and 2 * expired > await store.read(retention.count_all):
         await _back_up(store, cutoff, expired)
+    if expired:
+        await store.write(retention.begin_sweep, cutoff, now)
     while expired and (deleted := await store.write(retention.delete_some, cutoff, BATCH)):
         result.deleted += deleted
         await asyncio.sleep(_PAUSE_SECONDS)
-    await store.write(jobs.finished, "sweep", now)
+    while await store.write(retention.delete_some_marks, cutoff, BATCH):
+        await asyncio.sleep(_PAUSE_SECONDS)
+    await store.write(retention.finish_sweep, cutoff, now)
     return result
 
 
@@ -49,7 +53,7 @@ async def _back_up(store: Store, cutoff: int, expired: int) -> None:
     if path is None:
         return
     target = path.with_name(f"{path.name}.before-sweep-{to_datetime(cutoff * MINUTE):%Y-%m-%d}.bak")
-    # One that is there is from a sweep that was cut short, and holds more than the store does now.
+    # An existing backup is from a sweep that was cut short. Keep it, since it has what that sweep deleted.
     if not target.exists():
         await write_backup(store, target)
     log.warning(

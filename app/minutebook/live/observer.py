@@ -4,8 +4,8 @@ How it works
 ------------
 
 Hooks, transcripts and status files all become signals, each with the time at which it happened. They arrive
-in any order. So a session keeps its latest signals sorted by that time, and whenever one comes in, they are
-all played again from the start. The result is a `Picture` that doesn't depend on the order of arrival.
+in any order. So a session keeps its latest signals sorted by that time, and when one comes in late, they are
+all played again. The result is a `Picture`: whether the session runs or waits, whatever the order of arrival.
 
 Playing one signal takes three steps:
 
@@ -26,11 +26,13 @@ from collections.abc import Callable
 from copy import copy
 from enum import Enum, auto
 
+from msgspec.structs import replace
+
 from minutebook.common.clock import MINUTE
 from minutebook.live.bridge import MAX_SESSIONS, Bridge
 from minutebook.live.picture import Phase, Picture, Wait
 from minutebook.live.session import BridgeSession, Origin
-from minutebook.live.showing import Showing, picture_of
+from minutebook.live.showing import Showing
 from minutebook.messages.signals import Signal
 
 # How long a session is remembered after it has gone, so that a late signal doesn't bring it back.
@@ -116,20 +118,25 @@ def _cue(picture: Picture, signal: Signal) -> Cue:
         return Cue.CLOSE
     if picture.has_ended(signal.turn_id):
         return Cue.ECHO
-    running = picture.running
-    names_another_turn = running and running.id and signal.turn_id not in (None, running.id)
     if signal.kind in ("end", "idle"):
-        return Cue.OTHER_END if names_another_turn else Cue.END
+        return Cue.OTHER_END if picture.runs_another_turn(signal.turn_id) else Cue.END
     if signal.subagent:
         return Cue.SUBAGENT_ASKS if signal.kind in ("permission", "question") else Cue.SUBAGENT_TOOL
-    is_nameless_start = signal.kind == "start" and not signal.turn_id
-    if names_another_turn or (is_nameless_start and not (running and running.started_at == signal.at)):
+    if _is_new_prompt(picture, signal):
         return Cue.PROMPT
     if signal.kind != "tool":
         return Cue.WORK
     # An interrupted tool reports after the end of its turn.
-    is_after_its_turn = picture.ended and not running and not signal.turn_id
+    is_after_its_turn = picture.ended and not picture.running and not signal.turn_id
     return Cue.ECHO if is_after_its_turn else Cue.TOOL
+
+
+def _is_new_prompt(picture: Picture, signal: Signal) -> bool:
+    if signal.turn_id:
+        return picture.runs_another_turn(signal.turn_id)
+    # Without ids, two sources report the same start at the same time.
+    is_same_start = picture.running is not None and picture.running.started_at == signal.at
+    return signal.kind == "start" and not is_same_start
 
 
 def _resumes(picture: Picture, signal: Signal) -> bool:
@@ -146,7 +153,7 @@ class _Track:
         self._start = start
         self._since = since
         self._signals: list[Signal] = []
-        self.picture = start
+        self.picture = copy(start)
         self.showing: Showing | None = None
 
     @property
@@ -154,16 +161,25 @@ class _Track:
         return self._signals[-1].at if self._signals else self._since
 
     def add(self, signal: Signal) -> None:
-        if signal.at < self._since or signal in self._signals:
+        if signal.at < self._since:
+            running = self.picture.running
+            if not (signal.kind == "end" and running and running.id and running.id == signal.turn_id):
+                return
+            # An end that names the running turn is never too late.
+            signal = replace(signal, at=self.latest_at)
+        if signal.at <= self.latest_at and signal in self._signals:
             return
         insort(self._signals, signal, key=lambda each: each.at)
+        if self._signals[-1] is signal:
+            _play(self.picture, signal)
+        else:
+            self.picture = copy(self._start)
+            for each in self._signals:
+                _play(self.picture, each)
         if len(self._signals) > _REORDERED:
             oldest = self._signals.pop(0)
             _play(self._start, oldest)
             self._since = oldest.at
-        self.picture = copy(self._start)
-        for each in self._signals:
-            _play(self.picture, each)
 
 
 class Observer:
@@ -217,8 +233,9 @@ class Observer:
         track = self._tracks.setdefault(session_id, _Track(Picture()))
         session = self._bridge.sessions.get(session_id)
         if session and not (track.showing and track.showing.is_intact()):
-            track = self._tracks[session_id] = _Track(picture_of(session), track.latest_at)
-            track.showing = Showing(session)
+            showing = track.showing or Showing(session)
+            track = self._tracks[session_id] = _Track(showing.start_afresh(), track.latest_at)
+            track.showing = showing
             self._gone.pop(session_id, None)
         return track
 
@@ -228,7 +245,7 @@ class Observer:
             return
         self._gone[session.id] = self._bridge.clock()
         if track.showing:
-            closed = picture_of(session)
+            closed = track.showing.start_afresh()
             closed.phase = Phase.CLOSED
             self._tracks[session.id] = _Track(closed, track.latest_at)
 

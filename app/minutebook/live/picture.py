@@ -39,11 +39,17 @@ class Picture:
     # The subagent that waits, and the tools that wait. Others may run beside them.
     waiter: str | None = None
     waiting_tools: frozenset[str] = frozenset()
+    was_opened: bool = False
     closed_at: int = 0
     closed_cleanly: bool = False
 
     def has_ended(self, turn_id: str | None) -> bool:
         return turn_id is not None and any(turn.id == turn_id for turn in self.ended)
+
+    def runs_another_turn(self, turn_id: str | None) -> bool:
+        """A turn without an id may be any."""
+        running_id = self.running.id if self.running else None
+        return None not in (turn_id, running_id) and turn_id != running_id
 
     def is_waiter(self, signal: Signal) -> bool:
         """Whether the tool that ran is one that waited, as far as can be told."""
@@ -56,8 +62,10 @@ class Picture:
         pass
 
     def open(self, _signal: Signal) -> None:
-        # A turn that ended unseen before the opening is history, and a fork may use its id again.
-        self.ended = tuple(turn for turn in self.ended if turn.started_at is not None)
+        if not self.was_opened:
+            # A fork's copied history ends before the fork opens, under an id that its first turn will use.
+            self.ended = tuple(turn for turn in self.ended if turn.started_at is not None)
+        self.was_opened = True
 
     def begin_turn(self, signal: Signal) -> None:
         self._finish("cancelled")
@@ -74,9 +82,14 @@ class Picture:
     def note_end(self, signal: Signal) -> None:
         """An end that finds no turn of its own running."""
         last = self.ended[-1] if self.ended else None
-        if signal.turn_id and last and last.id is None and self.running is None:
+        if signal.turn_id is None:
+            if last is None:
+                # All that this tells is that a turn is over, which makes a nameless tool after it an echo.
+                self._remember(ObservedTurn(None, None, signal.outcome))
+        elif last and last.id is None and last.started_at is not None and self.running is None:
+            # Another source has ended this turn already, without its id.
             self.ended = (*self.ended[:-1], last._replace(id=signal.turn_id))
-        elif signal.turn_id or not last:
+        else:
             self._remember(ObservedTurn(signal.turn_id, None, signal.outcome))
 
     def close(self, signal: Signal) -> None:

@@ -1,22 +1,45 @@
 """Bring a session in the bridge into line with the observer's picture of it."""
 
 import uuid
+from itertools import chain
+from typing import NamedTuple
 
 from minutebook.live.picture import ObservedTurn, Phase, Picture, Wait
 from minutebook.live.session import BridgeSession
 from minutebook.messages.signals import Signal
 
 
+class _StandIn(NamedTuple):
+    """An id that we made up for a nameless turn, and a time within that turn by which to find it again."""
+
+    id: str
+    at: int
+
+
 class Showing:
     def __init__(self, session: BridgeSession) -> None:
         self.session = session
-        # Set while the running turn goes by an id that we made up, to a time within that turn.
-        self._nameless_at: int | None = None
+        self._stand_in: _StandIn | None = None
         self._left_as = self._state()
 
     def is_intact(self) -> bool:
         """Whether the session is as the last update left it."""
         return self._state() == self._left_as
+
+    def start_afresh(self) -> Picture:
+        """A picture of what the bridge knows. It has no times for turns, so they count as begun long ago."""
+        session = self.session
+        ended = tuple(ObservedTurn(turn_id, 0, outcome) for turn_id, outcome in session.finished.items())
+        picture = Picture(ended=ended, was_opened=True)
+        if session.running:
+            picture.phase = Phase.RUNNING
+            picture.running = ObservedTurn(None if self._running_stand_in() else session.running, 0)
+        if session.question:
+            picture.wait = Wait.QUESTION
+        elif session.permission:
+            picture.wait = Wait.PERMISSION
+        self._left_as = self._state()
+        return picture
 
     def update(self, picture: Picture, latest: Signal, now: int) -> None:
         if self.session.running:
@@ -27,59 +50,54 @@ class Showing:
         self.session.wait_for_user(picture.wait is Wait.PERMISSION, picture.wait is Wait.QUESTION)
         self._left_as = self._state()
 
+    def _running_stand_in(self) -> _StandIn | None:
+        return self._stand_in if self._stand_in and self._stand_in.id == self.session.running else None
+
     def _follow_running_turn(self, picture: Picture, now: int) -> None:
         """Give the turn that is shown its real id once that is known, and end it once it has ended."""
         session = self.session
         turn = self._find_running_turn(picture)
-        if self._nameless_at is not None and turn and turn.id and turn.id not in session.finished:
+        if self._running_stand_in() and turn and turn.id and turn.id not in session.finished:
             session.rename_running(turn.id)
-            self._nameless_at = None
         if session.running and (turn is None or turn is not picture.running):
             outcome = turn.outcome if turn else None
             session.finish(session.running, outcome or "cancelled", now)
 
     def _find_running_turn(self, picture: Picture) -> ObservedTurn | None:
-        newest_first = [turn for turn in (picture.running, *reversed(picture.ended)) if turn]
-        for turn in newest_first:
-            if self._nameless_at is None:
-                if turn.id == self.session.running:
-                    return turn
-            elif turn.started_at is not None and turn.started_at <= self._nameless_at:
-                return turn
-        return None
+        newest_first = filter(None, chain([picture.running], reversed(picture.ended)))
+        if stand_in := self._running_stand_in():
+            begun = (
+                turn
+                for turn in newest_first
+                if turn.started_at is not None and turn.started_at <= stand_in.at
+            )
+            return next(begun, None)
+        return next((turn for turn in newest_first if turn.id == self.session.running), None)
 
     def _note_ended_turns(self, picture: Picture, latest: Signal, now: int) -> None:
-        """Turns that were never shown as running. Only one that has ended just now is news."""
+        """Turns that were never shown as running."""
         for turn in picture.ended:
-            if turn.id is None or turn.outcome is None or turn.id in self.session.finished:
+            if turn.id in self.session.finished or turn.id is None or turn.outcome is None:
                 continue
-            is_only_an_end = turn.started_at is None and turn.id == latest.turn_id and latest.kind == "end"
-            if is_only_an_end and turn is picture.ended[-1] and picture.phase is Phase.IDLE:
+            if _has_just_ended_unseen(turn, picture, latest):
                 self.session.finish(turn.id, turn.outcome, now)
             else:
                 self.session.remember(turn.id, turn.outcome)
 
     def _start(self, turn: ObservedTurn, now: int) -> None:
+        turn_id = turn.id
         # A prompt ends only once, so a turn whose id is used up runs under another.
-        if turn.id is None or turn.id in self.session.finished:
-            self._nameless_at = turn.started_at
-            self.session.report(f"turn-{uuid.uuid4()}", "running", now)
-        else:
-            self._nameless_at = None
-            self.session.report(turn.id, "running", now)
+        if turn_id is None or turn_id in self.session.finished:
+            turn_id = f"turn-{uuid.uuid4()}"
+            self._stand_in = _StandIn(turn_id, turn.started_at or 0)
+        self.session.report(turn_id, "running", now)
 
     def _state(self) -> tuple[str | None, int]:
         return self.session.running, self.session.turns_and_waits
 
 
-def picture_of(session: BridgeSession) -> Picture:
-    """What the bridge knows. The turns' own times aren't known, so they count as begun long ago."""
-    picture = Picture(ended=tuple(ObservedTurn(key, 0, outcome) for key, outcome in session.finished.items()))
-    if session.running:
-        picture.phase = Phase.RUNNING
-        picture.running = ObservedTurn(session.running, 0)
-    if session.question:
-        picture.wait = Wait.QUESTION
-    elif session.permission:
-        picture.wait = Wait.PERMISSION
-    return picture
+def _has_just_ended_unseen(turn: ObservedTurn, picture: Picture, latest: Signal) -> bool:
+    """Its start was missed, but its end is still news to subscribers."""
+    is_this_signals = latest.kind == "end" and latest.turn_id == turn.id
+    is_the_newest = picture.phase is Phase.IDLE and turn is picture.ended[-1]
+    return turn.started_at is None and is_this_signals and is_the_newest

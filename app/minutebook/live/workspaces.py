@@ -1,7 +1,7 @@
 """The workspaces that this process knows, each with its catalog version."""
 
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from os.path import expanduser
@@ -73,6 +73,15 @@ class Workspaces:
             workspace.stored_revision = revision
             if not at_start:
                 self.changed(workspace)
+
+    def keep_stored(self, ids: Container[str]) -> None:
+        """Forget the workspaces that the store once had, and that aren't among these."""
+        for workspace in list(self):
+            if workspace.stored_revision is not None and workspace.id not in ids:
+                self.all.revision += 1
+                workspace.stored_revision = None
+                if not workspace.live:
+                    del self._by_id[workspace.id]
 
     def changed(self, workspace: Workspace) -> None:
         workspace.revision += 1

@@ -18,7 +18,7 @@ class Identity(NamedTuple):
 
 class Caller:
     def __init__(self) -> None:
-        # What `sos` last started, under the id that the agent gave then. A new id is a new session.
+        # Maps the id that the agent reported, if any, to the session that `sos` started at that time.
         self._started: dict[str | None, str] = {}
         self._parents = {
             name: agent.parent_session() for name, agent in AGENTS.items() if agent.parent_session

@@ -19,6 +19,7 @@ from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
 from minutebook.mcp.caller import Call, Caller
 from minutebook.models import Session
+from minutebook.sync.projects import Sites
 from minutebook.sync.remote import ServerSink
 from minutebook.sync.result import SyncResult
 from minutebook.sync.syncer import Syncer
@@ -55,10 +56,12 @@ def create_server(settings: Settings) -> MCPServer[Any]:
         async with connected() as client:
             known, agent = caller.identify(call, session_id)
             fields = {"id": known, "agent": agent, "title": title if settings.titles else None}
+            folder = cwd or os.getcwd()
             synced = await backfill(client)
             session = await asyncio.to_thread(
                 client.start_session,
-                cwd or os.getcwd(),
+                folder,
+                project=Sites().of(folder).project,
                 machine=settings.machine,
                 person=settings.person,
                 **fields,
@@ -88,7 +91,10 @@ def create_server(settings: Settings) -> MCPServer[Any]:
     async def history(
         days: int = 7, project: str | None = None, session_id: str | None = None
     ) -> dict[str, Any]:
-        """Work blocks by day and project, newest first; or, with `session_id`, that session's blocks."""
+        """Work by day and project, newest first; or, with `session_id`, that session's blocks.
+
+        Active minutes have work, running ones a silent tool or model, and attended ones a person nearby.
+        """
 
         def fetch(client: Client) -> dict[str, Any]:
             if session_id:

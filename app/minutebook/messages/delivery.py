@@ -1,31 +1,58 @@
-"""What sync hands to a store or a server: ids, metadata and minutes, and no text of a conversation."""
+"""What sync hands to a store or a server: ids, metadata and minutes, and no text of a conversation.
+
+Collectors of every release send these, so a field may be added with a default, and never changed.
+"""
 
 from typing import Annotated, Protocol
 
 from msgspec import Meta, Struct
 
+from minutebook.common.digests import digest
 from minutebook.common.values import Name, PathText, ShortName, SourceType, Text, TitleRank
 from minutebook.messages.signals import Signal
 
+# Rises when a server must understand a new field. A collector won't deliver to a server with a lower one.
+FORMAT = 2
+
 _Size = Annotated[int, Meta(ge=0, le=2**62)]
+_Minute = Annotated[int, Meta(ge=-(2**40), le=2**40)]
+_PURGED_PREFIX = "purged:"
 
 # The first and last instant of work in one minute, and the number of records in it.
 Tick = tuple[int, int, Annotated[int, Meta(ge=1, le=2**62)]]
 
 
-class WorkInContext(Struct):
-    """Minutes that share a context."""
+class WorkInContext(Struct, omit_defaults=True):
+    """Minutes that share a context. `project` is a repository's name, or else the same as `root`."""
 
     project: PathText
     root: PathText
     branch: Text
+    # A schedule started it.
     unattended: bool
     ticks: list[Tick]
+    # It is a headless run.
+    scripted: bool = False
+    is_repository: bool = False
+    # The folder as the agent spelt it, if that went through a symbolic link.
+    alias: PathText | None = None
+    # Minutes that have work here too, and began in another context, whose `ticks` have them.
+    shared: list[_Minute] = []
+    acts: list[_Minute] = []
+    running: list[_Minute] = []
 
 
 class Title(Struct):
     text: Text
     rank: TitleRank
+
+
+class Revision(Struct, omit_defaults=True):
+    """The file was read before, is still whole, and has been read again from its start."""
+
+    # What an earlier reader took from records that are still there, and that no longer count.
+    minutes: list[_Minute] = []
+    titles: list[Text] = []
 
 
 class SessionReport(Struct, omit_defaults=True):
@@ -43,9 +70,14 @@ class SessionReport(Struct, omit_defaults=True):
     source_type: SourceType | None = None
     source_id: Text | None = None
     work: list[WorkInContext] = []
+    # Stands for the file, wherever it is moved. Without one, the kind of its minutes is unknown.
+    file_key: Annotated[int, Meta(ge=1, le=2**62)] | None = None
+    # Where this thread began, if that is in no repository.
+    began_in: PathText | None = None
+    revision: Revision | None = None
 
 
-class Checkpoint(Struct, frozen=True):
+class Checkpoint(Struct, frozen=True, omit_defaults=True):
     """How far one file has been read. `state` is the reader's own."""
 
     path: PathText
@@ -54,10 +86,29 @@ class Checkpoint(Struct, frozen=True):
     offset: _Size
     fingerprint: Text
     state: Annotated[str, Meta(pattern=r"^[^\x00]*$")]
+    # A sink gives 0 for a file that must be read again.
+    reader_version: Annotated[int, Meta(ge=0, le=2**15 - 1)] = 0
+    # The session that the file is about, if it is just one.
+    session_id: Name | None = None
+    first_minute: Annotated[int, Meta(ge=0, le=2**31 - 1)] | None = None
+    # Whether the delivery that brings this checkpoint has the file from its start.
+    is_from_start: bool = False
+
+
+def purged_path(path_digest: str) -> str:
+    """What a checkpoint has for a path once its session is purged, since a path names a folder."""
+    return _PURGED_PREFIX + path_digest
+
+
+def path_digest(path: str) -> str:
+    if path.startswith(_PURGED_PREFIX):
+        return path.removeprefix(_PURGED_PREFIX)
+    return digest(path)
 
 
 class Checkpoints(Struct):
     checkpoints: list[Checkpoint]
+    format: int = 1
 
 
 class Delivery(Struct):
@@ -69,15 +120,20 @@ class Delivery(Struct):
     checkpoints: list[Checkpoint] = []
     signals: list[Signal] = []
     completes_sync: bool = False
+    # The home folder on that machine, in each of its spellings.
+    homes: list[PathText] = []
+    # The paths of checkpoints whose files are long gone.
+    gone: list[PathText] = []
 
 
 class Receipt(Struct):
-    """`recorded` counts new minutes; the others count dropped records."""
+    """`recorded` and `removed` count minutes; the others count dropped records."""
 
     recorded: int = 0
     skipped_expired: int = 0
     skipped_future: int = 0
     skipped_purged: int = 0
+    removed: int = 0
 
 
 class Sink(Protocol):

@@ -31,12 +31,11 @@ def project_block(found: WorkBlock) -> ProjectBlock:
 
 
 def entry(found: ProjectDay) -> Entry:
-    session_ids = {each.session_id for part in found.blocks for each in part.work}
     return Entry(
         work_date=found.date,
         project=found.project,
         person=found.person,
-        total_sessions=len(session_ids),
+        total_sessions=len(found.session_ids),
         blocks=[block(each) for each in found.blocks],
         **found.minutes,
     )

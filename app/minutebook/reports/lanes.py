@@ -8,10 +8,12 @@ from msgspec import Struct
 from minutebook.common.clock import format_minute
 from minutebook.models import Day, Totals
 from minutebook.reports import answers
-from minutebook.timeline.blocks import block_spans, fill
+from minutebook.timeline.attention import Attention
+from minutebook.timeline.blocks import fill
 from minutebook.timeline.days import whole_days
-from minutebook.timeline.spans import Span, intersect, join, length, split
-from minutebook.timeline.work import Query, Work, all_spans, by_project, group
+from minutebook.timeline.measures import PersonTime
+from minutebook.timeline.spans import Span, intersect, join, length, split, subtract
+from minutebook.timeline.work import Query, Work, act_spans, all_spans, by_project, group, worked_spans
 
 # A start and an end.
 Stretch = tuple[str, str]
@@ -38,11 +40,19 @@ class DrawnBlock(Struct):
 
 
 class Lane(Struct):
+    """The four lists of stretches are cut at midnight, and may lie outside the blocks."""
+
     project: str
     person: str
     active_minutes: int
     block_minutes: int
     blocks: list[DrawnBlock]
+    running_minutes: int
+    attended_minutes: int
+    acts: list[Stretch]
+    unattended: list[Stretch]
+    running: list[Stretch]
+    attended: list[Stretch]
 
 
 class Frame(Struct):
@@ -61,18 +71,37 @@ class Timeline(Struct):
 
 def draw(work: Sequence[Work], query: Query) -> Timeline:
     period = query.period
-    lanes = []
-    for (project, person), own in by_project(query.select(work)).items():
-        if spans := intersect(period.days, block_spans(own, query.gap)):
-            blocks = _draw_blocks(spans, own)
-            active = sum(block.active_minutes for block in blocks)
-            lanes.append(Lane(project, person, active, length(spans), blocks))
+    attention = Attention(work, query.attention)
+    lanes = [_lane(own, query, attention) for own in by_project(query.select(work)).values()]
+    lanes = [lane for lane in lanes if lane.blocks or lane.running]
     lanes.sort(key=lambda lane: (-lane.active_minutes, lane.project, lane.person))
     frames = [
         Frame(day, *stretch) for day, stretch in zip(period.dates, _stretches(period.days), strict=True)
     ]
     days = whole_days(work, query)
     return Timeline(frames, lanes, [answers.day(each) for each in days], answers.totals(days))
+
+
+def _lane(work: Sequence[Work], query: Query, attention: Attention) -> Lane:
+    days = query.period.days
+    time = PersonTime(work, query, attention)
+    blocks = intersect(days, time.blocks)
+    running = intersect(days, time.running)
+    attended = intersect(days, time.attended)
+    with_someone = join(worked_spans(each for each in work if not each.unattended))
+    return Lane(
+        project=work[0].project,
+        person=work[0].person,
+        active_minutes=length(intersect(days, time.active)),
+        block_minutes=length(blocks),
+        blocks=_draw_blocks(blocks, work),
+        running_minutes=length(running),
+        attended_minutes=length(attended),
+        acts=_stretches(intersect(days, join(act_spans(work)))),
+        unattended=_stretches(intersect(days, subtract(time.active, with_someone))),
+        running=_stretches(running),
+        attended=_stretches(attended),
+    )
 
 
 def _draw_blocks(spans: Sequence[Span], work: Sequence[Work]) -> list[DrawnBlock]:

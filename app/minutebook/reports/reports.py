@@ -10,17 +10,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from minutebook.common import cursors
-from minutebook.common.clock import Clock
+from minutebook.common.clock import DAY, MINUTE, Clock, local_time
 from minutebook.config.settings import Settings
 from minutebook.errors import InvalidInput
 from minutebook.models import DaysReport, Evidence, HistoryPage, TotalsReport
 from minutebook.reports import answers, lanes
-from minutebook.reports.retention import retention_notice
-from minutebook.store import listing, work
+from minutebook.store import listing, retention, work
 from minutebook.store.database import Store
-from minutebook.timeline.blocks import WorkBlock, whole_blocks
+from minutebook.timeline.blocks import WorkBlock, blocks_reaching_in
 from minutebook.timeline.days import ProjectDay, position, project_days, whole_days
 from minutebook.timeline.period import Period
+from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Query, Work
 
 T = TypeVar("T")
@@ -43,32 +43,51 @@ class Reports:
     settings: Settings
     clock: Clock
 
-    async def compute(self, query: Query, calculation: Callable[[list[Work], Query], T]) -> T:
-        found = await self.store.read(work.between, query.span_to_read)
-        return await asyncio.to_thread(calculation, found, query)
+    async def read(self, span: Span) -> work.FoundWork:
+        return await self.store.read(work.between, span, self.settings.scripted_runs == "attended")
 
-    def retention_notice(self, period: Period) -> str | None:
-        return retention_notice(period, self.settings.retention_days, self.clock())
+    async def compute(self, query: Query, calculation: Callable[[list[Work], Query], T]) -> T:
+        found = await self.read(query.span_to_read)
+        return await asyncio.to_thread(calculation, found.work, query)
+
+    async def retention_notice(self, period: Period) -> str | None:
+        """A warning, if minutes in this period may have been swept."""
+        days = self.settings.retention_days
+        cutoff = (self.clock() - days * DAY) // MINUTE
+        if days and period.span[0] < cutoff:
+            return (
+                f"The range reaches past retention ({days} days): "
+                f"minutes before {local_time(cutoff, period.zone):%Y-%m-%d %H:%M} may be gone."
+            )
+        swept_before = await self.store.read(retention.deleted_before)
+        if swept_before and period.span[0] < swept_before:
+            return (
+                f"Minutes before {local_time(swept_before, period.zone):%Y-%m-%d %H:%M} were swept "
+                "under a shorter retention. Sync brings back only those whose transcripts are still there."
+            )
+        return None
 
     async def totals(self, query: Query) -> TotalsReport:
         days = await self.compute(query, whole_days)
-        return TotalsReport(answers.totals(days), self.retention_notice(query.period))
+        return TotalsReport(answers.totals(days), await self.retention_notice(query.period))
 
     async def days(self, query: Query) -> DaysReport:
         days = await self.compute(query, whole_days)
         return DaysReport(
-            [answers.day(each) for each in days], answers.totals(days), self.retention_notice(query.period)
+            [answers.day(each) for each in days],
+            answers.totals(days),
+            await self.retention_notice(query.period),
         )
 
     async def evidence(self, session_id: str) -> Evidence:
-        found = await self.store.read(work.of_session, session_id)
+        found = await self.store.read(work.of_session, session_id, self.settings.scripted_runs == "attended")
         return answers.evidence(found, self.settings.gap_minutes)
 
     async def timeline(self, query: Query) -> lanes.Timeline:
         if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:
             raise InvalidInput(f"A timeline has at most {_MAX_TIMELINE_DAYS} days.", "invalid_range")
         drawn = await self.compute(query, lanes.draw)
-        drawn.notice = self.retention_notice(query.period)
+        drawn.notice = await self.retention_notice(query.period)
         parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
         rows = await self.store.read(listing.by_id, {part.session_id for part in parts})
         for part in parts:
@@ -82,8 +101,8 @@ class Reports:
         margin = 1440
         while True:
             known = start - margin, end + margin
-            found = await self.store.read(work.between, known)
-            blocks = await asyncio.to_thread(whole_blocks, found, query, known)
+            found = await self.read(known)
+            blocks = await asyncio.to_thread(blocks_reaching_in, found.work, query, known)
             if blocks is not None:
                 return blocks
             margin *= 8
@@ -92,7 +111,7 @@ class Reports:
         from minutebook.reports import calendar  # slow to import
 
         blocks = await self.whole_blocks(query)
-        return await asyncio.to_thread(calendar.write, blocks, self.retention_notice(query.period))
+        return await asyncio.to_thread(calendar.write, blocks, await self.retention_notice(query.period))
 
     async def history(self, query: Query, size: int, cursor: str | None = None) -> HistoryPage:
         # The dates are not in the scope, so that a walk of the last few days survives midnight.
@@ -107,7 +126,7 @@ class Reports:
             last = found[size - 1]
             next_cursor = cursors.encode(_HistoryCursor(scope, last.date, last.project, last.person))
         entries = [answers.entry(each) for each in found[:size]]
-        return HistoryPage(entries, next_cursor, self.retention_notice(query.period))
+        return HistoryPage(entries, next_cursor, await self.retention_notice(query.period))
 
     async def _project_days(
         self, query: Query, wanted: int, after: _HistoryCursor | None

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
+from minutebook.common.tasks import raise_if_cancelled
 from minutebook.errors import MinutebookError
 from minutebook.ledger import sweeping
 from minutebook.server.demo import Demo
@@ -49,6 +50,7 @@ async def _every(seconds: float, name: str, job: Callable[[], Awaitable[None]]) 
         try:
             await job()
         except Exception as error:
+            raise_if_cancelled()
             if repr(error) != last_failure:
                 expected = isinstance(error, MinutebookError)
                 log.error("%s failed, and will be tried again. %s", name, error, exc_info=not expected)
@@ -75,6 +77,9 @@ async def _sync(service: Service, syncer: Syncer) -> None:
         service.metrics.ingested(result)
         if service.syncing:
             service.syncing = False
-            log.info("%s", notices.summary(result) if result.found else notices.where_we_looked())
+            log.info(
+                "%s",
+                notices.summary(result) if result.found else notices.where_we_looked(syncer.search_paths),
+            )
 
     await watch(syncer, synced)

@@ -32,8 +32,8 @@ _TASKS = {
 _AGENTS = ["claude"] * 4 + ["codex"] * 3 + ["gemini", "qwen"]
 _CLIENTS = {
     "Acme": ClientSettings(("acme/*",), "blocks", 15, Decimal(120), "EUR"),
-    "Globex": ClientSettings(("globex/*",), "active", 6, Decimal(150), "USD"),
-    "Initech": ClientSettings(("initech/*",), "blocks", 15, Decimal(95), "EUR"),
+    "Globex": ClientSettings(("globex/*",), "attended", 6, Decimal(150), "USD"),
+    "Initech": ClientSettings(("initech/*",), "active", 15, Decimal(95), "EUR"),
 }
 # What each live session does over and over, and for how many steps.
 _SCRIPTS: list[dict[Kind, int]] = [
@@ -54,6 +54,7 @@ def demo_settings(settings: Settings, database: str) -> Settings:
         person="me",
         titles=True,
         untrusted_workspaces=(),
+        agents={},
     )
 
 
@@ -75,6 +76,8 @@ class Demo:
         for report in past:
             work = report.work[0]
             work.ticks = [tick for tick in work.ticks if tick[0] < (now - 90) * MINUTE]
+            work.acts = [minute for minute in work.acts if minute < now - 90]
+            work.running = [minute for minute in work.running if minute < now - 90]
         for project, agent in zip(_TASKS, ("claude", "qwen", "codex", "gemini", "claude"), strict=True):
             minutes = self._random.randint(15, 80)
             self._live.append(replace(self._session(project, now - minutes, minutes), agent=agent))
@@ -117,16 +120,16 @@ class Demo:
 
     def _session(self, project: str, start: int, length: int) -> SessionReport:
         dice = self._random
-        minutes: list[int] = []
-        turn_start = start
-        while turn_start < start + length:
-            turn_end = turn_start + dice.randint(3, 18)
-            minutes += range(turn_start, min(turn_end, start + length))
-            turn_start = turn_end + dice.choice([1, 2, 3, 5, 8, 16])
         task = dice.choice(_TASKS[project])
         root = f"/demo/{project.partition('/')[2]}"
         branch = "-".join(word for word in task.lower().split() if word not in ("the", "an"))
-        ticks = [(minute * MINUTE, minute * MINUTE, 1) for minute in minutes]
+        work = WorkInContext(project, root, branch, unattended=False, ticks=[])
+        turn_start = start
+        while turn_start < start + length:
+            # Now and then the agent is left to itself for a long while.
+            turn_length = dice.randint(30, 60) if dice.random() < 0.15 else dice.randint(3, 18)
+            self._add_turn(work, turn_start, min(turn_start + turn_length, start + length))
+            turn_start += turn_length + dice.choice([1, 2, 3, 5, 8, 16])
         return SessionReport(
             id=str(uuid.UUID(int=dice.getrandbits(128), version=4)),
             agent=dice.choice(_AGENTS),
@@ -134,5 +137,14 @@ class Demo:
             project=project,
             branch=branch,
             title=Title(task, TitleRank.GENERATED),
-            work=[WorkInContext(project, root, branch, False, ticks)],
+            work=[work],
+            file_key=1,
         )
+
+    def _add_turn(self, work: WorkInContext, start: int, end: int) -> None:
+        build = range(0)
+        if end - start > 11 and self._random.random() < 0.6:
+            build = range(end - self._random.randint(5, 9), end - 1)
+        work.acts.append(start)
+        work.running += build
+        work.ticks += [(each * MINUTE, each * MINUTE, 1) for each in range(start, end) if each not in build]

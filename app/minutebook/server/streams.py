@@ -15,7 +15,7 @@ from minutebook.protocol import Event
 MAX_BACKLOG = 256
 _HEARTBEAT_SECONDS = 15
 _EVENT_ID = re.compile(r"[0-9]{1,18}")
-# Qwen Code's own daemon ends its lines so.
+# Litestar's default is CRLF, but Qwen Code's daemon, whose protocol this is, sends LF.
 _NEWLINE = "\n"
 
 

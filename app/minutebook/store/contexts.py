@@ -1,10 +1,11 @@
 """Contexts: what the minutes that share a project, a branch and a source have in common."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, select
 
-from minutebook.store.sql import chunks, digest
+from minutebook.store.sql import KEYS, by_keys, find_or_add
 from minutebook.store.tables import Witness, contexts
 
 
@@ -17,21 +18,13 @@ class Context(NamedTuple):
     unattended: bool = False
 
 
-_FIND = select(contexts.c.digest, contexts.c.id).where(
-    contexts.c.digest.in_(bindparam("digests", expanding=True))
-)
-_INSERT = insert(contexts).returning(contexts.c.digest, contexts.c.id)
-
-
-def context_ids(connection: Connection, wanted: set[Context]) -> dict[Context, int]:
+def context_ids(connection: Connection, wanted: Iterable[Context]) -> dict[Context, int]:
     """Find these contexts, and store those that are new."""
-    by_digest = {digest(tuple(context)): context for context in sorted(wanted)}
-    ids: dict[Context, int] = {}
-    for digests in chunks(list(by_digest)):
-        for key, context_id in connection.execute(_FIND, {"digests": digests}):
-            ids[by_digest[key]] = context_id
-    new = [{"digest": key, **context._asdict()} for key, context in by_digest.items() if context not in ids]
-    if new:
-        for key, context_id in connection.execute(_INSERT, new):
-            ids[by_digest[key]] = context_id
-    return ids
+    return find_or_add(connection, contexts, wanted)[0]
+
+
+_BY_ID = select(contexts.c.id, *(contexts.c[name] for name in Context._fields)).where(contexts.c.id.in_(KEYS))
+
+
+def load_contexts(connection: Connection, ids: Iterable[int]) -> dict[int, Context]:
+    return {context_id: Context(*fields) for context_id, *fields in by_keys(connection, _BY_ID, ids)}

@@ -10,9 +10,7 @@ from sqlalchemy import Connection, Table, delete, func, insert, select, text
 from minutebook.errors import Conflict
 from minutebook.store import tables
 from minutebook.store.database import Store
-from minutebook.store.sql import is_sqlite
-
-_ROWS_AT_ONCE = 10_000
+from minutebook.store.sql import batches, is_sqlite
 
 
 class Contents(Struct):
@@ -40,8 +38,8 @@ def _fill(connection: Connection, source: Store, name: str) -> Contents:
             raise Conflict(f"The store {name} already has data. It was left as it is.", "not_empty")
     for table in reversed(every_table):
         connection.execute(delete(table))
-    with closing(_batches(source)) as batches:
-        for table, rows in batches:
+    with closing(_batches(source)) as everything:
+        for table, rows in everything:
             connection.execute(insert(table), rows)
     if not is_sqlite(connection):
         for table in every_table:
@@ -61,6 +59,5 @@ def _advance_sequence(connection: Connection, table: Table) -> None:
 def _batches(source: Store) -> Generator[tuple[Table, list[dict[str, Any]]], None, None]:
     with source.location.explained(), source.read_engine.connect() as connection:
         for table in tables.metadata.sorted_tables:
-            found = connection.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE))
-            for rows in found.partitions():
-                yield table, [row._asdict() for row in rows]
+            for rows in batches(connection, table):
+                yield table, rows

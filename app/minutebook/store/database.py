@@ -1,7 +1,9 @@
 """An open store. Queries are plain functions of a connection, run through `read` or `write`."""
 
+import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
@@ -69,21 +71,46 @@ def _each(connection: Connection, changes: list[Callable[[Connection], Any]]) ->
 
 
 @asynccontextmanager
-async def open_store(database: str, patience: float = 15, *, as_source: bool = False) -> AsyncIterator[Store]:
-    """Open a store, creating or migrating it first where needed.
+async def open_store(database: str, patience: float = 15) -> AsyncIterator[Store]:
+    """Open a store, creating it or backing it up and migrating it first where needed."""
+    async with _connected(Location.parse(database), patience) as store:
+        with store.location.explained():
+            store.location.create_file()
+            await greenlet_spawn(schema.prepare, store.location, store.read_engine, patience)
+        yield store
 
-    The source of a copy must exist, and is changed only if its format is older.
-    """
+
+@asynccontextmanager
+async def open_source(database: str, patience: float = 15) -> AsyncIterator[Store]:
+    """Open a store that must exist, and leave it as it is. For an older format, this is a migrated copy."""
     location = Location.parse(database)
+    async with _connected(location, patience) as store:
+        with location.explained():
+            if location.path and not location.path.exists():
+                raise NotFound(f"There is no store at {location}.")
+            location.create_file()
+        revision = await store.read(schema.revision_of, location)
+        if revision is None:
+            raise NotFound(f"There is no store at {location}.")
+        if revision == schema.REVISIONS[-1]:
+            yield store
+            return
+        with tempfile.TemporaryDirectory(prefix="minutebook-") as folder:
+            scratch = Path(folder, "copy.db")
+            await store.read(schema.copy_as_it_is, location, scratch)
+            async with _connected(Location(scratch), patience) as copy:
+                await greenlet_spawn(
+                    schema.prepare, copy.location, copy.read_engine, patience, backs_up=False
+                )
+                yield copy
+
+
+@asynccontextmanager
+async def _connected(location: Location, patience: float) -> AsyncIterator[Store]:
     if location.path:
         sqlite_version.require_recent()
     store = Store(location, patience)
     try:
-        with location.explained():
-            if as_source and location.path and not location.path.exists():
-                raise NotFound(f"There is no store at {location}.")
-            location.create_file()
-            await greenlet_spawn(schema.prepare, location, store.read_engine, patience, as_source)
         yield store
     finally:
         await store.writer.finish()

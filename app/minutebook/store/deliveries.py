@@ -1,102 +1,201 @@
 """Store what sync read. The transcript is the authority: it creates a session or widens its window."""
 
-from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 
-from msgspec.structs import asdict
 from sqlalchemy import Connection, select
 
-from minutebook.common.clock import DAY, MINUTE
+from minutebook.common.clock import MINUTE
 from minutebook.common.ids import ShortIds, check_session_id
-from minutebook.common.values import UNKNOWN
+from minutebook.common.values import UNKNOWN, TitleRank
 from minutebook.config.settings import Settings
-from minutebook.messages.delivery import Checkpoint, Delivery, Receipt, SessionReport, Tick, WorkInContext
-from minutebook.store import jobs, minutes, short_ids
+from minutebook.messages.delivery import Delivery, Receipt, SessionReport, WorkInContext
+from minutebook.store import checkpoints, jobs, purging, short_ids
 from minutebook.store.contexts import Context
+from minutebook.store.folders import Visit, add_homes, add_visits, name_sessions
+from minutebook.store.pieces import Piece, store_pieces
+from minutebook.store.purging import PurgedMinutes
 from minutebook.store.retention import first_kept_minute
+from minutebook.store.revisions import Reviser
 from minutebook.store.rows import Rows, SessionRow
-from minutebook.store.sql import digest, upsert
-from minutebook.store.tables import Shelf, Witness, checkpoints
-
-
-def load_checkpoints(connection: Connection, machine: str) -> list[Checkpoint]:
-    columns = [checkpoints.c[name] for name in Checkpoint.__struct_fields__]
-    found = connection.execute(select(*columns).where(checkpoints.c.machine == machine))
-    return [Checkpoint(*row) for row in found]
+from minutebook.store.sifting import Sieve, SiftedWork
+from minutebook.store.tables import Driver, Shelf, Witness, activity
+from minutebook.timeline.projects import Folder
 
 
 def deliver(
     connection: Connection, delivery: Delivery, settings: Settings, shortening: ShortIds, now: int
 ) -> Receipt:
-    agents = {check_session_id(report.id): report.agent for report in delivery.sessions}
-    rows = Rows(connection, agents)
-    full_ids = short_ids.match(connection, rows, agents, shortening)
-    purged_through = short_ids.purged_through(connection, agents, shortening)
-    first_kept = first_kept_minute(settings.retention_days, now)
-
-    receipt = Receipt()
-    admitted: list[tuple[SessionRow, Context, set[int]]] = []
-    for report in delivery.sessions:
-        session_id = full_ids.get(report.id, report.id)
-        row = rows.get(session_id)
-        for work in report.work:
-            kept, window = _sift(work, purged_through.get(report.id, -1), first_kept, now, receipt)
-            if window:
-                row = row or rows.add(_new_row(session_id, report, delivery, window[0]))
-                _widen(row, *window)
-                admitted.append((row, _context(report, work), kept))
-        if row:
-            _describe(row, report, settings)
-    rows.save()
-
-    batches = [
-        minutes.Batch(row.key, context, kept, rows.stored_through(row)) for row, context, kept in admitted
-    ]
-    counts = minutes.record(connection, batches)
-    for (row, _, _), new in zip(admitted, counts, strict=True):
-        if new:
-            row.undelete()
-    rows.save()
-    receipt.recorded = sum(counts)
-
-    _save_checkpoints(connection, delivery)
-    if delivery.completes_sync:
-        jobs.finished(connection, "sync", now)
-    return receipt
+    return _Deliverer(connection, delivery, settings, shortening, now).run()
 
 
-def _save_checkpoints(connection: Connection, delivery: Delivery) -> None:
-    latest = {digest(each.path): asdict(each) for each in delivery.checkpoints}
-    rows = [{"machine": delivery.machine, "digest": key, **fields} for key, fields in latest.items()]
-    upsert(connection, checkpoints, rows)
+class _Deliverer:
+    def __init__(
+        self, connection: Connection, delivery: Delivery, settings: Settings, shortening: ShortIds, now: int
+    ) -> None:
+        self._connection = connection
+        self._delivery = delivery
+        self._keeps_titles = settings.titles
+        self._now = now
+        self._first_kept = first_kept_minute(settings.retention_days, now)
+        self._receipt = Receipt()
+        agents = {check_session_id(report.id): report.agent for report in delivery.sessions}
+        in_checkpoints = filter(None, map(checkpoints.session_of, delivery.checkpoints))
+        everyone = dict.fromkeys(in_checkpoints, UNKNOWN) | agents
+        self._rows = Rows(connection, everyone)
+        self._full_ids = short_ids.match(connection, self._rows, agents, shortening)
+        self._purged = purging.purged_minutes(connection, everyone, shortening)
 
+    def run(self) -> Receipt:
+        connection, delivery, rows = self._connection, self._delivery, self._rows
+        if delivery.sessions or delivery.checkpoints:
+            add_homes(connection, delivery.machine, delivery.homes)
+        admitted = [(report, self._admit(report)) for report in delivery.sessions]
+        rows.save()
 
-def _sift(
-    work: WorkInContext, purged_through: int, first_kept: int, now: int, receipt: Receipt
-) -> tuple[set[int], tuple[int, int] | None]:
-    """The minutes to store, and the window of the work. Expired work still widens the window."""
-    ticks = sorted(work.ticks)
-    # In order of time, they are: before 1970, purged, expired, kept, and too far ahead.
-    ahead = bisect_left(ticks, (now + DAY + 1,))
-    dated = bisect_left(ticks, (0,), hi=ahead)
-    unpurged = bisect_left(ticks, ((purged_through + 1) * MINUTE,), hi=ahead)
-    unexpired = bisect_left(ticks, (first_kept * MINUTE,), lo=unpurged, hi=ahead)
-    receipt.skipped_expired += _records(ticks[:dated] + ticks[unpurged:unexpired])
-    receipt.skipped_purged += _records(ticks[dated:unpurged])
-    receipt.skipped_future += _records(ticks[ahead:])
-    if unpurged == ahead:
-        return set(), None
-    first, last, _ = ticks[ahead - 1]
-    end_of_minute = (first // MINUTE + 1) * MINUTE - 1
-    window = ticks[unpurged][0], min(max(first, last), end_of_minute)
-    return {tick[0] // MINUTE for tick in ticks[unexpired:ahead]}, window
+        emptied = self._revise(admitted)
+        pieces = [piece for _, own in admitted for piece in own]
+        self._receipt.recorded = store_pieces(connection, rows, pieces)
+        visits = [visit for report, own in admitted for visit in self._visits(report, own)]
+        has_news = add_visits(connection, visits)
+        name_sessions(connection, rows, [piece.row for piece in pieces], has_news)
+        rows.save()
+        for row in emptied:
+            self._erase_if_empty(row)
 
+        checkpoints.save(connection, delivery, self._first_kept, self._is_purged)
+        if delivery.completes_sync:
+            jobs.finished(connection, "sync", self._now)
+        return self._receipt
 
-def _new_row(session_id: str, report: SessionReport, delivery: Delivery, created_at: int) -> SessionRow:
-    cwd = report.cwd or UNKNOWN
-    row = SessionRow.new(session_id, cwd, report.agent, delivery.machine, delivery.person, created_at)
-    row.project = report.project or row.cwd
-    row.branch = report.branch
-    return row
+    def _row(self, session_id: str) -> SessionRow | None:
+        return self._rows.get(self._full_ids.get(session_id, session_id))
+
+    def _is_purged(self, session_id: str) -> bool:
+        return session_id in self._purged and self._row(session_id) is None
+
+    def _admit(self, report: SessionReport) -> list[Piece]:
+        """Create or widen the report's session, and sift its work."""
+        sieve = Sieve(
+            self._purged.get(report.id, PurgedMinutes()), self._first_kept, self._now, self._receipt
+        )
+        sifted = [sieve.ticks(work.ticks) for work in report.work]
+        row = self._row(report.id)
+        for each in filter(None, sifted):
+            row = row or self._rows.add(self._new_row(report, each.first))
+            _widen(row, each.first, each.last)
+        if row is None:
+            return []
+        self._describe(row, report)
+        pieces = [
+            self._piece(row, report, work, each, sieve)
+            for work, each in zip(report.work, sifted, strict=True)
+        ]
+        return [piece for piece in pieces if piece]
+
+    def _piece(
+        self,
+        row: SessionRow,
+        report: SessionReport,
+        work: WorkInContext,
+        sifted: SiftedWork | None,
+        sieve: Sieve,
+    ) -> Piece | None:
+        own = sifted.minutes if sifted else set()
+        shared = sieve.minutes(work.shared)
+        acts = sieve.minutes(work.acts)
+        running = sieve.minutes(work.running)
+        covered = [*shared, *((sifted.first // MINUTE, sifted.last // MINUTE) if sifted else ())]
+        covered = covered or [*acts, *running]
+        if not covered:
+            return None
+        witness = _witness(report)
+        return Piece(
+            row=row,
+            machine=self._delivery.machine,
+            file_key=report.file_key,
+            context=Context(
+                work.project, work.root, work.branch, witness.name.lower(), witness, work.unattended
+            ),
+            driver=_driver(work),
+            # Collectors of the first release don't say, and name only repositories.
+            is_repository=work.is_repository or work.project != work.root,
+            alias=work.alias,
+            span=(min(covered), max(covered) + 1),
+            own=own,
+            worked=own | shared,
+            acts=acts,
+            running=running,
+        )
+
+    def _new_row(self, report: SessionReport, created_at: int) -> SessionRow:
+        session_id = self._full_ids.get(report.id, report.id)
+        cwd = report.cwd or UNKNOWN
+        row = SessionRow.new(
+            session_id, cwd, report.agent, self._delivery.machine, self._delivery.person, created_at
+        )
+        row.project = report.project or row.cwd
+        row.branch = report.branch
+        return row
+
+    def _describe(self, row: SessionRow, report: SessionReport) -> None:
+        if row.agent == UNKNOWN:
+            row.agent = report.agent
+        if report.from_subagent:
+            return
+        # A session that was started by hand has its folder as its project until a transcript knows better.
+        if report.project and row.project == row.cwd:
+            row.project = report.project
+        row.branch = report.branch or row.branch
+        row.lineage = row.lineage or report.lineage
+        row.parent_session_id = row.parent_session_id or report.parent_session_id
+        if row.source_type is None and report.source_type:
+            row.source_type = report.source_type
+            row.source_id = report.source_id
+        if report.revision and row.agent_title in report.revision.titles:
+            row.set_agent_title(None)
+        title = report.title
+        if title and self._keeps_titles and title.rank >= row.agent_title_rank and row.shelf != Shelf.DELETED:
+            row.set_agent_title(title.text, title.rank)
+
+    def _revise(self, admitted: Sequence[tuple[SessionReport, list[Piece]]]) -> list[SessionRow]:
+        """Returns the sessions that have lost minutes and got none."""
+        reviser = Reviser(self._connection, self._delivery.machine)
+        emptied = {}
+        for report, pieces in admitted:
+            row = self._row(report.id)
+            if (
+                report.revision is None
+                or report.file_key is None
+                or row is None
+                or self._rows.stored_through(row) < 0
+            ):
+                continue
+            dismissed = {minute for minute in report.revision.minutes if 0 <= minute < 2**31}
+            removed = reviser.revise(row, report.file_key, _witness(report), dismissed, pieces)
+            self._receipt.removed += removed
+            if removed and not pieces:
+                emptied[row.key] = row
+        return list(emptied.values())
+
+    def _erase_if_empty(self, row: SessionRow) -> None:
+        """A transcript without work makes no session. One that the user has named or filed stays."""
+        is_users_own = (
+            row.title_rank == TitleRank.OWN or row.pinned_at or row.group_id or row.last_activity_at
+        )
+        has_minutes = self._connection.execute(
+            select(activity).where(activity.c.session_id == row.key).limit(1)
+        ).first()
+        if not (is_users_own or has_minutes):
+            purging.erase(self._connection, row)
+            self._rows.discard(row)
+
+    def _visits(self, report: SessionReport, pieces: Sequence[Piece]) -> Iterator[Visit]:
+        for piece in pieces:
+            yield from piece.visits()
+        if pieces and report.began_in:
+            folder = Folder(self._delivery.machine, report.began_in, report.began_in)
+            minute = min(piece.span[0] for piece in pieces)
+            yield Visit(pieces[0].row.key, folder, minute, minute, began=True)
 
 
 def _widen(row: SessionRow, first: int, last: int) -> None:
@@ -109,27 +208,11 @@ def _widen(row: SessionRow, first: int, last: int) -> None:
     row.worked(last)
 
 
-def _context(report: SessionReport, work: WorkInContext) -> Context:
-    witness = Witness.SUBAGENT if report.from_subagent else Witness.TRANSCRIPT
-    return Context(work.project, work.root, work.branch, witness.name.lower(), witness, work.unattended)
+def _witness(report: SessionReport) -> Witness:
+    return Witness.SUBAGENT if report.from_subagent else Witness.TRANSCRIPT
 
 
-def _records(ticks: list[Tick]) -> int:
-    return sum(tick[2] for tick in ticks)
-
-
-def _describe(row: SessionRow, report: SessionReport, settings: Settings) -> None:
-    row.agent = report.agent if row.agent == UNKNOWN else row.agent
-    if report.from_subagent:
-        return
-    # A session that was started by hand has its folder as its project until a transcript knows better.
-    if report.project and row.project == row.cwd:
-        row.project = report.project
-    row.branch = report.branch or row.branch
-    row.lineage = row.lineage or report.lineage
-    row.parent_session_id = row.parent_session_id or report.parent_session_id
-    if row.source_type is None and report.source_type:
-        row.source_type, row.source_id = report.source_type, report.source_id
-    title = report.title
-    if title and settings.titles and title.rank >= row.title_rank and row.shelf != Shelf.DELETED:
-        row.title, row.title_rank = title.text, title.rank
+def _driver(work: WorkInContext) -> Driver:
+    if work.unattended:
+        return Driver.SCHEDULE
+    return Driver.SCRIPT if work.scripted else Driver.PERSON

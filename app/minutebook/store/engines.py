@@ -48,7 +48,13 @@ def _sqlite(location: Location, writes: bool, patience: float, migrates: bool) -
         cursor = connection.cursor()
         # Once an agent deletes a transcript this is the only copy, hence FULL.
         # A migration's batch mode drops and recreates a table, which foreign keys would cascade.
-        writing = ("synchronous=FULL", f"foreign_keys={not migrates}", "cache_size=-16000")
+        # Without secure_delete, what was purged would stay in the file's free pages.
+        writing = (
+            "synchronous=FULL",
+            f"foreign_keys={not migrates}",
+            "secure_delete=ON",
+            "cache_size=-16000",
+        )
         pragmas = writing if writes else ("query_only=ON",)
         for pragma in pragmas:
             cursor.execute(f"PRAGMA {pragma}")

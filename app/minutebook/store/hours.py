@@ -1,5 +1,8 @@
 """An hour's minutes as 60 bits. The lowest bit is the hour's first minute."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
 from minutebook.timeline.spans import Span
 
 
@@ -15,3 +18,16 @@ def hour_spans(hour: int, bits: int) -> list[Span]:
         spans.append((before_hour + first_of_run.bit_length(), before_hour + past_run.bit_length()))
         bits &= carried
     return spans
+
+
+def hour_bits(minutes: Iterable[int]) -> defaultdict[int, int]:
+    """By hour."""
+    bits: defaultdict[int, int] = defaultdict(int)
+    for minute in minutes:
+        bits[minute // 60] |= 1 << minute % 60
+    return bits
+
+
+def hour_minutes(hour: int, bits: int) -> Iterator[int]:
+    for span in hour_spans(hour, bits):
+        yield from range(*span)

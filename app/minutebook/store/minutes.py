@@ -11,7 +11,6 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import Connection, CursorResult, TextClause, text
 
-from minutebook.store.contexts import Context, context_ids
 from minutebook.store.sql import is_sqlite
 from minutebook.store.tables import Witness
 
@@ -20,7 +19,8 @@ class Batch(NamedTuple):
     """Minutes in which a session worked. It has no stored minute after `stored_through`."""
 
     session_key: int
-    context: Context
+    context_id: int
+    witness: Witness
     minutes: set[int]
     stored_through: int
 
@@ -96,15 +96,14 @@ _POSTGRESQL = _Statements(
 
 def record(connection: Connection, batches: Sequence[Batch]) -> list[int]:
     """Store the batches, and count the new minutes of each."""
-    ids = context_ids(connection, {batch.context for batch in batches if batch.minutes})
     won = _settle_overlaps(batches)
     given: _MinutesBySession = {}
     maybe_stored: _MinutesBySession = {}
     for batch, minutes in zip(batches, won, strict=True):
         if minutes:
-            _add(given, batch.session_key, ids[batch.context], minutes)
+            _add(given, batch.session_key, batch.context_id, minutes)
         if old := minutes[: bisect_right(minutes, batch.stored_through)]:
-            _add(maybe_stored, batch.session_key, ids[batch.context], old)
+            _add(maybe_stored, batch.session_key, batch.context_id, old)
 
     statements = _SQLITE if is_sqlite(connection) else _POSTGRESQL
     stored: dict[int, set[int]] = {}
@@ -117,7 +116,7 @@ def record(connection: Connection, batches: Sequence[Batch]) -> list[int]:
     ]
     if any(counts):
         _run(connection, statements.insert_new, given)
-    if stored and any(context.witness > Witness.POST for context in ids):
+    if stored and any(batch.witness > Witness.POST for batch in batches):
         _run(connection, statements.improve_context, maybe_stored)
     return counts
 
@@ -126,7 +125,7 @@ def _settle_overlaps(batches: Sequence[Batch]) -> list[list[int]]:
     """Each batch's own minutes, sorted. A shared one goes to the best witness, and among equals the first."""
     won: list[list[int]] = [[] for _ in batches]
     taken: dict[int, set[int]] = {}
-    for index, batch in sorted(enumerate(batches), key=lambda pair: -pair[1].context.witness):
+    for index, batch in sorted(enumerate(batches), key=lambda pair: -pair[1].witness):
         already = taken.setdefault(batch.session_key, set())
         won[index] = sorted(batch.minutes - already)
         already |= batch.minutes

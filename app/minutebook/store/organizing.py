@@ -85,6 +85,7 @@ def _shelve_one(rows: Rows, targets: Targets, session_id: str, shelf: Shelf) -> 
     row.shelf = shelf
     if shelf is Shelf.DELETED:
         # Its minutes stay, since they may not have been billed yet.
+        row.set_agent_title(None)
         row.rename(None)
         row.pinned_at = row.group_id = row.color = None
     return "moved"

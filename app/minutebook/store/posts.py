@@ -1,23 +1,35 @@
 """Store posted activity. Each event is held against its session's window, and every drop is counted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from minutebook.common.clock import MINUTE
-from minutebook.store import minutes
-from minutebook.store.contexts import Context
-from minutebook.store.rows import Rows
-from minutebook.store.tables import Witness
+from minutebook.store import marks, minutes
+from minutebook.store.contexts import Context, context_ids
+from minutebook.store.rows import Rows, SessionRow
+from minutebook.store.tables import POSTED, Driver, Witness
 
 # An open session's window ends this far ahead, to allow for a caller's clock.
 _CLOCK_SKEW = 5 * MINUTE
 
 
+@dataclass
+class PostedEvents:
+    """The instants of a post's events, by who caused them."""
+
+    acts: list[int] = field(default_factory=list)
+    by_machine: list[int] = field(default_factory=list)
+    unknown: list[int] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.acts) + len(self.by_machine) + len(self.unknown)
+
+
 class Post(NamedTuple):
     session_id: str
-    instants: list[int]
+    events: PostedEvents
     source: str
     now: int
     first_kept_minute: int
@@ -35,10 +47,26 @@ class PostCounts:
 
 def record(connection: Connection, posts: list[Post]) -> list[PostCounts]:
     rows = Rows(connection, (post.session_id for post in posts))
+    contexts = [_context(rows[post.session_id], post) for post in posts]
+    ids = context_ids(connection, contexts)
     counts = [PostCounts() for _ in posts]
-    batches = [_admit(post, rows, count) for post, count in zip(posts, counts, strict=True)]
-    recorded = minutes.record(connection, batches)
-    for post, batch, count, new in zip(posts, batches, counts, recorded, strict=True):
+    batches = []
+    markings = []
+    for post, context, count in zip(posts, contexts, counts, strict=True):
+        row = rows[post.session_id]
+        acts = _admit(post.events.acts, post, row, count)
+        known = acts | _admit(post.events.by_machine, post, row, count)
+        unknown = _admit(post.events.unknown, post, row, count)
+        batches.append(
+            minutes.Batch(row.key, ids[context], Witness.POST, known | unknown, rows.stored_through(row))
+        )
+        markings.append(marks.Marking(row.key, POSTED, ids[context], Driver.PERSON, known, acts))
+        markings.append(marks.Marking(row.key, POSTED, ids[context], Driver.UNKNOWN, unknown))
+
+    marks.add(connection, markings)
+    for post, batch, count, new in zip(
+        posts, batches, counts, minutes.record(connection, batches), strict=True
+    ):
         count.recorded = new
         count.already_stored = len(batch.minutes) - new
         if new:
@@ -47,15 +75,18 @@ def record(connection: Connection, posts: list[Post]) -> list[PostCounts]:
     return counts
 
 
-def _admit(post: Post, rows: Rows, count: PostCounts) -> minutes.Batch:
-    row = rows[post.session_id]
+def _context(row: SessionRow, post: Post) -> Context:
+    return Context(row.project, row.cwd, row.branch or "", post.source, Witness.POST)
+
+
+def _admit(instants: list[int], post: Post, row: SessionRow, count: PostCounts) -> set[int]:
     start = row.created_at
     end = post.now + _CLOCK_SKEW if row.ended_at is None else row.ended_at
-    inside = [instant for instant in post.instants if start <= instant <= end]
-    kept = [instant // MINUTE for instant in inside if instant >= post.first_kept_minute * MINUTE]
-    count.out_of_window = len(post.instants) - len(inside)
-    count.expired = len(inside) - len(kept)
+    inside = [instant for instant in instants if start <= instant <= end]
+    first_kept = post.first_kept_minute * MINUTE
+    kept = [instant // MINUTE for instant in inside if instant >= first_kept]
+    count.out_of_window += len(instants) - len(inside)
+    count.expired += len(inside) - len(kept)
     if inside:
         row.worked(max(inside))
-    context = Context(row.project, row.cwd, row.branch or "", post.source, Witness.POST)
-    return minutes.Batch(row.key, context, set(kept), rows.stored_through(row))
+    return set(kept)

@@ -1,9 +1,11 @@
 """The minutes that are past retention. A `cutoff` is the first minute that is kept."""
 
-from sqlalchemy import Connection, bindparam, delete, func, select, tuple_
+from sqlalchemy import BigInteger, Connection, bindparam, delete, func, literal, select, tuple_, update
 
 from minutebook.common.clock import DAY, MINUTE
-from minutebook.store.tables import activity
+from minutebook.store import checkpoints, jobs
+from minutebook.store.sql import upsert
+from minutebook.store.tables import activity, job_runs, marks
 
 _KEY = (activity.c.session_id, activity.c.minute_bucket)
 _EXPIRED = activity.c.minute_bucket < bindparam("cutoff")
@@ -27,3 +29,29 @@ def count_all(connection: Connection) -> int:
 
 def delete_some(connection: Connection, cutoff: int, most: int) -> int:
     return connection.execute(_DELETE_SOME, {"cutoff": cutoff, "most": most}).rowcount
+
+
+def delete_some_marks(connection: Connection, cutoff: int, most: int) -> int:
+    """Whole hours. `finish_sweep` takes the rest."""
+    key = tuple_(*marks.primary_key)
+    expired = select(*marks.primary_key).where(marks.c.hour < cutoff // 60).limit(most)
+    return connection.execute(delete(marks).where(key.in_(expired))).rowcount
+
+
+def begin_sweep(connection: Connection, cutoff: int, now: int) -> None:
+    """Note what is about to go, first, so that a longer retention brings it back even after a crash."""
+    checkpoints.note_sweep(connection, cutoff)
+    if cutoff > deleted_before(connection):
+        last_run = jobs.last_runs(connection).get("sweep", now)
+        upsert(connection, job_runs, [{"job": "sweep", "finished_at": last_run, "deleted_before": cutoff}])
+
+
+def finish_sweep(connection: Connection, cutoff: int, now: int) -> None:
+    kept_bits = literal(-1 << cutoff % 60, BigInteger)
+    masked = {name: marks.c[name].bitwise_and(kept_bits) for name in ("worked", "acts", "running")}
+    connection.execute(update(marks).where(marks.c.hour == cutoff // 60).values(masked))
+    jobs.finished(connection, "sweep", now)
+
+
+def deleted_before(connection: Connection) -> int:
+    return connection.scalar(select(func.max(job_runs.c.deleted_before))) or 0

@@ -45,6 +45,8 @@ class SessionRow(Struct, gc=False):
     pinned_at: int | None = None
     group_id: str | None = None
     color: str | None = None
+    agent_title: str | None = None
+    agent_title_rank: int = TitleRank.NONE
 
     @classmethod
     def new(cls, id: str, cwd: str, agent: str, machine: str, person: str, created_at: int) -> "SessionRow":
@@ -54,9 +56,19 @@ class SessionRow(Struct, gc=False):
         return row
 
     def rename(self, title: str | None) -> None:
-        """Set the user's own title, or with none, give way to the transcript's again."""
-        self.title = title or None
-        self.title_rank = TitleRank.OWN if title else TitleRank.NONE
+        """Set the user's own title, or with none, show the agent's again."""
+        if title:
+            self.title = title
+            self.title_rank = TitleRank.OWN
+        else:
+            self.title = self.agent_title
+            self.title_rank = self.agent_title_rank
+
+    def set_agent_title(self, title: str | None, rank: int = TitleRank.NONE) -> None:
+        self.agent_title = title
+        self.agent_title_rank = rank
+        if self.title_rank != TitleRank.OWN:
+            self.rename(None)
 
     def worked(self, until: int) -> None:
         self.had_activity = True
@@ -107,6 +119,10 @@ class Rows:
     def stored_through(self, row: SessionRow) -> int:
         """No later minute was stored for it when it was loaded, since all work moves `updated_at`."""
         return self._worked_through.get(row.key, -1)
+
+    def discard(self, row: SessionRow) -> None:
+        """The caller has deleted it."""
+        del self._rows[row.id]
 
     def get(self, session_id: str) -> SessionRow | None:
         return self._rows.get(session_id)

@@ -1,21 +1,21 @@
-"""A session's life: start, heartbeat, update, end and purge."""
+"""A session's life: start, heartbeat, update and end."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from copy import copy
 from typing import NamedTuple
 
 from msgspec import UNSET, UnsetType
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, select
 
 from minutebook.common.clock import MINUTE, format_instant
 from minutebook.common.ids import ShortIds
 from minutebook.common.values import UNKNOWN
 from minutebook.errors import InvalidInput
 from minutebook.store import short_ids
-from minutebook.store.changes import catalog_changed
+from minutebook.store.folders import Visit, add_visits, name_sessions
 from minutebook.store.rows import ACTIVE_MINUTES, Rows, SessionRow
-from minutebook.store.sql import upsert
-from minutebook.store.tables import activity, purges, sessions
+from minutebook.store.tables import sessions
+from minutebook.timeline.projects import Folder
 
 
 class StoredSession(NamedTuple):
@@ -35,12 +35,18 @@ def start(
         _fill_in(known, draft)
     row = known or rows.add(copy(draft))
     rows.save()
+    if row.project == draft.project and row.cwd == draft.cwd:
+        minute = draft.created_at // MINUTE
+        visit = Visit(row.key, Folder(row.machine, row.cwd, row.project), minute, minute, began=True)
+        name_sessions(connection, rows, [row], has_news=add_visits(connection, [visit]))
     return _with_minutes(connection, row), known is None
 
 
 def _fill_in(row: SessionRow, draft: SessionRow) -> None:
     if row.agent == UNKNOWN:
         row.agent = draft.agent
+    if row.project == row.cwd == draft.cwd:
+        row.project = draft.project
     row.branch = draft.branch or row.branch
     row.parent_session_id = row.parent_session_id or draft.parent_session_id
     if row.source_type is None:
@@ -111,24 +117,6 @@ def end_stored(connection: Connection, ends: Mapping[str, int]) -> None:
         if row and row.ended_at is None:
             row.ended_at = max(at, row.updated_at)
     rows.save()
-
-
-def purge(connection: Connection, session_ids: Iterable[str], now: int) -> int:
-    """Erase sessions and their minutes, and count those. Only the ids stay, to hold sync off."""
-    return sum(_purge_one(connection, session_id, now) for session_id in session_ids)
-
-
-def _purge_one(connection: Connection, session_id: str, now: int) -> int:
-    row = Rows(connection, [session_id])[session_id]
-    own = activity.c.session_id == row.key
-    last = connection.scalar(select(func.max(activity.c.minute_bucket)).where(own))
-    earlier = connection.scalar(select(purges.c.through_minute).where(purges.c.session_id == row.id))
-    through = max(last or 0, earlier or 0, now // MINUTE - 1)
-    upsert(connection, purges, [{"session_id": row.id, "through_minute": through}])
-    deleted = connection.execute(delete(activity).where(own)).rowcount
-    connection.execute(delete(sessions).where(sessions.c.key == row.key))
-    catalog_changed(connection, [row.workspace_id])
-    return deleted
 
 
 def _with_minutes(connection: Connection, row: SessionRow) -> StoredSession:

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from minutebook.common.ids import ShortIds
 from minutebook.store.rows import Rows
-from minutebook.store.sql import chunks
-from minutebook.store.tables import purges, sessions
+from minutebook.store.tables import sessions
 
 
 def match(
@@ -39,22 +38,15 @@ def match(
     return {short: full for short, full in full_ids.items() if short in agents and not rows.get(short)}
 
 
-def purged_through(connection: Connection, agents: Mapping[str, str], short_ids: ShortIds) -> dict[str, int]:
-    """The last purged minute of each of these sessions that has one, under its short or its full id."""
-    found: dict[str, int] = {}
-    for ids in chunks(list(agents)):
-        for session_id, through in connection.execute(select(purges).where(purges.c.session_id.in_(ids))):
-            found[session_id] = through
-    for session_id, agent in agents.items():
-        if short_ids.is_short(agent, session_id):
-            other_id = _extends(purges.c.session_id, session_id)
-        elif short := short_ids.shorten(agent, session_id):
-            other_id = purges.c.session_id == short
-        else:
-            continue
-        if through := connection.scalar(select(func.max(purges.c.through_minute)).where(other_id)):
-            found[session_id] = max(through, found.get(session_id, through))
-    return found
+def other_ids(
+    column: ColumnElement[str], agent: str, session_id: str, short_ids: ShortIds
+) -> ColumnElement[bool] | None:
+    """A condition for the ids that the same session may have gone by, if there can be any."""
+    if short_ids.is_short(agent, session_id):
+        return _extends(column, session_id)
+    if short := short_ids.shorten(agent, session_id):
+        return column == short
+    return None
 
 
 def _extends(column: ColumnElement[str], short: str) -> ColumnElement[bool]:

@@ -1,15 +1,18 @@
 """The few statements that SQLite and PostgreSQL spell differently."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-import msgspec
-from sqlalchemy import Connection, Insert, Table
+from sqlalchemy import Connection, Executable, Insert, Table, bindparam, insert, select
 from sqlalchemy.dialects import postgresql, sqlite
 
+from minutebook.common.digests import digest
+
 T = TypeVar("T")
+Value = TypeVar("Value", bound=NamedTuple)
+
+KEYS: Any = bindparam("keys", expanding=True)
 
 
 def is_sqlite(connection: Connection) -> bool:
@@ -17,14 +20,15 @@ def is_sqlite(connection: Connection) -> bool:
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    """A stored row keeps the columns that aren't given."""
     if rows:
-        connection.execute(_upsert(table, is_sqlite(connection)), rows)
+        connection.execute(_upsert(table, tuple(rows[0]), is_sqlite(connection)), rows)
 
 
 @cache
-def _upsert(table: Table, on_sqlite: bool) -> Insert:
+def _upsert(table: Table, columns: tuple[str, ...], on_sqlite: bool) -> Insert:
     statement = dialect_insert(table, on_sqlite)
-    changed = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
+    changed = {name: statement.excluded[name] for name in columns if not table.c[name].primary_key}
     result: Insert = statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed)
     return result
 
@@ -33,12 +37,42 @@ def dialect_insert(table: Table, on_sqlite: bool) -> Any:
     return sqlite.insert(table) if on_sqlite else postgresql.insert(table)
 
 
-def digest(value: object) -> str:
-    """A short key for a value that may be too long for a PostgreSQL index."""
-    return hashlib.blake2b(msgspec.json.encode(value), digest_size=16).hexdigest()
-
-
 def chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
     """Both databases limit a statement to about 32,000 parameters."""
     for start in range(0, len(items), size):
         yield items[start : start + size]
+
+
+def batches(connection: Connection, table: Table) -> Iterator[list[dict[str, Any]]]:
+    """All of a table's rows, without holding them all."""
+    found = connection.execute(select(table).execution_options(yield_per=10_000))
+    for rows in found.partitions():
+        yield [row._asdict() for row in rows]
+
+
+def find_or_add(
+    connection: Connection, table: Table, wanted: Iterable[Value]
+) -> tuple[dict[Value, int], list[Value]]:
+    """The ids of these rows in a table that has an `id` and a `digest`, and the rows that were new."""
+    by_digest = {digest(tuple(each)): each for each in sorted(set(wanted))}
+    ids: dict[Value, int] = {}
+    for digests in chunks(list(by_digest)):
+        for key, row_id in connection.execute(_find_by_digest(table), {"digests": digests}):
+            ids[by_digest[key]] = row_id
+    new = {key: each for key, each in by_digest.items() if each not in ids}
+    if new:
+        rows = [{"digest": key, **each._asdict()} for key, each in new.items()]
+        for key, row_id in connection.execute(insert(table).returning(table.c.digest, table.c.id), rows):
+            ids[by_digest[key]] = row_id
+    return ids, list(new.values())
+
+
+@cache
+def _find_by_digest(table: Table) -> Executable:
+    return select(table.c.digest, table.c.id).where(table.c.digest.in_(bindparam("digests", expanding=True)))
+
+
+def by_keys(connection: Connection, statement: Executable, keys: Iterable[Any]) -> Iterator[Any]:
+    """The rows of a statement that takes a list of any length as `keys`."""
+    for some in chunks(list(keys)):
+        yield from connection.execute(statement, {"keys": some})

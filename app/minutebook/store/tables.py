@@ -51,6 +51,20 @@ class Witness(IntEnum):
     TRANSCRIPT = 2
 
 
+class Driver(IntEnum):
+    """What set some work going."""
+
+    PERSON = 0
+    SCHEDULE = 1
+    # A headless run, which the setting `scripted_runs` judges.
+    SCRIPT = 2
+    # A post that doesn't say.
+    UNKNOWN = 3
+
+
+# The `file_key` of posted minutes.
+POSTED = 0
+
 workspaces = Table(
     "workspaces",
     metadata,
@@ -105,6 +119,9 @@ sessions = Table(
     Column("pinned_at", BigInteger),
     Column("group_id", _Id, ForeignKey("session_groups.id")),
     Column("color", Text),
+    # The transcript's title, which shows again when the user's own is cleared.
+    Column("agent_title", Text),
+    Column("agent_title_rank", SmallInteger, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 
@@ -160,11 +177,70 @@ activity = Table(
     sqlite_with_rowid=False,
 )
 
+# What kind each minute was, as each file or post tells it. A minute without a mark is of unknown kind.
+# The last three columns have a bit for each minute of the hour. Bits are only added, so any source can be
+# replayed in any order.
+marks = Table(
+    "minute_marks",
+    metadata,
+    Column("session_id", Integer, ForeignKey("sessions.key", ondelete="CASCADE"), primary_key=True),
+    Column("hour", Integer, primary_key=True),
+    Column("file_key", BigInteger, primary_key=True),
+    Column("context_id", Integer, ForeignKey("contexts.id"), primary_key=True),
+    Column("driver", SmallInteger, primary_key=True),
+    Column("worked", BigInteger, nullable=False),
+    Column("acts", BigInteger, nullable=False),
+    Column("running", BigInteger, nullable=False),
+    Index("ix_minute_marks_hour", "hour"),
+    sqlite_with_rowid=False,
+)
+
+# Every folder that was ever worked in, with each name that it had. The sweep leaves these alone.
+folders = Table(
+    "folders",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    # Stands for the other columns.
+    Column("digest", _Id, nullable=False, unique=True),
+    Column("machine", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    # A repository's name, the folder that this one is a link to, or the same as `path`.
+    Column("project", Text, nullable=False),
+    Column("is_repository", Boolean, nullable=False),
+    info=_INCIDENTAL,
+)
+
+# When each session was in each folder.
+visits = Table(
+    "folder_visits",
+    metadata,
+    Column("session_id", Integer, ForeignKey("sessions.key", ondelete="CASCADE"), primary_key=True),
+    Column("folder_id", Integer, ForeignKey("folders.id"), primary_key=True),
+    # The session, or one of its subagents, began there.
+    Column("began", Boolean, nullable=False),
+    Column("first_minute", Integer, nullable=False),
+    Column("last_minute", Integer, nullable=False),
+    Index("ix_folder_visits_folder", "folder_id"),
+    sqlite_with_rowid=False,
+)
+
+homes = Table(
+    "homes",
+    metadata,
+    # Stands for the other columns.
+    Column("digest", _Id, primary_key=True),
+    Column("machine", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    info=_INCIDENTAL,
+)
+
 purges = Table(
     "purges",
     metadata,
     Column("session_id", _Id, primary_key=True),
     Column("through_minute", Integer, nullable=False),
+    # The erased minutes that were dated after that, with spaces between them.
+    Column("later_minutes", Text, nullable=False, server_default=""),
 )
 
 checkpoints = Table(
@@ -179,6 +255,11 @@ checkpoints = Table(
     Column("offset", BigInteger, nullable=False),
     Column("fingerprint", Text, nullable=False),
     Column("state", Text, nullable=False),
+    Column("reader_version", SmallInteger, nullable=False, server_default="0"),
+    Column("session_id", _Id),
+    Column("first_minute", Integer),
+    # Retention has taken this file's minutes before this one.
+    Column("expired_before", Integer, nullable=False, server_default="0"),
     info=_INCIDENTAL,
 )
 
@@ -187,5 +268,7 @@ job_runs = Table(
     metadata,
     Column("job", _Id, primary_key=True),
     Column("finished_at", BigInteger, nullable=False),
+    # Of the sweep: the latest cutoff at which it deleted anything.
+    Column("deleted_before", Integer),
     info=_INCIDENTAL,
 )

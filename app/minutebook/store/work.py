@@ -1,27 +1,19 @@
-"""Read the ledger as the timeline's input."""
+"""Read the ledger as the timeline's input. Kinds and projects are judged here, on every reading."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from sqlalchemy import (
-    BigInteger,
-    Connection,
-    Executable,
-    Integer,
-    bindparam,
-    cast,
-    func,
-    literal_column,
-    select,
-    text,
-)
+from sqlalchemy import BigInteger, Connection, Integer, bindparam, cast, func, literal_column, select, text
 
 from minutebook.common.clock import MINUTE
-from minutebook.store.hours import hour_spans
+from minutebook.store.contexts import load_contexts
+from minutebook.store.folders import load_map, whereabouts
+from minutebook.store.kinds import KindSorter
 from minutebook.store.rows import Rows, SessionRow
-from minutebook.store.sql import chunks
-from minutebook.store.tables import FALLS_BACK, activity, contexts, sessions
+from minutebook.store.sql import KEYS, by_keys
+from minutebook.store.tables import FALLS_BACK, Driver, activity, marks, sessions
+from minutebook.timeline.projects import ProjectMap, Whereabouts
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Work
 
@@ -33,57 +25,84 @@ _HOURS = select(
     activity.c.session_id, activity.c.context_id, _HOUR, cast(func.sum(_BIT), BigInteger)
 ).group_by(_HOUR, activity.c.session_id, activity.c.context_id)
 _HOURS_BETWEEN = _HOURS.where(
-    activity.c.minute_bucket >= bindparam("start"), activity.c.minute_bucket < bindparam("end")
+    activity.c.minute_bucket >= bindparam("start") * _SIXTY,
+    activity.c.minute_bucket < bindparam("end") * _SIXTY,
 )
-_FIRST_FROM = select(func.min(activity.c.minute_bucket)).where(activity.c.minute_bucket >= bindparam("start"))
+_MARKS = select(
+    marks.c.session_id,
+    marks.c.context_id,
+    marks.c.hour,
+    marks.c.driver,
+    marks.c.worked,
+    marks.c.acts,
+    marks.c.running,
+).where(marks.c.driver != int(Driver.UNKNOWN))
+_MARKS_BETWEEN = _MARKS.where(marks.c.hour >= bindparam("start"), marks.c.hour < bindparam("end"))
+_FIRST_HOURS = select(
+    select(func.min(activity.c.minute_bucket) // _SIXTY)
+    .where(activity.c.minute_bucket >= bindparam("start") * _SIXTY)
+    .scalar_subquery(),
+    select(func.min(marks.c.hour)).where(marks.c.hour >= bindparam("start")).scalar_subquery(),
+)
 _OWNERS = select(
-    sessions.c.key,
-    sessions.c.id,
-    sessions.c.lineage,
-    sessions.c.agent,
-    sessions.c.machine,
-    sessions.c.person,
-).where(sessions.c.key.in_(bindparam("keys", expanding=True)))
-_CONTEXTS = select(contexts).where(contexts.c.id.in_(bindparam("keys", expanding=True)))
+    sessions.c.key, sessions.c.id, sessions.c.lineage, sessions.c.agent, sessions.c.machine, sessions.c.person
+).where(sessions.c.key.in_(KEYS))
 _FALLBACKS = select(sessions).where(
     text(FALLS_BACK),
     sessions.c.created_at < bindparam("end"),
     func.coalesce(sessions.c.last_activity_at, sessions.c.ended_at) > bindparam("start"),
 )
 
-# Minutes per statement. Between statements, a server answers its other requests.
-_STEP = 7 * 1440
-_LAST_MINUTE = 2**31 - 1
-
-_Spans = dict[tuple[int, int], list[Span]]
+# Hours per statement. Between statements, a server answers its other requests.
+_STEP = 7 * 24
+_LAST_HOUR = (2**31 - 1) // 60
 
 
-def between(connection: Connection, span: Span) -> list[Work]:
-    """Everyone's work in these minutes, with the fallback spans that reach into them."""
-    start, end = (min(max(minute, 0), _LAST_MINUTE) for minute in span)
-    found: _Spans = {}
-    while True:
-        first = connection.scalar(_FIRST_FROM, {"start": start})
-        if first is None or first >= end:
+class FoundWork(NamedTuple):
+    work: list[Work]
+    projects: ProjectMap
+
+
+def between(connection: Connection, span: Span, scripts_are_attended: bool) -> FoundWork:
+    """Everyone's work in the hours that these minutes touch, with the fallback spans that reach into them."""
+    start = min(max(span[0] // 60, 0), _LAST_HOUR)
+    end = min(math.ceil(span[1] / 60), _LAST_HOUR)
+    kinds = KindSorter(scripts_are_attended)
+    while start < end:
+        next_hours = connection.execute(_FIRST_HOURS, {"start": start}).one()
+        first = min((hour for hour in next_hours if hour is not None), default=end)
+        if first >= end:
             break
         start = min(first + _STEP, end)
-        _unfold(connection.execute(_HOURS_BETWEEN, {"start": first, "end": start}), found)
+        hours = {"start": first, "end": start}
+        kinds.add(
+            connection.execute(_MARKS_BETWEEN, hours).all(), connection.execute(_HOURS_BETWEEN, hours).all()
+        )
     fallbacks = connection.execute(_FALLBACKS, {"start": span[0] * MINUTE, "end": span[1] * MINUTE})
-    return [*_label(connection, found), *_fall_back(SessionRow(*values) for values in fallbacks)]
+    return _label(connection, kinds, [SessionRow(*values) for values in fallbacks])
 
 
-def _unfold(hours: Iterable[Sequence[int]], found: _Spans) -> None:
-    for session_key, context_id, hour, bits in hours:
-        found.setdefault((session_key, context_id), []).extend(hour_spans(hour, bits))
+def of_session(connection: Connection, session_id: str, scripts_are_attended: bool) -> list[Work]:
+    row = Rows(connection, [session_id])[session_id]
+    kinds = KindSorter(scripts_are_attended)
+    kinds.add(
+        connection.execute(_MARKS.where(marks.c.session_id == row.key)).all(),
+        connection.execute(_HOURS.where(activity.c.session_id == row.key)).all(),
+    )
+    return _label(connection, kinds, [row]).work
 
 
-def _label(connection: Connection, found: _Spans) -> Iterator[Work]:
-    owners = _by_key(connection, _OWNERS, {session_key for session_key, _ in found})
-    contexts = _by_key(connection, _CONTEXTS, {context_id for _, context_id in found})
-    for (session_key, context_id), spans in found.items():
+def _label(connection: Connection, kinds: KindSorter, may_fall_back: Iterable[SessionRow]) -> FoundWork:
+    projects = load_map(connection)
+    session_keys = kinds.session_keys()
+    owners = {row[0]: row for row in by_keys(connection, _OWNERS, session_keys)}
+    contexts = load_contexts(connection, kinds.context_ids())
+    folders = whereabouts(connection, projects, session_keys)
+    found = []
+    for (session_key, context_id, unattended), minutes in kinds.finish(contexts).items():
         _, session_id, lineage, agent, machine, person = owners[session_key]
         context = contexts[context_id]
-        yield Work(
+        work = Work(
             session_id=session_id,
             lineage=lineage or session_id,
             agent=agent,
@@ -92,24 +111,16 @@ def _label(connection: Connection, found: _Spans) -> Iterator[Work]:
             project=context.project,
             root=context.root,
             branch=context.branch,
-            unattended=context.unattended,
-            spans=spans,
+            unattended=unattended,
+            spans=minutes.worked,
+            acts=minutes.acts,
+            unknown=minutes.unknown,
+            running=minutes.running,
         )
-
-
-def _by_key(connection: Connection, statement: Executable, keys: set[int]) -> dict[int, Any]:
-    found = {}
-    for some in chunks(list(keys)):
-        for row in connection.execute(statement, {"keys": some}):
-            found[row[0]] = row
-    return found
-
-
-def of_session(connection: Connection, session_id: str) -> list[Work]:
-    row = Rows(connection, [session_id])[session_id]
-    found: _Spans = {}
-    _unfold(connection.execute(_HOURS.where(activity.c.session_id == row.key)), found)
-    return [*_label(connection, found), *_fall_back([row])]
+        found += projects.assign(work, folders[session_key])
+    for work in _fall_back(may_fall_back):
+        found += projects.assign(work, Whereabouts())
+    return FoundWork(found, projects)
 
 
 def _fall_back(rows: Iterable[SessionRow]) -> Iterator[Work]:

@@ -1,13 +1,17 @@
 """Turn a file's reading into a report on its session: whose minutes they are, and on which project."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
+from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
-from minutebook.agents.base.tally import Findings
+from minutebook.agents.base.tally import Circumstances, Findings, Marks
+from minutebook.common.digests import digest
 from minutebook.common.ids import is_session_id
 from minutebook.common.values import MAX_PATH, storable, storable_or_none
-from minutebook.messages.delivery import Checkpoint, SessionReport, WorkInContext
-from minutebook.sync.projects import Projects
+from minutebook.messages.delivery import Checkpoint, Revision, SessionReport, WorkInContext
+from minutebook.sync.discovery import Transcript
+from minutebook.sync.projects import Sites
 from minutebook.sync.reading import Reading, stored_thread
 
 _MAX_NESTING = 16
@@ -36,54 +40,118 @@ class Threads:
         return thread
 
 
-def attribute(reading: Reading, threads: Threads, projects: Projects, titles: bool) -> list[SessionReport]:
-    """This takes a title out of the reading's state once there is a session to hold it."""
-    agent = reading.transcript.agent
-    reports = []
-    if titles:
-        named = reading.titles.items()
-        reports += [SessionReport(each, agent, title=title) for each, title in named if is_session_id(each)]
-    for findings in reading.findings:
+class Attribution:
+    """Turns readings into reports, for one sync."""
+
+    def __init__(self, threads: Threads, keeps_titles: bool) -> None:
+        self._threads = threads
+        self._keeps_titles = keeps_titles
+        self._sites = Sites()
+
+    def reports(self, reading: Reading) -> list[SessionReport]:
+        """This takes a title out of the reading's state once there is a session to hold it."""
+        agent = reading.transcript.agent
+        named = reading.titles.items() if self._keeps_titles else ()
+        reports = [SessionReport(each, agent, title=title) for each, title in named if is_session_id(each)]
+        for findings in reading.findings:
+            reports += self._thread_reports(reading, findings)
+        return reports
+
+    def _thread_reports(self, reading: Reading, findings: Findings) -> list[SessionReport]:
         thread = findings.thread
-        threads.add(thread)
-        if not titles:
+        self._threads.add(thread)
+        if not self._keeps_titles:
             thread.title = None
-        if thread.first_work_at is None:
-            continue
-        main = threads.main_thread(thread)
+            findings.dismissed.titles.clear()
+        main = self._threads.main_thread(thread)
         session_id = main.session_id or ""
-        if is_session_id(session_id):
-            reports.append(_report(session_id, agent, findings, main, projects))
-        else:
-            reading.error = f"{storable(session_id, 100)!r} is not a session id"
-        thread.title = None
-    return reports
-
-
-def _report(
-    session_id: str, agent: str, findings: Findings, main: Thread, projects: Projects
-) -> SessionReport:
-    thread = findings.thread
-    first = projects.of(main.first_cwd, recorded=main.recorded_project)
-    began_unattended = main is not thread and main.is_unattended_at(thread.first_work_at or 0)
-    work = []
-    for (cwd, branch, unattended), ticks in findings.work.items():
-        recorded = thread.recorded_project if cwd == thread.first_cwd else None
-        project, root = projects.of(cwd, first, recorded)
-        work.append(
-            WorkInContext(project, root, storable(branch or ""), unattended or began_unattended, ticks)
+        has_work = thread.first_work_at is not None
+        if not is_session_id(session_id):
+            if has_work:
+                reading.error = f"{storable(session_id, 100)!r} is not a session id"
+            return []
+        if reading.state is thread:
+            reading.session_id = session_id
+        report = SessionReport(
+            id=session_id,
+            agent=reading.transcript.agent,
+            from_subagent=thread.subagent,
+            file_key=_file_key(reading.transcript),
+            revision=findings.dismissed if reading.revises else None,
         )
-    return SessionReport(
-        id=session_id,
-        agent=agent,
-        from_subagent=thread.subagent,
-        cwd=storable_or_none(main.first_cwd, MAX_PATH),
-        project=first.name,
-        branch=storable_or_none(thread.branch),
-        title=None if thread.subagent else thread.title,
-        lineage=storable_or_none(thread.lineage),
-        parent_session_id=storable_or_none(thread.parent_session_id),
-        source_type=thread.source_type,
-        source_id=storable_or_none(thread.source_id),
-        work=work,
-    )
+        if not has_work:
+            return [report] if reading.revises and findings.dismissed.minutes else []
+        self._describe(report, thread, main)
+        report.work = [self._work(each, marks, thread, main) for each, marks in findings.work.items()]
+        thread.title = None
+        return [*_former_session(reading, findings, report), report]
+
+    def _describe(self, report: SessionReport, thread: Thread, main: Thread) -> None:
+        report.cwd = storable_or_none(main.first_cwd, MAX_PATH)
+        report.project = self._sites.of(main.first_cwd, main.recorded_project).project
+        report.branch = storable_or_none(thread.branch)
+        report.title = None if thread.subagent else thread.title
+        report.lineage = storable_or_none(thread.lineage)
+        report.parent_session_id = storable_or_none(thread.parent_session_id)
+        report.source_type = thread.source_type
+        report.source_id = storable_or_none(thread.source_id)
+        beginning = self._sites.of(thread.first_cwd, thread.recorded_project)
+        if thread.first_cwd and not beginning.is_repository:
+            report.began_in = beginning.root
+
+    def _work(
+        self, circumstances: Circumstances, marks: Marks, thread: Thread, main: Thread
+    ) -> WorkInContext:
+        cwd = circumstances.cwd or main.first_cwd
+        site = self._sites.of(cwd, thread.recorded_project if cwd == thread.first_cwd else None)
+        # A subagent is what its parent was when it started.
+        is_subagent = main is not thread
+        began_unattended = is_subagent and main.is_unattended_at(thread.first_work_at or 0)
+        began_scripted = is_subagent and main.is_scripted_at(thread.first_work_at or 0)
+        return WorkInContext(
+            project=site.project,
+            root=site.root,
+            branch=storable(circumstances.branch or ""),
+            unattended=circumstances.scheduled or began_unattended,
+            ticks=[(first, last, records) for first, last, records in marks.ticks.values()],
+            scripted=circumstances.scripted or began_scripted,
+            is_repository=site.is_repository,
+            alias=site.alias,
+            shared=list(marks.worked - marks.ticks.keys()),
+            acts=_plausible(marks.acts),
+            running=_plausible(marks.running),
+        )
+
+
+def _plausible(minutes: Iterable[int]) -> list[int]:
+    """A damaged record can put a tool's start anywhere."""
+    return [minute for minute in minutes if 0 <= minute < 2**31]
+
+
+def _file_key(file: Transcript) -> int:
+    """From the file's name, which stays when an agent archives or compresses it."""
+    path = Path(file.name)
+    name = path.name.removesuffix(".zst")
+    if file.role is Role.SUBAGENT:
+        name = f"{path.parent.name}/{name}"
+    return int(digest(name)[:10], 16) + 1
+
+
+def _former_session(reading: Reading, findings: Findings, report: SessionReport) -> list[SessionReport]:
+    """If an earlier reader gave this file to another session, take its minutes away from that one."""
+    earlier = reading.job.checkpoint
+    if not (earlier and reading.revises) or reading.state is not findings.thread:
+        return []
+    former_id = stored_thread(earlier).session_id or ""
+    if former_id == findings.thread.session_id or not is_session_id(former_id):
+        return []
+    minutes = [minute for marks in findings.work.values() for minute in marks.ticks]
+    return [
+        SessionReport(
+            former_id,
+            report.agent,
+            report.from_subagent,
+            file_key=report.file_key,
+            revision=Revision(minutes),
+        )
+    ]

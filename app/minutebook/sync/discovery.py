@@ -13,15 +13,17 @@ from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import Agent, FileKind
 from minutebook.agents.base.reader import Role
 from minutebook.common.values import MAX_PATH, storable
+from minutebook.config.settings import AgentSettings, Settings
+from minutebook.errors import BadSetting
 
 
 class Transcript(NamedTuple):
-    """They sort in the order in which they are read. `kind` is an index into the agent's `kinds`."""
+    """They sort in the order in which they are read. `kind_index` is into the agent's `kinds`."""
 
     role: Role
     path: str
     agent: str
-    kind: int
+    kind_index: int
     size: int
     mtime_ns: int
 
@@ -48,13 +50,51 @@ class SearchPath(NamedTuple):
     is_folder: bool
 
 
-def search_paths() -> list[SearchPath]:
+def search_paths(settings: Settings) -> list[SearchPath]:
+    if unknown := sorted(settings.agents.keys() - AGENTS.keys()):
+        raise BadSetting(f"Unknown agent {unknown[0]!r} in `agents`. The agents are {', '.join(AGENTS)}.")
     found = []
     for agent in AGENTS.values():
-        for root in agent.roots():
+        for root in roots_of(agent, settings):
             found += [SearchPath(agent, root, root / name, is_folder=True) for name in agent.folders]
             found += [SearchPath(agent, root, root / name, is_folder=False) for name in agent.files]
     return found
+
+
+def roots_of(agent: Agent, settings: Settings) -> list[Path]:
+    """Its own, and then those in the settings. One that is reached in two ways is given once."""
+    roots: dict[str, Path] = {}
+    for root in (*agent.roots(), *(_as_root(agent, each) for each in _extra_folders(agent, settings))):
+        roots.setdefault(os.path.realpath(root), root)
+    return list(roots.values())
+
+
+def missing_folders(settings: Settings) -> list[FileProblem]:
+    """The folders in the settings where there is nothing to read."""
+    problems = []
+    for agent in AGENTS.values():
+        names = (*agent.folders, *agent.files)
+        for folder in _extra_folders(agent, settings):
+            if not any(os.path.exists(_as_root(agent, folder) / name) for name in names):
+                cause = f"has no `{names[0]}` in it" if os.path.isdir(folder) else "is not a folder"
+                problems.append(
+                    FileProblem(
+                        storable(str(folder), MAX_PATH),
+                        f"This is in `agents.{agent.name}.folders`, and {cause}",
+                    )
+                )
+    return problems
+
+
+def _extra_folders(agent: Agent, settings: Settings) -> list[Path]:
+    folders = settings.agents.get(agent.name, AgentSettings()).folders
+    return [Path(os.path.expanduser(folder)).absolute() for folder in folders]
+
+
+def _as_root(agent: Agent, folder: Path) -> Path:
+    """People name the folder with the transcripts, such as `projects`, as often as the one above it."""
+    is_inner = folder.name in agent.folders and not os.path.isdir(folder / folder.name)
+    return folder.parent if is_inner else folder
 
 
 def find(

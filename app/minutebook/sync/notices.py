@@ -1,5 +1,7 @@
 """What to tell the user about a sync, beside its counts."""
 
+from collections.abc import Iterable
+
 from minutebook.agents.base.reader import Role
 from minutebook.common.text import counted
 from minutebook.sync import discovery
@@ -7,10 +9,15 @@ from minutebook.sync.result import SyncResult
 
 
 def summary(result: SyncResult) -> str:
-    return (
+    text = (
         f"Read {counted(result.files, 'transcript')} of {result.found:,}: "
         f"{counted(result.recorded, 'new minute')} in {counted(result.sessions, 'session')}."
     )
+    return f"{text} {removals(result)}" if result.removed else text
+
+
+def removals(result: SyncResult) -> str:
+    return f"Removed {counted(result.removed, 'minute')} that an earlier release had counted wrongly."
 
 
 def problems(result: SyncResult) -> list[str]:
@@ -18,7 +25,7 @@ def problems(result: SyncResult) -> list[str]:
     if result.skipped_expired:
         found.append(
             f"Left out {counted(result.skipped_expired, 'record')} past retention. "
-            "To keep them, raise `retention_days` and run `minutebook sync --full`."
+            "To keep them, raise `retention_days`."
         )
     if result.skipped_future:
         found.append(
@@ -28,10 +35,8 @@ def problems(result: SyncResult) -> list[str]:
     return found
 
 
-def where_we_looked() -> str:
-    lines = [
-        f"  {each.agent.label:<12} {each.path}" for each in discovery.search_paths() if _holds_work(each)
-    ]
+def where_we_looked(searched: Iterable[discovery.SearchPath]) -> str:
+    lines = [f"  {each.agent.label:<12} {each.path}" for each in searched if _holds_work(each)]
     return "\n".join(["No transcripts were found. Minutebook looked in:", *lines])
 
 

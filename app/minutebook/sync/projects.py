@@ -1,50 +1,76 @@
-"""Which project a working folder belongs to. Git's files are read directly, and git is never run."""
+"""What this machine's disk says of a working folder. Git's files are read directly, and git is never run.
 
-import re
+This is evidence only. `timeline/projects.py` decides which project a minute belongs to.
+"""
+
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from minutebook.agents.base.remotes import project_name
-from minutebook.common.folders import is_within, normalize_folder
+from minutebook.common.folders import project_folder, with_parents
 from minutebook.common.values import MAX_PATH, UNKNOWN, storable
 
-_WORKTREE = re.compile(r"(?<=.)[/\\](\.claude[/\\]|\.)worktrees[/\\].+", re.DOTALL)
 
+class Site(NamedTuple):
+    """`project` is a repository's name, or else the same as `root`."""
 
-class Project(NamedTuple):
-    name: str
+    project: str
     root: str
+    is_repository: bool = False
+    # The root as the agent spelt it, if that went through a symbolic link.
+    alias: str | None = None
 
 
-class Projects:
+class Sites:
     """Remembers what it found on disk, so use a new one for each sync."""
 
     def __init__(self) -> None:
-        self._repositories: dict[str, Project | None] = {}
+        self._homes = home_folders()
+        self._found: dict[str, Site] = {}
 
-    def of(self, folder: str | None, first: Project | None = None, recorded: str | None = None) -> Project:
-        """`first` is the session's first project, and `recorded` a name that its transcript gives."""
+    def of(self, folder: str | None, recorded: str | None = None) -> Site:
+        """`recorded` is the repository's name as the transcript has it, which beats the disk's."""
         if not folder:
-            return first or Project(UNKNOWN, UNKNOWN)
-        folder = _WORKTREE.sub("", normalize_folder(storable(folder, MAX_PATH)))
-        if folder not in self._repositories:
-            self._repositories[folder] = _repository(Path(folder))
-        if repository := self._repositories[folder]:
-            return repository
-        if first and is_within(folder, first.root):
-            return first
-        return Project(storable(recorded or folder, MAX_PATH), folder)
+            return Site(UNKNOWN, UNKNOWN)
+        folder = project_folder(storable(folder, MAX_PATH))
+        if folder not in self._found:
+            self._found[folder] = self._look_up(folder)
+        site = self._found[folder]
+        if not recorded:
+            return site
+        if site.project != recorded and not os.path.isdir(folder):
+            # The folder is gone, and a repository above it is another one.
+            site = Site(folder, folder)
+        return site._replace(project=storable(recorded, MAX_PATH), is_repository=True)
 
+    def _look_up(self, folder: str) -> Site:
+        if not os.path.isabs(folder):
+            return Site(folder, folder)
+        real = project_folder(storable(os.path.realpath(folder), MAX_PATH))
+        site = self._repository(Path(real)) or Site(real, real)
+        if real == folder:
+            return site
+        # The link may be at the root, above it, or below it.
+        spellings = (each for each in with_parents(folder) if os.path.realpath(each) == site.root)
+        alias = next(spellings, folder)
+        return site._replace(alias=alias) if alias != site.root else site
 
-def _repository(folder: Path) -> Project | None:
-    if not folder.is_absolute():
+    def _repository(self, folder: Path) -> Site | None:
+        for top in (folder, *folder.parents):
+            if top != folder and str(top) in self._homes:
+                break  # people keep their dotfiles in git
+            with suppress(OSError, ValueError):
+                if git := _git_folder(top):
+                    return _site(top, git)
         return None
-    for top in (folder, *folder.parents):
-        with suppress(OSError, ValueError):
-            if git := _git_folder(top):
-                return _project(top, git)
-    return None
+
+
+def home_folders() -> list[str]:
+    """The home folder as it is given, and its real path if that differs."""
+    spellings = (str(Path.home()), os.path.realpath(Path.home()))
+    return sorted({project_folder(storable(each, MAX_PATH)) for each in spellings})
 
 
 def _git_folder(top: Path) -> Path | None:
@@ -54,15 +80,15 @@ def _git_folder(top: Path) -> Path | None:
     return marker if (marker / "HEAD").is_file() else None
 
 
-def _project(top: Path, git: Path) -> Project:
+def _site(top: Path, git: Path) -> Site:
     # A linked worktree has this file. A submodule doesn't, and is a project of its own.
     if (git / "commondir").is_file():
-        git = Path(normalize_folder(str(git / _read(git / "commondir"))))
+        git = Path(os.path.realpath(git / _read(git / "commondir")))
         is_bare = not git.name.startswith(".")
         top = git if is_bare else git.parent
     root = storable(str(top), MAX_PATH)
     name = project_name(_origin(git)) or root
-    return Project(storable(name, MAX_PATH), root)
+    return Site(storable(name, MAX_PATH), root, is_repository=True)
 
 
 def _origin(git: Path) -> str | None:
@@ -71,7 +97,7 @@ def _origin(git: Path) -> str | None:
     try:
         urls = ConfigFile.from_path(git / "config").get_multivar((b"remote", b"origin"), b"url")
         # Git fetches from the first.
-        return next(urls).decode(errors="replace")
+        return next(iter(urls)).decode(errors="replace")
     except (OSError, ValueError, KeyError, StopIteration):
         return None
 

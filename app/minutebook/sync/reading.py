@@ -6,13 +6,13 @@ import os
 import signal
 import threading
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from minutebook.agents import AGENTS
-from minutebook.agents.base.reader import UnreadableFile
+from minutebook.agents.base.reader import Reader, UnreadableFile
 from minutebook.agents.base.state import State, Thread
 from minutebook.agents.base.tally import Findings
 from minutebook.messages.delivery import Checkpoint, Title
@@ -20,42 +20,82 @@ from minutebook.sync.discovery import Transcript
 
 
 class Job(NamedTuple):
+    """`full` asks for the file from its start, whatever its checkpoint says."""
+
     transcript: Transcript
     checkpoint: Checkpoint | None
+    full: bool = False
+
+    @property
+    def reader_type(self) -> type[Reader[Any]]:
+        return AGENTS[self.transcript.agent].kinds[self.transcript.kind_index].reader
+
+    @property
+    def resumes_from(self) -> Checkpoint | None:
+        if self.full or self.checkpoint is None or self.checkpoint.reader_version < self.reader_type.VERSION:
+            return None
+        return self.checkpoint
 
     @property
     def is_unchanged(self) -> bool:
-        if self.checkpoint is None:
+        checkpoint = self.resumes_from
+        if checkpoint is None:
             return False
-        return (self.checkpoint.size, self.checkpoint.mtime_ns) == (
-            self.transcript.size,
-            self.transcript.mtime_ns,
-        )
+        return (checkpoint.size, checkpoint.mtime_ns) == (self.transcript.size, self.transcript.mtime_ns)
 
     @property
     def unread_bytes(self) -> int:
         size = self.transcript.size
-        if self.checkpoint is None or self.checkpoint.offset > size:
+        checkpoint = self.resumes_from
+        if checkpoint is None or checkpoint.offset > size:
             return size
-        return size - self.checkpoint.offset
+        return size - checkpoint.offset
 
 
 class Reading(Struct, kw_only=True):
     """What was new in a file. With an `error`, the checkpoint must not be stored."""
 
-    transcript: Transcript
+    job: Job
     state: State
     offset: int
     fingerprint: str
+    is_from_start: bool
+    # Whether it replaces an earlier reading of the same records.
+    revises: bool
     findings: list[Findings]
     titles: dict[str, Title]
     skipped: dict[str, int]
     error: str | None
+    # Set when the findings are attributed, if they are all one session's.
+    session_id: str | None = None
+
+    @property
+    def transcript(self) -> Transcript:
+        return self.job.transcript
 
     def checkpoint(self) -> Checkpoint:
         file = self.transcript
-        state = msgspec.json.encode(self.state).decode()
-        return Checkpoint(file.name, file.size, file.mtime_ns, self.offset, self.fingerprint, state)
+        return Checkpoint(
+            path=file.name,
+            size=file.size,
+            mtime_ns=file.mtime_ns,
+            offset=self.offset,
+            fingerprint=self.fingerprint,
+            state=msgspec.json.encode(self.state).decode(),
+            reader_version=self.job.reader_type.VERSION,
+            session_id=self.session_id,
+            first_minute=self._first_minute(),
+            is_from_start=self.is_from_start,
+        )
+
+    def _first_minute(self) -> int | None:
+        minutes = [
+            min(marks.worked) for each in self.findings for marks in each.work.values() if marks.worked
+        ]
+        earlier = self.job.checkpoint
+        if earlier and earlier.first_minute is not None and not self.is_from_start:
+            minutes.append(earlier.first_minute)
+        return min(max(min(minutes), 0), 2**31 - 1) if minutes else None
 
 
 def start_worker() -> None:
@@ -78,12 +118,13 @@ def read_batch(jobs: list[Job]) -> list[Reading]:
 
 def read(job: Job) -> Reading | None:
     """None if the file has gone since it was found."""
-    transcript = job.transcript
-    kind = AGENTS[transcript.agent].kinds[transcript.kind]
-    reader = kind.reader(Path(transcript.path), transcript.role)
+    reader = job.reader_type(Path(job.transcript.path), job.transcript.role)
+    revises = False
     problem = None
     try:
-        reader.read(job.checkpoint)
+        reader.read(job.resumes_from)
+        if job.resumes_from is None:
+            revises = reader.still_has(job.checkpoint) if job.checkpoint else job.full
     except FileNotFoundError:
         return None
     except OSError as error:
@@ -92,10 +133,12 @@ def read(job: Job) -> Reading | None:
         problem = str(error)
     reader.finish()
     return Reading(
-        transcript=transcript,
+        job=job,
         state=reader.state,
         offset=reader.offset,
         fingerprint=reader.fingerprint,
+        is_from_start=reader.is_from_start,
+        revises=revises,
         findings=[tally.findings() for tally in reader.tallies],
         titles=reader.titles,
         skipped=dict(reader.skipped),

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from minutebook.client import Client
-from minutebook.errors import MinutebookError
-from minutebook.messages.delivery import Checkpoint, Checkpoints, Delivery, Receipt
+from minutebook.errors import Conflict, MinutebookError
+from minutebook.messages.delivery import FORMAT, Checkpoint, Checkpoints, Delivery, Receipt
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +32,12 @@ class ServerSink:
         found = await self._call(
             self.patience / 4, Checkpoints, "GET", "/sync/checkpoints", query={"machine": machine}
         )
+        if found.format < FORMAT:
+            raise Conflict(
+                f"The server at {self.client.url} runs an older Minutebook, which would lose what this one "
+                "knows of each minute. Nothing was sent. Upgrade the server first.",
+                "server_too_old",
+            )
         return found.checkpoints
 
     async def deliver(self, delivery: Delivery) -> Receipt:

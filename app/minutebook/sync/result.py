@@ -22,6 +22,7 @@ class SyncResult(Struct):
     bad_lines: int = 0
     warnings: list[FileProblem] = []
     errors: list[FileProblem] = []
+    removed: int = 0
 
     def count_reading(self, reading: Reading) -> None:
         file = reading.transcript
@@ -35,6 +36,7 @@ class SyncResult(Struct):
 
     def count_receipt(self, receipt: Receipt) -> None:
         self.recorded += receipt.recorded
+        self.removed += receipt.removed
         self.skipped_expired += receipt.skipped_expired
         self.skipped_future += receipt.skipped_future
         self.skipped_purged += receipt.skipped_purged

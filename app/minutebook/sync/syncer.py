@@ -1,6 +1,7 @@
 """One sync: find what changed, read it, and deliver it."""
 
 import asyncio
+import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -12,13 +13,15 @@ from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
 from minutebook.agents.base.tally import TurnEnd
 from minutebook.common.clock import Clock, system_clock
+from minutebook.common.values import MAX_PATH, storable
 from minutebook.config.settings import Settings
-from minutebook.messages.delivery import Checkpoint, Delivery, Sink
+from minutebook.messages.delivery import Delivery, Sink
 from minutebook.messages.signals import Signal
 from minutebook.sync import discovery, turns, workers
-from minutebook.sync.attribution import Threads, attribute
+from minutebook.sync.attribution import Attribution, Threads
 from minutebook.sync.discovery import FileProblem, Transcript
-from minutebook.sync.projects import Projects
+from minutebook.sync.known_files import KnownFiles
+from minutebook.sync.projects import home_folders
 from minutebook.sync.reading import Job, Reading, stored_thread
 from minutebook.sync.result import SyncResult
 
@@ -45,11 +48,11 @@ class Syncer:
         self._settings = settings
         self._clock = clock
         self._follows = follows
-        self._checkpoints: dict[str, Checkpoint] = {}
+        self._known = KnownFiles()
         self._threads = Threads()
         self._must_rescan = True
         self._undelivered_statuses: list[Signal] = []
-        self.search_paths = discovery.search_paths()
+        self.search_paths = discovery.search_paths(settings)
         self.status_sources: list[StatusSource] = []
         if follows:
             self.status_sources = [agent.status_source() for agent in AGENTS.values() if agent.status_source]
@@ -58,8 +61,9 @@ class Syncer:
         """Whether it reads this transcript. One that isn't named is taken to be in the usual place."""
         if not transcript_path:
             return True
-        roots = {each.root for each in self.search_paths if each.agent.name == agent}
-        return any(Path(transcript_path).is_relative_to(root) for root in roots)
+        roots = {each.path for each in self.search_paths if each.agent.name == agent}
+        path = Path(os.path.realpath(storable(transcript_path, MAX_PATH)))
+        return any(path.is_relative_to(os.path.realpath(root)) for root in roots)
 
     def rescan(self) -> None:
         """Make the next run look at everything."""
@@ -82,20 +86,24 @@ class Syncer:
         self, changed: Collection[str] | None, full: bool, progress: Progress | None
     ) -> SyncResult:
         if changed is None:
+            self.search_paths = discovery.search_paths(self._settings)
             stored = await self._sink.checkpoints(self._settings.machine)
-            self._checkpoints = {each.path: each for each in stored}
+            self._known = KnownFiles(stored)
             self._threads = await asyncio.to_thread(Threads, stored)
         transcripts, problems = await asyncio.to_thread(self._look, changed)
-        jobs = [Job(each, None if full else self._checkpoints.get(each.name)) for each in transcripts]
-        run = _Run(SyncResult(found=_count(transcripts), errors=problems), self._new_delivery())
+        jobs = [self._known.job(each, full) for each in transcripts]
+        result = SyncResult(found=_count(transcripts), errors=problems)
+        run = _Run(result, self._new_delivery(), Attribution(self._threads, self._settings.titles))
         if changed is None:
+            result.warnings += discovery.missing_folders(self._settings)
             run.delivery.signals += self._turns_in_unchanged_files(jobs)
+            run.delivery.gone = self._known.long_gone(jobs, self._clock())
         jobs = [job for job in jobs if not job.is_unchanged]
         await self._read(jobs, run, progress)
         run.delivery.completes_sync = bool(jobs) or changed is None
         if run.delivery.completes_sync or self._undelivered_statuses:
             await self._send(run)
-        return run.result
+        return result
 
     def _look(self, changed: Collection[str] | None) -> tuple[list[Transcript], list[FileProblem]]:
         # Status first, so that the transcripts are at least as new and can tell how a turn ended.
@@ -131,7 +139,7 @@ class Syncer:
 
     def _add_all(self, readings: list[Reading], run: "_Run") -> None:
         for reading in readings:
-            run.delivery.sessions += attribute(reading, self._threads, run.projects, self._settings.titles)
+            run.delivery.sessions += run.attribution.reports(reading)
             for findings in reading.findings:
                 run.delivery.signals += self._turn_signals(
                     reading.transcript, findings.thread, findings.turn_ends
@@ -146,13 +154,13 @@ class Syncer:
         delivery.signals.sort(key=lambda signal: signal.at)
         run.result.count_receipt(await self._sink.deliver(delivery))
         self._undelivered_statuses = []
-        self._checkpoints.update((each.path, each) for each in delivery.checkpoints)
+        self._known.update(delivery.checkpoints)
         run.sessions_with_work.update(report.id for report in delivery.sessions if report.work)
         run.result.sessions = len(run.sessions_with_work)
         run.delivery = self._new_delivery()
 
     def _new_delivery(self) -> Delivery:
-        return Delivery(self._settings.machine, self._settings.person)
+        return Delivery(self._settings.machine, self._settings.person, homes=home_folders())
 
 
 @dataclass
@@ -161,7 +169,7 @@ class _Run:
 
     result: SyncResult
     delivery: Delivery
-    projects: Projects = field(default_factory=Projects)
+    attribution: Attribution
     sessions_with_work: set[str] = field(default_factory=set)
 
 

@@ -2,13 +2,15 @@
 
 import asyncio
 import logging
+import os
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing, suppress
 from pathlib import Path
 
 import watchfiles
 
+from minutebook.common.tasks import raise_if_cancelled
 from minutebook.errors import MinutebookError
 from minutebook.sync import notices
 from minutebook.sync.result import SyncResult
@@ -41,6 +43,7 @@ async def watch(syncer: Syncer, on_sync: Callable[[SyncResult], None]) -> None:
             try:
                 result = await syncer.run(changed)
             except Exception as error:
+                raise_if_cancelled()
                 unexpected = None if isinstance(error, MinutebookError) else error
                 warn_once(f"Sync failed, and will be tried again. {error}", unexpected)
                 retry_at = time.monotonic() + _POLL_SECONDS
@@ -80,8 +83,10 @@ async def _changes(syncer: Syncer) -> AsyncGenerator[set[str] | None, None]:
 
 async def _watch_folders(syncer: Syncer, folders: dict[Path, int]) -> AsyncGenerator[set[str] | None, None]:
     """As `_changes`, until one of the agents' folders comes or goes."""
+    # macOS reports a change by its real path, and checkpoints go by the path that was searched.
+    searched_as = {Path(os.path.realpath(folder)): folder for folder in reversed(folders)}
     events = watchfiles.awatch(
-        *folders,
+        *searched_as,
         watch_filter=None,
         debounce=400,
         step=100,
@@ -97,9 +102,16 @@ async def _watch_folders(syncer: Syncer, folders: dict[Path, int]) -> AsyncGener
                 rescan_at = time.monotonic() + _RESCAN_SECONDS
                 yield None
             else:
-                yield {path for _, path in batch} | _single_files(syncer)
+                yield {_as_searched(Path(path), searched_as) for _, path in batch} | _single_files(syncer)
             if _existing_folders(syncer) != folders:
                 return
+
+
+def _as_searched(path: Path, searched_as: Mapping[Path, Path]) -> str:
+    for real, folder in searched_as.items():
+        if path.is_relative_to(real):
+            return str(folder / path.relative_to(real))
+    return str(path)
 
 
 def _single_files(syncer: Syncer) -> set[str]:

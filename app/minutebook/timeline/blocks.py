@@ -59,7 +59,7 @@ def fill(spans: Sequence[Span], work: Sequence[Work]) -> list[WorkBlock]:
     return blocks
 
 
-def whole_blocks(work: Iterable[Work], query: Query, known: Span) -> list[WorkBlock] | None:
+def blocks_reaching_in(work: Iterable[Work], query: Query, known: Span) -> list[WorkBlock] | None:
     """The blocks that reach into the period, oldest first. None if one may go on past the `known` minutes."""
     period_start, period_end = query.period.span
     known_start, known_end = known

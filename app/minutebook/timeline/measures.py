@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain
 
+from minutebook.timeline.attention import Attention
 from minutebook.timeline.spans import Span, join, overlaps, subtract
-from minutebook.timeline.work import Query, Work, all_spans, by_project, group, worked_spans
+from minutebook.timeline.work import Query, Work, all_spans, by_project, group, running_spans, worked_spans
 
 # A number of minutes for each name in `MEASURES`.
 Minutes = dict[str, int]
@@ -17,8 +18,9 @@ Minutes = dict[str, int]
 class PersonTime:
     """One person's work, on any number of projects."""
 
-    def __init__(self, work: Sequence[Work], query: Query) -> None:
+    def __init__(self, work: Sequence[Work], query: Query, attention: Attention) -> None:
         self._work = work
+        self._attention = attention
         self._gap = query.gap
         self._projects = list(by_project(work).values())
         self._worked_by_project = [join(worked_spans(own)) for own in self._projects]
@@ -35,7 +37,17 @@ class PersonTime:
 
     @property
     def estimated(self) -> list[Span]:
+        if self.blocks is self._blocks_of_real_work:
+            return []
         return subtract(self.blocks, self._blocks_of_real_work)
+
+    @cached_property
+    def running(self) -> list[Span]:
+        return subtract(join(running_spans(self._work)), self.active)
+
+    @property
+    def attended(self) -> list[Span]:
+        return join(span for own in self._projects for span in self._attention.attended(own, self._gap))
 
     @cached_property
     def by_agents(self) -> list[Span]:
@@ -57,6 +69,8 @@ MEASURES: dict[str, Callable[[PersonTime], list[Span]]] = {
     "block_minutes": lambda time: time.blocks,
     "agent_minutes": lambda time: time.by_agents,
     "estimated_minutes": lambda time: time.estimated,
+    "running_minutes": lambda time: time.running,
+    "attended_minutes": lambda time: time.attended,
 }
 
 

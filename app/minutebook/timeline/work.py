@@ -13,7 +13,10 @@ K = TypeVar("K", bound=Hashable)
 
 
 class Work(Struct, kw_only=True, gc=False):
-    """One session's time in one context. If `estimated`, it is a fallback span and no evidence of work."""
+    """One session's time in one context. If `estimated`, it is a fallback span and no evidence of work.
+
+    The spans are in no order. `acts` and `running` may overlap other work, and `unknown` lies within `spans`.
+    """
 
     session_id: str
     lineage: str
@@ -26,6 +29,10 @@ class Work(Struct, kw_only=True, gc=False):
     unattended: bool = False
     estimated: bool = False
     spans: list[Span]
+    acts: list[Span] = []
+    # Minutes of unknown kind, which count as acts.
+    unknown: list[Span] = []
+    running: list[Span] = []
 
 
 class Filter(Struct, frozen=True):
@@ -47,12 +54,14 @@ class Query(Struct, frozen=True):
     period: Period
     gap: int
     filter: Filter = Filter()
+    attention: int = 15
 
     @property
     def span_to_read(self) -> Span:
-        """Wider than the period, since work outside it can bridge a gap inside it."""
+        """Wider than the period, since work outside it can bridge a gap inside it, or be an act nearby."""
         start, end = self.period.span
-        return start - self.gap - 1, end + self.gap + 1
+        margin = max(self.gap, self.attention) + 1
+        return start - margin, end + margin
 
     def select(self, work: Iterable[Work]) -> list[Work]:
         return [each for each in work if self.filter.admits(each)]
@@ -77,3 +86,11 @@ def all_spans(work: Iterable[Work]) -> Iterator[Span]:
 
 def worked_spans(work: Iterable[Work]) -> Iterator[Span]:
     return all_spans(each for each in work if not each.estimated)
+
+
+def running_spans(work: Iterable[Work]) -> list[Span]:
+    return [span for each in work for span in each.running]
+
+
+def act_spans(work: Iterable[Work]) -> list[Span]:
+    return [span for each in work for span in (*each.acts, *each.unknown)]

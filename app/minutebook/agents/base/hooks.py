@@ -16,7 +16,7 @@ Meaning = tuple[Kind, Outcome]
 OPEN: Meaning = "open", "completed"
 START: Meaning = "start", "completed"
 TOOL: Meaning = "tool", "completed"
-WAIT: Meaning = "permission", "completed"
+PERMISSION: Meaning = "permission", "completed"
 ASK: Meaning = "question", "completed"
 DONE: Meaning = "end", "completed"
 FAILED: Meaning = "end", "error"
@@ -90,7 +90,7 @@ class Hooks:
             return None
         if self.has_false_starts and meaning == START and event.prompt_is_empty:
             return TOOL
-        if meaning == WAIT and event.tool_name and event.tool_name == self.question_tool:
+        if meaning == PERMISSION and event.tool_name and event.tool_name == self.question_tool:
             return ASK
         return meaning
 

@@ -64,6 +64,12 @@ class LineReader(Reader[T]):
             self.offset = self.take_lines(file, self.offset)
             self.fingerprint = _fingerprint(file, self.offset)
 
+    def still_has(self, checkpoint: Checkpoint) -> bool:
+        if not checkpoint.fingerprint:
+            return super().still_has(checkpoint)
+        with self.open() as file:
+            return _fingerprint(file, checkpoint.offset) == checkpoint.fingerprint
+
     def take_lines(self, file: Stream, offset: int) -> int:
         """Take in every line from here on, and return the offset after the last whole one."""
         while line := file.readline(_PIECE):
@@ -95,15 +101,19 @@ class LineReader(Reader[T]):
             return self._take_mended(line)
         return True
 
-    def work_at(self, timestamp: str | None) -> None:
-        instant = self.instant(timestamp)
-        if instant is not None:
-            self.tally.work(instant)
-
     def end_turn_at(self, timestamp: str | None, outcome: Outcome) -> None:
         instant = self.instant(timestamp)
         if instant is not None:
             self.tally.end_turn(instant, outcome)
+
+    def interrupt_at(self, timestamp: str | None) -> None:
+        """The person stopped the turn, and the record of that is not work."""
+        instant = self.instant(timestamp)
+        if instant is None:
+            return
+        if not self.state.subagent and self.state.first_work_at is not None:
+            self.tally.act(instant)
+        self.tally.end_turn(instant, "cancelled")
 
     def pass_over(self, record_type: str | None) -> None:
         """A record that is not work. It is counted if its type is new."""

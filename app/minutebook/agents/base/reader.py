@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import msgspec
 
@@ -25,6 +25,8 @@ _OTHER_TYPES = "(other)"
 class Role(IntEnum):
     """What a file is. Files are read in this order, since each kind draws on the one before."""
 
+    # An earlier transcript of a session that has a main one too.
+    SUPERSEDED = -1
     MAIN = 0
     SUBAGENT = 1
     TITLES = 2
@@ -38,6 +40,8 @@ class Reader(ABC, Generic[S]):
     """One is made for each reading of a file, often in a worker process."""
 
     state_type: type[S]
+    # Raise this when the same file would now give another result. Every file is then read again.
+    VERSION: ClassVar[int] = 1
 
     def __init__(self, path: Path, role: Role) -> None:
         self.path = path
@@ -46,6 +50,7 @@ class Reader(ABC, Generic[S]):
         self.state = self.state_type()
         self.offset = 0
         self.fingerprint = ""
+        self.is_from_start = True
         # One for each thread that has something new.
         self.tallies: list[Tally] = []
         # Titles that this file gives to other files' sessions.
@@ -60,6 +65,10 @@ class Reader(ABC, Generic[S]):
     def finish(self) -> None:
         """Called after `read`, even one that failed."""
 
+    def still_has(self, checkpoint: Checkpoint) -> bool:
+        """Whether all that had been read by then is still in the file."""
+        return self.path.stat().st_size >= checkpoint.size
+
     def resume(self, checkpoint: Checkpoint | None) -> None:
         """Go on from a checkpoint, unless its state can't be understood."""
         if checkpoint is None:
@@ -67,6 +76,7 @@ class Reader(ABC, Generic[S]):
         with suppress(msgspec.DecodeError):
             self.state = msgspec.json.decode(checkpoint.state, type=self.state_type)
             self.offset = checkpoint.offset
+            self.is_from_start = False
 
     def instant(self, timestamp: str | None) -> int | None:
         """Read a record's time, or count the record as skipped."""

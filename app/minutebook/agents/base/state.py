@@ -4,6 +4,8 @@ It is stored with the file's checkpoint, so a field may be added but never renam
 of these two for the fields that only it needs.
 """
 
+from bisect import bisect_right
+
 from msgspec import Struct
 
 from minutebook.common.values import TitleRank, storable
@@ -37,6 +39,15 @@ class Thread(State):
     # When the present unattended run began, and the start and end of each earlier one.
     unattended_since: int | None = None
     unattended: list[tuple[int, int]] = []
+    # Set during a headless run. It was also set between the first and second of these instants, and so on.
+    scripted: bool = False
+    scripted_changes: list[int] = []
+    # While a turn is open, the time of its latest record. `Tally` keeps this and the next two.
+    silent_since: int | None = None
+    # Silent minutes of this turn that count as running if an answer follows.
+    unsettled_silence: list[int] = []
+    # A slash command, which is an act if a turn follows.
+    command_at: int | None = None
     # The latest turn. While it is known to be under way, also when it began and when it last showed life.
     turn_id: str | None = None
     turn_span: tuple[int, int] | None = None
@@ -45,6 +56,15 @@ class Thread(State):
         if self.unattended_since is not None and instant >= self.unattended_since:
             return True
         return any(start <= instant < end for start, end in self.unattended)
+
+    def set_scripted(self, scripted: bool, instant: int) -> None:
+        """For an agent whose subagents' own records don't say."""
+        if scripted != self.scripted:
+            self.scripted = scripted
+            self.scripted_changes.append(instant)
+
+    def is_scripted_at(self, instant: int) -> bool:
+        return bisect_right(self.scripted_changes, instant) % 2 == 1
 
     def move_to(self, cwd: str | None, branch: str | None) -> None:
         if cwd:

@@ -1,22 +1,43 @@
-"""The minutes and turn ends that a reader finds in one thread."""
+"""The minutes of one thread. A reader says what kind each record is, and the rules here do the rest.
 
-from collections import deque
+`docs/time.md` defines acts, running minutes and unattended work. All that these rules must remember is in
+the thread's state, so a file gives the same result wherever it is cut.
+"""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from minutebook.agents.base.state import Thread
 from minutebook.common.clock import MINUTE
-from minutebook.messages.delivery import Tick
+from minutebook.common.values import TitleRank, storable
+from minutebook.messages.delivery import Revision
 from minutebook.protocol import Outcome
+
+# In whole minutes. Longer silences were mostly a person who was away.
+MAX_SILENCE = 10
+# How long a tool counts as running, where the agent records when it began.
+MAX_TOOL_RUN = 180
 
 _MAX_TURN_ENDS = 16
 
 
 class Circumstances(NamedTuple):
-    """Where a thread stood when it first worked in a minute."""
-
     cwd: str | None
     branch: str | None
-    unattended: bool
+    scheduled: bool
+    scripted: bool
+
+
+@dataclass
+class Marks:
+    """The minutes that have each kind of record under one set of circumstances."""
+
+    # For each minute whose first work was here: the first instant, the last, and the number of records.
+    ticks: dict[int, list[int]] = field(default_factory=dict)
+    worked: set[int] = field(default_factory=set)
+    acts: set[int] = field(default_factory=set)
+    running: set[int] = field(default_factory=set)
 
 
 class TurnEnd(NamedTuple):
@@ -30,24 +51,32 @@ class Findings(NamedTuple):
     """A finished tally, in a form that a worker process can hand back."""
 
     thread: Thread
-    work: dict[Circumstances, list[Tick]]
+    work: dict[Circumstances, Marks]
     turn_ends: list[TurnEnd]
+    dismissed: Revision
 
 
 class Tally:
     def __init__(self, thread: Thread) -> None:
         self.thread = thread
         self.turn_ends = deque[TurnEnd](maxlen=_MAX_TURN_ENDS)
-        # By minute: the first instant, the last instant and the number of records.
+        self._work: defaultdict[tuple[str | None, str | None, bool, bool], Marks] = defaultdict(Marks)
         self._ticks: dict[int, list[int]] = {}
-        self._circumstances: dict[int, Circumstances] = {}
+        self._dismissed_minutes: set[int] = set()
+        self._dismissed_titles: dict[TitleRank, str] = {}
+
+    # Records that are work
 
     def work(self, instant: int) -> None:
-        """Count a work record, in the thread's present folder and branch."""
+        """Work that is no act, and says nothing of the silence before it."""
         minute = instant // MINUTE
+        marks = self._marks()
+        marks.worked.add(minute)
         tick = self._ticks.get(minute)
         if tick is None:
-            self._begin_minute(minute, instant)
+            self._ticks[minute] = marks.ticks[minute] = [instant, instant, 1]
+            if self.thread.first_work_at is None:
+                self.thread.first_work_at = instant
             return
         tick[2] += 1
         if instant > tick[1]:
@@ -55,22 +84,111 @@ class Tally:
         elif instant < tick[0]:
             tick[0] = instant
 
-    def _begin_minute(self, minute: int, instant: int) -> None:
+    def prompt(self, instant: int, by_person: bool) -> None:
+        """A message that starts a turn."""
+        self.begin_turn(instant)
+        self._work_by(instant, by_person)
+
+    def interject(self, instant: int) -> None:
+        """A prompt that a person types while the turn goes on."""
+        self.thread.unsettled_silence += self._silence_before(instant)
+        self._work_by(instant, by_person=True)
+        self._hear(instant)
+
+    def answer(self, instant: int, began_at: int | None = None) -> None:
+        """The model's answer or a tool's result. `began_at` is when that tool really began."""
         thread = self.thread
-        self._ticks[minute] = [instant, instant, 1]
-        unattended = thread.unattended_since is not None
-        self._circumstances[minute] = Circumstances(thread.cwd, thread.branch, unattended)
-        if thread.first_work_at is None:
-            thread.first_work_at = instant
+        if thread.command_at is not None:
+            self.act(thread.command_at)
+            thread.command_at = None
+        self.work(instant)
+        if began_at is not None:
+            first = began_at // MINUTE
+            self._marks().running.update(range(first, min(instant // MINUTE, first + MAX_TOOL_RUN)))
+        elif silence := [*thread.unsettled_silence, *self._silence_before(instant)]:
+            self._marks().running.update(silence)
+        thread.unsettled_silence = []
+        self._hear(instant)
+
+    def reply(self, instant: int, by_person: bool = True) -> None:
+        """The result of a tool that asked the user, or was refused. The silence before it was a wait."""
+        self.thread.unsettled_silence = []
+        self._work_by(instant, by_person)
+        self._hear(instant)
+
+    # Records that are not work
+
+    def act(self, instant: int) -> None:
+        """The person is there, which ends an unattended run."""
+        thread = self.thread
+        if thread.unattended_since is not None and instant >= thread.unattended_since:
+            thread.unattended.append((thread.unattended_since, instant))
+            thread.unattended_since = None
+        self._marks().acts.add(instant // MINUTE)
+
+    def begin_turn(self, instant: int) -> None:
+        self.thread.silent_since = instant
+        self.thread.unsettled_silence = []
+        self.thread.command_at = None
+
+    def command(self, instant: int) -> None:
+        """A slash command. It is an act if an answer follows, before `drop_command` or another turn."""
+        self.begin_turn(instant)
+        self.thread.command_at = instant
+
+    def drop_command(self) -> None:
+        if self.thread.command_at is not None:
+            self.thread.command_at = None
+            self.thread.silent_since = None
+
+    def schedule(self, instant: int) -> None:
+        """A schedule starts a turn."""
+        self.begin_turn(instant)
+        if self.thread.unattended_since is None:
+            self.thread.unattended_since = instant
 
     def end_turn(self, instant: int, outcome: Outcome) -> None:
         thread = self.thread
         started_at = thread.turn_span[0] if thread.turn_span else None
         self.turn_ends.append(TurnEnd(instant, outcome, thread.turn_id, started_at))
         thread.turn_span = None
+        thread.silent_since = None
+        thread.unsettled_silence = []
+
+    def dismiss(self, instant: int) -> None:
+        """A record that an earlier reader counted as work. Only what is dismissed is ever removed."""
+        self._dismissed_minutes.add(instant // MINUTE)
+
+    def dismiss_title(self, text: str | None, rank: TitleRank) -> None:
+        """A title that an earlier reader took, and that is another session's."""
+        if text:
+            self._dismissed_titles[rank] = storable(text)
 
     def findings(self) -> Findings:
-        work: dict[Circumstances, list[Tick]] = {}
-        for minute, (first, last, records) in self._ticks.items():
-            work.setdefault(self._circumstances[minute], []).append((first, last, records))
-        return Findings(self.thread, work, list(self.turn_ends))
+        work = {Circumstances(*key): marks for key, marks in self._work.items()}
+        minutes = sorted(self._dismissed_minutes - self._ticks.keys())
+        dismissed = Revision(minutes, list(self._dismissed_titles.values()))
+        return Findings(self.thread, work, list(self.turn_ends), dismissed)
+
+    def _marks(self) -> Marks:
+        thread = self.thread
+        return self._work[thread.cwd, thread.branch, thread.unattended_since is not None, thread.scripted]
+
+    def _work_by(self, instant: int, by_person: bool) -> None:
+        if by_person:
+            self.act(instant)
+        self.work(instant)
+
+    def _silence_before(self, instant: int) -> range:
+        """The whole minutes since the turn's latest record, unless there are too many."""
+        since = self.thread.silent_since
+        if since is None:
+            return range(0)
+        minutes = range(since // MINUTE + 1, instant // MINUTE)
+        return minutes if len(minutes) <= MAX_SILENCE else range(0)
+
+    def _hear(self, instant: int) -> None:
+        # Records repeat, and come out of order.
+        since = self.thread.silent_since
+        if since is None or instant > since:
+            self.thread.silent_since = instant

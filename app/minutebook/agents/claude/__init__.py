@@ -10,6 +10,7 @@ from minutebook.agents.claude.status import ClaudeParent, StatusFiles
 from minutebook.agents.claude.transcript import ClaudeReader
 
 _SUBAGENT_FILE = re.compile(r"projects/[^/]+/(agent-[^/]+|[^/]+/subagents/.+)\.jsonl")
+_ORPHANED_FILE = re.compile(r"projects/[^/]+/[^/.][^/]*\.orphaned-[^/]*\.jsonl")
 _MAIN_FILE = re.compile(r"projects/[^/]+/[^/.][^/]*\.jsonl")
 
 AGENT = Agent(
@@ -19,6 +20,7 @@ AGENT = Agent(
     folders=("projects",),
     kinds=(
         FileKind(Role.SUBAGENT, _SUBAGENT_FILE, ClaudeReader),
+        FileKind(Role.SUPERSEDED, _ORPHANED_FILE, ClaudeReader),
         FileKind(Role.MAIN, _MAIN_FILE, ClaudeReader),
     ),
     hooks=hooks.Hooks(
@@ -26,7 +28,7 @@ AGENT = Agent(
         {
             "SessionStart": hooks.OPEN,
             "UserPromptSubmit": hooks.START,
-            "PermissionRequest": hooks.WAIT,
+            "PermissionRequest": hooks.PERMISSION,
             "PostToolUse": hooks.TOOL,
             "PostToolUseFailure": hooks.TOOL,
             "Stop": hooks.DONE,

@@ -8,4 +8,8 @@ NAME = "claude"
 
 
 def roots() -> list[Path]:
-    return [folder_in("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"]
+    if chosen := folder_in("CLAUDE_CONFIG_DIR"):
+        return [chosen]
+    # Some releases of 2025 wrote to the second.
+    config = folder_in("XDG_CONFIG_HOME") or Path.home() / ".config"
+    return [Path.home() / ".claude", config / "claude"]

@@ -63,8 +63,12 @@ class StatusFiles:
     def look(self, now: int) -> list[Signal]:
         before = self._seen
         living = read_all()
-        # A file that is being rewritten still stands for what it last said.
-        self._seen = {pid: file for pid in living if (file := living[pid] or before.get(pid))}
+        self._seen = {}
+        for pid, parsed in living.items():
+            # A file that is being rewritten still stands for what it last said.
+            file = parsed or before.get(pid)
+            if file:
+                self._seen[pid] = file
         return [*self._open_sessions(before, now), *self._closed_sessions(before, living.keys(), now)]
 
     def _open_sessions(self, before: dict[int, StatusFile], now: int) -> Iterator[Signal]:

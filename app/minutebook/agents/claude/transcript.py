@@ -1,66 +1,48 @@
-"""Claude Code's transcripts."""
+"""Claude Code's transcripts. `docs/transcripts.md` lists the rules."""
 
 from contextlib import suppress
 
-import msgspec
-from msgspec import Raw, Struct
-
 from minutebook.agents.base.lines import LineReader, text_of
+from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
-from minutebook.common.clock import parse_instant
+from minutebook.agents.claude.records import (
+    ContentBlock,
+    Details,
+    Message,
+    Record,
+    decode_details,
+    decode_record,
+    first_text,
+    queued_text,
+)
+from minutebook.agents.claude.summaries import SummaryReader
+from minutebook.common.clock import SECOND, parse_instant
 from minutebook.common.values import TitleRank
 from minutebook.protocol import Outcome
 
-_LOCAL_COMMANDS = ("<command-name>", "<local-command-")
-
-
-class _Block(Struct, gc=False):
-    type: str | None = None
-    text: Raw = Raw()
-
-
-class _Message(Struct, gc=False):
-    model: str | None = None
-    stop_reason: str | None = None
-    content: str | list[_Block | str] | None = None
-
-
-class _Record(Struct, rename="camel", gc=False):
-    """What is needed of every line. Each field here costs time on all of them."""
-
-    is_sidechain: bool | None = None
-    prompt_id: str | None = None
-    type: str | None = None
-    message: _Message | None = None
-    timestamp: str | None = None
-    cwd: str | None = None
-    git_branch: str | None = None
-    is_api_error_message: bool | None = None
-    is_meta: bool | None = None
-    is_compact_summary: bool | None = None
-
-
-class _Details(Struct, rename="camel", gc=False):
-    """What is needed of a file's first lines, and of a few types."""
-
-    subtype: str | None = None
-    uuid: str | None = None
-    session_id: str | None = None
-    custom_title: str | None = None
-    ai_title: str | None = None
-    summary: str | None = None
-
-
-_DETAILED = frozenset({"system", "custom-title", "ai-title", "summary"})
-_NO_MESSAGE = _Message()
-_NO_DETAILS = _Details()
-_decode = msgspec.json.Decoder(_Record).decode
-_decode_details = msgspec.json.Decoder(_Details).decode
+_ASKING_TOOLS = frozenset({"AskUserQuestion", "ExitPlanMode"})
+_NOTIFICATIONS = ("<task-notification>", "<teammate-message")
+_SCHEDULED_PROMPT = "<scheduled-task"
+_INTERRUPT = "[Request interrupted by user"
+# How older releases mark a refusal.
+_REFUSAL = "The user doesn't want to"
+# A prompt this soon after a schedule has fired is the schedule's.
+_FIRED_PROMPT_WITHIN = 2 * SECOND
+_MAX_AWAITED_LEAVES = 20
+_NO_MESSAGE = Message()
 
 
 class ClaudeThread(Thread):
     # Set for a subagent that only warms the cache up.
     skipping: bool = False
+    fired_at: int | None = None
+    # The calls of this turn that wait for the user, and when those that were approved began.
+    asking_calls: list[str] = []
+    call_starts: dict[str, int] = {}
+    # The id and the time of the message that ended the last turn. Each of its blocks is a record.
+    last_answer: tuple[str, int] | None = None
+    # The records that would make one of this file's summaries its own.
+    awaited_leaves: list[str] = []
 
 
 class ClaudeReader(LineReader[ClaudeThread]):
@@ -72,105 +54,205 @@ class ClaudeReader(LineReader[ClaudeThread]):
         | {"agent-name", "api-request", "api-request-blob", "api-request-route", "api-request-shape"}
     )
 
+    _must_check_summaries = False
+
+    def begin(self) -> None:
+        super().begin()
+        if not self.state.subagent:
+            self.state.session_id = self.path.stem.partition(".orphaned-")[0]
+        if self.role is Role.SUPERSEDED:
+            self.state.thread_id = self.path.stem
+
     def take(self, line: bytes) -> None:
-        record = _decode(line)
-        message = record.message or _NO_MESSAGE
-        text = _text(message.content) if record.type == "user" else ""
+        record = decode_record(line)
         thread = self.state
-        details = _NO_DETAILS
-        if thread.first_work_at is None or record.type in _DETAILED:
-            details = _decode_details(line)
-            if thread.subagent and not thread.session_id:
-                thread.session_id = details.session_id
+        if thread.first_work_at is None:
+            self._identify(decode_details(line))
+        if thread.awaited_leaves and any(leaf.encode() in line for leaf in thread.awaited_leaves):
+            self._must_check_summaries = True
         if record.cwd != thread.cwd or record.git_branch != thread.branch:
             thread.move_to(record.cwd, record.git_branch)
+        if record.entrypoint:
+            thread.scripted = record.entrypoint == "sdk-cli"
+        if thread.skipping:
+            return
         if record.type == "assistant":
-            self._take_answer(record, message, details)
+            self._take_answer(record, record.message or _NO_MESSAGE)
         elif record.type == "user":
-            self._take_user_message(record, text, details)
+            self._take_user_record(record, record.message or _NO_MESSAGE, line)
         else:
-            self._take_other(record, details)
+            self._take_other(record, line)
 
-    def _take_answer(self, record: _Record, message: _Message, details: _Details) -> None:
+    def _identify(self, details: Details) -> None:
+        thread = self.state
+        if thread.subagent and not thread.session_id:
+            thread.session_id = details.session_id
+        # This ends up as the first work record's.
+        thread.lineage = details.uuid
+
+    def _take_answer(self, record: Record, message: Message) -> None:
+        thread = self.state
+        if message.model == "<synthetic>":
+            if record.is_api_error_message or message.stop_reason == "end_turn":
+                self._end_turn(record, "error" if record.is_api_error_message else "completed")
+            return
+        instant = self.instant(record.timestamp)
+        if instant is None:
+            return
+        if thread.last_answer:
+            message_id, answered_at = thread.last_answer
+            if message_id == text_of(message.id):
+                thread.silent_since = answered_at
+            thread.last_answer = None
+        self.tally.answer(instant)
+        if isinstance(message.content, list):
+            for block in message.content:
+                if isinstance(block, ContentBlock) and block.name in _ASKING_TOOLS:
+                    thread.asking_calls.append(text_of(block.id))
         if record.is_api_error_message:
             self._end_turn(record, "error")
         elif message.stop_reason == "end_turn":
             self._end_turn(record, "completed")
-        if message.model != "<synthetic>":
-            self._work(record, details)
+            thread.last_answer = (text_of(message.id), instant) if message.id else None
 
-    def _take_user_message(self, record: _Record, text: str, details: _Details) -> None:
-        thread = self.state
+    def _take_user_record(self, record: Record, message: Message, line: bytes) -> None:
         if record.prompt_id:
             ends = self.tally.turn_ends
             if ends and record.prompt_id == ends[-1].turn_id:
                 # A fork's copied history carries the id of its first prompt, which hasn't ended.
                 ends.pop()
-            thread.turn_id = record.prompt_id
-        if text.startswith("[Request interrupted by user"):
-            self._end_turn(record, "cancelled")
+            self.state.turn_id = record.prompt_id
+        if record.is_meta or record.is_compact_summary:
+            return
+        if isinstance(message.content, list):
+            for block in message.content:
+                if isinstance(block, ContentBlock) and block.type == "tool_result":
+                    self._take_result(record, block, line)
+                    return
+        self._take_text(record, first_text(message.content), decode_details(line))
+
+    def _take_result(self, record: Record, result: ContentBlock, line: bytes) -> None:
+        thread = self.state
+        instant = self.instant(record.timestamp)
+        if instant is None:
+            return
+        call_id = text_of(result.tool_use_id) if thread.asking_calls or thread.call_starts else ""
+        if denial := record.tool_denial_kind and text_of(record.tool_denial_kind):
+            # A rule can refuse a call too.
+            by_person = denial.startswith("user") or decode_details(line).tool_denial_by_person
+            self.tally.reply(instant, by_person=bool(by_person))
+        elif call_id in thread.asking_calls:
+            thread.asking_calls.remove(call_id)
+            self.tally.reply(instant)
+        elif result.is_error and text_of(result.content).startswith(_REFUSAL):
+            self.tally.reply(instant)
+        else:
+            self.tally.answer(instant, began_at=thread.call_starts.pop(call_id, None))
+
+    def _take_text(self, record: Record, text: str, details: Details) -> None:
+        """A user record that is no tool's result."""
+        thread = self.state
+        in_subagent = thread.subagent or bool(record.is_sidechain)
         if text == "Warmup" and thread.subagent and thread.first_work_at is None:
             thread.skipping = True
-        if not (record.is_meta or record.is_compact_summary or text.startswith(_LOCAL_COMMANDS)):
-            self._work(record, details)
-
-    def _take_other(self, record: _Record, details: _Details) -> None:
-        thread = self.state
-        if record.type == "system" and details.subtype == "scheduled_task_fire":
-            if thread.unattended_since is None:
-                thread.unattended_since = self.instant(record.timestamp)
-        elif record.type == "custom-title":
-            thread.offer_title(details.custom_title, TitleRank.NAMED_IN_AGENT)
-        elif record.type == "ai-title":
-            thread.offer_title(details.ai_title, TitleRank.GENERATED)
-        elif record.type == "summary":
-            thread.offer_title(details.summary, TitleRank.SUMMARY)
-        else:
-            self.pass_over(record.type)
-
-    def _end_turn(self, record: _Record, outcome: Outcome) -> None:
-        if record.is_sidechain:
             return
-        # A record without a time is counted as skipped once, as work.
-        with suppress(ValueError):
-            self.tally.end_turn(parse_instant(record.timestamp or ""), outcome)
-
-    def _work(self, record: _Record, details: _Details) -> None:
-        thread = self.state
-        if thread.skipping:
+        if text.startswith("<local-command-"):
+            self.tally.drop_command()
             return
         instant = self.instant(record.timestamp)
         if instant is None:
             return
-        if (
-            thread.unattended_since is not None
-            and record.type == "user"
-            and not _is_tool_result(record.message)
-        ):
-            thread.unattended.append((thread.unattended_since, instant))
-            thread.unattended_since = None
-        if thread.first_work_at is None:
-            thread.lineage = details.uuid
-        self.tally.work(instant)
+        by_person = not in_subagent and details.is_from_person() and not self._is_automatic(text, instant)
+        if text.startswith("<command-name>"):
+            if by_person:
+                self.tally.command(instant)
+        elif text.startswith(_INTERRUPT):
+            self.tally.reply(instant, by_person=not in_subagent)
+            self._end_turn(record, "cancelled")
+        elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
+            self.tally.answer(instant)
+        else:
+            if text.startswith(_SCHEDULED_PROMPT):
+                self.tally.schedule(instant)
+            self.tally.prompt(instant, by_person)
+            if not record.is_sidechain:
+                thread.asking_calls = []
+                thread.call_starts = {}
+
+    def _is_automatic(self, text: str, instant: int) -> bool:
+        fired_at = self.state.fired_at
+        has_just_fired = fired_at is not None and 0 <= instant - fired_at <= _FIRED_PROMPT_WITHIN
+        return has_just_fired or text.startswith((*_NOTIFICATIONS, _SCHEDULED_PROMPT))
+
+    def _take_other(self, record: Record, line: bytes) -> None:
+        if record.type == "system":
+            self._take_system_record(record, decode_details(line))
+        elif record.type == "queue-operation":
+            self._take_queue_operation(record, line)
+        elif record.type == "call-started":
+            call_id = text_of(decode_details(line).tool_use_id)
+            if instant := self.instant(record.timestamp):
+                self.state.call_starts[call_id] = instant
+        elif record.type == "custom-title":
+            details = decode_details(line)
+            self._take_title(details.custom_title, TitleRank.NAMED_IN_AGENT, details.session_id)
+        elif record.type == "ai-title":
+            details = decode_details(line)
+            self._take_title(details.ai_title, TitleRank.GENERATED, details.session_id)
+        elif record.type == "summary":
+            self._must_check_summaries = True
+        else:
+            self.pass_over(record.type)
+
+    def _take_system_record(self, record: Record, details: Details) -> None:
+        if details.subtype == "local_command":
+            self.tally.drop_command()
+        elif details.subtype == "scheduled_task_fire" and (instant := self.instant(record.timestamp)):
+            self.state.fired_at = instant
+            self.tally.schedule(instant)
+
+    def _take_queue_operation(self, record: Record, line: bytes) -> None:
+        # Between turns, the prompt itself follows at once, and only that says who sent it.
+        is_during_turn = self.state.silent_since is not None and self.state.first_work_at is not None
+        if self.state.subagent or not is_during_turn or decode_details(line).operation != "enqueue":
+            return
+        text = queued_text(line)
+        instant = self.instant(record.timestamp)
+        if instant is not None and not self._is_automatic(text, instant):
+            self.tally.interject(instant)
+
+    def _take_title(self, text: str | None, rank: TitleRank, session_id: str | None) -> None:
+        if session_id in (None, self.state.session_id):
+            self.state.offer_title(text, rank)
+        else:
+            self.tally.dismiss_title(text, rank)
+
+    def _end_turn(self, record: Record, outcome: Outcome) -> None:
+        if record.is_sidechain:
+            # The session's turn goes on, but this subagent's silence is no longer the model's.
+            if self.state.subagent:
+                self.state.silent_since = None
+            return
+        with suppress(ValueError):
+            self.tally.end_turn(parse_instant(record.timestamp or ""), outcome)
 
     def finish(self) -> None:
         thread = self.state
         parts = self.path.parts
-        if not thread.subagent:
-            thread.session_id = self.path.stem
-        elif not thread.session_id and thread.first_work_at is not None and "subagents" in parts:
+        if thread.first_work_at is None:
+            thread.lineage = None
+        elif not thread.session_id and "subagents" in parts:
             thread.session_id = parts[parts.index("subagents") - 1]
+        if self._must_check_summaries and not thread.subagent:
+            with suppress(OSError):  # the file has gone since it was read
+                self._check_summaries()
 
-
-def _text(content: str | list[_Block | str] | None) -> str:
-    if isinstance(content, str):
-        return content
-    for block in content or ():
-        if isinstance(block, _Block) and block.type == "text":
-            return text_of(block.text)
-    return ""
-
-
-def _is_tool_result(message: _Message | None) -> bool:
-    blocks = message.content if message and isinstance(message.content, list) else ()
-    return any(isinstance(block, _Block) and block.type == "tool_result" for block in blocks)
+    def _check_summaries(self) -> None:
+        summaries = SummaryReader(self.path, self.role)
+        summaries.read(None)
+        for text in summaries.own():
+            self.state.offer_title(text, TitleRank.SUMMARY)
+        foreign = summaries.foreign()[-_MAX_AWAITED_LEAVES:]
+        self.state.awaited_leaves = [leaf for leaf, _ in foreign]
+        for _, text in foreign:
+            self.tally.dismiss_title(text, TitleRank.SUMMARY)

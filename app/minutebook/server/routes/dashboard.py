@@ -29,6 +29,7 @@ class Setup(Struct):
     now: int
     retention_days: int
     gap_minutes: int
+    attention_minutes: int
     can_write: bool
     calendar: str | None
     agents: list[KnownAgent]
@@ -46,6 +47,7 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
         now=now,
         retention_days=settings.retention_days,
         gap_minutes=settings.gap_minutes,
+        attention_minutes=settings.attention_minutes,
         can_write=guard.may_write(settings, request.scope),
         calendar=_calendar_address(settings),
         agents=[

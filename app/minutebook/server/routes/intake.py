@@ -7,7 +7,7 @@ from minutebook.agents.base.hooks import HookEvent
 from minutebook.common.values import storable
 from minutebook.errors import Conflict
 from minutebook.intake.hook_receiver import HookAnswer
-from minutebook.messages.delivery import Checkpoints, Delivery, Receipt
+from minutebook.messages.delivery import FORMAT, Checkpoints, Delivery, Receipt
 from minutebook.server.service import Service, TheService
 
 
@@ -27,7 +27,7 @@ async def post_hook(service: TheService, agent: FromPath[str], data: JSONBody[Ho
 async def get_checkpoints(service: TheService, machine: FromQuery[str]) -> Checkpoints:
     """How far each of a machine's transcripts has been read."""
     _refuse_in_demo(service)
-    return Checkpoints(await service.intake.checkpoints(storable(machine)))
+    return Checkpoints(await service.intake.checkpoints(storable(machine)), FORMAT)
 
 
 @post("/sync", status_code=200, request_max_body_size=64 * 2**20)

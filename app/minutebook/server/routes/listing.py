@@ -15,7 +15,7 @@ from minutebook.protocol import CatalogPage
 from minutebook.server.service import TheService
 from minutebook.store.listing import Selection
 
-# The protocol has each of these routes under both.
+# The protocol offers these routes under a plural path and a singular one.
 WORKSPACE_PATHS = ("/workspaces/{workspace:str}", "/workspace/{workspace:str}")
 
 _CODES = {"view": "invalid_session_view", "archiveState": "invalid_archive_state"}

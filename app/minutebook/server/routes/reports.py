@@ -38,6 +38,7 @@ async def report_query(
         period=choose_period(service.clock(), settings.zone(tz), days, first, last, default_days),
         gap=settings.gap_minutes if gap is None else gap,
         filter=Filter(project or None, agent or None, machine or None, person or None),
+        attention=settings.attention_minutes,
     )
 
 

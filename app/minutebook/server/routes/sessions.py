@@ -65,7 +65,9 @@ async def end_session(
 @post("/{session_id:str}/purge", status_code=200)
 async def purge_session(service: TheService, session_id: FromPath[str]) -> Purged:
     """Erase a session and its minutes for good."""
-    return Purged(await service.ledger.purge(session_id))
+    deleted = await service.ledger.purge(session_id)
+    await service.catalog.note_purge(session_id)
+    return Purged(deleted)
 
 
 @post("/{session_id:str}/activity", status_code=200, request_max_body_size=16 * 2**20)

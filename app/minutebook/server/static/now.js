@@ -17,7 +17,9 @@ export function measures({ totals, days }) {
   return h(
     "dl.stats",
     {},
+    stat("Attended", duration(totals.attended_minutes), "While you were there"),
     stat("Active", duration(totals.active_minutes), "Minutes with work"),
+    stat("Running", duration(totals.running_minutes), "Silent tools and models"),
     stat("In blocks", duration(totals.block_minutes), totals.estimated_minutes ? `${duration(totals.estimated_minutes)} of it estimated` : "With short pauses"),
     stat("Agent time", duration(totals.agent_minutes), "All agents added up"),
     stat("Peak concurrency", String(Math.max(0, ...days.map((day) => day.peak_concurrency))), "Agents in one minute"),

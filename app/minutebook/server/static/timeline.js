@@ -17,15 +17,24 @@ function place([start, end], [from, to]) {
 
 const marks = (kind, stretches, range) => stretches.map((each) => h(`i.${kind}`, { css: place(each, range) }));
 const times = ([start, end]) => `${clock(start)}–${clock(end) === "00:00" ? "24:00" : clock(end)}`;
+const dayHas = (frame) => ([start]) => frame.start <= start && start < frame.end;
 const holds = (frame) => (block) => frame.start <= block.start && block.start < frame.end;
 
 /** The hours since midnight to show: those that have work on any of these days, and at least eight. */
 function hoursOf({ frames, lanes }) {
   const offsets = frames.flatMap((frame) =>
-    lanes.flatMap((lane) => lane.blocks.filter(holds(frame)).flatMap(({ start, end }) => [start, end].map((at) => minutesBetween(frame.start, at) / 60))),
+    lanes
+      .flatMap((lane) => [...lane.blocks.map(({ start, end }) => [start, end]), ...lane.running])
+      .filter(dayHas(frame))
+      .flatMap((stretch) => stretch.map((at) => minutesBetween(frame.start, at) / 60)),
   );
   const first = Math.min(Math.floor(Math.min(...offsets)), 16);
   return [first, Math.max(Math.ceil(Math.max(...offsets)), first + 8)];
+}
+
+function minutesWithin(stretches, [from, to]) {
+  const overlap = ([start, end]) => minutesBetween(start > from ? start : from, end < to ? end : to);
+  return stretches.reduce((sum, stretch) => sum + Math.max(0, overlap(stretch)), 0);
 }
 
 function openBlock(lane, block, day) {
@@ -40,12 +49,16 @@ function openBlock(lane, block, day) {
       h("p.minutes", {}, each.stretches.map((stretch) => h("span", {}, times(stretch)))),
     );
   const summary = `${shortDay(day)}, ${times(range)}. ${duration(block.active_minutes)} active in a block of ${duration(minutesBetween(...range))}.`;
-  dialog(lane.project, [h("p.dim", {}, summary), h("ul.parts", {}, block.sessions.map(part))]);
+  const kinds = [["Your acts", lane.acts], ["Tool or model running", lane.running], ["Unattended", lane.unattended], ["Attended", lane.attended]]
+    .map(([label, stretches]) => [label, minutesWithin(stretches, range)])
+    .filter(([label, minutes]) => minutes || label === "Attended")
+    .map(([label, minutes]) => `${label}: ${duration(minutes)}.`);
+  dialog(lane.project, [h("p.dim", {}, summary), h("p.dim", {}, kinds.join(" ")), h("ul.parts", {}, block.sessions.map(part))]);
 }
 
 function blockButton(lane, block, day, range) {
   const own = [block.start, block.end];
-  const about = `${lane.project}, ${shortDay(day)} ${times(own)}, ${duration(block.active_minutes)} active, ${counted(block.sessions.length, "session")}`;
+  const about = `${lane.project}, ${shortDay(day)} ${times(own)}, ${duration(block.active_minutes)} active, ${duration(minutesWithin(lane.attended, own))} attended, ${counted(block.sessions.length, "session")}`;
   const key = [lane.project, lane.person, block.start].join();
   return h(
     "button.block",
@@ -55,7 +68,7 @@ function blockButton(lane, block, day, range) {
   );
 }
 
-function chart(timeline) {
+function chart(timeline, setup) {
   const { frames, lanes, days } = timeline;
   const [first, last] = hoursOf(timeline);
   const hour = (frame, hours) => Date.parse(frame.start) + hours * 60 * MINUTE;
@@ -81,6 +94,7 @@ function chart(timeline) {
       {},
       isNow && h("i.present", { css: { left: place([present, present], range).left } }),
       lane.blocks.filter(holds(frame)).map((block) => blockButton(lane, block, frame.work_date, range)),
+      ["unattended", "running", "attended", "acts"].map((kind) => marks(`layer.${kind}`, lane[kind].filter(dayHas(frame)), range)),
     );
   };
   const laneRow = (lane) =>
@@ -91,19 +105,31 @@ function chart(timeline) {
         "div.label",
         {},
         h("a", { href: addressWith({ project: lane.project }), title: lane.project }, h("bdi", {}, lane.project)),
-        h("span.dim", {}, `${severalPeople ? `${lane.person}: ` : ""}${duration(lane.active_minutes)} of ${duration(lane.block_minutes)}`),
+        h("span.dim", {}, `${severalPeople ? `${lane.person}: ` : ""}${duration(lane.active_minutes)} active`),
+        h("span.dim", {}, `${duration(lane.attended_minutes)} attended`),
       ),
       h("div.tracks", {}, frames.map(track(lane))),
     );
   const isWeek = frames.length > 1;
   const corner = h("div.label.dim", {}, isWeek && `Each day ${times(rangeOf(frames[0]))}`);
-  const key = (kind, text) => h("span", {}, h(`i.${kind}`), text);
+  const key = (kind, text) => h("span", {}, h("span.sample", {}, h(`i.${kind}`)), text);
+  const hasEstimates = lanes.some((lane) => lane.blocks.some((block) => block.sessions.some((each) => each.estimated)));
   return h(
     "section.card.chart",
     { css: { "--lines": isWeek ? 1 : last - first } },
     h("div.lane.axis", {}, corner, h("div.tracks", {}, isWeek ? frames.map(dayLabel) : hourLabels(frames))),
     lanes.map(laneRow),
-    h("div.legend", {}, key("worked", "Worked"), key("bridged", "Pause within a block"), key("estimated", "Estimated, with no transcript")),
+    h(
+      "div.legend",
+      {},
+      key("acts", "You: a prompt or an answer"),
+      key("worked", "The agent working"),
+      key("running", "A tool or the model running"),
+      key("bridged", `A pause of up to ${setup.gap_minutes} min`),
+      lanes.some((lane) => lane.unattended.length) && key("unattended", "Scheduled or scripted work"),
+      hasEstimates && key("estimated", "Estimated, with no transcript"),
+      key("attended", `Attended: within ${setup.attention_minutes} min of you`),
+    ),
   );
 }
 
@@ -115,7 +141,7 @@ export default function timeline({ app, keepDrawn }) {
     const found = await call("reports/timeline", { from: period.from, to: period.to, ...only });
     const filtered = Object.values(only).some(Boolean) ? " that matches the filters" : "";
     const nothing = empty(`No work${filtered} in this ${period.span}`, app.health.syncing ? "Transcripts are still being read." : "The days with work are marked below.");
-    return [notice(found.notice), found.lanes.length ? [measures(found), chart(found)] : nothing];
+    return [notice(found.notice), found.lanes.length ? [measures(found), chart(found, app.setup)] : nothing];
   };
   const chips = Object.entries({ project, person, machine }).filter(([, value]) => value);
   const filters = h(

@@ -5,6 +5,8 @@ import { checkbox, params, periodPicker, select } from "./controls.js";
 import { code, dialog, empty, fill, h, notice, stat, toast } from "./dom.js";
 import { counted, duration, shortDay } from "./format.js";
 
+const BASES = new Map([["active", "Active minutes"], ["attended", "Attended time"], ["blocks", "Whole blocks"]]);
+
 const grouped = (amount) => amount.replace(/\B(?=(\d{3})+\.)/g, ",");
 const money = (amounts) => Object.entries(amounts).map(([currency, amount]) => `${grouped(amount)} ${currency}`.trim());
 
@@ -20,7 +22,7 @@ function table(account, rows, severalPeople) {
       h("td", {}, amount ? grouped(amount) : "–"),
     );
   const terms = [
-    account.basis === "blocks" ? "Whole blocks" : "Active minutes",
+    BASES.get(account.basis),
     account.round_to > 1 && `Rounded up to ${account.round_to} min`,
     priced ? `${account.rate} ${account.currency ?? ""} an hour` : "No rate",
   ];
@@ -78,10 +80,10 @@ export default function timesheet({ app, keepDrawn }) {
     const { rows, totals, clients, notices } = await call("reports/timesheet", query);
     people = [...new Set(rows.map((row) => row.person))].sort();
     fill(choices, [offer("Client", "client", clients.map((each) => each.client)), offer("Person", "person", people)]);
-    if (!rows.length) return [notice(notices.join(" ")), empty(`Nothing to bill in this ${period.span}`, "Try an earlier one.")];
+    if (!rows.length) return [notices.map(notice), empty(`Nothing to bill in this ${period.span}`, "Try an earlier one.")];
     const amounts = money(totals.amounts);
     return [
-      notice(notices.join(" ")),
+      notices.map(notice),
       h("dl.stats", {}, stat("Billed", duration(totals.billed_minutes), counted(clients.length, "client")), amounts.map((each) => stat("Amount", each, "Sum of the rows"))),
       !amounts.length && h("p.dim", {}, "Add ", code("[clients.NAME]"), " tables to ", code("config.toml"), " and restart the server, to group projects and set rates."),
       h("div.accounts", {}, clients.map((account) => table(account, rows.filter((row) => row.client === account.client), people.length > 1))),
@@ -91,7 +93,7 @@ export default function timesheet({ app, keepDrawn }) {
     "div.filters",
     {},
     choices,
-    select("Basis", "basis", [["", "Each client's own"], ["active", "Active minutes"], ["blocks", "Whole blocks"]]),
+    select("Basis", "basis", [["", "Each client's own"], ...BASES]),
     select("Rounding", "round", [["", "Each client's own"], ...[1, 6, 15, 30, 60].map((each) => [String(each), `${each} min`])]),
     select("Overlap", "overlap", [["", "Split among clients"], ["each", "In full to each"]]),
     h("div.checks", {}, checkbox("Bill unattended", "include_unattended"), checkbox("Bill estimated", "include_estimated")),

@@ -1,0 +1,89 @@
+"""The fields of Claude Code's records that matter. Text is left raw, and decoded only where it must be."""
+
+import msgspec
+from msgspec import Raw, Struct
+
+from minutebook.agents.base.lines import text_of
+
+
+class ContentBlock(Struct, gc=False):
+    type: str | None = None
+    text: Raw = Raw()
+    # Of a tool call.
+    id: Raw = Raw()
+    name: str | None = None
+    # Of a tool's result.
+    tool_use_id: Raw = Raw()
+    is_error: bool | None = None
+    content: Raw = Raw()
+
+
+class Message(Struct, gc=False):
+    id: Raw = Raw()
+    model: str | None = None
+    stop_reason: str | None = None
+    content: str | list[ContentBlock | str] | None = None
+
+
+class Record(Struct, rename="camel", gc=False):
+    """What is needed of every line. Each field here costs time on all of them."""
+
+    is_sidechain: bool | None = None
+    prompt_id: str | None = None
+    type: str | None = None
+    message: Message | None = None
+    timestamp: str | None = None
+    entrypoint: str | None = None
+    cwd: str | None = None
+    git_branch: str | None = None
+    is_api_error_message: bool | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    tool_denial_kind: Raw = Raw()
+
+
+class _Origin(Struct):
+    kind: str | None = None
+
+
+class Details(Struct, rename="camel", gc=False):
+    """What is needed of a file's first lines, of prompts, and of a few other types."""
+
+    subtype: str | None = None
+    uuid: str | None = None
+    session_id: str | None = None
+    origin: _Origin | str | None = None
+    prompt_source: str | None = None
+    tool_denial_by_person: bool | None = None
+    custom_title: str | None = None
+    ai_title: str | None = None
+    summary: str | None = None
+    leaf_uuid: str | None = None
+    operation: str | None = None
+    tool_use_id: Raw = Raw()
+
+    def is_from_person(self) -> bool:
+        """Older records don't say, and count as a person's."""
+        kind = self.origin.kind if isinstance(self.origin, _Origin) else self.origin
+        return kind in (None, "human") and self.prompt_source != "system"
+
+
+class _Queued(Struct):
+    content: str | list[ContentBlock | str] | None = None
+
+
+decode_record = msgspec.json.Decoder(Record).decode
+decode_details = msgspec.json.Decoder(Details).decode
+
+
+def first_text(content: str | list[ContentBlock | str] | None) -> str:
+    if isinstance(content, str):
+        return content
+    for block in content or ():
+        if isinstance(block, ContentBlock) and block.type == "text":
+            return text_of(block.text)
+    return ""
+
+
+def queued_text(line: bytes) -> str:
+    return first_text(msgspec.json.decode(line, type=_Queued).content)

@@ -1,0 +1,46 @@
+"""Codex."""
+
+import re
+from pathlib import Path
+
+from minutebook.agents.base import hooks
+from minutebook.agents.base.agent import Agent, FileKind, folder_in
+from minutebook.agents.base.reader import Role
+from minutebook.agents.codex.index import INDEX, IndexReader
+from minutebook.agents.codex.rollout import FOLDERS, CompressedRolloutReader, RolloutReader
+
+
+def _roots() -> list[Path]:
+    return [folder_in("CODEX_HOME") or Path.home() / ".codex"]
+
+
+_ROLLOUT = r"(archived_)?sessions/(.+/)?rollout-[^/]*\.jsonl"
+
+AGENT = Agent(
+    name="codex",
+    label="Codex",
+    roots=_roots,
+    folders=FOLDERS,
+    files=(INDEX,),
+    kinds=(
+        FileKind(Role.MAIN, re.compile(_ROLLOUT), RolloutReader),
+        FileKind(Role.MAIN, re.compile(_ROLLOUT + r"\.zst"), CompressedRolloutReader),
+        FileKind(Role.TITLES, re.compile(re.escape(INDEX)), IndexReader),
+    ),
+    hooks=hooks.Hooks(
+        "hooks.json",
+        {
+            "SessionStart": hooks.OPEN,
+            "UserPromptSubmit": hooks.START,
+            "PermissionRequest": hooks.PERMISSION,
+            "PostToolUse": hooks.TOOL,
+            "Stop": hooks.DONE,
+            "Interrupt": hooks.INTERRUPTED,
+            "SessionEnd": hooks.CLOSE,
+        },
+        timeout=3,
+        approval="Codex runs them only after you approve them in its own interface.",
+    ),
+    records_turn_starts=True,
+    mcp_session_key="threadId",
+)

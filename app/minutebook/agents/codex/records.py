@@ -1,0 +1,118 @@
+"""The fields of Codex's records that matter."""
+
+from contextlib import suppress
+
+import msgspec
+from msgspec import Raw, Struct
+
+from minutebook.agents.base.lines import text_of
+from minutebook.common.clock import SECOND
+
+
+class _Duration(Struct):
+    secs: int = 0
+    nanos: int = 0
+
+
+class _TextPart(Struct):
+    text: Raw = Raw()
+
+
+class Item(Struct, gc=False):
+    type: str | None = None
+    status: Raw = Raw()
+    source: Raw = Raw()
+    duration: Raw = Raw()
+    content: Raw = Raw()
+
+    def milliseconds(self) -> int | None:
+        with suppress(msgspec.DecodeError):
+            duration = msgspec.json.decode(self.duration, type=_Duration)
+            return duration.secs * SECOND + duration.nanos // 10**6
+        return None
+
+    def text(self) -> str:
+        with suppress(msgspec.DecodeError):
+            for part in msgspec.json.decode(self.content, type=list[_TextPart]):
+                if part.text:
+                    return text_of(part.text)
+        return ""
+
+
+class _Attribution(Struct):
+    turn_trigger: str | None = None
+
+
+class Payload(Struct, gc=False):
+    type: str | None = None
+    role: str | None = None
+    cwd: str | None = None
+    turn_id: str | None = None
+    turn_attribution: _Attribution | None = None
+    started_at: Raw = Raw()
+    completed_at_ms: int | None = None
+    item: Item | None = None
+    message: Raw = Raw()
+    name: Raw = Raw()
+    call_id: Raw = Raw()
+    output: Raw = Raw()
+    reason: Raw = Raw()
+    error: Raw = Raw()
+
+
+class RolloutRecord(Struct, gc=False):
+    type: str | None = None
+    timestamp: str | None = None
+    ordinal: int | None = None
+    payload: Payload | None = None
+    # Only the first line of the oldest format has this at the top.
+    id: Raw = Raw()
+
+
+class Git(Struct):
+    branch: str | None = None
+    repository_url: str | None = None
+
+
+class _Spawn(Struct):
+    parent_thread_id: str | None = None
+
+
+class _Subagent(Struct):
+    thread_spawn: _Spawn | None = None
+
+
+class _Source(Struct):
+    subagent: _Subagent | str | None = None
+
+
+class SessionMeta(_Spawn):
+    id: str | None = None
+    session_id: str | None = None
+    forked_from_id: str | None = None
+    timestamp: str | None = None
+    cwd: str | None = None
+    git: Git | None = None
+    source: _Source | str | None = None
+    subagent_history_start_ordinal: int | None = None
+
+    def parent(self) -> str | None:
+        subagent = self.source.subagent if isinstance(self.source, _Source) else None
+        spawn = subagent.thread_spawn if isinstance(subagent, _Subagent) else None
+        named = self.session_id, self.parent_thread_id, spawn.parent_thread_id if spawn else None
+        return next((each for each in named if each and each != self.id), None)
+
+    def is_spawned(self) -> bool:
+        """Whether Codex itself started it, even if it names no parent."""
+        return isinstance(self.source, _Source) and self.source.subagent is not None
+
+
+class _MetaRecord(Struct):
+    payload: SessionMeta
+
+
+decode_rollout_record = msgspec.json.Decoder(RolloutRecord).decode
+
+
+def decode_meta(line: bytes) -> SessionMeta:
+    return msgspec.json.decode(line, type=_MetaRecord).payload

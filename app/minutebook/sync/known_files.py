@@ -1,0 +1,38 @@
+"""The checkpoints that a sink has for this machine."""
+
+import os
+from collections.abc import Iterable
+
+from minutebook.common.clock import DAY
+from minutebook.common.digests import digest
+from minutebook.messages.delivery import Checkpoint, purged_path
+from minutebook.sync.discovery import Transcript
+from minutebook.sync.reading import Job
+
+# A file that is missing, and last changed longer ago than this, isn't coming back.
+_LONG_GONE = 30 * DAY
+
+
+class KnownFiles:
+    def __init__(self, checkpoints: Iterable[Checkpoint] = ()) -> None:
+        self._by_path: dict[str, Checkpoint] = {}
+        self.update(checkpoints)
+
+    def update(self, checkpoints: Iterable[Checkpoint]) -> None:
+        self._by_path.update((each.path, each) for each in checkpoints)
+
+    def job(self, transcript: Transcript, full: bool = False) -> Job:
+        name = transcript.name
+        checkpoint = self._by_path.get(name) or self._by_path.get(purged_path(digest(name)))
+        return Job(transcript, checkpoint, full)
+
+    def long_gone(self, jobs: Iterable[Job], now: int) -> list[str]:
+        """`jobs` are for all the files that were found. Another process may look in other folders."""
+        found = {job.checkpoint.path for job in jobs if job.checkpoint}
+        return [
+            path
+            for path, checkpoint in self._by_path.items()
+            if path not in found
+            and checkpoint.mtime_ns // 10**6 < now - _LONG_GONE
+            and not os.path.lexists(path)
+        ]

@@ -1,0 +1,227 @@
+"""Which project a minute belongs to, from all that is known of each machine's folders.
+
+A minute that was recorded with a repository's name keeps it. One that has only a folder is traced to a root,
+and takes the name that this root has on its machine. `docs/time.md` has the rules in full.
+"""
+
+import hashlib
+import math
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from minutebook.common.folders import is_absolute, is_within, project_folder, with_parents
+from minutebook.timeline.spans import Span, join
+from minutebook.timeline.work import Work
+
+# Gemini CLI once named a folder only by its SHA-256.
+_HASHED = re.compile(r"[0-9a-f]{64}")
+# For a machine that hasn't said where its home is, or has several people's.
+_USUAL_HOME = re.compile(r"/root|/(home|Users)(/[^/]+)?|[A-Z]:[/\\]Users([/\\][^/\\]+)?")
+
+
+class Folder(NamedTuple):
+    """`project` is a repository's name, the folder that this one is a link to, or the same as `path`."""
+
+    machine: str
+    path: str
+    project: str
+    is_repository: bool = False
+
+
+class Root(NamedTuple):
+    machine: str
+    path: str
+
+
+class Whereabouts:
+    """The folders of one session."""
+
+    def __init__(self) -> None:
+        self.began_in: set[str] = set()
+        # By path. A session that a client started may have another machine than its transcript.
+        self.machines: dict[str, str] = {}
+
+    def add(self, folder: Folder, began: bool) -> None:
+        self.machines[folder.path] = folder.machine
+        if began:
+            self.began_in.add(folder.path)
+
+
+def is_only_a_folder(project: str) -> bool:
+    return is_absolute(project) or _HASHED.fullmatch(project) is not None
+
+
+class ProjectMap:
+    def __init__(self, folders: Mapping[int, Folder], homes: Iterable[tuple[str, str]] = ()) -> None:
+        """`folders` is by id, and `homes` has machines with their home folders."""
+        self.folders = folders
+        self._homes: defaultdict[str, set[str]] = defaultdict(set)
+        for machine, path in homes:
+            self._homes[machine].add(path)
+        self._repositories: set[Root] = set()
+        self._links: dict[Root, str] = {}
+        # For each root, its names, each with the times at which it was seen.
+        self._names: defaultdict[Root, dict[str, list[Span]]] = defaultdict(dict)
+        for folder in sorted(folders.values()):
+            self._learn(folder)
+
+    def _learn(self, folder: Folder) -> None:
+        root = _root(folder)
+        if folder.is_repository:
+            self._repositories.add(root)
+        if folder.project == folder.path:
+            return
+        if not is_absolute(folder.project):
+            self._names[root][folder.project] = []
+        elif project_folder(folder.project) != root.path:
+            self._links[root] = project_folder(folder.project)
+
+    def contested_folder_ids(self) -> list[int]:
+        """Those whose path has had several names. Only for them does `note_time` matter."""
+        contested = {root for root, names in self._names.items() if len(names) > 1}
+        if not contested:
+            return []
+        return [key for key, folder in self.folders.items() if _root(folder) in contested]
+
+    def note_time(self, folder_id: int, span: Span) -> None:
+        folder = self.folders[folder_id]
+        seen = self._names[_root(folder)].get(folder.project)
+        if seen is not None:
+            seen.append(span)
+
+    def homes(self, machine: str) -> set[str]:
+        return self._homes.get(machine, set())
+
+    def is_home(self, root: Root) -> bool:
+        """Or a folder above one."""
+        is_known = any(is_within(home, root.path) for home in self.homes(root.machine))
+        return is_known or _USUAL_HOME.fullmatch(root.path) is not None
+
+    def assign(self, work: Work, session: Whereabouts) -> list[Work]:
+        """Give the work its real project and root. A root that had several names splits it."""
+        machine = session.machines.get(work.root, work.machine)
+        root, naming = self.place(machine, work.project, work.root, session.began_in)
+        if len(naming.names) == 1:
+            (work.project,) = naming.names
+            work.root = root
+            return [work]
+        spans, acts, unknown, running = map(naming.split, (work.spans, work.acts, work.unknown, work.running))
+        return [
+            replace(
+                work,
+                project=name,
+                root=root,
+                spans=spans[name],
+                acts=acts[name],
+                unknown=unknown[name],
+                running=running[name],
+            )
+            for name in naming.names
+            if spans[name] or acts[name] or running[name]
+        ]
+
+    def place(
+        self, machine: str, project: str, folder: str, began_in: Collection[str] = ()
+    ) -> tuple[str, "Naming"]:
+        """The root of minutes that were recorded with this project and folder, and what to call them."""
+        if project != folder and not is_absolute(project):
+            return project_folder(folder), Naming({project: []})
+        root = self._trace(machine, project, began_in)
+        return root.path, Naming(self._names.get(root) or {root.path: []})
+
+    def name_of(self, machine: str, folder: str, minute: int) -> str:
+        _, naming = self.place(machine, folder, folder)
+        return naming.at(minute)
+
+    def dependents(self, folder_id: int) -> list[int]:
+        """The folders without a name of their own that may be traced or named through this one."""
+        fact = self.folders[folder_id]
+        top = _root(fact)
+        hashed = hashlib.sha256(top.path.encode()).hexdigest()
+        says_something = fact.is_repository or fact.project != fact.path
+        found = []
+        for key, folder in self.folders.items():
+            if key == folder_id or folder.machine != top.machine or not is_only_a_folder(folder.project):
+                continue
+            traced = self._trace(folder.machine, folder.project, ())
+            goes_through = top in (traced, _root(folder))
+            if folder.path == hashed or (says_something and goes_through):
+                found.append(key)
+        return found
+
+    @cached_property
+    def roots(self) -> dict[str, set[Root]]:
+        """Every project that was ever stored, with all its roots."""
+        found: defaultdict[str, set[Root]] = defaultdict(set)
+        for folder in self.folders.values():
+            path, naming = self.place(folder.machine, folder.project, folder.path)
+            for name in naming.names:
+                found[name].add(Root(folder.machine, path))
+                if _root(folder) in self._links:
+                    found[name].add(_root(folder))
+        return dict(found)
+
+    def _trace(self, machine: str, folder: str, began_in: Collection[str]) -> Root:
+        """The nearest repository, or else the topmost folder in which the session began, or else itself."""
+        own = self._real(machine, folder)
+        if own in self._repositories or own in self._names:
+            return own
+        above = [Root(machine, each) for each in with_parents(own.path)][1:]
+        above = [root for root in above if not self.is_home(root)]
+        for root in above:
+            if root in self._repositories:
+                return self._real(*root)
+        beginnings = {self._real(machine, each) for each in began_in}
+        return next((root for root in reversed(above) if root in beginnings), own)
+
+    def _real(self, machine: str, folder: str) -> Root:
+        if _HASHED.fullmatch(folder):
+            folder = self._by_hash.get(Root(machine, folder), folder)
+        root = Root(machine, project_folder(folder))
+        return Root(machine, self._links.get(root, root.path))
+
+    @cached_property
+    def _by_hash(self) -> dict[Root, str]:
+        found = {}
+        for folder in self.folders.values():
+            for path in with_parents(folder.path):
+                found[Root(folder.machine, hashlib.sha256(path.encode()).hexdigest())] = path
+        return found
+
+
+class Naming:
+    """The names that a root has had, each with the times at which it was seen."""
+
+    def __init__(self, names: Mapping[str, Sequence[Span]]) -> None:
+        self.names = names
+
+    def at(self, minute: int) -> str:
+        """The name that was seen nearest in time."""
+        return min(self.names, key=lambda name: (self._distance(name, minute), name))
+
+    def split(self, spans: list[Span]) -> dict[str, list[Span]]:
+        by_name: dict[str, list[Span]] = {name: [] for name in self.names}
+        for span in spans:
+            for minute in range(*span):
+                by_name[self.at(minute)].append((minute, minute + 1))
+        return {name: join(minutes) for name, minutes in by_name.items()}
+
+    def _distance(self, name: str, minute: int) -> float:
+        seen = self._joined[name]
+        after = bisect_right(seen, minute, key=lambda span: span[0])
+        nearby = seen[max(after - 1, 0) : after + 1]
+        return min((max(start - minute, minute - end + 1, 0) for start, end in nearby), default=math.inf)
+
+    @cached_property
+    def _joined(self) -> dict[str, list[Span]]:
+        return {name: join(spans) for name, spans in self.names.items()}
+
+
+def _root(folder: Folder) -> Root:
+    return Root(folder.machine, project_folder(folder.path))

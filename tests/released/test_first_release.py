@@ -1,0 +1,171 @@
+"""A store, a collector, a hook and a client of the first release all still work.
+
+`0001.sqlite` was written by that release, from the recordings, one case and some posts. `0001.json` has what
+its routes answered.
+"""
+
+import asyncio
+import json
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+import sqlalchemy
+from sqlalchemy.util import greenlet_spawn
+
+from minutebook.config.settings import ClientSettings
+from minutebook.store import schema
+from minutebook.store.engines import create_engine
+from minutebook.store.location import Location
+from tests.support.clock import stamp
+from tests.support.postgresql import on_both_databases
+from tests.support.posting import worked
+from tests.support.released import run_released
+from tests.support.server import eventually, server_process, unused_url
+from tests.support.transcripts import append, assistant, claude_file, user
+
+HERE = Path(__file__).parent
+ANSWERS = json.loads((HERE / "0001.json").read_text())
+CLIENTS = {"Acme": ClientSettings(("acme/*", "/home/dev/work/*"), "blocks", 15, Decimal(120), "EUR")}
+
+
+def all_rows(path):
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+        names = [
+            name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        ]
+        return {
+            name: sorted(connection.execute(f"SELECT * FROM {name}"), key=str)
+            for name in names
+            if name != "sqlite_sequence"
+        }
+
+
+async def fill_postgresql(url):
+    engine = create_engine(Location.parse(url), writes=True, patience=5, migrates=True)
+    source = sqlalchemy.create_engine(f"sqlite:///{HERE / '0001.sqlite'}", poolclass=sqlalchemy.NullPool)
+
+    def fill():
+        with engine.begin() as connection, source.connect() as stored:
+            schema._migrate(connection, "0001")
+            tables = sqlalchemy.MetaData()
+            tables.reflect(stored, only=lambda name, _: name != "alembic_version")
+            for table in tables.sorted_tables:
+                connection.execute(table.insert(), [row._asdict() for row in stored.execute(table.select())])
+            for table, key in (("sessions", "key"), ("contexts", "id")):
+                connection.exec_driver_sql(f"SELECT setval('{table}_{key}_seq', max({key})) FROM {table}")
+        engine.dispose()
+
+    await greenlet_spawn(fill)
+
+
+@pytest.fixture
+def released_store(database, sqlite_path, clock):
+    clock.advance(minutes=18 * 60)
+    if "://" in database:
+        asyncio.run(fill_postgresql(database))
+    else:
+        sqlite_path.parent.mkdir()
+        shutil.copy(HERE / "0001.sqlite", sqlite_path)
+
+
+def only_known(found, known):
+    """`found`, without the fields that came later."""
+    if isinstance(known, dict):
+        return {name: only_known(found[name], known[name]) for name in known if name != "notices"}
+    if isinstance(known, list) and len(found) == len(known):
+        return list(map(only_known, found, known))
+    return found
+
+
+@on_both_databases
+def test_its_store_opens_whole_after_a_backup(released_store, serve, tmp_path):
+    api = serve(clients=CLIENTS)
+    for route, answer in ANSWERS.items():
+        assert only_known(api.get(route).json(), answer) == only_known(answer, answer), route
+    [backup] = tmp_path.rglob("*.before-0002.bak")
+    assert all_rows(backup) == all_rows(HERE / "0001.sqlite")
+    assert backup.stat().st_mode & 0o777 == 0o600
+    worked(api, "new", "10:00", cwd="/somewhere/new")
+
+
+@on_both_databases
+def test_its_minutes_count_as_acts_until_they_are_read_again(released_store, cli, recorded_home):
+    def notices(*flags):
+        return " ".join(
+            cli("timesheet", "--basis", "attended", "--person", "me", "--json", *flags).json["notices"]
+        )
+
+    assert "of unknown kind" in notices("--no-sync")
+    assert "of unknown kind" not in notices()
+
+
+@on_both_databases
+def test_a_purge_clears_what_it_left_of_a_file_that_is_gone(released_store, cli, tmp_path):
+    cli("purge", "a", "posted", "--yes")
+    cli("backup", tmp_path / "after.db")
+    kept = (tmp_path / "after.db").read_bytes()
+    assert [text for text in (b"/w/api", b"-w-api", b"acme/shop", b"/work/shop") if text in kept] == []
+
+
+def test_copying_its_store_leaves_that_as_it_is(released_store, cli, sqlite_path, tmp_path):
+    assert (
+        cli("copy-to", tmp_path / "copy.db", "--json").json
+        == cli("backup", tmp_path / "backup.db", "--json").json
+    )
+    assert cli("doctor", "--json", "--url", unused_url()).json["store"]["reachable"]
+    assert sqlite_path.read_bytes() == (HERE / "0001.sqlite").read_bytes()
+    assert all_rows(tmp_path / "copy.db")["session_activity"] == all_rows(sqlite_path)["session_activity"]
+
+
+def test_a_store_that_cannot_be_backed_up_is_not_upgraded(released_store, cli, sqlite_path):
+    sqlite_path.with_name("minutebook.db.before-0002.bak").mkdir()
+    assert "Can't back up" in cli("sync", exits=1).stderr
+    assert all_rows(sqlite_path) == all_rows(HERE / "0001.sqlite")
+
+
+PROGRAM = """
+import sys
+from minutebook.client import Client
+with Client(sys.argv[1]) as client:
+    [entry] = client.history(days=30000)
+    billed = client.timesheet(days=30000).totals.billed_minutes
+    print(entry.active_minutes, billed, len(client.live_state().sessions))
+"""
+
+
+def test_its_collector_hook_and_client_work_with_this_server(first_release, api, cli, monkeypatch):
+    monkeypatch.setenv("MINUTEBOOK_URL", api.url)
+    append(claude_file(), user("10:00"), assistant("10:20"))
+    run_released(first_release, "sync", "--to", api.url)
+    assert api.get("/reports/totals").json()["totals"]["attended_minutes"] == 21
+    # The two releases take turns on one machine, each from the other's checkpoint.
+    cli("sync", "--to", api.url)
+    assert api.get("/reports/totals").json()["totals"]["attended_minutes"] == 16
+    append(claude_file(), assistant("10:21"))
+    assert json.loads(run_released(first_release, "sync", "--to", api.url, "--json"))["recorded"] == 1
+    event = {
+        "session_id": "s1",
+        "hook_event_name": "UserPromptSubmit",
+        "cwd": "/work/api",
+        "timestamp": stamp("17:59"),
+    }
+    eventually(
+        lambda: (
+            run_released(first_release, "hook", "claude", input=json.dumps(event))
+            or api.service.bridge.sessions
+        )
+    )
+    assert run_released(first_release, api.url, command=[sys.executable, "-P", "-c", PROGRAM]) == "3 3 1\n"
+
+
+def test_this_collector_refuses_its_server_with_a_clear_message(first_release, cli):
+    append(claude_file(), user("10:00"))
+    with server_process("--no-sync", PYTHONPATH=first_release) as old:
+        for flags in ([], ["--watch"]):
+            assert "Upgrade the server first" in cli("sync", "--to", old.url, *flags, exits=1).stderr
+        assert old.get("/sessions/s1").status_code == 404

@@ -1,0 +1,147 @@
+"""Small homes that once went wrong. They are written after public transcripts and bug reports.
+
+Each is tried on a new store, and on one that the first release filled from the same files.
+"""
+
+import os
+import shutil
+
+import pytest
+
+from tests.support.released import run_released
+from tests.support.repositories import git, repository
+from tests.support.transcripts import (
+    RECORDINGS,
+    append,
+    claude_file,
+    codex_event,
+    codex_file,
+    codex_meta,
+    gemini,
+    gemini_file,
+    tool_result,
+    use_case,
+    user,
+)
+
+DECEMBER = ["--from", "2026-12-01", "--to", "2026-12-31", "--json"]
+
+
+def billed(cli):
+    return cli("timesheet", "--basis", "blocks", *DECEMBER).json["totals"]["billed_minutes"]
+
+
+def rows(cli):
+    return [(row["client"], row["billed_minutes"]) for row in cli("timesheet", *DECEMBER).json["rows"]]
+
+
+def active_and_blocks(cli):
+    totals = cli("report", *DECEMBER).json["totals"]
+    return totals["active_minutes"], totals["block_minutes"]
+
+
+def active(cli):
+    return active_and_blocks(cli)[0]
+
+
+def branches(cli):
+    [entry] = cli("report", *DECEMBER).json["entries"]
+    return [(block["start"][11:16], block["branches"]) for block in entry["blocks"]]
+
+
+def warned_files(cli):
+    return [each["path"][-25:] for each in cli("sync", "--json").json["warnings"]]
+
+
+def titles(cli):
+    cli("sync")
+    return {row["sessionId"]: row["displayName"] for row in cli("sessions", "--json").json["sessions"]}
+
+
+CASES = {
+    "notification-ends-unattended": (billed, 1),
+    "codex-heartbeat": (billed, 2),
+    "desktop-scheduled-task": (billed, 0),
+    "keepalive-sessions": (billed, 0),
+    "queued-prompt": (active_and_blocks, (3, 41)),
+    "codex-fork-restamped": (active_and_blocks, (6, 14)),
+    "codex-migrated-subagent": (active, 22),
+    "codex-resumed-branch": (branches, [("10:00", ["main"]), ("13:20", ["feature"])]),
+    "codex-legacy-rollout": (warned_files, ["3-8444-555555555555.jsonl"]),
+    "title-of-another-session": (titles, {"a": "", "b": ""}),
+    "one-folder-two-names": (rows, [("acme/api", 5)]),
+    "subfolder-as-project": (rows, [("/w/api", 3)]),
+    "gemini-hashed-folder": (rows, [("/w/api", 2)]),
+    "qwen-moved-home": (active, 1),
+    "claude-xdg-folder": (active, 2),
+}
+
+
+@pytest.fixture(params=["new", "upgraded"])
+def first_sync(request, cli, monkeypatch):
+    """Call this once the files are there."""
+    monkeypatch.setenv("MINUTEBOOK_RETENTION_DAYS", "0")
+    if request.param == "new":
+        return lambda: None
+    return lambda: run_released(request.getfixturevalue("first_release"), "sync")
+
+
+def test_every_case_is_tried():
+    assert {each.name for each in RECORDINGS.with_name("cases").iterdir()} == CASES.keys()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_case_gives_the_right_result(cli, home, monkeypatch, first_sync, name):
+    use_case(name)
+    first_sync()
+    monkeypatch.setenv("QWEN_HOME", str(home / "qwen-data"))
+    if name == "keepalive-sessions":
+        monkeypatch.setenv("MINUTEBOOK_SCRIPTED_RUNS", "unattended")
+    ask, right = CASES[name]
+    assert ask(cli) == right
+
+
+def test_an_orphaned_transcript_is_part_of_its_session(cli, first_sync):
+    title = {"type": "ai-title", "aiTitle": "Earlier"}
+    append(
+        claude_file("s1.orphaned-1797328805-ab12"),
+        user("2026-12-15T09:00Z"),
+        user("2026-12-15T10:00Z"),
+        title,
+    )
+    append(claude_file(), user("2026-12-15T10:00Z"), user("2026-12-15T11:00Z"), title | {"aiTitle": "Later"})
+    first_sync()
+    assert titles(cli) == {"s1": "Later"}
+    assert cli("report", *DECEMBER).json["totals"]["agent_minutes"] == 3
+
+
+def test_a_resumed_gemini_session_in_which_nothing_is_typed_has_no_new_minute(cli, first_sync):
+    killed = gemini("gemini", "2026-12-15T10:00Z", tokens={"total": 1}, toolCalls=[{"status": "scheduled"}])
+    append(gemini_file(), killed, gemini("user", "2026-12-15T15:00Z", content=[{"functionResponse": {}}]))
+    first_sync()
+    assert active(cli) == 1
+
+
+def test_a_recorded_repository_beats_the_homes(cli, home, first_sync):
+    repository(home, "git@example.com:me/dotfiles.git")
+    meta = codex_meta(
+        time="2026-12-15T10:00Z", cwd=str(home / "gone"), git={"repository_url": "git@example.com:acme/api"}
+    )
+    append(codex_file(), meta, codex_event("2026-12-15T10:00Z"))
+    first_sync()
+    assert rows(cli) == [("acme/api", 1)]
+    assert [row["project"] for row in cli("sessions", "--json").json["sessions"]] == ["acme/api"]
+
+
+def test_reading_again_keeps_the_name_of_a_repository_that_has_gone(cli, tmp_path, first_sync):
+    main = repository(tmp_path / "api", "git@example.com:acme/api.git")
+    git(main, "worktree", "add", "../login")
+    folder = str(tmp_path / "login")
+    append(claude_file(), user("2026-12-15T10:00Z", cwd=folder), tool_result("2026-12-15T10:05Z", cwd=folder))
+    first_sync()
+    if not os.path.exists(os.environ["MINUTEBOOK_DATABASE"]):
+        cli("sync")
+    shutil.rmtree(folder)
+    cli("sync", "--full")
+    [entry] = cli("report", *DECEMBER).json["entries"]
+    assert (entry["project"], entry["active_minutes"], entry["running_minutes"]) == ("acme/api", 2, 4)
