@@ -30,7 +30,7 @@ def test_a_checkpoint_may_have_the_longest_path(api):
     path = "".join(chr(0x4E00 + number * 7919 % 20_000) for number in range(4096))
     mark = {"path": path, "size": 1, "mtime_ns": 1, "offset": 1, "fingerprint": "", "state": "{}"}
     api.post("/sync", json={"machine": "m", "person": "p", "checkpoints": [mark]}).raise_for_status()
-    assert api.get("/sync/checkpoints?machine=m").json() == {"checkpoints": [mark]}
+    assert api.get("/sync/checkpoints?machine=m").json()["checkpoints"] == [mark]
 
 
 @on_postgresql

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
-from minutebook.common.tasks import raise_if_cancelled
 from minutebook.errors import MinutebookError
 from minutebook.ledger import sweeping
 from minutebook.server.demo import Demo
@@ -50,7 +49,6 @@ async def _every(seconds: float, name: str, job: Callable[[], Awaitable[None]]) 
         try:
             await job()
         except Exception as error:
-            raise_if_cancelled()
             if repr(error) != last_failure:
                 expected = isinstance(error, MinutebookError)
                 log.error("%s failed, and will be tried again. %s", name, error, exc_info=not expected)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import watchfiles
 
-from minutebook.common.tasks import raise_if_cancelled
 from minutebook.errors import MinutebookError
 from minutebook.sync import notices
 from minutebook.sync.result import SyncResult
@@ -43,7 +42,6 @@ async def watch(syncer: Syncer, on_sync: Callable[[SyncResult], None]) -> None:
             try:
                 result = await syncer.run(changed)
             except Exception as error:
-                raise_if_cancelled()
                 unexpected = None if isinstance(error, MinutebookError) else error
                 warn_once(f"Sync failed, and will be tried again. {error}", unexpected)
                 retry_at = time.monotonic() + _POLL_SECONDS
