@@ -1,9 +1,13 @@
 """Acts, running minutes and unattended work, in each agent's records."""
 
+import random
+
 import pytest
 
+from minutebook.agents.claude.transcript import ClaudeReader
 from minutebook.client import Client
-from minutebook.common.clock import format_minute
+from minutebook.common.clock import format_instant, format_minute
+from minutebook.sync.reading import Job, read
 from tests.support.clock import minute, stamp
 from tests.support.postgresql import on_both_databases
 from tests.support.transcripts import (
@@ -15,6 +19,7 @@ from tests.support.transcripts import (
     codex_file,
     codex_meta,
     fire,
+    found_transcripts,
     gemini,
     gemini_file,
     last_answer,
@@ -415,3 +420,20 @@ def test_a_posted_event_may_say_who_caused_it(api):
         client.post_activity("s", [stamp("10:30"), stamp("11:00")])
         assert client.totals().attended_minutes == 32
         assert client.timesheet(basis="attended").notices[0].startswith("Took 1 minute of unknown kind")
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_tallying_steps_in_runs_finds_the_same_as_taking_each_record_alone(seed, monkeypatch):
+    dice, at = random.Random(seed), minute("10:00") * 60_000
+    others = [record for records, _ in CLAUDE.values() for record in records]
+    steps = [tool_call("10:00"), tool_result("10:00"), tool_result("10:00", promptId="p"), assistant("10:00")]
+    for _ in range(300):
+        at += dice.choice([-70_000, -900, 0, 900, 900, 9_000, 9_000, 70_000, 400_000, 900_000])
+        changes = [{}] * 40 + [{"cwd": "/work/web"}, {"entrypoint": "sdk-cli"}, {"isMeta": True}]
+        changes += [{"timestamp": "10:00"}, {"timestamp": "2026-12-25T10:00"}, {"type": "attachment"}]
+        record = dice.choice(steps if dice.random() < 0.8 else others)
+        append(claude_file(), record | {"timestamp": format_instant(at)} | dice.choice(changes))
+    job = Job(found_transcripts()[0], None)
+    in_runs = read(job)
+    monkeypatch.setattr(ClaudeReader, "_awaits_something", lambda _: True)
+    assert in_runs == read(job)

@@ -25,6 +25,7 @@ def better_reader(monkeypatch):
     def install():
         monkeypatch.setattr(ClaudeReader, "VERSION", ClaudeReader.VERSION + 1)
         monkeypatch.setattr(ClaudeReader, "_take_answer", take_answer)
+        monkeypatch.setattr(ClaudeReader, "_awaits_something", lambda _: True)
 
     return install
 

@@ -31,12 +31,19 @@ def parse_instant(text: str) -> int:
         raise ValueError("is not an ISO 8601 time") from None
     if moment.tzinfo is None:
         raise ValueError("has no UTC offset, such as Z or +02:00")
-    return to_instant(moment)
+    return (moment - _EPOCH) // _MILLISECOND
+
+
+def parse_instants(texts: list[str]) -> list[int]:
+    """Read many times as programs write them, or raise ValueError."""
+    try:
+        return [(moment - _EPOCH) // _MILLISECOND for moment in map(datetime.fromisoformat, texts)]
+    except TypeError:
+        raise ValueError("has no UTC offset") from None
 
 
 def to_instant(moment: datetime) -> int:
-    elapsed = moment - _EPOCH
-    return elapsed.days * DAY + elapsed.seconds * SECOND + elapsed.microseconds // 1000
+    return (moment - _EPOCH) // _MILLISECOND
 
 
 def to_datetime(instant: int) -> datetime:

@@ -1,13 +1,13 @@
 """Marks: what kind of minute each one was, as each file or post tells it."""
 
 from collections.abc import Collection, Iterable
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Executable, delete, select
+from sqlalchemy import Connection, Dialect, delete, select
 
 from minutebook.store.hours import hour_bits, hour_minutes
-from minutebook.store.sql import dialect_insert, is_sqlite
+from minutebook.store.sql import dialect_insert
 from minutebook.store.tables import Driver, marks
 
 _c = marks.c
@@ -25,24 +25,23 @@ class Marking(NamedTuple):
 
 
 def add(connection: Connection, markings: Iterable[Marking]) -> None:
-    rows: dict[tuple[int, ...], dict[str, int]] = {}
+    # A cold sync writes many of these, so they go to the driver as plain tuples.
+    rows = []
     for each in markings:
-        for column, minutes in zip(_BIT_COLUMNS, (each.worked, each.acts, each.running), strict=True):
-            for hour, bits in hour_bits(minutes).items():
-                key = each.session_key, hour, each.file_key, each.context_id, int(each.driver)
-                if key not in rows:
-                    rows[key] = dict(zip(_c.keys(), (*key, 0, 0, 0), strict=True))
-                rows[key][column] |= bits
+        worked, acts, running = hour_bits(each.worked), hour_bits(each.acts), hour_bits(each.running)
+        source = each.file_key, each.context_id, int(each.driver)
+        for hour in {*worked, *acts, *running}:
+            rows.append((each.session_key, hour, *source, worked[hour], acts[hour], running[hour]))
     if rows:
-        connection.execute(_add_bits(is_sqlite(connection)), list(rows.values()))
+        connection.exec_driver_sql(_add_bits(connection.dialect), rows)
 
 
-@cache
-def _add_bits(on_sqlite: bool) -> Executable:
-    statement = dialect_insert(marks, on_sqlite)
+@lru_cache(maxsize=4)
+def _add_bits(dialect: Dialect) -> str:
+    statement = dialect_insert(marks, dialect.name == "sqlite")
     united = {name: _c[name].bitwise_or(statement.excluded[name]) for name in _BIT_COLUMNS}
-    result: Executable = statement.on_conflict_do_update(index_elements=list(marks.primary_key), set_=united)
-    return result
+    statement = statement.on_conflict_do_update(index_elements=list(marks.primary_key), set_=united)
+    return str(statement.compile(dialect=dialect))
 
 
 def forget(connection: Connection, session_key: int, file_key: int, minutes: Collection[int]) -> None:

@@ -117,13 +117,15 @@ def copy_as_it_is(connection: Connection, location: Location, target: Path) -> N
         return
     target.touch(mode=0o600)
     engine = sqlalchemy.create_engine(URL.create("sqlite", database=str(target)), poolclass=NullPool)
-    with engine.begin() as copy:
+    with engine.begin() as copy, connection.begin_nested() as savepoint:
         _migrate(copy, revision_of(connection, location) or "base")
         as_it_was = MetaData()
         as_it_was.reflect(copy, only=lambda name, _: name != _VERSION.name)
         for table in as_it_was.sorted_tables:
             for rows in batches(connection, table):
                 copy.execute(table.insert(), rows)
+        # This closes the driver's cursors, which would keep a migration from altering their tables.
+        savepoint.rollback()
 
 
 def _create(connection: Connection) -> None:

@@ -68,6 +68,7 @@ class ProjectMap:
         self._links: dict[Root, str] = {}
         # For each root, its names, each with the times at which it was seen.
         self._names: defaultdict[Root, dict[str, list[Span]]] = defaultdict(dict)
+        self._traced: dict[tuple[str, str, frozenset[str]], Root] = {}
         for folder in sorted(folders.values()):
             self._learn(folder)
 
@@ -132,7 +133,10 @@ class ProjectMap:
         """The root of minutes that were recorded with this project and folder, and what to call them."""
         if project != folder and not is_absolute(project):
             return project_folder(folder), Naming({project: []})
-        root = self._trace(machine, project, began_in)
+        key = machine, project, frozenset(began_in)
+        if key not in self._traced:
+            self._traced[key] = self._trace(*key)
+        root = self._traced[key]
         return root.path, Naming(self._names.get(root) or {root.path: []})
 
     def name_of(self, machine: str, folder: str, minute: int) -> str:
@@ -203,6 +207,8 @@ class Naming:
 
     def at(self, minute: int) -> str:
         """The name that was seen nearest in time."""
+        if len(self.names) == 1:
+            return next(iter(self.names))
         return min(self.names, key=lambda name: (self._distance(name, minute), name))
 
     def split(self, spans: list[Span]) -> dict[str, list[Span]]:

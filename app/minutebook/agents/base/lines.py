@@ -22,7 +22,7 @@ MAX_LINE = 256 * 2**20
 TOO_LONG = f"over {MAX_LINE >> 20} MB"
 
 _PIECE = 4 * 2**20
-_BUFFER = 2**19
+_BUFFER = 2**16
 _FINGERPRINTED = 1024
 _UNDECODABLE = (ValueError, msgspec.DecodeError, RecursionError)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
@@ -85,11 +85,14 @@ class LineReader(Reader[T]):
                         offset += size
                     continue
                 line = self._read_again(offset, size)
-            if not self.try_to_take(line):
-                if not line.endswith(b"\n"):
-                    self._count_cr_lines(line)
-                    break  # half written: it is read again when the file grows
-                self.skipped["not a UTF-8 JSON record"] += 1
+            try:
+                self.take(line)
+            except _UNDECODABLE:
+                if not self._take_mended(line):
+                    if not line.endswith(b"\n"):
+                        self._count_cr_lines(line)
+                        break  # half written: it is read again when the file grows
+                    self.skipped["not a UTF-8 JSON record"] += 1
             offset += size
         return offset
 

@@ -12,7 +12,7 @@ import msgspec
 
 from minutebook.agents.base.state import State
 from minutebook.agents.base.tally import Tally
-from minutebook.common.clock import parse_instant
+from minutebook.common.clock import parse_instant, parse_instants
 from minutebook.messages.delivery import Checkpoint, Title
 
 S = TypeVar("S", bound=State)
@@ -85,6 +85,13 @@ class Reader(ABC, Generic[S]):
         except ValueError:
             self.skipped["no readable time"] += 1
             return None
+
+    def instants(self, timestamps: list[str]) -> list[int]:
+        """The same as `instant` for each, less those that are skipped."""
+        try:
+            return parse_instants(timestamps)
+        except ValueError:
+            return [instant for instant in map(self.instant, timestamps) if instant is not None]
 
     def count_unknown(self, record_type: str | None) -> None:
         counts = self.state.unknown_types

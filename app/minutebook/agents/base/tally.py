@@ -5,6 +5,7 @@ the thread's state, so a file gives the same result wherever it is cut.
 """
 
 from collections import defaultdict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -102,13 +103,33 @@ class Tally:
             self.act(thread.command_at)
             thread.command_at = None
         self.work(instant)
+        since = thread.silent_since
         if began_at is not None:
             first = began_at // MINUTE
             self._marks().running.update(range(first, min(instant // MINUTE, first + MAX_TOOL_RUN)))
+        elif since is not None and since <= instant <= since + MINUTE and not thread.unsettled_silence:
+            # Most answers come too soon to leave a silent minute.
+            thread.silent_since = instant
+            return
         elif silence := [*thread.unsettled_silence, *self._silence_before(instant)]:
             self._marks().running.update(silence)
         thread.unsettled_silence = []
         self._hear(instant)
+
+    def answers(self, instants: Iterable[int]) -> None:
+        """The same as `answer` for each. After the first in a minute, the others can only widen its tick."""
+        start = end = 0
+        tick = [0, 0, 0]
+        thread = self.thread
+        for instant in instants:
+            if start <= instant < end:
+                start = thread.silent_since = tick[1] = instant
+                tick[2] += 1
+            else:
+                self.answer(instant)
+                tick = self._ticks[instant // MINUTE]
+                start = max(tick[1], thread.silent_since or 0)
+                end = instant - instant % MINUTE + MINUTE
 
     def reply(self, instant: int, by_person: bool = True) -> None:
         """The result of a tool that asked the user, or was refused. The silence before it was a wait."""

@@ -5,6 +5,10 @@ from msgspec import Raw, Struct
 
 from minutebook.agents.base.lines import text_of
 
+ASKING_TOOLS = frozenset({"AskUserQuestion", "ExitPlanMode"})
+# The model of a message that Claude Code made up itself.
+SYNTHETIC = "<synthetic>"
+
 
 class ContentBlock(Struct, gc=False):
     type: str | None = None
@@ -74,6 +78,22 @@ class _Queued(Struct):
 
 decode_record = msgspec.json.Decoder(Record).decode
 decode_details = msgspec.json.Decoder(Details).decode
+
+
+def is_step(record: Record, turn_id: str | None) -> bool:
+    """Whether it is one block of an answer that goes on, or a plain result of a tool, in this turn."""
+    message = record.message
+    if message is None or type(message.content) is not list or len(message.content) != 1:
+        return False
+    block = message.content[0]
+    if type(block) is not ContentBlock:
+        return False
+    if record.type == "assistant":
+        ends_turn = message.stop_reason == "end_turn" or record.is_api_error_message
+        return not (ends_turn or message.model == SYNTHETIC or block.name in ASKING_TOOLS)
+    if record.type != "user" or block.type != "tool_result" or record.prompt_id not in (None, turn_id):
+        return False
+    return not (block.is_error or record.tool_denial_kind or record.is_meta or record.is_compact_summary)
 
 
 def first_text(content: str | list[ContentBlock | str] | None) -> str:

@@ -1,11 +1,14 @@
 """Claude Code's transcripts. `docs/transcripts.md` lists the rules."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from minutebook.agents.base.lines import LineReader, text_of
 from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
 from minutebook.agents.claude.records import (
+    ASKING_TOOLS,
+    SYNTHETIC,
     ContentBlock,
     Details,
     Message,
@@ -13,14 +16,14 @@ from minutebook.agents.claude.records import (
     decode_details,
     decode_record,
     first_text,
+    is_step,
     queued_text,
 )
 from minutebook.agents.claude.summaries import SummaryReader
-from minutebook.common.clock import SECOND, parse_instant
+from minutebook.common.clock import SECOND
 from minutebook.common.values import TitleRank
 from minutebook.protocol import Outcome
 
-_ASKING_TOOLS = frozenset({"AskUserQuestion", "ExitPlanMode"})
 _NOTIFICATIONS = ("<task-notification>", "<teammate-message")
 _SCHEDULED_PROMPT = "<scheduled-task"
 _INTERRUPT = "[Request interrupted by user"
@@ -30,6 +33,7 @@ _REFUSAL = "The user doesn't want to"
 _FIRED_PROMPT_WITHIN = 2 * SECOND
 _MAX_AWAITED_LEAVES = 20
 _NO_MESSAGE = Message()
+_COMMON_AND_IDLE = frozenset({"attachment", "progress"})
 
 
 class ClaudeThread(Thread):
@@ -54,7 +58,13 @@ class ClaudeReader(LineReader[ClaudeThread]):
         | {"agent-name", "api-request", "api-request-blob", "api-request-route", "api-request-shape"}
     )
 
-    _must_check_summaries = False
+    def __init__(self, path: Path, role: Role) -> None:
+        super().__init__(path, role)
+        self._must_check_summaries = False
+        # The times of the steps that aren't tallied yet.
+        self._steps: list[str] = []
+        self._is_in_stride = False
+        self._entrypoint: str | None = None
 
     def begin(self) -> None:
         super().begin()
@@ -64,7 +74,44 @@ class ClaudeReader(LineReader[ClaudeThread]):
             self.state.thread_id = self.path.stem
 
     def take(self, line: bytes) -> None:
+        """Most records are steps, of which only the time matters. Those are tallied in runs."""
         record = decode_record(line)
+        thread = self.state
+        if (
+            self._is_in_stride
+            and record.cwd == thread.cwd
+            and record.git_branch == thread.branch
+            and record.entrypoint == self._entrypoint
+        ):
+            if is_step(record, thread.turn_id):
+                self._steps.append(record.timestamp or "")
+                return
+            if record.type in _COMMON_AND_IDLE:
+                return
+        self._tally_steps()
+        self._take_record(record, line)
+        self._entrypoint = record.entrypoint
+        self._is_in_stride = not self._awaits_something()
+
+    def _tally_steps(self) -> None:
+        if self._steps:
+            self.tally.answers(self.instants(self._steps))
+            self._steps = []
+
+    def _awaits_something(self) -> bool:
+        """Whether even a step could change more than the tally."""
+        thread = self.state
+        ends = self.tally.turn_ends
+        return bool(
+            thread.first_work_at is None
+            or thread.awaited_leaves
+            or thread.last_answer
+            or thread.asking_calls
+            or thread.call_starts
+            or (thread.turn_id and ends and ends[-1].turn_id == thread.turn_id)
+        )
+
+    def _take_record(self, record: Record, line: bytes) -> None:
         thread = self.state
         if thread.first_work_at is None:
             self._identify(decode_details(line))
@@ -92,12 +139,12 @@ class ClaudeReader(LineReader[ClaudeThread]):
 
     def _take_answer(self, record: Record, message: Message) -> None:
         thread = self.state
-        if message.model == "<synthetic>":
-            if record.is_api_error_message or message.stop_reason == "end_turn":
-                self._end_turn(record, "error" if record.is_api_error_message else "completed")
-            return
         instant = self.instant(record.timestamp)
         if instant is None:
+            return
+        if message.model == SYNTHETIC:
+            if record.is_api_error_message or message.stop_reason == "end_turn":
+                self._end_turn(record, instant, "error" if record.is_api_error_message else "completed")
             return
         if thread.last_answer:
             message_id, answered_at = thread.last_answer
@@ -107,12 +154,12 @@ class ClaudeReader(LineReader[ClaudeThread]):
         self.tally.answer(instant)
         if isinstance(message.content, list):
             for block in message.content:
-                if isinstance(block, ContentBlock) and block.name in _ASKING_TOOLS:
+                if isinstance(block, ContentBlock) and block.name in ASKING_TOOLS:
                     thread.asking_calls.append(text_of(block.id))
         if record.is_api_error_message:
-            self._end_turn(record, "error")
+            self._end_turn(record, instant, "error")
         elif message.stop_reason == "end_turn":
-            self._end_turn(record, "completed")
+            self._end_turn(record, instant, "completed")
             thread.last_answer = (text_of(message.id), instant) if message.id else None
 
     def _take_user_record(self, record: Record, message: Message, line: bytes) -> None:
@@ -168,13 +215,14 @@ class ClaudeReader(LineReader[ClaudeThread]):
                 self.tally.command(instant)
         elif text.startswith(_INTERRUPT):
             self.tally.reply(instant, by_person=not in_subagent)
-            self._end_turn(record, "cancelled")
+            self._end_turn(record, instant, "cancelled")
         elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
             self.tally.answer(instant)
         else:
             if text.startswith(_SCHEDULED_PROMPT):
                 self.tally.schedule(instant)
             self.tally.prompt(instant, by_person)
+            thread.last_answer = None
             if not record.is_sidechain:
                 thread.asking_calls = []
                 thread.call_starts = {}
@@ -227,16 +275,16 @@ class ClaudeReader(LineReader[ClaudeThread]):
         else:
             self.tally.dismiss_title(text, rank)
 
-    def _end_turn(self, record: Record, outcome: Outcome) -> None:
+    def _end_turn(self, record: Record, instant: int, outcome: Outcome) -> None:
         if record.is_sidechain:
             # The session's turn goes on, but this subagent's silence is no longer the model's.
             if self.state.subagent:
                 self.state.silent_since = None
             return
-        with suppress(ValueError):
-            self.tally.end_turn(parse_instant(record.timestamp or ""), outcome)
+        self.tally.end_turn(instant, outcome)
 
     def finish(self) -> None:
+        self._tally_steps()
         thread = self.state
         parts = self.path.parts
         if thread.first_work_at is None:
