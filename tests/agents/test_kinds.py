@@ -58,8 +58,20 @@ ASKED = [user("10:00"), tool_call("10:00")]
         ),
         ([*ASKED, tool_result("10:08")], (2, 7, 9)),
         ([*ASKED, started("10:30"), tool_result("10:50")], (2, 20, 1)),
+        (
+            [
+                user("10:00"),
+                *every_minute("10:01", "10:04"),
+                tool_result("10:12"),
+                assistant("10:13"),
+                last_answer("10:14"),
+                user("10:25"),
+                *every_minute("10:26", "10:59"),
+            ],
+            (43, 7, 41),
+        ),
     ],
-    ids=["all night on one prompt", "two prompts", "a silent tool", "a tool whose start is known"],
+    ids=["all night on one prompt", "two prompts", "a silent tool", "a tool whose start is known", "drawn"],
 )
 async def test_the_examples_in_the_manual(ledger, records, figures):
     append(claude_file(), *records)
