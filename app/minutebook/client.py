@@ -47,6 +47,7 @@ from minutebook.protocol import (
     Outcome,
     PromptResult,
     PromptState,
+    SessionDetails,
     Status,
     WaitResult,
 )
@@ -252,8 +253,13 @@ class Client:
         live: bool = False,
         order: Literal["activity", "created"] = "activity",
         size: int = 100,
+        q: str | None = None,
+        project: str | None = None,
+        first: date | None = None,
+        last: date | None = None,
+        tz: str | None = None,
     ) -> Iterator[CatalogRow]:
-        """Every row, page by page. A workspace is its folder or its id."""
+        """Every row, page by page. A workspace is its folder or its id, and `q` has words to search for."""
         query = {
             "archiveState": "archived" if archived else None,
             "view": "organized" if organized or group else None,
@@ -261,12 +267,16 @@ class Client:
             "sourceId": source_id,
             "parentSessionId": parent_session_id,
         } | _given(group=group, agent=agent, live=live, order=order, size=size)
+        query |= _with_dates(_given(q=q, project=project, tz=tz), first, last)
         while True:
             page = self.call(CatalogPage, "GET", _path("workspaces", workspace, "sessions"), query=query)
             yield from page.sessions
             if page.next_cursor is None:
                 return
             query["cursor"] = page.next_cursor
+
+    def session_details(self, session_id: str, *, tz: str | None = None) -> SessionDetails:
+        return self.call(SessionDetails, "GET", _path("session", session_id, "details"), query=_given(tz=tz))
 
     def groups(self, workspace: str = ALL_WORKSPACES) -> list[Group]:
         return self.call(Groups, "GET", _path("workspaces", workspace, "session-groups")).groups

@@ -1,5 +1,6 @@
 """The catalog and live routes' answers, in the camelCase of Qwen Code's daemon protocol."""
 
+import datetime
 from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
@@ -97,6 +98,8 @@ class CatalogRow(Wire, kw_only=True):
     is_archived: bool
     client_count: int
     has_active_prompt: bool
+    # For a POSIX shell on the session's machine, where its agent has such a command.
+    resume_command: str | None = None
     # Only while it is live.
     is_waiting_for_permission: bool | None = None
     is_waiting_for_user_question: bool | None = None
@@ -113,6 +116,22 @@ class CatalogRow(Wire, kw_only=True):
 class CatalogPage(Wire):
     sessions: list[CatalogRow]
     next_cursor: str | None = None
+
+
+class SessionDay(Wire):
+    date: datetime.date
+    active_minutes: int
+    running_minutes: int
+    projects: list[str]
+    branches: list[str]
+
+
+class SessionDetails(Wire):
+    """`days` has those with any of its minutes, newest first."""
+
+    session: CatalogRow
+    branches: list[str]
+    days: list[SessionDay]
 
 
 class WaitResult(Wire):

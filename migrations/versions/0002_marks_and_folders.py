@@ -1,6 +1,7 @@
-"""Keep what kind each minute was, the folders behind the projects, and each checkpoint's reader."""
+"""Keep what kind each minute was, the folders behind projects, checkpoints' readers, and text to search."""
 
 import hashlib
+import unicodedata
 from collections import defaultdict
 
 import msgspec
@@ -25,6 +26,15 @@ def upgrade() -> None:
     )
     fill_folders(connection, folders, visits)
     fill_checkpoint_sessions(connection)
+    fill_search_text(connection)
+    is_long_lived = sa.text("updated_at - created_at > 86400000")
+    op.create_index(
+        "ix_sessions_long_lived",
+        "sessions",
+        [sa.text("updated_at DESC"), "id"],
+        sqlite_where=is_long_lived,
+        postgresql_where=is_long_lived,
+    )
 
 
 def add_columns() -> None:
@@ -32,6 +42,7 @@ def add_columns() -> None:
     op.add_column(
         "sessions", sa.Column("agent_title_rank", sa.SmallInteger, nullable=False, server_default="0")
     )
+    op.add_column("sessions", sa.Column("branches", sa.Text, nullable=False, server_default=""))
     op.add_column("purges", sa.Column("later_minutes", sa.Text, nullable=False, server_default=""))
     op.add_column(
         "checkpoints", sa.Column("reader_version", sa.SmallInteger, nullable=False, server_default="0")
@@ -187,3 +198,43 @@ def fill_checkpoint_sessions(connection: sa.Connection) -> None:
             "UPDATE checkpoints SET session_id = :session_id WHERE machine = :machine AND digest = :digest"
         )
         connection.execute(sa.text(update), changes)
+
+
+def fill_search_text(connection: sa.Connection) -> None:
+    op.create_table(
+        "session_search",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column(
+            "session_id",
+            sa.Integer,
+            sa.ForeignKey("sessions.key", ondelete="CASCADE"),
+            nullable=False,
+            unique=True,
+        ),
+        sa.Column("text", sa.Text, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    used = defaultdict(list)
+    for key, branch in connection.execute(
+        sa.text("""
+            SELECT session_id, branch FROM session_activity JOIN contexts ON contexts.id = context_id
+            GROUP BY session_id, branch ORDER BY min(minute_bucket), branch
+        """)
+    ):
+        used[key].append(branch)
+    changes = []
+    for row in connection.execute(sa.text("SELECT key, id, title, project, branch FROM sessions")):
+        names = [each for each in dict.fromkeys([*used[row.key], row.branch]) if each and each.isprintable()]
+        branches = "\n".join(names[-20:])
+        text = "\n".join([row.title or "", row.project, branches or row.branch or "", row.id])
+        changes.append({"key": row.key, "branches": branches, "text": fold(text)})
+    if changes:
+        connection.execute(sa.text("UPDATE sessions SET branches = :branches WHERE key = :key"), changes)
+        connection.execute(
+            sa.text("INSERT INTO session_search (session_id, text) VALUES (:key, :text)"), changes
+        )
+
+
+def fold(text: str) -> str:
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    return folded.replace("i\u0307", "i").replace("\u0131", "i")

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from scripts.bench import agents, paging, serving, stress, syncing
+from scripts.bench import agents, paging, searching, serving, stress, syncing
 from scripts.bench.tools import Folder
 
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "live": serving.live_state,
     "pages": paging.beside_qwen,
     "million": paging.million,
+    "search": searching.among_100_000,
     "stress": stress.all_kinds,
     "agents": agents.all_kinds,
 }

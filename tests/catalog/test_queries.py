@@ -4,11 +4,13 @@ import random
 import pytest
 
 from minutebook.catalog import paging
+from minutebook.common.clock import DAY
 from minutebook.common.folders import workspace_id
-from minutebook.store import groups, listing, tables
+from minutebook.store import groups, listing, search, tables
 from minutebook.store.database import open_store
 from minutebook.store.listing import Selection
 from minutebook.store.rows import Rows, SessionRow
+from minutebook.store.search import Search
 from minutebook.store.snapshot import Snapshot
 from tests.support.postgresql import on_both_databases
 
@@ -28,6 +30,9 @@ def selections(group_id):
     others.append({"agent": "codex", "by_creation": True})
     for place, view, source, other in itertools.product([None, workspace_id("/a")], views, sources, others):
         yield Selection(workspace_id=place, **view, **source, **other)
+    searches = [Search(("s1",)), Search(project="/a"), Search(("s",), span=(0, 1))]
+    for place, view, other, wanted in itertools.product([None, workspace_id("/a")], views, others, searches):
+        yield Selection(workspace_id=place, **view, **other, search=wanted)
 
 
 def walk(connection, selection, size):
@@ -57,7 +62,10 @@ async def test_each_listing_querys_plan_is_an_index_range_with_no_sort(sqlite_pa
                 plan = connection.exec_driver_sql(
                     f"EXPLAIN QUERY PLAN {compiled.statement}", compiled.positional_parameters
                 )
-                [step] = [row[-1] for row in plan]
+                step, *subquery = [row[-1] for row in plan]
+                assert not any("SCAN" in each or "TEMP" in each for each in subquery), (selection, plan)
+                if tables.IS_LONG_LIVED in compiled.statement:
+                    assert "ix_sessions_long_lived" in step, (selection, step)
                 assert step.startswith("SEARCH sessions USING INDEX"), (selection, step)
                 assert not after or "<?" in step, (selection, step)
                 if "pinned_at IS NOT NULL" in compiled.statement:
@@ -87,7 +95,8 @@ async def test_200_sessions_with_one_timestamp_page_completely(store):
     assert await store.read(walk, Selection(by_creation=True), 7) == ids[::-1]
 
 
-async def test_sql_and_python_agree_on_every_filter(store):
+async def test_sql_and_python_agree_on_every_filter(store, monkeypatch):
+    monkeypatch.setattr(search, "_RARE", 65)  # some of the searches find more than that, and some fewer
     group = await store.write(groups.create, "/a", "Group", "red", 1)
 
     def fill(connection):
@@ -106,6 +115,7 @@ async def test_sql_and_python_agree_on_every_filter(store):
                 pick([None, "default", "qwen-live", "app", "app"]),
                 pick([None, "1"]),
             )
+            row.updated_at += pick([0, 0, 2 * DAY])
             made.append(rows.add(row))
         rows.save()
         return made

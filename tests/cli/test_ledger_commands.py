@@ -106,3 +106,10 @@ def test_a_store_that_cannot_be_opened_is_named(cli, tmp_path):
 def test_a_port_in_use_is_named(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Address already in use" in cli("serve", "--port", taken.getsockname()[1], exits=1).stderr
+
+
+def test_report_says_that_the_clocks_changed(cli):
+    append(claude_file(), user("2026-10-25T00:40Z"), user("2026-10-25T01:00Z"), user("2026-10-25T01:19Z"))
+    text = cli("report", "--from", "2026-10-25", "--tz", "Europe/Berlin").stdout
+    assert "The clocks went back 1h 00m." in text
+    assert "02:40 CEST–02:20 CET" in text

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from playwright.sync_api import expect
 
@@ -5,6 +7,13 @@ from tests.support.browser import CHROMIUM, chromium
 from tests.support.needs import need
 
 expect.set_options(timeout=20_000)
+
+
+@pytest.fixture
+def cli(cli):
+    """In a thread, since Playwright has this one's event loop."""
+    with ThreadPoolExecutor(1) as pool:
+        yield lambda *arguments, **options: pool.submit(cli, *arguments, **options).result()
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from minutebook.ledger import sweeping
 from minutebook.store.folders import load_map
-from tests.support.postgresql import on_both_databases
+from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.transcripts import append, claude_file, codex_event, codex_file, codex_meta, user
 
 pytestmark = [pytest.mark.anyio, on_both_databases]
@@ -103,3 +103,11 @@ async def test_a_record_dated_ahead_does_not_hold_later_work_off(ledger):
     assert (await ledger.sync()).skipped_purged == 2
     assert await ledger.minutes() == {"s1": "18:30"}
     assert await ledger.kinds() == {"acts": "18:30"}
+
+
+@on_sqlite
+async def test_nothing_is_left_in_the_files_of_a_store_that_stays_open(ledger, home, sqlite_path):
+    secret_session(home)
+    await ledger.sync()
+    await ledger.real.purge("s1")
+    assert [each.name for each in sqlite_path.parent.iterdir() if b"secret-" in each.read_bytes()] == []

@@ -49,6 +49,7 @@ def test_a_row_has_the_documented_shape(api):
         "isArchived": False,
         "clientCount": 0,
         "hasActivePrompt": False,
+        "resumeCommand": "cd /work/api && claude --resume c",
     }
     assert api.get(f"{API}/sessions").json()["sessions"][0] == row
     organized = {"isPinned": False, "groupId": None, "color": None}

@@ -17,3 +17,13 @@ def chromium():
         ]
         with playwright.chromium.launch(executable_path=CHROMIUM, args=offline) as browser:
             yield browser
+
+
+def forgive(page, *causes):
+    """The browser logs each failed request as an error, and this test has caused these."""
+    page.errors[:] = [error for error in page.errors if not any(cause in error for cause in causes)]
+
+
+def wait_until_loaded(page):
+    page.wait_for_selector("h1")
+    page.wait_for_selector("[aria-busy]", state="detached", strict=False)

@@ -210,6 +210,7 @@ AGENT = Agent(
         FileKind(Role.SUBAGENT, re.compile(_SUBAGENT_FILE + r"\.json"), DocumentReader),
     ),
     short_id_length=_SHORT_ID_LENGTH,
+    resume_with=("gemini", "--resume"),
     hooks=hooks.Hooks(
         "settings.json",
         {

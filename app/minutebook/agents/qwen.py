@@ -179,6 +179,7 @@ AGENT = Agent(
     roots=_roots,
     folders=("projects",),
     kinds=(FileKind(Role.MAIN, _MAIN_FILE, QwenReader), FileKind(Role.SUBAGENT, _SUBAGENT_FILE, QwenReader)),
+    resume_with=("qwen", "--resume"),
     hooks=hooks.Hooks(
         "settings.json",
         {

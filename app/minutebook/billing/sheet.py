@@ -81,7 +81,7 @@ def _notices(bill: Bill, clients: Clients, options: Options) -> Iterator[str]:
     if bill.assumed_acts:
         yield (
             f"Took {counted(bill.assumed_acts, 'minute')} of unknown kind for acts: "
-            "posted without `by`, or stored by an earlier release and not read since."
+            "posted without a known `by`, or stored by an earlier release and not read since."
         )
     for client, far in sorted(bill.far_from_acts.items()):
         if far >= _MUCH_TIME:

@@ -13,7 +13,16 @@ from minutebook.errors import Conflict, InvalidInput, SessionNotFound
 from minutebook.live.bridge import Bridge
 from minutebook.live.session import Origin
 from minutebook.live.workspaces import Workspace
-from minutebook.protocol import ALL_WORKSPACES, Attachment, CatalogPage, Group, Groups, OneGroup, Organization
+from minutebook.protocol import (
+    ALL_WORKSPACES,
+    Attachment,
+    CatalogPage,
+    CatalogRow,
+    Group,
+    Groups,
+    OneGroup,
+    Organization,
+)
 from minutebook.store import changes, groups, listing, organizing
 from minutebook.store.database import Store
 from minutebook.store.groups import GroupRow
@@ -69,9 +78,14 @@ class Catalog:
         after = paging.read_cursor(cursor, selection) if cursor else None
         workspace = self.bridge.workspaces[selection.workspace_id or ALL_WORKSPACES]
         live = {}
-        if not selection.archived:
+        if selection.only_live or not selection.archived:
             live = {session.id: LiveView.of(session) for session in self.bridge.within(workspace)}
         return await with_snapshot(self.store, paging.page, selection, live, size, after)
+
+    async def one_row(self, session_id: str) -> tuple[CatalogRow, list[str]]:
+        session = self.bridge.sessions.get(session_id)
+        live = LiveView.of(session) if session else None
+        return await with_snapshot(self.store, paging.one_row, session_id, live)
 
     async def stored(self, session_id: str) -> SessionRow | None:
         return (await self.store.read(listing.by_id, [session_id])).get(session_id)

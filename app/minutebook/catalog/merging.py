@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from minutebook.catalog.resuming import resume_command
 from minutebook.common.clock import format_instant, format_optional
 from minutebook.common.values import TitleRank
 from minutebook.live.session import BridgeSession
@@ -63,6 +64,7 @@ def merge(row: SessionRow, live: LiveView | None, active_minutes: int, organized
         is_archived=row.shelf == Shelf.ARCHIVED,
         client_count=0,
         has_active_prompt=False,
+        resume_command=resume_command(row),
     )
     is_stored = bool(row.key)
     if is_stored or (live and live.watermark):

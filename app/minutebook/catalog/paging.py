@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from minutebook.catalog.merging import LiveView, last_active_at, merge
 from minutebook.common import cursors
 from minutebook.common.ids import is_session_id
+from minutebook.errors import SessionNotFound
 from minutebook.protocol import CatalogPage, CatalogRow
 from minutebook.store.database import Store
 from minutebook.store.listing import PINNED, UNGROUPED, Selection, SortKey
@@ -64,6 +65,9 @@ def page(
         has_a_place = bool(row.key) or not selection.by_creation
         if has_a_place and session_id not in emitted and is_ahead(row, view):
             candidates.append(row)
+    if selection.search and selection.search.span:
+        idle = snapshot.idle_throughout(candidates, selection.search.span)
+        candidates = [row for row in candidates if row.id not in idle]
     minutes: dict[int, int] = {}
     if not selection.only_live:
         # The query returns displaced rows too. They are thrown away, so ask for that many more.
@@ -83,6 +87,15 @@ def page(
     minutes |= snapshot.active_minutes(row for row in rows if row.key not in minutes)
     merged = [merge(row, live.get(row.id), minutes.get(row.key, 0), selection.organized) for row in rows]
     return CatalogPage(merged, next_cursor)
+
+
+def one_row(snapshot: Snapshot, session_id: str, live: LiveView | None) -> tuple[CatalogRow, list[str]]:
+    """On any shelf, and with its branches."""
+    row = snapshot.by_id([session_id]).get(session_id) or (live.unstored if live else None)
+    if row is None:
+        raise SessionNotFound(session_id)
+    minutes = snapshot.active_minutes([row]).get(row.key, 0)
+    return merge(row, live, minutes, organized=True), row.branches.splitlines()
 
 
 def _sort_key(selection: Selection, row: SessionRow, live: LiveView | None = None) -> SortKey:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import click
@@ -15,6 +16,7 @@ from minutebook.common.text import duration
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config.settings import Settings
 from minutebook.protocol import CatalogRow
+from minutebook.timeline.period import span_between
 
 _SHOWN = 30
 # In the order in which `status` lists them, each with its colour.
@@ -27,6 +29,17 @@ _STATES = {
 
 
 @click.command()
+@click.option(
+    "--search", metavar="WORDS", help="Only those with all these in the title, project, branches or id."
+)
+@click.option("--project", help="Only this project's.")
+@click.option(
+    "--from", "first", type=options.DATE, metavar="DATE", help="Only those that worked on or after it."
+)
+@click.option(
+    "--to", "last", type=options.DATE, metavar="DATE", help="Only those that worked on or before it."
+)
+@options.time_zone
 @click.option("--workspace", metavar="FOLDER", help="Only the sessions that started in this folder.")
 @click.option("--agent", help="Only this agent's.")
 @click.option("--archived", is_flag=True, help="Show the archive instead.")
@@ -37,6 +50,11 @@ _STATES = {
 @options.with_settings("database")
 def sessions(
     settings: Settings,
+    search: str | None,
+    project: str | None,
+    first: datetime | None,
+    last: datetime | None,
+    tz: str | None,
     workspace: str | None,
     agent: str | None,
     archived: bool,
@@ -47,12 +65,20 @@ def sessions(
     from minutebook.catalog.paging import list_stored
     from minutebook.store.database import open_store
     from minutebook.store.listing import Selection
+    from minutebook.store.search import Search
 
+    with options.usage_errors():
+        span = None
+        if first or last:
+            span = span_between(
+                settings.zone(tz), first.date() if first else None, last.date() if last else None
+            )
+        wanted = Search.of(search, project, span)
     if workspace and os.path.isdir(workspace):
         workspace = os.path.abspath(workspace)
     only = workspace_id(storable(workspace, MAX_PATH)) if workspace else None
     selection = Selection(
-        workspace_id=only, archived=archived, organized=True, agent=agent and storable(agent)
+        workspace_id=only, archived=archived, organized=True, agent=agent and storable(agent), search=wanted
     )
     if limit is None and not as_json:
         limit = _SHOWN
@@ -65,7 +91,9 @@ def sessions(
     if as_json:
         output.print_json({"sessions": rows})
     elif rows:
-        _print(rows, settings.zone(), "Pin", _pin)
+        _print(rows, settings.zone(tz), "Pin", _pin)
+    elif wanted and not archived:
+        click.echo("No stored session matches. --archived searches the archive.")
     else:
         click.echo("No stored session matches. `minutebook sync` reads this machine's transcripts.")
     if has_more:

@@ -15,6 +15,7 @@ from minutebook.cli.hooks import hook, hooks, mcp
 from minutebook.cli.maintenance import purge, sweep
 from minutebook.cli.report import report
 from minutebook.cli.serve import serve
+from minutebook.cli.session import session
 from minutebook.cli.sync import sync
 from minutebook.errors import MinutebookError
 
@@ -40,6 +41,7 @@ class _Commands(click.Group):
         sync,
         status,
         sessions,
+        session,
         hooks,
         hook,
         mcp,

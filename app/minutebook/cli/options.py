@@ -1,7 +1,8 @@
 """Options that several commands share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
@@ -17,6 +18,9 @@ from minutebook.timeline.work import Filter, Query
 
 Command = Callable[..., Any]
 
+DATE = click.DateTime(["%Y-%m-%d"])
+
+time_zone = click.option("--tz", metavar="NAME", help="The IANA time zone that days follow.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 no_sync = click.option("--no-sync", is_flag=True, help="Don't read this machine's transcripts.")
 
@@ -38,6 +42,15 @@ def clock() -> Clock:
     """The system's, unless the caller passed another as the context's object."""
     chosen: Clock | None = click.get_current_context().obj
     return chosen or system_clock
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    """Around code whose input all comes from the flags."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise click.UsageError(str(error)) from None
 
 
 def with_settings(*names: str) -> Callable[[Command], Command]:
@@ -76,17 +89,14 @@ def with_range(command: Command) -> Command:
         **options: Any,
     ) -> Any:
         settings = options["settings"]
-        try:
+        with usage_errors():
             start = first.date() if first else None
             end = last.date() if last else None
             period = choose_period(clock()(), settings.zone(tz), days, start, end)
-        except InvalidInput as error:
-            raise click.UsageError(str(error)) from None
         only = Filter(*(options.pop(name) or None for name in Filter.__struct_fields__))
         query = Query(period, settings.gap_minutes if gap is None else gap, only, settings.attention_minutes)
         return command(query=query, **options)
 
-    date = click.DateTime(["%Y-%m-%d"])
     added = [
         click.option(
             "--days",
@@ -94,9 +104,9 @@ def with_range(command: Command) -> Command:
             metavar="N",
             help=f"The last N days, today included; {DEFAULT_DAYS} by default.",
         ),
-        click.option("--from", "first", type=date, metavar="DATE", help="The first day, as 2026-08-18."),
-        click.option("--to", "last", type=date, metavar="DATE", help="The last day; today by default."),
-        click.option("--tz", metavar="NAME", help="The IANA time zone that days follow."),
+        click.option("--from", "first", type=DATE, metavar="DATE", help="The first day, as 2026-08-18."),
+        click.option("--to", "last", type=DATE, metavar="DATE", help="The last day; today by default."),
+        time_zone,
         click.option(
             "--gap", type=click.IntRange(0, MAX_GAP), metavar="N", help="The longest pause in a block."
         ),

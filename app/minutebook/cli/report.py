@@ -63,7 +63,7 @@ def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay]) -> Ite
         span = spans_by_date[day.date]
         own = entries_by_date[day.date]
         yield f"{click.style(f'{day.date:%a %Y-%m-%d}', bold=True)}  {_measures(day.minutes)}"
-        yield f"  {_dim('00')} {_bar(span, own)} {_dim('24')}"
+        yield f"  {_dim('00')} {_bar(span, own)} {_dim('24')}{_clock_change(span)}"
         for entry in own:
             name = f"{entry.project} ({entry.person})" if several_people else entry.project
             yield f"  {click.style(plain(name), fg='cyan')}  {_dim(_measures(entry.minutes))}"
@@ -88,9 +88,20 @@ def _measures(minutes: Minutes) -> str:
     return f"{text}, {duration(minutes['attended_minutes'])} attended"
 
 
+def _clock_change(day: Span) -> str:
+    start, end = day
+    extra = end - start - 24 * 60
+    if not extra:
+        return ""
+    return f"  The clocks went {'back' if extra > 0 else 'forward'} {duration(abs(extra))}."
+
+
 def _block(block: WorkBlock, day: Span, zone: ZoneInfo) -> str:
     def clock(minute: int) -> str:
-        return "24:00" if minute == day[1] else f"{local_time(minute, zone):%H:%M}"
+        time = local_time(minute, zone)
+        text = "24:00" if minute == day[1] else f"{time:%H:%M}"
+        # On a day on which the clocks change, a time may come twice.
+        return f"{text} {time:%Z}" if _clock_change(day) else text
 
     start, end = block.span
     active = f"{duration(block.active_minutes)} active" if block.active_minutes else "estimated"

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Collection
 
 # Control characters, line separators, and the marks that reorder text.
@@ -32,3 +33,10 @@ def closest(name: str, known: Collection[str]) -> str | None:
     longer = [each for each in known if each.startswith(name + "_")]
     matches = longer or difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.75)
     return matches[0] if matches else None
+
+
+def fold(text: str) -> str:
+    """One spelling for all that differs only in letter case, or in how its accents are encoded."""
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    # Turkish pairs its dotted and dotless i with other capitals than English does.
+    return folded.replace("i\u0307", "i").replace("\u0131", "i")

@@ -5,12 +5,11 @@ In that file, `hooks` has a list of groups for each event, and each group has it
 
 import re
 import shlex
-import sys
-import sysconfig
 from pathlib import Path
 
 from minutebook.agents.base.agent import Agent
 from minutebook.agents.base.hooks import Hooks
+from minutebook.common.launching import full_command
 from minutebook.errors import InvalidInput
 from minutebook.hook.settings_file import JsonObject, SettingsFile
 
@@ -30,9 +29,7 @@ def hooks_of(agent: Agent) -> Hooks:
 
 def command(agent: Agent) -> str:
     """With an absolute path, since an agent's PATH may not be the shell's."""
-    script = Path(sysconfig.get_path("scripts"), "minutebook")
-    program = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "minutebook"]
-    return shlex.join([*program, "hook", agent.name])
+    return shlex.join([*full_command(), "hook", agent.name])
 
 
 def wired(agent: Agent) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Sessions and their minutes, as the routes, the commands and sync use them."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,7 +12,7 @@ from minutebook.config.settings import Settings
 from minutebook.ledger import parsing
 from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
 from minutebook.models import Activity, ActivityResult, NewSession, Session
-from minutebook.store import checkpoints, deliveries, posts, purging, sessions
+from minutebook.store import checkpoints, deliveries, files, posts, purging, sessions
 from minutebook.store.database import Store
 from minutebook.store.retention import first_kept_minute
 from minutebook.store.rows import SessionRow
@@ -54,7 +55,10 @@ class Ledger:
 
     async def purge(self, *session_ids: str) -> int:
         """Erase all of these sessions or none, and count their minutes."""
-        return await self.store.write(purging.purge, session_ids, SHORT_IDS, self.clock())
+        deleted = await self.store.write(purging.purge, session_ids, SHORT_IDS, self.clock())
+        if path := self.store.location.path:
+            await asyncio.to_thread(files.empty_journal, path)
+        return deleted
 
     async def post(self, session_id: str, activity: Activity) -> ActivityResult:
         now = self.clock()

@@ -247,6 +247,10 @@ class Observer:
         if track.showing:
             closed = track.showing.start_afresh()
             closed.phase = Phase.CLOSED
+            # Archiving it, or its expiry, doesn't stop the agent. That turn may still ask for something.
+            running = track.picture.running
+            if running and session.finished.get(running.id or "") == "cancelled":
+                closed.ended = tuple(turn for turn in closed.ended if turn.id != running.id)
             self._tracks[session.id] = _Track(closed, track.latest_at)
 
     def _forget_old_sessions(self) -> None:

@@ -120,7 +120,7 @@ def _draw_blocks(spans: Sequence[Span], work: Sequence[Work]) -> list[DrawnBlock
 
 def _part(session: Sequence[Work], spans: Sequence[Span]) -> Part:
     first = session[0]
-    branches = sorted({each.branch for each in session if each.branch})
+    branches = sorted({each.branch for each in session if each.branch and intersect(spans, each.spans)})
     return Part(first.session_id, first.agent, branches, first.estimated, length(spans), _stretches(spans))
 
 

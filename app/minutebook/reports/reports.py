@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import TypeVar
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +15,9 @@ from minutebook.common.clock import DAY, MINUTE, Clock, local_time
 from minutebook.config.settings import Settings
 from minutebook.errors import InvalidInput
 from minutebook.models import DaysReport, Evidence, HistoryPage, TotalsReport
+from minutebook.protocol import CatalogRow, SessionDetails
 from minutebook.reports import answers, lanes
+from minutebook.reports.session_days import session_days
 from minutebook.store import listing, retention, work
 from minutebook.store.database import Store
 from minutebook.timeline.blocks import WorkBlock, blocks_reaching_in
@@ -82,6 +85,13 @@ class Reports:
     async def evidence(self, session_id: str) -> Evidence:
         found = await self.store.read(work.of_session, session_id, self.settings.scripted_runs == "attended")
         return answers.evidence(found, self.settings.gap_minutes)
+
+    async def session_details(self, row: CatalogRow, branches: list[str], zone: ZoneInfo) -> SessionDetails:
+        found = []
+        if row.active_minutes:
+            scripts_are_attended = self.settings.scripted_runs == "attended"
+            found = await self.store.read(work.of_session, row.session_id, scripts_are_attended)
+        return SessionDetails(row, branches, await asyncio.to_thread(session_days, found, zone))
 
     async def timeline(self, query: Query) -> lanes.Timeline:
         if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:

@@ -73,6 +73,8 @@ async def _sweep(service: Service) -> None:
 async def _sync(service: Service, syncer: Syncer) -> None:
     def synced(result: SyncResult) -> None:
         service.metrics.ingested(result)
+        if result.found:
+            service.has_found_transcripts = True
         if service.syncing:
             service.syncing = False
             log.info(

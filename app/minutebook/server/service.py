@@ -27,6 +27,8 @@ class Service:
         self.demo = demo
         # Whether it is still on its first pass over this machine's transcripts.
         self.syncing = syncs
+        # Whether any sync of its own has come across a transcript.
+        self.has_found_transcripts = False
         self.ledger = Ledger(store, settings, clock)
         self.reports = Reports(store, settings, clock)
         self.bridge = Bridge(clock, settings.stale_minutes, settings.untrusted_workspaces)

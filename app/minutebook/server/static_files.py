@@ -14,7 +14,7 @@ from litestar.types import ASGIApp, Message, Receive, Scope, Send
 from minutebook.server import guard
 
 _FOLDER = Path(__file__).with_name("static")
-_NAMES = {file.name for file in _FOLDER.iterdir()}
+_NAMES = {file.relative_to(_FOLDER).as_posix() for file in _FOLDER.rglob("*.*")}
 _HEADERS = [
     (
         b"content-security-policy",

@@ -90,7 +90,10 @@ class _Deliverer:
             self._piece(row, report, work, each, sieve)
             for work, each in zip(report.work, sifted, strict=True)
         ]
-        return [piece for piece in pieces if piece]
+        kept = [piece for piece in pieces if piece]
+        for piece in kept:
+            row.note_branch(piece.context.branch)
+        return kept
 
     def _piece(
         self,

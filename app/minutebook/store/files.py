@@ -1,5 +1,6 @@
-"""Write a SQLite file that appears whole or not at all, and is the owner's alone."""
+"""Work on SQLite's files themselves. A backup appears whole or not at all, and is the owner's alone."""
 
+import logging
 import os
 import sqlite3
 import tempfile
@@ -9,6 +10,8 @@ from pathlib import Path
 
 from minutebook.errors import MinutebookError
 from minutebook.store.location import Location
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -49,3 +52,13 @@ def _publish(partial: Path, target: Path) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def empty_journal(path: Path) -> None:
+    """While any process has the store open, what was deleted stays in its files until this is done."""
+    with closing(sqlite3.connect(path, timeout=2)) as connection:
+        is_busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if is_busy:
+        log.warning(
+            "%s is in use, so what was erased stays in its files until every process has closed it.", path
+        )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Executable, bindparam, func, select, update
+from sqlalchemy import Connection, Executable, func, select
 
 from minutebook.common.clock import MINUTE
 from minutebook.common.digests import digest
@@ -21,11 +21,11 @@ _BEGINNINGS = select(visits.c.session_id, visits.c.folder_id, visits.c.began).wh
 _TIMES = select(visits.c.folder_id, visits.c.first_minute, visits.c.last_minute).where(
     visits.c.folder_id.in_(KEYS)
 )
-_RENAME = (
-    update(sessions)
-    .where(sessions.c.key.in_(select(visits.c.session_id).where(visits.c.folder_id == bindparam("folder"))))
-    .where(sessions.c.project == bindparam("old"))
-    .values(project=bindparam("new"))
+_VISITORS_WITHOUT_A_NAME = (
+    select(visits.c.folder_id, sessions.c.id)
+    .join_from(visits, sessions)
+    .join(folders)
+    .where(visits.c.folder_id.in_(KEYS), sessions.c.project == folders.c.project)
 )
 
 
@@ -112,16 +112,19 @@ def name_sessions(
             row.project = projects.name_of(row.machine, row.project, row.created_at // MINUTE)
     rows.save()
     if has_news:
-        _rename_others(connection, projects)
+        _rename_others(connection, rows, projects)
 
 
-def _rename_others(connection: Connection, projects: ProjectMap) -> None:
-    changes = []
+def _rename_others(connection: Connection, rows: Rows, projects: ProjectMap) -> None:
+    names = {}
     for folder_id, folder in projects.folders.items():
         if is_only_a_folder(folder.project):
             # The sessions that had only a folder are most likely from before it had any name.
             name = projects.name_of(folder.machine, folder.project, minute=0)
             if name != folder.project:
-                changes.append({"folder": folder_id, "old": folder.project, "new": name})
-    if changes:
-        connection.execute(_RENAME, changes)
+                names[folder_id] = name
+    visitors = list(by_keys(connection, _VISITORS_WITHOUT_A_NAME, names))
+    rows.load(session_id for _, session_id in visitors)
+    for folder_id, session_id in visitors:
+        rows[session_id].project = names[folder_id]
+    rows.save()

@@ -14,11 +14,14 @@ from sqlalchemy import (
     bindparam,
     literal_column,
     select,
+    text,
     union_all,
 )
 
+from minutebook.common.clock import DAY, MINUTE
 from minutebook.store.rows import ACTIVE_MINUTES, Rows, SessionRow
-from minutebook.store.tables import Shelf, sessions
+from minutebook.store.search import Search, rare_matches
+from minutebook.store.tables import IS_LONG_LIVED, Shelf, sessions
 
 PINNED = "pinned"
 UNGROUPED = "ungrouped"
@@ -40,19 +43,23 @@ class Selection(Struct, frozen=True, kw_only=True):
     agent: str | None = None
     only_live: bool = False
     by_creation: bool = False
+    search: Search | None = None
 
     @property
     def shelf(self) -> int:
         return int(Shelf.ARCHIVED if self.archived else Shelf.ACTIVE)
 
     def admits(self, row: SessionRow) -> bool:
+        # A session that waits for its user must be seen, even if it was put away.
+        is_any_shelf = self.only_live and not self.archived
         return (
-            row.shelf == self.shelf
+            (row.shelf == self.shelf or is_any_shelf)
             and self._admits_group(row)
             and self._admits_source(row)
             and self.workspace_id in (None, row.workspace_id)
             and self.parent_session_id in (None, row.parent_session_id)
             and self.agent in (None, row.agent)
+            and (self.search is None or self.search.may_match(row))
         )
 
     def _admits_group(self, row: SessionRow) -> bool:
@@ -83,45 +90,55 @@ def stored_after(
     connection: Connection, selection: Selection, after: SortKey | None, limit: int
 ) -> list[tuple[SessionRow, int]]:
     """At least the first `limit` rows, in no order, each with its active minutes."""
-    statement = _page_statement(selection, after.unpinned if after else None)
-    if statement is None:
+    keys = rare_matches(connection, selection.search) if selection.search else None
+    statement = _page_statement(selection, after.unpinned if after else None, keys is not None)
+    if statement is None or keys == []:
         return []
     position = {"at": -after.age, "id": after.id} if after else {}
-    found = connection.execute(statement, {"most": limit, **position})
+    found = connection.execute(statement, {"most": limit, "keys": keys, **position})
     return [(SessionRow(*columns), minutes) for *columns, minutes in found]
 
 
 @lru_cache(maxsize=256)
-def _page_statement(selection: Selection, after_unpinned: bool | None) -> Executable | None:
+def _page_statement(selection: Selection, after_unpinned: bool | None, among_keys: bool) -> Executable | None:
     """One statement for a page, since each costs more to build and to send than to run."""
     parts = [
         each.add_columns(ACTIVE_MINUTES.label("minutes")).limit(bindparam("most"))
-        for each in ranges(selection, after_unpinned)
+        for each in ranges(selection, after_unpinned, among_keys)
     ]
     if len(parts) > 1:
         return union_all(*(select(each.subquery()) for each in parts))
     return parts[0] if parts else None
 
 
-def ranges(selection: Selection, after_unpinned: bool | None) -> list[Select[Any]]:
+def ranges(selection: Selection, after_unpinned: bool | None, among_keys: bool = False) -> list[Select[Any]]:
     """The index ranges of a page.
 
     `after_unpinned` is None for the first page. Later ones start after the row that `:at` and `:id` give,
-    and it says whether that row was unpinned.
+    and it says whether that row was unpinned. `among_keys` is as in `Search.conditions`.
     """
     at = bindparam("at", type_=BigInteger)
+    searched = select(sessions).where(*(selection.search.conditions(among_keys) if selection.search else ()))
     if selection.by_creation:
-        statement = select(sessions).where(*_conditions(selection)).order_by(_c.key.desc())
+        statement = searched.where(*_conditions(selection, None, among_keys)).order_by(_c.key.desc())
         return [statement if after_unpinned is None else statement.where(_c.key < at)]
     found = []
     for pinned in _pin_states(selection):
         if pinned and after_unpinned:
             continue  # the walk has passed all the pinned rows
-        statement = select(sessions).where(*_conditions(selection, pinned))
+        statement = searched.order_by(_c.updated_at.desc(), _c.id)
         is_range_of_cursor = after_unpinned == (not pinned)
         if is_range_of_cursor:
             statement = statement.where(_c.updated_at <= at, (_c.updated_at < at) | (_c.id > bindparam("id")))
-        found.append(statement.order_by(_c.updated_at.desc(), _c.id))
+        has_own_index = pinned or among_keys
+        if selection.search and selection.search.span and not has_own_index:
+            # Of the sessions that went on for over a day after the dates, only a long-lived one can match.
+            start, end = selection.search.span
+            is_recent = _c.updated_at >= end * MINUTE + DAY
+            long_lived = statement.where(is_recent, text(IS_LONG_LIVED))
+            found.append(long_lived.where(*_conditions(selection, pinned, has_own_index=True)))
+            statement = statement.where(_c.updated_at >= start * MINUTE, ~is_recent)
+        found.append(statement.where(*_conditions(selection, pinned, has_own_index)))
     return found
 
 
@@ -132,7 +149,8 @@ def _pin_states(selection: Selection) -> list[bool | None]:
     return [True] if selection.group == PINNED else [True, False]
 
 
-def _conditions(selection: Selection, pinned: bool | None = None) -> list[ColumnElement[bool]]:
+def _conditions(selection: Selection, pinned: bool | None, has_own_index: bool) -> list[ColumnElement[bool]]:
+    """With `has_own_index`, these lead to no index, since another condition has a better one."""
     default_source = selection.source_type == _DEFAULT_SOURCE
     # From the most selective to the least. The first one that is given picks the index.
     equal = {
@@ -146,11 +164,11 @@ def _conditions(selection: Selection, pinned: bool | None = None) -> list[Column
     given = [name for name, value in equal.items() if value is not None]
     found = []
     for name in given:
-        picks_index = name == given[0] and not pinned
+        picks_index = name == given[0] and not has_own_index
         column = _c[name] if picks_index else _unindexed(name)
         found.append(column == equal[name])
-    if pinned:
-        # With the shelf as an expression, the index of the pinned rows is the only one that is in order.
+    if has_own_index:
+        # Every other index that is in order has the shelf before the time.
         found += [_c.shelf + 0 == selection.shelf, _c.updated_at >= 0]
     else:
         found.append(_c.shelf == selection.shelf)

@@ -5,16 +5,19 @@ from copy import copy
 
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from minutebook.common.clock import MINUTE
 from minutebook.common.folders import normalize_folder, workspace_id
 from minutebook.common.ids import is_session_id
+from minutebook.common.text import fold
 from minutebook.common.values import TitleRank
 from minutebook.errors import SessionNotFound
 from minutebook.store.changes import catalog_changed, ensure_workspaces, pending
 from minutebook.store.sql import chunks
-from minutebook.store.tables import Shelf, activity, sessions
+from minutebook.store.tables import Shelf, activity, search_texts, sessions
+
+_MAX_BRANCHES = 20
 
 
 class SessionRow(Struct, gc=False):
@@ -47,6 +50,7 @@ class SessionRow(Struct, gc=False):
     color: str | None = None
     agent_title: str | None = None
     agent_title_rank: int = TitleRank.NONE
+    branches: str = ""
 
     @classmethod
     def new(cls, id: str, cwd: str, agent: str, machine: str, person: str, created_at: int) -> "SessionRow":
@@ -70,6 +74,14 @@ class SessionRow(Struct, gc=False):
         if self.title_rank != TitleRank.OWN:
             self.rename(None)
 
+    def note_branch(self, branch: str | None) -> None:
+        known = self.branches.splitlines()
+        if branch and branch.isprintable() and branch not in known:
+            self.branches = "\n".join([*known, branch][-_MAX_BRANCHES:])
+
+    def text_to_search(self) -> str:
+        return fold("\n".join(_names(self)))
+
     def worked(self, until: int) -> None:
         self.had_activity = True
         if until > self.updated_at:
@@ -86,7 +98,11 @@ class SessionRow(Struct, gc=False):
 
     def catalog_view(self) -> tuple[object, ...]:
         """Columns that the catalog shows. Changing one raises the workspace's revision."""
-        return self.id, self.title, self.shelf, self.pinned_at, self.group_id, self.color
+        return self.id, self.project, self.title, self.shelf, self.pinned_at, self.group_id, self.color
+
+
+def _names(row: SessionRow) -> list[str]:
+    return [row.title or "", row.project, row.branches or row.branch or "", row.id]
 
 
 ACTIVE_MINUTES = select(func.count()).where(activity.c.session_id == sessions.c.key).scalar_subquery()
@@ -144,13 +160,23 @@ class Rows:
     def save(self) -> None:
         new = [row for row in self._rows.values() if not row.key]
         changed = [row for row in self._rows.values() if row.key and row != self._stored[row.key]]
+        for row in new + changed:
+            row.note_branch(row.branch)
         visible = [row for row in changed if row.catalog_view() != self._stored[row.key].catalog_view()]
         worked = [row for row in changed if row.updated_at != self._stored[row.key].updated_at]
         self._update(changed)
         self._insert(new)
+        renamed = [row for row in changed if _names(row) != _names(self._stored[row.key])]
+        self._save_search_texts(new, renamed)
         pending(self._connection).worked.update(row.id for row in new + worked)
         catalog_changed(self._connection, (row.workspace_id for row in new + visible))
         self._stored.update((row.key, copy(row)) for row in new + changed)
+
+    def _save_search_texts(self, new: list[SessionRow], renamed: list[SessionRow]) -> None:
+        for keys in chunks([row.key for row in renamed]):
+            self._connection.execute(delete(search_texts).where(search_texts.c.session_id.in_(keys)))
+        if texts := [{"session_id": row.key, "text": row.text_to_search()} for row in new + renamed]:
+            self._connection.execute(insert(search_texts), texts)
 
     def _insert(self, rows: list[SessionRow]) -> None:
         if not rows:

@@ -5,10 +5,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
-from minutebook.store import groups, listing
+from minutebook.store import groups, listing, search
 from minutebook.store.database import Store
 from minutebook.store.listing import Selection, SortKey
 from minutebook.store.rows import SessionRow
+from minutebook.timeline.spans import Span
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -28,6 +29,9 @@ class Snapshot:
 
     def active_minutes(self, rows: Iterable[SessionRow]) -> dict[int, int]:
         return listing.active_minutes(self._connection, rows)
+
+    def idle_throughout(self, rows: Iterable[SessionRow], span: Span) -> set[str]:
+        return search.idle_throughout(self._connection, rows, span)
 
     def require_group(self, workspace_id: str | None, group_id: str) -> None:
         groups.require(self._connection, workspace_id, group_id, field="group")

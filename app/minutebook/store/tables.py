@@ -19,6 +19,8 @@ from sqlalchemy import (
     text,
 )
 
+from minutebook.common.clock import DAY
+
 metadata = MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
@@ -122,6 +124,8 @@ sessions = Table(
     # The transcript's title, which shows again when the user's own is cleared.
     Column("agent_title", Text),
     Column("agent_title_rank", SmallInteger, nullable=False, server_default="0"),
+    # The latest branches that it worked on, one a line.
+    Column("branches", Text, nullable=False, server_default=""),
     sqlite_autoincrement=True,
 )
 
@@ -148,8 +152,24 @@ _listing_indexes("source_id", "source_id", where="source_id IS NOT NULL")
 # Without the shelf, or SQLite would see no reason to prefer it to `all`.
 _index("pinned", sessions.c.updated_at.desc(), sessions.c.id, where="pinned_at IS NOT NULL")
 
+# A search by date finds the other sessions from their last work alone.
+IS_LONG_LIVED = f"updated_at - created_at > {DAY}"
+_index("long_lived", sessions.c.updated_at.desc(), sessions.c.id, where=IS_LONG_LIVED)
+
 FALLS_BACK = "NOT had_activity AND coalesce(last_activity_at, ended_at) IS NOT NULL"
 _index("fallback", sessions.c.created_at, where=FALLS_BACK)
+
+# All that a search looks in, folded. A changed text gets a new id, so a server can read only what is new.
+search_texts = Table(
+    "session_search",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column(
+        "session_id", Integer, ForeignKey("sessions.key", ondelete="CASCADE"), nullable=False, unique=True
+    ),
+    Column("text", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
 
 contexts = Table(
     "contexts",

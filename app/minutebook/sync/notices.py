@@ -36,10 +36,10 @@ def problems(result: SyncResult) -> list[str]:
 
 
 def where_we_looked(searched: Iterable[discovery.SearchPath]) -> str:
-    lines = [f"  {each.agent.label:<12} {each.path}" for each in searched if _holds_work(each)]
+    lines = [f"  {each.agent.label:<12} {each.path}" for each in searched if holds_work(each)]
     return "\n".join(["No transcripts were found. Minutebook looked in:", *lines])
 
 
-def _holds_work(searched: discovery.SearchPath) -> bool:
+def holds_work(searched: discovery.SearchPath) -> bool:
     kind = searched.agent.kind_of(searched.path.relative_to(searched.root).as_posix())
     return kind is None or kind.role is not Role.TITLES

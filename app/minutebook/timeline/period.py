@@ -45,6 +45,23 @@ class Period:
         return int(datetime.combine(day, time(), self.zone).timestamp()) // 60
 
 
+def span_between(zone: ZoneInfo, first: date | None, last: date | None) -> Span:
+    """The minutes of these days. An end that isn't given is open."""
+    _check_dates(first, last)
+    return _in_order(Period(first or _EARLIEST, last or _LATEST, zone)).span
+
+
+def _in_order(period: Period) -> Period:
+    if period.first > period.last:
+        raise InvalidInput(f"`from` ({period.first}) is after `to` ({period.last}).", "invalid_range")
+    return period
+
+
+def _check_dates(*days: date | None) -> None:
+    if any(day and not _EARLIEST <= day <= _LATEST for day in days):
+        raise InvalidInput(f"Dates must be from {_EARLIEST} to {_LATEST}.", "invalid_range")
+
+
 def choose_period(
     now: int,
     zone: ZoneInfo,
@@ -58,12 +75,9 @@ def choose_period(
         raise InvalidInput("Give either `days` or `from` and `to`, not both.", "invalid_range")
     if days is not None and not 1 <= days <= MAX_DAYS:
         raise InvalidInput(f"`days` must be from 1 to {MAX_DAYS}.", "invalid_range")
-    if any(day and not _EARLIEST <= day <= _LATEST for day in (first, last)):
-        raise InvalidInput(f"Dates must be from {_EARLIEST} to {_LATEST}.", "invalid_range")
+    _check_dates(first, last)
     last = last or to_datetime(now).astimezone(zone).date()
     first = first or last - timedelta((days or default_days) - 1)
-    if first > last:
-        raise InvalidInput(f"`from` ({first}) is after `to` ({last}).", "invalid_range")
     if (last - first).days >= MAX_DAYS:
         raise InvalidInput(f"A range has at most {MAX_DAYS} days.", "invalid_range")
-    return Period(first, last, zone)
+    return _in_order(Period(first, last, zone))

@@ -50,6 +50,8 @@ class Agent:
     files: tuple[str, ...] = ()
     # The first kind that matches a file decides how it is read.
     kinds: tuple[FileKind, ...]
+    # The command that takes a session up again, when its id is added.
+    resume_with: tuple[str, ...] = ()
     hooks: Hooks | None = None
     status_source: Callable[[], StatusSource] | None = None
     # Whether its transcripts show that a turn is under way, and not only that one has ended.

@@ -23,6 +23,7 @@ AGENT = Agent(
         FileKind(Role.SUPERSEDED, _ORPHANED_FILE, ClaudeReader),
         FileKind(Role.MAIN, _MAIN_FILE, ClaudeReader),
     ),
+    resume_with=("claude", "--resume"),
     hooks=hooks.Hooks(
         "settings.json",
         {

@@ -27,6 +27,7 @@ AGENT = Agent(
         FileKind(Role.MAIN, re.compile(_ROLLOUT + r"\.zst"), CompressedRolloutReader),
         FileKind(Role.TITLES, re.compile(re.escape(INDEX)), IndexReader),
     ),
+    resume_with=("codex", "resume"),
     hooks=hooks.Hooks(
         "hooks.json",
         {

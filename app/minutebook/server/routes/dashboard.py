@@ -7,10 +7,16 @@ from litestar import Router, get
 from msgspec import Struct
 
 from minutebook.agents import AGENTS
+from minutebook.agents.base.agent import Agent
+from minutebook.common import launching
+from minutebook.common.values import MAX_PATH, storable
 from minutebook.config.settings import Settings
 from minutebook.server import guard
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.service import TheService
+from minutebook.store import search
+from minutebook.sync.notices import holds_work
+from minutebook.sync.syncer import Syncer
 from minutebook.timeline.period import choose_period
 
 
@@ -19,6 +25,8 @@ class KnownAgent(Struct):
     label: str
     is_live_without_hooks: bool
     has_hooks: bool
+    # Where this server looks for its transcripts.
+    folders: list[str]
 
 
 class Setup(Struct):
@@ -33,6 +41,14 @@ class Setup(Struct):
     can_write: bool
     calendar: str | None
     agents: list[KnownAgent]
+    # How to run Minutebook in a shell on the server's machine.
+    command: str
+    reads_transcripts: bool
+    has_found_transcripts: bool
+
+
+class Projects(Struct):
+    projects: list[str]
 
 
 @get("/dashboard/setup")
@@ -50,11 +66,23 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
         attention_minutes=settings.attention_minutes,
         can_write=guard.may_write(settings, request.scope),
         calendar=_calendar_address(settings),
-        agents=[
-            KnownAgent(agent.name, agent.label, agent.is_live_without_hooks, agent.hooks is not None)
-            for agent in AGENTS.values()
-        ],
+        agents=[_known(agent, service.syncer) for agent in AGENTS.values()],
+        command=storable(launching.as_typed(), MAX_PATH),
+        reads_transcripts=service.syncer is not None,
+        has_found_transcripts=service.has_found_transcripts,
     )
+
+
+@get("/dashboard/projects")
+async def projects(service: TheService) -> Projects:
+    """The projects that the catalog can be narrowed to."""
+    return Projects(await service.store.read(search.projects))
+
+
+def _known(agent: Agent, syncer: Syncer | None) -> KnownAgent:
+    searched = [each for each in syncer.search_paths if each.agent is agent] if syncer else []
+    folders = [storable(str(each.path), MAX_PATH) for each in searched if holds_work(each)]
+    return KnownAgent(agent.name, agent.label, agent.is_live_without_hooks, agent.hooks is not None, folders)
 
 
 def _calendar_address(settings: Settings) -> str | None:
@@ -63,4 +91,4 @@ def _calendar_address(settings: Settings) -> str | None:
     return None if settings.token else "calendar.ics"
 
 
-router = Router("/", tags=["Service"], route_handlers=[setup])
+router = Router("/", tags=["Service"], route_handlers=[setup, projects])

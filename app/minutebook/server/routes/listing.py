@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from datetime import date
 from typing import Annotated, Literal
 from urllib.parse import unquote
 
@@ -11,13 +12,16 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 from minutebook.common.ids import is_session_id
 from minutebook.common.values import MAX_NAME, SOURCE_TYPE, storable
 from minutebook.errors import InvalidInput
-from minutebook.protocol import CatalogPage
+from minutebook.protocol import CatalogPage, SessionDetails
 from minutebook.server.service import TheService
 from minutebook.store.listing import Selection
+from minutebook.store.search import Search
+from minutebook.timeline.period import span_between
 
 # The protocol offers these routes under a plural path and a singular one.
 WORKSPACE_PATHS = ("/workspaces/{workspace:str}", "/workspace/{workspace:str}")
 
+_Zone = Annotated[str | None, QueryParameter(description="The IANA time zone that days follow.")]
 _CODES = {"view": "invalid_session_view", "archiveState": "invalid_archive_state"}
 
 
@@ -40,12 +44,20 @@ async def list_sessions(
     agent: FromQuery[str | None] = None,
     live: Annotated[bool, QueryParameter(description="Only the sessions that are live.")] = False,
     order: FromQuery[Literal["activity", "created"]] = "activity",
+    q: Annotated[
+        str | None, QueryParameter(description="Words in the title, project, branches or id, in any case.")
+    ] = None,
+    project: FromQuery[str | None] = None,
+    first: Annotated[date | None, QueryParameter(name="from", description="Worked on or after.")] = None,
+    last: Annotated[date | None, QueryParameter(name="to", description="Worked on or before.")] = None,
+    tz: _Zone = None,
 ) -> CatalogPage:
     """Stored and live sessions, the most recently active first."""
     if group is not None and not view:
         raise InvalidInput("`group` needs `view=organized`.", "invalid_session_group_filter")
     _check_source(source_type, source_id)
     _check_parent(parent, view)
+    span = span_between(service.settings.zone(tz), first, last) if first or last else None
     catalog = service.catalog
     selection = Selection(
         workspace_id=catalog.id_of(await catalog.workspace(unquote(workspace))),
@@ -58,8 +70,16 @@ async def list_sessions(
         agent=storable(agent) if agent else None,
         only_live=live,
         by_creation=order == "created",
+        search=Search.of(q, project, span),
     )
     return await catalog.page(selection, _page_size(size), cursor)
+
+
+@get("/session/{session_id:str}/details")
+async def session_details(service: TheService, session_id: FromPath[str], tz: _Zone = None) -> SessionDetails:
+    """A stored or live session's row, with its branches and its minutes by day."""
+    row, branches = await service.catalog.one_row(session_id)
+    return await service.reports.session_details(row, branches, service.settings.zone(tz))
 
 
 def _check_source(source_type: str | None, source_id: str | None) -> None:
@@ -85,4 +105,4 @@ def _page_size(text: str | None) -> int:
     return 20
 
 
-router = Router("/", tags=["Catalog"], route_handlers=[list_sessions])
+router = Router("/", tags=["Catalog"], route_handlers=[list_sessions, session_details])

@@ -1,0 +1,21 @@
+"""The shell command that takes a session up again."""
+
+import shlex
+
+from minutebook.agents import AGENTS, SHORT_IDS
+from minutebook.common.folders import is_absolute
+from minutebook.common.text import plain
+from minutebook.store.rows import SessionRow
+
+
+def resume_command(row: SessionRow) -> str | None:
+    agent = AGENTS.get(row.agent)
+    if agent is None or not agent.resume_with or not is_absolute(row.cwd):
+        return None
+    # The agent wouldn't know a short id, and would take a dash for an option.
+    if SHORT_IDS.is_short(row.agent, row.id) or row.id.startswith("-"):
+        return None
+    # A terminal would obey a pasted control character, quoted or not.
+    if plain(row.cwd) != row.cwd:
+        return None
+    return f"cd {shlex.quote(row.cwd)} && {shlex.join([*agent.resume_with, row.id])}"

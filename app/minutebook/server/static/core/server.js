@@ -1,0 +1,93 @@
+// What is known of the server, and staying in touch with it.
+
+import { asFailure, call } from "./api.js";
+import { configure } from "./format.js";
+import { live } from "./live.js";
+import { redraw } from "./screen.js";
+
+/** @import { Failure } from "./api.js" */
+/** @import { Health, Setup } from "./types.js" */
+
+const POLL_EVERY = 2000;
+const REFRESH_EVERY = 30_000;
+
+export const server = {
+  /** @type {Health | null} */
+  health: null,
+  /** @type {Setup | null} */
+  setup: null,
+  /** @type {Failure | null} */
+  failure: null,
+  asksForToken: false,
+  /** It rises whenever the reports may be out of date. */
+  refreshes: 0,
+};
+
+let latestAttempt = 0;
+let isConnecting = false;
+/** @type {string | undefined} The generation of the server that answered the last poll. Empty if none did. */
+let lastContact;
+
+/** @param {string | null} token Null forgets it. */
+export async function useToken(token) {
+  if (token) localStorage.setItem("token", token);
+  else localStorage.removeItem("token");
+  await connect();
+}
+
+export async function stayConnected() {
+  document.addEventListener("visibilitychange", refreshIfInSight);
+  setInterval(refreshIfInSight, REFRESH_EVERY);
+  await connect();
+  for (;;) {
+    if (server.setup) await poll();
+    await new Promise((wake) => setTimeout(wake, POLL_EVERY));
+    if (server.failure || server.health?.syncing) refresh();
+  }
+}
+
+async function poll() {
+  await live.read().catch(() => {});
+  // A server that was restarted may have other settings, and one that was away has missed refreshes.
+  const contact = live.failure ? "" : live.version?.split("/")[0];
+  const isNewContact = contact && lastContact !== undefined && contact !== lastContact;
+  lastContact = contact;
+  if (isNewContact || live.failure?.status === 401) refresh();
+}
+
+function refreshIfInSight() {
+  if (!document.hidden) refresh();
+}
+
+function refresh() {
+  if (!isConnecting && !server.asksForToken) connect();
+}
+
+async function connect() {
+  const attempt = ++latestAttempt;
+  isConnecting = true;
+  const found = await lookAtServer();
+  if (attempt !== latestAttempt) return;
+  isConnecting = false;
+  Object.assign(server, found);
+  if (found.setup) {
+    configure(found.setup);
+    server.refreshes += 1;
+  }
+  if (server.asksForToken) live.forget();
+  redraw();
+}
+
+/** @returns {Promise<Partial<typeof server>>} */
+async function lookAtServer() {
+  const lockedOut = { setup: null, failure: null, asksForToken: true };
+  try {
+    /** @type {Health} */
+    const health = await call("health");
+    if (health.needs_token && !localStorage.getItem("token")) return { ...lockedOut, health };
+    return { health, setup: await call("dashboard/setup"), failure: null, asksForToken: false };
+  } catch (error) {
+    const failure = asFailure(error);
+    return failure.status === 401 ? lockedOut : { failure };
+  }
+}

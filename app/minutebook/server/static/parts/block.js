@@ -1,0 +1,87 @@
+// One block's sessions and minutes. It is open while the address names it, so Back closes it.
+
+import { addressWith, goBack, params } from "../core/address.js";
+import { shortDay } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { agentName, duration, minutesBetween, times } from "../core/format.js";
+import { dialog } from "./dialog.js";
+import { marks, minutesWithin, scaleOf } from "./marks.js";
+import { facts, sessionLink } from "./session-row.js";
+
+/** @import { Block, Lane, Part, Stretch, Timeline } from "../core/types.js" */
+
+/** @type {(lane: Lane, block: Block) => string} */
+export const blockId = (lane, block) => `${block.start} ${lane.person} ${lane.project}`;
+
+/** @param {Timeline} timeline */
+export function openBlock({ lanes, frames }) {
+  const id = params().block ?? "";
+  const [start] = id.split(" ");
+  const lane = lanes.find((each) => id === `${start} ${each.person} ${each.project}`);
+  // A late sync may have moved its start since.
+  const block = lane?.blocks.find((each) => each.start <= start && start < each.end);
+  const frame = frames.findLast((each) => each.start <= start);
+  if (!lane || !block || !frame) return null;
+
+  /** @type {Stretch} */
+  const whole = [block.start, block.end];
+  const when = `${shortDay(frame.work_date)}, ${times(whole)}.`;
+  const length = `${duration(block.active_minutes)} active in a block of ${duration(minutesBetween(...whole))}.`;
+  const close = () => goBack(addressWith({ block: "" }));
+  // Otherwise the browser would focus the first button, and scroll down to it.
+  const title = h("h2", { id: "dialog-title", tabindex: -1, autofocus: true }, h("bdi", {}, lane.project));
+  const body = [
+    h("p.dim", {}, `${when} ${length}`),
+    h("p.dim", {}, kindsOfMinute(lane, whole)),
+    h(
+      "ul.parts",
+      {},
+      block.sessions.map((part) => partItem(part, whole)),
+    ),
+    h("footer", {}, h("button", { onclick: closeOwnDialog }, "Close")),
+  ];
+  return dialog(title, body, { key: id, onclose: close });
+}
+
+/** @param {{ target: HTMLElement }} event */
+function closeOwnDialog({ target }) {
+  target.closest("dialog")?.close();
+}
+
+/**
+ * @param {Lane} lane
+ * @param {Stretch} whole
+ */
+function kindsOfMinute(lane, whole) {
+  const kinds = {
+    "Your acts": lane.acts,
+    "Tool or model running": lane.running,
+    Unattended: lane.unattended,
+  };
+  const present = Object.entries(kinds).filter(([, stretches]) => minutesWithin(stretches, whole));
+  present.push(["Attended", lane.attended]);
+  return present
+    .map(([label, stretches]) => `${label}: ${duration(minutesWithin(stretches, whole))}.`)
+    .join(" ");
+}
+
+/**
+ * @param {Part} part
+ * @param {Stretch} whole
+ */
+function partItem(part, whole) {
+  const kind = part.estimated ? "estimated" : "worked";
+  const minutes = h("span.dim", {}, `${duration(part.minutes)} ${kind}`);
+  return h(
+    "li",
+    { key: part.session_id },
+    h("div.name", {}, sessionLink(part.session_id, part.title), minutes),
+    facts([agentName(part.agent), ...part.branches]),
+    h("div.strip", {}, marks(kind, part.stretches, scaleOf(whole))),
+    h(
+      "p.minutes",
+      {},
+      part.stretches.map((stretch) => h("span", {}, times(stretch))),
+    ),
+  );
+}

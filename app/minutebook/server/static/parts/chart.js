@@ -1,0 +1,203 @@
+// A day or a week, with one lane for each project and person.
+
+import { addressWith, go } from "../core/address.js";
+import { shortDay, weekday } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { counted, duration, now, times } from "../core/format.js";
+import { blockId } from "./block.js";
+import { dayScale } from "./day-scale.js";
+import { marks, minutesWithin, percent, position, scaleOf } from "./marks.js";
+
+/** @import { Content } from "../core/dom.js" */
+/** @import { Block, Frame, Instant, Lane, Setup, Stretch, Timeline } from "../core/types.js" */
+/** @import { Scale } from "./marks.js" */
+/** @typedef {Frame & { scale: Scale }} Column */
+
+const FEWEST_HOURS = 8;
+const MOST_HOUR_LABELS = 6;
+/** Drawn over the blocks, in this order. */
+const LAYERS = /** @type {const} */ (["unattended", "running", "attended", "acts"]);
+
+/** @type {(frame: Frame, time: string) => boolean} */
+const holds = (frame, time) => frame.start <= time && time < frame.end;
+
+/** @type {(block: Block) => Stretch} */
+const stretchOf = (block) => [block.start, block.end];
+
+/** @param {number} hour */
+const hourName = (hour) => `${String(hour).padStart(2, "0")}:00`;
+
+/**
+ * @param {Timeline} timeline
+ * @param {Setup} setup
+ */
+export function chart(timeline, setup) {
+  const { frames, lanes } = timeline;
+  const scales = frames.map(dayScale);
+  const [first, last] = hoursToShow(timeline, scales);
+  /** @type {Column[]} */
+  const columns = frames.map((frame, index) => ({
+    ...frame,
+    scale: (time) => (scales[index](time) / 60 - first) / (last - first),
+  }));
+  const isWeek = frames.length > 1;
+  const showsPerson = new Set(lanes.map((lane) => lane.person)).size > 1;
+  const corner = h("div.label.dim", {}, isWeek && `Each day ${hourName(first)}–${hourName(last)}`);
+  const days =
+    isWeek &&
+    h(
+      "div.tracks.days",
+      {},
+      frames.map((frame) => dayLink(frame, timeline)),
+    );
+  return h(
+    "section.card.chart",
+    { "data-week": isWeek, "aria-label": "Timeline", css: { "--hours": last - first } },
+    h("div.lane.axis", {}, corner, days, hourLabels(first, last)),
+    lanes.map((lane) => laneRow(lane, columns, showsPerson)),
+    legend(lanes, setup),
+  );
+}
+
+/**
+ * The hours on the clock that have work on any of the days.
+ *
+ * @param {Timeline} timeline
+ * @param {((time: Instant) => number)[]} scales
+ */
+function hoursToShow({ frames, lanes }, scales) {
+  let first = 24 - FEWEST_HOURS;
+  let last = 0;
+  for (const [start, end] of lanes.flatMap((lane) => [...lane.blocks.map(stretchOf), ...lane.running])) {
+    const scale = scales[frames.findIndex((frame) => holds(frame, start))];
+    first = Math.min(first, Math.floor(scale(start) / 60));
+    last = Math.max(last, Math.ceil(scale(end) / 60));
+  }
+  return [first, Math.max(last, first + FEWEST_HOURS)];
+}
+
+/**
+ * @param {number} first
+ * @param {number} last
+ */
+function hourLabels(first, last) {
+  const step = Math.ceil((last - first) / MOST_HOUR_LABELS);
+  const labels = [];
+  for (let hour = first; hour + step <= last; hour += step) {
+    labels.push(h("span.hour", { css: { left: percent((hour - first) / (last - first)) } }, hourName(hour)));
+  }
+  return h("div.hours", {}, labels);
+}
+
+/**
+ * @param {Frame} frame
+ * @param {Timeline} timeline
+ */
+function dayLink({ work_date: date }, { days }) {
+  const minutes = days.find((day) => day.work_date === date)?.active_minutes;
+  return h(
+    "a.day",
+    { href: addressWith({ span: "day", date }), "data-key": `day ${date}` },
+    h("span", {}, `${weekday(date)} `, h("span", {}, String(Number(date.slice(8))))),
+    h("span.dim", {}, minutes ? duration(minutes) : "–"),
+  );
+}
+
+/**
+ * @param {Lane} lane
+ * @param {Column[]} columns
+ * @param {boolean} showsPerson
+ */
+function laneRow(lane, columns, showsPerson) {
+  const key = JSON.stringify([lane.project, lane.person]);
+  const link = { href: addressWith({ project: lane.project }), "data-key": `lane ${key}` };
+  const label = h(
+    "div.label",
+    {},
+    h("a", link, h("bdi", {}, lane.project)),
+    showsPerson && h("bdi.person", {}, lane.person),
+    h("span.dim", {}, `${duration(lane.active_minutes)} active`),
+    h("span.dim", {}, `${duration(lane.attended_minutes)} attended`),
+  );
+  return h(
+    "div.lane",
+    { key },
+    label,
+    h(
+      "div.tracks",
+      {},
+      columns.map((column) => track(lane, column)),
+    ),
+  );
+}
+
+/**
+ * @param {Lane} lane
+ * @param {Column} column
+ */
+function track(lane, column) {
+  /** @param {Stretch[]} stretches */
+  const thatDay = (stretches) => stretches.filter(([start]) => holds(column, start));
+  const blocks = lane.blocks.filter((block) => holds(column, block.start));
+  const present = column.scale(now());
+  return h(
+    "div.track",
+    { "data-day": weekday(column.work_date), "data-empty": !blocks.length && !thatDay(lane.running).length },
+    present >= 0 && present < 1 && h("i.present", { css: { left: percent(present) } }),
+    blocks.map((block) => blockButton(lane, block, column)),
+    LAYERS.map((kind) => marks(`layer.${kind}`, thatDay(lane[kind]), column.scale)),
+  );
+}
+
+/**
+ * @param {Lane} lane
+ * @param {Block} block
+ * @param {Column} column
+ */
+function blockButton(lane, block, column) {
+  const whole = stretchOf(block);
+  const id = blockId(lane, block);
+  const about = [
+    lane.project,
+    `${shortDay(column.work_date)} ${times(whole)}`,
+    `${duration(block.active_minutes)} active`,
+    `${duration(minutesWithin(lane.attended, whole))} attended`,
+    counted(block.sessions.length, "session"),
+  ].join(", ");
+  const estimated = block.sessions.flatMap((part) => (part.estimated ? part.stretches : []));
+  const onclick = () => go(addressWith({ block: id }));
+  return h(
+    "button.block",
+    {
+      key: id,
+      "data-key": id,
+      title: about,
+      "aria-label": about,
+      css: position(whole, column.scale),
+      onclick,
+    },
+    marks("estimated", estimated, scaleOf(whole)),
+    marks("worked", block.worked, scaleOf(whole)),
+  );
+}
+
+/**
+ * @param {Lane[]} lanes
+ * @param {Setup} setup
+ */
+function legend(lanes, setup) {
+  /** @type {(kind: string, text: string) => Content} */
+  const entry = (kind, text) => h("li", {}, h("span.sample", {}, h(`i.${kind}`)), text);
+  const parts = lanes.flatMap((lane) => lane.blocks).flatMap((block) => block.sessions);
+  return h(
+    "ul.legend",
+    { "aria-label": "Key" },
+    entry("acts", "You: a prompt or an answer"),
+    entry("worked", "The agent working"),
+    entry("running", "A tool or the model running"),
+    entry("bridged", `A pause of up to ${setup.gap_minutes} min`),
+    lanes.some((lane) => lane.unattended.length) && entry("unattended", "Scheduled or scripted work"),
+    parts.some((part) => part.estimated) && entry("estimated", "Estimated, with no transcript"),
+    entry("attended", `Attended: within ${setup.attention_minutes} min of you`),
+  );
+}

@@ -1,0 +1,111 @@
+// Headings, and controls that keep their choice in the address.
+
+import { addressWith, go, params } from "../core/address.js";
+import { addDays, isDay, periodOf } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { icon } from "./icons.js";
+import { notice } from "./messages.js";
+
+/** @import { Content } from "../core/dom.js" */
+/** @import { Query, Setup } from "../core/types.js" */
+/** @typedef {[value: string, label: string]} Choice */
+
+/**
+ * The title takes the focus when what had it goes away.
+ *
+ * @param {Content} title
+ * @param {Content[]} controls
+ */
+export function heading(title, ...controls) {
+  return h("div.heading", {}, h("h1", { tabindex: -1 }, title), controls);
+}
+
+/** @type {(label: string, control: Content) => Content} */
+export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
+
+/** @type {(values: string[]) => Choice[]} */
+export const choicesOf = (values) => values.map((value) => [value, value]);
+
+/**
+ * @param {string} label
+ * @param {string} name
+ * @param {Choice[]} choices
+ * @param {{ unknown?: string, alsoChange?: Query }} options `unknown` labels a value that isn't offered.
+ */
+export function select(label, name, choices, { unknown, alsoChange } = {}) {
+  const value = params()[name] ?? "";
+  const isOffered = choices.some(([each]) => each === value);
+  const all = isOffered ? choices : [...choices, [value, unknown ?? value]];
+  /** @param {{ target: HTMLSelectElement }} event */
+  const onchange = ({ target }) => go(addressWith({ ...alsoChange, [name]: target.value }));
+  const options = all.map(([each, text]) => h("option", { key: each, value: each }, text));
+  return field(label, h("select", { value, onchange, "data-key": name }, options));
+}
+
+/** @param {Setup} setup */
+export function agentSelect(setup) {
+  /** @type {Choice[]} */
+  const agents = setup.agents.map(({ name, label }) => [name, label]);
+  return select("Agent", "agent", [["", "All"], ...agents]);
+}
+
+/**
+ * @param {string} label
+ * @param {string} name
+ */
+export function checkbox(label, name) {
+  const checked = ["true", "1"].includes(params()[name]?.toLowerCase() ?? "");
+  const onchange = () => go(addressWith({ [name]: !checked }));
+  return h("label.check", {}, h("input", { type: "checkbox", checked, onchange, "data-key": name }), label);
+}
+
+/**
+ * @param {string} name
+ * @param {string} chosen
+ * @param {Choice[]} choices
+ */
+export function tabs(name, chosen, choices) {
+  const links = choices.map(([value, text]) => {
+    return h("a", { href: addressWith({ [name]: value }), "aria-current": value === chosen && "true" }, text);
+  });
+  return h("div.tabs", {}, links);
+}
+
+/**
+ * The day in this parameter, and a notice if it has something else.
+ *
+ * @param {string} name
+ * @param {string} instead What happens without it.
+ */
+export function dayParam(name, instead) {
+  const text = params()[name] || undefined;
+  if (isDay(text)) return { day: text, problem: null };
+  const problem =
+    text && notice(`The address has a \`${name}\` that isn't a day such as 2026-08-18. ${instead}`);
+  return { day: undefined, problem };
+}
+
+/**
+ * The period in the address, and a heading that moves through periods.
+ *
+ * @param {string} today
+ * @param {string[]} spans The first is the default.
+ */
+export function periodPicker(today, spans) {
+  const span = spans.find((each) => each === params().span) ?? spans[0];
+  const { day = today, problem } = dayParam("date", `This shows the current ${span}.`);
+  const period = periodOf(day, span);
+  /** @type {(name: "back" | "next", label: string, date: string) => Content} */
+  const step = (name, label, date) =>
+    h("a.button", { href: addressWith({ date }), "aria-label": `${label} ${span}` }, icon(name));
+  const steps = h(
+    "div.buttons",
+    {},
+    step("back", "Previous", addDays(period.from, -1)),
+    h("a.button", { href: addressWith({ date: "" }) }, "Today"),
+    step("next", "Next", addDays(period.to, 1)),
+  );
+  /** @type {Choice[]} */
+  const choices = spans.map((each) => [each, each[0].toUpperCase() + each.slice(1)]);
+  return { period, picker: [heading(period.name, steps, tabs("span", span, choices)), problem] };
+}

@@ -1,0 +1,71 @@
+// What is around every view: the navigation, the state of the connection, and the tab's title.
+
+import { h } from "../core/dom.js";
+import { isWaiting, live } from "../core/live.js";
+import { server } from "../core/server.js";
+import { shownForm } from "./dialog.js";
+import { icon } from "./icons.js";
+import { prose } from "./messages.js";
+import { shownToast } from "./toast.js";
+import { tokenButton } from "./token.js";
+
+/** @import { Content } from "../core/dom.js" */
+
+const TABS = { now: "Now", timeline: "Timeline", sessions: "Sessions", timesheet: "Timesheet" };
+
+const failure = () => live.failure ?? server.failure;
+const waitingCount = () => (live.failure ? 0 : [...live.rows.values()].filter(isWaiting).length);
+
+export function title() {
+  const waiting = waitingCount();
+  return [waiting > 0 && `(${waiting})`, "Minutebook", failure() && "(offline)"].filter(Boolean).join(" ");
+}
+
+/**
+ * @param {string} view
+ * @param {Content} content
+ */
+export function frame(view, content) {
+  const status = statusText();
+  return [
+    header(view === "session" ? "sessions" : view),
+    h("p.banner", { role: "status", hidden: !status }, prose(status)),
+    h("main", { tabindex: -1, "data-offline": failure() !== null }, h("div", { key: view }, content)),
+    shownForm(),
+    shownToast(),
+  ];
+}
+
+/** @param {string} view */
+function header(view) {
+  const waiting = waitingCount();
+  const links = Object.entries(TABS).map(([name, label]) => {
+    const count =
+      name === "now" && waiting > 0 && h("span.count", { title: "Waiting for you" }, `${waiting}`);
+    return h("a", { href: `?view=${name}`, "aria-current": name === view && "page" }, label, count);
+  });
+  const theme = { onclick: switchTheme, "aria-label": "Switch between light and dark" };
+  return h(
+    "header.top",
+    {},
+    h("span.brand", {}, h("img", { src: "static/icon.svg", alt: "", width: 22, height: 22 }), "Minutebook"),
+    server.health?.demo && h("span.tag", {}, "Demo data"),
+    h("nav", { "aria-label": "Views" }, links),
+    h("div.tools", {}, server.setup && tokenButton(server.setup), h("button.quiet", theme, icon("theme"))),
+  );
+}
+
+function statusText() {
+  const cause = failure();
+  if (cause) return `Offline. ${cause.message} What you see may be out of date. Trying again…`;
+  return server.health?.syncing
+    ? "Reading your transcripts. The figures are incomplete until this is done."
+    : "";
+}
+
+function switchTheme() {
+  const { dataset } = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  dataset.theme = (dataset.theme || system) === "dark" ? "light" : "dark";
+  localStorage.setItem("theme", dataset.theme);
+}

@@ -1,0 +1,139 @@
+// Each retained day as a cell, stronger with more work.
+
+import { addressWith } from "../core/address.js";
+import { addDays, longDate, mondayOf, shortDay, shortMonth, weekday } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { counted, duration } from "../core/format.js";
+import { redraw } from "../core/screen.js";
+
+/** @import { Period } from "../core/days.js" */
+/** @import { Day, DaysReport, Setup } from "../core/types.js" */
+
+const STEPS = new Map(Object.entries({ ArrowUp: -1, ArrowDown: 1, ArrowLeft: -7, ArrowRight: 7 }));
+const LEVELS = 4;
+const MOST_DAYS = 3660;
+const USUAL_DAYS = 180;
+const WEEKDAYS = [0, 1, 2, 3, 4, 5, 6];
+
+/** @type {string | undefined} The day that has the focus. The map is one stop for Tab, and arrows move in it. */
+let focusedDay;
+
+/** @param {Setup} setup */
+export const heatmapDays = (setup) => Math.min(setup.retention_days || MOST_DAYS, MOST_DAYS);
+
+/**
+ * @param {DaysReport} report
+ * @param {Setup} setup
+ * @param {Period} period
+ */
+export function heatmap({ days, totals }, setup, period) {
+  const { today } = setup;
+  const first = firstDay(days, setup);
+  const isShown = (/** @type {string} */ date) => first <= date && date <= today;
+  const chosen = isShown(period.from) ? period.from : today;
+  const tabStop = focusedDay && document.activeElement?.closest(".heatmap") ? focusedDay : chosen;
+  const byDate = new Map(days.map((day) => [day.work_date, day]));
+  const most = Math.max(1, ...days.map((day) => day.active_minutes));
+
+  /** @param {string} date */
+  function cell(date) {
+    if (!isShown(date)) return h("span");
+    const day = byDate.get(date);
+    const about = `${shortDay(date)}: ${summary(day)}`;
+    return h("a", {
+      href: addressWith({ date, block: "" }),
+      title: about,
+      "aria-label": about,
+      "aria-current": period.from <= date && date <= period.to && "date",
+      "data-level": day ? Math.max(1, Math.ceil((LEVELS * day.active_minutes) / most)) : 0,
+      "data-key": date,
+      tabindex: date === tabStop ? 0 : -1,
+      onfocus: () => moveTabStop(date),
+      onblur: () => moveTabStop(undefined),
+    });
+  }
+
+  const weeks = [];
+  for (let monday = mondayOf(first); monday <= today; monday = addDays(monday, 7)) {
+    const month = h("span.month", {}, monday.slice(8) <= "07" && shortMonth(monday));
+    weeks.push(
+      h(
+        "div.week",
+        { key: monday },
+        month,
+        WEEKDAYS.map((step) => cell(addDays(monday, step))),
+      ),
+    );
+  }
+  const names = WEEKDAYS.map((step) => h("span", {}, weekday(addDays(mondayOf(today), step))));
+  const total = ` ${duration(totals.active_minutes)} active on ${counted(days.length, "day")}`;
+  /** @param {HTMLElement} map */
+  const afterRender = (map) => bringIntoSight(map, chosen);
+  return [
+    h("h2", {}, `Since ${longDate(first)}`, h("span.dim", {}, total)),
+    h(
+      "div.card.calendar",
+      {},
+      h("div.week.weekdays", { "aria-hidden": "true" }, h("span"), names),
+      h("div.heatmap", { onkeydown, afterRender }, weeks),
+      key(most),
+    ),
+  ];
+}
+
+/**
+ * With a long retention, the map goes back only as far as there is work.
+ *
+ * @param {Day[]} days Newest first.
+ * @param {Setup} setup
+ */
+function firstDay(days, { today, retention_days: kept }) {
+  if (kept && kept <= 366) return addDays(today, 1 - kept);
+  const usual = addDays(today, 1 - USUAL_DAYS);
+  const oldest = days.at(-1)?.work_date ?? usual;
+  return [oldest, usual].sort()[0];
+}
+
+/** @param {Day | undefined} day */
+function summary(day) {
+  if (!day) return "no work";
+  return `${duration(day.active_minutes)} active, up to ${counted(day.peak_concurrency, "agent")} at once`;
+}
+
+/** @param {number} most */
+function key(most) {
+  const swatches = Array.from({ length: LEVELS + 1 }, (_, level) => h("i", { "data-level": level }));
+  return h("p.heatmap-key", {}, "No work", swatches, `${duration(most)} active`);
+}
+
+/** @param {string | undefined} date */
+function moveTabStop(date) {
+  focusedDay = date;
+  redraw();
+}
+
+/** @param {KeyboardEvent & { currentTarget: HTMLElement }} event */
+function onkeydown(event) {
+  const step = STEPS.get(event.key);
+  if (!step || !focusedDay || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  cellOf(event.currentTarget, addDays(focusedDay, step))?.focus();
+}
+
+/** @type {(map: HTMLElement, date: string) => HTMLElement | null} */
+const cellOf = (map, date) => map.querySelector(`[data-key="${date}"]`);
+
+/**
+ * Only when another day is chosen, and only if it is out of sight, so that the map never jumps by itself.
+ *
+ * @param {HTMLElement} map
+ * @param {string} date
+ */
+function bringIntoSight(map, date) {
+  if (map.dataset.chosen === date) return;
+  map.dataset.chosen = date;
+  const cell = cellOf(map, date)?.getBoundingClientRect();
+  const { left, right } = map.getBoundingClientRect();
+  if (cell && (cell.right <= left || cell.right > right + 1))
+    map.scrollLeft += cell.left - (left + right) / 2;
+}

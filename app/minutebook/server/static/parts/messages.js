@@ -1,0 +1,66 @@
+// What a view says in words: notices, and that it is loading, empty or has failed.
+
+import { params } from "../core/address.js";
+import { queryOf } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { server } from "../core/server.js";
+
+/** @import { Failure } from "../core/api.js" */
+/** @import { Content } from "../core/dom.js" */
+/** @import { Loadable } from "../core/types.js" */
+
+/**
+ * A message in which backticks mark code. A command is spelt as it must be typed on the server's machine.
+ *
+ * @param {string} text
+ * @returns {Content}
+ */
+export function prose(text) {
+  const command = server.setup?.command ?? "minutebook";
+  return text.split(/`([^`]+)`/).map((piece, index) => {
+    const isCode = index % 2 === 1;
+    return isCode
+      ? h(
+          "code",
+          {},
+          piece.replace(/^minutebook(?= )/, () => command),
+        )
+      : piece;
+  });
+}
+
+/** @param {string | null | undefined | false} text */
+export const notice = (text) => text && h("p.notice", {}, prose(text));
+
+/** @type {(title: string, ...more: Content[]) => Content} */
+export const empty = (title, ...more) => h("div.empty", {}, h("h2", {}, title), h("p", {}, more));
+
+export function loading() {
+  return h("div.card.loading", { "aria-busy": "true" }, h("p", {}, "Loading…"), h("i"), h("i"), h("i"));
+}
+
+/** A link to the view with none of its filters. */
+export const clearFilters = () =>
+  h("a.link", { href: `?${queryOf({ view: params().view })}` }, "Clear the filters");
+
+/** @param {Failure} failure */
+export function failed(failure) {
+  const blamesAddress = failure.status === 400 || failure.status === 404;
+  return empty("This couldn't be loaded", prose(failure.message), " ", blamesAddress && clearFilters());
+}
+
+/**
+ * The last answer stays on the screen until the next one is there, and through a failed refresh.
+ *
+ * @template T
+ * @param {Loadable<T>} source
+ * @param {(value: T) => Content} draw
+ * @param {(failure: Failure) => Content} drawFailure
+ */
+export function loaded({ value, failure, isCurrent }, draw, drawFailure = failed) {
+  if (failure && (!isCurrent || failure.status === 404)) return drawFailure(failure);
+  if (value === undefined) return loading();
+  // That the server is away is in the banner already.
+  const warning = failure?.status ? `This may be out of date. ${failure.message}` : null;
+  return h("div.loaded", { "aria-busy": !isCurrent && "true" }, notice(warning), draw(value));
+}

@@ -1,0 +1,109 @@
+// The search and the filters above the list of sessions.
+
+import { addressWith, go, params, replace } from "../core/address.js";
+import { call, workspacePath } from "../core/api.js";
+import { isDay } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { agentSelect, choicesOf, field, select } from "./controls.js";
+import { openForm } from "./dialog.js";
+import { toast } from "./toast.js";
+
+/** @import { Group, Setup } from "../core/types.js" */
+/** @import { Choice } from "./controls.js" */
+/** @typedef {{ projects: string[], workspaces: string[], groups: Group[] }} Choices */
+
+const TYPING_PAUSE = 200;
+/** @type {Choice[]} */
+const STANDING_GROUPS = [
+  ["", "All"],
+  ["pinned", "Pinned"],
+  ["ungrouped", "Ungrouped"],
+];
+
+let typingTimer = 0;
+
+/**
+ * @param {Setup} setup
+ * @param {Choices | undefined} choices
+ */
+export function sessionFilters(setup, choices) {
+  const { projects = [], workspaces = [], groups = [] } = choices ?? {};
+  const { workspace, group = "" } = params();
+  const offered = groups.filter((each) => !workspace || each.workspaceCwd === workspace);
+  const chosen = offered.find((each) => each.id === group);
+  // A group belongs to one workspace.
+  const alsoChange = STANDING_GROUPS.some(([value]) => value === group) ? {} : { group: "" };
+  return h(
+    "div.filters.session-filters",
+    { role: "search" },
+    searchField(),
+    dateField("From", "from"),
+    dateField("To", "to"),
+    select("Project", "project", [["", "All"], ...choicesOf(projects)]),
+    select("Workspace", "workspace", [["", "All"], ...choicesOf(workspaces)], { alsoChange }),
+    agentSelect(setup),
+    select("Group", "group", [...STANDING_GROUPS, ...groupChoices(offered)], {
+      unknown: choices ? "Not here" : "…",
+    }),
+    chosen && setup.can_write && h("button", { onclick: () => dissolve(chosen) }, "Dissolve this group"),
+  );
+}
+
+function searchField() {
+  /** @param {{ target: HTMLInputElement }} event */
+  function oninput({ target }) {
+    clearTimeout(typingTimer);
+    typingTimer = setTimeout(() => {
+      if (!target.isConnected) return;
+      // One search is one step for Back, however many keys it took.
+      const move = params().q ? replace : go;
+      move(addressWith({ q: target.value }));
+    }, TYPING_PAUSE);
+  }
+  const placeholder = "Title, project, branch or id";
+  const props = { type: "search", value: params().q ?? "", placeholder, maxlength: 256, "data-key": "q" };
+  return h("label.field.search", {}, h("span", {}, "Search"), h("input", { ...props, oninput }));
+}
+
+/**
+ * @param {string} label
+ * @param {string} name
+ */
+function dateField(label, name) {
+  const day = params()[name];
+  /** @param {{ target: HTMLInputElement }} event */
+  function onchange({ target }) {
+    // A year that is still being typed is a change too.
+    const isCleared = !target.value && !target.validity.badInput;
+    if (isCleared || isDay(target.value)) go(addressWith({ [name]: target.value }));
+  }
+  return field(label, h("input", { type: "date", value: isDay(day) ? day : "", onchange, "data-key": name }));
+}
+
+/**
+ * Groups of one name are told apart by their folders.
+ *
+ * @param {Group[]} groups
+ * @returns {Choice[]}
+ */
+function groupChoices(groups) {
+  const byName = Map.groupBy(groups, (group) => group.name.toLowerCase());
+  return groups.map(({ id, name, workspaceCwd }) => {
+    const isShared = byName.get(name.toLowerCase())?.length !== 1;
+    return [id, isShared ? `${name} (${workspaceCwd})` : name];
+  });
+}
+
+/** @param {Group} group */
+function dissolve(group) {
+  openForm({
+    title: `Dissolve “${group.name}”?`,
+    content: h("p", {}, `Its sessions in ${group.workspaceCwd} stay, with no group. This can't be undone.`),
+    action: "Dissolve",
+    async submit() {
+      await call(workspacePath(group.workspaceCwd, `session-groups/${group.id}`), { method: "DELETE" });
+      go(addressWith({ group: "" }));
+      toast(`Dissolved “${group.name}”.`);
+    },
+  });
+}

@@ -1,0 +1,71 @@
+// A session as a list shows it.
+
+import { sessionAddress } from "../core/address.js";
+import { h } from "../core/dom.js";
+import { agentName, ago, duration, sessionName } from "../core/format.js";
+import { icon } from "./icons.js";
+
+/** @import { Content } from "../core/dom.js" */
+/** @import { LiveRow, Row } from "../core/types.js" */
+
+/** @param {(string | false | null | undefined)[]} texts */
+export function facts(texts) {
+  return h(
+    "div.facts",
+    {},
+    texts.map((text) => text && h("bdi", {}, text)),
+  );
+}
+
+/**
+ * @param {string} id
+ * @param {string | null | undefined} title
+ */
+export function sessionLink(id, title) {
+  const props = { href: sessionAddress(id), "data-key": `session ${id}`, "data-action": "open" };
+  return h("a", props, h("bdi", {}, sessionName(title, id)));
+}
+
+/** @param {LiveRow | undefined} row */
+export function state(row) {
+  if (row?.isWaitingForPermission) return h("span.state.waiting", {}, "Needs permission");
+  if (row?.isWaitingForUserQuestion) return h("span.state.waiting", {}, "Has a question");
+  return row?.hasActivePrompt && h("span.state.running", {}, "Running");
+}
+
+export const pinMarker = () => h("span.pinned", { role: "img", "aria-label": "Pinned" }, icon("pin"));
+
+/** @param {Partial<Row>[]} rows */
+export const hasSeveralMachines = (rows) => new Set(rows.map((row) => row.machine).filter(Boolean)).size > 1;
+
+/**
+ * @param {LiveRow & Partial<Row>} row It has only its live state until the catalog has loaded.
+ * @param {{ tag?: Content, actions?: Content, showsMachine?: boolean }} options
+ */
+export function sessionRow(row, { tag, actions, showsMachine }) {
+  const id = row.sessionId;
+  const at = row.updatedAt ?? row.createdAt;
+  const name = h(
+    "div.name",
+    {},
+    row.isPinned && !actions && pinMarker(),
+    sessionLink(id, row.displayName),
+    tag,
+  );
+  const about = facts([
+    row.project,
+    row.branch,
+    row.agent && agentName(row.agent),
+    showsMachine && row.machine,
+    row.person !== "me" && row.person,
+  ]);
+  const worked = h("span", {}, `${duration(row.activeMinutes ?? 0)} worked`);
+  return h(
+    "li.session",
+    { key: id, "data-id": id, "data-row": id },
+    h("div.what", {}, name, about),
+    h("div.how", {}, state(row)),
+    h("div.when", {}, worked, at && h("time", { datetime: at }, ago(at))),
+    actions && h("div.actions", {}, actions),
+  );
+}

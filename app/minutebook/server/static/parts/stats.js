@@ -1,0 +1,28 @@
+// Headline figures.
+
+import { h } from "../core/dom.js";
+import { duration } from "../core/format.js";
+
+/** @import { Content } from "../core/dom.js" */
+/** @import { DaysReport } from "../core/types.js" */
+
+/** @type {(label: string, value: string, hint: string) => Content} */
+export const stat = (label, value, hint) =>
+  h("div.stat", {}, h("dt", {}, label), h("dd", {}, value), h("dd.hint", {}, hint));
+
+/** @param {DaysReport} report */
+export function measures({ totals, days }) {
+  const estimated = totals.estimated_minutes;
+  const inBlocks = estimated ? `${duration(estimated)} of it estimated` : "With short pauses";
+  const peak = Math.max(0, ...days.map((day) => day.peak_concurrency));
+  return h(
+    "dl.stats",
+    {},
+    stat("Attended", duration(totals.attended_minutes), "While you were there"),
+    stat("Active", duration(totals.active_minutes), "Minutes with work"),
+    stat("Running", duration(totals.running_minutes), "Silent tools and models"),
+    stat("In blocks", duration(totals.block_minutes), inBlocks),
+    stat("Agent time", duration(totals.agent_minutes), "All agents added up"),
+    stat("Peak concurrency", String(peak), "Agents in one minute"),
+  );
+}

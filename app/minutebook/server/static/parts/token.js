@@ -1,0 +1,79 @@
+// Asking for the token, changing it and forgetting it.
+
+import { call } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { server, useToken } from "../core/server.js";
+import { field } from "./controls.js";
+import { closeForm, openForm } from "./dialog.js";
+import { icon } from "./icons.js";
+import { prose } from "./messages.js";
+
+/** @import { Setup } from "../core/types.js" */
+
+function tokenField() {
+  /** @type {(node: HTMLElement, isNew: boolean) => void} */
+  const afterRender = (node, isNew) => isNew && node.focus();
+  // A header can hold only printable ASCII.
+  const pattern = " *[!-~]+ *";
+  const props = {
+    name: "token",
+    type: "password",
+    autocomplete: "current-password",
+    required: true,
+    pattern,
+  };
+  return field("Token", h("input", { ...props, afterRender }));
+}
+
+export function tokenForm() {
+  /** @param {SubmitEvent & { target: HTMLFormElement }} event */
+  function onsubmit(event) {
+    event.preventDefault();
+    useToken(String(new FormData(event.target).get("token")).trim());
+  }
+  const help = "Enter its `token`, or its `read_token` to look without changing anything.";
+  return h(
+    "form.card.token",
+    { onsubmit },
+    h("h1", {}, "This server needs a token"),
+    h("p", {}, prose(help), " This browser remembers it."),
+    tokenField(),
+    h("p.problem", { role: "alert" }, localStorage.getItem("token") ? "That token was refused." : null),
+    h("button.primary", {}, "Open"),
+  );
+}
+
+/** @param {Setup} setup */
+export function tokenButton(setup) {
+  if (!server.health?.needs_token) return null;
+  const label = "Change or forget the token";
+  return [
+    !setup.can_write && h("span.tag", { title: "The read token changes nothing" }, "Read-only"),
+    h("button.quiet", { onclick: () => changeToken(setup), title: label, "aria-label": label }, icon("key")),
+  ];
+}
+
+/** @param {Setup} setup */
+function changeToken(setup) {
+  const state = setup.can_write
+    ? "This browser has the server's `token`, which can change everything."
+    : "This browser has the `read_token`. To change anything, enter the server's `token`.";
+  function forget() {
+    closeForm();
+    useToken(null);
+  }
+  openForm({
+    title: "Change the token",
+    content: [
+      h("p", {}, prose(state)),
+      tokenField(),
+      h("p", {}, h("button", { type: "button", onclick: forget }, "Forget the token")),
+    ],
+    async submit(fields) {
+      const token = fields.token.trim();
+      // A wrong one must not replace one that works.
+      await call("dashboard/setup", { token });
+      await useToken(token);
+    },
+  });
+}

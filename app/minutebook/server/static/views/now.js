@@ -1,0 +1,126 @@
+// Who is waiting for you and who is running. With nobody there, the recent days.
+
+import { dayAddress } from "../core/address.js";
+import { call } from "../core/api.js";
+import { shortDay } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { Feed } from "../core/feed.js";
+import { duration } from "../core/format.js";
+import { isWaiting, live } from "../core/live.js";
+import { Resource } from "../core/resource.js";
+import { server } from "../core/server.js";
+import { heading } from "../parts/controls.js";
+import { firstRun } from "../parts/first-run.js";
+import { loaded, prose } from "../parts/messages.js";
+import { facts, hasSeveralMachines, sessionRow } from "../parts/session-row.js";
+import { measures } from "../parts/stats.js";
+
+/** @import { Agent, Day, DaysReport, HistoryPage, LiveRow, Query, Row, Setup, View } from "../core/types.js" */
+/** @typedef {Day & { projects: string[] }} RecentDay */
+
+const MOST_LIVE = 1000;
+const RECENT_DAYS = 7;
+/** @type {[title: string, admits: (row: LiveRow) => boolean][]} */
+const SECTIONS = [
+  ["Waiting for you", isWaiting],
+  ["Running", (row) => row.hasActivePrompt && !isWaiting(row)],
+  ["Open, and idle", (row) => !row.hasActivePrompt && !isWaiting(row)],
+];
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {View}
+ */
+export function nowView(signal) {
+  const feed = new Feed(signal, "workspaces/-/sessions", { live: true }, MOST_LIVE);
+  /** @type {Resource<DaysReport>} */
+  const today = new Resource(signal, "reports/days");
+  const recent = new Resource(signal, loadRecentDays);
+
+  /** @param {Setup} setup */
+  function nobodyThere(setup) {
+    // A first session changes the catalog's version.
+    return loaded(recent.for({}, `${server.refreshes} ${live.version}`), (days) => {
+      if (!days.length) return firstRun(setup);
+      return [howToGoLive(setup), days[0].work_date === setup.today && todaySection(), recentDays(days)];
+    });
+  }
+  const todaySection = () => h("section", {}, h("h2", {}, "Today"), loaded(today.for({ days: 1 }), measures));
+
+  return (setup) => [
+    heading("Now"),
+    loaded(feed, (loadedRows) => {
+      const rows = liveRows(loadedRows, feed.awaitsTitles);
+      return rows.length ? [sections(rows), todaySection()] : nobodyThere(setup);
+    }),
+  ];
+}
+
+/**
+ * Live state says who is there, even when the catalog is slow or failing.
+ *
+ * @param {Row[]} rows
+ * @param {boolean} awaitsTitles
+ * @returns {(LiveRow & Partial<Row>)[]}
+ */
+function liveRows(rows, awaitsTitles) {
+  const listed = new Set(rows.map((row) => row.sessionId));
+  const nameless = awaitsTitles ? [] : [...live.rows.values()].filter((row) => !listed.has(row.sessionId));
+  return [...rows.filter((row) => live.rows.has(row.sessionId)), ...nameless];
+}
+
+/** @param {(LiveRow & Partial<Row>)[]} rows */
+function sections(rows) {
+  const showsMachine = hasSeveralMachines(rows);
+  return SECTIONS.map(([title, admits]) => {
+    const items = rows.filter(admits).map((row) => {
+      return sessionRow(row, { showsMachine, tag: row.isArchived && h("span.tag.plain", {}, "Archived") });
+    });
+    const count = h("span.dim", {}, ` ${items.length}`);
+    return items.length > 0 && h("section", {}, h("h2", {}, title, count), h("ul.card", {}, items));
+  });
+}
+
+/** @param {Setup} setup */
+function howToGoLive({ agents }) {
+  /** @param {(agent: Agent) => boolean} admits */
+  const labels = (admits) =>
+    new Intl.ListFormat("en-GB").format(agents.filter(admits).map(({ label }) => label));
+  const byThemselves = labels((agent) => agent.is_live_without_hooks);
+  const withHooks = labels((agent) => agent.has_hooks && !agent.is_live_without_hooks);
+  const help = `${byThemselves} show up by themselves. For ${withHooks}, run \`minutebook hooks install\`.`;
+  return h("div.empty.short", {}, h("h2", {}, "No agent is running or waiting"), h("p", {}, prose(help)));
+}
+
+/**
+ * The latest days with work, however long ago they were.
+ *
+ * @param {Query} _
+ * @param {AbortSignal} signal
+ * @returns {Promise<RecentDay[]>}
+ */
+async function loadRecentDays(_, signal) {
+  /** @type {HistoryPage} */
+  const { entries } = await call("sessions/history", { query: { days: 3660, size: 50 }, signal });
+  const byDate = Map.groupBy(entries, (entry) => entry.work_date);
+  const dates = [...byDate.keys()].slice(0, RECENT_DAYS);
+  if (!dates.length) return [];
+  /** @type {DaysReport} */
+  const { days } = await call("reports/days", { query: { from: dates.at(-1), to: dates[0] }, signal });
+  return days.map((day) => {
+    const projects = new Set(byDate.get(day.work_date)?.map((entry) => entry.project));
+    return { ...day, projects: [...projects] };
+  });
+}
+
+/** @param {RecentDay[]} days */
+function recentDays(days) {
+  const items = days.map(({ work_date: date, projects, active_minutes, attended_minutes }) => {
+    const link = h("a", { href: dayAddress(date), "data-key": `day ${date}` }, shortDay(date));
+    const active = h("span", {}, `${duration(active_minutes)} active`);
+    const attended = h("span.dim", {}, `${duration(attended_minutes)} attended`);
+    const what = h("div.what", {}, h("div.name", {}, link), facts(projects));
+    return h("li.recent-day", { key: date }, what, h("div.when", {}, active, attended));
+  });
+  return h("section", {}, h("h2", {}, "Recent days"), h("ul.card", {}, items));
+}

@@ -1,0 +1,118 @@
+// One session: where it is, when it worked, and how to take it up again.
+
+import { dayAddress, params, sessionAddress } from "../core/address.js";
+import { call, queryOf } from "../core/api.js";
+import { dayWithYear } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { agentName, counted, dateAndTime, duration, sessionName } from "../core/format.js";
+import { live } from "../core/live.js";
+import { Resource } from "../core/resource.js";
+import { redraw } from "../core/screen.js";
+import { server } from "../core/server.js";
+import { heading } from "../parts/controls.js";
+import { copyable } from "../parts/copyable.js";
+import { percent } from "../parts/marks.js";
+import { empty, failed, loaded } from "../parts/messages.js";
+import { sessionActions } from "../parts/session-actions.js";
+import { facts, pinMarker, state } from "../parts/session-row.js";
+
+/** @import { Failure } from "../core/api.js" */
+/** @import { Content } from "../core/dom.js" */
+/** @import { Query, Row, SessionDay, SessionDetails, View } from "../core/types.js" */
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {View}
+ */
+export function sessionView(signal) {
+  const details = new Resource(signal, loadDetails);
+  let changes = 0;
+
+  async function reload() {
+    changes += 1;
+    redraw();
+  }
+
+  return (setup) => {
+    const { id = "" } = params();
+    if (!id) return [heading("Session"), notFound()];
+    const liveRow = live.rows.get(id);
+    details.for({ id }, [server.refreshes, live.version, liveRow?.updatedAt, changes].join());
+    const row = details.isCurrent ? details.value?.session : undefined;
+    const controls = row && [
+      state(liveRow),
+      row.isArchived && h("span.tag.plain", {}, "Archived"),
+      setup.can_write ? h("div.actions", {}, sessionActions(row, reload)) : row.isPinned && pinMarker(),
+    ];
+    return [
+      heading(row ? h("bdi", {}, sessionName(row.displayName, id)) : "Session", controls),
+      loaded(details, (found) => [about(found), resume(found.session), byDay(found.days)], detailsFailed),
+    ];
+  };
+}
+
+/** @type {(query: Query, signal: AbortSignal) => Promise<SessionDetails>} */
+const loadDetails = ({ id }, signal) => call(`session/${encodeURIComponent(String(id))}/details`, { signal });
+
+function notFound() {
+  const search = h("a.link", { href: "?view=sessions" }, "Search the sessions");
+  return empty("There is no such session", "It may have been purged. ", search, ".");
+}
+
+/** @param {Failure} failure */
+const detailsFailed = (failure) => (failure.status === 404 ? notFound() : failed(failure));
+
+/** @param {SessionDetails} details */
+function about({ session: row, branches }) {
+  const project = h(
+    "a.link",
+    { href: `?${queryOf({ view: "sessions", project: row.project })}` },
+    row.project,
+  );
+  const parent = row.parentSessionId;
+  /** @type {Record<string, Content>} */
+  const entries = {
+    Project: h("bdi", {}, project),
+    Folder: h("bdi", {}, row.workspaceCwd),
+    Branches: branches.length > 0 && facts(branches),
+    Agent: agentName(row.agent),
+    Machine: h("bdi", {}, row.machine),
+    Person: row.person !== "me" && h("bdi", {}, row.person),
+    Began: dateAndTime(row.createdAt),
+    "Last active": row.updatedAt && dateAndTime(row.updatedAt),
+    "Started by": parent && h("a.link", { href: sessionAddress(parent) }, sessionName(null, parent)),
+    Id: h("code", {}, row.sessionId),
+  };
+  const terms = Object.entries(entries).map(
+    ([label, value]) => value && [h("dt", {}, label), h("dd", {}, value)],
+  );
+  return h("dl.card.details", {}, terms);
+}
+
+/** @param {Row} row */
+function resume(row) {
+  if (!row.resumeCommand) return null;
+  const where = h("span.dim", {}, " in a shell on ", h("bdi", {}, row.machine));
+  return h("section", {}, h("h2", {}, "Resume", where), copyable("The resume command", row.resumeCommand));
+}
+
+/** @param {SessionDay[]} days */
+function byDay(days) {
+  if (!days.length) return empty("No minutes", "It hasn't worked yet, or its minutes are past retention.");
+  const most = Math.max(1, ...days.map((day) => day.activeMinutes));
+  const total = days.reduce((sum, day) => sum + day.activeMinutes, 0);
+  const showsProjects = new Set(days.flatMap((day) => day.projects)).size > 1;
+  const items = days.map(({ date, activeMinutes, runningMinutes, projects, branches }) => {
+    const link = h("a", { href: dayAddress(date), "data-key": `day ${date}` }, dayWithYear(date));
+    const running = runningMinutes > 0 && h("span.dim", {}, `${duration(runningMinutes)} running`);
+    return h(
+      "li.recent-day",
+      { key: date },
+      h("div.what", {}, h("div.name", {}, link), facts([...(showsProjects ? projects : []), ...branches])),
+      h("div.strip", {}, h("i.worked", { css: { width: percent(activeMinutes / most) } })),
+      h("div.when", {}, h("span", {}, `${duration(activeMinutes)} active`), running),
+    );
+  });
+  const summary = h("span.dim", {}, ` ${duration(total)} active on ${counted(days.length, "day")}`);
+  return h("section", {}, h("h2", {}, "By day", summary), h("ul.card", {}, items));
+}

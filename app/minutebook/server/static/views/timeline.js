@@ -1,0 +1,93 @@
+// A day or a week of work, above a map of all the retained days.
+
+import { addressWith, params } from "../core/address.js";
+import { h } from "../core/dom.js";
+import { MINUTE, now } from "../core/format.js";
+import { live } from "../core/live.js";
+import { Resource } from "../core/resource.js";
+import { server } from "../core/server.js";
+import { openBlock } from "../parts/block.js";
+import { chart } from "../parts/chart.js";
+import { agentSelect, periodPicker } from "../parts/controls.js";
+import { clockChange } from "../parts/day-scale.js";
+import { heatmap, heatmapDays } from "../parts/heatmap.js";
+import { empty, loaded, notice } from "../parts/messages.js";
+import { measures } from "../parts/stats.js";
+
+/** @import { DaysReport, Query, Setup, Timeline, View } from "../core/types.js" */
+
+// The map is the largest report, and changes slowly.
+const MAP_LASTS = 5 * MINUTE;
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {View}
+ */
+export function timelineView(signal) {
+  /** @type {Resource<Timeline>} */
+  const timeline = new Resource(signal, "reports/timeline");
+  /** @type {Resource<DaysReport>} */
+  const allDays = new Resource(signal, "reports/days");
+  const enteredAt = now();
+
+  return (setup) => {
+    const { period, picker } = periodPicker(setup.today, ["day", "week"]);
+    const { project, agent, person, machine, block } = params();
+    const only = { project, agent, person, machine };
+    // A rename changes the catalog's version, and a block that is opened must not wait to hear of that.
+    timeline.for(
+      { from: period.from, to: period.to, ...only },
+      [server.refreshes, live.version, block].join(),
+    );
+    const mapAge = Math.max(0, Math.floor((now() - enteredAt) / MAP_LASTS));
+    allDays.for({ days: heatmapDays(setup), ...only }, [setup.today, server.health?.syncing, mapAge].join());
+
+    /** @param {Timeline} found */
+    const drawn = (found) => [
+      notice(found.notice),
+      found.frames.map(clockChange).map(notice),
+      found.lanes.length ? [measures(found), chart(found, setup)] : noWork(period.span, only),
+    ];
+    return [
+      picker,
+      filters(setup, { project, person, machine }),
+      loaded(timeline, drawn),
+      h(
+        "section.days-map",
+        {},
+        loaded(allDays, (report) => heatmap(report, setup, period)),
+      ),
+      timeline.isCurrent && timeline.value && openBlock(timeline.value),
+    ];
+  };
+}
+
+/**
+ * @param {Setup} setup
+ * @param {Record<string, string | undefined>} chosen
+ */
+function filters(setup, chosen) {
+  const chips = Object.entries(chosen).map(([name, value]) => {
+    const props = { href: addressWith({ [name]: "" }), "aria-label": `Remove the filter ${value}` };
+    return value && h("a.button.chip", props, h("bdi", {}, value), "×");
+  });
+  return h(
+    "div.filters",
+    {},
+    agentSelect(setup),
+    chips,
+    h("span.dim.zone", {}, `Times are in ${setup.timezone}`),
+  );
+}
+
+/**
+ * @param {string} span
+ * @param {Query} only
+ */
+function noWork(span, only) {
+  const filtered = Object.values(only).some(Boolean) ? " that matches the filters" : "";
+  const hint = server.health?.syncing
+    ? "Transcripts are still being read."
+    : "Days with work are marked below.";
+  return empty(`No work${filtered} in this ${span}`, hint);
+}
