@@ -24,7 +24,7 @@ PUBLIC = {
     "Row Sum Timesheet Totals TotalsReport",
     "protocol": "ALL_WORKSPACES Attachment Beat CatalogPage CatalogRow CatalogVersion Event Group Groups "
     "LiveSession LiveState OneGroup Organization Outcome PromptResult PromptState "
-    "Status TurnError WaitResult Wire",
+    "SessionDay SessionDetails Status TurnError WaitResult Wire",
     "timeline.history": "Block Day Entry Evidence HistoryPage ProjectBlock Totals TotalsReport",
     "timeline.timesheet": "Account Basis LeftOut Overlap Row Sum Timesheet",
 }

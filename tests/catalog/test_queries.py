@@ -63,7 +63,7 @@ async def test_each_listing_querys_plan_is_an_index_range_with_no_sort(sqlite_pa
                     f"EXPLAIN QUERY PLAN {compiled.statement}", compiled.positional_parameters
                 )
                 step, *subquery = [row[-1] for row in plan]
-                assert not any("SCAN" in each or "TEMP" in each for each in subquery), (selection, plan)
+                assert not any("SCAN" in each or "TEMP" in each for each in subquery), (selection, step)
                 if tables.IS_LONG_LIVED in compiled.statement:
                     assert "ix_sessions_long_lived" in step, (selection, step)
                 assert step.startswith("SEARCH sessions USING INDEX"), (selection, step)

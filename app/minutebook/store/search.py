@@ -5,7 +5,7 @@ from itertools import islice
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Engine, bindparam, exists, select
+from sqlalchemy import ColumnElement, Connection, Engine, bindparam, case, exists, false, select
 
 from minutebook.common.clock import MINUTE
 from minutebook.common.text import fold
@@ -67,9 +67,9 @@ class Search(Struct, frozen=True):
             found.append(_c.project == self.project)
         if self.span:
             start, end = self.span
-            # As an expression, so that it's the listing's choice whether an index is used for this.
-            is_late_enough = _c.updated_at + 0 >= start * MINUTE
-            found += [is_late_enough, _c.created_at < end * MINUTE, _is_busy_in(self.span)]
+            overlaps = (_c.updated_at >= start * MINUTE) & (_c.created_at < end * MINUTE)
+            # As one expression. From its parts, SQLite would expect so few rows that it sorts them.
+            found.append(case((overlaps, _is_busy_in(self.span)), else_=false()))
         return found
 
 

@@ -76,7 +76,7 @@ export function heatmap({ days, totals }, setup, period) {
       {},
       h("div.week.weekdays", { "aria-hidden": "true" }, h("span"), names),
       h("div.heatmap", { onkeydown, afterRender }, weeks),
-      key(most),
+      days.length > 0 && key(most),
     ),
   ];
 }
