@@ -8,13 +8,22 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
-from playwright.sync_api import Browser
+from playwright.sync_api import Browser, Page
 
 from minutebook.client import Client
 from scripts.harness import Sandbox
 from tests.support.browser import chromium, wait_until_loaded
 
-VIEWS = ["now", "timeline", "timeline&span=week", "sessions", "timesheet"]
+VIEWS = [
+    "now",
+    "timeline",
+    "timeline&span=week",
+    "sessions",
+    "timesheet",
+    "clients",
+    "corrections",
+    "statement&id=1",
+]
 SCREENS = [(1280, "light"), (1280, "dark"), (390, "light"), (390, "dark")]
 
 
@@ -45,6 +54,19 @@ def add_a_team(url: str) -> None:
                 client.report_waiting(session.id, permission=number == 0)
 
 
+def photograph_billing(page: Page, path: str) -> None:
+    page.locator(".day-toggle").nth(2).click()
+    page.locator(".why").scroll_into_view_if_needed()
+    page.screenshot(path=path.format("row"))
+    forms = {"client": "Set up a client for", "ignore": "Ignore or move", "close": "Close a statement for"}
+    for name, label in forms.items():
+        if page.get_by_label(label).count():
+            page.get_by_label(label).first.click()
+            page.wait_for_selector("dialog" if name == "client" else ".preview > *")
+            page.screenshot(path=path.format(name))
+            page.keyboard.press("Escape")
+
+
 def photograph(browser: Browser, url: str, prefix: Path) -> None:
     rows = httpx.get(f"{url}/workspaces/-/sessions", trust_env=False).json()["sessions"]
     views = VIEWS + [f"session&id={row['sessionId']}" for row in rows[2:3]]
@@ -60,6 +82,8 @@ def photograph(browser: Browser, url: str, prefix: Path) -> None:
             if name == "week" and rows:
                 page.locator(".block").last.press("Enter")
                 page.screenshot(path=f"{prefix}-block-{width}-{theme}.png")
+            if name == "timesheet" and rows:
+                photograph_billing(page, f"{prefix}-{{}}-{width}-{theme}.png")
         page.close()
 
 

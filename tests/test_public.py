@@ -21,7 +21,10 @@ PUBLIC = {
     "Unauthorized Unavailable UntrustedWorkspace",
     "models": "MAX_EVENTS Activity ActivityResult EventError Health NewSession Purged Session "
     "Account Actor Basis Block Day DaysReport Entry Evidence HistoryPage LeftOut Overlap ProjectBlock "
-    "Row Sum Timesheet Totals TotalsReport",
+    "Row Sum Timesheet Totals TotalsReport "
+    "CalendarEvents SharedWith StepKind BillingStep RowSession Explanation ExpiringTime ExpiringList Rate "
+    "ClientTerms ClientInfo ClientList ProjectInfo ProjectList CorrectionKind NewCorrection Correction "
+    "CorrectionList CorrectionPreview Effect NewStatement Statement StatementSummary StatementList Change ",
     "protocol": "ALL_WORKSPACES Attachment Beat CatalogPage CatalogRow CatalogVersion Event Group Groups "
     "LiveSession LiveState OneGroup Organization Outcome PromptResult PromptState "
     "SessionDay SessionDetails Status TurnError WaitResult Wire",
@@ -47,7 +50,7 @@ def test_every_public_name_can_be_imported_and_is_documented(name):
     ]
     assert [each for each in names if not hasattr(module, each)] == []
     assert set(re.findall(r"`(\w+)`", row)) == set(names)
-    assert set(classes_in(Path(module.__file__))) <= set(names)
+    assert {*classes_in(Path(module.__file__)), *getattr(module, "__all__", ())} <= set(names)
 
 
 def test_a_class_name_has_one_meaning():

@@ -5,25 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minutebook.billing.bill import work_out
-from minutebook.billing.clients import Clients
+from minutebook.billing.bill import refuse_ties, work_out
 from minutebook.billing.sheet import timesheet
 from minutebook.billing.terms import Options
 from minutebook.config.settings import ClientSettings
 from minutebook.errors import InvalidInput
-from minutebook.timeline.projects import Folder, ProjectMap
 from tests.support.clock import minute
-from tests.support.work import query, work
+from tests.support.work import books_of, query, work
 
 
 def sheet(*done, clients=None, asked=None, **options):
-    known = clients_of(done, clients or {})
-    return timesheet(work_out(done, asked or query(), known, Options(**options)), known, Options(**options))
-
-
-def clients_of(done, settings):
-    folders = {Folder(each.machine, each.root, each.project) for each in done}
-    return Clients(settings, ProjectMap(dict(enumerate(folders))))
+    books = books_of(done, clients or {})
+    bill = work_out(books, asked or query(), Options(**options))
+    refuse_ties(bill, books, options.get("client"))
+    return timesheet(bill, books.clients, Options(**options))
 
 
 def billed(*done, **rest):
@@ -73,8 +68,12 @@ def test_a_client_has_blocks_over_all_its_projects_and_flags_beat_its_terms():
 
 
 def test_a_project_of_two_clients_names_both():
-    with pytest.raises(InvalidInput, match="'api' matches the clients 'One' and 'Two'"):
-        sheet(work("10:00"), clients={"One": ClientSettings(("a*",)), "Two": ClientSettings(("/work/*",))})
+    with pytest.raises(InvalidInput, match=r"'api' matches the clients 'One' .by 'a.'. and 'Two'"):
+        sheet(
+            work("10:00"),
+            clients={"One": ClientSettings(("a*",)), "Two": ClientSettings(("/work/*",))},
+            client="One",
+        )
 
 
 def test_money_is_rounded_half_up_per_row_and_summed_per_currency():
@@ -134,10 +133,10 @@ def test_split_rows_match_a_slow_count_and_add_up_to_clock_time(plan, gap):
         name: ClientSettings((name,), "blocks" if bridges else "active")
         for name, (_, bridges) in plan.items()
     }
-    clients = clients_of(done, clients)
-    found = work_out(done, query("2026-12-24", "2026-12-25", gap=gap), clients, Options())
-    assert {(line.date.day, line.terms.client): line.exact for line in found.lines} == expected
-    assert timesheet(found, clients, Options()).totals.minutes == clock_time
+    books = books_of(done, clients)
+    found = work_out(books, query("2026-12-24", "2026-12-25", gap=gap), Options())
+    assert {(line.row.date.day, line.row.client): line.exact for line in found.lines} == expected
+    assert timesheet(found, books.clients, Options()).totals.minutes == clock_time
 
 
 def test_work_that_a_filter_hides_is_not_billed_as_a_pause():
@@ -160,8 +159,8 @@ def test_estimated_time_that_is_billed_is_named_and_is_not_active():
 
 def test_a_project_whose_folders_match_two_clients_is_an_error():
     clients = {"C": ClientSettings(("/c/*",)), "D": ClientSettings(("/d/*",))}
-    with pytest.raises(InvalidInput, match="'C' and 'D'"):
-        sheet(work("10:00", root="/c/api"), work("11:00", root="/d/api"), clients=clients)
+    with pytest.raises(InvalidInput, match=r"'C' .* and 'D'"):
+        sheet(work("10:00", root="/c/api"), work("11:00", root="/d/api"), clients=clients, client="D")
 
 
 def test_a_mistyped_client_is_pointed_out():

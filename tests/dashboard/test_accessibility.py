@@ -34,6 +34,13 @@ def test_axe_finds_nothing_serious_in_any_view(serve, page, theme, width):
     found += serious_findings(page)
     for control in [
         page.get_by_role("link", name="Timesheet"),
+        page.locator(".day-toggle").first,
+        page.get_by_label("Edit Acme"),
+        page.get_by_role("button", name="Cancel"),
+        page.get_by_role("link", name="Clients"),
+        page.get_by_role("link", name="Corrections"),
+        page.get_by_role("link", name="Statements"),
+        page.get_by_role("link", name="Statement 1"),
         page.get_by_role("link", name="Sessions"),
         page.locator("[data-action=pin]").first,
         page.locator("[data-action=edit]").first,

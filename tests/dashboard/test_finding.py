@@ -79,11 +79,16 @@ def test_an_empty_home_is_explained_until_an_agent_works(serve, page, home, monk
     expect(page.locator(".block")).to_have_count(1)
 
 
-@pytest.mark.parametrize("view", ["now", "timeline", "sessions", "session&id=s0", "timesheet"])
+@pytest.mark.parametrize(
+    "view", ["now", "timeline", "sessions", "session&id=s0", "timesheet", "clients", "statement&id=1"]
+)
 def test_every_view_says_that_it_is_loading(api, page, view):
     stored(api, 1)
     page.route(
-        lambda url: any(each in url for each in ("/reports/", "/sessions?", "/details")), lambda _: None
+        lambda url: any(
+            each in url for each in ("/reports/", "/sessions?", "/details", "/statements/", "/projects")
+        ),
+        lambda _: None,
     )
     page.goto(f"{api.url}/?view={view}")
     expect(page.locator("h1")).to_be_visible()

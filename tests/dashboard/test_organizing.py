@@ -35,7 +35,7 @@ def test_archiving_by_keyboard_goes_on_at_the_next_row(api, page):
     page.get_by_label("Archive s0").press("Enter")
     expect(page.get_by_label("Archive s1")).to_be_focused()
     page.keyboard.press("Control+z")
-    expect(page.locator(".session")).to_have_count(2)
+    expect(page.get_by_label("Archive s0")).to_be_focused()
 
 
 def test_one_group_name_in_two_folders(api, page):

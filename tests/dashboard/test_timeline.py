@@ -47,6 +47,14 @@ def test_a_long_block_opens_at_its_heading_and_back_closes_it(api, page):
         close()
         expect(dialog).to_have_count(0)
         expect(page.locator(".block")).to_be_focused()
+    page.locator(".block").click()
+    last = dialog.get_by_role("link").last
+    last.click()
+    page.go_back()
+    expect(last).to_be_focused()
+    expect(last).to_be_in_viewport()
+    page.keyboard.press("Escape")
+    expect(page).not_to_have_url(re.compile("block"))
     page.go_back()
     expect(page.locator("h1")).to_have_text("Now")
 

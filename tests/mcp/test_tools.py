@@ -7,6 +7,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 
 from minutebook.config.settings import Settings
 from minutebook.mcp.server import create_server
+from tests.support.billing import work
 from tests.support.repositories import repository
 from tests.support.server import COMMAND, unused_url
 from tests.support.transcripts import (
@@ -32,7 +33,7 @@ async def over_stdio(url, session_id, pid_file):
         yield client
 
 
-async def call(client, tool, meta=None, **arguments):
+async def call(client, tool, /, meta=None, **arguments):
     result = await client.call_tool(tool, arguments, meta=meta)
     assert not result.is_error, result.content
     return result.structured_content
@@ -110,3 +111,11 @@ async def test_sos_names_the_project_as_sync_does_and_history_has_the_measures(a
         assert (await call(client, "sos", cwd=str(folder)))["session"]["project"] == "acme/api"
         totals = (await call(client, "history", days=1))["totals"]
     assert (totals["running_minutes"], totals["attended_minutes"]) == (2, 4)
+
+
+async def test_a_note_becomes_the_timesheets_description(api):
+    work(api, "s", "acme", "10:00", "11:00")
+    async with Client(create_server(Settings(url=api.url))) as client:
+        await call(client, "note", client="acme", date="2026-12-25", note="Fixed the login")
+        [row] = (await call(client, "timesheet", first="2026-12-25"))["rows"]
+    assert (row["description"], row["billed_minutes"]) == ("Fixed the login", 60)

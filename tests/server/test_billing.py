@@ -1,6 +1,7 @@
 import csv
 import io
 from decimal import Decimal
+from unittest.mock import ANY
 
 import pytest
 import vobject
@@ -39,7 +40,9 @@ def api(serve):
 def test_the_timesheet_as_json(api):
     assert api.get("/reports/timesheet").json()["rows"] == [
         {"date": "2026-12-25", "client": "Acme", "person": "me", "active_minutes": 2, "block_minutes": 21}
-        | {"minutes": 21, "billed_minutes": 30, "amount": "45.00", "currency": "EUR"}
+        | {"minutes": 21, "billed_minutes": 30, "amount": "45.00", "currency": "EUR", "rate": "90"}
+        | {"projects": ["/work/api"], "description": "Development", "added_minutes": 0}
+        | {"shared_with": [], "explanation": ANY}
     ]
     assert api.get("/reports/timesheet?basis=active&round=6").json()["totals"]["amounts"] == {"EUR": "9.00"}
     assert "`round` is invalid" in api.get("/reports/timesheet?round=0").json()["error"]
@@ -53,11 +56,11 @@ def test_the_import_formats_have_their_tools_columns_in_local_time(api):
 
     assert download("toggl").splitlines() == [
         "User,Email,Client,Project,Description,Billable,Start date,Start time,Duration",
-        "me,me@example.com,Acme,Acme,/work/api,Yes,2026-12-25,11:00:00,00:30:00",
+        "me,me@example.com,Acme,Acme,Development,Yes,2026-12-25,11:00:00,00:30:00",
     ]
     assert download("kimai").splitlines() == [
         "Date,From,To,Duration,User,Email,Customer,Project,Activity,Description,Rate,HourlyRate",
-        "2026-12-25,11:00,11:30,1800,me,me@example.com,Acme,Acme,Development,/work/api,45.00,90",
+        "2026-12-25,11:00,11:30,1800,me,me@example.com,Acme,Acme,Development,Development,45.00,90",
     ]
 
 
@@ -68,8 +71,9 @@ def test_one_email_is_not_given_to_a_whole_team(api):
 
 def test_names_stay_text_in_every_format(api, cli):
     worked(api, "b", "12:00", cwd="/x", project=HOSTILE, branch=HOSTILE)
-    for form, column in (("csv", "client"), ("toggl", "Client"), ("kimai", "Customer")):
+    for form, column in (("csv", "client"), ("toggl", "Client")):
         assert [row[column] for row in table(cli("timesheet", "--format", form).stdout)][-1] == "'" + SHOWN
+    assert table(cli("timesheet", "--format", "kimai").stdout)[-1]["Customer"].startswith("_1+1,__script_")
     assert SHOWN in cli("timesheet").stdout
     assert [each.summary.value for each in events(cli("calendar").stdout)] == ["/work/api", SHOWN]
 

@@ -1,7 +1,12 @@
 from datetime import date
 from zoneinfo import ZoneInfo
 
+from minutebook.billing.books import Books
+from minutebook.billing.clients import Clients
+from minutebook.billing.descriptions import Descriptions
+from minutebook.billing.terms import from_settings
 from minutebook.timeline.period import Period
+from minutebook.timeline.projects import Folder, ProjectMap
 from minutebook.timeline.work import Filter, Query, Work
 from tests.support.clock import minute
 
@@ -25,3 +30,10 @@ def work(*spans, session="a", project="api", **fields):
 def query(first="2026-12-25", last=None, zone="UTC", gap=30, **only):
     period = Period(date.fromisoformat(first), date.fromisoformat(last or first), ZoneInfo(zone))
     return Query(period, gap, Filter(**only))
+
+
+def books_of(done, settings):
+    folders = {Folder(each.machine, each.root, each.project) for each in done}
+    terms = {name: from_settings(each) for name, each in settings.items()}
+    clients = Clients(terms, ProjectMap(dict(enumerate(folders))))
+    return Books(done, clients, Descriptions(clients, {}, []))

@@ -13,9 +13,8 @@ from minutebook.config.settings import ClientSettings
 from minutebook.timeline.days import project_days, whole_days
 from minutebook.timeline.measures import add_up
 from minutebook.timeline.work import by_project, group
-from tests.billing.test_timesheet import clients_of
 from tests.support.clock import minute
-from tests.support.work import query, work
+from tests.support.work import books_of, query, work
 
 MIDNIGHT = minute("00:00")
 TODAY = range(MIDNIGHT, MIDNIGHT + 1440)
@@ -99,6 +98,6 @@ def test_the_attended_basis_equals_a_count_minute_by_minute(found, gap, attentio
             ]
             for client in working or claiming:
                 expected[person, client] += Fraction(1, len(working or claiming))
-    clients = clients_of(found, {"Acme": ClientSettings(("api", "web"))})
-    bill = work_out(found, replace(query(gap=gap), attention=attention), clients, Options(basis="attended"))
-    assert {(line.person, line.terms.client): line.exact for line in bill.lines if line.exact} == expected
+    books = books_of(found, {"Acme": ClientSettings(("api", "web"))})
+    bill = work_out(books, replace(query(gap=gap), attention=attention), Options(basis="attended"))
+    assert {(line.row.person, line.row.client): line.exact for line in bill.lines if line.exact} == expected

@@ -1,46 +1,29 @@
 """Work out a bill: one line for each client, person and local day."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import date
-from decimal import Decimal
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import NamedTuple
 
-from minutebook.billing.clients import Clients
-from minutebook.billing.shares import Claim, Share, share_out
+from minutebook.billing.books import Books
+from minutebook.billing.claims import Claimer, let_in
+from minutebook.billing.explaining import ClientTime
+from minutebook.billing.records import BilledTime, Closed, Line
+from minutebook.billing.shares import WHOLE, Claim, Share, share_out
 from minutebook.billing.terms import Options, Terms, terms_for
-from minutebook.timeline.attention import Attention
-from minutebook.timeline.blocks import block_spans
-from minutebook.timeline.spans import Span, intersect, join, length, split, subtract
-from minutebook.timeline.work import Query, Work, all_spans, group, running_spans, worked_spans
-
-
-class Line(NamedTuple):
-    """`exact` is the client's share of the day, before rounding. The two figures before it are not shared."""
-
-    date: date
-    person: str
-    terms: Terms
-    active_minutes: int
-    block_minutes: int
-    exact: Fraction
-    first_minute: int
-    projects: list[str]
-
-    @property
-    def billed_minutes(self) -> int:
-        return self.terms.billed_minutes(self.exact)
-
-    @property
-    def amount(self) -> Decimal | None:
-        return self.terms.amount(self.billed_minutes)
+from minutebook.errors import InvalidInput
+from minutebook.timeline.spans import Span, intersect, join, length, subtract
+from minutebook.timeline.work import Query, Work, all_spans, group, worked_spans
 
 
 @dataclass
 class Bill:
+    """`lines` are those of the client that was asked for, and `all_lines` those of every client."""
+
     lines: list[Line] = field(default_factory=list)
+    all_lines: list[Line] = field(default_factory=list)
+    # By statement: the lines that a supplement to it would have.
+    late_lines: defaultdict[int, list[Line]] = field(default_factory=lambda: defaultdict(list))
     # The minutes that each `include` option would add.
     left_out_unattended: int = 0
     left_out_estimated: int = 0
@@ -55,128 +38,151 @@ class Bill:
     unassigned_projects: Counter[str] = field(default_factory=Counter)
 
 
-def work_out(work: Sequence[Work], query: Query, clients: Clients, options: Options) -> Bill:
-    biller = _Biller(query, clients, options, Attention(work, query.attention))
-    for own in group(work, lambda each: each.person).values():
-        biller.add_person(own)
-    biller.bill.lines.sort(key=lambda line: (line.date, line.terms.client, line.person))
-    return biller.bill
+def work_out(books: Books, query: Query, options: Options, reopened: Collection[int] = ()) -> Bill:
+    """The days of the `reopened` statements, and of their supplements, are worked out afresh."""
+    biller = _Biller(books, query, options, reopened)
+    for person, own in group(books.work, lambda each: each.person).items():
+        if query.filter.person in (None, person):
+            biller.add_person(person, own)
+    biller.add_frozen_lines()
+    bill = biller.bill
+    bill.all_lines.sort(key=lambda line: (line.row.date, line.row.client, line.row.person))
+    bill.lines = [line for line in bill.all_lines if options.client in (None, line.row.client)]
+    return bill
+
+
+def refuse_ties(bill: Bill, books: Books, client: str | None) -> None:
+    """A client's own bill would be short by a project that may be its."""
+    for project in sorted(bill.unassigned_projects):
+        tie = books.clients.tie(project)
+        if tie and client in tie.clients:
+            raise InvalidInput(tie.message, "ambiguous_client")
 
 
 class _Biller:
-    def __init__(self, query: Query, clients: Clients, options: Options, attention: Attention) -> None:
+    def __init__(self, books: Books, query: Query, options: Options, reopened: Collection[int]) -> None:
+        self._books = books
         self._query = query
-        self._clients = clients
         self._options = options
-        self._attention = attention
+        self._claimer = Claimer(books.work, options)
+        self._binding = [each for each in books.closed if each.original_id not in reopened]
+        self._reopened_clients = {each.row.client for each in books.closed if each.original_id in reopened}
         self.bill = Bill()
 
-    def add_person(self, work: Sequence[Work]) -> None:
-        options = self._options
+    def add_frozen_lines(self) -> None:
+        period = self._query.period
+        for statement in self._binding:
+            for line in statement.frozen.lines:
+                if period.first <= line.row.date <= period.last and self._query.filter.person in (
+                    None,
+                    line.row.person,
+                ):
+                    self.bill.all_lines.append(line)
+
+    def add_person(self, person: str, work: Sequence[Work]) -> None:
+        clients = self._books.clients
         # A project without a client is billed as its own.
-        by_client = group(work, lambda each: self._clients.client_of(each.project) or each.project)
-        terms = {client: terms_for(client, self._clients.settings, options) for client in by_client}
+        by_client = group(work, lambda each: clients.client_of(each.project) or each.project)
+        terms = {
+            name: terms_for(name, clients.terms.get(name), self._options, self._query) for name in by_client
+        }
         # Shared before any filter, so that asking for one client doesn't give it the others' halves.
         claims = {
-            client: self._claim(self._billable(its), terms[client]) for client, its in by_client.items()
+            name: self._claimer.claim(its, terms[name], self._closed(name)) for name, its in by_client.items()
         }
-        shares = share_out(claims) if options.overlap == "split" else {}
-        shown = [client for client in by_client if options.client in (None, client)]
-        for client in shown:
-            self._add_client(
-                self._query.select(by_client[client]), terms[client], claims[client], shares.get(client)
+        shares = self._shares(person, claims)
+        has_attended_basis = False
+        for client, its in by_client.items():
+            time = self._client_time(person, its, terms[client], claims[client], shares[client])
+            self.bill.all_lines += time.lines(self._query.period, self._books.descriptions)
+            if self._options.client in (None, client):
+                self._count_for_notices(time)
+                self._add_late_lines(time)
+                has_attended_basis |= time.terms.basis == "attended" and bool(time.billable and time.window)
+        if has_attended_basis:
+            self.bill.assumed_acts += self._minutes(
+                join(span for each in work if not each.ignored for span in each.unknown)
             )
-        if any(
-            terms[client].basis == "attended" and self._query.select(by_client[client]) for client in shown
-        ):
-            self.bill.assumed_acts += self._minutes(join(span for each in work for span in each.unknown))
         self._count_unassigned(work)
 
-    def _billable(self, work: Iterable[Work]) -> list[Work]:
-        return [each for each in work if self._options.includes(each)]
+    def _closed(self, client: str) -> list[Closed]:
+        """Without the supplements, whose periods and terms are the same."""
+        return [each for each in self._binding if each.row.client == client and not each.row.supplements]
 
-    def _claim(self, work: Sequence[Work], terms: Terms) -> Claim:
-        worked = join(all_spans(work))
-        if terms.basis == "active":
-            return Claim(worked, worked)
-        if terms.basis == "blocks":
-            return Claim(worked, join(worked, self._query.gap))
-        # What an `include` option lets in is billed in full, since it is seldom near an act.
-        included = all_spans(each for each in work if each.unattended or each.estimated)
-        claimed = join([*self._attention.attended(work, self._query.gap), *included])
-        return Claim(intersect(claimed, worked), claimed)
+    def _shares(self, person: str, claims: dict[str, Claim]) -> dict[str, Share]:
+        if self._options.overlap == "each":
+            return {client: _all_of(claim) for client, claim in claims.items()}
+        billed: list[tuple[str, BilledTime]] = []
+        for statement in self._books.closed:
+            for line in statement.frozen.lines:
+                if line.row.person == person:
+                    billed += [(line.row.client, time) for time in line.time]
+        return share_out(claims, billed, self._reopened_clients)
 
-    def _add_client(self, shown: list[Work], terms: Terms, whole: Claim, share: Share | None) -> None:
-        """`shown` is the client's work that passes the filters, and `whole` its claim without them."""
-        billed = self._billable(shown)
-        own = self._claim(billed, terms)
-        # Minutes of the work that a filter hides would look like pauses, and must not be billed as such.
-        hidden = subtract(whole.worked, own.worked)
-        claimed = subtract(own.claimed, hidden)
-        self.bill.lines += self._lines(billed, terms, claimed, share)
-        self.bill.included_estimated += self._minutes_beyond(billed, join(worked_spans(billed)))
-        if len(billed) < len(shown):
-            self._count_left_out(shown, claimed)
-        if billed and terms.basis != "attended":
-            # What an `include` option lets in is no surprise.
-            included = all_spans(each for each in billed if each.unattended or each.estimated)
-            expected = join([*self._attention.near_acts(billed[0].person), *included])
-            far = intersect([self._query.period.span], subtract(claimed, expected))
-            self.bill.far_from_acts[terms.client] += _share_of(far, share)
-
-    def _count_left_out(self, shown: Sequence[Work], claimed: list[Span]) -> None:
-        left_out = [each for each in shown if not self._options.includes(each)]
-        self.bill.left_out_unattended += self._minutes_beyond(
-            (each for each in left_out if each.unattended), claimed
+    def _client_time(
+        self, person: str, work: list[Work], terms: Terms, whole: Claim, share: Share
+    ) -> ClientTime:
+        """`whole` is the client's claim without the filters."""
+        shown = self._query.select(work)
+        closed = self._closed(terms.client)
+        claim = whole
+        if len(shown) < len(work):
+            claim = self._claimer.claim(shown, terms, closed)
+            # Minutes of the work that a filter hides would look like pauses, and must not be billed as such.
+            hidden = subtract(whole.worked, claim.worked)
+            claim = claim._replace(claimed=intersect(whole.claimed, subtract(claim.claimed, hidden)))
+        return ClientTime(
+            person=person,
+            terms=terms,
+            work=shown,
+            billable=self._claimer.billable(shown),
+            claim=claim,
+            share=share,
+            window=subtract([self._query.period.span], join(each.span for each in closed)),
         )
-        self.bill.left_out_estimated += self._minutes_beyond(
-            (each for each in left_out if each.estimated), claimed
-        )
+
+    def _add_late_lines(self, time: ClientTime) -> None:
+        for statement in self._closed(time.terms.client):
+            in_range = intersect([self._query.period.span], [statement.span])
+            window = join(span for span, portion in time.share.within(in_range) if portion.part)
+            if window:
+                late = replace(time, terms=statement.frozen.terms, window=window)
+                self.bill.late_lines[statement.row.id] += late.lines(
+                    statement.frozen.period, self._books.descriptions
+                )
+
+    def _count_for_notices(self, time: ClientTime) -> None:
+        def beyond(work: Iterable[Work], known: Sequence[Span]) -> int:
+            return length(intersect(time.window, subtract(join(all_spans(work)), known)))
+
+        bill = self.bill
+        claimed = time.claim.claimed
+        left_out = [each for each in time.work if not (each.ignored or self._options.includes(each))]
+        bill.included_estimated += beyond(time.billable, join(worked_spans(time.billable)))
+        bill.left_out_unattended += beyond((each for each in left_out if each.unattended), claimed)
+        bill.left_out_estimated += beyond((each for each in left_out if each.estimated), claimed)
+        if time.billable and time.terms.basis != "attended":
+            near_acts = self._claimer.attention(time.terms).near_acts(time.person)
+            expected = join([*near_acts, *let_in(time.billable), *time.claim.added])
+            far = intersect(time.window, subtract(claimed, expected))
+            bill.far_from_acts[time.terms.client] += time.share.minutes_within(far)
 
     def _count_unassigned(self, work: Sequence[Work]) -> None:
-        unassigned = [
-            each
-            for each in self._billable(self._query.select(work))
-            if not self._clients.client_of(each.project)
+        counted = [
+            each for each in self._query.select(work) if self._options.includes(each) and not each.ignored
         ]
+        unassigned = [each for each in counted if not self._books.clients.client_of(each.project)]
         self.bill.unassigned_minutes += self._minutes(join(all_spans(unassigned)))
         for project, its in group(unassigned, lambda each: each.project).items():
             self.bill.unassigned_projects += Counter({project: self._minutes(join(all_spans(its)))})
-
-    def _lines(
-        self, work: Sequence[Work], terms: Terms, claimed: list[Span], share: Share | None
-    ) -> Iterator[Line]:
-        days = self._query.period.days
-        active_by_day = split(days, join(worked_spans(work)))
-        blocks_by_day = split(days, block_spans(work, self._query.gap))
-        claimed_by_day = split(days, claimed)
-        projects = {
-            name: split(days, [*all_spans(its), *(running_spans(its) if terms.basis == "attended" else ())])
-            for name, its in group(work, lambda each: each.project).items()
-        }
-        for index, day in enumerate(self._query.period.dates):
-            blocks = blocks_by_day[index]
-            spans = claimed_by_day[index]
-            if not (blocks or spans):
-                continue
-            yield Line(
-                date=day,
-                person=work[0].person,
-                terms=terms,
-                active_minutes=length(active_by_day[index]),
-                block_minutes=length(blocks),
-                exact=_share_of(spans, share),
-                first_minute=(spans or blocks)[0][0],
-                projects=sorted(name for name, by_day in projects.items() if by_day[index]),
-            )
 
     def _minutes(self, spans: Iterable[Span]) -> int:
         """Those in the period."""
         return length(intersect([self._query.period.span], spans))
 
-    def _minutes_beyond(self, work: Iterable[Work], known: Sequence[Span]) -> int:
-        return self._minutes(subtract(join(all_spans(work)), known))
 
-
-def _share_of(spans: Sequence[Span], share: Share | None) -> Fraction:
-    return share.within(spans) if share else Fraction(length(spans))
+def _all_of(claim: Claim) -> Share:
+    share = Share()
+    for span in join([*claim.claimed, *claim.added]):
+        share.add(span, WHOLE)
+    return share

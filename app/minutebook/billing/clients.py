@@ -1,16 +1,16 @@
 """Which client each project belongs to. That follows from all its roots, and never from a range."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from glob import escape
 from os.path import expanduser
+from typing import NamedTuple
 
 from minutebook.common.folders import is_absolute, normalize_folder
-from minutebook.config.settings import ClientSettings
-from minutebook.errors import InvalidInput
+from minutebook.models import ClientTerms
 from minutebook.timeline.projects import ProjectMap
 
 _FROM_HOME = re.compile(r"~($|[/\\])")
@@ -25,39 +25,62 @@ class _Fit(IntEnum):
     NAMES_PROJECT = 3
 
 
+class Tie(NamedTuple):
+    clients: set[str]
+    message: str
+
+
 class Clients:
-    def __init__(self, settings: Mapping[str, ClientSettings], projects: ProjectMap) -> None:
-        self.settings = settings
+    def __init__(
+        self, terms: Mapping[str, ClientTerms], projects: ProjectMap, more_projects: Collection[str] = ()
+    ) -> None:
+        """`more_projects` are those that only corrections name."""
+        self.terms = terms
         self._projects = projects
-        self._client_of: dict[str, str | None] = {}
+        self._more_projects = more_projects
+        self._best_globs: dict[str, dict[str, str]] = {}
 
     def client_of(self, project: str) -> str | None:
-        if project not in self._client_of:
-            self._client_of[project] = self._choose(project)
-        return self._client_of[project]
+        """None also if several match equally well."""
+        matching = self._matching(project)
+        if not matching:
+            return project if project in self.terms else None
+        return next(iter(matching)) if len(matching) == 1 else None
 
-    def _choose(self, project: str) -> str | None:
-        fits = {
-            name: max((self._fit(glob, project) for glob in client.projects), default=_Fit.NONE)
-            for name, client in self.settings.items()
-        }
-        best = max(fits.values(), default=_Fit.NONE)
-        if best is _Fit.NONE:
-            return project if project in self.settings else None
-        matching = [name for name, fit in fits.items() if fit == best]
-        if len(matching) > 1:
-            raise InvalidInput(
-                f"The project {project!r} matches the clients {' and '.join(map(repr, matching))}. "
-                "Change their `projects` so that only one does.",
-                "ambiguous_client",
-            )
-        return matching[0]
+    def tie(self, project: str) -> Tie | None:
+        matching = self._matching(project)
+        if len(matching) < 2:
+            return None
+        names = " and ".join(f"{name!r} (by {glob!r})" for name, glob in matching.items())
+        message = (
+            f"The project {project!r} matches the clients {names}, so it is billed to none of them. "
+            "Name it exactly in one's `projects`, or change a glob."
+        )
+        return Tie(set(matching), message)
+
+    def ties(self) -> list[Tie]:
+        return [tie for tie in map(self.tie, self._known_projects()) if tie]
+
+    def _known_projects(self) -> list[str]:
+        return sorted({*self._projects.roots, *self._more_projects})
+
+    def _matching(self, project: str) -> dict[str, str]:
+        """The clients that fit it best, each with the glob that does."""
+        if project not in self._best_globs:
+            fits = [
+                (self._fit(glob, project), name, glob)
+                for name, own in self.terms.items()
+                for glob in own.projects
+            ]
+            best = max((fit for fit, _, _ in fits), default=_Fit.NONE)
+            self._best_globs[project] = {name: glob for fit, name, glob in fits if fit and fit == best}
+        return self._best_globs[project]
 
     def problems(self, only: str | None = None) -> list[str]:
         """Name the clients whose globs match nothing, and the globs that miss only by letter case."""
         found = []
-        known = sorted(self._projects.roots)
-        for name, client in self.settings.items():
+        known = self._known_projects()
+        for name, client in self.terms.items():
             if only not in (None, name) or not client.projects:
                 continue
             matched = {

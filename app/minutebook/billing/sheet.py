@@ -1,15 +1,14 @@
 """A bill as a timesheet: the answer that the route, the command and the client share."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
-from fractions import Fraction
 
-from minutebook.billing.bill import Bill, Line
+from minutebook.billing.bill import Bill
 from minutebook.billing.clients import Clients
+from minutebook.billing.records import Line, add_up, exact_minutes
 from minutebook.billing.terms import Options
-from minutebook.common.text import counted, duration
-from minutebook.models import Account, LeftOut, Row, Sum, Timesheet
+from minutebook.common.text import closest, counted, duration
+from minutebook.models import Account, LeftOut, Timesheet
 
 # In minutes, for one client.
 _MUCH_TIME = 60
@@ -19,59 +18,34 @@ _NAMED_PROJECTS = 3
 def timesheet(bill: Bill, clients: Clients, options: Options) -> Timesheet:
     by_client: dict[str, list[Line]] = {}
     for line in bill.lines:
-        by_client.setdefault(line.terms.client, []).append(line)
+        by_client.setdefault(line.row.client, []).append(line)
+    accounts = [_account(lines) for lines in by_client.values()]
     return Timesheet(
-        rows=[row(line) for line in bill.lines],
-        totals=_sum(bill.lines),
-        clients=[_account(by_client[client]) for client in sorted(by_client)],
+        rows=[line.row for line in bill.lines],
+        totals=add_up(bill.lines),
+        clients=sorted(accounts, key=lambda each: (not each.paying, each.client)),
         left_out=LeftOut(bill.left_out_unattended, bill.left_out_estimated),
-        notices=list(_notices(bill, clients, options)),
+        notices=[*notices_on_time(bill, clients), *_notices_on_clients(bill, clients, options)],
         unassigned_minutes=bill.unassigned_minutes,
-    )
-
-
-def row(line: Line) -> Row:
-    result = Row(
-        date=line.date,
-        client=line.terms.client,
-        person=line.person,
-        active_minutes=line.active_minutes,
-        block_minutes=line.block_minutes,
-        minutes=_number(line.exact),
-        billed_minutes=line.billed_minutes,
-    )
-    if line.amount is not None:
-        result.amount = f"{line.amount:.2f}"
-        result.currency = line.terms.currency
-    return result
-
-
-def _sum(lines: Sequence[Line]) -> Sum:
-    amounts: defaultdict[str, Decimal] = defaultdict(Decimal)
-    for line in lines:
-        if line.amount is not None:
-            amounts[line.terms.currency or ""] += line.amount
-    return Sum(
-        active_minutes=sum(line.active_minutes for line in lines),
-        block_minutes=sum(line.block_minutes for line in lines),
-        minutes=_number(sum((line.exact for line in lines), Fraction())),
-        billed_minutes=sum(line.billed_minutes for line in lines),
-        amounts={currency: f"{amount:.2f}" for currency, amount in sorted(amounts.items())},
+        paying_totals=add_up([line for line in bill.lines if line.is_paying]),
     )
 
 
 def _account(lines: Sequence[Line]) -> Account:
-    terms = lines[0].terms
-    rate = None if terms.rate is None else f"{terms.rate:f}"
-    return Account(terms.client, terms.basis, terms.round_to, rate, terms.currency, _sum(lines))
+    terms = lines[-1].terms
+    is_paying = any(line.is_paying for line in lines)
+    return Account(
+        terms.client,
+        terms.basis,
+        terms.round_to,
+        lines[-1].row.rate,
+        terms.currency,
+        add_up(lines),
+        is_paying,
+    )
 
 
-def _number(exact: Fraction) -> float:
-    """A whole number stays one in JSON."""
-    return exact.numerator if exact.denominator == 1 else float(exact)
-
-
-def _notices(bill: Bill, clients: Clients, options: Options) -> Iterator[str]:
+def notices_on_time(bill: Bill, clients: Clients) -> Iterator[str]:
     if bill.left_out_unattended:
         yield f"Left out {counted(bill.left_out_unattended, 'unattended minute')}."
     if bill.left_out_estimated:
@@ -89,10 +63,36 @@ def _notices(bill: Bill, clients: Clients, options: Options) -> Iterator[str]:
                 f"{duration(round(far))} billed to {client!r} was far from any prompt or other act. "
                 "The basis `attended` leaves such time out."
             )
-    if options.client is not None and options.client not in clients.settings and not bill.lines:
-        yield f"No client in the settings, and no project with work, is named {options.client[:100]!a}."
+    yield from _costly_shares(bill, clients)
+
+
+def _costly_shares(bill: Bill, clients: Clients) -> Iterator[str]:
+    by_client: dict[str, Counter[str]] = {}
+    for line in bill.lines:
+        if line.is_paying and not line.row.statement:
+            for shared in line.row.shared_with or ():
+                if shared.client not in clients.terms and shared.client in bill.unassigned_projects:
+                    by_client.setdefault(line.row.client, Counter())[shared.client] += shared.minutes
+    for client, minutes in sorted(by_client.items()):
+        yield (
+            f"{client!r} is billed less, since it shares {duration(minutes.total())} with work that "
+            f"has no client: {_largest(minutes)}. To bill that time in full, ignore that work."
+        )
+
+
+def _notices_on_clients(bill: Bill, clients: Clients, options: Options) -> Iterator[str]:
+    for statement_id, lines in sorted(bill.late_lines.items()):
+        late = duration(round(float(exact_minutes(lines)), 1))
+        client = lines[0].row.client
+        yield f"{late} for {client!r} came after statement {statement_id} was closed. A supplement bills it."
+    if options.client is not None and options.client not in clients.terms and not bill.lines:
+        meant = closest(options.client[:100], clients.terms)
+        hint = f" Did you mean {meant!r}?" if meant else ""
+        yield f"No client, and no project with work, is named {options.client[:100]!a}.{hint}"
     yield from clients.problems(options.client)
-    if clients.settings and bill.unassigned_minutes:
+    if options.client is None:
+        yield from (tie.message for tie in map(clients.tie, sorted(bill.unassigned_projects)) if tie)
+    if clients.terms and bill.unassigned_minutes:
         projects = _largest(bill.unassigned_projects)
         yield f"{duration(bill.unassigned_minutes)} of unassigned work has no client: {projects}."
 

@@ -1,16 +1,17 @@
 """The terms on which a client is billed."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
+from datetime import date
 from decimal import Decimal
 from fractions import Fraction
-from typing import NamedTuple
 
 from msgspec import Struct
 
+from minutebook.billing import money
 from minutebook.config.settings import ClientSettings
-from minutebook.models import Basis, Overlap
-from minutebook.timeline.work import Work
+from minutebook.models import Basis, ClientTerms, Overlap, Rate
+from minutebook.timeline.work import Query, Work
 
 
 class Options(Struct, frozen=True):
@@ -29,25 +30,58 @@ class Options(Struct, frozen=True):
         return self.include_estimated or not work.estimated
 
 
-class Terms(NamedTuple):
+class Terms(Struct, frozen=True):
+    """Statements store these, so a field may be added but never renamed."""
+
     client: str
+    # False for a project that is billed as its own client.
+    is_set_up: bool
     basis: Basis
     round_to: int
-    rate: Decimal | None
+    rates: tuple[Rate, ...]
     currency: str | None
+    gap: int
+    attention: int
+
+    def rate_on(self, day: date) -> Decimal | None:
+        begun = [each for each in in_order(self.rates) if each.since is None or each.since <= day]
+        return begun[-1].rate if begun else None
+
+    def is_paying_on(self, day: date) -> bool:
+        """Also without a rate, since many keep theirs in another tool."""
+        return self.is_set_up and self.rate_on(day) != 0
 
     def billed_minutes(self, exact: Fraction) -> int:
         return math.ceil(exact / self.round_to) * self.round_to
 
-    def amount(self, billed_minutes: int) -> Decimal | None:
-        """Rounded half up to two decimals."""
-        if self.rate is None:
-            return None
-        exact = Fraction(self.rate) * billed_minutes / 60
-        cents = math.floor(exact * 100 + Fraction(1, 2))
-        return Decimal(cents) / 100
+    def amount(self, billed_minutes: int, day: date) -> Decimal | None:
+        rate = self.rate_on(day)
+        return None if rate is None else money.price(rate, billed_minutes, self.currency)
 
 
-def terms_for(client: str, clients: Mapping[str, ClientSettings], options: Options) -> Terms:
-    own = clients.get(client, ClientSettings())
-    return Terms(client, options.basis or own.basis, options.round_to or own.round_to, own.rate, own.currency)
+def in_order(rates: Sequence[Rate]) -> list[Rate]:
+    return sorted(rates, key=lambda each: each.since or date.min)
+
+
+def from_settings(client: ClientSettings) -> ClientTerms:
+    return ClientTerms(
+        projects=list(client.projects),
+        basis=client.basis,
+        round_to=client.round_to,
+        currency=client.currency,
+        rates=[] if client.rate is None else [Rate(client.rate)],
+    )
+
+
+def terms_for(client: str, own: ClientTerms | None, options: Options, query: Query) -> Terms:
+    given = own or ClientTerms()
+    return Terms(
+        client=client,
+        is_set_up=own is not None,
+        basis=options.basis or given.basis,
+        round_to=options.round_to or given.round_to,
+        rates=tuple(given.rates),
+        currency=given.currency,
+        gap=query.gap,
+        attention=query.attention,
+    )

@@ -1,22 +1,46 @@
 """`minutebook timesheet`."""
 
-from typing import Any, get_args
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import click
 
 from minutebook.cli import options, output
 from minutebook.cli.output import TableRow
-from minutebook.common.text import duration
+from minutebook.cli.reaching import ask_office
+from minutebook.common.text import duration, plain
 from minutebook.config.settings import Settings
 from minutebook.models import Basis, Row, Sum, Timesheet
 from minutebook.timeline.work import Query
+
+if TYPE_CHECKING:
+    from minutebook.billing.office import Office
+    from minutebook.client import Client
+
+_STEPS = {
+    "worked": "recorded work",
+    "ignored": "ignored by a correction",
+    "unattended": "scheduled or scripted",
+    "estimated": "only estimated",
+    "away": "far from any act of yours",
+    "pauses": "pauses and running tools",
+    "added": "added by hand",
+    "replaced": "work during the added time",
+    "shared": "shared with other clients",
+    "rounding": "rounding",
+}
+
+
+class _File(NamedTuple):
+    content: bytes
+    notices: list[str]
 
 
 @click.command()
 @click.option("--client", help="Only this client. Its shares stay what they are among all.")
 @click.option(
     "--basis",
-    type=click.Choice(get_args(Basis)),
+    type=click.Choice(get_args(Basis), case_sensitive=False),
     help="Bill worked minutes, whole blocks, or the time near your own acts.",
 )
 @click.option(
@@ -24,7 +48,7 @@ from minutebook.timeline.work import Query
 )
 @click.option(
     "--overlap",
-    type=click.Choice(["split", "each"]),
+    type=click.Choice(["split", "each"], case_sensitive=False),
     default="split",
     show_default=True,
     help="Share a minute among clients, or give it to each.",
@@ -33,48 +57,68 @@ from minutebook.timeline.work import Query
     "--include-unattended", is_flag=True, help="Also bill scheduled work, and unattended scripted runs."
 )
 @click.option("--include-estimated", is_flag=True, help="Also bill fallback spans.")
+@click.option("--explain", is_flag=True, help="Show how each row comes about.")
 @click.option(
-    "--format", "form", type=click.Choice(["table", "json", "csv", "toggl", "kimai"]), default="table"
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "csv", "toggl", "kimai"], case_sensitive=False),
+    default="table",
 )
 @click.option("--email", help="Your address in Toggl or Kimai.")
 @options.no_sync
 @options.as_json
-@options.with_settings("database")
+@options.with_store_or_server
 @options.with_range
 def timesheet(
     settings: Settings,
     query: Query,
     form: Any,
     email: str | None,
+    explain: bool,
     no_sync: bool,
     as_json: bool,
     **chosen: Any,
 ) -> None:
     """Sync, then show the time and the amount to bill each client for each day."""
-    from minutebook.billing import spreadsheets
-    from minutebook.billing.billing import make_timesheet
-    from minutebook.billing.terms import Options
-    from minutebook.cli.reporting import run_report
-
     if as_json and form not in ("table", "json"):
         raise click.UsageError(f"Give either --json or --format {form}, not both.")
+    is_file = form not in ("table", "json")
+    parameters = options.range_as_given() | chosen
 
-    sheet, lines = run_report(
-        settings, no_sync, lambda reports: make_timesheet(reports, query, Options(**chosen))
-    )
-    if as_json or form == "json":
-        output.print_json(sheet)
-    elif form != "table":
-        click.echo(spreadsheets.write(lines, form, query.period.zone, email).encode(), nl=False)
-    elif lines:
-        _print(sheet)
-    else:
+    async def from_store(office: "Office") -> Timesheet | _File:
+        from minutebook.billing import exports
+        from minutebook.billing.terms import Options
+
+        sheet, bill = await office.timesheets.timesheet(query, Options(**chosen))
+        if not is_file:
+            return sheet
+        export = exports.write(bill, form, query.period.zone, email)
+        return _File(export.text.encode(), [*export.notices, *sheet.notices])
+
+    def from_server(client: "Client") -> Timesheet | _File:
+        if not is_file:
+            return client.call(Timesheet, "GET", "/reports/timesheet", query=parameters)
+        content, notice = client.download("/reports/timesheet", parameters | {"format": form, "email": email})
+        return _File(content, [notice] if notice else [])
+
+    answer = ask_office(settings, from_store, from_server, syncs=not no_sync)
+    if isinstance(answer, _File):
+        click.echo(answer.content, nl=False)
+    elif as_json or form == "json":
+        output.print_json(answer)
+    elif not answer.rows:
         whose = f" for {chosen['client']!r}" if chosen["client"] else ""
         click.echo(f"Nothing to bill{whose} from {query.period}.")
-    for notice in sheet.notices:
+    elif explain:
+        click.echo("\n".join(line for row in _by_client(answer) for line in _explanation(row)))
+    else:
+        _print(answer)
+    for notice in answer.notices:
         output.warn(notice)
-    if spreadsheets.lacks_email(lines, form, email):
-        output.warn("The import needs an email address for each person. Pass --email, or fill the column in.")
+
+
+def _by_client(sheet: Timesheet) -> list[Row]:
+    return [row for account in sheet.clients for row in sheet.rows if row.client == account.client]
 
 
 def _print(sheet: Timesheet) -> None:
@@ -83,18 +127,57 @@ def _print(sheet: Timesheet) -> None:
     for account in sheet.clients:
         rows = [row for row in sheet.rows if row.client == account.client]
         for row in rows:
-            amounts = {row.currency or "": row.amount} if row.amount else {}
             person = row.person if several_people else ""
-            lines.append(TableRow([row.client, f"{row.date:%a %Y-%m-%d}", person, *_figures(row, amounts)]))
+            closed = f"statement {row.statement}" if row.statement else ""
+            lines.append(TableRow([row.client, f"{row.date:%a %Y-%m-%d}", person, *_figures(row), closed]))
         if len(rows) > 1 and len(sheet.clients) > 1:
-            figures = _figures(account.totals, account.totals.amounts)
-            lines.append(TableRow([account.client, "Subtotal", "", *figures], "cyan"))
-    lines.append(TableRow(["Total", "", "", *_figures(sheet.totals, sheet.totals.amounts)], "green"))
-    headings = ["Client", "Date", "Person", "Active", "Blocks", "Share", "Billed", "Amount"]
+            lines.append(TableRow([account.client, "Subtotal", "", *_figures(account.totals), ""], "cyan"))
+    paying = sheet.paying_totals
+    if paying and paying.billed_minutes and paying != sheet.totals:
+        lines.append(TableRow(["Paying clients", "", "", *_figures(paying), ""], "green"))
+    lines.append(TableRow(["Total", "", "", *_figures(sheet.totals), ""], "green"))
+    headings = ["Client", "Date", "Person", "Active", "Blocks", "Share", "Billed", "Amount", "Closed"]
     output.print_table(headings, lines, right=range(3, 8))
 
 
-def _figures(of: Row | Sum, amounts: dict[str, str]) -> list[str]:
+def _figures(of: Row | Sum) -> list[str]:
     times = of.active_minutes, of.block_minutes, round(of.minutes, 2), of.billed_minutes
-    money = " + ".join(f"{amount} {currency}".strip() for currency, amount in amounts.items())
-    return [*map(duration, times), money]
+    return [*map(duration, times), amounts(of)]
+
+
+def amounts(of: Row | Sum) -> str:
+    from minutebook.billing.money import for_people
+
+    by_currency = of.amounts if isinstance(of, Sum) else {of.currency or "": of.amount or ""}
+    figures = [
+        f"{for_people(amount, currency, '')} {currency}" for currency, amount in by_currency.items() if amount
+    ]
+    return " + ".join(map(str.strip, figures))
+
+
+def time_and_amounts(of: Row | Sum) -> str:
+    return ", ".join(filter(None, [duration(of.billed_minutes), amounts(of)]))
+
+
+def _explanation(row: Row) -> Iterator[str]:
+    who = "" if row.person == "me" else f", {row.person}"
+    yield click.style(plain(f"{row.client}, {row.date:%a %Y-%m-%d}{who}: {time_and_amounts(row)}"), bold=True)
+    yield f"  {plain(row.description or '')}"
+    if row.explanation is None:
+        return
+    for step in row.explanation.steps:
+        label = _STEPS[step.kind]
+        if step.kind == "shared":
+            others = ", ".join(
+                f"{duration(each.minutes)} with {each.client}" for each in row.shared_with or ()
+            )
+            label = f"{label} ({others})"
+        sign = "-" if step.minutes < 0 else "+"
+        yield f"  {sign} {duration(round(abs(step.minutes), 2)):>9}  {plain(label)}"
+    yield f"  = {duration(row.billed_minutes):>9}  billed"
+    for each in row.explanation.sessions:
+        text = plain(
+            f"    {duration(each.minutes):>9}  {each.project}  {each.session_id}  {each.title or ''}"
+        )
+        yield click.style(text.rstrip(), dim=True)
+    yield ""

@@ -1,22 +1,28 @@
 """`minutebook sessions` and `minutebook status`."""
 
-import asyncio
 import os
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from itertools import islice
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 import click
 
 from minutebook.cli import options, output
 from minutebook.cli.output import TableRow
+from minutebook.cli.reaching import ask
 from minutebook.common.clock import parse_instant, to_datetime
 from minutebook.common.folders import workspace_id
 from minutebook.common.text import duration
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config.settings import Settings
-from minutebook.protocol import CatalogRow
+from minutebook.protocol import ALL_WORKSPACES, CatalogRow
 from minutebook.timeline.period import span_between
+
+if TYPE_CHECKING:
+    from minutebook.client import Client
+    from minutebook.reports.reports import Reports
 
 _SHOWN = 30
 # In the order in which `status` lists them, each with its colour.
@@ -32,7 +38,7 @@ _STATES = {
 @click.option(
     "--search", metavar="WORDS", help="Only those with all these in the title, project, branches or id."
 )
-@click.option("--project", help="Only this project's.")
+@click.option("--project", help="Only those of exactly this project.")
 @click.option(
     "--from", "first", type=options.DATE, metavar="DATE", help="Only those that worked on or after it."
 )
@@ -47,7 +53,7 @@ _STATES = {
     "--limit", type=click.IntRange(0), metavar="N", help=f"0 for all. {_SHOWN} by default, all in JSON."
 )
 @options.as_json
-@options.with_settings("database")
+@options.with_store_or_server
 def sessions(
     settings: Settings,
     search: str | None,
@@ -62,37 +68,53 @@ def sessions(
     as_json: bool,
 ) -> None:
     """List the stored sessions: pinned ones first, then the most recently active."""
-    from minutebook.catalog.paging import list_stored
-    from minutebook.store.database import open_store
-    from minutebook.store.listing import Selection
-    from minutebook.store.search import Search
-
-    with options.usage_errors():
-        span = None
-        if first or last:
-            span = span_between(
-                settings.zone(tz), first.date() if first else None, last.date() if last else None
-            )
-        wanted = Search.of(search, project, span)
     if workspace and os.path.isdir(workspace):
         workspace = os.path.abspath(workspace)
     only = workspace_id(storable(workspace, MAX_PATH)) if workspace else None
-    selection = Selection(
-        workspace_id=only, archived=archived, organized=True, agent=agent and storable(agent), search=wanted
-    )
+    start = first.date() if first else None
+    end = last.date() if last else None
+    with options.usage_errors():
+        span = span_between(settings.zone(tz), start, end) if start or end else None
     if limit is None and not as_json:
         limit = _SHOWN
 
-    async def load() -> tuple[list[CatalogRow], bool]:
-        async with open_store(settings.database) as store:
-            return await list_stored(store, selection, limit or None)
+    async def from_store(reports: "Reports") -> tuple[list[CatalogRow], bool]:
+        from minutebook.catalog.paging import list_stored
+        from minutebook.store.listing import Selection
+        from minutebook.store.search import Search
 
-    rows, has_more = asyncio.run(load())
+        wanted = Search.of(search, project, span)
+        selection = Selection(
+            workspace_id=only,
+            archived=archived,
+            organized=True,
+            agent=agent and storable(agent),
+            search=wanted,
+        )
+        return await list_stored(reports.store, selection, limit or None)
+
+    def from_server(client: "Client") -> tuple[list[CatalogRow], bool]:
+        found = client.sessions(
+            only or ALL_WORKSPACES,
+            archived=archived,
+            organized=True,
+            agent=agent,
+            q=search,
+            project=project,
+            first=start,
+            last=end,
+            tz=tz,
+        )
+        return list(islice(found, limit or None)), next(found, None) is not None
+
+    rows, has_more = ask(settings, from_store, from_server)
     if as_json:
         output.print_json({"sessions": rows})
     elif rows:
         _print(rows, settings.zone(tz), "Pin", _pin)
-    elif wanted and not archived:
+    elif project:
+        click.echo("No stored session matches. --project takes a whole name, and --search a part of one.")
+    elif (search or span) and not archived:
         click.echo("No stored session matches. --archived searches the archive.")
     else:
         click.echo("No stored session matches. `minutebook sync` reads this machine's transcripts.")

@@ -29,6 +29,7 @@ def backup(settings: Settings, file: Path, as_json: bool) -> None:
     if ":/" in str(file) and not file.drive:
         raise click.BadParameter("A backup is a file. `copy-to` takes a URL.", param_hint="FILE")
     target = file.expanduser().absolute()
+    options.note_own_store(settings)
 
     async def main() -> None:
         async with open_source(settings.database) as store:
@@ -47,6 +48,8 @@ def copy_to(settings: Settings, target: str, as_json: bool) -> None:
     from minutebook.store.copying import copy
     from minutebook.store.database import open_source, open_store
     from minutebook.store.location import Location
+
+    options.note_own_store(settings)
 
     async def main() -> None:
         async with open_source(settings.database) as source, open_store(target) as empty:

@@ -34,7 +34,7 @@ def doctor(settings: Settings, as_json: bool) -> None:
     """Show what is found, wired and failing."""
     from minutebook.doctor.checkup import examine
 
-    found = asyncio.run(examine(settings))
+    found = asyncio.run(examine(settings, options.clock()))
     if as_json:
         output.print_json(found)
     else:

@@ -9,13 +9,16 @@ from minutebook.cli import output
 from minutebook.cli.billing import timesheet
 from minutebook.cli.calendar import calendar
 from minutebook.cli.catalog import sessions, status
+from minutebook.cli.clients import client, projects
 from minutebook.cli.copies import backup, copy_to
+from minutebook.cli.corrections import correct
 from minutebook.cli.doctor import doctor
 from minutebook.cli.hooks import hook, hooks, mcp
 from minutebook.cli.maintenance import purge, sweep
 from minutebook.cli.report import report
 from minutebook.cli.serve import serve
 from minutebook.cli.session import session
+from minutebook.cli.statements import statement
 from minutebook.cli.sync import sync
 from minutebook.errors import MinutebookError
 
@@ -36,6 +39,10 @@ class _Commands(click.Group):
     commands=[
         report,
         timesheet,
+        client,
+        projects,
+        correct,
+        statement,
         calendar,
         serve,
         sync,

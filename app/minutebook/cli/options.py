@@ -4,18 +4,25 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import click
+import msgspec
+from msgspec.structs import replace
 
 from minutebook.agents import AGENTS
+from minutebook.cli import output
 from minutebook.common.clock import Clock, system_clock
+from minutebook.common.network import is_loopback
 from minutebook.common.values import MAX_DAYS, MAX_GAP
 from minutebook.config.loading import load_settings
+from minutebook.config.settings import Settings
 from minutebook.errors import BadSetting, InvalidInput
 from minutebook.timeline.period import DEFAULT_DAYS, choose_period
 from minutebook.timeline.work import Filter, Query
 
+T = TypeVar("T")
 Command = Callable[..., Any]
 
 DATE = click.DateTime(["%Y-%m-%d"])
@@ -53,6 +60,14 @@ def usage_errors() -> Iterator[None]:
         raise click.UsageError(str(error)) from None
 
 
+def checked(fields: dict[str, Any], kind: type[T]) -> T:
+    """Flags as a request, held to the limits that its route would hold it to."""
+    try:
+        return msgspec.json.decode(msgspec.json.encode(fields), type=kind)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise click.UsageError(str(error).replace("`$.", "`")) from None
+
+
 def with_settings(*names: str) -> Callable[[Command], Command]:
     """Add a flag for each of these settings, and pass the command `settings` instead."""
 
@@ -74,6 +89,47 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
         return decorated
 
     return decorate
+
+
+def with_store_or_server(command: Command) -> Command:
+    """As `with_settings`, for a command that can work through a server. `settings.use_server` says which."""
+
+    @functools.wraps(command)
+    def choose(settings: Settings, server: bool | None, **options: Any) -> Any:
+        return command(settings=replace(settings, use_server=uses_server(settings, server)), **options)
+
+    text = "Work through the server at --url, and not on a store. The setting is `use_server`."
+    with_flag = click.option("--server/--no-server", default=None, help=text)(choose)
+    return with_settings("database", "url", "token")(with_flag)
+
+
+def uses_server(settings: Settings, flag: bool | None) -> bool:
+    """Warns where the user may well expect the server's figures, and won't get them."""
+    names_a_store = click.get_current_context().params["database"] is not None
+    if flag and names_a_store:
+        raise click.UsageError("Give either --server or --database, not both.")
+    if flag is not None or names_a_store:
+        return bool(flag)
+    if not settings.use_server and not is_loopback(urlsplit(settings.url).hostname or ""):
+        output.warn(
+            f"This uses this machine's own store, and not the server at {settings.url}, so its figures may "
+            "differ. Set `use_server = true`, or pass --server or --no-server."
+        )
+    return settings.use_server
+
+
+def note_own_store(settings: Settings) -> None:
+    """For a command that only ever works on a store."""
+    if settings.use_server and click.get_current_context().params["database"] is None:
+        output.warn(f"This works on this machine's own store. For that of {settings.url}, run it there.")
+
+
+def range_as_given() -> dict[str, Any]:
+    """The range's flags as a route's parameters, so that a server fills in the rest by its own settings."""
+    given = click.get_current_context().params
+    names = ("days", "tz", "gap", *Filter.__struct_fields__)
+    dates = {"from": given["first"], "to": given["last"]}
+    return {name: given[name] for name in names} | {name: day and day.date() for name, day in dates.items()}
 
 
 def with_range(command: Command) -> Command:

@@ -3,12 +3,12 @@
 import shutil
 from collections.abc import Iterator
 from itertools import groupby, pairwise
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 import click
 
 from minutebook.cli import options, output
+from minutebook.cli.reaching import ask
 from minutebook.common.clock import local_time
 from minutebook.common.text import duration, plain
 from minutebook.config.settings import Settings
@@ -17,27 +17,27 @@ from minutebook.timeline.blocks import WorkBlock
 from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
 from minutebook.timeline.measures import Minutes, add_up
 from minutebook.timeline.spans import Span, overlaps
-from minutebook.timeline.work import Filter, Query, Work
-
-if TYPE_CHECKING:
-    from minutebook.reports.reports import Reports
+from minutebook.timeline.work import Filter, Query, RawWork
 
 
 @click.command()
 @options.no_sync
 @options.as_json
-@options.with_settings("database")
+@options.with_store_or_server
 @options.with_range
 def report(settings: Settings, query: Query, no_sync: bool, as_json: bool) -> None:
     """Sync, then show the days, projects and blocks that were worked."""
-    from minutebook.cli.reporting import run_report
-
-    async def load(reports: "Reports") -> tuple[list[ProjectDay], list[WholeDay]]:
-        if notice := await reports.retention_notice(query.period):
-            output.warn(notice)
-        return await reports.compute(query, _both_kinds_of_day)
-
-    entries, days = run_report(settings, no_sync, load)
+    found = ask(
+        settings,
+        lambda reports: reports.work(query),
+        lambda client: client.call(RawWork, "GET", "/reports/work", query=options.range_as_given()),
+        syncs=not no_sync,
+    )
+    if found.notice:
+        output.warn(found.notice)
+    query = found.query(query.filter)
+    entries = project_days(found.work, query)
+    days = whole_days(found.work, query)
     if as_json:
         output.print_json(
             {"entries": [answers.entry(each) for each in entries], "totals": answers.totals(days)}
@@ -47,10 +47,6 @@ def report(settings: Settings, query: Query, no_sync: bool, as_json: bool) -> No
     else:
         filtered = " that matches the filters" if query.filter != Filter() else ""
         click.echo(f"No work{filtered} from {query.period}. --days N looks further back.")
-
-
-def _both_kinds_of_day(work: list[Work], query: Query) -> tuple[list[ProjectDay], list[WholeDay]]:
-    return project_days(work, query), whole_days(work, query)
 
 
 def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay]) -> Iterator[str]:

@@ -1,38 +1,38 @@
 """`minutebook session`."""
 
-import asyncio
+from typing import TYPE_CHECKING
 
 import click
 
 from minutebook.cli import options, output
 from minutebook.cli.output import TableRow
+from minutebook.cli.reaching import ask
 from minutebook.common.text import duration, plain
 from minutebook.config.settings import Settings
 from minutebook.protocol import SessionDay, SessionDetails
+
+if TYPE_CHECKING:
+    from minutebook.reports.reports import Reports
 
 
 @click.command()
 @click.argument("session_id", metavar="ID")
 @options.time_zone
 @options.as_json
-@options.with_settings("database")
+@options.with_store_or_server
 def session(settings: Settings, session_id: str, tz: str | None, as_json: bool) -> None:
     """Show one stored session: its folder, branches, days, and how to resume it."""
-    from minutebook.catalog.paging import one_row
-    from minutebook.reports.reports import Reports
-    from minutebook.store.database import open_store
-    from minutebook.store.snapshot import with_snapshot
-
     with options.usage_errors():
         zone = settings.zone(tz)
-    clock = options.clock()
 
-    async def load() -> SessionDetails:
-        async with open_store(settings.database) as store:
-            row, branches = await with_snapshot(store, one_row, session_id, None)
-            return await Reports(store, settings, clock).session_details(row, branches, zone)
+    async def from_store(reports: "Reports") -> SessionDetails:
+        from minutebook.catalog.paging import one_row
+        from minutebook.store.snapshot import with_snapshot
 
-    details = asyncio.run(load())
+        row, branches = await with_snapshot(reports.store, one_row, session_id, None)
+        return await reports.session_details(row, branches, zone)
+
+    details = ask(settings, from_store, lambda client: client.session_details(session_id, tz=tz))
     if as_json:
         output.print_json(details)
     else:

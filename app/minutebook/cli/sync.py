@@ -22,9 +22,14 @@ if TYPE_CHECKING:
 @click.option("--full", is_flag=True, help="Read every transcript again from its start.")
 @click.option("--watch", is_flag=True, help="Keep syncing as the agents write.")
 @click.option("--to", "url", metavar="URL", help="Deliver to this server instead of the store.")
+@click.option(
+    "--server/--no-server", default=None, help="Deliver to the server at `url`. The setting is `use_server`."
+)
 @options.as_json
 @options.with_settings("database", "token", "retention_days", "machine", "person")
-def sync(settings: Settings, full: bool, watch: bool, url: str | None, as_json: bool) -> None:
+def sync(
+    settings: Settings, full: bool, watch: bool, url: str | None, server: bool | None, as_json: bool
+) -> None:
     """Read this machine's transcripts into the store, or into a server."""
     from minutebook.cli.progress import sync_once
     from minutebook.sync import notices
@@ -32,6 +37,9 @@ def sync(settings: Settings, full: bool, watch: bool, url: str | None, as_json: 
 
     if url is not None and not is_url(url):
         raise click.BadParameter("Expected an address such as http://127.0.0.1:4180", param_hint="--to")
+
+    if url is None and options.uses_server(settings, server):
+        url = settings.url
 
     def show(result: "SyncResult") -> None:
         if as_json:

@@ -30,9 +30,10 @@ def counted(count: int, noun: str) -> str:
 
 def closest(name: str, known: Collection[str]) -> str | None:
     """The known name that was most likely meant."""
-    longer = [each for each in known if each.startswith(name + "_")]
-    matches = longer or difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.75)
-    return matches[0] if matches else None
+    by_lower_case = {each.lower(): each for each in known}
+    longer = [each for each in by_lower_case if each.startswith(name + "_")]
+    matches = longer or difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.75)
+    return by_lower_case[matches[0]] if matches else None
 
 
 def fold(text: str) -> str:

@@ -1,5 +1,6 @@
 """The kinds of value that are stored and sent, with their limits."""
 
+from decimal import Decimal
 from enum import IntEnum
 from typing import Annotated
 
@@ -15,6 +16,7 @@ UNKNOWN = "unknown"
 _NO_NUL = r"^[^\x00]*$"
 Text = Annotated[str, Meta(max_length=MAX_NAME, pattern=_NO_NUL)]
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME, pattern=_NO_NUL)]
+NoteText = Annotated[str, Meta(max_length=1000, pattern=_NO_NUL)]
 PathText = Annotated[str, Meta(min_length=1, max_length=MAX_PATH, pattern=_NO_NUL)]
 # The lookahead is there because Python's `$` also matches before a final newline.
 ShortName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$(?!\n)")]
@@ -40,3 +42,7 @@ def storable(text: str, limit: int = MAX_NAME) -> str:
 
 def storable_or_none(text: str | None, limit: int = MAX_NAME) -> str | None:
     return storable(text, limit) if text else None
+
+
+def is_rate(number: Decimal) -> bool:
+    return number.is_finite() and 0 <= number < 10**12 and -30 <= int(number.as_tuple().exponent) <= 12

@@ -21,9 +21,24 @@ log = logging.getLogger(__name__)
 
 _PREFIX = "MINUTEBOOK_"
 _TYPES = {each.name: each.type for each in msgspec.structs.fields(Settings)}
+# By a setting's or a field's name.
+_EXAMPLES = {
+    "projects": '["acme/*"]',
+    "folders": '["~/.claude-work"]',
+    "untrusted_workspaces": '["~/downloads/*"]',
+    "rate": "95.50",
+    "round_to": "15",
+    "currency": '"EUR"',
+    "titles": "false",
+    "use_server": "true",
+    "gap_minutes": "30",
+    "attention_minutes": "15",
+    "retention_days": "180",
+    "stale_minutes": "45",
+}
 _BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 # The settings that are a table of named tables, and the type of each inner one.
-_TABLES = {"clients": ClientSettings, "agents": AgentSettings}
+_TABLES: dict[str, type[msgspec.Struct]] = {"clients": ClientSettings, "agents": AgentSettings}
 
 
 class _Given(NamedTuple):
@@ -101,7 +116,7 @@ def _from_environment(environ: Mapping[str, str]) -> Iterator[_Given]:
 
 
 def _from_text(name: str, text: str) -> object:
-    if name == "titles":
+    if _TYPES[name] is bool:
         return _BOOLEAN_WORDS.get(text.lower(), text)
     if name in ("untrusted_workspaces", *_TABLES) and text.startswith(("[", "{")):
         try:
@@ -117,21 +132,49 @@ def _checked(given: _Given) -> Any:
     name, value, where = given
     if name in _TABLES and isinstance(value, dict):
         # One at a time, so that a message can say which one is wrong.
-        for key, table in value.items():
-            _converted(_Given(f"{name}.{key}", table, where), _TABLES[name])
+        tables = {
+            key: _checked_table(_Given(f"{name}.{key}", each, where), _TABLES[name])
+            for key, each in value.items()
+        }
+        given = given._replace(value=tables)
     result = _converted(given, _TYPES[name])
     if problem := _problem(name, result):
         raise BadSetting(f"Bad value for `{name}` {where}: {problem}")
     return result
 
 
+def _checked_table(given: _Given, kind: type[msgspec.Struct]) -> dict[str, Any]:
+    if not isinstance(given.value, dict):
+        raise BadSetting(
+            f"Bad value for `{given.name}` {given.where}: Expected a table, as in [{given.name}]"
+        )
+    types = {each.name: each.type for each in msgspec.structs.fields(kind)}
+    values = {}
+    for key, value in given.value.items():
+        if key not in types:
+            meant = closest(key, types)
+            hint = (
+                f"Did you mean `{meant}`?"
+                if meant
+                else f"It takes {', '.join(f'`{each}`' for each in types)}."
+            )
+            raise BadSetting(f"Unknown setting `{key}` in `{given.name}` {given.where}. {hint}")
+        values[key] = _converted(_Given(f"{given.name}.{key}", value, given.where), types[key])
+    _converted(given._replace(value=values), kind)
+    return values
+
+
 def _converted(given: _Given, kind: Any) -> Any:
+    is_choice = get_origin(kind) is Literal
+    value = given.value.strip().lower() if is_choice and isinstance(given.value, str) else given.value
     try:
-        return msgspec.convert(given.value, kind, strict=False)
+        return msgspec.convert(value, kind, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         problem = str(error).replace("`$.", "`")
-        if get_origin(kind) is Literal:
+        if is_choice:
             problem = f"Expected {' or '.join(map(repr, get_args(kind)))}"
+        elif example := _EXAMPLES.get(given.name.rpartition(".")[2]):
+            problem += f". An example is {example}"
         raise BadSetting(f"Bad value for `{given.name}` {given.where}: {problem}") from None
 
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 from msgspec import Meta, Struct
 
-from minutebook.common.values import MAX_DAYS, MAX_GAP, Name, PathText
+from minutebook.common.values import MAX_DAYS, MAX_GAP, Name, PathText, is_rate
 from minutebook.config import paths
 from minutebook.errors import InvalidInput
 from minutebook.models import Basis
@@ -22,7 +22,7 @@ class ClientSettings(Struct, frozen=True, forbid_unknown_fields=True):
     currency: Name | None = None
 
     def __post_init__(self) -> None:
-        if self.rate is not None and not (self.rate.is_finite() and 0 <= self.rate < 10**12):
+        if self.rate is not None and not is_rate(self.rate):
             raise ValueError("`rate` must be a number from 0 up to a trillion")
 
 
@@ -33,6 +33,7 @@ class AgentSettings(Struct, frozen=True, forbid_unknown_fields=True):
 class Settings(Struct, frozen=True, kw_only=True):
     database: PathText = msgspec.field(default_factory=lambda: str(paths.default_database()))
     url: str = "http://127.0.0.1:4180"
+    use_server: bool = False
     token: str | None = None
     read_token: str | None = None
     timezone: str | None = None

@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import aclosing
 
 import msgspec
@@ -14,8 +15,10 @@ from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import Agent
 from minutebook.agents.base.reader import Role
 from minutebook.billing.clients import Clients
+from minutebook.billing.office import Office
 from minutebook.client import Client
-from minutebook.common.clock import format_optional, system_clock
+from minutebook.common.clock import Clock, format_optional
+from minutebook.common.text import duration
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config import paths
 from minutebook.config.settings import Settings
@@ -23,7 +26,9 @@ from minutebook.errors import MinutebookError, NotFound
 from minutebook.hook import failures, wiring
 from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Checkpoint
-from minutebook.store import jobs, sqlite_version
+from minutebook.models import ClientInfo, ExpiringTime
+from minutebook.reports.reports import Reports
+from minutebook.store import corrections, jobs, sqlite_version
 from minutebook.store.database import open_source
 from minutebook.store.folders import load_map
 from minutebook.store.location import Location
@@ -68,16 +73,16 @@ class Checkup(Struct):
     unreadable: list[discovery.FileProblem]
     last_hook_failure: HookFailure | None
     sqlite_warning: str | None
-    # Clients whose globs match nothing, or miss a project by letter case.
+    # Globs that miss or tie, clients that hide one in the settings, and unbilled time that will expire.
     client_problems: list[str]
     # Folders in the settings where there is nothing to read.
     missing_folders: list[discovery.FileProblem]
 
 
-async def examine(settings: Settings) -> Checkup:
+async def examine(settings: Settings, clock: Clock) -> Checkup:
     location = Location.parse(settings.database)
-    store, in_store, client_problems = await _check_store(settings, location)
-    server, on_server = await _check_server(settings)
+    store, in_store, client_problems = await _check_store(settings, location, clock)
+    server, on_server, server_problems = await _check_server(settings)
     agents = {name: _check_agent(agent, settings) for name, agent in AGENTS.items()}
     unreadable = await _check_transcripts(settings, agents, [*in_store, *on_server])
     config = paths.config_file()
@@ -89,21 +94,21 @@ async def examine(settings: Settings) -> Checkup:
         unreadable=unreadable,
         last_hook_failure=_last_failure(),
         sqlite_warning=sqlite_version.wal_reset_warning() if location.path else None,
-        client_problems=client_problems,
+        client_problems=server_problems if settings.use_server else client_problems,
         missing_folders=discovery.missing_folders(settings),
     )
 
 
 async def _check_store(
-    settings: Settings, location: Location
+    settings: Settings, location: Location, clock: Clock
 ) -> tuple[SinkCheck, list[Checkpoint], list[str]]:
     """Also gives its checkpoints, and what is wrong with the clients."""
     check = SinkCheck(str(location))
     try:
         async with open_source(settings.database, patience=2) as store:
             runs = await store.read(jobs.last_runs)
-            checkpoints = await Ledger(store, settings, system_clock).checkpoints(settings.machine)
-            projects = await store.read(load_map)
+            checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine)
+            client_problems = await _check_clients(Reports(store, settings, clock))
     except NotFound:
         return check, [], []
     except MinutebookError as error:
@@ -112,11 +117,33 @@ async def _check_store(
     check.reachable = True
     check.last_sync_at = format_optional(runs.get("sync"))
     check.files = len(checkpoints)
-    return check, checkpoints, Clients(settings.clients, projects).problems()
+    return check, checkpoints, client_problems
 
 
-async def _check_server(settings: Settings) -> tuple[SinkCheck, list[Checkpoint]]:
+async def _check_clients(reports: Reports) -> list[str]:
+    office = Office(reports)
+    everyone = await office.roster.clients()
+    projects = await reports.store.read(load_map)
+    named = await reports.store.read(corrections.named_projects)
+    clients = Clients({each.name: each for each in everyone}, projects, named)
+    ties = [tie.message for tie in clients.ties()]
+    return [*clients.problems(), *ties, *_billing_warnings(everyone, await office.timesheets.expiring())]
+
+
+def _billing_warnings(everyone: list[ClientInfo], expiring: list[ExpiringTime]) -> Iterator[str]:
+    for client in everyone:
+        if client.hides_config:
+            yield f"The stored client {client.name!r} takes over from the one in `config.toml`."
+    for each in expiring:
+        yield (
+            f"{duration(each.minutes)} of unbilled time for {each.client!r}, from {each.first_date} on, "
+            f"begins to expire on {each.expires_on}. Close a statement, or raise `retention_days`."
+        )
+
+
+async def _check_server(settings: Settings) -> tuple[SinkCheck, list[Checkpoint], list[str]]:
     check = SinkCheck(settings.url)
+    client_problems: list[str] = []
     checkpoints: list[Checkpoint] = []
     try:
         with Client(settings.url, settings.token or settings.read_token, timeout=3) as client:
@@ -125,9 +152,12 @@ async def _check_server(settings: Settings) -> tuple[SinkCheck, list[Checkpoint]
             check.last_sync_at = health.last_sync_at
             checkpoints = await ServerSink(client, patience=0).checkpoints(settings.machine)
             check.files = len(checkpoints)
+            if settings.use_server:
+                everyone = await asyncio.to_thread(client.clients)
+                client_problems += _billing_warnings(everyone, await asyncio.to_thread(client.expiring))
     except MinutebookError as error:
         check.error = str(error)
-    return check, checkpoints
+    return check, checkpoints, client_problems
 
 
 def _check_agent(agent: Agent, settings: Settings) -> AgentCheck:

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import date
 from itertools import islice
 from typing import Any
 
@@ -18,7 +19,7 @@ from minutebook.common.ids import check_session_id
 from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
 from minutebook.mcp.caller import Call, Caller
-from minutebook.models import Session
+from minutebook.models import NewCorrection, Session
 from minutebook.sync.projects import Sites
 from minutebook.sync.remote import ServerSink
 from minutebook.sync.result import SyncResult
@@ -110,6 +111,29 @@ def create_server(settings: Settings) -> MCPServer[Any]:
 
         async with connected() as client:
             return dict(msgspec.to_builtins(await asyncio.to_thread(fetch, client)))
+
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    async def timesheet(
+        days: int | None = None,
+        first: date | None = None,
+        last: date | None = None,
+        client: str | None = None,
+    ) -> dict[str, Any]:
+        """Each client's billed days with their descriptions: the last `days`, or `first` to `last`."""
+        async with connected() as connection:
+            sheet = await asyncio.to_thread(
+                connection.timesheet, days=days, first=first, last=last, client=client
+            )
+        truncated = len(sheet.rows) > _MAX_ENTRIES
+        sheet.rows = sheet.rows[-_MAX_ENTRIES:]
+        return {**msgspec.to_builtins(sheet), "truncated": truncated}
+
+    @server.tool()
+    async def note(client: str, date: date, note: str) -> dict[str, Any]:
+        """Describe a client's day in one line. The client reads it on the bill, in place of any other."""
+        new = NewCorrection("note", person=settings.person, client=client, date=date, note=note)
+        async with connected() as connection:
+            return dict(msgspec.to_builtins(await asyncio.to_thread(connection.correct, new)))
 
     return server
 

@@ -27,7 +27,11 @@ def block(found: WorkBlock) -> Block:
 
 
 def project_block(found: WorkBlock) -> ProjectBlock:
-    return ProjectBlock(**asdict(block(found)), project=found.project, person=found.person)
+    answer = ProjectBlock(**asdict(block(found)), project=found.project, person=found.person)
+    if found.added:
+        answer.added_by = found.added.added_by
+        answer.note = found.added.note
+    return answer
 
 
 def entry(found: ProjectDay) -> Entry:

@@ -39,8 +39,15 @@ class DrawnBlock(Struct):
     sessions: list[Part]
 
 
+class AddedTime(Struct):
+    correction_id: int | None
+    start: str
+    end: str
+    note: str | None
+
+
 class Lane(Struct):
-    """The four lists of stretches are cut at midnight, and may lie outside the blocks."""
+    """The lists of stretches are cut at midnight, and may lie outside the blocks."""
 
     project: str
     person: str
@@ -53,6 +60,8 @@ class Lane(Struct):
     unattended: list[Stretch]
     running: list[Stretch]
     attended: list[Stretch]
+    ignored: list[Stretch]
+    added: list[AddedTime]
 
 
 class Frame(Struct):
@@ -69,11 +78,12 @@ class Timeline(Struct):
     notice: str | None = None
 
 
-def draw(work: Sequence[Work], query: Query) -> Timeline:
+def draw(work: Sequence[Work], query: Query, added: Sequence[Work] = ()) -> Timeline:
     period = query.period
     attention = Attention(work, query.attention)
-    lanes = [_lane(own, query, attention) for own in by_project(query.select(work)).values()]
-    lanes = [lane for lane in lanes if lane.blocks or lane.running]
+    everything = [*work, *(each for each in added if not each.ignored)]
+    lanes = [_lane(own, query, attention) for own in by_project(query.select(everything)).values()]
+    lanes = [lane for lane in lanes if lane.blocks or lane.running or lane.added]
     lanes.sort(key=lambda lane: (-lane.active_minutes, lane.project, lane.person))
     frames = [
         Frame(day, *stretch) for day, stretch in zip(period.dates, _stretches(period.days), strict=True)
@@ -82,25 +92,35 @@ def draw(work: Sequence[Work], query: Query) -> Timeline:
     return Timeline(frames, lanes, [answers.day(each) for each in days], answers.totals(days))
 
 
-def _lane(work: Sequence[Work], query: Query, attention: Attention) -> Lane:
+def _lane(everything: Sequence[Work], query: Query, attention: Attention) -> Lane:
     days = query.period.days
+    work = [each for each in everything if each.added_by is None]
     time = PersonTime(work, query, attention)
     blocks = intersect(days, time.blocks)
     running = intersect(days, time.running)
     attended = intersect(days, time.attended)
     with_someone = join(worked_spans(each for each in work if not each.unattended))
+    ignored = join(all_spans(each for each in work if each.ignored))
+    kept = join(all_spans(each for each in work if not each.ignored))
     return Lane(
-        project=work[0].project,
-        person=work[0].person,
+        project=everything[0].project,
+        person=everything[0].person,
         active_minutes=length(intersect(days, time.active)),
         block_minutes=length(blocks),
-        blocks=_draw_blocks(blocks, work),
+        blocks=_draw_blocks(blocks, work) if work else [],
         running_minutes=length(running),
         attended_minutes=length(attended),
         acts=_stretches(intersect(days, join(act_spans(work)))),
         unattended=_stretches(intersect(days, subtract(time.active, with_someone))),
         running=_stretches(running),
         attended=_stretches(attended),
+        ignored=_stretches(intersect(days, subtract(ignored, kept))),
+        added=[
+            AddedTime(each.added_by, *_stretch(span), each.note)
+            for each in everything
+            if each.added_by is not None
+            for span in intersect(days, each.spans)
+        ],
     )
 
 

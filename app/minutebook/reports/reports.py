@@ -14,17 +14,17 @@ from minutebook.common import cursors
 from minutebook.common.clock import DAY, MINUTE, Clock, local_time
 from minutebook.config.settings import Settings
 from minutebook.errors import InvalidInput
-from minutebook.models import DaysReport, Evidence, HistoryPage, TotalsReport
+from minutebook.models import CalendarEvents, DaysReport, Evidence, HistoryPage, TotalsReport
 from minutebook.protocol import CatalogRow, SessionDetails
 from minutebook.reports import answers, lanes
 from minutebook.reports.session_days import session_days
 from minutebook.store import listing, retention, work
 from minutebook.store.database import Store
-from minutebook.timeline.blocks import WorkBlock, blocks_reaching_in
+from minutebook.timeline.blocks import WorkBlock, added_blocks, blocks_reaching_in
 from minutebook.timeline.days import ProjectDay, position, project_days, whole_days
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
-from minutebook.timeline.work import Query, Work
+from minutebook.timeline.work import Query, RawWork, Work
 
 T = TypeVar("T")
 
@@ -96,7 +96,8 @@ class Reports:
     async def timeline(self, query: Query) -> lanes.Timeline:
         if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:
             raise InvalidInput(f"A timeline has at most {_MAX_TIMELINE_DAYS} days.", "invalid_range")
-        drawn = await self.compute(query, lanes.draw)
+        found = await self.read(query.span_to_read)
+        drawn = await asyncio.to_thread(lanes.draw, found.work, query, found.added)
         drawn.notice = await self.retention_notice(query.period)
         parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
         rows = await self.store.read(listing.by_id, {part.session_id for part in parts})
@@ -106,16 +107,31 @@ class Reports:
         return drawn
 
     async def whole_blocks(self, query: Query) -> list[WorkBlock]:
-        """Read ever further past the edges, until no block runs into one."""
+        """Without ignored work, and with added time. It reads on until no block runs into an edge."""
         start, end = query.span_to_read
         margin = 1440
         while True:
             known = start - margin, end + margin
             found = await self.read(known)
-            blocks = await asyncio.to_thread(blocks_reaching_in, found.work, query, known)
+            kept = [each for each in found.work if not each.ignored]
+            blocks = await asyncio.to_thread(blocks_reaching_in, kept, query, known)
             if blocks is not None:
-                return blocks
+                return sorted([*blocks, *added_blocks(found.added, query)], key=lambda block: block.span[0])
             margin *= 8
+
+    async def events(self, query: Query) -> CalendarEvents:
+        blocks = await self.whole_blocks(query)
+        return CalendarEvents(
+            [*map(answers.project_block, blocks)], await self.retention_notice(query.period)
+        )
+
+    async def work(self, query: Query) -> RawWork:
+        found = await self.read(query.span_to_read)
+        period = query.period
+        notice = await self.retention_notice(period)
+        # Another project's acts attend to this one, so only the person narrows it.
+        own = [each for each in found.work if query.filter.person in (None, each.person)]
+        return RawWork(own, period.first, period.last, str(period.zone), query.gap, query.attention, notice)
 
     async def calendar(self, query: Query) -> bytes:
         from minutebook.reports import calendar  # slow to import

@@ -8,6 +8,8 @@ from minutebook.server import background, edge, failures, guard, openapi, static
 from minutebook.server.bodies import MAX_BODY, JsonRequest
 from minutebook.server.routes import (
     billing,
+    clients,
+    corrections,
     dashboard,
     intake,
     listing,
@@ -15,11 +17,25 @@ from minutebook.server.routes import (
     organizing,
     reports,
     sessions,
+    statements,
     status,
 )
 from minutebook.server.service import Service
 
-_ROUTE_MODULES = (sessions, reports, billing, listing, organizing, live, intake, status, dashboard)
+_ROUTE_MODULES = (
+    sessions,
+    reports,
+    billing,
+    clients,
+    corrections,
+    statements,
+    listing,
+    organizing,
+    live,
+    intake,
+    status,
+    dashboard,
+)
 
 
 def create_app(service: Service) -> Litestar:

@@ -29,7 +29,7 @@ async def running(service: Service) -> AsyncIterator[None]:
         _every(1, "Looking for catalog changes", service.catalog.refresh),
     ]
     if service.demo:
-        demo = Demo(service.intake, service.ledger)
+        demo = Demo(service.intake, service.ledger, service.office)
         await demo.fill()
         jobs.append(_every(3, "The demo", demo.step))
     if service.syncer:

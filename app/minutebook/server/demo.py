@@ -3,20 +3,22 @@
 import random
 import uuid
 from collections.abc import Iterator
+from datetime import date, timedelta
 from decimal import Decimal
 
 from msgspec.structs import replace
 
+from minutebook.billing.office import Office
 from minutebook.common.clock import MINUTE, format_minute
 from minutebook.common.values import TitleRank
-from minutebook.config.settings import ClientSettings, Settings
+from minutebook.config.settings import Settings
 from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Delivery, SessionReport, Sink, Title, WorkInContext
 from minutebook.messages.signals import Kind, Signal
-from minutebook.models import NewSession
+from minutebook.models import ClientTerms, NewCorrection, NewSession, NewStatement, Rate
 from minutebook.timeline.period import choose_period
 
-_DAYS = 49
+_DAYS = 63
 _TASKS = {
     "acme/storefront": [
         "Fix the checkout race",
@@ -31,9 +33,15 @@ _TASKS = {
 }
 _AGENTS = ["claude"] * 4 + ["codex"] * 3 + ["gemini", "qwen"]
 _CLIENTS = {
-    "Acme": ClientSettings(("acme/*",), "blocks", 15, Decimal(120), "EUR"),
-    "Globex": ClientSettings(("globex/*",), "attended", 6, Decimal(150), "USD"),
-    "Initech": ClientSettings(("initech/*",), "active", 15, Decimal(95), "EUR"),
+    "Acme": ClientTerms(
+        projects=["acme/*"], basis="attended", round_to=15, currency="EUR", rates=[Rate(Decimal(120))]
+    ),
+    "Globex": ClientTerms(
+        projects=["globex/*"], basis="blocks", round_to=6, currency="USD", rates=[Rate(Decimal(150))]
+    ),
+    "Initech": ClientTerms(
+        projects=["initech/*"], round_to=15, currency="EUR", rates=[Rate(Decimal("95.5"))]
+    ),
 }
 # What each live session does over and over, and for how many steps.
 _SCRIPTS: list[dict[Kind, int]] = [
@@ -49,7 +57,7 @@ def demo_settings(settings: Settings, database: str) -> Settings:
     return replace(
         settings,
         database=database,
-        clients=_CLIENTS,
+        clients={},
         machine="demo",
         person="me",
         titles=True,
@@ -59,7 +67,8 @@ def demo_settings(settings: Settings, database: str) -> Settings:
 
 
 class Demo:
-    def __init__(self, sink: Sink, ledger: Ledger) -> None:
+    def __init__(self, sink: Sink, ledger: Ledger, office: Office) -> None:
+        self._office = office
         self._sink = sink
         self._ledger = ledger
         self._clock = ledger.clock
@@ -83,6 +92,7 @@ class Demo:
             self._live.append(replace(self._session(project, now - minutes, minutes), agent=agent))
         await self._sink.deliver(Delivery("demo", "me", [*past, *self._live], completes_sync=True))
         await self._add_fallback_span(now - 330, now - 280)
+        await self._bill(period.last)
         await self.step()
 
     async def step(self) -> None:
@@ -97,6 +107,21 @@ class Demo:
                 delivery.sessions.append(replace(report, title=None, work=[work]))
         self._steps += 1
         await self._sink.deliver(delivery)
+
+    async def _bill(self, today: date) -> None:
+        for name, terms in _CLIENTS.items():
+            await self._office.roster.set(name, terms)
+        zone = str(self._ledger.settings.zone())
+        month_end = today.replace(day=1) - timedelta(1)
+        for day, note in (
+            (month_end - timedelta(7), "Planning call"),
+            (today - timedelta(1), "Release review"),
+        ):
+            call = NewCorrection(
+                "add", project="acme/storefront", date=day, start="12:00", end="13:00", note=note, tz=zone
+            )
+            await self._office.corrector.make(call)
+        await self._office.statements.close(NewStatement("Acme", month_end.replace(day=1), month_end))
 
     async def _add_fallback_span(self, start: int, end: int) -> None:
         new = NewSession(

@@ -40,6 +40,8 @@ class _Document(JsonRenderPlugin):
                 operation["responses"].update({"4XX": failure, "503": failure})
         timesheet = schema["paths"]["/reports/timesheet"]["get"]["responses"]["200"]
         timesheet["content"]["text/csv"] = {"schema": {"type": "string"}}
+        statement = schema["paths"]["/statements/{statement_id}"]["get"]["responses"]["200"]
+        statement["content"] |= {kind: {"schema": {"type": "string"}} for kind in ("text/csv", "text/html")}
         return super().render(request, schema)
 
 

@@ -3,6 +3,7 @@
 from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 
+from minutebook.billing.office import Office
 from minutebook.catalog.catalog import Catalog
 from minutebook.catalog.waiting import Waits
 from minutebook.common.clock import Clock
@@ -31,6 +32,7 @@ class Service:
         self.has_found_transcripts = False
         self.ledger = Ledger(store, settings, clock)
         self.reports = Reports(store, settings, clock)
+        self.office = Office(self.reports)
         self.bridge = Bridge(clock, settings.stale_minutes, settings.untrusted_workspaces)
         self.catalog = Catalog(store, self.bridge)
         self.waits = Waits(store, self.bridge)

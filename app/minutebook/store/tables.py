@@ -8,6 +8,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     ColumnElement,
+    Date,
     ForeignKey,
     Index,
     Integer,
@@ -291,4 +292,50 @@ job_runs = Table(
     # Of the sweep: the latest cutoff at which it deleted anything.
     Column("deleted_before", Integer),
     info=_INCIDENTAL,
+)
+
+clients = Table(
+    "clients",
+    metadata,
+    Column("name", _Id, primary_key=True),
+    # As JSON.
+    Column("terms", Text, nullable=False),
+)
+
+corrections = Table(
+    "corrections",
+    metadata,
+    # Rises in the order in which they were made.
+    Column("id", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("person", Text),
+    Column("session_id", Integer, ForeignKey("sessions.key", ondelete="CASCADE")),
+    Column("project", Text),
+    Column("to_project", Text),
+    Column("start_minute", Integer),
+    Column("end_minute", Integer),
+    Column("client", Text),
+    Column("date", Date),
+    Column("note", Text),
+    Column("created_at", BigInteger, nullable=False),
+    Column("undone_at", BigInteger),
+    sqlite_autoincrement=True,
+)
+
+# A row is never deleted, and only `voided_at` ever changes.
+statements = Table(
+    "statements",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("client", Text, nullable=False),
+    Column("start_minute", Integer, nullable=False),
+    Column("end_minute", Integer, nullable=False),
+    Column("supplements", Integer),
+    Column("closed_at", BigInteger, nullable=False),
+    Column("voided_at", BigInteger),
+    # As JSON: its terms, its rows, and the clock time behind them.
+    Column("record", Text, nullable=False),
+    # The client's copies are kept as they were made, so that no later release changes them.
+    Column("html", Text, nullable=False),
+    Column("csv", Text, nullable=False),
 )

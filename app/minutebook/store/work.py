@@ -7,12 +7,14 @@ from typing import NamedTuple
 from sqlalchemy import BigInteger, Connection, Integer, bindparam, cast, func, literal_column, select, text
 
 from minutebook.common.clock import MINUTE
+from minutebook.store import corrections
 from minutebook.store.contexts import load_contexts
 from minutebook.store.folders import load_map, whereabouts
 from minutebook.store.kinds import KindSorter
 from minutebook.store.rows import Rows, SessionRow
 from minutebook.store.sql import KEYS, by_keys
 from minutebook.store.tables import FALLS_BACK, Driver, activity, marks, sessions
+from minutebook.timeline.corrections import ALL_TIME, Corrected, CorrectionRow, apply
 from minutebook.timeline.projects import ProjectMap, Whereabouts
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Work
@@ -59,8 +61,13 @@ _LAST_HOUR = (2**31 - 1) // 60
 
 
 class FoundWork(NamedTuple):
+    """`work` and `added` are what the `corrections` make of the `evidence`."""
+
     work: list[Work]
+    added: list[Work]
     projects: ProjectMap
+    evidence: list[Work]
+    corrections: list[CorrectionRow]
 
 
 def between(connection: Connection, span: Span, scripts_are_attended: bool) -> FoundWork:
@@ -79,7 +86,7 @@ def between(connection: Connection, span: Span, scripts_are_attended: bool) -> F
             connection.execute(_MARKS_BETWEEN, hours).all(), connection.execute(_HOURS_BETWEEN, hours).all()
         )
     fallbacks = connection.execute(_FALLBACKS, {"start": span[0] * MINUTE, "end": span[1] * MINUTE})
-    return _label(connection, kinds, [SessionRow(*values) for values in fallbacks])
+    return _label(connection, kinds, [SessionRow(*values) for values in fallbacks], span)
 
 
 def of_session(connection: Connection, session_id: str, scripts_are_attended: bool) -> list[Work]:
@@ -89,10 +96,12 @@ def of_session(connection: Connection, session_id: str, scripts_are_attended: bo
         connection.execute(_MARKS.where(marks.c.session_id == row.key)).all(),
         connection.execute(_HOURS.where(activity.c.session_id == row.key)).all(),
     )
-    return _label(connection, kinds, [row]).work
+    return _label(connection, kinds, [row], ALL_TIME).work
 
 
-def _label(connection: Connection, kinds: KindSorter, may_fall_back: Iterable[SessionRow]) -> FoundWork:
+def _label(
+    connection: Connection, kinds: KindSorter, may_fall_back: Iterable[SessionRow], span: Span
+) -> FoundWork:
     projects = load_map(connection)
     session_keys = kinds.session_keys()
     owners = {row[0]: row for row in by_keys(connection, _OWNERS, session_keys)}
@@ -120,7 +129,10 @@ def _label(connection: Connection, kinds: KindSorter, may_fall_back: Iterable[Se
         found += projects.assign(work, folders[session_key])
     for work in _fall_back(may_fall_back):
         found += projects.assign(work, Whereabouts())
-    return FoundWork(found, projects)
+    # Whole hours were read.
+    in_force = corrections.of_time(connection, (span[0] - 60, span[1] + 60))
+    corrected = apply(found, in_force) if in_force else Corrected(found, [])
+    return FoundWork(corrected.work, corrected.added, projects, found, in_force)
 
 
 def _fall_back(rows: Iterable[SessionRow]) -> Iterator[Work]:

@@ -10,6 +10,7 @@ class Attention:
     """Make it from all the work, before any filter: an act in one session attends to the others too."""
 
     def __init__(self, work: Iterable[Work], minutes: int) -> None:
+        work = [each for each in work if not each.ignored]
         self._near_acts = {
             person: join((start - minutes, end + minutes) for start, end in act_spans(own))
             for person, own in group(work, lambda each: each.person).items()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from minutebook.timeline.spans import Span, join, length, overlaps, split
+from minutebook.timeline.spans import Span, intersect, join, length, overlaps, split
 from minutebook.timeline.work import Query, Work, all_spans, by_project, worked_spans
 
 
@@ -15,6 +15,8 @@ class WorkBlock(NamedTuple):
     span: Span
     worked: list[Span]
     work: list[Work]
+    # For time that a correction added. Such a block has no work.
+    added: Work | None = None
 
     @property
     def minutes(self) -> int:
@@ -57,6 +59,15 @@ def fill(spans: Sequence[Span], work: Sequence[Work]) -> list[WorkBlock]:
         for index in {index for index, _ in overlaps(spans, each.spans)}:
             blocks[index].work.append(each)
     return blocks
+
+
+def added_blocks(added: Iterable[Work], query: Query) -> list[WorkBlock]:
+    return [
+        WorkBlock(each.project, each.person, span, [], [], each)
+        for each in query.select(added)
+        for span in each.spans
+        if not each.ignored and intersect([query.period.span], [span])
+    ]
 
 
 def blocks_reaching_in(work: Iterable[Work], query: Query, known: Span) -> list[WorkBlock] | None:

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import TypeVar
+from datetime import date
+from typing import Literal, TypeVar
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
@@ -33,6 +35,12 @@ class Work(Struct, kw_only=True, gc=False):
     # Minutes of unknown kind, which count as acts.
     unknown: list[Span] = []
     running: list[Span] = []
+    # What corrections have done to it. `moved` says whether they took a whole session or project.
+    ignored: bool = False
+    moved: Literal["whole", "part"] | None = None
+    # For time that has no session: the correction that added it, and its note.
+    added_by: int | None = None
+    note: str | None = None
 
 
 class Filter(Struct, frozen=True):
@@ -65,6 +73,21 @@ class Query(Struct, frozen=True):
 
     def select(self, work: Iterable[Work]) -> list[Work]:
         return [each for each in work if self.filter.admits(each)]
+
+
+class RawWork(Struct):
+    """The timeline's input as a server hands it to `minutebook report`, with the terms that it goes by."""
+
+    work: list[Work]
+    first: date
+    last: date
+    timezone: str
+    gap: int
+    attention: int
+    notice: str | None
+
+    def query(self, only: Filter) -> Query:
+        return Query(Period(self.first, self.last, ZoneInfo(self.timezone)), self.gap, only, self.attention)
 
 
 def group(work: Iterable[Work], key: Callable[[Work], K]) -> dict[K, list[Work]]:

@@ -1,22 +1,20 @@
 """Timesheets."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from litestar import Response, Router, get
 from litestar.di import Provide
 from litestar.params import FromQuery, QueryParameter
 
-from minutebook.billing import spreadsheets
-from minutebook.billing.billing import Billed, make_timesheet
+from minutebook.billing import exports
 from minutebook.billing.terms import Options
-from minutebook.common.text import plain
 from minutebook.errors import InvalidInput
-from minutebook.models import Basis, Overlap, Timesheet
+from minutebook.models import Basis, ExpiringList, Overlap, Timesheet
 from minutebook.server.bodies import JsonRequest
+from minutebook.server.downloads import download
 from minutebook.server.parameters import unknown_parameter_notices
 from minutebook.server.routes.reports import TheQuery, report_query
 from minutebook.server.service import TheService
-from minutebook.timeline.period import Period
 
 _Rounding = Annotated[int | None, QueryParameter(ge=1, le=1440, description="Minutes.")]
 
@@ -42,30 +40,25 @@ async def get_timesheet(
     options = Options(
         client or None, basis, round or round_to, overlap, include_unattended, include_estimated
     )
-    billed = await make_timesheet(service.reports, report_query, options)
-    billed.sheet.notices += unknown_parameter_notices(request)
+    sheet, bill = await service.office.timesheets.timesheet(report_query, options)
+    sheet.notices += unknown_parameter_notices(request)
     if form == "json":
-        return Response(billed.sheet)
-    return _download(billed, form, report_query.period, email)
+        return Response(sheet)
+    period = report_query.period
+    export = exports.write(bill, form, period.zone, email)
+    name = ["timesheet", client, period.first, period.last, form != "csv" and form]
+    return download(export.text, name, "csv", [*export.notices, *sheet.notices])
 
 
-def _download(billed: Billed, form: spreadsheets.Format, period: Period, email: str | None) -> Response[Any]:
-    suffix = "" if form == "csv" else f"-{form}"
-    headers = {
-        "Content-Disposition": f'attachment; filename="timesheet-{period.first}-{period.last}{suffix}.csv"'
-    }
-    if billed.sheet.notices:
-        # A header holds ASCII alone.
-        headers["Minutebook-Notice"] = (
-            plain(" ".join(billed.sheet.notices)).encode("ascii", "backslashreplace").decode()
-        )
-    text = spreadsheets.write(billed.lines, form, period.zone, email)
-    return Response(text, media_type="text/csv", headers=headers)
+@get("/reports/expiring")
+async def get_expiring(service: TheService) -> ExpiringList:
+    """The unbilled time of paying clients that retention takes within two weeks."""
+    return ExpiringList(await service.office.timesheets.expiring())
 
 
 router = Router(
     "/",
     tags=["Reports"],
     dependencies={"report_query": Provide(report_query)},
-    route_handlers=[get_timesheet],
+    route_handlers=[get_timesheet, get_expiring],
 )

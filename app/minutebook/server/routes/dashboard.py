@@ -10,6 +10,7 @@ from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import Agent
 from minutebook.common import launching
 from minutebook.common.values import MAX_PATH, storable
+from minutebook.config import paths
 from minutebook.config.settings import Settings
 from minutebook.server import guard
 from minutebook.server.bodies import JsonRequest
@@ -43,6 +44,9 @@ class Setup(Struct):
     agents: list[KnownAgent]
     # How to run Minutebook in a shell on the server's machine.
     command: str
+    settings_file: str
+    # Whose time is added, unless another is named.
+    person: str
     reads_transcripts: bool
     has_found_transcripts: bool
 
@@ -68,6 +72,8 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
         calendar=_calendar_address(settings),
         agents=[_known(agent, service.syncer) for agent in AGENTS.values()],
         command=storable(launching.as_typed(), MAX_PATH),
+        settings_file=storable(str(paths.config_file()), MAX_PATH),
+        person=settings.person,
         reads_transcripts=service.syncer is not None,
         has_found_transcripts=service.has_found_transcripts,
     )

@@ -3,18 +3,18 @@
 from datetime import date
 from typing import Annotated
 
-from litestar import Router, get
+from litestar import Response, Router, get, head
 from litestar.di import NamedDependency, Provide
 from litestar.params import FromQuery, QueryParameter, SkipValidation
 
 from minutebook.common.values import MAX_DAYS, MAX_GAP
-from minutebook.models import DaysReport, HistoryPage, TotalsReport
+from minutebook.models import CalendarEvents, DaysReport, HistoryPage, TotalsReport
 from minutebook.reports.lanes import Timeline
 from minutebook.server import guard
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.service import TheService
 from minutebook.timeline.period import DEFAULT_DAYS, choose_period
-from minutebook.timeline.work import Filter, Query
+from minutebook.timeline.work import Filter, Query, RawWork
 
 TheQuery = NamedDependency[SkipValidation[Query]]
 
@@ -71,8 +71,29 @@ async def get_timeline(service: TheService, report_query: TheQuery) -> Timeline:
     return await service.reports.timeline(report_query)
 
 
+@get("/reports/calendar")
+async def get_events(service: TheService, report_query: TheQuery) -> CalendarEvents:
+    """The calendar's events, as JSON."""
+    return await service.reports.events(report_query)
+
+
+@get("/reports/work")
+async def get_work(service: TheService, report_query: TheQuery) -> RawWork:
+    """What `minutebook report` draws from. Unlike the other answers, this one may change with any release."""
+    return await service.reports.work(report_query)
+
+
 # Calendars can't send a header.
-@get("/calendar.ics", media_type="text/calendar", opt={"days": 90, **guard.TOKEN_IN_ADDRESS})
+_FEED = {"days": 90, **guard.TOKEN_IN_ADDRESS}
+
+
+@head("/calendar.ics", opt=_FEED, include_in_schema=False)
+async def probe_calendar(report_query: TheQuery) -> Response[None]:
+    """Some calendars ask this before they subscribe."""
+    return Response(None, media_type="text/calendar")
+
+
+@get("/calendar.ics", media_type="text/calendar", opt=_FEED)
 async def get_calendar(service: TheService, report_query: TheQuery) -> bytes:
     """One event for each project block of the last 90 days. `?token=` takes the read token."""
     return await service.reports.calendar(report_query)
@@ -82,5 +103,14 @@ router = Router(
     "/",
     tags=["Reports"],
     dependencies={"report_query": Provide(report_query)},
-    route_handlers=[get_history, get_totals, get_days, get_timeline, get_calendar],
+    route_handlers=[
+        get_history,
+        get_totals,
+        get_days,
+        get_timeline,
+        get_events,
+        get_work,
+        probe_calendar,
+        get_calendar,
+    ],
 )

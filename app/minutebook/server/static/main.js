@@ -6,9 +6,13 @@ import { server, stayConnected } from "./core/server.js";
 import { frame, title } from "./parts/frame.js";
 import { loading } from "./parts/messages.js";
 import { tokenForm } from "./parts/token.js";
+import { clientsView } from "./views/clients.js";
+import { correctionsView } from "./views/corrections.js";
 import { nowView } from "./views/now.js";
 import { sessionView } from "./views/session.js";
 import { sessionsView } from "./views/sessions.js";
+import { statementView } from "./views/statement.js";
+import { statementsView } from "./views/statements.js";
 import { timelineView } from "./views/timeline.js";
 import { timesheetView } from "./views/timesheet.js";
 
@@ -21,6 +25,10 @@ const VIEWS = new Map([
   ["sessions", sessionsView],
   ["session", sessionView],
   ["timesheet", timesheetView],
+  ["statements", statementsView],
+  ["statement", statementView],
+  ["clients", clientsView],
+  ["corrections", correctionsView],
 ]);
 
 /** @type {{ name: string, draw: View, leaving: AbortController } | null} */

@@ -21,6 +21,9 @@ export const addressWith = (changes) => `?${queryOf({ ...params(), ...changes })
 /** @param {string} id */
 export const sessionAddress = (id) => `?${queryOf({ view: "session", id })}`;
 
+/** @param {number} id */
+export const statementAddress = (id) => `?${queryOf({ view: "statement", id })}`;
+
 /** @param {string} date */
 export const dayAddress = (date) => `?${queryOf({ view: "timeline", date })}`;
 

@@ -83,7 +83,9 @@ export async function call(path, options = {}) {
 export async function download(path, query) {
   const response = await request(path, { query });
   const link = document.createElement("a");
-  link.download = response.headers.get("Content-Disposition")?.split('"')[1] ?? "";
+  const disposition = response.headers.get("Content-Disposition") ?? "";
+  const [, encodedName] = disposition.split("filename*=UTF-8''");
+  link.download = encodedName ? decodeURIComponent(encodedName) : disposition.split('"')[1];
   link.href = URL.createObjectURL(await response.blob());
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);

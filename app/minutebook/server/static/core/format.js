@@ -87,5 +87,6 @@ export const agentName = (agent) => agentLabels.get(agent) ?? agent;
  */
 export function sessionName(title, id) {
   if (title) return title;
-  return id.length > LONGEST_ID ? `Session ${id.slice(0, 4)}…${id.slice(-6)}` : `Session ${id}`;
+  // Its end, since ids that are made from the time all begin alike.
+  return `Session ${id.length > LONGEST_ID ? id.slice(-12) : id}`;
 }

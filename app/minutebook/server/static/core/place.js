@@ -51,7 +51,14 @@ function goBackTo({ y, row, top, focus }) {
   const node = find("data-row", row);
   scrollTo(0, y);
   if (node && y > 0) scrollBy(0, node.getBoundingClientRect().top - top);
-  if (!document.querySelector("dialog[open]")) find("data-key", focus)?.focus({ preventScroll: true });
+  const dialog = document.querySelector("dialog[open]");
+  if (dialog) {
+    find("data-key", focus, dialog)?.focus();
+    return;
+  }
+  // If what had the focus has gone meanwhile, the first row in sight takes it.
+  const [[firstInSight] = []] = focus ? anchorsInSight() : [];
+  (find("data-key", focus) ?? firstInSight?.querySelector("a"))?.focus({ preventScroll: true });
 }
 
 /** @returns {[HTMLElement, number][]} Each with its distance from the top of the window. */

@@ -35,6 +35,12 @@ export async function useToken(token) {
   await connect();
 }
 
+/** Call this after a change that alters the reports. */
+export function refreshReports() {
+  server.refreshes += 1;
+  redraw();
+}
+
 export async function stayConnected() {
   document.addEventListener("visibilitychange", refreshIfInSight);
   setInterval(refreshIfInSight, REFRESH_EVERY);

@@ -40,6 +40,8 @@ export interface Setup {
   calendar: string | null;
   agents: Agent[];
   command: string;
+  settings_file: string;
+  person: string;
   reads_transcripts: boolean;
   has_found_transcripts: boolean;
 }
@@ -154,6 +156,8 @@ export interface Lane {
   unattended: Stretch[];
   running: Stretch[];
   attended: Stretch[];
+  ignored: Stretch[];
+  added: { correction_id: number; start: string; end: string; note: string | null }[];
 }
 
 export interface Frame {
@@ -179,6 +183,16 @@ export interface SheetRow extends Billed {
   client: string;
   person: string;
   amount?: string;
+  currency?: string;
+  rate?: string;
+  description: string;
+  projects: string[];
+  shared_with: { client: string; minutes: number }[];
+  statement?: number;
+  explanation: {
+    steps: { kind: string; minutes: number }[];
+    sessions: { session_id: string; title: string | null; project: string; minutes: number }[];
+  };
 }
 
 export interface Sum extends Billed {
@@ -191,12 +205,97 @@ export interface Account {
   round_to: number;
   rate: string | null;
   currency: string | null;
+  paying: boolean;
   totals: Sum;
 }
 
 export interface Timesheet {
   rows: SheetRow[];
   totals: Sum;
+  paying_totals: Sum;
   clients: Account[];
+  notices: string[];
+}
+
+export interface Rate {
+  rate: string;
+  from?: string;
+}
+
+export interface Client {
+  name: string;
+  projects: string[];
+  basis: string;
+  round_to: number;
+  currency: string | null;
+  rates: Rate[];
+  source: "store" | "config";
+  hides_config: boolean;
+}
+
+export interface Project {
+  name: string;
+  client: string | null;
+  minutes: number;
+  ignored_minutes: number;
+  added_minutes: number;
+  problem: string | null;
+}
+
+export interface Expiring {
+  client: string;
+  minutes: number;
+  first_date: string;
+  expires_on: string;
+}
+
+export interface Effects {
+  effects: { client: string; before: Sum; after: Sum }[];
+  notices: string[];
+}
+
+export interface Correction extends Effects {
+  id: number;
+  kind: "add" | "move" | "ignore" | "note";
+  person: string | null;
+  session_id: string | null;
+  project: string | null;
+  to: string | null;
+  start: string | null;
+  end: string | null;
+  client: string | null;
+  date: string | null;
+  note: string | null;
+  created_at: string;
+  undone_at: string | null;
+}
+
+export interface StatementSummary {
+  id: number;
+  status: "preview" | "closed" | "void";
+  client: string;
+  from: string;
+  to: string;
+  timezone: string;
+  supplements: number | null;
+  closed_at: string;
+  basis: string;
+  round_to: number;
+  currency: string | null;
+  totals: Sum;
+}
+
+export interface Change {
+  date: string;
+  person: string;
+  before: Sum;
+  after: Sum;
+  late_minutes: number;
+  description: string | null;
+}
+
+export interface Statement extends StatementSummary {
+  rows: SheetRow[];
+  changes: Change[];
   notices: string[];
 }

@@ -3,18 +3,23 @@
 import { addressWith, goBack, params } from "../core/address.js";
 import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
-import { agentName, duration, minutesBetween, times } from "../core/format.js";
+import { agentName, duration, minutesBetween, sessionName, times } from "../core/format.js";
+import { moveOrIgnore } from "./correction-forms.js";
 import { dialog } from "./dialog.js";
 import { marks, minutesWithin, scaleOf } from "./marks.js";
 import { facts, sessionLink } from "./session-row.js";
 
-/** @import { Block, Lane, Part, Stretch, Timeline } from "../core/types.js" */
+/** @import { Content } from "../core/dom.js" */
+/** @import { Block, Lane, Part, Setup, Stretch, Timeline } from "../core/types.js" */
 
 /** @type {(lane: Lane, block: Block) => string} */
 export const blockId = (lane, block) => `${block.start} ${lane.person} ${lane.project}`;
 
-/** @param {Timeline} timeline */
-export function openBlock({ lanes, frames }) {
+/**
+ * @param {Timeline} timeline
+ * @param {Setup} setup
+ */
+export function openBlock({ lanes, frames }, setup) {
   const id = params().block ?? "";
   const [start] = id.split(" ");
   const lane = lanes.find((each) => id === `${start} ${each.person} ${each.project}`);
@@ -29,18 +34,36 @@ export function openBlock({ lanes, frames }) {
   const length = `${duration(block.active_minutes)} active in a block of ${duration(minutesBetween(...whole))}.`;
   const close = () => goBack(addressWith({ block: "" }));
   // Otherwise the browser would focus the first button, and scroll down to it.
-  const title = h("h2", { id: "dialog-title", tabindex: -1, autofocus: true }, h("bdi", {}, lane.project));
+  const title = h("h2", { id: "block-title", tabindex: -1, autofocus: true }, h("bdi", {}, lane.project));
+  const where = { date: frame.work_date, stretch: whole };
+  const { project, person } = lane;
+  const correctAll = () => moveOrIgnore(setup, project, { project, person }, where);
+  /** @param {Part} part */
+  function correctButton({ session_id, title }) {
+    const name = sessionName(title, session_id);
+    const onclick = () => moveOrIgnore(setup, name, { session_id }, where);
+    return (
+      setup.can_write &&
+      block?.sessions.length !== 1 &&
+      h("button", { onclick, "aria-label": `Correct ${name}` }, "Correct")
+    );
+  }
   const body = [
     h("p.dim", {}, `${when} ${length}`),
     h("p.dim", {}, kindsOfMinute(lane, whole)),
     h(
       "ul.parts",
       {},
-      block.sessions.map((part) => partItem(part, whole)),
+      block.sessions.map((part) => partItem(part, whole, correctButton(part))),
     ),
-    h("footer", {}, h("button", { onclick: closeOwnDialog }, "Close")),
+    h(
+      "footer",
+      {},
+      setup.can_write && h("button", { onclick: correctAll }, "Correct this block"),
+      h("button", { onclick: closeOwnDialog }, "Close"),
+    ),
   ];
-  return dialog(title, body, { key: id, onclose: close });
+  return dialog(title, body, { id: "block", key: id, onclose: close });
 }
 
 /** @param {{ target: HTMLElement }} event */
@@ -57,6 +80,7 @@ function kindsOfMinute(lane, whole) {
     "Your acts": lane.acts,
     "Tool or model running": lane.running,
     Unattended: lane.unattended,
+    Ignored: lane.ignored,
   };
   const present = Object.entries(kinds).filter(([, stretches]) => minutesWithin(stretches, whole));
   present.push(["Attended", lane.attended]);
@@ -68,14 +92,15 @@ function kindsOfMinute(lane, whole) {
 /**
  * @param {Part} part
  * @param {Stretch} whole
+ * @param {Content} button
  */
-function partItem(part, whole) {
+function partItem(part, whole, button) {
   const kind = part.estimated ? "estimated" : "worked";
   const minutes = h("span.dim", {}, `${duration(part.minutes)} ${kind}`);
   return h(
     "li",
     { key: part.session_id },
-    h("div.name", {}, sessionLink(part.session_id, part.title), minutes),
+    h("div.name", {}, sessionLink(part.session_id, part.title), minutes, button),
     facts([agentName(part.agent), ...part.branches]),
     h("div.strip", {}, marks(kind, part.stretches, scaleOf(whole))),
     h(

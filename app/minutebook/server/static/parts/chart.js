@@ -3,7 +3,7 @@
 import { addressWith, go } from "../core/address.js";
 import { shortDay, weekday } from "../core/days.js";
 import { h } from "../core/dom.js";
-import { counted, duration, now, times } from "../core/format.js";
+import { counted, duration, minutesBetween, now, times } from "../core/format.js";
 import { blockId } from "./block.js";
 import { dayScale } from "./day-scale.js";
 import { marks, minutesWithin, percent, position, scaleOf } from "./marks.js";
@@ -16,12 +16,12 @@ import { marks, minutesWithin, percent, position, scaleOf } from "./marks.js";
 const FEWEST_HOURS = 8;
 const MOST_HOUR_LABELS = 6;
 /** Drawn over the blocks, in this order. */
-const LAYERS = /** @type {const} */ (["unattended", "running", "attended", "acts"]);
+const LAYERS = /** @type {const} */ (["unattended", "ignored", "running", "attended", "acts"]);
 
 /** @type {(frame: Frame, time: string) => boolean} */
 const holds = (frame, time) => frame.start <= time && time < frame.end;
 
-/** @type {(block: Block) => Stretch} */
+/** @type {(block: { start: string, end: string }) => Stretch} */
 const stretchOf = (block) => [block.start, block.end];
 
 /** @param {number} hour */
@@ -68,7 +68,11 @@ export function chart(timeline, setup) {
 function hoursToShow({ frames, lanes }, scales) {
   let first = 24 - FEWEST_HOURS;
   let last = 0;
-  for (const [start, end] of lanes.flatMap((lane) => [...lane.blocks.map(stretchOf), ...lane.running])) {
+  for (const [start, end] of lanes.flatMap((lane) => [
+    ...lane.blocks.map(stretchOf),
+    ...lane.running,
+    ...lane.added.map(stretchOf),
+  ])) {
     const scale = scales[frames.findIndex((frame) => holds(frame, start))];
     first = Math.min(first, Math.floor(scale(start) / 60));
     last = Math.max(last, Math.ceil(scale(end) / 60));
@@ -111,6 +115,7 @@ function dayLink({ work_date: date }, { days }) {
 function laneRow(lane, columns, showsPerson) {
   const key = JSON.stringify([lane.project, lane.person]);
   const link = { href: addressWith({ project: lane.project }), "data-key": `lane ${key}` };
+  const added = lane.added.reduce((sum, { start, end }) => sum + minutesBetween(start, end), 0);
   const label = h(
     "div.label",
     {},
@@ -118,6 +123,7 @@ function laneRow(lane, columns, showsPerson) {
     showsPerson && h("bdi.person", {}, lane.person),
     h("span.dim", {}, `${duration(lane.active_minutes)} active`),
     h("span.dim", {}, `${duration(lane.attended_minutes)} attended`),
+    added > 0 && h("span.dim", {}, `${duration(added)} added`),
   );
   return h(
     "div.lane",
@@ -139,12 +145,17 @@ function track(lane, column) {
   /** @param {Stretch[]} stretches */
   const thatDay = (stretches) => stretches.filter(([start]) => holds(column, start));
   const blocks = lane.blocks.filter((block) => holds(column, block.start));
+  const added = lane.added.filter((each) => holds(column, each.start));
   const present = column.scale(now());
   return h(
     "div.track",
-    { "data-day": weekday(column.work_date), "data-empty": !blocks.length && !thatDay(lane.running).length },
+    {
+      "data-day": weekday(column.work_date),
+      "data-empty": !blocks.length && !added.length && !thatDay(lane.running).length,
+    },
     present >= 0 && present < 1 && h("i.present", { css: { left: percent(present) } }),
     blocks.map((block) => blockButton(lane, block, column)),
+    added.map((each) => addedLink(each, column)),
     LAYERS.map((kind) => marks(`layer.${kind}`, thatDay(lane[kind]), column.scale)),
   );
 }
@@ -182,6 +193,16 @@ function blockButton(lane, block, column) {
 }
 
 /**
+ * @param {Lane["added"][number]} added
+ * @param {Column} column
+ */
+function addedLink(added, column) {
+  const about = [`Added by hand, ${times(stretchOf(added))}`, added.note].filter(Boolean).join(": ");
+  const css = position(stretchOf(added), column.scale);
+  return h("a.added", { href: "?view=corrections", title: about, "aria-label": about, css });
+}
+
+/**
  * @param {Lane[]} lanes
  * @param {Setup} setup
  */
@@ -198,6 +219,8 @@ function legend(lanes, setup) {
     entry("bridged", `A pause of up to ${setup.gap_minutes} min`),
     lanes.some((lane) => lane.unattended.length) && entry("unattended", "Scheduled or scripted work"),
     parts.some((part) => part.estimated) && entry("estimated", "Estimated, with no transcript"),
+    lanes.some((lane) => lane.added.length) && entry("added", "Added by hand"),
+    lanes.some((lane) => lane.ignored.length) && entry("ignored", "Ignored: on no bill"),
     entry("attended", `Attended: within ${setup.attention_minutes} min of you`),
   );
 }

@@ -5,8 +5,9 @@ import { addDays, isDay, periodOf } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { icon } from "./icons.js";
 import { notice } from "./messages.js";
+import { toastFailure } from "./toast.js";
 
-/** @import { Content } from "../core/dom.js" */
+/** @import { Content, Props } from "../core/dom.js" */
 /** @import { Query, Setup } from "../core/types.js" */
 /** @typedef {[value: string, label: string]} Choice */
 
@@ -22,6 +23,43 @@ export function heading(title, ...controls) {
 
 /** @type {(label: string, control: Content) => Content} */
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
+
+/**
+ * The second click of a double-click does nothing.
+ *
+ * @param {() => unknown} action
+ * @returns {Props}
+ */
+export const onSingleClick = (action) => ({
+  onclick: (/** @type {MouseEvent} */ event) =>
+    event.detail > 1 || Promise.resolve(action()).catch(toastFailure),
+});
+
+/** @param {Content} text */
+export const hint = (text) => h("p.hint", {}, text);
+
+/** @param {Content[]} fields */
+export const sideBySide = (...fields) => h("div.side-by-side", {}, fields);
+
+/**
+ * @param {string} name
+ * @param {string} chosen
+ * @param {[value: string, label: string, explanation?: string][]} choices
+ */
+export function radios(name, chosen, choices) {
+  return choices.map(([value, label, explanation]) => {
+    const input = h("input", { type: "radio", name, value, checked: value === chosen });
+    return h("label.choice", {}, input, h("span", {}, label, explanation && h("span.hint", {}, explanation)));
+  });
+}
+
+/** @type {(id: string, values: string[]) => Content} */
+export const suggestions = (id, values) =>
+  h(
+    "datalist",
+    { id },
+    values.map((value) => h("option", { value })),
+  );
 
 /** @type {(values: string[]) => Choice[]} */
 export const choicesOf = (values) => values.map((value) => [value, value]);

@@ -7,29 +7,40 @@ import { redraw } from "../core/screen.js";
 import { prose } from "./messages.js";
 
 /** @import { Content, Props } from "../core/dom.js" */
+/** @typedef {Record<string, string>} Fields */
 
 /**
  * @typedef {object} Form
  * @property {string} title
- * @property {Content} content
+ * @property {Content | ((fields: Fields) => Content)} content A function is given what has been entered.
  * @property {string} [action] What its main button says.
- * @property {(fields: Record<string, string>) => Promise<unknown>} submit
+ * @property {(fields: Fields) => Promise<Content>} [preview] What submitting it would do.
+ * @property {(fields: Fields) => Promise<unknown>} submit
  */
 
-/** @type {(Form & { problem: string, isBusy: boolean }) | null} */
+/** @typedef {Form & { fields: Fields, previewed: Content, problem: string, isBusy: boolean }} OpenForm */
+
+const TYPING_PAUSE = 250;
+
+/** @type {OpenForm | null} */
 let shown = null;
+let previewTimer = 0;
 
 routing.addEventListener("move", closeForm);
 
 /**
- * @param {Content} title
+ * @param {Content} title Its id is the dialog's, and then `-title`.
  * @param {Content} body
- * @param {Props} props They must have an `onclose` that stops it being drawn.
+ * @param {Props & { id: string }} props They must have an `onclose` that stops it being drawn.
  */
 export function dialog(title, body, props) {
   /** @type {(node: HTMLDialogElement, isNew: boolean) => void} */
-  const afterRender = (node, isNew) => isNew && node.showModal();
-  return h("dialog", { ...props, "aria-labelledby": "dialog-title", afterRender }, title, body);
+  const afterRender = (node, isNew) => {
+    if (!isNew) return;
+    node.showModal();
+    if (document.activeElement instanceof HTMLInputElement) document.activeElement.select();
+  };
+  return h("dialog", { ...props, "aria-labelledby": `${props.id}-title`, afterRender }, title, body);
 }
 
 /**
@@ -38,7 +49,7 @@ export function dialog(title, body, props) {
  * @param {Form} form
  */
 export function openForm(form) {
-  shown = { ...form, problem: "", isBusy: false };
+  shown = { ...form, fields: {}, previewed: null, problem: "", isBusy: false };
   redraw();
 }
 
@@ -49,15 +60,55 @@ export function closeForm() {
 
 export function shownForm() {
   if (!shown) return null;
+  const { content, fields, problem } = shown;
   const buttons = h(
     "footer",
     {},
     h("button", { type: "button", onclick: closeForm }, "Cancel"),
     h("button.primary", { "aria-disabled": shown.isBusy && "true" }, shown.action ?? "Save"),
   );
-  const problem = h("p.problem", { role: "alert" }, shown.problem && prose(shown.problem));
-  const body = h("form", { onsubmit: submit }, shown.content, problem, buttons);
-  return dialog(h("h2", { id: "dialog-title" }, shown.title), body, { onclose: closeForm });
+  /** @type {(node: HTMLFormElement, isNew: boolean) => void} */
+  const afterRender = (node, isNew) => isNew && noteInput(node);
+  /** @param {{ currentTarget: HTMLFormElement }} event */
+  const oninput = (event) => noteInput(event.currentTarget);
+  const body = h(
+    "form",
+    { onsubmit: submit, oninput, afterRender },
+    h("div.fields", {}, typeof content === "function" ? content(fields) : content),
+    shown.preview && h("div.preview", { "aria-live": "polite" }, shown.previewed),
+    h("p.problem", { role: "alert" }, problem && prose(problem)),
+    buttons,
+  );
+  return dialog(h("h2", { id: "form-title" }, shown.title), body, { id: "form", onclose: closeForm });
+}
+
+/** @type {(node: HTMLFormElement) => Fields} */
+const fieldsOf = (node) =>
+  Object.fromEntries([...new FormData(node)].map(([name, value]) => [name, String(value)]));
+
+/** @param {HTMLFormElement} node */
+function noteInput(node) {
+  const form = shown;
+  if (!form) return;
+  form.fields = fieldsOf(node);
+  form.problem = "";
+  clearTimeout(previewTimer);
+  previewTimer = setTimeout(() => preview(form, node), TYPING_PAUSE);
+  redraw();
+}
+
+/**
+ * @param {OpenForm} form
+ * @param {HTMLFormElement} node
+ */
+async function preview(form, node) {
+  if (form !== shown || !form.preview) return;
+  const { fields } = form;
+  /** @param {unknown} error */
+  const explain = (error) => h("p.dim", {}, prose(asFailure(error).message));
+  const previewed = node.matches(":valid") ? await form.preview(fields).catch(explain) : null;
+  if (form.fields === fields && !form.isBusy) form.previewed = previewed;
+  redraw();
 }
 
 /** @param {SubmitEvent & { target: HTMLFormElement }} event */
@@ -65,14 +116,15 @@ async function submit(event) {
   event.preventDefault();
   const form = shown;
   if (!form || form.isBusy) return;
-  const entries = [...new FormData(event.target)].map(([name, value]) => [name, String(value)]);
+  clearTimeout(previewTimer);
   form.isBusy = true;
   redraw();
   try {
-    await form.submit(Object.fromEntries(entries));
+    await form.submit(fieldsOf(event.target));
     if (shown === form) shown = null;
   } catch (error) {
     form.problem = asFailure(error).message;
+    form.previewed = null;
   }
   form.isBusy = false;
   redraw();

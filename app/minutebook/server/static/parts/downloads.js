@@ -2,11 +2,11 @@
 
 import { download } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { field } from "./controls.js";
+import { field, hint, onSingleClick } from "./controls.js";
 import { copyable } from "./copyable.js";
 import { openForm } from "./dialog.js";
 import { prose } from "./messages.js";
-import { toastFailure } from "./toast.js";
+import { toast } from "./toast.js";
 
 /** @import { Query, Setup } from "../core/types.js" */
 
@@ -15,41 +15,55 @@ const TIMESHEET = "reports/timesheet";
 /**
  * @param {Query} query
  * @param {string[]} people
+ * @param {Setup} setup
  */
-export function downloads(query, people) {
-  /**
-   * @param {string} tool
-   * @param {string} format
-   */
-  function askForEmail(tool, format) {
-    const required = people.some((person) => !person.includes("@"));
-    const input = h("input", {
-      name: "email",
-      type: "email",
-      required,
-      value: localStorage.getItem("email"),
-    });
-    openForm({
-      title: `CSV for ${tool}`,
-      content: field(`Your email address in ${tool}, which its import needs`, input),
-      action: "Download",
-      submit({ email }) {
-        localStorage.setItem("email", email);
-        return download(TIMESHEET, { ...query, format, email });
-      },
-    });
-  }
+export function downloads(query, people, setup) {
+  const withoutEmail = people.filter((person) => !person.includes("@"));
+  const kimaiHint = `Kimai reads the times in your zone there, which must be ${setup.timezone}. Its import has no currency, so set each customer's first.`;
+  const toggl = () => forImport("Toggl Track", { ...query, format: "toggl" }, withoutEmail);
+  const kimai = () => forImport("Kimai", { ...query, format: "kimai" }, withoutEmail, kimaiHint);
   return h(
     "div.buttons",
     {},
     h(
       "button",
-      { onclick: () => download(TIMESHEET, { ...query, format: "csv" }).catch(toastFailure) },
+      onSingleClick(() => download(TIMESHEET, { ...query, format: "csv" })),
       "CSV",
     ),
-    h("button", { onclick: () => askForEmail("Toggl Track", "toggl") }, "Toggl CSV"),
-    h("button", { onclick: () => askForEmail("Kimai", "kimai") }, "Kimai CSV"),
+    h("button", onSingleClick(toggl), "Toggl CSV"),
+    h("button", onSingleClick(kimai), "Kimai CSV"),
   );
+}
+
+/**
+ * An address is remembered for the person whose it is, and for nobody else.
+ *
+ * @param {string} tool
+ * @param {Query} query
+ * @param {string[]} withoutEmail
+ * @param {string} [advice]
+ */
+function forImport(tool, query, withoutEmail, advice) {
+  const [person, ...others] = withoutEmail;
+  if (others.length) return toast(`${tool} needs each person's email address. Choose one person at a time.`);
+  if (!person && !advice) return download(TIMESHEET, query);
+  const key = `email ${person}`;
+  const whose = person === "me" ? "Your email address" : `The email address of ${person}`;
+  const input = h("input", {
+    name: "email",
+    type: "email",
+    required: true,
+    value: localStorage.getItem(key),
+  });
+  return openForm({
+    title: `CSV for ${tool}`,
+    content: [person && field(`${whose} in ${tool}, which its import needs`, input), advice && hint(advice)],
+    action: "Download",
+    submit({ email }) {
+      if (email) localStorage.setItem(key, email);
+      return download(TIMESHEET, { ...query, email });
+    },
+  });
 }
 
 /** @param {Setup} setup */

@@ -39,7 +39,8 @@ export function firstRun(setup) {
   ]);
   const steps = [
     "Work with one of these agents, and it shows here by itself.",
-    "If yours keeps its files elsewhere, add them to `config.toml` as `[agents.NAME] folders`, and restart.",
+    `If yours keeps its files elsewhere, name that folder in \`${setup.settings_file}\` and restart. ` +
+      'For Claude Code, that is `[agents.claude]` and under it `folders = ["~/other"]`.',
     "To check what is found, run `minutebook doctor`.",
     "To look around with made-up data, stop this server and run `minutebook serve --demo`.",
   ];

@@ -13,6 +13,14 @@ import { tokenButton } from "./token.js";
 
 const TABS = { now: "Now", timeline: "Timeline", sessions: "Sessions", timesheet: "Timesheet" };
 
+const TAB_OF = new Map([
+  ["session", "sessions"],
+  ["statements", "timesheet"],
+  ["statement", "timesheet"],
+  ["clients", "timesheet"],
+  ["corrections", "timesheet"],
+]);
+
 const failure = () => live.failure ?? server.failure;
 const waitingCount = () => (live.failure ? 0 : [...live.rows.values()].filter(isWaiting).length);
 
@@ -28,7 +36,7 @@ export function title() {
 export function frame(view, content) {
   const status = statusText();
   return [
-    header(view === "session" ? "sessions" : view),
+    header(TAB_OF.get(view) ?? view),
     h("p.banner", { role: "status", hidden: !status }, prose(status)),
     h("main", { tabindex: -1, "data-offline": failure() !== null }, h("div", { key: view }, content)),
     shownForm(),

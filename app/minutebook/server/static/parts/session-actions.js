@@ -3,7 +3,7 @@
 import { call, Failure, workspacePath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { sessionName } from "../core/format.js";
-import { field } from "./controls.js";
+import { field, hint } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { icon } from "./icons.js";
 import { toast, toastFailure } from "./toast.js";
@@ -31,8 +31,16 @@ export function sessionActions(row, reload) {
    */
   async function toggle(done, set, on) {
     await set(row, on);
-    toast(`${done} “${name}”.`, () => set(row, !on).then(reload));
+    const control = document.activeElement;
+    const action = control instanceof HTMLElement ? control.dataset.action : undefined;
+    toast(`${done} “${name}”.`, async () => {
+      await set(row, !on);
+      await reload();
+      controlOf(row, action)?.focus();
+    });
     await reload();
+    // The row may have moved, and the keyboard goes with it.
+    if (control?.matches(":focus-visible")) control.scrollIntoView({ block: "nearest" });
   }
 
   /** @type {(shape: IconName, label: string, action: () => Promise<void>, props?: Props) => Content} */
@@ -49,6 +57,10 @@ export function sessionActions(row, reload) {
       : button("archive", "Archive", () => toggle("Archived", setArchived, true)),
   ];
 }
+
+/** @type {(row: Row, action: string | undefined) => HTMLElement | null} */
+const controlOf = (row, action) =>
+  document.querySelector(`[data-row="${row.sessionId}"] [data-action="${action}"]`);
 
 /**
  * By a double-click's second click, or a held key's repeat, another row has taken this one's place.
@@ -106,7 +118,9 @@ async function edit(row, reload) {
     title: "Edit session",
     content: [
       field("Name", h("input", { name: "title", value: title, maxlength: 256, autocomplete: "off" })),
+      hint("Leave it empty to get the agent's own title back."),
       field("Group, new or existing", groupInput),
+      hint(`A group belongs to one workspace, here ${row.workspaceCwd}.`),
       h(
         "datalist",
         { id: "groups" },

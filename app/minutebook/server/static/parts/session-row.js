@@ -44,7 +44,8 @@ export const hasSeveralMachines = (rows) => new Set(rows.map((row) => row.machin
  */
 export function sessionRow(row, { tag, actions, showsMachine }) {
   const id = row.sessionId;
-  const at = row.updatedAt ?? row.createdAt;
+  // Beside a state, the time of its last work would read as how long that state has lasted.
+  const at = !state(row) && (row.updatedAt ?? row.createdAt);
   const name = h(
     "div.name",
     {},
@@ -59,7 +60,7 @@ export function sessionRow(row, { tag, actions, showsMachine }) {
     showsMachine && row.machine,
     row.person !== "me" && row.person,
   ]);
-  const worked = h("span", {}, `${duration(row.activeMinutes ?? 0)} worked`);
+  const worked = h("span", {}, `${duration(row.activeMinutes ?? 0)} active`);
   return h(
     "li.session",
     { key: id, "data-id": id, "data-row": id },

@@ -9,6 +9,7 @@ import { duration } from "../core/format.js";
 import { isWaiting, live } from "../core/live.js";
 import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
+import { expiryWarnings } from "../parts/billing-frame.js";
 import { heading } from "../parts/controls.js";
 import { firstRun } from "../parts/first-run.js";
 import { loaded, prose } from "../parts/messages.js";
@@ -35,6 +36,7 @@ export function nowView(signal) {
   const feed = new Feed(signal, "workspaces/-/sessions", { live: true }, MOST_LIVE);
   /** @type {Resource<DaysReport>} */
   const today = new Resource(signal, "reports/days");
+  const warnings = expiryWarnings(signal);
   const recent = new Resource(signal, loadRecentDays);
 
   /** @param {Setup} setup */
@@ -49,6 +51,7 @@ export function nowView(signal) {
 
   return (setup) => [
     heading("Now"),
+    warnings(setup),
     loaded(feed, (loadedRows) => {
       const rows = liveRows(loadedRows, feed.awaitsTitles);
       return rows.length ? [sections(rows), todaySection()] : nobodyThere(setup);

@@ -11,6 +11,7 @@ import { redraw } from "../core/screen.js";
 import { server } from "../core/server.js";
 import { heading } from "../parts/controls.js";
 import { copyable } from "../parts/copyable.js";
+import { moveOrIgnore } from "../parts/correction-forms.js";
 import { percent } from "../parts/marks.js";
 import { empty, failed, loaded } from "../parts/messages.js";
 import { sessionActions } from "../parts/session-actions.js";
@@ -18,7 +19,7 @@ import { facts, pinMarker, state } from "../parts/session-row.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */
-/** @import { Query, Row, SessionDay, SessionDetails, View } from "../core/types.js" */
+/** @import { Query, Row, SessionDay, SessionDetails, Setup, View } from "../core/types.js" */
 
 /**
  * @param {AbortSignal} signal
@@ -42,6 +43,9 @@ export function sessionView(signal) {
     const controls = row && [
       state(liveRow),
       row.isArchived && h("span.tag.plain", {}, "Archived"),
+      setup.can_write &&
+        row.activeMinutes > 0 &&
+        h("button", { onclick: () => correctSession(row, setup) }, "Correct its time"),
       setup.can_write ? h("div.actions", {}, sessionActions(row, reload)) : row.isPinned && pinMarker(),
     ];
     return [
@@ -53,6 +57,10 @@ export function sessionView(signal) {
 
 /** @type {(query: Query, signal: AbortSignal) => Promise<SessionDetails>} */
 const loadDetails = ({ id }, signal) => call(`session/${encodeURIComponent(String(id))}/details`, { signal });
+
+/** @type {(row: Row, setup: Setup) => unknown} */
+const correctSession = ({ sessionId, displayName }, setup) =>
+  moveOrIgnore(setup, sessionName(displayName, sessionId), { session_id: sessionId });
 
 function notFound() {
   const search = h("a.link", { href: "?view=sessions" }, "Search the sessions");
@@ -91,7 +99,11 @@ function about({ session: row, branches }) {
 
 /** @param {Row} row */
 function resume(row) {
-  if (!row.resumeCommand) return null;
+  if (!row.resumeCommand) {
+    const cause =
+      "There is no command for this one: its agent has none, or its folder or full id isn't known.";
+    return h("section", {}, h("h2", {}, "Resume"), h("p.dim", {}, cause));
+  }
   const where = h("span.dim", {}, " in a shell on ", h("bdi", {}, row.machine));
   return h("section", {}, h("h2", {}, "Resume", where), copyable("The resume command", row.resumeCommand));
 }

@@ -9,6 +9,7 @@ import { server } from "../core/server.js";
 import { openBlock } from "../parts/block.js";
 import { chart } from "../parts/chart.js";
 import { agentSelect, periodPicker } from "../parts/controls.js";
+import { addTime } from "../parts/correction-forms.js";
 import { clockChange } from "../parts/day-scale.js";
 import { heatmap, heatmapDays } from "../parts/heatmap.js";
 import { empty, loaded, notice } from "../parts/messages.js";
@@ -50,14 +51,14 @@ export function timelineView(signal) {
     ];
     return [
       picker,
-      filters(setup, { project, person, machine }),
+      filters(setup, { project, person, machine }, [period.to, setup.today].sort()[0]),
       loaded(timeline, drawn),
       h(
         "section.days-map",
         {},
         loaded(allDays, (report) => heatmap(report, setup, period)),
       ),
-      timeline.isCurrent && timeline.value && openBlock(timeline.value),
+      timeline.isCurrent && timeline.value && openBlock(timeline.value, setup),
     ];
   };
 }
@@ -65,8 +66,10 @@ export function timelineView(signal) {
 /**
  * @param {Setup} setup
  * @param {Record<string, string | undefined>} chosen
+ * @param {string} date For added time.
  */
-function filters(setup, chosen) {
+function filters(setup, chosen, date) {
+  const onclick = () => addTime(setup, { date, project: chosen.project, person: chosen.person });
   const chips = Object.entries(chosen).map(([name, value]) => {
     const props = { href: addressWith({ [name]: "" }), "aria-label": `Remove the filter ${value}` };
     return value && h("a.button.chip", props, h("bdi", {}, value), "×");
@@ -76,6 +79,7 @@ function filters(setup, chosen) {
     {},
     agentSelect(setup),
     chips,
+    setup.can_write && h("button", { onclick }, "Add time"),
     h("span.dim.zone", {}, `Times are in ${setup.timezone}`),
   );
 }

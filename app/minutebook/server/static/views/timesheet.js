@@ -1,31 +1,33 @@
-// A table for each client, with downloads and the calendar's address.
+// What each client is billed for a month or a week, and all that leads from there to a statement.
 
 import { params } from "../core/address.js";
-import { shortDay } from "../core/days.js";
+import { addDays } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { counted, duration } from "../core/format.js";
+import { amountsOf, money } from "../core/money.js";
 import { Resource } from "../core/resource.js";
+import { billTable } from "../parts/bill-table.js";
+import { billingTabs, expiryWarnings } from "../parts/billing-frame.js";
+import { BASES, editClient } from "../parts/client-form.js";
+import { closePeriod } from "../parts/closing.js";
 import { checkbox, choicesOf, periodPicker, select } from "../parts/controls.js";
+import { addTime, moveOrIgnore } from "../parts/correction-forms.js";
 import { calendarAddress, downloads } from "../parts/downloads.js";
-import { empty, loaded, notice, prose } from "../parts/messages.js";
+import { empty, loaded, notice } from "../parts/messages.js";
 import { facts } from "../parts/session-row.js";
 import { stat } from "../parts/stats.js";
 
-/** @import { Account, Billed, SheetRow, Timesheet, View } from "../core/types.js" */
+/** @import { Content } from "../core/dom.js" */
+/** @import { Period } from "../core/days.js" */
+/** @import { Account, Client, Setup, SheetRow, Timesheet, View } from "../core/types.js" */
 /** @import { Choice } from "../parts/controls.js" */
+/** @typedef {{ setup: Setup, period: Period, setUp: Set<string>, showsPerson: boolean }} Page */
 
-const BASES = new Map([
-  ["active", "Active minutes"],
-  ["attended", "Attended time"],
-  ["blocks", "Whole blocks"],
-]);
 /** @type {Choice[]} */
 const ROUNDINGS = ["1", "6", "15", "30", "60"].map((minutes) => [minutes, `${minutes} min`]);
 /** @type {Choice} */
 const OWN = ["", "Each client's own"];
-
-/** @param {string} amount */
-const withThousands = (amount) => amount.replace(/\B(?=(\d{3})+\.)/g, ",");
+const BASIS_NAMES = new Map(BASES.map(([basis, label]) => [basis, label]));
 
 /** @param {Timesheet | undefined} sheet */
 const peopleIn = (sheet) => [...new Set(sheet?.rows.map((row) => row.person))].sort();
@@ -39,9 +41,12 @@ export function timesheetView(signal) {
   const whole = new Resource(signal, "reports/timesheet");
   /** @type {Resource<Timesheet>} */
   const narrowed = new Resource(signal, "reports/timesheet");
+  /** @type {Resource<{ clients: Client[] }>} */
+  const roster = new Resource(signal, "clients");
+  const warnings = expiryWarnings(signal);
 
   return (setup) => {
-    const { period, picker } = periodPicker(setup.today, ["week", "month"]);
+    const { period, picker } = periodPicker(setup.today, ["month", "week"]);
     const { basis, round, overlap, include_unattended, include_estimated, client, person } = params();
     const terms = { basis, round, overlap, include_unattended, include_estimated };
     const everyone = { from: period.from, to: period.to, ...terms };
@@ -49,18 +54,32 @@ export function timesheetView(signal) {
     // The menus offer all that the period has, whatever is chosen in them.
     whole.for(everyone);
     const sheet = client || person ? narrowed.for(query) : whole;
+    roster.for();
+
+    /** @param {Timesheet} found */
+    const drawn = (found) =>
+      loaded(roster, ({ clients }) => {
+        const setUp = new Set(clients.map(({ name }) => name));
+        return accounts(found, { setup, period, setUp, showsPerson: peopleIn(whole.value).length > 1 });
+      });
+    const date = [period.to, setup.today].sort()[0];
+    const add =
+      setup.can_write &&
+      h("button", { onclick: () => addTime(setup, { date, project: client, person }) }, "Add time");
     return [
+      billingTabs(),
       picker,
-      filters(whole.value),
-      loaded(sheet, (found) => [found.notices.map(notice), accounts(found, period.span)]),
+      filters(whole.value, add, Object.values(terms).some(Boolean)),
+      warnings(setup),
+      loaded(sheet, drawn),
       h(
-        "div.accounts",
+        "div.two-columns",
         {},
         h(
           "section",
           {},
           h("h2", {}, `Download this ${period.span}`),
-          downloads(query, peopleIn(sheet.value)),
+          downloads(query, peopleIn(sheet.value), setup),
         ),
         h("section", {}, h("h2", {}, "Subscribe in your calendar"), calendarAddress(setup)),
       ),
@@ -68,8 +87,12 @@ export function timesheetView(signal) {
   };
 }
 
-/** @param {Timesheet | undefined} sheet */
-function filters(sheet) {
+/**
+ * @param {Timesheet | undefined} sheet
+ * @param {Content} addButton
+ * @param {boolean} hasOtherTerms
+ */
+function filters(sheet, addButton, hasOtherTerms) {
   /**
    * @param {string} label
    * @param {string} name
@@ -79,97 +102,129 @@ function filters(sheet) {
     const isUseful = values.length > 1 || Boolean(params()[name]);
     return isUseful && select(label, name, [["", "All"], ...choicesOf(values)]);
   }
-  const unattended = checkbox("Bill unattended", "include_unattended");
-  const estimated = checkbox("Bill estimated", "include_estimated");
-  return h(
+  const clients = offer("Client", "client", sheet?.clients.map((account) => account.client) ?? []);
+  const otherTerms = h(
     "div.filters",
     {},
-    offer("Client", "client", sheet?.clients.map((account) => account.client) ?? []),
-    offer("Person", "person", peopleIn(sheet)),
-    select("Basis", "basis", [OWN, ...BASES]),
+    select("Basis", "basis", [OWN, ...BASIS_NAMES]),
     select("Rounding", "round", [OWN, ...ROUNDINGS]),
     select("Overlap", "overlap", [
       ["", "Split among clients"],
       ["each", "In full to each"],
     ]),
-    h("div.checks", {}, unattended, estimated),
+    h(
+      "div.checks",
+      {},
+      checkbox("Bill unattended", "include_unattended"),
+      checkbox("Bill estimated", "include_estimated"),
+    ),
   );
+  /** @param {HTMLDetailsElement} node */
+  function afterRender(node) {
+    node.open ||= hasOtherTerms;
+  }
+  return [
+    h("div.filters", {}, clients, offer("Person", "person", peopleIn(sheet)), addButton),
+    h("details.other-terms", { afterRender }, h("summary", {}, "Try other terms"), otherTerms),
+  ];
 }
 
 /**
  * @param {Timesheet} sheet
- * @param {string} span
+ * @param {Page} page
  */
-function accounts(sheet, span) {
-  const { rows, totals, clients } = sheet;
-  if (!rows.length) return empty(`Nothing to bill in this ${span}`, "Try an earlier one.");
-  const amounts = Object.entries(totals.amounts).map(([currency, amount]) => {
-    return stat("Amount", `${withThousands(amount)} ${currency}`.trim(), "Sum of the rows");
-  });
-  const billed = stat("Billed", duration(totals.billed_minutes), counted(clients.length, "client"));
-  const advice = "To group projects and set rates, add `[clients.NAME]` tables to `config.toml` and restart.";
-  const byClient = Map.groupBy(rows, (row) => row.client);
-  const showsPerson = peopleIn(sheet).length > 1;
-  const tables = clients.map((account) =>
-    accountCard(account, byClient.get(account.client) ?? [], showsPerson),
+function accounts(sheet, page) {
+  const notices = sheet.notices.map(notice);
+  if (!sheet.rows.length)
+    return [notices, empty(`Nothing to bill in this ${page.period.span}`, "Try an earlier one.")];
+  const byClient = Map.groupBy(sheet.rows, (row) => row.client);
+  /** @param {boolean} paying */
+  const cards = (paying) =>
+    sheet.clients
+      .filter((account) => account.paying === paying)
+      .map((account) => card(account, byClient.get(account.client) ?? [], page));
+  const paying = cards(true);
+  const others = cards(false);
+  const amounts = amountsOf(sheet.paying_totals).map((amount) => stat("Amount", amount, "Sum of the rows"));
+  const billed = stat(
+    "Billed",
+    duration(sheet.paying_totals.billed_minutes),
+    counted(paying.length, "paying client"),
   );
+  const advice = "Set up a client for each project that you bill, and ignore those that you don't.";
   return [
-    h("dl.stats", {}, billed, amounts),
-    !amounts.length && h("p.dim", {}, prose(advice)),
-    h("div.accounts", {}, tables),
+    paying.length > 0 && h("dl.stats", {}, billed, amounts),
+    notices,
+    paying,
+    others.length > 0 &&
+      h("section", {}, h("h2", {}, "Not billed to a paying client"), h("p.dim", {}, advice), others),
   ];
 }
 
 /**
  * @param {Account} account
  * @param {SheetRow[]} rows
- * @param {boolean} showsPerson
+ * @param {Page} page
  */
-function accountCard(account, rows, showsPerson) {
+function card(account, rows, page) {
+  const { client, rate, currency, round_to: rounding } = account;
+  const hasClient = page.setUp.has(client) || rows.every((row) => row.statement);
   const terms = facts([
-    BASES.get(account.basis),
-    account.round_to > 1 && `Rounded up to ${account.round_to} min`,
-    account.rate === null ? "No rate" : `${account.rate} ${account.currency ?? ""} an hour`,
+    BASIS_NAMES.get(account.basis),
+    rounding > 1 && `Rounded up to ${rounding} min`,
+    rate === null ? "No rate" : `${money(rate, currency)} an hour`,
   ]);
-  const columns = ["Day", "Active", "Blocks", "Share", "Billed", account.currency ?? "Amount"];
-  const lines = rows.map((row) => {
-    return line(showsPerson ? `${shortDay(row.date)}, ${row.person}` : shortDay(row.date), row, row.amount);
-  });
+  const title = h(
+    "div.what",
+    {},
+    h("h2", {}, h("bdi", {}, client)),
+    hasClient ? terms : facts(["No client"]),
+  );
+  const actions = hasClient ? clientActions(client, rows, page) : projectActions(client, page.setup);
   return h(
     "section.card.account",
-    { key: account.client },
-    h("header", {}, h("h2", {}, h("bdi", {}, account.client)), terms),
-    h(
-      "table",
-      {},
-      h(
-        "thead",
-        {},
-        h(
-          "tr",
-          {},
-          columns.map((name) => h("th", { scope: "col" }, name)),
-        ),
-      ),
-      h("tbody", {}, lines),
-      h("tfoot", {}, line("Total", account.totals, Object.values(account.totals.amounts)[0])),
-    ),
+    { key: client },
+    h("header", {}, title, page.setup.can_write && h("div.buttons", {}, actions)),
+    billTable(rows, account.totals, {
+      setup: page.setup,
+      showsPerson: page.showsPerson,
+      linksToStatement: true,
+    }),
   );
 }
 
 /**
- * @param {string} label
- * @param {Billed} figures
- * @param {string | undefined} amount
+ * @param {string} client
+ * @param {SheetRow[]} rows
+ * @param {Page} page
  */
-function line(label, figures, amount) {
-  const leadingUp = [figures.active_minutes, figures.block_minutes, figures.minutes];
-  return h(
-    "tr",
-    { key: label },
-    h("th", { scope: "row" }, label),
-    leadingUp.map((minutes) => h("td.dim", {}, duration(minutes))),
-    h("td", {}, duration(figures.billed_minutes)),
-    h("td", {}, amount ? withThousands(amount) : "–"),
-  );
+function clientActions(client, rows, { setup, period, setUp }) {
+  const open = rows.find((row) => !row.statement);
+  const lastClosed = rows.findLast((row) => row.statement && open && row.date < open.date);
+  const from = lastClosed ? addDays(lastClosed.date, 1) : period.from;
+  const close = {
+    onclick: () => closePeriod(setup, client, from, period.to),
+    "aria-label": `Close a statement for ${client}`,
+  };
+  return [
+    setUp.has(client) &&
+      h("button", { onclick: () => editClient({ name: client }), "aria-label": `Edit ${client}` }, "Edit"),
+    open && h("button.primary", close, "Close a statement"),
+  ];
+}
+
+/**
+ * @param {string} project
+ * @param {Setup} setup
+ */
+function projectActions(project, setup) {
+  const correct = () => moveOrIgnore(setup, project, { project }, { kind: "ignore" });
+  return [
+    h("button", { onclick: correct, "aria-label": `Ignore or move ${project}` }, "Ignore or move"),
+    h(
+      "button",
+      { onclick: () => editClient({ project }), "aria-label": `Set up a client for ${project}` },
+      "Set up a client",
+    ),
+  ];
 }

@@ -1,0 +1,53 @@
+"""The minutes that a client's basis would bill, before they are shared."""
+
+from collections.abc import Iterable, Sequence
+
+from minutebook.billing.records import Closed
+from minutebook.billing.shares import Claim
+from minutebook.billing.terms import Options, Terms
+from minutebook.timeline.attention import Attention
+from minutebook.timeline.spans import Span, intersect, join, subtract
+from minutebook.timeline.work import Work, all_spans
+
+
+class Claimer:
+    def __init__(self, work: Sequence[Work], options: Options) -> None:
+        """`work` is everyone's, before any filter."""
+        self._work = work
+        self._options = options
+        self._attention: dict[int, Attention] = {}
+
+    def attention(self, terms: Terms) -> Attention:
+        if terms.attention not in self._attention:
+            self._attention[terms.attention] = Attention(self._work, terms.attention)
+        return self._attention[terms.attention]
+
+    def billable(self, work: Iterable[Work]) -> list[Work]:
+        """The agents' work that counts. Added time is not in it."""
+        return [
+            each
+            for each in work
+            if self._options.includes(each) and not each.ignored and each.added_by is None
+        ]
+
+    def claim(self, work: Sequence[Work], terms: Terms, closed: Iterable[Closed] = ()) -> Claim:
+        """Within a closed period, time that comes late is claimed on that statement's terms."""
+        billable = self.billable(work)
+        claimed = self._claimed(billable, terms)
+        for statement in closed:
+            late = intersect([statement.span], self._claimed(billable, statement.frozen.terms))
+            claimed = join([*subtract(claimed, [statement.span]), *late])
+        added = join(all_spans(each for each in work if each.added_by is not None and not each.ignored))
+        return Claim(intersect(claimed, join(all_spans(billable))), claimed, added)
+
+    def _claimed(self, work: Sequence[Work], terms: Terms) -> list[Span]:
+        if terms.basis == "active":
+            return join(all_spans(work))
+        if terms.basis == "blocks":
+            return join(all_spans(work), terms.gap)
+        return join([*self.attention(terms).attended(work, terms.gap), *let_in(work)])
+
+
+def let_in(billable: Iterable[Work]) -> list[Span]:
+    """What an `include` option lets in is billed in full, since it is seldom near an act."""
+    return list(all_spans(each for each in billable if each.unattended or each.estimated))

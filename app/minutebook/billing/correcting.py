@@ -1,0 +1,143 @@
+"""Making and undoing corrections, each with what it does to the amounts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from minutebook.billing.bill import Bill, work_out
+from minutebook.billing.books import Books
+from minutebook.billing.drafting import draft
+from minutebook.billing.records import add_up
+from minutebook.billing.terms import Options
+from minutebook.billing.timesheets import Timesheets
+from minutebook.common.clock import MINUTE, format_instant, format_minute, format_optional
+from minutebook.common.text import closest
+from minutebook.models import Correction, CorrectionPreview, Effect, NewCorrection
+from minutebook.store import corrections, sessions
+from minutebook.store.books import StoredBooks
+from minutebook.timeline.corrections import ALL_TIME, CorrectionRow
+from minutebook.timeline.period import Period, choose_period
+from minutebook.timeline.work import Query
+
+
+@dataclass(frozen=True)
+class Corrector:
+    timesheets: Timesheets
+
+    async def every(self) -> list[Correction]:
+        return [_answer(row) for row in await self.timesheets.reports.store.read(corrections.every)]
+
+    async def preview(self, new: NewCorrection) -> CorrectionPreview:
+        reports = self.timesheets.reports
+        row = draft(new, reports.settings, reports.clock())
+        await reports.store.read(corrections.check, row)
+        return await self._effects(row)
+
+    async def make(self, new: NewCorrection) -> Correction:
+        reports = self.timesheets.reports
+        row = draft(new, reports.settings, reports.clock())
+        preview = await self._effects(row)
+        stored = await reports.store.write(corrections.add, row)
+        return replace(_answer(stored), effects=preview.effects, notices=preview.notices)
+
+    async def undo(self, correction_id: int) -> Correction:
+        reports = self.timesheets.reports
+        row = await reports.store.read(corrections.get, correction_id)
+        preview = CorrectionPreview([], []) if row.undone_at else await self._effects(row)
+        undone = await reports.store.write(corrections.undo, correction_id, reports.clock())
+        return replace(_answer(undone), effects=preview.effects, notices=preview.notices)
+
+    async def _effects(self, row: CorrectionRow) -> CorrectionPreview:
+        """Of making a new one, or of undoing a stored one."""
+        query = self.timesheets.query_for(await self._period(row))
+        return await self.timesheets.compute(query, lambda books, stored: _compare(row, query, books, stored))
+
+    async def _period(self, row: CorrectionRow) -> Period:
+        reports = self.timesheets.reports
+        zone = reports.settings.zone()
+        if row.date:
+            return choose_period(reports.clock(), zone, first=row.date, last=row.date)
+        start, end = row.span
+        if row.session_id:
+            session = (await reports.store.read(sessions.get, row.session_id)).row
+            last_sign = max(session.updated_at, session.last_heartbeat_at, session.ended_at or 0)
+            start = max(start, session.created_at // MINUTE)
+            end = min(end, last_sign // MINUTE + 1)
+        # Pauses and attention reach this far, perhaps into another day.
+        margin = max(reports.settings.gap_minutes, reports.settings.attention_minutes)
+        return await self.timesheets.period_of((max(start - margin, 0), end + margin), zone)
+
+
+def _compare(row: CorrectionRow, query: Query, books: Books, stored: StoredBooks) -> CorrectionPreview:
+    others = [each for each in stored.found.corrections if each.id != row.id]
+    changed = others if row.id else [*others, replace(row, id=ALL_TIME[1])]
+    other_books = books.with_other(stored.found.evidence, changed)
+    effects = _effects(work_out(books, query, Options()), work_out(other_books, query, Options()))
+
+    touched = {row.client} if row.client else set()
+    if books.closed:
+        every_id = {each.original_id for each in books.closed}
+        afresh = [work_out(each, query, Options(), every_id) for each in (books, other_books)]
+        touched.update(effect.client for effect in _effects(*afresh))
+    notices = [
+        f"Statement {each.row.id} for {each.row.client!r} is closed, and stays as it is. "
+        "It lists what would now differ as its changes."
+        for each in books.closed
+        if each.row.client in touched
+        and not each.row.supplements
+        and _share_a_day(each.frozen.period, query.period)
+    ]
+    return CorrectionPreview(effects, notices if row.id else [*_slips(row, books), *notices])
+
+
+def _share_a_day(one: Period, other: Period) -> bool:
+    return one.first <= other.last and other.first <= one.last
+
+
+def _effects(before: Bill, after: Bill) -> list[Effect]:
+    found = []
+    for client in sorted({line.row.client for line in (*before.lines, *after.lines)}):
+        old, new = (
+            add_up([line for line in bill.lines if line.row.client == client]) for bill in (before, after)
+        )
+        if (old.billed_minutes, old.amounts) != (new.billed_minutes, new.amounts):
+            found.append(Effect(client, old, new))
+    return found
+
+
+def _slips(row: CorrectionRow, books: Books) -> Sequence[str]:
+    """A name with a slip in it is no error, since a correction covers the future too."""
+    known = {*books.clients.terms, *(each.project for each in books.work)}
+
+    def hint(name: str) -> str:
+        meant = closest(name[:100], known - {name})
+        return f" Did you mean {meant!r}?" if meant else ""
+
+    found = []
+    if row.kind in ("move", "ignore") and row.project and not any(map(row.matches, books.work)):
+        found.append(f"{row.project!r} has no work in that time yet.{hint(row.project)}")
+    receiver = row.project if row.kind == "add" else row.to
+    if receiver and books.clients.terms and not books.clients.client_of(receiver):
+        found.append(f"{receiver!r} has no client.{hint(receiver)}")
+    if row.client and row.client not in known:
+        found.append(f"There is no client {row.client!r}.{hint(row.client)}")
+    return found
+
+
+def _answer(row: CorrectionRow) -> Correction:
+    return Correction(
+        id=row.id,
+        kind=row.kind,
+        person=row.person,
+        session_id=row.session_id,
+        project=row.project,
+        to=row.to,
+        start=None if row.start is None else format_minute(row.start),
+        end=None if row.end is None else format_minute(row.end),
+        client=row.client,
+        date=row.date,
+        note=row.note,
+        created_at=format_instant(row.created_at),
+        undone_at=format_optional(row.undone_at),
+    )

@@ -1,0 +1,114 @@
+"""A bill's lines, and what a statement freezes of them.
+
+All of this is stored as JSON with each statement, so a field may be added but never renamed.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import msgspec
+from msgspec import Struct
+
+from minutebook.billing import money
+from minutebook.billing.terms import Terms
+from minutebook.models import Row, Sum
+from minutebook.store.statements import StatementRow
+from minutebook.timeline.period import Period
+from minutebook.timeline.spans import Span
+
+
+class BilledTime(NamedTuple):
+    """Of each of these minutes, the client has this fraction."""
+
+    start: int
+    end: int
+    numerator: int
+    denominator: int
+
+    @property
+    def part(self) -> Fraction:
+        return Fraction(self.numerator, self.denominator)
+
+
+class Line(Struct):
+    """One client's day of one person. `is_noted` says that the user wrote its description."""
+
+    row: Row
+    terms: Terms
+    time: list[BilledTime]
+    first_minute: int
+    is_noted: bool
+
+    @property
+    def exact(self) -> Fraction:
+        """Its minutes before rounding."""
+        by_denominator: defaultdict[int, int] = defaultdict(int)
+        for start, end, numerator, denominator in self.time:
+            by_denominator[denominator] += (end - start) * numerator
+        return sum(
+            (Fraction(total, denominator) for denominator, total in by_denominator.items()), Fraction()
+        )
+
+    @property
+    def is_paying(self) -> bool:
+        return self.terms.is_paying_on(self.row.date)
+
+
+class Frozen(Struct):
+    first: date
+    last: date
+    timezone: str
+    terms: Terms
+    lines: list[Line]
+
+    @property
+    def period(self) -> Period:
+        return Period(self.first, self.last, ZoneInfo(self.timezone))
+
+
+class Closed(NamedTuple):
+    """A stored statement."""
+
+    row: StatementRow
+    frozen: Frozen
+
+    @classmethod
+    def of(cls, row: StatementRow) -> "Closed":
+        return cls(row, msgspec.json.decode(row.record, type=Frozen))
+
+    @property
+    def span(self) -> Span:
+        return self.row.start_minute, self.row.end_minute
+
+    @property
+    def original_id(self) -> int:
+        return self.row.supplements or self.row.id
+
+
+def add_up(lines: Sequence[Line]) -> Sum:
+    rows = [line.row for line in lines]
+    amounts: defaultdict[str, Decimal] = defaultdict(Decimal)
+    for row in rows:
+        if row.amount is not None:
+            amounts[row.currency or ""] += Decimal(row.amount)
+    return Sum(
+        active_minutes=sum(row.active_minutes for row in rows),
+        block_minutes=sum(row.block_minutes for row in rows),
+        minutes=as_number(exact_minutes(lines)),
+        billed_minutes=sum(row.billed_minutes for row in rows),
+        amounts={currency: money.for_programs(amounts[currency], currency) for currency in sorted(amounts)},
+    )
+
+
+def exact_minutes(lines: Sequence[Line]) -> Fraction:
+    return sum((line.exact for line in lines), Fraction())
+
+
+def as_number(exact: Fraction) -> float:
+    """A whole number stays one in JSON."""
+    return exact.numerator if exact.denominator == 1 else float(exact)

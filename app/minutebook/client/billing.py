@@ -1,0 +1,90 @@
+"""The client's calls for timesheets, clients, corrections and statements."""
+
+from datetime import date
+from typing import Literal, Unpack
+
+from minutebook.client.connection import ServerConnection, given, route_path, with_dates
+from minutebook.client.queries import RangeQuery, TimesheetQuery
+from minutebook.models import (
+    ClientInfo,
+    ClientList,
+    ClientTerms,
+    Correction,
+    CorrectionList,
+    CorrectionPreview,
+    ExpiringList,
+    ExpiringTime,
+    NewCorrection,
+    NewStatement,
+    ProjectInfo,
+    ProjectList,
+    Statement,
+    StatementList,
+    StatementSummary,
+    Timesheet,
+)
+
+
+class BillingCalls(ServerConnection):
+    def timesheet(
+        self, *, first: date | None = None, last: date | None = None, **query: Unpack[TimesheetQuery]
+    ) -> Timesheet:
+        """A keyword that the server doesn't know is named in the answer's `notices`."""
+        return self.call(Timesheet, "GET", "/reports/timesheet", query=with_dates(query, first, last))
+
+    def expiring(self) -> list[ExpiringTime]:
+        """The unbilled time of paying clients that retention takes within two weeks."""
+        return self.call(ExpiringList, "GET", "/reports/expiring").expiring
+
+    def clients(self) -> list[ClientInfo]:
+        return self.call(ClientList, "GET", "/clients").clients
+
+    def set_client(self, name: str, terms: ClientTerms) -> ClientInfo:
+        """This replaces all of a stored client's terms."""
+        return self.call(ClientInfo, "PUT", route_path("clients", name), terms)
+
+    def remove_client(self, name: str) -> ClientInfo:
+        return self.call(ClientInfo, "DELETE", route_path("clients", name))
+
+    def projects(
+        self, *, first: date | None = None, last: date | None = None, **query: Unpack[RangeQuery]
+    ) -> list[ProjectInfo]:
+        """Without a range, those of all time."""
+        return self.call(ProjectList, "GET", "/projects", query=with_dates(query, first, last)).projects
+
+    def preview_correction(self, correction: NewCorrection) -> CorrectionPreview:
+        return self.call(CorrectionPreview, "POST", "/corrections/preview", correction)
+
+    def correct(self, correction: NewCorrection) -> Correction:
+        return self.call(Correction, "POST", "/corrections", correction)
+
+    def corrections(self) -> list[Correction]:
+        return self.call(CorrectionList, "GET", "/corrections").corrections
+
+    def undo_correction(self, correction_id: int) -> Correction:
+        return self.call(Correction, "DELETE", f"/corrections/{correction_id:d}")
+
+    def preview_statement(self, client: str, first: date, last: date, *, tz: str | None = None) -> Statement:
+        query = with_dates(given(client=client, tz=tz), first, last)
+        return self.call(Statement, "GET", "/statements/preview", query=query)
+
+    def close_statement(self, client: str, first: date, last: date, *, tz: str | None = None) -> Statement:
+        return self.call(Statement, "POST", "/statements", NewStatement(client, first, last, tz))
+
+    def statements(self, *, session_id: str | None = None) -> list[StatementSummary]:
+        """Newest first. With `session_id`, those that name that session."""
+        return self.call(StatementList, "GET", "/statements", query=given(session_id=session_id)).statements
+
+    def statement(self, statement_id: int) -> Statement:
+        return self.call(Statement, "GET", f"/statements/{statement_id:d}")
+
+    def statement_file(self, statement_id: int, form: Literal["html", "csv"] = "html") -> bytes:
+        """The copy for the client."""
+        content, _ = self.download(f"/statements/{statement_id:d}", {"format": form})
+        return content
+
+    def supplement_statement(self, statement_id: int) -> Statement:
+        return self.call(Statement, "POST", f"/statements/{statement_id:d}/supplement")
+
+    def void_statement(self, statement_id: int) -> Statement:
+        return self.call(Statement, "POST", f"/statements/{statement_id:d}/void")

@@ -1,0 +1,155 @@
+"""Clients, corrections and statements."""
+
+import datetime
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from minutebook.common.values import Name, NoteText, PathText, Text
+from minutebook.models.timesheet import Basis, Row, Sum
+
+CorrectionKind = Literal["add", "move", "ignore", "note"]
+
+
+class Rate(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """For an hour, from this day on. Without a day, from the beginning."""
+
+    rate: Decimal
+    since: datetime.date | None = field(default=None, name="from")
+
+
+class ClientTerms(Struct, kw_only=True, forbid_unknown_fields=True):
+    projects: Annotated[list[PathText], Meta(max_length=1000)] = []
+    basis: Basis = "active"
+    round_to: Annotated[int, Meta(ge=1, le=1440)] = 1
+    currency: Name | None = None
+    rates: Annotated[list[Rate], Meta(max_length=1000)] = []
+
+
+class ClientInfo(ClientTerms, kw_only=True, forbid_unknown_fields=False):
+    """`hides_config` is set for a stored client that has taken over from one in the settings."""
+
+    name: str
+    source: Literal["store", "config"]
+    hides_config: bool = False
+
+
+class ClientList(Struct):
+    clients: list[ClientInfo]
+
+
+class ProjectInfo(Struct):
+    """`minutes` are active ones, and include the ignored. `problem` says why it can't have a client."""
+
+    name: str
+    roots: list[str]
+    client: str | None
+    minutes: int
+    ignored_minutes: int
+    added_minutes: int
+    problem: str | None = None
+
+
+class ProjectList(Struct):
+    projects: list[ProjectInfo]
+
+
+class NewCorrection(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """With `tz`, `start` and `end` may be local times, such as `2026-08-18 14:30`, or `2pm` on `date`."""
+
+    kind: CorrectionKind
+    person: Name | None = None
+    session_id: Name | None = None
+    project: PathText | None = None
+    to: PathText | None = None
+    start: Text | None = None
+    end: Text | None = None
+    client: PathText | None = None
+    date: datetime.date | None = None
+    note: NoteText | None = None
+    tz: Name | None = None
+
+
+class Effect(Struct):
+    """One client's totals over the time that a correction covers."""
+
+    client: str
+    before: Sum
+    after: Sum
+
+
+class CorrectionPreview(Struct):
+    effects: list[Effect]
+    notices: list[str]
+
+
+class Correction(Struct, kw_only=True):
+    """`effects` and `notices` are filled in the answer to making or undoing it."""
+
+    id: int
+    kind: CorrectionKind
+    person: str | None
+    session_id: str | None
+    project: str | None
+    to: str | None
+    start: str | None
+    end: str | None
+    client: str | None
+    date: datetime.date | None
+    note: str | None
+    created_at: str
+    undone_at: str | None
+    effects: list[Effect] = []
+    notices: list[str] = []
+
+
+class CorrectionList(Struct):
+    corrections: list[Correction]
+
+
+class NewStatement(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    client: PathText
+    first: datetime.date = field(name="from")
+    last: datetime.date = field(name="to")
+    tz: Name | None = None
+
+
+class StatementSummary(Struct, kw_only=True):
+    """`number` is the same as `id`, and 0 in a preview. `supplements` is the statement that this adds to."""
+
+    id: int
+    number: int
+    status: Literal["preview", "closed", "void"]
+    client: str
+    first: datetime.date = field(name="from")
+    last: datetime.date = field(name="to")
+    timezone: str
+    supplements: int | None
+    closed_at: str
+    voided_at: str | None
+    basis: Basis
+    round_to: int
+    currency: str | None
+    totals: Sum
+
+
+class Change(Struct):
+    """A day that would now come out differently. A supplement would bill its `late_minutes`."""
+
+    date: datetime.date
+    person: str
+    before: Sum
+    after: Sum
+    late_minutes: float
+    description: str | None = None
+
+
+class Statement(StatementSummary, kw_only=True):
+    rows: list[Row]
+    changes: list[Change] = []
+    notices: list[str] = []
+
+
+class StatementList(Struct):
+    statements: list[StatementSummary]

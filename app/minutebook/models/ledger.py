@@ -1,0 +1,85 @@
+"""Sessions and their activity."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from minutebook.common.values import UNKNOWN, Name, PathText, ShortName, SourceType, Text
+
+MAX_EVENTS = 50_000
+
+Actor = Literal["person", "machine"]
+
+
+class NewSession(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    cwd: PathText
+    id: str | None = None
+    agent: ShortName = UNKNOWN
+    machine: Name | None = None
+    person: Name | None = None
+    project: PathText | None = None
+    branch: Text | None = None
+    title: Text | None = None
+    created_at: str | None = None
+    parent_session_id: str | None = None
+    source_type: SourceType | None = None
+    source_id: Text | None = None
+
+
+class Session(Struct):
+    id: str
+    cwd: str
+    agent: str
+    machine: str
+    person: str
+    project: str
+    branch: str | None
+    title: str | None
+    parent_session_id: str | None
+    source_type: str | None
+    source_id: str | None
+    created_at: str
+    last_heartbeat_at: str
+    last_activity_at: str | None
+    updated_at: str
+    ended_at: str | None
+    status: Literal["active", "ended", "abandoned"]
+    active_minutes: int
+
+
+class Activity(Struct, forbid_unknown_fields=True):
+    """Each event is `{"ts": "..."}`, and may have `"by": "person"` or `"by": "machine"`.
+
+    They are untyped here, since a bad one must not fail the rest.
+    """
+
+    events: list[Any]
+    source: Name = "post"
+
+
+class EventError(Struct):
+    index: int
+    error: str
+
+
+class ActivityResult(Struct):
+    recorded: int = 0
+    skipped: int = 0
+    skipped_invalid: int = 0
+    skipped_out_of_window: int = 0
+    skipped_expired: int = 0
+    errors: list[EventError] = []
+
+
+class Purged(Struct):
+    deleted: int
+
+
+class Health(Struct):
+    status: Literal["ok"]
+    version: str
+    syncing: bool
+    last_sync_at: str | None
+    last_sweep_at: str | None
+    needs_token: bool = False
+    demo: bool = False

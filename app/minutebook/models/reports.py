@@ -1,0 +1,83 @@
+"""The answers of the reports."""
+
+import datetime
+
+from msgspec import Struct
+
+
+class Block(Struct):
+    start: str
+    end: str
+    active_minutes: int
+    session_ids: list[str]
+    agents: list[str]
+    machines: list[str]
+    branches: list[str]
+
+
+class ProjectBlock(Block, omit_defaults=True):
+    """A whole block, however many midnights it crosses. Added time has its correction's id, and its note."""
+
+    project: str
+    person: str
+    added_by: int | None = None
+    note: str | None = None
+
+
+class CalendarEvents(Struct, omit_defaults=True):
+    events: list[ProjectBlock]
+    notice: str | None = None
+
+
+class Evidence(Struct):
+    minutes: list[str]
+    blocks: list[Block]
+
+
+class Totals(Struct, kw_only=True):
+    active_minutes: int = 0
+    block_minutes: int = 0
+    agent_minutes: int = 0
+    estimated_minutes: int = 0
+    running_minutes: int = 0
+    attended_minutes: int = 0
+
+
+class TotalsReport(Struct, omit_defaults=True):
+    totals: Totals
+    notice: str | None = None
+
+
+class Day(Totals):
+    """A day over all projects. `peak_concurrency` is the most agents that worked in one minute."""
+
+    work_date: datetime.date
+    peak_concurrency: int = 0
+
+
+class DaysReport(Struct, omit_defaults=True):
+    days: list[Day]
+    totals: Totals
+    notice: str | None = None
+
+
+class Entry(Struct):
+    """One person's day on one project."""
+
+    work_date: datetime.date
+    project: str
+    person: str
+    total_sessions: int
+    active_minutes: int
+    block_minutes: int
+    agent_minutes: int
+    estimated_minutes: int
+    blocks: list[Block]
+    running_minutes: int = 0
+    attended_minutes: int = 0
+
+
+class HistoryPage(Struct, omit_defaults=True):
+    entries: list[Entry]
+    next_cursor: str | None
+    notice: str | None = None

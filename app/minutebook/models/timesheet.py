@@ -1,0 +1,125 @@
+"""The timesheet."""
+
+import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+Basis = Literal["active", "blocks", "attended"]
+Overlap = Literal["split", "each"]
+
+
+class SharedWith(Struct):
+    """The clock minutes that this client had a claim to as well, or had been billed."""
+
+    client: str
+    minutes: int
+
+
+StepKind = Literal[
+    "worked",
+    "ignored",
+    "unattended",
+    "estimated",
+    "away",
+    "pauses",
+    "added",
+    "replaced",
+    "shared",
+    "rounding",
+]
+
+
+class BillingStep(Struct):
+    kind: StepKind
+    minutes: float
+
+
+class RowSession(Struct):
+    session_id: str
+    title: str | None
+    project: str
+    minutes: int
+
+
+class Explanation(Struct):
+    """The minutes of the steps add up to the row's `billed_minutes`."""
+
+    steps: list[BillingStep]
+    sessions: list[RowSession]
+
+
+class Row(Struct, omit_defaults=True):
+    """`minutes` is the shared time on the chosen basis. The two figures before it are not shared.
+
+    `amount`, `currency` and `rate` need a rate, and `statement` a closed day. A server gives all the others.
+    """
+
+    date: datetime.date
+    client: str
+    person: str
+    active_minutes: int
+    block_minutes: int
+    minutes: float
+    billed_minutes: int
+    amount: str | None = None
+    currency: str | None = None
+    projects: list[str] | None = None
+    description: str | None = None
+    added_minutes: int | None = None
+    shared_with: list[SharedWith] | None = None
+    statement: int | None = None
+    rate: str | None = None
+    explanation: Explanation | None = None
+
+
+class Sum(Struct):
+    """`amounts` is by currency, which is empty for a rate that has none."""
+
+    active_minutes: int
+    block_minutes: int
+    minutes: float
+    billed_minutes: int
+    amounts: dict[str, str]
+
+
+class LeftOut(Struct):
+    unattended_minutes: int = 0
+    estimated_minutes: int = 0
+
+
+class Account(Struct):
+    """The terms are those of its last row."""
+
+    client: str
+    basis: Basis
+    round_to: int
+    rate: str | None
+    currency: str | None
+    totals: Sum
+    paying: bool = False
+
+
+class Timesheet(Struct):
+    """`unassigned_minutes` is the work that belongs to no client, whichever client was asked for."""
+
+    rows: list[Row]
+    totals: Sum
+    clients: list[Account]
+    left_out: LeftOut
+    notices: list[str]
+    unassigned_minutes: int = 0
+    paying_totals: Sum | None = None
+
+
+class ExpiringTime(Struct):
+    """A client's unbilled minutes from `first_date` on, which retention begins to take on `expires_on`."""
+
+    client: str
+    minutes: int
+    first_date: datetime.date
+    expires_on: datetime.date
+
+
+class ExpiringList(Struct):
+    expiring: list[ExpiringTime]

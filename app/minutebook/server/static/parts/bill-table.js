@@ -1,0 +1,162 @@
+// A client's days. Each opens to show how its figure comes about.
+
+import { dayAddress, statementAddress } from "../core/address.js";
+import { shortDay } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { duration, sessionName } from "../core/format.js";
+import { amountsOf, figure, money } from "../core/money.js";
+import { redraw } from "../core/screen.js";
+import { addTime, describeDay, moveOrIgnore } from "./correction-forms.js";
+import { icon } from "./icons.js";
+import { facts, sessionLink } from "./session-row.js";
+
+/** @import { Content } from "../core/dom.js" */
+/** @import { Setup, SheetRow, Sum } from "../core/types.js" */
+
+/** @type {Record<string, string>} */
+const STEPS = {
+  worked: "Recorded work",
+  ignored: "Ignored by a correction",
+  unattended: "Scheduled or scripted, so left out",
+  estimated: "Only estimated, so left out",
+  away: "Far from any prompt or answer of yours",
+  pauses: "Pauses and running tools",
+  added: "Added by hand",
+  replaced: "Work during the added time",
+  shared: "Shared with other clients",
+  rounding: "Rounding",
+};
+
+/** @type {Set<string>} The rows that are open. They stay so when the user goes away and comes back. */
+const opened = new Set();
+
+/**
+ * @param {SheetRow[]} rows
+ * @param {Sum} totals
+ * @param {{ setup: Setup, showsPerson: boolean, linksToStatement?: boolean }} options
+ */
+export function billTable(rows, totals, options) {
+  const isPriced = rows.some((row) => row.amount);
+  const columns = ["Day", "Description", "Billed", isPriced && "Amount"];
+  const total = h(
+    "tr",
+    {},
+    h("th", { scope: "row" }, "Total"),
+    h("td.description"),
+    h("td", {}, duration(totals.billed_minutes)),
+    isPriced &&
+      h(
+        "td",
+        {},
+        amountsOf(totals).map((amount) => h("div", {}, amount)),
+      ),
+  );
+  const heading = columns.map(
+    (name) => name && h(name === "Description" ? "th.description" : "th", { scope: "col" }, name),
+  );
+  return h(
+    "table.bill",
+    {},
+    h("thead", {}, h("tr", {}, heading)),
+    h(
+      "tbody",
+      {},
+      rows.map((row) => dayRows(row, isPriced, options)),
+    ),
+    h("tfoot", {}, total),
+  );
+}
+
+/**
+ * @param {SheetRow} row
+ * @param {boolean} isPriced
+ * @param {Parameters<typeof billTable>[2]} options
+ */
+function dayRows(row, isPriced, { setup, showsPerson, linksToStatement }) {
+  const key = JSON.stringify([row.client, row.date, row.person, row.statement]);
+  const isOpen = opened.has(key);
+  function onclick() {
+    if (!opened.delete(key)) opened.add(key);
+    redraw();
+  }
+  const toggle = h(
+    "button.day-toggle",
+    { onclick, "aria-expanded": String(isOpen), "data-key": key },
+    icon("next"),
+    shortDay(row.date),
+  );
+  const closed =
+    linksToStatement &&
+    row.statement &&
+    h("a.tag.plain", { href: statementAddress(row.statement) }, `Statement ${row.statement}`);
+  const line = h(
+    "tr",
+    { key, "data-row": key },
+    h("th", { scope: "row" }, toggle, showsPerson && h("bdi.person", {}, row.person), closed || null),
+    h("td.description", {}, h("bdi", {}, row.description)),
+    h("td", {}, duration(row.billed_minutes)),
+    isPriced && h("td", {}, row.amount ? figure(row.amount, row.currency) : "–"),
+  );
+  const details = () => h("td", { colspan: isPriced ? 4 : 3 }, explanation(row, setup));
+  return [line, isOpen && h("tr.explanation", { key }, details())];
+}
+
+/**
+ * @param {SheetRow} row
+ * @param {Setup} setup
+ */
+function explanation(row, setup) {
+  const mayCorrect = setup.can_write && !row.statement;
+  const { date, person } = row;
+  const sessions = row.explanation.sessions.map(({ session_id, title, project, minutes }) => {
+    const name = sessionName(title, session_id);
+    const onclick = () => moveOrIgnore(setup, name, { session_id }, { date });
+    const what = h(
+      "div.what",
+      {},
+      h("div.name", {}, sessionLink(session_id, title)),
+      facts([project, duration(minutes)]),
+    );
+    return h(
+      "li",
+      {},
+      what,
+      mayCorrect && h("button", { onclick, "aria-label": `Correct ${name}` }, "Correct"),
+    );
+  });
+  const actions = h(
+    "div.buttons",
+    {},
+    h(
+      "a.button",
+      { href: dayAddress(date), "data-key": `timeline ${row.client} ${date}` },
+      "That day's timeline",
+    ),
+    mayCorrect && h("button", { onclick: () => describeDay(row) }, "Describe"),
+    mayCorrect &&
+      h("button", { onclick: () => addTime(setup, { date, person, project: row.projects[0] }) }, "Add time"),
+  );
+  const description = h("p.own-description", {}, h("bdi", {}, row.description));
+  return h("div.why", {}, description, steps(row), h("ul", {}, sessions), actions);
+}
+
+/** @param {SheetRow} row */
+function steps(row) {
+  /** @type {(label: Content, value: string) => Content} */
+  const step = (label, value) => h("div", {}, h("dt", {}, label), h("dd", {}, value));
+  const others = row.shared_with.map(({ client, minutes }) =>
+    h("span.hint", {}, `${duration(minutes)} with `, h("bdi", {}, client)),
+  );
+  const items = row.explanation.steps.map(({ kind, minutes }, index) => {
+    const sign = minutes < 0 ? "− " : "+ ";
+    return step(
+      [STEPS[kind], kind === "shared" && others],
+      (index ? sign : "") + duration(Math.abs(minutes)),
+    );
+  });
+  const price =
+    row.rate &&
+    row.amount &&
+    h("span.hint", {}, `At ${money(row.rate, row.currency)} an hour: ${money(row.amount, row.currency)}`);
+  return h("dl.steps", {}, items, step(["Billed", price], `= ${duration(row.billed_minutes)}`));
+}

@@ -1,0 +1,153 @@
+// Setting a client up, and changing its terms.
+
+import { call, Failure } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { duration } from "../core/format.js";
+import { figure } from "../core/money.js";
+import { refreshReports } from "../core/server.js";
+import { field, hint, radios, sideBySide } from "./controls.js";
+import { openForm } from "./dialog.js";
+import { toast, toastFailure } from "./toast.js";
+
+/** @import { Client, Project, Rate } from "../core/types.js" */
+/** @import { Fields } from "./dialog.js" */
+
+/** @type {[value: string, label: string, explanation: string][]} */
+export const BASES = [
+  [
+    "attended",
+    "Attended time",
+    "Suggested. Your own time: work and pauses near a prompt or an answer of yours.",
+  ],
+  ["active", "Active minutes", "Every minute in which an agent worked, also while you were away. No pauses."],
+  ["blocks", "Whole blocks", "Those minutes, and every short pause between them."],
+];
+
+/** @param {string} name */
+export const clientPath = (name) => `clients/${encodeURIComponent(name)}`;
+
+/** @param {Project} project */
+export const needsAClient = (project) =>
+  !project.client && project.minutes + project.added_minutes > project.ignored_minutes;
+
+/**
+ * @param {{ name?: string, project?: string }} about A client to change, or a project to set one up for.
+ */
+export function editClient({ name, project }) {
+  Promise.all([call("clients"), call("projects", { query: { days: 90 } })])
+    .then(([{ clients }, { projects }]) => openClientForm(clients, projects, name, project))
+    .catch(toastFailure);
+}
+
+/**
+ * @param {Client[]} clients
+ * @param {Project[]} projects
+ * @param {string | undefined} name
+ * @param {string | undefined} chosenProject
+ */
+function openClientForm(clients, projects, name, chosenProject) {
+  const known = clients.find((client) => client.name === name);
+  const minutes = new Map(projects.filter(needsAClient).map((project) => [project.name, project.minutes]));
+  const offered = [...new Set([...(chosenProject ? [chosenProject] : []), ...minutes.keys()])];
+  const rates = known?.rates ?? [];
+
+  /** @param {Fields} fields */
+  const content = (fields) => {
+    const isUntouched = !fields.basis;
+    const boxes = offered.map((project, index) => {
+      const checked = isUntouched ? project === chosenProject : `project ${index}` in fields;
+      const about = minutes.has(project) && h("span.dim", {}, ` ${duration(minutes.get(project) ?? 0)}`);
+      const box = h("input", { type: "checkbox", name: `project ${index}`, checked });
+      return h("label.choice", {}, box, h("span", {}, h("bdi", {}, project), about));
+    });
+    const globs = h("textarea", {
+      name: "globs",
+      rows: 2,
+      value: known?.projects.join("\n"),
+      placeholder: "acme/*",
+    });
+    const rounding = { name: "round_to", type: "number", min: 1, max: 1440, required: true };
+    return [
+      !known &&
+        field("Name", h("input", { name: "name", required: true, maxlength: 256, autocomplete: "off" })),
+      boxes.length > 0 && h("fieldset", {}, h("legend", {}, "Projects that have no client yet"), boxes),
+      field(known ? "Its projects or globs, one a line" : "More projects or globs, one a line", globs),
+      h(
+        "fieldset",
+        {},
+        h("legend", {}, "What to bill"),
+        radios("basis", fields.basis ?? known?.basis ?? "attended", BASES),
+      ),
+      sideBySide(
+        field(
+          "Currency",
+          h("input", { name: "currency", value: known?.currency, placeholder: "EUR", maxlength: 256 }),
+        ),
+        field(
+          "Round each day up to, in minutes",
+          h("input", { ...rounding, value: String(known?.round_to ?? 1) }),
+        ),
+      ),
+      [...rates, undefined].map((rate, index) => rateFields(rate, index, known?.currency)),
+      rates.length > 0 && hint("Give a new rate its first day, and the days before it keep theirs."),
+      known?.source === "config" &&
+        hint("This client is in the settings. Saving stores it, and the stored one takes over."),
+    ];
+  };
+
+  /** @param {Fields} fields */
+  async function submit(fields) {
+    const chosenName = known?.name ?? fields.name.trim();
+    if (!known && clients.some((client) => client.name === chosenName)) {
+      throw new Failure(`There is a client named ${chosenName} already. Edit that one instead.`, 409);
+    }
+    const ticked = offered.filter((_, index) => `project ${index}` in fields);
+    const body = {
+      projects: [...fields.globs.split("\n").filter((glob) => glob.trim()), ...ticked],
+      basis: fields.basis,
+      round_to: Number(fields.round_to),
+      currency: fields.currency.trim() || null,
+      rates: [...rates, undefined].flatMap((_, index) => enteredRate(fields, index)),
+    };
+    await call(clientPath(chosenName), { method: "PUT", body });
+    refreshReports();
+    toast(`Saved ${chosenName}.`);
+  }
+  openForm({ title: known ? `Edit ${known.name}` : "Set up a client", content, submit });
+}
+
+/**
+ * @param {Rate | undefined} rate
+ * @param {number} index
+ * @param {string | null | undefined} currency
+ */
+function rateFields(rate, index, currency) {
+  const isLater = !rate && index > 0;
+  const value = rate && figure(rate.rate, currency, false);
+  // A comma before three digits could be either mark, so it isn't guessed at.
+  const format = {
+    pattern: " *\\d+(\\.\\d+|,\\d\\d?)? *",
+    title: "A number such as 95.50",
+    inputmode: "decimal",
+  };
+  return sideBySide(
+    field(
+      isLater ? "New rate for an hour" : "Rate for an hour",
+      h("input", { name: `rate ${index}`, value, ...format }),
+    ),
+    field(
+      index ? "From" : "From, if not always",
+      h("input", { name: `from ${index}`, type: "date", value: rate?.from }),
+    ),
+  );
+}
+
+/**
+ * @param {Fields} fields
+ * @param {number} index
+ * @returns {Rate[]} None if it was left empty.
+ */
+function enteredRate(fields, index) {
+  const rate = fields[`rate ${index}`].trim().replace(",", ".");
+  return rate ? [{ rate, from: fields[`from ${index}`] || undefined }] : [];
+}

@@ -1,0 +1,177 @@
+// Making and undoing corrections. Each form shows what it will do to the amounts.
+
+import { call, Failure } from "../core/api.js";
+import { dayWithYear } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { clock } from "../core/format.js";
+import { timeAndMoney } from "../core/money.js";
+import { refreshReports } from "../core/server.js";
+import { field, hint, radios, sideBySide, suggestions } from "./controls.js";
+import { openForm } from "./dialog.js";
+import { notice } from "./messages.js";
+import { toast } from "./toast.js";
+
+/** @import { Content } from "../core/dom.js" */
+/** @import { Client, Correction, Effects, Query, Setup, SheetRow, Stretch } from "../core/types.js" */
+/** @import { Fields, Form } from "./dialog.js" */
+
+/** @type {(label: string, name: string, value?: string, required?: boolean) => Content} */
+const timeField = (label, name, value, required) =>
+  field(
+    label,
+    h("input", {
+      name,
+      value,
+      required,
+      placeholder: name === "start" ? "14:30" : "3pm",
+      autocomplete: "off",
+    }),
+  );
+
+/** @type {(value: string | undefined, required?: boolean) => Content} */
+const dayField = (value, required) =>
+  field("Day", h("input", { name: "date", type: "date", value, required }));
+
+/** @type {(label: string, name: string, value: string | undefined, names: string[]) => Content} */
+const projectField = (label, name, value, names) => [
+  field(label, h("input", { name, value, required: true, list: "projects", autocomplete: "off" })),
+  suggestions("projects", names),
+];
+
+/** The names that time can go to. They are only suggestions, so a form opens without them too. */
+async function destinations() {
+  /** @type {[{ clients: Client[] }, { projects: string[] }]} */
+  const [{ clients }, { projects }] = await Promise.all([
+    call("clients").catch(() => ({ clients: [] })),
+    call("dashboard/projects").catch(() => ({ projects: [] })),
+  ]);
+  return [...new Set([...clients.map((client) => client.name), ...projects])];
+}
+
+/** @param {Effects} found */
+function effectsTable({ effects, notices }) {
+  const rows = effects.map(({ client, before, after }) => {
+    const figures = [before, after].map((sum) => h("td", {}, timeAndMoney(sum)));
+    return h("tr", {}, h("th", { scope: "row" }, h("bdi", {}, client)), figures);
+  });
+  const heading = h(
+    "tr",
+    {},
+    ["Client", "Now", "After this"].map((name) => h("th", { scope: "col" }, name)),
+  );
+  const table = h("table.effects", {}, h("thead", {}, heading), h("tbody", {}, rows));
+  return [rows.length ? table : h("p.dim", {}, "No amount changes."), notices.map(notice)];
+}
+
+/**
+ * @param {Pick<Form, "title" | "content" | "action">} form
+ * @param {(fields: Fields) => Query} toCorrection
+ */
+function openCorrection(form, toCorrection) {
+  /** @type {(path: string, fields: Fields) => Promise<any>} */
+  const send = async (path, fields) => {
+    const given = Object.entries(toCorrection(fields)).filter(([, value]) => value);
+    return call(path, { method: "POST", body: Object.fromEntries(given) });
+  };
+  openForm({
+    ...form,
+    preview: (fields) => send("corrections/preview", fields).then(effectsTable),
+    async submit(fields) {
+      /** @type {Correction} */
+      const made = await send("corrections", fields);
+      refreshReports();
+      toast(`Corrected. ${summary(made)}`, () => undoCorrection(made.id));
+    },
+  });
+}
+
+/** @param {Effects} found */
+export function summary({ effects }) {
+  const changes = effects.map(
+    ({ client, before, after }) => `${client}: ${timeAndMoney(before)} → ${timeAndMoney(after)}.`,
+  );
+  return changes.slice(0, 3).join(" ") || "No amount changed.";
+}
+
+/**
+ * @param {number} id
+ * @returns {Promise<Correction>}
+ */
+export async function undoCorrection(id) {
+  const undone = await call(`corrections/${id}`, { method: "DELETE" });
+  refreshReports();
+  return undone;
+}
+
+/**
+ * @param {Setup} setup
+ * @param {{ date: string, project?: string, person?: string }} known
+ */
+export async function addTime(setup, { date, project, person = setup.person }) {
+  const content = [
+    projectField("Project or client", "project", project, await destinations()),
+    sideBySide(
+      dayField(date, true),
+      timeField("From", "start", "", true),
+      timeField("Until", "end", "", true),
+    ),
+    hint(`Times are in ${setup.timezone}. Agents that ran meanwhile give these minutes up.`),
+    field("What it was", h("input", { name: "note", maxlength: 1000, autocomplete: "off" })),
+    field("Person", h("input", { name: "person", value: person, required: true, autocomplete: "off" })),
+  ];
+  openCorrection({ title: "Add time", content, action: "Add" }, (fields) => ({
+    kind: "add",
+    ...fields,
+    tz: setup.timezone,
+  }));
+}
+
+/**
+ * @param {Setup} setup
+ * @param {string} name Of the session or the project.
+ * @param {{ session_id?: string, project?: string, person?: string }} subject
+ * @param {{ date?: string, stretch?: Stretch, kind?: string }} known
+ */
+export async function moveOrIgnore(setup, name, subject, { date, stretch, kind = "move" } = {}) {
+  const names = await destinations();
+  const start = stretch && clock(stretch[0]);
+  const end = stretch && clock(stretch[1]).replace("00:00", "24:00");
+  /** @param {Fields} fields */
+  const content = ({ kind: chosen = kind }) => [
+    radios("kind", chosen, [
+      ["move", "Move it to another project or client"],
+      ["ignore", "Ignore it", "It stays in the timeline, but leaves the timesheets and the calendar."],
+    ]),
+    chosen === "move" && projectField("Move to", "to", "", names),
+    sideBySide(dayField(date), timeField("From", "start", start), timeField("Until", "end", end)),
+    hint(
+      "Without times, it covers the whole day. Without a day too, it covers all time, the future included.",
+    ),
+  ];
+  openCorrection({ title: `Correct ${name}`, content, action: "Correct" }, (fields) => {
+    // Where the clocks go back, only the instants say which of two like times is meant.
+    const isAsOffered = stretch && fields.date === date && fields.start === start && fields.end === end;
+    const exact = isAsOffered ? { start: stretch[0], end: stretch[1] } : {};
+    if (!fields.date && (fields.start || fields.end)) throw new Failure("Choose a day for these times.", 400);
+    return { ...subject, ...fields, ...exact, tz: setup.timezone };
+  });
+}
+
+/** @param {SheetRow} row */
+export function describeDay({ client, date, person, description }) {
+  const input = h("input", {
+    name: "note",
+    value: description,
+    required: true,
+    maxlength: 1000,
+    autocomplete: "off",
+  });
+  const content = [field("Description", input), hint("The client reads this on the statement.")];
+  openCorrection({ title: `${client}, ${dayWithYear(date)}`, content }, ({ note }) => ({
+    kind: "note",
+    client,
+    date,
+    person,
+    note,
+  }));
+}

@@ -1,0 +1,114 @@
+// The clients, and the projects that have none.
+
+import { call } from "../core/api.js";
+import { longDate } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { duration } from "../core/format.js";
+import { money } from "../core/money.js";
+import { Resource } from "../core/resource.js";
+import { refreshReports } from "../core/server.js";
+import { billingTabs } from "../parts/billing-frame.js";
+import { BASES, clientPath, editClient, needsAClient } from "../parts/client-form.js";
+import { heading } from "../parts/controls.js";
+import { moveOrIgnore } from "../parts/correction-forms.js";
+import { openForm } from "../parts/dialog.js";
+import { empty, loaded, notice } from "../parts/messages.js";
+import { facts } from "../parts/session-row.js";
+
+/** @import { Client, Project, Setup, View } from "../core/types.js" */
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {View}
+ */
+export function clientsView(signal) {
+  /** @type {Resource<{ clients: Client[] }>} */
+  const roster = new Resource(signal, "clients");
+  /** @type {Resource<{ projects: Project[] }>} */
+  const projects = new Resource(signal, "projects");
+
+  return (setup) => {
+    const nobody = empty(
+      "No client yet",
+      "A client gathers projects, and has the terms that they are billed on.",
+    );
+    return [
+      billingTabs(),
+      heading("Clients", setup.can_write && h("button", { onclick: () => editClient({}) }, "New client")),
+      loaded(roster.for(), ({ clients }) => {
+        return clients.length
+          ? h(
+              "ul.card.list",
+              {},
+              clients.map((client) => clientItem(client, setup)),
+            )
+          : nobody;
+      }),
+      loaded(projects.for(), (found) => {
+        const items = found.projects.filter(needsAClient).map((project) => projectItem(project, setup));
+        return (
+          items.length > 0 &&
+          h("section", {}, h("h2", {}, "Projects with no client"), h("ul.card", {}, items))
+        );
+      }),
+    ];
+  };
+}
+
+/**
+ * @param {Client} client
+ * @param {Setup} setup
+ */
+function clientItem(client, setup) {
+  const { name } = client;
+  const rates = client.rates.map(
+    ({ rate, from }) => `${money(rate, client.currency)} an hour${from ? ` from ${longDate(from)}` : ""}`,
+  );
+  const terms = facts([
+    BASES.find(([basis]) => basis === client.basis)?.[1],
+    client.round_to > 1 && `Rounded up to ${client.round_to} min`,
+    ...rates,
+    client.source === "config" && "From the settings",
+    client.hides_config && "Takes over from the one in the settings",
+  ]);
+  const actions = h(
+    "div.buttons",
+    {},
+    h("button", { onclick: () => editClient({ name }), "aria-label": `Edit ${name}` }, "Edit"),
+    client.source === "store" &&
+      h("button", { onclick: () => remove(name), "aria-label": `Remove ${name}` }, "Remove"),
+  );
+  const what = h("div.what", {}, h("div.name", {}, h("bdi", {}, name)), terms, facts(client.projects));
+  return h("li.item", { key: name, "data-row": name }, what, setup.can_write && actions);
+}
+
+/** @param {string} name */
+function remove(name) {
+  openForm({
+    title: `Remove ${name}?`,
+    content: h("p", {}, "Its projects then have no client. Its statements stay."),
+    action: "Remove",
+    submit: () => call(clientPath(name), { method: "DELETE" }).then(refreshReports),
+  });
+}
+
+/**
+ * @param {Project} project
+ * @param {Setup} setup
+ */
+function projectItem({ name, minutes, added_minutes: added, problem }, setup) {
+  const correct = () => moveOrIgnore(setup, name, { project: name }, { kind: "ignore" });
+  const actions = h(
+    "div.buttons",
+    {},
+    h("button", { onclick: correct, "aria-label": `Ignore or move ${name}` }, "Ignore or move"),
+    h(
+      "button",
+      { onclick: () => editClient({ project: name }), "aria-label": `Set up a client for ${name}` },
+      "Set up a client",
+    ),
+  );
+  const time = facts([`${duration(minutes)} active`, added > 0 && `${duration(added)} added`]);
+  const what = h("div.what", {}, h("div.name", {}, h("bdi", {}, name)), time, notice(problem));
+  return h("li.item", { key: name, "data-row": `project ${name}` }, what, setup.can_write && actions);
+}

@@ -1,0 +1,70 @@
+// Every correction, with a way to undo it.
+
+import { dayWithYear } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { dateAndTime } from "../core/format.js";
+import { Resource } from "../core/resource.js";
+import { billingTabs } from "../parts/billing-frame.js";
+import { heading, onSingleClick } from "../parts/controls.js";
+import { addTime, summary, undoCorrection } from "../parts/correction-forms.js";
+import { empty, loaded } from "../parts/messages.js";
+import { facts, sessionLink } from "../parts/session-row.js";
+import { toast } from "../parts/toast.js";
+
+/** @import { Correction, Setup, View } from "../core/types.js" */
+
+const VERBS = { add: "Added time to ", move: "Moved ", ignore: "Ignored ", note: "Described a day of " };
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {View}
+ */
+export function correctionsView(signal) {
+  /** @type {Resource<{ corrections: Correction[] }>} */
+  const found = new Resource(signal, "corrections");
+  const none = empty(
+    "No correction yet",
+    "Make one where you see the mistake: on a block, a session or a day's row.",
+  );
+  return (setup) => [
+    billingTabs(),
+    heading(
+      "Corrections",
+      setup.can_write && h("button", { onclick: () => addTime(setup, { date: setup.today }) }, "Add time"),
+    ),
+    loaded(found.for(), ({ corrections }) => {
+      const items = corrections.toReversed().map((correction) => item(correction, setup));
+      return items.length ? h("ul.card.list", {}, items) : none;
+    }),
+  ];
+}
+
+/**
+ * @param {Correction} correction
+ * @param {Setup} setup
+ */
+function item(correction, setup) {
+  const { id, session_id: session, to, person } = correction;
+  const subject = session
+    ? sessionLink(session, null)
+    : h("bdi", {}, correction.client ?? correction.project);
+  const name = h("div.name", {}, VERBS[correction.kind], subject, to && [" to ", h("bdi", {}, to)]);
+  const about = facts([
+    when(correction),
+    correction.note,
+    person !== "me" && person,
+    `Made ${dateAndTime(correction.created_at)}`,
+  ]);
+  const undo = async () => toast(`Undone. ${summary(await undoCorrection(id))}`);
+  const button =
+    setup.can_write && h("button", { ...onSingleClick(undo), "aria-label": `Undo correction ${id}` }, "Undo");
+  const state = correction.undone_at ? h("span.tag.plain", {}, "Undone") : button;
+  return h("li.item", { key: String(id), "data-row": id }, h("div.what", {}, name, about), state);
+}
+
+/** @param {Correction} correction */
+function when({ date, start, end }) {
+  if (date) return dayWithYear(date);
+  const ends = [start && `From ${dateAndTime(start)}`, end && `until ${dateAndTime(end)}`];
+  return ends.filter(Boolean).join(" ") || "For all time";
+}

@@ -1,0 +1,146 @@
+// One statement: its files for the client, its rows, and what has changed since it was closed.
+
+import { go, params, statementAddress } from "../core/address.js";
+import { call, download } from "../core/api.js";
+import { longDate, shortDay } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { dateAndTime, duration } from "../core/format.js";
+import { timeAndMoney } from "../core/money.js";
+import { Resource } from "../core/resource.js";
+import { refreshReports } from "../core/server.js";
+import { billTable } from "../parts/bill-table.js";
+import { billingTabs } from "../parts/billing-frame.js";
+import { heading, onSingleClick } from "../parts/controls.js";
+import { openForm } from "../parts/dialog.js";
+import { empty, failed, loaded, notice } from "../parts/messages.js";
+import { facts } from "../parts/session-row.js";
+
+/** @import { Failure } from "../core/api.js" */
+/** @import { Query, Setup, Statement, View } from "../core/types.js" */
+
+/** @type {(query: Query, signal: AbortSignal) => Promise<Statement>} */
+const load = ({ id }, signal) => call(`statements/${id}`, { signal });
+
+/** @param {Failure} failure */
+const loadFailed = (failure) =>
+  failure.status === 404 ? empty("There is no such statement") : failed(failure);
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {View}
+ */
+export function statementView(signal) {
+  const found = new Resource(signal, load);
+  return (setup) => {
+    const id = Number.parseInt(params().id ?? "", 10) || 0;
+    found.for({ id });
+    const statement = found.isCurrent ? found.value : undefined;
+    const title = statement ? [`Statement ${id}: `, h("bdi", {}, statement.client)] : "Statement";
+    return [
+      billingTabs(),
+      heading(title, statement && actions(statement, setup)),
+      loaded(found, (each) => [about(each), changes(each, setup), rows(each, setup)], loadFailed),
+    ];
+  };
+}
+
+/**
+ * @param {Statement} statement
+ * @param {Setup} setup
+ */
+function actions(statement, setup) {
+  if (statement.status === "void") return h("span.tag", {}, "Void");
+  /** @param {string} format */
+  const file = (format) => onSingleClick(() => download(`statements/${statement.id}`, { format }));
+  return h(
+    "div.buttons",
+    {},
+    setup.can_write && h("button", { onclick: () => askToVoid(statement) }, "Void"),
+    h("button", file("csv"), "CSV"),
+    h("button.primary", file("html"), "Download to send"),
+  );
+}
+
+/** @param {Statement} statement */
+function about({ from, to, timezone, closed_at: closedAt, supplements }) {
+  const original =
+    supplements !== null && h("a.link", { href: statementAddress(supplements) }, `statement ${supplements}`);
+  return h(
+    "div.about",
+    {},
+    facts([`${longDate(from)} to ${longDate(to)}`, timezone, `Closed ${dateAndTime(closedAt)}`]),
+    original && h("p", {}, "This bills the time that came late for ", original, "."),
+  );
+}
+
+/**
+ * @param {Statement} statement
+ * @param {Setup} setup
+ */
+function rows(statement, setup) {
+  const showsPerson = new Set(statement.rows.map((row) => row.person)).size > 1;
+  return h("section.card.account", {}, billTable(statement.rows, statement.totals, { setup, showsPerson }));
+}
+
+/**
+ * @param {Statement} statement
+ * @param {Setup} setup
+ */
+function changes({ id, changes: days }, setup) {
+  if (!days.length) return null;
+  const late = days.reduce((sum, day) => sum + day.late_minutes, 0);
+  const lines = days.map(({ date, person, before, after, description }) => {
+    const day = h("th", { scope: "row" }, shortDay(date), person !== "me" && h("bdi.person", {}, person));
+    const note = description && h("span.hint", {}, "New description: ", h("bdi", {}, description));
+    return h("tr", {}, day, h("td", {}, timeAndMoney(before)), h("td", {}, timeAndMoney(after), note));
+  });
+  const columns = ["Day", "Billed", "It would now be"].map((name) => h("th", { scope: "col" }, name));
+  const advice =
+    "The statement stays as it is. Bill late time with a supplement. For a mistake, void it and close again.";
+  const button =
+    setup.can_write &&
+    late > 0 &&
+    h("button", { onclick: () => askToSupplement(id, late) }, `Bill ${duration(late)} of late time`);
+  return h(
+    "section.card.account.changes",
+    {},
+    h("header", {}, h("div.what", {}, h("h2", {}, "Changes since it was closed"), facts([advice])), button),
+    h("table.effects", {}, h("thead", {}, h("tr", {}, columns)), h("tbody", {}, lines)),
+  );
+}
+
+/**
+ * @param {number} id
+ * @param {number} minutes
+ */
+function askToSupplement(id, minutes) {
+  openForm({
+    title: "Close a supplement?",
+    content: h(
+      "p",
+      {},
+      `It is a new statement of the ${duration(minutes)} that came late, on the terms of statement ${id}.`,
+    ),
+    action: "Close the supplement",
+    async submit() {
+      const made = await call(`statements/${id}/supplement`, { method: "POST" });
+      go(statementAddress(made.id));
+    },
+  });
+}
+
+/** @param {Statement} statement */
+function askToVoid({ id, supplements, notices }) {
+  const effect = supplements
+    ? "Its time counts as late again."
+    : "Its days open again, and its supplements are void too.";
+  openForm({
+    title: `Void statement ${id}?`,
+    content: [
+      h("p", {}, `${effect} It stays listed, and its number is never used again. This can't be undone.`),
+      notices.map(notice),
+    ],
+    action: "Void it",
+    submit: () => call(`statements/${id}/void`, { method: "POST" }).then(refreshReports),
+  });
+}

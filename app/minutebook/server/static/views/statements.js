@@ -1,0 +1,57 @@
+// The list of statements.
+
+import { statementAddress } from "../core/address.js";
+import { longDate } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { timeAndMoney } from "../core/money.js";
+import { Resource } from "../core/resource.js";
+import { billingTabs } from "../parts/billing-frame.js";
+import { heading } from "../parts/controls.js";
+import { empty, loaded } from "../parts/messages.js";
+import { facts } from "../parts/session-row.js";
+
+/** @import { StatementSummary, View } from "../core/types.js" */
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {View}
+ */
+export function statementsView(signal) {
+  /** @type {Resource<{ statements: StatementSummary[] }>} */
+  const found = new Resource(signal, "statements");
+  const hours = h("a.link", { href: "?view=timesheet" }, "a client's hours");
+  const none = empty(
+    "No statement yet",
+    "Close one from ",
+    hours,
+    ". It freezes the days, and gives a file to send.",
+  );
+  return () => [
+    billingTabs(),
+    heading("Statements"),
+    loaded(found.for(), ({ statements }) =>
+      statements.length ? h("ul.card.list", {}, statements.map(item)) : none,
+    ),
+  ];
+}
+
+/** @param {StatementSummary} statement */
+function item({ id, client, from, to, status, supplements, totals }) {
+  const link = h(
+    "a",
+    { href: statementAddress(id), "data-key": `statement ${id}` },
+    `Statement ${id}: `,
+    h("bdi", {}, client),
+  );
+  const name = h("div.name", {}, link, status === "void" && h("span.tag.plain", {}, "Void"));
+  const about = facts([
+    `${longDate(from)} to ${longDate(to)}`,
+    supplements !== null && `A supplement to statement ${supplements}`,
+  ]);
+  return h(
+    "li.item",
+    { key: String(id), "data-row": id },
+    h("div.what", {}, name, about),
+    h("div.when", {}, timeAndMoney(totals)),
+  );
+}
