@@ -88,7 +88,7 @@ def photograph(browser: Browser, url: str, prefix: Path) -> None:
 
 
 def main(folder: Path) -> None:
-    with chromium() as browser:
+    with Sandbox() as own, chromium(own.home) as browser:
         with Sandbox() as box, box.serve("--demo") as server:
             photograph(browser, server.url, folder / "demo")
         with Sandbox() as box, box.serve() as server:

@@ -16,7 +16,8 @@ import minutebook
 # The names that the first release offered. A name may be added here, and never removed.
 PUBLIC = {
     "client": "ApiError Client Instant MinutebookError RangeValue Turn Unreachable "
-    "HistoryQuery RangeQuery SessionFields TimesheetQuery",
+    "HistoryQuery RangeQuery SessionFields TimesheetQuery "
+    "Basis Overlap Timesheet Unavailable is_loopback load_settings",
     "errors": "BadSetting Conflict Forbidden InvalidInput MinutebookError NotFound SessionNotFound TooLarge "
     "Unauthorized Unavailable UntrustedWorkspace",
     "models": "MAX_EVENTS Activity ActivityResult EventError Health NewSession Purged Session "

@@ -16,12 +16,19 @@ def cli(cli):
         yield lambda *arguments, **options: pool.submit(cli, *arguments, **options).result()
 
 
-@pytest.fixture
-def page():
-    """A page that lists its `requests` and `errors`. A test fails if it leaves an error there."""
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    """Not for the whole run, since it keeps the thread's event loop from the async tests."""
     need(CHROMIUM, "Chromium on the PATH")
-    with chromium() as browser:
-        page = browser.new_page()
+    with chromium(tmp_path_factory.mktemp("browser-home")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A page that lists its `requests` and `errors`. A test fails if it leaves an error there."""
+    with browser.new_context() as context:
+        page = context.new_page()
         page.requests, page.errors = [], []
         page.on("request", lambda request: page.requests.append(request.url))
         page.on("pageerror", lambda error: page.errors.append(str(error)))

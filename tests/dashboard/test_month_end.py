@@ -27,7 +27,7 @@ def test_from_an_empty_configuration_to_a_downloaded_statement(api, page):
     expect(page.locator(".account").first).to_contain_text("95.50 EUR an hour")
 
     page.locator(".day-toggle").first.click()
-    expect(page.locator(".steps dd")).to_have_text(["2h 00m", "− 1h 00m", "= 1h 00m"])
+    expect(page.locator(".steps dd")).to_have_text(["2h 00m", "\N{MINUS SIGN} 1h 00m", "= 1h 00m"])
     expect(page.locator(".steps")).to_contain_text("2h 00m with hobby")
     page.get_by_label("Ignore or move hobby").click()
     expect(dialog.locator("tbody tr").first).to_have_text("Acme1h 00m, 95.50 EUR2h 00m, 191.00 EUR")
@@ -111,7 +111,7 @@ def test_thirds_are_short_amounts_stay_in_view_and_expiry_is_announced(serve, pa
         page.set_viewport_size({"width": width, "height": 800})
         wait_until_loaded(page)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        expect(page.locator(".steps dd")).to_have_text(["10m", "− 6.7m", "+ 0.7m", "= 4m"])
+        expect(page.locator(".steps dd")).to_have_text(["10m", "\N{MINUS SIGN} 6.7m", "+ 0.7m", "= 4m"])
     assert not re.search(r"\d\.\d{3}", page.locator("main").inner_text())
 
 

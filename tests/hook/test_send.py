@@ -29,10 +29,18 @@ from tests.support.transcripts import (
 MARKER = "marker-7f3a"
 
 
-def hook(event, url=None, agent="claude", **fields):
+# The hook gives up after a second, and a machine that is busy with other tests may need longer.
+PATIENT = [
+    sys.executable,
+    "-c",
+    "from minutebook.hook import send; send._PATIENCE = 15; import minutebook.__main__ as m; m.main()",
+]
+
+
+def hook(event, url=None, agent="claude", command=PATIENT, **fields):
     payload = {"session_id": "s1", "cwd": "/work/api", "hook_event_name": event, **fields}
     result = subprocess.run(
-        [*COMMAND, "hook", agent],
+        [*command, "hook", agent],
         input=event if isinstance(event, bytes) else json.dumps(payload).encode(),
         env=os.environ | ({"MINUTEBOOK_URL": url} if url else {}),
         capture_output=True,
@@ -72,7 +80,7 @@ def test_a_server_that_is_down_hung_or_failing_is_only_recorded():
     hook("Stop", unused_url())
     assert "Connection refused" in last_failure()
     with socket.create_server(("127.0.0.1", 0)) as hung:
-        hook("Stop", run.address(hung))
+        hook("Stop", run.address(hung), command=COMMAND)
         assert last_failure() == f"No answer from {run.address(hung)}."
     with fake_server(lambda *_: (500, b"<html>")) as url:
         hook("Stop", url)

@@ -30,6 +30,7 @@ from tests.support.transcripts import append, assistant, claude_file, user
 
 HERE = Path(__file__).parent
 ANSWERS = json.loads((HERE / "0001.json").read_text())
+BACKUP = f".before-{schema.REVISIONS[-1]}.bak"
 CLIENTS = {"Acme": ClientSettings(("acme/*", "/home/dev/work/*"), "blocks", 15, Decimal(120), "EUR")}
 
 
@@ -87,7 +88,7 @@ def test_its_store_opens_whole_after_a_backup(released_store, serve, tmp_path):
     api = serve(clients=CLIENTS)
     for route, answer in ANSWERS.items():
         assert only_known(api.get(route).json(), answer) == only_known(answer, answer), route
-    [backup] = tmp_path.rglob("*.before-0002.bak")
+    [backup] = tmp_path.rglob(f"*{BACKUP}")
     assert all_rows(backup) == all_rows(HERE / "0001.sqlite")
     assert backup.stat().st_mode & 0o777 == 0o600
     worked(api, "new", "10:00", cwd="/somewhere/new")
@@ -123,7 +124,7 @@ def test_copying_its_store_leaves_that_as_it_is(released_store, cli, sqlite_path
 
 
 def test_a_store_that_cannot_be_backed_up_is_not_upgraded(released_store, cli, sqlite_path):
-    sqlite_path.with_name("minutebook.db.before-0002.bak").mkdir()
+    sqlite_path.with_name(f"minutebook.db{BACKUP}").mkdir()
     assert "Can't back up" in cli("sync", exits=1).stderr
     assert all_rows(sqlite_path) == all_rows(HERE / "0001.sqlite")
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 from contextlib import contextmanager
 
@@ -7,7 +8,7 @@ CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", 
 
 
 @contextmanager
-def chromium():
+def chromium(home):
     with sync_playwright() as playwright:
         # No name but loopback's resolves, so nothing can leave this machine.
         offline = [
@@ -15,7 +16,8 @@ def chromium():
             "--no-proxy-server",
             "--disable-quic",
         ]
-        with playwright.chromium.launch(executable_path=CHROMIUM, args=offline) as browser:
+        environment = {"HOME": str(home), "PATH": os.environ["PATH"]}
+        with playwright.chromium.launch(executable_path=CHROMIUM, args=offline, env=environment) as browser:
             yield browser
 
 

@@ -39,7 +39,7 @@ class Descriptions:
         notes = [each.note for each in work if each.note]
         own = [each for each in work if each.added_by is None and each.moved != "part"]
         titles = [self.title(each.session_id) for each in own if self._is_about(each, client)]
-        names = dict.fromkeys(_FOLDERS_OF_A_PATH.sub("", each) for each in (*notes, *titles) if each)
+        names = dict.fromkeys(_FOLDERS_OF_A_PATH.sub("", each) for each in (*titles, *notes) if each)
         branches = ", ".join(dict.fromkeys(each.branch for each in own if each.branch not in _TELL_NOTHING))
         text = "; ".join(names) or _NAMELESS
         text = f"{text} ({branches})" if branches else text

@@ -10,7 +10,7 @@ from minutebook.cli.output import TableRow
 from minutebook.cli.reaching import ask_office
 from minutebook.common.text import duration, plain
 from minutebook.config.settings import Settings
-from minutebook.models import Basis, Row, Sum, Timesheet
+from minutebook.models import Account, Basis, Row, Sum, Timesheet
 from minutebook.timeline.work import Query
 
 if TYPE_CHECKING:
@@ -117,14 +117,18 @@ def timesheet(
         output.warn(notice)
 
 
+def _paying_first(sheet: Timesheet) -> list[Account]:
+    return sorted(sheet.clients, key=lambda account: not account.paying)
+
+
 def _by_client(sheet: Timesheet) -> list[Row]:
-    return [row for account in sheet.clients for row in sheet.rows if row.client == account.client]
+    return [row for account in _paying_first(sheet) for row in sheet.rows if row.client == account.client]
 
 
 def _print(sheet: Timesheet) -> None:
     several_people = len({row.person for row in sheet.rows}) > 1
     lines = []
-    for account in sheet.clients:
+    for account in _paying_first(sheet):
         rows = [row for row in sheet.rows if row.client == account.client]
         for row in rows:
             person = row.person if several_people else ""
