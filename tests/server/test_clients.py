@@ -53,14 +53,14 @@ def test_a_stored_client_takes_over_from_the_settings(serve):
     assert [each["source"] for each in api.get("/clients").json()["clients"]] == ["config"]
 
 
-def test_paying_clients_come_first_and_have_their_own_totals(api):
+def test_paying_clients_are_marked_and_have_their_own_totals(api):
     for hour, project in enumerate(["a-hobby", "free/x", "norate/x", "zed/x"], 10):
         work(api, f"s{hour}", project, f"{hour}:00", f"{hour}:10")
     for name, rate in (("Zed", "120"), ("Free", "0"), ("Norate", None)):
         set_client(api, name, rate)
     found = sheet(api)
     paying = [(each["client"], each["paying"]) for each in found["clients"]]
-    assert paying == [("Norate", True), ("Zed", True), ("Free", False), ("a-hobby", False)]
+    assert paying == [("Free", False), ("Norate", True), ("Zed", True), ("a-hobby", False)]
     assert (found["paying_totals"]["billed_minutes"], found["totals"]["billed_minutes"]) == (20, 40)
 
 

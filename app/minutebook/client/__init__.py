@@ -13,18 +13,23 @@ import msgspec
 from minutebook.client.billing import BillingCalls
 from minutebook.client.connection import ApiError, Unreachable, given, route_path, with_dates
 from minutebook.client.queries import HistoryQuery, RangeQuery, TimesheetQuery
-from minutebook.errors import MinutebookError
+from minutebook.common.network import is_loopback
+from minutebook.config.loading import load_settings
+from minutebook.errors import MinutebookError, Unavailable
 from minutebook.models import (
     MAX_EVENTS,
     ActivityResult,
     Actor,
+    Basis,
     Entry,
     EventError,
     Evidence,
     Health,
     HistoryPage,
+    Overlap,
     Purged,
     Session,
+    Timesheet,
     Totals,
     TotalsReport,
 )
