@@ -15,7 +15,8 @@ from tests.support.clock import FakeClock
 from tests.support.ledger import LedgerProbe
 from tests.support.postgresql import scratch_database
 from tests.support.released import unpack_first_release
-from tests.support.server import running_server
+from tests.support.server import running_server, unused_url
+from tests.support.stand_in import StandIn
 from tests.support.transcripts import RECORDINGS
 
 hypothesis_settings.register_profile(
@@ -129,6 +130,22 @@ def cli(clock, database, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    """Starts a `StandIn`. Its hooks reach no server, unless the test sets MINUTEBOOK_URL."""
+    monkeypatch.setenv("MINUTEBOOK_URL", unused_url())
+    started = []
+
+    def start(*arguments, **options):
+        started.append(StandIn(*arguments, **options))
+        return started[-1]
+
+    yield start
+    for each in started:
+        if each.process.returncode is None:
+            each.kill()
 
 
 @pytest.fixture(scope="session")

@@ -28,7 +28,8 @@ PUBLIC = {
     "CorrectionList CorrectionPreview Effect NewStatement Statement StatementSummary StatementList Change ",
     "protocol": "ALL_WORKSPACES Attachment Beat CatalogPage CatalogRow CatalogVersion Event Group Groups "
     "LiveSession LiveState OneGroup Organization Outcome PromptResult PromptState "
-    "SessionDay SessionDetails Status TurnError WaitResult Wire",
+    "SessionDay SessionDetails Status TurnError WaitResult Wire "
+    "Notification Notifications NotificationKind SessionState",
     "timeline.history": "Block Day Entry Evidence HistoryPage ProjectBlock Totals TotalsReport",
     "timeline.timesheet": "Account Basis LeftOut Overlap Row Sum Timesheet",
 }

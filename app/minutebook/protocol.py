@@ -10,6 +10,9 @@ ALL_WORKSPACES = "-"
 Outcome = Literal["completed", "error", "cancelled"]
 PromptState = Literal["queued", "running", "completed", "error", "cancelled"]
 
+SessionState = Literal["waiting", "finished", "running", "idle"]
+NotificationKind = Literal["permission", "question", "finished", "failed", "stopped"]
+
 
 class Wire(Struct, rename="camel", omit_defaults=True):
     """A field with a default is left out while it has that value."""
@@ -101,6 +104,10 @@ class CatalogRow(Wire, kw_only=True):
     # For a POSIX shell on the session's machine, where its agent has such a command.
     resume_command: str | None = None
     # Only while it is live.
+    state: SessionState | None = None
+    state_since: str | None = None
+    # It asked for permission, and nothing would show that the tool was approved and is running.
+    may_be_running: bool | None = None
     is_waiting_for_permission: bool | None = None
     is_waiting_for_user_question: bool | None = None
     pending_interaction_count: int | None = None
@@ -138,6 +145,25 @@ class WaitResult(Wire):
     changed: bool
     cursor: str
     session: CatalogRow
+
+
+class Notification(Wire, kw_only=True):
+    """`at` is when the wait began or the work ended. `headline` has no text of the user's."""
+
+    session_id: str
+    kind: NotificationKind
+    at: str
+    headline: str
+    agent: str
+    machine: str
+    workspace_cwd: str
+    project: str
+    title: str | None = None
+
+
+class Notifications(Wire):
+    notifications: list[Notification]
+    now: str
 
 
 class Organization(Wire):

@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -11,10 +12,18 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 from minutebook.common.clock import MINUTE, format_instant, system_clock
-from scripts.bench.tools import Connection, Folder, in_turns, timed
-from scripts.harness import MINUTEBOOK, Sandbox
+from scripts.bench.tools import LIVE_STATE, Connection, Folder, in_turns, timed
+from scripts.harness import MINUTEBOOK, Sandbox, Server
 
 _EVENT = json.dumps({"session_id": "s1", "cwd": "/work", "hook_event_name": "PostToolUse"}).encode()
+
+
+_STAND_IN = """
+import subprocess, sys
+subprocess.run(sys.argv[2:], input=sys.argv[1].encode())
+print(flush=True)
+input()
+"""
 
 
 class _Failing(BaseHTTPRequestHandler):
@@ -25,17 +34,12 @@ class _Failing(BaseHTTPRequestHandler):
 
 
 def all_kinds(_: Folder) -> None:
+    _with_live_agents()
     with Sandbox() as box:
         for number in range(10_000):
             _append(box, number, minutes_ago=1000 + number)
         with box.serve() as server:
-            while Connection(server.url).json("/health")["syncing"]:
-                time.sleep(0.2)
-            time.sleep(10)
-            before = _cpu_seconds(server.process.pid)
-            time.sleep(60)
-            used = _cpu_seconds(server.process.pid) - before
-            print(f"Idle with 10,000 transcripts: {used / 60:.2%} of a core")
+            print(f"Idle with 10,000 transcripts: {_idle_share(server):.2%} of a core")
             slowest = max(timed(_until_in_history, box, server.url, number) for number in range(20))
             print(f"An appended line in history: {slowest:.2f} s at worst")
             hook, python = in_turns(
@@ -51,6 +55,47 @@ def all_kinds(_: Folder) -> None:
             for state, url in (urls | {"failing": f"http://127.0.0.1:{failing.server_port}"}).items():
                 print(f"  with the server {state}: {max(_hook(box, url) for _ in range(5)):.2f} s at worst")
             failing.shutdown()
+
+
+def _with_live_agents() -> None:
+    with Sandbox() as box, box.serve() as server:
+        box.environment["MINUTEBOOK_URL"] = server.url
+        agents = [_start_agent(box, number) for number in range(32)]
+        assert _live_count(server.url) == 32
+        print(f"Idle with 32 live sessions: {_idle_share(server):.2%} of a core")
+        slowest = max(timed(_until_gone, agent, server.url) for agent in agents)
+        print(f"A killed agent is gone: {slowest:.2f} s at worst")
+
+
+def _start_agent(box: Sandbox, number: int) -> subprocess.Popen[bytes]:
+    """A process under an agent's name, which runs that agent's real hook and then waits."""
+    name = ("claude", "codex", "gemini", "qwen")[number % 4]
+    (box.home / name).write_text(_STAND_IN)
+    event = {"session_id": f"s{number}", "cwd": "/work", "hook_event_name": "SessionStart"}
+    command = [sys.executable, box.home / name, json.dumps(event), MINUTEBOOK, "hook", name]
+    agent = subprocess.Popen(command, env=box.environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    agent.stdout.readline()
+    return agent
+
+
+def _live_count(url: str) -> int:
+    return len(Connection(url).json(LIVE_STATE)["sessions"])
+
+
+def _until_gone(agent: subprocess.Popen[bytes], url: str) -> None:
+    before = _live_count(url)
+    agent.kill()
+    while _live_count(url) == before:
+        time.sleep(0.02)
+
+
+def _idle_share(server: Server) -> float:
+    while Connection(server.url).json("/health")["syncing"]:
+        time.sleep(0.2)
+    time.sleep(10)
+    before = _cpu_seconds(server.process.pid)
+    time.sleep(60)
+    return (_cpu_seconds(server.process.pid) - before) / 60
 
 
 def _append(box: Sandbox, number: int, minutes_ago: int) -> None:

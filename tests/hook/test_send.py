@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from minutebook.hook import failures
 from minutebook.server import run
 from tests.support.peers import fake_server, forward
 from tests.support.server import COMMAND, eventually, server_process, unused_url
+from tests.support.stand_in import PATIENT
 from tests.support.transcripts import (
     append,
     claude,
@@ -27,14 +29,6 @@ from tests.support.transcripts import (
 )
 
 MARKER = "marker-7f3a"
-
-
-# The hook gives up after a second, and a machine that is busy with other tests may need longer.
-PATIENT = [
-    sys.executable,
-    "-c",
-    "from minutebook.hook import send; send._PATIENCE = 15; import minutebook.__main__ as m; m.main()",
-]
 
 
 def hook(event, url=None, agent="claude", command=PATIENT, **fields):
@@ -101,13 +95,13 @@ def test_a_refusal_is_recorded_with_its_cause(api):
     assert "Hooks are for claude, codex, gemini, qwen" in last_failure()
 
 
-def test_it_imports_no_other_package_than_platformdirs():
+def test_it_imports_no_other_package_than_platformdirs_and_psutil():
     code = "import sys; old = {*sys.modules}; import minutebook.hook.send; print(*{*sys.modules} - old)"
     loaded = {
         name.partition(".")[0]
         for name in subprocess.check_output([sys.executable, "-c", code], text=True).split()
     }
-    assert loaded - sys.stdlib_module_names == {"minutebook", "platformdirs"}
+    assert loaded - sys.stdlib_module_names == {"minutebook", "platformdirs", "psutil"}
     assert not loaded & {"sqlite3", "argparse", "http", "asyncio"}
 
 
@@ -157,7 +151,7 @@ def test_no_conversation_text_is_sent_logged_or_stored(sqlite_path, clock, home)
         api.process.terminate()
         log = api.process.stderr.read()
     assert {path.partition("?")[0] for _, path, _ in sent} == {"/hooks/claude", "/sync/checkpoints", "/sync"}
-    kept = [*sqlite_path.parent.iterdir(), *paths.state_folder().iterdir()]
+    kept = [*sqlite_path.parent.iterdir(), *filter(Path.is_file, paths.state_folder().rglob("*"))]
     assert MARKER not in repr([sent, log, [path.read_bytes() for path in kept]])
 
 

@@ -6,7 +6,9 @@ import pytest
 
 from minutebook.agents import AGENTS
 from minutebook.hook import wiring
+from minutebook.presence import notes
 from tests.support.server import unused_url
+from tests.support.transcripts import append, claude_file, last_answer, user
 
 THEIRS = {
     "theme": "dunkel ☾",
@@ -30,7 +32,7 @@ def test_each_agent_gets_an_absolute_command_and_its_own_unit_of_time(cli, name)
     (hook,) = hooks["SessionStart"][0]["hooks"]
     program, *arguments = shlex.split(hook["command"])
     assert (os.path.isabs(program), os.access(program, os.X_OK), arguments) == (True, True, ["hook", name])
-    assert (hook["timeout"] >= 1000) == (name == "gemini")
+    assert (hook["timeout"] >= 1000) == (name in ("gemini", "qwen"))
 
 
 def test_it_tells_of_the_approvals_that_agents_ask_for(cli):
@@ -80,7 +82,6 @@ def test_a_link_stays_a_link_and_keeps_its_mode(cli, file, home):
     "content",
     [
         b'{"a": 1,}',
-        b"// note\n{}",
         b"[]",
         b'{"hooks": {"Stop": 1}}',
         b'{"a": 1, "a": 2}',
@@ -104,3 +105,57 @@ def test_a_command_that_the_user_added_to_is_left_as_it_is(cli, file, command, a
     file.write_text(json.dumps({"hooks": {"Stop": own}}))
     assert "Your own command for Stop" in cli("hooks", action, "claude").stderr
     assert json.loads(file.read_text())["hooks"]["Stop"] == own
+
+
+def check_of(cli, name):
+    report = cli("doctor", "--json", "--url", unused_url()).json
+    return next(each for each in report["agents"] if each["agent"] == name)
+
+
+def test_a_timeout_of_five_milliseconds_is_flagged_and_repaired(cli):
+    cli("hooks", "install", "qwen")
+    file = wiring.settings_file(AGENTS["qwen"])
+    right = file.read_text()
+    file.write_text(right.replace("5000", "5"))
+    assert "`timeout`" in check_of(cli, "qwen")["hooks_problem"]
+    cli("hooks", "install", "qwen")
+    assert file.read_text() == right
+
+
+@pytest.mark.parametrize("members", ["", '"url": "http://x/*y*/" /* mine */'])
+def test_a_file_with_comments_gets_text_to_paste_which_then_counts_as_installed(cli, members):
+    file = wiring.settings_file(AGENTS["gemini"])
+    file.parent.mkdir()
+    rest = f"\n\t// my settings\n\t{members}\n}}\n"
+    file.write_text("{" + rest)
+    advice, _, to_paste = cli("hooks", "install", "gemini", exits=1).stderr.partition("\n")
+    assert "after its opening brace" in advice
+    assert file.read_text() == "{" + rest
+    file.write_text("{" + to_paste + rest)
+    assert "Already installed" in cli("hooks", "install", "gemini").stdout
+    assert check_of(cli, "gemini")["hooks_wired"]
+    assert "by hand" in cli("hooks", "uninstall", "gemini", exits=1).stderr
+
+
+def test_uninstalling_removes_a_file_that_was_made_and_no_other(cli, file):
+    file.write_text("{}\n")
+    cli("hooks", "install", "claude", "codex")
+    cli("hooks", "uninstall")
+    assert file.read_text() == "{}\n"
+    assert not wiring.settings_file(AGENTS["codex"]).exists()
+
+
+def test_doctor_flags_work_that_came_without_a_hook(cli, stand_in):
+    cli("hooks", "install", "claude")
+    append(claude_file(), user("10:00"), last_answer("10:01"))
+    assert check_of(cli, "claude")["hooks_problem"] is None
+    os.utime(wiring.settings_file(AGENTS["claude"]), (0, 0))
+    assert (
+        "worked at 2026-12-25T10:01:00.000Z, but none has ever come"
+        in check_of(cli, "claude")["hooks_problem"]
+    )
+    stand_in("claude").hook("SessionStart")
+    check = check_of(cli, "claude")
+    assert (check["hooks_problem"], bool(check["last_hook_at"])) == (None, True)
+    os.utime(notes.last_hook_file("claude"), (86_400, 86_400))
+    assert "the last came at 1970-01-02" in check_of(cli, "claude")["hooks_problem"]

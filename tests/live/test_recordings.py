@@ -4,10 +4,12 @@ import shutil
 from itertools import pairwise
 
 import msgspec
+import psutil
 import pytest
 
 from minutebook.agents.base.hooks import HookEvent
 from minutebook.agents.claude import status as claude_status
+from minutebook.common import processes
 from minutebook.server.service import Service
 from tests.support import replay
 from tests.support.transcripts import RECORDINGS, expected_minutes
@@ -133,7 +135,8 @@ async def test_codex_needs_no_hook(service, clock):
 
 @pytest.mark.parametrize("with_hooks", [False, True])
 async def test_claude_status_files_show_the_approval_itself(service, clock, monkeypatch, with_hooks):
-    monkeypatch.setattr(claude_status, "is_alive", lambda pid, _: pid == 24705)
+    monkeypatch.setattr(processes, "find_own", lambda pid, _: psutil.Process() if pid == 24705 else None)
+    monkeypatch.setattr(processes, "namespace", lambda: "pid:[1]")
     steps = [
         *replay.status_steps(),
         *replay.file_steps("claude"),

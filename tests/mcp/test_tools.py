@@ -1,21 +1,28 @@
+import json
 import os
+import shlex
 import signal
+import sys
 from contextlib import asynccontextmanager
 
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 
+from minutebook.common.clock import format_instant, system_clock
 from minutebook.config.settings import Settings
 from minutebook.mcp.server import create_server
 from tests.support.billing import work
 from tests.support.repositories import repository
 from tests.support.server import COMMAND, unused_url
+from tests.support.stand_in import PATIENT
 from tests.support.transcripts import (
     append,
     claude_file,
     codex_event,
     codex_file,
     codex_meta,
+    qwen,
+    qwen_file,
     tool_result,
     user,
 )
@@ -121,3 +128,20 @@ async def test_a_note_becomes_the_timesheets_description(api):
         await call(client, "note", client="acme", date="2026-12-25", note="Fixed the login")
         [row] = (await call(client, "timesheet", first="2026-12-25"))["rows"]
     assert (row["description"], row["billed_minutes"]) == ("Fixed the login", 60)
+
+
+@pytest.mark.parametrize("has_hooks", [True, False])
+async def test_sos_from_an_agent_that_names_no_session_finds_its_own(api, clock, home, has_hooks):
+    clock.now = system_clock()
+    append(qwen_file(), qwen("user", format_instant(clock.now), cwd=str(home)))
+    hook = f"{shlex.join(PATIENT)} hook qwen" if has_hooks else "true"
+    event = json.dumps({"session_id": "hooked", "cwd": str(home), "hook_event_name": "SessionStart"})
+    script = f"from subprocess import run; run({hook!r}, shell=True, input={event.encode()!r})\n"
+    script += f"run({[*COMMAND, 'mcp']})"
+    (home / "qwen").write_text(script)
+    # It may itself have been started from another agent's shell.
+    environment = {**os.environ, "MINUTEBOOK_URL": api.url, "CLAUDE_CODE_SESSION_ID": "outer"}
+    parameters = StdioServerParameters(command=sys.executable, args=["qwen"], env=environment, cwd=home)
+    async with Client(stdio_client(parameters)) as client:
+        session = (await call(client, "sos"))["session"]
+    assert (session["id"], session["agent"]) == ("hooked" if has_hooks else "q1", "qwen")

@@ -202,6 +202,7 @@ AGENT = Agent(
     name="gemini",
     label="Gemini CLI",
     roots=_roots,
+    folder_variables=("GEMINI_CLI_HOME",),
     folders=("tmp",),
     kinds=(
         FileKind(Role.MAIN, re.compile(_MAIN_FILE + r"\.jsonl"), GeminiReader),
@@ -221,7 +222,10 @@ AGENT = Agent(
             "AfterAgent": hooks.DONE,
             "SessionEnd": hooks.CLOSE,
         },
-        timeout=5000,  # in milliseconds, unlike the other agents
+        timeout=5000,  # in milliseconds
+        least_timeout=1000,
+        instant_tools=("edit", "ask_user", "exit_plan_mode"),
+        shell_tools=("exec",),
         approval="Gemini CLI runs them only in folders that you trust.",
     ),
 )

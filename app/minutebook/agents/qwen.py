@@ -177,6 +177,7 @@ AGENT = Agent(
     name="qwen",
     label="Qwen Code",
     roots=_roots,
+    folder_variables=("QWEN_HOME", "QWEN_RUNTIME_DIR"),
     folders=("projects",),
     kinds=(FileKind(Role.MAIN, _MAIN_FILE, QwenReader), FileKind(Role.SUBAGENT, _SUBAGENT_FILE, QwenReader)),
     resume_with=("qwen", "--resume"),
@@ -194,7 +195,11 @@ AGENT = Agent(
             "Notification/idle_prompt": hooks.IDLE,
             "SessionEnd": hooks.CLOSE,
         },
+        # Older releases take any timeout for milliseconds, and newer ones only from 1,000 on.
+        timeout=5000,
+        least_timeout=1000,
         question_tool="ask_user_question",
+        reports_approval=True,
         has_false_starts=True,
     ),
 )

@@ -79,12 +79,15 @@ class Catalog:
         workspace = self.bridge.workspaces[selection.workspace_id or ALL_WORKSPACES]
         live = {}
         if selection.only_live or not selection.archived:
-            live = {session.id: LiveView.of(session) for session in self.bridge.within(workspace)}
+            live = {
+                session.id: LiveView.of(session, self.bridge.clock())
+                for session in self.bridge.within(workspace)
+            }
         return await with_snapshot(self.store, paging.page, selection, live, size, after)
 
     async def one_row(self, session_id: str) -> tuple[CatalogRow, list[str]]:
         session = self.bridge.sessions.get(session_id)
-        live = LiveView.of(session) if session else None
+        live = LiveView.of(session, self.bridge.clock()) if session else None
         return await with_snapshot(self.store, paging.one_row, session_id, live)
 
     async def stored(self, session_id: str) -> SessionRow | None:
@@ -167,7 +170,11 @@ class Catalog:
 
     def _targets(self, workspace: Workspace | None, ids: Sequence[str]) -> organizing.Targets:
         sessions = self.bridge.sessions
-        live = {each: LiveView.of(sessions[each]).unstored for each in ids if each in sessions}
+        live = {
+            each: LiveView.of(sessions[each], self.bridge.clock()).unstored
+            for each in ids
+            if each in sessions
+        }
         return organizing.Targets(self.id_of(workspace), live, self.bridge.workspaces.trusts)
 
 

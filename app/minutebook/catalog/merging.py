@@ -5,7 +5,7 @@ from typing import NamedTuple
 from minutebook.catalog.resuming import resume_command
 from minutebook.common.clock import format_instant, format_optional
 from minutebook.common.values import TitleRank
-from minutebook.live.session import BridgeSession
+from minutebook.live.session import BridgeSession, Standing
 from minutebook.protocol import CatalogRow, Status
 from minutebook.store.rows import SessionRow
 from minutebook.store.tables import Shelf
@@ -18,9 +18,10 @@ class LiveView(NamedTuple):
     unstored: SessionRow
     watermark: int | None
     status: Status
+    standing: Standing
 
     @classmethod
-    def of(cls, session: BridgeSession) -> "LiveView":
+    def of(cls, session: BridgeSession, now: int) -> "LiveView":
         origin = session.origin
         row = SessionRow(
             key=0,
@@ -38,7 +39,7 @@ class LiveView(NamedTuple):
             last_heartbeat_at=session.created_at,
             updated_at=session.created_at,
         )
-        return cls(row, session.watermark, session.status())
+        return cls(row, session.watermark, session.status(), session.standing(now))
 
 
 def last_active_at(row: SessionRow, live: LiveView | None) -> int:
@@ -74,7 +75,7 @@ def merge(row: SessionRow, live: LiveView | None, active_minutes: int, organized
     if row.title:
         merged.title_source = "manual" if row.title_rank >= TitleRank.NAMED_IN_AGENT else "auto"
     if live:
-        _add_live_state(merged, live.status)
+        _add_live_state(merged, live.status, live.standing)
     if organized:
         merged.is_pinned = row.pinned_at is not None
         merged.pinned_at = format_optional(row.pinned_at)
@@ -83,7 +84,10 @@ def merge(row: SessionRow, live: LiveView | None, active_minutes: int, organized
     return merged
 
 
-def _add_live_state(row: CatalogRow, status: Status) -> None:
+def _add_live_state(row: CatalogRow, status: Status, standing: Standing) -> None:
+    row.state = standing.state
+    row.state_since = format_instant(standing.since)
+    row.may_be_running = standing.may_be_running or None
     row.client_count = status.client_count
     row.has_active_prompt = status.has_active_prompt
     row.is_waiting_for_permission = status.is_waiting_for_permission

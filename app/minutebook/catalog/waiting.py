@@ -51,7 +51,7 @@ class Waits:
                 alarm.clear()
                 stored, minutes = await with_snapshot(self._store, _stored, session_id)
                 session = self._bridge.sessions.get(session_id)
-                live = LiveView.of(session) if session else None
+                live = LiveView.of(session, self._bridge.clock()) if session else None
                 # A session that was only live, and closed during the wait, is shown as it last was.
                 row = last_row = stored or (live.unstored if live else last_row)
                 if row is None:

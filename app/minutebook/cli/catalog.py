@@ -1,7 +1,7 @@
-"""`minutebook sessions` and `minutebook status`."""
+"""`minutebook sessions`."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -25,13 +25,6 @@ if TYPE_CHECKING:
     from minutebook.reports.reports import Reports
 
 _SHOWN = 30
-# In the order in which `status` lists them, each with its colour.
-_STATES = {
-    "waiting for permission": "yellow",
-    "waiting for an answer": "yellow",
-    "running": "green",
-    "idle": None,
-}
 
 
 @click.command()
@@ -111,7 +104,7 @@ def sessions(
     if as_json:
         output.print_json({"sessions": rows})
     elif rows:
-        _print(rows, settings.zone(tz), "Pin", _pin)
+        _print(rows, settings.zone(tz))
     elif project:
         click.echo("No stored session matches. --project takes a whole name, and --search a part of one.")
     elif (search or span) and not archived:
@@ -122,43 +115,12 @@ def sessions(
         output.note("There are more; --limit 0 shows all.")
 
 
-@click.command()
-@options.as_json
-@options.with_settings("url", "token")
-def status(settings: Settings, as_json: bool) -> None:
-    """Ask the server who is waiting for you, and who is running."""
-    from minutebook.client import Client
-
-    with Client(settings.url, settings.token or settings.read_token) as client:
-        rows = sorted(client.sessions(live=True), key=lambda row: list(_STATES).index(_state(row)))
-    if as_json:
-        output.print_json({"sessions": rows})
-    elif rows:
-        _print(rows, settings.zone(), "State", _state)
-    else:
-        click.echo("No session is live.")
-
-
-def _state(row: CatalogRow) -> str:
-    if row.is_waiting_for_permission:
-        return "waiting for permission"
-    if row.is_waiting_for_user_question:
-        return "waiting for an answer"
-    return "running" if row.has_active_prompt else "idle"
-
-
-def _pin(row: CatalogRow) -> str:
-    return "*" if row.is_pinned else ""
-
-
-def _print(
-    rows: Sequence[CatalogRow], zone: ZoneInfo, heading: str, mark: Callable[[CatalogRow], str]
-) -> None:
+def _print(rows: Sequence[CatalogRow], zone: ZoneInfo) -> None:
     lines = []
     for row in rows:
         last_active = to_datetime(parse_instant(row.updated_at or row.created_at)).astimezone(zone)
         cells = [
-            mark(row),
+            "*" if row.is_pinned else "",
             f"{last_active:%Y-%m-%d %H:%M}",
             duration(row.active_minutes),
             row.agent,
@@ -166,6 +128,6 @@ def _print(
             row.project,
             row.display_name or "",
         ]
-        lines.append(TableRow(cells, _STATES.get(mark(row))))
-    headings = [heading, "Last active", "Worked", "Agent", "Session", "Project", "Title"]
+        lines.append(TableRow(cells))
+    headings = ["Pin", "Last active", "Worked", "Agent", "Session", "Project", "Title"]
     output.print_table(headings, lines, right={2})

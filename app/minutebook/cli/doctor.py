@@ -11,9 +11,11 @@ from minutebook.cli import options, output
 from minutebook.common.text import counted, plain
 from minutebook.config import paths
 from minutebook.config.settings import Settings
+from minutebook.errors import MinutebookError
 
 if TYPE_CHECKING:
     from minutebook.doctor.checkup import AgentCheck, Checkup, SinkCheck
+    from minutebook.doctor.notifying import TargetCheck
 
 
 class _Finding(NamedTuple):
@@ -28,20 +30,25 @@ _MARKS = {True: ("✓", "green"), False: ("!", "yellow"), None: ("·", None)}
 
 
 @click.command()
+@click.option("--notify", "sends_test", is_flag=True, help="Send a test message to each target in `notify`.")
 @options.as_json
 @options.with_settings("database", "url", "token")
-def doctor(settings: Settings, as_json: bool) -> None:
+def doctor(settings: Settings, sends_test: bool, as_json: bool) -> None:
     """Show what is found, wired and failing."""
     from minutebook.doctor.checkup import examine
 
-    found = asyncio.run(examine(settings, options.clock()))
+    if sends_test and not settings.notify:
+        raise MinutebookError(
+            f'There is nobody to tell. Put `notify = ["desktop://"]` in {paths.config_file()}.'
+        )
+    found = asyncio.run(examine(settings, options.clock(), sends_test))
     if as_json:
         output.print_json(found)
     else:
-        for finding in _findings(found):
+        for finding in [*_findings(found), *_notify_findings(found.notify, sends_test)]:
             mark = click.style(*_MARKS[finding.is_fine])
             click.echo(f"{mark} {finding.subject:<13} {plain(finding.text)}")
-    if found.store.error:
+    if found.store.error or (sends_test and any(each.error for each in found.notify)):
         raise SystemExit(1)
 
 
@@ -67,9 +74,23 @@ def _findings(found: "Checkup") -> Iterator[_Finding]:
         yield _Finding(True, "Hook failure", "None recorded")
 
 
+def _notify_findings(checks: list["TargetCheck"], sent_test: bool) -> Iterator[_Finding]:
+    if not checks:
+        yield _Finding(None, "Notify", "Nobody is told when an agent waits; the setting `notify` does that")
+    for check in checks:
+        if check.error:
+            when = f" failed at {check.failed_at}" if check.failed_at else ""
+            yield _Finding(False, "Notify", f"{check.target}{when}: {check.error}")
+        else:
+            news = (
+                "took a test message" if sent_test else "has no failure recorded; `doctor --notify` tests it"
+            )
+            yield _Finding(True, "Notify", f"{check.target} {news}")
+
+
 def _sink_finding(subject: str, sink: "SinkCheck") -> _Finding:
-    if sink.error:
-        return _Finding(False, subject, sink.error)
+    if problem := sink.error or sink.sync_error:
+        return _Finding(False, subject, problem)
     if not sink.reachable:
         return _Finding(None, subject, f"{sink.location} doesn't exist yet")
     last = sink.last_sync_at or "never"
@@ -87,8 +108,12 @@ def _agent_findings(check: "AgentCheck") -> Iterator[_Finding]:
         agent.label,
         f"{counted(check.files, 'transcript')} in {', '.join(check.folders)}",
     )
-    if check.hooks_wired or check.hooks_problem:
-        yield _Finding(check.hooks_wired, "  hooks", check.hooks_problem or "Installed")
+    if check.hooks_problem:
+        yield _Finding(False, "  hooks", check.hooks_problem)
+    elif check.hooks_wired and check.last_hook_at:
+        yield _Finding(True, "  hooks", f"Installed; the last came at {check.last_hook_at}")
+    elif check.hooks_wired:
+        yield _Finding(None, "  hooks", "Installed; none has come yet")
     elif agent.hooks:
         yield _Finding(None, "  hooks", f"Not installed; `minutebook hooks install {agent.name}` adds them")
     if check.unknown_types:

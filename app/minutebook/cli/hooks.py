@@ -8,7 +8,6 @@ import click
 from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import Agent
 from minutebook.cli import options, output
-from minutebook.common.text import plain
 from minutebook.config import paths
 from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
@@ -75,7 +74,7 @@ def _change(
         message = problem or template.format(file=file, approval=wiring.hooks_of(agent).approval)
         results.append({"agent": agent.name, "file": file, "changed": changed, "error": problem})
         if problem or not as_json:
-            click.echo(plain(f"{agent.label}: {message}"), err=bool(problem))
+            click.echo(output.plain_lines(f"{agent.label}: {message}".expandtabs(4)), err=bool(problem))
     if as_json:
         output.print_json({"agents": results})
     if any(each["error"] for each in results):

@@ -6,9 +6,10 @@ import click
 
 from minutebook import __version__
 from minutebook.cli import output
+from minutebook.cli.autostart import service
 from minutebook.cli.billing import timesheet
 from minutebook.cli.calendar import calendar
-from minutebook.cli.catalog import sessions, status
+from minutebook.cli.catalog import sessions
 from minutebook.cli.clients import client, projects
 from minutebook.cli.copies import backup, copy_to
 from minutebook.cli.corrections import correct
@@ -19,6 +20,7 @@ from minutebook.cli.report import report
 from minutebook.cli.serve import serve
 from minutebook.cli.session import session
 from minutebook.cli.statements import statement
+from minutebook.cli.status import status
 from minutebook.cli.sync import sync
 from minutebook.errors import MinutebookError
 
@@ -45,6 +47,7 @@ class _Commands(click.Group):
         statement,
         calendar,
         serve,
+        service,
         sync,
         status,
         sessions,

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -16,6 +17,7 @@ from minutebook.errors import MinutebookError
 if TYPE_CHECKING:
     from minutebook.messages.delivery import Sink
     from minutebook.sync.result import SyncResult
+    from minutebook.sync.syncer import Syncer
 
 
 @click.command()
@@ -52,6 +54,14 @@ def sync(
             show(result)
 
     async def follow(syncer: Syncer) -> None:
+        live = asyncio.create_task(_follow_live_state(settings, url, syncer)) if url else None
+        try:
+            await keep_syncing(syncer)
+        finally:
+            if live:
+                live.cancel()
+
+    async def keep_syncing(syncer: Syncer) -> None:
         from minutebook.sync import watching
 
         try:
@@ -74,6 +84,27 @@ def sync(
 
     if not asyncio.run(main()):
         raise SystemExit(1)
+
+
+async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> None:
+    """Tell the server of this machine's agents, and the user of their waits."""
+    from minutebook.client import Client
+    from minutebook.common.repeating import every
+    from minutebook.notify.notifier import Notifier
+    from minutebook.presence.follower import LOOK_SECONDS, Follower
+    from minutebook.sync.remote import ServerSink
+
+    clock = options.clock()
+    with Client(url, settings.token, timeout=5) as client:
+        follower = Follower(ServerSink(client, patience=0), settings, clock, syncer)
+        jobs = [every(LOOK_SECONDS, "Following the agents", follower.step)]
+        if settings.notify:
+            ask = partial(
+                client.notifications, after_seconds=settings.notify_after_seconds, machine=settings.machine
+            )
+            notifier = Notifier(partial(asyncio.to_thread, ask), settings, clock)
+            jobs.append(every(2 * LOOK_SECONDS, "Notifying", notifier.step))
+        await asyncio.gather(*jobs)
 
 
 @asynccontextmanager

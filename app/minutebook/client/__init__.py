@@ -43,6 +43,8 @@ from minutebook.protocol import (
     Group,
     Groups,
     LiveState,
+    Notification,
+    Notifications,
     OneGroup,
     Organization,
     Outcome,
@@ -240,6 +242,13 @@ class Client(BillingCalls):
     def live_state(self, workspace: str = ALL_WORKSPACES) -> LiveState:
         """Exactly one request, which the server answers from memory."""
         return self.call(LiveState, "GET", route_path("workspaces", workspace, "sessions", "live-state"))
+
+    def notifications(
+        self, *, after_seconds: int | None = None, machine: str | None = None
+    ) -> list[Notification]:
+        """All that are due now. The same one comes again for as long as it holds."""
+        query = given(afterSeconds=after_seconds, machine=machine)
+        return self.call(Notifications, "GET", "/notifications", query=query).notifications
 
     def attach(self, cwd: str, session_id: str | None = None, *, agent: str | None = None) -> Attachment:
         return self.call(Attachment, "POST", "/session", given(cwd=cwd, sessionId=session_id, agent=agent))

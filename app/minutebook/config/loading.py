@@ -35,6 +35,8 @@ _EXAMPLES = {
     "attention_minutes": "15",
     "retention_days": "180",
     "stale_minutes": "45",
+    "notify": '["desktop://", "ntfys://ntfy.sh/my-topic"]',
+    "notify_after_seconds": "20",
 }
 _BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 # The settings that are a table of named tables, and the type of each inner one.
@@ -118,7 +120,7 @@ def _from_environment(environ: Mapping[str, str]) -> Iterator[_Given]:
 def _from_text(name: str, text: str) -> object:
     if _TYPES[name] is bool:
         return _BOOLEAN_WORDS.get(text.lower(), text)
-    if name in ("untrusted_workspaces", *_TABLES) and text.startswith(("[", "{")):
+    if name in ("untrusted_workspaces", "notify", *_TABLES) and text.startswith(("[", "{")):
         try:
             return msgspec.json.decode(text)
         except msgspec.DecodeError as error:
@@ -137,6 +139,9 @@ def _checked(given: _Given) -> Any:
             for key, each in value.items()
         }
         given = given._replace(value=tables)
+    if name == "notify" and isinstance(value, str):
+        # A comma can be part of an address, unless another address follows it.
+        given = given._replace(value=re.findall(r"[^\s,]\S*?(?=,*(?:\s|$)|,\w+://)", value))
     result = _converted(given, _TYPES[name])
     if problem := _problem(name, result):
         raise BadSetting(f"Bad value for `{name}` {where}: {problem}")
@@ -187,6 +192,8 @@ def _problem(name: str, value: Any) -> str | None:
             return str(error)
     if name == "url" and not is_url(value):
         return "Expected an address such as http://127.0.0.1:4180"
+    if name == "notify" and not all(re.match(r"\w+://", url) for url in value):
+        return f"Expected Apprise addresses. An example is {_EXAMPLES[name]}"
     if name in ("token", "read_token") and not re.fullmatch(r"[!-~]+", value):
         return "Expected printable ASCII with no spaces"
     return None

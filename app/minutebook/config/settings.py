@@ -13,6 +13,8 @@ from minutebook.config import paths
 from minutebook.errors import InvalidInput
 from minutebook.models import Basis
 
+MAX_NOTIFY_AFTER = 86_400
+
 
 class ClientSettings(Struct, frozen=True, forbid_unknown_fields=True):
     projects: tuple[str, ...] = ()
@@ -46,6 +48,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     person: Name = "me"
     titles: bool = True
     untrusted_workspaces: tuple[str, ...] = ()
+    notify: tuple[str, ...] = ()
+    notify_after_seconds: Annotated[int, Meta(ge=0, le=MAX_NOTIFY_AFTER)] = 20
     clients: dict[Name, ClientSettings] = {}
     agents: dict[Name, AgentSettings] = {}
 

@@ -2,11 +2,10 @@
 
 import asyncio
 import os
-import shlex
-import shutil
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import aclosing
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -22,14 +21,16 @@ from minutebook.common.text import duration
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config import paths
 from minutebook.config.settings import Settings
+from minutebook.doctor import hooks
+from minutebook.doctor.notifying import TargetCheck, check_targets
 from minutebook.errors import MinutebookError, NotFound
-from minutebook.hook import failures, wiring
+from minutebook.hook import failures
 from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Checkpoint
 from minutebook.models import ClientInfo, ExpiringTime
 from minutebook.reports.reports import Reports
 from minutebook.store import corrections, jobs, sqlite_version
-from minutebook.store.database import open_source
+from minutebook.store.database import Store, open_source
 from minutebook.store.folders import load_map
 from minutebook.store.location import Location
 from minutebook.sync import discovery, workers
@@ -45,6 +46,8 @@ class SinkCheck(Struct):
     last_sync_at: str | None = None
     files: int = 0
     error: str | None = None
+    # It can be read, but minutes can't be stored.
+    sync_error: str | None = None
 
 
 class AgentCheck(Struct):
@@ -57,6 +60,7 @@ class AgentCheck(Struct):
     unknown_types: dict[str, int] = {}
     # Every folder of this agent's that exists. `folder` is the first.
     folders: list[str] = []
+    last_hook_at: str | None = None
 
 
 class HookFailure(Struct):
@@ -77,9 +81,10 @@ class Checkup(Struct):
     client_problems: list[str]
     # Folders in the settings where there is nothing to read.
     missing_folders: list[discovery.FileProblem]
+    notify: list[TargetCheck]
 
 
-async def examine(settings: Settings, clock: Clock) -> Checkup:
+async def examine(settings: Settings, clock: Clock, sends_test: bool = False) -> Checkup:
     location = Location.parse(settings.database)
     store, in_store, client_problems = await _check_store(settings, location, clock)
     server, on_server, server_problems = await _check_server(settings)
@@ -96,6 +101,7 @@ async def examine(settings: Settings, clock: Clock) -> Checkup:
         sqlite_warning=sqlite_version.wal_reset_warning() if location.path else None,
         client_problems=server_problems if settings.use_server else client_problems,
         missing_folders=discovery.missing_folders(settings),
+        notify=check_targets(settings, clock, sends_test),
     )
 
 
@@ -109,6 +115,7 @@ async def _check_store(
             runs = await store.read(jobs.last_runs)
             checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine)
             client_problems = await _check_clients(Reports(store, settings, clock))
+            check.sync_error = await _try_write_lock(store)
     except NotFound:
         return check, [], []
     except MinutebookError as error:
@@ -118,6 +125,15 @@ async def _check_store(
     check.last_sync_at = format_optional(runs.get("sync"))
     check.files = len(checkpoints)
     return check, checkpoints, client_problems
+
+
+async def _try_write_lock(store: Store) -> str | None:
+    """Gives the problem, if there is one."""
+    try:
+        await store.write_alone(lambda _: None)
+    except MinutebookError as error:
+        return str(error)
+    return None
 
 
 async def _check_clients(reports: Reports) -> list[str]:
@@ -150,6 +166,8 @@ async def _check_server(settings: Settings) -> tuple[SinkCheck, list[Checkpoint]
             health = await asyncio.to_thread(client.health)
             check.reachable = True
             check.last_sync_at = health.last_sync_at
+            if health.sync_error:
+                check.sync_error = f"Sync has failed since {health.sync_failing_since}. {health.sync_error}"
             checkpoints = await ServerSink(client, patience=0).checkpoints(settings.machine)
             check.files = len(checkpoints)
             if settings.use_server:
@@ -166,30 +184,16 @@ def _check_agent(agent: Agent, settings: Settings) -> AgentCheck:
     folder = existing[0] if existing else storable(str(agent.main_root()), MAX_PATH)
     check = AgentCheck(agent.name, folder, exists=bool(existing), folders=existing)
     if agent.hooks:
-        check.hooks_wired, check.hooks_problem = _check_hooks(agent, agent.hooks.events)
+        check.hooks_wired, check.hooks_problem = hooks.check_wiring(agent)
+        check.last_hook_at = format_optional(hooks.last_arrival(agent))
     return check
-
-
-def _check_hooks(agent: Agent, events: list[str]) -> tuple[bool, str | None]:
-    try:
-        commands = wiring.wired(agent)
-        programs = {shlex.split(command)[0] for command in commands.values()}
-    except (MinutebookError, ValueError) as error:
-        return False, str(error)
-    advice = f"Run `minutebook hooks install {agent.name}`."
-    gone = [each for each in programs if os.path.isabs(each) and not shutil.which(each)]
-    if gone:
-        return False, f"They run {gone[0]}, which is gone. {advice}"
-    missing = [event for event in events if event not in commands]
-    if commands and missing:
-        return False, f"There is none for {', '.join(missing)}. {advice}"
-    return bool(commands), None
 
 
 async def _check_transcripts(
     settings: Settings, agents: dict[str, AgentCheck], checkpoints: list[Checkpoint]
 ) -> list[discovery.FileProblem]:
-    """Count each agent's files and unknown records, and list the files that can't be read."""
+    """Count each agent's files and unknown records, and look for work without hooks. Gives the unreadable."""
+    worked_at = dict.fromkeys(agents, 0)
     transcripts, unreadable = discovery.find(discovery.search_paths(settings))
     known = KnownFiles(checkpoints)
     # The counts so far are in the checkpoints, so only what sync hasn't seen is read.
@@ -206,6 +210,13 @@ async def _check_transcripts(
                 )
                 if reading.error:
                     unreadable.append(discovery.FileProblem(file.name, reading.error))
+                # Other folders have other settings, and a record's time may be far off.
+                if Path(file.path).is_relative_to(AGENTS[file.agent].main_root()):
+                    latest = min(hooks.last_work(reading.state), file.mtime_ns // 10**6)
+                    worked_at[file.agent] = max(worked_at[file.agent], latest)
+    for name, check in agents.items():
+        if check.hooks_wired:
+            check.hooks_problem = hooks.check_arrival(AGENTS[name], worked_at[name])
     return unreadable
 
 

@@ -6,6 +6,7 @@ Start-up is most of its cost. Importing `http.client` or the full settings would
 import json
 import os
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -14,6 +15,7 @@ from urllib.parse import quote, urlsplit
 
 from minutebook.config import paths
 from minutebook.hook import failures
+from minutebook.presence import notes
 
 _PATIENCE = 0.9
 _DEFAULT_URL = "http://127.0.0.1:4180"
@@ -57,6 +59,9 @@ class _Attempt(threading.Thread):
         event["machine"] = settings.get("machine", socket.gethostname())
         event["person"] = settings.get("person", "me")
 
+        # First, since the note is what a server that is down will go by.
+        note_problem = _leave_note(self._agent, event)
+
         url = settings.get("url", _DEFAULT_URL)
         self.problem = f"No answer from {url}."
         status, answer = _post(url, f"/hooks/{quote(self._agent, safe='')}", settings.get("token"), event)
@@ -67,7 +72,7 @@ class _Attempt(threading.Thread):
         self.problem = "Can't start a sync."
         if answer.get("sync"):
             _start_backfill()
-        self.problem = None
+        self.problem = note_problem
 
 
 def run(agent: str) -> NoReturn:
@@ -86,7 +91,30 @@ def essentials(payload: dict[str, Any]) -> dict[str, Any]:
     event: dict[str, Any] = {name: value for name in _SENT if isinstance(value := payload.get(name), str)}
     if "prompt" in payload:
         event["prompt_is_empty"] = not payload["prompt"]
+    match payload.get("details"):
+        case {"type": str(kind)}:
+            event["confirmation_type"] = kind
+    tasks = payload.get("background_tasks")
+    if isinstance(tasks, list) and any(map(_is_running_subagent, tasks)):
+        event["has_background_subagent"] = True
     return event
+
+
+def _is_running_subagent(task: object) -> bool:
+    """A shell command in the background may be a server that runs all day."""
+    if not isinstance(task, dict) or task.get("status") != "running":
+        return False
+    # Qwen Code lists only subagents, and gives them no `type`.
+    return task.get("type") == "subagent" or "agent_type" in task
+
+
+def _leave_note(agent: str, event: dict[str, Any]) -> str | None:
+    """Gives the problem, if there is one."""
+    try:
+        notes.leave(agent, event)
+    except OSError as error:
+        return f"Can't leave a note in {notes.folder()}: {error.strerror}."
+    return None
 
 
 def _settings() -> dict[str, str]:
@@ -128,6 +156,6 @@ def _post(url: str, path: str, token: str | None, event: dict[str, Any]) -> tupl
 
 def _start_backfill() -> None:
     # It holds none of the agent's pipes, and outlives its terminal. -P keeps the agent's folder off the path.
-    silent = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
     command = [sys.executable, "-P", "-m", "minutebook.hook.backfill"]
-    os.posix_spawn(sys.executable, command, os.environ, file_actions=silent, setpgroup=0)
+    silent = subprocess.DEVNULL
+    subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, start_new_session=True)

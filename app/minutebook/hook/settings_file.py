@@ -5,15 +5,20 @@ import os
 import re
 import shutil
 import tempfile
+import textwrap
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+from minutebook.common.digests import digest
+from minutebook.config import paths
 from minutebook.errors import MinutebookError
 
 JsonObject = dict[str, Any]
 
 _DEFAULT_INDENT = "  "
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 class SettingsFile:
@@ -22,12 +27,14 @@ class SettingsFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         text = self._read()
+        bare = _STRING_OR_COMMENT.sub(_without_comment, text)
+        self._has_comments = bare != text
         try:
-            self.content: JsonObject = json.loads(text.strip() or "{}", object_pairs_hook=_without_repeats)
+            self.content: JsonObject = json.loads(bare.strip() or "{}", object_pairs_hook=_without_repeats)
         except (ValueError, RecursionError) as error:
             raise self.refusal(str(error)) from None
         self._as_loaded = deepcopy(self.content)
-        first_indent = re.search(r"^[ \t]+(?=\S)", text, re.MULTILINE)
+        first_indent = re.search(r"^[ \t]+(?=\S)", bare, re.MULTILINE)
         self._indent = first_indent[0] if first_indent else _DEFAULT_INDENT
 
     def refusal(self, cause: str) -> MinutebookError:
@@ -36,16 +43,41 @@ class SettingsFile:
         )
 
     def save(self) -> bool:
-        """Says whether the file had to change."""
+        """Says whether the file had to change. One that was made here goes again once it is empty."""
         if self.content == self._as_loaded:
             return False
+        if self._has_comments:
+            raise self._what_to_paste()
         # Resolved, so that a link into a dotfiles repository stays a link.
         path = self.path.resolve()
+        mark = paths.state_folder() / f"made-{digest(os.fsencode(path))}"
+        is_new = not path.exists()
         try:
-            _replace(path, json.dumps(self.content, indent=self._indent, ensure_ascii=False) + "\n")
+            if not self.content and mark.exists():
+                path.unlink()
+                mark.unlink()
+            else:
+                _replace(path, self._as_text(self.content) + "\n")
         except OSError as error:
             raise MinutebookError(f"Can't write {path}: {error.strerror}.") from None
+        if is_new:
+            with suppress(OSError):
+                mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                mark.touch()
         return True
+
+    def _as_text(self, value: object) -> str:
+        return json.dumps(value, indent=self._indent, ensure_ascii=False)
+
+    def _what_to_paste(self) -> MinutebookError:
+        problem = f"{self.path} has comments, which writing it would lose, and was left alone."
+        if "hooks" not in self.content:
+            return MinutebookError(f'{problem} Remove its "hooks" by hand.')
+        member = textwrap.indent(f'"hooks": {self._as_text(self.content["hooks"])}', self._indent)
+        if "hooks" in self._as_loaded:
+            return MinutebookError(f'{problem} Paste this in place of its "hooks":\n{member}')
+        comma = "," if self._as_loaded else ""
+        return MinutebookError(f"{problem} Paste this after its opening brace:\n{member}{comma}")
 
     def _read(self) -> str:
         try:
@@ -56,6 +88,11 @@ class SettingsFile:
             raise MinutebookError(f"Can't read {self.path}: {error.strerror}.") from None
         except UnicodeError:
             raise self.refusal("it is not UTF-8 text") from None
+
+
+def _without_comment(found: re.Match[str]) -> str:
+    """Its line breaks stay, so that an error names the right line."""
+    return found[0] if found[0].startswith('"') else "\n" * found[0].count("\n")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:

@@ -43,6 +43,21 @@ def edited(agent: Agent) -> list[str]:
     return [event for event, text in wired(agent).items() if not _is_plain(text)]
 
 
+def too_hasty(agent: Agent) -> list[str]:
+    """The events whose hook would be stopped before it has started."""
+    events = _load(agent).content.get("hooks", {})
+    return [
+        event
+        for event, groups in events.items()
+        if any(_is_hasty(hook, agent) for hook in _ours(groups, agent))
+    ]
+
+
+def _is_hasty(hook: JsonObject, agent: Agent) -> bool:
+    timeout = hook.get("timeout")
+    return isinstance(timeout, int | float) and timeout < hooks_of(agent).least_timeout
+
+
 def install(agent: Agent) -> bool:
     """Says whether the file had to change."""
     file = _load(agent)
@@ -57,6 +72,8 @@ def install(agent: Agent) -> bool:
         for hook in present:
             if _is_plain(hook["command"]):
                 hook["command"] = ours["command"]
+            if _is_hasty(hook, agent):
+                hook["timeout"] = ours["timeout"]
     return file.save()
 
 

@@ -2,15 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from minutebook.agents import SHORT_IDS
 from minutebook.common.clock import DAY
 from minutebook.common.ids import is_session_id
-from minutebook.errors import MinutebookError
+from minutebook.errors import MinutebookError, Unavailable
 from minutebook.ledger.ledger import Ledger
 from minutebook.live.bridge import Bridge
 from minutebook.live.observer import Observer
@@ -24,6 +25,13 @@ log = logging.getLogger(__name__)
 # An agent waits for its hook, so a slow store mustn't hold the answer up.
 _STORE_SECONDS = 0.3
 
+SEE_THE_LOG = "The server's log has the cause."
+
+
+class SyncFailure(NamedTuple):
+    since: int
+    cause: str
+
 
 class Intake:
     """The sink of a server: its own sync and the collectors both deliver here."""
@@ -34,28 +42,57 @@ class Intake:
         self._bridge = bridge
         self._observer = Observer(bridge)
         self._writes: set[asyncio.Task[None]] = set()
+        # Set from a failed sync, whoever's it was, until minutes are stored again.
+        self.failure: SyncFailure | None = None
 
     async def checkpoints(self, machine: str) -> list[Checkpoint]:
         return await self._ledger.checkpoints(machine)
 
     async def deliver(self, delivery: Delivery) -> Receipt:
         self._use_full_ids(delivery)
-        receipt = Receipt()
-        if delivery.sessions or delivery.checkpoints or delivery.completes_sync:
+        try:
+            return await self._record(delivery)
+        finally:
+            # Live state goes on while the store fails.
+            await self._follow(delivery)
+
+    async def _record(self, delivery: Delivery) -> Receipt:
+        if not (delivery.sessions or delivery.checkpoints or delivery.completes_sync):
+            return Receipt()
+        try:
             receipt = await self._ledger.deliver(delivery)
+        except Unavailable as error:
+            self.note_failure(error)
+            raise
+        self.failure = None
+        return receipt
+
+    def note_failure(self, error: Exception) -> None:
+        since = self.failure.since if self.failure else self._bridge.clock()
+        is_expected = isinstance(error, MinutebookError)
+        self.failure = SyncFailure(since, str(error) if is_expected else SEE_THE_LOG)
+
+    async def _follow(self, delivery: Delivery) -> None:
+        machine, person = delivery.machine, delivery.person
         for report in delivery.sessions:
             if report.work:
                 self._bridge.keep_alive(report.id)
-        for signal in await self._prepare(delivery.signals):
-            try:
-                self._observe(signal, delivery.machine, delivery.person)
-            except MinutebookError as error:
-                log.warning("%s isn't shown as live. %s", signal.session_id, error)
-        closed = [signal.session_id for signal in delivery.signals if signal.kind == "close"]
+        signals = await self._prepare(delivery.signals)
+        for signal in signals:
+            with _logging_refusal(signal.session_id), self._storing_start(signal):
+                self._observer.observe(signal, machine, person)
+        for known in delivery.known_sessions:
+            session_id = known.signals[-1].session_id
+            known.signals = await self._prepare(
+                [each for each in known.signals if each.session_id == session_id]
+            )
+            if known.signals:
+                with _logging_refusal(session_id), self._storing_start(known.signals[-1]):
+                    self._observer.recall(known, machine, person)
+        closed = [signal.session_id for signal in signals if signal.kind == "close"]
         # A short session can be over before its first minute is stored.
         self._store_ends([*closed, *(report.id for report in delivery.sessions)])
         await self._wait_briefly_for_writes()
-        return receipt
 
     def _use_full_ids(self, delivery: Delivery) -> None:
         full_ids: dict[str | None, str] = {}
@@ -70,7 +107,8 @@ class Intake:
     async def signal(self, signal: Signal, machine: str, person: str) -> None:
         """Take in one signal. Unlike `deliver`, this raises if its session can't be made live."""
         for each in await self._prepare([signal]):
-            self._observe(each, machine, person)
+            with self._storing_start(each):
+                self._observer.observe(each, machine, person)
             if each.kind == "close":
                 self._store_ends([each.session_id])
         await self._wait_briefly_for_writes()
@@ -86,16 +124,18 @@ class Intake:
             if signal.cwd and row:
                 # Its workspace is where it started, wherever it is resumed. Only later news reopens it.
                 signal.cwd = row.cwd if signal.at >= (row.ended_at or 0) else None
+            signal.session_id = self._full_id(signal.session_id, signal.agent)
         return usable
 
-    def _observe(self, signal: Signal, machine: str, person: str) -> None:
-        session_id = signal.session_id = self._full_id(signal.session_id, signal.agent)
-        was_live = session_id in self._bridge.sessions
-        self._observer.observe(signal, machine, person)
-        if session_id in self._bridge.sessions and not was_live:
+    @contextmanager
+    def _storing_start(self, signal: Signal) -> Iterator[None]:
+        """If the signal's session becomes live in this block, it is reopened in the store too."""
+        was_live = signal.session_id in self._bridge.sessions
+        yield
+        if signal.session_id in self._bridge.sessions and not was_live:
             now = self._bridge.clock()
             self._in_background(
-                self._store.write(sessions.reopen_stored, session_id, signal.agent, SHORT_IDS, now)
+                self._store.write(sessions.reopen_stored, signal.session_id, signal.agent, SHORT_IDS, now)
             )
 
     async def _stored(self, ids: set[str]) -> dict[str, SessionRow]:
@@ -128,3 +168,11 @@ class Intake:
         if SHORT_IDS.is_short(agent, session_id):
             return self._observer.full_id(session_id)
         return session_id
+
+
+@contextmanager
+def _logging_refusal(session_id: str) -> Iterator[None]:
+    try:
+        yield
+    except MinutebookError as error:
+        log.warning("%s isn't shown as live. %s", session_id, error)

@@ -125,7 +125,7 @@ class Bridge:
 
     def wait_for_user(self, session_id: str, permission: bool | None, question: bool | None) -> Status:
         session = self[session_id]
-        session.wait_for_user(permission, question)
+        session.wait_for_user(permission, question, self.clock())
         self.touch(session)
         return session.status()
 

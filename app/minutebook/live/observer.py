@@ -19,6 +19,9 @@ Playing one signal takes three steps:
 back, since subscribers hear of each turn's end once.
 
 A host or the expiry may change the bridge's session too. The observer then starts afresh from that state.
+
+The agent's machine repeats each session's latest signals. `recall` plays those that are new, and shows only
+the outcome. So a restarted server learns who waits, and tells of no turn's end a second time.
 """
 
 from bisect import insort
@@ -33,7 +36,7 @@ from minutebook.live.bridge import MAX_SESSIONS, Bridge
 from minutebook.live.picture import Phase, Picture, Wait
 from minutebook.live.session import BridgeSession, Origin
 from minutebook.live.showing import Showing
-from minutebook.messages.signals import Signal
+from minutebook.messages.signals import KnownSession, Signal
 
 # How long a session is remembered after it has gone, so that a late signal doesn't bring it back.
 REMEMBER_FOR = 10 * MINUTE
@@ -48,6 +51,7 @@ class Cue(Enum):
     TOOL = auto()  # a tool ran, which is too little to reopen a closed session
     END = auto()
     OTHER_END = auto()  # the end of a turn other than the running one
+    HANDOVER = auto()  # a turn ends, and leaves a subagent at work
     SUBAGENT_TOOL = auto()
     SUBAGENT_ASKS = auto()
     CLOSE = auto()
@@ -63,6 +67,7 @@ TURNS: dict[Phase, dict[Cue, tuple[_Step, Phase]]] = {
         Cue.WORK: (Picture.begin_turn, Phase.RUNNING),
         Cue.TOOL: (Picture.begin_turn, Phase.RUNNING),
         Cue.END: (Picture.note_end, Phase.IDLE),
+        Cue.HANDOVER: (Picture.hand_over, Phase.RUNNING),
         Cue.SUBAGENT_TOOL: (Picture.stay, Phase.IDLE),
         Cue.SUBAGENT_ASKS: (Picture.stay, Phase.IDLE),
         Cue.CLOSE: (Picture.close, Phase.CLOSED),
@@ -73,6 +78,7 @@ TURNS: dict[Phase, dict[Cue, tuple[_Step, Phase]]] = {
         Cue.TOOL: (Picture.continue_turn, Phase.RUNNING),
         Cue.END: (Picture.end_turn, Phase.IDLE),
         Cue.OTHER_END: (Picture.note_end, Phase.RUNNING),
+        Cue.HANDOVER: (Picture.hand_over, Phase.RUNNING),
         Cue.SUBAGENT_TOOL: (Picture.stay, Phase.RUNNING),
         Cue.SUBAGENT_ASKS: (Picture.stay, Phase.RUNNING),
         Cue.CLOSE: (Picture.close, Phase.CLOSED),
@@ -116,7 +122,13 @@ def _cue(picture: Picture, signal: Signal) -> Cue:
         return Cue.OPEN
     if signal.kind == "close":
         return Cue.CLOSE
-    if picture.has_ended(signal.turn_id):
+    if signal.leaves_work and not picture.runs_another_turn(signal.turn_id):
+        return Cue.HANDOVER
+    # The hook for a prompt that stands empty says nothing of the work behind it.
+    is_only_the_prompt_idle = (
+        picture.is_in_background and signal.kind == "idle" and signal.outcome == "cancelled"
+    )
+    if picture.has_ended(signal.turn_id) or is_only_the_prompt_idle:
         return Cue.ECHO
     if signal.kind in ("end", "idle"):
         return Cue.OTHER_END if picture.runs_another_turn(signal.turn_id) else Cue.END
@@ -143,7 +155,8 @@ def _resumes(picture: Picture, signal: Signal) -> bool:
     if signal.kind == "tool":
         return picture.is_waiter(signal)
     # A nameless end speaks for the whole session, background subagents included.
-    return signal.kind == "busy" or (signal.kind in ("end", "idle") and not signal.turn_id)
+    ends_all = signal.kind in ("end", "idle") and not signal.turn_id and not signal.leaves_work
+    return signal.kind == "busy" or ends_all
 
 
 class _Track:
@@ -155,10 +168,14 @@ class _Track:
         self._signals: list[Signal] = []
         self.picture = copy(start)
         self.showing: Showing | None = None
+        self.has_expired = False
 
     @property
     def latest_at(self) -> int:
         return self._signals[-1].at if self._signals else self._since
+
+    def is_new(self, signal: Signal) -> bool:
+        return signal.at > self._since and signal not in self._signals
 
     def add(self, signal: Signal) -> None:
         if signal.at < self._since:
@@ -210,18 +227,41 @@ class Observer:
                 return
         is_echo = signal.kind != "open" and track.picture.has_ended(signal.turn_id)
         track.add(signal)
-        is_closed = track.picture.phase is Phase.CLOSED
+        self._show(track, signal, None if is_echo else signal.cwd, Origin(signal.agent, machine, person))
 
+    def recall(self, known: KnownSession, machine: str, person: str) -> None:
+        self._forget_old_sessions()
+        latest = known.signals[-1]
+        session_id = latest.session_id
+        if known.is_alive and session_id in self._tracks and self._tracks[session_id].has_expired:
+            # Its machine was asleep, or out of reach.
+            self._tracks[session_id] = _Track(Picture())
+        track = self._track(session_id)
         if track.showing is None:
-            if is_closed or is_echo or not signal.cwd or not self._bridge.workspaces.trusts(signal.cwd):
+            # One that the user has closed must stay remembered, or the next repeat would bring it back.
+            self._gone.pop(session_id, None)
+            self._gone[session_id] = self._bridge.clock()
+        news = [signal for signal in known.signals if track.is_new(signal)]
+        for signal in news:
+            track.add(signal)
+        if news:
+            cwd = next((signal.cwd for signal in news if signal.cwd), None)
+            self._show(track, latest, cwd, Origin(latest.agent, machine, person))
+        elif known.is_alive:
+            self._bridge.keep_alive(session_id)
+
+    def _show(self, track: _Track, latest: Signal, cwd: str | None, origin: Origin) -> None:
+        """A session that isn't live yet becomes so only with a `cwd`."""
+        is_closed = track.picture.phase is Phase.CLOSED
+        if track.showing is None:
+            if is_closed or not cwd or not self._bridge.workspaces.trusts(cwd):
                 return
-            session = self._bridge.register(
-                signal.session_id, signal.cwd, Origin(signal.agent, machine, person)
-            )
-            track.showing = Showing(session)
-            del self._gone[signal.session_id]
+            track.showing = Showing(self._bridge.register(latest.session_id, cwd, origin))
+            track.has_expired = False
+            del self._gone[latest.session_id]
         session = track.showing.session
-        track.showing.update(track.picture, signal, self._bridge.clock())
+        session.was_working_at_close = is_closed and session.running is not None
+        track.showing.update(track.picture, latest, self._bridge.clock())
         if is_closed:
             track.showing = None
             self._bridge.close(session.id, "session_end" if track.picture.closed_cleanly else "agent_gone")
@@ -252,6 +292,7 @@ class Observer:
             if running and session.finished.get(running.id or "") == "cancelled":
                 closed.ended = tuple(turn for turn in closed.ended if turn.id != running.id)
             self._tracks[session.id] = _Track(closed, track.latest_at)
+            self._tracks[session.id].has_expired = session.closed_for == "expired"
 
     def _forget_old_sessions(self) -> None:
         while self._gone:

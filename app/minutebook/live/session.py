@@ -1,19 +1,31 @@
 """One live session: its prompts, waits and watermark. The bridge and the observer decide when they change."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from minutebook.common.clock import HOUR, format_instant
+from minutebook.common.clock import HOUR, MINUTE, format_instant
 from minutebook.common.values import UNKNOWN
 from minutebook.errors import Unavailable
 from minutebook.live.events import EventLog
+from minutebook.live.stint import Stint, stint_of_turn
 from minutebook.live.workspaces import Workspace
-from minutebook.protocol import LiveSession, Outcome, PromptResult, PromptState, Status, TurnError
+from minutebook.protocol import (
+    LiveSession,
+    Outcome,
+    PromptResult,
+    PromptState,
+    SessionState,
+    Status,
+    TurnError,
+)
 
 MAX_QUEUED = 100
 REMEMBERED = 256
 WAITING_EXPIRY = 12 * HOUR
+# How long a session counts as finished, before it is merely idle.
+FINISHED_FOR = 30 * MINUTE
 
 _FAILED = TurnError("The turn failed.", "turn_failed")
 _OVERDUE = TurnError("The prompt passed its deadline.", "prompt_deadline_exceeded")
@@ -29,6 +41,14 @@ class Origin:
     source_type: str | None = None
     source_id: str | None = None
     parent_session_id: str | None = None
+
+
+class Standing(NamedTuple):
+    """Whose turn it is, and since when."""
+
+    state: SessionState
+    since: int
+    may_be_running: bool = False
 
 
 @dataclass(eq=False)
@@ -51,6 +71,13 @@ class BridgeSession:
     # Counts the ends of prompts and the changes of a wait, which are what a long poll wakes for.
     turns_and_waits: int = 0
     events: EventLog = field(default_factory=EventLog)
+    # For a session that no host reports, the observer sets these by the agent's own times.
+    opened_at: int | None = None
+    stint: Stint | None = None
+    waiting_since: int = 0
+    misses_approval: bool = False
+    closed_for: str | None = None
+    was_working_at_close: bool = False
 
     def report(
         self, prompt_id: str, state: PromptState, now: int, deadline: int | None = None
@@ -70,6 +97,7 @@ class BridgeSession:
             if self.running:
                 self.finish(self.running, "cancelled", now)
             self.running = prompt_id
+            self.stint = stint_of_turn(self.stint, now)
             self.turn_error = None
         elif prompt_id not in self.unfinished and self._queued() >= MAX_QUEUED:
             raise Unavailable(f"This session already has {MAX_QUEUED} queued prompts.", "prompt_queue_full")
@@ -89,6 +117,7 @@ class BridgeSession:
         if prompt_id == self.running:
             self._raise_watermark(now)
             self.running = None
+            self.stint = self.stint and self.stint.ended(now, outcome)
             self.permission = self.question = False
             self.turn_error = error if outcome == "error" else None
         self.turns_and_waits += 1
@@ -117,8 +146,11 @@ class BridgeSession:
         if len(self.finished) > REMEMBERED:
             del self.finished[next(iter(self.finished))]
 
-    def wait_for_user(self, permission: bool | None, question: bool | None) -> None:
+    def wait_for_user(self, permission: bool | None, question: bool | None, now: int) -> None:
         """None leaves a flag as it is."""
+        if not self.is_waiting:
+            self.waiting_since = now
+            self.misses_approval = False
         before = self.permission, self.question
         if permission is not None:
             self.permission = permission
@@ -133,6 +165,7 @@ class BridgeSession:
                 self.finish(prompt_id, "error", now, _OVERDUE)
 
     def close(self, reason: str, now: int) -> None:
+        self.closed_for = reason
         running_first = sorted(self.unfinished, key=lambda each: each != self.running)
         for prompt_id in running_first:
             self.finish(prompt_id, "cancelled", now)
@@ -142,6 +175,18 @@ class BridgeSession:
     @property
     def is_waiting(self) -> bool:
         return self.permission or self.question
+
+    def standing(self, now: int) -> Standing:
+        if self.is_waiting:
+            return Standing("waiting", self.waiting_since, self.permission and self.misses_approval)
+        stint = self.stint
+        if stint is None:
+            return Standing("running" if self.running else "idle", self.opened_at or self.created_at)
+        if self.running or stint.ended_at is None:
+            return Standing("running", stint.began_at)
+        # Whoever cancelled a turn knows that it is over.
+        is_news = stint.outcome != "cancelled" and now < stint.ended_at + FINISHED_FOR
+        return Standing("finished" if is_news else "idle", stint.ended_at)
 
     def expires_at(self, silence: int) -> int:
         if self.is_waiting:

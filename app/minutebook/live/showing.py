@@ -30,7 +30,14 @@ class Showing:
         """A picture of what the bridge knows. It has no times for turns, so they count as begun long ago."""
         session = self.session
         ended = tuple(ObservedTurn(turn_id, 0, outcome) for turn_id, outcome in session.finished.items())
-        picture = Picture(ended=ended, was_opened=True)
+        picture = Picture(
+            ended=ended,
+            was_opened=True,
+            opened_at=session.opened_at,
+            stint=session.stint,
+            waiting_since=session.waiting_since,
+            misses_approval=session.misses_approval,
+        )
         if session.running:
             picture.phase = Phase.RUNNING
             picture.running = ObservedTurn(None if self._running_stand_in() else session.running, 0)
@@ -47,8 +54,17 @@ class Showing:
         self._note_ended_turns(picture, latest, now)
         if picture.running and not self.session.running:
             self._start(picture.running, now)
-        self.session.wait_for_user(picture.wait is Wait.PERMISSION, picture.wait is Wait.QUESTION)
+        self.session.wait_for_user(picture.wait is Wait.PERMISSION, picture.wait is Wait.QUESTION, now)
+        self._use_agents_times(picture)
         self._left_as = self._state()
+
+    def _use_agents_times(self, picture: Picture) -> None:
+        """Unlike the times at which signals arrived, they are the same after a restart."""
+        session = self.session
+        session.opened_at = picture.opened_at
+        session.stint = picture.stint
+        session.waiting_since = picture.waiting_since
+        session.misses_approval = picture.misses_approval
 
     def _running_stand_in(self) -> _StandIn | None:
         return self._stand_in if self._stand_in and self._stand_in.id == self.session.running else None

@@ -6,7 +6,9 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
 from minutebook.agents import AGENTS
+from minutebook.common import processes
 from minutebook.common.ids import check_session_id
+from minutebook.presence.reading import session_in
 
 Call = Context[Any, Any]
 
@@ -23,6 +25,13 @@ class Caller:
         self._parents = {
             name: agent.parent_session() for name, agent in AGENTS.items() if agent.parent_session
         }
+
+        # The agent that started this process, if that is how it must be known.
+        self._agent: str | None = None
+        self._agent_pid = 0
+        nearest = processes.nearest_agent(AGENTS)
+        if nearest and not (AGENTS[nearest[0]].parent_session or AGENTS[nearest[0]].mcp_session_key):
+            self._agent, self._agent_pid = nearest[0], nearest[1].pid
 
     def identify(self, call: Call, given: str | None) -> Identity:
         own = self._ask_agent(call)
@@ -45,6 +54,8 @@ class Caller:
             in_call = meta.get(agent.mcp_session_key) if agent.mcp_session_key else None
             if isinstance(in_call, str):
                 return Identity(in_call, name)
+        if self._agent:
+            return Identity(session_in(self._agent_pid), self._agent)
         for name, parent in self._parents.items():
             if session_id := parent.current_id():
                 return Identity(session_id, name)

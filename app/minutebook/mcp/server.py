@@ -15,6 +15,8 @@ from mcp.types import ToolAnnotations
 
 from minutebook import __version__
 from minutebook.client import Client
+from minutebook.common.clock import MINUTE, parse_instant, system_clock
+from minutebook.common.folders import workspace_id
 from minutebook.common.ids import check_session_id
 from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
@@ -27,6 +29,7 @@ from minutebook.sync.syncer import Syncer
 
 _MAX_ENTRIES = 100
 _PATIENCE = 4
+_JUST_WORKED = 10 * MINUTE
 
 
 def create_server(settings: Settings) -> MCPServer[Any]:
@@ -56,9 +59,11 @@ def create_server(settings: Settings) -> MCPServer[Any]:
         """Start of session: record the work of earlier sessions, then start or reopen this one."""
         async with connected() as client:
             known, agent = caller.identify(call, session_id)
-            fields = {"id": known, "agent": agent, "title": title if settings.titles else None}
             folder = cwd or os.getcwd()
             synced = await backfill(client)
+            if agent and not known:
+                known = await asyncio.to_thread(_latest_session, client, agent, settings.machine)
+            fields = {"id": known, "agent": agent, "title": title if settings.titles else None}
             session = await asyncio.to_thread(
                 client.start_session,
                 folder,
@@ -136,6 +141,17 @@ def create_server(settings: Settings) -> MCPServer[Any]:
             return dict(msgspec.to_builtins(await asyncio.to_thread(connection.correct, new)))
 
     return server
+
+
+def _latest_session(client: Client, agent: str, machine: str) -> str | None:
+    """For an agent without hooks. The prompt that led to this call has just been synced."""
+    here = workspace_id(os.getcwd())
+    for row in client.sessions(agent=agent, size=20):
+        if parse_instant(row.updated_at or row.created_at) < system_clock() - _JUST_WORKED:
+            break
+        if row.machine == machine and workspace_id(row.workspace_cwd) == here:
+            return row.session_id
+    return None
 
 
 def _answer(session: Session, synced: SyncResult | None = None) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from minutebook.common.digests import digest
 from minutebook.common.values import Name, PathText, ShortName, SourceType, Text, TitleRank
-from minutebook.messages.signals import Signal
+from minutebook.messages.signals import KnownSession, Signal
 
 # Rises when a server must understand a new field. A collector won't deliver to a server with a lower one.
 FORMAT = 2
@@ -124,6 +124,7 @@ class Delivery(Struct):
     homes: list[PathText] = []
     # The paths of checkpoints whose files are long gone.
     gone: list[PathText] = []
+    known_sessions: list[KnownSession] = []
 
 
 class Receipt(Struct):

@@ -34,3 +34,17 @@ class Signal(Struct, omit_defaults=True, gc=False):
     outcome: Outcome = "completed"
     subagent: Name | None = None
     tool: Name | None = None
+    # When this state began, if that was before `at`.
+    since: EpochMs | None = None
+    # On a wait for permission: this source won't see the approval, but only the tool's end.
+    misses_approval: bool = False
+    # On a turn's end: a subagent works on in the background.
+    leaves_work: bool = False
+
+
+class KnownSession(Struct):
+    """All that the hooks last said of a session, oldest first. It is sent again and again."""
+
+    signals: Annotated[list[Signal], Meta(min_length=1)]
+    # Whether its process was just seen.
+    is_alive: bool = False

@@ -83,3 +83,6 @@ class Health(Struct):
     last_sweep_at: str | None
     needs_token: bool = False
     demo: bool = False
+    # Set while minutes aren't being stored. `status` says only that the store can be read.
+    sync_error: str | None = None
+    sync_failing_since: str | None = None

@@ -2,12 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from functools import partial
 
-from minutebook.errors import MinutebookError
+from minutebook.common.repeating import every
+from minutebook.common.values import UNKNOWN
 from minutebook.ledger import sweeping
+from minutebook.notify.notifier import Notifier
+from minutebook.presence.follower import LOOK_SECONDS, Follower
+from minutebook.protocol import Notification
 from minutebook.server.demo import Demo
 from minutebook.server.service import Service
 from minutebook.sync import notices
@@ -24,14 +28,16 @@ SWEEP_SECONDS = 3600
 async def running(service: Service) -> AsyncIterator[None]:
     await service.catalog.refresh()
     jobs = [
-        _every(SWEEP_SECONDS, "The sweep", partial(_sweep, service)),
-        _every(0.25, "Expiring live sessions", partial(_tick, service)),
-        _every(1, "Looking for catalog changes", service.catalog.refresh),
+        every(SWEEP_SECONDS, "The sweep", partial(_sweep, service)),
+        every(0.25, "Expiring live sessions", partial(_tick, service)),
+        every(1, "Looking for catalog changes", service.catalog.refresh),
     ]
     if service.demo:
         demo = Demo(service.intake, service.ledger, service.office)
         await demo.fill()
-        jobs.append(_every(3, "The demo", demo.step))
+        jobs.append(every(3, "The demo", demo.step))
+    else:
+        jobs += _for_agents_here(service)
     if service.syncer:
         jobs.append(_sync(service, service.syncer))
     tasks = [asyncio.create_task(job) for job in jobs]
@@ -43,19 +49,19 @@ async def running(service: Service) -> AsyncIterator[None]:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _every(seconds: float, name: str, job: Callable[[], Awaitable[None]]) -> None:
-    last_failure = None
-    while True:
-        try:
-            await job()
-        except Exception as error:
-            if repr(error) != last_failure:
-                expected = isinstance(error, MinutebookError)
-                log.error("%s failed, and will be tried again. %s", name, error, exc_info=not expected)
-            last_failure = repr(error)
-        else:
-            last_failure = None
-        await asyncio.sleep(seconds)
+def _for_agents_here(service: Service) -> list[Coroutine[None, None, None]]:
+    settings = service.settings
+    follower = Follower(service.intake, settings, service.clock, service.syncer)
+    jobs = [every(LOOK_SECONDS, "Following the agents", follower.step)]
+
+    async def due() -> list[Notification]:
+        # A host may not say which machine it is on, and then no collector speaks for it.
+        found = await service.notifications.find(machines=(settings.machine, UNKNOWN))
+        return found.notifications
+
+    if settings.notify:
+        jobs.append(every(LOOK_SECONDS, "Notifying", Notifier(due, settings, service.clock).step))
+    return jobs
 
 
 async def _tick(service: Service) -> None:
@@ -82,4 +88,4 @@ async def _sync(service: Service, syncer: Syncer) -> None:
                 notices.summary(result) if result.found else notices.where_we_looked(syncer.search_paths),
             )
 
-    await watch(syncer, synced)
+    await watch(syncer, synced, service.intake.note_failure)

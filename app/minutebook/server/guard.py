@@ -41,6 +41,10 @@ def may_write(settings: Settings, scope: Scope) -> bool:
     return not settings.needs_token or _matches(settings.token, _bearer(dict(scope["headers"])))
 
 
+def may_read(settings: Settings, scope: Scope) -> bool:
+    return may_write(settings, scope) or _matches(settings.read_token, _bearer(dict(scope["headers"])))
+
+
 def _token_in_address(scope: Scope) -> str | None:
     return dict(parse_qsl(scope["query_string"].decode("latin-1"))).get("token")
 

@@ -5,6 +5,7 @@ from litestar.params import SkipValidation
 
 from minutebook.billing.office import Office
 from minutebook.catalog.catalog import Catalog
+from minutebook.catalog.notifications import DueNotifications
 from minutebook.catalog.waiting import Waits
 from minutebook.common.clock import Clock
 from minutebook.config.settings import Settings
@@ -36,6 +37,7 @@ class Service:
         self.bridge = Bridge(clock, settings.stale_minutes, settings.untrusted_workspaces)
         self.catalog = Catalog(store, self.bridge)
         self.waits = Waits(store, self.bridge)
+        self.notifications = DueNotifications(store, self.bridge, settings)
         self.intake = Intake(self.ledger, self.bridge)
         self.syncer = Syncer(self.intake, settings, clock, follows=True) if syncs else None
         self.hooks = HookReceiver(self.intake, self.bridge, settings, self.syncer)

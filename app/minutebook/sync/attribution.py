@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from minutebook.agents.base.reader import Role
-from minutebook.agents.base.state import Thread
+from minutebook.agents.base.state import Thread, TurnEnd
 from minutebook.agents.base.tally import Circumstances, Findings, Marks
 from minutebook.common.digests import digest
 from minutebook.common.ids import is_session_id
@@ -30,6 +30,10 @@ class Threads:
             self._by_id[thread.thread_id] = thread
         elif thread.session_id and not thread.subagent:
             self._by_id[thread.session_id] = thread
+
+    def last_end(self, session_id: str) -> TurnEnd | None:
+        thread = self._by_id.get(session_id)
+        return thread.last_end if thread else None
 
     def main_thread(self, thread: Thread) -> Thread:
         """The one that a subagent descends from, or the furthest ancestor that is known."""

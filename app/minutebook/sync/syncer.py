@@ -10,8 +10,7 @@ from pathlib import Path
 from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import StatusSource
 from minutebook.agents.base.reader import Role
-from minutebook.agents.base.state import Thread
-from minutebook.agents.base.tally import TurnEnd
+from minutebook.agents.base.state import Thread, TurnEnd
 from minutebook.common.clock import Clock, system_clock
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config.settings import Settings
@@ -53,9 +52,13 @@ class Syncer:
         self._must_rescan = True
         self._undelivered_statuses: list[Signal] = []
         self.search_paths = discovery.search_paths(settings)
-        self.status_sources: list[StatusSource] = []
+        self.status_sources: dict[str, StatusSource] = {}
         if follows:
-            self.status_sources = [agent.status_source() for agent in AGENTS.values() if agent.status_source]
+            self.status_sources = {
+                name: each.status_source() for name, each in AGENTS.items() if each.status_source
+            }
+        # Whether a run has ended, well or badly.
+        self.has_run = False
 
     def covers(self, agent: str, transcript_path: str | None) -> bool:
         """Whether it reads this transcript. One that isn't named is taken to be in the usual place."""
@@ -64,6 +67,10 @@ class Syncer:
         roots = {each.path for each in self.search_paths if each.agent.name == agent}
         path = Path(os.path.realpath(storable(transcript_path, MAX_PATH)))
         return any(path.is_relative_to(os.path.realpath(root)) for root in roots)
+
+    def last_end(self, session_id: str) -> TurnEnd | None:
+        """The latest end of a turn in that session's transcript."""
+        return self._threads.last_end(session_id)
 
     def rescan(self) -> None:
         """Make the next run look at everything."""
@@ -81,6 +88,8 @@ class Syncer:
         except BaseException:
             self.rescan()  # so that the next run starts from what the sink really has
             raise
+        finally:
+            self.has_run = True
 
     async def _run(
         self, changed: Collection[str] | None, full: bool, progress: Progress | None
@@ -108,7 +117,7 @@ class Syncer:
     def _look(self, changed: Collection[str] | None) -> tuple[list[Transcript], list[FileProblem]]:
         # Status first, so that the transcripts are at least as new and can tell how a turn ended.
         del self._undelivered_statuses[:-_MAX_STATUSES]
-        for source in self.status_sources:
+        for source in self.status_sources.values():
             self._undelivered_statuses += source.look(self._clock())
         return discovery.find(self.search_paths, changed)
 
@@ -116,13 +125,17 @@ class Syncer:
         """A turn may be under way in a file that was read before a restart, or by another process."""
         for job in jobs:
             if job.checkpoint and job.is_unchanged and turns.is_fresh(job.transcript, self._clock()):
-                yield from self._turn_signals(job.transcript, stored_thread(job.checkpoint), [])
+                thread = stored_thread(job.checkpoint)
+                ends = [thread.last_end] if thread.last_end and self._follows else []
+                yield from self._turn_signals(job.transcript, thread, ends)
 
     def _turn_signals(self, file: Transcript, thread: Thread, ends: list[TurnEnd]) -> list[Signal]:
         now = self._clock()
         if not turns.is_fresh(file, now):
             return []
         found = turns.signals(file.agent, thread, ends, now)
+        if source := self.status_sources.get(file.agent):
+            return [signal for signal in found if not source.holds_back(signal, now)]
         return [signal for signal in found if self._follows or signal.kind == "end"]
 
     async def _read(self, jobs: list[Job], run: "_Run", progress: Progress | None) -> None:

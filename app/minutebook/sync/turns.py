@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from minutebook.agents.base.state import Thread
-from minutebook.agents.base.tally import TurnEnd
+from minutebook.agents.base.state import Thread, TurnEnd
 from minutebook.common.clock import DAY, MINUTE
 from minutebook.common.ids import is_session_id
 from minutebook.common.values import MAX_PATH, storable_or_none

@@ -24,7 +24,11 @@ _POLL_SECONDS = 5
 _MAX_REMEMBERED = 10_000
 
 
-async def watch(syncer: Syncer, on_sync: Callable[[SyncResult], None]) -> None:
+async def watch(
+    syncer: Syncer,
+    on_sync: Callable[[SyncResult], None],
+    on_failure: Callable[[Exception], None] | None = None,
+) -> None:
     """Sync everything, and then each change, until cancelled. A sync that fails is tried again."""
     retry_at = None
     warned: set[str] = set()
@@ -44,6 +48,8 @@ async def watch(syncer: Syncer, on_sync: Callable[[SyncResult], None]) -> None:
             except Exception as error:
                 unexpected = None if isinstance(error, MinutebookError) else error
                 warn_once(f"Sync failed, and will be tried again. {error}", unexpected)
+                if on_failure:
+                    on_failure(error)
                 retry_at = time.monotonic() + _POLL_SECONDS
                 continue
             if retry_at or len(warned) > _MAX_REMEMBERED:
@@ -120,7 +126,7 @@ def _single_files(syncer: Syncer) -> set[str]:
 def _existing_folders(syncer: Syncer) -> dict[Path, int]:
     """With their inodes, since a watch doesn't survive a replacement."""
     wanted = [each.path for each in syncer.search_paths if each.is_folder]
-    wanted += [folder for source in syncer.status_sources for folder in source.folders()]
+    wanted += [folder for source in syncer.status_sources.values() for folder in source.folders()]
     found = {}
     for folder in wanted:
         with suppress(OSError):  # the sync reports it

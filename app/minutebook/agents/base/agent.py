@@ -32,6 +32,9 @@ class StatusSource(Protocol):
     def look(self, now: int) -> list[Signal]:
         """What has changed since the last look."""
 
+    def holds_back(self, signal: Signal, now: int) -> bool:
+        """Whether it doubts this signal from a transcript. A later `look` then gives it, perhaps amended."""
+
 
 class ParentSession(Protocol):
     """Lets a process that the agent started, such as an MCP server, find the agent's session."""
@@ -45,6 +48,8 @@ class Agent:
     label: str
     # The agent's own folders. The first is its main one, which holds its settings.
     roots: Callable[[], Sequence[Path]]
+    # The environment variables that move them.
+    folder_variables: tuple[str, ...] = ()
     # All that is ever read below a root: whole folders, and single files.
     folders: tuple[str, ...] = ()
     files: tuple[str, ...] = ()

@@ -39,6 +39,9 @@ class HookEvent(Struct):
     notification_type: Text | None = None
     timestamp: Text | None = None
     prompt_is_empty: bool = False
+    # Gemini's word for the kind of tool that awaits approval.
+    confirmation_type: Text | None = None
+    has_background_subagent: bool = False
     sent_at: EpochMs | None = None
     machine: Name | None = None
     person: Name | None = None
@@ -51,7 +54,17 @@ class Hooks:
     settings_file: str
     meanings: Mapping[str, Meaning]
     timeout: int = 5
+    # An installed timeout below this one is too short for some of its releases.
+    least_timeout: int = 0
     question_tool: str | None = None
+    # Whether an event tells that a tool was approved. If not, only that tool's end does.
+    reports_approval: bool = False
+    # Tools that end as soon as they are approved, and those that run as a child of the agent.
+    instant_tools: tuple[str, ...] = ()
+    shell_tools: tuple[str, ...] = ()
+    # The argument of a process that serves many terminals, and the variable that tells whose its child is.
+    daemon_argument: str | None = None
+    session_variable: str | None = None
     # What the user must do before the agent runs a new hook.
     approval: str = "Sessions that are open now may need a restart."
     # Whether it submits empty prompts, and reports sessions that have no transcript.
@@ -81,7 +94,16 @@ class Hooks:
             outcome=outcome,
             subagent=event.agent_id or None,
             tool=event.tool_name or None,
+            misses_approval=kind == "permission" and not self._shows_approval(event),
+            leaves_work=kind == "end" and event.has_background_subagent,
         )
+
+    def asks_for_shell(self, event: HookEvent) -> bool:
+        tool = event.tool_name or event.confirmation_type
+        return self._meaning(event) == PERMISSION and tool in self.shell_tools
+
+    def _shows_approval(self, event: HookEvent) -> bool:
+        return self.reports_approval or (event.tool_name or event.confirmation_type) in self.instant_tools
 
     def _meaning(self, event: HookEvent) -> Meaning | None:
         name = event.hook_event_name

@@ -5,11 +5,20 @@ of these two for the fields that only it needs.
 """
 
 from bisect import bisect_right
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from minutebook.common.values import TitleRank, storable
 from minutebook.messages.delivery import Title
+from minutebook.protocol import Outcome
+
+
+class TurnEnd(NamedTuple):
+    at: int
+    outcome: Outcome
+    turn_id: str | None
+    started_at: int | None
 
 
 class State(Struct, omit_defaults=True):
@@ -51,6 +60,8 @@ class Thread(State):
     # The latest turn. While it is known to be under way, also when it began and when it last showed life.
     turn_id: str | None = None
     turn_span: tuple[int, int] | None = None
+    # No hook may have told of it, and a restarted server doesn't read its record again.
+    last_end: TurnEnd | None = None
 
     def is_unattended_at(self, instant: int) -> bool:
         if self.unattended_since is not None and instant >= self.unattended_since:

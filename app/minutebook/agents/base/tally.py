@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from minutebook.agents.base.state import Thread
+from minutebook.agents.base.state import Thread, TurnEnd
 from minutebook.common.clock import MINUTE
 from minutebook.common.values import TitleRank, storable
 from minutebook.messages.delivery import Revision
@@ -39,13 +39,6 @@ class Marks:
     worked: set[int] = field(default_factory=set)
     acts: set[int] = field(default_factory=set)
     running: set[int] = field(default_factory=set)
-
-
-class TurnEnd(NamedTuple):
-    at: int
-    outcome: Outcome
-    turn_id: str | None
-    started_at: int | None
 
 
 class Findings(NamedTuple):
@@ -186,6 +179,8 @@ class Tally:
             self._dismissed_titles[rank] = storable(text)
 
     def findings(self) -> Findings:
+        if self.turn_ends:
+            self.thread.last_end = self.turn_ends[-1]._replace(started_at=None)
         work = {Circumstances(*key): marks for key, marks in self._work.items()}
         minutes = sorted(self._dismissed_minutes - self._ticks.keys())
         dismissed = Revision(minutes, list(self._dismissed_titles.values()))

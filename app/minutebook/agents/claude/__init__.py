@@ -17,6 +17,7 @@ AGENT = Agent(
     name=NAME,
     label="Claude Code",
     roots=roots,
+    folder_variables=("CLAUDE_CONFIG_DIR",),
     folders=("projects",),
     kinds=(
         FileKind(Role.SUBAGENT, _SUBAGENT_FILE, ClaudeReader),
@@ -38,6 +39,7 @@ AGENT = Agent(
             "SessionEnd": hooks.CLOSE,
         },
         question_tool="AskUserQuestion",
+        instant_tools=("Edit", "Write", "Read", "NotebookEdit", "ExitPlanMode"),
     ),
     status_source=StatusFiles,
     parent_session=ClaudeParent,

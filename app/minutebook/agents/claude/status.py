@@ -4,21 +4,27 @@ import os
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from minutebook.agents.base.processes import is_alive
 from minutebook.agents.claude.home import NAME, roots
 from minutebook.common.clock import SECOND
 from minutebook.common.values import Name, PathText
 from minutebook.messages.signals import EpochMs, Kind, Signal
 from minutebook.protocol import Outcome
 
+if TYPE_CHECKING:
+    from psutil import Process
+
 # A restarted server learns the state again, and a quiet session doesn't expire while its process lives.
 REPEAT_AFTER = 15 * SECOND
 # A file lags behind the hooks by far less, so what it says now also held this long ago.
 _LAG = 5 * SECOND
+# A file that is still busy this long after a turn's end has a subagent at work.
+_SETTLES_IN = 2 * SECOND
 _MAX_BYTES = 2**16
 _URGENCY = (None, "idle", "busy", "permission", "question")
 
@@ -29,6 +35,9 @@ class StatusFile(Struct, rename="camel"):
     status: str | None = None
     waiting_for: str | None = None
     status_updated_at: EpochMs = 0
+    pid_domain: str = ""
+    # The file's own time. The status held then, even if it was set long before.
+    written_at: int = 0
 
     @property
     def kind(self) -> Kind | None:
@@ -41,46 +50,78 @@ class StatusFile(Struct, rename="camel"):
             return None
         return "question" if "input" in reason or "question" in reason else "permission"
 
+    @property
+    def told_at(self) -> int:
+        return max(self.status_updated_at, self.written_at)
+
     def signals(self, held_at: int) -> list[Signal]:
         """`held_at` is a later time at which the status was still true, which outranks other sources."""
-        found = [Signal(self.session_id, NAME, "open", self.status_updated_at, cwd=self.cwd)]
-        if self.kind:
-            at = max(self.status_updated_at, held_at)
-            found.append(Signal(self.session_id, NAME, self.kind, at, cwd=self.cwd))
-        return found
+        since = self.status_updated_at or self.written_at
+        opened = Signal(self.session_id, NAME, "open", self.told_at, cwd=self.cwd, since=since)
+        if self.kind is None:
+            return [opened]
+        return [opened, replace(opened, kind=self.kind, at=max(self.told_at, held_at))]
 
 
 class StatusFiles:
     """Tells what has changed since the last look."""
 
     def __init__(self) -> None:
+        self._folder = _Folder()
         self._seen: dict[int, StatusFile] = {}
         self._repeated_at = 0
+        # Each with the time at which it was held back.
+        self._held_ends: list[tuple[Signal, int]] = []
 
     def folders(self) -> list[Path]:
         return [folder()]
 
     def look(self, now: int) -> list[Signal]:
+        is_time_to_repeat = abs(now - self._repeated_at) >= REPEAT_AFTER
+        if is_time_to_repeat:
+            self._repeated_at = now
+            self._folder = _Folder()
         before = self._seen
-        living = read_all()
+        living = self._folder.read()
         self._seen = {}
         for pid, parsed in living.items():
             # A file that is being rewritten still stands for what it last said.
             file = parsed or before.get(pid)
             if file:
                 self._seen[pid] = file
-        return [*self._open_sessions(before, now), *self._closed_sessions(before, living.keys(), now)]
+        return [
+            *self._settled_ends(now),
+            *self._open_sessions(before, now, is_time_to_repeat),
+            *self._closed_sessions(before, living.keys(), now),
+        ]
 
-    def _open_sessions(self, before: dict[int, StatusFile], now: int) -> Iterator[Signal]:
-        is_time_to_repeat = abs(now - self._repeated_at) >= REPEAT_AFTER
-        if is_time_to_repeat:
-            self._repeated_at = now
+    def holds_back(self, signal: Signal, now: int) -> bool:
+        is_doubtful = signal.kind == "end" and signal.outcome == "completed" and self._is_busy_across(signal)
+        if is_doubtful:
+            self._held_ends.append((signal, now))
+        return is_doubtful
+
+    def _is_busy_across(self, end: Signal) -> bool:
+        files = (file for file in self._seen.values() if file.session_id == end.session_id)
+        return any(file.kind == "busy" and file.told_at <= end.at for file in files)
+
+    def _settled_ends(self, now: int) -> Iterator[Signal]:
+        held, self._held_ends = self._held_ends, []
+        for end, held_at in held:
+            if not self._is_busy_across(end):
+                yield end
+            elif abs(now - held_at) >= _SETTLES_IN:
+                yield replace(end, leaves_work=True)
+            else:
+                self._held_ends.append((end, held_at))
+
+    def _open_sessions(self, before: dict[int, StatusFile], now: int, repeats: bool) -> Iterator[Signal]:
         told = _most_urgent_pids(before)
         for session_id, pid in _most_urgent_pids(self._seen).items():
             file = self._seen[pid]
             if pid != told.get(session_id, pid):
                 yield from file.signals(held_at=now)  # another terminal speaks for the session now
-            elif is_time_to_repeat or file != before.get(pid):
+            elif repeats or file != before.get(pid):
                 yield from file.signals(held_at=0 if file.kind == "idle" else now - _LAG)
 
     def _closed_sessions(
@@ -92,7 +133,7 @@ class StatusFiles:
                 continue
             was_killed = pid not in living and (folder() / f"{pid}.json").exists()
             outcome: Outcome = "cancelled" if was_killed else "completed"
-            yield Signal(file.session_id, NAME, "close", max(now, file.status_updated_at), outcome=outcome)
+            yield Signal(file.session_id, NAME, "close", max(now, file.told_at), outcome=outcome)
 
 
 class ClaudeParent:
@@ -101,13 +142,13 @@ class ClaudeParent:
     def __init__(self) -> None:
         self._id_at_start = os.environ.get("CLAUDE_CODE_SESSION_ID")
         self._pid = os.getppid()
-        for pid, file in read_all().items():
+        for pid, file in _Folder().read().items():
             if file and file.session_id == self._id_at_start:
                 self._pid = pid
                 break
 
     def current_id(self) -> str | None:
-        file = read_all().get(self._pid)
+        file = _Folder().read().get(self._pid)
         return file.session_id if file else self._id_at_start
 
 
@@ -115,27 +156,60 @@ def folder() -> Path:
     return roots()[0] / "sessions"
 
 
-def read_all() -> dict[int, StatusFile | None]:
-    """The files of living processes, by pid."""
-    found: dict[int, StatusFile | None] = {}
-    with suppress(OSError), os.scandir(folder()) as entries:
-        for entry in entries:
-            with suppress(OSError, ValueError, OverflowError):
-                pid = int(entry.name.removesuffix(".json"))
-                written_at = entry.stat().st_mtime_ns // 10**6
-                if entry.is_file() and is_alive(pid, written_at):
-                    found[pid] = _read(entry.path, written_at)
-    return found
+class _Entry(NamedTuple):
+    # The file's time and size.
+    version: tuple[int, int]
+    process: "Process | None"
+    file: StatusFile | None
 
 
-def _read(path: str, written_at: int) -> StatusFile | None:
+class _Folder:
+    """It reads a file again only once that has changed."""
+
+    def __init__(self) -> None:
+        self._path = folder()
+        self._entries: dict[int, _Entry] = {}
+
+    def read(self) -> dict[int, StatusFile | None]:
+        """The files of living processes, by pid."""
+        from minutebook.common import processes  # slow to import, and most commands never ask
+
+        before, self._entries = self._entries, {}
+        with suppress(OSError), os.scandir(self._path) as files:
+            for file in files:
+                with suppress(OSError, ValueError):
+                    pid = int(file.name.removesuffix(".json"))
+                    if file.is_file():
+                        self._entries[pid] = _read_entry(file, pid, before.get(pid))
+        return {
+            pid: entry.file
+            for pid, entry in self._entries.items()
+            if entry.process and processes.is_alive(entry.process)
+        }
+
+
+def _read_entry(file: os.DirEntry[str], pid: int, known: _Entry | None) -> _Entry:
+    stat = file.stat()
+    version = stat.st_mtime_ns, stat.st_size
+    if known and known.version == version:
+        return known
+    from minutebook.common import processes
+
+    written_at = stat.st_mtime_ns // 10**6
+    status = _parse(file.path, written_at)
+    # A container may share the folder, and its ids mean other processes here.
+    domain = status.pid_domain if status else ""
+    is_elsewhere = "pid:[" in domain and not domain.endswith(processes.namespace() or "none")
+    return _Entry(version, None if is_elsewhere else processes.find_own(pid, written_at), status)
+
+
+def _parse(path: str, written_at: int) -> StatusFile | None:
     try:
         with open(path, encoding="utf-8-sig") as text:
             file = msgspec.json.decode(text.read(_MAX_BYTES), type=StatusFile)
     except (ValueError, msgspec.DecodeError, RecursionError):
         return None
-    # The status held when the file was written, even if it was set long before.
-    file.status_updated_at = max(file.status_updated_at, written_at)
+    file.written_at = written_at
     return file
 
 

@@ -20,6 +20,7 @@ AGENT = Agent(
     name="codex",
     label="Codex",
     roots=_roots,
+    folder_variables=("CODEX_HOME",),
     folders=FOLDERS,
     files=(INDEX,),
     kinds=(
@@ -40,6 +41,10 @@ AGENT = Agent(
             "SessionEnd": hooks.CLOSE,
         },
         timeout=3,
+        instant_tools=("apply_patch",),
+        shell_tools=("Bash",),
+        daemon_argument="app-server",
+        session_variable="CODEX_THREAD_ID",
         approval="Codex runs them only after you approve them in its own interface.",
     ),
     records_turn_starts=True,

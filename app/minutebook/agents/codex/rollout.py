@@ -6,8 +6,7 @@ import sys
 from minutebook.agents.base.lines import LineReader, Stream, is_given, text_of
 from minutebook.agents.base.reader import UnreadableFile
 from minutebook.agents.base.remotes import project_name
-from minutebook.agents.base.state import Thread
-from minutebook.agents.base.tally import TurnEnd
+from minutebook.agents.base.state import Thread, TurnEnd
 from minutebook.agents.codex.index import title_in_index
 from minutebook.agents.codex.records import (
     Git,

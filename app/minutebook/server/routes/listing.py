@@ -11,8 +11,9 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 
 from minutebook.common.ids import is_session_id
 from minutebook.common.values import MAX_NAME, SOURCE_TYPE, storable
+from minutebook.config.settings import MAX_NOTIFY_AFTER
 from minutebook.errors import InvalidInput
-from minutebook.protocol import CatalogPage, SessionDetails
+from minutebook.protocol import CatalogPage, Notifications, SessionDetails
 from minutebook.server.service import TheService
 from minutebook.store.listing import Selection
 from minutebook.store.search import Search
@@ -82,6 +83,21 @@ async def session_details(service: TheService, session_id: FromPath[str], tz: _Z
     return await service.reports.session_details(row, branches, service.settings.zone(tz))
 
 
+@get("/notifications")
+async def notifications(
+    service: TheService,
+    after_seconds: Annotated[
+        int | None,
+        QueryParameter(
+            name="afterSeconds", ge=0, le=MAX_NOTIFY_AFTER, description="How long a wait must last."
+        ),
+    ] = None,
+    machine: FromQuery[str | None] = None,
+) -> Notifications:
+    """The waits that have lasted, and the long spells of work that have just ended."""
+    return await service.notifications.find(after_seconds, [machine] if machine else None)
+
+
 def _check_source(source_type: str | None, source_id: str | None) -> None:
     if source_type is not None and not re.match(SOURCE_TYPE, source_type):
         raise InvalidInput(
@@ -105,4 +121,4 @@ def _page_size(text: str | None) -> int:
     return 20
 
 
-router = Router("/", tags=["Catalog"], route_handlers=[list_sessions, session_details])
+router = Router("/", tags=["Catalog"], route_handlers=[list_sessions, session_details, notifications])

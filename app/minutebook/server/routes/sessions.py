@@ -67,6 +67,7 @@ async def purge_session(service: TheService, session_id: FromPath[str]) -> Purge
     """Erase a session and its minutes for good."""
     deleted = await service.ledger.purge(session_id)
     await service.catalog.note_purge(session_id)
+    service.notifications.forget(session_id)
     return Purged(deleted)
 
 

@@ -1,10 +1,12 @@
 """The routes that describe the service."""
 
 from litestar import Response, Router, get
+from litestar.types import Scope
 from prometheus_client import generate_latest
 
 from minutebook import __version__
 from minutebook.common.clock import SECOND, format_optional
+from minutebook.intake.intake import SEE_THE_LOG
 from minutebook.models import Health
 from minutebook.server import guard
 from minutebook.server.service import TheService
@@ -12,10 +14,10 @@ from minutebook.store import jobs
 
 
 @get("/health", opt=guard.PUBLIC)
-async def health(service: TheService) -> Health:
-    """Whether the store can be read, and when sync and the sweep last succeeded."""
+async def health(service: TheService, scope: Scope) -> Health:
+    """Whether the store can be read, whether sync fails, and when it and the sweep last succeeded."""
     runs = await service.store.read(jobs.last_runs)
-    return Health(
+    health = Health(
         status="ok",
         version=__version__,
         syncing=service.syncing,
@@ -24,6 +26,11 @@ async def health(service: TheService) -> Health:
         needs_token=service.settings.needs_token,
         demo=service.demo,
     )
+    if failure := service.intake.failure:
+        health.sync_failing_since = format_optional(failure.since)
+        # The cause names the store's place.
+        health.sync_error = failure.cause if guard.may_read(service.settings, scope) else SEE_THE_LOG
+    return health
 
 
 @get("/metrics", media_type="text/plain")

@@ -5,6 +5,7 @@ import { showOnScreen } from "./core/screen.js";
 import { server, stayConnected } from "./core/server.js";
 import { frame, title } from "./parts/frame.js";
 import { loading } from "./parts/messages.js";
+import { keepNotifying } from "./parts/notifying.js";
 import { tokenForm } from "./parts/token.js";
 import { clientsView } from "./views/clients.js";
 import { correctionsView } from "./views/corrections.js";
@@ -65,3 +66,4 @@ function drawPage() {
 startRouting();
 showOnScreen(drawPage);
 stayConnected();
+keepNotifying();

@@ -1,7 +1,7 @@
 // The first rows of a catalog listing, kept fresh from live state. `docs/dashboard.md` has the rules.
 
 import { asFailure, call } from "./api.js";
-import { isWaiting, live } from "./live.js";
+import { isWaiting, live, stateOf } from "./live.js";
 import { redraw } from "./screen.js";
 
 /** @import { Failure } from "./api.js" */
@@ -156,12 +156,15 @@ export class Feed {
     const hasNamelessWait = [...live.rows.values()].some(
       (row) => isWaiting(row) && !loaded.get(row.sessionId)?.displayName,
     );
+    // Only the catalog says since when a session has been in its state.
+    const hasNewState =
+      this.#query.live && this.value?.some((row) => !row.stateSince && live.rows.has(row.sessionId));
     const age = performance.now() - this.#loadedAt;
     if (hasNewVersion && !this.failure && (hasNamelessWait || this.#query.live)) {
       this.awaitsTitles = true;
       setTimeout(() => this.#showLiveState(), TITLE_PATIENCE);
       this.reload();
-    } else if (age >= (hasNewVersion || missesATurn ? COOL_DOWN : RELOAD_EVERY)) {
+    } else if (age >= (hasNewVersion || missesATurn || hasNewState ? COOL_DOWN : RELOAD_EVERY)) {
       this.reload();
     }
   }
@@ -177,7 +180,10 @@ export class Feed {
     for (const row of this.value) {
       const { updatedAt = "", ...flags } = { ...NOT_LIVE, ...live.rows.get(row.sessionId) };
       Object.assign(row, flags);
-      if (updatedAt > activity(row)) row.updatedAt = updatedAt;
+      const hasEndedATurn = updatedAt > activity(row);
+      if (hasEndedATurn) row.updatedAt = updatedAt;
+      if (!live.rows.has(row.sessionId)) row.state = undefined;
+      if (hasEndedATurn || row.state !== stateOf(row)) row.stateSince = undefined;
     }
     this.value.sort(inOrder);
   }

@@ -4,10 +4,22 @@ import { asFailure, call } from "./api.js";
 import { redraw } from "./screen.js";
 
 /** @import { Failure } from "./api.js" */
-/** @import { LiveRow, LiveState } from "./types.js" */
+/** @import { LiveRow, LiveState, Row, SessionState } from "./types.js" */
 
 /** @param {Partial<LiveRow>} row */
 export const isWaiting = (row) => Boolean(row.isWaitingForPermission || row.isWaitingForUserQuestion);
+
+/**
+ * The flags are the latest news. Only the catalog tells a finished session from an idle one.
+ *
+ * @param {Partial<Row>} row
+ * @returns {SessionState}
+ */
+export function stateOf(row) {
+  if (isWaiting(row)) return "waiting";
+  if (row.hasActivePrompt) return "running";
+  return !row.state || row.state === "idle" ? "idle" : "finished";
+}
 
 /** Sends `read` after each reading. Its `detail` has the ids of the sessions that have ended a turn. */
 class Live extends EventTarget {

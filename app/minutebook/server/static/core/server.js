@@ -48,7 +48,7 @@ export async function stayConnected() {
   for (;;) {
     if (server.setup) await poll();
     await new Promise((wake) => setTimeout(wake, POLL_EVERY));
-    if (server.failure || server.health?.syncing) refresh();
+    if (server.failure || server.health?.syncing || server.health?.sync_error) refresh();
   }
 }
 

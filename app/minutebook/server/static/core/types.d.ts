@@ -19,6 +19,14 @@ export interface Health {
   syncing: boolean;
   needs_token: boolean;
   demo: boolean;
+  sync_error: string | null;
+}
+
+export type SessionState = "waiting" | "finished" | "running" | "idle";
+
+export interface DueNotifications {
+  notifications: { sessionId: string; at: string; headline: string; project: string; title?: string }[];
+  now: string;
 }
 
 export interface Agent {
@@ -71,6 +79,10 @@ export interface Row extends LiveRow {
   activeMinutes: number;
   parentSessionId?: string;
   resumeCommand?: string;
+  state?: SessionState;
+  stateSince?: string;
+  mayBeRunning?: boolean;
+  hasTurnError?: boolean;
   isArchived: boolean;
   isPinned?: boolean;
   groupId?: string | null;

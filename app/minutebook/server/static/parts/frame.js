@@ -66,6 +66,8 @@ function header(view) {
 function statusText() {
   const cause = failure();
   if (cause) return `Offline. ${cause.message} What you see may be out of date. Trying again…`;
+  const syncError = server.health?.sync_error;
+  if (syncError) return `Sync is failing, so recent work is missing. ${syncError} Trying again…`;
   return server.health?.syncing
     ? "Reading your transcripts. The figures are incomplete until this is done."
     : "";

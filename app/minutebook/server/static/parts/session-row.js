@@ -2,7 +2,8 @@
 
 import { sessionAddress } from "../core/address.js";
 import { h } from "../core/dom.js";
-import { agentName, ago, duration, sessionName } from "../core/format.js";
+import { agentName, ago, dateAndTime, duration, minutesBetween, now, sessionName } from "../core/format.js";
+import { stateOf } from "../core/live.js";
 import { icon } from "./icons.js";
 
 /** @import { Content } from "../core/dom.js" */
@@ -26,11 +27,29 @@ export function sessionLink(id, title) {
   return h("a", props, h("bdi", {}, sessionName(title, id)));
 }
 
-/** @param {LiveRow | undefined} row */
+/** @param {Partial<Row> | undefined} row */
 export function state(row) {
-  if (row?.isWaitingForPermission) return h("span.state.waiting", {}, "Needs permission");
+  if (row?.isWaitingForPermission) {
+    return h(
+      "span.state.waiting",
+      {},
+      row.mayBeRunning ? "Needs permission, or is running" : "Needs permission",
+    );
+  }
   if (row?.isWaitingForUserQuestion) return h("span.state.waiting", {}, "Has a question");
-  return row?.hasActivePrompt && h("span.state.running", {}, "Running");
+  if (row?.hasActivePrompt) return h("span.state.running", {}, "Running");
+  return (
+    row &&
+    stateOf(row) === "finished" &&
+    h("span.state.finished", {}, row.hasTurnError ? "Failed" : "Your turn")
+  );
+}
+
+/** @param {string} since */
+function howLong(since) {
+  const minutes = Math.floor(minutesBetween(since, now()));
+  const text = minutes < 1 ? "for under a minute" : `for ${duration(minutes)}`;
+  return h("time", { datetime: since, title: `Since ${dateAndTime(since)}` }, text);
 }
 
 export const pinMarker = () => h("span.pinned", { role: "img", "aria-label": "Pinned" }, icon("pin"));
@@ -40,12 +59,13 @@ export const hasSeveralMachines = (rows) => new Set(rows.map((row) => row.machin
 
 /**
  * @param {LiveRow & Partial<Row>} row It has only its live state until the catalog has loaded.
- * @param {{ tag?: Content, actions?: Content, showsMachine?: boolean }} options
+ * @param {{ tag?: Content, actions?: Content, showsMachine?: boolean, showsHowLong?: boolean }} options
  */
-export function sessionRow(row, { tag, actions, showsMachine }) {
+export function sessionRow(row, { tag, actions, showsMachine, showsHowLong }) {
   const id = row.sessionId;
   // Beside a state, the time of its last work would read as how long that state has lasted.
   const at = !state(row) && (row.updatedAt ?? row.createdAt);
+  const lastWork = at && h("time", { datetime: at }, ago(at));
   const name = h(
     "div.name",
     {},
@@ -66,7 +86,7 @@ export function sessionRow(row, { tag, actions, showsMachine }) {
     { key: id, "data-id": id, "data-row": id },
     h("div.what", {}, name, about),
     h("div.how", {}, state(row)),
-    h("div.when", {}, worked, at && h("time", { datetime: at }, ago(at))),
+    h("div.when", {}, worked, showsHowLong ? row.stateSince && howLong(row.stateSince) : lastWork),
     actions && h("div.actions", {}, actions),
   );
 }

@@ -1,4 +1,4 @@
-// Who is waiting for you and who is running. With nobody there, the recent days.
+// Who is waiting for you, who has finished and who is running. With nobody there, the recent days.
 
 import { dayAddress } from "../core/address.js";
 import { call } from "../core/api.js";
@@ -6,13 +6,14 @@ import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { Feed } from "../core/feed.js";
 import { duration } from "../core/format.js";
-import { isWaiting, live } from "../core/live.js";
+import { live, stateOf } from "../core/live.js";
 import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
 import { expiryWarnings } from "../parts/billing-frame.js";
 import { heading } from "../parts/controls.js";
 import { firstRun } from "../parts/first-run.js";
 import { loaded, prose } from "../parts/messages.js";
+import { notifyButton } from "../parts/notifying.js";
 import { facts, hasSeveralMachines, sessionRow } from "../parts/session-row.js";
 import { measures } from "../parts/stats.js";
 
@@ -21,12 +22,12 @@ import { measures } from "../parts/stats.js";
 
 const MOST_LIVE = 1000;
 const RECENT_DAYS = 7;
-/** @type {[title: string, admits: (row: LiveRow) => boolean][]} */
-const SECTIONS = [
-  ["Waiting for you", isWaiting],
-  ["Running", (row) => row.hasActivePrompt && !isWaiting(row)],
-  ["Open, and idle", (row) => !row.hasActivePrompt && !isWaiting(row)],
-];
+const SECTIONS = {
+  waiting: "Waiting for you",
+  finished: "Finished",
+  running: "Running",
+  idle: "Open, and idle",
+};
 
 /**
  * @param {AbortSignal} signal
@@ -50,7 +51,7 @@ export function nowView(signal) {
   const todaySection = () => h("section", {}, h("h2", {}, "Today"), loaded(today.for({ days: 1 }), measures));
 
   return (setup) => [
-    heading("Now"),
+    heading("Now", notifyButton()),
     warnings(setup),
     loaded(feed, (loadedRows) => {
       const rows = liveRows(loadedRows, feed.awaitsTitles);
@@ -75,9 +76,11 @@ function liveRows(rows, awaitsTitles) {
 /** @param {(LiveRow & Partial<Row>)[]} rows */
 function sections(rows) {
   const showsMachine = hasSeveralMachines(rows);
-  return SECTIONS.map(([title, admits]) => {
-    const items = rows.filter(admits).map((row) => {
-      return sessionRow(row, { showsMachine, tag: row.isArchived && h("span.tag.plain", {}, "Archived") });
+  const byState = Map.groupBy(rows, (row) => String(stateOf(row)));
+  return Object.entries(SECTIONS).map(([state, title]) => {
+    const items = (byState.get(state) ?? []).map((row) => {
+      const tag = row.isArchived && h("span.tag.plain", {}, "Archived");
+      return sessionRow(row, { showsMachine, tag, showsHowLong: true });
     });
     const count = h("span.dim", {}, ` ${items.length}`);
     return items.length > 0 && h("section", {}, h("h2", {}, title, count), h("ul.card", {}, items));

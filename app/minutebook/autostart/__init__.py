@@ -1,0 +1,1 @@
+"""Run the server or the collector at login, through the system's own service manager."""

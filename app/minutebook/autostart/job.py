@@ -1,0 +1,42 @@
+"""What the service runs."""
+
+import os
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from minutebook.agents import AGENTS
+from minutebook.common.launching import full_command
+from minutebook.common.network import is_loopback
+from minutebook.config.settings import Settings
+
+_OWN_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+
+
+class LoginJob(NamedTuple):
+    role: str
+    command: list[str]
+    environment: dict[str, str]
+
+
+def login_job(settings: Settings, is_collector: bool) -> LoginJob:
+    """It is the server if `url` is this machine's, and the collector otherwise."""
+    url = urlsplit(settings.url)
+    if is_collector or not is_loopback(url.hostname or ""):
+        return LoginJob("collector", [*full_command(), "sync", "--watch", "--server"], _environment())
+    address = ["--host", url.hostname or "", "--port", str(url.port or 80)]
+    return LoginJob("server", [*full_command(), "serve", *address], _environment())
+
+
+def _environment() -> dict[str, str]:
+    """A service doesn't get the shell's variables, and without these it would look in other folders."""
+    wanted = {*_OWN_VARIABLES, *(name for agent in AGENTS.values() for name in agent.folder_variables)}
+    found = {
+        name: value
+        for name, value in os.environ.items()
+        if value and (name in wanted or name.startswith("MINUTEBOOK_"))
+    }
+    # It starts in another folder than this shell is in.
+    for name in (*wanted, "MINUTEBOOK_CONFIG", "MINUTEBOOK_DATABASE"):
+        if name in found and "://" not in found[name]:
+            found[name] = os.path.abspath(os.path.expanduser(found[name]))
+    return dict(sorted(found.items()))

@@ -1,0 +1,98 @@
+"""The agents' processes on this machine. The hook imports this, so it needs little but psutil."""
+
+import os
+import socket
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cache
+
+import psutil
+
+# In seconds. The system knows a process's start only roughly.
+_START_TOLERANCE = 5
+_SAME_START = 1
+_INTERPRETERS = ("node", "bun", "deno", "python")
+_SHELLS = ("sh", "bash", "dash", "zsh")
+_PROGRAM_SUFFIXES = (".js", ".mjs", ".exe")
+
+
+@cache
+def namespace() -> str:
+    """Linux's name for the set of processes that can see each other. A container has its own."""
+    with suppress(OSError):
+        return os.readlink("/proc/self/ns/pid")
+    return ""
+
+
+def scope() -> str:
+    """A process id means something only within its scope, and a home folder may be shared among several."""
+    # A Mac's name changes with its network.
+    return f"{socket.gethostname()} {namespace()}" if psutil.LINUX else sys.platform
+
+
+def start_of(process: psutil.Process) -> float:
+    """In seconds, on a scale that setting the clock doesn't move."""
+    origin = psutil.boot_time() if psutil.LINUX else 0
+    return round(psutil.Process(process.pid).create_time() - origin, 2)
+
+
+def nearest_agent(commands: Collection[str]) -> tuple[str, psutil.Process] | None:
+    """The nearest ancestor whose program or script is one of these commands."""
+    with suppress(psutil.Error):
+        process = psutil.Process().parent()
+        while process:
+            for name in _program_names(process):
+                if name in commands:
+                    return name, process
+            process = process.parent()
+    return None
+
+
+def _program_names(process: psutil.Process) -> Iterator[str]:
+    try:
+        program, *arguments = process.cmdline() or [""]
+    except psutil.AccessDenied:
+        return
+    name = _bare_name(program)
+    # A shell script with an agent's name launches that agent, or wraps its hook.
+    if name in _SHELLS:
+        return
+    yield name
+    yield _bare_name(process.name())
+    if name.startswith(_INTERPRETERS):
+        script = next((each for each in arguments if not each.startswith("-")), "")
+        yield _bare_name(script)
+
+
+def _bare_name(path: str) -> str:
+    name = os.path.basename(path)
+    stem, suffix = os.path.splitext(name)
+    return stem if suffix in _PROGRAM_SUFFIXES else name
+
+
+def find(pid: int, start: float) -> psutil.Process | None:
+    """The process with this id and this `start_of`, if it is still there. Ids are reused."""
+    with suppress(psutil.Error, ValueError, OverflowError):
+        process = psutil.Process(pid)
+        if abs(start_of(process) - start) <= _SAME_START:
+            return process
+    return None
+
+
+def find_own(pid: int, seen_at: int) -> psutil.Process | None:
+    """This user's process that had this id at that instant, if it is still there."""
+    with suppress(psutil.Error, ValueError, OverflowError):
+        process = psutil.Process(pid)
+        is_old_enough = process.create_time() <= seen_at / 1000 + _START_TOLERANCE
+        if pid > 0 and is_old_enough and process.username() == psutil.Process().username():
+            return process
+    return None
+
+
+def is_alive(process: psutil.Process) -> bool:
+    """Cheap enough for every second. It doesn't notice that the id was reused; `is_running` does."""
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

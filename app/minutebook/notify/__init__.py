@@ -1,0 +1,1 @@
+"""Send notifications from the agent's own machine, each once."""

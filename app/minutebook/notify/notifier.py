@@ -1,0 +1,97 @@
+"""Ask what is due, and hand what is new to each target's own thread."""
+
+import asyncio
+import logging
+import queue
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from minutebook.common.clock import DAY, Clock, parse_instant
+from minutebook.common.digests import digest
+from minutebook.config.settings import Settings
+from minutebook.live.workspaces import Workspaces
+from minutebook.notify import record, targets
+from minutebook.protocol import Notification
+
+log = logging.getLogger(__name__)
+
+_MAX_QUEUED = 20
+_REMEMBER_FOR = 30 * DAY
+
+
+class Notifier:
+    def __init__(
+        self, due: Callable[[], Awaitable[list[Notification]]], settings: Settings, clock: Clock
+    ) -> None:
+        self._due = due
+        self._keeps_titles = settings.titles
+        self._workspaces = Workspaces(settings.untrusted_workspaces)
+        self._clock = clock
+        self._outboxes = [_Outbox(url, clock) for url in settings.notify]
+        self._handled: list[Notification] = []
+
+    async def step(self) -> None:
+        due = [each for each in await self._due() if self._workspaces.trusts(each.workspace_cwd)]
+        unseen = [each for each in due if each not in self._handled]
+        if unseen:
+            await asyncio.to_thread(self._send_new, unseen)
+        self._handled = due
+
+    def _send_new(self, due: list[Notification]) -> None:
+        for each in _claim(due, self._clock()):
+            title = each.title if self._keeps_titles else None
+            for outbox in self._outboxes:
+                outbox.add(each.headline, f"{each.project}: {title}" if title else each.project)
+
+
+def _claim(due: list[Notification], now: int) -> list[Notification]:
+    """Those that nobody has sent. They count as sent from here on, so a crash loses one and repeats none."""
+    with record.changing() as sent:
+        new = [each for each in due if parse_instant(each.at) > sent.told_at.get(digest(each.session_id), 0)]
+        for each in new:
+            sent.told_at[digest(each.session_id)] = max(now, parse_instant(each.at))
+        sent.told_at = {key: at for key, at in sent.told_at.items() if at > now - _REMEMBER_FOR}
+    return new
+
+
+def send_and_record(url: str, headline: str, text: str, clock: Clock) -> str | None:
+    """Gives the problem, if there is one."""
+    problem = targets.send(url, headline, text)
+    _record_outcome(url, problem, clock())
+    return problem
+
+
+def _record_outcome(url: str, problem: str | None, now: int) -> None:
+    with suppress(OSError), record.changing() as sent:
+        if problem:
+            sent.failures[digest(url)] = record.FailedMessage(now, problem)
+        else:
+            sent.failures.pop(digest(url), None)
+
+
+class _Outbox:
+    """A slow target holds up neither the other targets nor the server's exit."""
+
+    def __init__(self, url: str, clock: Clock) -> None:
+        self._url = url
+        self._clock = clock
+        self._messages: queue.Queue[tuple[str, str]] = queue.Queue(_MAX_QUEUED)
+        threading.Thread(target=self._send_all, daemon=True).start()
+
+    def add(self, headline: str, text: str) -> None:
+        try:
+            self._messages.put_nowait((headline, text))
+        except queue.Full:
+            problem = f"A message was dropped, since {_MAX_QUEUED} were still waiting to be sent."
+            _record_outcome(self._url, problem, self._clock())
+            self._warn(problem)
+
+    def _send_all(self) -> None:
+        while True:
+            headline, text = self._messages.get()
+            if problem := send_and_record(self._url, headline, text, self._clock):
+                self._warn(problem)
+
+    def _warn(self, problem: str) -> None:
+        log.warning("A notification to %s failed. %s", targets.name_of(self._url), problem)

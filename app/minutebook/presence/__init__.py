@@ -1,0 +1,1 @@
+"""State that outlives the server: the notes that hooks leave, and the processes behind them."""

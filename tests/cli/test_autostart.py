@@ -1,0 +1,82 @@
+"""`service`, with stand-ins for systemctl and launchctl."""
+
+import plistlib
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.needs import need
+
+_ANALYZE = shutil.which("systemd-analyze")
+_MANAGER = """#!/bin/sh
+echo "$*" >> "$HOME/calls"
+case "$*" in
+*restart* | *bootstrap*) echo "active" > "$HOME/state" ;;
+*disable* | *bootout*) : > "$HOME/state" ;;
+*is-active*) read -r state < "$HOME/state"; echo "$state" ;;
+print*) test -s "$HOME/state" && echo "state = running" ;;
+esac
+"""
+
+
+@pytest.fixture(autouse=True)
+def managers(home, monkeypatch):
+    for name in ("systemctl", "launchctl"):
+        (home / name).write_text(_MANAGER)
+        (home / name).chmod(0o700)
+    monkeypatch.setenv("PATH", str(home))
+    monkeypatch.setattr(sys, "platform", "linux")
+
+
+def unit(cli, *flags):
+    with open(cli("service", "install", "--json", *flags).json["file"]) as file:
+        return file.read()
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+def test_it_is_installed_started_and_removed(cli, monkeypatch, platform):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert "isn't installed" in cli("service", "status", exits=1).stdout
+    file = Path(cli("service", "install", "--json").json["file"])
+    assert file.stat().st_mode & 0o077 == 0
+    assert cli("service", "status", "--json").json == {"file": str(file), "installed": True, "running": True}
+    if platform == "darwin":
+        assert plistlib.loads(file.read_bytes())["ProgramArguments"][-5:] == [
+            "serve",
+            "--host",
+            "127.0.0.1",
+            "--port",
+            "4180",
+        ]
+    (Path.home() / "state").write_text("")
+    assert "but not running" in cli("service", "status", exits=1).stdout
+    assert "removed" in cli("service", "uninstall").stdout
+    assert not file.exists()
+    assert cli("service", "uninstall").stdout == "None to remove.\n"
+
+
+def test_it_is_the_collector_for_another_host_or_on_request(cli, monkeypatch):
+    assert '"sync" "--watch" "--server"' in unit(cli, "--collector")
+    monkeypatch.setenv("MINUTEBOOK_URL", "https://minutebook.example")
+    assert '"sync" "--watch" "--server"' in unit(cli)
+
+
+def test_systemd_accepts_the_unit_with_the_shells_folders_in_it(cli, monkeypatch, home):
+    need(_ANALYZE, "systemd-analyze")
+    monkeypatch.setenv("CODEX_HOME", '~/my "100%"\nExecStart=x')
+    text = unit(cli)
+    assert f'Environment="CODEX_HOME={home}/my \\"100%%\\"\\nExecStart=x"\n' in text
+    file = home / "minutebook.service"
+    file.write_text(text)
+    done = subprocess.run([_ANALYZE, "verify", file], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_missing_manager_is_named(cli, home, monkeypatch):
+    (home / "systemctl").unlink()
+    assert "wasn't started. There is no systemctl" in cli("service", "install", exits=1).stderr
+    monkeypatch.setattr(sys, "platform", "freebsd")
+    assert "needs systemd or launchd" in cli("service", "install", exits=1).stderr

@@ -1,0 +1,186 @@
+"""What a user does at each agent's terminal, and what Minutebook then says."""
+
+import json
+import time
+
+import pytest
+
+from minutebook.common.clock import MINUTE, parse_instant, system_clock
+
+NOT_WORKING = ("finished", "idle")
+
+
+def only(*agents):
+    return pytest.mark.parametrize("agent", agents)
+
+
+def ask(desk, command):
+    desk.say(f"[run {command}]")
+    desk.sees(desk.driver.asks)
+    desk.reaches("waiting")
+
+
+def totals(desk):
+    desk.minutebook("sync", "--server")
+    return desk.get("/reports/totals", days=2)["totals"]
+
+
+def test_a_turn_an_approval_a_refusal_escape_and_an_error(desk):
+    desk.say("[slow 6]")
+    desk.reaches("running")
+    desk.reaches("finished")
+    [row] = desk.rows()
+    assert (row["agent"], row["project"]) == (desk.driver.name, "acme/api")
+
+    ask(desk, "touch approved")
+    desk.stays("waiting", seconds=4)
+    assert "mayBeRunning" not in desk.rows()[0]
+    desk.press("Enter")
+    desk.reaches("finished")
+    assert (desk.project / "approved").exists()
+
+    for key in (desk.driver.deny_key, "Escape"):
+        ask(desk, "touch refused")
+        desk.press(key)
+        desk.reaches(*NOT_WORKING)
+        desk.stays(*NOT_WORKING, seconds=4)
+    assert not (desk.project / "refused").exists()
+
+    desk.say("[slow 60]")
+    desk.reaches("running")
+    desk.press("Escape")
+    desk.reaches(*NOT_WORKING)
+    desk.clear_prompt()
+
+    before = desk.rows()[0]["updatedAt"]
+    desk.say("[fail]")
+    desk.sees("Mock failure")
+    desk.until(lambda: desk.rows()[0]["updatedAt"] > before, "the turn's end", within=20)
+    desk.reaches(*NOT_WORKING)
+
+
+def test_a_subagent_keeps_its_parent_running(desk):
+    desk.say("[agent]")
+    desk.reaches("running")
+    desk.stays("running", seconds=10)
+    desk.reaches("finished", within=30)
+    assert len(desk.get("/workspaces/-/sessions")["sessions"]) == 1
+
+
+@only("claude", "qwen")
+def test_so_does_one_in_the_background(desk):
+    desk.say("[background]")
+    desk.reaches("running")
+    desk.stays("running", seconds=11)
+    desk.reaches("finished", within=30)
+
+
+@only("claude")
+def test_and_without_hooks_too(bare_desk):
+    bare_desk.start_server()
+    bare_desk.open(has_new_hooks=False)
+    test_so_does_one_in_the_background(bare_desk)
+
+
+def test_a_long_tool_runs_once_it_is_approved_and_its_minutes_count_as_running(desk):
+    prompted_at = system_clock()
+    ask(desk, "touch begun; sleep 130")
+    desk.press("Enter")
+    desk.reaches("running", within=5)
+    desk.stays("running", seconds=120)
+    desk.reaches("finished", within=30)
+
+    [row] = desk.rows()
+    first, last = prompted_at // MINUTE, parse_instant(row["stateSince"]) // MINUTE
+    found = totals(desk)
+    assert found["running_minutes"] >= 1
+    # The prompt or the end may fall on either side of a minute's edge.
+    assert last - first - 1 <= found["active_minutes"] + found["running_minutes"] <= last - first + 1
+    [lane] = desk.get("/reports/timeline", days=2)["lanes"][:1]
+    assert [parse_instant(start) // MINUTE - first for start, _ in lane["acts"]] in ([0], [1])
+
+
+def test_a_wait_and_its_refusal_outlive_the_server(desk):
+    ask(desk, "touch refused")
+    since = parse_instant(desk.rows()[0]["stateSince"])
+    desk.stop_server()
+    desk.start_server()
+    desk.reaches("waiting", within=5)
+    desk.stays("waiting", seconds=3)
+    assert abs(parse_instant(desk.rows()[0]["stateSince"]) - since) < 2000
+
+    desk.stop_server()
+    desk.press("Escape")
+    time.sleep(3)
+    desk.minutebook("sync")
+    desk.start_server()
+    desk.stays("gone", *NOT_WORKING, seconds=3)
+    desk.reaches(*NOT_WORKING, within=5)
+
+
+def test_a_killed_agent_goes_and_is_idle_once_resumed(bare_desk):
+    desk = bare_desk
+    desk.minutebook("hooks", "install")
+    desk.start_server()
+    desk.open(f"{desk.driver.name} {desk.driver.without_daemon}")
+    ask(desk, "touch never")
+    [row] = desk.rows()
+    desk.kill()
+    desk.reaches("gone", within=5)
+    desk.stop_server()
+    desk.start_server()
+    desk.stays("gone", seconds=3)
+
+    desk.open(f"{row['resumeCommand']} {desk.driver.without_daemon}", has_new_hooks=False)
+    desk.reaches("idle" if desk.driver.tells_of_opening else "gone")
+    desk.say("[slow 4]")
+    desk.reaches("running")
+    desk.reaches("finished")
+    assert desk.rows()[0]["sessionId"] == row["sessionId"]
+
+
+@only("codex")
+def test_a_wait_goes_on_in_the_daemon_and_ends_with_it(desk):
+    ask(desk, "touch never")
+    [row] = desk.rows()
+    desk.kill()
+    desk.stays("waiting", seconds=5)
+    desk.open(row["resumeCommand"], has_new_hooks=False)
+    desk.sees(desk.driver.asks)
+    for process in desk.processes():
+        if "app-server" in process.cmdline():
+            process.kill()
+    desk.reaches("gone", within=5)
+
+
+@pytest.mark.parametrize("has_hooks", [True, False])
+def test_sos_finds_the_agents_own_session(bare_desk, has_hooks):
+    desk = bare_desk
+    if has_hooks:
+        desk.minutebook("hooks", "install")
+    desk.start_server()
+    desk.open(has_new_hooks=has_hooks)
+    time.sleep(5)  # for the MCP server to start
+    desk.say("[mcp sos]")
+    desk.sees("Done")
+    rows = desk.get("/workspaces/-/sessions")["sessions"]
+    assert [(row["agent"], row["displayName"]) for row in rows] == [(desk.driver.name, "Through MCP")]
+
+
+def test_doctor_sees_the_hooks_and_uninstalling_leaves_no_trace(bare_desk):
+    desk = bare_desk
+    before = desk.files()
+    desk.minutebook("hooks", "install")
+    assert desk.files() != before
+    desk.minutebook("hooks", "uninstall")
+    assert desk.files() == before
+
+    desk.minutebook("hooks", "install")
+    desk.start_server()
+    desk.open()
+    desk.say("[slow 1]")
+    desk.reaches("finished")
+    report = json.loads(desk.minutebook("doctor", "--json"))
+    [check] = [each for each in report["agents"] if each["agent"] == desk.driver.name]
+    assert (check["hooks_wired"], check["hooks_problem"], check["unknown_types"]) == (True, None, {})
+    assert check["last_hook_at"]
