@@ -24,7 +24,18 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-_CLEARED = ("XDG_", "MINUTEBOOK_", "CLAUDE_", "CODEX_", "GEMINI_", "QWEN_", "PG")
+_CLEARED = (
+    "XDG_",
+    "MINUTEBOOK_",
+    "CLAUDE_",
+    "CODEX_",
+    "GEMINI_",
+    "QWEN_",
+    "COPILOT_",
+    "PI_",
+    "OPENCODE_",
+    "PG",
+)
 
 # Many tests start a process, and each would compile all that it imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

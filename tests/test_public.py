@@ -25,7 +25,8 @@ PUBLIC = {
     "Row Sum Timesheet Totals TotalsReport "
     "CalendarEvents SharedWith StepKind BillingStep RowSession Explanation ExpiringTime ExpiringList Rate "
     "ClientTerms ClientInfo ClientList ProjectInfo ProjectList CorrectionKind NewCorrection Correction "
-    "CorrectionList CorrectionPreview Effect NewStatement Statement StatementSummary StatementList Change ",
+    "CorrectionList CorrectionPreview Effect NewStatement Statement StatementSummary StatementList Change "
+    "UsageKey UsageReport UsageRow UsageSum ",
     "protocol": "ALL_WORKSPACES Attachment Beat CatalogPage CatalogRow CatalogVersion Event Group Groups "
     "LiveSession LiveState OneGroup Organization Outcome PromptResult PromptState "
     "SessionDay SessionDetails Status TurnError WaitResult Wire "

@@ -13,6 +13,7 @@ from scripts.bench.tools import Folder
 BENCHMARKS = {
     "sync": syncing.cold,
     "report": syncing.report,
+    "usage": syncing.usage,
     "history": serving.history,
     "posts": serving.posts,
     "live": serving.live_state,

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from scripts.bench.tools import AGENTSVIEW, Folder, in_turns, show_times, timed
@@ -46,6 +47,26 @@ def report(folder: Folder) -> None:
     show_times("report --days 100, nothing changed", everything, "ccusage", theirs)
 
 
+def usage(folder: Folder) -> None:
+    home, totals = folder.corpus(500)
+    ccusage = folder.peer("ccusage"), "claude", "daily", "--offline"
+    since = f"{datetime.now(UTC) - timedelta(29):%Y%m%d}"
+    with Sandbox(home) as box:
+        _check(box, totals)
+        own = json.loads(box.run(MINUTEBOOK, "usage", "--days", "100", "--json"))["totals"]
+        their = json.loads(box.run(*ccusage, "--json"))["totals"]
+        assert own["input_tokens"] == their["inputTokens"]
+        assert own["cache_read_tokens"] == their["cacheReadTokens"]
+        assert own["output_tokens"] == their["outputTokens"]
+        print(f"The same tokens as ccusage, for ${own['cost_usd']} against ${their['totalCost']:.6f}")
+        ours, theirs = in_turns(
+            21,
+            partial(timed, box.run, MINUTEBOOK, "usage", "--days", "30", "--by", "day"),
+            partial(timed, box.run, *ccusage, "--since", since),
+        )
+    show_times("usage for a month, nothing changed", ours, "ccusage", theirs)
+
+
 def _from_nothing(box: Sandbox, store: str, *command: str) -> float:
     shutil.rmtree(box.home / store, ignore_errors=True)
     return timed(box.run, *command)
@@ -53,5 +74,6 @@ def _from_nothing(box: Sandbox, store: str, *command: str) -> float:
 
 def _check(box: Sandbox, expected: dict[str, int]) -> None:
     found = json.loads(box.run(MINUTEBOOK, "report", "--days", "100", "--json"))["totals"]
+    found |= json.loads(box.run(MINUTEBOOK, "usage", "--days", "100", "--json"))["totals"]
     if any(found[name] != expected[name] for name in found.keys() & expected.keys()):
         raise SystemExit(f"The totals are {found}, and should be {expected}.")

@@ -38,7 +38,7 @@ def bare_desk(agent):
 @pytest.fixture
 def desk(bare_desk):
     """The hooks are installed, the server runs, and the agent is at its prompt."""
-    bare_desk.minutebook("hooks", "install")
+    bare_desk.install_hooks()
     bare_desk.start_server()
     bare_desk.open()
     return bare_desk

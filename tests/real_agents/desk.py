@@ -51,6 +51,10 @@ class Desk:
     def minutebook(self, *arguments):
         return self.run(MINUTEBOOK, *arguments)
 
+    def install_hooks(self):
+        if self.driver.asks:
+            self.minutebook("hooks", "install", self.driver.name)
+
     def start_server(self):
         with (self.home / "server.log").open("a") as log:
             command = [MINUTEBOOK, "serve", "--port", str(self.port)]
@@ -99,7 +103,7 @@ class Desk:
         self._tmux("new-session", "-d", "-x", "150", "-y", "50", command or self.driver.name)
         if has_new_hooks:
             self.driver.approve_hooks(self)
-        self.sees(f"{self.driver.ready}|{self.driver.asks}")
+        self.sees("|".join(filter(None, [self.driver.ready, self.driver.asks])))
         # It draws its prompt before it listens.
         time.sleep(3)
 
@@ -118,6 +122,11 @@ class Desk:
         for key in keys:
             # The agents take keys that come fast for pasted text.
             time.sleep(1)
+            self._tmux("send-keys", key)
+
+    def interrupt(self):
+        for key in self.driver.interrupt_keys:
+            time.sleep(0.4)
             self._tmux("send-keys", key)
 
     def terminal(self):

@@ -7,6 +7,7 @@ from scripts.harness import MINUTEBOOK
 from tests.real_agents.wire import Call
 
 _CHILD_PROMPT = "[slow 12]"
+_TITLE = {"title": "Through MCP"}
 _MCP_SERVER = {"minutebook": {"command": MINUTEBOOK, "args": ["mcp"], "trust": True}}
 
 
@@ -21,6 +22,7 @@ class Driver:
     ready: str
     asks: str
     deny_key: str
+    interrupt_keys = ("Escape",)
     # The flag that keeps a session in its terminal's own process.
     without_daemon = ""
     # Whether a hook comes before the first prompt.
@@ -68,7 +70,7 @@ class Claude(Driver):
             "run": Call("Bash", {"command": task.argument, "description": "Run it", "timeout": 400_000}),
             "agent": Call("Agent", {**child, "run_in_background": False}),
             "background": Call("Agent", {**child, "run_in_background": True}),
-            "mcp": Call(f"mcp__minutebook__{task.argument}", {}),
+            "mcp": Call(f"mcp__minutebook__{task.argument}", _TITLE),
         }
 
 
@@ -111,7 +113,7 @@ class Codex(Driver):
         return {
             "run": Call("exec_command", {"cmd": task.argument, **escalated}),
             "agent": Call("spawn_agent", {"message": _CHILD_PROMPT}, "multi_agent_v1"),
-            "mcp": Call(task.argument, {}, "mcp__minutebook"),
+            "mcp": Call(task.argument, _TITLE, "mcp__minutebook"),
         }
 
     def choose_call(self, task):
@@ -145,7 +147,7 @@ class Gemini(Driver):
         return {
             "run": Call("run_shell_command", {"command": task.argument, "description": "Run it"}),
             "agent": Call("invoke_agent", {"agent_name": "generalist", "prompt": _CHILD_PROMPT}),
-            "mcp": Call(f"mcp_minutebook_{task.argument}", {}),
+            "mcp": Call(f"mcp_minutebook_{task.argument}", _TITLE),
         }
 
 
@@ -183,8 +185,86 @@ class Qwen(Driver):
             "run": Call("run_shell_command", shell),
             "agent": Call("agent", {**child, "run_in_background": False}),
             "background": Call("agent", {**child, "run_in_background": True}),
-            "mcp": Call(f"mcp__minutebook__{task.argument}", {}),
+            "mcp": Call(f"mcp__minutebook__{task.argument}", _TITLE),
         }
 
 
-DRIVERS = {each.name: each for each in (Claude(), Codex(), Gemini(), Qwen())}
+class Copilot(Driver):
+    name = "copilot"
+    ready = r"mock-model|\? help"
+    asks = "Do you want to run"
+    deny_key = "Escape"
+    interrupt_keys = ("Escape", "Escape")
+    tells_of_opening = False
+
+    def prepare(self, home, project, model_url):
+        _write(home / ".copilot/config.json", {"trustedFolders": [str(project)]})
+        server = {"type": "local", "command": MINUTEBOOK, "args": ["mcp"], "tools": ["*"]}
+        _write(home / ".copilot/mcp-config.json", {"mcpServers": {"minutebook": server}})
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{model_url}/v1",
+            "COPILOT_MODEL": "mock-model",
+        }
+
+    def calls(self, task):
+        child = {"name": "child", "description": "Child", "prompt": _CHILD_PROMPT, "agent_type": "task"}
+        return {
+            "run": Call("bash", {"command": task.argument, "description": "Run it", "initial_wait": 400}),
+            "agent": Call("task", {**child, "mode": "sync"}),
+            "background": Call("task", {**child, "mode": "background"}),
+            "mcp": Call(f"minutebook-{task.argument}", _TITLE),
+        }
+
+
+class Pi(Driver):
+    name = "pi"
+    ready = "mock-model"
+    asks = None
+    tells_of_opening = False
+
+    def prepare(self, home, project, model_url):
+        provider = {"baseUrl": f"{model_url}/v1", "api": "openai-completions", "apiKey": "mock"}
+        provider["models"] = [{"id": "mock-model"}]
+        _write(home / ".pi/agent/models.json", {"providers": {"mock": provider}})
+        _write(home / ".pi/agent/settings.json", {"defaultProvider": "mock", "defaultModel": "mock-model"})
+        return {"PI_OFFLINE": "1"}
+
+    def calls(self, task):
+        return {"run": Call("bash", {"command": task.argument})}
+
+
+class OpenCode(Driver):
+    name = "opencode"
+    ready = "ctrl.p commands"
+    asks = "Permission required"
+    deny_key = "Escape"
+    interrupt_keys = ("Escape", "Escape")
+    tells_of_opening = False
+
+    def prepare(self, home, project, model_url):
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{model_url}/v1", "apiKey": "mock"},
+            "models": {"mock-model": {}},
+        }
+        settings = {
+            "provider": {"mock": provider},
+            "model": "mock/mock-model",
+            "autoupdate": False,
+            "permission": {"bash": "ask"},
+            "mcp": {"minutebook": {"type": "local", "command": [MINUTEBOOK, "mcp"]}},
+        }
+        _write(home / ".config/opencode/opencode.json", settings)
+        return {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
+
+    def calls(self, task):
+        child = {"description": "Child", "prompt": _CHILD_PROMPT, "subagent_type": "general"}
+        return {
+            "run": Call("bash", {"command": task.argument, "description": "Run it", "timeout": 400_000}),
+            "agent": Call("task", child),
+            "mcp": Call(f"minutebook_{task.argument}", _TITLE),
+        }
+
+
+DRIVERS = {each.name: each for each in (Claude(), Codex(), Gemini(), Qwen(), Copilot(), Pi(), OpenCode())}

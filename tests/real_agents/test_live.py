@@ -6,12 +6,18 @@ import time
 import pytest
 
 from minutebook.common.clock import MINUTE, parse_instant, system_clock
+from tests.real_agents.drivers import DRIVERS
+from tests.real_agents.wire import INPUT_TOKENS, OUTPUT_TOKENS
 
 NOT_WORKING = ("finished", "idle")
 
 
 def only(*agents):
     return pytest.mark.parametrize("agent", agents)
+
+
+# Pi never asks, and has no hooks, subagents or MCP.
+all_but_pi = only(*(name for name in DRIVERS if name != "pi"))
 
 
 def ask(desk, command):
@@ -25,30 +31,21 @@ def totals(desk):
     return desk.get("/reports/totals", days=2)["totals"]
 
 
-def test_a_turn_an_approval_a_refusal_escape_and_an_error(desk):
+def test_a_turn_its_tokens_escape_and_an_error(desk):
     desk.say("[slow 6]")
     desk.reaches("running")
     desk.reaches("finished")
     [row] = desk.rows()
     assert (row["agent"], row["project"]) == (desk.driver.name, "acme/api")
-
-    ask(desk, "touch approved")
-    desk.stays("waiting", seconds=4)
-    assert "mayBeRunning" not in desk.rows()[0]
-    desk.press("Enter")
-    desk.reaches("finished")
-    assert (desk.project / "approved").exists()
-
-    for key in (desk.driver.deny_key, "Escape"):
-        ask(desk, "touch refused")
-        desk.press(key)
-        desk.reaches(*NOT_WORKING)
-        desk.stays(*NOT_WORKING, seconds=4)
-    assert not (desk.project / "refused").exists()
+    desk.until(lambda: desk.get("/reports/usage")["rows"], "its tokens", within=10)
+    used = desk.get("/reports/usage")["totals"]
+    assert used["input_tokens"] + used["cache_read_tokens"] == INPUT_TOKENS * used["requests"]
+    assert used["output_tokens"] == OUTPUT_TOKENS * used["requests"]
 
     desk.say("[slow 60]")
     desk.reaches("running")
-    desk.press("Escape")
+    time.sleep(2)
+    desk.interrupt()
     desk.reaches(*NOT_WORKING)
     desk.clear_prompt()
 
@@ -59,6 +56,24 @@ def test_a_turn_an_approval_a_refusal_escape_and_an_error(desk):
     desk.reaches(*NOT_WORKING)
 
 
+@all_but_pi
+def test_an_approval_and_a_refusal(desk):
+    ask(desk, "touch approved")
+    desk.stays("waiting", seconds=4)
+    assert "mayBeRunning" not in desk.rows()[0]
+    desk.press("Enter")
+    desk.reaches("finished")
+    assert (desk.project / "approved").exists()
+
+    for key in {desk.driver.deny_key, "Escape"}:
+        ask(desk, "touch refused")
+        desk.press(key)
+        desk.reaches(*NOT_WORKING)
+        desk.stays(*NOT_WORKING, seconds=4)
+    assert not (desk.project / "refused").exists()
+
+
+@all_but_pi
 def test_a_subagent_keeps_its_parent_running(desk):
     desk.say("[agent]")
     desk.reaches("running")
@@ -67,7 +82,7 @@ def test_a_subagent_keeps_its_parent_running(desk):
     assert len(desk.get("/workspaces/-/sessions")["sessions"]) == 1
 
 
-@only("claude", "qwen")
+@only("claude", "qwen", "copilot")
 def test_so_does_one_in_the_background(desk):
     desk.say("[background]")
     desk.reaches("running")
@@ -84,8 +99,11 @@ def test_and_without_hooks_too(bare_desk):
 
 def test_a_long_tool_runs_once_it_is_approved_and_its_minutes_count_as_running(desk):
     prompted_at = system_clock()
-    ask(desk, "touch begun; sleep 130")
-    desk.press("Enter")
+    if desk.driver.asks:
+        ask(desk, "touch begun; sleep 130")
+        desk.press("Enter")
+    else:
+        desk.say("[run sleep 130]")
     desk.reaches("running", within=5)
     desk.stays("running", seconds=120)
     desk.reaches("finished", within=30)
@@ -100,6 +118,7 @@ def test_a_long_tool_runs_once_it_is_approved_and_its_minutes_count_as_running(d
     assert [parse_instant(start) // MINUTE - first for start, _ in lane["acts"]] in ([0], [1])
 
 
+@all_but_pi
 def test_a_wait_and_its_refusal_outlive_the_server(desk):
     ask(desk, "touch refused")
     since = parse_instant(desk.rows()[0]["stateSince"])
@@ -118,9 +137,25 @@ def test_a_wait_and_its_refusal_outlive_the_server(desk):
     desk.reaches(*NOT_WORKING, within=5)
 
 
+@only("pi", "opencode", "copilot")
+def test_a_turn_shows_without_hooks_also_once_resumed(bare_desk):
+    desk = bare_desk
+    desk.start_server()
+    command = None
+    for _ in range(2):
+        desk.open(command, has_new_hooks=False)
+        desk.say("[slow 6]")
+        desk.reaches("running")
+        desk.reaches("finished")
+        [row] = desk.get("/workspaces/-/sessions")["sessions"]
+        command = row["resumeCommand"]
+        desk.kill()
+
+
+@all_but_pi
 def test_a_killed_agent_goes_and_is_idle_once_resumed(bare_desk):
     desk = bare_desk
-    desk.minutebook("hooks", "install")
+    desk.install_hooks()
     desk.start_server()
     desk.open(f"{desk.driver.name} {desk.driver.without_daemon}")
     ask(desk, "touch never")
@@ -153,11 +188,12 @@ def test_a_wait_goes_on_in_the_daemon_and_ends_with_it(desk):
     desk.reaches("gone", within=5)
 
 
+@all_but_pi
 @pytest.mark.parametrize("has_hooks", [True, False])
 def test_sos_finds_the_agents_own_session(bare_desk, has_hooks):
     desk = bare_desk
     if has_hooks:
-        desk.minutebook("hooks", "install")
+        desk.install_hooks()
     desk.start_server()
     desk.open(has_new_hooks=has_hooks)
     time.sleep(5)  # for the MCP server to start
@@ -167,15 +203,16 @@ def test_sos_finds_the_agents_own_session(bare_desk, has_hooks):
     assert [(row["agent"], row["displayName"]) for row in rows] == [(desk.driver.name, "Through MCP")]
 
 
+@all_but_pi
 def test_doctor_sees_the_hooks_and_uninstalling_leaves_no_trace(bare_desk):
     desk = bare_desk
     before = desk.files()
-    desk.minutebook("hooks", "install")
+    desk.install_hooks()
     assert desk.files() != before
     desk.minutebook("hooks", "uninstall")
     assert desk.files() == before
 
-    desk.minutebook("hooks", "install")
+    desk.install_hooks()
     desk.start_server()
     desk.open()
     desk.say("[slow 1]")

@@ -13,6 +13,7 @@ from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import MAX_LINE, TOO_LONG, LineReader, is_given, text_of
 from minutebook.agents.base.reader import Role, UnreadableFile
 from minutebook.agents.base.state import Thread
+from minutebook.agents.base.tokens import Count, within_input
 from minutebook.common.values import TitleRank
 from minutebook.messages.delivery import Checkpoint
 
@@ -47,6 +48,8 @@ class _Record(Struct, rename="camel", gc=False):
     type: str | None = None
     timestamp: str | None = None
     content: str | _Part | list[_Part | str] | None = None
+    id: Raw = Raw()
+    model: Raw = Raw()
     tokens: Raw = Raw()
     tool_calls: list[_Step] | None = None
     thoughts: list[_Step] | None = None
@@ -54,6 +57,16 @@ class _Record(Struct, rename="camel", gc=False):
     summary: str | None = None
     messages: "list[_Record] | None" = None
     changes: "_Record | None" = field(default=None, name="$set")
+
+
+class _Tokens(Struct):
+    """`input` includes `cached`, and the others stand apart."""
+
+    input: Count = 0
+    cached: Count = 0
+    tool: Count = 0
+    output: Count = 0
+    thoughts: Count = 0
 
 
 class GeminiThread(Thread):
@@ -66,6 +79,7 @@ class _Registry(Struct):
 
 
 _decode = msgspec.json.Decoder(_Record).decode
+_TOKENS = msgspec.json.Decoder[_Tokens | None](_Tokens | None)
 
 
 class GeminiReader(LineReader[GeminiThread]):
@@ -110,12 +124,20 @@ class GeminiReader(LineReader[GeminiThread]):
             if is_given(record.tokens) and (instant := self.instant(record.timestamp)):
                 self.state.awaits_result = False
                 self.tally.answer(instant)
+                self._count_tokens(record, instant)
         elif record.type == "info" and _text(record).startswith("Request cancelled"):
             self.interrupt_at(record.timestamp)
         elif record.type == "error" and _text(record).startswith("[API Error"):
             self.end_turn_at(record.timestamp, "error")
         elif record.type:
             self.pass_over(record.type)
+
+    def _count_tokens(self, record: _Record, instant: int) -> None:
+        if used := self.usage(record.tokens, _TOKENS):
+            given = (used.input or 0) + (used.tool or 0)
+            tokens = within_input(given, used.cached, 0, (used.output or 0) + (used.thoughts or 0))
+            request_id = text_of(record.id) or f"gemini {instant}"
+            self.tally.meter.count(request_id, instant, text_of(record.model), tokens)
 
     def _take_user_message(self, record: _Record) -> None:
         text = _text(record)

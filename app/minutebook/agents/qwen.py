@@ -6,13 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from minutebook.agents.base import hooks
 from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import LineReader, text_of
 from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
+from minutebook.agents.base.tokens import Count, within_input
 from minutebook.common.values import SOURCE_TYPE, TitleRank
 
 _ASKING_TOOLS = frozenset({"ask_user_question", "exit_plan_mode"})
@@ -28,6 +29,18 @@ class _Facts(Struct, rename="camel"):
     parent_session_id: str | None = None
     state: Raw = Raw()
     phase: Raw = Raw()
+    ui_event: Raw = Raw()
+
+
+class _Telemetry(Struct):
+    name: str | None = field(default=None, name="event.name")
+    at: str | None = field(default=None, name="event.timestamp")
+    response_id: str | None = None
+    model: str | None = None
+    input_token_count: Count = 0
+    cached_content_token_count: Count = 0
+    output_token_count: Count = 0
+    total_token_count: Count = 0
 
 
 class _Result(Struct, gc=False):
@@ -61,6 +74,7 @@ class _Message(Struct):
 
 
 _decode = msgspec.json.Decoder(_Record).decode
+_TELEMETRY = msgspec.json.Decoder[_Telemetry | None](_Telemetry | None)
 
 
 class QwenReader(LineReader[Thread]):
@@ -115,6 +129,8 @@ class QwenReader(LineReader[Thread]):
         thread = self.state
         if record.subtype == "turn_result":
             self._end_turn(record, text_of(facts.state))
+        elif record.subtype == "ui_telemetry":
+            self._count_tokens(record, facts)
         elif record.subtype == "slash_command":
             if text_of(facts.phase) != "invocation":
                 self.tally.drop_command()
@@ -128,6 +144,18 @@ class QwenReader(LineReader[Thread]):
             thread.source_id = facts.source_id
         elif record.subtype == "parent_session":
             thread.parent_session_id = facts.parent_session_id
+
+    def _count_tokens(self, record: _Record, facts: _Facts) -> None:
+        """Unlike the answers, telemetry has the subagents' requests and those in the background too."""
+        event = self.usage(facts.ui_event, _TELEMETRY)
+        if event and event.name == "qwen-code.api_response" and (instant := self.instant(record.timestamp)):
+            # Providers differ in whether their output includes the reasoning.
+            beyond_input = (event.total_token_count or 0) - (event.input_token_count or 0)
+            output = max(beyond_input, event.output_token_count or 0)
+            tokens = within_input(event.input_token_count, event.cached_content_token_count, 0, output)
+            # A local server may number its responses afresh at each start.
+            request_id = f"{event.response_id or record.uuid} {event.at}"
+            self.tally.meter.count(request_id, instant, event.model, tokens)
 
     def _end_turn(self, record: _Record, state: str) -> None:
         # Its prompt id is the daemon's own, and not the one that hooks give.

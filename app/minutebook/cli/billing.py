@@ -8,6 +8,7 @@ import click
 from minutebook.cli import options, output
 from minutebook.cli.output import TableRow
 from minutebook.cli.reaching import ask_office
+from minutebook.cli.usage import LIST_PRICE, cost
 from minutebook.common.text import duration, plain
 from minutebook.config.settings import Settings
 from minutebook.models import Account, Basis, Row, Sum, Timesheet
@@ -91,6 +92,7 @@ def timesheet(
 
         sheet, bill = await office.timesheets.timesheet(query, Options(**chosen))
         if not is_file:
+            await office.costs.add_to(sheet, query)
             return sheet
         export = exports.write(bill, form, query.period.zone, email)
         return _File(export.text.encode(), [*export.notices, *sheet.notices])
@@ -130,18 +132,24 @@ def _print(sheet: Timesheet) -> None:
     lines = []
     for account in _paying_first(sheet):
         rows = [row for row in sheet.rows if row.client == account.client]
+        spent = cost(account.cost_usd, account.unpriced_requests) if account.cost_usd else ""
+        has_subtotal = len(rows) > 1 and bool(len(sheet.clients) > 1 or spent)
         for row in rows:
-            person = row.person if several_people else ""
+            names = [row.client, f"{row.date:%a %Y-%m-%d}", row.person if several_people else ""]
             closed = f"statement {row.statement}" if row.statement else ""
-            lines.append(TableRow([row.client, f"{row.date:%a %Y-%m-%d}", person, *_figures(row), closed]))
-        if len(rows) > 1 and len(sheet.clients) > 1:
-            lines.append(TableRow([account.client, "Subtotal", "", *_figures(account.totals), ""], "cyan"))
+            lines.append(TableRow([*names, *_figures(row), "" if has_subtotal else spent, closed]))
+        if has_subtotal:
+            lines.append(
+                TableRow([account.client, "Subtotal", "", *_figures(account.totals), spent, ""], "cyan")
+            )
     paying = sheet.paying_totals
     if paying and paying.billed_minutes and paying != sheet.totals:
-        lines.append(TableRow(["Paying clients", "", "", *_figures(paying), ""], "green"))
-    lines.append(TableRow(["Total", "", "", *_figures(sheet.totals), ""], "green"))
-    headings = ["Client", "Date", "Person", "Active", "Blocks", "Share", "Billed", "Amount", "Closed"]
-    output.print_table(headings, lines, right=range(3, 8))
+        lines.append(TableRow(["Paying clients", "", "", *_figures(paying), "", ""], "green"))
+    lines.append(TableRow(["Total", "", "", *_figures(sheet.totals), "", ""], "green"))
+    headings = ["Client", "Date", "Person", "Active", "Blocks", "Share", "Billed", "Amount", "Agent cost"]
+    output.print_table([*headings, "Closed"], lines, right=range(3, 9))
+    if any(account.cost_usd for account in sheet.clients):
+        click.secho(f"{LIST_PRICE} `minutebook usage` has the details.", dim=True)
 
 
 def _figures(of: Row | Sum) -> list[str]:

@@ -32,7 +32,9 @@ def install(names: tuple[str, ...], as_json: bool) -> None:
     present = [agent for agent in _WITH_HOOKS.values() if agent.main_root().is_dir()]
     agents = [AGENTS[name] for name in names] or present
     if not agents:
-        folders = ", ".join(str(agent.main_root()) for agent in _WITH_HOOKS.values())
+        folders = ", ".join(
+            str(agent.main_root()) for agent in _WITH_HOOKS.values() if agent.is_worth_naming()
+        )
         raise MinutebookError(f"None of {folders} exists. Name an agent to install its hooks anyway.")
     if any(os.environ.get(f"MINUTEBOOK_{name}") for name in ("URL", "TOKEN")):
         output.warn(
@@ -50,7 +52,10 @@ def uninstall(names: tuple[str, ...], as_json: bool) -> None:
     """Remove Minutebook's hooks, and no others."""
     from minutebook.hook import wiring
 
-    agents = [AGENTS[name] for name in names or _WITH_HOOKS]
+    known = [
+        each for each in _WITH_HOOKS.values() if each.is_worth_naming() or wiring.settings_file(each).exists()
+    ]
+    agents = [AGENTS[name] for name in names] or known
     _change(agents, wiring.uninstall, as_json, "Removed from {file}.", "None to remove.")
 
 

@@ -22,6 +22,8 @@ from minutebook.models import (
     StatementList,
     StatementSummary,
     Timesheet,
+    UsageKey,
+    UsageReport,
 )
 
 
@@ -31,6 +33,19 @@ class BillingCalls(ServerConnection):
     ) -> Timesheet:
         """A keyword that the server doesn't know is named in the answer's `notices`."""
         return self.call(Timesheet, "GET", "/reports/timesheet", query=with_dates(query, first, last))
+
+    def usage(
+        self,
+        by: UsageKey = "client",
+        *,
+        first: date | None = None,
+        last: date | None = None,
+        session_id: str | None = None,
+        **query: Unpack[RangeQuery],
+    ) -> UsageReport:
+        """Requests and tokens, with their cost at list prices."""
+        parameters = with_dates(query, first, last) | given(by=by, session_id=session_id)
+        return self.call(UsageReport, "GET", "/reports/usage", query=parameters)
 
     def expiring(self) -> list[ExpiringTime]:
         """The unbilled time of paying clients that retention takes within two weeks."""

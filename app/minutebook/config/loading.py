@@ -14,7 +14,7 @@ import msgspec
 from minutebook.common.network import is_url
 from minutebook.common.text import closest
 from minutebook.config import paths
-from minutebook.config.settings import AgentSettings, ClientSettings, Settings, find_zone
+from minutebook.config.settings import AgentSettings, ClientSettings, PriceSettings, Settings, find_zone
 from minutebook.errors import BadSetting, InvalidInput
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,7 @@ _EXAMPLES = {
     "folders": '["~/.claude-work"]',
     "untrusted_workspaces": '["~/downloads/*"]',
     "rate": "95.50",
+    **dict.fromkeys(PriceSettings.__struct_fields__, "1.25"),
     "round_to": "15",
     "currency": '"EUR"',
     "titles": "false",
@@ -40,7 +41,11 @@ _EXAMPLES = {
 }
 _BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 # The settings that are a table of named tables, and the type of each inner one.
-_TABLES: dict[str, type[msgspec.Struct]] = {"clients": ClientSettings, "agents": AgentSettings}
+_TABLES: dict[str, type[msgspec.Struct]] = {
+    "clients": ClientSettings,
+    "agents": AgentSettings,
+    "prices": PriceSettings,
+}
 
 
 class _Given(NamedTuple):
@@ -132,6 +137,8 @@ def _from_text(name: str, text: str) -> object:
 
 def _checked(given: _Given) -> Any:
     name, value, where = given
+    if name == "prices" and isinstance(value, dict):
+        value = dict(_with_dotted_names(value))
     if name in _TABLES and isinstance(value, dict):
         # One at a time, so that a message can say which one is wrong.
         tables = {
@@ -146,6 +153,19 @@ def _checked(given: _Given) -> Any:
     if problem := _problem(name, result):
         raise BadSetting(f"Bad value for `{name}` {where}: {problem}")
     return result
+
+
+def _with_dotted_names(tables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """To TOML, [prices.gpt-5.5] is a table `5` inside `gpt-5`, which may have prices of its own."""
+    for name, table in tables.items():
+        own = table
+        if isinstance(table, dict):
+            inner = {key: each for key, each in table.items() if isinstance(each, dict)}
+            yield from _with_dotted_names(inner, f"{prefix}{name}.")
+            own = {key: each for key, each in table.items() if key not in inner}
+            if inner and not own:
+                continue
+        yield prefix + name, own
 
 
 def _checked_table(given: _Given, kind: type[msgspec.Struct]) -> dict[str, Any]:

@@ -32,6 +32,19 @@ class AgentSettings(Struct, frozen=True, forbid_unknown_fields=True):
     folders: tuple[PathText, ...] = ()
 
 
+class PriceSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """In USD per million tokens. The cache costs as much as `input`, unless it has prices of its own."""
+
+    input: Decimal
+    output: Decimal
+    cache_read: Decimal | None = None
+    cache_write: Decimal | None = None
+
+    def __post_init__(self) -> None:
+        if not all(is_rate(each) for each in msgspec.structs.astuple(self) if each is not None):
+            raise ValueError("A price must be a number from 0 up to a trillion")
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     database: PathText = msgspec.field(default_factory=lambda: str(paths.default_database()))
     url: str = "http://127.0.0.1:4180"
@@ -52,6 +65,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     notify_after_seconds: Annotated[int, Meta(ge=0, le=MAX_NOTIFY_AFTER)] = 20
     clients: dict[Name, ClientSettings] = {}
     agents: dict[Name, AgentSettings] = {}
+    prices: dict[Name, PriceSettings] = {}
 
     @property
     def needs_token(self) -> bool:

@@ -55,7 +55,7 @@ class _Attempt(threading.Thread):
 
         self.problem = f"Can't read the settings in {paths.config_file()}."
         settings = _settings()
-        event["sent_at"] = self._sent_at
+        event.setdefault("sent_at", self._sent_at)
         event["machine"] = settings.get("machine", socket.gethostname())
         event["person"] = settings.get("person", "me")
 
@@ -89,6 +89,10 @@ def run(agent: str) -> NoReturn:
 def essentials(payload: dict[str, Any]) -> dict[str, Any]:
     """All that leaves the hook. Prompt and tool text stay behind."""
     event: dict[str, Any] = {name: value for name in _SENT if isinstance(value := payload.get(name), str)}
+    # Copilot's notifications are spelt in another way than its other events.
+    match payload:
+        case {"sessionId": str(session_id), "timestamp": int(instant)}:
+            event |= {"session_id": session_id, "sent_at": instant}
     if "prompt" in payload:
         event["prompt_is_empty"] = not payload["prompt"]
     match payload.get("details"):

@@ -57,7 +57,7 @@ class SettingsFile:
                 path.unlink()
                 mark.unlink()
             else:
-                _replace(path, self._as_text(self.content) + "\n")
+                replace_file(path, self._as_text(self.content) + "\n")
         except OSError as error:
             raise MinutebookError(f"Can't write {path}: {error.strerror}.") from None
         if is_new:
@@ -104,7 +104,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
     return table
 
 
-def _replace(path: Path, text: str) -> None:
+def replace_file(path: Path, text: str) -> None:
     """The agent sees the old file or the new one, and never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".minutebook-") as folder:

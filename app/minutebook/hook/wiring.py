@@ -11,6 +11,7 @@ from minutebook.agents.base.agent import Agent
 from minutebook.agents.base.hooks import Hooks
 from minutebook.common.launching import full_command
 from minutebook.errors import InvalidInput
+from minutebook.hook import own_file
 from minutebook.hook.settings_file import JsonObject, SettingsFile
 
 # Our command as we write it: one program, perhaps quoted, with nothing before or after.
@@ -18,7 +19,8 @@ _PLAIN = re.compile(r"""(?!\w+=)('[^']*'|"[^"]*"|[^\s'";&|])+( (-P )?-m minutebo
 
 
 def settings_file(agent: Agent) -> Path:
-    return agent.main_root() / hooks_of(agent).settings_file
+    hooks = hooks_of(agent)
+    return (hooks.settings_folder or agent.main_root)() / hooks.settings_file
 
 
 def hooks_of(agent: Agent) -> Hooks:
@@ -34,6 +36,9 @@ def command(agent: Agent) -> str:
 
 def wired(agent: Agent) -> dict[str, str]:
     """Our command for each event that has one."""
+    if hooks_of(agent).whole_file:
+        present = own_file.command_in(settings_file(agent))
+        return dict.fromkeys(hooks_of(agent).events, present) if present else {}
     events = _load(agent).content.get("hooks", {})
     return {event: hook["command"] for event, groups in events.items() for hook in _ours(groups, agent)}
 
@@ -45,6 +50,8 @@ def edited(agent: Agent) -> list[str]:
 
 def too_hasty(agent: Agent) -> list[str]:
     """The events whose hook would be stopped before it has started."""
+    if not hooks_of(agent).least_timeout:
+        return []
     events = _load(agent).content.get("hooks", {})
     return [
         event
@@ -60,6 +67,8 @@ def _is_hasty(hook: JsonObject, agent: Agent) -> bool:
 
 def install(agent: Agent) -> bool:
     """Says whether the file had to change."""
+    if text_for := hooks_of(agent).whole_file:
+        return not edited(agent) and own_file.write(settings_file(agent), text_for(command(agent)))
     file = _load(agent)
     events = file.content.setdefault("hooks", {})
     ours = {"type": "command", "command": command(agent), "timeout": hooks_of(agent).timeout}
@@ -79,6 +88,11 @@ def install(agent: Agent) -> bool:
 
 def uninstall(agent: Agent) -> bool:
     """What is left empty by the removal goes too."""
+    if hooks_of(agent).whole_file:
+        is_ours = bool(wired(agent)) and not edited(agent)
+        if is_ours:
+            own_file.remove(settings_file(agent))
+        return is_ours
     file = _load(agent)
     events = file.content.get("hooks", {})
     for event, groups in list(events.items()):

@@ -41,8 +41,9 @@ async def sweep(
     while expired and (deleted := await store.write(retention.delete_some, cutoff, BATCH)):
         result.deleted += deleted
         await asyncio.sleep(_PAUSE_SECONDS)
-    while await store.write(retention.delete_some_marks, cutoff, BATCH):
-        await asyncio.sleep(_PAUSE_SECONDS)
+    for delete_some in (retention.delete_some_marks, retention.delete_some_requests):
+        while await store.write(delete_some, cutoff, BATCH):
+            await asyncio.sleep(_PAUSE_SECONDS)
     await store.write(retention.finish_sweep, cutoff, now)
     return result
 

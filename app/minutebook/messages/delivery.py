@@ -12,7 +12,7 @@ from minutebook.common.values import Name, PathText, ShortName, SourceType, Text
 from minutebook.messages.signals import KnownSession, Signal
 
 # Rises when a server must understand a new field. A collector won't deliver to a server with a lower one.
-FORMAT = 2
+FORMAT = 3
 
 _Size = Annotated[int, Meta(ge=0, le=2**62)]
 _Minute = Annotated[int, Meta(ge=-(2**40), le=2**40)]
@@ -40,6 +40,18 @@ class WorkInContext(Struct, omit_defaults=True):
     shared: list[_Minute] = []
     acts: list[_Minute] = []
     running: list[_Minute] = []
+
+
+_Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+# One request to a model: a number that stands for its id, its minute, and then its tokens as in `Tokens`.
+RequestFigures = tuple[Annotated[int, Meta(ge=0, lt=2**62)], _Minute, _Count, _Count, _Count, _Count, _Count]
+
+
+class ModelRequests(Struct, omit_defaults=True):
+    model: Text
+    requests: list[RequestFigures]
+    # What else sets the price, as in `speed=fast`, with spaces between several.
+    conditions: Text = ""
 
 
 class Title(Struct):
@@ -75,6 +87,7 @@ class SessionReport(Struct, omit_defaults=True):
     # Where this thread began, if that is in no repository.
     began_in: PathText | None = None
     revision: Revision | None = None
+    usage: list[ModelRequests] = []
 
 
 class Checkpoint(Struct, frozen=True, omit_defaults=True):

@@ -58,6 +58,7 @@ from minutebook.models.timesheet import (
     Sum,
     Timesheet,
 )
+from minutebook.models.usage import UsageKey, UsageReport, UsageRow, UsageSum
 
 __all__ = [
     "MAX_EVENTS",
@@ -110,4 +111,8 @@ __all__ = [
     "Timesheet",
     "Totals",
     "TotalsReport",
+    "UsageKey",
+    "UsageReport",
+    "UsageRow",
+    "UsageSum",
 ]

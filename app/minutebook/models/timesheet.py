@@ -98,6 +98,9 @@ class Account(Struct):
     currency: str | None
     totals: Sum
     paying: bool = False
+    # What its agents' requests cost at list prices, if there were any. No export or statement has it.
+    cost_usd: str | None = None
+    unpriced_requests: int = 0
 
 
 class Timesheet(Struct):

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from minutebook.agents.base.state import TurnEnd
+from minutebook.agents.base.state import Thread
 from minutebook.common import processes
 from minutebook.common.clock import MINUTE, SECOND, Clock
 from minutebook.common.values import storable_or_none
@@ -27,11 +27,11 @@ _KEEP_WHEN_OVER = 15 * MINUTE
 
 
 class Transcripts(Protocol):
-    """No hook tells of a refusal in some agents, but the transcript does."""
+    """In some agents no hook tells of a refusal or an approval, but the transcript does."""
 
     has_run: bool
 
-    def last_end(self, session_id: str) -> TurnEnd | None: ...
+    def thread_of(self, session_id: str) -> Thread | None: ...
 
 
 class Follower:
@@ -104,16 +104,30 @@ class Follower:
             yield approval.signal()
         if end := self._later_end(note):
             yield end
+        elif life := self._later_life(note):
+            yield life
         if note.gone_at is not None:
             yield _death(note, note.gone_at, [each for each in same_session if each is not note])
 
     def _later_end(self, note: Note) -> Signal | None:
         latest = note.latest
-        end = self._transcripts.last_end(latest.session_id) if self._transcripts else None
+        end = self._thread(note).last_end
         if end is None or not latest.at < end.at <= self._clock() + MINUTE:
             return None
         turn_id = storable_or_none(end.turn_id)
         return Signal(latest.session_id, latest.agent, "end", end.at, turn_id, outcome=end.outcome)
+
+    def _later_life(self, note: Note) -> Signal | None:
+        latest = note.latest
+        thread = self._thread(note)
+        if note.is_over or thread.turn_id or thread.turn_span is None:
+            return None
+        _, alive_at = thread.turn_span
+        is_later = latest.at < alive_at <= self._clock() + MINUTE
+        return Signal(latest.session_id, latest.agent, "busy", alive_at) if is_later else None
+
+    def _thread(self, note: Note) -> Thread:
+        return (self._transcripts and self._transcripts.thread_of(note.latest.session_id)) or Thread()
 
     def _awaits_transcripts(self, note: Note) -> bool:
         """A wait from before our start may have been refused since."""

@@ -84,13 +84,13 @@ class Reports:
 
     async def evidence(self, session_id: str) -> Evidence:
         found = await self.store.read(work.of_session, session_id, self.settings.scripted_runs == "attended")
-        return answers.evidence(found, self.settings.gap_minutes)
+        return answers.evidence(found.work, self.settings.gap_minutes)
 
     async def session_details(self, row: CatalogRow, branches: list[str], zone: ZoneInfo) -> SessionDetails:
         found = []
         if row.active_minutes:
             scripts_are_attended = self.settings.scripted_runs == "attended"
-            found = await self.store.read(work.of_session, row.session_id, scripts_are_attended)
+            found = (await self.store.read(work.of_session, row.session_id, scripts_are_attended)).work
         return SessionDetails(row, branches, await asyncio.to_thread(session_days, found, zone))
 
     async def timeline(self, query: Query) -> lanes.Timeline:

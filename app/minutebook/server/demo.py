@@ -13,7 +13,7 @@ from minutebook.common.clock import MINUTE, format_minute
 from minutebook.common.values import TitleRank
 from minutebook.config.settings import Settings
 from minutebook.ledger.ledger import Ledger
-from minutebook.messages.delivery import Delivery, SessionReport, Sink, Title, WorkInContext
+from minutebook.messages.delivery import Delivery, ModelRequests, SessionReport, Sink, Title, WorkInContext
 from minutebook.messages.signals import Kind, Signal
 from minutebook.models import ClientTerms, NewCorrection, NewSession, NewStatement, Rate
 from minutebook.timeline.period import choose_period
@@ -32,6 +32,12 @@ _TASKS = {
     "oss/tiny-cron": ["Triage open issues", "Prepare the next release"],
 }
 _AGENTS = ["claude"] * 4 + ["codex"] * 3 + ["gemini", "qwen"]
+_MODELS = {
+    "claude": "claude-sonnet-4-5",
+    "codex": "gpt-5",
+    "gemini": "gemini-2.5-pro",
+    "qwen": "deepseek-chat",
+}
 _CLIENTS = {
     "Acme": ClientTerms(
         projects=["acme/*"], basis="attended", round_to=15, currency="EUR", rates=[Rate(Decimal(120))]
@@ -90,6 +96,8 @@ class Demo:
         for project, agent in zip(_TASKS, ("claude", "qwen", "codex", "gemini", "claude"), strict=True):
             minutes = self._random.randint(15, 80)
             self._live.append(replace(self._session(project, now - minutes, minutes), agent=agent))
+        for report in (*past, *self._live):
+            report.usage = [self._requests(report)]
         await self._sink.deliver(Delivery("demo", "me", [*past, *self._live], completes_sync=True))
         await self._add_fallback_span(now - 330, now - 280)
         await self._bill(period.last)
@@ -104,9 +112,18 @@ class Demo:
             delivery.signals.append(Signal(report.id, report.agent, kind, now, cwd=report.cwd))
             if kind == "busy":
                 work = replace(report.work[0], ticks=[(now, now, 1)])
-                delivery.sessions.append(replace(report, title=None, work=[work]))
+                delivery.sessions.append(replace(report, title=None, work=[work], usage=[]))
         self._steps += 1
         await self._sink.deliver(delivery)
+
+    def _requests(self, report: SessionReport) -> ModelRequests:
+        """One for each minute of work, with a prompt that grows."""
+        dice = self._random
+        requests = [
+            (dice.getrandbits(62), at // MINUTE, 900, 20_000 + 1500 * step, 1500, 0, dice.randint(200, 2400))
+            for step, (at, _, _) in enumerate(report.work[0].ticks)
+        ]
+        return ModelRequests(_MODELS[report.agent], requests)
 
     async def _bill(self, today: date) -> None:
         for name, terms in _CLIENTS.items():

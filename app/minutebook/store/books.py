@@ -5,12 +5,13 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from minutebook.common.values import MAX_GAP
-from minutebook.store import clients, corrections, retention, statements, work
+from minutebook.store import clients, corrections, requests, retention, statements, work
 from minutebook.store.sql import KEYS, by_keys
 from minutebook.store.tables import activity, sessions
 from minutebook.store.tables import corrections as correction_table
 from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.spans import Span
+from minutebook.timeline.work import Query
 
 # The same date begins up to this much earlier in one time zone than in another.
 _ZONES_APART = 26 * 60
@@ -51,6 +52,22 @@ def read(connection: Connection, span: Span, scripts_are_attended: bool) -> Stor
         statement_count=statements.count(connection),
         swept_before=retention.deleted_before(connection),
     )
+
+
+class StoredUsage(NamedTuple):
+    requests: requests.FoundRequests
+    found: work.FoundWork
+    clients: dict[str, str]
+    named_projects: set[str]
+
+
+def read_usage(connection: Connection, query: Query, session_id: str | None) -> StoredUsage:
+    # The work only names the projects here, so it doesn't matter how scripts count.
+    own = work.of_session(connection, session_id, True) if session_id else None
+    made = requests.between(connection, query.period.span, query.filter, session_id)
+    span = query.span_to_read if made.sessions else (0, 0)
+    found = own or work.between(connection, span, True)
+    return StoredUsage(made, found, clients.every(connection), corrections.named_projects(connection))
 
 
 def first_minute(connection: Connection) -> int | None:

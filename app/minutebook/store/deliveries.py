@@ -9,7 +9,7 @@ from minutebook.common.ids import ShortIds, check_session_id
 from minutebook.common.values import UNKNOWN, TitleRank
 from minutebook.config.settings import Settings
 from minutebook.messages.delivery import Delivery, Receipt, SessionReport, WorkInContext
-from minutebook.store import checkpoints, jobs, purging, short_ids
+from minutebook.store import checkpoints, jobs, purging, requests, short_ids
 from minutebook.store.contexts import Context
 from minutebook.store.folders import Visit, add_homes, add_visits, name_sessions
 from minutebook.store.pieces import Piece, store_pieces
@@ -53,6 +53,7 @@ class _Deliverer:
         rows.save()
 
         emptied = self._revise(admitted)
+        requests.add(connection, [batch for report in delivery.sessions for batch in self._usage(report)])
         pieces = [piece for _, own in admitted for piece in own]
         self._receipt.recorded = store_pieces(connection, rows, pieces)
         visits = [visit for report, own in admitted for visit in self._visits(report, own)]
@@ -73,11 +74,19 @@ class _Deliverer:
     def _is_purged(self, session_id: str) -> bool:
         return session_id in self._purged and self._row(session_id) is None
 
+    def _sieve(self, report: SessionReport) -> Sieve:
+        return Sieve(self._purged.get(report.id, PurgedMinutes()), self._first_kept, self._now, self._receipt)
+
+    def _usage(self, report: SessionReport) -> Iterator[requests.RequestBatch]:
+        if report.usage and (row := self._row(report.id)):
+            for each in report.usage:
+                if kept := self._sieve(report).requests(each.requests):
+                    model = requests.Model(each.model, each.conditions)
+                    yield requests.RequestBatch(row, _witness(report), model, kept)
+
     def _admit(self, report: SessionReport) -> list[Piece]:
         """Create or widen the report's session, and sift its work."""
-        sieve = Sieve(
-            self._purged.get(report.id, PurgedMinutes()), self._first_kept, self._now, self._receipt
-        )
+        sieve = self._sieve(report)
         sifted = [sieve.ticks(work.ticks) for work in report.work]
         row = self._row(report.id)
         for each in filter(None, sifted):

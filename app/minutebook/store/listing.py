@@ -1,6 +1,6 @@
 """The stored side of a catalog page: one range of one index, already in order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from sqlalchemy import (
     Executable,
     Select,
     bindparam,
+    exists,
     literal_column,
     select,
     text,
@@ -205,3 +206,9 @@ def active_minutes(connection: Connection, rows: Iterable[SessionRow]) -> dict[i
     if not keys:
         return {}
     return {row[0]: row[1] for row in connection.execute(_COUNTS, {"keys": keys})}
+
+
+def agents_among(connection: Connection, names: Sequence[str]) -> set[str]:
+    """Those that have a session."""
+    found = connection.execute(select(*(exists().where(sessions.c.agent == name) for name in names))).one()
+    return {name for name, has_session in zip(names, found, strict=True) if has_session}

@@ -5,7 +5,7 @@ from sqlalchemy import BigInteger, Connection, bindparam, delete, func, literal,
 from minutebook.common.clock import DAY, MINUTE
 from minutebook.store import checkpoints, jobs
 from minutebook.store.sql import upsert
-from minutebook.store.tables import activity, job_runs, marks
+from minutebook.store.tables import activity, job_runs, marks, requests, sessions
 
 _KEY = (activity.c.session_id, activity.c.minute_bucket)
 _EXPIRED = activity.c.minute_bucket < bindparam("cutoff")
@@ -36,6 +36,14 @@ def delete_some_marks(connection: Connection, cutoff: int, most: int) -> int:
     key = tuple_(*marks.primary_key)
     expired = select(*marks.primary_key).where(marks.c.hour < cutoff // 60).limit(most)
     return connection.execute(delete(marks).where(key.in_(expired))).rowcount
+
+
+def delete_some_requests(connection: Connection, cutoff: int, most: int) -> int:
+    # Naming the sessions lets the primary key find them.
+    expired = select(requests.c.key).where(
+        requests.c.session_id.in_(select(sessions.c.key)), requests.c.minute < cutoff
+    )
+    return connection.execute(delete(requests).where(requests.c.key.in_(expired.limit(most)))).rowcount
 
 
 def begin_sweep(connection: Connection, cutoff: int, now: int) -> None:

@@ -23,7 +23,7 @@ from minutebook.store.tables import metadata
 log = logging.getLogger(__name__)
 
 # Oldest first. Knowing them here saves importing Alembic to open a store that is up to date.
-REVISIONS = ("0001", "0002", "0003")
+REVISIONS = ("0001", "0002", "0003", "0004")
 # Every format has these.
 _TELLTALE_TABLES = {"sessions", "session_activity", "contexts", "checkpoints"}
 _VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))

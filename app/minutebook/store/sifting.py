@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from minutebook.common.clock import DAY, MINUTE
-from minutebook.messages.delivery import Receipt, Tick
+from minutebook.messages.delivery import Receipt, RequestFigures, Tick
 from minutebook.store.purging import PurgedMinutes
 
 
@@ -47,9 +47,17 @@ class Sieve:
 
     def minutes(self, minutes: Iterable[int]) -> set[int]:
         """The same limits for marks. They stand for no record of their own, so they aren't counted."""
-        first = max(self._first_kept, self._purged.through + 1)
-        last = self._latest // MINUTE
+        first, last = self._bounds()
         return {minute for minute in minutes if first <= minute <= last} - self._purged.later
+
+    def requests(self, requests: Iterable[RequestFigures]) -> list[RequestFigures]:
+        """And for requests, whose answers are counted among the ticks."""
+        first, last = self._bounds()
+        later = self._purged.later
+        return [each for each in requests if first <= each[1] <= last and each[1] not in later]
+
+    def _bounds(self) -> tuple[int, int]:
+        return max(self._first_kept, self._purged.through + 1), self._latest // MINUTE
 
 
 def _records(ticks: list[Tick]) -> int:

@@ -216,6 +216,36 @@ marks = Table(
     sqlite_with_rowid=False,
 )
 
+models = Table(
+    "models",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    # Stands for the other columns.
+    Column("digest", _Id, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    # What else sets the price, as in `speed=fast`.
+    Column("conditions", Text, nullable=False),
+    info=_INCIDENTAL,
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    Column("session_id", Integer, ForeignKey("sessions.key", ondelete="CASCADE"), primary_key=True),
+    Column("minute", Integer, primary_key=True),
+    # Stands for the request's id and its person, so it is the same in every copy.
+    Column("key", BigInteger, primary_key=True),
+    Column("witness", SmallInteger, nullable=False),
+    Column("model_id", Integer, ForeignKey("models.id"), nullable=False),
+    Column("input", Integer, nullable=False),
+    Column("cache_read", Integer, nullable=False),
+    Column("cache_write", Integer, nullable=False),
+    Column("cache_write_1h", Integer, nullable=False),
+    Column("output", Integer, nullable=False),
+    Index("ix_requests_key", "key", unique=True),
+    sqlite_with_rowid=False,
+)
+
 # Every folder that was ever worked in, with each name that it had. The sweep leaves these alone.
 folders = Table(
     "folders",

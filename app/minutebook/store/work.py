@@ -89,14 +89,14 @@ def between(connection: Connection, span: Span, scripts_are_attended: bool) -> F
     return _label(connection, kinds, [SessionRow(*values) for values in fallbacks], span)
 
 
-def of_session(connection: Connection, session_id: str, scripts_are_attended: bool) -> list[Work]:
+def of_session(connection: Connection, session_id: str, scripts_are_attended: bool) -> FoundWork:
     row = Rows(connection, [session_id])[session_id]
     kinds = KindSorter(scripts_are_attended)
     kinds.add(
         connection.execute(_MARKS.where(marks.c.session_id == row.key)).all(),
         connection.execute(_HOURS.where(activity.c.session_id == row.key)).all(),
     )
-    return _label(connection, kinds, [row], ALL_TIME).work
+    return _label(connection, kinds, [row], ALL_TIME)
 
 
 def _label(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from minutebook.agents.base.reader import Role
-from minutebook.agents.base.state import Thread, TurnEnd
+from minutebook.agents.base.state import Thread
 from minutebook.agents.base.tally import Circumstances, Findings, Marks
 from minutebook.common.digests import digest
 from minutebook.common.ids import is_session_id
@@ -31,9 +31,8 @@ class Threads:
         elif thread.session_id and not thread.subagent:
             self._by_id[thread.session_id] = thread
 
-    def last_end(self, session_id: str) -> TurnEnd | None:
-        thread = self._by_id.get(session_id)
-        return thread.last_end if thread else None
+    def of_session(self, session_id: str) -> Thread | None:
+        return self._by_id.get(session_id)
 
     def main_thread(self, thread: Thread) -> Thread:
         """The one that a subagent descends from, or the furthest ancestor that is known."""
@@ -82,9 +81,10 @@ class Attribution:
             from_subagent=thread.subagent,
             file_key=_file_key(reading.transcript),
             revision=findings.dismissed if reading.revises else None,
+            usage=findings.usage,
         )
         if not has_work:
-            return [report] if reading.revises and findings.dismissed.minutes else []
+            return [report] if report.usage or (reading.revises and findings.dismissed.minutes) else []
         self._describe(report, thread, main)
         report.work = [self._work(each, marks, thread, main) for each, marks in findings.work.items()]
         thread.title = None

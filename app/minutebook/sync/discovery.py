@@ -58,6 +58,7 @@ def search_paths(settings: Settings) -> list[SearchPath]:
         for root in roots_of(agent, settings):
             found += [SearchPath(agent, root, root / name, is_folder=True) for name in agent.folders]
             found += [SearchPath(agent, root, root / name, is_folder=False) for name in agent.files]
+        found += [SearchPath(agent, path.parent, path, os.path.isdir(path)) for path in agent.more_paths()]
     return found
 
 
@@ -93,7 +94,7 @@ def _extra_folders(agent: Agent, settings: Settings) -> list[Path]:
 
 def _as_root(agent: Agent, folder: Path) -> Path:
     """People name the folder with the transcripts, such as `projects`, as often as the one above it."""
-    is_inner = folder.name in agent.folders and not os.path.isdir(folder / folder.name)
+    is_inner = folder.name in (*agent.folders, *agent.files) and not os.path.exists(folder / folder.name)
     return folder.parent if is_inner else folder
 
 
@@ -114,7 +115,8 @@ def _changed_below(top: SearchPath, changed: Iterable[str]) -> list[str]:
     """A change to a journal counts as a change to its file."""
     suffixes = {kind.journal_suffix for kind in top.agent.kinds}
     candidates = {path.removesuffix(suffix) for path in changed for suffix in suffixes}
-    return [path for path in candidates if Path(path).is_relative_to(top.path)]
+    folder = os.path.join(top.path, "")
+    return [path for path in candidates if os.path.join(path, "").startswith(folder)]
 
 
 class _Search:

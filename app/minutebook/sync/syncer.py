@@ -68,9 +68,9 @@ class Syncer:
         path = Path(os.path.realpath(storable(transcript_path, MAX_PATH)))
         return any(path.is_relative_to(os.path.realpath(root)) for root in roots)
 
-    def last_end(self, session_id: str) -> TurnEnd | None:
-        """The latest end of a turn in that session's transcript."""
-        return self._threads.last_end(session_id)
+    def thread_of(self, session_id: str) -> Thread | None:
+        """What that session's transcript said when it was last read."""
+        return self._threads.of_session(session_id)
 
     def rescan(self) -> None:
         """Make the next run look at everything."""
@@ -107,7 +107,9 @@ class Syncer:
             result.warnings += discovery.missing_folders(self._settings)
             run.delivery.signals += self._turns_in_unchanged_files(jobs)
             run.delivery.gone = self._known.long_gone(jobs, self._clock())
-        jobs = [job for job in jobs if not job.is_unchanged]
+        jobs = [
+            job for job in jobs if not job.is_unchanged or (changed is None and self._may_hide_turns(job))
+        ]
         await self._read(jobs, run, progress)
         run.delivery.completes_sync = bool(jobs) or changed is None
         if run.delivery.completes_sync or self._undelivered_statuses:
@@ -128,6 +130,11 @@ class Syncer:
                 thread = stored_thread(job.checkpoint)
                 ends = [thread.last_end] if thread.last_end and self._follows else []
                 yield from self._turn_signals(job.transcript, thread, ends)
+
+    def _may_hide_turns(self, job: Job) -> bool:
+        """The checkpoint of a file with many sessions doesn't say what each is doing."""
+        is_shared = job.transcript.role is Role.MAIN and not issubclass(job.reader_type.state_type, Thread)
+        return self._follows and is_shared and turns.is_fresh(job.transcript, self._clock())
 
     def _turn_signals(self, file: Transcript, thread: Thread, ends: list[TurnEnd]) -> list[Signal]:
         now = self._clock()

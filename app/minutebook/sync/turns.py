@@ -22,17 +22,22 @@ def signals(agent: str, thread: Thread, ends: Sequence[TurnEnd], now: int) -> It
     if thread.subagent or not is_session_id(session_id):
         return
     cwd = storable_or_none(thread.first_cwd, MAX_PATH)
+
+    def under_way(turn_id: str | None, started_at: int, at: int) -> Signal:
+        if turn_id:
+            return Signal(session_id, agent, "start", at, storable_or_none(turn_id), cwd)
+        # Each nameless start would be taken for a new turn.
+        return Signal(session_id, agent, "busy", at, cwd=cwd, since=min(max(started_at, 0), at))
+
     for end in ends:
-        turn_id = storable_or_none(end.turn_id)
         has_just_ended = abs(now - end.at) <= _JUST_NOW
         if has_just_ended and end.started_at is not None:
-            started_at = min(max(end.started_at, 0), end.at)
-            yield Signal(session_id, agent, "start", started_at, turn_id, cwd)
+            yield under_way(end.turn_id, end.started_at, min(max(end.started_at, 0), end.at))
         # The last end may be the only one that a live session ever hears of.
         is_last = end is ends[-1] and 0 <= end.at <= now + DAY
         if has_just_ended or is_last:
-            yield Signal(session_id, agent, "end", end.at, turn_id, outcome=end.outcome)
+            yield Signal(session_id, agent, "end", end.at, storable_or_none(end.turn_id), outcome=end.outcome)
     if thread.turn_span:
-        _, alive_at = thread.turn_span
+        started_at, alive_at = thread.turn_span
         if now - FRESH <= alive_at <= now + _JUST_NOW:
-            yield Signal(session_id, agent, "start", alive_at, storable_or_none(thread.turn_id), cwd)
+            yield under_way(thread.turn_id, started_at, alive_at)

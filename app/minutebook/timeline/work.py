@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
@@ -70,6 +71,9 @@ class Query(Struct, frozen=True):
         start, end = self.period.span
         margin = max(self.gap, self.attention) + 1
         return start - margin, end + margin
+
+    def for_all_time(self) -> "Query":
+        return replace(self, period=Period(date(1970, 1, 2), date(3000, 1, 1), self.period.zone))
 
     def select(self, work: Iterable[Work]) -> list[Work]:
         return [each for each in work if self.filter.admits(each)]

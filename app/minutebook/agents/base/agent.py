@@ -53,6 +53,8 @@ class Agent:
     # All that is ever read below a root: whole folders, and single files.
     folders: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    # Folders and files that its settings have put elsewhere. The folder above each stands for a root.
+    more_paths: Callable[[], Sequence[Path]] = tuple
     # The first kind that matches a file decides how it is read.
     kinds: tuple[FileKind, ...]
     # The command that takes a session up again, when its id is added.
@@ -66,6 +68,8 @@ class Agent:
     # The key in an MCP call's `_meta` that holds the session's id.
     mcp_session_key: str | None = None
     parent_session: Callable[[], ParentSession] | None = None
+    # Whether `doctor` and the like mention it to a user who doesn't have it.
+    is_named_if_absent: bool = True
 
     @property
     def is_live_without_hooks(self) -> bool:
@@ -73,6 +77,9 @@ class Agent:
 
     def main_root(self) -> Path:
         return self.roots()[0]
+
+    def is_worth_naming(self) -> bool:
+        return self.is_named_if_absent or any(map(os.path.exists, (*self.roots(), *self.more_paths())))
 
     def kind_of(self, relative_path: str) -> FileKind | None:
         for kind in self.kinds:

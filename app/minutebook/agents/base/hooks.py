@@ -1,8 +1,9 @@
 """What the agents' hooks mean."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -53,6 +54,10 @@ class Hooks:
 
     settings_file: str
     meanings: Mapping[str, Meaning]
+    # Where `settings_file` is, if not in the agent's main root.
+    settings_folder: Callable[[], Path] | None = None
+    # Set if that file is Minutebook's alone. It gives the file's text for the hook's command.
+    whole_file: Callable[[str], str] | None = None
     timeout: int = 5
     # An installed timeout below this one is too short for some of its releases.
     least_timeout: int = 0
@@ -69,6 +74,8 @@ class Hooks:
     approval: str = "Sessions that are open now may need a restart."
     # Whether it submits empty prompts, and reports sessions that have no transcript.
     has_false_starts: bool = False
+    # Whether a subagent's events come under its own id, which is no session of ours.
+    subagents_have_sessions: bool = False
 
     @property
     def events(self) -> list[str]:
@@ -108,6 +115,8 @@ class Hooks:
     def _meaning(self, event: HookEvent) -> Meaning | None:
         name = event.hook_event_name
         meaning = self.meanings.get(f"{name}/{event.notification_type}") or self.meanings.get(name)
+        if self.subagents_have_sessions and event.agent_id == event.session_id:
+            return None
         if self.has_false_starts and event.transcript_path == "":
             return None
         if self.has_false_starts and meaning == START and event.prompt_is_empty:

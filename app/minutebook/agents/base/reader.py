@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
@@ -12,10 +13,12 @@ import msgspec
 
 from minutebook.agents.base.state import State
 from minutebook.agents.base.tally import Tally
+from minutebook.agents.base.tokens import UNREADABLE
 from minutebook.common.clock import parse_instant, parse_instants
 from minutebook.messages.delivery import Checkpoint, Title
 
 S = TypeVar("S", bound=State)
+U = TypeVar("U")
 
 _MAX_UNKNOWN_TYPES = 20
 _TYPE_NAME = re.compile(r"[\w$./-]{1,64}", re.ASCII)
@@ -41,7 +44,7 @@ class Reader(ABC, Generic[S]):
 
     state_type: type[S]
     # Raise this when the same file would now give another result. Every file is then read again.
-    VERSION: ClassVar[int] = 1
+    VERSION: ClassVar[int] = 2
 
     def __init__(self, path: Path, role: Role) -> None:
         self.path = path
@@ -86,12 +89,20 @@ class Reader(ABC, Generic[S]):
             self.skipped["no readable time"] += 1
             return None
 
-    def instants(self, timestamps: list[str]) -> list[int]:
-        """The same as `instant` for each, less those that are skipped."""
+    def instants(self, timestamps: list[str]) -> Sequence[int | None]:
+        """The same as `instant` for each."""
         try:
             return parse_instants(timestamps)
         except ValueError:
-            return [instant for instant in map(self.instant, timestamps) if instant is not None]
+            return list(map(self.instant, timestamps))
+
+    def usage(self, raw: msgspec.Raw, decoder: msgspec.json.Decoder[U | None]) -> U | None:
+        """Token counts are decoded apart from their record, so that a change in them costs no minutes."""
+        try:
+            return decoder.decode(raw) if raw else None
+        except (msgspec.DecodeError, UnicodeError):
+            self.skipped[UNREADABLE] += 1
+            return None
 
     def count_unknown(self, record_type: str | None) -> None:
         counts = self.state.unknown_types

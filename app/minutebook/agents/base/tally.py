@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from minutebook.agents.base.state import Thread, TurnEnd
+from minutebook.agents.base.tokens import Meter
 from minutebook.common.clock import MINUTE
 from minutebook.common.values import TitleRank, storable
-from minutebook.messages.delivery import Revision
+from minutebook.messages.delivery import ModelRequests, Revision
 from minutebook.protocol import Outcome
 
 # In whole minutes. Longer silences were mostly a person who was away.
@@ -48,11 +49,13 @@ class Findings(NamedTuple):
     work: dict[Circumstances, Marks]
     turn_ends: list[TurnEnd]
     dismissed: Revision
+    usage: list[ModelRequests]
 
 
 class Tally:
     def __init__(self, thread: Thread) -> None:
         self.thread = thread
+        self.meter = Meter()
         self.turn_ends = deque[TurnEnd](maxlen=_MAX_TURN_ENDS)
         self._work: defaultdict[tuple[str | None, str | None, bool, bool], Marks] = defaultdict(Marks)
         self._ticks: dict[int, list[int]] = {}
@@ -161,6 +164,11 @@ class Tally:
         if self.thread.unattended_since is None:
             self.thread.unattended_since = instant
 
+    def show_life(self, instant: int) -> None:
+        """A turn is under way, for an agent whose records tell."""
+        started_at, alive_at = self.thread.turn_span or (instant, instant)
+        self.thread.turn_span = started_at, max(instant, alive_at)
+
     def end_turn(self, instant: int, outcome: Outcome) -> None:
         thread = self.thread
         started_at = thread.turn_span[0] if thread.turn_span else None
@@ -184,7 +192,7 @@ class Tally:
         work = {Circumstances(*key): marks for key, marks in self._work.items()}
         minutes = sorted(self._dismissed_minutes - self._ticks.keys())
         dismissed = Revision(minutes, list(self._dismissed_titles.values()))
-        return Findings(self.thread, work, list(self.turn_ends), dismissed)
+        return Findings(self.thread, work, list(self.turn_ends), dismissed, self.meter.readings())
 
     def _marks(self) -> Marks:
         thread = self.thread

@@ -23,8 +23,9 @@ class ContentBlock(Struct, gc=False):
 
 
 class Message(Struct, gc=False):
-    id: Raw = Raw()
+    id: str | int | None = None
     model: str | None = None
+    usage: Raw = Raw()
     stop_reason: str | None = None
     content: str | list[ContentBlock | str] | None = None
 

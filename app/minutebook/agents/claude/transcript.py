@@ -6,6 +6,7 @@ from pathlib import Path
 from minutebook.agents.base.lines import LineReader, text_of
 from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
+from minutebook.agents.claude import usage
 from minutebook.agents.claude.records import (
     ASKING_TOOLS,
     SYNTHETIC,
@@ -61,8 +62,9 @@ class ClaudeReader(LineReader[ClaudeThread]):
     def __init__(self, path: Path, role: Role) -> None:
         super().__init__(path, role)
         self._must_check_summaries = False
-        # The times of the steps that aren't tallied yet.
+        # The times of the steps that aren't tallied yet, and the answers among them, by their place.
         self._steps: list[str] = []
+        self._answers: list[tuple[int, Message]] = []
         self._is_in_stride = False
         self._entrypoint: str | None = None
 
@@ -84,6 +86,8 @@ class ClaudeReader(LineReader[ClaudeThread]):
             and record.entrypoint == self._entrypoint
         ):
             if is_step(record, thread.turn_id):
+                if record.type == "assistant":
+                    self._answers.append((len(self._steps), record.message or _NO_MESSAGE))
                 self._steps.append(record.timestamp or "")
                 return
             if record.type in _COMMON_AND_IDLE:
@@ -94,9 +98,21 @@ class ClaudeReader(LineReader[ClaudeThread]):
         self._is_in_stride = not self._awaits_something()
 
     def _tally_steps(self) -> None:
-        if self._steps:
-            self.tally.answers(self.instants(self._steps))
-            self._steps = []
+        if not self._steps:
+            return
+        instants = self.instants(self._steps)
+        self.tally.answers(filter(None, instants))
+        for index, message in self._answers:
+            if instant := instants[index]:
+                self._count_tokens(message, instant)
+        self._steps = []
+        self._answers = []
+
+    def _count_tokens(self, message: Message, instant: int) -> None:
+        if found := self.usage(message.usage, usage.USAGE):
+            # Without an id, a fork's copy is still known by its time.
+            request_id = str(message.id or f"claude {instant} {len(message.usage)}")
+            usage.count(self.tally.meter, request_id, instant, message.model, found)
 
     def _awaits_something(self) -> bool:
         """Whether even a step could change more than the tally."""
@@ -122,6 +138,9 @@ class ClaudeReader(LineReader[ClaudeThread]):
         if record.entrypoint:
             thread.scripted = record.entrypoint == "sdk-cli"
         if thread.skipping:
+            # A warm-up is no work, but it is paid for.
+            if record.message and record.message.usage and (instant := self.instant(record.timestamp)):
+                self._count_tokens(record.message, instant)
             return
         if record.type == "assistant":
             self._take_answer(record, record.message or _NO_MESSAGE)
@@ -146,9 +165,10 @@ class ClaudeReader(LineReader[ClaudeThread]):
             if record.is_api_error_message or message.stop_reason == "end_turn":
                 self._end_turn(record, instant, "error" if record.is_api_error_message else "completed")
             return
+        self._count_tokens(message, instant)
         if thread.last_answer:
             message_id, answered_at = thread.last_answer
-            if message_id == text_of(message.id):
+            if message_id == str(message.id):
                 thread.silent_since = answered_at
             thread.last_answer = None
         self.tally.answer(instant)
@@ -160,7 +180,7 @@ class ClaudeReader(LineReader[ClaudeThread]):
             self._end_turn(record, instant, "error")
         elif message.stop_reason == "end_turn":
             self._end_turn(record, instant, "completed")
-            thread.last_answer = (text_of(message.id), instant) if message.id else None
+            thread.last_answer = (str(message.id), instant) if message.id else None
 
     def _take_user_record(self, record: Record, message: Message, line: bytes) -> None:
         if record.prompt_id:

@@ -58,6 +58,10 @@ class Payload(Struct, gc=False):
     output: Raw = Raw()
     reason: Raw = Raw()
     error: Raw = Raw()
+    model: Raw = Raw()
+    response_id: Raw = Raw()
+    usage: Raw = Raw()
+    info: Raw = Raw()
 
 
 class RolloutRecord(Struct, gc=False):

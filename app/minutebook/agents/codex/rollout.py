@@ -17,6 +17,7 @@ from minutebook.agents.codex.records import (
     decode_meta,
     decode_rollout_record,
 )
+from minutebook.agents.codex.usage import FIGURES, TOKEN_INFO
 from minutebook.common.clock import SECOND, parse_instant
 from minutebook.messages.delivery import Checkpoint
 from minutebook.protocol import Outcome
@@ -55,14 +56,20 @@ class CodexThread(Thread):
     is_spawned: bool = False
     is_old_format: bool = False
     asking_calls: list[str] = []
+    # What a `token_count` is read by: the model, the first thread of its family, and the total so far.
+    model: str | None = None
+    origin_id: str | None = None
+    token_total: tuple[int, int, int] = (0, 0, 0)
+    # Once set, every request has a `token_usage_record`, which comes before its `token_count`.
+    has_usage_records: bool = False
 
 
 class RolloutReader(LineReader[CodexThread]):
     state_type = CodexThread
-    READS = frozenset({"session_meta", "turn_context", "event_msg", "response_item"})
+    READS = frozenset({"session_meta", "turn_context", "event_msg", "response_item", "token_usage_record"})
     IGNORES = frozenset(
-        {"world_state", "token_usage_record", "compacted", "inter_agent_communication_metadata"}
-        | {"event_msg/token_count", "event_msg/thread_settings_applied", "event_msg/task_started"}
+        {"world_state", "compacted", "inter_agent_communication_metadata"}
+        | {"event_msg/thread_settings_applied", "event_msg/task_started"}
         | {"response_item/message", "response_item/additional_tools", "response_item/agent_message"}
     )
 
@@ -99,6 +106,7 @@ class RolloutReader(LineReader[CodexThread]):
             thread.recorded_project = project_name(git.repository_url)
         elif meta.id != thread.thread_id:
             thread.is_fork = True
+            thread.origin_id = meta.forked_from_id or meta.id
             return
         # A resume writes it again, with the branch of that moment.
         thread.move_to(meta.cwd, git.branch)
@@ -109,6 +117,7 @@ class RolloutReader(LineReader[CodexThread]):
         thread.replay_before = parse_instant(meta.timestamp) if meta.timestamp else 0
         thread.replay_below = meta.subagent_history_start_ordinal or 0
         thread.thread_id = meta.id
+        thread.origin_id = meta.forked_from_id or meta.id
         thread.session_id = parent or meta.id
         thread.subagent = parent is not None
         thread.is_spawned = meta.is_spawned()
@@ -119,9 +128,17 @@ class RolloutReader(LineReader[CodexThread]):
         thread = self.state
         kind = payload.type or ""
         instant = self.instant(record.timestamp)
-        if instant is None or instant < thread.replay_before:
+        if instant is None:
             return
         is_below_bound = record.ordinal is not None and record.ordinal < thread.replay_below
+        if record.type == "turn_context":
+            thread.model = text_of(payload.model) or thread.model
+        if record.type == "token_usage_record" or kind == "token_count":
+            is_copy = instant < thread.replay_before or self._is_history(record, is_below_bound)
+            self._take_tokens(payload, instant, is_copy)
+            return
+        if instant < thread.replay_before:
+            return
         if kind == "task_started":
             thread.in_copied_turn = self._is_copied(payload, is_below_bound)
         is_work = _is_work(record.type, kind, payload.role)
@@ -142,6 +159,23 @@ class RolloutReader(LineReader[CodexThread]):
             self._follow_turn(kind, payload, instant)
         if kind in _TURN_ENDS:
             thread.skipping = False
+
+    def _take_tokens(self, payload: Payload, instant: int, is_copy: bool) -> None:
+        thread = self.state
+        meter = self.tally.meter
+        if figures := self.usage(payload.usage, FIGURES):
+            thread.has_usage_records = True
+            request_id = text_of(payload.response_id) or f"{thread.origin_id} {instant}"
+            if not is_copy:
+                meter.count(request_id, instant, text_of(payload.model) or thread.model, figures.tokens())
+        elif info := self.usage(payload.info, TOKEN_INFO):
+            before = thread.token_total
+            total = info.total_token_usage.values() if info.total_token_usage else None
+            thread.token_total = total or before
+            if total != before and not (is_copy or thread.has_usage_records):
+                # A copy that wasn't noticed has another time, but the same running total.
+                request_id = f"{thread.origin_id or self.path.name} {total or instant}"
+                meter.count(request_id, instant, thread.model, info.tokens(before))
 
     def _is_copied(self, start: Payload, is_below_bound: bool) -> bool:
         """Whether a turn began before this thread did."""
@@ -239,8 +273,7 @@ class RolloutReader(LineReader[CodexThread]):
         thread = self.state
         if kind not in _TURN_ENDS:
             if thread.turn_span:
-                started_at, alive_at = thread.turn_span
-                thread.turn_span = started_at, max(instant, alive_at)
+                self.tally.show_life(instant)
         elif payload.turn_id and payload.turn_id != thread.turn_id:
             self.tally.turn_ends.append(TurnEnd(instant, _outcome(kind, payload), payload.turn_id, None))
         else:

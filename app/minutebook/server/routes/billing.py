@@ -1,4 +1,4 @@
-"""Timesheets."""
+"""Timesheets, and what the agents cost."""
 
 from typing import Annotated, Literal
 
@@ -8,8 +8,10 @@ from litestar.params import FromQuery, QueryParameter
 
 from minutebook.billing import exports
 from minutebook.billing.terms import Options
+from minutebook.common.ids import check_session_id
 from minutebook.errors import InvalidInput
 from minutebook.models import Basis, ExpiringList, Overlap, Timesheet
+from minutebook.models.usage import UsageKey, UsageReport
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.downloads import download
 from minutebook.server.parameters import unknown_parameter_notices
@@ -43,11 +45,28 @@ async def get_timesheet(
     sheet, bill = await service.office.timesheets.timesheet(report_query, options)
     sheet.notices += unknown_parameter_notices(request)
     if form == "json":
+        await service.office.costs.add_to(sheet, report_query)
         return Response(sheet)
     period = report_query.period
     export = exports.write(bill, form, period.zone, email)
     name = ["timesheet", client, period.first, period.last, form != "csv" and form]
     return download(export.text, name, "csv", [*export.notices, *sheet.notices])
+
+
+@get("/reports/usage")
+async def get_usage(
+    service: TheService,
+    request: JsonRequest,
+    report_query: TheQuery,
+    by: FromQuery[UsageKey] = "client",
+    session_id: Annotated[str | None, QueryParameter(description="Of all time, without a range.")] = None,
+) -> UsageReport:
+    """Requests and tokens, with their cost at list prices."""
+    if session_id and not request.query_params.keys() & {"days", "from", "to"}:
+        report_query = report_query.for_all_time()
+    report = await service.office.costs.usage(report_query, by, session_id and check_session_id(session_id))
+    report.notices += unknown_parameter_notices(request)
+    return report
 
 
 @get("/reports/expiring")
@@ -60,5 +79,5 @@ router = Router(
     "/",
     tags=["Reports"],
     dependencies={"report_query": Provide(report_query)},
-    route_handlers=[get_timesheet, get_expiring],
+    route_handlers=[get_timesheet, get_usage, get_expiring],
 )

@@ -15,7 +15,7 @@ from minutebook.config.settings import Settings
 from minutebook.server import guard
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.service import TheService
-from minutebook.store import search
+from minutebook.store import listing, search
 from minutebook.sync.notices import holds_work
 from minutebook.sync.syncer import Syncer
 from minutebook.timeline.period import choose_period
@@ -61,6 +61,10 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
     settings = service.settings
     zone = settings.zone()
     now = service.clock()
+    in_use = await service.store.read(listing.agents_among, list(AGENTS))
+    in_use |= {each.origin.agent for each in service.bridge.sessions.values()}
+    # Then the page says where it looked.
+    is_first_run = service.syncer is not None and not (in_use or service.has_found_transcripts)
     return Setup(
         timezone=str(zone),
         today=choose_period(now, zone).last,
@@ -70,7 +74,11 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
         attention_minutes=settings.attention_minutes,
         can_write=guard.may_write(settings, request.scope),
         calendar=_calendar_address(settings),
-        agents=[_known(agent, service.syncer) for agent in AGENTS.values()],
+        agents=[
+            _known(agent, service.syncer)
+            for agent in AGENTS.values()
+            if agent.name in in_use or agent.is_worth_naming() or is_first_run
+        ],
         command=storable(launching.as_typed(), MAX_PATH),
         settings_file=storable(str(paths.config_file()), MAX_PATH),
         person=settings.person,

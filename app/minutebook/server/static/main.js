@@ -16,6 +16,7 @@ import { statementView } from "./views/statement.js";
 import { statementsView } from "./views/statements.js";
 import { timelineView } from "./views/timeline.js";
 import { timesheetView } from "./views/timesheet.js";
+import { usageView } from "./views/usage.js";
 
 /** @import { Setup, View } from "./core/types.js" */
 
@@ -26,6 +27,7 @@ const VIEWS = new Map([
   ["sessions", sessionsView],
   ["session", sessionView],
   ["timesheet", timesheetView],
+  ["usage", usageView],
   ["statements", statementsView],
   ["statement", statementView],
   ["clients", clientsView],

@@ -211,7 +211,30 @@ export interface Sum extends Billed {
   amounts: Record<string, string>;
 }
 
+export interface UsageSum {
+  requests: number;
+  input_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  output_tokens: number;
+  cost_usd: string;
+  unpriced_requests: number;
+}
+
+export interface UsageRow extends UsageSum {
+  key: string;
+  title?: string;
+}
+
+export interface UsageReport {
+  rows: UsageRow[];
+  totals: UsageSum;
+  notices: string[];
+}
+
 export interface Account {
+  cost_usd: string | null;
+  unpriced_requests: number;
   client: string;
   basis: string;
   round_to: number;

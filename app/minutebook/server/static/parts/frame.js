@@ -11,7 +11,13 @@ import { tokenButton } from "./token.js";
 
 /** @import { Content } from "../core/dom.js" */
 
-const TABS = { now: "Now", timeline: "Timeline", sessions: "Sessions", timesheet: "Timesheet" };
+const TABS = {
+  now: "Now",
+  timeline: "Timeline",
+  sessions: "Sessions",
+  timesheet: "Timesheet",
+  usage: "Usage",
+};
 
 const TAB_OF = new Map([
   ["session", "sessions"],

@@ -12,14 +12,15 @@ import { server } from "../core/server.js";
 import { heading } from "../parts/controls.js";
 import { copyable } from "../parts/copyable.js";
 import { moveOrIgnore } from "../parts/correction-forms.js";
+import { LIST_PRICE, usageTable } from "../parts/costs.js";
 import { percent } from "../parts/marks.js";
-import { empty, failed, loaded } from "../parts/messages.js";
+import { empty, failed, loaded, notice } from "../parts/messages.js";
 import { sessionActions } from "../parts/session-actions.js";
 import { facts, pinMarker, state } from "../parts/session-row.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */
-/** @import { Query, Row, SessionDay, SessionDetails, Setup, View } from "../core/types.js" */
+/** @import { Query, Row, SessionDay, SessionDetails, Setup, UsageReport, View } from "../core/types.js" */
 
 /**
  * @param {AbortSignal} signal
@@ -27,6 +28,8 @@ import { facts, pinMarker, state } from "../parts/session-row.js";
  */
 export function sessionView(signal) {
   const details = new Resource(signal, loadDetails);
+  /** @type {Resource<UsageReport>} */
+  const usage = new Resource(signal, "reports/usage");
   let changes = 0;
 
   async function reload() {
@@ -40,6 +43,9 @@ export function sessionView(signal) {
     const liveRow = live.rows.get(id);
     details.for({ id }, [server.refreshes, live.version, liveRow?.updatedAt, changes].join());
     const row = details.isCurrent ? details.value?.session : undefined;
+    if (row?.activeMinutes)
+      usage.for({ session_id: id, by: "model" }, [server.refreshes, row.updatedAt].join());
+    const spent = row?.activeMinutes && usage.isCurrent ? byModel(usage.value) : null;
     const controls = row && [
       state(liveRow),
       row.isArchived && h("span.tag.plain", {}, "Archived"),
@@ -50,7 +56,11 @@ export function sessionView(signal) {
     ];
     return [
       heading(row ? h("bdi", {}, sessionName(row.displayName, id)) : "Session", controls),
-      loaded(details, (found) => [about(found), resume(found.session), byDay(found.days)], detailsFailed),
+      loaded(
+        details,
+        (found) => [about(found), resume(found.session), byDay(found.days), spent],
+        detailsFailed,
+      ),
     ];
   };
 }
@@ -106,6 +116,14 @@ function resume(row) {
   }
   const where = h("span.dim", {}, " in a shell on ", h("bdi", {}, row.machine));
   return h("section", {}, h("h2", {}, "Resume", where), copyable("The resume command", row.resumeCommand));
+}
+
+/** @param {UsageReport | undefined} report */
+function byModel(report) {
+  if (!report || !(report.rows.length || report.notices.length)) return null;
+  const table = report.rows.length > 0 && usageTable("Model", report, ({ key }) => h("bdi", {}, key));
+  const title = h("h2", {}, "Usage", h("span.dim", {}, ` ${LIST_PRICE}`));
+  return h("section", {}, title, report.notices.map(notice), table);
 }
 
 /** @param {SessionDay[]} days */

@@ -1,6 +1,7 @@
 // What each client is billed for a month or a week, and all that leads from there to a statement.
 
 import { params } from "../core/address.js";
+import { queryOf } from "../core/api.js";
 import { addDays } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { counted, duration } from "../core/format.js";
@@ -12,6 +13,7 @@ import { BASES, editClient } from "../parts/client-form.js";
 import { closePeriod } from "../parts/closing.js";
 import { checkbox, choicesOf, periodPicker, select } from "../parts/controls.js";
 import { addTime, moveOrIgnore } from "../parts/correction-forms.js";
+import { cost } from "../parts/costs.js";
 import { calendarAddress, downloads } from "../parts/downloads.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { facts } from "../parts/session-row.js";
@@ -190,7 +192,17 @@ function card(account, rows, page) {
       showsPerson: page.showsPerson,
       linksToStatement: true,
     }),
+    account.cost_usd && agentCost(account, page.period),
   );
+}
+
+/**
+ * @param {Account} account
+ * @param {Period} period
+ */
+function agentCost(account, { span, from }) {
+  const link = h("a.link", { href: `?${queryOf({ view: "usage", span, date: from })}` }, cost(account));
+  return h("p.agent-cost.dim", {}, "Agent cost at list prices: ", link, ". The client doesn't see this.");
 }
 
 /**

@@ -1,0 +1,59 @@
+"""The tokens of one thread's requests. Every agent counts in its own way, and this is the common one."""
+
+from collections import defaultdict
+from hashlib import blake2b
+from typing import Annotated
+
+from msgspec import Meta
+
+from minutebook.common.clock import MINUTE
+from minutebook.common.values import UNKNOWN, storable
+from minutebook.messages.delivery import ModelRequests, RequestFigures
+
+# As an agent writes it. The sum of two still fits a column.
+Count = Annotated[int, Meta(ge=0, le=10**9)] | None
+
+# No token is in two of them: plain input, cache reads, cache writes for five minutes and for an hour, and
+# output with its reasoning.
+Tokens = tuple[int, int, int, int, int]
+
+UNREADABLE = "token counts that can't be read"
+_NONE: Tokens = (0, 0, 0, 0, 0)
+
+
+def within_input(total: Count, cache_read: Count, cache_write: Count, output: Count) -> Tokens:
+    """For an agent whose input includes what was read from the cache, and written to it."""
+    read = cache_read or 0
+    written = cache_write or 0
+    return max((total or 0) - read - written, 0), read, written, 0, output or 0
+
+
+class Meter:
+    def __init__(self) -> None:
+        self._by_id: dict[str, tuple[int, str | None, str, Tokens]] = {}
+
+    def count(
+        self, request_id: str, instant: int, model: str | None, tokens: Tokens, conditions: str = ""
+    ) -> None:
+        """A request may be written many times. It keeps its first time and its largest figures."""
+        if known := self._by_id.get(request_id):
+            instant = min(instant, known[0])
+            if _size(tokens) <= _size(known[3]):
+                _, model, conditions, tokens = known
+        if tokens != _NONE:
+            self._by_id[request_id] = instant, model, conditions, tokens
+
+    def readings(self) -> list[ModelRequests]:
+        by_model: defaultdict[tuple[str | None, str], list[RequestFigures]] = defaultdict(list)
+        for request_id, (instant, model, conditions, tokens) in self._by_id.items():
+            key = int.from_bytes(blake2b(request_id.encode(), digest_size=8).digest()) >> 2
+            by_model[model, conditions].append((key, instant // MINUTE, *tokens))
+        return [
+            ModelRequests(storable(model or UNKNOWN), requests, storable(conditions))
+            for (model, conditions), requests in by_model.items()
+        ]
+
+
+def _size(tokens: Tokens) -> tuple[int, int]:
+    """The output decides, since that is what grows while an answer is written."""
+    return tokens[-1], sum(tokens)

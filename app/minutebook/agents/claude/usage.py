@@ -1,0 +1,54 @@
+"""The tokens in Claude Code's answers."""
+
+import msgspec
+from msgspec import Struct
+
+from minutebook.agents.base.tokens import Count, Meter
+
+
+class _CacheWrites(Struct, gc=False):
+    ephemeral_1h_input_tokens: Count = 0
+
+
+class Usage(Struct, gc=False):
+    input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    output_tokens: Count = 0
+    service_tier: str | None = None
+    cache_creation: _CacheWrites | None = None
+    inference_geo: str | None = None
+    iterations: "list[Usage] | None" = None
+    speed: str | None = None
+    # Of an iteration.
+    type: str | None = None
+    model: str | None = None
+
+
+USAGE = msgspec.json.Decoder[Usage | None](Usage | None)
+
+_USUAL = (None, "", "standard", "not_available", "global")
+
+
+def count(meter: Meter, request_id: str, instant: int, model: str | None, usage: Usage) -> None:
+    written = usage.cache_creation_input_tokens or 0
+    for_an_hour = (usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens) or 0
+    tokens = (
+        usage.input_tokens or 0,
+        usage.cache_read_input_tokens or 0,
+        written - for_an_hour if written > for_an_hour else 0,
+        for_an_hour,
+        usage.output_tokens or 0,
+    )
+    is_usual = usage.speed in _USUAL and usage.service_tier in _USUAL and usage.inference_geo in _USUAL
+    meter.count(request_id, instant, model, tokens, "" if is_usual else _conditions(usage))
+    if usage.iterations:
+        # An advisor's tokens are not in the outer figures.
+        for index, iteration in enumerate(usage.iterations):
+            if iteration.type == "advisor_message":
+                count(meter, f"{request_id} {index}", instant, iteration.model, iteration)
+
+
+def _conditions(usage: Usage) -> str:
+    given = {"inference_geo": usage.inference_geo, "service_tier": usage.service_tier, "speed": usage.speed}
+    return " ".join(f"{name}={value}" for name, value in given.items() if value not in _USUAL)

@@ -1,0 +1,274 @@
+"""GitHub Copilot CLI. A session's subagents write to its own file."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Raw, Struct
+
+from minutebook.agents.base import hooks
+from minutebook.agents.base.agent import Agent, FileKind, folder_in
+from minutebook.agents.base.lines import LineReader, text_of
+from minutebook.agents.base.reader import Reader, Role
+from minutebook.agents.base.state import State, Thread
+from minutebook.agents.base.tokens import Count, within_input
+from minutebook.common.values import TitleRank, storable
+from minutebook.messages.delivery import Checkpoint, Title
+from minutebook.protocol import Outcome
+
+_ASKING_TOOLS = frozenset({"ask_user", "exit_plan_mode"})
+# In milliseconds. `Stop` comes just after the last answer, even while a subagent works on.
+_AFTER_STOP_HOOK = 250
+
+
+class _Place(Struct):
+    cwd: str | None = None
+    branch: str | None = None
+
+
+class _Usage(Struct, rename="camel"):
+    model: str | None = None
+    api_call_id: str | None = None
+    input_tokens: Count = 0
+    cache_read_tokens: Count = 0
+    cache_write_tokens: Count = 0
+    output_tokens: Count = 0
+
+
+class _Nothing(Struct):
+    pass
+
+
+class _Data(_Place, rename="camel"):
+    session_id: str | None = None
+    context: _Place | None = None
+    source: str | None = None
+    delivery: str | None = None
+    is_autopilot_continuation: bool | None = None
+    tool_requests: list[_Nothing] | None = None
+    tool_call_id: str = ""
+    tool_name: str | None = None
+    request_id: Raw = Raw()
+    decision_source: str | None = None
+    reason: Raw = Raw()
+    usage: Raw = Raw()
+
+
+class _Event(Struct, rename="camel", gc=False):
+    type: str = ""
+    id: str | None = None
+    timestamp: str | None = None
+    agent_id: str | None = None
+    data: _Data | None = None
+
+
+class CopilotThread(Thread):
+    # A fork opens with its original's events, which keep their times.
+    started_at: int = 0
+    # The requests for permission, and the calls of a tool that asks, that have no answer yet.
+    waits: list[str] = []
+    # When each call that is under way began, or was approved.
+    call_starts: dict[str, int] = {}
+    # The calls whose subagents are at work.
+    subagents: list[str] = []
+    has_answered: bool = False
+
+
+_decode = msgspec.json.Decoder(_Event).decode
+_USAGE = msgspec.json.Decoder[_Usage | None](_Usage | None)
+
+
+class CopilotReader(LineReader[CopilotThread]):
+    state_type = CopilotThread
+    READS = frozenset(
+        {"session.start", "session.resume", "session.context_changed", "session.usage_record"}
+        | {"session.error", "session.shutdown", "abort", "user.message"}
+        | {"assistant.turn_start", "assistant.message", "assistant.turn_end"}
+        | {"tool.user_requested", "tool.execution_start", "tool.execution_complete"}
+        | {"permission.requested", "permission.completed"}
+        | {"subagent.started", "subagent.completed", "subagent.failed"}
+    )
+    # By the first word of a type. It has some eighty types.
+    IGNORES = frozenset(
+        {"session", "system", "assistant", "hook", "model", "permission", "subagent", "skill", "mcp"}
+        | {"human_response", "external_tool", "tool_search"}
+    )
+
+    def take(self, line: bytes) -> None:
+        event = _decode(line)
+        thread = self.state
+        if event.type not in self.READS:
+            self.pass_over(event.type)
+            return
+        instant = self.instant(event.timestamp)
+        if instant is None or instant < thread.started_at:
+            return
+        data = event.data or _Data()
+        if event.type.startswith("session."):
+            self._take_session_event(event, data, instant)
+        elif event.type == "abort":
+            self.tally.reply(instant, by_person=text_of(data.reason) != "autopilot_credit_limit")
+            self._end_turn(instant, "cancelled")
+        elif event.type == "user.message":
+            self._take_prompt(event, data, instant)
+        elif event.type.startswith("assistant."):
+            self._take_answer(event, data, instant)
+        else:
+            self._take_call(event.type, data, instant)
+        # A sign of life would end the wait that a hook has told of.
+        if thread.turn_span and not thread.waits:
+            self.tally.show_life(instant)
+
+    def pass_over(self, record_type: str | None) -> None:
+        if (record_type or "").partition(".")[0] not in self.IGNORES:
+            super().pass_over(record_type)
+
+    def _take_session_event(self, event: _Event, data: _Data, instant: int) -> None:
+        thread = self.state
+        place = data.context or data
+        if not event.agent_id:
+            thread.move_to(place.cwd, place.branch)
+        if event.type == "session.start":
+            thread.session_id = thread.session_id or data.session_id
+            thread.started_at = thread.started_at or instant
+        elif event.type == "session.error" and not event.agent_id:
+            self._end_turn(instant, "error")
+        elif event.type in ("session.resume", "session.shutdown") and thread.turn_span:
+            self._end_turn(thread.turn_span[1] + 1, "cancelled")
+        elif used := self.usage(data.usage, _USAGE):
+            tokens = within_input(
+                used.input_tokens, used.cache_read_tokens, used.cache_write_tokens, used.output_tokens
+            )
+            self.tally.meter.count(f"{used.api_call_id or event.id} {instant}", instant, used.model, tokens)
+
+    def _take_prompt(self, event: _Event, data: _Data, instant: int) -> None:
+        is_automatic = data.source not in (None, "user") or data.is_autopilot_continuation
+        if event.agent_id:
+            self.tally.answer(instant)
+        elif data.delivery == "steering" and not is_automatic:
+            self.tally.interject(instant)
+        else:
+            if (data.source or "").startswith("schedule"):
+                self.tally.schedule(instant)
+            self.tally.prompt(instant, by_person=not is_automatic)
+            self.tally.show_life(instant)
+
+    def _take_answer(self, event: _Event, data: _Data, instant: int) -> None:
+        """What Copilot calls a turn is one request and its tools."""
+        thread = self.state
+        if thread.waits:
+            self.tally.work(instant)
+        else:
+            self.tally.answer(instant)
+        if event.agent_id:
+            return
+        if event.type == "assistant.turn_start":
+            thread.has_answered = False
+            self.tally.show_life(instant)
+        elif event.type == "assistant.message":
+            thread.has_answered = not data.tool_requests
+        elif thread.has_answered and not thread.subagents:
+            self._end_turn(instant, "completed")
+        elif thread.has_answered and not thread.waits:
+            self.tally.show_life(instant + _AFTER_STOP_HOOK)
+
+    def _take_call(self, kind: str, data: _Data, instant: int) -> None:
+        thread = self.state
+        call = data.tool_call_id
+        wait = text_of(data.request_id) or call
+        if kind == "permission.requested":
+            thread.waits.append(wait)
+        elif kind == "subagent.started":
+            thread.subagents.append(call)
+        elif kind.startswith("subagent."):
+            thread.subagents = [each for each in thread.subagents if each != call]
+        elif wait in thread.waits:
+            thread.waits.remove(wait)
+            is_answer = kind != "permission.completed"
+            self.tally.reply(instant, by_person=is_answer or data.decision_source == "human_response")
+            if call in thread.call_starts:
+                thread.call_starts[call] = instant
+        elif kind == "tool.execution_complete":
+            self.tally.answer(instant, began_at=thread.call_starts.pop(call, None))
+        elif kind != "permission.completed":
+            if kind == "tool.user_requested":
+                self.tally.act(instant)
+            self.tally.answer(instant)
+            if data.tool_name in _ASKING_TOOLS:
+                thread.waits.append(call)
+            elif data.tool_name != "task":  # a subagent has its own records, and may wait
+                thread.call_starts[call] = instant
+
+    def _end_turn(self, instant: int, outcome: Outcome) -> None:
+        thread = self.state
+        self.tally.end_turn(instant, outcome)
+        thread.waits = []
+        thread.call_starts = {}
+        thread.subagents = []
+
+    def finish(self) -> None:
+        thread = self.state
+        if thread.first_work_at is not None:
+            thread.session_id = thread.session_id or self.path.parent.name
+            thread.title = _own_name(self.path.with_name("workspace.yaml"))
+
+
+class NameReader(Reader[State]):
+    state_type = State
+
+    def read(self, checkpoint: Checkpoint | None) -> None:
+        if title := _own_name(self.path):
+            self.titles[self.path.parent.name] = title
+
+
+def _own_name(path: Path) -> Title | None:
+    """Only one that the user gave. Any other may be the prompt's own text."""
+    import yaml  # slow to import
+
+    with suppress(OSError, ValueError, RecursionError, yaml.YAMLError):
+        match yaml.load(path.read_bytes(), yaml.BaseLoader):
+            case {"user_named": "true", "name": str(name)} if name:
+                return Title(storable(name), TitleRank.NAMED_IN_AGENT)
+    return None
+
+
+_MEANINGS = {
+    "SessionStart": hooks.OPEN,
+    "UserPromptSubmit": hooks.START,
+    "Notification/permission_prompt": hooks.PERMISSION,
+    "Notification/elicitation_dialog": hooks.ASK,
+    "Stop": hooks.DONE,
+    "SessionEnd": hooks.CLOSE,
+}
+
+
+def _hooks_file(command: str) -> str:
+    hook = {"type": "command", "bash": command, "timeoutSec": _HOOKS.timeout}
+    return json.dumps({"version": 1, "hooks": {event: [hook] for event in _HOOKS.events}}, indent=2) + "\n"
+
+
+_HOOKS = hooks.Hooks(
+    "hooks/minutebook.json",
+    _MEANINGS,
+    whole_file=_hooks_file,
+    reports_approval=True,
+    subagents_have_sessions=True,
+)
+
+AGENT = Agent(
+    name="copilot",
+    label="Copilot CLI",
+    roots=lambda: [folder_in("COPILOT_HOME") or Path.home() / ".copilot"],
+    folder_variables=("COPILOT_HOME",),
+    folders=("session-state",),
+    kinds=(
+        FileKind(Role.MAIN, re.compile(r"session-state/[^/]+/events\.jsonl"), CopilotReader),
+        FileKind(Role.TITLES, re.compile(r"session-state/[^/]+/workspace\.yaml"), NameReader),
+    ),
+    resume_with=("copilot", "--resume"),
+    hooks=_HOOKS,
+    records_turn_starts=True,
+    is_named_if_absent=False,
+)

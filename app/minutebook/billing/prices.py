@@ -1,0 +1,118 @@
+"""What a request costs at list prices. genai-prices has them, and takes half a second to import.
+
+Its own calculation takes 0.3 ms, which is too slow for each request. But requests that fall under the same
+rates can be added up first, so all that is asked of it is those rates.
+"""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from minutebook.common.clock import MINUTE, to_datetime
+from minutebook.config.settings import PriceSettings
+from minutebook.store.requests import Model
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, ModelPrice
+
+_MILLION = 10**6
+
+
+class Rates(NamedTuple):
+    """In USD, for one request and for one token of each kind."""
+
+    request: Decimal
+    input: Decimal
+    cache_read: Decimal
+    cache_write: Decimal
+    cache_write_1h: Decimal
+    output: Decimal
+
+
+class Tariff:
+    """A model's rates at one time. Some are higher for a whole request whose prompt is above a size."""
+
+    def __init__(self, sizes: list[int], rates: list[Rates]) -> None:
+        self._sizes = sizes
+        self.rates = rates
+
+    def bracket(self, prompt_size: int) -> int:
+        """An index into `rates`."""
+        return bisect_left(self._sizes, prompt_size)
+
+
+class PriceList:
+    def __init__(self, own: Mapping[str, PriceSettings]) -> None:
+        self._own = {name.lower(): _own_tariff(price) for name, price in own.items()}
+        self._listed: dict[str, Tariff | None] = {}
+
+    def tariff(self, model: Model, minute: int) -> Tariff | None:
+        name = model.name.lower()
+        # A router puts the maker first, as in `anthropic/claude-sonnet-4-5`.
+        bare_name = name.rpartition("/")[2]
+        if own := self._own.get(name) or self._own.get(bare_name):
+            return own
+        info = _find(name) or _find(bare_name)
+        if info is None:
+            return None
+        conditions = dict(each.partition("=")[::2] for each in model.conditions.split())
+        price = info.get_prices(to_datetime(minute * MINUTE), conditions)
+        if (key := repr(price)) not in self._listed:
+            self._listed[key] = _listed_tariff(price)
+        return self._listed[key]
+
+
+def _own_tariff(price: PriceSettings) -> Tariff:
+    read = price.input if price.cache_read is None else price.cache_read
+    write = price.input if price.cache_write is None else price.cache_write
+    per_million = price.input, read, write, write, price.output
+    return Tariff([], [Rates(Decimal(0), *(each / _MILLION for each in per_million))])
+
+
+@lru_cache(maxsize=1024)
+def _find(name: str) -> "ModelInfo | None":
+    """In the prices that come with the package. Nothing here starts its updater, which uses the network."""
+    from genai_prices import Usage, calc_price
+
+    with suppress(LookupError):
+        return calc_price(Usage(), name).model
+    return None
+
+
+def _listed_tariff(price: "ModelPrice") -> Tariff | None:
+    from genai_prices.types import TieredPrices
+
+    if price.input_mtok is None and price.output_mtok is None:
+        return None
+    tiered = [each for each in vars(price).values() if isinstance(each, TieredPrices)]
+    sizes = sorted({tier.start for each in tiered for tier in each.tiers})
+    return Tariff(sizes, [_rates(price, size + 1) for size in (-1, *sizes)])
+
+
+def _rates(price: "ModelPrice", prompt_size: int) -> Rates:
+    """The package knows what stands in for a missing price, so it is asked for one token of each kind."""
+    from genai_prices import Usage
+    from genai_prices.types import ModelPrice, TieredPrices
+
+    def untiered(each: Decimal | TieredPrices | None) -> Decimal | None:
+        if not isinstance(each, TieredPrices):
+            return each
+        return next((tier.price for tier in reversed(each.tiers) if prompt_size > tier.start), each.base)
+
+    flat = ModelPrice(**{name: untiered(each) for name, each in vars(price).items()})
+    fee = flat.calc_price(Usage())["total_price"]
+
+    def one_token(*kinds: str) -> Decimal:
+        return flat.calc_price(Usage(**{f"{kind}_tokens": 1 for kind in kinds}))["total_price"] - fee
+
+    return Rates(
+        request=fee,
+        input=one_token("input"),
+        cache_read=one_token("input", "cache_read"),
+        cache_write=one_token("input", "cache_write", "cache_write_5m"),
+        cache_write_1h=one_token("input", "cache_write", "cache_write_1h"),
+        output=one_token("output"),
+    )

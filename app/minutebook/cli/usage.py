@@ -1,0 +1,76 @@
+"""`minutebook usage`."""
+
+from decimal import ROUND_HALF_UP, Decimal
+from typing import get_args
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.output import TableRow
+from minutebook.cli.reaching import ask_office
+from minutebook.common.ids import check_session_id
+from minutebook.config.settings import Settings
+from minutebook.models import UsageKey, UsageReport, UsageSum
+from minutebook.timeline.work import Query
+
+LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
+
+
+@click.command()
+@click.option(
+    "--by",
+    type=click.Choice(get_args(UsageKey), case_sensitive=False),
+    default="client",
+    show_default=True,
+    help="What each row is.",
+)
+@click.option("--session", "session_id", metavar="ID", help="Only this session; of all time by default.")
+@options.no_sync
+@options.as_json
+@options.with_store_or_server
+@options.with_range
+def usage(
+    settings: Settings, query: Query, by: UsageKey, session_id: str | None, no_sync: bool, as_json: bool
+) -> None:
+    """Sync, then show the agents' tokens, and their cost at list prices."""
+    given = options.range_as_given()
+    is_for_all_time = session_id and not (given["days"] or given["from"] or given["to"])
+    if is_for_all_time:
+        query = query.for_all_time()
+    given |= {"by": by, "session_id": session_id and check_session_id(session_id)}
+    report = ask_office(
+        settings,
+        lambda office: office.costs.usage(query, by, session_id),
+        lambda client: client.call(UsageReport, "GET", "/reports/usage", query=given),
+        syncs=not no_sync,
+    )
+    when = "All time" if is_for_all_time else str(query.period)
+    if as_json:
+        output.print_json(report)
+    elif report.rows:
+        rows = [TableRow([row.key, *_figures(row), row.title or ""]) for row in report.rows]
+        rows.append(TableRow(["Total", *_figures(report.totals), ""], "green"))
+        headings = ["Requests", "Input", "Cache read", "Cache write", "Output", "Cost", "Unpriced"]
+        output.print_table([by.capitalize(), *headings, "Title"], rows, right=range(1, 8))
+        click.secho(f"{when}. {LIST_PRICE}", dim=True)
+    else:
+        click.echo(f"{when}: no requests.")
+    for notice in report.notices:
+        output.warn(notice)
+
+
+def _figures(of: UsageSum) -> list[str]:
+    counts = of.requests, of.input_tokens, of.cache_read_tokens, of.cache_write_tokens, of.output_tokens
+    unpriced = f"{of.unpriced_requests:,}" if of.unpriced_requests else ""
+    return [*(f"{count:,}" for count in counts), cost(of.cost_usd, of.unpriced_requests), unpriced]
+
+
+def cost(dollars: str, unpriced_requests: int) -> str:
+    """What has no price never looks free, and neither does a fraction of a cent."""
+    amount = Decimal(dollars)
+    if unpriced_requests and not amount:
+        return "unpriced"
+    text = (
+        "<$0.01" if 0 < amount < Decimal("0.005") else f"${amount.quantize(Decimal('0.01'), ROUND_HALF_UP):,}"
+    )
+    return f"{text}+" if unpriced_requests else text

@@ -1,0 +1,36 @@
+"""What the agents' requests came to, in tokens and at list prices."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+UsageKey = Literal["client", "project", "model", "agent", "day", "session"]
+
+
+class UsageSum(Struct, kw_only=True):
+    """`input_tokens` are without the cached ones, and `output_tokens` with the reasoning.
+
+    `cost_usd` is for the requests that have a price.
+    """
+
+    requests: int
+    input_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    output_tokens: int
+    cost_usd: str
+    unpriced_requests: int
+
+
+class UsageRow(UsageSum, kw_only=True, omit_defaults=True):
+    key: str
+    # Of a session.
+    title: str | None = None
+
+
+class UsageReport(Struct):
+    """Days are in order, and other rows have the dearest first."""
+
+    rows: list[UsageRow]
+    totals: UsageSum
+    notices: list[str] = []

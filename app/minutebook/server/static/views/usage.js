@@ -1,0 +1,122 @@
+// What the agents cost: a chart by day, and a table by client, project, model, agent or session.
+
+import { addressWith, params } from "../core/address.js";
+import { call } from "../core/api.js";
+import { addDays, shortDay } from "../core/days.js";
+import { h } from "../core/dom.js";
+import { agentName, counted } from "../core/format.js";
+import { Resource } from "../core/resource.js";
+import { agentSelect, periodPicker, tabs } from "../parts/controls.js";
+import { allTokens, cost, LIST_PRICE, tokens, usageTable } from "../parts/costs.js";
+import { percent } from "../parts/marks.js";
+import { empty, loaded, notice } from "../parts/messages.js";
+import { sessionLink } from "../parts/session-row.js";
+import { stat } from "../parts/stats.js";
+
+/** @import { Period } from "../core/days.js" */
+/** @import { Query, UsageReport, UsageRow, UsageSum, View } from "../core/types.js" */
+
+const KEYS = new Map([
+  ["client", "Client"],
+  ["project", "Project"],
+  ["model", "Model"],
+  ["agent", "Agent"],
+  ["session", "Session"],
+]);
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {View}
+ */
+export function usageView(signal) {
+  /** @type {Resource<UsageReport>} */
+  const byDay = new Resource(signal, "reports/usage");
+  const byKey = new Resource(signal, loadRows);
+
+  return (setup) => {
+    const { period, picker } = periodPicker(setup.today, ["month", "week", "day"]);
+    const { agent, project, person } = params();
+    const by = [...KEYS.keys()].find((each) => each === params().by) ?? "client";
+    const query = { from: period.from, to: period.to, agent, project, person };
+    byDay.for({ ...query, by: "day" });
+    byKey.for({ ...query, by });
+
+    /** @param {UsageReport} days */
+    function drawn(days) {
+      const notices = days.notices.map(notice);
+      if (!days.rows.length)
+        return [notices, empty(`No requests in this ${period.span}`, "Try an earlier one.")];
+      return [
+        headline(days.totals),
+        notices,
+        period.span !== "day" && chart(days, period),
+        h("section.by-key", {}, tabs("by", by, [...KEYS]), loaded(byKey, table)),
+      ];
+    }
+    return [picker, h("div.filters", {}, agentSelect(setup)), loaded(byDay, drawn)];
+  };
+}
+
+/**
+ * The rows come with their key, since the last ones stay on the screen while others load.
+ *
+ * @param {Query} query
+ * @param {AbortSignal} signal
+ * @returns {Promise<UsageReport & { by: string }>}
+ */
+async function loadRows(query, signal) {
+  return { ...(await call("reports/usage", { query, signal })), by: query.by };
+}
+
+/** @param {UsageReport & { by: string }} report */
+const table = (report) => usageTable(KEYS.get(report.by) ?? "", report, (row) => nameOf(row, report.by));
+
+/** @param {UsageSum} totals */
+function headline(totals) {
+  const unpriced = totals.unpriced_requests;
+  return h(
+    "dl.stats",
+    {},
+    stat("Cost", cost(totals), LIST_PRICE),
+    stat("Tokens", tokens(allTokens(totals)), `${tokens(totals.output_tokens)} of them output`),
+    stat(
+      "Requests",
+      totals.requests.toLocaleString("en-GB"),
+      unpriced ? `${unpriced} without a price` : "All priced",
+    ),
+  );
+}
+
+/**
+ * @param {UsageRow} row
+ * @param {string} by
+ */
+function nameOf(row, by) {
+  if (by === "session") return sessionLink(row.key, row.title);
+  return h("bdi", {}, by === "agent" ? agentName(row.key) : row.key);
+}
+
+/**
+ * It shows the cost, or the tokens where nothing has a price.
+ *
+ * @param {UsageReport} report
+ * @param {Period} period
+ */
+function chart({ rows, totals }, period) {
+  const isPriced = Number(totals.cost_usd) > 0;
+  /** @param {UsageSum} sum */
+  const size = (sum) => (isPriced ? Number(sum.cost_usd) : allTokens(sum));
+  /** @param {UsageSum} sum */
+  const figure = (sum) => (isPriced ? cost(sum) : `${tokens(allTokens(sum))} tokens`);
+  const largest = rows.reduce((most, row) => (size(row) > size(most) ? row : most));
+  const columns = [];
+  for (let date = period.from; date <= period.to; date = addDays(date, 1)) {
+    const row = rows.find(({ key }) => key === date);
+    const label = row && `${shortDay(date)}: ${figure(row)}, ${counted(row.requests, "request")}`;
+    const link = { href: addressWith({ span: "day", date }), title: label, "aria-label": label };
+    const bar = row && h("a", link, h("i", { css: { height: percent(size(row) / size(largest)) } }));
+    columns.push(h("li", { key: date }, h("div", {}, bar), h("span", {}, String(Number(date.slice(8))))));
+  }
+  const most = h("span.dim", {}, ` at most ${figure(largest)}, on ${shortDay(largest.key)}`);
+  return h("section", {}, h("h2", {}, "By day", most), h("ol.card.columns", {}, columns));
+}
