@@ -3,13 +3,16 @@
 import json
 import os
 import random
+import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from minutebook.agents import AGENTS
 from tests.support.fuzzing import EDGES
 from tests.support.postgresql import on_both_databases
-from tests.support.transcripts import append, claude_file, found_transcripts, user
+from tests.support.transcripts import RECORDINGS, append, claude_file, found_transcripts, user
 
 pytestmark = on_both_databases
 
@@ -36,8 +39,11 @@ def damaged(line, dice):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ", 1))))
 def test_damaged_transcripts_are_counted_and_harm_no_other(recorded_home, serve, cli, seed, caplog):
-    dice, files = random.Random(seed), found_transcripts()
-    assert {each.agent for each in files} == AGENTS.keys()
+    for agent in ("copilot", "pi"):
+        shutil.copytree(RECORDINGS / agent / "home", recorded_home, dirs_exist_ok=True)
+    dice = random.Random(seed)
+    files = [each for each in found_transcripts() if each.path.endswith(".jsonl")]
+    assert {each.agent for each in files} == AGENTS.keys() - {"opencode"}
     originals = {recorded_home / each.path: (recorded_home / each.path).read_bytes() for each in files}
     api = serve()
     for number in range(8):
@@ -52,4 +58,28 @@ def test_damaged_transcripts_are_counted_and_harm_no_other(recorded_home, serve,
     for route in ("/workspaces/-/sessions?size=100", "/sessions/history", "/calendar.ics"):
         api.get(route).raise_for_status()
     cli("report", "--no-sync")
+    assert [each for each in caplog.records if each.exc_info] == []
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ", 1))))
+def test_so_are_damaged_rows_of_opencode(home, cli, clock, seed, caplog):
+    clock.advance(days=2)
+    dice = random.Random(seed)
+    path = home / ".local/share/opencode/opencode.db"
+    path.parent.mkdir(parents=True)
+    for _ in range(8):
+        path.unlink(missing_ok=True)
+        with closing(sqlite3.connect(path, isolation_level=None)) as database:
+            database.executescript(
+                "PRAGMA synchronous=OFF;" + (RECORDINGS / "opencode/opencode.sql").read_text()
+            )
+            for table in ("message", "part"):
+                for key, data in database.execute(f"SELECT id, data FROM {table}").fetchall():
+                    if dice.random() < 0.4:
+                        change = f"UPDATE {table} SET data = CAST(? AS text) WHERE id = ?"
+                        database.execute(change, (damaged(data.encode(), dice), key))
+        result = cli("sync", "--full", "--json").json
+        assert result["bad_lines"] > 0
+        assert result["sessions"] == 2
+    assert cli("usage", "--no-sync", "--json").json["totals"]["requests"] > 0
     assert [each for each in caplog.records if each.exc_info] == []

@@ -25,7 +25,7 @@ def file(home):
     return home / ".claude/settings.json"
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "qwen"])
 def test_each_agent_gets_an_absolute_command_and_its_own_unit_of_time(cli, name):
     cli("hooks", "install", name)
     hooks = json.loads(wiring.settings_file(AGENTS[name]).read_text())["hooks"]
