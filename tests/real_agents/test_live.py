@@ -86,7 +86,9 @@ def test_a_subagent_keeps_its_parent_running(desk):
 def test_so_does_one_in_the_background(desk):
     desk.say("[background]")
     desk.reaches("running")
-    desk.stays("running", seconds=11)
+    if desk.driver.name == "copilot":
+        time.sleep(2)  # its `Stop` counts until the transcript has been read
+    desk.stays("running", seconds=9 if desk.driver.name == "copilot" else 11)
     desk.reaches("finished", within=30)
 
 
@@ -144,12 +146,16 @@ def test_a_turn_shows_without_hooks_also_once_resumed(bare_desk):
     command = None
     for _ in range(2):
         desk.open(command, has_new_hooks=False)
+        if "in use" in desk.screen():
+            desk.press("Enter")  # Copilot's lock has outlived its process
+            time.sleep(3)
         desk.say("[slow 6]")
         desk.reaches("running")
         desk.reaches("finished")
         [row] = desk.get("/workspaces/-/sessions")["sessions"]
         command = row["resumeCommand"]
         desk.kill()
+        time.sleep(1)  # for the terminal to go
 
 
 @all_but_pi
@@ -198,6 +204,9 @@ def test_sos_finds_the_agents_own_session(bare_desk, has_hooks):
     desk.open(has_new_hooks=has_hooks)
     time.sleep(5)  # for the MCP server to start
     desk.say("[mcp sos]")
+    if desk.driver.name == "copilot":
+        desk.sees("Do you want to use this tool")
+        desk.press("Enter")
     desk.sees("Done")
     rows = desk.get("/workspaces/-/sessions")["sessions"]
     assert [(row["agent"], row["displayName"]) for row in rows] == [(desk.driver.name, "Through MCP")]

@@ -84,7 +84,7 @@ class CopilotReader(LineReader[CopilotThread]):
     state_type = CopilotThread
     READS = frozenset(
         {"session.start", "session.resume", "session.context_changed", "session.usage_record"}
-        | {"session.error", "session.shutdown", "abort", "user.message"}
+        | {"session.error", "session.shutdown", "session.usage_checkpoint", "abort", "user.message"}
         | {"assistant.turn_start", "assistant.message", "assistant.turn_end"}
         | {"tool.user_requested", "tool.execution_start", "tool.execution_complete"}
         | {"permission.requested", "permission.completed"}
@@ -137,6 +137,10 @@ class CopilotReader(LineReader[CopilotThread]):
             self._end_turn(instant, "error")
         elif event.type in ("session.resume", "session.shutdown") and thread.turn_span:
             self._end_turn(thread.turn_span[1] + 1, "cancelled")
+        elif event.type == "session.usage_checkpoint":
+            # Esc before the first answer erases the prompt and sends no hook. Only this is left of that turn.
+            if not thread.turn_span:
+                self._end_turn(instant, "cancelled")
         elif used := self.usage(data.usage, _USAGE):
             tokens = within_input(
                 used.input_tokens, used.cache_read_tokens, used.cache_write_tokens, used.output_tokens
