@@ -20,6 +20,8 @@ VIEWS = [
     "timeline&span=week",
     "sessions",
     "timesheet",
+    "usage",
+    "people",
     "clients",
     "corrections",
     "statement&id=1",

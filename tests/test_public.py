@@ -26,7 +26,8 @@ PUBLIC = {
     "CalendarEvents SharedWith StepKind BillingStep RowSession Explanation ExpiringTime ExpiringList Rate "
     "ClientTerms ClientInfo ClientList ProjectInfo ProjectList CorrectionKind NewCorrection Correction "
     "CorrectionList CorrectionPreview Effect NewStatement Statement StatementSummary StatementList Change "
-    "UsageKey UsageReport UsageRow UsageSum ",
+    "UsageKey UsageReport UsageRow UsageSum Heatmap HeatmapDay "
+    "Role NewToken TokenInfo CreatedToken TokenList",
     "protocol": "ALL_WORKSPACES Attachment Beat CatalogPage CatalogRow CatalogVersion Event Group Groups "
     "LiveSession LiveState OneGroup Organization Outcome PromptResult PromptState "
     "SessionDay SessionDetails Status TurnError WaitResult Wire "

@@ -3,6 +3,7 @@
 import hashlib
 import unicodedata
 from collections import defaultdict
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
@@ -76,18 +77,19 @@ def add_tables() -> tuple[sa.Table, sa.Table]:
     op.create_table(
         "homes",
         sa.Column("digest", Id, primary_key=True),
-        sa.Column("machine", sa.Text, nullable=False),
+        sa.Column("login", sa.Text, nullable=False),
         sa.Column("path", sa.Text, nullable=False),
     )
     folders = op.create_table(
         "folders",
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("digest", Id, nullable=False, unique=True),
-        sa.Column("machine", sa.Text, nullable=False),
+        sa.Column("login", sa.Text, nullable=False),
         sa.Column("path", sa.Text, nullable=False),
         sa.Column("project", sa.Text, nullable=False),
         sa.Column("is_repository", sa.Boolean, nullable=False),
     )
+    op.create_index("ix_folders_login", "folders", ["login"])
     visits = op.create_table(
         "folder_visits",
         session_column(),
@@ -101,7 +103,11 @@ def add_tables() -> tuple[sa.Table, sa.Table]:
     return folders, visits
 
 
-# A machine, a path, a project, and whether it is a repository.
+def login(session: Any) -> str:
+    return f"{session.person}\n{session.machine}"
+
+
+# A login, a path, a project, and whether it is a repository.
 Folder = tuple[str, str, str, bool]
 
 
@@ -119,7 +125,9 @@ def fill_folders(connection: sa.Connection, folders: sa.Table, visits: sa.Table)
     }
     sessions = {
         row.key: row
-        for row in connection.execute(sa.text("SELECT key, machine, cwd, project, created_at FROM sessions"))
+        for row in connection.execute(
+            sa.text("SELECT key, person, machine, cwd, project, created_at FROM sessions")
+        )
     }
     used = connection.execute(
         sa.text("""
@@ -128,7 +136,7 @@ def fill_folders(connection: sa.Connection, folders: sa.Table, visits: sa.Table)
         """)
     ).all()
     for key, context_id, first, last in used:
-        visit((sessions[key].machine, *contexts[context_id]), key, first, last)
+        visit((login(sessions[key]), *contexts[context_id]), key, first, last)
 
     # A context outlives its minutes, so it still gives the root of a session that was swept.
     roots_by_project = defaultdict(set)
@@ -140,14 +148,14 @@ def fill_folders(connection: sa.Connection, folders: sa.Table, visits: sa.Table)
         roots = [each for each in roots_by_project[session.project] if is_within(session.cwd, each[0])]
         if key not in with_minutes:
             for each in roots or [(session.cwd, session.project, False)]:
-                visit((session.machine, *each), key, minute, minute)
+                visit((login(session), *each), key, minute, minute)
         if session.project == session.cwd:
-            visit((session.machine, session.cwd, session.cwd, False), key, minute, minute, began=True)
+            visit((login(session), session.cwd, session.cwd, False), key, minute, minute, began=True)
 
     rows = [
         {
             "digest": digest(folder),
-            **dict(zip(("machine", "path", "project", "is_repository"), folder, strict=True)),
+            **dict(zip(("login", "path", "project", "is_repository"), folder, strict=True)),
         }
         for folder in found
     ]

@@ -27,7 +27,11 @@ def selections(group_id):
         {"source_type": "app", "source_id": "1"},
     ]
     others = [{}, {"archived": True}, {"by_creation": True}, {"agent": "codex"}]
-    others.append({"agent": "codex", "by_creation": True})
+    others += [
+        {"agent": "codex", "by_creation": True},
+        {"person": "me"},
+        {"person": "me", "by_creation": True},
+    ]
     for place, view, source, other in itertools.product([None, workspace_id("/a")], views, sources, others):
         yield Selection(workspace_id=place, **view, **source, **other)
     searches = [Search(("s1",)), Search(project="/a"), Search(("s",), span=(0, 1))]
@@ -55,7 +59,8 @@ async def test_each_listing_querys_plan_is_an_index_range_with_no_sort(sqlite_pa
 
     def check(connection):
         for selection, after in itertools.product(selections("g"), [None, False, True]):
-            for statement in listing.ranges(selection, after):
+            leaders = list(listing._indexed_filters(selection)) or [None]
+            for statement in listing.ranges(selection, after, dice.choice(leaders)):
                 compiled = (
                     statement.limit(21).compile(connection).construct_expanded_state({"at": 5, "id": "s"})
                 )
@@ -73,11 +78,15 @@ async def test_each_listing_querys_plan_is_an_index_range_with_no_sort(sqlite_pa
                 used.add(step.split()[4])
 
     used = set()
+    dice = random.Random(1)
     async with open_store(str(sqlite_path)) as store:
         await store.write(remake_indexes)
         await store.read(check)
     # An index that no listing uses only slows the writes down.
-    assert {index.name for index in tables.sessions.indexes} - used == {"ix_sessions_fallback"}
+    assert {index.name for index in tables.sessions.indexes} - used == {
+        "ix_sessions_fallback",
+        "ix_sessions_project",
+    }
 
 
 async def test_200_sessions_with_one_timestamp_page_completely(store):
@@ -103,7 +112,12 @@ async def test_sql_and_python_agree_on_every_filter(store, monkeypatch):
         pick, rows, made = random.Random(1).choice, Rows(connection), []
         for number in range(150):
             row = SessionRow.new(
-                f"s{number}", pick(["/a", "/b"]), pick(["claude", "codex"]), "m", "me", pick(range(9))
+                f"s{number}",
+                pick(["/a", "/b"]),
+                pick(["claude", "codex"]),
+                "m",
+                pick(["me", "me", "bob"]),
+                pick(range(9)),
             )
             row.shelf, row.pinned_at, row.color = (
                 pick([0, 0, 0, 1, 2]),
@@ -129,3 +143,30 @@ async def test_sql_and_python_agree_on_every_filter(store, monkeypatch):
 
         expected = [row.id for row in sorted(filter(selection.admits, made), key=order)]
         assert await store.read(walk, selection, 15) == expected, selection
+
+
+async def test_of_two_filters_the_narrower_one_is_walked(store):
+    def fill(connection):
+        rows = Rows(connection)
+        for number in range(30):
+            rows.add(SessionRow.new(f"s{number}", "/a" if number else "/b", "claude", "laptop", "me", 1))
+        rows.save()
+
+    await store.write(fill)
+    for folder, agent, narrower in (("/a", "codex", "agent"), ("/b", "claude", "workspace_id")):
+        selection = Selection(workspace_id=workspace_id(folder), agent=agent)
+        assert await store.read(listing._narrowest, selection) == narrower
+
+
+async def test_of_two_filters_a_page_walks_the_one_with_fewer_rows(store):
+    def fill(connection):
+        rows = Rows(connection)
+        for number in range(9):
+            rows.add(SessionRow.new(f"s{number}", "/a" if number else "/b", "claude", "laptop", "me", 1000))
+        rows.save()
+
+    await store.write(fill)
+    cases = [("/a", "nobody", "agent"), ("/b", "claude", "workspace_id")]
+    for folder, agent, narrowest in cases:
+        selection = Selection(workspace_id=workspace_id(folder), agent=agent)
+        assert await store.read(listing._narrowest, selection) == narrowest

@@ -136,7 +136,7 @@ def test_stepping_back_asks_for_the_heatmap_once_and_cancels_what_it_leaves(api,
     for _ in range(9):
         page.get_by_label("Previous day").click()
     expect(page.locator(".block")).to_have_count(1)
-    assert sum("reports/days" in url for url in page.requests) == 1
+    assert sum("reports/heatmap" in url for url in page.requests) == 1
     assert len(cancelled) == 8
 
 

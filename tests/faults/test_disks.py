@@ -4,6 +4,8 @@ import os
 import resource
 import shutil
 import subprocess
+import sys
+from functools import partial
 
 import pytest
 
@@ -52,16 +54,53 @@ def test_commands_on_a_full_disk_say_so_and_leave_nothing_half_done(cli, tmp_pat
     assert cli("sync", "--json").json["recorded"] == 150
 
 
-def test_a_read_only_store_refuses_writes_and_still_reports(cli, sqlite_path):
-    # Root writes to any file, unless it gives that power up.
+@pytest.fixture
+def as_user():
+    """Runs a command that file modes hold back. Root writes to any file, unless it gives that power up."""
     prefix = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     need(not prefix or shutil.which("setpriv"), "setpriv, when run as root")
+    return partial(run, prefix=prefix)
+
+
+def test_a_read_only_store_still_reports_and_takes_writes_once_its_mode_is_back(cli, sqlite_path, as_user):
     append(claude_file(), user("10:00"))
     cli("sync")
     sqlite_path.chmod(0o400)
     append(claude_file(), user("10:01"))
-    assert f"The store {sqlite_path} is read-only." in run("sync", prefix=prefix).stderr
-    assert "1m active" in run("report", "--no-sync", "--to", "2026-12-25", prefix=prefix).stdout
+    assert f"The store {sqlite_path} is read-only." in as_user("sync").stderr
+    assert "1m active" in as_user("report", "--no-sync", "--to", "2026-12-25").stdout
+    sqlite_path.chmod(0o600)
+    assert "2m active" in as_user("report", "--to", "2026-12-25").stdout
+
+
+def test_journals_that_were_left_read_only_get_the_stores_mode(cli, sqlite_path, as_user):
+    cli("sync")
+    for ending in ("-shm", "-wal"):
+        sqlite_path.with_name(sqlite_path.name + ending).touch(0o400)
+    append(claude_file(), user("10:00"))
+    assert "1m active" in as_user("report", "--to", "2026-12-25").stdout
+
+
+def test_a_store_in_a_read_only_folder_reports_and_is_backed_up(cli, sqlite_path, tmp_path, as_user):
+    append(claude_file(), user("10:00"))
+    cli("sync")
+    sqlite_path.parent.chmod(0o500)
+    append(claude_file(), user("10:01"))
+    assert "is in a read-only folder" in as_user("sync").stderr
+    assert "1m active" in as_user("report", "--no-sync", "--to", "2026-12-25").stdout
+    assert as_user("backup", tmp_path / "backup.db").returncode == 0
+    assert "1m active" in cli("report", "--no-sync", "--database", tmp_path / "backup.db").stdout
+    sqlite_path.parent.chmod(0o700)
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_backup_may_have_a_name_that_is_not_utf_8(cli, tmp_path, flags):
+    need(sys.platform == "linux", "a file system that takes any bytes")
+    cli("sync")
+    target = tmp_path / os.fsdecode(b"caf\xe9 100%?.db")
+    done = run("backup", target, *flags, errors="replace", env=os.environ | {"PYTHONIOENCODING": "utf-8"})
+    assert (done.returncode, target.exists()) == (0, True), done.stderr
+    assert run("backup", target, *flags, errors="replace").returncode != 0
 
 
 @on_postgresql

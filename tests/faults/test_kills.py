@@ -42,7 +42,7 @@ def test_a_killed_sweep_takes_only_expired_minutes_and_the_next_one_finishes(cli
     clock.now = parse_instant("2100-01-01T18:00Z")
     cli("sync")
     crash("DELETE FROM session_activity", 2, "sweep", "--retention-days", "1")
-    assert cli("sweep", "--retention-days", "1", "--json").json["deleted"] == 7000
+    assert cli("sweep", "--retention-days", "1", "--json").json["deleted"] == 6960  # whole hours went
     assert agent_minutes(cli) == 1
 
 
@@ -69,3 +69,12 @@ def test_a_backup_that_is_stopped_leaves_no_file(cli, tmp_path):
     (backups := tmp_path / "backups").mkdir()
     crash("count(*)", 1, "backup", backups / "today.db", by="SIGTERM")
     assert list(backups.iterdir()) == []
+
+
+def test_what_a_killed_backup_left_goes_with_the_next_one(cli, tmp_path):
+    cli("sync")
+    (backups := tmp_path / "backups").mkdir()
+    crash("count(*)", 1, "backup", backups / "today.db")
+    assert [each.name[0] for each in backups.iterdir()] == ["."]
+    cli("backup", backups / "tomorrow.db")
+    assert [each.name for each in backups.iterdir()] == ["tomorrow.db"]

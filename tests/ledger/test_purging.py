@@ -91,7 +91,7 @@ async def test_another_projects_swept_roots_stay(ledger):
     await ledger.sync()
     await sweeping.sweep(ledger.store, 7, ledger.clock())
     await ledger.real.purge("s1")
-    assert (await ledger.store.read(load_map)).roots == {"acme/api": {("laptop", "/clients/acme/api")}}
+    assert (await ledger.store.read(load_map)).roots == {"acme/api": {("me\nlaptop", "/clients/acme/api")}}
 
 
 async def test_a_record_dated_ahead_does_not_hold_later_work_off(ledger):

@@ -6,11 +6,12 @@ from minutebook.live import bridge as bridge_module
 from minutebook.live import events
 from minutebook.live import session as session_module
 from minutebook.live.bridge import Bridge
+from minutebook.live.workspaces import Workspaces
 
 
 @pytest.fixture
 def bridge(clock):
-    bridge = Bridge(clock, untrusted=["/tmp/*"])
+    bridge = Bridge(clock, workspaces=Workspaces(["/tmp/*"]))
     bridge.attach("/work/api", "s")
     return bridge
 

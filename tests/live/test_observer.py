@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from minutebook.live.bridge import Bridge
 from minutebook.live.observer import Observer
+from minutebook.live.workspaces import Workspaces
 from minutebook.messages.signals import Signal
 from tests.support.replay import Story
 
@@ -31,7 +32,7 @@ def parse(word, cwd="/work"):
 
 def listener(clock):
     """Returns a function that takes signals, and returns the story so far."""
-    bridge = Bridge(clock, untrusted=["/secret"])
+    bridge = Bridge(clock, workspaces=Workspaces(["/secret"]))
     observer, story = Observer(bridge), Story(bridge)
 
     def run(script, cwd="/work"):

@@ -4,7 +4,8 @@ import json
 import pytest
 
 from tests.support.postgresql import on_both_databases
-from tests.support.posting import API, turn, worked
+from tests.support.posting import API, hook, turn, worked
+from tests.support.repositories import git, repository
 from tests.support.server import eventually
 
 pytestmark = on_both_databases
@@ -238,3 +239,16 @@ def test_an_untrusted_workspace_has_a_catalog_and_no_live_state(api, serve):
         api.patch("/session/a/organization", json={"isPinned": True}),
     ]
     assert {(each.status_code, each.json()["code"]) for each in refused} == {(403, "untrusted_workspace")}
+
+
+def test_what_lies_in_an_untrusted_workspace_or_is_its_worktree_has_no_live_state(serve, home):
+    secret = repository(home / "secret")
+    git(secret, "worktree", "add", str(home / "elsewhere"))
+    api = serve(untrusted_workspaces=("~/secret",))
+    folders = ["secret", "secret/deep/down", "secret/.claude/worktrees/fix", "elsewhere", "secretary"]
+    for number, folder in enumerate(folders):
+        hook(api, f"h{number}", "PermissionRequest", cwd=str(home / folder))
+    answers = [api.post("/session", json={"cwd": str(home / each), "sessionId": "p"}) for each in folders]
+    assert [each.status_code for each in answers] == [403, 403, 403, 403, 200]
+    live = api.get("/workspaces/-/sessions/live-state").json()["sessions"]
+    assert [each["sessionId"] for each in live] == ["h4", "p"]

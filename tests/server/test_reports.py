@@ -101,6 +101,8 @@ def test_a_bad_query_is_refused_with_its_cause(api):
         "tz=Mars/Olympus": "Mars/Olympus",
         "tz=../../etc/passwd": "time zone",
         "tz=Europe": "time zone",
+        "tz=" + "a/" * 300: "time zone",
+        "tz=" + "a/" * 300 + "a": "time zone",
         "gap=-1": "gap",
         "size=501": "size",
         "cursor=%F0%9F%92%A5": "cursor",

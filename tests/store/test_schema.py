@@ -32,7 +32,9 @@ def definitions(path):
     """Each table's and index's SQL, with a table's lines in one order."""
     with closing(sqlite3.connect(path)) as connection:
         rows = connection.execute("SELECT name, sql FROM sqlite_master WHERE tbl_name != 'alembic_version'")
-        return {name: sorted(re.findall(r"[^,\s][^,\n]*[^,\s]", sql or "")) for name, sql in rows}
+        # A table that a migration has rebuilt has its name in quotes.
+        unquoted = {name: (sql or "").replace(f'"{name}"', name) for name, sql in rows}
+        return {name: sorted(re.findall(r"[^,\s][^,\n]*[^,\s]", sql)) for name, sql in unquoted.items()}
 
 
 @pytest.mark.anyio

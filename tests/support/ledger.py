@@ -13,9 +13,16 @@ from minutebook.reports.reports import Reports
 from minutebook.store import tables
 from minutebook.store.database import Store
 from minutebook.sync.syncer import Syncer
+from minutebook.timeline.minute_sets import union
 from minutebook.timeline.period import choose_period
-from minutebook.timeline.spans import join, subtract
-from minutebook.timeline.work import Query, all_spans, group, running_spans
+from minutebook.timeline.work import (
+    Filter,
+    Query,
+    all_minutes,
+    all_spans,
+    group,
+    running_minutes,
+)
 from tests.support.clock import FakeClock, stamp
 
 
@@ -64,24 +71,23 @@ class LedgerProbe:
 
     async def work(self, **changes):
         reports = Reports(self.store, replace(self.settings, **changes), self.clock)
-        return (await reports.read((0, 2**31))).work
+        return await reports.with_work((0, 2**31), Filter(), lambda found: found.work)
 
     async def kinds(self, **changes):
         """The minutes of each kind that there is any of, as `10:00 10:05-10:09`, over all sessions."""
         work = await self.work(**changes)
-        active = join(all_spans(work))
         found = {
-            "acts": join(span for each in work for span in each.acts),
-            "unknown": join(span for each in work for span in each.unknown),
-            "running": subtract(join(running_spans(work)), active),
-            "unattended": join(all_spans(each for each in work if each.unattended)),
+            "acts": union(each.acts for each in work).spans(),
+            "unknown": union(each.unknown for each in work).spans(),
+            "running": (running_minutes(work) - all_minutes(work)).spans(),
+            "unattended": all_spans(each for each in work if each.unattended),
         }
         return {kind: " ".join(map(_times, spans)) for kind, spans in found.items() if spans}
 
     async def projects(self):
         """Each project's minutes."""
         by_name = group(await self.work(), lambda each: each.project)
-        return {name: " ".join(map(_times, join(all_spans(its)))) for name, its in by_name.items()}
+        return {name: " ".join(map(_times, all_spans(its))) for name, its in by_name.items()}
 
     async def everything(self):
         """All that is stored, as text."""

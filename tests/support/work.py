@@ -5,6 +5,7 @@ from minutebook.billing.books import Books
 from minutebook.billing.clients import Clients
 from minutebook.billing.descriptions import Descriptions
 from minutebook.billing.terms import from_settings
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.period import Period
 from minutebook.timeline.projects import Folder, ProjectMap
 from minutebook.timeline.work import Filter, Query, Work
@@ -21,10 +22,10 @@ def work(*spans, session="a", project="api", **fields):
         return minute(start), minute(end) if end else minute(start) + 1
 
     for kind in fields.keys() & {"acts", "unknown", "running"}:
-        fields[kind] = [parse(span) for span in fields[kind]]
+        fields[kind] = MinuteSet.of(map(parse, fields[kind]))
     defaults = {"lineage": session, "agent": "claude", "machine": "laptop", "person": "me", "branch": "main"}
     labels = {"root": f"/work/{project}", **defaults, **fields}
-    return Work(session_id=session, project=project, spans=[parse(span) for span in spans], **labels)
+    return Work(session_id=session, project=project, minutes=MinuteSet.of(map(parse, spans)), **labels)
 
 
 def query(first="2026-12-25", last=None, zone="UTC", gap=30, **only):

@@ -122,10 +122,10 @@ async def test_the_checkpoint_of_a_file_that_is_long_gone_is_pruned(ledger, monk
     await ledger.sync()
     paths[0].unlink()
     await ledger.sync()
-    assert len(await ledger.real.checkpoints("laptop")) == 2
+    assert len(await ledger.real.checkpoints("laptop", "me")) == 2
     ledger.clock.advance(days=31)
     # A process that looks in other folders must not prune what it merely doesn't see.
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "elsewhere"))
     await ledger.sync()
-    assert [each.path for each in await ledger.real.checkpoints("laptop")] == [str(paths[1])]
+    assert [each.path for each in await ledger.real.checkpoints("laptop", "me")] == [str(paths[1])]
     assert len(await ledger.minutes()) == 2

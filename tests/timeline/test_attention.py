@@ -36,8 +36,8 @@ some_work = st.builds(
 )
 
 
-def starts(found, kind="spans"):
-    return {start for each in found for start, _ in getattr(each, kind)}
+def starts(found, kind="minutes"):
+    return {at for each in found for span in getattr(each, kind).spans() for at in range(*span)}
 
 
 def slow_attended(own, everything, gap, attention):

@@ -114,7 +114,7 @@ def test_the_measures_equal_a_count_minute_by_minute(found, gap, day):
         return sum(str(datetime.fromtimestamp(each * 60, zone).date()) == day for each in minutes)
 
     def minutes(some):
-        return {start for each in some for start, _ in each.spans}
+        return {at for each in some for span in each.minutes.spans() for at in range(*span)}
 
     def in_blocks(some):
         by_project = (minutes(each for each in some if each.project == name) for name in ("api", "web"))

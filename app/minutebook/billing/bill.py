@@ -12,8 +12,9 @@ from minutebook.billing.records import BilledTime, Closed, Line
 from minutebook.billing.shares import WHOLE, Claim, Share, share_out
 from minutebook.billing.terms import Options, Terms, terms_for
 from minutebook.errors import InvalidInput
+from minutebook.timeline.minute_sets import MinuteSet, union
 from minutebook.timeline.spans import Span, intersect, join, length, subtract
-from minutebook.timeline.work import Query, Work, all_spans, group, worked_spans
+from minutebook.timeline.work import Query, Work, all_minutes, all_spans, group, worked_spans
 
 
 @dataclass
@@ -46,6 +47,8 @@ def work_out(books: Books, query: Query, options: Options, reopened: Collection[
             biller.add_person(person, own)
     biller.add_frozen_lines()
     bill = biller.bill
+    if options.for_member:
+        bill.all_lines = [line.without_money() for line in bill.all_lines]
     bill.all_lines.sort(key=lambda line: (line.row.date, line.row.client, line.row.person))
     bill.lines = [line for line in bill.all_lines if options.client in (None, line.row.client)]
     return bill
@@ -100,9 +103,8 @@ class _Biller:
                 self._add_late_lines(time)
                 has_attended_basis |= time.terms.basis == "attended" and bool(time.billable and time.window)
         if has_attended_basis:
-            self.bill.assumed_acts += self._minutes(
-                join(span for each in work if not each.ignored for span in each.unknown)
-            )
+            unknown = union(each.unknown for each in work if not each.ignored)
+            self.bill.assumed_acts += self._minutes(unknown)
         self._count_unassigned(work)
 
     def _closed(self, client: str) -> list[Closed]:
@@ -153,17 +155,17 @@ class _Biller:
 
     def _count_for_notices(self, time: ClientTime) -> None:
         def beyond(work: Iterable[Work], known: Sequence[Span]) -> int:
-            return length(intersect(time.window, subtract(join(all_spans(work)), known)))
+            return length(intersect(time.window, subtract(all_spans(work), known)))
 
         bill = self.bill
         claimed = time.claim.claimed
         left_out = [each for each in time.work if not (each.ignored or self._options.includes(each))]
-        bill.included_estimated += beyond(time.billable, join(worked_spans(time.billable)))
+        bill.included_estimated += beyond(time.billable, worked_spans(time.billable))
         bill.left_out_unattended += beyond((each for each in left_out if each.unattended), claimed)
         bill.left_out_estimated += beyond((each for each in left_out if each.estimated), claimed)
         if time.billable and time.terms.basis != "attended":
             near_acts = self._claimer.attention(time.terms).near_acts(time.person)
-            expected = join([*near_acts, *let_in(time.billable), *time.claim.added])
+            expected = join([*(near_acts | let_in(time.billable)).spans(), *time.claim.added])
             far = intersect(time.window, subtract(claimed, expected))
             bill.far_from_acts[time.terms.client] += time.share.minutes_within(far)
 
@@ -172,13 +174,13 @@ class _Biller:
             each for each in self._query.select(work) if self._options.includes(each) and not each.ignored
         ]
         unassigned = [each for each in counted if not self._books.clients.client_of(each.project)]
-        self.bill.unassigned_minutes += self._minutes(join(all_spans(unassigned)))
+        self.bill.unassigned_minutes += self._minutes(all_minutes(unassigned))
         for project, its in group(unassigned, lambda each: each.project).items():
-            self.bill.unassigned_projects += Counter({project: self._minutes(join(all_spans(its)))})
+            self.bill.unassigned_projects += Counter({project: self._minutes(all_minutes(its))})
 
-    def _minutes(self, spans: Iterable[Span]) -> int:
+    def _minutes(self, minutes: MinuteSet) -> int:
         """Those in the period."""
-        return length(intersect([self._query.period.span], spans))
+        return len(minutes.within(self._query.period.span))
 
 
 def _all_of(claim: Claim) -> Share:

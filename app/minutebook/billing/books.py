@@ -28,7 +28,7 @@ class Books:
     @classmethod
     def of(cls, stored: StoredBooks, settings: Settings) -> "Books":
         found = stored.found
-        clients = Clients(client_terms(settings, stored.clients), found.projects, stored.named_projects)
+        clients = Clients(client_terms(settings, stored.clients), stored.projects, stored.named_projects)
         descriptions = Descriptions(clients, stored.labels, stored.notes)
         return cls([*found.work, *found.added], clients, descriptions, [*map(Closed.of, stored.statements)])
 

@@ -6,8 +6,10 @@ from minutebook.billing.records import Closed
 from minutebook.billing.shares import Claim
 from minutebook.billing.terms import Options, Terms
 from minutebook.timeline.attention import Attention
+from minutebook.timeline.blocks import block_spans
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span, intersect, join, subtract
-from minutebook.timeline.work import Work, all_spans
+from minutebook.timeline.work import Work, all_minutes, all_spans
 
 
 class Claimer:
@@ -37,17 +39,17 @@ class Claimer:
         for statement in closed:
             late = intersect([statement.span], self._claimed(billable, statement.frozen.terms))
             claimed = join([*subtract(claimed, [statement.span]), *late])
-        added = join(all_spans(each for each in work if each.added_by is not None and not each.ignored))
-        return Claim(intersect(claimed, join(all_spans(billable))), claimed, added)
+        added = all_spans(each for each in work if each.added_by is not None and not each.ignored)
+        return Claim(intersect(claimed, all_spans(billable)), claimed, added)
 
     def _claimed(self, work: Sequence[Work], terms: Terms) -> list[Span]:
         if terms.basis == "active":
-            return join(all_spans(work))
+            return all_spans(work)
         if terms.basis == "blocks":
-            return join(all_spans(work), terms.gap)
-        return join([*self.attention(terms).attended(work, terms.gap), *let_in(work)])
+            return block_spans(work, terms.gap)
+        return (self.attention(terms).attended(work, terms.gap) | let_in(work)).spans()
 
 
-def let_in(billable: Iterable[Work]) -> list[Span]:
+def let_in(billable: Iterable[Work]) -> MinuteSet:
     """What an `include` option lets in is billed in full, since it is seldom near an act."""
-    return list(all_spans(each for each in billable if each.unattended or each.estimated))
+    return all_minutes(each for each in billable if each.unattended or each.estimated)

@@ -102,17 +102,17 @@ class Clients:
     def _fit(self, glob: str, project: str, fold: Callable[[str], str] = str) -> _Fit:
         roots = self._projects.roots.get(project, set())
         best = _Fit.NONE
-        for machine in {root.machine for root in roots} or {""}:
-            for pattern in self._spell_out(glob, machine):
+        for login in {root.login for root in roots} or {""}:
+            for pattern in self._spell_out(glob, login):
                 if fold(pattern) == fold(project):
                     return _Fit.NAMES_PROJECT
-                for text in (project, *(root.path for root in roots if root.machine == machine)):
+                for text in (project, *(root.path for root in roots if root.login == login)):
                     best = max(best, _fit_text(fold(pattern), fold(text)))
         return best
 
-    def _spell_out(self, glob: str, machine: str) -> list[str]:
+    def _spell_out(self, glob: str, login: str) -> list[str]:
         """`~` is that machine's own home. Where that isn't known, it is this machine's."""
-        homes = self._projects.homes(machine)
+        homes = self._projects.homes(login)
         if not (homes and _FROM_HOME.match(glob)):
             return [_spelling(expanduser(glob))]
         rest = glob[1:]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -18,40 +19,43 @@ from minutebook.store import corrections, sessions
 from minutebook.store.books import StoredBooks
 from minutebook.timeline.corrections import ALL_TIME, CorrectionRow
 from minutebook.timeline.period import Period, choose_period
-from minutebook.timeline.work import Query
+from minutebook.timeline.work import Filter, Query
 
 
 @dataclass(frozen=True)
 class Corrector:
     timesheets: Timesheets
 
-    async def every(self) -> list[Correction]:
-        return [_answer(row) for row in await self.timesheets.reports.store.read(corrections.every)]
+    async def every(self, only: str | None = None) -> list[Correction]:
+        """In each of these, `only` names a member, who reaches their own corrections and sees no money."""
+        rows = await self.timesheets.reports.store.read(corrections.every)
+        return [_answer(row) for row in rows if only in (None, row.person)]
 
-    async def preview(self, new: NewCorrection) -> CorrectionPreview:
+    async def preview(self, new: NewCorrection, only: str | None = None) -> CorrectionPreview:
         reports = self.timesheets.reports
         row = draft(new, reports.settings, reports.clock())
         await reports.store.read(corrections.check, row)
-        return await self._effects(row)
+        return await self._effects(row, only)
 
-    async def make(self, new: NewCorrection) -> Correction:
+    async def make(self, new: NewCorrection, only: str | None = None) -> Correction:
         reports = self.timesheets.reports
         row = draft(new, reports.settings, reports.clock())
-        preview = await self._effects(row)
+        preview = await self._effects(row, only)
         stored = await reports.store.write(corrections.add, row)
         return replace(_answer(stored), effects=preview.effects, notices=preview.notices)
 
-    async def undo(self, correction_id: int) -> Correction:
+    async def undo(self, correction_id: int, only: str | None = None) -> Correction:
         reports = self.timesheets.reports
-        row = await reports.store.read(corrections.get, correction_id)
-        preview = CorrectionPreview([], []) if row.undone_at else await self._effects(row)
+        row = await reports.store.read(corrections.get, correction_id, only)
+        preview = CorrectionPreview([], []) if row.undone_at else await self._effects(row, only)
         undone = await reports.store.write(corrections.undo, correction_id, reports.clock())
         return replace(_answer(undone), effects=preview.effects, notices=preview.notices)
 
-    async def _effects(self, row: CorrectionRow) -> CorrectionPreview:
+    async def _effects(self, row: CorrectionRow, only: str | None) -> CorrectionPreview:
         """Of making a new one, or of undoing a stored one."""
-        query = self.timesheets.query_for(await self._period(row))
-        return await self.timesheets.compute(query, lambda books, stored: _compare(row, query, books, stored))
+        query = replace(self.timesheets.query_for(await self._period(row)), filter=Filter(person=only))
+        options = Options(for_member=only is not None)
+        return await self.timesheets.compute(query, partial(_compare, row, query, options))
 
     async def _period(self, row: CorrectionRow) -> Period:
         reports = self.timesheets.reports
@@ -69,16 +73,18 @@ class Corrector:
         return await self.timesheets.period_of((max(start - margin, 0), end + margin), zone)
 
 
-def _compare(row: CorrectionRow, query: Query, books: Books, stored: StoredBooks) -> CorrectionPreview:
+def _compare(
+    row: CorrectionRow, query: Query, options: Options, books: Books, stored: StoredBooks
+) -> CorrectionPreview:
     others = [each for each in stored.found.corrections if each.id != row.id]
     changed = others if row.id else [*others, replace(row, id=ALL_TIME[1])]
     other_books = books.with_other(stored.found.evidence, changed)
-    effects = _effects(work_out(books, query, Options()), work_out(other_books, query, Options()))
+    effects = _effects(work_out(books, query, options), work_out(other_books, query, options))
 
     touched = {row.client} if row.client else set()
     if books.closed:
         every_id = {each.original_id for each in books.closed}
-        afresh = [work_out(each, query, Options(), every_id) for each in (books, other_books)]
+        afresh = [work_out(each, query, options, every_id) for each in (books, other_books)]
         touched.update(effect.client for effect in _effects(*afresh))
     notices = [
         f"Statement {each.row.id} for {each.row.client!r} is closed, and stays as it is. "
@@ -88,7 +94,7 @@ def _compare(row: CorrectionRow, query: Query, books: Books, stored: StoredBooks
         and not each.row.supplements
         and _share_a_day(each.frozen.period, query.period)
     ]
-    return CorrectionPreview(effects, notices if row.id else [*_slips(row, books), *notices])
+    return CorrectionPreview(effects, notices if row.id else [*_slips(row, books, options), *notices])
 
 
 def _share_a_day(one: Period, other: Period) -> bool:
@@ -106,12 +112,13 @@ def _effects(before: Bill, after: Bill) -> list[Effect]:
     return found
 
 
-def _slips(row: CorrectionRow, books: Books) -> Sequence[str]:
+def _slips(row: CorrectionRow, books: Books, options: Options) -> Sequence[str]:
     """A name with a slip in it is no error, since a correction covers the future too."""
-    known = {*books.clients.terms, *(each.project for each in books.work)}
+    projects = {each.project for each in books.work}
+    known = {*books.clients.terms, *projects}
 
     def hint(name: str) -> str:
-        meant = closest(name[:100], known - {name})
+        meant = closest(name[:100], (projects if options.for_member else known) - {name})
         return f" Did you mean {meant!r}?" if meant else ""
 
     found = []

@@ -1,6 +1,5 @@
 """The usage report: what the agents' requests cost, by client, project, model, agent, day or session."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -28,8 +27,10 @@ class Costs:
     reports: Reports
 
     async def usage(self, query: Query, by: UsageKey, session_id: str | None = None) -> UsageReport:
-        stored = await self.reports.store.read(books.read_usage, query, session_id)
-        report = await asyncio.to_thread(_Summary(stored, self.reports.settings, query, by).report)
+        report = await self.reports.in_turn(
+            lambda connection: books.read_usage(connection, query, session_id),
+            lambda stored: _Summary(stored, self.reports.settings, query, by).report(),
+        )
         if not session_id and (notice := await self.reports.retention_notice(query.period)):
             report.notices.append(notice)
         return report
@@ -48,7 +49,7 @@ class _Summary:
         self._query = query
         self._by = by
         terms = client_terms(settings, stored.clients)
-        self._clients = Clients(terms, stored.found.projects, stored.named_projects)
+        self._clients = Clients(terms, stored.projects, stored.named_projects)
         self._tariffs = Tariffs(PriceList(settings.prices), stored.requests.models)
 
     def report(self) -> UsageReport:

@@ -12,6 +12,7 @@ from minutebook.billing.records import BilledTime, Line, as_number
 from minutebook.billing.shares import Claim, Share
 from minutebook.billing.terms import Terms
 from minutebook.models import BillingStep, Explanation, Row, RowSession, SharedWith, StepKind
+from minutebook.timeline.blocks import block_spans
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, intersect, join, length, overlaps, split, subtract
 from minutebook.timeline.work import Work, all_spans, worked_spans
@@ -36,8 +37,8 @@ class ClientTime:
         def by_day(spans: Iterable[Span]) -> list[list[Span]]:
             return split(period.days, intersect(self.window, spans))
 
-        active = by_day(join(worked_spans(self.billable)))
-        blocks = by_day(join(all_spans(self.billable), self.terms.gap))
+        active = by_day(worked_spans(self.billable))
+        blocks = by_day(block_spans(self.billable, self.terms.gap))
         claimed = by_day(join([*self.claim.claimed, *self.claim.added]))
         steps = [(kind, sign, by_day(spans)) for kind, sign, spans in self._steps()]
         added = by_day(self.claim.added)
@@ -60,9 +61,9 @@ class ClientTime:
         """From all that was recorded to all that is claimed, each with the minutes it takes or gives."""
         by_agents = [each for each in self.work if each.added_by is None]
         kept = [each for each in by_agents if not each.ignored]
-        recorded = join(all_spans(by_agents))
-        not_ignored = join(all_spans(kept))
-        billable = join(all_spans(self.billable))
+        recorded = all_spans(by_agents)
+        not_ignored = all_spans(kept)
+        billable = all_spans(self.billable)
         with_estimates = join([*billable, *all_spans(each for each in kept if each.estimated)])
         claimed = self.claim.claimed
         return [
@@ -82,10 +83,10 @@ class ClientTime:
         added = [each for each in self.work if each.added_by is not None and not each.ignored]
         for each in (*added, *self.billable):
             days: dict[int, list[Span]] = {}
-            for index, span in overlaps(period.days, intersect(self.window, each.spans)):
+            for index, span in overlaps(period.days, intersect(self.window, each.minutes.spans())):
                 days.setdefault(index, []).append(span)
             if self.terms.basis == "attended":
-                for index, _ in overlaps(period.days, intersect(self.window, each.running)):
+                for index, _ in overlaps(period.days, intersect(self.window, each.running.spans())):
                     days.setdefault(index, [])
             for index, spans in days.items():
                 found[index].append((each, spans))

@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from minutebook.billing import money
 from minutebook.billing.terms import Terms
@@ -57,6 +58,10 @@ class Line(Struct):
     @property
     def is_paying(self) -> bool:
         return self.terms.is_paying_on(self.row.date)
+
+    def without_money(self) -> "Line":
+        row = replace(self.row, amount=None, rate=None, currency=None)
+        return replace(self, row=row, terms=replace(self.terms, rates=(), currency=None))
 
 
 class Frozen(Struct):

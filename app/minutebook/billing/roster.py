@@ -14,8 +14,8 @@ from minutebook.errors import Conflict, InvalidInput, NotFound
 from minutebook.models import ClientInfo, ClientTerms, ProjectInfo
 from minutebook.store import clients
 from minutebook.store.books import StoredBooks
-from minutebook.timeline.spans import intersect, join, length
-from minutebook.timeline.work import Query, Work, group, worked_spans
+from minutebook.timeline.projects import person_of
+from minutebook.timeline.work import Query, Work, group, worked_minutes
 
 
 @dataclass(frozen=True)
@@ -59,15 +59,18 @@ class Roster:
 
         def minutes(work: list[Work]) -> int:
             by_person = group(work, lambda each: each.person).values()
-            return sum(length(intersect([query.period.span], join(worked_spans(own)))) for own in by_person)
+            return sum(len(worked_minutes(own).within(query.period.span)) for own in by_person)
 
         def describe(name: str, work: list[Work], books: Books, stored: StoredBooks) -> ProjectInfo:
             by_agents = [each for each in work if each.added_by is None]
             active = minutes(by_agents)
+            roots = stored.projects.roots.get(name, ())
             tie = books.clients.tie(name)
             return ProjectInfo(
                 name=name,
-                roots=sorted({root.path for root in stored.found.projects.roots.get(name, ())}),
+                roots=sorted(
+                    {root.path for root in roots if query.filter.person in (None, person_of(root.login))}
+                ),
                 client=books.clients.client_of(name),
                 minutes=active,
                 ignored_minutes=active - minutes([each for each in by_agents if not each.ignored]),

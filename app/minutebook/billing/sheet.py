@@ -86,10 +86,11 @@ def _notices_on_clients(bill: Bill, clients: Clients, options: Options) -> Itera
         client = lines[0].row.client
         yield f"{late} for {client!r} came after statement {statement_id} was closed. A supplement bills it."
     if options.client is not None and options.client not in clients.terms and not bill.lines:
-        meant = closest(options.client[:100], clients.terms)
+        meant = not options.for_member and closest(options.client[:100], clients.terms)
         hint = f" Did you mean {meant!r}?" if meant else ""
         yield f"No client, and no project with work, is named {options.client[:100]!a}.{hint}"
-    yield from clients.problems(options.client)
+    if not options.for_member:
+        yield from clients.problems(options.client)
     if options.client is None:
         yield from (tie.message for tie in map(clients.tie, sorted(bill.unassigned_projects)) if tie)
     if clients.terms and bill.unassigned_minutes:

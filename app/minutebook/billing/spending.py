@@ -13,6 +13,7 @@ from minutebook.models import UsageSum
 from minutebook.store.requests import FoundRequests, Model, SessionRequests
 from minutebook.store.work import FoundWork
 from minutebook.timeline.corrections import apply
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.work import Work, group
 
 # Its minute, its model's id, and its five kinds of token.
@@ -33,7 +34,7 @@ def by_work(requests: FoundRequests, found: FoundWork) -> Iterator[tuple[Work, l
     for work in apply(parts, found.corrections).work:
         own = by_session[work.session_id]
         within: list[StoredRequest] = []
-        for start, end in work.spans:
+        for start, end in work.minutes.spans():
             within += own[bisect_left(own, start, key=_MINUTE) : bisect_left(own, end, key=_MINUTE)]
         if within:
             yield work, within
@@ -42,17 +43,19 @@ def by_work(requests: FoundRequests, found: FoundWork) -> Iterator[tuple[Work, l
 def _cover(session: SessionRequests, evidence: Sequence[Work]) -> Iterator[Work]:
     """Stretch the work over all the requests. One in a minute without work goes with the work before it."""
     first, end = session.requests[0][0], session.requests[-1][0] + 1
-    evidence = [each for each in evidence if each.spans] or [session.blank]
+    evidence = [each for each in evidence if each.minutes] or [session.blank]
     if len(evidence) == 1:
-        yield replace(evidence[0], spans=[(first, end)], acts=[], unknown=[], running=[])
+        yield replace(evidence[0], minutes=MinuteSet.of([(first, end)]))
         return
-    starts = sorted((start, index) for index, work in enumerate(evidence) for start, _ in work.spans)
+    starts = sorted(
+        (start, index) for index, work in enumerate(evidence) for start, _ in work.minutes.spans()
+    )
     minutes = defaultdict(list)
     for minute in {each[0] for each in session.requests}:
         _, index = starts[max(bisect_right(starts, minute, key=_MINUTE) - 1, 0)]
         minutes[index].append((minute, minute + 1))
     for index, spans in minutes.items():
-        yield replace(evidence[index], spans=spans, acts=[], unknown=[], running=[])
+        yield replace(evidence[index], minutes=MinuteSet.of(spans))
 
 
 class Tariffs(dict[tuple[int, int], Tariff | None]):

@@ -23,6 +23,8 @@ class Options(Struct, frozen=True):
     overlap: Overlap = "split"
     include_unattended: bool = False
     include_estimated: bool = False
+    # A member sees no money, and nothing of how the clients are set up.
+    for_member: bool = False
 
     def includes(self, work: Work) -> bool:
         if work.unattended and not self.include_unattended:

@@ -1,6 +1,5 @@
 """Timesheets, and the other reports that are made from the books."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -44,8 +43,10 @@ class Timesheets:
     async def compute(self, query: Query, calculation: Callable[[Books, StoredBooks], T]) -> T:
         settings = self.reports.settings
         scripts_are_attended = settings.scripted_runs == "attended"
-        stored = await self.reports.store.read(stored_books.read, query.span_to_read, scripts_are_attended)
-        return await asyncio.to_thread(lambda: calculation(Books.of(stored, settings), stored))
+        return await self.reports.in_turn(
+            lambda connection: stored_books.read(connection, query, scripts_are_attended),
+            lambda stored: calculation(Books.of(stored, settings), stored),
+        )
 
     def query_for(self, period: Period) -> Query:
         settings = self.reports.settings

@@ -112,8 +112,9 @@ class Catalog:
         pinned: bool | UnsetType | None = UNSET,
         group_id: str | UnsetType | None = UNSET,
         color: str | UnsetType | None = UNSET,
+        only: str | None = None,
     ) -> Organization:
-        targets = self._targets(workspace, [session_id])
+        targets = self._targets(workspace, [session_id], only)
         now = self.bridge.clock()
         row = await self.store.write(
             organizing.organize, targets, session_id, now, pinned=pinned, group_id=group_id, color=color
@@ -139,43 +140,51 @@ class Catalog:
         return name
 
     async def shelve(
-        self, workspace: Workspace | None, ids: Sequence[str], shelf: Shelf
+        self, workspace: Workspace | None, ids: Sequence[str], shelf: Shelf, only: str | None = None
     ) -> dict[str, organizing.Shelving]:
-        results = await self.store.write(organizing.shelve, self._targets(workspace, ids), ids, shelf)
+        results = await self.store.write(organizing.shelve, self._targets(workspace, ids, only), ids, shelf)
         if shelf is not Shelf.ACTIVE:
             for session_id, result in results.items():
                 if result in ("moved", "unmoved") and session_id in self.bridge.sessions:
                     self.bridge.close(session_id, shelf.name.lower())
         return results
 
-    async def groups(self, workspace: Workspace) -> Groups:
-        rows = await self.store.read(groups.within, self.id_of(workspace))
+    async def groups(self, workspace: Workspace, only: str | None) -> Groups:
+        rows = await self.store.read(groups.within, self.id_of(workspace), groups.seen_by(only))
         return Groups([_group(row) for row in rows], groups.COLORS)
 
-    async def create_group(self, workspace: Workspace, name: str, color: str) -> OneGroup:
-        row = await self.store.write(groups.create, workspace.cwd, name, color, self.bridge.clock())
+    async def create_group(self, workspace: Workspace, name: str, color: str, person: str | None) -> OneGroup:
+        row = await self.store.write(groups.create, workspace.cwd, name, color, self.bridge.clock(), person)
         return OneGroup(_group(row))
 
     async def change_group(
-        self, workspace: Workspace, group_id: str, name: str | None, color: str | None, order: int | None
+        self,
+        workspace: Workspace,
+        group_id: str,
+        name: str | None,
+        color: str | None,
+        order: int | None,
+        only: str | None,
     ) -> OneGroup:
         now = self.bridge.clock()
         row = await self.store.write(
-            groups.change, workspace.id, group_id, now, name=name, color=color, position=order
+            groups.change, workspace.id, group_id, now, only, name=name, color=color, position=order
         )
         return OneGroup(_group(row))
 
-    async def remove_group(self, workspace: Workspace, group_id: str) -> bool:
-        return await self.store.write(groups.remove, workspace.id, group_id)
+    async def remove_group(self, workspace: Workspace, group_id: str, only: str | None) -> bool:
+        return await self.store.write(groups.remove, workspace.id, group_id, only)
 
-    def _targets(self, workspace: Workspace | None, ids: Sequence[str]) -> organizing.Targets:
+    def _targets(
+        self, workspace: Workspace | None, ids: Sequence[str], only: str | None = None
+    ) -> organizing.Targets:
         sessions = self.bridge.sessions
         live = {
             each: LiveView.of(sessions[each], self.bridge.clock()).unstored
             for each in ids
             if each in sessions
         }
-        return organizing.Targets(self.id_of(workspace), live, self.bridge.workspaces.trusts)
+        return organizing.Targets(self.id_of(workspace), live, self.bridge.workspaces.trusts, only)
 
 
 def _group(row: GroupRow) -> Group:

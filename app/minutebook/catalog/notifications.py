@@ -45,7 +45,10 @@ class DueNotifications:
         bridge.listeners.append(self._note_departure)
 
     async def find(
-        self, after_seconds: int | None = None, machines: Container[str] | None = None
+        self,
+        after_seconds: int | None = None,
+        machines: Container[str] | None = None,
+        person: str | None = None,
     ) -> Notifications:
         now = self._bridge.clock()
         if after_seconds is None:
@@ -56,11 +59,13 @@ class DueNotifications:
             for each in due
             if (each.kind in ("permission", "question") or each.at > now - _NEWS_FOR)
             and (machines is None or each.session.origin.machine in machines)
+            and person in (None, each.session.origin.person)
         ]
         stored: dict[str, SessionRow] = {}
         if due:
             with suppress(MinutebookError):  # a nameless one is better than none
                 stored = await self._store.read(listing.by_id, {each.session.id for each in due})
+        stored = {session_id: row for session_id, row in stored.items() if person in (None, row.person)}
         due.sort(key=lambda each: each.at)
         return Notifications(
             [self._describe(each, stored.get(each.session.id)) for each in due], format_instant(now)

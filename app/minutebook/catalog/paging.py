@@ -50,7 +50,7 @@ def page(
     snapshot: Snapshot, selection: Selection, live: Mapping[str, LiveView], size: int, cursor: Cursor | None
 ) -> CatalogPage:
     if selection.group is not None and selection.group not in (PINNED, UNGROUPED):
-        snapshot.require_group(selection.workspace_id, selection.group)
+        snapshot.require_group(selection.workspace_id, selection.group, selection.person)
     after = SortKey(not cursor.pinned, -cursor.at, cursor.id) if cursor else None
     emitted = cursor.emitted if cursor else []
     # A session that is or was live sorts by its watermark, so its position in the index can't be trusted.

@@ -41,6 +41,7 @@ _SHOWN = 30
 @options.time_zone
 @click.option("--workspace", metavar="FOLDER", help="Only the sessions that started in this folder.")
 @click.option("--agent", help="Only this agent's.")
+@click.option("--person", help="Only this person's.")
 @click.option("--archived", is_flag=True, help="Show the archive instead.")
 @click.option(
     "--limit", type=click.IntRange(0), metavar="N", help=f"0 for all. {_SHOWN} by default, all in JSON."
@@ -56,6 +57,7 @@ def sessions(
     tz: str | None,
     workspace: str | None,
     agent: str | None,
+    person: str | None,
     archived: bool,
     limit: int | None,
     as_json: bool,
@@ -82,6 +84,7 @@ def sessions(
             archived=archived,
             organized=True,
             agent=agent and storable(agent),
+            person=person and storable(person),
             search=wanted,
         )
         return await list_stored(reports.store, selection, limit or None)
@@ -92,6 +95,7 @@ def sessions(
             archived=archived,
             organized=True,
             agent=agent,
+            person=person,
             q=search,
             project=project,
             first=start,

@@ -22,6 +22,7 @@ from minutebook.cli.session import session
 from minutebook.cli.statements import statement
 from minutebook.cli.status import status
 from minutebook.cli.sync import sync
+from minutebook.cli.tokens import token
 from minutebook.cli.usage import usage
 from minutebook.errors import MinutebookError
 
@@ -50,6 +51,7 @@ class _Commands(click.Group):
         calendar,
         serve,
         service,
+        token,
         sync,
         status,
         sessions,

@@ -9,6 +9,7 @@ from minutebook.cli import options, output
 from minutebook.cli.reaching import ask, ask_office
 from minutebook.common.text import counted
 from minutebook.config.settings import Settings
+from minutebook.errors import if_admin
 from minutebook.models import Session, StatementSummary
 
 if TYPE_CHECKING:
@@ -63,9 +64,11 @@ def purge(settings: Settings, ids: tuple[str, ...], yes: bool, as_json: bool) ->
         return [await office.statements.every(each) for each in wanted]
 
     sessions = ask(settings, look_up, lambda client: [client.session(each) for each in wanted])
-    statements = ask_office(
-        settings, naming_them, lambda client: [client.statements(session_id=each) for each in wanted]
-    )
+    statements = []
+    with if_admin():
+        statements = ask_office(
+            settings, naming_them, lambda client: [client.statements(session_id=each) for each in wanted]
+        )
     for number in sorted({each.number for own in statements for each in own}):
         output.warn(
             f"Statement {number} keeps its text, with the titles, branches and projects of this work."

@@ -3,9 +3,11 @@
 import shutil
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 import click
+import msgspec
 
 from minutebook.cli import options, output
 from minutebook.cli.reaching import ask
@@ -16,8 +18,12 @@ from minutebook.reports import answers
 from minutebook.timeline.blocks import WorkBlock
 from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
 from minutebook.timeline.measures import Minutes, add_up
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span, overlaps
 from minutebook.timeline.work import Filter, Query, RawWork
+
+if TYPE_CHECKING:
+    from minutebook.client import Client
 
 
 @click.command()
@@ -27,15 +33,11 @@ from minutebook.timeline.work import Filter, Query, RawWork
 @options.with_range
 def report(settings: Settings, query: Query, no_sync: bool, as_json: bool) -> None:
     """Sync, then show the days, projects and blocks that were worked."""
-    found = ask(
-        settings,
-        lambda reports: reports.work(query),
-        lambda client: client.call(RawWork, "GET", "/reports/work", query=options.range_as_given()),
-        syncs=not no_sync,
-    )
+    found = ask(settings, lambda reports: reports.work(query), _from_server, syncs=not no_sync)
     if found.notice:
         output.warn(found.notice)
-    query = found.query(query.filter)
+    is_filtered = query.filter != Filter()
+    query = found.query()
     entries = project_days(found.work, query)
     days = whole_days(found.work, query)
     if as_json:
@@ -45,8 +47,13 @@ def report(settings: Settings, query: Query, no_sync: bool, as_json: bool) -> No
     elif entries:
         click.echo("\n".join(_lines(query, entries, days)))
     else:
-        filtered = " that matches the filters" if query.filter != Filter() else ""
+        filtered = " that matches the filters" if is_filtered else ""
         click.echo(f"No work{filtered} from {query.period}. --days N looks further back.")
+
+
+def _from_server(client: "Client") -> RawWork:
+    answer = client.call(object, "GET", "/reports/work", query=options.range_as_given())
+    return msgspec.convert(answer, RawWork, dec_hook=lambda _, spans: MinuteSet.of(spans))
 
 
 def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay]) -> Iterator[str]:
@@ -114,9 +121,9 @@ def _bar(day: Span, entries: list[ProjectDay]) -> str:
     # A later layer covers an earlier one.
     layers = {
         "░": [block.span for block in blocks],
-        "▒": [span for entry in entries for span in entry.running],
-        "▓": [span for block in blocks for span in block.worked],
-        "█": [span for entry in entries for span in entry.acts],
+        "▒": [span for entry in entries for span in entry.running.spans()],
+        "▓": [span for block in blocks for span in block.worked.spans()],
+        "█": [span for entry in entries for span in entry.acts.spans()],
     }
     for mark, spans in layers.items():
         for index, _ in overlaps(cells, spans):

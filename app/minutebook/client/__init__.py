@@ -12,6 +12,7 @@ import msgspec
 
 from minutebook.client.billing import BillingCalls
 from minutebook.client.connection import ApiError, Unreachable, given, route_path, with_dates
+from minutebook.client.people import TokenCalls
 from minutebook.client.queries import HistoryQuery, RangeQuery, TimesheetQuery
 from minutebook.common.network import is_loopback
 from minutebook.config.loading import load_settings
@@ -33,6 +34,7 @@ from minutebook.models import (
     Totals,
     TotalsReport,
 )
+from minutebook.models.reports import Heatmap, HeatmapDay
 from minutebook.protocol import (
     ALL_WORKSPACES,
     Attachment,
@@ -93,7 +95,7 @@ class SessionFields(TypedDict, total=False):
     source_id: str | None
 
 
-class Client(BillingCalls):
+class Client(BillingCalls, TokenCalls):
     """Without a `url`, it uses the `url` and `token` settings."""
 
     def health(self) -> Health:
@@ -166,6 +168,12 @@ class Client(BillingCalls):
         report = self.call(TotalsReport, "GET", "/reports/totals", query=with_dates(query, first, last))
         return report.totals
 
+    def heatmap(
+        self, *, first: date | None = None, last: date | None = None, **query: Unpack[RangeQuery]
+    ) -> list[HeatmapDay]:
+        """The days that have an active minute, newest first."""
+        return self.call(Heatmap, "GET", "/reports/heatmap", query=with_dates(query, first, last)).days
+
     # The catalog
 
     def sessions(
@@ -187,6 +195,7 @@ class Client(BillingCalls):
         first: date | None = None,
         last: date | None = None,
         tz: str | None = None,
+        person: str | None = None,
     ) -> Iterator[CatalogRow]:
         """Every row, page by page. A workspace is its folder or its id, and `q` has words to search for."""
         query = {
@@ -196,7 +205,7 @@ class Client(BillingCalls):
             "sourceId": source_id,
             "parentSessionId": parent_session_id,
         } | given(group=group, agent=agent, live=live, order=order, size=size)
-        query |= with_dates(given(q=q, project=project, tz=tz), first, last)
+        query |= with_dates(given(q=q, project=project, tz=tz, person=person), first, last)
         while True:
             page = self.call(CatalogPage, "GET", route_path("workspaces", workspace, "sessions"), query=query)
             yield from page.sessions

@@ -4,6 +4,7 @@ import hashlib
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 
 def normalize_folder(folder: str) -> str:
@@ -28,6 +29,7 @@ _DRIVE = re.compile(r"[A-Za-z]:([/\\]|$)")
 _LAST_SEGMENT = re.compile(r"[/\\]+[^/\\]*$")
 
 
+@lru_cache(maxsize=4096)
 def project_folder(folder: str) -> str:
     """The spelling that projects go by. A worktree that an agent made inside a folder is that folder."""
     folder = _WORKTREE.sub("", normalize_folder(folder))

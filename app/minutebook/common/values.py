@@ -11,6 +11,7 @@ MAX_PATH = 4096
 MAX_DAYS = 36_600
 MAX_GAP = 1440
 UNKNOWN = "unknown"
+DEFAULT_PERSON = "me"
 
 # PostgreSQL's text type can't hold a NUL.
 _NO_NUL = r"^[^\x00]*$"

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 from msgspec import Meta, Struct
 
-from minutebook.common.values import MAX_DAYS, MAX_GAP, Name, PathText, is_rate
+from minutebook.common.values import DEFAULT_PERSON, MAX_DAYS, MAX_GAP, Name, PathText, is_rate
 from minutebook.config import paths
 from minutebook.errors import InvalidInput
 from minutebook.models import Basis
@@ -58,7 +58,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     retention_days: Annotated[int, Meta(ge=0, le=MAX_DAYS)] = 180
     stale_minutes: Annotated[int, Meta(ge=1, le=525_600)] = 45
     machine: Name = msgspec.field(default_factory=socket.gethostname)
-    person: Name = "me"
+    person: Name = DEFAULT_PERSON
     titles: bool = True
     untrusted_workspaces: tuple[str, ...] = ()
     notify: tuple[str, ...] = ()
@@ -87,7 +87,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 def find_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
-    except (LookupError, ValueError, OSError, TypeError):
+    except (LookupError, ValueError, OSError, TypeError, RecursionError):
         raise InvalidInput(
             f"{name[:100]!r} is not a time zone: use an IANA name, such as Europe/Berlin.", "invalid_timezone"
         ) from None

@@ -23,7 +23,7 @@ from minutebook.config import paths
 from minutebook.config.settings import Settings
 from minutebook.doctor import hooks
 from minutebook.doctor.notifying import TargetCheck, check_targets
-from minutebook.errors import MinutebookError, NotFound
+from minutebook.errors import MinutebookError, NotFound, if_admin
 from minutebook.hook import failures
 from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Checkpoint
@@ -113,7 +113,7 @@ async def _check_store(
     try:
         async with open_source(settings.database, patience=2) as store:
             runs = await store.read(jobs.last_runs)
-            checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine)
+            checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine, settings.person)
             client_problems = await _check_clients(Reports(store, settings, clock))
             check.sync_error = await _try_write_lock(store)
     except NotFound:
@@ -168,11 +168,12 @@ async def _check_server(settings: Settings) -> tuple[SinkCheck, list[Checkpoint]
             check.last_sync_at = health.last_sync_at
             if health.sync_error:
                 check.sync_error = f"Sync has failed since {health.sync_failing_since}. {health.sync_error}"
-            checkpoints = await ServerSink(client, patience=0).checkpoints(settings.machine)
+            checkpoints = await ServerSink(client, patience=0).checkpoints(settings.machine, settings.person)
             check.files = len(checkpoints)
             if settings.use_server:
-                everyone = await asyncio.to_thread(client.clients)
-                client_problems += _billing_warnings(everyone, await asyncio.to_thread(client.expiring))
+                with if_admin():
+                    everyone = await asyncio.to_thread(client.clients)
+                    client_problems += _billing_warnings(everyone, await asyncio.to_thread(client.expiring))
     except MinutebookError as error:
         check.error = str(error)
     return check, checkpoints, client_problems

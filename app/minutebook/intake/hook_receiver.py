@@ -28,7 +28,7 @@ class HookReceiver:
     # The server's own, if it reads this machine's transcripts.
     syncer: Syncer | None
 
-    async def receive(self, agent: str, event: HookEvent) -> HookAnswer:
+    async def receive(self, agent: str, event: HookEvent, only: str | None = None) -> HookAnswer:
         hooks = AGENTS[agent].hooks if agent in AGENTS else None
         if hooks is None:
             known = ", ".join(name for name, each in AGENTS.items() if each.hooks)
@@ -39,7 +39,7 @@ class HookReceiver:
             self.bridge.keep_alive(event.session_id)
             return HookAnswer(sync=False)
         machine = event.machine or self.settings.machine
-        await self.intake.signal(signal, machine, event.person or self.settings.person)
+        await self.intake.signal(signal, machine, event.person or self.settings.person, only)
         if (
             self.syncer
             and machine == self.settings.machine

@@ -18,7 +18,7 @@ from minutebook.live.observer import Observer
 from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
 from minutebook.messages.signals import Signal
 from minutebook.store import listing, sessions
-from minutebook.store.rows import SessionRow
+from minutebook.store.rows import Reach, SessionRow
 
 log = logging.getLogger(__name__)
 
@@ -45,22 +45,23 @@ class Intake:
         # Set from a failed sync, whoever's it was, until minutes are stored again.
         self.failure: SyncFailure | None = None
 
-    async def checkpoints(self, machine: str) -> list[Checkpoint]:
-        return await self._ledger.checkpoints(machine)
+    async def checkpoints(self, machine: str, person: str | None) -> list[Checkpoint]:
+        return await self._ledger.checkpoints(machine, person)
 
-    async def deliver(self, delivery: Delivery) -> Receipt:
+    async def deliver(self, delivery: Delivery, only: str | None = None) -> Receipt:
+        """With `only`, nothing in it touches a session of anyone but that person."""
         self._use_full_ids(delivery)
         try:
-            return await self._record(delivery)
+            return await self._record(delivery, only)
         finally:
             # Live state goes on while the store fails.
-            await self._follow(delivery)
+            await self._follow(delivery, only)
 
-    async def _record(self, delivery: Delivery) -> Receipt:
+    async def _record(self, delivery: Delivery, only: str | None) -> Receipt:
         if not (delivery.sessions or delivery.checkpoints or delivery.completes_sync):
             return Receipt()
         try:
-            receipt = await self._ledger.deliver(delivery)
+            receipt = await self._ledger.deliver(delivery, Reach(only, self._bridge.of_others(only)))
         except Unavailable as error:
             self.note_failure(error)
             raise
@@ -72,26 +73,25 @@ class Intake:
         is_expected = isinstance(error, MinutebookError)
         self.failure = SyncFailure(since, str(error) if is_expected else SEE_THE_LOG)
 
-    async def _follow(self, delivery: Delivery) -> None:
+    async def _follow(self, delivery: Delivery, only: str | None) -> None:
         machine, person = delivery.machine, delivery.person
         for report in delivery.sessions:
-            if report.work:
+            if report.work and not self._is_anothers(report.id, None, only):
                 self._bridge.keep_alive(report.id)
-        signals = await self._prepare(delivery.signals)
+        signals = await self._prepare(delivery.signals, only)
         for signal in signals:
-            with _logging_refusal(signal.session_id), self._storing_start(signal):
+            with _logging_refusal(signal.session_id), self._storing_start(signal, only):
                 self._observer.observe(signal, machine, person)
         for known in delivery.known_sessions:
             session_id = known.signals[-1].session_id
-            known.signals = await self._prepare(
-                [each for each in known.signals if each.session_id == session_id]
-            )
+            own = [each for each in known.signals if each.session_id == session_id]
+            known.signals = await self._prepare(own, only)
             if known.signals:
-                with _logging_refusal(session_id), self._storing_start(known.signals[-1]):
+                with _logging_refusal(session_id), self._storing_start(known.signals[-1], only):
                     self._observer.recall(known, machine, person)
         closed = [signal.session_id for signal in signals if signal.kind == "close"]
         # A short session can be over before its first minute is stored.
-        self._store_ends([*closed, *(report.id for report in delivery.sessions)])
+        self._store_ends([*closed, *(report.id for report in delivery.sessions)], only)
         await self._wait_briefly_for_writes()
 
     def _use_full_ids(self, delivery: Delivery) -> None:
@@ -104,38 +104,48 @@ class Intake:
             for each in delivery.checkpoints
         ]
 
-    async def signal(self, signal: Signal, machine: str, person: str) -> None:
+    async def signal(self, signal: Signal, machine: str, person: str, only: str | None = None) -> None:
         """Take in one signal. Unlike `deliver`, this raises if its session can't be made live."""
-        for each in await self._prepare([signal]):
-            with self._storing_start(each):
+        for each in await self._prepare([signal], only):
+            with self._storing_start(each, only):
                 self._observer.observe(each, machine, person)
             if each.kind == "close":
-                self._store_ends([each.session_id])
+                self._store_ends([each.session_id], only)
         await self._wait_briefly_for_writes()
 
-    async def _prepare(self, signals: Sequence[Signal]) -> list[Signal]:
+    async def _prepare(self, signals: Sequence[Signal], only: str | None) -> list[Signal]:
         """Drop the signals that make no sense, and give the rest their sessions' stored workspaces."""
         latest = self._bridge.clock() + DAY
         usable = [each for each in signals if is_session_id(each.session_id) and each.at <= latest]
-        may_become_live = {each.session_id for each in usable if each.cwd} - self._bridge.sessions.keys()
-        stored = await self._stored(may_become_live)
+        to_look_up = {each.session_id for each in usable if each.cwd or only} - self._bridge.sessions.keys()
+        stored = await self._stored(to_look_up)
+        prepared = []
         for signal in usable:
             row = stored.get(signal.session_id)
             if signal.cwd and row:
                 # Its workspace is where it started, wherever it is resumed. Only later news reopens it.
                 signal.cwd = row.cwd if signal.at >= (row.ended_at or 0) else None
             signal.session_id = self._full_id(signal.session_id, signal.agent)
-        return usable
+            if not self._is_anothers(signal.session_id, row, only):
+                prepared.append(signal)
+        return prepared
+
+    def _is_anothers(self, session_id: str, stored: SessionRow | None, only: str | None) -> bool:
+        live = self._bridge.sessions.get(session_id)
+        people = [each.person for each in (stored, live and live.origin) if each]
+        return only is not None and any(person != only for person in people)
 
     @contextmanager
-    def _storing_start(self, signal: Signal) -> Iterator[None]:
+    def _storing_start(self, signal: Signal, only: str | None) -> Iterator[None]:
         """If the signal's session becomes live in this block, it is reopened in the store too."""
         was_live = signal.session_id in self._bridge.sessions
         yield
         if signal.session_id in self._bridge.sessions and not was_live:
             now = self._bridge.clock()
             self._in_background(
-                self._store.write(sessions.reopen_stored, signal.session_id, signal.agent, SHORT_IDS, now)
+                self._store.write(
+                    sessions.reopen_stored, signal.session_id, signal.agent, SHORT_IDS, now, only
+                )
             )
 
     async def _stored(self, ids: set[str]) -> dict[str, SessionRow]:
@@ -144,10 +154,10 @@ class Intake:
                 return await asyncio.wait_for(self._store.read(listing.by_id, ids), _STORE_SECONDS)
         return {}
 
-    def _store_ends(self, ids: Iterable[str]) -> None:
+    def _store_ends(self, ids: Iterable[str], only: str | None) -> None:
         ends = {each: at for each in ids if (at := self._observer.clean_end(each))}
         if ends:
-            self._in_background(self._store.write(sessions.end_stored, ends))
+            self._in_background(self._store.write(sessions.end_stored, ends, only))
 
     def _in_background(self, write: Awaitable[None]) -> None:
         async def run() -> None:

@@ -32,13 +32,13 @@ class LazyLedger(AsyncExitStack):
             self._opened = Ledger(store, self._settings, self._clock)
         return self._opened
 
-    async def checkpoints(self, machine: str) -> list[Checkpoint]:
+    async def checkpoints(self, machine: str, person: str) -> list[Checkpoint]:
         database = self._settings.database
         is_new_file = "://" not in database and not os.path.exists(os.path.expanduser(database))
         if is_new_file:
             return []
         ledger = await self.opened()
-        return await ledger.checkpoints(machine)
+        return await ledger.checkpoints(machine, person)
 
     async def deliver(self, delivery: Delivery) -> Receipt:
         ledger = await self.opened()

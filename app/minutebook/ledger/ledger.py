@@ -15,7 +15,7 @@ from minutebook.models import Activity, ActivityResult, NewSession, Session
 from minutebook.store import checkpoints, deliveries, files, posts, purging, sessions
 from minutebook.store.database import Store
 from minutebook.store.retention import first_kept_minute
-from minutebook.store.rows import SessionRow
+from minutebook.store.rows import EVERY_SESSION, Reach, SessionRow
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class Ledger:
     settings: Settings
     clock: Clock
 
-    async def start(self, new: NewSession) -> tuple[Session, bool]:
+    async def start(self, new: NewSession, only: str | None = None) -> tuple[Session, bool]:
         """Store a session, or reopen a known one. Also says whether it is new."""
         now = self.clock()
         draft = parsing.draft_row(new, self.settings, now)
-        stored, is_new = await self.store.write(sessions.start, draft, SHORT_IDS, now)
+        stored, is_new = await self.store.write(sessions.start, draft, SHORT_IDS, now, only)
         return self._describe(stored), is_new
 
     async def session(self, session_id: str) -> Session:
@@ -75,12 +75,14 @@ class Ledger:
             errors=errors,
         )
 
-    async def checkpoints(self, machine: str) -> list[Checkpoint]:
+    async def checkpoints(self, machine: str, person: str | None) -> list[Checkpoint]:
         first_kept = first_kept_minute(self.settings.retention_days, self.clock())
-        return await self.store.read(checkpoints.load, machine, first_kept)
+        return await self.store.read(checkpoints.load, machine, person, first_kept)
 
-    async def deliver(self, delivery: Delivery) -> Receipt:
-        return await self.store.write(deliveries.deliver, delivery, self.settings, SHORT_IDS, self.clock())
+    async def deliver(self, delivery: Delivery, reach: Reach = EVERY_SESSION) -> Receipt:
+        return await self.store.write(
+            deliveries.deliver, delivery, self.settings, SHORT_IDS, self.clock(), reach
+        )
 
     def _describe(self, stored: sessions.StoredSession) -> Session:
         row = stored.row

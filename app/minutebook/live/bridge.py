@@ -22,9 +22,9 @@ class ClientNotNamed(InvalidInput):
 
 
 class Bridge:
-    def __init__(self, clock: Clock, stale_minutes: int = 45, untrusted: Iterable[str] = ()) -> None:
+    def __init__(self, clock: Clock, stale_minutes: int = 45, workspaces: Workspaces | None = None) -> None:
         self.clock = clock
-        self.workspaces = Workspaces(untrusted)
+        self.workspaces = workspaces or Workspaces()
         self.sessions: dict[str, BridgeSession] = {}
         # Told of each session whose state may have changed, or which has gone.
         self.listeners: list[Callable[[BridgeSession], None]] = []
@@ -36,14 +36,20 @@ class Bridge:
             raise SessionNotFound(session_id, "live session")
         return self.sessions[session_id]
 
-    def within(self, workspace: Workspace) -> Iterable[BridgeSession]:
-        if workspace is self.workspaces.all:
-            return self.sessions.values()
-        return [self.sessions[session_id] for session_id in workspace.live]
+    def within(self, workspace: Workspace, only: str | None = None) -> Iterable[BridgeSession]:
+        """Everyone's sessions there, or only one person's."""
+        found: Iterable[BridgeSession] = self.sessions.values()
+        if workspace is not self.workspaces.all:
+            found = [self.sessions[session_id] for session_id in workspace.live]
+        return found if only is None else [each for each in found if each.origin.person == only]
 
-    def live_state(self, selector: str) -> LiveState:
+    def live_state(self, selector: str, only: str | None = None) -> LiveState:
         workspace = self.workspaces[selector].require_trust()
-        return LiveState(1, workspace.version, [session.row() for session in self.within(workspace)])
+        return LiveState(1, workspace.version, [session.row() for session in self.within(workspace, only)])
+
+    def of_others(self, only: str | None) -> set[str]:
+        """The ids of the live sessions that are out of this person's reach."""
+        return {each.id for each in self.sessions.values() if each.origin.person != only} if only else set()
 
     def register(self, session_id: str, cwd: str, origin: Origin) -> BridgeSession:
         if len(self.sessions) >= MAX_SESSIONS:

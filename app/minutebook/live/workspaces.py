@@ -1,17 +1,22 @@
 """The workspaces that this process knows, each with its catalog version."""
 
 import uuid
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from os.path import expanduser
 
-from minutebook.common.folders import normalize_folder, workspace_id
+from minutebook.common.folders import normalize_folder, with_parents, workspace_id
 from minutebook.errors import InvalidInput, UntrustedWorkspace
 from minutebook.protocol import ALL_WORKSPACES, CatalogVersion
 
 # Workspaces that have only ever had live sessions, and have none now.
 _MAX_VACANT = 10_000
+
+
+class UnknownWorkspace(InvalidInput):
+    def __init__(self, selector: str) -> None:
+        super().__init__(f"No session has the workspace {selector[:200]!r}.", "workspace_mismatch")
 
 
 @dataclass(eq=False)
@@ -36,7 +41,9 @@ class Workspace:
 
 
 class Workspaces:
-    def __init__(self, untrusted: Iterable[str] = ()) -> None:
+    def __init__(self, untrusted: Iterable[str] = (), root_of: Callable[[str], str] = str) -> None:
+        """`root_of` gives the folder that a worktree or a symbolic link belongs to."""
+        self._root_of = root_of
         self.all = Workspace(ALL_WORKSPACES, ALL_WORKSPACES)
         self._untrusted = [normalize_folder(expanduser(glob)) for glob in untrusted]
         self._by_id: dict[str, Workspace] = {}
@@ -46,7 +53,10 @@ class Workspaces:
         return iter(self._by_id.values())
 
     def trusts(self, cwd: str) -> bool:
-        return not any(fnmatchcase(normalize_folder(cwd), glob) for glob in self._untrusted)
+        if not self._untrusted:
+            return True
+        folders = [*with_parents(normalize_folder(cwd)), *with_parents(self._root_of(cwd))]
+        return not any(fnmatchcase(folder, glob) for folder in folders for glob in self._untrusted)
 
     def find(self, selector: str) -> Workspace | None:
         """By id, by folder, or `-` for all of them."""
@@ -57,7 +67,7 @@ class Workspaces:
     def __getitem__(self, selector: str) -> Workspace:
         found = self.find(selector)
         if found is None:
-            raise InvalidInput(f"No session has the workspace {selector[:200]!r}.", "workspace_mismatch")
+            raise UnknownWorkspace(selector)
         return found
 
     def ensure(self, cwd: str) -> Workspace:

@@ -18,7 +18,7 @@ class Identity(NamedTuple):
     agent: str | None
 
 
-class Caller:
+class CallingAgent:
     def __init__(self) -> None:
         # Maps the id that the agent reported, if any, to the session that `sos` started at that time.
         self._started: dict[str | None, str] = {}

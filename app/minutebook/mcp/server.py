@@ -20,7 +20,7 @@ from minutebook.common.folders import workspace_id
 from minutebook.common.ids import check_session_id
 from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
-from minutebook.mcp.caller import Call, Caller
+from minutebook.mcp.caller import Call, CallingAgent
 from minutebook.models import NewCorrection, Session
 from minutebook.sync.projects import Sites
 from minutebook.sync.remote import ServerSink
@@ -39,7 +39,7 @@ def create_server(settings: Settings) -> MCPServer[Any]:
         instructions="Records when this session works. Call `sos` at its start, and `eos` at its end.",
         log_level="WARNING",
     )
-    caller = Caller()
+    caller = CallingAgent()
 
     @asynccontextmanager
     async def connected() -> AsyncIterator[Client]:

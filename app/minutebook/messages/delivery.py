@@ -148,11 +148,13 @@ class Receipt(Struct):
     skipped_future: int = 0
     skipped_purged: int = 0
     removed: int = 0
+    # Their sessions are another person's.
+    skipped_foreign: int = 0
 
 
 class Sink(Protocol):
     """Where deliveries go: a store, or a server."""
 
-    async def checkpoints(self, machine: str) -> list[Checkpoint]: ...
+    async def checkpoints(self, machine: str, person: str) -> list[Checkpoint]: ...
 
     async def deliver(self, delivery: Delivery) -> Receipt: ...

@@ -61,6 +61,19 @@ class DaysReport(Struct, omit_defaults=True):
     notice: str | None = None
 
 
+class HeatmapDay(Struct):
+    work_date: datetime.date
+    active_minutes: int
+    peak_concurrency: int
+
+
+class Heatmap(Struct, omit_defaults=True):
+    """The days that have an active minute, newest first."""
+
+    days: list[HeatmapDay]
+    notice: str | None = None
+
+
 class Entry(Struct):
     """One person's day on one project."""
 

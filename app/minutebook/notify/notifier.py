@@ -13,6 +13,7 @@ from minutebook.config.settings import Settings
 from minutebook.live.workspaces import Workspaces
 from minutebook.notify import record, targets
 from minutebook.protocol import Notification
+from minutebook.sync.projects import root_of
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ class Notifier:
     ) -> None:
         self._due = due
         self._keeps_titles = settings.titles
-        self._workspaces = Workspaces(settings.untrusted_workspaces)
+        self._workspaces = Workspaces(settings.untrusted_workspaces, root_of)
         self._clock = clock
         self._outboxes = [_Outbox(url, clock) for url in settings.notify]
         self._handled: list[Notification] = []

@@ -9,7 +9,6 @@ from minutebook.models import Block, Day, Entry, Evidence, ProjectBlock, Totals
 from minutebook.timeline.blocks import WorkBlock, block_spans, fill
 from minutebook.timeline.days import ProjectDay, WholeDay
 from minutebook.timeline.measures import add_up
-from minutebook.timeline.spans import join
 from minutebook.timeline.work import Work, worked_spans
 
 
@@ -54,5 +53,5 @@ def totals(days: Sequence[WholeDay]) -> Totals:
 
 
 def evidence(work: Sequence[Work], gap: int) -> Evidence:
-    minutes = [format_minute(minute) for span in join(worked_spans(work)) for minute in range(*span)]
+    minutes = [format_minute(minute) for span in worked_spans(work) for minute in range(*span)]
     return Evidence(minutes, [block(each) for each in fill(block_spans(work, gap), work)])

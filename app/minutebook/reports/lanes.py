@@ -12,8 +12,17 @@ from minutebook.timeline.attention import Attention
 from minutebook.timeline.blocks import fill
 from minutebook.timeline.days import whole_days
 from minutebook.timeline.measures import PersonTime
-from minutebook.timeline.spans import Span, intersect, join, length, split, subtract
-from minutebook.timeline.work import Query, Work, act_spans, all_spans, by_project, group, worked_spans
+from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.timeline.spans import Span, intersect
+from minutebook.timeline.work import (
+    Query,
+    Work,
+    act_minutes,
+    all_minutes,
+    by_project,
+    group,
+    worked_minutes,
+)
 
 # A start and an end.
 Stretch = tuple[str, str]
@@ -93,55 +102,56 @@ def draw(work: Sequence[Work], query: Query, added: Sequence[Work] = ()) -> Time
 
 
 def _lane(everything: Sequence[Work], query: Query, attention: Attention) -> Lane:
-    days = query.period.days
+    period = query.period
     work = [each for each in everything if each.added_by is None]
     time = PersonTime(work, query, attention)
-    blocks = intersect(days, time.blocks)
-    running = intersect(days, time.running)
-    attended = intersect(days, time.attended)
-    with_someone = join(worked_spans(each for each in work if not each.unattended))
-    ignored = join(all_spans(each for each in work if each.ignored))
-    kept = join(all_spans(each for each in work if not each.ignored))
+    with_someone = worked_minutes(each for each in work if not each.unattended)
+    ignored = all_minutes(each for each in work if each.ignored)
+    kept = all_minutes(each for each in work if not each.ignored)
+
+    def by_day(minutes: MinuteSet) -> list[Span]:
+        return intersect(period.days, minutes.spans())
+
     return Lane(
         project=everything[0].project,
         person=everything[0].person,
-        active_minutes=length(intersect(days, time.active)),
-        block_minutes=length(blocks),
-        blocks=_draw_blocks(blocks, work) if work else [],
-        running_minutes=length(running),
-        attended_minutes=length(attended),
-        acts=_stretches(intersect(days, join(act_spans(work)))),
-        unattended=_stretches(intersect(days, subtract(time.active, with_someone))),
-        running=_stretches(running),
-        attended=_stretches(attended),
-        ignored=_stretches(intersect(days, subtract(ignored, kept))),
+        active_minutes=len(time.active.within(period.span)),
+        block_minutes=len(time.blocks.within(period.span)),
+        blocks=_draw_blocks(by_day(time.blocks), work) if work else [],
+        running_minutes=len(time.running.within(period.span)),
+        attended_minutes=len(time.attended.within(period.span)),
+        acts=_stretches(by_day(act_minutes(work))),
+        unattended=_stretches(by_day(time.active - with_someone)),
+        running=_stretches(by_day(time.running)),
+        attended=_stretches(by_day(time.attended)),
+        ignored=_stretches(by_day(ignored - kept)),
         added=[
             AddedTime(each.added_by, *_stretch(span), each.note)
             for each in everything
             if each.added_by is not None
-            for span in intersect(days, each.spans)
+            for span in by_day(each.minutes)
         ],
     )
 
 
 def _draw_blocks(spans: Sequence[Span], work: Sequence[Work]) -> list[DrawnBlock]:
     blocks = [
-        DrawnBlock(*_stretch(block.span), block.active_minutes, _stretches(block.worked), [])
+        DrawnBlock(*_stretch(block.span), block.active_minutes, _stretches(block.worked.spans()), [])
         for block in fill(spans, work)
     ]
     for own in group(work, lambda each: each.session_id).values():
-        for block, inside in zip(blocks, split(spans, join(all_spans(own))), strict=True):
-            if inside:
-                block.sessions.append(_part(own, inside))
+        for index, inside in all_minutes(own).split(spans):
+            blocks[index].sessions.append(_part(own, inside))
     for block in blocks:
         block.sessions.sort(key=lambda part: (part.stretches[0], part.session_id))
     return blocks
 
 
-def _part(session: Sequence[Work], spans: Sequence[Span]) -> Part:
+def _part(session: Sequence[Work], minutes: MinuteSet) -> Part:
     first = session[0]
-    branches = sorted({each.branch for each in session if each.branch and intersect(spans, each.spans)})
-    return Part(first.session_id, first.agent, branches, first.estimated, length(spans), _stretches(spans))
+    branches = sorted({each.branch for each in session if each.branch and each.minutes & minutes})
+    stretches = _stretches(minutes.spans())
+    return Part(first.session_id, first.agent, branches, first.estimated, len(minutes), stretches)
 
 
 def _stretch(span: Span) -> Stretch:

@@ -1,10 +1,12 @@
 """Every report. Each reads the store, and has the timeline do its sums away from the event loop."""
 
 import asyncio
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
 from datetime import date, timedelta
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
@@ -15,19 +17,35 @@ from minutebook.common.clock import DAY, MINUTE, Clock, local_time
 from minutebook.config.settings import Settings
 from minutebook.errors import InvalidInput
 from minutebook.models import CalendarEvents, DaysReport, Evidence, HistoryPage, TotalsReport
+from minutebook.models.reports import Heatmap, HeatmapDay
 from minutebook.protocol import CatalogRow, SessionDetails
 from minutebook.reports import answers, lanes
 from minutebook.reports.session_days import session_days
 from minutebook.store import listing, retention, work
 from minutebook.store.database import Store
+from minutebook.store.work import FoundWork
 from minutebook.timeline.blocks import WorkBlock, added_blocks, blocks_reaching_in
-from minutebook.timeline.days import ProjectDay, position, project_days, whole_days
+from minutebook.timeline.days import (
+    BusyDay,
+    ProjectDay,
+    WholeDay,
+    busy_days,
+    position,
+    project_days,
+    whole_days,
+)
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
-from minutebook.timeline.work import Query, RawWork, Work
+from minutebook.timeline.work import Filter, Query, RawWork, Work
 
 T = TypeVar("T")
+Stored = TypeVar("Stored")
 
+# Python calculates one at a time anyway. More would only take connections and time from the other routes.
+_AT_ONCE = 2
+# About how many sessions one step of a long report reads, and how much longer the next step may be.
+_STEP_SIZE = 1500
+_MOST_GROWTH = 4
 _MAX_TIMELINE_DAYS = 31
 # A history cursor holds a project's name, which may be a long path.
 _MAX_CURSOR_LENGTH = 32_000
@@ -45,13 +63,47 @@ class Reports:
     store: Store
     settings: Settings
     clock: Clock
+    _turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_AT_ONCE))
 
-    async def read(self, span: Span) -> work.FoundWork:
-        return await self.store.read(work.between, span, self.settings.scripted_runs == "attended")
+    async def in_turn(self, read: Callable[[Any], Stored], calculate: Callable[[Stored], T]) -> T:
+        """Read the store, and calculate in a thread, once few enough other reports are doing so."""
+        async with self._turns:
+            return await asyncio.to_thread(calculate, await self.store.read(read))
 
-    async def compute(self, query: Query, calculation: Callable[[list[Work], Query], T]) -> T:
-        found = await self.read(query.span_to_read)
-        return await asyncio.to_thread(calculation, found.work, query)
+    async def with_work(self, span: Span, only: Filter, calculate: Callable[[FoundWork], T]) -> T:
+        scripts_are_attended = self.settings.scripted_runs == "attended"
+        return await self.in_turn(
+            lambda connection: work.between(connection, span, scripts_are_attended, only), calculate
+        )
+
+    async def _in_steps(
+        self,
+        query: Query,
+        read: Callable[..., list[Stored]],
+        calculate: Callable[[list[Stored], Query], list[T]],
+        days: int = 7,
+    ) -> AsyncIterator[list[T]]:
+        """Go back through the period, so that a long one holds little and lets other reports in between."""
+
+        def step(part: Query, stored: list[Stored]) -> tuple[list[T], int]:
+            return calculate(stored, part), len(stored)
+
+        period = query.period
+        last = period.last
+        while last >= period.first:
+            first = last - timedelta(min(days - 1, (last - period.first).days))
+            part = replace(query, period=Period(first, last, period.zone))
+            found, size = await self.in_turn(partial(read, query=part), partial(step, part))
+            yield found
+            last = first - timedelta(1)
+            days = math.ceil(days * min(_STEP_SIZE / max(size, 1), _MOST_GROWTH))
+
+    def _read_work(self, connection: Any, query: Query) -> list[Work]:
+        scripts_are_attended = self.settings.scripted_runs == "attended"
+        return work.between(connection, query.span_to_read, scripts_are_attended, query.filter).work
+
+    async def _whole_days(self, query: Query) -> list[WholeDay]:
+        return [day async for days in self._in_steps(query, self._read_work, whole_days) for day in days]
 
     async def retention_notice(self, period: Period) -> str | None:
         """A warning, if minutes in this period may have been swept."""
@@ -71,16 +123,25 @@ class Reports:
         return None
 
     async def totals(self, query: Query) -> TotalsReport:
-        days = await self.compute(query, whole_days)
+        days = await self._whole_days(query)
         return TotalsReport(answers.totals(days), await self.retention_notice(query.period))
 
     async def days(self, query: Query) -> DaysReport:
-        days = await self.compute(query, whole_days)
+        days = await self._whole_days(query)
         return DaysReport(
             [answers.day(each) for each in days],
             answers.totals(days),
             await self.retention_notice(query.period),
         )
+
+    async def heatmap(self, query: Query) -> Heatmap:
+        if query.filter.project:
+            whole = await self._whole_days(query)
+            days = [BusyDay(day.date, day.minutes["active_minutes"], day.peak_concurrency) for day in whole]
+        else:
+            days = [day async for some in self._in_steps(query, work.agents_in, busy_days) for day in some]
+        busy = [HeatmapDay(*day) for day in days if day.active_minutes]
+        return Heatmap(busy, await self.retention_notice(query.period))
 
     async def evidence(self, session_id: str) -> Evidence:
         found = await self.store.read(work.of_session, session_id, self.settings.scripted_runs == "attended")
@@ -96,8 +157,9 @@ class Reports:
     async def timeline(self, query: Query) -> lanes.Timeline:
         if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:
             raise InvalidInput(f"A timeline has at most {_MAX_TIMELINE_DAYS} days.", "invalid_range")
-        found = await self.read(query.span_to_read)
-        drawn = await asyncio.to_thread(lanes.draw, found.work, query, found.added)
+        drawn = await self.with_work(
+            query.span_to_read, query.filter, lambda found: lanes.draw(found.work, query, found.added)
+        )
         drawn.notice = await self.retention_notice(query.period)
         parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
         rows = await self.store.read(listing.by_id, {part.session_id for part in parts})
@@ -112,11 +174,9 @@ class Reports:
         margin = 1440
         while True:
             known = start - margin, end + margin
-            found = await self.read(known)
-            kept = [each for each in found.work if not each.ignored]
-            blocks = await asyncio.to_thread(blocks_reaching_in, kept, query, known)
+            blocks = await self.with_work(known, query.filter, partial(_whole_blocks, query, known))
             if blocks is not None:
-                return sorted([*blocks, *added_blocks(found.added, query)], key=lambda block: block.span[0])
+                return blocks
             margin *= 8
 
     async def events(self, query: Query) -> CalendarEvents:
@@ -126,18 +186,20 @@ class Reports:
         )
 
     async def work(self, query: Query) -> RawWork:
-        found = await self.read(query.span_to_read)
+        own = await self.with_work(query.span_to_read, query.filter, lambda found: found.work)
         period = query.period
         notice = await self.retention_notice(period)
-        # Another project's acts attend to this one, so only the person narrows it.
-        own = [each for each in found.work if query.filter.person in (None, each.person)]
-        return RawWork(own, period.first, period.last, str(period.zone), query.gap, query.attention, notice)
+        return RawWork(
+            own, period.first, period.last, str(period.zone), query.gap, query.attention, query.filter, notice
+        )
 
     async def calendar(self, query: Query) -> bytes:
         from minutebook.reports import calendar  # slow to import
 
         blocks = await self.whole_blocks(query)
-        return await asyncio.to_thread(calendar.write, blocks, await self.retention_notice(query.period))
+        notice = await self.retention_notice(query.period)
+        async with self._turns:
+            return await asyncio.to_thread(calendar.write, blocks, notice)
 
     async def history(self, query: Query, size: int, cursor: str | None = None) -> HistoryPage:
         # The dates are not in the scope, so that a walk of the last few days survives midnight.
@@ -157,19 +219,24 @@ class Reports:
     async def _project_days(
         self, query: Query, wanted: int, after: _HistoryCursor | None
     ) -> list[ProjectDay]:
-        """Read back in growing steps until there are enough, so that the cost doesn't depend on the range."""
+        """Read back only until there are enough, so that the cost doesn't depend on the range."""
         period = query.period
         last = min(period.last, after.day) if after else period.last
-        step = max(4, wanted // 8)
+        rest = replace(query, period=Period(period.first, last, period.zone))
         found: list[ProjectDay] = []
-        while len(found) < wanted and last >= period.first:
-            first = last - timedelta(min(step, (last - period.first).days))
-            days = await self.compute(replace(query, period=Period(first, last, period.zone)), project_days)
+        async for days in self._in_steps(rest, self._read_work, project_days, days=max(5, wanted // 8)):
             if after:
                 days = [
                     day for day in days if day.position > position(after.day, after.project, after.person)
                 ]
             found += days
-            last = first - timedelta(1)
-            step *= 2
+            if len(found) >= wanted:
+                break
         return found
+
+
+def _whole_blocks(query: Query, known: Span, found: FoundWork) -> list[WorkBlock] | None:
+    blocks = blocks_reaching_in([each for each in found.work if not each.ignored], query, known)
+    if blocks is None:
+        return None
+    return sorted([*blocks, *added_blocks(found.added, query)], key=lambda block: block.span[0])

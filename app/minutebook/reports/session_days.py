@@ -1,43 +1,38 @@
 """One session's minutes, by local day."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 from minutebook.common.clock import local_time
 from minutebook.protocol import SessionDay
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import join, length, overlaps, split, subtract
-from minutebook.timeline.work import Work, running_spans, worked_spans
+from minutebook.timeline.work import Work, running_minutes, worked_minutes
 
 
 def session_days(work: Sequence[Work], zone: ZoneInfo) -> list[SessionDay]:
     """Newest first. A fallback span is no minute."""
     real = [each for each in work if not each.estimated]
-    worked = join(worked_spans(real))
-    running = subtract(join(running_spans(real)), worked)
-    everything = join([*worked, *running])
+    worked = worked_minutes(real)
+    running = running_minutes(real) - worked
+    everything = (worked | running).spans()
     if not everything:
         return []
     first_minute = everything[0][0]
     last_minute = everything[-1][1] - 1
     period = Period(local_time(first_minute, zone).date(), local_time(last_minute, zone).date(), zone)
 
-    work_by_day: list[list[Work]] = [[] for _ in period.dates]
+    work_by_day: defaultdict[int, list[Work]] = defaultdict(list)
     for each in real:
-        for index in {index for index, _ in overlaps(period.days, [*each.spans, *each.running])}:
+        for index, _ in (each.minutes | each.running).split(period.days):
             work_by_day[index].append(each)
-    by_day = zip(
-        period.dates, work_by_day, split(period.days, worked), split(period.days, running), strict=True
-    )
-    days = [
+    return [
         SessionDay(
-            date=date,
-            active_minutes=length(worked_then),
-            running_minutes=length(running_then),
+            date=period.dates[index],
+            active_minutes=len(worked.within(period.days[index])),
+            running_minutes=len(running.within(period.days[index])),
             projects=sorted({each.project for each in own}),
             branches=sorted({each.branch for each in own if each.branch}),
         )
-        for date, own, worked_then, running_then in by_day
-        if own
+        for index, own in sorted(work_by_day.items(), reverse=True)
     ]
-    return days[::-1]

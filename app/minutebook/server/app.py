@@ -19,8 +19,10 @@ from minutebook.server.routes import (
     sessions,
     statements,
     status,
+    tokens,
 )
 from minutebook.server.service import Service
+from minutebook.timeline.minute_sets import MinuteSet
 
 _ROUTE_MODULES = (
     sessions,
@@ -35,6 +37,7 @@ _ROUTE_MODULES = (
     intake,
     status,
     dashboard,
+    tokens,
 )
 
 
@@ -46,12 +49,13 @@ def create_app(service: Service) -> Litestar:
         route_handlers=[static_files.router, *(module.router for module in _ROUTE_MODULES)],
         dependencies={"service": Provide(provide_service)},
         guards=[guard.guard],
-        state=State({"settings": service.settings}),
+        state=State({"service": service}, deep_copy=False),
         lifespan=[lambda _: background.running(service)],
         request_class=JsonRequest,
         request_max_body_size=MAX_BODY,
         exception_handlers={Exception: failures.respond},
         openapi_config=openapi.config(),
+        type_encoders={MinuteSet: MinuteSet.spans},
         logging_config=None,
     )
     app.asgi_handler = edge.Edge(app.asgi_handler, service)

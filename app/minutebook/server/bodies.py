@@ -7,13 +7,22 @@ import msgspec
 from litestar import Request
 from litestar.exceptions import InternalServerException
 
-from minutebook.errors import InvalidInput
+from minutebook.errors import InvalidInput, TooLarge
+from minutebook.people.callers import Caller
 
 MAX_BODY = 2**20
+# A value such as `{}` takes thirty times its size in memory. So a body may have one value for each
+# this many bytes of its route's limit, and they are counted before any is decoded.
+_BYTES_PER_VALUE = 8
 
 
-class JsonRequest(Request[Any, Any, Any]):
+class JsonRequest(Request[Caller, Any, Any]):
     """A body that can't be read is the caller's fault, with a message that names the cause."""
+
+    @property
+    def caller(self) -> Caller:
+        """As the guard has admitted them."""
+        return self.user
 
     async def body(self) -> bytes:
         try:
@@ -23,7 +32,14 @@ class JsonRequest(Request[Any, Any, Any]):
 
     async def json(self) -> Any:
         body = await self.body()
+        self._check_values(body)
         try:
             return msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8))
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise InvalidInput(f"The body is not UTF-8 JSON: {error}.", "invalid_json") from None
+
+    def _check_values(self, body: bytes) -> None:
+        most = (self.route_handler.resolve_request_max_body_size() or MAX_BODY) // _BYTES_PER_VALUE
+        if len(body) > most and sum(map(body.count, b",[{")) > most:
+            advice = self.route_handler.opt.get("limit", "")
+            raise TooLarge(f"The body is over this route's limit of {most:,} JSON values. {advice}".strip())

@@ -31,6 +31,7 @@ class Edge:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
+        scope["user"] = await guard.identify(self._service, scope)
         if await self._answer_poll(scope, send):
             self._service.metrics.answered("GET", _POLL_ROUTE, 200, time.perf_counter() - started)
             return
@@ -52,9 +53,10 @@ class Edge:
         poll = _POLL.fullmatch(scope["raw_path"]) if scope.get("method") == "GET" else None
         if poll is None:
             return False
+        workspace = poll[1].decode("latin-1")
         try:
-            guard.check(self._service.settings, scope)
-            body = msgspec.json.encode(self._service.bridge.live_state(unquote(poll[1])))
+            caller = await guard.admit(self._service, scope, _POLL_ROUTE, {"workspace": workspace})
+            body = msgspec.json.encode(self._service.bridge.live_state(unquote(workspace), caller.only))
         except MinutebookError:
             return False
         headers = [

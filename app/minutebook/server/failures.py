@@ -19,14 +19,14 @@ _QUERY_NAMES = {
     "timeout_ms": "timeoutMs",
     "form": "format",
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2", "Connection": "close"}}
 
 
 def respond(request: Request[Any, Any, Any], raised: Exception) -> Response[dict[str, str]]:
     if "route_handler" not in request.scope:
-        # No guard has run, and a stranger may not learn which routes exist.
+        # No guard has run.
         try:
-            guard.check(request.app.state.settings, request.scope)
+            guard.check_role(request.scope, route=None)
         except MinutebookError as refusal:
             raised = refusal
     error = raised if isinstance(raised, MinutebookError) else _translate(request, raised)

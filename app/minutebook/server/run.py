@@ -55,10 +55,13 @@ class Server(uvicorn.Server):
             server_header=False,
             proxy_headers=False,
             ws="none",
+            # Clients drop an idle connection after 5 s. If we did too, a request could cross our close.
+            timeout_keep_alive=15,
             timeout_graceful_shutdown=PATIENCE + 3,
         )
         super().__init__(config)
         self.service = service
+        service.room.connections = self.server_state.connections
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Event streams and long polls would hold the stop up, as would a client that has stopped reading.

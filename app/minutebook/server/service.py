@@ -13,9 +13,14 @@ from minutebook.intake.hook_receiver import HookReceiver
 from minutebook.intake.intake import Intake
 from minutebook.ledger.ledger import Ledger
 from minutebook.live.bridge import Bridge
+from minutebook.live.workspaces import Workspaces
+from minutebook.people.owners import Owners
+from minutebook.people.tokens import Tokens
 from minutebook.reports.reports import Reports
 from minutebook.server.metrics import Metrics
+from minutebook.server.room import Room
 from minutebook.store.database import Store
+from minutebook.sync.projects import root_of
 from minutebook.sync.syncer import Syncer
 
 
@@ -34,8 +39,13 @@ class Service:
         self.ledger = Ledger(store, settings, clock)
         self.reports = Reports(store, settings, clock)
         self.office = Office(self.reports)
-        self.bridge = Bridge(clock, settings.stale_minutes, settings.untrusted_workspaces)
+        self.bridge = Bridge(
+            clock, settings.stale_minutes, Workspaces(settings.untrusted_workspaces, root_of)
+        )
         self.catalog = Catalog(store, self.bridge)
+        self.tokens = Tokens(store, clock)
+        self.owners = Owners(self.catalog)
+        self.room = Room()
         self.waits = Waits(store, self.bridge)
         self.notifications = DueNotifications(store, self.bridge, settings)
         self.intake = Intake(self.ledger, self.bridge)

@@ -3,7 +3,8 @@
 import asyncio
 import re
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 
 import msgspec
 from litestar.background_tasks import BackgroundTask
@@ -20,8 +21,9 @@ _NEWLINE = "\n"
 
 
 class _Subscription:
-    def __init__(self, log: EventLog) -> None:
+    def __init__(self, log: EventLog, is_allowed: Callable[[], Awaitable[bool]]) -> None:
         self._log = log
+        self._is_allowed = is_allowed
         self._queue = asyncio.Queue[Event](MAX_BACKLOG)
         self._was_dropped = False
         log.subscribe(self._deliver)
@@ -36,14 +38,14 @@ class _Subscription:
     async def messages(self, missed: list[Event]) -> AsyncIterator[ServerSentEventMessage]:
         try:
             yield ServerSentEventMessage(data=None, retry=3000, sep=_NEWLINE)
-            for event in missed:
-                yield _message(event)
+            for each in missed:
+                yield _message(each)
             # A dropped subscriber gets what was queued, and can come back with Last-Event-ID.
             while not (self._was_dropped and self._queue.empty()):
-                try:
-                    async with asyncio.timeout(_HEARTBEAT_SECONDS):
-                        event = await self._queue.get()
-                except TimeoutError:
+                event = await self._next_event()
+                if not await self._is_allowed():
+                    return
+                if event is None:
                     yield ServerSentEventMessage(data=None, comment="heartbeat", sep=_NEWLINE)
                     continue
                 yield _message(event)
@@ -52,9 +54,17 @@ class _Subscription:
         finally:
             await self.end()
 
+    async def _next_event(self) -> Event | None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_HEARTBEAT_SECONDS):
+                return await self._queue.get()
+        return None
 
-def event_stream(log: EventLog, last_event_id: str | None, epoch: str | None) -> ServerSentEvent:
-    subscription = _Subscription(log)
+
+def event_stream(
+    log: EventLog, last_event_id: str | None, epoch: str | None, is_allowed: Callable[[], Awaitable[bool]]
+) -> ServerSentEvent:
+    subscription = _Subscription(log, is_allowed)
     missed = []
     if last_event_id and _EVENT_ID.fullmatch(last_event_id):
         missed = log.replay(int(last_event_id), epoch)

@@ -6,11 +6,12 @@ from sqlalchemy import Connection, func, select
 
 from minutebook.common.values import MAX_GAP
 from minutebook.store import clients, corrections, requests, retention, statements, work
+from minutebook.store.folders import load_map
 from minutebook.store.sql import KEYS, by_keys
-from minutebook.store.tables import activity, sessions
 from minutebook.store.tables import corrections as correction_table
+from minutebook.store.tables import hours, sessions
 from minutebook.timeline.corrections import CorrectionRow
-from minutebook.timeline.spans import Span
+from minutebook.timeline.projects import ProjectMap
 from minutebook.timeline.work import Query
 
 # The same date begins up to this much earlier in one time zone than in another.
@@ -25,6 +26,7 @@ class SessionLabel(NamedTuple):
 
 class StoredBooks(NamedTuple):
     found: work.FoundWork
+    projects: ProjectMap
     labels: dict[str, SessionLabel]
     notes: list[CorrectionRow]
     clients: dict[str, str]
@@ -35,15 +37,17 @@ class StoredBooks(NamedTuple):
     swept_before: int
 
 
-def read(connection: Connection, span: Span, scripts_are_attended: bool) -> StoredBooks:
-    start, end = span
+def read(connection: Connection, query: Query, scripts_are_attended: bool) -> StoredBooks:
+    start, end = query.span_to_read
     closed = statements.in_force(connection, (start - _ZONES_APART, end + _ZONES_APART))
     # A statement may have frozen a longer gap than today's.
     margin = MAX_GAP if closed else 0
-    found = work.between(connection, (start - margin, end + margin), scripts_are_attended)
+    found = work.between(connection, (start - margin, end + margin), scripts_are_attended, query.filter)
     labelled = by_keys(connection, _LABELS, {each.session_id for each in found.evidence})
     return StoredBooks(
         found=found,
+        # Everyone's, since a project's client follows from all its roots.
+        projects=load_map(connection),
         labels={session_id: SessionLabel(title, project) for session_id, title, project in labelled},
         notes=corrections.notes(connection),
         clients=clients.every(connection),
@@ -57,6 +61,7 @@ def read(connection: Connection, span: Span, scripts_are_attended: bool) -> Stor
 class StoredUsage(NamedTuple):
     requests: requests.FoundRequests
     found: work.FoundWork
+    projects: ProjectMap
     clients: dict[str, str]
     named_projects: set[str]
 
@@ -66,15 +71,16 @@ def read_usage(connection: Connection, query: Query, session_id: str | None) -> 
     own = work.of_session(connection, session_id, True) if session_id else None
     made = requests.between(connection, query.period.span, query.filter, session_id)
     span = query.span_to_read if made.sessions else (0, 0)
-    found = own or work.between(connection, span, True)
-    return StoredUsage(made, found, clients.every(connection), corrections.named_projects(connection))
+    found = own or work.between(connection, span, True, query.filter)
+    named_projects = corrections.named_projects(connection)
+    return StoredUsage(made, found, load_map(connection), clients.every(connection), named_projects)
 
 
 def first_minute(connection: Connection) -> int | None:
-    """Of any work or added time."""
+    """No work or added time is earlier."""
     is_added = correction_table.c.kind == "add"
     firsts = [
-        connection.scalar(select(func.min(activity.c.minute_bucket))),
+        connection.scalar(select(func.min(hours.c.hour) * 60)),
         connection.scalar(select(func.min(correction_table.c.start_minute)).where(is_added)),
     ]
     return min((each for each in firsts if each is not None), default=None)

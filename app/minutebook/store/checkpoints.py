@@ -1,4 +1,4 @@
-"""How far each machine's files have been read."""
+"""How far each person's files on each machine have been read."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, case, delete, select, update
 
 from minutebook.common.ids import is_session_id
 from minutebook.messages.delivery import Checkpoint, Delivery, path_digest, purged_path
-from minutebook.store.sql import KEYS, chunks, upsert
+from minutebook.store.sql import KEYS, chunks, is_of, upsert
 from minutebook.store.tables import checkpoints
 
 _c = checkpoints.c
@@ -26,8 +26,9 @@ class _ReaderState(Struct):
     session_id: str | None = None
 
 
-def load(connection: Connection, machine: str, first_kept: int) -> list[Checkpoint]:
-    """A file that has lost minutes which retention would now keep must be read again."""
+def load(connection: Connection, machine: str, person: str | None, first_kept: int) -> list[Checkpoint]:
+    """Collectors of the first release name no person, and get all of their machine's."""
+    # A file that has lost minutes which retention would now keep must be read again.
     version = case((_c.expired_before > first_kept, 0), else_=_c.reader_version)
     columns = (
         _c.path,
@@ -40,7 +41,8 @@ def load(connection: Connection, machine: str, first_kept: int) -> list[Checkpoi
         _c.session_id,
         _c.first_minute,
     )
-    return [Checkpoint(*row) for row in connection.execute(select(*columns).where(_c.machine == machine))]
+    own = select(*columns).where(_c.machine == machine, is_of(_c.person, person))
+    return [Checkpoint(*row) for row in connection.execute(own)]
 
 
 def session_of(checkpoint: Checkpoint) -> str | None:
@@ -62,6 +64,7 @@ def save(
     for key, checkpoint in latest.items():
         row = asdict(checkpoint) | {
             "machine": delivery.machine,
+            "person": delivery.person,
             "digest": key,
             "session_id": session_of(checkpoint),
         }
@@ -75,7 +78,7 @@ def save(
     upsert(connection, checkpoints, from_start)
     upsert(connection, checkpoints, resumed)
 
-    own = (_c.machine == delivery.machine) & _c.digest.in_(KEYS)
+    own = (_c.machine == delivery.machine) & (_c.person == delivery.person) & _c.digest.in_(KEYS)
     expired = [
         key
         for key, each in latest.items()

@@ -5,6 +5,7 @@ from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from minutebook.errors import Conflict, NotFound
 from minutebook.store.rows import Rows
+from minutebook.store.sql import is_of
 from minutebook.store.tables import corrections, sessions
 from minutebook.timeline.corrections import ALL_TIME, CorrectionRow
 from minutebook.timeline.spans import Span
@@ -53,8 +54,10 @@ def named_projects(connection: Connection) -> set[str]:
     return set(connection.scalars(select(name).where(_c.undone_at.is_(None), _c.kind.in_(["add", "move"]))))
 
 
-def get(connection: Connection, correction_id: int) -> CorrectionRow:
-    found = _load(connection, _c.id == correction_id) if 0 < correction_id < 2**31 else []
+def get(connection: Connection, correction_id: int, only: str | None = None) -> CorrectionRow:
+    found = (
+        _load(connection, _c.id == correction_id, is_of(_c.person, only)) if 0 < correction_id < 2**31 else []
+    )
     if not found:
         raise NotFound(f"There is no correction {correction_id}.", "correction_not_found")
     return found[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from minutebook.common.clock import MINUTE
@@ -16,24 +17,48 @@ from minutebook.store.pieces import Piece, store_pieces
 from minutebook.store.purging import PurgedMinutes
 from minutebook.store.retention import first_kept_minute
 from minutebook.store.revisions import Reviser
-from minutebook.store.rows import Rows, SessionRow
+from minutebook.store.rows import Reach, Rows, SessionRow
 from minutebook.store.sifting import Sieve, SiftedWork
 from minutebook.store.tables import Driver, Shelf, Witness, activity
-from minutebook.timeline.projects import Folder
+from minutebook.timeline.projects import Folder, login_of
 
 
 def deliver(
-    connection: Connection, delivery: Delivery, settings: Settings, shortening: ShortIds, now: int
+    connection: Connection,
+    delivery: Delivery,
+    settings: Settings,
+    shortening: ShortIds,
+    now: int,
+    reach: Reach,
 ) -> Receipt:
-    return _Deliverer(connection, delivery, settings, shortening, now).run()
+    """What it says of a session that is out of reach is dropped, so that it holds none of the others up."""
+    stored = Rows(connection, [each.id for each in delivery.sessions if reach.only])
+    own, foreign = [], 0
+    for report in delivery.sessions:
+        if reach.covers(report.id, stored.get(report.id)):
+            own.append(report)
+        else:
+            foreign += sum(records for work in report.work for _, _, records in work.ticks)
+    receipt = _Deliverer(
+        connection, replace(delivery, sessions=own), settings, shortening, now, reach.only
+    ).run()
+    receipt.skipped_foreign = foreign
+    return receipt
 
 
 class _Deliverer:
     def __init__(
-        self, connection: Connection, delivery: Delivery, settings: Settings, shortening: ShortIds, now: int
+        self,
+        connection: Connection,
+        delivery: Delivery,
+        settings: Settings,
+        shortening: ShortIds,
+        now: int,
+        only: str | None,
     ) -> None:
         self._connection = connection
         self._delivery = delivery
+        self._login = login_of(delivery.person, delivery.machine)
         self._keeps_titles = settings.titles
         self._now = now
         self._first_kept = first_kept_minute(settings.retention_days, now)
@@ -42,13 +67,13 @@ class _Deliverer:
         in_checkpoints = filter(None, map(checkpoints.session_of, delivery.checkpoints))
         everyone = dict.fromkeys(in_checkpoints, UNKNOWN) | agents
         self._rows = Rows(connection, everyone)
-        self._full_ids = short_ids.match(connection, self._rows, agents, shortening)
+        self._full_ids = short_ids.match(connection, self._rows, agents, shortening, only)
         self._purged = purging.purged_minutes(connection, everyone, shortening)
 
     def run(self) -> Receipt:
         connection, delivery, rows = self._connection, self._delivery, self._rows
         if delivery.sessions or delivery.checkpoints:
-            add_homes(connection, delivery.machine, delivery.homes)
+            add_homes(connection, self._login, delivery.homes)
         admitted = [(report, self._admit(report)) for report in delivery.sessions]
         rows.save()
 
@@ -123,7 +148,7 @@ class _Deliverer:
         witness = _witness(report)
         return Piece(
             row=row,
-            machine=self._delivery.machine,
+            login=self._login,
             file_key=report.file_key,
             context=Context(
                 work.project, work.root, work.branch, witness.name.lower(), witness, work.unattended
@@ -171,7 +196,7 @@ class _Deliverer:
 
     def _revise(self, admitted: Sequence[tuple[SessionReport, list[Piece]]]) -> list[SessionRow]:
         """Returns the sessions that have lost minutes and got none."""
-        reviser = Reviser(self._connection, self._delivery.machine)
+        reviser = Reviser(self._connection, self._login)
         emptied = {}
         for report, pieces in admitted:
             row = self._row(report.id)
@@ -205,7 +230,7 @@ class _Deliverer:
         for piece in pieces:
             yield from piece.visits()
         if pieces and report.began_in:
-            folder = Folder(self._delivery.machine, report.began_in, report.began_in)
+            folder = Folder(self._login, report.began_in, report.began_in)
             minute = min(piece.span[0] for piece in pieces)
             yield Visit(pieces[0].row.key, folder, minute, minute, began=True)
 

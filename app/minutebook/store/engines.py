@@ -7,12 +7,15 @@ The drivers are async, so an engine works only inside `greenlet_spawn`. That is 
 """
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy
 from sqlalchemy import URL, Connection, Dialect, Engine, event
+from sqlalchemy.exc import DisconnectionError
 
 from minutebook.errors import BadSetting
+from minutebook.store import permissions
 from minutebook.store.location import Location
 
 # PostgreSQL's advisory lock, which is per database.
@@ -22,7 +25,7 @@ _WRITE_LOCK = int.from_bytes(b"minutebk")
 def create_engine(location: Location, *, writes: bool, patience: float, migrates: bool = False) -> Engine:
     """`patience` is how many seconds to wait for another process's lock."""
     if location.path:
-        return _sqlite(location, writes, patience, migrates)
+        return _sqlite(location.path, writes, patience, migrates)
     return _postgresql(location, writes, patience, migrates)
 
 
@@ -38,9 +41,22 @@ def _engine(url: URL, writes: bool, **options: Any) -> Engine:
     )
 
 
-def _sqlite(location: Location, writes: bool, patience: float, migrates: bool) -> Engine:
-    url = URL.create("sqlite+aiosqlite", database=str(location.path))
-    engine = _engine(url, writes, connect_args={"timeout": patience})
+def _sqlite(path: Path, writes: bool, patience: float, migrates: bool) -> Engine:
+    url = URL.create("sqlite+aiosqlite", database=str(path))
+    engine = _engine(url, writes, connect_args={"timeout": patience, "uri": True})
+
+    @event.listens_for(engine, "do_connect")
+    def connect(dialect: Dialect, record: Any, _arguments: object, options: dict[str, Any]) -> Any:
+        if writes:
+            permissions.require_writable(path)
+        record.info["frozen_at"] = permissions.frozen_at(path)
+        return dialect.connect(permissions.address_to_read(path), **options)
+
+    @event.listens_for(engine, "checkout")
+    def reconnect_if_thawed(_connection: object, record: Any, _proxy: object) -> None:
+        frozen_at = record.info["frozen_at"]
+        if frozen_at is not None and frozen_at != permissions.frozen_at(path):
+            raise DisconnectionError
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
@@ -72,17 +88,20 @@ def _sqlite(location: Location, writes: bool, patience: float, migrates: bool) -
 def _postgresql(location: Location, writes: bool, patience: float, migrates: bool) -> Engine:
     import asyncpg
 
-    settings = {"application_name": "minutebook", "lock_timeout": str(round(patience * 1000)), "jit": "off"}
+    # PgBouncer refuses these as start-up parameters.
+    settings = f"SET lock_timeout = {round(patience * 1000)}; SET jit = off"
     if writes:
         # A server that freezes or loses its network must not keep the lock from the others.
-        settings["idle_in_transaction_session_timeout"] = "60s"
+        settings += "; SET idle_in_transaction_session_timeout = '60s'"
 
     # A database that has gone silent would otherwise hold every request, and the stop, for good.
     limits = {"timeout": patience + 2, "command_timeout": None if migrates else 6 * patience}
 
     def connect(dialect: Dialect, *_: object) -> Any:
         try:
-            return dialect.connect(dsn=location.url, server_settings=settings, **limits)
+            return dialect.connect(
+                dsn=location.url, server_settings={"application_name": "minutebook"}, **limits
+            )
         except Exception as error:
             cause = error.__cause__ or error  # SQLAlchemy wraps some
             if isinstance(cause, asyncpg.InterfaceError | asyncpg.InternalClientError):
@@ -99,6 +118,11 @@ def _postgresql(location: Location, writes: bool, patience: float, migrates: boo
         isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
     )
     event.listen(engine, "do_connect", connect)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: object) -> None:
+        connection.run_async(lambda driver: driver.execute(settings))
+
     if writes:
         lock = f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
         event.listen(engine, "begin", partial(Connection.exec_driver_sql, statement=lock))

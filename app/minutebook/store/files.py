@@ -2,24 +2,28 @@
 
 import logging
 import os
+import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from minutebook.errors import MinutebookError
+from minutebook.store import permissions
 from minutebook.store.location import Location
 
 log = logging.getLogger(__name__)
+
+_SCRATCH = ".minutebook-backup-"
 
 
 @contextmanager
 def new_backup(source: Location, target: Path) -> Iterator[Path]:
     """Yields a path to fill, which then takes the target's place."""
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".minutebook-backup-") as folder:
-            partial = Path(folder, target.name)
+        with _scratch_folder(target.parent) as folder:
+            partial = folder / "partial.db"
             yield partial
             _publish(partial, target)
     except (OSError, sqlite3.Error) as error:
@@ -29,10 +33,25 @@ def new_backup(source: Location, target: Path) -> Iterator[Path]:
         raise MinutebookError(f"Can't back up {source} to {target}: {cause}.", "backup_failed") from error
 
 
+@contextmanager
+def _scratch_folder(parent: Path) -> Iterator[Path]:
+    """It is locked while in use. So one that isn't locked was left by a killed backup, and is removed."""
+    from filelock import FileLock, Timeout  # slow to import
+
+    for other in parent.glob(f"{_SCRATCH}*/"):
+        # A folder that is still empty may be about to get its lock.
+        with suppress(OSError, Timeout):
+            if any(each.name != "lock" for each in other.iterdir()):
+                with FileLock(other / "lock", timeout=0):
+                    shutil.rmtree(other)
+    with tempfile.TemporaryDirectory(dir=parent, prefix=_SCRATCH) as folder, FileLock(Path(folder, "lock")):
+        yield Path(folder)
+
+
 def vacuum_into(source: Path, target: Path) -> None:
     target.touch(mode=0o600)
-    with closing(sqlite3.connect(source)) as connection:
-        connection.execute("VACUUM INTO ?", (str(target),))
+    with closing(sqlite3.connect(permissions.address_to_read(source), uri=True)) as connection:
+        connection.execute("VACUUM INTO ?", (target.as_uri(),))
 
 
 def flush(path: Path) -> None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Executable, func, select
 
@@ -14,7 +14,9 @@ from minutebook.store.sql import KEYS, by_keys, dialect_insert, find_or_add, is_
 from minutebook.store.tables import folders, homes, sessions, visits
 from minutebook.timeline.projects import Folder, ProjectMap, Whereabouts, is_only_a_folder
 
-_FOLDER_COLUMNS = [folders.c[name] for name in Folder._fields]
+_FOLDERS = select(folders.c.id, *(folders.c[name] for name in Folder._fields))
+_HOMES = select(homes.c.login, homes.c.path)
+_LOGINS = select(folders.c.login).where(folders.c.id.in_(KEYS))
 _BEGINNINGS = select(visits.c.session_id, visits.c.folder_id, visits.c.began).where(
     visits.c.session_id.in_(KEYS)
 )
@@ -70,31 +72,45 @@ def _widen_visit(on_sqlite: bool) -> Executable:
     return result
 
 
-def add_homes(connection: Connection, machine: str, paths: Iterable[str]) -> None:
-    rows = [{"digest": digest((machine, path)), "machine": machine, "path": path} for path in set(paths)]
+def add_homes(connection: Connection, login: str, paths: Iterable[str]) -> None:
+    rows = [{"digest": digest((login, path)), "login": login, "path": path} for path in set(paths)]
     upsert(connection, homes, rows)
 
 
-def load_map(connection: Connection, machines: Collection[str] | None = None) -> ProjectMap:
-    """Of every machine, or of some."""
-    statement = select(folders.c.id, *_FOLDER_COLUMNS)
-    if machines is not None:
-        statement = statement.where(folders.c.machine.in_(machines))
-    known = {folder_id: Folder(*fields) for folder_id, *fields in connection.execute(statement)}
-    projects = ProjectMap(known, [(row.machine, row.path) for row in connection.execute(select(homes))])
+def load_map(connection: Connection, logins: Collection[str] | None = None) -> ProjectMap:
+    """Of every login, or of some."""
+
+    def rows(statement: Any) -> Iterable[Any]:
+        if logins is None:
+            return connection.execute(statement)
+        return by_keys(connection, statement.where(statement.selected_columns.login.in_(KEYS)), logins)
+
+    known = {folder_id: Folder(*fields) for folder_id, *fields in rows(_FOLDERS)}
+    projects = ProjectMap(known, rows(_HOMES))
     for folder_id, first, last in by_keys(connection, _TIMES, projects.contested_folder_ids()):
         projects.note_time(folder_id, (first, last + 1))
     return projects
 
 
 def whereabouts(
-    connection: Connection, projects: ProjectMap, session_keys: Iterable[int]
-) -> dict[int, Whereabouts]:
-    """By session."""
+    connection: Connection, session_keys: Iterable[int], logins: set[str]
+) -> tuple[ProjectMap, dict[int, Whereabouts]]:
+    """Each session's folders, with a map that has them. `logins` are the sessions' own."""
+    visited = list(by_keys(connection, _BEGINNINGS, session_keys))
+    projects = load_map(connection, logins)
+    if elsewhere := {folder_id for _, folder_id, _ in visited} - projects.folders.keys():
+        more = {login for (login,) in by_keys(connection, _LOGINS, elsewhere)}
+        projects = load_map(connection, logins | more)
     found: defaultdict[int, Whereabouts] = defaultdict(Whereabouts)
-    for session_key, folder_id, began in by_keys(connection, _BEGINNINGS, session_keys):
+    for session_key, folder_id, began in visited:
         found[session_key].add(projects.folders[folder_id], began)
-    return found
+    return projects, found
+
+
+def note_beginning(connection: Connection, row: SessionRow, minute: int) -> bool:
+    """For a session that no transcript brought. Says whether its folder is news."""
+    folder = Folder(row.login, row.cwd, row.project)
+    return add_visits(connection, [Visit(row.key, folder, minute, minute, began=True)])
 
 
 def name_sessions(
@@ -102,14 +118,14 @@ def name_sessions(
 ) -> None:
     """A session's own `project` is for lists. Keep it at the name that its folder has.
 
-    With news of a folder, that goes for every session on these machines, and else only for the touched ones.
+    With news of a folder, that goes for every session of these logins, and else only for the touched ones.
     """
     if not (has_news or any(is_only_a_folder(row.project) for row in touched)):
         return
-    projects = load_map(connection, {row.machine for row in touched})
+    projects = load_map(connection, {row.login for row in touched})
     for row in touched:
         if is_only_a_folder(row.project):
-            row.project = projects.name_of(row.machine, row.project, row.created_at // MINUTE)
+            row.project = projects.name_of(row.login, row.project, row.created_at // MINUTE)
     rows.save()
     if has_news:
         _rename_others(connection, rows, projects)
@@ -120,7 +136,7 @@ def _rename_others(connection: Connection, rows: Rows, projects: ProjectMap) -> 
     for folder_id, folder in projects.folders.items():
         if is_only_a_folder(folder.project):
             # The sessions that had only a folder are most likely from before it had any name.
-            name = projects.name_of(folder.machine, folder.project, minute=0)
+            name = projects.name_of(folder.login, folder.project, minute=0)
             if name != folder.project:
                 names[folder_id] = name
     visitors = list(by_keys(connection, _VISITORS_WITHOUT_A_NAME, names))

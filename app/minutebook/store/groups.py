@@ -4,15 +4,16 @@ import re
 import uuid
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, true, update
 
 from minutebook.common.folders import workspace_id
-from minutebook.errors import Conflict, InvalidInput, NotFound
+from minutebook.errors import Conflict, Forbidden, InvalidInput, NotFound
 from minutebook.store.changes import catalog_changed, ensure_workspaces
 from minutebook.store.tables import groups, sessions, workspaces
 
 COLORS = ["red", "orange", "yellow", "green", "blue", "purple"]
 _ID = re.compile(r"[0-9a-f-]{36}")
+_EVERYONE = ""
 _c = groups.c
 
 
@@ -24,10 +25,11 @@ class GroupRow(NamedTuple):
     position: int
     created_at: int
     updated_at: int
+    person: str
 
 
 _GROUPS = (
-    select(_c.id, workspaces.c.cwd, _c.name, _c.color, _c.position, _c.created_at, _c.updated_at)
+    select(_c.id, workspaces.c.cwd, _c.name, _c.color, _c.position, _c.created_at, _c.updated_at, _c.person)
     .join_from(groups, workspaces)
     .order_by(_c.position, _c.created_at, _c.id)
 )
@@ -41,17 +43,38 @@ def within(connection: Connection, workspace: str | None, *conditions: ColumnEle
     return [GroupRow(*row) for row in connection.execute(statement)]
 
 
-def require(connection: Connection, workspace: str | None, group_id: str, field: str = "groupId") -> GroupRow:
-    found = within(connection, workspace, _c.id == group_id) if _ID.fullmatch(group_id) else []
+def seen_by(only: str | None) -> ColumnElement[bool]:
+    """A member sees their own groups, and those that are everyone's in a workspace of theirs."""
+    if only is None:
+        return true()
+    their_workspaces = select(sessions.c.workspace_id).where(sessions.c.person == only)
+    return (_c.person == only) | ((_c.person == _EVERYONE) & _c.workspace_id.in_(their_workspaces))
+
+
+def _require_own(group: GroupRow, only: str | None) -> None:
+    if only not in (None, group.person):
+        raise Forbidden("This group is everyone's, so only an admin can change it.", "admins_only")
+
+
+def require(
+    connection: Connection,
+    workspace: str | None,
+    group_id: str,
+    only: str | None = None,
+    field: str = "groupId",
+) -> GroupRow:
+    found = within(connection, workspace, _c.id == group_id, seen_by(only)) if _ID.fullmatch(group_id) else []
     if not found:
         raise NotFound(f"This workspace has no group {group_id[:100]!r}.", "group_not_found", field=field)
     return found[0]
 
 
-def create(connection: Connection, cwd: str, name: str, color: str, now: int) -> GroupRow:
+def create(
+    connection: Connection, cwd: str, name: str, color: str, now: int, person: str | None = None
+) -> GroupRow:
     workspace = workspace_id(cwd)
     group_id = str(uuid.uuid4())
-    values = _checked(connection, workspace, group_id, name, color)
+    values = _checked(connection, workspace, group_id, name, color, person or _EVERYONE)
     ensure_workspaces(connection, [cwd])
     last = connection.scalar(select(func.max(_c.position)).where(_c.workspace_id == workspace))
     values |= {"id": group_id, "workspace_id": workspace, "position": 0 if last is None else last + 1}
@@ -65,17 +88,19 @@ def change(
     workspace: str,
     group_id: str,
     now: int,
+    only: str | None,
     *,
     name: str | None,
     color: str | None,
     position: int | None,
 ) -> GroupRow:
     """None leaves a field as it is."""
-    old = require(connection, workspace, group_id)
+    old = require(connection, workspace, group_id, only)
+    _require_own(old, only)
     name = old.name if name is None else name
     color = old.color if color is None else color
     position = old.position if position is None else position
-    values = _checked(connection, workspace, group_id, name, color)
+    values = _checked(connection, workspace, group_id, name, color, old.person)
     connection.execute(
         update(groups).where(_c.id == group_id).values(**values, position=position, updated_at=now)
     )
@@ -83,21 +108,25 @@ def change(
     return require(connection, workspace, group_id)
 
 
-def _checked(connection: Connection, workspace: str, group_id: str, name: str, color: str) -> dict[str, Any]:
+def _checked(
+    connection: Connection, workspace: str, group_id: str, name: str, color: str, person: str
+) -> dict[str, Any]:
     name = name.strip()
     if not 1 <= len(name) <= 64 or "\x00" in name:
         raise InvalidInput("A group's name has 1 to 64 characters.", "invalid_group_name", field="name")
     if color not in COLORS and not re.fullmatch(r"#[0-9a-fA-F]{6}", color):
         allowed = ", ".join(COLORS)
         raise InvalidInput(f"A group's color is {allowed} or #RRGGBB.", "invalid_group_color", field="color")
-    if within(connection, workspace, _c.folded_name == name.casefold(), _c.id != group_id):
+    if within(
+        connection, workspace, _c.folded_name == name.casefold(), _c.person == person, _c.id != group_id
+    ):
         raise Conflict(f"There is already a group named {name!r}.", "group_name_conflict", field="name")
-    return {"name": name, "folded_name": name.casefold(), "color": color.lower()}
+    return {"name": name, "folded_name": name.casefold(), "color": color.lower(), "person": person}
 
 
-def remove(connection: Connection, workspace: str, group_id: str) -> bool:
+def remove(connection: Connection, workspace: str, group_id: str, only: str | None) -> bool:
     try:
-        require(connection, workspace, group_id)
+        _require_own(require(connection, workspace, group_id, only), only)
     except NotFound:
         return False
     connection.execute(update(sessions).where(sessions.c.group_id == group_id).values(group_id=None))

@@ -1,68 +1,82 @@
 """Sort stored minutes by kind, from their marks."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
 from minutebook.store.contexts import Context
-from minutebook.store.hours import hour_spans
 from minutebook.store.tables import Driver
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
 
 
 class SortedMinutes(Struct, gc=False):
-    worked: list[Span] = []
-    acts: list[Span] = []
+    worked: MinuteSet = NO_MINUTES
+    acts: MinuteSet = NO_MINUTES
     # Worked minutes without a mark. They count as acts.
-    unknown: list[Span] = []
-    running: list[Span] = []
+    unknown: MinuteSet = NO_MINUTES
+    running: MinuteSet = NO_MINUTES
 
 
-class KindSorter:
-    def __init__(self, scripts_are_attended: bool) -> None:
-        self._scripts_are_attended = scripts_are_attended
-        # By session, context, and whether the work was unattended.
-        self._sorted: defaultdict[tuple[int, int, bool], SortedMinutes] = defaultdict(SortedMinutes)
-        # By session and context.
-        self._unmarked: defaultdict[tuple[int, int], list[Span]] = defaultdict(list)
+class StoredMinutes(dict[tuple[int, int], list[int]]):
+    """By session and context: the first hour, and a bit for each minute from its start."""
 
-    def add(self, marks: Iterable[Sequence[int]], hours: Iterable[Sequence[int]]) -> None:
-        """Take in the marks and the stored minutes of the same hours."""
-        # Both are by session and hour. A minute is attended if any of its work was.
-        marked: defaultdict[tuple[int, int], int] = defaultdict(int)
-        attended: defaultdict[tuple[int, int], int] = defaultdict(int)
-        for session, context, hour, driver, worked, acts, running in marks:
-            is_by_script = driver == Driver.SCRIPT and not self._scripts_are_attended
-            is_unattended = is_by_script or driver == Driver.SCHEDULE
-            marked[session, hour] |= worked
-            if not is_unattended:
-                attended[session, hour] |= worked
-            if acts and not is_by_script:
-                self._sorted[session, context, is_unattended].acts += hour_spans(hour, acts)
-            if running:
-                self._sorted[session, context, is_unattended].running += hour_spans(hour, running)
+    def add(self, hours: Iterable[Sequence[int]]) -> None:
+        """Each session's rows must come in order of time, also from one call to the next."""
+        for session, hour, context, minutes in hours:
+            if known := self.get((session, context)):
+                known[1] |= minutes << (hour - known[0]) * 60
+            else:
+                self[session, context] = [hour, minutes]
 
-        for session, context, hour, minutes in hours:
-            if bits := minutes & attended[session, hour]:
-                self._sorted[session, context, False].worked += hour_spans(hour, bits)
-            if bits := minutes & marked[session, hour] & ~attended[session, hour]:
-                self._sorted[session, context, True].worked += hour_spans(hour, bits)
-            if bits := minutes & ~marked[session, hour]:
-                self._unmarked[session, context] += hour_spans(hour, bits)
+    def sets(self) -> Iterator[tuple[int, int, MinuteSet]]:
+        for (session, context), (hour, bits) in self.items():
+            yield session, context, MinuteSet(hour * 60, bits)
 
-    def session_keys(self) -> set[int]:
-        return {key[0] for key in (*self._sorted, *self._unmarked)}
 
-    def context_ids(self) -> set[int]:
-        return {key[1] for key in (*self._sorted, *self._unmarked)}
+class StoredMarks(dict[tuple[int, int, int], list[int]]):
+    """The same by session, context and driver, with the bits of `worked`, `acts` and `running`."""
 
-    def finish(self, contexts: Mapping[int, Context]) -> dict[tuple[int, int, bool], SortedMinutes]:
-        """A minute of unknown kind counts as an act, unless it was stored as unattended."""
-        for (session, context), spans in self._unmarked.items():
+    def add(self, marks: Iterable[Sequence[int]]) -> None:
+        for session, hour, context, driver, worked, acts, running in marks:
+            if known := self.get((session, context, driver)):
+                shift = (hour - known[0]) * 60
+                known[1] |= worked << shift
+                known[2] |= acts << shift
+                known[3] |= running << shift
+            else:
+                self[session, context, driver] = [hour, worked, acts, running]
+
+
+def sort_by_kind(
+    stored: StoredMinutes, marks: StoredMarks, contexts: Mapping[int, Context], scripts_are_attended: bool
+) -> dict[tuple[int, int, bool], SortedMinutes]:
+    """By session, context, and whether the work was unattended."""
+    found: defaultdict[tuple[int, int, bool], SortedMinutes] = defaultdict(SortedMinutes)
+    # Both are by session.
+    attended: defaultdict[int, MinuteSet] = defaultdict(lambda: NO_MINUTES)
+    unattended: defaultdict[int, MinuteSet] = defaultdict(lambda: NO_MINUTES)
+    for (session, context, driver), (hour, worked, acts, running) in marks.items():
+        is_by_script = not scripts_are_attended and driver == Driver.SCRIPT
+        is_unattended = is_by_script or driver == Driver.SCHEDULE
+        (unattended if is_unattended else attended)[session] |= MinuteSet(hour * 60, worked)
+        if acts and not is_by_script:
+            found[session, context, is_unattended].acts |= MinuteSet(hour * 60, acts)
+        if running:
+            found[session, context, is_unattended].running |= MinuteSet(hour * 60, running)
+
+    for session, context, minutes in stored.sets():
+        # A minute is attended if any of its work was.
+        if with_someone := minutes & attended[session]:
+            found[session, context, False].worked |= with_someone
+        if not (rest := minutes - with_someone):
+            continue
+        if alone := rest & unattended[session]:
+            found[session, context, True].worked |= alone
+        if unmarked := rest - alone:
+            # A minute of unknown kind counts as an act, unless it was stored as unattended.
             is_unattended = contexts[context].unattended
-            minutes = self._sorted[session, context, is_unattended]
-            minutes.worked += spans
+            found[session, context, is_unattended].worked |= unmarked
             if not is_unattended:
-                minutes.unknown += spans
-        return self._sorted
+                found[session, context, False].unknown |= unmarked
+    return found

@@ -13,7 +13,7 @@ from sqlalchemy import (
     Select,
     bindparam,
     exists,
-    literal_column,
+    func,
     select,
     text,
     union_all,
@@ -22,12 +22,15 @@ from sqlalchemy import (
 from minutebook.common.clock import DAY, MINUTE
 from minutebook.store.rows import ACTIVE_MINUTES, Rows, SessionRow
 from minutebook.store.search import Search, rare_matches
+from minutebook.store.sql import unindexed
 from minutebook.store.tables import IS_LONG_LIVED, Shelf, sessions
 
 PINNED = "pinned"
 UNGROUPED = "ungrouped"
 _DEFAULT_SOURCE = "default"
 _DEFAULT_SOURCES = (_DEFAULT_SOURCE, "qwen-live")
+# Of several filters, each one's rows are counted this far to find the narrowest.
+_COUNTED = 2000
 _c = sessions.c
 
 
@@ -42,6 +45,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     source_id: str | None = None
     parent_session_id: str | None = None
     agent: str | None = None
+    person: str | None = None
     only_live: bool = False
     by_creation: bool = False
     search: Search | None = None
@@ -60,6 +64,7 @@ class Selection(Struct, frozen=True, kw_only=True):
             and self.workspace_id in (None, row.workspace_id)
             and self.parent_session_id in (None, row.parent_session_id)
             and self.agent in (None, row.agent)
+            and self.person in (None, row.person)
             and (self.search is None or self.search.may_match(row))
         )
 
@@ -92,7 +97,8 @@ def stored_after(
 ) -> list[tuple[SessionRow, int]]:
     """At least the first `limit` rows, in no order, each with its active minutes."""
     keys = rare_matches(connection, selection.search) if selection.search else None
-    statement = _page_statement(selection, after.unpinned if after else None, keys is not None)
+    leader = _narrowest(connection, selection) if keys is None else None
+    statement = _page_statement(selection, after.unpinned if after else None, keys is not None, leader)
     if statement is None or keys == []:
         return []
     position = {"at": -after.age, "id": after.id} if after else {}
@@ -100,20 +106,56 @@ def stored_after(
     return [(SessionRow(*columns), minutes) for *columns, minutes in found]
 
 
+def _indexed_filters(selection: Selection) -> dict[str, str]:
+    """By column, from the one that is usually the most selective."""
+    equal = {
+        "parent_session_id": selection.parent_session_id,
+        "source_id": selection.source_id,
+        "group_id": None if selection.group in (PINNED, UNGROUPED) else selection.group,
+        "source_type": None if selection.source_type == _DEFAULT_SOURCE else selection.source_type,
+        "workspace_id": selection.workspace_id,
+        "person": selection.person,
+        "agent": selection.agent,
+    }
+    return {name: value for name, value in equal.items() if value is not None}
+
+
+def _narrowest(connection: Connection, selection: Selection) -> str | None:
+    """The column whose index a page walks. Any other filter is checked row by row."""
+    names = list(_indexed_filters(selection))
+    if len(names) < 2:
+        return next(iter(names), None)
+    counts = connection.execute(_count_statement(selection)).one()
+    return names[counts.index(min(counts))]
+
+
 @lru_cache(maxsize=256)
-def _page_statement(selection: Selection, after_unpinned: bool | None, among_keys: bool) -> Executable | None:
+def _count_statement(selection: Selection) -> Executable:
+    counts = []
+    for name, value in _indexed_filters(selection).items():
+        some = select(_c.shelf).where(_c[name] == value, _c.shelf == selection.shelf).limit(_COUNTED)
+        counts.append(select(func.count()).select_from(some.subquery()).scalar_subquery())
+    return select(*counts)
+
+
+@lru_cache(maxsize=256)
+def _page_statement(
+    selection: Selection, after_unpinned: bool | None, among_keys: bool, leader: str | None
+) -> Executable | None:
     """One statement for a page, since each costs more to build and to send than to run."""
     parts = [
         each.add_columns(ACTIVE_MINUTES.label("minutes")).limit(bindparam("most"))
-        for each in ranges(selection, after_unpinned, among_keys)
+        for each in ranges(selection, after_unpinned, leader, among_keys)
     ]
     if len(parts) > 1:
         return union_all(*(select(each.subquery()) for each in parts))
     return parts[0] if parts else None
 
 
-def ranges(selection: Selection, after_unpinned: bool | None, among_keys: bool = False) -> list[Select[Any]]:
-    """The index ranges of a page.
+def ranges(
+    selection: Selection, after_unpinned: bool | None, leader: str | None, among_keys: bool = False
+) -> list[Select[Any]]:
+    """The index ranges of a page. `leader` is the filter whose index it walks.
 
     `after_unpinned` is None for the first page. Later ones start after the row that `:at` and `:id` give,
     and it says whether that row was unpinned. `among_keys` is as in `Search.conditions`.
@@ -121,7 +163,7 @@ def ranges(selection: Selection, after_unpinned: bool | None, among_keys: bool =
     at = bindparam("at", type_=BigInteger)
     searched = select(sessions).where(*(selection.search.conditions(among_keys) if selection.search else ()))
     if selection.by_creation:
-        statement = searched.where(*_conditions(selection, None, among_keys)).order_by(_c.key.desc())
+        statement = searched.where(*_conditions(selection, None, leader, among_keys)).order_by(_c.key.desc())
         return [statement if after_unpinned is None else statement.where(_c.key < at)]
     found = []
     for pinned in _pin_states(selection):
@@ -137,9 +179,9 @@ def ranges(selection: Selection, after_unpinned: bool | None, among_keys: bool =
             start, end = selection.search.span
             is_recent = _c.updated_at >= end * MINUTE + DAY
             long_lived = statement.where(is_recent, text(IS_LONG_LIVED))
-            found.append(long_lived.where(*_conditions(selection, pinned, has_own_index=True)))
+            found.append(long_lived.where(*_conditions(selection, pinned, leader, has_own_index=True)))
             statement = statement.where(_c.updated_at >= start * MINUTE, ~is_recent)
-        found.append(statement.where(*_conditions(selection, pinned, has_own_index)))
+        found.append(statement.where(*_conditions(selection, pinned, leader, has_own_index)))
     return found
 
 
@@ -150,24 +192,15 @@ def _pin_states(selection: Selection) -> list[bool | None]:
     return [True] if selection.group == PINNED else [True, False]
 
 
-def _conditions(selection: Selection, pinned: bool | None, has_own_index: bool) -> list[ColumnElement[bool]]:
+def _conditions(
+    selection: Selection, pinned: bool | None, leader: str | None, has_own_index: bool
+) -> list[ColumnElement[bool]]:
     """With `has_own_index`, these lead to no index, since another condition has a better one."""
-    default_source = selection.source_type == _DEFAULT_SOURCE
-    # From the most selective to the least. The first one that is given picks the index.
-    equal = {
-        "parent_session_id": selection.parent_session_id,
-        "source_id": selection.source_id,
-        "group_id": None if selection.group in (PINNED, UNGROUPED) else selection.group,
-        "source_type": None if default_source else selection.source_type,
-        "workspace_id": selection.workspace_id,
-        "agent": selection.agent,
-    }
-    given = [name for name, value in equal.items() if value is not None]
     found = []
-    for name in given:
-        picks_index = name == given[0] and not has_own_index
-        column = _c[name] if picks_index else _unindexed(name)
-        found.append(column == equal[name])
+    for name, value in _indexed_filters(selection).items():
+        picks_index = name == leader and not has_own_index
+        column = _c[name] if picks_index else unindexed(_c[name])
+        found.append(column == value)
     if has_own_index:
         # Every other index that is in order has the shelf before the time.
         found += [_c.shelf + 0 == selection.shelf, _c.updated_at >= 0]
@@ -181,14 +214,9 @@ def _conditions(selection: Selection, pinned: bool | None, has_own_index: bool) 
         found.append(_c.color.is_(None))
     if selection.group == UNGROUPED:
         found.append(_c.group_id.is_(None))
-    if default_source:
-        found.append(_c.source_type.is_(None) | _unindexed("source_type").in_(_DEFAULT_SOURCES))
+    if selection.source_type == _DEFAULT_SOURCE:
+        found.append(_c.source_type.is_(None) | unindexed(_c.source_type).in_(_DEFAULT_SOURCES))
     return found
-
-
-def _unindexed(name: str) -> ColumnElement[str]:
-    """The same value, as an expression that the planner won't choose an index for."""
-    return _c[name].concat(literal_column("''"))
 
 
 def by_id(connection: Connection, ids: Iterable[str]) -> dict[str, SessionRow]:
@@ -212,3 +240,7 @@ def agents_among(connection: Connection, names: Sequence[str]) -> set[str]:
     """Those that have a session."""
     found = connection.execute(select(*(exists().where(sessions.c.agent == name) for name in names))).one()
     return {name for name, has_session in zip(names, found, strict=True) if has_session}
+
+
+def workspace_ids(connection: Connection, person: str) -> set[str]:
+    return set(connection.scalars(select(_c.workspace_id).where(_c.person == person).distinct()))

@@ -12,6 +12,7 @@ from pathlib import Path
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from minutebook.errors import BadSetting, Unavailable
+from minutebook.store import permissions
 
 _BUSY = ("store_busy", "is locked by another process")
 _FULL = ("store_full", "can't grow: its disk is full")
@@ -78,6 +79,7 @@ class Location:
         if not self.path.exists():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.touch(mode=0o600)
+        permissions.match_journals(self.path)
         # When aiosqlite is the one that can't open it, its thread may outlive the loop and print a traceback.
         sqlite3.connect(self.path).close()
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import Connection, CursorResult, TextClause, text
 
+from minutebook.store import hours
 from minutebook.store.sql import is_sqlite
 from minutebook.store.tables import Witness
 
@@ -33,7 +34,7 @@ class _Statements(NamedTuple):
     # The given minutes that are stored already, as one row of text for each session.
     find_stored: TextClause
     insert_new: TextClause
-    # Give a stored minute the given context, if that one has the better witness.
+    # Give a stored minute the given context, if that one has the better witness. Returns its session.
     improve_context: TextClause
 
 
@@ -72,6 +73,7 @@ _IMPROVE_CONTEXT = """
     ON CONFLICT (session_id, minute_bucket) DO UPDATE SET context_id = excluded.context_id
     WHERE (SELECT witness FROM contexts WHERE id = session_activity.context_id)
         < (SELECT witness FROM contexts WHERE id = excluded.context_id)
+    RETURNING session_id
 """
 _SQLITE = _Statements(
     find_stored=text(
@@ -97,27 +99,28 @@ _POSTGRESQL = _Statements(
 def record(connection: Connection, batches: Sequence[Batch]) -> list[int]:
     """Store the batches, and count the new minutes of each."""
     won = _settle_overlaps(batches)
-    given: _MinutesBySession = {}
     maybe_stored: _MinutesBySession = {}
     for batch, minutes in zip(batches, won, strict=True):
-        if minutes:
-            _add(given, batch.session_key, batch.context_id, minutes)
-        if old := minutes[: bisect_right(minutes, batch.stored_through)]:
-            _add(maybe_stored, batch.session_key, batch.context_id, old)
+        _add(maybe_stored, batch, minutes[: bisect_right(minutes, batch.stored_through)])
 
     statements = _SQLITE if is_sqlite(connection) else _POSTGRESQL
     stored: dict[int, set[int]] = {}
     if maybe_stored:
         for session_key, listed in _run(connection, statements.find_stored, maybe_stored):
             stored[session_key] = set(map(int, listed.split()))
-    counts = [
-        len(minutes) - len(stored.get(batch.session_key, set()).intersection(minutes))
-        for batch, minutes in zip(batches, won, strict=True)
-    ]
-    if any(counts):
-        _run(connection, statements.insert_new, given)
+    new: _MinutesBySession = {}
+    counts = []
+    for batch, minutes in zip(batches, won, strict=True):
+        old = stored.get(batch.session_key)
+        unstored = [minute for minute in minutes if minute not in old] if old else minutes
+        _add(new, batch, unstored)
+        counts.append(len(unstored))
+
+    if new:
+        _run(connection, statements.insert_new, new)
+        hours.add(connection, new)
     if stored and any(batch.witness > Witness.POST for batch in batches):
-        _run(connection, statements.improve_context, maybe_stored)
+        hours.rebuild(connection, set(_run(connection, statements.improve_context, maybe_stored).scalars()))
     return counts
 
 
@@ -132,8 +135,9 @@ def _settle_overlaps(batches: Sequence[Batch]) -> list[list[int]]:
     return won
 
 
-def _add(rows: _MinutesBySession, session_key: int, context_id: int, minutes: list[int]) -> None:
-    rows.setdefault(session_key, {}).setdefault(context_id, []).extend(minutes)
+def _add(rows: _MinutesBySession, batch: Batch, minutes: list[int]) -> None:
+    if minutes:
+        rows.setdefault(batch.session_key, {}).setdefault(batch.context_id, []).extend(minutes)
 
 
 def _run(connection: Connection, statement: TextClause, rows: _MinutesBySession) -> CursorResult[int, str]:

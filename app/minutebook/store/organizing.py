@@ -7,8 +7,10 @@ from typing import Literal, NamedTuple
 from msgspec import UNSET, UnsetType
 from sqlalchemy import Connection
 
+from minutebook.common.clock import MINUTE
 from minutebook.errors import InvalidInput, SessionNotFound, UntrustedWorkspace
 from minutebook.store import groups
+from minutebook.store.folders import note_beginning
 from minutebook.store.rows import Rows, SessionRow
 from minutebook.store.tables import Shelf
 
@@ -21,10 +23,19 @@ class Targets(NamedTuple):
     workspace_id: str | None
     live: Mapping[str, SessionRow]
     trusts: Callable[[str], bool]
+    only: str | None
+
+    def save(self, connection: Connection, rows: Rows) -> None:
+        new = [row for row in map(rows.get, self.live) if row and not row.key]
+        rows.save()
+        for row in new:
+            note_beginning(connection, row, row.created_at // MINUTE)
 
     def find(self, rows: Rows, session_id: str) -> SessionRow:
         row = rows.get(session_id) or copy(self.live.get(session_id))
-        if row is None or row.shelf == Shelf.DELETED or self.workspace_id not in (None, row.workspace_id):
+        if row is None or row.shelf == Shelf.DELETED:
+            raise SessionNotFound(session_id)
+        if self.workspace_id not in (None, row.workspace_id) or self.only not in (None, row.person):
             raise SessionNotFound(session_id)
         if not self.trusts(row.cwd):
             raise UntrustedWorkspace(row.cwd)
@@ -52,24 +63,24 @@ def organize(
         row.pinned_at = (row.pinned_at or now) if pinned else None
     if group_id is not UNSET:
         if group_id is not None:
-            groups.require(connection, row.workspace_id, group_id)
+            groups.require(connection, row.workspace_id, group_id, targets.only)
         row.group_id = group_id
     if color is not UNSET:
         row.color = color
-    rows.save()
+    targets.save(connection, rows)
     return row
 
 
 def rename(connection: Connection, targets: Targets, session_id: str, title: str) -> None:
     rows = Rows(connection, [session_id])
     targets.find(rows, session_id).rename(title)
-    rows.save()
+    targets.save(connection, rows)
 
 
 def shelve(connection: Connection, targets: Targets, ids: Sequence[str], shelf: Shelf) -> dict[str, Shelving]:
     rows = Rows(connection, ids)
     results = {session_id: _shelve_one(rows, targets, session_id, shelf) for session_id in dict.fromkeys(ids)}
-    rows.save()
+    targets.save(connection, rows)
     return results
 
 

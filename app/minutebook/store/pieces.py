@@ -19,7 +19,7 @@ class Piece:
     """One file's minutes in one context, after sifting."""
 
     row: SessionRow
-    machine: str
+    login: str
     file_key: int | None
     context: Context
     driver: Driver
@@ -36,9 +36,9 @@ class Piece:
     def visits(self) -> Iterator[Visit]:
         start, end = self.span
         root, project = self.context.root, self.context.project
-        yield Visit(self.row.key, Folder(self.machine, root, project, self.is_repository), start, end - 1)
+        yield Visit(self.row.key, Folder(self.login, root, project, self.is_repository), start, end - 1)
         if self.alias:
-            yield Visit(self.row.key, Folder(self.machine, self.alias, root), start, end - 1)
+            yield Visit(self.row.key, Folder(self.login, self.alias, root), start, end - 1)
 
 
 def store_pieces(connection: Connection, rows: Rows, pieces: Sequence[Piece]) -> int:

@@ -14,7 +14,17 @@ from minutebook.store.changes import catalog_changed, remove_workspace
 from minutebook.store.folders import Visit, add_visits, load_map
 from minutebook.store.rows import Rows, SessionRow
 from minutebook.store.sql import KEYS, by_keys, chunks, upsert
-from minutebook.store.tables import activity, contexts, folders, groups, marks, purges, sessions, visits
+from minutebook.store.tables import (
+    activity,
+    contexts,
+    folders,
+    groups,
+    hours,
+    marks,
+    purges,
+    sessions,
+    visits,
+)
 from minutebook.timeline.projects import ProjectMap
 
 
@@ -71,7 +81,7 @@ def erase(connection: Connection, row: SessionRow) -> None:
     own_visits = connection.execute(select(visits).where(visits.c.session_id == row.key)).all()
     projects = load_map(connection)
     paths = {row.cwd, *(projects.folders[visit.folder_id].path for visit in own_visits)}
-    used = select(activity.c.context_id).where(activity.c.session_id == row.key)
+    used = select(hours.c.context_id).where(hours.c.session_id == row.key)
     used_contexts = set(
         connection.scalars(used.union(select(marks.c.context_id).where(marks.c.session_id == row.key)))
     )
@@ -103,7 +113,7 @@ def _erase_contexts(connection: Connection, used: set[int], paths: set[str]) -> 
     """Those of its folders are looked at too, since a context outlives its minutes."""
     in_its_folders = select(contexts.c.id).where(contexts.c.root.in_(KEYS))
     unused = used | {context_id for (context_id,) in by_keys(connection, in_its_folders, paths)}
-    for column in (marks.c.context_id, activity.c.context_id):
+    for column in (marks.c.context_id, hours.c.context_id):
         unused -= {
             each for (each,) in by_keys(connection, select(column).where(column.in_(KEYS)).distinct(), unused)
         }

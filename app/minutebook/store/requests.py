@@ -11,6 +11,7 @@ from minutebook.messages.delivery import RequestFigures
 from minutebook.store.rows import SessionRow
 from minutebook.store.sql import KEYS, by_keys, dialect_insert, find_or_add
 from minutebook.store.tables import Witness, models, requests, sessions
+from minutebook.timeline.minute_sets import NO_MINUTES
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Filter, Work
 
@@ -112,6 +113,6 @@ def _with_sessions(
             project=row.project,
             root=row.cwd,
             branch="",
-            spans=[],
+            minutes=NO_MINUTES,
         )
         yield SessionRequests(blank, row.title, by_session[row.key])

@@ -1,18 +1,27 @@
 """The minutes that are past retention. A `cutoff` is the first minute that is kept."""
 
+from collections import defaultdict
+
 from sqlalchemy import BigInteger, Connection, bindparam, delete, func, literal, select, tuple_, update
 
 from minutebook.common.clock import DAY, MINUTE
 from minutebook.store import checkpoints, jobs
+from minutebook.store.hours import add as add_hours
+from minutebook.store.hours import hour_minutes
 from minutebook.store.sql import upsert
-from minutebook.store.tables import activity, job_runs, marks, requests, sessions
+from minutebook.store.tables import activity, hours, job_runs, marks, requests, sessions
 
-_KEY = (activity.c.session_id, activity.c.minute_bucket)
-_EXPIRED = activity.c.minute_bucket < bindparam("cutoff")
-_DELETE_SOME = delete(activity).where(
-    tuple_(*_KEY).in_(select(*_KEY).where(_EXPIRED).limit(bindparam("most")))
-)
 _COUNT = select(func.count()).select_from(activity)
+_DELETE_MINUTES = delete(activity).where(
+    activity.c.session_id == bindparam("session"),
+    activity.c.minute_bucket.between(bindparam("first"), bindparam("last")),
+    activity.c.context_id == bindparam("context"),
+)
+_DELETE_HOUR = delete(hours).where(
+    hours.c.session_id == bindparam("session"),
+    hours.c.hour == bindparam("that_hour"),
+    hours.c.context_id == bindparam("context"),
+)
 
 
 def first_kept_minute(retention_days: int, now: int) -> int:
@@ -20,7 +29,9 @@ def first_kept_minute(retention_days: int, now: int) -> int:
 
 
 def count_expired(connection: Connection, cutoff: int) -> int:
-    return connection.scalar(_COUNT.where(_EXPIRED), {"cutoff": cutoff}) or 0
+    old_sessions = select(hours.c.session_id).where(hours.c.hour <= cutoff // 60)
+    statement = _COUNT.where(activity.c.session_id.in_(old_sessions), activity.c.minute_bucket < cutoff)
+    return connection.scalar(statement) or 0
 
 
 def count_all(connection: Connection) -> int:
@@ -28,7 +39,34 @@ def count_all(connection: Connection) -> int:
 
 
 def delete_some(connection: Connection, cutoff: int, most: int) -> int:
-    return connection.execute(_DELETE_SOME, {"cutoff": cutoff, "most": most}).rowcount
+    """Delete about `most` minutes, an hour of a session at a time, and count them."""
+    last_hour = cutoff // 60
+    is_cut = (hours.c.hour == last_hour) & (
+        hours.c.minutes.bitwise_and(literal(2 ** (cutoff % 60) - 1, BigInteger)) != 0
+    )
+    expired = select(hours).where(hours.c.hour <= last_hour, (hours.c.hour < last_hour) | is_cut)
+    deleted = 0
+    ranges = []
+    kept: defaultdict[int, dict[int, list[int]]] = defaultdict(dict)
+    for session, hour, context, bits in connection.execute(expired.limit(max(most // 10, 1))).all():
+        first, last = hour * 60, min(hour * 60 + 59, cutoff - 1)
+        ranges.append(
+            {"session": session, "context": context, "that_hour": hour, "first": first, "last": last}
+        )
+        later = (
+            [minute for minute in hour_minutes(hour, bits) if minute >= cutoff] if hour == last_hour else []
+        )
+        if later:
+            kept[session][context] = later
+        deleted += bits.bit_count() - len(later)
+        if deleted >= most:
+            break
+    if ranges:
+        connection.execute(_DELETE_MINUTES, ranges)
+        connection.execute(_DELETE_HOUR, ranges)
+    if kept:
+        add_hours(connection, kept)
+    return deleted
 
 
 def delete_some_marks(connection: Connection, cutoff: int, most: int) -> int:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from sqlalchemy import Connection, Delete, Update, delete, select, update
 
-from minutebook.store import marks
+from minutebook.store import hours, marks
 from minutebook.store.contexts import Context, context_ids, load_contexts
 from minutebook.store.folders import load_map
 from minutebook.store.pieces import Piece
@@ -20,9 +20,9 @@ from minutebook.timeline.projects import ProjectMap, Root
 
 
 class Reviser:
-    def __init__(self, connection: Connection, machine: str) -> None:
+    def __init__(self, connection: Connection, login: str) -> None:
         self._connection = connection
-        self._machine = machine
+        self._login = login
 
     def revise(
         self, row: SessionRow, file_key: int, witness: Witness, dismissed: set[int], pieces: list[Piece]
@@ -56,6 +56,8 @@ class Reviser:
 
         removed = (dismissed & stored.keys()) - worked - vouched_for
         self._for_minutes(delete(activity), row, removed)
+        if corrections or removed:
+            hours.rebuild(self._connection, [row.key])
         return len(removed)
 
     def _stored_contexts(self, row: SessionRow, witness: Witness) -> dict[int, Context]:
@@ -72,13 +74,13 @@ class Reviser:
         new = piece.context
         knows_more = old.project == old.root and (piece.is_repository or piece.alias is not None)
         # The first release took the home folder as a root for those below it.
-        if knows_more or self._projects.is_home(Root(self._machine, old.root)):
+        if knows_more or self._projects.is_home(Root(self._login, old.root)):
             return new
         return new._replace(project=old.project, root=old.root)
 
     @cached_property
     def _projects(self) -> ProjectMap:
-        return load_map(self._connection, [self._machine])
+        return load_map(self._connection, [self._login])
 
     def _for_minutes(self, statement: Update | Delete, row: SessionRow, minutes: Iterable[int]) -> None:
         for some in chunks(list(minutes)):

@@ -1,7 +1,8 @@
 """Session rows: load them, change them in Python, and save what changed."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from copy import copy
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -16,6 +17,7 @@ from minutebook.errors import SessionNotFound
 from minutebook.store.changes import catalog_changed, ensure_workspaces, pending
 from minutebook.store.sql import chunks
 from minutebook.store.tables import Shelf, activity, search_texts, sessions
+from minutebook.timeline.projects import login_of
 
 _MAX_BRANCHES = 20
 
@@ -59,6 +61,10 @@ class SessionRow(Struct, gc=False):
         row.created_at = row.last_heartbeat_at = row.updated_at = created_at
         return row
 
+    @property
+    def login(self) -> str:
+        return login_of(self.person, self.machine)
+
     def rename(self, title: str | None) -> None:
         """Set the user's own title, or with none, show the agent's again."""
         if title:
@@ -99,6 +105,21 @@ class SessionRow(Struct, gc=False):
     def catalog_view(self) -> tuple[object, ...]:
         """Columns that the catalog shows. Changing one raises the workspace's revision."""
         return self.id, self.project, self.title, self.shelf, self.pinned_at, self.group_id, self.color
+
+
+class Reach(NamedTuple):
+    """Which sessions a write may touch: everyone's, or `only` one person's and new ones."""
+
+    only: str | None = None
+    live_for_others: Container[str] = ()
+
+    def covers(self, session_id: str, stored: SessionRow | None) -> bool:
+        if stored is None:
+            return session_id not in self.live_for_others
+        return self.only in (None, stored.person)
+
+
+EVERY_SESSION = Reach()
 
 
 def _names(row: SessionRow) -> list[str]:

@@ -14,7 +14,7 @@ from sqlalchemy import URL, Column, Connection, Engine, MetaData, NullPool, Stri
 from minutebook.common.digests import digest
 from minutebook.config import paths
 from minutebook.errors import Unavailable
-from minutebook.store import files
+from minutebook.store import files, permissions
 from minutebook.store.engines import create_engine
 from minutebook.store.location import Location
 from minutebook.store.sql import batches, is_sqlite
@@ -23,7 +23,7 @@ from minutebook.store.tables import metadata
 log = logging.getLogger(__name__)
 
 # Oldest first. Knowing them here saves importing Alembic to open a store that is up to date.
-REVISIONS = ("0001", "0002", "0003", "0004")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005")
 # Every format has these.
 _TELLTALE_TABLES = {"sessions", "session_activity", "contexts", "checkpoints"}
 _VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
@@ -32,7 +32,7 @@ _VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32)
 def prepare(location: Location, reader: Engine, patience: float, *, backs_up: bool = True) -> None:
     with reader.connect() as connection:
         revision = revision_of(connection, location)
-    if location.path:
+    if location.path and permissions.frozen_at(location.path) is None:
         _use_wal(location.path, patience)
     if revision != REVISIONS[-1]:
         engine = create_engine(location, writes=True, patience=patience, migrates=True)

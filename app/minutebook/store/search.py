@@ -12,7 +12,7 @@ from minutebook.common.text import fold
 from minutebook.common.values import MAX_NAME, MAX_PATH, storable
 from minutebook.errors import InvalidInput
 from minutebook.store.rows import SessionRow
-from minutebook.store.sql import KEYS, by_keys
+from minutebook.store.sql import KEYS, by_keys, is_of, unindexed
 from minutebook.store.tables import Shelf, activity, search_texts, sessions
 from minutebook.timeline.spans import Span
 
@@ -64,7 +64,7 @@ class Search(Struct, frozen=True):
             has_text = [search_texts.c.text.contains(each, autoescape=True) for each in self.texts]
             found.append(exists().where(search_texts.c.session_id == _c.key, *has_text))
         if self.project:
-            found.append(_c.project == self.project)
+            found.append(unindexed(_c.project) == self.project)
         if self.span:
             start, end = self.span
             overlaps = (_c.updated_at >= start * MINUTE) & (_c.created_at < end * MINUTE)
@@ -128,6 +128,7 @@ def idle_throughout(connection: Connection, rows: Iterable[SessionRow], span: Sp
     return {session_id for (session_id,) in by_keys(connection, statement, [row.key for row in rows])}
 
 
-def projects(connection: Connection) -> list[str]:
+def projects(connection: Connection, only: str | None) -> list[str]:
     """Those that a search can be narrowed to."""
-    return sorted(connection.scalars(select(_c.project).where(_c.shelf != int(Shelf.DELETED)).distinct()))
+    shown = select(_c.project).where(_c.shelf != int(Shelf.DELETED), is_of(_c.person, only))
+    return sorted(connection.scalars(shown.distinct()))

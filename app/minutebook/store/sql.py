@@ -4,7 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Connection, Executable, Insert, Table, bindparam, insert, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Insert,
+    Table,
+    bindparam,
+    insert,
+    literal_column,
+    select,
+    true,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from minutebook.common.digests import digest
@@ -76,3 +87,13 @@ def by_keys(connection: Connection, statement: Executable, keys: Iterable[Any]) 
     """The rows of a statement that takes a list of any length as `keys`."""
     for some in chunks(list(keys)):
         yield from connection.execute(statement, {"keys": some})
+
+
+def is_of(person: ColumnElement[str], only: str | None) -> ColumnElement[bool]:
+    """Everyone's rows, or only one person's."""
+    return true() if only is None else person == only
+
+
+def unindexed(column: ColumnElement[str]) -> ColumnElement[str]:
+    """The same value, as an expression that the planner won't choose an index for."""
+    return column.concat(literal_column("''"))

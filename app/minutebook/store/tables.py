@@ -89,7 +89,9 @@ groups = Table(
     Column("position", Integer, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("updated_at", BigInteger, nullable=False),
-    UniqueConstraint("workspace_id", "folded_name"),
+    # Whose it is. It is empty for a group that was made without a person's token, which is everyone's.
+    Column("person", Text, nullable=False, server_default=""),
+    UniqueConstraint("workspace_id", "folded_name", "person"),
 )
 
 sessions = Table(
@@ -146,12 +148,15 @@ def _listing_indexes(name: str, *columns: str, where: str | None = None) -> None
 _listing_indexes("all")
 _listing_indexes("workspace", "workspace_id")
 _listing_indexes("agent", "agent")
+_listing_indexes("person", "person")
 _listing_indexes("group", "group_id", where="group_id IS NOT NULL")
 _listing_indexes("parent", "parent_session_id", where="parent_session_id IS NOT NULL")
 _listing_indexes("source_type", "source_type", where="source_type IS NOT NULL")
 _listing_indexes("source_id", "source_id", where="source_id IS NOT NULL")
 # Without the shelf, or SQLite would see no reason to prefer it to `all`.
 _index("pinned", sessions.c.updated_at.desc(), sessions.c.id, where="pinned_at IS NOT NULL")
+
+_index("project", sessions.c.project, sessions.c.person)
 
 # A search by date finds the other sessions from their last work alone.
 IS_LONG_LIVED = f"updated_at - created_at > {DAY}"
@@ -193,8 +198,19 @@ activity = Table(
     Column("session_id", Integer, ForeignKey("sessions.key", ondelete="CASCADE"), primary_key=True),
     Column("minute_bucket", Integer, primary_key=True),
     Column("context_id", Integer, ForeignKey("contexts.id"), nullable=False),
-    # With the context in it, this index alone answers a report.
-    Index("ix_session_activity_minute", "minute_bucket", "session_id", "context_id"),
+    sqlite_with_rowid=False,
+)
+
+# The same minutes, with a bit for each minute of an hour. `hours.py` keeps the two tables equal.
+hours = Table(
+    "activity_hours",
+    metadata,
+    Column("session_id", Integer, ForeignKey("sessions.key", ondelete="CASCADE"), primary_key=True),
+    Column("hour", Integer, primary_key=True),
+    Column("context_id", Integer, ForeignKey("contexts.id"), primary_key=True),
+    Column("minutes", BigInteger, nullable=False),
+    # It has every column, so that it alone answers a report.
+    Index("ix_activity_hours_hour", "hour", "session_id", "context_id", "minutes"),
     sqlite_with_rowid=False,
 )
 
@@ -253,11 +269,13 @@ folders = Table(
     Column("id", Integer, primary_key=True),
     # Stands for the other columns.
     Column("digest", _Id, nullable=False, unique=True),
-    Column("machine", Text, nullable=False),
+    # A person and a machine, as `login_of` writes them.
+    Column("login", Text, nullable=False),
     Column("path", Text, nullable=False),
     # A repository's name, the folder that this one is a link to, or the same as `path`.
     Column("project", Text, nullable=False),
     Column("is_repository", Boolean, nullable=False),
+    Index("ix_folders_login", "login"),
     info=_INCIDENTAL,
 )
 
@@ -280,7 +298,7 @@ homes = Table(
     metadata,
     # Stands for the other columns.
     Column("digest", _Id, primary_key=True),
-    Column("machine", Text, nullable=False),
+    Column("login", Text, nullable=False),
     Column("path", Text, nullable=False),
     info=_INCIDENTAL,
 )
@@ -311,6 +329,7 @@ checkpoints = Table(
     Column("first_minute", Integer),
     # Retention has taken this file's minutes before this one.
     Column("expired_before", Integer, nullable=False, server_default="0"),
+    Column("person", _Id, primary_key=True, server_default="me"),
     info=_INCIDENTAL,
 )
 
@@ -368,4 +387,17 @@ statements = Table(
     # The client's copies are kept as they were made, so that no later release changes them.
     Column("html", Text, nullable=False),
     Column("csv", Text, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    # The token's SHA-256. The token itself is never stored.
+    Column("hash", _Id, nullable=False, unique=True),
+    Column("person", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("revoked_at", BigInteger),
+    sqlite_autoincrement=True,
 )

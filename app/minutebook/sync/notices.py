@@ -32,6 +32,11 @@ def problems(result: SyncResult) -> list[str]:
             f"Left out {counted(result.skipped_future, 'record')} dated over a day ahead. "
             "If the clock is wrong, set it and run `minutebook sync --full`."
         )
+    if result.skipped_foreign:
+        found.append(
+            f"Left out {counted(result.skipped_foreign, 'record')} of sessions that the server has as "
+            "another person's. A session keeps the person that first stored it."
+        )
     return found
 
 

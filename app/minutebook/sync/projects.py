@@ -104,3 +104,7 @@ def _origin(git: Path) -> str | None:
 
 def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace").strip()
+
+
+def root_of(folder: str) -> str:
+    return Sites().of(folder).root

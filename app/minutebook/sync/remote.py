@@ -27,10 +27,14 @@ class ServerSink:
     client: Client
     patience: float = 30
 
-    async def checkpoints(self, machine: str) -> list[Checkpoint]:
+    async def checkpoints(self, machine: str, person: str) -> list[Checkpoint]:
         # A server that has never answered is more likely a wrong address than a restart.
         found = await self._call(
-            self.patience / 4, Checkpoints, "GET", "/sync/checkpoints", query={"machine": machine}
+            self.patience / 4,
+            Checkpoints,
+            "GET",
+            "/sync/checkpoints",
+            query={"machine": machine, "person": person},
         )
         if found.format < FORMAT:
             raise Conflict(

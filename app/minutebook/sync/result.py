@@ -23,6 +23,7 @@ class SyncResult(Struct):
     warnings: list[FileProblem] = []
     errors: list[FileProblem] = []
     removed: int = 0
+    skipped_foreign: int = 0
 
     def count_reading(self, reading: Reading) -> None:
         file = reading.transcript
@@ -40,3 +41,4 @@ class SyncResult(Struct):
         self.skipped_expired += receipt.skipped_expired
         self.skipped_future += receipt.skipped_future
         self.skipped_purged += receipt.skipped_purged
+        self.skipped_foreign += receipt.skipped_foreign

@@ -96,7 +96,7 @@ class Syncer:
     ) -> SyncResult:
         if changed is None:
             self.search_paths = discovery.search_paths(self._settings)
-            stored = await self._sink.checkpoints(self._settings.machine)
+            stored = await self._sink.checkpoints(self._settings.machine, self._settings.person)
             self._known = KnownFiles(stored)
             self._threads = await asyncio.to_thread(Threads, stored)
         transcripts, problems = await asyncio.to_thread(self._look, changed)

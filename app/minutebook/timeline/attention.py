@@ -2,8 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from minutebook.timeline.spans import Span, intersect, join
-from minutebook.timeline.work import Work, act_spans, all_spans, group, running_spans
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
+from minutebook.timeline.work import (
+    Work,
+    act_minutes,
+    all_minutes,
+    group,
+    running_minutes,
+)
 
 
 class Attention:
@@ -12,17 +18,16 @@ class Attention:
     def __init__(self, work: Iterable[Work], minutes: int) -> None:
         work = [each for each in work if not each.ignored]
         self._near_acts = {
-            person: join((start - minutes, end + minutes) for start, end in act_spans(own))
+            person: act_minutes(own).widened(minutes)
             for person, own in group(work, lambda each: each.person).items()
         }
 
-    def near_acts(self, person: str) -> list[Span]:
-        return self._near_acts.get(person, [])
+    def near_acts(self, person: str) -> MinuteSet:
+        return self._near_acts.get(person, NO_MINUTES)
 
-    def attended(self, work: Sequence[Work], gap: int) -> list[Span]:
+    def attended(self, work: Sequence[Work], gap: int) -> MinuteSet:
         """The blocks and running minutes that lie near an act, for one person's project or client."""
         real = [each for each in work if not (each.unattended or each.estimated)]
         if not real:
-            return []
-        spans = join([*join(all_spans(real), gap), *running_spans(real)])
-        return intersect(self.near_acts(real[0].person), spans)
+            return NO_MINUTES
+        return (all_minutes(real).bridged(gap) | running_minutes(real)) & self.near_acts(real[0].person)

@@ -3,8 +3,15 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from minutebook.timeline.spans import Span, intersect, join, length, overlaps, split
-from minutebook.timeline.work import Query, Work, all_spans, by_project, worked_spans
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
+from minutebook.timeline.spans import Span, intersect
+from minutebook.timeline.work import (
+    Query,
+    Work,
+    all_minutes,
+    by_project,
+    worked_minutes,
+)
 
 
 class WorkBlock(NamedTuple):
@@ -13,7 +20,7 @@ class WorkBlock(NamedTuple):
     project: str
     person: str
     span: Span
-    worked: list[Span]
+    worked: MinuteSet
     work: list[Work]
     # For time that a correction added. Such a block has no work.
     added: Work | None = None
@@ -25,7 +32,7 @@ class WorkBlock(NamedTuple):
 
     @property
     def active_minutes(self) -> int:
-        return length(self.worked)
+        return len(self.worked)
 
     @property
     def session_ids(self) -> list[str]:
@@ -45,27 +52,27 @@ class WorkBlock(NamedTuple):
 
 
 def block_spans(work: Iterable[Work], gap: int) -> list[Span]:
-    return join(all_spans(work), gap)
+    return all_minutes(work).bridged(gap).spans()
 
 
 def fill(spans: Sequence[Span], work: Sequence[Work]) -> list[WorkBlock]:
     """Find what happened in each of these blocks, or parts of blocks."""
-    worked = split(spans, join(worked_spans(work)))
+    worked = dict(worked_minutes(work).split(spans))
     blocks = [
-        WorkBlock(work[0].project, work[0].person, span, inside, [])
-        for span, inside in zip(spans, worked, strict=True)
+        WorkBlock(work[0].project, work[0].person, span, worked.get(index, NO_MINUTES), [])
+        for index, span in enumerate(spans)
     ]
     for each in work:
-        for index in {index for index, _ in overlaps(spans, each.spans)}:
+        for index, _ in each.minutes.split(spans):
             blocks[index].work.append(each)
     return blocks
 
 
 def added_blocks(added: Iterable[Work], query: Query) -> list[WorkBlock]:
     return [
-        WorkBlock(each.project, each.person, span, [], [], each)
+        WorkBlock(each.project, each.person, span, NO_MINUTES, [], each)
         for each in query.select(added)
-        for span in each.spans
+        for span in each.minutes.spans()
         if not each.ignored and intersect([query.period.span], [span])
     ]
 

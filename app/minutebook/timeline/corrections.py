@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from minutebook.timeline.spans import Span, intersect, subtract
+from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Work, group
 
 # Before and after every minute that can be stored.
@@ -80,7 +81,7 @@ def _added(correction: CorrectionRow) -> Work:
         project=project,
         root=project,
         branch="",
-        spans=[correction.span],
+        minutes=MinuteSet.of([correction.span]),
         added_by=correction.id,
         note=correction.note,
     )
@@ -97,17 +98,6 @@ def _correct(work: Work, correction: CorrectionRow) -> list[Work]:
         return [work]  # the later one wins
     else:
         changes = {"ignored": True}
-    inside = _within(work, [correction.span])
-    outside = _within(work, subtract([ALL_TIME], [correction.span]))
-    parts = [replace(inside, **changes), outside]
-    return [part for part in parts if part.spans or part.acts or part.running]
-
-
-def _within(work: Work, frames: Sequence[Span]) -> Work:
-    return replace(
-        work,
-        spans=intersect(frames, work.spans),
-        acts=intersect(frames, work.acts),
-        unknown=intersect(frames, work.unknown),
-        running=intersect(frames, work.running),
-    )
+    inside = work.cut(lambda minutes: minutes.within(correction.span))
+    outside = work.cut(lambda minutes: minutes - minutes.within(correction.span))
+    return [part for part in (replace(inside, **changes), outside) if part.has_time]

@@ -1,16 +1,17 @@
 """The measures and the blocks, by local day."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
-from itertools import accumulate
 from typing import NamedTuple
 
 from minutebook.timeline.attention import Attention
 from minutebook.timeline.blocks import WorkBlock, fill
 from minutebook.timeline.measures import Minutes, PersonTime, measure
-from minutebook.timeline.spans import Span, overlaps, split
-from minutebook.timeline.work import Query, Work, act_spans, by_project, group
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, most_at_once
+from minutebook.timeline.period import Period
+from minutebook.timeline.spans import overlaps
+from minutebook.timeline.work import AgentTime, Query, Work, act_minutes, by_project, group
 
 
 class ProjectDay(NamedTuple):
@@ -22,8 +23,8 @@ class ProjectDay(NamedTuple):
     minutes: Minutes
     blocks: list[WorkBlock]
     session_ids: set[str]
-    acts: list[Span]
-    running: list[Span]
+    acts: MinuteSet
+    running: MinuteSet
 
     @property
     def position(self) -> tuple[int, str, str]:
@@ -38,6 +39,12 @@ class WholeDay(NamedTuple):
     peak_concurrency: int
 
 
+class BusyDay(NamedTuple):
+    date: date
+    active_minutes: int
+    peak_concurrency: int
+
+
 def position(day: date, project: str, person: str) -> tuple[int, str, str]:
     """Sorts the newest day first, then by project and person."""
     return -day.toordinal(), project, person
@@ -49,7 +56,7 @@ def project_days(work: Sequence[Work], query: Query) -> list[ProjectDay]:
     found = []
     for (project, person), own in by_project(query.select(work)).items():
         time = PersonTime(own, query, attention)
-        pieces = list(overlaps(period.days, time.blocks))
+        pieces = list(overlaps(period.days, time.blocks.spans()))
         filled = fill([span for _, span in pieces], own)
         blocks_by_day: defaultdict[int, list[WorkBlock]] = defaultdict(list)
         for (index, _), block in zip(pieces, filled, strict=True):
@@ -57,11 +64,11 @@ def project_days(work: Sequence[Work], query: Query) -> list[ProjectDay]:
         # A tool can run into a day that has no block.
         running_by_day: defaultdict[int, set[str]] = defaultdict(set)
         for each in own:
-            for index, _ in overlaps(period.days, each.running):
+            for index, _ in each.running.split(period.days):
                 running_by_day[index].add(each.session_id)
         minutes = measure(period.days, [time])
-        acts = split(period.days, act_spans(own))
-        running = split(period.days, time.running)
+        acts = dict(act_minutes(own).split(period.days))
+        running = dict(time.running.split(period.days))
         for index in blocks_by_day.keys() | running_by_day.keys():
             blocks = blocks_by_day[index]
             session_ids = running_by_day[index].union(
@@ -75,8 +82,8 @@ def project_days(work: Sequence[Work], query: Query) -> list[ProjectDay]:
                     minutes[index],
                     blocks,
                     session_ids,
-                    acts[index],
-                    running[index],
+                    acts.get(index, NO_MINUTES),
+                    running.get(index, NO_MINUTES),
                 )
             )
     return sorted(found, key=lambda day: day.position)
@@ -89,12 +96,35 @@ def whole_days(work: Sequence[Work], query: Query) -> list[WholeDay]:
     attention = Attention(work, query.attention)
     people = [PersonTime(own, query, attention) for own in by_person.values()]
     minutes = measure(period.days, people)
-    agent_spans = split(period.days, (span for person in people for span in person.by_agents))
-    days = map(WholeDay, period.dates, minutes, map(_peak, agent_spans))
-    return [day for day in days if any(day.minutes.values())][::-1]
+    agents = _by_day(period, (each for person in people for each in person.by_agents))
+    return [
+        WholeDay(period.dates[index], minutes[index], most_at_once(agents[index]))
+        for index in sorted(minutes, reverse=True)
+    ]
 
 
-def _peak(spans: Sequence[Span]) -> int:
-    """The most spans that cover one minute."""
-    changes = [(start, 1) for start, _ in spans] + [(end, -1) for _, end in spans]
-    return max(accumulate(step for _, step in sorted(changes)), default=0)
+def busy_days(agents: Iterable[AgentTime], query: Query) -> list[BusyDay]:
+    """Two of the figures of `whole_days`, which need neither kinds nor projects. Newest first."""
+    period = query.period
+    by_lineage: defaultdict[tuple[str, str], MinuteSet] = defaultdict(MinuteSet)
+    for person, lineage, minutes in agents:
+        by_lineage[person, lineage] |= minutes
+    # Both are by the day's index. The inner key is the person.
+    all_agents: defaultdict[int, list[MinuteSet]] = defaultdict(list)
+    active: defaultdict[int, defaultdict[str, MinuteSet]] = defaultdict(lambda: defaultdict(MinuteSet))
+    for (person, _), minutes in by_lineage.items():
+        for index, part in minutes.split(period.days):
+            all_agents[index].append(part)
+            active[index][person] |= part
+    return [
+        BusyDay(period.dates[index], sum(map(len, active[index].values())), most_at_once(all_agents[index]))
+        for index in sorted(active, reverse=True)
+    ]
+
+
+def _by_day(period: Period, sets: Iterable[MinuteSet]) -> defaultdict[int, list[MinuteSet]]:
+    parts = defaultdict(list)
+    for minutes in sets:
+        for index, part in minutes.split(period.days):
+            parts[index].append(part)
+    return parts

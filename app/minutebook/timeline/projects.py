@@ -1,7 +1,7 @@
-"""Which project a minute belongs to, from all that is known of each machine's folders.
+"""Which project a minute belongs to, from all that is known of each person's folders on each machine.
 
 A minute that was recorded with a repository's name keeps it. One that has only a folder is traced to a root,
-and takes the name that this root has on its machine. `docs/time.md` has the rules in full.
+and takes the name that this root has there. `docs/time.md` has the rules in full.
 """
 
 import hashlib
@@ -16,6 +16,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from minutebook.common.folders import is_absolute, is_within, project_folder, with_parents
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span, join
 from minutebook.timeline.work import Work
 
@@ -25,17 +26,26 @@ _HASHED = re.compile(r"[0-9a-f]{64}")
 _USUAL_HOME = re.compile(r"/root|/(home|Users)(/[^/]+)?|[A-Z]:[/\\]Users([/\\][^/\\]+)?")
 
 
+def login_of(person: str, machine: str) -> str:
+    """One person on one machine. Two people's machines may have the same name, and the same paths."""
+    return f"{person}\n{machine}"
+
+
+def person_of(login: str) -> str:
+    return login.partition("\n")[0]
+
+
 class Folder(NamedTuple):
     """`project` is a repository's name, the folder that this one is a link to, or the same as `path`."""
 
-    machine: str
+    login: str
     path: str
     project: str
     is_repository: bool = False
 
 
 class Root(NamedTuple):
-    machine: str
+    login: str
     path: str
 
 
@@ -45,10 +55,10 @@ class Whereabouts:
     def __init__(self) -> None:
         self.began_in: set[str] = set()
         # By path. A session that a client started may have another machine than its transcript.
-        self.machines: dict[str, str] = {}
+        self.logins: dict[str, str] = {}
 
     def add(self, folder: Folder, began: bool) -> None:
-        self.machines[folder.path] = folder.machine
+        self.logins[folder.path] = folder.login
         if began:
             self.began_in.add(folder.path)
 
@@ -59,11 +69,11 @@ def is_only_a_folder(project: str) -> bool:
 
 class ProjectMap:
     def __init__(self, folders: Mapping[int, Folder], homes: Iterable[tuple[str, str]] = ()) -> None:
-        """`folders` is by id, and `homes` has machines with their home folders."""
+        """`folders` is by id, and `homes` has logins with their home folders."""
         self.folders = folders
         self._homes: defaultdict[str, set[str]] = defaultdict(set)
-        for machine, path in homes:
-            self._homes[machine].add(path)
+        for login, path in homes:
+            self._homes[login].add(path)
         self._repositories: set[Root] = set()
         self._links: dict[Root, str] = {}
         # For each root, its names, each with the times at which it was seen.
@@ -96,51 +106,39 @@ class ProjectMap:
         if seen is not None:
             seen.append(span)
 
-    def homes(self, machine: str) -> set[str]:
-        return self._homes.get(machine, set())
+    def homes(self, login: str) -> set[str]:
+        return self._homes.get(login, set())
 
     def is_home(self, root: Root) -> bool:
         """Or a folder above one."""
-        is_known = any(is_within(home, root.path) for home in self.homes(root.machine))
+        is_known = any(is_within(home, root.path) for home in self.homes(root.login))
         return is_known or _USUAL_HOME.fullmatch(root.path) is not None
 
     def assign(self, work: Work, session: Whereabouts) -> list[Work]:
         """Give the work its real project and root. A root that had several names splits it."""
-        machine = session.machines.get(work.root, work.machine)
-        root, naming = self.place(machine, work.project, work.root, session.began_in)
+        login = session.logins.get(work.root) or login_of(work.person, work.machine)
+        root, naming = self.place(login, work.project, work.root, session.began_in)
         if len(naming.names) == 1:
             (work.project,) = naming.names
             work.root = root
             return [work]
-        spans, acts, unknown, running = map(naming.split, (work.spans, work.acts, work.unknown, work.running))
-        return [
-            replace(
-                work,
-                project=name,
-                root=root,
-                spans=spans[name],
-                acts=acts[name],
-                unknown=unknown[name],
-                running=running[name],
-            )
-            for name in naming.names
-            if spans[name] or acts[name] or running[name]
-        ]
+        by_name = naming.split(work.minutes | work.acts | work.running)
+        return [replace(work.cut(own.__and__), project=name, root=root) for name, own in by_name.items()]
 
     def place(
-        self, machine: str, project: str, folder: str, began_in: Collection[str] = ()
+        self, login: str, project: str, folder: str, began_in: Collection[str] = ()
     ) -> tuple[str, "Naming"]:
         """The root of minutes that were recorded with this project and folder, and what to call them."""
         if project != folder and not is_absolute(project):
             return project_folder(folder), Naming({project: []})
-        key = machine, project, frozenset(began_in)
+        key = login, project, frozenset(began_in)
         if key not in self._traced:
             self._traced[key] = self._trace(*key)
         root = self._traced[key]
         return root.path, Naming(self._names.get(root) or {root.path: []})
 
-    def name_of(self, machine: str, folder: str, minute: int) -> str:
-        _, naming = self.place(machine, folder, folder)
+    def name_of(self, login: str, folder: str, minute: int) -> str:
+        _, naming = self.place(login, folder, folder)
         return naming.at(minute)
 
     def dependents(self, folder_id: int) -> list[int]:
@@ -151,9 +149,9 @@ class ProjectMap:
         says_something = fact.is_repository or fact.project != fact.path
         found = []
         for key, folder in self.folders.items():
-            if key == folder_id or folder.machine != top.machine or not is_only_a_folder(folder.project):
+            if key == folder_id or folder.login != top.login or not is_only_a_folder(folder.project):
                 continue
-            traced = self._trace(folder.machine, folder.project, ())
+            traced = self._trace(folder.login, folder.project, ())
             goes_through = top in (traced, _root(folder))
             if folder.path == hashed or (says_something and goes_through):
                 found.append(key)
@@ -164,38 +162,38 @@ class ProjectMap:
         """Every project that was ever stored, with all its roots."""
         found: defaultdict[str, set[Root]] = defaultdict(set)
         for folder in self.folders.values():
-            path, naming = self.place(folder.machine, folder.project, folder.path)
+            path, naming = self.place(folder.login, folder.project, folder.path)
             for name in naming.names:
-                found[name].add(Root(folder.machine, path))
+                found[name].add(Root(folder.login, path))
                 if _root(folder) in self._links:
                     found[name].add(_root(folder))
         return dict(found)
 
-    def _trace(self, machine: str, folder: str, began_in: Collection[str]) -> Root:
+    def _trace(self, login: str, folder: str, began_in: Collection[str]) -> Root:
         """The nearest repository, or else the topmost folder in which the session began, or else itself."""
-        own = self._real(machine, folder)
+        own = self._real(login, folder)
         if own in self._repositories or own in self._names:
             return own
-        above = [Root(machine, each) for each in with_parents(own.path)][1:]
+        above = [Root(login, each) for each in with_parents(own.path)][1:]
         above = [root for root in above if not self.is_home(root)]
         for root in above:
             if root in self._repositories:
                 return self._real(*root)
-        beginnings = {self._real(machine, each) for each in began_in}
+        beginnings = {self._real(login, each) for each in began_in}
         return next((root for root in reversed(above) if root in beginnings), own)
 
-    def _real(self, machine: str, folder: str) -> Root:
+    def _real(self, login: str, folder: str) -> Root:
         if _HASHED.fullmatch(folder):
-            folder = self._by_hash.get(Root(machine, folder), folder)
-        root = Root(machine, project_folder(folder))
-        return Root(machine, self._links.get(root, root.path))
+            folder = self._by_hash.get(Root(login, folder), folder)
+        root = Root(login, project_folder(folder))
+        return Root(login, self._links.get(root, root.path))
 
     @cached_property
     def _by_hash(self) -> dict[Root, str]:
         found = {}
         for folder in self.folders.values():
             for path in with_parents(folder.path):
-                found[Root(folder.machine, hashlib.sha256(path.encode()).hexdigest())] = path
+                found[Root(folder.login, hashlib.sha256(path.encode()).hexdigest())] = path
         return found
 
 
@@ -211,12 +209,12 @@ class Naming:
             return next(iter(self.names))
         return min(self.names, key=lambda name: (self._distance(name, minute), name))
 
-    def split(self, spans: list[Span]) -> dict[str, list[Span]]:
-        by_name: dict[str, list[Span]] = {name: [] for name in self.names}
-        for span in spans:
+    def split(self, minutes: MinuteSet) -> dict[str, MinuteSet]:
+        by_name: defaultdict[str, list[Span]] = defaultdict(list)
+        for span in minutes.spans():
             for minute in range(*span):
                 by_name[self.at(minute)].append((minute, minute + 1))
-        return {name: join(minutes) for name, minutes in by_name.items()}
+        return {name: MinuteSet.of(spans) for name, spans in by_name.items()}
 
     def _distance(self, name: str, minute: int) -> float:
         seen = self._joined[name]
@@ -230,4 +228,4 @@ class Naming:
 
 
 def _root(folder: Folder) -> Root:
-    return Root(folder.machine, project_folder(folder.path))
+    return Root(folder.login, project_folder(folder.path))

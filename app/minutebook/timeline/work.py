@@ -1,7 +1,7 @@
 """The timeline's input: who worked where and when."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from datetime import date
 from typing import Literal, TypeVar
 from zoneinfo import ZoneInfo
@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 from msgspec.structs import replace
 
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
 
@@ -18,7 +19,7 @@ K = TypeVar("K", bound=Hashable)
 class Work(Struct, kw_only=True, gc=False):
     """One session's time in one context. If `estimated`, it is a fallback span and no evidence of work.
 
-    The spans are in no order. `acts` and `running` may overlap other work, and `unknown` lies within `spans`.
+    `acts` and `running` may overlap other work, and `unknown` lies within `minutes`.
     """
 
     session_id: str
@@ -31,17 +32,35 @@ class Work(Struct, kw_only=True, gc=False):
     branch: str
     unattended: bool = False
     estimated: bool = False
-    spans: list[Span]
-    acts: list[Span] = []
+    minutes: MinuteSet
+    acts: MinuteSet = NO_MINUTES
     # Minutes of unknown kind, which count as acts.
-    unknown: list[Span] = []
-    running: list[Span] = []
+    unknown: MinuteSet = NO_MINUTES
+    running: MinuteSet = NO_MINUTES
     # What corrections have done to it. `moved` says whether they took a whole session or project.
     ignored: bool = False
     moved: Literal["whole", "part"] | None = None
     # For time that has no session: the correction that added it, and its note.
     added_by: int | None = None
     note: str | None = None
+
+    @property
+    def has_time(self) -> bool:
+        return bool(self.minutes or self.acts or self.running)
+
+    def cut(self, part_of: Callable[[MinuteSet], MinuteSet]) -> "Work":
+        """The same work, with only a part of each kind of minute."""
+        return replace(
+            self,
+            minutes=part_of(self.minutes),
+            acts=part_of(self.acts),
+            unknown=part_of(self.unknown),
+            running=part_of(self.running),
+        )
+
+
+# A person, a lineage, and some of its active minutes.
+AgentTime = tuple[str, str, MinuteSet]
 
 
 class Filter(Struct, frozen=True):
@@ -88,10 +107,12 @@ class RawWork(Struct):
     timezone: str
     gap: int
     attention: int
+    filter: Filter
     notice: str | None
 
-    def query(self, only: Filter) -> Query:
-        return Query(Period(self.first, self.last, ZoneInfo(self.timezone)), self.gap, only, self.attention)
+    def query(self) -> Query:
+        period = Period(self.first, self.last, ZoneInfo(self.timezone))
+        return Query(period, self.gap, self.filter, self.attention)
 
 
 def group(work: Iterable[Work], key: Callable[[Work], K]) -> dict[K, list[Work]]:
@@ -106,18 +127,25 @@ def by_project(work: Iterable[Work]) -> dict[tuple[str, str], list[Work]]:
     return group(work, lambda each: (each.project, each.person))
 
 
-def all_spans(work: Iterable[Work]) -> Iterator[Span]:
-    for each in work:
-        yield from each.spans
+def all_minutes(work: Iterable[Work]) -> MinuteSet:
+    return union(each.minutes for each in work)
 
 
-def worked_spans(work: Iterable[Work]) -> Iterator[Span]:
-    return all_spans(each for each in work if not each.estimated)
+def worked_minutes(work: Iterable[Work]) -> MinuteSet:
+    return union(each.minutes for each in work if not each.estimated)
 
 
-def running_spans(work: Iterable[Work]) -> list[Span]:
-    return [span for each in work for span in each.running]
+def running_minutes(work: Iterable[Work]) -> MinuteSet:
+    return union(each.running for each in work if each.running)
 
 
-def act_spans(work: Iterable[Work]) -> list[Span]:
-    return [span for each in work for span in (*each.acts, *each.unknown)]
+def act_minutes(work: Iterable[Work]) -> MinuteSet:
+    return union(each.acts | each.unknown for each in work)
+
+
+def all_spans(work: Iterable[Work]) -> list[Span]:
+    return all_minutes(work).spans()
+
+
+def worked_spans(work: Iterable[Work]) -> list[Span]:
+    return worked_minutes(work).spans()

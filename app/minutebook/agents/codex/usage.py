@@ -27,7 +27,7 @@ class RunningTotal(Struct):
         return self.input_tokens, self.cached_input_tokens, self.output_tokens
 
 
-class TokenInfo(Struct):
+class TokenTotals(Struct):
     """In a `token_count`, which has no id and no model."""
 
     total_token_usage: RunningTotal | None = None
@@ -42,4 +42,4 @@ class TokenInfo(Struct):
 
 
 FIGURES = msgspec.json.Decoder[Figures | None](Figures | None)
-TOKEN_INFO = msgspec.json.Decoder[TokenInfo | None](TokenInfo | None)
+TOKEN_INFO = msgspec.json.Decoder[TokenTotals | None](TokenTotals | None)

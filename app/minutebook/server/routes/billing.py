@@ -14,6 +14,7 @@ from minutebook.models import Basis, ExpiringList, Overlap, Timesheet
 from minutebook.models.usage import UsageKey, UsageReport
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.downloads import download
+from minutebook.server.hanging_up import stop_on_hang_up
 from minutebook.server.parameters import unknown_parameter_notices
 from minutebook.server.routes.reports import TheQuery, report_query
 from minutebook.server.service import TheService
@@ -40,7 +41,13 @@ async def get_timesheet(
     if round and round_to and round != round_to:
         raise InvalidInput("`round` and `round_to` are the same parameter. Give one of them.")
     options = Options(
-        client or None, basis, round or round_to, overlap, include_unattended, include_estimated
+        client or None,
+        basis,
+        round or round_to,
+        overlap,
+        include_unattended,
+        include_estimated,
+        for_member=request.caller.only is not None,
     )
     sheet, bill = await service.office.timesheets.timesheet(report_query, options)
     sheet.notices += unknown_parameter_notices(request)
@@ -62,6 +69,8 @@ async def get_usage(
     session_id: Annotated[str | None, QueryParameter(description="Of all time, without a range.")] = None,
 ) -> UsageReport:
     """Requests and tokens, with their cost at list prices."""
+    if session_id:
+        await service.owners.require_session(session_id, request.caller.only)
     if session_id and not request.query_params.keys() & {"days", "from", "to"}:
         report_query = report_query.for_all_time()
     report = await service.office.costs.usage(report_query, by, session_id and check_session_id(session_id))
@@ -78,6 +87,7 @@ async def get_expiring(service: TheService) -> ExpiringList:
 router = Router(
     "/",
     tags=["Reports"],
+    middleware=[stop_on_hang_up],
     dependencies={"report_query": Provide(report_query)},
     route_handlers=[get_timesheet, get_usage, get_expiring],
 )

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from minutebook.models import ClientInfo, ClientList, ClientTerms, ProjectList
 from minutebook.server.bodies import JsonRequest
+from minutebook.server.hanging_up import stop_on_hang_up
 from minutebook.server.routes.reports import TheQuery, report_query
 from minutebook.server.service import TheService
 from minutebook.timeline.corrections import ALL_TIME
@@ -32,7 +33,7 @@ async def remove_client(service: TheService, name: FromPath[str]) -> ClientInfo:
     return await service.office.roster.remove(unquote(name))
 
 
-@get("/projects")
+@get("/projects", middleware=[stop_on_hang_up])
 async def list_projects(service: TheService, request: JsonRequest, report_query: TheQuery) -> ProjectList:
     """Each project with its roots, its client and its minutes. Without a range, for all time."""
     if not any(name in request.query_params for name in ("days", "from", "to")):

@@ -1,6 +1,7 @@
 """What the dashboard needs to know of the server."""
 
 from datetime import date
+from typing import Literal
 from urllib.parse import urlencode
 
 from litestar import Router, get
@@ -12,7 +13,7 @@ from minutebook.common import launching
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config import paths
 from minutebook.config.settings import Settings
-from minutebook.server import guard
+from minutebook.models import Role
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.service import TheService
 from minutebook.store import listing, search
@@ -31,7 +32,7 @@ class KnownAgent(Struct):
 
 
 class Setup(Struct):
-    """`calendar` is the feed's relative address, or None if it needs a read token and there is none."""
+    """`calendar` is the feed's relative address, or None if it needs a token that the caller lacks."""
 
     timezone: str
     today: date
@@ -40,6 +41,9 @@ class Setup(Struct):
     gap_minutes: int
     attention_minutes: int
     can_write: bool
+    role: Role | Literal["reader"]
+    # Whether people's tokens hold on this server.
+    has_token: bool
     calendar: str | None
     agents: list[KnownAgent]
     # How to run Minutebook in a shell on the server's machine.
@@ -59,12 +63,15 @@ class Projects(Struct):
 async def setup(service: TheService, request: JsonRequest) -> Setup:
     """The settings that the dashboard draws by."""
     settings = service.settings
+    caller = request.caller
+    # A member has no business on the server's own machine.
+    syncer = None if caller.only else service.syncer
     zone = settings.zone()
     now = service.clock()
     in_use = await service.store.read(listing.agents_among, list(AGENTS))
     in_use |= {each.origin.agent for each in service.bridge.sessions.values()}
     # Then the page says where it looked.
-    is_first_run = service.syncer is not None and not (in_use or service.has_found_transcripts)
+    is_first_run = syncer is not None and not (in_use or service.has_found_transcripts)
     return Setup(
         timezone=str(zone),
         today=choose_period(now, zone).last,
@@ -72,25 +79,27 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
         retention_days=settings.retention_days,
         gap_minutes=settings.gap_minutes,
         attention_minutes=settings.attention_minutes,
-        can_write=guard.may_write(settings, request.scope),
-        calendar=_calendar_address(settings),
+        can_write=caller.role != "reader",
+        role=caller.role,
+        has_token=bool(settings.token),
+        calendar=None if caller.person else _calendar_address(settings),
         agents=[
-            _known(agent, service.syncer)
+            _known(agent, syncer)
             for agent in AGENTS.values()
             if agent.name in in_use or agent.is_worth_naming() or is_first_run
         ],
-        command=storable(launching.as_typed(), MAX_PATH),
-        settings_file=storable(str(paths.config_file()), MAX_PATH),
-        person=settings.person,
-        reads_transcripts=service.syncer is not None,
+        command="minutebook" if caller.only else storable(launching.as_typed(), MAX_PATH),
+        settings_file="config.toml" if caller.only else storable(str(paths.config_file()), MAX_PATH),
+        person=caller.person or settings.person,
+        reads_transcripts=syncer is not None,
         has_found_transcripts=service.has_found_transcripts,
     )
 
 
 @get("/dashboard/projects")
-async def projects(service: TheService) -> Projects:
+async def projects(service: TheService, request: JsonRequest) -> Projects:
     """The projects that the catalog can be narrowed to."""
-    return Projects(await service.store.read(search.projects))
+    return Projects(await service.store.read(search.projects, request.caller.only))
 
 
 def _known(agent: Agent, syncer: Syncer | None) -> KnownAgent:

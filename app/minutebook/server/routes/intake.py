@@ -4,10 +4,11 @@ from litestar import Router, get, post
 from litestar.params import FromPath, FromQuery, JSONBody
 
 from minutebook.agents.base.hooks import HookEvent
-from minutebook.common.values import storable
+from minutebook.common.values import storable, storable_or_none
 from minutebook.errors import Conflict
 from minutebook.intake.hook_receiver import HookAnswer
 from minutebook.messages.delivery import FORMAT, Checkpoints, Delivery, Receipt
+from minutebook.server.bodies import JsonRequest
 from minutebook.server.service import Service, TheService
 
 
@@ -17,24 +18,34 @@ def _refuse_in_demo(service: Service) -> None:
 
 
 @post("/hooks/{agent:str}", status_code=200)
-async def post_hook(service: TheService, agent: FromPath[str], data: JSONBody[HookEvent]) -> HookAnswer:
+async def post_hook(
+    service: TheService, request: JsonRequest, agent: FromPath[str], data: JSONBody[HookEvent]
+) -> HookAnswer:
     """Apply one hook event to live state."""
     _refuse_in_demo(service)
-    return await service.hooks.receive(agent, data)
+    caller = request.caller
+    data.person = caller.writing_as(data.person)
+    await service.owners.require_own_or_new(data.session_id, caller.only)
+    return await service.hooks.receive(agent, data, caller.only)
 
 
 @get("/sync/checkpoints")
-async def get_checkpoints(service: TheService, machine: FromQuery[str]) -> Checkpoints:
-    """How far each of a machine's transcripts has been read."""
+async def get_checkpoints(
+    service: TheService, request: JsonRequest, machine: FromQuery[str], person: FromQuery[str | None] = None
+) -> Checkpoints:
+    """How far each of a person's transcripts on a machine has been read."""
     _refuse_in_demo(service)
-    return Checkpoints(await service.intake.checkpoints(storable(machine)), FORMAT)
+    whose = storable_or_none(request.caller.writing_as(person))
+    return Checkpoints(await service.intake.checkpoints(storable(machine), whose), FORMAT)
 
 
 @post("/sync", status_code=200, request_max_body_size=64 * 2**20)
-async def post_delivery(service: TheService, data: JSONBody[Delivery]) -> Receipt:
+async def post_delivery(service: TheService, request: JsonRequest, data: JSONBody[Delivery]) -> Receipt:
     """Store a collector's minutes and checkpoints in one transaction, and apply its live signals."""
     _refuse_in_demo(service)
-    receipt = await service.intake.deliver(data)
+    caller = request.caller
+    data.person = caller.writing_as(data.person) or data.person
+    receipt = await service.intake.deliver(data, caller.only)
     service.metrics.ingested(receipt)
     return receipt
 

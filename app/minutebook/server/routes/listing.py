@@ -10,10 +10,11 @@ from litestar import Router, get
 from litestar.params import FromPath, FromQuery, QueryParameter
 
 from minutebook.common.ids import is_session_id
-from minutebook.common.values import MAX_NAME, SOURCE_TYPE, storable
+from minutebook.common.values import MAX_NAME, SOURCE_TYPE, storable, storable_or_none
 from minutebook.config.settings import MAX_NOTIFY_AFTER
 from minutebook.errors import InvalidInput
 from minutebook.protocol import CatalogPage, Notifications, SessionDetails
+from minutebook.server.bodies import JsonRequest
 from minutebook.server.service import TheService
 from minutebook.store.listing import Selection
 from minutebook.store.search import Search
@@ -29,6 +30,7 @@ _CODES = {"view": "invalid_session_view", "archiveState": "invalid_archive_state
 @get([f"{path}/sessions" for path in WORKSPACE_PATHS], opt={"codes": _CODES})
 async def list_sessions(
     service: TheService,
+    request: JsonRequest,
     workspace: FromPath[str],
     size: Annotated[
         str | None, QueryParameter(description="20 by default, and kept within 1 to 100.")
@@ -43,6 +45,7 @@ async def list_sessions(
     source_id: Annotated[str | None, QueryParameter(name="sourceId")] = None,
     parent: Annotated[str | None, QueryParameter(name="parentSessionId")] = None,
     agent: FromQuery[str | None] = None,
+    person: FromQuery[str | None] = None,
     live: Annotated[bool, QueryParameter(description="Only the sessions that are live.")] = False,
     order: FromQuery[Literal["activity", "created"]] = "activity",
     q: Annotated[
@@ -69,6 +72,7 @@ async def list_sessions(
         source_id=source_id,
         parent_session_id=parent,
         agent=storable(agent) if agent else None,
+        person=storable_or_none(request.caller.narrowing(person)),
         only_live=live,
         by_creation=order == "created",
         search=Search.of(q, project, span),
@@ -86,6 +90,7 @@ async def session_details(service: TheService, session_id: FromPath[str], tz: _Z
 @get("/notifications")
 async def notifications(
     service: TheService,
+    request: JsonRequest,
     after_seconds: Annotated[
         int | None,
         QueryParameter(
@@ -93,9 +98,12 @@ async def notifications(
         ),
     ] = None,
     machine: FromQuery[str | None] = None,
+    person: FromQuery[str | None] = None,
 ) -> Notifications:
     """The waits that have lasted, and the long spells of work that have just ended."""
-    return await service.notifications.find(after_seconds, [machine] if machine else None)
+    # Whoever has a token of their own is told of their own agents, also as an admin.
+    whose = request.caller.writing_as(person)
+    return await service.notifications.find(after_seconds, [machine] if machine else None, whose)
 
 
 def _check_source(source_type: str | None, source_id: str | None) -> None:

@@ -1,5 +1,6 @@
 """Live state, and the routes through which an agent host reports it."""
 
+from functools import partial
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote
 
@@ -25,6 +26,8 @@ from minutebook.protocol import (
     WaitResult,
     Wire,
 )
+from minutebook.server import guard
+from minutebook.server.bodies import JsonRequest
 from minutebook.server.service import TheService
 from minutebook.server.streams import event_stream
 
@@ -67,9 +70,13 @@ class Waiting(Wire, forbid_unknown_fields=True):
 
 
 @get("/capabilities")
-async def capabilities(service: TheService) -> dict[str, Any]:
+async def capabilities(service: TheService, request: JsonRequest) -> dict[str, Any]:
     """The parts of Qwen Code's daemon protocol that this server has, and its workspaces."""
     await service.catalog.refresh()
+    workspaces = list(service.bridge.workspaces)
+    if only := request.caller.only:
+        own = await service.owners.workspace_ids(only)
+        workspaces = [each for each in workspaces if each.id in own]
     return {
         "v": 1,
         "protocolVersions": {"current": "v1", "supported": ["v1"]},
@@ -85,21 +92,22 @@ async def capabilities(service: TheService) -> dict[str, Any]:
             "maxSubscribersPerSession": events.MAX_SUBSCRIBERS,
         },
         "workspaces": [
-            {"id": each.id, "cwd": each.cwd, "primary": False, "trusted": each.trusted}
-            for each in service.bridge.workspaces
+            {"id": each.id, "cwd": each.cwd, "primary": False, "trusted": each.trusted} for each in workspaces
         ],
     }
 
 
 @get("/workspaces/{workspace:str}/sessions/live-state")
-async def live_state(service: TheService, workspace: FromPath[str]) -> Response[LiveState]:
+async def live_state(
+    service: TheService, request: JsonRequest, workspace: FromPath[str]
+) -> Response[LiveState]:
     """Who is running or waiting now. It is answered from memory alone."""
-    return Response(service.bridge.live_state(unquote(workspace)), headers=_NO_STORE)
+    return Response(service.bridge.live_state(unquote(workspace), request.caller.only), headers=_NO_STORE)
 
 
 @post("/session", status_code=200, opt={"codes": _CREATE_CODES})
 async def create_or_attach(
-    service: TheService, data: JSONBody[NewLiveSession], client_id: ClientId = None
+    service: TheService, request: JsonRequest, data: JSONBody[NewLiveSession], client_id: ClientId = None
 ) -> Attachment:
     """Attach to a live session, or register it. Nothing is stored."""
     if data.source_id is not None and data.source_type is None:
@@ -107,11 +115,12 @@ async def create_or_attach(
     origin = Origin(
         agent=data.agent,
         machine=data.machine or service.settings.machine,
-        person=data.person or service.settings.person,
+        person=request.caller.writing_as(data.person) or service.settings.person,
         source_type=data.source_type,
         source_id=data.source_id,
         parent_session_id=check_session_id(data.parent_session_id) if data.parent_session_id else None,
     )
+    await service.owners.require_own_or_new(data.session_id, request.caller.only)
     return await service.catalog.attach(data.cwd, data.session_id, origin, client_id)
 
 
@@ -162,12 +171,15 @@ async def report_waiting(service: TheService, session_id: FromPath[str], data: J
 @get("/session/{session_id:str}/events", media_type="text/event-stream")
 async def stream_events(
     service: TheService,
+    request: JsonRequest,
     session_id: FromPath[str],
     last_event_id: Annotated[str | None, HeaderParameter(name="Last-Event-ID")] = None,
     epoch: Annotated[str | None, HeaderParameter(name="X-Qwen-Event-Epoch")] = None,
 ) -> ServerSentEvent:
     """Server-sent events, until the session closes."""
-    return event_stream(service.bridge[session_id].events, last_event_id, epoch)
+    service.room.require()
+    is_allowed = partial(guard.is_still_admitted, service, request.scope)
+    return event_stream(service.bridge[session_id].events, last_event_id, epoch, is_allowed)
 
 
 @get("/session/{session_id:str}/wait")
@@ -180,6 +192,7 @@ async def wait(
     ] = 30_000,
 ) -> WaitResult:
     """Answer once the session differs from the cursor, or the time is up."""
+    service.room.require()
     return await service.waits.wait(session_id, cursor, min(timeout_ms, 120_000))
 
 

@@ -11,6 +11,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from minutebook.live.workspaces import Workspace
 from minutebook.protocol import Groups, OneGroup, Organization, Wire
+from minutebook.server.bodies import JsonRequest
 from minutebook.server.routes.listing import WORKSPACE_PATHS
 from minutebook.server.service import TheService
 from minutebook.store.organizing import Shelving
@@ -53,37 +54,56 @@ async def _anywhere() -> Workspace | None:
 
 
 @get("/session-groups")
-async def list_groups(service: TheService, workspace: FromPath[str]) -> Groups:
+async def list_groups(service: TheService, request: JsonRequest, workspace: FromPath[str]) -> Groups:
     """A workspace's groups, in order."""
-    return await service.catalog.groups(await service.catalog.workspace(unquote(workspace)))
+    within = await service.catalog.workspace(unquote(workspace))
+    return await service.catalog.groups(within, request.caller.only)
 
 
 @post("/session-groups", opt={"codes": _GROUP_CODES})
-async def create_group(service: TheService, within: TheWorkspace, data: JSONBody[GroupChange]) -> OneGroup:
+async def create_group(
+    service: TheService, request: JsonRequest, within: TheWorkspace, data: JSONBody[GroupChange]
+) -> OneGroup:
     """Add a group. It needs a name and a color."""
-    return await service.catalog.create_group(within, data.name or "", data.color or "")
+    return await service.catalog.create_group(
+        within, data.name or "", data.color or "", request.caller.person
+    )
 
 
 @patch("/session-groups/{group_id:str}", opt={"codes": _GROUP_CODES})
 async def change_group(
-    service: TheService, within: TheWorkspace, group_id: FromPath[str], data: JSONBody[GroupChange]
+    service: TheService,
+    request: JsonRequest,
+    within: TheWorkspace,
+    group_id: FromPath[str],
+    data: JSONBody[GroupChange],
 ) -> OneGroup:
     """Rename, recolor or reorder a group."""
-    return await service.catalog.change_group(within, group_id, data.name, data.color, data.order)
+    return await service.catalog.change_group(
+        within, group_id, data.name, data.color, data.order, request.caller.only
+    )
 
 
 @delete("/session-groups/{group_id:str}", status_code=200)
-async def delete_group(service: TheService, within: TheWorkspace, group_id: FromPath[str]) -> dict[str, bool]:
+async def delete_group(
+    service: TheService, request: JsonRequest, within: TheWorkspace, group_id: FromPath[str]
+) -> dict[str, bool]:
     """Remove a group. Its sessions are left ungrouped."""
-    return {"deleted": await service.catalog.remove_group(within, group_id)}
+    return {"deleted": await service.catalog.remove_group(within, group_id, request.caller.only)}
 
 
 @patch("/session/{session_id:str}/organization", opt={"codes": _ORGANIZATION_CODES})
 async def organize(
-    service: TheService, within: AnyWorkspace, session_id: FromPath[str], data: JSONBody[OrganizationChange]
+    service: TheService,
+    request: JsonRequest,
+    within: AnyWorkspace,
+    session_id: FromPath[str],
+    data: JSONBody[OrganizationChange],
 ) -> Organization:
     """Pin, group or color a session. Null clears a field."""
-    return await service.catalog.organize(within, session_id, data.is_pinned, data.group_id, data.color)
+    return await service.catalog.organize(
+        within, session_id, data.is_pinned, data.group_id, data.color, request.caller.only
+    )
 
 
 @patch("/session/{session_id:str}/metadata", opt={"codes": {"displayName": "invalid_metadata"}})
@@ -97,26 +117,28 @@ async def rename(
 
 @post("/sessions/archive", status_code=200)
 async def archive(
-    service: TheService, within: AnyWorkspace, data: JSONBody[SessionIds]
+    service: TheService, request: JsonRequest, within: AnyWorkspace, data: JSONBody[SessionIds]
 ) -> dict[str, list[Any]]:
     """Archive sessions, and close those that are live."""
-    results = await service.catalog.shelve(within, data.session_ids, Shelf.ARCHIVED)
+    results = await service.catalog.shelve(within, data.session_ids, Shelf.ARCHIVED, request.caller.only)
     return _listed(results, moved="archived", unmoved="alreadyArchived") | {"resolvedConflicts": []}
 
 
 @post("/sessions/unarchive", status_code=200)
 async def unarchive(
-    service: TheService, within: AnyWorkspace, data: JSONBody[SessionIds]
+    service: TheService, request: JsonRequest, within: AnyWorkspace, data: JSONBody[SessionIds]
 ) -> dict[str, list[Any]]:
     """Bring sessions back from the archive."""
-    results = await service.catalog.shelve(within, data.session_ids, Shelf.ACTIVE)
+    results = await service.catalog.shelve(within, data.session_ids, Shelf.ACTIVE, request.caller.only)
     return _listed(results, moved="unarchived", unmoved="alreadyActive") | {"resolvedConflicts": []}
 
 
 @post("/sessions/delete", status_code=200)
-async def hide(service: TheService, within: AnyWorkspace, data: JSONBody[SessionIds]) -> dict[str, list[Any]]:
+async def hide(
+    service: TheService, request: JsonRequest, within: AnyWorkspace, data: JSONBody[SessionIds]
+) -> dict[str, list[Any]]:
     """Hide sessions until they have new work. Their minutes stay."""
-    results = await service.catalog.shelve(within, data.session_ids, Shelf.DELETED)
+    results = await service.catalog.shelve(within, data.session_ids, Shelf.DELETED, request.caller.only)
     return _listed(results, moved="removed")
 
 

@@ -9,9 +9,10 @@ from litestar.params import FromQuery, QueryParameter, SkipValidation
 
 from minutebook.common.values import MAX_DAYS, MAX_GAP
 from minutebook.models import CalendarEvents, DaysReport, HistoryPage, TotalsReport
+from minutebook.models.reports import Heatmap
 from minutebook.reports.lanes import Timeline
-from minutebook.server import guard
 from minutebook.server.bodies import JsonRequest
+from minutebook.server.hanging_up import stop_on_hang_up
 from minutebook.server.service import TheService
 from minutebook.timeline.period import DEFAULT_DAYS, choose_period
 from minutebook.timeline.work import Filter, Query, RawWork
@@ -37,7 +38,7 @@ async def report_query(
     return Query(
         period=choose_period(service.clock(), settings.zone(tz), days, first, last, default_days),
         gap=settings.gap_minutes if gap is None else gap,
-        filter=Filter(project or None, agent or None, machine or None, person or None),
+        filter=Filter(project or None, agent or None, machine or None, request.caller.narrowing(person)),
         attention=settings.attention_minutes,
     )
 
@@ -65,6 +66,12 @@ async def get_days(service: TheService, report_query: TheQuery) -> DaysReport:
     return await service.reports.days(report_query)
 
 
+@get("/reports/heatmap")
+async def get_heatmap(service: TheService, report_query: TheQuery) -> Heatmap:
+    """Only each day's active minutes and peak concurrency, which is several times faster."""
+    return await service.reports.heatmap(report_query)
+
+
 @get("/reports/timeline")
 async def get_timeline(service: TheService, report_query: TheQuery) -> Timeline:
     """Each project's blocks with their worked minutes and sessions, for up to 31 days."""
@@ -83,8 +90,7 @@ async def get_work(service: TheService, report_query: TheQuery) -> RawWork:
     return await service.reports.work(report_query)
 
 
-# Calendars can't send a header.
-_FEED = {"days": 90, **guard.TOKEN_IN_ADDRESS}
+_FEED = {"days": 90}
 
 
 @head("/calendar.ics", opt=_FEED, include_in_schema=False)
@@ -95,18 +101,20 @@ async def probe_calendar(report_query: TheQuery) -> Response[None]:
 
 @get("/calendar.ics", media_type="text/calendar", opt=_FEED)
 async def get_calendar(service: TheService, report_query: TheQuery) -> bytes:
-    """One event for each project block of the last 90 days. `?token=` takes the read token."""
+    """One event for each project block of the last 90 days. `?token=` takes a calendar token."""
     return await service.reports.calendar(report_query)
 
 
 router = Router(
     "/",
     tags=["Reports"],
+    middleware=[stop_on_hang_up],
     dependencies={"report_query": Provide(report_query)},
     route_handlers=[
         get_history,
         get_totals,
         get_days,
+        get_heatmap,
         get_timeline,
         get_events,
         get_work,

@@ -6,7 +6,8 @@ from litestar.params import FromPath, JSONBody
 from msgspec import UNSET, Struct, UnsetType
 
 from minutebook.common.values import Text
-from minutebook.models import Activity, ActivityResult, Evidence, NewSession, Purged, Session
+from minutebook.models import MAX_EVENTS, Activity, ActivityResult, Evidence, NewSession, Purged, Session
+from minutebook.server.bodies import JsonRequest
 from minutebook.server.service import TheService
 
 
@@ -24,9 +25,14 @@ class Ending(Struct, forbid_unknown_fields=True):
 
 
 @post("/", responses={200: ResponseSpec(Session, generate_examples=False, description="It was reopened.")})
-async def start_session(service: TheService, data: JSONBody[NewSession]) -> Response[Session]:
+async def start_session(
+    service: TheService, request: JsonRequest, data: JSONBody[NewSession]
+) -> Response[Session]:
     """Start a session, or reopen a known one."""
-    session, is_new = await service.ledger.start(data)
+    caller = request.caller
+    data.person = caller.writing_as(data.person)
+    await service.owners.require_own_or_new(data.id, caller.only)
+    session, is_new = await service.ledger.start(data, caller.only)
     return Response(session, status_code=201 if is_new else 200)
 
 
@@ -71,7 +77,12 @@ async def purge_session(service: TheService, session_id: FromPath[str]) -> Purge
     return Purged(deleted)
 
 
-@post("/{session_id:str}/activity", status_code=200, request_max_body_size=16 * 2**20)
+@post(
+    "/{session_id:str}/activity",
+    status_code=200,
+    request_max_body_size=16 * 2**20,
+    opt={"limit": f"A post has at most {MAX_EVENTS:,} events."},
+)
 async def post_activity(
     service: TheService, session_id: FromPath[str], data: JSONBody[Activity]
 ) -> ActivityResult:

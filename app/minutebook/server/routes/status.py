@@ -8,6 +8,7 @@ from minutebook import __version__
 from minutebook.common.clock import SECOND, format_optional
 from minutebook.intake.intake import SEE_THE_LOG
 from minutebook.models import Health
+from minutebook.people.callers import Caller
 from minutebook.server import guard
 from minutebook.server.service import TheService
 from minutebook.store import jobs
@@ -29,7 +30,9 @@ async def health(service: TheService, scope: Scope) -> Health:
     if failure := service.intake.failure:
         health.sync_failing_since = format_optional(failure.since)
         # The cause names the store's place.
-        health.sync_error = failure.cause if guard.may_read(service.settings, scope) else SEE_THE_LOG
+        caller = scope["user"]
+        may_know = isinstance(caller, Caller) and caller.only is None
+        health.sync_error = failure.cause if may_know else SEE_THE_LOG
     return health
 
 

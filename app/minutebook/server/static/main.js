@@ -2,7 +2,7 @@
 
 import { params, startRouting } from "./core/address.js";
 import { showOnScreen } from "./core/screen.js";
-import { server, stayConnected } from "./core/server.js";
+import { mayOpen, server, stayConnected, viewerOf } from "./core/server.js";
 import { frame, title } from "./parts/frame.js";
 import { loading } from "./parts/messages.js";
 import { keepNotifying } from "./parts/notifying.js";
@@ -10,6 +10,7 @@ import { tokenForm } from "./parts/token.js";
 import { clientsView } from "./views/clients.js";
 import { correctionsView } from "./views/corrections.js";
 import { nowView } from "./views/now.js";
+import { peopleView } from "./views/people.js";
 import { sessionView } from "./views/session.js";
 import { sessionsView } from "./views/sessions.js";
 import { statementView } from "./views/statement.js";
@@ -32,9 +33,10 @@ const VIEWS = new Map([
   ["statement", statementView],
   ["clients", clientsView],
   ["corrections", correctionsView],
+  ["people", peopleView],
 ]);
 
-/** @type {{ name: string, draw: View, leaving: AbortController } | null} */
+/** @type {{ name: string, viewer: string, draw: View, leaving: AbortController } | null} */
 let current = null;
 
 function leaveView() {
@@ -47,11 +49,13 @@ function leaveView() {
  * @param {Setup} setup
  */
 function drawView(name, setup) {
-  if (current?.name !== name) {
+  // What one token has loaded must not stay in sight under another.
+  const viewer = viewerOf(setup);
+  if (current?.name !== name || current.viewer !== viewer) {
     leaveView();
     const leaving = new AbortController();
     const enter = VIEWS.get(name) ?? nowView;
-    current = { name, draw: enter(leaving.signal), leaving };
+    current = { name, viewer, draw: enter(leaving.signal), leaving };
   }
   return current.draw(setup);
 }
@@ -59,7 +63,7 @@ function drawView(name, setup) {
 function drawPage() {
   document.title = title();
   const { view = "" } = params();
-  const name = VIEWS.has(view) ? view : "now";
+  const name = VIEWS.has(view) && mayOpen(view) ? view : "now";
   if (server.setup) return frame(name, drawView(name, server.setup));
   leaveView();
   return frame(name, server.asksForToken ? tokenForm() : loading());

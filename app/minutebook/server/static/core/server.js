@@ -35,6 +35,21 @@ export async function useToken(token) {
   await connect();
 }
 
+/** @param {Setup | null | undefined} setup */
+export const viewerOf = (setup) => `${setup?.role} ${setup?.person}`;
+
+export const isMember = () => server.setup?.role === "member";
+
+/**
+ * Only to spare the user a refusal. The server decides.
+ *
+ * @param {string} view
+ */
+export function mayOpen(view) {
+  if (view === "people") return server.setup?.role === "admin";
+  return !(isMember() && ["clients", "statements", "statement"].includes(view));
+}
+
 /** Call this after a change that alters the reports. */
 export function refreshReports() {
   server.refreshes += 1;
@@ -75,6 +90,7 @@ async function connect() {
   const found = await lookAtServer();
   if (attempt !== latestAttempt) return;
   isConnecting = false;
+  if (found.setup && server.setup && viewerOf(found.setup) !== viewerOf(server.setup)) live.forget();
   Object.assign(server, found);
   if (found.setup) {
     configure(found.setup);
@@ -94,6 +110,6 @@ async function lookAtServer() {
     return { health, setup: await call("dashboard/setup"), failure: null, asksForToken: false };
   } catch (error) {
     const failure = asFailure(error);
-    return failure.status === 401 ? lockedOut : { failure };
+    return failure.status === 401 || failure.code === "calendar_token" ? lockedOut : { failure };
   }
 }

@@ -45,6 +45,8 @@ export interface Setup {
   gap_minutes: number;
   attention_minutes: number;
   can_write: boolean;
+  role: "admin" | "member" | "reader";
+  has_token: boolean;
   calendar: string | null;
   agents: Agent[];
   command: string;
@@ -126,6 +128,16 @@ export interface Totals {
 export interface Day extends Totals {
   work_date: string;
   peak_concurrency: number;
+}
+
+export type HeatmapDay = Pick<Day, "work_date" | "active_minutes" | "peak_concurrency">;
+
+export interface Token {
+  id: number;
+  person: string;
+  role: string;
+  created_at: string;
+  revoked_at: string | null;
 }
 
 export interface DaysReport {

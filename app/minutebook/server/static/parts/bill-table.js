@@ -6,6 +6,7 @@ import { h } from "../core/dom.js";
 import { duration, sessionName } from "../core/format.js";
 import { amountsOf, figure, money } from "../core/money.js";
 import { redraw } from "../core/screen.js";
+import { mayOpen } from "../core/server.js";
 import { addTime, describeDay, moveOrIgnore } from "./correction-forms.js";
 import { icon } from "./icons.js";
 import { facts, sessionLink } from "./session-row.js";
@@ -88,7 +89,11 @@ function dayRows(row, isPriced, { setup, showsPerson, linksToStatement }) {
   const closed =
     linksToStatement &&
     row.statement &&
-    h("a.tag.plain", { href: statementAddress(row.statement) }, `Statement ${row.statement}`);
+    h(
+      "a.tag.plain",
+      { href: mayOpen("statement") && statementAddress(row.statement) },
+      `Statement ${row.statement}`,
+    );
   const line = h(
     "tr",
     { key, "data-row": key },

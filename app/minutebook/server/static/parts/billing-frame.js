@@ -6,6 +6,7 @@ import { longDate } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { Resource } from "../core/resource.js";
+import { isMember, mayOpen } from "../core/server.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { Expiring, Setup } from "../core/types.js" */
@@ -14,7 +15,8 @@ const TABS = { timesheet: "Hours", statements: "Statements", clients: "Clients",
 
 export function billingTabs() {
   const chosen = params().view === "statement" ? "statements" : params().view;
-  const links = Object.entries(TABS).map(([view, label]) => {
+  const tabs = Object.entries(TABS).filter(([view]) => mayOpen(view));
+  const links = tabs.map(([view, label]) => {
     return h(
       "a",
       { href: `?view=${view}`, "aria-current": view === chosen && "page", "data-key": view },
@@ -34,6 +36,7 @@ export function expiryWarnings(signal) {
   /** @type {Resource<{ expiring: Expiring[] }>} */
   const found = new Resource(signal, "reports/expiring");
   return (setup) =>
+    !isMember() &&
     found.for({}, setup.today).value?.expiring.map(({ client, minutes, first_date: date, expires_on }) => {
       const href = `?${queryOf({ view: "timesheet", span: "month", date, client })}`;
       const text = `${duration(minutes)} of unbilled time for ${client} begins to expire on ${longDate(expires_on)}. `;

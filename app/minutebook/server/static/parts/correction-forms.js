@@ -5,7 +5,7 @@ import { dayWithYear } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { clock } from "../core/format.js";
 import { timeAndMoney } from "../core/money.js";
-import { refreshReports } from "../core/server.js";
+import { isMember, refreshReports } from "../core/server.js";
 import { field, hint, radios, sideBySide, suggestions } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { notice } from "./messages.js";
@@ -42,7 +42,7 @@ const projectField = (label, name, value, names) => [
 async function destinations() {
   /** @type {[{ clients: Client[] }, { projects: string[] }]} */
   const [{ clients }, { projects }] = await Promise.all([
-    call("clients").catch(() => ({ clients: [] })),
+    isMember() ? { clients: [] } : call("clients").catch(() => ({ clients: [] })),
     call("dashboard/projects").catch(() => ({ projects: [] })),
   ]);
   return [...new Set([...clients.map((client) => client.name), ...projects])];

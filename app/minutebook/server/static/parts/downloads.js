@@ -67,11 +67,16 @@ function forImport(tool, query, withoutEmail, advice) {
 }
 
 /** @param {Setup} setup */
-export function calendarAddress({ calendar }) {
+export function calendarAddress({ calendar, role }) {
   if (calendar) return copyable("The calendar's address", new URL(calendar, location.href).href);
+  if (role === "member")
+    return h("p.dim", {}, "Ask an admin for a calendar token, which comes with its address.");
+  const people = h("a.link", { href: "?view=people" }, "People");
   return h(
     "p.dim",
     {},
-    prose("Set `read_token` on the server to get an address that calendars can subscribe to."),
+    "Make a calendar token under ",
+    people,
+    prose(", or set `read_token` for everyone's time."),
   );
 }

@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { isWaiting, live } from "../core/live.js";
-import { server } from "../core/server.js";
+import { mayOpen, server } from "../core/server.js";
 import { shownForm } from "./dialog.js";
 import { icon } from "./icons.js";
 import { prose } from "./messages.js";
@@ -17,6 +17,7 @@ const TABS = {
   sessions: "Sessions",
   timesheet: "Timesheet",
   usage: "Usage",
+  people: "People",
 };
 
 const TAB_OF = new Map([
@@ -53,7 +54,10 @@ export function frame(view, content) {
 /** @param {string} view */
 function header(view) {
   const waiting = waitingCount();
-  const links = Object.entries(TABS).map(([name, label]) => {
+  // Someone who works alone has no use for tokens.
+  const showsPeople = mayOpen("people") && (server.setup?.has_token || view === "people");
+  const tabs = Object.entries(TABS).filter(([name]) => name !== "people" || showsPeople);
+  const links = tabs.map(([name, label]) => {
     const count =
       name === "now" && waiting > 0 && h("span.count", { title: "Waiting for you" }, `${waiting}`);
     return h("a", { href: `?view=${name}`, "aria-current": name === view && "page" }, label, count);

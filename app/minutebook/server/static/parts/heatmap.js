@@ -7,7 +7,7 @@ import { counted, duration } from "../core/format.js";
 import { redraw } from "../core/screen.js";
 
 /** @import { Period } from "../core/days.js" */
-/** @import { Day, DaysReport, Setup } from "../core/types.js" */
+/** @import { HeatmapDay, Setup } from "../core/types.js" */
 
 const STEPS = new Map(Object.entries({ ArrowUp: -1, ArrowDown: 1, ArrowLeft: -7, ArrowRight: 7 }));
 const LEVELS = 4;
@@ -22,11 +22,11 @@ let focusedDay;
 export const heatmapDays = (setup) => Math.min(setup.retention_days || MOST_DAYS, MOST_DAYS);
 
 /**
- * @param {DaysReport} report
+ * @param {HeatmapDay[]} days Newest first.
  * @param {Setup} setup
  * @param {Period} period
  */
-export function heatmap({ days, totals }, setup, period) {
+export function heatmap(days, setup, period) {
   const { today } = setup;
   const first = firstDay(days, setup);
   const isShown = (/** @type {string} */ date) => first <= date && date <= today;
@@ -66,7 +66,8 @@ export function heatmap({ days, totals }, setup, period) {
     );
   }
   const names = WEEKDAYS.map((step) => h("span", {}, weekday(addDays(mondayOf(today), step))));
-  const total = ` ${duration(totals.active_minutes)} active on ${counted(days.length, "day")}`;
+  const active = days.reduce((sum, day) => sum + day.active_minutes, 0);
+  const total = ` ${duration(active)} active on ${counted(days.length, "day")}`;
   /** @param {HTMLElement} map */
   const afterRender = (map) => bringIntoSight(map, chosen);
   return [
@@ -84,7 +85,7 @@ export function heatmap({ days, totals }, setup, period) {
 /**
  * With a long retention, the map goes back only as far as there is work.
  *
- * @param {Day[]} days Newest first.
+ * @param {HeatmapDay[]} days Newest first.
  * @param {Setup} setup
  */
 function firstDay(days, { today, retention_days: kept }) {
@@ -94,7 +95,7 @@ function firstDay(days, { today, retention_days: kept }) {
   return [oldest, usual].sort()[0];
 }
 
-/** @param {Day | undefined} day */
+/** @param {HeatmapDay | undefined} day */
 function summary(day) {
   if (!day) return "no work";
   return `${duration(day.active_minutes)} active, up to ${counted(day.peak_concurrency, "agent")} at once`;

@@ -31,7 +31,8 @@ export function tokenForm() {
     event.preventDefault();
     useToken(String(new FormData(event.target).get("token")).trim());
   }
-  const help = "Enter its `token`, or its `read_token` to look without changing anything.";
+  const help =
+    "Enter your own token, the server's `token`, or its `read_token` to look without changing anything.";
   return h(
     "form.card.token",
     { onsubmit },
@@ -49,15 +50,18 @@ export function tokenButton(setup) {
   const label = "Change or forget the token";
   return [
     !setup.can_write && h("span.tag", { title: "The read token changes nothing" }, "Read-only"),
+    setup.role === "member" && h("bdi.tag", { title: "You see only your own time" }, setup.person),
     h("button.quiet", { onclick: () => changeToken(setup), title: label, "aria-label": label }, icon("key")),
   ];
 }
 
 /** @param {Setup} setup */
 function changeToken(setup) {
-  const state = setup.can_write
-    ? "This browser has the server's `token`, which can change everything."
-    : "This browser has the `read_token`. To change anything, enter the server's `token`.";
+  const state = {
+    admin: "This browser has an admin's token, which can change everything.",
+    member: "This browser has your own token, which shows and changes only your time.",
+    reader: "This browser has the `read_token`. To change anything, enter another token.",
+  }[setup.role];
   function forget() {
     closeForm();
     useToken(null);

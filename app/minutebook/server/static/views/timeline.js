@@ -15,7 +15,7 @@ import { heatmap, heatmapDays } from "../parts/heatmap.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { measures } from "../parts/stats.js";
 
-/** @import { DaysReport, Query, Setup, Timeline, View } from "../core/types.js" */
+/** @import { HeatmapDay, Query, Setup, Timeline, View } from "../core/types.js" */
 
 // The map is the largest report, and changes slowly.
 const MAP_LASTS = 5 * MINUTE;
@@ -27,8 +27,8 @@ const MAP_LASTS = 5 * MINUTE;
 export function timelineView(signal) {
   /** @type {Resource<Timeline>} */
   const timeline = new Resource(signal, "reports/timeline");
-  /** @type {Resource<DaysReport>} */
-  const allDays = new Resource(signal, "reports/days");
+  /** @type {Resource<{ days: HeatmapDay[] }>} */
+  const allDays = new Resource(signal, "reports/heatmap");
   const enteredAt = now();
 
   return (setup) => {
@@ -56,7 +56,7 @@ export function timelineView(signal) {
       h(
         "section.days-map",
         {},
-        loaded(allDays, (report) => heatmap(report, setup, period)),
+        loaded(allDays, ({ days }) => heatmap(days, setup, period)),
       ),
       timeline.isCurrent && timeline.value && openBlock(timeline.value, setup),
     ];

@@ -7,6 +7,7 @@ import { h } from "../core/dom.js";
 import { counted, duration } from "../core/format.js";
 import { amountsOf, money } from "../core/money.js";
 import { Resource } from "../core/resource.js";
+import { isMember } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
 import { billingTabs, expiryWarnings } from "../parts/billing-frame.js";
 import { BASES, editClient } from "../parts/client-form.js";
@@ -56,14 +57,18 @@ export function timesheetView(signal) {
     // The menus offer all that the period has, whatever is chosen in them.
     whole.for(everyone);
     const sheet = client || person ? narrowed.for(query) : whole;
-    roster.for();
+    if (!isMember()) roster.for();
 
     /** @param {Timesheet} found */
-    const drawn = (found) =>
-      loaded(roster, ({ clients }) => {
-        const setUp = new Set(clients.map(({ name }) => name));
-        return accounts(found, { setup, period, setUp, showsPerson: peopleIn(whole.value).length > 1 });
-      });
+    function drawn(found) {
+      const showsPerson = peopleIn(whole.value).length > 1;
+      /** @param {string[]} names */
+      const withClients = (names) => accounts(found, { setup, period, setUp: new Set(names), showsPerson });
+      // A member is told of no rate, so to them every client is a paying one.
+      if (isMember())
+        return withClients(found.clients.filter((each) => each.paying).map((each) => each.client));
+      return loaded(roster, ({ clients }) => withClients(clients.map(({ name }) => name)));
+    }
     const date = [period.to, setup.today].sort()[0];
     const add =
       setup.can_write &&
@@ -153,7 +158,9 @@ function accounts(sheet, page) {
     duration(sheet.paying_totals.billed_minutes),
     counted(paying.length, "paying client"),
   );
-  const advice = "Set up a client for each project that you bill, and ignore those that you don't.";
+  const advice = isMember()
+    ? "An admin sets the clients up. Ignore the projects that aren't billed."
+    : "Set up a client for each project that you bill, and ignore those that you don't.";
   return [
     paying.length > 0 && h("dl.stats", {}, billed, amounts),
     notices,
@@ -174,7 +181,7 @@ function card(account, rows, page) {
   const terms = facts([
     BASIS_NAMES.get(account.basis),
     rounding > 1 && `Rounded up to ${rounding} min`,
-    rate === null ? "No rate" : `${money(rate, currency)} an hour`,
+    !isMember() && (rate === null ? "No rate" : `${money(rate, currency)} an hour`),
   ]);
   const title = h(
     "div.what",
@@ -211,6 +218,7 @@ function agentCost(account, { span, from }) {
  * @param {Page} page
  */
 function clientActions(client, rows, { setup, period, setUp }) {
+  if (isMember()) return null;
   const open = rows.find((row) => !row.statement);
   const lastClosed = rows.findLast((row) => row.statement && open && row.date < open.date);
   const from = lastClosed ? addDays(lastClosed.date, 1) : period.from;
@@ -233,10 +241,11 @@ function projectActions(project, setup) {
   const correct = () => moveOrIgnore(setup, project, { project }, { kind: "ignore" });
   return [
     h("button", { onclick: correct, "aria-label": `Ignore or move ${project}` }, "Ignore or move"),
-    h(
-      "button",
-      { onclick: () => editClient({ project }), "aria-label": `Set up a client for ${project}` },
-      "Set up a client",
-    ),
+    !isMember() &&
+      h(
+        "button",
+        { onclick: () => editClient({ project }), "aria-label": `Set up a client for ${project}` },
+        "Set up a client",
+      ),
   ];
 }

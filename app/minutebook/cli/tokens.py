@@ -1,0 +1,104 @@
+"""`minutebook token`."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, TypeVar, get_args
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.output import TableRow
+from minutebook.cli.reaching import ask
+from minutebook.common.text import plain
+from minutebook.config.settings import Settings
+from minutebook.models import NewToken, Role
+
+if TYPE_CHECKING:
+    from minutebook.client import Client
+    from minutebook.people.tokens import Tokens
+    from minutebook.reports.reports import Reports
+
+T = TypeVar("T")
+
+
+@click.group()
+def token() -> None:
+    """Give each person on a shared server a token of their own."""
+
+
+def _ask(settings: Settings, store: Callable[["Tokens"], Awaitable[T]], server: Callable[["Client"], T]) -> T:
+    def in_store(reports: "Reports") -> Awaitable[T]:
+        from minutebook.people.tokens import Tokens
+
+        return store(Tokens(reports.store, reports.clock))
+
+    return ask(settings, in_store, server)
+
+
+@token.command()
+@click.option("--person", required=True, metavar="NAME", help="Whose it is, as timesheets are to name them.")
+@click.option(
+    "--role",
+    type=click.Choice(get_args(Role), case_sensitive=False),
+    default="member",
+    show_default=True,
+    help="A member reaches their own time, an admin everything, and a calendar one person's feed.",
+)
+@options.as_json
+@options.with_store_or_server
+def create(settings: Settings, person: str, role: str, as_json: bool) -> None:
+    """Make a token, and show it this once."""
+    new = options.checked({"person": person, "role": role}, NewToken)
+    made = _ask(
+        settings, lambda tokens: tokens.create(new), lambda server: server.create_token(new.person, new.role)
+    )
+    if as_json:
+        output.print_json(made)
+    else:
+        click.echo(made.token)
+        use = (
+            "The feed is at /calendar.ics?token=TOKEN"
+            if role == "calendar"
+            else "Set it as `token` on their machines"
+        )
+        output.note(
+            plain(f"That is token {made.id}, for {made.person!r} as {role}. {use}. It isn't shown again.")
+        )
+    if not settings.token:
+        output.warn(
+            "A person's token holds only on a server that has `token` set, and these settings have none."
+        )
+
+
+@token.command("list")
+@options.as_json
+@options.with_store_or_server
+def list_tokens(settings: Settings, as_json: bool) -> None:
+    """Show who has a token."""
+    every = _ask(settings, lambda tokens: tokens.every(), lambda server: server.tokens())
+    if as_json:
+        output.print_json({"tokens": every})
+    elif every:
+        lines = [
+            TableRow(
+                [str(each.id), each.person, each.role, each.created_at[:10], (each.revoked_at or "")[:10]]
+            )
+            for each in every
+        ]
+        output.print_table(["Id", "Person", "Role", "Created", "Revoked"], lines, right={0})
+    else:
+        click.echo("There is no token yet. `minutebook token create --person NAME` makes one.")
+
+
+@token.command()
+@click.argument("token_id", metavar="ID", type=click.IntRange(1))
+@options.as_json
+@options.with_store_or_server
+def revoke(settings: Settings, token_id: int, as_json: bool) -> None:
+    """Refuse a token from now on. Its person's time stays."""
+    revoked = _ask(
+        settings, lambda tokens: tokens.revoke(token_id), lambda server: server.revoke_token(token_id)
+    )
+    if as_json:
+        output.print_json(revoked)
+    else:
+        click.echo(plain(f"Revoked token {revoked.id}, of {revoked.person!r}."))

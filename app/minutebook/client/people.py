@@ -1,0 +1,16 @@
+"""The client's calls for people's tokens."""
+
+from minutebook.client.connection import ServerConnection
+from minutebook.models import CreatedToken, NewToken, Role, TokenInfo, TokenList
+
+
+class TokenCalls(ServerConnection):
+    def create_token(self, person: str, role: Role = "member") -> CreatedToken:
+        """Only this answer has the token itself."""
+        return self.call(CreatedToken, "POST", "/tokens", NewToken(person, role))
+
+    def tokens(self) -> list[TokenInfo]:
+        return self.call(TokenList, "GET", "/tokens").tokens
+
+    def revoke_token(self, token_id: int) -> TokenInfo:
+        return self.call(TokenInfo, "DELETE", f"/tokens/{token_id:d}")

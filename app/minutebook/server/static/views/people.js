@@ -1,0 +1,135 @@
+// People's tokens, for an admin.
+
+import { call } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { dateAndTime } from "../core/format.js";
+import { Resource } from "../core/resource.js";
+import { refreshReports } from "../core/server.js";
+import { field, heading, hint, radios, suggestions } from "../parts/controls.js";
+import { copyable } from "../parts/copyable.js";
+import { openForm } from "../parts/dialog.js";
+import { empty, loaded, notice } from "../parts/messages.js";
+import { facts } from "../parts/session-row.js";
+
+/** @import { Token, View } from "../core/types.js" */
+/** @typedef {Token & { token: string }} NewToken */
+
+/** @type {[role: string, label: string, explanation: string][]} */
+const ROLES = [
+  ["member", "Member", "Syncs, sees and corrects their own time. Sees no rates or amounts."],
+  ["admin", "Admin", "Sees everyone's time, and keeps the clients, statements and tokens."],
+  ["calendar", "Calendar", "Opens this person's calendar feed, and nothing else."],
+];
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {View}
+ */
+export function peopleView(signal) {
+  /** @type {Resource<{ tokens: Token[] }>} */
+  const stored = new Resource(signal, "tokens");
+  /** @type {NewToken | null} It is forgotten when the user leaves the view. */
+  let justMade = null;
+
+  function create() {
+    const people = [...new Set(stored.value?.tokens.map((token) => token.person))];
+    const name = h("input", { name: "person", required: true, maxlength: 256, list: "people" });
+    openForm({
+      title: "New token",
+      content: [
+        field("Person", name),
+        suggestions("people", people),
+        hint("As timesheets name them. For someone who has synced before, use the same name."),
+        h("fieldset", {}, h("legend", {}, "Role"), radios("role", "member", ROLES)),
+      ],
+      action: "Create",
+      async submit(body) {
+        justMade = await call("tokens", { method: "POST", body });
+        refreshReports();
+      },
+    });
+  }
+
+  return (setup) => [
+    heading("People", h("button", { onclick: create }, "New token")),
+    !setup.has_token && notice("These tokens hold only once the server has `token` set."),
+    loaded(stored.for(), ({ tokens }) => {
+      if (!tokens.length)
+        return empty("No tokens yet", "With a token of their own, each person sees only their time.");
+      const inUse = tokens.filter((token) => !token.revoked_at);
+      const revoked = tokens.filter((token) => token.revoked_at);
+      return [
+        justMade && inUse.some(({ id }) => id === justMade?.id) && handOver(justMade),
+        inUse.length > 0 && list(inUse),
+        revoked.length > 0 && h("section", {}, h("h2", {}, "Revoked"), list(revoked)),
+      ];
+    }),
+  ];
+}
+
+/** @param {NewToken} made */
+function handOver({ id, person, role, token }) {
+  const server = new URL(".", location.href).href;
+  const settings = `url = "${server.replace(/\/$/, "")}"\ntoken = "${token}"\nuse_server = true`;
+  const forCalendar = [
+    h("p", {}, "Subscribe to this address in a calendar."),
+    copyable("The calendar's address", `${server}calendar.ics?token=${token}`),
+  ];
+  const forPerson = [
+    copyable("The new token", token),
+    h(
+      "p",
+      {},
+      "It opens this page. On each of their machines, it goes in ",
+      h("code", {}, "config.toml"),
+      ":",
+    ),
+    h("pre", {}, settings),
+    h("p", {}, "Then ", h("code", {}, "minutebook sync --watch"), " sends their time here."),
+  ];
+  return h(
+    "section.card.hand-over",
+    { key: `new ${id}`, role: "status" },
+    h("h2", {}, "Give this to ", h("bdi", {}, person), " now. It isn't shown again."),
+    role === "calendar" ? forCalendar : forPerson,
+  );
+}
+
+/** @param {Token[]} tokens */
+function list(tokens) {
+  const byPerson = tokens.toSorted((one, other) => one.person.localeCompare(other.person));
+  return h("ul.card.list", {}, byPerson.map(item));
+}
+
+/** @param {Token} token */
+function item(token) {
+  const { id, person, revoked_at: revoked } = token;
+  const about = facts([
+    ROLES.find(([role]) => role === token.role)?.[1],
+    `Token ${id}`,
+    `Made ${dateAndTime(token.created_at)}`,
+    revoked && `Revoked ${dateAndTime(revoked)}`,
+  ]);
+  const button = h(
+    "button",
+    { onclick: () => revoke(token), "aria-label": `Revoke token ${id} of ${person}` },
+    "Revoke",
+  );
+  const what = h("div.what", {}, h("div.name", {}, h("bdi", {}, person)), about);
+  return h(
+    "li.item",
+    { key: `${id}`, "data-row": `token ${id}` },
+    what,
+    !revoked && h("div.buttons", {}, button),
+  );
+}
+
+/** @param {Token} token */
+function revoke({ id, person }) {
+  openForm({
+    title: `Revoke token ${id} of ${person}?`,
+    content: h("p", {}, "It stops working at once, and for good. Their time stays."),
+    action: "Revoke",
+    submit: () => call(`tokens/${id}`, { method: "DELETE" }).then(refreshReports),
+  });
+}

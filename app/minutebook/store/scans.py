@@ -1,0 +1,60 @@
+"""Read the hours of some time, for everyone or for some people."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Select, Table, bindparam, func, select
+
+from minutebook.store.tables import Driver, hours, marks, sessions
+from minutebook.timeline.spans import Span
+
+# Hours per statement, for everyone. Between statements, a server answers its other requests.
+_STEP = 7 * 24
+_LAST_HOUR = (2**31 - 1) // 60
+
+
+class Scan:
+    """The rows of one table, with each session's in order of time."""
+
+    def __init__(self, table: Table, rows: Select[Any]) -> None:
+        session, hour = table.c.session_id, table.c.hour
+        between = rows.where(hour >= bindparam("start"), hour < bindparam("end"))
+        own = select(sessions.c.key).where(sessions.c.person == bindparam("person"))
+        self._of_everyone = between.order_by(hour)
+        self._of_person = between.where(session.in_(own)).order_by(session, hour)
+        self._of_session = rows.where(session == bindparam("session")).order_by(hour)
+        self._next_hour = select(func.min(hour)).where(hour >= bindparam("start"))
+
+    def between(
+        self, connection: Connection, span: Span, people: Collection[str] | None
+    ) -> Iterator[Sequence[Sequence[int]]]:
+        start, end = whole_hours(span)
+        if people is not None:
+            for person in people:
+                yield connection.execute(
+                    self._of_person, {"start": start, "end": end, "person": person}
+                ).all()
+            return
+        while start < end:
+            step = {"start": start, "end": min(start + _STEP, end)}
+            rows = connection.execute(self._of_everyone, step).all()
+            yield rows
+            start = step["end"]
+            if not rows and start < end:
+                start = connection.scalar(self._next_hour, {"start": start}) or end
+
+    def of_session(self, connection: Connection, session_key: int) -> Sequence[Sequence[int]]:
+        return connection.execute(self._of_session, {"session": session_key}).all()
+
+
+def whole_hours(span: Span) -> tuple[int, int]:
+    """The first hour that these minutes touch, and the one after the last."""
+    start, end = span[0] // 60, math.ceil(span[1] / 60)
+    return min(max(start, 0), _LAST_HOUR), min(max(end, 0), _LAST_HOUR)
+
+
+_MARKS = select(*marks.c["session_id", "hour", "context_id", "driver", "worked", "acts", "running"])
+
+HOURS = Scan(hours, select(hours))
+MARKS = Scan(marks, _MARKS.where(marks.c.driver != int(Driver.UNKNOWN)))

@@ -1,0 +1,44 @@
+"""People's tokens, of which only a hash is kept."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, insert, select, update
+
+from minutebook.errors import NotFound
+from minutebook.store.tables import tokens
+
+
+class TokenRow(NamedTuple):
+    id: int
+    person: str
+    role: str
+    created_at: int
+    revoked_at: int | None
+
+
+_c = tokens.c
+_COLUMNS = [_c[name] for name in TokenRow._fields]
+_BY_HASH = select(*_COLUMNS).where(_c.hash == bindparam("hash"))
+
+
+def add(connection: Connection, hashed: str, person: str, role: str, now: int) -> TokenRow:
+    statement = insert(tokens).values(hash=hashed, person=person, role=role, created_at=now)
+    return TokenRow(*connection.execute(statement.returning(*_COLUMNS)).one())
+
+
+def every(connection: Connection) -> list[TokenRow]:
+    return [TokenRow(*row) for row in connection.execute(select(*_COLUMNS).order_by(_c.id))]
+
+
+def by_hash(connection: Connection, hashed: str) -> TokenRow | None:
+    row = connection.execute(_BY_HASH, {"hash": hashed}).first()
+    return TokenRow(*row) if row else None
+
+
+def revoke(connection: Connection, token_id: int, now: int) -> TokenRow:
+    """A repeat changes nothing."""
+    statement = update(tokens).where(_c.id == token_id).values(revoked_at=func.coalesce(_c.revoked_at, now))
+    row = connection.execute(statement.returning(*_COLUMNS)).first() if 0 < token_id < 2**31 else None
+    if row is None:
+        raise NotFound(f"There is no token {token_id}.", "token_not_found")
+    return TokenRow(*row)

@@ -1,0 +1,149 @@
+"""Sets of minutes, with one bit for each minute.
+
+A working day has hundreds of short spans. As bits, one operation on an integer deals with them all.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter, or_
+
+from minutebook.timeline.spans import Span
+
+_RUN = re.compile("1+")
+_END = itemgetter(1)
+
+
+class MinuteSet:
+    """The lowest of the `bits` stands for the minute `origin`. A set never changes."""
+
+    __slots__ = ("bits", "origin")
+
+    def __init__(self, origin: int = 0, bits: int = 0) -> None:
+        self.origin = origin
+        self.bits = bits
+
+    @classmethod
+    def of(cls, spans: Iterable[Sequence[int]]) -> "MinuteSet":
+        return union(cls(start, _ones(end - start)) for start, end in spans)
+
+    def spans(self) -> list[Span]:
+        """In order, and joined."""
+        origin = self.origin
+        lowest_first = bin(self.bits)[:1:-1]
+        return [(origin + run.start(), origin + run.end()) for run in _RUN.finditer(lowest_first)]
+
+    def __repr__(self) -> str:
+        return f"MinuteSet.of({self.spans()})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MinuteSet) and self.spans() == other.spans()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.spans()))
+
+    def __len__(self) -> int:
+        return self.bits.bit_count()
+
+    def __bool__(self) -> bool:
+        return self.bits != 0
+
+    def __or__(self, other: "MinuteSet") -> "MinuteSet":
+        if not (self.bits and other.bits):
+            return self if self.bits else other
+        early, late = (self, other) if self.origin <= other.origin else (other, self)
+        return MinuteSet(early.origin, early.bits | late.bits << late.origin - early.origin)
+
+    def __and__(self, other: "MinuteSet") -> "MinuteSet":
+        early, late = (self, other) if self.origin <= other.origin else (other, self)
+        return MinuteSet(late.origin, late.bits & early.bits >> late.origin - early.origin)
+
+    def __sub__(self, other: "MinuteSet") -> "MinuteSet":
+        shared = self & other
+        if not shared.bits:
+            return self
+        return MinuteSet(self.origin, self.bits ^ shared.bits << shared.origin - self.origin)
+
+    def within(self, span: Span) -> "MinuteSet":
+        start = max(span[0], self.origin)
+        end = min(span[1], self.origin + self.bits.bit_length())
+        return self & MinuteSet(start, _ones(end - start))
+
+    def widened(self, minutes: int) -> "MinuteSet":
+        """With all that lie at most this far from one of its own."""
+        return MinuteSet(self.origin - minutes, _smeared(self.bits, 2 * minutes))
+
+    def bridged(self, gap: int) -> "MinuteSet":
+        """With each pause of at most `gap` minutes filled in."""
+        # Lengthen each run by the gap, which closes the short pauses. Then shorten each by as much.
+        bits = _smeared(self.bits, gap)
+        for step in _doubling_steps(gap):
+            bits &= bits >> step
+        return MinuteSet(self.origin, bits)
+
+    def split(self, frames: Sequence[Span]) -> Iterator[tuple[int, "MinuteSet"]]:
+        """Its part in each frame that has one, with the frame's index. Frames must be sorted and apart."""
+        origin, size = self.origin, self.bits.bit_length()
+        # Cutting bytes costs only the size of the part, where a shift costs that of the whole.
+        whole = self.bits.to_bytes(size // 8 + 1, "little")
+        for index in range(bisect_right(frames, origin, key=_END), len(frames)):
+            start, end = frames[index]
+            low, high = max(start - origin, 0), min(end - origin, size)
+            if low >= size:
+                return
+            cut = int.from_bytes(whole[low // 8 : high // 8 + 1], "little")
+            if bits := cut >> low % 8 & _ones(high - low):
+                yield index, MinuteSet(origin + low, bits)
+
+
+NO_MINUTES = MinuteSet()
+
+
+def union(sets: Iterable[MinuteSet]) -> MinuteSet:
+    # Neighbours are united in pairs, so that no long integer is copied once for each short one.
+    level = sorted(sets, key=lambda each: each.origin)
+    while len(level) > 1:
+        odd_one = level[-1:] if len(level) % 2 else []
+        level = [*map(or_, level[::2], level[1::2]), *odd_one]
+    return level[0] if level else NO_MINUTES
+
+
+def most_at_once(sets: Sequence[MinuteSet]) -> int:
+    """The largest number of these sets that have one minute in common."""
+    origin = min((each.origin for each in sets), default=0)
+    # Every minute's count, in binary. The first integer has each count's lowest digit.
+    digits = [0] * len(sets).bit_length()
+    for each in sets:
+        carry = each.bits << each.origin - origin
+        place = 0
+        while carry:
+            digits[place], carry = digits[place] ^ carry, digits[place] & carry
+            place += 1
+    most = 0
+    leaders = -1
+    for digit in reversed(digits):
+        most *= 2
+        if leaders & digit:
+            leaders &= digit
+            most += 1
+    return most
+
+
+def _ones(count: int) -> int:
+    return (1 << count) - 1 if count > 0 else 0
+
+
+def _smeared(bits: int, places: int) -> int:
+    """Each set bit also sets this many above it."""
+    for step in _doubling_steps(places):
+        bits |= bits << step
+    return bits
+
+
+def _doubling_steps(total: int) -> Iterator[int]:
+    """1, 2, 4 and so on, with the last one cut so that they add up to the total."""
+    done = 0
+    while done < total:
+        step = min(done + 1, total - done)
+        yield step
+        done += step
