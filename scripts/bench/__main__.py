@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from scripts.bench import agents, paging, searching, serving, stress, syncing
+from scripts.bench import agents, paging, searching, serving, stress, syncing, team
 from scripts.bench.tools import Folder
 
 BENCHMARKS = {
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "pages": paging.beside_qwen,
     "million": paging.million,
     "search": searching.among_100_000,
+    "team": team.on_sqlite,
     "stress": stress.all_kinds,
     "agents": agents.all_kinds,
 }

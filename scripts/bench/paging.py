@@ -12,7 +12,7 @@ from urllib.parse import quote
 from minutebook.common import cursors
 from minutebook.common.clock import format_instant, system_clock
 from minutebook.common.folders import workspace_id
-from scripts.bench.tools import Connection, Folder, in_turns, latency, show_times, timed
+from scripts.bench.tools import Connection, Folder, derive_hours, in_turns, latency, show_times, timed
 from scripts.harness import MINUTEBOOK, Sandbox
 
 _GROUP = str(uuid.UUID(int=1))
@@ -101,13 +101,14 @@ def _fill(box: Sandbox, rows: int) -> None:
             "INSERT INTO workspaces VALUES (?, '/' || ?, 1)", [*zip(names.values(), names, strict=True)]
         )
         connection.execute(
-            "INSERT INTO session_groups VALUES (?, ?, 'g', 'g', 'red', 0, 0, 0)", (_GROUP, names["w0"])
+            "INSERT INTO session_groups VALUES (?, ?, 'g', 'g', 'red', 0, 0, 0, '')", (_GROUP, names["w0"])
         )
         connection.execute(_FILL, {"rows": rows, "group": _GROUP, **names})
         connection.execute("INSERT INTO contexts VALUES (1, '', 'project', '/w0', '', 'post', 0, 0)")
         connection.execute(
             "INSERT INTO session_activity SELECT key, ?, 1 FROM sessions", (system_clock() // 60_000,)
         )
+        derive_hours(connection)
 
 
 def _deep(url: str, page: str, rows: int, depth: float) -> str:

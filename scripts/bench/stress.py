@@ -10,7 +10,15 @@ from pathlib import Path
 from statistics import quantiles
 
 from minutebook.common.clock import DAY, MINUTE, format_instant, format_minute, system_clock
-from scripts.bench.tools import LIVE_STATE, Connection, Folder, start_live_sessions, timed
+from scripts.bench.tools import (
+    LIVE_STATE,
+    Connection,
+    Folder,
+    derive_hours,
+    start_live_sessions,
+    steadily,
+    timed,
+)
 from scripts.harness import MINUTEBOOK, Sandbox
 
 _EXPIRED = """
@@ -30,6 +38,7 @@ def all_kinds(folder: Folder) -> None:
                 with closing(sqlite3.connect(box.database)) as connection, connection:
                     added = connection.execute(_EXPIRED, {"first": (system_clock() - 400 * DAY) // MINUTE})
                     assert added.connection.total_changes == 5_000_000
+                    derive_hours(connection)
             del box.environment["CLAUDE_CONFIG_DIR"]
             with box.serve() as server:
                 _measure(
@@ -66,8 +75,8 @@ def _measure(kinds: list[str], url: str, sync: Callable[[], None]) -> None:
         assert poster.json("/sessions/posted/activity", {"events": [event]})["recorded"] == 1
 
     with ThreadPoolExecutor(5) as pool:
-        polls = pool.submit(_steadily, 100, lambda _: poller.send(LIVE_STATE), done)
-        posts = pool.submit(_steadily, 5, post, done)
+        polls = pool.submit(steadily, 100, lambda _: poller.send(LIVE_STATE), done)
+        posts = pool.submit(steadily, 5, post, done)
         try:
             took = max(
                 pool.map(timed, [{"sync": sync, "report": report, "sweep": sweep}[each] for each in kinds])
@@ -78,12 +87,3 @@ def _measure(kinds: list[str], url: str, sync: Callable[[], None]) -> None:
     print(f"During {' + '.join(kinds)}, {took:.1f} s:")
     print(f"  live-state p99 {quantiles(waits, n=100)[98] * 1000:.1f} ms, worst {max(waits) * 1000:.0f} ms")
     print(f"  all {len(stored)} posts stored, the slowest in {max(stored):.2f} s")
-
-
-def _steadily(per_second: int, send: Callable[[int], object], done: threading.Event) -> list[float]:
-    """Each wait counts from when its request was due, so a stall counts for every request that it delays."""
-    started, waits = time.perf_counter(), list[float]()
-    while not done.wait((due := started + len(waits) / per_second) - time.perf_counter()):
-        send(len(waits))
-        waits.append(time.perf_counter() - due)
-    return waits

@@ -3,8 +3,10 @@
 import http.client
 import json
 import re
+import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +15,9 @@ from statistics import median
 from typing import Any
 from urllib.parse import urlsplit
 
+from sqlalchemy.dialects import sqlite
+
+from minutebook.store.hours import FROM_MINUTES
 from scripts.harness import Sandbox
 
 AGENTSVIEW = {
@@ -114,3 +119,18 @@ def show_times(work: str, ours: float, peer: str, theirs: float) -> None:
 
 def show_rates(work: str, ours: float, peer: str, theirs: float) -> None:
     print(f"{work}: {ours:,.0f}/s; {peer} {theirs:,.0f}/s; {ours / theirs:,.1f} times as many")
+
+
+def steadily(per_second: int, send: Callable[[int], object], done: threading.Event) -> list[float]:
+    """Each wait counts from when its request was due, so a stall counts for every request that it delays."""
+    started, waits = time.perf_counter(), list[float]()
+    while not done.wait((due := started + len(waits) / per_second) - time.perf_counter()):
+        send(len(waits))
+        waits.append(time.perf_counter() - due)
+    return waits
+
+
+def derive_hours(connection: sqlite3.Connection) -> None:
+    """For a store whose minutes were put in by SQL."""
+    connection.execute("DELETE FROM activity_hours")
+    connection.execute(f"INSERT INTO activity_hours {FROM_MINUTES.compile(dialect=sqlite.dialect())}")

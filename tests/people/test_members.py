@@ -89,7 +89,7 @@ def test_a_members_correction_of_a_project_leaves_the_others_time_on_it(api, ana
     ana.delete(f"/corrections/{made['id']}").raise_for_status()
     assert billed(api) == {"Acme": 180}
     [row] = sheet(ana)["rows"]
-    assert (row["person"], row["billed_minutes"], row["amount"]) == ("ana", 60, None)
+    assert (row["person"], row["billed_minutes"], row.get("amount")) == ("ana", 60, None)
 
 
 def test_live_state_has_only_ones_own_sessions_also_in_a_shared_workspace(api, ana, bob):
