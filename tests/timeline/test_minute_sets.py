@@ -6,7 +6,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minutebook.timeline.minute_sets import MinuteSet, most_at_once, union
+from minutebook.timeline.minute_sets import MinuteSet, layers, union
 
 minutes = st.integers(0, 300)
 plain_sets = st.sets(minutes, max_size=40)
@@ -44,8 +44,10 @@ def test_splitting(plain, edges):
     assert {index: listed(part) for index, part in bits(plain).split(frames)} == parts
 
 
-@given(st.lists(st.sets(st.integers(0, 20)), max_size=12))
+@given(st.lists(st.sets(st.integers(0, 20)), max_size=80))
 def test_many_at_once(plain):
     counts = Counter(minute for each in plain for minute in each)
     assert listed(union(map(bits, plain))) == set(counts)
-    assert most_at_once([bits(each) for each in plain]) == max(counts.values(), default=0)
+    heights = range(max(counts.values(), default=0))
+    stacked = [{minute for minute, count in counts.items() if count > height} for height in heights]
+    assert [listed(layer) for layer in layers(map(bits, plain))] == stacked

@@ -21,6 +21,7 @@ from minutebook.models.reports import Heatmap, HeatmapDay
 from minutebook.protocol import CatalogRow, SessionDetails
 from minutebook.reports import answers, lanes
 from minutebook.reports.session_days import session_days
+from minutebook.reports.turns import Turns
 from minutebook.store import listing, retention, work
 from minutebook.store.database import Store
 from minutebook.store.work import FoundWork
@@ -41,8 +42,6 @@ from minutebook.timeline.work import Filter, Query, RawWork, Work
 T = TypeVar("T")
 Stored = TypeVar("Stored")
 
-# Python calculates one at a time anyway. More would only take connections and time from the other routes.
-_AT_ONCE = 2
 # About how many sessions one step of a long report reads, and how much longer the next step may be.
 _STEP_SIZE = 1500
 _MOST_GROWTH = 4
@@ -63,11 +62,11 @@ class Reports:
     store: Store
     settings: Settings
     clock: Clock
-    _turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_AT_ONCE))
+    _turns: Turns = field(default_factory=Turns)
 
     async def in_turn(self, read: Callable[[Any], Stored], calculate: Callable[[Stored], T]) -> T:
-        """Read the store, and calculate in a thread, once few enough other reports are doing so."""
-        async with self._turns:
+        """Read the store, and calculate in a thread, once it is this report's turn."""
+        async with self._turns.take():
             return await asyncio.to_thread(calculate, await self.store.read(read))
 
     async def with_work(self, span: Span, only: Filter, calculate: Callable[[FoundWork], T]) -> T:
@@ -198,7 +197,7 @@ class Reports:
 
         blocks = await self.whole_blocks(query)
         notice = await self.retention_notice(query.period)
-        async with self._turns:
+        async with self._turns.take():
             return await asyncio.to_thread(calendar.write, blocks, notice)
 
     async def history(self, query: Query, size: int, cursor: str | None = None) -> HistoryPage:

@@ -84,7 +84,7 @@ async def serve(service: Service, listener: socket.socket) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     # While a report is worked out in a thread, the loop waits this long for the GIL after each system call.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0002)
     # Collections stop every thread, so keep them short, and away from what start-up made.
     gc.freeze()
     gc.set_threshold(20_000)

@@ -10,15 +10,24 @@ from sqlalchemy import Connection, Executable, func, select
 from minutebook.common.clock import MINUTE
 from minutebook.common.digests import digest
 from minutebook.store.rows import Rows, SessionRow
-from minutebook.store.sql import KEYS, by_keys, dialect_insert, find_or_add, is_sqlite, upsert
+from minutebook.store.sql import (
+    KEYS,
+    InBulk,
+    by_keys,
+    dialect_insert,
+    find_or_add,
+    is_among_keys,
+    is_sqlite,
+    upsert,
+)
 from minutebook.store.tables import folders, homes, sessions, visits
 from minutebook.timeline.projects import Folder, ProjectMap, Whereabouts, is_only_a_folder
 
 _FOLDERS = select(folders.c.id, *(folders.c[name] for name in Folder._fields))
 _HOMES = select(homes.c.login, homes.c.path)
 _LOGINS = select(folders.c.login).where(folders.c.id.in_(KEYS))
-_BEGINNINGS = select(visits.c.session_id, visits.c.folder_id, visits.c.began).where(
-    visits.c.session_id.in_(KEYS)
+_BEGINNINGS = InBulk(
+    select(visits.c.session_id, visits.c.folder_id, visits.c.began).where(is_among_keys(visits.c.session_id))
 )
 _TIMES = select(visits.c.folder_id, visits.c.first_minute, visits.c.last_minute).where(
     visits.c.folder_id.in_(KEYS)
@@ -96,7 +105,7 @@ def whereabouts(
     connection: Connection, session_keys: Iterable[int], logins: set[str]
 ) -> tuple[ProjectMap, dict[int, Whereabouts]]:
     """Each session's folders, with a map that has them. `logins` are the sessions' own."""
-    visited = list(by_keys(connection, _BEGINNINGS, session_keys))
+    visited = _BEGINNINGS.by_keys(connection, session_keys)
     projects = load_map(connection, logins)
     if elsewhere := {folder_id for _, folder_id, _ in visited} - projects.folders.keys():
         more = {login for (login,) in by_keys(connection, _LOGINS, elsewhere)}

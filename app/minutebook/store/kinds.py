@@ -23,7 +23,7 @@ class StoredMinutes(dict[tuple[int, int], list[int]]):
 
     def add(self, hours: Iterable[Sequence[int]]) -> None:
         """Each session's rows must come in order of time, also from one call to the next."""
-        for session, hour, context, minutes in hours:
+        for hour, session, context, minutes in hours:
             if known := self.get((session, context)):
                 known[1] |= minutes << (hour - known[0]) * 60
             else:
@@ -38,7 +38,7 @@ class StoredMarks(dict[tuple[int, int, int], list[int]]):
     """The same by session, context and driver, with the bits of `worked`, `acts` and `running`."""
 
     def add(self, marks: Iterable[Sequence[int]]) -> None:
-        for session, hour, context, driver, worked, acts, running in marks:
+        for hour, session, context, driver, worked, acts, running in marks:
             if known := self.get((session, context, driver)):
                 shift = (hour - known[0]) * 60
                 known[1] |= worked << shift

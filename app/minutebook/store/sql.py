@@ -4,19 +4,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
+import msgspec
 from sqlalchemy import (
     ColumnElement,
     Connection,
     Executable,
+    FunctionElement,
     Insert,
+    Select,
     Table,
+    Text,
     bindparam,
+    cast,
+    func,
     insert,
     literal_column,
     select,
     true,
 )
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from minutebook.common.digests import digest
 
@@ -97,3 +105,42 @@ def is_of(person: ColumnElement[str], only: str | None) -> ColumnElement[bool]:
 def unindexed(column: ColumnElement[str]) -> ColumnElement[str]:
     """The same value, as an expression that the planner won't choose an index for."""
     return column.concat(literal_column("''"))
+
+
+class InBulk:
+    """A query for thousands of rows of numbers and text.
+
+    The database sends each column as one JSON array. The drivers take several times as long over single rows.
+    """
+
+    def __init__(self, rows: Select[Any]) -> None:
+        columns = rows.subquery().c
+        self._on_sqlite = select(*map(func.json_group_array, columns))
+        self._on_postgresql = select(*(cast(func.json_agg(each), Text) for each in columns))
+
+    def rows(self, connection: Connection, **parameters: Any) -> list[tuple[Any, ...]]:
+        """In no particular order."""
+        statement = self._on_sqlite if is_sqlite(connection) else self._on_postgresql
+        arrays = connection.execute(statement, parameters).one()
+        return list(zip(*(msgspec.json.decode(each or "[]") for each in arrays), strict=True))
+
+    def by_keys(self, connection: Connection, keys: Iterable[int]) -> list[tuple[Any, ...]]:
+        """For a query that has `is_among_keys`."""
+        return self.rows(connection, keys=msgspec.json.encode(sorted(keys)).decode())
+
+
+def is_among_keys(column: ColumnElement[int]) -> ColumnElement[bool]:
+    """The keys go as one parameter, since SQLAlchemy spends longer on each than the database does."""
+    return _InJsonArray(column, bindparam("keys", type_=Text))
+
+
+class _InJsonArray(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_InJsonArray)
+def _in_json_array(element: _InJsonArray, compiler: SQLCompiler, **options: Any) -> str:
+    column, array = (compiler.process(each, **options) for each in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each({array}))"
+    return f"{column} = ANY (CAST(translate({array}, '[]', '{{}}') AS integer[]))"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, func, select, text
 
 from minutebook.common.clock import MINUTE
+from minutebook.common.folders import project_folder
 from minutebook.store import corrections
 from minutebook.store.contexts import load_contexts
 from minutebook.store.folders import whereabouts
@@ -14,18 +15,20 @@ from minutebook.store.kinds import StoredMarks, StoredMinutes, sort_by_kind
 from minutebook.store.people import behind
 from minutebook.store.rows import Rows, SessionRow
 from minutebook.store.scans import HOURS, MARKS, whole_hours
-from minutebook.store.sql import KEYS, by_keys
+from minutebook.store.sql import InBulk, is_among_keys
 from minutebook.store.tables import FALLS_BACK, sessions
 from minutebook.timeline.corrections import ALL_TIME, Corrected, CorrectionRow, apply
 from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.projects import Whereabouts, login_of
+from minutebook.timeline.projects import Whereabouts, has_a_name, login_of
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import AgentTime, Filter, Query, Work
 
 _EVERYTHING = Filter()
-_OWNERS = select(
-    sessions.c.key, sessions.c.id, sessions.c.lineage, sessions.c.agent, sessions.c.machine, sessions.c.person
-).where(sessions.c.key.in_(KEYS))
+_OWNERS = InBulk(
+    select(*sessions.c["key", "id", "lineage", "agent", "machine", "person"]).where(
+        is_among_keys(sessions.c.key)
+    )
+)
 _FALLBACKS = select(sessions).where(
     text(FALLS_BACK),
     sessions.c.created_at < bindparam("end"),
@@ -76,13 +79,13 @@ def agents_in(connection: Connection, query: Query) -> list[AgentTime]:
     stored = StoredMinutes()
     for rows in HOURS.between(connection, query.period.span, behind(connection, only)):
         stored.add(rows)
-    sessions_found = by_keys(connection, _OWNERS, {session for session, _ in stored})
-    owners = {
-        key: (person, lineage or session_id)
-        for key, session_id, lineage, agent, machine, person in sessions_found
-        if only.agent in (None, agent) and only.machine in (None, machine)
-    }
-    return [(*owners[session], minutes) for session, _, minutes in stored.sets() if session in owners]
+    owners = {row[0]: row for row in _OWNERS.by_keys(connection, {session for session, _ in stored})}
+    found = []
+    for session, _, minutes in stored.sets():
+        _, session_id, lineage, agent, machine, person = owners[session]
+        if only.agent in (None, agent) and only.machine in (None, machine):
+            found.append((person, lineage or session_id, minutes))
+    return found
 
 
 def _label(
@@ -94,15 +97,17 @@ def _label(
     scripts_are_attended: bool,
 ) -> FoundWork:
     keys = [*stored, *marks]
-    session_keys = {key[0] for key in keys}
     contexts = load_contexts(connection, {key[1] for key in keys})
-    owners = {row[0]: row for row in by_keys(connection, _OWNERS, session_keys)}
-    estimates = list(_fall_back(may_fall_back, span))
-    logins = {login_of(person, machine) for *_, machine, person in owners.values()}
-    logins |= {login_of(each.person, each.machine) for each in estimates}
-    projects, folders = whereabouts(connection, session_keys, logins)
-    by_kind = sort_by_kind(stored, marks, contexts, scripts_are_attended)
+    owners = {row[0]: row for row in _OWNERS.by_keys(connection, {key[0] for key in keys})}
+    roots = {
+        key: project_folder(each.root)
+        for key, each in contexts.items()
+        if has_a_name(each.project, each.root)
+    }
     found = []
+    # These have only a folder. Each has its session's key, unless it is a fallback span.
+    unnamed: list[tuple[Work, int | None]] = []
+    by_kind = sort_by_kind(stored, marks, contexts, scripts_are_attended)
     for (session_key, context_id, unattended), minutes in by_kind.items():
         _, session_id, lineage, agent, machine, person = owners[session_key]
         context = contexts[context_id]
@@ -113,7 +118,7 @@ def _label(
             machine=machine,
             person=person,
             project=context.project,
-            root=context.root,
+            root=roots.get(context_id, context.root),
             branch=context.branch,
             unattended=unattended,
             minutes=minutes.worked,
@@ -121,12 +126,25 @@ def _label(
             unknown=minutes.unknown,
             running=minutes.running,
         )
-        found += projects.assign(work, folders[session_key])
-    for work in estimates:
-        found += projects.assign(work, Whereabouts())
+        if context_id in roots:
+            found.append(work)
+        else:
+            unnamed.append((work, session_key))
+    unnamed += [(work, None) for work in _fall_back(may_fall_back, span)]
+    found += _name(connection, unnamed)
     in_force = corrections.of_time(connection, span)
     corrected = apply(found, in_force) if in_force else Corrected(found, [])
     return FoundWork(corrected.work, corrected.added, found, in_force)
+
+
+def _name(connection: Connection, unnamed: list[tuple[Work, int | None]]) -> Iterator[Work]:
+    if not unnamed:
+        return
+    session_keys = {key for _, key in unnamed if key is not None}
+    logins = {login_of(work.person, work.machine) for work, _ in unnamed}
+    projects, folders = whereabouts(connection, session_keys, logins)
+    for work, key in unnamed:
+        yield from projects.assign(work, Whereabouts() if key is None else folders[key])
 
 
 def _fall_back(rows: Iterable[SessionRow], span: Span) -> Iterator[Work]:

@@ -1,6 +1,6 @@
 """The measures and the blocks, by local day."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
@@ -8,10 +8,10 @@ from typing import NamedTuple
 from minutebook.timeline.attention import Attention
 from minutebook.timeline.blocks import WorkBlock, fill
 from minutebook.timeline.measures import Minutes, PersonTime, measure
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, most_at_once
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import overlaps
-from minutebook.timeline.work import AgentTime, Query, Work, act_minutes, by_project, group
+from minutebook.timeline.work import AgentTime, Query, Work, act_minutes, agent_layers, by_project, group
 
 
 class ProjectDay(NamedTuple):
@@ -96,35 +96,30 @@ def whole_days(work: Sequence[Work], query: Query) -> list[WholeDay]:
     attention = Attention(work, query.attention)
     people = [PersonTime(own, query, attention) for own in by_person.values()]
     minutes = measure(period.days, people)
-    agents = _by_day(period, (each for person in people for each in person.by_agents))
+    peaks = _peaks(period, [person.agent_layers for person in people])
     return [
-        WholeDay(period.dates[index], minutes[index], most_at_once(agents[index]))
-        for index in sorted(minutes, reverse=True)
+        WholeDay(period.dates[index], minutes[index], peaks[index]) for index in sorted(minutes, reverse=True)
     ]
 
 
 def busy_days(agents: Iterable[AgentTime], query: Query) -> list[BusyDay]:
     """Two of the figures of `whole_days`, which need neither kinds nor projects. Newest first."""
     period = query.period
-    by_lineage: defaultdict[tuple[str, str], MinuteSet] = defaultdict(MinuteSet)
+    by_person = defaultdict(list)
     for person, lineage, minutes in agents:
-        by_lineage[person, lineage] |= minutes
-    # Both are by the day's index. The inner key is the person.
-    all_agents: defaultdict[int, list[MinuteSet]] = defaultdict(list)
-    active: defaultdict[int, defaultdict[str, MinuteSet]] = defaultdict(lambda: defaultdict(MinuteSet))
-    for (person, _), minutes in by_lineage.items():
-        for index, part in minutes.split(period.days):
-            all_agents[index].append(part)
-            active[index][person] |= part
+        by_person[person].append((lineage, minutes))
+    people = [agent_layers(own) for own in by_person.values()]
+    active: Counter[int] = Counter()
+    for lowest, *_ in people:
+        for index, part in lowest.split(period.days):
+            active[index] += len(part)
+    peaks = _peaks(period, people)
     return [
-        BusyDay(period.dates[index], sum(map(len, active[index].values())), most_at_once(all_agents[index]))
-        for index in sorted(active, reverse=True)
+        BusyDay(period.dates[index], active[index], peaks[index]) for index in sorted(active, reverse=True)
     ]
 
 
-def _by_day(period: Period, sets: Iterable[MinuteSet]) -> defaultdict[int, list[MinuteSet]]:
-    parts = defaultdict(list)
-    for minutes in sets:
-        for index, part in minutes.split(period.days):
-            parts[index].append(part)
-    return parts
+def _peaks(period: Period, people: Iterable[list[MinuteSet]]) -> Counter[int]:
+    """The most agents at once, by the day's index. That is how many layers reach into the day."""
+    everyone = layers(layer for person in people for layer in person)
+    return Counter(index for layer in everyone for index, _ in layer.split(period.days))

@@ -12,9 +12,9 @@ from minutebook.timeline.spans import Span
 from minutebook.timeline.work import (
     Query,
     Work,
+    agent_layers,
     all_minutes,
     by_project,
-    group,
     running_minutes,
     worked_minutes,
 )
@@ -39,14 +39,13 @@ class PersonTime:
             self.blocks |= self.estimated
         self.running = running_minutes(work) - self.active
         self.attended = union(attention.attended(own, gap) for own in projects)
-        # These overlap. Each lineage counts once, so the history that a fork copied adds nothing.
-        self.by_agents = [worked_minutes(own) for own in group(work, lambda each: each.lineage).values()]
+        self.agent_layers = agent_layers((each.lineage, each.minutes) for each in work if not each.estimated)
 
 
 MEASURES: dict[str, Callable[[PersonTime], list[MinuteSet]]] = {
     "active_minutes": lambda time: [time.active],
     "block_minutes": lambda time: [time.blocks],
-    "agent_minutes": lambda time: time.by_agents,
+    "agent_minutes": lambda time: time.agent_layers,
     "estimated_minutes": lambda time: [time.estimated],
     "running_minutes": lambda time: [time.running],
     "attended_minutes": lambda time: [time.attended],

@@ -6,12 +6,15 @@ A working day has hundreds of short spans. As bits, one operation on an integer 
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from operator import itemgetter, or_
+from operator import attrgetter, itemgetter
 
 from minutebook.timeline.spans import Span
 
 _RUN = re.compile("1+")
 _END = itemgetter(1)
+_ORIGIN = attrgetter("origin")
+_BITS = attrgetter("bits")
+_NEIGHBOURS = 32
 
 
 class MinuteSet:
@@ -100,33 +103,48 @@ NO_MINUTES = MinuteSet()
 
 
 def union(sets: Iterable[MinuteSet]) -> MinuteSet:
-    # Neighbours are united in pairs, so that no long integer is copied once for each short one.
-    level = sorted(sets, key=lambda each: each.origin)
+    level = sorted(filter(_BITS, sets), key=_ORIGIN)
+    # Neighbours are united first, so that no long integer is copied once for each short one.
     while len(level) > 1:
-        odd_one = level[-1:] if len(level) % 2 else []
-        level = [*map(or_, level[::2], level[1::2]), *odd_one]
+        level = [_united(some) for some in _neighbours(level)]
     return level[0] if level else NO_MINUTES
 
 
-def most_at_once(sets: Sequence[MinuteSet]) -> int:
-    """The largest number of these sets that have one minute in common."""
-    origin = min((each.origin for each in sets), default=0)
-    # Every minute's count, in binary. The first integer has each count's lowest digit.
-    digits = [0] * len(sets).bit_length()
-    for each in sets:
-        carry = each.bits << each.origin - origin
-        place = 0
-        while carry:
-            digits[place], carry = digits[place] ^ carry, digits[place] & carry
-            place += 1
-    most = 0
-    leaders = -1
-    for digit in reversed(digits):
-        most *= 2
-        if leaders & digit:
-            leaders &= digit
-            most += 1
-    return most
+def _united(in_order: Sequence[MinuteSet]) -> MinuteSet:
+    origin = in_order[0].origin
+    bits = 0
+    for each in in_order:
+        bits |= each.bits << each.origin - origin
+    return MinuteSet(origin, bits)
+
+
+def layers(sets: Iterable[MinuteSet]) -> list[MinuteSet]:
+    """The minutes that are in at least one of these sets, then those in at least two, and so on.
+
+    Each minute is in as many layers as sets. So a few layers can stand for very many sets.
+    """
+    in_order = sorted(filter(_BITS, sets), key=_ORIGIN)
+    # Neighbours go first, for the reason that `union` gives.
+    return _stacked([layer for some in _neighbours(in_order) for layer in _stacked(some)])
+
+
+def _stacked(in_order: Sequence[MinuteSet]) -> list[MinuteSet]:
+    origin = in_order[0].origin if in_order else 0
+    stack: list[int] = []
+    for each in in_order:
+        rising = each.bits << each.origin - origin
+        for height, layer in enumerate(stack):
+            stack[height] = layer | rising
+            rising &= layer
+            if not rising:
+                break
+        else:
+            stack.append(rising)
+    return [MinuteSet(origin, bits) for bits in stack]
+
+
+def _neighbours(in_order: Sequence[MinuteSet]) -> list[Sequence[MinuteSet]]:
+    return [in_order[at : at + _NEIGHBOURS] for at in range(0, len(in_order), _NEIGHBOURS)]
 
 
 def _ones(count: int) -> int:

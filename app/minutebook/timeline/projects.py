@@ -67,6 +67,11 @@ def is_only_a_folder(project: str) -> bool:
     return is_absolute(project) or _HASHED.fullmatch(project) is not None
 
 
+def has_a_name(project: str, folder: str) -> bool:
+    """Minutes that were recorded so keep their project, whatever else is known of the folder."""
+    return project != folder and not is_absolute(project)
+
+
 class ProjectMap:
     def __init__(self, folders: Mapping[int, Folder], homes: Iterable[tuple[str, str]] = ()) -> None:
         """`folders` is by id, and `homes` has logins with their home folders."""
@@ -129,7 +134,7 @@ class ProjectMap:
         self, login: str, project: str, folder: str, began_in: Collection[str] = ()
     ) -> tuple[str, "Naming"]:
         """The root of minutes that were recorded with this project and folder, and what to call them."""
-        if project != folder and not is_absolute(project):
+        if has_a_name(project, folder):
             return project_folder(folder), Naming({project: []})
         key = login, project, frozenset(began_in)
         if key not in self._traced:

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 from msgspec.structs import replace
 
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
 
@@ -95,7 +95,7 @@ class Query(Struct, frozen=True):
         return replace(self, period=Period(date(1970, 1, 2), date(3000, 1, 1), self.period.zone))
 
     def select(self, work: Iterable[Work]) -> list[Work]:
-        return [each for each in work if self.filter.admits(each)]
+        return list(work if self.filter == Filter() else filter(self.filter.admits, work))
 
 
 class RawWork(Struct):
@@ -128,19 +128,19 @@ def by_project(work: Iterable[Work]) -> dict[tuple[str, str], list[Work]]:
 
 
 def all_minutes(work: Iterable[Work]) -> MinuteSet:
-    return union(each.minutes for each in work)
+    return union([each.minutes for each in work])
 
 
 def worked_minutes(work: Iterable[Work]) -> MinuteSet:
-    return union(each.minutes for each in work if not each.estimated)
+    return union([each.minutes for each in work if not each.estimated])
 
 
 def running_minutes(work: Iterable[Work]) -> MinuteSet:
-    return union(each.running for each in work if each.running)
+    return union([each.running for each in work])
 
 
 def act_minutes(work: Iterable[Work]) -> MinuteSet:
-    return union(each.acts | each.unknown for each in work)
+    return union([acts for each in work for acts in (each.acts, each.unknown)])
 
 
 def all_spans(work: Iterable[Work]) -> list[Span]:
@@ -149,3 +149,14 @@ def all_spans(work: Iterable[Work]) -> list[Span]:
 
 def worked_spans(work: Iterable[Work]) -> list[Span]:
     return worked_minutes(work).spans()
+
+
+def agent_layers(agents: Iterable[tuple[str, MinuteSet]]) -> list[MinuteSet]:
+    """The minutes in which at least one agent worked, then at least two, and so on.
+
+    `agents` are one person's lineages with their minutes. Each counts once, so a fork's history adds nothing.
+    """
+    by_lineage: dict[str, MinuteSet] = {}
+    for lineage, minutes in agents:
+        by_lineage[lineage] = by_lineage[lineage] | minutes if lineage in by_lineage else minutes
+    return layers(by_lineage.values())
