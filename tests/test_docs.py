@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from minutebook.cli.main import minutebook
+from minutebook.cli.main import COMMANDS
 from minutebook.config.settings import Settings
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -11,7 +11,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 def test_every_command_is_documented():
     text = (DOCS / "commands.md").read_text()
-    assert [name for name in minutebook.commands if not re.search(f"`{name}[ `]", text)] == []
+    assert [name for name in COMMANDS if not re.search(f"`{name}[ `]", text)] == []
 
 
 def test_every_setting_is_documented():

@@ -6,6 +6,7 @@ from tests.support.billing import set_client, work
 from tests.support.postgresql import on_both_databases
 from tests.support.server import unused_url
 from tests.support.transcripts import append, claude_file, user
+from tests.support.usage import answer
 
 
 @pytest.fixture(params=["store", "server"])
@@ -49,6 +50,8 @@ def test_a_month_end(run):
     append(claude_file(), user("2026-11-30T15:00Z"))
     assert "statement 1" in run(f"timesheet {november}").stdout
     assert "would now come out differently" in run("statement show 1").stdout
+    preview = run("statement supplement 1 --dry-run --json").json
+    assert (preview["status"], preview["totals"]["billed_minutes"]) == ("preview", 1)
     assert run("statement supplement 1 --json").json["totals"]["billed_minutes"] == 1
     run("statement void 2")
     assert [each["status"] for each in run("statement list --json").json["statements"]] == ["void", "closed"]
@@ -81,6 +84,36 @@ def test_a_second_machine_says_what_the_server_says_or_warns(cli, serve, monkeyp
         assert "use_server" not in cli(command, "--no-server").stderr
     monkeypatch.setenv("MINUTEBOOK_USE_SERVER", "true")
     assert "own store" in cli("sweep").stderr
+
+
+def test_through_a_server_times_are_typed_and_shown_in_its_zone(cli, serve, monkeypatch, tmp_path):
+    api = serve(database=str(tmp_path / "server.db"), timezone="Europe/Berlin")
+    work(api, "s", "acme/api", "09:00", "09:08")
+    monkeypatch.setenv("MINUTEBOOK_URL", api.url)
+    monkeypatch.setenv("MINUTEBOOK_USE_SERVER", "true")
+    added = cli("correct", "add", "--project", "Acme", "--start", "2pm", "--end", "3pm", "--json")
+    assert (added.json["start"], "No transcripts" in added.stderr) == ("2026-12-25T13:00:00.000Z", False)
+    assert "14:00 until 2026-12-25 15:00" in cli("correct", "list").stdout
+    assert "13:00 until" in cli("correct", "list", "--tz", "UTC").stdout
+    assert "10:07" in cli("sessions").stdout
+
+
+def test_an_explanation_says_what_was_moved_there(run):
+    append(claude_file(), user("10:00"), user("11:00"))
+    run("correct move --session s1 --start 11 --end 12 --to Beta")
+    text = run("timesheet --explain").stdout
+    assert ("Beta (moved here)  s1" in text, text.count("moved here")) == (True, 1)
+
+
+def test_one_clients_usage_can_be_broken_down(run):
+    append(claude_file(), user("10:00"), answer("10:00"))
+    append(claude_file("hobby"), user("10:00", cwd="/hobby"), answer("10:00", "m2", "toy", {"cwd": "/hobby"}))
+    run("client set Acme --project /work/*")
+    for client, model in (("Acme", "claude-sonnet-4-5"), ("/hobby", "toy")):
+        assert [row["key"] for row in run(f"usage --client {client} --by model --json").json["rows"]] == [
+            model
+        ]
+    assert "Did you mean 'Acme'?" in run("usage --client acme").stderr
 
 
 def test_doctor_names_a_hidden_client_a_tie_and_time_that_will_expire(cli, monkeypatch, clock):

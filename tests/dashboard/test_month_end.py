@@ -88,6 +88,7 @@ def test_late_time_is_supplemented_and_a_statement_is_voided_after_asking(api, p
     page.goto(f"{api.url}/?view=timesheet")
     page.get_by_role("link", name="Statement 1").click()
     page.get_by_role("button", name="Bill 30m of late time").click()
+    expect(page.locator("dialog tfoot")).to_contain_text("60.00")
     page.get_by_role("button", name="Close the supplement").click()
     expect(page.locator("h1")).to_have_text("Statement 2: Acme")
     page.get_by_role("link", name="statement 1").click()

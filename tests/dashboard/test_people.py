@@ -12,11 +12,13 @@ def test_an_admin_makes_a_token_sees_it_once_and_revokes_it(serve, page):
     page.goto(f"{api.url}/?view=people")
     page.get_by_role("button", name="New token").click()
     page.get_by_label("Person", exact=True).fill("<b>Ana")
+    page.get_by_role("radio", name="Admin").check()
     page.get_by_role("button", name="Create").click()
     token = page.get_by_label("The new token").input_value()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     with connect(api.url, token) as ana:
-        assert ana.get("/dashboard/setup").json()["person"] == "<b>Ana"
+        setup = ana.get("/dashboard/setup").json()
+        assert (setup["person"], setup["role"]) == ("<b>Ana", "admin")
         page.reload()
         page.get_by_label("Revoke token 1 of <b>Ana").click()
         assert token not in page.content()

@@ -72,7 +72,7 @@ def test_a_wait_is_due_once_it_has_lasted_and_not_once_it_is_answered(api, clock
     tell(api, clock, "PostToolUse", tool_name="apply_patch")
     assert due(api) == []
     tell(api, clock, "PermissionRequest", tool_name="Bash")
-    assert due(api, after_seconds=0) == ["Codex needs permission, unless you gave it"]
+    assert due(api, after_seconds=0) == ["Codex needs permission, or is running"]
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_so_is_a_crash_in_the_middle_of_it_until_the_session_is_purged(api, cloc
     clock.advance(minutes=7)
     death = {"session_id": "s", "agent": "codex", "kind": "close", "at": clock(), "outcome": "cancelled"}
     api.post("/sync", json={"machine": "laptop", "person": "me", "signals": [death]}).raise_for_status()
-    assert due(api) == ["Codex stopped after 7m"]
+    assert due(api) == ["Codex quit in mid-turn after 7m"]
     with Client(api.url) as client:
         client.purge("s")
     assert due(api) == []
@@ -200,3 +200,24 @@ def test_the_desktop_gets_the_text_as_text(home, monkeypatch):
 def test_addresses_are_listed_as_people_type_them(monkeypatch, text):
     monkeypatch.setenv("MINUTEBOOK_NOTIFY", text)
     assert load_settings().notify == ("a://x?to=1,2", "b://y")
+
+
+def test_a_failed_message_is_tried_again_while_it_is_due(api, clock, settings, target, monkeypatch):
+    monkeypatch.setattr("minutebook.notify.notifier._RETRY_PAUSES", [0.05] * 1000)
+    tell(api, clock, "PermissionRequest", tool_name="apply_patch")
+    clock.advance(ms=20_000)
+    target.status = 500
+    with Client(api.url) as client:
+        ask = partial(asyncio.to_thread, client.notifications)
+        notifier = Notifier(ask, replace(settings, notify=(target.url,)), clock)
+        asyncio.run(notifier.step())
+        assert target.next() == target.next() == ("Codex needs permission", "/work/api")
+
+        # Once that wait is answered, the next one's message gets its turn.
+        tell(api, clock, "PostToolUse", tool_name="apply_patch")
+        tell(api, clock, "PermissionRequest", "other", cwd="/other")
+        clock.advance(ms=20_000)
+        asyncio.run(notifier.step())
+        eventually(lambda: target.next()[1] == "/other")
+        target.status = 200
+        eventually(lambda: not record.read().failures)

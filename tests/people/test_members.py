@@ -55,7 +55,7 @@ def test_a_collector_that_names_another_person_is_told_so(ana, cli, sit_as, monk
     append(claude_file(), user("10:00"))
     sit_as(ana)
     monkeypatch.setenv("MINUTEBOOK_PERSON", "bob")
-    assert "This token is 'ana''s, and can't act for 'bob'" in cli("sync", exits=1).stderr
+    assert "This token is for 'ana', and can't act for 'bob'" in cli("sync", exits=1).stderr
 
 
 def test_every_command_that_reads_works_for_a_member_and_shows_no_money(api, ana, bob, cli, sit_as):

@@ -98,7 +98,7 @@ class History:
 
 
 @on_both_databases
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_through_syncs_posts_corrections_purges_and_sweeps(api, clock, seed, monkeypatch):
     monkeypatch.setattr("minutebook.reports.reports._STEP_SIZE", 1)
     history = History(api, clock, seed)

@@ -13,7 +13,7 @@ from minutebook.billing.clients import Clients
 from minutebook.billing.prices import PriceList
 from minutebook.billing.spending import QUARTER, Spending, StoredRequest, Tariffs, add_up_spending, by_work
 from minutebook.common.clock import local_time
-from minutebook.common.text import counted
+from minutebook.common.text import closest, counted
 from minutebook.config.settings import Settings
 from minutebook.models import Timesheet, UsageKey, UsageReport, UsageRow
 from minutebook.reports.reports import Reports
@@ -26,10 +26,12 @@ from minutebook.timeline.work import Query, Work
 class Costs:
     reports: Reports
 
-    async def usage(self, query: Query, by: UsageKey, session_id: str | None = None) -> UsageReport:
+    async def usage(
+        self, query: Query, by: UsageKey, session_id: str | None = None, client: str | None = None
+    ) -> UsageReport:
         report = await self.reports.in_turn(
             lambda connection: books.read_usage(connection, query, session_id),
-            lambda stored: _Summary(stored, self.reports.settings, query, by).report(),
+            lambda stored: _Summary(stored, self.reports.settings, query, by).report(client),
         )
         if not session_id and (notice := await self.reports.retention_notice(query.period)):
             report.notices.append(notice)
@@ -52,11 +54,11 @@ class _Summary:
         self._clients = Clients(terms, stored.projects, stored.named_projects)
         self._tariffs = Tariffs(PriceList(settings.prices), stored.requests.models)
 
-    def report(self) -> UsageReport:
+    def report(self, client: str | None) -> UsageReport:
         spending: defaultdict[str, Spending] = defaultdict(Spending)
         ignored = 0
         for work, requests in by_work(self._stored.requests, self._stored.found):
-            if not self._query.filter.admits(work):
+            if not self._query.filter.admits(work) or (client and self._client_of(work) != client):
                 continue
             if work.ignored:
                 ignored += len(requests)
@@ -65,11 +67,21 @@ class _Summary:
                 spending[key].add(own, self._tariffs)
         totals = add_up_spending(spending.values())
         notices = []
+        # A report on one person may be a member's, who must not learn the other clients' names.
+        if client and not (spending or self._query.filter.person or client in self._clients.terms):
+            meant = closest(client[:100], self._clients.terms)
+            notices.append(
+                f"There is no client {client[:100]!r}." + (f" Did you mean {meant!r}?" if meant else "")
+            )
         if totals.unpriced_requests:
             notices.append(_no_price(totals.unpriced_requests, sorted(self._tariffs.unpriced)))
         if ignored:
             notices.append(f"Left out {counted(ignored, 'request')} in ignored time.")
         return UsageReport(self._rows(spending), totals, notices)
+
+    def _client_of(self, work: Work) -> str:
+        """As on a timesheet, a project without a client counts as its own client."""
+        return self._clients.client_of(work.project) or work.project
 
     def _keyed(
         self, work: Work, requests: list[StoredRequest]
@@ -81,8 +93,7 @@ class _Summary:
             quarters = groupby(requests, lambda each: each[0] // QUARTER)
             return ((local_time(each * QUARTER, zone).date().isoformat(), own) for each, own in quarters)
         if self._by == "client":
-            # As on a timesheet, a project without a client is its own.
-            return [(self._clients.client_of(work.project) or work.project, requests)]
+            return [(self._client_of(work), requests)]
         keys = {"project": work.project, "agent": work.agent, "session": work.session_id}
         return [(keys[self._by], requests)]
 

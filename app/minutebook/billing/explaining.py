@@ -124,8 +124,15 @@ class ClientTime:
         for each, spans in work:
             if each.added_by is None:
                 by_session[each.session_id, each.project] += spans
+        moved = {(each.session_id, each.project) for each, _ in work if each.moved}
         sessions = [
-            RowSession(session_id, descriptions.title(session_id), project, length(join(spans)))
+            RowSession(
+                session_id,
+                descriptions.title(session_id),
+                project,
+                length(join(spans)),
+                (session_id, project) in moved,
+            )
             for (session_id, project), spans in sorted(by_session.items())
         ]
         sessions.sort(key=lambda each: -each.minutes)

@@ -47,7 +47,7 @@ class Tariff:
 class PriceList:
     def __init__(self, own: Mapping[str, PriceSettings]) -> None:
         self._own = {name.lower(): _own_tariff(price) for name, price in own.items()}
-        self._listed: dict[str, Tariff | None] = {}
+        self._listed: dict[tuple[tuple[str, object], ...], Tariff | None] = {}
 
     def tariff(self, model: Model, minute: int) -> Tariff | None:
         name = model.name.lower()
@@ -60,7 +60,9 @@ class PriceList:
             return None
         conditions = dict(each.partition("=")[::2] for each in model.conditions.split())
         price = info.get_prices(to_datetime(minute * MINUTE), conditions)
-        if (key := repr(price)) not in self._listed:
+        # The package keeps its figures for good, so the same figure is the same object.
+        key = tuple((name, id(each)) for name, each in vars(price).items())
+        if key not in self._listed:
             self._listed[key] = _listed_tariff(price)
         return self._listed[key]
 

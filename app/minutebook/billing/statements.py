@@ -70,6 +70,12 @@ class Statements:
         query = self._query(new)
         return await self._store(query, partial(self._draft, new.client, query))
 
+    async def preview_supplement(self, statement_id: int) -> Statement:
+        closed = await self._load(statement_id)
+        query = self.timesheets.query_for(closed.frozen.period)
+        draft = await self.timesheets.compute(query, partial(_draft_supplement, closed, query))
+        return _answer(self._closed(draft, statement_id=0))
+
     async def supplement(self, statement_id: int) -> Statement:
         closed = await self._load(statement_id)
         query = self.timesheets.query_for(closed.frozen.period)

@@ -106,7 +106,7 @@ class DueNotifications:
 def _wait(session: BridgeSession) -> _Due:
     if not session.permission:
         return _Due(session, "question", session.waiting_since, "has a question")
-    words = "needs permission, unless you gave it" if session.misses_approval else "needs permission"
+    words = "needs permission, or is running" if session.misses_approval else "needs permission"
     return _Due(session, "permission", session.waiting_since, words)
 
 
@@ -121,4 +121,8 @@ def _end(session: BridgeSession) -> _Due | None:
         return _Due(session, "failed", stint.ended_at, f"failed after {length}")
     # Whoever cancelled a turn knows that it is over, but nobody may know of a crash.
     has_just_died = session.closed_for == "agent_gone" and session.was_working_at_close
-    return _Due(session, "stopped", stint.ended_at, f"stopped after {length}") if has_just_died else None
+    return (
+        _Due(session, "stopped", stint.ended_at, f"quit in mid-turn after {length}")
+        if has_just_died
+        else None
+    )

@@ -188,8 +188,7 @@ def _explanation(row: Row) -> Iterator[str]:
         yield f"  {sign} {duration(round(abs(step.minutes), 2)):>9}  {plain(label)}"
     yield f"  = {duration(row.billed_minutes):>9}  billed"
     for each in row.explanation.sessions:
-        text = plain(
-            f"    {duration(each.minutes):>9}  {each.project}  {each.session_id}  {each.title or ''}"
-        )
+        project = f"{each.project} (moved here)" if each.moved else each.project
+        text = plain(f"    {duration(each.minutes):>9}  {project}  {each.session_id}  {each.title or ''}")
         yield click.style(text.rstrip(), dim=True)
     yield ""

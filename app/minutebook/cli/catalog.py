@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from minutebook.cli import options, output
+from minutebook.cli import options, output, reaching
 from minutebook.cli.output import TableRow
 from minutebook.cli.reaching import ask
 from minutebook.common.clock import parse_instant, to_datetime
@@ -108,7 +108,7 @@ def sessions(
     if as_json:
         output.print_json({"sessions": rows})
     elif rows:
-        _print(rows, settings.zone(tz))
+        _print(rows, reaching.zone(settings, tz))
     elif project:
         click.echo("No stored session matches. --project takes a whole name, and --search a part of one.")
     elif (search or span) and not archived:

@@ -8,7 +8,7 @@ import click
 import msgspec
 from msgspec.structs import replace
 
-from minutebook.cli import options, output
+from minutebook.cli import options, output, reaching
 from minutebook.cli.output import TableRow
 from minutebook.cli.reaching import ask_office
 from minutebook.common.text import duration, plain
@@ -84,7 +84,7 @@ def set_client(
     fields["projects"] = [each for each in (*known.projects, *projects) if each not in dropped]
     terms = options.checked(fields, ClientTerms)
     if rate is not None:
-        today = choose_period(options.clock()(), settings.zone()).last
+        today = choose_period(options.clock()(), reaching.zone(settings)).last
         earlier = [] if always else terms.rates
         terms = replace(terms, rates=_with_rate(earlier, rate, since.date() if since else None, today))
     stored = ask_office(

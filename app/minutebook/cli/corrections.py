@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from minutebook.cli import options, output
+from minutebook.cli import options, output, reaching
 from minutebook.cli.billing import time_and_amounts
 from minutebook.cli.options import Command
 from minutebook.cli.output import TableRow
@@ -20,7 +20,8 @@ from minutebook.models import Correction, CorrectionKind, CorrectionPreview, New
 def correct() -> None:
     """Correct what is billed. The ledger stays as it is, and each correction can be undone.
 
-    A TIME is local, as in 14:30, 2:30pm or "2026-08-18 14:30". Without a day, it is on --date, or today.
+    A TIME is in the zone of your reports, as in 14:30, 2:30pm or "2026-08-18 14:30". Without a day, it is on
+    --date, or today.
     """
 
 
@@ -104,8 +105,7 @@ def _make(
     as_json: bool,
     **fields: Any,
 ) -> None:
-    with options.usage_errors():
-        zone = settings.zone(tz)
+    zone = reaching.zone(settings, tz)
     fields |= {"kind": kind, "date": date and date.date(), "tz": str(zone)}
     if kind == "add":
         fields["person"] = fields["person"] or settings.person
@@ -157,7 +157,7 @@ def list_corrections(settings: Settings, tz: str | None, as_json: bool) -> None:
     if as_json:
         output.print_json({"corrections": found})
     elif found:
-        zone = settings.zone(tz)
+        zone = reaching.zone(settings, tz)
         lines = [_line(each, zone) for each in found]
         output.print_table(["Id", "Kind", "What", "When", "Person", "State", "Note"], lines, right={0})
     else:

@@ -1,35 +1,52 @@
 """The command group."""
 
+from importlib import import_module
 from typing import Any
 
 import click
 
 from minutebook import __version__
 from minutebook.cli import output
-from minutebook.cli.autostart import service
-from minutebook.cli.billing import timesheet
-from minutebook.cli.calendar import calendar
-from minutebook.cli.catalog import sessions
-from minutebook.cli.clients import client, projects
-from minutebook.cli.copies import backup, copy_to
-from minutebook.cli.corrections import correct
-from minutebook.cli.doctor import doctor
-from minutebook.cli.hooks import hook, hooks, mcp
-from minutebook.cli.maintenance import purge, sweep
-from minutebook.cli.report import report
-from minutebook.cli.serve import serve
-from minutebook.cli.session import session
-from minutebook.cli.statements import statement
-from minutebook.cli.status import status
-from minutebook.cli.sync import sync
-from minutebook.cli.tokens import token
-from minutebook.cli.usage import usage
 from minutebook.errors import MinutebookError
+
+# Each command with its module, in the order of the help. Only the one that runs is imported.
+COMMANDS = {
+    "report": "report",
+    "timesheet": "billing",
+    "usage": "usage",
+    "client": "clients",
+    "projects": "clients",
+    "correct": "corrections",
+    "statement": "statements",
+    "calendar": "calendar",
+    "serve": "serve",
+    "service": "autostart",
+    "token": "tokens",
+    "sync": "sync",
+    "status": "status",
+    "sessions": "catalog",
+    "session": "session",
+    "hooks": "hooks",
+    "hook": "hooks",
+    "mcp": "hooks",
+    "doctor": "doctor",
+    "sweep": "maintenance",
+    "purge": "maintenance",
+    "backup": "copies",
+    "copy-to": "copies",
+}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # For an unknown name, click needs them all to suggest one.
+        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
+            module = import_module(f"minutebook.cli.{COMMANDS[name]}")
+            self.add_command(getattr(module, name.replace("-", "_")), name)
+        return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -39,33 +56,7 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands,
-    commands=[
-        report,
-        timesheet,
-        usage,
-        client,
-        projects,
-        correct,
-        statement,
-        calendar,
-        serve,
-        service,
-        token,
-        sync,
-        status,
-        sessions,
-        session,
-        hooks,
-        hook,
-        mcp,
-        doctor,
-        sweep,
-        purge,
-        backup,
-        copy_to,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
 @click.version_option(__version__)
 def minutebook() -> None:

@@ -12,7 +12,7 @@ from minutebook.sync.syncer import Progress, Syncer
 _MAX_WARNINGS = 20
 
 
-async def sync_once(syncer: Syncer, full: bool = False) -> SyncResult:
+async def sync_once(syncer: Syncer, full: bool = False, expects_transcripts: bool = True) -> SyncResult:
     with _progress_bar() as progress:
         result = await syncer.run(full=full, progress=progress)
     problems = notices.problems(result)
@@ -20,7 +20,7 @@ async def sync_once(syncer: Syncer, full: bool = False) -> SyncResult:
         output.warn(problem)
     if len(problems) > _MAX_WARNINGS:
         output.warn(f"There are {len(problems) - _MAX_WARNINGS:,} more.")
-    if not result.found:
+    if expects_transcripts and not result.found:
         output.note(notices.where_we_looked(syncer.search_paths))
     return result
 

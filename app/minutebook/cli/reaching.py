@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
+from zoneinfo import ZoneInfo
 
 from minutebook.cli import options, output
 from minutebook.config.settings import Settings
@@ -48,6 +49,15 @@ def ask_office(
     return ask(settings, in_office, server, syncs=syncs)
 
 
+def zone(settings: Settings, chosen: str | None = None) -> ZoneInfo:
+    """The one that times are typed and shown in. With `use_server`, that is the server's, as in reports."""
+    if settings.use_server and not chosen:
+        setup = _through_server(settings, lambda server: server.call(dict, "GET", "/dashboard/setup"), False)
+        chosen = setup["timezone"]
+    with options.usage_errors():
+        return settings.zone(chosen)
+
+
 def _through_server(settings: Settings, call: Callable[["Client"], T], syncs: bool) -> T:
     from minutebook.client import Client
     from minutebook.sync.remote import ServerSink
@@ -79,7 +89,8 @@ async def _sync(sink: "Sink", settings: Settings) -> None:
 
     syncer = Syncer(sink, settings, options.clock())
     try:
-        result = await sync_once(syncer)
+        # A machine that only looks at a server may well have no agent.
+        result = await sync_once(syncer, expects_transcripts=not settings.use_server)
     except Unavailable as error:
         if error.code not in _WRITE_FAULTS:
             raise

@@ -133,17 +133,26 @@ def show(settings: Settings, statement_id: int, form: Any, as_json: bool) -> Non
 
 @statement.command()
 @_ID
+@click.option("--dry-run", is_flag=True, help="Only show what it would bill.")
 @options.no_sync
 @options.as_json
 @options.with_store_or_server
-def supplement(settings: Settings, statement_id: int, no_sync: bool, as_json: bool) -> None:
+def supplement(settings: Settings, statement_id: int, dry_run: bool, no_sync: bool, as_json: bool) -> None:
     """Sync, then bill the time that came late for a statement, on its terms."""
-    found = ask_office(
-        settings,
-        lambda office: office.statements.supplement(statement_id),
-        lambda server: server.supplement_statement(statement_id),
-        syncs=not no_sync,
-    )
+    if dry_run:
+        found = ask_office(
+            settings,
+            lambda office: office.statements.preview_supplement(statement_id),
+            lambda server: server.preview_supplement(statement_id),
+            syncs=not no_sync,
+        )
+    else:
+        found = ask_office(
+            settings,
+            lambda office: office.statements.supplement(statement_id),
+            lambda server: server.supplement_statement(statement_id),
+            syncs=not no_sync,
+        )
     _show(found, as_json)
 
 

@@ -56,7 +56,7 @@ def create(settings: Settings, person: str, role: str, as_json: bool) -> None:
     else:
         click.echo(made.token)
         use = (
-            "The feed is at /calendar.ics?token=TOKEN"
+            f"The feed is at {settings.url}/calendar.ics?token= and then this token"
             if role == "calendar"
             else "Set it as `token` on their machines"
         )

@@ -1,17 +1,21 @@
 """`minutebook usage`."""
 
+from collections.abc import Awaitable
 from decimal import ROUND_HALF_UP, Decimal
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import click
 
 from minutebook.cli import options, output
 from minutebook.cli.output import TableRow
-from minutebook.cli.reaching import ask_office
+from minutebook.cli.reaching import ask
 from minutebook.common.ids import check_session_id
 from minutebook.config.settings import Settings
 from minutebook.models import UsageKey, UsageReport, UsageSum
 from minutebook.timeline.work import Query
+
+if TYPE_CHECKING:
+    from minutebook.reports.reports import Reports
 
 LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
 
@@ -24,24 +28,37 @@ LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
     show_default=True,
     help="What each row is.",
 )
+@click.option("--client", help="Only this client.")
 @click.option("--session", "session_id", metavar="ID", help="Only this session; of all time by default.")
 @options.no_sync
 @options.as_json
 @options.with_store_or_server
 @options.with_range
 def usage(
-    settings: Settings, query: Query, by: UsageKey, session_id: str | None, no_sync: bool, as_json: bool
+    settings: Settings,
+    query: Query,
+    by: UsageKey,
+    client: str | None,
+    session_id: str | None,
+    no_sync: bool,
+    as_json: bool,
 ) -> None:
     """Sync, then show the agents' tokens, and their cost at list prices."""
     given = options.range_as_given()
     is_for_all_time = session_id and not (given["days"] or given["from"] or given["to"])
     if is_for_all_time:
         query = query.for_all_time()
-    given |= {"by": by, "session_id": session_id and check_session_id(session_id)}
-    report = ask_office(
+    given |= {"by": by, "client": client, "session_id": session_id and check_session_id(session_id)}
+
+    def in_store(reports: "Reports") -> Awaitable[UsageReport]:
+        from minutebook.billing.costs import Costs
+
+        return Costs(reports).usage(query, by, session_id, client)
+
+    report = ask(
         settings,
-        lambda office: office.costs.usage(query, by, session_id),
-        lambda client: client.call(UsageReport, "GET", "/reports/usage", query=given),
+        in_store,
+        lambda server: server.call(UsageReport, "GET", "/reports/usage", query=given),
         syncs=not no_sync,
     )
     when = "All time" if is_for_all_time else str(query.period)

@@ -41,10 +41,11 @@ class BillingCalls(ServerConnection):
         first: date | None = None,
         last: date | None = None,
         session_id: str | None = None,
+        client: str | None = None,
         **query: Unpack[RangeQuery],
     ) -> UsageReport:
         """Requests and tokens, with their cost at list prices."""
-        parameters = with_dates(query, first, last) | given(by=by, session_id=session_id)
+        parameters = with_dates(query, first, last) | given(by=by, session_id=session_id, client=client)
         return self.call(UsageReport, "GET", "/reports/usage", query=parameters)
 
     def expiring(self) -> list[ExpiringTime]:
@@ -97,6 +98,9 @@ class BillingCalls(ServerConnection):
         """The copy for the client."""
         content, _ = self.download(f"/statements/{statement_id:d}", {"format": form})
         return content
+
+    def preview_supplement(self, statement_id: int) -> Statement:
+        return self.call(Statement, "GET", f"/statements/{statement_id:d}/supplement")
 
     def supplement_statement(self, statement_id: int) -> Statement:
         return self.call(Statement, "POST", f"/statements/{statement_id:d}/supplement")

@@ -183,6 +183,8 @@ def _checked_table(given: _Given, kind: type[msgspec.Struct]) -> dict[str, Any]:
                 if meant
                 else f"It takes {', '.join(f'`{each}`' for each in types)}."
             )
+            if key in _TYPES:
+                hint = "Move its line above the first [table]."
             raise BadSetting(f"Unknown setting `{key}` in `{given.name}` {given.where}. {hint}")
         values[key] = _converted(_Given(f"{given.name}.{key}", value, given.where), types[key])
     _converted(given._replace(value=values), kind)

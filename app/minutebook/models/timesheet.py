@@ -35,11 +35,13 @@ class BillingStep(Struct):
     minutes: float
 
 
-class RowSession(Struct):
+class RowSession(Struct, omit_defaults=True):
     session_id: str
     title: str | None
     project: str
     minutes: int
+    # Whether a correction brought any of them here from another project.
+    moved: bool = False
 
 
 class Explanation(Struct):

@@ -4,8 +4,11 @@ import asyncio
 import logging
 import queue
 import threading
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
 
 from minutebook.common.clock import DAY, Clock, parse_instant
 from minutebook.common.digests import digest
@@ -18,6 +21,8 @@ from minutebook.sync.projects import root_of
 log = logging.getLogger(__name__)
 
 _MAX_QUEUED = 20
+# In seconds.
+_RETRY_PAUSES = (10, 20, 30)
 _REMEMBER_FOR = 30 * DAY
 
 
@@ -35,15 +40,16 @@ class Notifier:
     async def step(self) -> None:
         due = [each for each in await self._due() if self._workspaces.trusts(each.workspace_cwd)]
         unseen = [each for each in due if each not in self._handled]
-        if unseen:
-            await asyncio.to_thread(self._send_new, unseen)
+        claimed = await asyncio.to_thread(_claim, unseen, self._clock()) if unseen else []
         self._handled = due
-
-    def _send_new(self, due: list[Notification]) -> None:
-        for each in _claim(due, self._clock()):
+        for each in claimed:
             title = each.title if self._keeps_titles else None
+            text = f"{each.project}: {title}" if title else each.project
             for outbox in self._outboxes:
-                outbox.add(each.headline, f"{each.project}: {title}" if title else each.project)
+                outbox.add(_Message(each.headline, text, partial(self._is_due, each)))
+
+    def _is_due(self, sent: Notification) -> bool:
+        return any((each.session_id, each.at) == (sent.session_id, sent.at) for each in self._handled)
 
 
 def _claim(due: list[Notification], now: int) -> list[Notification]:
@@ -71,18 +77,24 @@ def _record_outcome(url: str, problem: str | None, now: int) -> None:
             sent.failures.pop(digest(url), None)
 
 
+class _Message(NamedTuple):
+    headline: str
+    text: str
+    is_still_due: Callable[[], bool]
+
+
 class _Outbox:
     """A slow target holds up neither the other targets nor the server's exit."""
 
     def __init__(self, url: str, clock: Clock) -> None:
         self._url = url
         self._clock = clock
-        self._messages: queue.Queue[tuple[str, str]] = queue.Queue(_MAX_QUEUED)
+        self._messages: queue.Queue[_Message] = queue.Queue(_MAX_QUEUED)
         threading.Thread(target=self._send_all, daemon=True).start()
 
-    def add(self, headline: str, text: str) -> None:
+    def add(self, message: _Message) -> None:
         try:
-            self._messages.put_nowait((headline, text))
+            self._messages.put_nowait(message)
         except queue.Full:
             problem = f"A message was dropped, since {_MAX_QUEUED} were still waiting to be sent."
             _record_outcome(self._url, problem, self._clock())
@@ -90,9 +102,17 @@ class _Outbox:
 
     def _send_all(self) -> None:
         while True:
-            headline, text = self._messages.get()
-            if problem := send_and_record(self._url, headline, text, self._clock):
-                self._warn(problem)
+            self._send(self._messages.get())
+
+    def _send(self, message: _Message) -> None:
+        pauses = iter(_RETRY_PAUSES)
+        while problem := send_and_record(self._url, message.headline, message.text, self._clock):
+            self._warn(problem)
+            if (pause := next(pauses, None)) is None:
+                return
+            time.sleep(pause)
+            if not message.is_still_due():
+                return
 
     def _warn(self, problem: str) -> None:
         log.warning("A notification to %s failed. %s", targets.name_of(self._url), problem)

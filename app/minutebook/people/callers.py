@@ -24,7 +24,7 @@ class Caller(NamedTuple):
             return self.person
         if self.only and named and named != self.only:
             raise Forbidden(
-                f"This token is {self.only!r}'s, and can't act for {named[:100]!r}. "
+                f"This token is for {self.only!r}, and can't act for {named[:100]!r}. "
                 "Leave `person` out, or give that name.",
                 "another_person",
             )

@@ -126,7 +126,9 @@ async def _by_token(service: Service, offered: bytes) -> Caller:
     if stored is None:
         raise Unauthorized("The token is wrong.")
     if stored.revoked_at is not None:
-        raise Unauthorized("The token was revoked. Ask an admin for a new one.")
+        raise Unauthorized(
+            "The token was revoked. Ask an admin for a new one, and restart any collector with it."
+        )
     return Caller(stored.role, stored.person)
 
 

@@ -15,7 +15,7 @@ from sqlalchemy import URL, Connection, Dialect, Engine, event
 from sqlalchemy.exc import DisconnectionError
 
 from minutebook.errors import BadSetting
-from minutebook.store import permissions
+from minutebook.store import permissions, tables
 from minutebook.store.location import Location
 
 # PostgreSQL's advisory lock, which is per database.
@@ -69,6 +69,8 @@ def _sqlite(path: Path, writes: bool, patience: float, migrates: bool) -> Engine
             "synchronous=FULL",
             f"foreign_keys={not migrates}",
             "secure_delete=ON",
+            # Each upsert keeps a journal of its own, which would otherwise be a file.
+            f"temp_store={'DEFAULT' if migrates else 'MEMORY'}",
             "cache_size=-16000",
         )
         pragmas = writing if writes else ("query_only=ON",)
@@ -88,6 +90,7 @@ def _sqlite(path: Path, writes: bool, patience: float, migrates: bool) -> Engine
 def _postgresql(location: Location, writes: bool, patience: float, migrates: bool) -> Engine:
     import asyncpg
 
+    tables.declare_for_postgresql()
     # PgBouncer refuses these as start-up parameters.
     settings = f"SET lock_timeout = {round(patience * 1000)}; SET jit = off"
     if writes:

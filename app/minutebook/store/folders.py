@@ -25,6 +25,8 @@ from minutebook.timeline.projects import Folder, ProjectMap, Whereabouts, is_onl
 
 _FOLDERS = select(folders.c.id, *(folders.c[name] for name in Folder._fields))
 _HOMES = select(homes.c.login, homes.c.path)
+_FOLDERS_OF_LOGINS = _FOLDERS.where(folders.c.login.in_(KEYS))
+_HOMES_OF_LOGINS = _HOMES.where(homes.c.login.in_(KEYS))
 _LOGINS = select(folders.c.login).where(folders.c.id.in_(KEYS))
 _BEGINNINGS = InBulk(
     select(visits.c.session_id, visits.c.folder_id, visits.c.began).where(is_among_keys(visits.c.session_id))
@@ -89,13 +91,11 @@ def add_homes(connection: Connection, login: str, paths: Iterable[str]) -> None:
 def load_map(connection: Connection, logins: Collection[str] | None = None) -> ProjectMap:
     """Of every login, or of some."""
 
-    def rows(statement: Any) -> Iterable[Any]:
-        if logins is None:
-            return connection.execute(statement)
-        return by_keys(connection, statement.where(statement.selected_columns.login.in_(KEYS)), logins)
+    def rows(of_all: Executable, of_some: Executable) -> Iterable[Any]:
+        return connection.execute(of_all) if logins is None else by_keys(connection, of_some, logins)
 
-    known = {folder_id: Folder(*fields) for folder_id, *fields in rows(_FOLDERS)}
-    projects = ProjectMap(known, rows(_HOMES))
+    known = {folder_id: Folder(*fields) for folder_id, *fields in rows(_FOLDERS, _FOLDERS_OF_LOGINS)}
+    projects = ProjectMap(known, rows(_HOMES, _HOMES_OF_LOGINS))
     for folder_id, first, last in by_keys(connection, _TIMES, projects.contested_folder_ids()):
         projects.note_time(folder_id, (first, last + 1))
     return projects

@@ -1,15 +1,17 @@
 """The requests to models. Each is stored once, wherever and however often it was written."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Dialect, case, select, tuple_
+from sqlalchemy import Connection, Dialect, bindparam, case, exists, select, tuple_
 
 from minutebook.common.digests import digest
 from minutebook.messages.delivery import RequestFigures
 from minutebook.store.rows import SessionRow
-from minutebook.store.sql import KEYS, by_keys, dialect_insert, find_or_add
+from minutebook.store.sql import InBulk, chunks, dialect_insert, find_or_add, is_among_keys, is_sqlite
 from minutebook.store.tables import Witness, models, requests, sessions
 from minutebook.timeline.minute_sets import NO_MINUTES
 from minutebook.timeline.spans import Span
@@ -17,6 +19,8 @@ from minutebook.timeline.work import Filter, Work
 
 _c = requests.c
 _TOKENS = ("input", "cache_read", "cache_write", "cache_write_1h", "output")
+_ROW = f"({', '.join('?' * len(_c))})"
+_ROWS_AT_ONCE = 200
 
 
 class Model(NamedTuple):
@@ -45,7 +49,14 @@ def add(connection: Connection, batches: Sequence[RequestBatch]) -> None:
             (session_key, minute, key ^ salt, witness, model_id, given, read, written, written_1h, output)
             for key, minute, given, read, written, written_1h, output in batch.requests
         ]
-    connection.exec_driver_sql(_add_or_replace(connection.dialect), rows)
+    statement = _add_or_replace(connection.dialect)
+    if is_sqlite(connection) and len(rows) > _ROWS_AT_ONCE:
+        # Its driver waits for the interpreter after each statement, so each gets many rows.
+        *full, rest = chunks(rows, _ROWS_AT_ONCE)
+        for_many = statement.replace(_ROW, ", ".join([_ROW] * _ROWS_AT_ONCE))
+        connection.exec_driver_sql(for_many, [tuple(chain.from_iterable(each)) for each in full])
+        rows = list(rest)
+    connection.exec_driver_sql(statement, rows)
 
 
 @lru_cache(maxsize=4)
@@ -78,41 +89,42 @@ class FoundRequests(NamedTuple):
     models: dict[int, Model]
 
 
+_OF_SESSIONS = InBulk(
+    select(_c.session_id, _c.minute, _c.model_id, *(_c[name] for name in _TOKENS)).where(
+        is_among_keys(_c.session_id), _c.minute >= bindparam("start"), _c.minute < bindparam("end")
+    )
+)
+# Between statements, a server answers its other requests.
+_SESSIONS_AT_ONCE = 50
+
+
 def between(connection: Connection, span: Span, only: Filter, session_id: str | None = None) -> FoundRequests:
     """A project is known only on reading, so that part of the filter is the caller's."""
     wanted = {"id": session_id, "person": only.person, "agent": only.agent, "machine": only.machine}
-    owners = select(sessions.c.key).where(
-        *(sessions.c[name] == each for name, each in wanted.items() if each)
-    )
     start, end = (min(max(minute, 0), 2**31 - 1) for minute in span)
-    statement = (
-        select(_c.session_id, _c.minute, _c.model_id, *(_c[name] for name in _TOKENS))
-        .where(_c.session_id.in_(owners), _c.minute >= start, _c.minute < end)
-        .order_by(_c.session_id, _c.minute)
+    has_some = exists().where(_c.session_id == sessions.c.key, _c.minute >= start, _c.minute < end)
+    owners = select(sessions).where(
+        has_some, *(sessions.c[name] == each for name, each in wanted.items() if each)
     )
-    by_session: dict[int, list[Sequence[int]]] = {}
-    # Between batches, a server answers its other requests.
-    for rows in connection.execute(statement.execution_options(yield_per=5000)).partitions():
-        for row in rows:
-            by_session.setdefault(row[0], []).append(row[1:])
+    rows = {values.key: SessionRow(*values) for values in connection.execute(owners)}
+    found = []
+    for keys in chunks(list(rows), _SESSIONS_AT_ONCE):
+        made = sorted(_OF_SESSIONS.by_keys(connection, keys, start=start, end=end))
+        for key, own in groupby(made, itemgetter(0)):
+            found.append(SessionRequests(_blank(rows[key]), rows[key].title, [each[1:] for each in own]))
     known = {key: Model(name, conditions) for key, _, name, conditions in connection.execute(select(models))}
-    return FoundRequests(list(_with_sessions(connection, by_session)), known)
+    return FoundRequests(found, known)
 
 
-def _with_sessions(
-    connection: Connection, by_session: dict[int, list[Sequence[int]]]
-) -> Iterable[SessionRequests]:
-    for values in by_keys(connection, select(sessions).where(sessions.c.key.in_(KEYS)), by_session):
-        row = SessionRow(*values)
-        blank = Work(
-            session_id=row.id,
-            lineage=row.id,
-            agent=row.agent,
-            machine=row.machine,
-            person=row.person,
-            project=row.project,
-            root=row.cwd,
-            branch="",
-            minutes=NO_MINUTES,
-        )
-        yield SessionRequests(blank, row.title, by_session[row.key])
+def _blank(row: SessionRow) -> Work:
+    return Work(
+        session_id=row.id,
+        lineage=row.id,
+        agent=row.agent,
+        machine=row.machine,
+        person=row.person,
+        project=row.project,
+        root=row.cwd,
+        branch="",
+        minutes=NO_MINUTES,
+    )

@@ -12,6 +12,7 @@ from minutebook.store.sql import upsert
 from minutebook.store.tables import activity, hours, job_runs, marks, requests, sessions
 
 _COUNT = select(func.count()).select_from(activity)
+_DELETED_BEFORE = select(func.max(job_runs.c.deleted_before))
 _DELETE_MINUTES = delete(activity).where(
     activity.c.session_id == bindparam("session"),
     activity.c.minute_bucket.between(bindparam("first"), bindparam("last")),
@@ -100,4 +101,4 @@ def finish_sweep(connection: Connection, cutoff: int, now: int) -> None:
 
 
 def deleted_before(connection: Connection) -> int:
-    return connection.scalar(select(func.max(job_runs.c.deleted_before))) or 0
+    return connection.scalar(_DELETED_BEFORE) or 0

@@ -22,7 +22,7 @@ from sqlalchemy import (
     select,
     true,
 )
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
@@ -53,7 +53,11 @@ def _upsert(table: Table, columns: tuple[str, ...], on_sqlite: bool) -> Insert:
 
 
 def dialect_insert(table: Table, on_sqlite: bool) -> Any:
-    return sqlite.insert(table) if on_sqlite else postgresql.insert(table)
+    if on_sqlite:
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql  # slow to import
+
+    return postgresql.insert(table)
 
 
 def chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
@@ -114,19 +118,26 @@ class InBulk:
     """
 
     def __init__(self, rows: Select[Any]) -> None:
-        columns = rows.subquery().c
-        self._on_sqlite = select(*map(func.json_group_array, columns))
-        self._on_postgresql = select(*(cast(func.json_agg(each), Text) for each in columns))
+        self._rows = rows
 
     def rows(self, connection: Connection, **parameters: Any) -> list[tuple[Any, ...]]:
         """In no particular order."""
-        statement = self._on_sqlite if is_sqlite(connection) else self._on_postgresql
-        arrays = connection.execute(statement, parameters).one()
+        arrays = connection.execute(_as_arrays(self._rows, is_sqlite(connection)), parameters).one()
         return list(zip(*(msgspec.json.decode(each or "[]") for each in arrays), strict=True))
 
-    def by_keys(self, connection: Connection, keys: Iterable[int]) -> list[tuple[Any, ...]]:
+    def by_keys(
+        self, connection: Connection, keys: Iterable[int], **parameters: Any
+    ) -> list[tuple[Any, ...]]:
         """For a query that has `is_among_keys`."""
-        return self.rows(connection, keys=msgspec.json.encode(sorted(keys)).decode())
+        return self.rows(connection, keys=msgspec.json.encode(sorted(keys)).decode(), **parameters)
+
+
+@cache
+def _as_arrays(rows: Select[Any], on_sqlite: bool) -> Executable:
+    columns = rows.subquery().c
+    if on_sqlite:
+        return select(*map(func.json_group_array, columns))
+    return select(*(cast(func.json_agg(each), Text) for each in columns))
 
 
 def is_among_keys(column: ColumnElement[int]) -> ColumnElement[bool]:

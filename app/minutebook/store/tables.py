@@ -135,7 +135,13 @@ sessions = Table(
 
 def _index(name: str, *columns: ColumnElement[Any], where: str | None = None) -> None:
     condition = None if where is None else text(where)
-    Index(f"ix_sessions_{name}", *columns, sqlite_where=condition, postgresql_where=condition)
+    Index(f"ix_sessions_{name}", *columns, sqlite_where=condition)
+
+
+def declare_for_postgresql() -> None:
+    """The partial indexes are the same there. Saying so imports its dialect, which is slow."""
+    for index in sessions.indexes:
+        index.dialect_options["postgresql"]["where"] = index.dialect_options["sqlite"]["where"]
 
 
 def _listing_indexes(name: str, *columns: str, where: str | None = None) -> None:

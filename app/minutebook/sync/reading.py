@@ -1,7 +1,6 @@
 """Read one transcript on from its checkpoint. This runs in worker processes, so it imports little."""
 
 import gc
-import multiprocessing
 import os
 import signal
 import threading
@@ -100,6 +99,7 @@ class Reading(Struct, kw_only=True):
 
 def start_worker() -> None:
     """Leave Ctrl-C to the parent, and don't outlive one that was killed."""
+    import multiprocessing
 
     def exit_with_parent() -> None:
         if parent := multiprocessing.parent_process():

@@ -1,11 +1,10 @@
 """Spread reading over the cores when there is enough of it to pay for starting them."""
 
 import asyncio
-import multiprocessing
 import os
 from collections import deque
 from collections.abc import AsyncGenerator, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor
 
 from minutebook.errors import MinutebookError
 from minutebook.sync.reading import Job, Reading, read_batch, start_worker
@@ -22,6 +21,9 @@ async def readings(jobs: list[Job]) -> AsyncGenerator[tuple[list[Reading], int],
         for batch, size in batches:
             yield await asyncio.to_thread(read_batch, batch), size
         return
+    import multiprocessing  # both are slow to import
+    from concurrent.futures import ProcessPoolExecutor
+
     # Forking is unsafe beside the store's threads.
     spawning = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(min(_cores(), len(batches)), spawning, start_worker)

@@ -3,14 +3,12 @@
 A working day has hundreds of short spans. As bits, one operation on an integer deals with them all.
 """
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter, itemgetter
 
 from minutebook.timeline.spans import Span
 
-_RUN = re.compile("1+")
 _END = itemgetter(1)
 _ORIGIN = attrgetter("origin")
 _BITS = attrgetter("bits")
@@ -32,9 +30,14 @@ class MinuteSet:
 
     def spans(self) -> list[Span]:
         """In order, and joined."""
-        origin = self.origin
-        lowest_first = bin(self.bits)[:1:-1]
-        return [(origin + run.start(), origin + run.end()) for run in _RUN.finditer(lowest_first)]
+        # This has a bit wherever a span begins or ends.
+        edges = bin(self.bits ^ self.bits << 1)[:1:-1]
+        found = []
+        end = -1
+        while (start := edges.find("1", end + 1)) >= 0:
+            end = edges.find("1", start + 1)
+            found.append((self.origin + start, self.origin + end))
+        return found
 
     def __repr__(self) -> str:
         return f"MinuteSet.of({self.spans()})"
@@ -86,16 +89,18 @@ class MinuteSet:
 
     def split(self, frames: Sequence[Span]) -> Iterator[tuple[int, "MinuteSet"]]:
         """Its part in each frame that has one, with the frame's index. Frames must be sorted and apart."""
-        origin, size = self.origin, self.bits.bit_length()
+        origin = self.origin
+        size = self.bits.bit_length()
         # Cutting bytes costs only the size of the part, where a shift costs that of the whole.
         whole = self.bits.to_bytes(size // 8 + 1, "little")
         for index in range(bisect_right(frames, origin, key=_END), len(frames)):
             start, end = frames[index]
-            low, high = max(start - origin, 0), min(end - origin, size)
+            low = start - origin if start > origin else 0
             if low >= size:
                 return
+            high = end - origin if end - origin < size else size
             cut = int.from_bytes(whole[low // 8 : high // 8 + 1], "little")
-            if bits := cut >> low % 8 & _ones(high - low):
+            if cut and (bits := cut >> low % 8 & (1 << high - low) - 1):
                 yield index, MinuteSet(origin + low, bits)
 
 

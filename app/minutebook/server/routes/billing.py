@@ -66,6 +66,7 @@ async def get_usage(
     request: JsonRequest,
     report_query: TheQuery,
     by: FromQuery[UsageKey] = "client",
+    client: FromQuery[str | None] = None,
     session_id: Annotated[str | None, QueryParameter(description="Of all time, without a range.")] = None,
 ) -> UsageReport:
     """Requests and tokens, with their cost at list prices."""
@@ -73,7 +74,9 @@ async def get_usage(
         await service.owners.require_session(session_id, request.caller.only)
     if session_id and not request.query_params.keys() & {"days", "from", "to"}:
         report_query = report_query.for_all_time()
-    report = await service.office.costs.usage(report_query, by, session_id and check_session_id(session_id))
+    report = await service.office.costs.usage(
+        report_query, by, session_id and check_session_id(session_id), client
+    )
     report.notices += unknown_parameter_notices(request)
     return report
 

@@ -53,6 +53,12 @@ async def get_statement(
     return download(text, ["statement", found.number, found.client, found.first, found.last], form)
 
 
+@get("/{statement_id:int}/supplement")
+async def preview_supplement(service: TheService, statement_id: FromPath[int]) -> Statement:
+    """What a supplement would bill now. Nothing is stored."""
+    return await service.office.statements.preview_supplement(statement_id)
+
+
 @post("/{statement_id:int}/supplement")
 async def supplement_statement(service: TheService, statement_id: FromPath[int]) -> Statement:
     """Close a new statement of the time that came late, on the frozen terms."""
@@ -73,6 +79,7 @@ router = Router(
         preview_statement,
         list_statements,
         get_statement,
+        preview_supplement,
         supplement_statement,
         void_statement,
     ],

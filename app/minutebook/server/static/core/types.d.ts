@@ -215,7 +215,13 @@ export interface SheetRow extends Billed {
   statement?: number;
   explanation: {
     steps: { kind: string; minutes: number }[];
-    sessions: { session_id: string; title: string | null; project: string; minutes: number }[];
+    sessions: {
+      session_id: string;
+      title: string | null;
+      project: string;
+      minutes: number;
+      moved?: boolean;
+    }[];
   };
 }
 

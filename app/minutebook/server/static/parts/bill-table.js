@@ -113,14 +113,14 @@ function dayRows(row, isPriced, { setup, showsPerson, linksToStatement }) {
 function explanation(row, setup) {
   const mayCorrect = setup.can_write && !row.statement;
   const { date, person } = row;
-  const sessions = row.explanation.sessions.map(({ session_id, title, project, minutes }) => {
+  const sessions = row.explanation.sessions.map(({ session_id, title, project, minutes, moved }) => {
     const name = sessionName(title, session_id);
     const onclick = () => moveOrIgnore(setup, name, { session_id }, { date });
     const what = h(
       "div.what",
       {},
       h("div.name", {}, sessionLink(session_id, title)),
-      facts([project, duration(minutes)]),
+      facts([project, duration(minutes), moved && "Moved here by a correction"]),
     );
     return h(
       "li",

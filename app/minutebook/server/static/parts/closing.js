@@ -42,8 +42,9 @@ export function closePeriod(setup, client, from, to) {
 }
 
 /** @param {Statement} statement */
-function preview({ rows, totals, notices }) {
-  /** @type {(day: string, description: string, minutes: number, amount: string) => Content} */
+export function preview({ rows, totals, notices }) {
+  const showsPerson = new Set(rows.map((row) => row.person)).size > 1;
+  /** @type {(day: Content, description: string, minutes: number, amount: string) => Content} */
   const line = (day, description, minutes, amount) =>
     h(
       "tr",
@@ -55,7 +56,7 @@ function preview({ rows, totals, notices }) {
     );
   const lines = rows.map((row) =>
     line(
-      shortDay(row.date),
+      [shortDay(row.date), showsPerson && h("bdi.person", {}, row.person)],
       row.description,
       row.billed_minutes,
       row.amount ? figure(row.amount, row.currency) : "",

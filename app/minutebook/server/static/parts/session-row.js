@@ -85,8 +85,8 @@ export function sessionRow(row, { tag, actions, showsMachine, showsHowLong }) {
     "li.session",
     { key: id, "data-id": id, "data-row": id },
     h("div.what", {}, name, about),
-    h("div.how", {}, state(row)),
-    h("div.when", {}, worked, showsHowLong ? row.stateSince && howLong(row.stateSince) : lastWork),
+    h("div.how", {}, state(row), showsHowLong && row.stateSince && howLong(row.stateSince)),
+    h("div.when", {}, worked, !showsHowLong && lastWork),
     actions && h("div.actions", {}, actions),
   );
 }

@@ -36,11 +36,11 @@ export function peopleView(signal) {
     const name = h("input", { name: "person", required: true, maxlength: 256, list: "people" });
     openForm({
       title: "New token",
-      content: [
+      content: ({ role = "member" }) => [
         field("Person", name),
         suggestions("people", people),
         hint("As timesheets name them. For someone who has synced before, use the same name."),
-        h("fieldset", {}, h("legend", {}, "Role"), radios("role", "member", ROLES)),
+        h("fieldset", {}, h("legend", {}, "Role"), radios("role", role, ROLES)),
       ],
       action: "Create",
       async submit(body) {

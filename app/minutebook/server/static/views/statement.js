@@ -10,6 +10,7 @@ import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
 import { billingTabs } from "../parts/billing-frame.js";
+import { preview } from "../parts/closing.js";
 import { heading, onSingleClick } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
@@ -119,9 +120,10 @@ function askToSupplement(id, minutes) {
     content: h(
       "p",
       {},
-      `It is a new statement of the ${duration(minutes)} that came late, on the terms of statement ${id}.`,
+      `It is a new statement of the ${duration(minutes)} that came late, on the terms of statement ${id}, and rounded by itself.`,
     ),
     action: "Close the supplement",
+    preview: () => call(`statements/${id}/supplement`).then(preview),
     async submit() {
       const made = await call(`statements/${id}/supplement`, { method: "POST" });
       go(statementAddress(made.id));

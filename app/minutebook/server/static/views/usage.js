@@ -6,7 +6,7 @@ import { addDays, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { agentName, counted } from "../core/format.js";
 import { Resource } from "../core/resource.js";
-import { agentSelect, periodPicker, tabs } from "../parts/controls.js";
+import { agentSelect, periodPicker, select, tabs } from "../parts/controls.js";
 import { allTokens, cost, LIST_PRICE, tokens, usageTable } from "../parts/costs.js";
 import { percent } from "../parts/marks.js";
 import { empty, loaded, notice } from "../parts/messages.js";
@@ -35,9 +35,9 @@ export function usageView(signal) {
 
   return (setup) => {
     const { period, picker } = periodPicker(setup.today, ["month", "week", "day"]);
-    const { agent, project, person } = params();
+    const { agent, project, person, client } = params();
     const by = [...KEYS.keys()].find((each) => each === params().by) ?? "client";
-    const query = { from: period.from, to: period.to, agent, project, person };
+    const query = { from: period.from, to: period.to, agent, project, person, client };
     byDay.for({ ...query, by: "day" });
     byKey.for({ ...query, by });
 
@@ -53,7 +53,8 @@ export function usageView(signal) {
         h("section.by-key", {}, tabs("by", by, [...KEYS]), loaded(byKey, table)),
       ];
     }
-    return [picker, h("div.filters", {}, agentSelect(setup)), loaded(byDay, drawn)];
+    const chosenClient = client && select("Client", "client", [["", "All clients"]]);
+    return [picker, h("div.filters", {}, chosenClient, agentSelect(setup)), loaded(byDay, drawn)];
   };
 }
 
@@ -93,6 +94,8 @@ function headline(totals) {
  */
 function nameOf(row, by) {
   if (by === "session") return sessionLink(row.key, row.title);
+  const breakdown = addressWith({ client: row.key, by: "model" });
+  if (by === "client") return h("a.link", { href: breakdown }, h("bdi", {}, row.key));
   return h("bdi", {}, by === "agent" ? agentName(row.key) : row.key);
 }
 
@@ -117,6 +120,6 @@ function chart({ rows, totals }, period) {
     const bar = row && h("a", link, h("i", { css: { height: percent(size(row) / size(largest)) } }));
     columns.push(h("li", { key: date }, h("div", {}, bar), h("span", {}, String(Number(date.slice(8))))));
   }
-  const most = h("span.dim", {}, ` at most ${figure(largest)}, on ${shortDay(largest.key)}`);
+  const most = h("span.dim", {}, ` The highest is ${figure(largest)}, on ${shortDay(largest.key)}`);
   return h("section", {}, h("h2", {}, "By day", most), h("ol.card.columns", {}, columns));
 }
