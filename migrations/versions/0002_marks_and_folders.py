@@ -73,7 +73,11 @@ def add_tables() -> tuple[sa.Table, sa.Table]:
         sa.Column("running", sa.BigInteger, nullable=False),
         sqlite_with_rowid=False,
     )
-    op.create_index("ix_minute_marks_hour", "minute_marks", ["hour"])
+    op.create_index(
+        "ix_minute_marks_hour",
+        "minute_marks",
+        ["hour", "session_id", "context_id", "driver", "worked", "acts", "running"],
+    )
     op.create_table(
         "homes",
         sa.Column("digest", Id, primary_key=True),

@@ -3,13 +3,14 @@
 import re
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import quantiles
@@ -129,7 +130,11 @@ def _serve_postgresql(store: Path) -> Iterator[Server]:
     from tests.support.postgresql import execute, scratch_database
 
     with Sandbox() as box, scratch_database() as url:
-        box.run(MINUTEBOOK, "copy-to", url, "--database", store)
+        # No report reads the single minutes, and copying them is slow. Only the first person keeps theirs.
+        copy = shutil.copy(store, box.home)
+        with closing(sqlite3.connect(copy)) as connection, connection:
+            connection.execute("DELETE FROM session_activity WHERE session_id > 720")
+        box.run(MINUTEBOOK, "copy-to", url, "--database", copy)
         execute(url, "VACUUM ANALYZE")  # as autovacuum would have, within a minute
         with box.serve(*_FLAGS, "--database", url) as server:
             yield server

@@ -43,7 +43,7 @@ T = TypeVar("T")
 Stored = TypeVar("Stored")
 
 # About how many sessions one step of a long report reads, and how much longer the next step may be.
-_STEP_SIZE = 1500
+_STEP_SIZE = 2500
 _MOST_GROWTH = 4
 _MAX_TIMELINE_DAYS = 31
 # A history cursor holds a project's name, which may be a long path.

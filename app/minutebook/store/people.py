@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select, union
 
 from minutebook.common.folders import workspace_id
 from minutebook.common.values import MAX_PATH, storable
+from minutebook.store.sql import is_among
 from minutebook.store.tables import corrections, folders, sessions, visits
 from minutebook.timeline.projects import person_of
 from minutebook.timeline.work import Filter
@@ -37,9 +38,9 @@ def _who_worked_on(connection: Connection, project: str) -> set[str]:
     leads_there = _is_within(folders.c.project, project) | _is_within(folders.c.path, project)
     logins = select(folders.c.login).where(leads_there)
     their_folders = select(folders.c.id).where(folders.c.login.in_(logins))
-    visitors = select(visits.c.session_id).where(visits.c.folder_id.in_(their_folders))
+    visitors = select(visits.c.session_id).where(is_among(visits.c.folder_id, their_folders))
     everyone = union(
-        select(sessions.c.person).where(sessions.c.key.in_(visitors)),
+        select(sessions.c.person).where(is_among(sessions.c.key, visitors)),
         select(sessions.c.person).where(sessions.c.project == project),
         select(sessions.c.person).where(sessions.c.workspace_id == workspace_id(project)),
     )

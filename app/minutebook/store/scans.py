@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Select, Table, bindparam, func, select
+from sqlalchemy import Connection, Integer, Select, Table, bindparam, func, select
 
-from minutebook.store.sql import InBulk
+from minutebook.store.sql import InBulk, is_among
 from minutebook.store.tables import Driver, hours, marks, sessions
 from minutebook.timeline.spans import Span
 
@@ -24,7 +24,9 @@ class Scan:
         between = rows.where(hour >= bindparam("start"), hour < bindparam("end"))
         own = select(sessions.c.key).where(sessions.c.person == bindparam("person"))
         self._of_everyone = InBulk(between)
-        self._of_person = InBulk(between.where(session.in_(own)))
+        # As a sum, the hour doesn't tempt PostgreSQL into reading everyone's rows by that index.
+        is_in_time = (hour + 0).between(bindparam("start"), bindparam("end", type_=Integer) - 1)
+        self._of_person = InBulk(rows.where(is_among(session, own), is_in_time))
         self._of_session = InBulk(rows.where(session == bindparam("session")))
         self._next_hour = select(func.min(hour)).where(hour >= bindparam("start"))
 

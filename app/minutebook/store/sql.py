@@ -155,3 +155,18 @@ def _in_json_array(element: _InJsonArray, compiler: SQLCompiler, **options: Any)
     if compiler.dialect.name == "sqlite":
         return f"{column} IN (SELECT value FROM json_each({array}))"
     return f"{column} = ANY (CAST(translate({array}, '[]', '{{}}') AS integer[]))"
+
+
+def is_among(column: ColumnElement[int], few: Select[Any]) -> ColumnElement[bool]:
+    """As `in_`, but the rows are looked up by this column. PostgreSQL would rather scan them all and join."""
+    return _InSubquery(column, few.scalar_subquery())
+
+
+class _InSubquery(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_InSubquery)
+def _in_subquery(element: _InSubquery, compiler: SQLCompiler, **options: Any) -> str:
+    column, few = (compiler.process(each, **options) for each in element.clauses)
+    return f"{column} IN {few}" if compiler.dialect.name == "sqlite" else f"{column} = ANY (ARRAY{few})"

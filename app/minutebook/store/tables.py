@@ -234,7 +234,7 @@ marks = Table(
     Column("worked", BigInteger, nullable=False),
     Column("acts", BigInteger, nullable=False),
     Column("running", BigInteger, nullable=False),
-    Index("ix_minute_marks_hour", "hour"),
+    Index("ix_minute_marks_hour", "hour", "session_id", "context_id", "driver", "worked", "acts", "running"),
     sqlite_with_rowid=False,
 )
 

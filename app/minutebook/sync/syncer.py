@@ -27,6 +27,8 @@ from minutebook.sync.result import SyncResult
 # A delivery is one transaction: large enough to be cheap, and short enough for other writes to get by.
 _DELIVERY_MINUTES = 8000
 _DELIVERY_FILES = 200
+# A sync that follows the agents shares its store, and often its process, with their posts and polls.
+_SHARED_DELIVERY_MINUTES = 1000
 # Status changes that are kept for a sink that is out of reach.
 _MAX_STATUSES = 1000
 
@@ -151,7 +153,7 @@ class Syncer:
         async with aclosing(workers.readings(jobs)) as batches:
             async for readings, size in batches:
                 await asyncio.to_thread(self._add_all, readings, run)
-                if _is_full(run.delivery):
+                if _is_full(run.delivery, _SHARED_DELIVERY_MINUTES if self._follows else _DELIVERY_MINUTES):
                     await self._send(run)
                 done += size
                 if progress:
@@ -193,9 +195,9 @@ class _Run:
     sessions_with_work: set[str] = field(default_factory=set)
 
 
-def _is_full(delivery: Delivery) -> bool:
+def _is_full(delivery: Delivery, most_minutes: int) -> bool:
     minutes = sum(len(work.ticks) for report in delivery.sessions for work in report.work)
-    return minutes >= _DELIVERY_MINUTES or len(delivery.checkpoints) >= _DELIVERY_FILES
+    return minutes >= most_minutes or len(delivery.checkpoints) >= _DELIVERY_FILES
 
 
 def _count(transcripts: list[Transcript]) -> int:
