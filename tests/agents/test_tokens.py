@@ -222,3 +222,11 @@ async def test_claudes_own_sums_differ_only_by_calls_that_no_transcript_has(ledg
     states = [json.loads(line) for line in main.read_text().splitlines() if '"cost-state"' in line]
     [own] = states[-1]["modelUsage"].values()
     assert (await used(ledger))["claude"][1] == own["inputTokens"] - 100 * unrecorded
+
+
+@on_both_databases
+async def test_hundreds_of_requests_in_one_delivery_count_once_with_their_largest_figures(ledger):
+    append(claude_file(), user("10:00"), *(answer("10:00", f"m{number}") for number in range(150)))
+    copies = [answer("10:00", f"m{number}", output_tokens=20) for number in range(300)]
+    append(claude_file("s2"), user("10:00"), *copies)
+    assert await used(ledger) == {"claude": (300, 30_000, 0, 0, 6000)}
