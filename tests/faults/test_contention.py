@@ -11,9 +11,12 @@ from urllib.parse import urlsplit
 import pytest
 from anyio.from_thread import start_blocking_portal
 
+from minutebook.billing import bill
+from minutebook.billing.shares import share_out
 from minutebook.server import edge
 from minutebook.store import writer
 from minutebook.store.database import open_store
+from tests.support.billing import work
 from tests.support.peers import relay
 from tests.support.posters import Poster
 from tests.support.postgresql import execute, on_both_databases, on_postgresql
@@ -83,6 +86,28 @@ def test_a_client_that_hangs_up_mid_request_stores_nothing_and_logs_nothing(api,
     eventually(lambda: 'activity",status="400"' in api.get("/metrics").text)
     assert poster.post(api).is_success
     assert (poster.stored(api), caplog.text) == (poster.acknowledged, "")
+
+
+def test_a_timesheet_stops_in_mid_calculation_when_its_caller_hangs_up(api, monkeypatch, caplog):
+    for person in ("ann", "bob"):
+        work(api, person, "acme/api", "10:00", "11:00", person=person)
+    shared, hung_up = [], threading.Event()
+
+    def share_slowly(*arguments):
+        shared.append(arguments)
+        hung_up.wait(30)
+        return share_out(*arguments)
+
+    monkeypatch.setattr(bill, "share_out", share_slowly)
+    address = urlsplit(api.url)
+    with socket.create_connection((address.hostname, address.port)) as tab:
+        tab.sendall(b"GET /reports/timesheet HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        eventually(lambda: shared)
+    eventually(lambda: 'timesheet",status="499"' in api.get("/metrics").text)
+    hung_up.set()
+    # The next one has both people. The first never came to its second.
+    assert len(api.get("/reports/timesheet").json()["rows"]) == 2
+    assert (len(shared), caplog.text) == (3, "")
 
 
 def test_a_client_that_goes_silent_in_mid_body_is_told_so(api, monkeypatch):

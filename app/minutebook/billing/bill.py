@@ -11,6 +11,7 @@ from minutebook.billing.explaining import ClientTime
 from minutebook.billing.records import BilledTime, Closed, Line
 from minutebook.billing.shares import WHOLE, Claim, Share, share_out
 from minutebook.billing.terms import Options, Terms, terms_for
+from minutebook.common.abandoning import stop_if_abandoned
 from minutebook.errors import InvalidInput
 from minutebook.timeline.minute_sets import MinuteSet, union
 from minutebook.timeline.spans import Span, intersect, join, length, subtract
@@ -43,6 +44,7 @@ def work_out(books: Books, query: Query, options: Options, reopened: Collection[
     """The days of the `reopened` statements, and of their supplements, are worked out afresh."""
     biller = _Biller(books, query, options, reopened)
     for person, own in group(books.work, lambda each: each.person).items():
+        stop_if_abandoned()
         if query.filter.person in (None, person):
             biller.add_person(person, own)
     biller.add_frozen_lines()

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from minutebook.common import cursors
+from minutebook.common.abandoning import in_thread
 from minutebook.common.clock import DAY, MINUTE, Clock, local_time
 from minutebook.config.settings import Settings
 from minutebook.errors import InvalidInput
@@ -67,7 +68,8 @@ class Reports:
     async def in_turn(self, read: Callable[[Any], Stored], calculate: Callable[[Stored], T]) -> T:
         """Read the store, and calculate in a thread, once it is this report's turn."""
         async with self._turns.take():
-            return await asyncio.to_thread(calculate, await self.store.read(read))
+            stored = await self.store.read(read)
+            return await in_thread(partial(calculate, stored))
 
     async def with_work(self, span: Span, only: Filter, calculate: Callable[[FoundWork], T]) -> T:
         scripts_are_attended = self.settings.scripted_runs == "attended"
