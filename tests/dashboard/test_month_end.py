@@ -47,8 +47,10 @@ def test_from_an_empty_configuration_to_a_downloaded_statement(api, page):
 
     page.get_by_label("Close a statement for Acme").click()
     expect(dialog.locator("tfoot")).to_contain_text("238.75 EUR")
+    dialog.get_by_label("Your name or firm").fill("Example Studio")
     dialog.get_by_role("button", name="Close the statement").click()
     expect(page.locator("h1")).to_have_text("Statement 1: Acme")
+    expect(page.locator(".about")).to_contain_text("From Example Studio")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download to send").dblclick()
     assert download.value.suggested_filename == "statement-1-Acme-2026-11-01-2026-11-30.html"

@@ -90,6 +90,22 @@ def test_late_time_is_billed_by_a_supplement_on_the_frozen_terms(api):
         assert [each.status for each in client.statements()] == ["closed", "void", "void"]
 
 
+def test_the_sender_is_typed_once_and_a_supplement_keeps_its_statements(api, cli):
+    work(api, "b", "bolt/x", "13:00", "14:00")
+    days = "--from", DAY, "--to", DAY
+    said = cli("statement", "close", "--client", "Acme", *days, "--sender", " Studio\n<b> & Co ").stdout
+    assert "From Studio <b> & Co\n" in said
+    assert b"<dt>From</dt><dd><bdi>Studio &lt;b&gt; &amp; Co</bdi>" in copies(api)[0]
+    with Client(api.url) as client:
+        day = date.fromisoformat(DAY)
+        assert client.preview_statement("Bolt", day, day).sender == "Studio <b> & Co"
+        assert client.preview_statement("Bolt", day, day, sender="").sender == ""
+        assert client.close_statement("Bolt", day, day, sender="").sender == ""
+        assert b"<dt>From</dt>" not in copies(api, 2)[0]
+        work(api, "late", "acme/web", "15:00", "15:30")
+        assert client.supplement_statement(1).sender == "Studio <b> & Co"
+
+
 def test_added_time_takes_only_what_statements_have_left(api):
     work(api, "h", "hobby", "10:00", "11:00")
     close(api, "Acme")

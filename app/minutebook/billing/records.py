@@ -70,6 +70,7 @@ class Frozen(Struct):
     timezone: str
     terms: Terms
     lines: list[Line]
+    sender: str = ""
 
     @property
     def period(self) -> Period:

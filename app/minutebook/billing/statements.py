@@ -63,12 +63,14 @@ class Statements:
 
     async def preview(self, new: NewStatement) -> Statement:
         query = self._query(new)
-        draft = await self.timesheets.compute(query, partial(self._draft, new.client, query))
+        sender = await self._sender(new)
+        draft = await self.timesheets.compute(query, partial(self._draft, new.client, sender, query))
         return _answer(self._closed(draft, statement_id=0), draft.notices)
 
     async def close(self, new: NewStatement) -> Statement:
         query = self._query(new)
-        return await self._store(query, partial(self._draft, new.client, query))
+        sender = await self._sender(new)
+        return await self._store(query, partial(self._draft, new.client, sender, query))
 
     async def preview_supplement(self, statement_id: int) -> Statement:
         closed = await self._load(statement_id)
@@ -90,6 +92,12 @@ class Statements:
 
     async def _load(self, statement_id: int) -> Closed:
         return Closed.of(await self.timesheets.reports.store.read(statements.get, statement_id))
+
+    async def _sender(self, new: NewStatement) -> str:
+        if new.sender is not None:
+            return " ".join(new.sender.split())
+        latest = await self.timesheets.reports.store.read(statements.latest)
+        return Closed.of(latest).frozen.sender if latest else ""
 
     async def _expiry_notices(self, closed: Closed) -> list[str]:
         swept_before = await self.timesheets.reports.store.read(retention.deleted_before)
@@ -115,7 +123,7 @@ class Statements:
             raise InvalidInput("A statement can't begin before 1970.", "invalid_range")
         return self.timesheets.query_for(period)
 
-    def _draft(self, client: str, query: Query, books: Books, stored: StoredBooks) -> _Draft:
+    def _draft(self, client: str, sender: str, query: Query, books: Books, stored: StoredBooks) -> _Draft:
         period = query.period
         _refuse_overlap(client, query, books)
         bill = work_out(books, query, Options(client))
@@ -133,7 +141,7 @@ class Statements:
             notices.append(
                 f"Minutes before {local_time(stored.swept_before, period.zone):%Y-%m-%d} have expired."
             )
-        frozen = Frozen(period.first, period.last, str(period.zone), lines[0].terms, lines)
+        frozen = Frozen(period.first, period.last, str(period.zone), lines[0].terms, lines, sender)
         return _Draft(frozen, stored.statement_count, notices)
 
     async def _store(self, query: Query, make_draft: Callable[[Books, StoredBooks], _Draft]) -> Statement:
@@ -215,6 +223,7 @@ def _summary(closed: Closed) -> StatementSummary:
         round_to=frozen.terms.round_to,
         currency=frozen.terms.currency,
         totals=add_up(frozen.lines),
+        sender=frozen.sender,
     )
 
 

@@ -31,6 +31,9 @@ def statement() -> None:
 @click.option("--from", "first", type=options.DATE, metavar="DATE", help="The first day, as 2026-08-18.")
 @click.option("--to", "last", type=options.DATE, metavar="DATE", help="The last day.")
 @options.time_zone
+@click.option(
+    "--sender", metavar="TEXT", help="Whom it is from. The default is that of the latest statement."
+)
 @click.option("--dry-run", is_flag=True, help="Only show what it would be.")
 @options.no_sync
 @options.as_json
@@ -42,18 +45,20 @@ def close(
     first: datetime | None,
     last: datetime | None,
     tz: str | None,
+    sender: str | None,
     dry_run: bool,
     no_sync: bool,
     as_json: bool,
 ) -> None:
     """Sync, then freeze a client's days as a statement."""
     start, end = _days(month, first, last)
-    new = options.checked({"client": client, "from": start, "to": end, "tz": tz}, NewStatement)
+    given = {"client": client, "from": start, "to": end, "tz": tz, "sender": sender}
+    new = options.checked(given, NewStatement)
     found = ask_office(
         settings,
         lambda office: (office.statements.preview if dry_run else office.statements.close)(new),
         lambda server: (server.preview_statement if dry_run else server.close_statement)(
-            client, start, end, tz=tz
+            client, start, end, tz=tz, sender=sender
         ),
         syncs=not no_sync,
     )
@@ -196,6 +201,8 @@ def _print(found: Statement) -> None:
     click.secho(
         plain(f"{name} for {found.client}, {found.first} to {found.last} ({_state(found)})"), bold=True
     )
+    if found.sender:
+        click.echo(plain(f"From {found.sender}"))
     several_people = len({each.person for each in found.rows} | {each.person for each in found.changes}) > 1
 
     def whose(day: date, person: str) -> list[str]:

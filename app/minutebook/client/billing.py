@@ -80,12 +80,17 @@ class BillingCalls(ServerConnection):
     def undo_correction(self, correction_id: int) -> Correction:
         return self.call(Correction, "DELETE", f"/corrections/{correction_id:d}")
 
-    def preview_statement(self, client: str, first: date, last: date, *, tz: str | None = None) -> Statement:
-        query = with_dates(given(client=client, tz=tz), first, last)
+    def preview_statement(
+        self, client: str, first: date, last: date, *, tz: str | None = None, sender: str | None = None
+    ) -> Statement:
+        query = with_dates(given(client=client, tz=tz, sender=sender), first, last)
         return self.call(Statement, "GET", "/statements/preview", query=query)
 
-    def close_statement(self, client: str, first: date, last: date, *, tz: str | None = None) -> Statement:
-        return self.call(Statement, "POST", "/statements", NewStatement(client, first, last, tz))
+    def close_statement(
+        self, client: str, first: date, last: date, *, tz: str | None = None, sender: str | None = None
+    ) -> Statement:
+        """Without `sender`, it is from the same one as the latest statement."""
+        return self.call(Statement, "POST", "/statements", NewStatement(client, first, last, tz, sender))
 
     def statements(self, *, session_id: str | None = None) -> list[StatementSummary]:
         """Newest first. With `session_id`, those that name that session."""

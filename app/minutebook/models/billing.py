@@ -109,10 +109,13 @@ class CorrectionList(Struct):
 
 
 class NewStatement(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """`sender` says whom it is from. Without it, that is the same as on the latest statement."""
+
     client: PathText
     first: datetime.date = field(name="from")
     last: datetime.date = field(name="to")
     tz: Name | None = None
+    sender: Text | None = None
 
 
 class StatementSummary(Struct, kw_only=True):
@@ -132,6 +135,7 @@ class StatementSummary(Struct, kw_only=True):
     round_to: int
     currency: str | None
     totals: Sum
+    sender: str = ""
 
 
 class Change(Struct):

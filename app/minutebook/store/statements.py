@@ -54,6 +54,11 @@ def get(connection: Connection, statement_id: int) -> StatementRow:
     return found[0]
 
 
+def latest(connection: Connection) -> StatementRow | None:
+    found = _load(connection, _c.id == select(func.max(_c.id)).scalar_subquery())
+    return found[0] if found else None
+
+
 def document(
     connection: Connection, statement_id: int, form: Literal["html", "csv"]
 ) -> tuple[StatementRow, str]:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from litestar import Response, Router, get, post
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
+from minutebook.common.values import MAX_NAME
 from minutebook.models import NewStatement, Statement, StatementList
 from minutebook.server.downloads import download
 from minutebook.server.service import TheService
@@ -24,9 +25,10 @@ async def preview_statement(
     first: Annotated[date, QueryParameter(name="from")],
     last: Annotated[date, QueryParameter(name="to", description="Included.")],
     tz: FromQuery[str | None] = None,
+    sender: Annotated[str | None, QueryParameter(max_length=MAX_NAME)] = None,
 ) -> Statement:
     """What closing these days would give. Nothing is stored."""
-    return await service.office.statements.preview(NewStatement(client, first, last, tz))
+    return await service.office.statements.preview(NewStatement(client, first, last, tz, sender))
 
 
 @get("/")

@@ -330,6 +330,7 @@ export interface StatementSummary {
   from: string;
   to: string;
   timezone: string;
+  sender: string;
   supplements: number | null;
   closed_at: string;
   basis: string;

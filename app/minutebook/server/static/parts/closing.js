@@ -19,7 +19,14 @@ import { notice } from "./messages.js";
  * @param {string} from
  * @param {string} to
  */
-export function closePeriod(setup, client, from, to) {
+export async function closePeriod(setup, client, from, to) {
+  const [latest] = (await call("statements")).statements;
+  const sender = {
+    name: "sender",
+    value: latest?.sender ?? "",
+    maxlength: 256,
+    autocomplete: "organization",
+  };
   const dates = { type: "date", required: true, max: setup.today };
   openForm({
     title: `Close a statement for ${client}`,
@@ -28,6 +35,7 @@ export function closePeriod(setup, client, from, to) {
         field("First day", h("input", { ...dates, name: "from", value: from })),
         field("Last day", h("input", { ...dates, name: "to", value: [to, setup.today].sort()[0] })),
       ),
+      field("Your name or firm, for the client's copy", h("input", sender)),
       hint(
         "These days then stay as they are, whatever happens later. A statement can be voided, but not changed.",
       ),

@@ -63,13 +63,14 @@ function actions(statement, setup) {
 }
 
 /** @param {Statement} statement */
-function about({ from, to, timezone, closed_at: closedAt, supplements }) {
+function about({ from, to, timezone, closed_at: closedAt, supplements, sender }) {
   const original =
     supplements !== null && h("a.link", { href: statementAddress(supplements) }, `statement ${supplements}`);
   return h(
     "div.about",
     {},
     facts([`${longDate(from)} to ${longDate(to)}`, timezone, `Closed ${dateAndTime(closedAt)}`]),
+    sender ? h("p", {}, "From ", h("bdi", {}, sender)) : null,
     original && h("p", {}, "This bills the time that came late for ", original, "."),
   );
 }

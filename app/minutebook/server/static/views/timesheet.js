@@ -12,7 +12,7 @@ import { billTable } from "../parts/bill-table.js";
 import { billingTabs, expiryWarnings } from "../parts/billing-frame.js";
 import { BASES, editClient } from "../parts/client-form.js";
 import { closePeriod } from "../parts/closing.js";
-import { checkbox, choicesOf, periodPicker, select } from "../parts/controls.js";
+import { checkbox, choicesOf, onSingleClick, periodPicker, select } from "../parts/controls.js";
 import { addTime, moveOrIgnore } from "../parts/correction-forms.js";
 import { cost } from "../parts/costs.js";
 import { calendarAddress, downloads } from "../parts/downloads.js";
@@ -223,7 +223,7 @@ function clientActions(client, rows, { setup, period, setUp }) {
   const lastClosed = rows.findLast((row) => row.statement && open && row.date < open.date);
   const from = lastClosed ? addDays(lastClosed.date, 1) : period.from;
   const close = {
-    onclick: () => closePeriod(setup, client, from, period.to),
+    ...onSingleClick(() => closePeriod(setup, client, from, period.to)),
     "aria-label": `Close a statement for ${client}`,
   };
   return [
