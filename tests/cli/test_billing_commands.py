@@ -34,7 +34,8 @@ def test_a_month_end(run):
         in run(f"timesheet {november} --explain").stdout
     )
 
-    assert "30m, 47.75 EUR  1h 00m, 95.50 EUR" in run("correct ignore --project /hobby --dry-run").stdout
+    effects = run("correct ignore --project /hobby --dry-run").stdout
+    assert "2026-11-30  30m, 47.75 EUR  1h 00m, 95.50 EUR" in effects
     assert run("correct list --json").json == {"corrections": []}
     run("correct ignore --project /hobby")
     run("correct add --project Acme --date 2026-11-02 --start 2pm --end 14:30 --note Call")

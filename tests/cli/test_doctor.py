@@ -1,4 +1,8 @@
+import json
+import os
+
 from minutebook.hook import failures
+from minutebook.presence import notes
 from tests.support.server import unused_url
 from tests.support.transcripts import append, claude_file
 
@@ -43,3 +47,27 @@ def test_another_machines_sync_does_not_pass_for_this_ones(cli, api, recorded_ho
 
 def test_a_port_that_cannot_exist_is_refused(cli):
     assert "Expected an address" in cli("doctor", "--url", "http://127.0.0.1:99999", exits=2).stderr
+
+
+def test_a_hook_failure_stops_being_a_warning_once_a_later_hook_has_worked(cli, recorded_home):
+    arrival = notes.last_hook_file("claude")
+    arrival.parent.mkdir(parents=True)
+    arrival.touch()
+    failures.record("claude", "No answer.")
+    assert "! Hook failure" in cli("doctor", "--url", unused_url()).stdout
+    later = failures.file().stat().st_mtime + 2
+    os.utime(arrival, (later, later))
+    said = cli("doctor", "--url", unused_url()).stdout
+    assert "· Hook failure" in said
+    assert "No answer. Its hooks have worked since." in said
+
+
+def test_it_names_a_price_that_no_model_gets(cli, recorded_home, monkeypatch):
+    cli("sync")
+    model = cli("usage", "--by", "model", "--json").json["rows"][0]["key"]
+    price = {"input": 1, "output": 5}
+    monkeypatch.setenv("MINUTEBOOK_PRICES", json.dumps({model.upper(): price, model + "x": price}))
+    assert cli("doctor", "--url", unused_url(), "--json").json["price_problems"] == [
+        f"No stored request is to '{model}x', so its price in the settings is unused. Did you mean '{model}'?"
+    ]
+    assert "! Prices" in cli("doctor", "--url", unused_url()).stdout

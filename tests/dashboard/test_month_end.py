@@ -73,6 +73,7 @@ def test_a_block_is_corrected_where_it_is_seen_and_that_is_undone_from_the_list(
     expect(form.locator(".preview")).to_contain_text("is not a time such as 14:30")
     form.get_by_label("Until").fill("10:20")
     expect(form.locator(".preview")).to_contain_text("20m, 3,000 JPY")
+    expect(form.locator(".preview")).to_contain_text(re.compile(r"Totals for Fri\D+25\D+2026\.$"))
     page.keyboard.press("Enter")
     expect(page.locator(".lane .label a")).to_have_text(["acme/api", "Bolt"])
     page.goto(f"{api.url}/?view=corrections")

@@ -104,11 +104,12 @@ def _share_a_day(one: Period, other: Period) -> bool:
 def _effects(before: Bill, after: Bill) -> list[Effect]:
     found = []
     for client in sorted({line.row.client for line in (*before.lines, *after.lines)}):
-        old, new = (
-            add_up([line for line in bill.lines if line.row.client == client]) for bill in (before, after)
-        )
+        old_lines = [line for line in before.lines if line.row.client == client]
+        new_lines = [line for line in after.lines if line.row.client == client]
+        old, new = add_up(old_lines), add_up(new_lines)
         if (old.billed_minutes, old.amounts) != (new.billed_minutes, new.amounts):
-            found.append(Effect(client, old, new))
+            dates = [line.row.date for line in (*old_lines, *new_lines)]
+            found.append(Effect(client, old, new, min(dates), max(dates)))
     return found
 
 

@@ -5,13 +5,14 @@ rates can be added up first, so all that is asked of it is those rates.
 """
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from minutebook.common.clock import MINUTE, to_datetime
+from minutebook.common.text import closest
 from minutebook.config.settings import PriceSettings
 from minutebook.store.requests import Model
 
@@ -50,9 +51,7 @@ class PriceList:
         self._listed: dict[tuple[tuple[str, object], ...], Tariff | None] = {}
 
     def tariff(self, model: Model, minute: int) -> Tariff | None:
-        name = model.name.lower()
-        # A router puts the maker first, as in `anthropic/claude-sonnet-4-5`.
-        bare_name = name.rpartition("/")[2]
+        name, bare_name = _spellings(model.name)
         if own := self._own.get(name) or self._own.get(bare_name):
             return own
         info = _find(name) or _find(bare_name)
@@ -65,6 +64,22 @@ class PriceList:
         if key not in self._listed:
             self._listed[key] = _listed_tariff(price)
         return self._listed[key]
+
+
+def unused_prices(own: Iterable[str], models: Collection[str]) -> Iterator[str]:
+    """A warning for each of the user's prices that none of these models gets."""
+    known = {spelling for model in models for spelling in _spellings(model)}
+    for name in own:
+        if known and name.lower() not in known:
+            meant = closest(name, known)
+            hint = f" Did you mean {meant!r}?" if meant else ""
+            yield f"No stored request is to {name!r}, so its price in the settings is unused.{hint}"
+
+
+def _spellings(model: str) -> tuple[str, str]:
+    """With and without the maker, which a router puts first, as in `anthropic/claude-sonnet-4-5`."""
+    name = model.lower()
+    return name, name.rpartition("/")[2]
 
 
 def _own_tariff(price: PriceSettings) -> Tariff:

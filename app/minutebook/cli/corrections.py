@@ -13,7 +13,7 @@ from minutebook.cli.output import TableRow
 from minutebook.cli.reaching import ask_office
 from minutebook.common.text import plain
 from minutebook.config.settings import Settings
-from minutebook.models import Correction, CorrectionKind, CorrectionPreview, NewCorrection
+from minutebook.models import Correction, CorrectionKind, CorrectionPreview, Effect, NewCorrection
 
 
 @click.group()
@@ -192,11 +192,16 @@ def _show_effects(answer: Correction | CorrectionPreview, as_json: bool) -> None
         output.print_json(answer)
     elif answer.effects:
         lines = [
-            TableRow([each.client, time_and_amounts(each.before), time_and_amounts(each.after)])
+            TableRow([each.client, _days(each), time_and_amounts(each.before), time_and_amounts(each.after)])
             for each in answer.effects
         ]
-        output.print_table(["Client", "Before", "After"], lines, right={1, 2})
+        output.print_table(["Client", "Days", "Before", "After"], lines, right={2, 3})
     else:
         click.echo("No amount changes.")
     for notice in answer.notices:
         output.warn(notice)
+
+
+def _days(effect: Effect) -> str:
+    first, last = effect.first_date, effect.last_date
+    return str(first) if first == last else f"{first} to {last}"

@@ -66,12 +66,24 @@ def _findings(found: "Checkup") -> Iterator[_Finding]:
         yield _Finding(False, "Folder", str(problem))
     for text in found.client_problems:
         yield _Finding(False, "Clients", text)
+    for text in found.price_problems:
+        yield _Finding(False, "Prices", text)
     for problem in found.unreadable:
         yield _Finding(False, "Unreadable", str(problem))
-    if failure := found.last_hook_failure:
-        yield _Finding(False, "Hook failure", f"Last at {failure.at}, in {failure.source}: {failure.error}")
-    else:
-        yield _Finding(True, "Hook failure", "None recorded")
+    yield _hook_failure_finding(found)
+
+
+def _hook_failure_finding(found: "Checkup") -> _Finding:
+    failure = found.last_hook_failure
+    if failure is None:
+        return _Finding(True, "Hook failure", "None recorded")
+    text = f"Last at {failure.at}, in {failure.source}: {failure.error}"
+    # A later hook that failed would have replaced this one. A failure's time is cut to the second.
+    end_of_that_second = failure.at.replace(".000Z", ".999Z")
+    arrivals = [each.last_hook_at for each in found.agents if each.agent == failure.source]
+    if any(at and at > end_of_that_second for at in arrivals):
+        return _Finding(None, "Hook failure", f"{text} Its hooks have worked since.")
+    return _Finding(False, "Hook failure", text)
 
 
 def _notify_findings(checks: list["TargetCheck"], sent_test: bool) -> Iterator[_Finding]:

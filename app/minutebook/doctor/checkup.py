@@ -15,6 +15,7 @@ from minutebook.agents.base.agent import Agent
 from minutebook.agents.base.reader import Role
 from minutebook.billing.clients import Clients
 from minutebook.billing.office import Office
+from minutebook.billing.prices import unused_prices
 from minutebook.client import Client
 from minutebook.common.clock import Clock, format_optional
 from minutebook.common.text import duration
@@ -29,7 +30,7 @@ from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Checkpoint
 from minutebook.models import ClientInfo, ExpiringTime
 from minutebook.reports.reports import Reports
-from minutebook.store import corrections, jobs, sqlite_version
+from minutebook.store import corrections, jobs, requests, sqlite_version
 from minutebook.store.database import Store, open_source
 from minutebook.store.folders import load_map
 from minutebook.store.location import Location
@@ -82,49 +83,58 @@ class Checkup(Struct):
     # Folders in the settings where there is nothing to read.
     missing_folders: list[discovery.FileProblem]
     notify: list[TargetCheck]
+    # Prices in the settings that name no model in the store.
+    price_problems: list[str]
+
+
+class _SinkFindings(Struct):
+    check: SinkCheck
+    checkpoints: list[Checkpoint] = []
+    client_problems: list[str] = []
+    price_problems: list[str] = []
 
 
 async def examine(settings: Settings, clock: Clock, sends_test: bool = False) -> Checkup:
     location = Location.parse(settings.database)
-    store, in_store, client_problems = await _check_store(settings, location, clock)
-    server, on_server, server_problems = await _check_server(settings)
+    store = await _check_store(settings, location, clock)
+    server = await _check_server(settings)
+    books = server if settings.use_server else store
     agents = {name: _check_agent(agent, settings) for name, agent in AGENTS.items()}
-    unreadable = await _check_transcripts(settings, agents, [*in_store, *on_server])
+    unreadable = await _check_transcripts(settings, agents, [*store.checkpoints, *server.checkpoints])
     config = paths.config_file()
     return Checkup(
         settings_file=str(config) if config.exists() else None,
-        store=store,
-        server=server,
+        store=store.check,
+        server=server.check,
         agents=[each for each in agents.values() if each.exists or AGENTS[each.agent].is_worth_naming()],
         unreadable=unreadable,
         last_hook_failure=_last_failure(),
         sqlite_warning=sqlite_version.wal_reset_warning() if location.path else None,
-        client_problems=server_problems if settings.use_server else client_problems,
+        client_problems=books.client_problems,
         missing_folders=discovery.missing_folders(settings),
         notify=check_targets(settings, clock, sends_test),
+        price_problems=books.price_problems,
     )
 
 
-async def _check_store(
-    settings: Settings, location: Location, clock: Clock
-) -> tuple[SinkCheck, list[Checkpoint], list[str]]:
-    """Also gives its checkpoints, and what is wrong with the clients."""
+async def _check_store(settings: Settings, location: Location, clock: Clock) -> _SinkFindings:
     check = SinkCheck(str(location))
     try:
         async with open_source(settings.database, patience=2) as store:
             runs = await store.read(jobs.last_runs)
             checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine, settings.person)
             client_problems = await _check_clients(Reports(store, settings, clock))
+            models = await store.read(requests.model_names)
             check.sync_error = await _try_write_lock(store)
     except NotFound:
-        return check, [], []
+        return _SinkFindings(check)
     except MinutebookError as error:
         check.error = str(error)
-        return check, [], []
+        return _SinkFindings(check)
     check.reachable = True
     check.last_sync_at = format_optional(runs.get("sync"))
     check.files = len(checkpoints)
-    return check, checkpoints, client_problems
+    return _SinkFindings(check, checkpoints, client_problems, list(unused_prices(settings.prices, models)))
 
 
 async def _try_write_lock(store: Store) -> str | None:
@@ -157,7 +167,7 @@ def _billing_warnings(everyone: list[ClientInfo], expiring: list[ExpiringTime]) 
         )
 
 
-async def _check_server(settings: Settings) -> tuple[SinkCheck, list[Checkpoint], list[str]]:
+async def _check_server(settings: Settings) -> _SinkFindings:
     check = SinkCheck(settings.url)
     client_problems: list[str] = []
     checkpoints: list[Checkpoint] = []
@@ -176,7 +186,7 @@ async def _check_server(settings: Settings) -> tuple[SinkCheck, list[Checkpoint]
                     client_problems += _billing_warnings(everyone, await asyncio.to_thread(client.expiring))
     except MinutebookError as error:
         check.error = str(error)
-    return check, checkpoints, client_problems
+    return _SinkFindings(check, checkpoints, client_problems)
 
 
 def _check_agent(agent: Agent, settings: Settings) -> AgentCheck:

@@ -72,11 +72,13 @@ class NewCorrection(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 class Effect(Struct):
-    """One client's totals over the time that a correction covers."""
+    """One client's totals over the days that a correction covers. The dates are its first and last row's."""
 
     client: str
     before: Sum
     after: Sum
+    first_date: datetime.date
+    last_date: datetime.date
 
 
 class CorrectionPreview(Struct):

@@ -116,6 +116,10 @@ def between(connection: Connection, span: Span, only: Filter, session_id: str | 
     return FoundRequests(found, known)
 
 
+def model_names(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(models.c.name)))
+
+
 def _blank(row: SessionRow) -> Work:
     return Work(
         session_id=row.id,

@@ -303,7 +303,7 @@ export interface Expiring {
 }
 
 export interface Effects {
-  effects: { client: string; before: Sum; after: Sum }[];
+  effects: { client: string; before: Sum; after: Sum; first_date: string; last_date: string }[];
   notices: string[];
 }
 

@@ -48,6 +48,13 @@ async function destinations() {
   return [...new Set([...clients.map((client) => client.name), ...projects])];
 }
 
+/** @param {Effects["effects"]} effects */
+function daysCovered(effects) {
+  const days = effects.flatMap((each) => [each.first_date, each.last_date]).sort();
+  const ends = days.filter((_, index) => index === 0 || index === days.length - 1);
+  return h("p.dim", {}, `Totals for ${[...new Set(ends)].map(dayWithYear).join(" to ")}.`);
+}
+
 /** @param {Effects} found */
 function effectsTable({ effects, notices }) {
   const rows = effects.map(({ client, before, after }) => {
@@ -60,7 +67,8 @@ function effectsTable({ effects, notices }) {
     ["Client", "Now", "After this"].map((name) => h("th", { scope: "col" }, name)),
   );
   const table = h("table.effects", {}, h("thead", {}, heading), h("tbody", {}, rows));
-  return [rows.length ? table : h("p.dim", {}, "No amount changes."), notices.map(notice)];
+  const changes = rows.length ? [table, daysCovered(effects)] : h("p.dim", {}, "No amount changes.");
+  return [changes, notices.map(notice)];
 }
 
 /**
