@@ -431,6 +431,7 @@ def test_a_posted_event_may_say_who_caused_it(api):
         assert client.timesheet(basis="attended").notices == []
         client.post_activity("s", [stamp("10:30"), stamp("11:00")])
         assert client.totals().attended_minutes == 32
+        assert [day.attended_minutes for day in client.days()] == [32]
         assert client.timesheet(basis="attended").notices[0].startswith("Took 1 minute of unknown kind")
 
 

@@ -17,7 +17,7 @@ from tests.support.work import books_of, query, work
 def sheet(*done, clients=None, asked=None, **options):
     books = books_of(done, clients or {})
     bill = work_out(books, asked or query(), Options(**options))
-    refuse_ties(bill, books, options.get("client"))
+    refuse_ties(bill, books, Options(**options))
     return timesheet(bill, books.clients, Options(**options))
 
 

@@ -126,3 +126,10 @@ def test_doctor_names_a_hidden_client_a_tie_and_time_that_will_expire(cli, monke
     text = cli("doctor", "--url", unused_url()).stdout
     for part in ("takes over from the one in `config.toml`", "(by '*ie')", "begins to expire on 2027-06-23"):
         assert part in text
+
+
+def test_a_new_rate_in_a_new_currency_does_not_relabel_the_earlier_ones(cli):
+    cli("client", "set", "Acme", "--rate", "120", "--currency", "EUR")
+    in_dollars = ("client", "set", "Acme", "--rate", "100", "--currency", "USD")
+    assert "its earlier rates would be in USD too" in cli(*in_dollars, exits=2).stderr
+    assert cli(*in_dollars, "--always", "--json").json["currency"] == "USD"

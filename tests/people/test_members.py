@@ -98,3 +98,26 @@ def test_live_state_has_only_ones_own_sessions_also_in_a_shared_workspace(api, a
     for path in (API, "/workspaces/-"):
         live = [each.get(f"{path}/sessions/live-state").json()["sessions"] for each in (ana, bob, api)]
         assert [sorted(row["sessionId"] for row in rows) for rows in live] == [["a"], ["b"], ["a", "b"]]
+
+
+def test_a_client_with_a_rate_of_0_is_not_paying_to_a_member_either(api, ana):
+    set_client(api, "Internal", "0")
+    work(ana, "a", "internal/tools", "10:00", "11:00")
+    assert [each["paying"] for each in sheet(ana)["clients"]] == [False]
+    assert sheet(ana)["paying_totals"]["billed_minutes"] == 0
+
+
+def test_a_tie_tells_a_member_of_no_clients_globs(api, ana):
+    set_client(api, "Acme")
+    set_client(api, "Secret", projects=["*/api"])
+    work(ana, "a", "acme/api", "10:00", "11:00")
+    for path in ("/projects", "/reports/timesheet", "/reports/timesheet?client=Acme"):
+        assert "Secret" in api.get(path).text
+        assert "Secret" not in ana.get(path).text
+        assert "matches several clients" in ana.get(path).text
+
+
+def test_a_members_purge_says_what_a_statement_keeps(api, ana, cli, sit_as):
+    work(ana, "a", "acme/api", "10:00", "11:00")
+    sit_as(ana)
+    assert "Any statement that has billed this work keeps" in cli("purge", "a", "--yes").stderr

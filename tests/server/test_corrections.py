@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.billing import DAY, billed, correct, refusal, set_client, sheet, work
+from tests.support.billing import DAY, billed, close, correct, refusal, set_client, sheet, work
 from tests.support.clock import stamp
 from tests.support.postgresql import on_both_databases, on_sqlite
 
@@ -184,3 +184,70 @@ def test_a_purge_takes_a_sessions_corrections_with_it(api):
     correct(api, "move", session_id="a", to="secret")
     api.post("/sessions/a/purge")
     assert api.get("/corrections").json() == {"corrections": []}
+
+
+def acme_row(api):
+    [row] = sheet(api, client="Acme")["rows"]
+    return row
+
+
+@pytest.mark.parametrize("basis", ["blocks", "attended"])
+@pytest.mark.parametrize("subject", [{"session_id": "a"}, {"project": "acme/api"}])
+def test_a_stretch_that_is_ignored_does_not_come_back_as_a_pause(api, basis, subject):
+    set_client(api, "Acme", basis=basis)
+    before = billed(api)["Acme"]
+    correct(api, "ignore", start="10:20", end="10:30", **subject)
+    row = acme_row(api)
+    assert (row["billed_minutes"], row["block_minutes"]) == (before - 10, 110)
+    assert [step["kind"] for step in row["explanation"]["steps"]] == ["worked", "ignored"]
+    assert api.get("/calendar.ics").text.count("BEGIN:VEVENT") == 2
+
+
+def test_a_pause_can_be_ignored_but_stays_a_pause_of_other_work(api):
+    set_client(api, "Acme", basis="blocks")
+    work(api, "late", "acme/api", "14:00", "14:10")
+    api.post("/sessions/late/activity", json={"events": [{"ts": stamp("14:20")}]})
+    correct(api, "ignore", session_id="late", start="14:10", end="14:20")
+    assert billed(api) == {"Acme": 120 + 11}
+    work(api, "beside", "acme/web", "14:11", "14:12")
+    api.post("/sessions/beside/activity", json={"events": [{"ts": stamp("14:15")}]})
+    assert billed(api) == {"Acme": 120 + 11 + 5}
+
+
+@pytest.mark.parametrize(
+    ("to", "expected"), [("Bolt", {"Acme": 123, "Bolt": 5}), ("acme/web", {"Acme": 131})]
+)
+def test_a_stretch_that_is_moved_to_another_client_is_no_pause_of_the_first(api, to, expected):
+    set_client(api, "Acme", basis="blocks")
+    set_client(api, "Bolt", basis="blocks")
+    work(api, "late", "acme/api", "14:00", "14:02")
+    api.post("/sessions/late/activity", json={"events": [{"ts": stamp(f"14:{at:02}")} for at in (3, 7, 10)]})
+    correct(api, "move", session_id="late", start="14:02", end="14:10", to=to)
+    assert billed(api) == expected
+
+
+def test_time_that_is_added_after_a_move_stays_unless_the_project_was_renamed(api):
+    correct(api, "move", project="acme/api", start="09:00", end="17:00", to="bolt/api")
+    assert correct(api, "add", project="acme/api", start="14:00", end="15:00")["notices"] == []
+    assert billed(api) == {"Acme": 60, "Bolt": 120}
+    correct(api, "move", project="acme/old", to="bolt/new")
+    assert correct(api, "add", project="acme/old", start="15:00", end="15:30")["notices"] == [
+        "'acme/old' has been moved to 'bolt/new', so this time goes there too."
+    ]
+
+
+def test_a_move_says_when_its_time_is_still_ignored(api):
+    correct(api, "ignore", session_id="a")
+    assert "is ignored, and stays so" in correct(api, "move", session_id="a", to="Bolt")["notices"][0]
+
+
+def test_time_under_a_clients_own_name_is_no_near_miss_of_its_glob(api):
+    correct(api, "add", project="Acme", start="14:00", end="15:00")
+    assert "letter case" not in " ".join(sheet(api)["notices"])
+
+
+def test_a_correction_names_only_the_statements_whose_days_it_changes(api):
+    work(api, "old", "acme/web", "2026-12-09T10:00Z", "2026-12-09T11:00Z")
+    close(api, "Acme", "2026-12-09", "2026-12-09")
+    assert correct(api, "ignore", project="acme/api")["notices"] == []
+    assert "Statement 1" in correct(api, "ignore", project="acme/web")["notices"][0]

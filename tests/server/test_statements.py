@@ -7,6 +7,7 @@ from minutebook.client import Client
 from tests.support.billing import DAY, billed, close, correct, refusal, set_client, sheet, work
 from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.server import server_process
+from tests.support.transcripts import append, claude_file, user
 
 pytestmark = on_both_databases
 
@@ -211,3 +212,30 @@ def test_a_copy_into_either_database_goes_on_counting(serve, cli, database, tmp_
     assert everything(api) == everything(source)
     assert correct(api, "add", project="Acme", start="12:00", end="13:00")["id"] == 2
     assert api.post("/statements/1/supplement").json()["number"] == 2
+
+
+def test_a_supplement_says_what_its_own_rounding_adds(api):
+    set_client(api, "Acme", round_to=50)
+    close(api, "Acme")
+    work(api, "late", "acme/api", "14:00", "14:05")
+    for answer in (api.get("/statements/1/supplement"), api.post("/statements/1/supplement")):
+        assert "bills 50m more than voiding statement 1" in answer.json()["notices"][0]
+
+
+def test_time_that_another_statement_has_billed_makes_no_empty_one(api):
+    close(api, "Acme")
+    correct(api, "move", session_id="a", to="Bolt")
+    answer = api.post("/statements", json={"client": "Bolt", "from": DAY, "to": DAY})
+    assert refusal(answer) == (400, "nothing_to_bill")
+
+
+def test_minutes_that_sync_has_brought_back_have_not_expired(api, cli):
+    append(claude_file("old"), *(user(f"2026-08-18T10:{at:02}Z", cwd="/acme") for at in range(60)))
+    set_client(api, "Acme", projects=["/acme"])
+    cli("sync")
+    close(api, "Acme", "2026-08-01", "2026-08-31")
+    cli("sweep", "--retention-days", 100)
+    assert "has expired" in api.get("/statements/1").json()["notices"][0]
+    cli("sync")
+    correct(api, "ignore", session_id="old")
+    assert (changes(api), api.get("/statements/1").json()["notices"]) == ([(60, 0, 0)], [])

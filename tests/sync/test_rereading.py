@@ -9,6 +9,7 @@ from minutebook.agents.claude.transcript import ClaudeReader
 from minutebook.errors import SessionNotFound
 from minutebook.ledger import sweeping
 from tests.support.postgresql import on_both_databases
+from tests.support.posting import API
 from tests.support.transcripts import append, assistant, claude_file, encode, user
 
 pytestmark = [pytest.mark.anyio, on_both_databases]
@@ -80,6 +81,16 @@ async def test_a_session_that_is_left_without_work_goes_unless_the_user_named_it
     assert (await ledger.session("named")).active_minutes == 0
     with pytest.raises(SessionNotFound):
         await ledger.session("s1")
+
+
+def test_such_a_session_leaves_its_workspaces_groups(api, cli, better_reader):
+    append(claude_file(), assistant("10:00"))
+    cli("sync")
+    api.post(f"{API}/session-groups", json={"name": "Keep", "color": "red"}).raise_for_status()
+    better_reader()
+    cli("sync")
+    assert api.get("/sessions/s1").status_code == 404
+    assert [each["name"] for each in api.get(f"{API}/session-groups").json()["groups"]] == ["Keep"]
 
 
 @pytest.mark.parametrize("how", ["swept", "dropped by sync"])

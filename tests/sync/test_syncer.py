@@ -270,3 +270,14 @@ def test_the_generated_corpus_gives_its_known_totals(cli, home, clock):
     totals = cli("report", "--json").json["totals"]
     assert known["running_minutes"] > 50
     assert totals == {name: known.get(name, 0) for name in totals}
+
+
+def test_a_branch_that_the_user_set_outlasts_a_second_reading_but_not_new_work(api, cli):
+    append(claude_file("s"), user("10:00", gitBranch="login"))
+    cli("sync")
+    api.patch("/sessions/s", json={"branch": "mine"}).raise_for_status()
+    cli("sync", "--full")
+    assert api.get("/sessions/s").json()["branch"] == "mine"
+    append(claude_file("s"), user("10:05", gitBranch="logout"))
+    cli("sync", "--full")
+    assert api.get("/sessions/s").json()["branch"] == "logout"

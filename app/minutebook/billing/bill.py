@@ -56,11 +56,11 @@ def work_out(books: Books, query: Query, options: Options, reopened: Collection[
     return bill
 
 
-def refuse_ties(bill: Bill, books: Books, client: str | None) -> None:
+def refuse_ties(bill: Bill, books: Books, options: Options) -> None:
     """A client's own bill would be short by a project that may be its."""
     for project in sorted(bill.unassigned_projects):
-        tie = books.clients.tie(project)
-        if tie and client in tie.clients:
+        tie = books.clients.tie(project, options.for_member)
+        if tie and options.client in tie.clients:
             raise InvalidInput(tie.message, "ambiguous_client")
 
 
@@ -69,7 +69,7 @@ class _Biller:
         self._books = books
         self._query = query
         self._options = options
-        self._claimer = Claimer(books.work, options)
+        self._claimer = Claimer(books.work, books.clients, options)
         self._binding = [each for each in books.closed if each.original_id not in reopened]
         self._reopened_clients = {each.row.client for each in books.closed if each.original_id in reopened}
         self.bill = Bill()
@@ -86,8 +86,7 @@ class _Biller:
 
     def add_person(self, person: str, work: Sequence[Work]) -> None:
         clients = self._books.clients
-        # A project without a client is billed as its own.
-        by_client = group(work, lambda each: clients.client_of(each.project) or each.project)
+        by_client = group(work, lambda each: clients.billed_as(each.project))
         terms = {
             name: terms_for(name, clients.terms.get(name), self._options, self._query) for name in by_client
         }
@@ -135,11 +134,13 @@ class _Biller:
             # Minutes of the work that a filter hides would look like pauses, and must not be billed as such.
             hidden = subtract(whole.worked, claim.worked)
             claim = claim._replace(claimed=intersect(whole.claimed, subtract(claim.claimed, hidden)))
+        billable = self._claimer.billable(shown)
         return ClientTime(
             person=person,
             terms=terms,
             work=shown,
-            billable=self._claimer.billable(shown),
+            billable=billable,
+            blocks=self._claimer.blocks(billable, terms),
             claim=claim,
             share=share,
             window=subtract([self._query.period.span], join(each.span for each in closed)),

@@ -29,7 +29,7 @@ class Books:
     def of(cls, stored: StoredBooks, settings: Settings) -> "Books":
         found = stored.found
         clients = Clients(client_terms(settings, stored.clients), stored.projects, stored.named_projects)
-        descriptions = Descriptions(clients, stored.labels, stored.notes)
+        descriptions = Descriptions(clients, stored.labels, stored.corrections)
         return cls([*found.work, *found.added], clients, descriptions, [*map(Closed.of, stored.statements)])
 
     def with_other(self, evidence: Sequence[Work], corrections: Sequence[CorrectionRow]) -> "Books":

@@ -6,9 +6,11 @@ from datetime import date
 
 from minutebook.billing.bill import work_out
 from minutebook.billing.books import Books
+from minutebook.billing.expiry import expired_days
 from minutebook.billing.records import Closed, Line, add_up, as_number, exact_minutes
 from minutebook.billing.terms import Options
 from minutebook.models import Change
+from minutebook.store.books import StoredBooks
 from minutebook.timeline.work import Query
 
 
@@ -18,7 +20,19 @@ def late_lines(statement: Closed, books: Books, query: Query) -> list[Line]:
     return sorted(lines, key=lambda line: (line.row.date, line.row.person))
 
 
-def changes(statement: Closed, books: Books, query: Query, swept_before: int) -> list[Change]:
+def rounding_surplus(statement: Closed, late: list[Line], books: Books) -> int:
+    """The minutes that a supplement would bill only because it is rounded by itself."""
+    family = [each for each in books.closed if each.original_id == statement.original_id]
+    before = _by_day(line for each in family for line in each.frozen.lines)
+    surplus = 0
+    for line in late:
+        together = [*before[line.row.date, line.row.person], line]
+        extra = add_up(together).billed_minutes - line.terms.billed_minutes(exact_minutes(together))
+        surplus += min(extra, line.row.billed_minutes)
+    return surplus
+
+
+def changes(statement: Closed, books: Books, stored: StoredBooks, query: Query) -> list[Change]:
     """A statement and its supplements are compared as one."""
     family = [each for each in books.closed if each.original_id == statement.original_id]
     before = _by_day(line for each in family for line in each.frozen.lines)
@@ -26,20 +40,17 @@ def changes(statement: Closed, books: Books, query: Query, swept_before: int) ->
     after = _by_day(line for line in afresh if not line.row.statement)
     late = _by_day(late_lines(statement, books, query))
 
-    terms = statement.frozen.terms
-    # Work just before a day can give it a pause, or attend to it.
-    intact_from = swept_before + max(terms.gap, terms.attention, query.gap, query.attention)
-    starts = {day: start for day, (start, _) in zip(query.period.dates, query.period.days, strict=True)}
+    expired = expired_days(family or [statement], stored, query)
     found = []
     for key in sorted({*before, *after, *late}):
         day, person = key
         now = after[key]
-        if starts[day] < intact_from:
+        if day in expired:
             # What is missing there has expired, which is no change.
             now = [*before[key], *late[key]]
         elif not late[key] and _are_alike(before[key], now) and _new_note(before[key], now) is None:
             continue
-        if late[key] or starts[day] >= intact_from:
+        if late[key] or day not in expired:
             late_minutes = as_number(exact_minutes(late[key]))
             note = _new_note(before[key], after[key])
             found.append(Change(day, person, add_up(before[key]), add_up(now), late_minutes, note))

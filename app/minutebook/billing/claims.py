@@ -1,21 +1,23 @@
 """The minutes that a client's basis would bill, before they are shared."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from minutebook.billing.clients import Clients
 from minutebook.billing.records import Closed
 from minutebook.billing.shares import Claim
 from minutebook.billing.terms import Options, Terms
 from minutebook.timeline.attention import Attention
-from minutebook.timeline.blocks import block_spans
+from minutebook.timeline.corrections import without_cut_outs
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span, intersect, join, subtract
-from minutebook.timeline.work import Work, all_minutes, all_spans
+from minutebook.timeline.work import CutOut, Work, all_minutes, all_spans
 
 
 class Claimer:
-    def __init__(self, work: Sequence[Work], options: Options) -> None:
+    def __init__(self, work: Sequence[Work], clients: Clients, options: Options) -> None:
         """`work` is everyone's, before any filter."""
         self._work = work
+        self._clients = clients
         self._options = options
         self._attention: dict[int, Attention] = {}
 
@@ -42,12 +44,24 @@ class Claimer:
         added = all_spans(each for each in work if each.added_by is not None and not each.ignored)
         return Claim(intersect(claimed, all_spans(billable)), claimed, added)
 
+    def blocks(self, billable: Sequence[Work], terms: Terms) -> list[Span]:
+        return self._with_pauses(billable, terms, lambda some: all_minutes(some).bridged(terms.gap))
+
     def _claimed(self, work: Sequence[Work], terms: Terms) -> list[Span]:
         if terms.basis == "active":
             return all_spans(work)
         if terms.basis == "blocks":
-            return block_spans(work, terms.gap)
-        return (self.attention(terms).attended(work, terms.gap) | let_in(work)).spans()
+            return self.blocks(work, terms)
+        attention = self.attention(terms)
+        return self._with_pauses(work, terms, lambda some: attention.attended(some, terms.gap) | let_in(some))
+
+    def _with_pauses(
+        self, work: Sequence[Work], terms: Terms, minutes_of: Callable[[Sequence[Work]], MinuteSet]
+    ) -> list[Span]:
+        def has_left_the_client(cut_out: CutOut) -> bool:
+            return cut_out.to is None or self._clients.billed_as(cut_out.to) != terms.client
+
+        return without_cut_outs(work, minutes_of, has_left_the_client).spans()
 
 
 def let_in(billable: Iterable[Work]) -> MinuteSet:

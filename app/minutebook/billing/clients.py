@@ -47,10 +47,18 @@ class Clients:
             return project if project in self.terms else None
         return next(iter(matching)) if len(matching) == 1 else None
 
-    def tie(self, project: str) -> Tie | None:
+    def billed_as(self, project: str) -> str:
+        """A project without a client is billed as its own."""
+        return self.client_of(project) or project
+
+    def tie(self, project: str, for_member: bool = False) -> Tie | None:
+        """A member isn't told how the clients are set up."""
         matching = self._matching(project)
         if len(matching) < 2:
             return None
+        if for_member:
+            text = f"The project {project!r} matches several clients. An admin must choose one."
+            return Tie(set(matching), text)
         names = " and ".join(f"{name!r} (by {glob!r})" for name, glob in matching.items())
         message = (
             f"The project {project!r} matches the clients {names}, so it is billed to none of them. "
@@ -84,9 +92,11 @@ class Clients:
             if only not in (None, name) or not client.projects:
                 continue
             matched = {
-                project for project in known if any(self._fit(glob, project) for glob in client.projects)
+                project
+                for project in known
+                if project == name or any(self._fit(glob, project) for glob in client.projects)
             }
-            if not matched and name not in known:
+            if not matched:
                 globs = ", ".join(map(repr, client.projects))
                 found.append(
                     f"The client {name!r} matches no project: nothing was ever recorded under {globs}."

@@ -1,7 +1,9 @@
 """Making and undoing corrections, each with what it does to the amounts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
+from fractions import Fraction
 from functools import partial
 
 from msgspec.structs import replace
@@ -17,9 +19,12 @@ from minutebook.common.text import closest
 from minutebook.models import Correction, CorrectionPreview, Effect, NewCorrection
 from minutebook.store import corrections, sessions
 from minutebook.store.books import StoredBooks
-from minutebook.timeline.corrections import ALL_TIME, CorrectionRow
+from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.period import Period, choose_period
 from minutebook.timeline.work import Filter, Query
+
+# The id of a correction that is tried out, which makes it the latest.
+_NOT_STORED_YET = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -77,28 +82,42 @@ def _compare(
     row: CorrectionRow, query: Query, options: Options, books: Books, stored: StoredBooks
 ) -> CorrectionPreview:
     others = [each for each in stored.found.corrections if each.id != row.id]
-    changed = others if row.id else [*others, replace(row, id=ALL_TIME[1])]
+    changed = others if row.id else [*others, replace(row, id=_NOT_STORED_YET)]
     other_books = books.with_other(stored.found.evidence, changed)
     effects = _effects(work_out(books, query, options), work_out(other_books, query, options))
 
-    touched = {row.client} if row.client else set()
+    # Each is a client and a day.
+    touched = {(row.client, row.date)} if row.client and row.date else set()
     if books.closed:
         every_id = {each.original_id for each in books.closed}
-        afresh = [work_out(each, query, options, every_id) for each in (books, other_books)]
-        touched.update(effect.client for effect in _effects(*afresh))
+        old, new = (_shares(work_out(each, query, options, every_id)) for each in (books, other_books))
+        touched.update((client, day) for client, day, _, _ in old ^ new)
     notices = [
         f"Statement {each.row.id} for {each.row.client!r} is closed, and stays as it is. "
         "It lists what would now differ as its changes."
         for each in books.closed
-        if each.row.client in touched
-        and not each.row.supplements
-        and _share_a_day(each.frozen.period, query.period)
+        if not each.row.supplements
+        and any((each.row.client, day) in touched for day in each.frozen.period.dates)
     ]
-    return CorrectionPreview(effects, notices if row.id else [*_slips(row, books, options), *notices])
+    if not row.id:
+        notices[:0] = [*_slips(row, books, options), *_overruled(row, other_books)]
+    return CorrectionPreview(effects, notices)
 
 
-def _share_a_day(one: Period, other: Period) -> bool:
-    return one.first <= other.last and other.first <= one.last
+def _shares(bill: Bill) -> set[tuple[str, date, str, Fraction]]:
+    return {(line.row.client, line.row.date, line.row.person, line.exact) for line in bill.lines}
+
+
+def _overruled(row: CorrectionRow, after: Books) -> Iterator[str]:
+    """Where an earlier correction keeps a new one from doing what it says."""
+    if row.kind == "add":
+        for each in after.work:
+            if each.added_by == _NOT_STORED_YET and each.project != row.project:
+                yield f"{row.project!r} has been moved to {each.project!r}, so this time goes there too."
+    elif row.kind == "move":
+        arrived = filter(replace(row, project=row.to).matches, after.work)
+        if any(each.moved and each.ignored and each.minutes.within(row.span) for each in arrived):
+            yield "Some of this time is ignored, and stays so. To bill it, undo that correction."
 
 
 def _effects(before: Bill, after: Bill) -> list[Effect]:

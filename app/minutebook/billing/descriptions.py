@@ -1,28 +1,43 @@
 """What a day's work is called on a bill. The client reads this, so it names no folder and no other client."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from textwrap import shorten
 
+from msgspec.structs import replace
+
 from minutebook.billing.clients import Clients
 from minutebook.store.books import SessionLabel
-from minutebook.timeline.corrections import CorrectionRow
+from minutebook.timeline.corrections import CorrectionRow, apply
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
 from minutebook.timeline.work import Work
 
 _LONGEST = 250
 _NAMELESS = "Development"
 _TELL_NOTHING = frozenset({"", "main", "master", "trunk", "develop", "HEAD"})
-_FOLDERS_OF_A_PATH = re.compile(r"(?<![\w:/.])(~|[A-Za-z]:)?[/\\]([^\s/\\]+[/\\])+")
+# A named root, such as `~/` or `C:\`, or else a first folder. A web address or a `/command` has neither.
+_START_OF_A_PATH = r"""
+    (?: (?: file:// | ~\w* | \$\w+ | \$\{\w+\} | %\w+% | \.\.? | [A-Za-z]: ) [/\\]
+      | (?: / | \\\\? ) [^\s/\\]+ [/\\]
+    )
+"""
+# A folder's name may have spaces. So a path ends only at a file's extension, or where the next path begins.
+_END_OF_A_PATH = rf"\.[a-z]+\s | \s{_START_OF_A_PATH}"
+_FOLDER = rf"(?: (?! {_END_OF_A_PATH} ) [^/\\] )* [/\\]"
+_FOLDERS_OF_A_PATH = re.compile(rf"(?<![\w/\\.]) {_START_OF_A_PATH} (?: {_FOLDER} )*", re.VERBOSE)
 
 
 class Descriptions:
     def __init__(
-        self, clients: Clients, labels: Mapping[str, SessionLabel], notes: Iterable[CorrectionRow]
+        self, clients: Clients, labels: Mapping[str, SessionLabel], corrections: Sequence[CorrectionRow]
     ) -> None:
         self._clients = clients
         self._labels = labels
+        notes = [each for each in corrections if each.kind == "note"]
         self._notes = {(each.client, each.date, each.person): each for each in notes}
+        self._moves_and_ignores = [each for each in corrections if each.kind in ("move", "ignore")]
+        self._first_clients: dict[str, str | None] = {}
 
     def title(self, session_id: str) -> str | None:
         label = self._labels.get(session_id)
@@ -38,7 +53,7 @@ class Descriptions:
         """`work` is that day's, with what matters most first."""
         notes = [each.note for each in work if each.note]
         own = [each for each in work if each.added_by is None and each.moved != "part"]
-        titles = [self.title(each.session_id) for each in own if self._is_about(each, client)]
+        titles = [self.title(each.session_id) for each in own if self._first_client(each) == client]
         names = dict.fromkeys(_FOLDERS_OF_A_PATH.sub("", each) for each in (*titles, *notes) if each)
         branches = ", ".join(dict.fromkeys(each.branch for each in own if each.branch not in _TELL_NOTHING))
         text = "; ".join(names) or _NAMELESS
@@ -46,10 +61,14 @@ class Descriptions:
         # A title in a script without spaces is one long word.
         return shorten(text, _LONGEST, placeholder=" …") if " " in text[:_LONGEST] else text[:_LONGEST]
 
-    def _is_about(self, work: Work, client: str) -> bool:
-        """A session that began with another client has that one's business as its title."""
+    def _first_client(self, work: Work) -> str | None:
+        """Who is billed its session's first minute, if anyone. A title is about how a session began."""
         label = self._labels.get(work.session_id)
-        if label is None:
-            return False
-        began_with = self._clients.client_of(label.project)
-        return work.moved == "whole" or began_with in (None, client)
+        if label and work.session_id not in self._first_clients:
+            blank = work.cut(lambda _: NO_MINUTES)
+            minute = MinuteSet(label.first_minute, 1)
+            beginning = replace(blank, project=label.project, root=label.cwd, minutes=minute)
+            (corrected,) = apply([beginning], self._moves_and_ignores).work
+            client = None if corrected.ignored else self._clients.billed_as(corrected.project)
+            self._first_clients[work.session_id] = client
+        return self._first_clients.get(work.session_id)

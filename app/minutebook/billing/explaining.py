@@ -12,7 +12,6 @@ from minutebook.billing.records import BilledTime, Line, as_number
 from minutebook.billing.shares import Claim, Share
 from minutebook.billing.terms import Terms
 from minutebook.models import BillingStep, Explanation, Row, RowSession, SharedWith, StepKind
-from minutebook.timeline.blocks import block_spans
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, intersect, join, length, overlaps, split, subtract
 from minutebook.timeline.work import Work, all_spans, worked_spans
@@ -29,6 +28,7 @@ class ClientTime:
     terms: Terms
     work: Sequence[Work]
     billable: Sequence[Work]
+    blocks: list[Span]
     claim: Claim
     share: Share
     window: list[Span]
@@ -38,7 +38,7 @@ class ClientTime:
             return split(period.days, intersect(self.window, spans))
 
         active = by_day(worked_spans(self.billable))
-        blocks = by_day(block_spans(self.billable, self.terms.gap))
+        blocks = by_day(self.blocks)
         claimed = by_day(join([*self.claim.claimed, *self.claim.added]))
         steps = [(kind, sign, by_day(spans)) for kind, sign, spans in self._steps()]
         added = by_day(self.claim.added)

@@ -61,7 +61,9 @@ class Line(Struct):
 
     def without_money(self) -> "Line":
         row = replace(self.row, amount=None, rate=None, currency=None)
-        return replace(self, row=row, terms=replace(self.terms, rates=(), currency=None))
+        # Without its rates, a client whose rate is 0 would pass for a paying one.
+        terms = replace(self.terms, rates=(), currency=None, is_set_up=self.is_paying)
+        return replace(self, row=row, terms=terms)
 
 
 class Frozen(Struct):

@@ -54,7 +54,7 @@ class Roster:
             hides_config=is_stored and name in self.timesheets.reports.settings.clients,
         )
 
-    async def projects(self, query: Query) -> list[ProjectInfo]:
+    async def projects(self, query: Query, for_member: bool = False) -> list[ProjectInfo]:
         """Those with any time, the largest first."""
 
         def minutes(work: list[Work]) -> int:
@@ -65,7 +65,7 @@ class Roster:
             by_agents = [each for each in work if each.added_by is None]
             active = minutes(by_agents)
             roots = stored.projects.roots.get(name, ())
-            tie = books.clients.tie(name)
+            tie = books.clients.tie(name, for_member)
             return ProjectInfo(
                 name=name,
                 roots=sorted(

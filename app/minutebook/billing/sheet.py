@@ -92,7 +92,8 @@ def _notices_on_clients(bill: Bill, clients: Clients, options: Options) -> Itera
     if not options.for_member:
         yield from clients.problems(options.client)
     if options.client is None:
-        yield from (tie.message for tie in map(clients.tie, sorted(bill.unassigned_projects)) if tie)
+        ties = (clients.tie(project, options.for_member) for project in sorted(bill.unassigned_projects))
+        yield from (tie.message for tie in ties if tie)
     if clients.terms and bill.unassigned_minutes:
         projects = _largest(bill.unassigned_projects)
         yield f"{duration(bill.unassigned_minutes)} of unassigned work has no client: {projects}."

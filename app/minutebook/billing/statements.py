@@ -11,7 +11,8 @@ from msgspec.structs import asdict
 from minutebook.billing import documents
 from minutebook.billing.bill import refuse_ties, work_out
 from minutebook.billing.books import Books
-from minutebook.billing.changes import changes, late_lines
+from minutebook.billing.changes import changes, late_lines, rounding_surplus
+from minutebook.billing.expiry import expired_minutes
 from minutebook.billing.records import Closed, Frozen, add_up
 from minutebook.billing.sheet import notices_on_time
 from minutebook.billing.terms import Options
@@ -22,7 +23,7 @@ from minutebook.common.ids import check_session_id
 from minutebook.common.text import closest, duration
 from minutebook.errors import Conflict, InvalidInput, NotFound
 from minutebook.models import NewStatement, Statement, StatementSummary
-from minutebook.store import retention, statements
+from minutebook.store import statements
 from minutebook.store.books import StoredBooks
 from minutebook.store.statements import StatementCount, StatementRow
 from minutebook.timeline.period import choose_period
@@ -49,12 +50,14 @@ class Statements:
     async def get(self, statement_id: int) -> Statement:
         closed = await self._load(statement_id)
         answer = _answer(closed)
+        query = self.timesheets.query_for(closed.frozen.period)
+
+        def review(books: Books, stored: StoredBooks) -> None:
+            answer.changes = changes(closed, books, stored, query)
+            answer.notices = _expiry_notices(closed, stored, query)
+
         if closed.row.voided_at is None:
-            query = self.timesheets.query_for(closed.frozen.period)
-            answer.changes = await self.timesheets.compute(
-                query, lambda books, stored: changes(closed, books, query, stored.swept_before)
-            )
-            answer.notices = await self._expiry_notices(closed)
+            await self.timesheets.compute(query, review)
         return answer
 
     async def document(self, statement_id: int, form: Literal["html", "csv"]) -> tuple[StatementSummary, str]:
@@ -76,7 +79,7 @@ class Statements:
         closed = await self._load(statement_id)
         query = self.timesheets.query_for(closed.frozen.period)
         draft = await self.timesheets.compute(query, partial(_draft_supplement, closed, query))
-        return _answer(self._closed(draft, statement_id=0))
+        return _answer(self._closed(draft, statement_id=0), draft.notices)
 
     async def supplement(self, statement_id: int) -> Statement:
         closed = await self._load(statement_id)
@@ -88,7 +91,11 @@ class Statements:
         voided = await reports.store.write(statements.void, statement_id, reports.clock())
         closed = await self._load(statement_id)
         notices = [f"Its supplement {each} is void too." for each in voided if each != statement_id]
-        return _answer(closed, [*notices, *await self._expiry_notices(closed)])
+        query = self.timesheets.query_for(closed.frozen.period)
+        notices += await self.timesheets.compute(
+            query, lambda _, stored: _expiry_notices(closed, stored, query)
+        )
+        return _answer(closed, notices)
 
     async def _load(self, statement_id: int) -> Closed:
         return Closed.of(await self.timesheets.reports.store.read(statements.get, statement_id))
@@ -98,19 +105,6 @@ class Statements:
             return " ".join(new.sender.split())
         latest = await self.timesheets.reports.store.read(statements.latest)
         return Closed.of(latest).frozen.sender if latest else ""
-
-    async def _expiry_notices(self, closed: Closed) -> list[str]:
-        swept_before = await self.timesheets.reports.store.read(retention.deleted_before)
-        expired = 0
-        for line in closed.frozen.lines:
-            gone = sum(time.part * max(0, min(time.end, swept_before) - time.start) for time in line.time)
-            expired += max(0, round(gone) - (line.row.added_minutes or 0))
-        if not expired:
-            return []
-        return [
-            f"{duration(expired)} of the time behind this statement has expired. "
-            "Once it is void, a new statement can't bill that time."
-        ]
 
     def _query(self, new: NewStatement) -> Query:
         reports = self.timesheets.reports
@@ -127,20 +121,22 @@ class Statements:
         period = query.period
         _refuse_overlap(client, query, books)
         bill = work_out(books, query, Options(client))
-        refuse_ties(bill, books, client)
+        refuse_ties(bill, books, Options(client))
         # In another time zone, a closed day next to the period can have one of its dates.
         lines = [line for line in bill.lines if not line.row.statement]
         if client not in books.clients.terms:
             _check_own_client(client, bool(lines), books)
-        if not lines:
-            raise InvalidInput(f"There is nothing to bill {client!r} from {period}.", "nothing_to_bill")
+        if not any(line.time for line in lines):
+            cause = " Other clients or their statements have all of its minutes." if lines else ""
+            raise InvalidInput(
+                f"There is nothing to bill {client!r} from {period}.{cause}", "nothing_to_bill"
+            )
         notices = list(notices_on_time(bill, books.clients))
         if period.span[1] * MINUTE > self.timesheets.reports.clock():
             notices.append("Its last day isn't over. Work that is done later today needs a supplement.")
         if period.span[0] < stored.swept_before:
-            notices.append(
-                f"Minutes before {local_time(stored.swept_before, period.zone):%Y-%m-%d} have expired."
-            )
+            day = local_time(stored.swept_before, period.zone).date()
+            notices.append(f"Minutes before {day} have expired, unless sync has brought them back.")
         frozen = Frozen(period.first, period.last, str(period.zone), lines[0].terms, lines, sender)
         return _Draft(frozen, stored.statement_count, notices)
 
@@ -170,6 +166,16 @@ class Statements:
             record=msgspec.json.encode(frozen).decode(),
         )
         return Closed(row, frozen)
+
+
+def _expiry_notices(closed: Closed, stored: StoredBooks, query: Query) -> list[str]:
+    expired = expired_minutes(closed, stored, query)
+    if not expired:
+        return []
+    return [
+        f"{duration(expired)} of the time behind this statement has expired. "
+        "Once it is void, a new statement can't bill that time."
+    ]
 
 
 def _refuse_overlap(client: str, query: Query, books: Books) -> None:
@@ -202,7 +208,13 @@ def _draft_supplement(closed: Closed, query: Query, books: Books, stored: Stored
     if not lines:
         raise Conflict(f"No time has come late for statement {closed.row.id}.", "nothing_to_bill")
     frozen = msgspec.structs.replace(closed.frozen, lines=lines)
-    return _Draft(frozen, stored.statement_count, [], supplements=closed.original_id)
+    notices = []
+    if surplus := rounding_surplus(closed, lines, books):
+        notices.append(
+            f"A supplement is rounded by itself, so this bills {duration(surplus)} more than "
+            f"voiding statement {closed.original_id} and closing again would."
+        )
+    return _Draft(frozen, stored.statement_count, notices, supplements=closed.original_id)
 
 
 def _summary(closed: Closed) -> StatementSummary:

@@ -67,7 +67,7 @@ class Timesheets:
         def calculate(books: Books, _: StoredBooks) -> Billed:
             reopened = [each for each in books.closed if self._asks_for_other_terms(each, query, options)]
             bill = work_out(books, query, options, {each.original_id for each in reopened})
-            refuse_ties(bill, books, options.client)
+            refuse_ties(bill, books, options)
             sheet = timesheet(bill, books.clients, options)
             sheet.notices[:0] = _not_the_statement(reopened, query.period, options.client)
             return Billed(sheet, bill)

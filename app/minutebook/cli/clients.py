@@ -87,6 +87,7 @@ def set_client(
         today = choose_period(options.clock()(), reaching.zone(settings)).last
         earlier = [] if always else terms.rates
         terms = replace(terms, rates=_with_rate(earlier, rate, since.date() if since else None, today))
+        _refuse_mixed_currencies(known, terms)
     stored = ask_office(
         settings, lambda office: office.roster.set(name, terms), lambda server: server.set_client(name, terms)
     )
@@ -94,6 +95,15 @@ def set_client(
         output.print_json(stored)
     else:
         _print([stored])
+
+
+def _refuse_mixed_currencies(old: ClientTerms, new: ClientTerms) -> None:
+    is_changed = old.currency and old.currency.upper() != (new.currency or "").upper()
+    if is_changed and len(new.rates) > 1:
+        raise click.UsageError(
+            f"A client has one currency, so its earlier rates would be in {new.currency} too. "
+            f"Close the days that are billed in {old.currency}, and then give the new rate with --always."
+        )
 
 
 def _with_rate(rates: list[Rate], rate: Decimal, since: date | None, today: date) -> list[Rate]:

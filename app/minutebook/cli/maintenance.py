@@ -64,12 +64,14 @@ def purge(settings: Settings, ids: tuple[str, ...], yes: bool, as_json: bool) ->
         return [await office.statements.every(each) for each in wanted]
 
     sessions = ask(settings, look_up, lambda client: [client.session(each) for each in wanted])
-    statements = []
+    statements = None
     with if_admin():
         statements = ask_office(
             settings, naming_them, lambda client: [client.statements(session_id=each) for each in wanted]
         )
-    for number in sorted({each.number for own in statements for each in own}):
+    if statements is None:
+        output.warn("Any statement that has billed this work keeps its titles, branches and projects.")
+    for number in sorted({each.number for own in statements or () for each in own}):
         output.warn(
             f"Statement {number} keeps its text, with the titles, branches and projects of this work."
         )

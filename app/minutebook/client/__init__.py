@@ -22,6 +22,8 @@ from minutebook.models import (
     ActivityResult,
     Actor,
     Basis,
+    Day,
+    DaysReport,
     Entry,
     EventError,
     Evidence,
@@ -167,6 +169,12 @@ class Client(BillingCalls, TokenCalls):
     ) -> Totals:
         report = self.call(TotalsReport, "GET", "/reports/totals", query=with_dates(query, first, last))
         return report.totals
+
+    def days(
+        self, *, first: date | None = None, last: date | None = None, **query: Unpack[RangeQuery]
+    ) -> list[Day]:
+        """The days that have any time, newest first."""
+        return self.call(DaysReport, "GET", "/reports/days", query=with_dates(query, first, last)).days
 
     def heatmap(
         self, *, first: date | None = None, last: date | None = None, **query: Unpack[RangeQuery]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
+from minutebook.common.clock import MINUTE
 from minutebook.common.values import MAX_GAP
 from minutebook.store import clients, corrections, requests, retention, statements, work
 from minutebook.store.folders import load_map
@@ -16,19 +17,24 @@ from minutebook.timeline.work import Query
 
 # The same date begins up to this much earlier in one time zone than in another.
 _ZONES_APART = 26 * 60
-_LABELS = select(sessions.c.id, sessions.c.title, sessions.c.project).where(sessions.c.id.in_(KEYS))
+_LABELS = select(*sessions.c["id", "title", "project", "cwd", "created_at"]).where(sessions.c.id.in_(KEYS))
 
 
 class SessionLabel(NamedTuple):
+    """Its title, and where and when it began."""
+
     title: str | None
     project: str
+    cwd: str
+    first_minute: int
 
 
 class StoredBooks(NamedTuple):
     found: work.FoundWork
     projects: ProjectMap
     labels: dict[str, SessionLabel]
-    notes: list[CorrectionRow]
+    # Those of any time, notes included, that aren't undone.
+    corrections: list[CorrectionRow]
     clients: dict[str, str]
     named_projects: set[str]
     statements: list[statements.StatementRow]
@@ -48,8 +54,11 @@ def read(connection: Connection, query: Query, scripts_are_attended: bool) -> St
         found=found,
         # Everyone's, since a project's client follows from all its roots.
         projects=load_map(connection),
-        labels={session_id: SessionLabel(title, project) for session_id, title, project in labelled},
-        notes=corrections.notes(connection),
+        labels={
+            session_id: SessionLabel(title, project, cwd, created_at // MINUTE)
+            for session_id, title, project, cwd, created_at in labelled
+        },
+        corrections=corrections.in_force(connection),
         clients=clients.every(connection),
         named_projects=corrections.named_projects(connection),
         statements=closed,

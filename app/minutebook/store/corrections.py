@@ -44,8 +44,8 @@ def of_time(connection: Connection, span: Span) -> list[CorrectionRow]:
     return _load(connection, _in_force_during(span), _c.kind != "note")
 
 
-def notes(connection: Connection) -> list[CorrectionRow]:
-    return _load(connection, _c.undone_at.is_(None), _c.kind == "note")
+def in_force(connection: Connection) -> list[CorrectionRow]:
+    return _load(connection, _c.undone_at.is_(None))
 
 
 def named_projects(connection: Connection) -> set[str]:

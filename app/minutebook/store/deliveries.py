@@ -114,6 +114,10 @@ class _Deliverer:
         sieve = self._sieve(report)
         sifted = [sieve.ticks(work.ticks) for work in report.work]
         row = self._row(report.id)
+        # A file that is only read again knows no newer branch than one that a user has set since.
+        latest = max((each.last for each in sifted if each), default=0)
+        if row and row.branch and report.revision and latest <= row.updated_at:
+            report = replace(report, branch=row.branch)
         for each in filter(None, sifted):
             row = row or self._rows.add(self._new_row(report, each.first))
             _widen(row, each.first, each.last)
@@ -223,7 +227,7 @@ class _Deliverer:
             select(activity).where(activity.c.session_id == row.key).limit(1)
         ).first()
         if not (is_users_own or has_minutes):
-            purging.erase(self._connection, row)
+            purging.erase(self._connection, row, spares_groups=True)
             self._rows.discard(row)
 
     def _visits(self, report: SessionReport, pieces: Sequence[Piece]) -> Iterator[Visit]:

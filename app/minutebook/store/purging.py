@@ -77,7 +77,8 @@ def purge(connection: Connection, session_ids: Iterable[str], shortening: ShortI
     return deleted
 
 
-def erase(connection: Connection, row: SessionRow) -> None:
+def erase(connection: Connection, row: SessionRow, spares_groups: bool = False) -> None:
+    """A workspace goes with its last session, unless it has groups and those are spared."""
     own_visits = connection.execute(select(visits).where(visits.c.session_id == row.key)).all()
     projects = load_map(connection)
     paths = {row.cwd, *(projects.folders[visit.folder_id].path for visit in own_visits)}
@@ -90,7 +91,8 @@ def erase(connection: Connection, row: SessionRow) -> None:
     _erase_folders(connection, projects, own_visits)
     _erase_contexts(connection, used_contexts, paths)
     catalog_changed(connection, [row.workspace_id])
-    if not _exists(connection, sessions.c.workspace_id == row.workspace_id):
+    is_spared = spares_groups and _exists(connection, groups.c.workspace_id == row.workspace_id)
+    if not (is_spared or _exists(connection, sessions.c.workspace_id == row.workspace_id)):
         connection.execute(delete(groups).where(groups.c.workspace_id == row.workspace_id))
         remove_workspace(connection, row.workspace_id)
 

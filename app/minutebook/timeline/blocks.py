@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from minutebook.timeline.corrections import without_cut_outs
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
 from minutebook.timeline.spans import Span, intersect
 from minutebook.timeline.work import (
@@ -83,12 +84,10 @@ def blocks_reaching_in(work: Iterable[Work], query: Query, known: Span) -> list[
     known_start, known_end = known
     found = []
     for own in by_project(query.select(work)).values():
-        spans = [
-            (start, end)
-            for start, end in block_spans(own, query.gap)
-            if start < period_end and end > period_start
-        ]
+        blocks = without_cut_outs(own, lambda some: all_minutes(some).bridged(query.gap))
+        spans = [(start, end) for start, end in blocks.spans() if start < period_end and end > period_start]
         if any(start - query.gap <= known_start or end + query.gap >= known_end for start, end in spans):
             return None
-        found += fill(spans, own)
+        # Between two stretches that were cut out, only a pause may be left.
+        found += [block for block in fill(spans, own) if block.work]
     return sorted(found, key=lambda block: (block.span[0], block.project, block.person))

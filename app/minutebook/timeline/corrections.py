@@ -1,7 +1,9 @@
 """Apply the user's corrections to the evidence. `docs/billing.md` has the rules."""
 
 import datetime
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -9,7 +11,7 @@ from msgspec.structs import replace
 
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span
-from minutebook.timeline.work import Work, group
+from minutebook.timeline.work import CutOut, Work, group
 
 # Before and after every minute that can be stored.
 ALL_TIME: Span = 0, 2**31 - 1
@@ -35,6 +37,10 @@ class CorrectionRow(Struct, kw_only=True):
     @property
     def span(self) -> Span:
         return self.start or ALL_TIME[0], self.end or ALL_TIME[1]
+
+    @property
+    def is_rename(self) -> bool:
+        return self.kind == "move" and self.session_id is None and self.span == ALL_TIME
 
     def matches(self, work: Work) -> bool:
         return (
@@ -90,14 +96,38 @@ def _added(correction: CorrectionRow) -> Work:
 def _correct(work: Work, correction: CorrectionRow) -> list[Work]:
     if not correction.matches(work):
         return [work]
+    if work.added_by is not None and work.added_by > correction.id and not correction.is_rename:
+        return [work]  # the later one wins
     changes: dict[str, Any]
     if correction.kind == "move":
         is_whole = correction.span == ALL_TIME and work.moved != "part"
         changes = {"project": correction.to, "root": correction.to, "moved": "whole" if is_whole else "part"}
-    elif work.added_by is not None and work.added_by > correction.id:
-        return [work]  # the later one wins
     else:
         changes = {"ignored": True}
     inside = work.cut(lambda minutes: minutes.within(correction.span))
     outside = work.cut(lambda minutes: minutes - minutes.within(correction.span))
+    outside.cut_outs += (CutOut(correction.span, correction.to),)
     return [part for part in (replace(inside, **changes), outside) if part.has_time]
+
+
+def without_cut_outs(
+    work: Sequence[Work],
+    minutes_of: Callable[[Sequence[Work]], MinuteSet],
+    holds: Callable[[CutOut], bool] = lambda _: True,
+) -> MinuteSet:
+    """`minutes_of` the work, except that a stretch which was taken out of some work is no pause of that work.
+
+    The rest of the work can still have its own pause there.
+    """
+    cut_from: defaultdict[Span, set[int]] = defaultdict(set)
+    for index, each in enumerate(work):
+        for cut_out in filter(holds, each.cut_outs):
+            cut_from[cut_out.span].add(index)
+    minutes = minutes_of(work)
+    for piece in pairwise(sorted({edge for span in cut_from for edge in span})):
+        covering = [indexes for (start, end), indexes in cut_from.items() if start <= piece[0] < end]
+        if covering and (inside := minutes.within(piece)):
+            barred = set.union(*covering)
+            rest = [each for index, each in enumerate(work) if index not in barred]
+            minutes = (minutes - inside) | minutes_of(rest).within(piece)
+    return minutes

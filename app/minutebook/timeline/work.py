@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from datetime import date
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
@@ -14,6 +14,13 @@ from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
 
 K = TypeVar("K", bound=Hashable)
+
+
+class CutOut(NamedTuple):
+    """A stretch that a correction took out of some work. It was moved `to` a project, or else ignored."""
+
+    span: Span
+    to: str | None
 
 
 class Work(Struct, kw_only=True, gc=False):
@@ -40,6 +47,7 @@ class Work(Struct, kw_only=True, gc=False):
     # What corrections have done to it. `moved` says whether they took a whole session or project.
     ignored: bool = False
     moved: Literal["whole", "part"] | None = None
+    cut_outs: tuple[CutOut, ...] = ()
     # For time that has no session: the correction that added it, and its note.
     added_by: int | None = None
     note: str | None = None

@@ -39,7 +39,8 @@ async def list_projects(service: TheService, request: JsonRequest, report_query:
     if not any(name in request.query_params for name in ("days", "from", "to")):
         period = await service.office.timesheets.period_of(ALL_TIME, report_query.period.zone)
         report_query = replace(report_query, period=period)
-    return ProjectList(await service.office.roster.projects(report_query))
+    is_member = request.caller.only is not None
+    return ProjectList(await service.office.roster.projects(report_query, is_member))
 
 
 router = Router(
