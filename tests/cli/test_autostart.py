@@ -80,3 +80,11 @@ def test_a_missing_manager_is_named(cli, home, monkeypatch):
     assert "wasn't started. There is no systemctl" in cli("service", "install", exits=1).stderr
     monkeypatch.setattr(sys, "platform", "freebsd")
     assert "needs systemd or launchd" in cli("service", "install", exits=1).stderr
+
+
+def test_it_keeps_the_shells_time_zone_and_authority(cli, monkeypatch, home):
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    monkeypatch.setenv("SSL_CERT_FILE", "~/authority.pem")
+    text = unit(cli, "--collector")
+    assert 'Environment="TZ=Asia/Tokyo"' in text
+    assert f'Environment="SSL_CERT_FILE={home}/authority.pem"' in text

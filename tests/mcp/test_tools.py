@@ -131,9 +131,10 @@ async def test_a_note_becomes_the_timesheets_description(api):
 
 
 @pytest.mark.parametrize("has_hooks", [True, False])
-async def test_sos_from_an_agent_that_names_no_session_finds_its_own(api, clock, home, has_hooks):
+@pytest.mark.parametrize("cwd", [None, "/work/elsewhere"])
+async def test_sos_from_an_agent_that_names_no_session_finds_its_own(api, clock, home, has_hooks, cwd):
     clock.now = system_clock()
-    append(qwen_file(), qwen("user", format_instant(clock.now), cwd=str(home)))
+    append(qwen_file(), qwen("user", format_instant(clock.now), cwd=cwd or str(home)))
     hook = f"{shlex.join(PATIENT)} hook qwen" if has_hooks else "true"
     event = json.dumps({"session_id": "hooked", "cwd": str(home), "hook_event_name": "SessionStart"})
     script = f"from subprocess import run; run({hook!r}, shell=True, input={event.encode()!r})\n"
@@ -143,5 +144,5 @@ async def test_sos_from_an_agent_that_names_no_session_finds_its_own(api, clock,
     environment = {**os.environ, "MINUTEBOOK_URL": api.url, "CLAUDE_CODE_SESSION_ID": "outer"}
     parameters = StdioServerParameters(command=sys.executable, args=["qwen"], env=environment, cwd=home)
     async with Client(stdio_client(parameters)) as client:
-        session = (await call(client, "sos"))["session"]
+        session = (await call(client, "sos", cwd=cwd))["session"]
     assert (session["id"], session["agent"]) == ("hooked" if has_hooks else "q1", "qwen")

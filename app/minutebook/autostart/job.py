@@ -9,7 +9,7 @@ from minutebook.common.launching import full_command
 from minutebook.common.network import is_loopback
 from minutebook.config.settings import Settings
 
-_OWN_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_PATH_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
 class LoginJob(NamedTuple):
@@ -28,15 +28,15 @@ def login_job(settings: Settings, is_collector: bool) -> LoginJob:
 
 
 def _environment() -> dict[str, str]:
-    """A service doesn't get the shell's variables, and without these it would look in other folders."""
-    wanted = {*_OWN_VARIABLES, *(name for agent in AGENTS.values() for name in agent.folder_variables)}
+    """A service doesn't get the shell's variables. These choose its folders, its zone and whom it trusts."""
+    paths = {*_PATH_VARIABLES, *(name for agent in AGENTS.values() for name in agent.folder_variables)}
     found = {
         name: value
         for name, value in os.environ.items()
-        if value and (name in wanted or name.startswith("MINUTEBOOK_"))
+        if value and (name in paths or name == "TZ" or name.startswith("MINUTEBOOK_"))
     }
     # It starts in another folder than this shell is in.
-    for name in (*wanted, "MINUTEBOOK_CONFIG", "MINUTEBOOK_DATABASE"):
+    for name in (*paths, "MINUTEBOOK_CONFIG", "MINUTEBOOK_DATABASE"):
         if name in found and "://" not in found[name]:
             found[name] = os.path.abspath(os.path.expanduser(found[name]))
     return dict(sorted(found.items()))

@@ -62,7 +62,7 @@ def create_server(settings: Settings) -> MCPServer[Any]:
             folder = cwd or os.getcwd()
             synced = await backfill(client)
             if agent and not known:
-                known = await asyncio.to_thread(_latest_session, client, agent, settings.machine)
+                known = await asyncio.to_thread(_latest_session, client, agent, settings.machine, folder)
             fields = {"id": known, "agent": agent, "title": title if settings.titles else None}
             session = await asyncio.to_thread(
                 client.start_session,
@@ -143,13 +143,13 @@ def create_server(settings: Settings) -> MCPServer[Any]:
     return server
 
 
-def _latest_session(client: Client, agent: str, machine: str) -> str | None:
+def _latest_session(client: Client, agent: str, machine: str, folder: str) -> str | None:
     """For an agent without hooks. The prompt that led to this call has just been synced."""
-    here = workspace_id(os.getcwd())
+    here = {workspace_id(os.getcwd()), workspace_id(folder)}
     for row in client.sessions(agent=agent, size=20):
         if parse_instant(row.updated_at or row.created_at) < system_clock() - _JUST_WORKED:
             break
-        if row.machine == machine and workspace_id(row.workspace_cwd) == here:
+        if row.machine == machine and workspace_id(row.workspace_cwd) in here:
             return row.session_id
     return None
 

@@ -24,10 +24,11 @@ def signals(agent: str, thread: Thread, ends: Sequence[TurnEnd], now: int) -> It
     cwd = storable_or_none(thread.first_cwd, MAX_PATH)
 
     def under_way(turn_id: str | None, started_at: int, at: int) -> Signal:
+        since = min(max(started_at, 0), at)
         if turn_id:
-            return Signal(session_id, agent, "start", at, storable_or_none(turn_id), cwd)
+            return Signal(session_id, agent, "start", at, storable_or_none(turn_id), cwd, since=since)
         # Each nameless start would be taken for a new turn.
-        return Signal(session_id, agent, "busy", at, cwd=cwd, since=min(max(started_at, 0), at))
+        return Signal(session_id, agent, "busy", at, cwd=cwd, since=since)
 
     for end in ends:
         has_just_ended = abs(now - end.at) <= _JUST_NOW
