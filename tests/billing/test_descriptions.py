@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.support.billing import correct, set_client, sheet, work
+from tests.support.billing import DAY, correct, set_client, sheet, work
+from tests.support.clock import stamp
+from tests.support.repositories import repository
 from tests.support.transcripts import append, claude_file, user
 
 
@@ -14,8 +16,13 @@ def description(api):
 @pytest.mark.parametrize(
     ("title", "shown"),
     [
-        ("Fix /Users/Nina Smith/clients/Beta Corp/app.py", "Fix app.py"),
-        (r"Port C:\Users\Nina Smith\Beta\x.cs today", "Port x.cs today"),
+        ("Fix /Users/Nina Smith/clients/Beta Corp/app.py", "Development"),
+        ("Fix /Users/nina/clients/beta/app.py, then test", "Fix app.py, then test"),
+        ("Port ~/clients/beta.com redesign/app.py", "Development"),
+        ("修复/home/nina/beta/x.py", "修复x.py"),
+        ("输入/输出/错误", "输入/输出/错误"),
+        ("Open sqlite:////home/nina/beta/x.db", "Open sqlite:x.db"),
+        (r"Port C:\Users\Nina\Beta\x.cs today", "Port x.cs today"),
         (r"Read \\office\share\Beta\x.cs", "Read x.cs"),
         ("Open file:///home/nina/clients/beta/x.html", "Open x.html"),
         ("Error in path:/home/nina/beta/x", "Error in path:x"),
@@ -61,3 +68,38 @@ def test_a_title_goes_only_to_the_client_that_has_the_sessions_beginning(
     if correction:
         correct(api, **correction)
     assert ("Layoffs" in description(api)) is shown
+
+
+def test_a_note_of_added_time_keeps_its_words(api):
+    set_client(api, "Acme")
+    made = correct(
+        api, "add", project="Acme", start="10:00", end="11:00", note="On /srv/api/log, split 50/50"
+    )
+    assert (description(api), made["notices"]) == ("On log, split 50/50", [])
+
+
+def test_a_days_note_is_warned_of_if_it_has_a_path_or_no_row(api):
+    set_client(api, "Acme")
+    assert correct(api, "note", client="Acme", date=DAY, note="Fixed /home/nina/x.py")["notices"] == [
+        "The note has a path, which the client will read.",
+        f"'Acme' has no time on {DAY} yet.",
+    ]
+
+
+def test_a_session_begins_with_its_first_work(api):
+    set_client(api, "Acme")
+    work(api, "a", "acme/api", "10:00", "11:00", title="Layoffs", created_at=stamp("09:58"))
+    correct(api, "ignore", session_id="a", start="10:00", end="10:30")
+    assert description(api) == "Development"
+
+
+def test_a_correction_by_root_reaches_a_beginning_in_a_subfolder(api, cli, home):
+    repository(home / "acme", "git@example.com:acme/api.git")
+    (home / "acme/src").mkdir()
+    set_client(api, "Acme")
+    append(claude_file("s"), *(user(at, cwd=str(home / "acme/src")) for at in ("10:00", "10:30")))
+    cli("sync")
+    api.patch("/sessions/s", json={"title": "Layoffs"})
+    assert description(api) == "Layoffs"
+    correct(api, "ignore", project=str(home / "acme"), start="10:00", end="10:10")
+    assert description(api) == "Development"

@@ -3,6 +3,7 @@ import pytest
 from tests.support.billing import DAY, billed, close, correct, refusal, set_client, sheet, work
 from tests.support.clock import stamp
 from tests.support.postgresql import on_both_databases, on_sqlite
+from tests.support.posting import worked
 
 pytestmark = on_both_databases
 
@@ -107,8 +108,8 @@ def test_two_additions_of_one_person_may_touch_but_not_overlap(api):
 
 
 def test_the_latest_note_is_the_description_and_a_made_one_names_no_folder(api):
-    api.patch("/sessions/a", json={"title": "Edit /home/dev/secret/app.py and/or C:\\Users\\me\\x.py"})
-    assert sheet(api)["rows"][0]["description"] == "Edit app.py and/or x.py (login)"
+    api.patch("/sessions/a", json={"title": "Edit /home/dev/secret/app.py and C:\\Users\\me\\x.py"})
+    assert sheet(api)["rows"][0]["description"] == "Edit app.py and x.py (login)"
     for text in ("First", "Second"):
         correct(api, "note", client="Acme", date=DAY, note=text)
     assert sheet(api)["rows"][0]["description"] == "Second"
@@ -251,3 +252,33 @@ def test_a_correction_names_only_the_statements_whose_days_it_changes(api):
     close(api, "Acme", "2026-12-09", "2026-12-09")
     assert correct(api, "ignore", project="acme/api")["notices"] == []
     assert "Statement 1" in correct(api, "ignore", project="acme/web")["notices"][0]
+
+
+@pytest.mark.parametrize(
+    ("first_to", "then", "expected"),
+    [
+        ("acme/internal", {"kind": "ignore", "project": "acme/internal"}, {"Acme": 30}),
+        ("acme/web", {"kind": "move", "project": "acme/web", "to": "Bolt"}, {"Acme": 30, "Bolt": 16}),
+        ("acm/web", {"kind": "move", "project": "acm/web", "to": "acme/web"}, {"Acme": 60}),
+        ("acme/web", {"kind": "move", "session_id": "b", "to": "Bolt"}, {"Bolt": 60}),
+        (
+            "Bolt",
+            {"kind": "move", "session_id": "b", "start": "14:10", "end": "14:40", "to": "acme/api"},
+            {"Acme": 60},
+        ),
+    ],
+)
+def test_a_stretchs_pauses_go_by_where_it_ends_up(api, first_to, then, expected):
+    correct(api, "ignore", session_id="a")
+    set_client(api, "Acme", basis="blocks")
+    set_client(api, "Bolt", basis="blocks")
+    worked(api, "b", "14:00", "14:09", "14:15", "14:30", "14:40", "14:59", project="acme/api")
+    correct(api, "move", session_id="b", start="14:10", end="14:40", to=first_to)
+    correct(api, **then)
+    assert billed(api) == expected
+
+
+def test_a_rename_says_when_it_takes_time_out_from_under_an_ignore(api):
+    correct(api, "ignore", project="acme/api", start="10:00", end="10:30")
+    [notice] = correct(api, "move", project="acme/api", to="acme/backend")["notices"]
+    assert notice.startswith("30m that was ignored under its old project is billed again.")

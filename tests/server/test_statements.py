@@ -239,3 +239,21 @@ def test_minutes_that_sync_has_brought_back_have_not_expired(api, cli):
     cli("sync")
     correct(api, "ignore", session_id="old")
     assert (changes(api), api.get("/statements/1").json()["notices"]) == ([(60, 0, 0)], [])
+
+
+def test_another_clients_expired_work_does_not_turn_into_late_pauses(api, cli):
+    def transcript(name, minutes):
+        records = (user(f"2026-08-18T10:{at:02}Z", cwd=f"/{name}") for at in minutes)
+        return append(claude_file(name), *records)
+
+    transcript("acme", [*range(20), *range(40, 60)])
+    others = transcript("bolt", range(10, 40))
+    set_client(api, "Acme", projects=["/acme"], basis="blocks")
+    cli("sync")
+    assert close(api, "Acme", "2026-08-01", "2026-08-31")["totals"]["billed_minutes"] == 35
+    cli("sweep", "--retention-days", 100)
+    others.unlink()
+    cli("sync")
+    assert changes(api) == []
+    assert refusal(api.post("/statements/1/supplement")) == (409, "nothing_to_bill")
+    assert "has expired" in api.post("/statements/1/void").json()["notices"][0]

@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from fractions import Fraction
 
 from minutebook.billing.books import Books
 from minutebook.billing.claims import Claimer, let_in
+from minutebook.billing.expiry import expired_days
 from minutebook.billing.explaining import ClientTime
 from minutebook.billing.records import BilledTime, Closed, Line
 from minutebook.billing.shares import WHOLE, Claim, Share, share_out
@@ -72,6 +74,8 @@ class _Biller:
         self._claimer = Claimer(books.work, books.clients, options)
         self._binding = [each for each in books.closed if each.original_id not in reopened]
         self._reopened_clients = {each.row.client for each in books.closed if each.original_id in reopened}
+        # By statement.
+        self._expired: dict[int, set[date]] = {}
         self.bill = Bill()
 
     def add_frozen_lines(self) -> None:
@@ -148,13 +152,22 @@ class _Biller:
 
     def _add_late_lines(self, time: ClientTime) -> None:
         for statement in self._closed(time.terms.client):
-            in_range = intersect([self._query.period.span], [statement.span])
+            in_range = intersect([self._query.period.span], self._may_be_late(statement, time.claim))
             window = join(span for span, portion in time.share.within(in_range) if portion.part)
             if window:
                 late = replace(time, terms=statement.frozen.terms, window=window)
                 self.bill.late_lines[statement.row.id] += late.lines(
                     statement.frozen.period, self._books.descriptions
                 )
+
+    def _may_be_late(self, statement: Closed, claim: Claim) -> list[Span]:
+        """Where evidence has expired, what looks like a pause may have been another client's work."""
+        period = statement.frozen.period
+        if statement.row.id not in self._expired:
+            self._expired[statement.row.id] = expired_days(statement, self._books)
+        days = zip(period.dates, period.days, strict=True)
+        expired = join(span for day, span in days if day in self._expired[statement.row.id])
+        return subtract([statement.span], subtract(expired, join([*claim.worked, *claim.added])))
 
     def _count_for_notices(self, time: ClientTime) -> None:
         def beyond(work: Iterable[Work], known: Sequence[Span]) -> int:

@@ -24,13 +24,16 @@ class Books:
     clients: Clients
     descriptions: Descriptions
     closed: Sequence[Closed] = ()
+    # The sweep has taken the minutes before this one.
+    swept_before: int = 0
 
     @classmethod
     def of(cls, stored: StoredBooks, settings: Settings) -> "Books":
         found = stored.found
         clients = Clients(client_terms(settings, stored.clients), stored.projects, stored.named_projects)
         descriptions = Descriptions(clients, stored.labels, stored.corrections)
-        return cls([*found.work, *found.added], clients, descriptions, [*map(Closed.of, stored.statements)])
+        closed = [*map(Closed.of, stored.statements)]
+        return cls([*found.work, *found.added], clients, descriptions, closed, stored.swept_before)
 
     def with_other(self, evidence: Sequence[Work], corrections: Sequence[CorrectionRow]) -> "Books":
         """As they would be with these corrections instead."""

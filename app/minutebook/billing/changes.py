@@ -10,7 +10,6 @@ from minutebook.billing.expiry import expired_days
 from minutebook.billing.records import Closed, Line, add_up, as_number, exact_minutes
 from minutebook.billing.terms import Options
 from minutebook.models import Change
-from minutebook.store.books import StoredBooks
 from minutebook.timeline.work import Query
 
 
@@ -32,7 +31,7 @@ def rounding_surplus(statement: Closed, late: list[Line], books: Books) -> int:
     return surplus
 
 
-def changes(statement: Closed, books: Books, stored: StoredBooks, query: Query) -> list[Change]:
+def changes(statement: Closed, books: Books, query: Query) -> list[Change]:
     """A statement and its supplements are compared as one."""
     family = [each for each in books.closed if each.original_id == statement.original_id]
     before = _by_day(line for each in family for line in each.frozen.lines)
@@ -40,7 +39,7 @@ def changes(statement: Closed, books: Books, stored: StoredBooks, query: Query) 
     after = _by_day(line for line in afresh if not line.row.statement)
     late = _by_day(late_lines(statement, books, query))
 
-    expired = expired_days(family or [statement], stored, query)
+    expired = expired_days(family[0] if family else statement, books)
     found = []
     for key in sorted({*before, *after, *late}):
         day, person = key

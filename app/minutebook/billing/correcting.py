@@ -10,18 +10,20 @@ from msgspec.structs import replace
 
 from minutebook.billing.bill import Bill, work_out
 from minutebook.billing.books import Books
+from minutebook.billing.descriptions import has_a_path
 from minutebook.billing.drafting import draft
 from minutebook.billing.records import add_up
 from minutebook.billing.terms import Options
 from minutebook.billing.timesheets import Timesheets
 from minutebook.common.clock import MINUTE, format_instant, format_minute, format_optional
-from minutebook.common.text import closest
+from minutebook.common.text import closest, duration
 from minutebook.models import Correction, CorrectionPreview, Effect, NewCorrection
 from minutebook.store import corrections, sessions
 from minutebook.store.books import StoredBooks
 from minutebook.timeline.corrections import CorrectionRow
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.period import Period, choose_period
-from minutebook.timeline.work import Filter, Query
+from minutebook.timeline.work import Filter, Query, all_minutes
 
 # The id of a correction that is tried out, which makes it the latest.
 _NOT_STORED_YET = 2**31 - 1
@@ -84,7 +86,8 @@ def _compare(
     others = [each for each in stored.found.corrections if each.id != row.id]
     changed = others if row.id else [*others, replace(row, id=_NOT_STORED_YET)]
     other_books = books.with_other(stored.found.evidence, changed)
-    effects = _effects(work_out(books, query, options), work_out(other_books, query, options))
+    before = work_out(books, query, options)
+    effects = _effects(before, work_out(other_books, query, options))
 
     # Each is a client and a day.
     touched = {(row.client, row.date)} if row.client and row.date else set()
@@ -100,7 +103,11 @@ def _compare(
         and any((each.row.client, day) in touched for day in each.frozen.period.dates)
     ]
     if not row.id:
-        notices[:0] = [*_slips(row, books, options), *_overruled(row, other_books)]
+        notices[:0] = [
+            *_slips(row, books, options),
+            *_note_slips(row, before),
+            *_clashes(row, books, other_books),
+        ]
     return CorrectionPreview(effects, notices)
 
 
@@ -108,8 +115,17 @@ def _shares(bill: Bill) -> set[tuple[str, date, str, Fraction]]:
     return {(line.row.client, line.row.date, line.row.person, line.exact) for line in bill.lines}
 
 
-def _overruled(row: CorrectionRow, after: Books) -> Iterator[str]:
-    """Where an earlier correction keeps a new one from doing what it says."""
+def _note_slips(row: CorrectionRow, bill: Bill) -> Iterator[str]:
+    if row.kind != "note":
+        return
+    if has_a_path(row.note or ""):
+        yield "The note has a path, which the client will read."
+    if not any(line.row.client == row.client for line in bill.lines):
+        yield f"{row.client!r} has no time on {row.date} yet."
+
+
+def _clashes(row: CorrectionRow, before: Books, after: Books) -> Iterator[str]:
+    """Where a new correction and an earlier one get in each other's way."""
     if row.kind == "add":
         for each in after.work:
             if each.added_by == _NOT_STORED_YET and each.project != row.project:
@@ -118,6 +134,15 @@ def _overruled(row: CorrectionRow, after: Books) -> Iterator[str]:
         arrived = filter(replace(row, project=row.to).matches, after.work)
         if any(each.moved and each.ignored and each.minutes.within(row.span) for each in arrived):
             yield "Some of this time is ignored, and stays so. To bill it, undo that correction."
+        if freed := _ignored_minutes(before) - _ignored_minutes(after):
+            yield (
+                f"{duration(len(freed))} that was ignored under its old project is billed again. "
+                f"To leave it out, ignore it under {row.to!r}."
+            )
+
+
+def _ignored_minutes(books: Books) -> MinuteSet:
+    return all_minutes(each for each in books.work if each.ignored)
 
 
 def _effects(before: Bill, after: Bill) -> list[Effect]:

@@ -16,16 +16,28 @@ from minutebook.timeline.work import Work
 _LONGEST = 250
 _NAMELESS = "Development"
 _TELL_NOTHING = frozenset({"", "main", "master", "trunk", "develop", "HEAD"})
-# A named root, such as `~/` or `C:\`, or else a first folder. A web address or a `/command` has neither.
-_START_OF_A_PATH = r"""
-    (?: (?: file:// | ~\w* | \$\w+ | \$\{\w+\} | %\w+% | \.\.? | [A-Za-z]: ) [/\\]
-      | (?: / | \\\\? ) [^\s/\\]+ [/\\]
+_FOLDERS_OF_A_PATH = re.compile(
+    r"""
+    (?<! [A-Za-z0-9_/\\.] )
+    # A named root, or else a first folder. A web address or a `/command` has neither.
+    (?: (?: file://[^\s/]* | ~\w* | \$\w+ | \$\{\w+\} | %\w+% | \.+ | [A-Za-z]: ) [/\\]
+      | (?: / | /{3,} | \\\\? ) [A-Za-z0-9_.-]+ [/\\]
     )
-"""
-# A folder's name may have spaces. So a path ends only at a file's extension, or where the next path begins.
-_END_OF_A_PATH = rf"\.[a-z]+\s | \s{_START_OF_A_PATH}"
-_FOLDER = rf"(?: (?! {_END_OF_A_PATH} ) [^/\\] )* [/\\]"
-_FOLDERS_OF_A_PATH = re.compile(rf"(?<![\w/\\.]) {_START_OF_A_PATH} (?: {_FOLDER} )*", re.VERBOSE)
+    (?: [^\s/\\]* [/\\] )*
+    """,
+    re.VERBOSE,
+)
+
+
+def has_a_path(text: str) -> bool:
+    return _FOLDERS_OF_A_PATH.search(text) is not None
+
+
+def _without_folders(title: str) -> str | None:
+    """None if a separator is left after a path, since that may be the rest of a folder with a space."""
+    before, *after = _FOLDERS_OF_A_PATH.split(title)
+    rest = "".join(after)
+    return None if "/" in rest or "\\" in rest else before + rest
 
 
 class Descriptions:
@@ -51,10 +63,11 @@ class Descriptions:
 
     def made_from(self, work: Sequence[Work], client: str) -> str:
         """`work` is that day's, with what matters most first."""
-        notes = [each.note for each in work if each.note]
+        notes = [_FOLDERS_OF_A_PATH.sub("", each.note) for each in work if each.note]
         own = [each for each in work if each.added_by is None and each.moved != "part"]
         titles = [self.title(each.session_id) for each in own if self._first_client(each) == client]
-        names = dict.fromkeys(_FOLDERS_OF_A_PATH.sub("", each) for each in (*titles, *notes) if each)
+        titles = [_without_folders(each) for each in titles if each]
+        names = dict.fromkeys(filter(None, (*titles, *notes)))
         branches = ", ".join(dict.fromkeys(each.branch for each in own if each.branch not in _TELL_NOTHING))
         text = "; ".join(names) or _NAMELESS
         text = f"{text} ({branches})" if branches else text
@@ -67,7 +80,7 @@ class Descriptions:
         if label and work.session_id not in self._first_clients:
             blank = work.cut(lambda _: NO_MINUTES)
             minute = MinuteSet(label.first_minute, 1)
-            beginning = replace(blank, project=label.project, root=label.cwd, minutes=minute)
+            beginning = replace(blank, project=label.project, root=label.root, minutes=minute)
             (corrected,) = apply([beginning], self._moves_and_ignores).work
             client = None if corrected.ignored else self._clients.billed_as(corrected.project)
             self._first_clients[work.session_id] = client

@@ -44,6 +44,8 @@ class Line(Struct):
     time: list[BilledTime]
     first_minute: int
     is_noted: bool
+    # Of a frozen line: the minutes of all that person's sessions around that day. `expiry.py` says why.
+    evidence: int = 0
 
     @property
     def exact(self) -> Fraction:

@@ -12,7 +12,7 @@ from minutebook.billing import documents
 from minutebook.billing.bill import refuse_ties, work_out
 from minutebook.billing.books import Books
 from minutebook.billing.changes import changes, late_lines, rounding_surplus
-from minutebook.billing.expiry import expired_minutes
+from minutebook.billing.expiry import count_evidence, expired_minutes
 from minutebook.billing.records import Closed, Frozen, add_up
 from minutebook.billing.sheet import notices_on_time
 from minutebook.billing.terms import Options
@@ -52,9 +52,9 @@ class Statements:
         answer = _answer(closed)
         query = self.timesheets.query_for(closed.frozen.period)
 
-        def review(books: Books, stored: StoredBooks) -> None:
-            answer.changes = changes(closed, books, stored, query)
-            answer.notices = _expiry_notices(closed, stored, query)
+        def review(books: Books, _: StoredBooks) -> None:
+            answer.changes = changes(closed, books, query)
+            answer.notices = _expiry_notices(closed, books)
 
         if closed.row.voided_at is None:
             await self.timesheets.compute(query, review)
@@ -92,9 +92,7 @@ class Statements:
         closed = await self._load(statement_id)
         notices = [f"Its supplement {each} is void too." for each in voided if each != statement_id]
         query = self.timesheets.query_for(closed.frozen.period)
-        notices += await self.timesheets.compute(
-            query, lambda _, stored: _expiry_notices(closed, stored, query)
-        )
+        notices += await self.timesheets.compute(query, lambda books, _: _expiry_notices(closed, books))
         return _answer(closed, notices)
 
     async def _load(self, statement_id: int) -> Closed:
@@ -138,6 +136,7 @@ class Statements:
             day = local_time(stored.swept_before, period.zone).date()
             notices.append(f"Minutes before {day} have expired, unless sync has brought them back.")
         frozen = Frozen(period.first, period.last, str(period.zone), lines[0].terms, lines, sender)
+        count_evidence(frozen, books)
         return _Draft(frozen, stored.statement_count, notices)
 
     async def _store(self, query: Query, make_draft: Callable[[Books, StoredBooks], _Draft]) -> Statement:
@@ -168,13 +167,13 @@ class Statements:
         return Closed(row, frozen)
 
 
-def _expiry_notices(closed: Closed, stored: StoredBooks, query: Query) -> list[str]:
-    expired = expired_minutes(closed, stored, query)
+def _expiry_notices(closed: Closed, books: Books) -> list[str]:
+    expired = expired_minutes(closed, books)
     if not expired:
         return []
     return [
         f"{duration(expired)} of the time behind this statement has expired. "
-        "Once it is void, a new statement can't bill that time."
+        "Once it is void, a new statement can bill only what sync has brought back of that."
     ]
 
 
@@ -208,6 +207,7 @@ def _draft_supplement(closed: Closed, query: Query, books: Books, stored: Stored
     if not lines:
         raise Conflict(f"No time has come late for statement {closed.row.id}.", "nothing_to_bill")
     frozen = msgspec.structs.replace(closed.frozen, lines=lines)
+    count_evidence(frozen, books)
     notices = []
     if surplus := rounding_surplus(closed, lines, books):
         notices.append(

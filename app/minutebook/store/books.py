@@ -9,15 +9,23 @@ from minutebook.common.values import MAX_GAP
 from minutebook.store import clients, corrections, requests, retention, statements, work
 from minutebook.store.folders import load_map
 from minutebook.store.sql import KEYS, by_keys
+from minutebook.store.tables import activity, hours, sessions
 from minutebook.store.tables import corrections as correction_table
-from minutebook.store.tables import hours, sessions
 from minutebook.timeline.corrections import CorrectionRow
-from minutebook.timeline.projects import ProjectMap
+from minutebook.timeline.projects import ProjectMap, login_of
 from minutebook.timeline.work import Query
 
 # The same date begins up to this much earlier in one time zone than in another.
 _ZONES_APART = 26 * 60
-_LABELS = select(*sessions.c["id", "title", "project", "cwd", "created_at"]).where(sessions.c.id.in_(KEYS))
+_FIRST_MINUTE = func.coalesce(
+    select(func.min(activity.c.minute_bucket))
+    .where(activity.c.session_id == sessions.c.key)
+    .scalar_subquery(),
+    sessions.c.created_at // MINUTE,
+)
+_LABELS = select(*sessions.c["id", "title", "project", "cwd", "person", "machine"], _FIRST_MINUTE).where(
+    sessions.c.id.in_(KEYS)
+)
 
 
 class SessionLabel(NamedTuple):
@@ -25,7 +33,7 @@ class SessionLabel(NamedTuple):
 
     title: str | None
     project: str
-    cwd: str
+    root: str
     first_minute: int
 
 
@@ -49,15 +57,12 @@ def read(connection: Connection, query: Query, scripts_are_attended: bool) -> St
     # A statement may have frozen a longer gap than today's.
     margin = MAX_GAP if closed else 0
     found = work.between(connection, (start - margin, end + margin), scripts_are_attended, query.filter)
-    labelled = by_keys(connection, _LABELS, {each.session_id for each in found.evidence})
+    # Everyone's, since a project's client follows from all its roots.
+    projects = load_map(connection)
     return StoredBooks(
         found=found,
-        # Everyone's, since a project's client follows from all its roots.
-        projects=load_map(connection),
-        labels={
-            session_id: SessionLabel(title, project, cwd, created_at // MINUTE)
-            for session_id, title, project, cwd, created_at in labelled
-        },
+        projects=projects,
+        labels=_labels(connection, {each.session_id for each in found.evidence}, projects),
         corrections=corrections.in_force(connection),
         clients=clients.every(connection),
         named_projects=corrections.named_projects(connection),
@@ -65,6 +70,14 @@ def read(connection: Connection, query: Query, scripts_are_attended: bool) -> St
         statement_count=statements.count(connection),
         swept_before=retention.deleted_before(connection),
     )
+
+
+def _labels(connection: Connection, session_ids: set[str], projects: ProjectMap) -> dict[str, SessionLabel]:
+    labels = {}
+    for session_id, title, project, cwd, person, machine, minute in by_keys(connection, _LABELS, session_ids):
+        root, _ = projects.place(login_of(person, machine), cwd, cwd)
+        labels[session_id] = SessionLabel(title, project, root, minute)
+    return labels
 
 
 class StoredUsage(NamedTuple):

@@ -2,15 +2,16 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from minutebook.common.values import MAX_GAP
 from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.spans import Span
+from minutebook.timeline.spans import Span, intersect, join
 from minutebook.timeline.work import CutOut, Work, group
 
 # Before and after every minute that can be stored.
@@ -60,14 +61,13 @@ class Corrected(NamedTuple):
 def apply(evidence: Iterable[Work], corrections: Sequence[CorrectionRow]) -> Corrected:
     """The corrections must be in the order in which they were made, and none of them undone."""
     added = [_added(each) for each in corrections if each.kind == "add"]
-    by_session = group([*evidence, *added], lambda each: each.session_id)
     moves = [each for each in corrections if each.kind == "move"]
     ignores = [each for each in corrections if each.kind == "ignore"]
-    for correction in (*moves, *ignores):
-        for session_id in [correction.session_id] if correction.session_id else by_session:
-            if work := by_session.get(session_id):
-                by_session[session_id] = [part for each in work for part in _correct(each, correction)]
-    everything = [each for work in by_session.values() for each in work]
+    in_order = [*moves, *ignores]
+    everything = []
+    for session_id, work in group([*evidence, *added], lambda each: each.session_id).items():
+        own = [each for each in in_order if each.session_id in (None, session_id)]
+        everything += [part for each in work for part in _with_cut_outs(each, own)]
     return Corrected(
         [each for each in everything if each.added_by is None],
         [each for each in everything if each.added_by is not None],
@@ -93,6 +93,33 @@ def _added(correction: CorrectionRow) -> Work:
     )
 
 
+def _with_cut_outs(work: Work, corrections: Sequence[CorrectionRow]) -> list[Work]:
+    """Its corrected parts. Each knows the stretches that ended up elsewhere, whether worked or not."""
+    parts = _correct_in_turn(work, corrections)
+    # No pause is further from the work than this.
+    reach = work.minutes.origin - MAX_GAP, work.minutes.origin + work.minutes.bits.bit_length() + MAX_GAP
+    stretches = intersect([reach], join(each.span for each in corrections if each.span != ALL_TIME))
+    if not (stretches and work.minutes):
+        return parts
+    # What would have become of work in every minute of them.
+    fates = _correct_in_turn(replace(work, minutes=MinuteSet.of(stretches)), corrections)
+    return [replace(part, cut_outs=tuple(_cut_outs(part, fates))) for part in parts]
+
+
+def _cut_outs(part: Work, fates: Sequence[Work]) -> Iterator[CutOut]:
+    for fate in fates:
+        if fate.ignored or fate.project != part.project:
+            for span in fate.minutes.spans():
+                yield CutOut(span, None if fate.ignored else fate.project)
+
+
+def _correct_in_turn(work: Work, corrections: Sequence[CorrectionRow]) -> list[Work]:
+    parts = [work]
+    for correction in corrections:
+        parts = [part for each in parts for part in _correct(each, correction)]
+    return parts
+
+
 def _correct(work: Work, correction: CorrectionRow) -> list[Work]:
     if not correction.matches(work):
         return [work]
@@ -106,7 +133,6 @@ def _correct(work: Work, correction: CorrectionRow) -> list[Work]:
         changes = {"ignored": True}
     inside = work.cut(lambda minutes: minutes.within(correction.span))
     outside = work.cut(lambda minutes: minutes - minutes.within(correction.span))
-    outside.cut_outs += (CutOut(correction.span, correction.to),)
     return [part for part in (replace(inside, **changes), outside) if part.has_time]
 
 
