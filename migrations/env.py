@@ -3,7 +3,7 @@
 from alembic import context
 from sqlalchemy import URL, Connection, create_engine
 
-from minutebook.store.tables import metadata
+from minutebook.store.db.tables import metadata
 
 
 def run(connection: Connection) -> None:

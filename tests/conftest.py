@@ -10,7 +10,7 @@ from hypothesis import settings as hypothesis_settings
 
 from minutebook.cli.main import minutebook
 from minutebook.config.settings import Settings
-from minutebook.store.database import open_store
+from minutebook.store.db.database import open_store
 from tests.support.clock import FakeClock
 from tests.support.ledger import LedgerProbe
 from tests.support.postgresql import scratch_database

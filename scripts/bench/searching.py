@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import Connection
 
 from minutebook.common.clock import DAY, MINUTE, system_clock
-from minutebook.store.database import open_store
-from minutebook.store.rows import Rows, SessionRow
+from minutebook.store.db.database import open_store
+from minutebook.store.ledger.rows import Rows, SessionRow
 from scripts.bench.tools import Connection as Client
 from scripts.bench.tools import Folder, latency, timed
 from scripts.harness import Sandbox

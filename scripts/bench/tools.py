@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 
 from sqlalchemy.dialects import sqlite
 
-from minutebook.store.hours import FROM_MINUTES
+from minutebook.store.ledger.hours import FROM_MINUTES
 from scripts.harness import Sandbox
 
 AGENTSVIEW = {

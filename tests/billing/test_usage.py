@@ -10,7 +10,7 @@ from minutebook.billing.prices import PriceList
 from minutebook.billing.spending import Spending, Tariffs, add_up_spending
 from minutebook.client import Client
 from minutebook.common.clock import MINUTE, to_datetime
-from minutebook.store.requests import Model
+from minutebook.store.ledger.requests import Model
 from tests.support.billing import close, correct, set_client, sheet
 from tests.support.clock import minute
 from tests.support.postgresql import on_both_databases

@@ -6,12 +6,13 @@ import pytest
 from minutebook.catalog import paging
 from minutebook.common.clock import DAY
 from minutebook.common.folders import workspace_id
-from minutebook.store import groups, listing, search, tables
-from minutebook.store.database import open_store
-from minutebook.store.listing import Selection
-from minutebook.store.rows import Rows, SessionRow
-from minutebook.store.search import Search
-from minutebook.store.snapshot import Snapshot
+from minutebook.store.catalog import groups, listing, search
+from minutebook.store.catalog.listing import Selection
+from minutebook.store.catalog.search import Search
+from minutebook.store.catalog.snapshot import Snapshot
+from minutebook.store.db import tables
+from minutebook.store.db.database import open_store
+from minutebook.store.ledger.rows import Rows, SessionRow
 from tests.support.postgresql import on_both_databases
 
 pytestmark = [pytest.mark.anyio, on_both_databases]

@@ -17,10 +17,10 @@ from hypothesis.stateful import (
 from minutebook.catalog import paging
 from minutebook.catalog.catalog import Catalog
 from minutebook.live.bridge import Bridge
-from minutebook.store import tables
-from minutebook.store.database import open_store
-from minutebook.store.listing import Selection
-from minutebook.store.rows import Rows, SessionRow
+from minutebook.store.catalog.listing import Selection
+from minutebook.store.db import tables
+from minutebook.store.db.database import open_store
+from minutebook.store.ledger.rows import Rows, SessionRow
 from tests.support.clock import FakeClock
 from tests.support.postgresql import on_both_databases
 

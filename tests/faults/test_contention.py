@@ -14,8 +14,8 @@ from anyio.from_thread import start_blocking_portal
 from minutebook.billing import bill
 from minutebook.billing.shares import share_out
 from minutebook.server import edge
-from minutebook.store import writer
-from minutebook.store.database import open_store
+from minutebook.store.db import writer
+from minutebook.store.db.database import open_store
 from tests.support.billing import work
 from tests.support.peers import relay
 from tests.support.posters import Poster

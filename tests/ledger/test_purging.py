@@ -3,7 +3,7 @@
 import pytest
 
 from minutebook.ledger import sweeping
-from minutebook.store.folders import load_map
+from minutebook.store.ledger.folders import load_map
 from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.transcripts import append, claude_file, codex_event, codex_file, codex_meta, user
 

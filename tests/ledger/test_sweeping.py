@@ -1,7 +1,7 @@
 import pytest
 
 from minutebook.ledger import sweeping
-from minutebook.store.database import open_store
+from minutebook.store.db.database import open_store
 from tests.support.ledger import LedgerProbe
 from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.transcripts import append, claude_file, user

@@ -18,9 +18,9 @@ import sqlalchemy
 from sqlalchemy.util import greenlet_spawn
 
 from minutebook.config.settings import ClientSettings
-from minutebook.store import schema
-from minutebook.store.engines import create_engine
-from minutebook.store.location import Location
+from minutebook.store.db import schema
+from minutebook.store.db.engines import create_engine
+from minutebook.store.db.location import Location
 from tests.support.clock import stamp
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked

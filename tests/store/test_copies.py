@@ -4,8 +4,8 @@ import pytest
 from sqlalchemy import Column, Integer, Table, Text
 
 from minutebook.errors import Conflict
-from minutebook.store import copying, tables
-from minutebook.store.database import open_store
+from minutebook.store.db import copying, tables
+from minutebook.store.db.database import open_store
 from tests.support.posters import Poster
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import API, worked

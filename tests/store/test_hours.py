@@ -8,8 +8,8 @@ from sqlalchemy import select
 
 from minutebook.common.clock import DAY, format_minute
 from minutebook.ledger.sweeping import sweep
-from minutebook.store import tables
-from minutebook.store.hours import hour_minutes
+from minutebook.store.db import tables
+from minutebook.store.ledger.hours import hour_minutes
 from tests.support.clock import minute
 from tests.support.postgresql import on_both_databases
 

@@ -2,7 +2,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from minutebook.store import location
+from minutebook.store.db import location
 from tests.support.postgresql import execute
 from tests.support.server import unused_url
 

@@ -12,9 +12,9 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from minutebook.errors import Unavailable
-from minutebook.store import schema, tables
-from minutebook.store.database import open_store
-from minutebook.store.rows import SessionRow
+from minutebook.store.db import schema, tables
+from minutebook.store.db.database import open_store
+from minutebook.store.ledger.rows import SessionRow
 from tests.support.ledger import before_the_first_migration
 from tests.support.postgresql import execute, on_both_databases, on_postgresql
 from tests.support.server import COMMAND, unused_url

@@ -4,7 +4,8 @@ import pytest
 from sqlalchemy import event
 
 from minutebook.errors import SessionNotFound, Unavailable
-from minutebook.store import jobs, writer
+from minutebook.store.db import writer
+from minutebook.store.ledger import jobs
 from tests.support.postgresql import on_both_databases
 
 pytestmark = [pytest.mark.anyio, on_both_databases]

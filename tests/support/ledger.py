@@ -10,8 +10,8 @@ from minutebook.config.settings import Settings
 from minutebook.ledger.ledger import Ledger
 from minutebook.models import Activity, NewSession
 from minutebook.reports.reports import Reports
-from minutebook.store import tables
-from minutebook.store.database import Store
+from minutebook.store.db import tables
+from minutebook.store.db.database import Store
 from minutebook.sync.syncer import Syncer
 from minutebook.timeline.minute_sets import union
 from minutebook.timeline.period import choose_period

@@ -1,7 +1,7 @@
 import asyncio
 
 from minutebook.common.clock import MINUTE, parse_instant
-from minutebook.store.rows import Rows, SessionRow
+from minutebook.store.ledger.rows import Rows, SessionRow
 from tests.support.clock import stamp
 
 API = "/workspaces/%2Fwork%2Fapi"

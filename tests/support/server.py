@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from minutebook.server import run
 from minutebook.server.service import Service
-from minutebook.store.database import open_store
+from minutebook.store.db.database import open_store
 
 COMMAND = [sys.executable, "-m", "minutebook"]
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from minutebook.common.clock import format_instant, system_clock
-from minutebook.store.database import open_store
+from minutebook.store.db.database import open_store
 from minutebook.sync import syncer
 from tests.support.ledger import LedgerProbe
 from tests.support.peers import fake_server, forward

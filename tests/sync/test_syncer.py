@@ -17,8 +17,8 @@ from sqlalchemy import select
 
 from minutebook.common.clock import format_instant, system_clock
 from minutebook.errors import SessionNotFound
-from minutebook.store import tables
-from minutebook.store.database import open_store
+from minutebook.store.db import tables
+from minutebook.store.db.database import open_store
 from minutebook.sync import workers
 from tests.agents.test_kinds import STORIES
 from tests.support.clock import minute, stamp

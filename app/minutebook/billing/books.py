@@ -11,7 +11,7 @@ from minutebook.billing.records import Closed
 from minutebook.billing.terms import from_settings
 from minutebook.config.settings import Settings
 from minutebook.models import ClientTerms
-from minutebook.store.books import StoredBooks
+from minutebook.store.billing.inputs import StoredBooks
 from minutebook.timeline.corrections import CorrectionRow, apply
 from minutebook.timeline.work import Work
 

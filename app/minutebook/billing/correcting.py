@@ -18,8 +18,9 @@ from minutebook.billing.timesheets import Timesheets
 from minutebook.common.clock import MINUTE, format_instant, format_minute, format_optional
 from minutebook.common.text import closest, duration
 from minutebook.models import Correction, CorrectionPreview, Effect, NewCorrection
-from minutebook.store import corrections, sessions
-from minutebook.store.books import StoredBooks
+from minutebook.store.billing import corrections
+from minutebook.store.billing.inputs import StoredBooks
+from minutebook.store.ledger import sessions
 from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.period import Period, choose_period

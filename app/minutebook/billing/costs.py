@@ -17,8 +17,8 @@ from minutebook.common.text import closest, counted
 from minutebook.config.settings import Settings
 from minutebook.models import Timesheet, UsageKey, UsageReport, UsageRow
 from minutebook.reports.reports import Reports
-from minutebook.store import books
-from minutebook.store.books import StoredUsage
+from minutebook.store.billing import inputs
+from minutebook.store.billing.inputs import StoredUsage
 from minutebook.timeline.work import Query, Work
 
 
@@ -30,7 +30,7 @@ class Costs:
         self, query: Query, by: UsageKey, session_id: str | None = None, client: str | None = None
     ) -> UsageReport:
         report = await self.reports.in_turn(
-            lambda connection: books.read_usage(connection, query, session_id),
+            lambda connection: inputs.read_usage(connection, query, session_id),
             lambda stored: _Summary(stored, self.reports.settings, query, by).report(client),
         )
         if not session_id and (notice := await self.reports.retention_notice(query.period)):

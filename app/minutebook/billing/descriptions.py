@@ -8,7 +8,7 @@ from textwrap import shorten
 from msgspec.structs import replace
 
 from minutebook.billing.clients import Clients
-from minutebook.store.books import SessionLabel
+from minutebook.store.billing.inputs import SessionLabel
 from minutebook.timeline.corrections import CorrectionRow, apply
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
 from minutebook.timeline.work import Work

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from minutebook.common.clock import MINUTE, to_datetime
 from minutebook.common.text import closest
 from minutebook.config.settings import PriceSettings
-from minutebook.store.requests import Model
+from minutebook.store.ledger.requests import Model
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from minutebook.billing import money
 from minutebook.billing.terms import Terms
 from minutebook.models import Row, Sum
-from minutebook.store.statements import StatementRow
+from minutebook.store.billing.statements import StatementRow
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
 

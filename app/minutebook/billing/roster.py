@@ -12,8 +12,8 @@ from minutebook.common.text import plain
 from minutebook.common.values import MAX_NAME, is_rate
 from minutebook.errors import Conflict, InvalidInput, NotFound
 from minutebook.models import ClientInfo, ClientTerms, ProjectInfo
-from minutebook.store import clients
-from minutebook.store.books import StoredBooks
+from minutebook.store.billing import clients
+from minutebook.store.billing.inputs import StoredBooks
 from minutebook.timeline.projects import person_of
 from minutebook.timeline.work import Query, Work, group, worked_minutes
 

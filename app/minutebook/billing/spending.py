@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from minutebook.billing.prices import PriceList, Tariff
 from minutebook.models import UsageSum
-from minutebook.store.requests import FoundRequests, Model, SessionRequests
-from minutebook.store.work import FoundWork
+from minutebook.store.ledger.requests import FoundRequests, Model, SessionRequests
+from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.corrections import apply
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.work import Work, group

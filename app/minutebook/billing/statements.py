@@ -23,9 +23,9 @@ from minutebook.common.ids import check_session_id
 from minutebook.common.text import closest, duration
 from minutebook.errors import Conflict, InvalidInput, NotFound
 from minutebook.models import NewStatement, Statement, StatementSummary
-from minutebook.store import statements
-from minutebook.store.books import StoredBooks
-from minutebook.store.statements import StatementCount, StatementRow
+from minutebook.store.billing import statements
+from minutebook.store.billing.inputs import StoredBooks
+from minutebook.store.billing.statements import StatementCount, StatementRow
 from minutebook.timeline.period import choose_period
 from minutebook.timeline.work import Query
 

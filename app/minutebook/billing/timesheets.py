@@ -16,8 +16,8 @@ from minutebook.common.clock import MINUTE, local_time
 from minutebook.common.values import MAX_DAYS
 from minutebook.models import ExpiringTime, Timesheet
 from minutebook.reports.reports import Reports
-from minutebook.store import books as stored_books
-from minutebook.store.books import StoredBooks
+from minutebook.store.billing import inputs as stored_books
+from minutebook.store.billing.inputs import StoredBooks
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Query

@@ -23,13 +23,14 @@ from minutebook.protocol import (
     OneGroup,
     Organization,
 )
-from minutebook.store import changes, groups, listing, organizing
-from minutebook.store.database import Store
-from minutebook.store.groups import GroupRow
-from minutebook.store.listing import Selection
-from minutebook.store.rows import SessionRow
-from minutebook.store.snapshot import with_snapshot
-from minutebook.store.tables import Shelf
+from minutebook.store.catalog import groups, listing, organizing
+from minutebook.store.catalog.groups import GroupRow
+from minutebook.store.catalog.listing import Selection
+from minutebook.store.catalog.snapshot import with_snapshot
+from minutebook.store.db import changes
+from minutebook.store.db.database import Store
+from minutebook.store.db.tables import Shelf
+from minutebook.store.ledger.rows import SessionRow
 
 
 class Catalog:

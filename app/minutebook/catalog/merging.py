@@ -7,8 +7,8 @@ from minutebook.common.clock import format_instant, format_optional
 from minutebook.common.values import TitleRank
 from minutebook.live.session import BridgeSession, Standing
 from minutebook.protocol import CatalogRow, Status
-from minutebook.store.rows import SessionRow
-from minutebook.store.tables import Shelf
+from minutebook.store.db.tables import Shelf
+from minutebook.store.ledger.rows import SessionRow
 
 
 class LiveView(NamedTuple):

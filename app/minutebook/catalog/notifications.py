@@ -17,9 +17,9 @@ from minutebook.live.bridge import Bridge
 from minutebook.live.session import BridgeSession
 from minutebook.live.stint import BREAK
 from minutebook.protocol import Notification, NotificationKind, Notifications
-from minutebook.store import listing
-from minutebook.store.database import Store
-from minutebook.store.rows import SessionRow
+from minutebook.store.catalog import listing
+from minutebook.store.db.database import Store
+from minutebook.store.ledger.rows import SessionRow
 
 LONG_WORK = 5 * MINUTE
 # An end is no longer news after this.

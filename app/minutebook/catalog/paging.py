@@ -15,10 +15,10 @@ from minutebook.common import cursors
 from minutebook.common.ids import is_session_id
 from minutebook.errors import SessionNotFound
 from minutebook.protocol import CatalogPage, CatalogRow
-from minutebook.store.database import Store
-from minutebook.store.listing import PINNED, UNGROUPED, Selection, SortKey
-from minutebook.store.rows import SessionRow
-from minutebook.store.snapshot import Snapshot, with_snapshot
+from minutebook.store.catalog.listing import PINNED, UNGROUPED, Selection, SortKey
+from minutebook.store.catalog.snapshot import Snapshot, with_snapshot
+from minutebook.store.db.database import Store
+from minutebook.store.ledger.rows import SessionRow
 
 MAX_CARRY = 64
 _WALK_PAGE = 1000

@@ -5,7 +5,7 @@ import shlex
 from minutebook.agents import AGENTS, SHORT_IDS
 from minutebook.common.folders import is_absolute
 from minutebook.common.text import plain
-from minutebook.store.rows import SessionRow
+from minutebook.store.ledger.rows import SessionRow
 
 
 def resume_command(row: SessionRow) -> str | None:

@@ -11,10 +11,10 @@ from minutebook.common import cursors
 from minutebook.errors import SessionNotFound, Unavailable
 from minutebook.live.bridge import Bridge
 from minutebook.protocol import WaitResult
-from minutebook.store.database import Store
-from minutebook.store.rows import SessionRow
-from minutebook.store.snapshot import Snapshot, with_snapshot
-from minutebook.store.tables import Shelf
+from minutebook.store.catalog.snapshot import Snapshot, with_snapshot
+from minutebook.store.db.database import Store
+from minutebook.store.db.tables import Shelf
+from minutebook.store.ledger.rows import SessionRow
 
 MAX_WAITS = 1000
 # Another process's writes wake nobody here.

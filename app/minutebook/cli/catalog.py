@@ -75,8 +75,8 @@ def sessions(
 
     async def from_store(reports: "Reports") -> tuple[list[CatalogRow], bool]:
         from minutebook.catalog.paging import list_stored
-        from minutebook.store.listing import Selection
-        from minutebook.store.search import Search
+        from minutebook.store.catalog.listing import Selection
+        from minutebook.store.catalog.search import Search
 
         wanted = Search.of(search, project, span)
         selection = Selection(

@@ -13,7 +13,7 @@ from minutebook.common.text import counted, plain
 from minutebook.config.settings import Settings
 
 if TYPE_CHECKING:
-    from minutebook.store.copying import Contents
+    from minutebook.store.db.copying import Contents
 
 
 @click.command()
@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 @options.with_settings("database")
 def backup(settings: Settings, file: Path, as_json: bool) -> None:
     """Write the store to a new SQLite file, even while the server runs."""
-    from minutebook.store.backup import write_backup
-    from minutebook.store.database import open_source
-    from minutebook.store.location import Location
+    from minutebook.store.db.backup import write_backup
+    from minutebook.store.db.database import open_source
+    from minutebook.store.db.location import Location
 
     if ":/" in str(file) and not file.drive:
         raise click.BadParameter("A backup is a file. `copy-to` takes a URL.", param_hint="FILE")
@@ -45,9 +45,9 @@ def backup(settings: Settings, file: Path, as_json: bool) -> None:
 @options.with_settings("database")
 def copy_to(settings: Settings, target: str, as_json: bool) -> None:
     """Copy the store into an empty one: a file, or a postgresql:// URL."""
-    from minutebook.store.copying import copy
-    from minutebook.store.database import open_source, open_store
-    from minutebook.store.location import Location
+    from minutebook.store.db.copying import copy
+    from minutebook.store.db.database import open_source, open_store
+    from minutebook.store.db.location import Location
 
     options.note_own_store(settings)
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def sweep(settings: Settings, dry_run: bool, as_json: bool) -> None:
     """Delete the minutes that are past retention."""
     from minutebook.ledger import sweeping
-    from minutebook.store.database import open_store
+    from minutebook.store.db.database import open_store
 
     options.note_own_store(settings)
 

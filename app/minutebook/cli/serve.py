@@ -38,7 +38,7 @@ def serve(settings: Settings, host: str, port: int, no_sync: bool, demo: bool) -
     from minutebook.server import run
     from minutebook.server.demo import demo_settings
     from minutebook.server.service import Service
-    from minutebook.store.database import open_store
+    from minutebook.store.db.database import open_store
 
     clock = options.clock()
 

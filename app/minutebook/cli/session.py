@@ -27,7 +27,7 @@ def session(settings: Settings, session_id: str, tz: str | None, as_json: bool) 
 
     async def from_store(reports: "Reports") -> SessionDetails:
         from minutebook.catalog.paging import one_row
-        from minutebook.store.snapshot import with_snapshot
+        from minutebook.store.catalog.snapshot import with_snapshot
 
         row, branches = await with_snapshot(reports.store, one_row, session_id, None)
         return await reports.session_details(row, branches, zone)

@@ -30,10 +30,12 @@ from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Checkpoint
 from minutebook.models import ClientInfo, ExpiringTime
 from minutebook.reports.reports import Reports
-from minutebook.store import corrections, jobs, requests, sqlite_version
-from minutebook.store.database import Store, open_source
-from minutebook.store.folders import load_map
-from minutebook.store.location import Location
+from minutebook.store.billing import corrections
+from minutebook.store.db import sqlite_version
+from minutebook.store.db.database import Store, open_source
+from minutebook.store.db.location import Location
+from minutebook.store.ledger import jobs, requests
+from minutebook.store.ledger.folders import load_map
 from minutebook.sync import discovery, workers
 from minutebook.sync.known_files import KnownFiles
 from minutebook.sync.remote import ServerSink

@@ -17,8 +17,9 @@ from minutebook.live.bridge import Bridge
 from minutebook.live.observer import Observer
 from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
 from minutebook.messages.signals import Signal
-from minutebook.store import listing, sessions
-from minutebook.store.rows import Reach, SessionRow
+from minutebook.store.catalog import listing
+from minutebook.store.ledger import sessions
+from minutebook.store.ledger.rows import Reach, SessionRow
 
 log = logging.getLogger(__name__)
 

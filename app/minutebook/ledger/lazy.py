@@ -26,7 +26,7 @@ class LazyLedger(AsyncExitStack):
     async def opened(self) -> "Ledger":
         if self._opened is None:
             from minutebook.ledger.ledger import Ledger
-            from minutebook.store.database import open_store
+            from minutebook.store.db.database import open_store
 
             store = await self.enter_async_context(open_store(self._settings.database))
             self._opened = Ledger(store, self._settings, self._clock)

@@ -12,10 +12,12 @@ from minutebook.config.settings import Settings
 from minutebook.ledger import parsing
 from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
 from minutebook.models import Activity, ActivityResult, NewSession, Session
-from minutebook.store import checkpoints, deliveries, files, posts, purging, sessions
-from minutebook.store.database import Store
-from minutebook.store.retention import first_kept_minute
-from minutebook.store.rows import EVERY_SESSION, Reach, SessionRow
+from minutebook.store.db import files
+from minutebook.store.db.database import Store
+from minutebook.store.ingest import deliveries, posts
+from minutebook.store.ledger import checkpoints, purging, sessions
+from minutebook.store.ledger.retention import first_kept_minute
+from minutebook.store.ledger.rows import EVERY_SESSION, Reach, SessionRow
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from minutebook.common.ids import check_session_id
 from minutebook.config.settings import Settings
 from minutebook.errors import InvalidInput, TooLarge
 from minutebook.models import MAX_EVENTS, EventError, NewSession
-from minutebook.store.posts import PostedEvents
-from minutebook.store.rows import SessionRow
+from minutebook.store.ingest.posts import PostedEvents
+from minutebook.store.ledger.rows import SessionRow
 
 _MAX_ERRORS = 5
 

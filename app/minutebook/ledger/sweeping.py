@@ -6,9 +6,9 @@ import logging
 from msgspec import Struct
 
 from minutebook.common.clock import MINUTE, format_minute, to_datetime
-from minutebook.store import retention
-from minutebook.store.backup import write_backup
-from minutebook.store.database import Store
+from minutebook.store.db.backup import write_backup
+from minutebook.store.db.database import Store
+from minutebook.store.ledger import retention
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from minutebook.catalog.catalog import Catalog
 from minutebook.errors import SessionNotFound
 from minutebook.live.workspaces import UnknownWorkspace
-from minutebook.store import listing
+from minutebook.store.catalog import listing
 
 
 class Owners:

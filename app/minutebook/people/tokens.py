@@ -13,7 +13,7 @@ from minutebook.common.text import plain
 from minutebook.errors import InvalidInput, Unavailable
 from minutebook.models import CreatedToken, NewToken, Role, TokenInfo
 from minutebook.store import tokens
-from minutebook.store.database import Store
+from minutebook.store.db.database import Store
 from minutebook.store.tokens import TokenRow
 
 _PREFIX = "mb_"

@@ -23,9 +23,11 @@ from minutebook.protocol import CatalogRow, SessionDetails
 from minutebook.reports import answers, lanes
 from minutebook.reports.session_days import session_days
 from minutebook.reports.turns import Turns
-from minutebook.store import listing, retention, work
-from minutebook.store.database import Store
-from minutebook.store.work import FoundWork
+from minutebook.store.catalog import listing
+from minutebook.store.db.database import Store
+from minutebook.store.ledger import retention
+from minutebook.store.reports import work
+from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.blocks import WorkBlock, added_blocks, blocks_reaching_in
 from minutebook.timeline.days import (
     BusyDay,

@@ -3,7 +3,7 @@
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from minutebook.live.bridge import Bridge
-from minutebook.store.database import Store
+from minutebook.store.db.database import Store
 
 _BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10)
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})

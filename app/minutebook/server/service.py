@@ -19,7 +19,7 @@ from minutebook.people.tokens import Tokens
 from minutebook.reports.reports import Reports
 from minutebook.server.metrics import Metrics
 from minutebook.server.room import Room
-from minutebook.store.database import Store
+from minutebook.store.db.database import Store
 from minutebook.sync.projects import root_of
 from minutebook.sync.syncer import Syncer
 

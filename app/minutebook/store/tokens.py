@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from minutebook.errors import NotFound
-from minutebook.store.tables import tokens
+from minutebook.store.db.tables import tokens
 
 
 class TokenRow(NamedTuple):

@@ -16,7 +16,7 @@ from minutebook.config.settings import Settings
 from minutebook.models import Role
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.service import TheService
-from minutebook.store import listing, search
+from minutebook.store.catalog import listing, search
 from minutebook.sync.notices import holds_work
 from minutebook.sync.syncer import Syncer
 from minutebook.timeline.period import choose_period

@@ -16,8 +16,8 @@ from minutebook.errors import InvalidInput
 from minutebook.protocol import CatalogPage, Notifications, SessionDetails
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.service import TheService
-from minutebook.store.listing import Selection
-from minutebook.store.search import Search
+from minutebook.store.catalog.listing import Selection
+from minutebook.store.catalog.search import Search
 from minutebook.timeline.period import span_between
 
 # The protocol offers these routes under a plural path and a singular one.

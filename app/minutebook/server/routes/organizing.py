@@ -14,8 +14,8 @@ from minutebook.protocol import Groups, OneGroup, Organization, Wire
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.routes.listing import WORKSPACE_PATHS
 from minutebook.server.service import TheService
-from minutebook.store.organizing import Shelving
-from minutebook.store.tables import Shelf
+from minutebook.store.catalog.organizing import Shelving
+from minutebook.store.db.tables import Shelf
 
 TheWorkspace = NamedDependency[SkipValidation[Workspace]]
 # None on the routes that find a session in any workspace.

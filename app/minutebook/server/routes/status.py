@@ -11,7 +11,7 @@ from minutebook.models import Health
 from minutebook.people.callers import Caller
 from minutebook.server import guard
 from minutebook.server.service import TheService
-from minutebook.store import jobs
+from minutebook.store.ledger import jobs
 
 
 @get("/health", opt=guard.PUBLIC)

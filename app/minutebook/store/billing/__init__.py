@@ -1,0 +1,1 @@
+"""Clients, corrections and statements, and the one read that a bill starts from."""

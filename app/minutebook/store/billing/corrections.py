@@ -1,0 +1,102 @@
+"""The user's corrections. One is never deleted, except with its session."""
+
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+
+from minutebook.errors import Conflict, NotFound
+from minutebook.store.db.sql import is_of
+from minutebook.store.db.tables import corrections, sessions
+from minutebook.store.ledger.rows import Rows
+from minutebook.timeline.corrections import ALL_TIME, CorrectionRow
+from minutebook.timeline.spans import Span
+
+_c = corrections.c
+_ALL = (
+    select(
+        *_c["id", "kind", "person", "project", "client", "date", "note", "created_at", "undone_at"],
+        sessions.c.id.label("session_id"),
+        _c.to_project.label("to"),
+        _c.start_minute.label("start"),
+        _c.end_minute.label("end"),
+    )
+    .outerjoin_from(corrections, sessions)
+    .order_by(_c.id)
+)
+
+
+def _load(connection: Connection, *conditions: ColumnElement[bool]) -> list[CorrectionRow]:
+    return [CorrectionRow(**row._asdict()) for row in connection.execute(_ALL.where(*conditions))]
+
+
+def _in_force_during(span: Span) -> ColumnElement[bool]:
+    start, end = (min(max(minute, ALL_TIME[0]), ALL_TIME[1]) for minute in span)
+    begins_before = func.coalesce(_c.start_minute, ALL_TIME[0]) < end
+    ends_after = func.coalesce(_c.end_minute, ALL_TIME[1]) > start
+    return _c.undone_at.is_(None) & begins_before & ends_after
+
+
+def every(connection: Connection) -> list[CorrectionRow]:
+    return _load(connection)
+
+
+def of_time(connection: Connection, span: Span) -> list[CorrectionRow]:
+    """All but the notes."""
+    return _load(connection, _in_force_during(span), _c.kind != "note")
+
+
+def in_force(connection: Connection) -> list[CorrectionRow]:
+    return _load(connection, _c.undone_at.is_(None))
+
+
+def named_projects(connection: Connection) -> set[str]:
+    """Those that have time through a correction, whether or not any session worked on them."""
+    name = func.coalesce(_c.to_project, _c.project)
+    return set(connection.scalars(select(name).where(_c.undone_at.is_(None), _c.kind.in_(["add", "move"]))))
+
+
+def get(connection: Connection, correction_id: int, only: str | None = None) -> CorrectionRow:
+    found = (
+        _load(connection, _c.id == correction_id, is_of(_c.person, only)) if 0 < correction_id < 2**31 else []
+    )
+    if not found:
+        raise NotFound(f"There is no correction {correction_id}.", "correction_not_found")
+    return found[0]
+
+
+def check(connection: Connection, new: CorrectionRow) -> int | None:
+    """Refuse what can't be stored. Returns the key of its session, if it has one."""
+    is_their_addition = (_c.kind == "add") & (_c.person == new.person)
+    others = _load(connection, _in_force_during(new.span), is_their_addition) if new.kind == "add" else []
+    if others:
+        raise Conflict(
+            f"This overlaps the time that correction {others[0].id} added to {others[0].project!r}. "
+            "Undo that one, or change the times.",
+            "overlapping_addition",
+        )
+    return Rows(connection, [new.session_id])[new.session_id].key if new.session_id else None
+
+
+def add(connection: Connection, new: CorrectionRow) -> CorrectionRow:
+    statement = insert(corrections).values(
+        kind=new.kind,
+        person=new.person,
+        session_id=check(connection, new),
+        project=new.project,
+        to_project=new.to,
+        start_minute=new.start,
+        end_minute=new.end,
+        client=new.client,
+        date=new.date,
+        note=new.note,
+        created_at=new.created_at,
+    )
+    return replace(new, id=connection.execute(statement.returning(_c.id)).scalar_one())
+
+
+def undo(connection: Connection, correction_id: int, now: int) -> CorrectionRow:
+    """A repeat changes nothing."""
+    get(connection, correction_id)
+    connection.execute(
+        update(corrections).where(_c.id == correction_id, _c.undone_at.is_(None)).values(undone_at=now)
+    )
+    return get(connection, correction_id)

@@ -1,0 +1,110 @@
+"""All that a bill is worked out from, read in one snapshot."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, func, select
+
+from minutebook.common.clock import MINUTE
+from minutebook.common.values import MAX_GAP
+from minutebook.store.billing import clients, corrections, statements
+from minutebook.store.db.sql import KEYS, by_keys
+from minutebook.store.db.tables import activity, hours, sessions
+from minutebook.store.db.tables import corrections as correction_table
+from minutebook.store.ledger import requests, retention
+from minutebook.store.ledger.folders import load_map
+from minutebook.store.reports import work
+from minutebook.timeline.corrections import CorrectionRow
+from minutebook.timeline.projects import ProjectMap, login_of
+from minutebook.timeline.work import Query
+
+# The same date begins up to this much earlier in one time zone than in another.
+_ZONES_APART = 26 * 60
+_FIRST_MINUTE = func.coalesce(
+    select(func.min(activity.c.minute_bucket))
+    .where(activity.c.session_id == sessions.c.key)
+    .scalar_subquery(),
+    sessions.c.created_at // MINUTE,
+)
+_LABELS = select(*sessions.c["id", "title", "project", "cwd", "person", "machine"], _FIRST_MINUTE).where(
+    sessions.c.id.in_(KEYS)
+)
+
+
+class SessionLabel(NamedTuple):
+    """Its title, and where and when it began."""
+
+    title: str | None
+    project: str
+    root: str
+    first_minute: int
+
+
+class StoredBooks(NamedTuple):
+    found: work.FoundWork
+    projects: ProjectMap
+    labels: dict[str, SessionLabel]
+    # Those of any time, notes included, that aren't undone.
+    corrections: list[CorrectionRow]
+    clients: dict[str, str]
+    named_projects: set[str]
+    statements: list[statements.StatementRow]
+    statement_count: statements.StatementCount
+    # The sweep has taken the minutes before this one.
+    swept_before: int
+
+
+def read(connection: Connection, query: Query, scripts_are_attended: bool) -> StoredBooks:
+    start, end = query.span_to_read
+    closed = statements.in_force(connection, (start - _ZONES_APART, end + _ZONES_APART))
+    # A statement may have frozen a longer gap than today's.
+    margin = MAX_GAP if closed else 0
+    found = work.between(connection, (start - margin, end + margin), scripts_are_attended, query.filter)
+    # Everyone's, since a project's client follows from all its roots.
+    projects = load_map(connection)
+    return StoredBooks(
+        found=found,
+        projects=projects,
+        labels=_labels(connection, {each.session_id for each in found.evidence}, projects),
+        corrections=corrections.in_force(connection),
+        clients=clients.every(connection),
+        named_projects=corrections.named_projects(connection),
+        statements=closed,
+        statement_count=statements.count(connection),
+        swept_before=retention.deleted_before(connection),
+    )
+
+
+def _labels(connection: Connection, session_ids: set[str], projects: ProjectMap) -> dict[str, SessionLabel]:
+    labels = {}
+    for session_id, title, project, cwd, person, machine, minute in by_keys(connection, _LABELS, session_ids):
+        root, _ = projects.place(login_of(person, machine), cwd, cwd)
+        labels[session_id] = SessionLabel(title, project, root, minute)
+    return labels
+
+
+class StoredUsage(NamedTuple):
+    requests: requests.FoundRequests
+    found: work.FoundWork
+    projects: ProjectMap
+    clients: dict[str, str]
+    named_projects: set[str]
+
+
+def read_usage(connection: Connection, query: Query, session_id: str | None) -> StoredUsage:
+    # The work only names the projects here, so it doesn't matter how scripts count.
+    own = work.of_session(connection, session_id, True) if session_id else None
+    made = requests.between(connection, query.period.span, query.filter, session_id)
+    span = query.span_to_read if made.sessions else (0, 0)
+    found = own or work.between(connection, span, True, query.filter)
+    named_projects = corrections.named_projects(connection)
+    return StoredUsage(made, found, load_map(connection), clients.every(connection), named_projects)
+
+
+def first_minute(connection: Connection) -> int | None:
+    """No work or added time is earlier."""
+    is_added = correction_table.c.kind == "add"
+    firsts = [
+        connection.scalar(select(func.min(hours.c.hour) * 60)),
+        connection.scalar(select(func.min(correction_table.c.start_minute)).where(is_added)),
+    ]
+    return min((each for each in firsts if each is not None), default=None)

@@ -1,0 +1,87 @@
+"""Closed statements."""
+
+from typing import Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+
+from minutebook.errors import NotFound
+from minutebook.store.db.tables import statements
+from minutebook.timeline.corrections import ALL_TIME
+from minutebook.timeline.spans import Span
+
+_c = statements.c
+
+
+class StatementRow(NamedTuple):
+    id: int
+    client: str
+    start_minute: int
+    end_minute: int
+    supplements: int | None
+    closed_at: int
+    voided_at: int | None
+    record: str
+
+
+class StatementCount(NamedTuple):
+    """It differs after any statement is closed or voided."""
+
+    closed: int
+    voided: int
+
+
+def _load(connection: Connection, *conditions: ColumnElement[bool]) -> list[StatementRow]:
+    statement = select(*_c[StatementRow._fields]).where(*conditions).order_by(_c.id)
+    return [StatementRow(*row) for row in connection.execute(statement)]
+
+
+def every(connection: Connection, session_id: str | None = None) -> list[StatementRow]:
+    """With a session's id, those that name it."""
+    if session_id is None:
+        return _load(connection)
+    return _load(connection, _c.record.contains(f'"session_id":"{session_id}"', autoescape=True))
+
+
+def in_force(connection: Connection, span: Span) -> list[StatementRow]:
+    start, end = (min(max(minute, ALL_TIME[0]), ALL_TIME[1]) for minute in span)
+    return _load(connection, _c.voided_at.is_(None), _c.start_minute < end, _c.end_minute > start)
+
+
+def get(connection: Connection, statement_id: int) -> StatementRow:
+    found = _load(connection, _c.id == statement_id) if 0 < statement_id < 2**31 else []
+    if not found:
+        raise NotFound(f"There is no statement {statement_id}.", "statement_not_found")
+    return found[0]
+
+
+def latest(connection: Connection) -> StatementRow | None:
+    found = _load(connection, _c.id == select(func.max(_c.id)).scalar_subquery())
+    return found[0] if found else None
+
+
+def document(
+    connection: Connection, statement_id: int, form: Literal["html", "csv"]
+) -> tuple[StatementRow, str]:
+    row = get(connection, statement_id)
+    return row, connection.execute(select(_c[form]).where(_c.id == statement_id)).scalar_one()
+
+
+def count(connection: Connection) -> StatementCount:
+    return StatementCount(*connection.execute(select(func.count(_c.id), func.count(_c.voided_at))).one())
+
+
+def add(connection: Connection, row: StatementRow, html: str, csv: str, seen: StatementCount) -> bool:
+    """Store it, unless another has been closed or voided since it was worked out."""
+    if count(connection) != seen:
+        return False
+    connection.execute(insert(statements).values(**row._asdict(), html=html, csv=csv))
+    return True
+
+
+def void(connection: Connection, statement_id: int, now: int) -> list[int]:
+    """With its supplements. Returns the ids of those that weren't void yet."""
+    get(connection, statement_id)
+    is_affected = ((_c.id == statement_id) | (_c.supplements == statement_id)) & _c.voided_at.is_(None)
+    return sorted(
+        connection.scalars(update(statements).where(is_affected).values(voided_at=now).returning(_c.id))
+    )

@@ -1,0 +1,1 @@
+"""The queries and changes behind the list of sessions."""

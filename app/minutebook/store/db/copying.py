@@ -1,0 +1,63 @@
+"""Copy a whole store into an empty one, on either database."""
+
+from collections.abc import Generator
+from contextlib import closing
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import Connection, Table, delete, func, insert, select, text
+
+from minutebook.errors import Conflict
+from minutebook.store.db import tables
+from minutebook.store.db.database import Store
+from minutebook.store.db.sql import batches, is_sqlite
+
+
+class Contents(Struct):
+    sessions: int
+    minutes: int
+
+
+def contents(connection: Connection) -> Contents:
+    return Contents(sessions=_count(connection, tables.sessions), minutes=_count(connection, tables.activity))
+
+
+def _count(connection: Connection, table: Table) -> int:
+    return connection.scalar(select(func.count()).select_from(table)) or 0
+
+
+async def copy(source: Store, target: Store) -> Contents:
+    """Write one snapshot of the source in one transaction, so that the target gets all of it or nothing."""
+    return await target.write_alone(lambda connection: _fill(connection, source, str(target.location)))
+
+
+def _fill(connection: Connection, source: Store, name: str) -> Contents:
+    every_table = tables.metadata.sorted_tables
+    for table in every_table:
+        if not table.info.get("incidental") and connection.execute(select(table).limit(1)).first():
+            raise Conflict(f"The store {name} already has data. It was left as it is.", "not_empty")
+    for table in reversed(every_table):
+        connection.execute(delete(table))
+    with closing(_batches(source)) as everything:
+        for table, rows in everything:
+            connection.execute(insert(table), rows)
+    if not is_sqlite(connection):
+        for table in every_table:
+            _advance_sequence(connection, table)
+            connection.execute(text(f"ANALYZE {table.name}"))
+    return contents(connection)
+
+
+def _advance_sequence(connection: Connection, table: Table) -> None:
+    """PostgreSQL doesn't notice that rows came with their own keys."""
+    key = table.autoincrement_column
+    if key is not None:
+        sequence = func.pg_get_serial_sequence(table.name, key.name)
+        connection.execute(select(func.setval(sequence, func.max(key))))
+
+
+def _batches(source: Store) -> Generator[tuple[Table, list[dict[str, Any]]], None, None]:
+    with source.location.explained(), source.read_engine.connect() as connection:
+        for table in tables.metadata.sorted_tables:
+            for rows in batches(connection, table):
+                yield table, rows

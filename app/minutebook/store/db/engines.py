@@ -1,0 +1,132 @@
+"""Connections to the store. A writer holds the store's one write lock from the start of its transaction.
+
+That makes every read-then-write safe against other processes, and on PostgreSQL against other servers.
+
+The drivers are async, so an engine works only inside `greenlet_spawn`. That is all that SQLAlchemy's
+`AsyncEngine` adds, and importing it loads the whole ORM, which is a sixth of a command's start-up.
+"""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy import URL, Connection, Dialect, Engine, event
+from sqlalchemy.exc import DisconnectionError
+
+from minutebook.errors import BadSetting
+from minutebook.store.db import permissions, tables
+from minutebook.store.db.location import Location
+
+# PostgreSQL's advisory lock, which is per database.
+_WRITE_LOCK = int.from_bytes(b"minutebk")
+
+
+def create_engine(location: Location, *, writes: bool, patience: float, migrates: bool = False) -> Engine:
+    """`patience` is how many seconds to wait for another process's lock."""
+    if location.path:
+        return _sqlite(location.path, writes, patience, migrates)
+    return _postgresql(location, writes, patience, migrates)
+
+
+def _engine(url: URL, writes: bool, **options: Any) -> Engine:
+    return sqlalchemy.create_engine(
+        url,
+        pool_size=1 if writes else 8,
+        max_overflow=0,
+        pool_timeout=10,
+        # Errors are logged, and a title or a path has no place in a log.
+        hide_parameters=True,
+        **options,
+    )
+
+
+def _sqlite(path: Path, writes: bool, patience: float, migrates: bool) -> Engine:
+    url = URL.create("sqlite+aiosqlite", database=str(path))
+    engine = _engine(url, writes, connect_args={"timeout": patience, "uri": True})
+
+    @event.listens_for(engine, "do_connect")
+    def connect(dialect: Dialect, record: Any, _arguments: object, options: dict[str, Any]) -> Any:
+        if writes:
+            permissions.require_writable(path)
+        record.info["frozen_at"] = permissions.frozen_at(path)
+        return dialect.connect(permissions.address_to_read(path), **options)
+
+    @event.listens_for(engine, "checkout")
+    def reconnect_if_thawed(_connection: object, record: Any, _proxy: object) -> None:
+        frozen_at = record.info["frozen_at"]
+        if frozen_at is not None and frozen_at != permissions.frozen_at(path):
+            raise DisconnectionError
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: object) -> None:
+        connection.isolation_level = None
+        cursor = connection.cursor()
+        # Once an agent deletes a transcript this is the only copy, hence FULL.
+        # A migration's batch mode drops and recreates a table, which foreign keys would cascade.
+        # Without secure_delete, what was purged would stay in the file's free pages.
+        writing = (
+            "synchronous=FULL",
+            f"foreign_keys={not migrates}",
+            "secure_delete=ON",
+            # Each upsert keeps a journal of its own, which would otherwise be a file.
+            f"temp_store={'DEFAULT' if migrates else 'MEMORY'}",
+            "cache_size=-16000",
+        )
+        pragmas = writing if writes else ("query_only=ON",)
+        for pragma in pragmas:
+            cursor.execute(f"PRAGMA {pragma}")
+        cursor.close()
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Any) -> None:
+        # One trip to aiosqlite's thread, where a cursor takes three.
+        statement = "BEGIN IMMEDIATE" if writes else "BEGIN"
+        connection.connection.run_async(lambda driver: driver.execute_fetchall(statement))
+
+    return engine
+
+
+def _postgresql(location: Location, writes: bool, patience: float, migrates: bool) -> Engine:
+    import asyncpg
+
+    tables.declare_for_postgresql()
+    # PgBouncer refuses these as start-up parameters.
+    settings = f"SET lock_timeout = {round(patience * 1000)}; SET jit = off"
+    if writes:
+        # A server that freezes or loses its network must not keep the lock from the others.
+        settings += "; SET idle_in_transaction_session_timeout = '60s'"
+
+    # A database that has gone silent would otherwise hold every request, and the stop, for good.
+    limits = {"timeout": patience + 2, "command_timeout": None if migrates else 6 * patience}
+
+    def connect(dialect: Dialect, *_: object) -> Any:
+        try:
+            return dialect.connect(
+                dsn=location.url, server_settings={"application_name": "minutebook"}, **limits
+            )
+        except Exception as error:
+            cause = error.__cause__ or error  # SQLAlchemy wraps some
+            if isinstance(cause, asyncpg.InterfaceError | asyncpg.InternalClientError):
+                raise BadSetting(f"Can't connect to the store {location}: {cause}") from None
+            if isinstance(error, ValueError | IndexError | OverflowError) and not isinstance(error, OSError):
+                advice = "check its port, and percent-encode its password"  # which the error may quote
+                raise BadSetting(f"The URL of the store {location} is invalid: {advice}.") from None
+            raise
+
+    engine = _engine(
+        URL.create("postgresql+asyncpg"),
+        writes,
+        # A writer must see what was committed while it waited for the lock. A reader keeps one snapshot.
+        isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
+    )
+    event.listen(engine, "do_connect", connect)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: object) -> None:
+        connection.run_async(lambda driver: driver.execute(settings))
+
+    if writes:
+        lock = f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+        event.listen(engine, "begin", partial(Connection.exec_driver_sql, statement=lock))
+    return engine

@@ -1,0 +1,83 @@
+"""Work on SQLite's files themselves. A backup appears whole or not at all, and is the owner's alone."""
+
+import logging
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from minutebook.errors import MinutebookError
+from minutebook.store.db import permissions
+from minutebook.store.db.location import Location
+
+log = logging.getLogger(__name__)
+
+_SCRATCH = ".minutebook-backup-"
+
+
+@contextmanager
+def new_backup(source: Location, target: Path) -> Iterator[Path]:
+    """Yields a path to fill, which then takes the target's place."""
+    try:
+        with _scratch_folder(target.parent) as folder:
+            partial = folder / "partial.db"
+            yield partial
+            _publish(partial, target)
+    except (OSError, sqlite3.Error) as error:
+        cause = getattr(error, "strerror", None) or error
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_IOERR:
+            cause = "the disk is full or failing"
+        raise MinutebookError(f"Can't back up {source} to {target}: {cause}.", "backup_failed") from error
+
+
+@contextmanager
+def _scratch_folder(parent: Path) -> Iterator[Path]:
+    """It is locked while in use. So one that isn't locked was left by a killed backup, and is removed."""
+    from filelock import FileLock, Timeout  # slow to import
+
+    for other in parent.glob(f"{_SCRATCH}*/"):
+        # A folder that is still empty may be about to get its lock.
+        with suppress(OSError, Timeout):
+            if any(each.name != "lock" for each in other.iterdir()):
+                with FileLock(other / "lock", timeout=0):
+                    shutil.rmtree(other)
+    with tempfile.TemporaryDirectory(dir=parent, prefix=_SCRATCH) as folder, FileLock(Path(folder, "lock")):
+        yield Path(folder)
+
+
+def vacuum_into(source: Path, target: Path) -> None:
+    target.touch(mode=0o600)
+    with closing(sqlite3.connect(permissions.address_to_read(source), uri=True)) as connection:
+        connection.execute("VACUUM INTO ?", (target.as_uri(),))
+
+
+def flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _publish(partial: Path, target: Path) -> None:
+    # Out of WAL mode it is one file, which can be read on a read-only disk.
+    with closing(sqlite3.connect(partial)) as connection:
+        connection.execute("PRAGMA journal_mode=DELETE")
+    flush(partial)
+    partial.replace(target)
+    if os.name == "posix":
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def empty_journal(path: Path) -> None:
+    """While any process has the store open, what was deleted stays in its files until this is done."""
+    with closing(sqlite3.connect(path, timeout=2)) as connection:
+        is_busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if is_busy:
+        log.warning(
+            "%s is in use, so what was erased stays in its files until every process has closed it.", path
+        )

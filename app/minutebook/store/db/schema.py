@@ -1,0 +1,144 @@
+"""Bring a store's schema up to date, or refuse the store."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import quote
+
+import sqlalchemy
+from sqlalchemy import URL, Column, Connection, Engine, MetaData, NullPool, String, Table, inspect, select
+
+from minutebook.common.digests import digest
+from minutebook.config import paths
+from minutebook.errors import Unavailable
+from minutebook.store.db import files, permissions
+from minutebook.store.db.engines import create_engine
+from minutebook.store.db.location import Location
+from minutebook.store.db.sql import batches, is_sqlite
+from minutebook.store.db.tables import metadata
+
+log = logging.getLogger(__name__)
+
+# Oldest first. Knowing them here saves importing Alembic to open a store that is up to date.
+REVISIONS = ("0001", "0002", "0003", "0004", "0005")
+# Every format has these.
+_TELLTALE_TABLES = {"sessions", "session_activity", "contexts", "checkpoints"}
+_VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
+
+
+def prepare(location: Location, reader: Engine, patience: float, *, backs_up: bool = True) -> None:
+    with reader.connect() as connection:
+        revision = revision_of(connection, location)
+    if location.path and permissions.frozen_at(location.path) is None:
+        _use_wal(location.path, patience)
+    if revision != REVISIONS[-1]:
+        engine = create_engine(location, writes=True, patience=patience, migrates=True)
+        try:
+            with engine.begin() as connection:
+                _upgrade(connection, location, backs_up)
+        finally:
+            engine.dispose()
+
+
+def revision_of(connection: Connection, location: Location) -> str | None:
+    """None for a database that is still empty."""
+    inspector = inspect(connection)
+    tables = set(inspector.get_table_names())
+    if not tables:
+        return None
+    revisions: Sequence[str] = []
+    if _VERSION.name in tables and inspector.get_columns(_VERSION.name)[0]["name"] == "version_num":
+        revisions = connection.scalars(select(_VERSION)).all()
+        if not revisions and len(tables) == 1:
+            return None
+    # Many programs use Alembic, and many call their first revision 0001.
+    if len(revisions) != 1 or not tables >= _TELLTALE_TABLES:
+        raise Unavailable(f"{location} is another program's database. It was left as it is.", "not_a_store")
+    revision = revisions[0]
+    if revision not in REVISIONS:
+        raise Unavailable(
+            f"The store {location} was written by a newer version of Minutebook (format {revision}). "
+            "It was left as it is; upgrade Minutebook to open it.",
+            "store_too_new",
+        )
+    return revision
+
+
+def _use_wal(path: Path, patience: float) -> None:
+    # SQLite's own busy timeout doesn't cover a change of journal mode.
+    deadline = time.monotonic() + patience
+    with closing(sqlite3.connect(path, timeout=patience)) as connection:
+        while True:
+            try:
+                connection.execute("PRAGMA journal_mode=WAL")
+                return
+            except sqlite3.OperationalError as error:
+                code = error.sqlite_errorcode & 0xFF
+                if code == sqlite3.SQLITE_READONLY:
+                    return  # a backup may be, and it can still be read
+                if code != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+
+
+def _upgrade(connection: Connection, location: Location, backs_up: bool) -> None:
+    # Look again under the write lock: another process may have got here first.
+    if is_sqlite(connection) and not inspect(connection).get_table_names():
+        _create(connection)
+        return
+    revision = revision_of(connection, location)
+    if revision == REVISIONS[-1]:
+        return
+    if revision and backs_up:
+        backup = _backup_path(connection, location)
+        with files.new_backup(location, backup) as partial:
+            copy_as_it_is(connection, location, partial)
+        log.warning("Upgrading the store %s. There is a backup of it as it was at %s", location, backup)
+    _migrate(connection, REVISIONS[-1])
+
+
+def _backup_path(connection: Connection, location: Location) -> Path:
+    suffix = f".before-{REVISIONS[-1]}.bak"
+    if location.path:
+        return location.path.with_name(location.path.name + suffix)
+    folder = paths.default_database().parent
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    name = connection.exec_driver_sql("SELECT current_database()").scalar_one()
+    return folder / f"postgresql-{quote(name, safe='')}-{digest(str(location))[:6]}{suffix}"
+
+
+def copy_as_it_is(connection: Connection, location: Location, target: Path) -> None:
+    """Write a store of any known format to a new SQLite file of that same format."""
+    if location.path:
+        files.vacuum_into(location.path, target)
+        return
+    target.touch(mode=0o600)
+    engine = sqlalchemy.create_engine(URL.create("sqlite", database=str(target)), poolclass=NullPool)
+    with engine.begin() as copy, connection.begin_nested() as savepoint:
+        _migrate(copy, revision_of(connection, location) or "base")
+        as_it_was = MetaData()
+        as_it_was.reflect(copy, only=lambda name, _: name != _VERSION.name)
+        for table in as_it_was.sorted_tables:
+            for rows in batches(connection, table):
+                copy.execute(table.insert(), rows)
+        # This closes the driver's cursors, which would keep a migration from altering their tables.
+        savepoint.rollback()
+
+
+def _create(connection: Connection) -> None:
+    """What the migrations would make, as a test shows, without the wait for Alembic on a first run."""
+    metadata.create_all(connection, checkfirst=False)
+    _VERSION.create(connection)
+    connection.execute(_VERSION.insert().values(version_num=REVISIONS[-1]))
+
+
+def _migrate(connection: Connection, revision: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "minutebook_migrations:.")
+    command.upgrade(config, revision)

@@ -1,0 +1,1 @@
+"""The write path: deliveries and posts become minutes and marks."""

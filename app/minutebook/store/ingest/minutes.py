@@ -1,0 +1,144 @@
+"""The one write to the ledger, which posts and sync both go through.
+
+Each statement takes all its rows as one JSON parameter, `{session: {context: [minute]}}`. Binding rows one
+by one takes several times as long as storing them.
+"""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, CursorResult, TextClause, text
+
+from minutebook.store.db.sql import is_sqlite
+from minutebook.store.db.tables import Witness
+from minutebook.store.ledger import hours
+
+
+class Batch(NamedTuple):
+    """Minutes in which a session worked. It has no stored minute after `stored_through`."""
+
+    session_key: int
+    context_id: int
+    witness: Witness
+    minutes: set[int]
+    stored_through: int
+
+
+_MinutesByContext = dict[int, list[int]]
+_MinutesBySession = dict[int, _MinutesByContext]
+
+
+class _Statements(NamedTuple):
+    # The given minutes that are stored already, as one row of text for each session.
+    find_stored: TextClause
+    insert_new: TextClause
+    # Give a stored minute the given context, if that one has the better witness. Returns its session.
+    improve_context: TextClause
+
+
+_SQLITE_GIVEN = """
+    WITH given AS (
+        SELECT CAST(sessions.key AS integer) AS session_id,
+               minutes.value AS minute_bucket,
+               CAST(contexts.key AS integer) AS context_id
+        FROM json_each(:rows) AS sessions,
+             json_each(sessions.value) AS contexts,
+             json_each(contexts.value) AS minutes
+    )
+"""
+_POSTGRESQL_GIVEN = """
+    WITH given AS (
+        SELECT CAST(sessions.key AS integer) AS session_id,
+               CAST(minutes.value AS integer) AS minute_bucket,
+               CAST(contexts.key AS integer) AS context_id
+        FROM json_each(CAST(CAST(:rows AS text) AS json)) AS sessions,
+             json_each(sessions.value) AS contexts,
+             json_array_elements_text(contexts.value) AS minutes
+    )
+"""
+# A scalar subquery makes both databases look each given minute up, and not scan the table.
+_THAT_ARE_STORED = """
+    FROM given
+    WHERE 1 = (
+        SELECT 1 FROM session_activity AS stored
+        WHERE stored.session_id = given.session_id AND stored.minute_bucket = given.minute_bucket
+    )
+    GROUP BY session_id
+"""
+# Without a WHERE, SQLite would read the ON as part of a join.
+_IMPROVE_CONTEXT = """
+    INSERT INTO session_activity (session_id, minute_bucket, context_id) SELECT * FROM given WHERE true
+    ON CONFLICT (session_id, minute_bucket) DO UPDATE SET context_id = excluded.context_id
+    WHERE (SELECT witness FROM contexts WHERE id = session_activity.context_id)
+        < (SELECT witness FROM contexts WHERE id = excluded.context_id)
+    RETURNING session_id
+"""
+_SQLITE = _Statements(
+    find_stored=text(
+        f"{_SQLITE_GIVEN} SELECT session_id, group_concat(minute_bucket, ' ') {_THAT_ARE_STORED}"
+    ),
+    insert_new=text(f"""{_SQLITE_GIVEN}
+        INSERT OR IGNORE INTO session_activity (session_id, minute_bucket, context_id) SELECT * FROM given
+    """),
+    improve_context=text(_SQLITE_GIVEN + _IMPROVE_CONTEXT),
+)
+_POSTGRESQL = _Statements(
+    find_stored=text(f"""{_POSTGRESQL_GIVEN}
+        SELECT session_id, string_agg(CAST(minute_bucket AS text), ' ') {_THAT_ARE_STORED}
+    """),
+    insert_new=text(f"""{_POSTGRESQL_GIVEN}
+        INSERT INTO session_activity (session_id, minute_bucket, context_id) SELECT * FROM given
+        ON CONFLICT DO NOTHING
+    """),
+    improve_context=text(_POSTGRESQL_GIVEN + _IMPROVE_CONTEXT),
+)
+
+
+def record(connection: Connection, batches: Sequence[Batch]) -> list[int]:
+    """Store the batches, and count the new minutes of each."""
+    won = _settle_overlaps(batches)
+    maybe_stored: _MinutesBySession = {}
+    for batch, minutes in zip(batches, won, strict=True):
+        _add(maybe_stored, batch, minutes[: bisect_right(minutes, batch.stored_through)])
+
+    statements = _SQLITE if is_sqlite(connection) else _POSTGRESQL
+    stored: dict[int, set[int]] = {}
+    if maybe_stored:
+        for session_key, listed in _run(connection, statements.find_stored, maybe_stored):
+            stored[session_key] = set(map(int, listed.split()))
+    new: _MinutesBySession = {}
+    counts = []
+    for batch, minutes in zip(batches, won, strict=True):
+        old = stored.get(batch.session_key)
+        unstored = [minute for minute in minutes if minute not in old] if old else minutes
+        _add(new, batch, unstored)
+        counts.append(len(unstored))
+
+    if new:
+        _run(connection, statements.insert_new, new)
+        hours.add(connection, new)
+    if stored and any(batch.witness > Witness.POST for batch in batches):
+        hours.rebuild(connection, set(_run(connection, statements.improve_context, maybe_stored).scalars()))
+    return counts
+
+
+def _settle_overlaps(batches: Sequence[Batch]) -> list[list[int]]:
+    """Each batch's own minutes, sorted. A shared one goes to the best witness, and among equals the first."""
+    won: list[list[int]] = [[] for _ in batches]
+    taken: dict[int, set[int]] = {}
+    for index, batch in sorted(enumerate(batches), key=lambda pair: -pair[1].witness):
+        already = taken.setdefault(batch.session_key, set())
+        won[index] = sorted(batch.minutes - already)
+        already |= batch.minutes
+    return won
+
+
+def _add(rows: _MinutesBySession, batch: Batch, minutes: list[int]) -> None:
+    if minutes:
+        rows.setdefault(batch.session_key, {}).setdefault(batch.context_id, []).extend(minutes)
+
+
+def _run(connection: Connection, statement: TextClause, rows: _MinutesBySession) -> CursorResult[int, str]:
+    return connection.execute(statement, {"rows": msgspec.json.encode(rows).decode()})

@@ -1,0 +1,97 @@
+"""Correct what an earlier reading of a file stored.
+
+A revision may change or remove only minutes that this file gave, and that no other file or post vouches for.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from sqlalchemy import Connection, Delete, Update, delete, select, update
+
+from minutebook.store.db.sql import chunks
+from minutebook.store.db.tables import Witness, activity
+from minutebook.store.ingest import marks
+from minutebook.store.ingest.pieces import Piece
+from minutebook.store.ledger import hours
+from minutebook.store.ledger.contexts import Context, context_ids, load_contexts
+from minutebook.store.ledger.folders import load_map
+from minutebook.store.ledger.rows import SessionRow
+from minutebook.timeline.projects import ProjectMap, Root
+
+
+class Reviser:
+    def __init__(self, connection: Connection, login: str) -> None:
+        self._connection = connection
+        self._login = login
+
+    def revise(
+        self, row: SessionRow, file_key: int, witness: Witness, dismissed: set[int], pieces: list[Piece]
+    ) -> int:
+        """Call this before the pieces are stored. It counts the minutes that it removes."""
+        stored = self._stored_contexts(row, witness)
+        worked = {minute for piece in pieces for minute in piece.worked}
+        acts = {minute for piece in pieces for minute in piece.acts}
+        marks.forget(self._connection, row.key, file_key, worked | acts | dismissed)
+        vouched_for = marks.worked_minutes(self._connection, row.key)
+
+        corrections: defaultdict[Context, list[int]] = defaultdict(list)
+        for piece in pieces:
+            revised = {
+                old: self._revised(old, piece) for old in {stored[each] for each in piece.own & stored.keys()}
+            }
+            uses = Counter[Context]()
+            for minute in piece.own & stored.keys():
+                old = stored[minute]
+                uses[revised[old]] += 1
+                if revised[old] != old and minute not in vouched_for:
+                    corrections[revised[old]].append(minute)
+            for old, new in revised.items():
+                if row.project == old.project:
+                    row.project = new.project
+            if uses:
+                # Its marks and its new minutes belong with the old ones.
+                _move(piece, uses.most_common(1)[0][0])
+        for context, context_id in context_ids(self._connection, corrections).items():
+            self._for_minutes(update(activity).values(context_id=context_id), row, corrections[context])
+
+        removed = (dismissed & stored.keys()) - worked - vouched_for
+        self._for_minutes(delete(activity), row, removed)
+        if corrections or removed:
+            hours.rebuild(self._connection, [row.key])
+        return len(removed)
+
+    def _stored_contexts(self, row: SessionRow, witness: Witness) -> dict[int, Context]:
+        """By minute, for the minutes that this kind of file gave."""
+        statement = select(activity.c.minute_bucket, activity.c.context_id).where(
+            activity.c.session_id == row.key
+        )
+        found = self._connection.execute(statement).all()
+        contexts = load_contexts(self._connection, {context_id for _, context_id in found})
+        return {minute: contexts[key] for minute, key in found if contexts[key].witness == witness}
+
+    def _revised(self, old: Context, piece: Piece) -> Context:
+        """The disk may know less today than it did, as when a repository is gone. Then the old root stays."""
+        new = piece.context
+        knows_more = old.project == old.root and (piece.is_repository or piece.alias is not None)
+        # The first release took the home folder as a root for those below it.
+        if knows_more or self._projects.is_home(Root(self._login, old.root)):
+            return new
+        return new._replace(project=old.project, root=old.root)
+
+    @cached_property
+    def _projects(self) -> ProjectMap:
+        return load_map(self._connection, [self._login])
+
+    def _for_minutes(self, statement: Update | Delete, row: SessionRow, minutes: Iterable[int]) -> None:
+        for some in chunks(list(minutes)):
+            self._connection.execute(
+                statement.where(activity.c.session_id == row.key, activity.c.minute_bucket.in_(some))
+            )
+
+
+def _move(piece: Piece, context: Context) -> None:
+    if (context.project, context.root) != (piece.context.project, piece.context.root):
+        piece.is_repository = context.project != context.root
+        piece.alias = None
+    piece.context = context

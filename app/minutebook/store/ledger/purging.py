@@ -1,0 +1,127 @@
+"""Erase a session, and all that only it used."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, delete, exists, select
+
+from minutebook.common.clock import MINUTE
+from minutebook.common.ids import ShortIds
+from minutebook.store.db.changes import catalog_changed, remove_workspace
+from minutebook.store.db.sql import KEYS, by_keys, chunks, upsert
+from minutebook.store.db.tables import (
+    activity,
+    contexts,
+    folders,
+    groups,
+    hours,
+    marks,
+    purges,
+    sessions,
+    visits,
+)
+from minutebook.store.ledger import checkpoints, short_ids
+from minutebook.store.ledger.folders import Visit, add_visits, load_map
+from minutebook.store.ledger.rows import Rows, SessionRow
+from minutebook.timeline.projects import ProjectMap
+
+
+@dataclass
+class PurgedMinutes:
+    """What sync may not bring back."""
+
+    through: int = -1
+    # Records can be dated ahead. Work that is really done before them must still count.
+    later: set[int] = field(default_factory=set)
+
+    def add(self, through: int, later_minutes: str) -> None:
+        self.through = max(self.through, through)
+        self.later.update(map(int, later_minutes.split()))
+
+
+def purged_minutes(
+    connection: Connection, agents: Mapping[str, str], shortening: ShortIds
+) -> dict[str, PurgedMinutes]:
+    """For each of these sessions that was purged, under its short or its full id."""
+    if not connection.execute(select(purges).limit(1)).first():
+        return {}
+    found: defaultdict[str, PurgedMinutes] = defaultdict(PurgedMinutes)
+    for row in by_keys(connection, select(purges).where(purges.c.session_id.in_(KEYS)), agents):
+        found[row.session_id].add(row.through_minute, row.later_minutes)
+    for session_id, agent in agents.items():
+        is_other_id = short_ids.other_ids(purges.c.session_id, agent, session_id, shortening)
+        if is_other_id is not None:
+            for row in connection.execute(select(purges).where(is_other_id)):
+                found[session_id].add(row.through_minute, row.later_minutes)
+    return dict(found)
+
+
+def purge(connection: Connection, session_ids: Iterable[str], shortening: ShortIds, now: int) -> int:
+    """Erase sessions and their minutes, and count those. Only the ids stay, to hold sync off."""
+    deleted = 0
+    for session_id in session_ids:
+        row = Rows(connection, [session_id])[session_id]
+        minutes = connection.scalars(
+            select(activity.c.minute_bucket).where(activity.c.session_id == row.key)
+        ).all()
+        purged = purged_minutes(connection, {row.id: row.agent}, shortening).get(row.id, PurgedMinutes())
+        through = max(purged.through, now // MINUTE - 1)
+        later = sorted(minute for minute in {*minutes, *purged.later} if minute > through)
+        record = {"session_id": row.id, "through_minute": through, "later_minutes": " ".join(map(str, later))}
+        upsert(connection, purges, [record])
+        checkpoints.blank(connection, {row.id, shortening.shorten(row.agent, row.id) or row.id})
+        erase(connection, row)
+        deleted += len(minutes)
+    return deleted
+
+
+def erase(connection: Connection, row: SessionRow, spares_groups: bool = False) -> None:
+    """A workspace goes with its last session, unless it has groups and those are spared."""
+    own_visits = connection.execute(select(visits).where(visits.c.session_id == row.key)).all()
+    projects = load_map(connection)
+    paths = {row.cwd, *(projects.folders[visit.folder_id].path for visit in own_visits)}
+    used = select(hours.c.context_id).where(hours.c.session_id == row.key)
+    used_contexts = set(
+        connection.scalars(used.union(select(marks.c.context_id).where(marks.c.session_id == row.key)))
+    )
+
+    connection.execute(delete(sessions).where(sessions.c.key == row.key))
+    _erase_folders(connection, projects, own_visits)
+    _erase_contexts(connection, used_contexts, paths)
+    catalog_changed(connection, [row.workspace_id])
+    is_spared = spares_groups and _exists(connection, groups.c.workspace_id == row.workspace_id)
+    if not (is_spared or _exists(connection, sessions.c.workspace_id == row.workspace_id)):
+        connection.execute(delete(groups).where(groups.c.workspace_id == row.workspace_id))
+        remove_workspace(connection, row.workspace_id)
+
+
+def _erase_folders(connection: Connection, projects: ProjectMap, own_visits: Sequence[Any]) -> None:
+    """A folder stays if other sessions' minutes are named by it. They inherit the visit."""
+    for visit in own_visits:
+        if _exists(connection, visits.c.folder_id == visit.folder_id):
+            continue
+        dependents = projects.dependents(visit.folder_id)
+        visitors = select(visits.c.session_id).where(visits.c.folder_id.in_(KEYS))
+        heirs = {session_key for (session_key,) in by_keys(connection, visitors, dependents)}
+        folder = projects.folders[visit.folder_id]
+        add_visits(connection, [Visit(key, folder, visit.first_minute, visit.last_minute) for key in heirs])
+        if not heirs:
+            connection.execute(delete(folders).where(folders.c.id == visit.folder_id))
+
+
+def _erase_contexts(connection: Connection, used: set[int], paths: set[str]) -> None:
+    """Those of its folders are looked at too, since a context outlives its minutes."""
+    in_its_folders = select(contexts.c.id).where(contexts.c.root.in_(KEYS))
+    unused = used | {context_id for (context_id,) in by_keys(connection, in_its_folders, paths)}
+    for column in (marks.c.context_id, hours.c.context_id):
+        unused -= {
+            each for (each,) in by_keys(connection, select(column).where(column.in_(KEYS)).distinct(), unused)
+        }
+    for keys in chunks(list(unused)):
+        connection.execute(delete(contexts).where(contexts.c.id.in_(keys)))
+
+
+def _exists(connection: Connection, condition: ColumnElement[bool]) -> bool:
+    return bool(connection.scalar(select(exists().where(condition))))

@@ -1,0 +1,124 @@
+"""A session's life: start, heartbeat, update and end."""
+
+from collections.abc import Mapping
+from copy import copy
+from typing import NamedTuple
+
+from msgspec import UNSET, UnsetType
+from sqlalchemy import Connection, select
+
+from minutebook.common.clock import MINUTE, format_instant
+from minutebook.common.ids import ShortIds
+from minutebook.common.values import UNKNOWN
+from minutebook.errors import InvalidInput, SessionNotFound
+from minutebook.store.db.tables import sessions
+from minutebook.store.ledger import short_ids
+from minutebook.store.ledger.folders import name_sessions, note_beginning
+from minutebook.store.ledger.rows import ACTIVE_MINUTES, Rows, SessionRow
+
+
+class StoredSession(NamedTuple):
+    row: SessionRow
+    active_minutes: int
+
+
+def start(
+    connection: Connection, draft: SessionRow, shortening: ShortIds, now: int, only: str | None
+) -> tuple[StoredSession, bool]:
+    """Store a session, or reopen a known one and fill in what it lacks. Also says whether it is new."""
+    rows = Rows(connection, [draft.id])
+    full_ids = short_ids.match(connection, rows, {draft.id: draft.agent}, shortening, only)
+    known = rows.get(full_ids.get(draft.id, draft.id))
+    if known and only not in (None, known.person):
+        raise SessionNotFound(draft.id)
+    if known:
+        known.reopen(now)
+        _fill_in(known, draft)
+    row = known or rows.add(copy(draft))
+    rows.save()
+    if row.project == draft.project and row.cwd == draft.cwd:
+        has_news = note_beginning(connection, row, draft.created_at // MINUTE)
+        name_sessions(connection, rows, [row], has_news)
+    return _with_minutes(connection, row), known is None
+
+
+def _fill_in(row: SessionRow, draft: SessionRow) -> None:
+    if row.agent == UNKNOWN:
+        row.agent = draft.agent
+    if row.project == row.cwd == draft.cwd:
+        row.project = draft.project
+    row.branch = draft.branch or row.branch
+    row.parent_session_id = row.parent_session_id or draft.parent_session_id
+    if row.source_type is None:
+        row.source_type = draft.source_type
+        row.source_id = draft.source_id
+    if draft.title:
+        row.rename(draft.title)
+
+
+def get(connection: Connection, session_id: str) -> StoredSession:
+    return _with_minutes(connection, Rows(connection, [session_id])[session_id])
+
+
+def heartbeat(
+    connection: Connection,
+    session_id: str,
+    at: int,
+    title: str | UnsetType | None = UNSET,
+    branch: str | UnsetType | None = UNSET,
+) -> StoredSession:
+    """Note that a session is alive, and change its title or branch if they are given."""
+    rows = Rows(connection, [session_id])
+    row = rows[session_id]
+    beat = max(at, row.created_at)
+    # A stray beat after the end must not stretch the fallback span.
+    if row.ended_at is None or beat <= row.ended_at:
+        row.last_heartbeat_at = max(row.last_heartbeat_at, beat)
+        row.last_activity_at = max(row.last_activity_at or beat, beat)
+    if title is not UNSET:
+        row.rename(title)
+    if branch is not UNSET:
+        row.branch = branch or None
+    rows.save()
+    return _with_minutes(connection, row)
+
+
+def end(connection: Connection, session_id: str, at: int | None, now: int) -> StoredSession:
+    rows = Rows(connection, [session_id])
+    row = rows[session_id]
+    if at is None:
+        at = max(now, row.created_at)
+    if at < row.created_at:
+        raise InvalidInput(
+            f"`ended_at` is before the session's `created_at`, {format_instant(row.created_at)}."
+        )
+    if row.ended_at is None:
+        row.ended_at = at
+    rows.save()
+    return _with_minutes(connection, row)
+
+
+def reopen_stored(
+    connection: Connection, session_id: str, agent: str, shortening: ShortIds, now: int, only: str | None
+) -> None:
+    """An agent has opened a session. If that isn't stored, it stays unstored until it has work."""
+    rows = Rows(connection, [session_id])
+    short_ids.match(connection, rows, {session_id: agent}, shortening, only)
+    if (row := rows.get(session_id)) and only in (None, row.person):
+        row.reopen(now)
+    rows.save()
+
+
+def end_stored(connection: Connection, ends: Mapping[str, int], only: str | None) -> None:
+    """Agents have closed these sessions at these times."""
+    rows = Rows(connection, ends)
+    for session_id, at in ends.items():
+        row = rows.get(session_id)
+        if row and row.ended_at is None and only in (None, row.person):
+            row.ended_at = max(at, row.updated_at)
+    rows.save()
+
+
+def _with_minutes(connection: Connection, row: SessionRow) -> StoredSession:
+    minutes = connection.scalar(select(ACTIVE_MINUTES).where(sessions.c.key == row.key))
+    return StoredSession(row, minutes or 0)

@@ -1,0 +1,1 @@
+"""The read path: minutes and marks become the timeline's input."""

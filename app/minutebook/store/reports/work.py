@@ -1,0 +1,169 @@
+"""Read the ledger as the timeline's input. Kinds and projects are judged here, on every reading."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, select, text
+
+from minutebook.common.clock import MINUTE
+from minutebook.common.folders import project_folder
+from minutebook.store.billing import corrections
+from minutebook.store.db.sql import InBulk, is_among_keys
+from minutebook.store.db.tables import FALLS_BACK, sessions
+from minutebook.store.ledger.contexts import load_contexts
+from minutebook.store.ledger.folders import whereabouts
+from minutebook.store.ledger.rows import Rows, SessionRow
+from minutebook.store.reports.kinds import StoredMarks, StoredMinutes, sort_by_kind
+from minutebook.store.reports.people import behind
+from minutebook.store.reports.scans import HOURS, MARKS, whole_hours
+from minutebook.timeline.corrections import ALL_TIME, Corrected, CorrectionRow, apply
+from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.timeline.projects import Whereabouts, has_a_name, login_of
+from minutebook.timeline.spans import Span
+from minutebook.timeline.work import AgentTime, Filter, Query, Work
+
+_EVERYTHING = Filter()
+_OWNERS = InBulk(
+    select(*sessions.c["key", "id", "lineage", "agent", "machine", "person"]).where(
+        is_among_keys(sessions.c.key)
+    )
+)
+_FALLBACKS = select(sessions).where(
+    text(FALLS_BACK),
+    sessions.c.created_at < bindparam("end"),
+    func.coalesce(sessions.c.last_activity_at, sessions.c.ended_at) > bindparam("start"),
+)
+
+
+class FoundWork(NamedTuple):
+    """`work` and `added` are what the `corrections` make of the `evidence`."""
+
+    work: list[Work]
+    added: list[Work]
+    evidence: list[Work]
+    corrections: list[CorrectionRow]
+
+
+def between(
+    connection: Connection, span: Span, scripts_are_attended: bool, only: Filter = _EVERYTHING
+) -> FoundWork:
+    """The work in the hours that these minutes touch.
+
+    It has all the work of each person whom the filter may admit, since an act attends to any project.
+    """
+    people = behind(connection, only)
+    stored, marks = StoredMinutes(), StoredMarks()
+    for rows in HOURS.between(connection, span, people):
+        stored.add(rows)
+    for rows in MARKS.between(connection, span, people):
+        marks.add(rows)
+    start, end = (hour * 60 for hour in whole_hours(span))
+    fallbacks = connection.execute(_FALLBACKS, {"start": start * MINUTE, "end": end * MINUTE})
+    may_fall_back = [SessionRow(*values) for values in fallbacks if people is None or values.person in people]
+    found = _label(connection, stored, marks, may_fall_back, (start, end), scripts_are_attended)
+    return found._replace(added=[each for each in found.added if only.person in (None, each.person)])
+
+
+def of_session(connection: Connection, session_id: str, scripts_are_attended: bool) -> FoundWork:
+    row = Rows(connection, [session_id])[session_id]
+    stored, marks = StoredMinutes(), StoredMarks()
+    stored.add(HOURS.of_session(connection, row.key))
+    marks.add(MARKS.of_session(connection, row.key))
+    return _label(connection, stored, marks, [row], ALL_TIME, scripts_are_attended)
+
+
+def agents_in(connection: Connection, query: Query) -> list[AgentTime]:
+    """Only the active minutes, which are much less to read. The filter must have no project."""
+    only = query.filter
+    stored = StoredMinutes()
+    for rows in HOURS.between(connection, query.period.span, behind(connection, only)):
+        stored.add(rows)
+    owners = {row[0]: row for row in _OWNERS.by_keys(connection, {session for session, _ in stored})}
+    found = []
+    for session, _, minutes in stored.sets():
+        _, session_id, lineage, agent, machine, person = owners[session]
+        if only.agent in (None, agent) and only.machine in (None, machine):
+            found.append((person, lineage or session_id, minutes))
+    return found
+
+
+def _label(
+    connection: Connection,
+    stored: StoredMinutes,
+    marks: StoredMarks,
+    may_fall_back: Iterable[SessionRow],
+    span: Span,
+    scripts_are_attended: bool,
+) -> FoundWork:
+    keys = [*stored, *marks]
+    contexts = load_contexts(connection, {key[1] for key in keys})
+    owners = {row[0]: row for row in _OWNERS.by_keys(connection, {key[0] for key in keys})}
+    roots = {
+        key: project_folder(each.root)
+        for key, each in contexts.items()
+        if has_a_name(each.project, each.root)
+    }
+    found = []
+    # These have only a folder. Each has its session's key, unless it is a fallback span.
+    unnamed: list[tuple[Work, int | None]] = []
+    by_kind = sort_by_kind(stored, marks, contexts, scripts_are_attended)
+    for (session_key, context_id, unattended), minutes in by_kind.items():
+        _, session_id, lineage, agent, machine, person = owners[session_key]
+        context = contexts[context_id]
+        work = Work(
+            session_id=session_id,
+            lineage=lineage or session_id,
+            agent=agent,
+            machine=machine,
+            person=person,
+            project=context.project,
+            root=roots.get(context_id, context.root),
+            branch=context.branch,
+            unattended=unattended,
+            minutes=minutes.worked,
+            acts=minutes.acts,
+            unknown=minutes.unknown,
+            running=minutes.running,
+        )
+        if context_id in roots:
+            found.append(work)
+        else:
+            unnamed.append((work, session_key))
+    unnamed += [(work, None) for work in _fall_back(may_fall_back, span)]
+    found += _name(connection, unnamed)
+    in_force = corrections.of_time(connection, span)
+    corrected = apply(found, in_force) if in_force else Corrected(found, [])
+    return FoundWork(corrected.work, corrected.added, found, in_force)
+
+
+def _name(connection: Connection, unnamed: list[tuple[Work, int | None]]) -> Iterator[Work]:
+    if not unnamed:
+        return
+    session_keys = {key for _, key in unnamed if key is not None}
+    logins = {login_of(work.person, work.machine) for work, _ in unnamed}
+    projects, folders = whereabouts(connection, session_keys, logins)
+    for work, key in unnamed:
+        yield from projects.assign(work, Whereabouts() if key is None else folders[key])
+
+
+def _fall_back(rows: Iterable[SessionRow], span: Span) -> Iterator[Work]:
+    for row in rows:
+        ends = [instant for instant in (row.last_activity_at, row.ended_at) if instant is not None]
+        if row.had_activity or not ends:
+            continue
+        start = max(row.created_at // MINUTE, span[0])
+        end = min(math.ceil(min(ends) / MINUTE), span[1])
+        if start < end:
+            yield Work(
+                session_id=row.id,
+                lineage=row.id,
+                agent=row.agent,
+                machine=row.machine,
+                person=row.person,
+                project=row.project,
+                root=row.cwd,
+                branch=row.branch or "",
+                estimated=True,
+                minutes=MinuteSet.of([(start, end)]),
+            )
