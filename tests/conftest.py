@@ -1,7 +1,9 @@
+import gc
 import json
 import os
 import shutil
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -11,10 +13,11 @@ from hypothesis import settings as hypothesis_settings
 from minutebook.cli.main import minutebook
 from minutebook.config.settings import Settings
 from minutebook.store.db.database import open_store
+from tests.support import compiled_sql, effort, postgresql
 from tests.support.clock import FakeClock
 from tests.support.ledger import LedgerProbe
 from tests.support.postgresql import scratch_database
-from tests.support.released import unpack_first_release
+from tests.support.released import FIRST_RELEASE, SECOND_RELEASE, unpack_release
 from tests.support.server import running_server, unused_url
 from tests.support.stand_in import StandIn
 from tests.support.transcripts import RECORDINGS
@@ -37,6 +40,8 @@ _CLEARED = (
     "PG",
 )
 
+_ONLY_WITH_ALL = {Path(__file__).with_name(name) for name in ("dashboard", "faults", "fuzz", "released")}
+
 # Many tests start a process, and each would compile all that it imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
@@ -46,17 +51,56 @@ def pytest_xdist_auto_num_workers():
     return min((os.cpu_count() or 1) + 2, 12)
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--all", action="store_true", help="Also run the browser, fault, fuzz and upgrade tests."
+    )
+
+
+def pytest_configure(config):
+    effort.is_full = config.getoption("--all")
+    compiled_sql.share_among_engines()
+
+
+def pytest_collection_finish():
+    # As the command does. Otherwise each collection goes through all that was imported.
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+def pytest_ignore_collect(collection_path, config):
+    return True if not config.getoption("--all") and collection_path in _ONLY_WITH_ALL else None
+
+
 def pytest_generate_tests(metafunc):
     if (mark := metafunc.definition.get_closest_marker("databases")) and "database" in metafunc.fixturenames:
         metafunc.parametrize("database", mark.args, indirect=True)
 
 
+def pytest_collection_modifyitems(config, items):
+    """Leave out PostgreSQL's variants if there is none, and the tests that wait for `--all`."""
+    has_postgresql = postgresql.SERVER or os.environ.get("REQUIRE_ALL_TESTS")
+
+    def is_wanted(item):
+        database = item.callspec.params.get("database") if hasattr(item, "callspec") else None
+        if not has_postgresql and (database == "postgresql" or "postgresql_url" in item.fixturenames):
+            return False
+        return config.getoption("--all") or not item.get_closest_marker("only_with_all")
+
+    items[:] = filter(is_wanted, items)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def home_between_tests(tmp_path_factory):
+    """A thread that outlives its test must not find the real home folder either."""
+    for name in [name for name in os.environ if name.startswith(_CLEARED) or name.lower().endswith("_proxy")]:
+        del os.environ[name]
+    os.environ["HOME"] = os.environ["USERPROFILE"] = str(tmp_path_factory.mktemp("home"))
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test can reach the real home folder, the agents' folders or a proxy."""
-    for name in list(os.environ):
-        if name.startswith(_CLEARED) or name.lower().endswith("_proxy"):
-            monkeypatch.delenv(name)
     folder = tmp_path / "home"
     folder.mkdir()
     for name in ("HOME", "USERPROFILE"):
@@ -118,7 +162,7 @@ def ledger(store, settings, clock):
 
 @pytest.fixture
 def serve(settings, clock):
-    """Starts a real server with these settings changed, and returns an HTTP client for it."""
+    """Starts a service with these settings changed, and returns an `Api` for it."""
     with ExitStack() as stack:
         yield lambda **changes: stack.enter_context(running_server(settings, clock, **changes))
 
@@ -161,4 +205,9 @@ def stand_in(monkeypatch):
 
 @pytest.fixture(scope="session")
 def first_release(tmp_path_factory):
-    return unpack_first_release(tmp_path_factory.mktemp("released"))
+    return unpack_release(FIRST_RELEASE, tmp_path_factory.mktemp("released"))
+
+
+@pytest.fixture(scope="session")
+def second_release(tmp_path_factory):
+    return unpack_release(SECOND_RELEASE, tmp_path_factory.mktemp("released"))

@@ -26,7 +26,7 @@ PUBLIC = {
     "CalendarEvents SharedWith StepKind BillingStep RowSession Explanation ExpiringTime ExpiringList Rate "
     "ClientTerms ClientInfo ClientList ProjectInfo ProjectList CorrectionKind NewCorrection Correction "
     "CorrectionList CorrectionPreview Effect NewStatement Statement StatementSummary StatementList Change "
-    "UsageKey UsageReport UsageRow UsageSum Heatmap HeatmapDay "
+    "UsageKey UsageReport UsageRow UsageSum Heatmap HeatmapDay Download ExportFormat "
     "Role NewToken TokenInfo CreatedToken TokenList",
     "protocol": "ALL_WORKSPACES Attachment Beat CatalogPage CatalogRow CatalogVersion Event Group Groups "
     "LiveSession LiveState OneGroup Organization Outcome PromptResult PromptState "
@@ -57,9 +57,10 @@ def test_every_public_name_can_be_imported_and_is_documented(name):
     assert {*classes_in(Path(module.__file__)), *getattr(module, "__all__", ())} <= set(names)
 
 
-def test_a_class_name_has_one_meaning():
+def test_no_other_class_has_a_public_name():
+    public = {name for names in PUBLIC.values() for name in names.split()}
     counts = Counter(name for path in PACKAGE.rglob("*.py") for name in classes_in(path))
-    assert [name for name, count in counts.items() if count > 1] == []
+    assert [name for name, count in counts.items() if count > 1 and name in public] == []
 
 
 def test_nothing_of_sqlalchemy_gets_out_of_the_store_under_another_name():

@@ -1,8 +1,5 @@
 """Failures that a user can act on. The message names the cause and is shown as it is."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 
 class MinutebookError(Exception):
     """`code` and `status` are what an HTTP caller sees."""
@@ -69,13 +66,3 @@ class Unavailable(MinutebookError):
 
 class BadSetting(MinutebookError):
     code = "bad_setting"
-
-
-@contextmanager
-def if_admin() -> Iterator[None]:
-    """For a step that a member goes without."""
-    try:
-        yield
-    except MinutebookError as error:
-        if error.code != "admins_only":
-            raise

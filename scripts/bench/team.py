@@ -51,7 +51,7 @@ def _measure(folder: Folder, serving: Serving) -> None:
                 print(f"With {people} people:")
                 _everyone(server)
                 _months(server, alone)
-                _abandoned(server)
+                _cancelled(server)
                 _calendars(server, people)
 
 
@@ -68,7 +68,7 @@ def _months(server: Server, alone: Server) -> None:
         print(f"  {name}: {shared * 1000:.1f} ms, {shared / own:.2f} times as long as alone")
 
 
-def _abandoned(server: Server) -> None:
+def _cancelled(server: Server) -> None:
     address = urlsplit(server.url)
     tabs = [socket.create_connection((address.hostname, address.port)) for _ in range(10)]
     for tab in tabs:

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support import effort
 from tests.support.clock import stamp
 from tests.support.transcripts import RECORDINGS, append
 from tests.support.usage import used
@@ -36,7 +37,7 @@ def pi(home):
     return write
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(effort.cases(3)))
 async def test_the_recordings_count_each_fork_once_wherever_they_are_cut(ledger, home, clock, seed):
     clock.advance(days=2)
     for agent in ("copilot", "pi"):

@@ -8,6 +8,7 @@ from minutebook.agents.claude.transcript import ClaudeReader
 from minutebook.client import Client
 from minutebook.common.clock import format_instant, format_minute
 from minutebook.sync.reading import Job, read
+from tests.support import effort
 from tests.support.clock import minute, stamp
 from tests.support.postgresql import on_both_databases
 from tests.support.transcripts import (
@@ -435,7 +436,7 @@ def test_a_posted_event_may_say_who_caused_it(api):
         assert client.timesheet(basis="attended").notices[0].startswith("Took 1 minute of unknown kind")
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(effort.cases(30)))
 def test_tallying_steps_in_runs_finds_the_same_as_taking_each_record_alone(seed, monkeypatch):
     dice, at = random.Random(seed), minute("10:00") * 60_000
     others = [record for records, _ in CLAUDE.values() for record in records]
@@ -447,6 +448,12 @@ def test_tallying_steps_in_runs_finds_the_same_as_taking_each_record_alone(seed,
         record = dice.choice(steps if dice.random() < 0.8 else others)
         append(claude_file(), record | {"timestamp": format_instant(at)} | dice.choice(changes))
     job = Job(found_transcripts()[0], None)
-    in_runs = read(job)
+
+    def found():
+        reading = read(job)
+        tallies = [(tally.marks, tally.turn_ends, tally.dismissed, tally.usage) for tally in reading.tallies]
+        return reading.checkpoint(), reading.skipped, tallies
+
+    in_runs = found()
     monkeypatch.setattr(ClaudeReader, "_awaits_something", lambda _: True)
-    assert in_runs == read(job)
+    assert in_runs == found()

@@ -104,7 +104,7 @@ async def test_only_what_changed_is_read_and_an_imported_session_is_too(ledger, 
     assert (await ledger.minutes())["imported"] == "08:00"
 
 
-async def test_it_reads_beside_a_writer_and_never_a_credential(ledger, opencode, monkeypatch):
+async def test_sync_reads_beside_a_writer_and_never_a_credential(ledger, opencode, monkeypatch):
     opencode.database.executescript("CREATE TABLE credential (value); CREATE TABLE session_message (id)")
     opencode.database.executescript("INSERT INTO session_message VALUES (1); BEGIN IMMEDIATE")
     tables = set()

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from tests.support import effort
 from tests.support.postgresql import on_both_databases
 from tests.support.transcripts import (
     RECORDINGS,
@@ -195,7 +196,7 @@ RECORDED = {
 }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(effort.cases(3)))
 async def test_the_recordings_give_the_same_totals_wherever_they_are_cut(ledger, recorded_home, seed):
     dice = random.Random(seed)
     whole = {path: path.read_bytes() for path in sorted(recorded_home.rglob("*.jsonl"))}

@@ -1,6 +1,5 @@
 """Random months, with everything that can happen to a bill."""
 
-import os
 import random
 from collections import Counter
 from contextlib import suppress
@@ -10,14 +9,13 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from minutebook.billing.office import Office
 from minutebook.billing.terms import Options
 from minutebook.common.clock import MINUTE, format_minute
 from minutebook.errors import Conflict, InvalidInput, NotFound
 from minutebook.ledger import sweeping
-from minutebook.models import Activity, ClientTerms, NewCorrection, NewSession, NewStatement, Rate
-from minutebook.reports.reports import Reports
+from minutebook.models import Activity, ClientTerms, NewCorrection, NewSession, Rate
 from minutebook.timeline.period import Period
+from tests.support import effort
 from tests.support.clock import minute
 from tests.support.postgresql import on_both_databases
 
@@ -31,10 +29,10 @@ ZONES = ["UTC", "UTC", "Europe/Berlin", "America/St_Johns"]
 
 
 class Month:
-    def __init__(self, seed, ledger, office, clock):
+    def __init__(self, seed, ledger, backend, clock):
         self.dice = random.Random(seed)
         self.ledger = ledger
-        self.office = office
+        self.backend = backend
         self.clock = clock
         self.sessions = []
         self.sent = {}
@@ -73,7 +71,7 @@ class Month:
             round_to=dice.choice([1, 15]),
             rates=[Rate(Decimal(dice.randrange(200)))],
         )
-        await self.office.roster.set(name, terms)
+        await self.backend.set_client(name, terms)
 
     async def correct(self):
         dice = self.dice
@@ -85,31 +83,31 @@ class Month:
             new.to = dice.choice(PROJECTS)
         if kind != "add" and self.sessions and dice.random() < 0.5:
             new.project, new.session_id = None, dice.choice(self.sessions)
-        before = (await self.billed()).sheet
-        made = await self.office.corrector.make(new)
+        before = (await self.billed())[0]
+        made = await self.backend.correct(new)
         if dice.random() < 0.4:
-            await self.office.corrector.undo(made.id)
-            assert (await self.billed()).sheet == before
+            await self.backend.undo_correction(made.id)
+            assert (await self.billed())[0] == before
 
     async def undo(self):
-        await self.office.corrector.undo(self.dice.randint(1, 6))
+        await self.backend.undo_correction(self.dice.randint(1, 6))
 
     async def close(self):
         first = FIRST + timedelta(self.dice.randrange(4))
         last = first + timedelta(self.dice.randrange(2))
-        made = await self.office.statements.close(
-            NewStatement(self.dice.choice(CLIENTS), first, last, self.dice.choice(ZONES))
+        made = await self.backend.close_statement(
+            self.dice.choice(CLIENTS), first, last, tz=self.dice.choice(ZONES)
         )
-        assert not any(each.late_minutes for each in (await self.office.statements.get(made.id)).changes)
+        assert not any(each.late_minutes for each in (await self.backend.statement(made.id)).changes)
         self.sent[made.id] = await self.copies(made.id)
 
     async def supplement(self):
-        made = await self.office.statements.supplement(self.dice.randint(1, len(self.sent) + 1))
-        assert not any(each.late_minutes for each in (await self.office.statements.get(made.id)).changes)
+        made = await self.backend.supplement_statement(self.dice.randint(1, len(self.sent) + 1))
+        assert not any(each.late_minutes for each in (await self.backend.statement(made.id)).changes)
         self.sent[made.id] = await self.copies(made.id)
 
     async def void(self):
-        await self.office.statements.void(self.dice.randint(1, len(self.sent) + 1))
+        await self.backend.void_statement(self.dice.randint(1, len(self.sent) + 1))
 
     async def purge(self):
         await self.ledger.purge(self.dice.choice(self.sessions))
@@ -120,14 +118,14 @@ class Month:
 
     async def billed(self, zone="UTC"):
         period = Period(FIRST - timedelta(1), FIRST + timedelta(5), ZoneInfo(zone))
-        return await self.office.timesheets.timesheet(self.office.timesheets.query_for(period), Options())
+        return await self.backend._timesheet(self.backend.query_for(period), Options())
 
     async def copies(self, number):
-        files = [(await self.office.statements.document(number, form))[1] for form in ("html", "csv")]
-        return files, (await self.office.statements.get(number)).rows
+        files = [await self.backend.statement_file(number, form) for form in ("html", "csv")]
+        return files, (await self.backend.statement(number)).rows
 
     async def check(self):
-        bill = (await self.billed(self.dice.choice(ZONES))).bill
+        _, bill = await self.billed(self.dice.choice(ZONES))
         billed = Counter()
         for line in [*bill.lines, *(line for lines in bill.late_lines.values() for line in lines)]:
             steps = line.row.explanation.steps
@@ -138,9 +136,9 @@ class Month:
         assert max(billed.values(), default=0) <= 1
 
 
-@pytest.mark.parametrize("seed", range(3 * int(os.environ.get("FUZZ", 1))))
-async def test_no_minute_is_billed_twice_and_no_statement_changes(ledger, store, settings, clock, seed):
-    month = Month(seed, ledger.real, Office(Reports(store, settings, clock)), clock)
+@pytest.mark.parametrize("seed", range(effort.cases(3)))
+async def test_no_minute_is_billed_twice_and_no_statement_changes(ledger, clock, seed):
+    month = Month(seed, ledger.real, ledger.backend, clock)
     for step in [month.set_client] * 6 + [month.work] * 14:
         await step()
     weights = {month.work: 8, month.correct: 6, month.close: 6, month.supplement: 5, month.set_client: 2}

@@ -5,20 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minutebook.billing.bill import refuse_ties, work_out
-from minutebook.billing.sheet import timesheet
+from minutebook.billing.calculation.bill import refuse_ties, work_out
+from minutebook.billing.calculation.timesheet import timesheet
 from minutebook.billing.terms import Options
 from minutebook.config.settings import ClientSettings
 from minutebook.errors import InvalidInput
 from tests.support.clock import minute
-from tests.support.work import books_of, query, work
+from tests.support.work import inputs_of, query, work
 
 
 def sheet(*done, clients=None, asked=None, **options):
-    books = books_of(done, clients or {})
-    bill = work_out(books, asked or query(), Options(**options))
-    refuse_ties(bill, books, Options(**options))
-    return timesheet(bill, books.clients, Options(**options))
+    inputs = inputs_of(done, clients or {})
+    bill = work_out(inputs, asked or query(), Options(**options))
+    refuse_ties(bill, inputs, Options(**options))
+    return timesheet(bill, inputs.clients, Options(**options))
 
 
 def billed(*done, **rest):
@@ -133,10 +133,10 @@ def test_split_rows_match_a_slow_count_and_add_up_to_clock_time(plan, gap):
         name: ClientSettings((name,), "blocks" if bridges else "active")
         for name, (_, bridges) in plan.items()
     }
-    books = books_of(done, clients)
-    found = work_out(books, query("2026-12-24", "2026-12-25", gap=gap), Options())
+    inputs = inputs_of(done, clients)
+    found = work_out(inputs, query("2026-12-24", "2026-12-25", gap=gap), Options())
     assert {(line.row.date.day, line.row.client): line.exact for line in found.lines} == expected
-    assert timesheet(found, books.clients, Options()).totals.minutes == clock_time
+    assert timesheet(found, inputs.clients, Options()).totals.minutes == clock_time
 
 
 def test_work_that_a_filter_hides_is_not_billed_as_a_pause():

@@ -13,12 +13,18 @@ from minutebook.store.catalog.snapshot import Snapshot
 from minutebook.store.db import tables
 from minutebook.store.db.database import open_store
 from minutebook.store.ledger.rows import Rows, SessionRow
+from tests.support import effort
 from tests.support.postgresql import on_both_databases
 
 pytestmark = [pytest.mark.anyio, on_both_databases]
 
 
 def selections(group_id):
+    """Every combination of filters with `--all`, and else every fifth."""
+    return itertools.islice(every_selection(group_id), 0, None, 1 if effort.is_full else 5)
+
+
+def every_selection(group_id):
     views = [{}, {"parent_session_id": "p"}]
     views += [{"organized": True, "group": each} for each in (None, "pinned", "ungrouped", group_id)]
     sources = [

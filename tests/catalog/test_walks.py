@@ -21,6 +21,7 @@ from minutebook.store.catalog.listing import Selection
 from minutebook.store.db import tables
 from minutebook.store.db.database import open_store
 from minutebook.store.ledger.rows import Rows, SessionRow
+from tests.support import effort
 from tests.support.clock import FakeClock
 from tests.support.postgresql import on_both_databases
 
@@ -162,7 +163,10 @@ class CrowdedWalk(Walk):
 
 def run(machine, database, examples):
     chosen = settings(
-        max_examples=examples, stateful_step_count=30, phases=[Phase.generate], report_multiple_bugs=False
+        max_examples=effort.cases(examples),
+        stateful_step_count=30,
+        phases=[Phase.generate],
+        report_multiple_bugs=False,
     )
     machine.overflows = 0
     run_state_machine_as_test(lambda: machine(database), settings=chosen)
@@ -181,4 +185,4 @@ def test_past_64_ids_only_those_with_the_highest_stored_keys_can_repeat(database
 def test_the_walk_fails_with_the_carry_switched_off(database, monkeypatch):
     monkeypatch.setattr(paging, "carry", lambda *_: [])
     with pytest.raises(AssertionError, match="came again"):
-        run(Walk, database, 40)
+        run(Walk, database, 160)

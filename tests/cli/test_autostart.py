@@ -37,7 +37,7 @@ def unit(cli, *flags):
 
 
 @pytest.mark.parametrize("platform", ["linux", "darwin"])
-def test_it_is_installed_started_and_removed(cli, monkeypatch, platform):
+def test_the_service_is_installed_started_and_removed(cli, monkeypatch, platform):
     monkeypatch.setattr(sys, "platform", platform)
     assert "isn't installed" in cli("service", "status", exits=1).stdout
     file = Path(cli("service", "install", "--json").json["file"])
@@ -58,7 +58,7 @@ def test_it_is_installed_started_and_removed(cli, monkeypatch, platform):
     assert cli("service", "uninstall").stdout == "None to remove.\n"
 
 
-def test_it_is_the_collector_for_another_host_or_on_request(cli, monkeypatch):
+def test_the_service_is_the_collector_for_another_host_or_on_request(cli, monkeypatch):
     assert '"sync" "--watch" "--server"' in unit(cli, "--collector")
     monkeypatch.setenv("MINUTEBOOK_URL", "https://minutebook.example")
     assert '"sync" "--watch" "--server"' in unit(cli)
@@ -82,7 +82,7 @@ def test_a_missing_manager_is_named(cli, home, monkeypatch):
     assert "needs systemd or launchd" in cli("service", "install", exits=1).stderr
 
 
-def test_it_keeps_the_shells_time_zone_and_authority(cli, monkeypatch, home):
+def test_the_service_keeps_the_shells_time_zone_and_authority(cli, monkeypatch, home):
     monkeypatch.setenv("TZ", "Asia/Tokyo")
     monkeypatch.setenv("SSL_CERT_FILE", "~/authority.pem")
     text = unit(cli, "--collector")

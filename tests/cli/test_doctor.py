@@ -1,8 +1,7 @@
 import json
 import os
 
-from minutebook.hook import failures
-from minutebook.presence import notes
+from minutebook.hook import failures, trail_files
 from tests.support.server import unused_url
 from tests.support.transcripts import append, claude_file
 
@@ -15,7 +14,7 @@ def test_on_a_new_machine_it_says_what_is_missing_and_creates_nothing(cli, sqlit
     assert not sqlite_path.exists()
 
 
-def test_it_shows_files_hooks_syncs_failures_and_new_record_types(cli, api, recorded_home):
+def test_doctor_shows_files_hooks_syncs_failures_and_new_record_types(cli, api, recorded_home):
     append(claude_file(), {"type": "hologram"})
     cli("sync", "--to", api.url)
     append(claude_file(), {"type": "hologram"})
@@ -36,7 +35,7 @@ def test_it_shows_files_hooks_syncs_failures_and_new_record_types(cli, api, reco
     assert "hologram (2)" in cli("doctor", "--url", api.url).stdout
 
 
-def test_it_notices_a_wrong_token(cli, serve):
+def test_doctor_notices_a_wrong_token(cli, serve):
     assert "The token is wrong." in cli("doctor", "--url", serve(token="secret").url, "--token", "x").stdout
 
 
@@ -50,7 +49,7 @@ def test_a_port_that_cannot_exist_is_refused(cli):
 
 
 def test_a_hook_failure_stops_being_a_warning_once_a_later_hook_has_worked(cli, recorded_home):
-    arrival = notes.last_hook_file("claude")
+    arrival = trail_files.last_hook_file("claude")
     arrival.parent.mkdir(parents=True)
     arrival.touch()
     failures.record("claude", "No answer.")
@@ -62,7 +61,7 @@ def test_a_hook_failure_stops_being_a_warning_once_a_later_hook_has_worked(cli, 
     assert "No answer. Its hooks have worked since." in said
 
 
-def test_it_names_a_price_that_no_model_gets(cli, recorded_home, monkeypatch):
+def test_doctor_names_a_price_that_no_model_gets(cli, recorded_home, monkeypatch):
     cli("sync")
     model = cli("usage", "--by", "model", "--json").json["rows"][0]["key"]
     price = {"input": 1, "output": 5}

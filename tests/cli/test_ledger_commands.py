@@ -1,7 +1,9 @@
+import re
 import socket
 
 import pytest
 
+from minutebook.cli.main import COMMANDS
 from tests.support.postgresql import on_both_databases
 from tests.support.transcripts import append, assistant, claude_file, gemini_file, user
 
@@ -113,3 +115,10 @@ def test_report_says_that_the_clocks_changed(cli):
     text = cli("report", "--from", "2026-10-25", "--tz", "Europe/Berlin").stdout
     assert "The clocks went back 1h 00m." in text
     assert "02:40 CEST–02:20 CET" in text
+
+
+def test_the_help_groups_every_command_by_task_and_begins_with_a_newcomers(cli):
+    _, commands = cli("--help").stdout.split("Start here:\n")
+    listed = re.findall(r"^  (\S+)  ", commands, re.MULTILINE)
+    assert listed == list(COMMANDS)
+    assert listed[:2] == ["report", "serve"]

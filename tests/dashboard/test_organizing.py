@@ -113,7 +113,7 @@ def test_the_calendars_address_follows_the_read_token(settings, clock, page):
     with running_server(settings, clock, token="write", read_token="old") as api:
         page.goto(f"{api.url}/?view=timesheet")
         expect(address).to_have_value(f"{api.url}/calendar.ics?token=old")
-    with running_server(settings, clock, port=api.base_url.port, token="write", read_token="new"):
+    with running_server(settings, clock, port=api.port, token="write", read_token="new"):
         expect(address).to_have_value(f"{api.url}/calendar.ics?token=new", timeout=10_000)
         page.close()
     forgive(page, "net::ERR_")

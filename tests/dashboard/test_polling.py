@@ -79,14 +79,14 @@ def test_a_completion_beyond_the_loaded_page_brings_its_row_in_but_never_into_an
     expect(filtered.locator("[data-id=e]")).to_have_count(0)
 
 
-def test_it_says_when_it_is_offline_and_recovers_after_a_restart(page, settings, clock):
+def test_the_page_says_when_it_is_offline_and_recovers_after_a_restart(page, settings, clock):
     with running_server(settings, clock) as api:
         fill(api)
         api.put("/session/c/waiting", json={"permission": True})
         page.goto(f"{api.url}/?view=sessions")
         expect(page).to_have_title("(1) Minutebook")
     expect(page.get_by_role("status")).to_contain_text("Offline")
-    with running_server(settings, clock, port=api.base_url.port) as api:
+    with running_server(settings, clock, port=api.port) as api:
         worked(api, "new", "17:00", title="new")
         shows(page, ["new", *NAMES])
         expect(page).to_have_title("Minutebook")

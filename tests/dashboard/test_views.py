@@ -76,7 +76,7 @@ def test_sessions_can_be_pinned_renamed_grouped_and_archived(api, page):
     expect(names).to_have_text(["RenamedBugs"])
 
 
-def test_it_asks_for_the_token_and_uses_it_for_downloads(serve, page):
+def test_the_page_asks_for_the_token_and_uses_it_for_downloads(serve, page):
     api = serve(token="write", read_token="read")
     worked(api, "s", "10:00")
     page.goto(f"{api.url}/?view=timesheet")

@@ -66,7 +66,7 @@ def test_on_request_the_browser_tells_of_a_wait_once(api, page, clock):
 
 
 def test_a_failing_sync_has_a_banner_until_it_works(api, page):
-    api.service.intake.note_failure(Unavailable("The store is locked."))
+    api.service.intake.remember_failure(Unavailable("The store is locked."))
     page.goto(api.url)
     expect(page.locator(".banner")).to_contain_text(
         "Sync is failing, so recent work is missing. The store is locked."

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from minutebook.billing import bill
-from minutebook.billing.shares import share_out
+from minutebook.billing.calculation import bill
+from minutebook.billing.calculation.shares import share_out
 from minutebook.server import edge
 from minutebook.store.db import writer
 from minutebook.store.db.database import open_store
@@ -73,7 +73,7 @@ def test_the_server_and_two_commands_write_at_once(api):
 
 
 def half_a_post(api, route, body, length):
-    client = socket.create_connection((api.base_url.host, api.base_url.port))
+    client = socket.create_connection(("127.0.0.1", api.port))
     client.sendall(
         f"POST {route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n{body}".encode()
     )

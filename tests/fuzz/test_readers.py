@@ -1,7 +1,6 @@
 """The recordings, damaged at random, through a whole sync."""
 
 import json
-import os
 import random
 import shutil
 import sqlite3
@@ -10,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from minutebook.agents import AGENTS
+from tests.support import effort
 from tests.support.fuzzing import EDGES
 from tests.support.postgresql import on_both_databases
 from tests.support.transcripts import RECORDINGS, append, claude_file, found_transcripts, user
@@ -37,7 +37,7 @@ def damaged(line, dice):
     return json.dumps(record).encode()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ", 1))))
+@pytest.mark.parametrize("seed", range(effort.cases(1)))
 def test_damaged_transcripts_are_counted_and_harm_no_other(recorded_home, serve, cli, seed, caplog):
     for agent in ("copilot", "pi"):
         shutil.copytree(RECORDINGS / agent / "home", recorded_home, dirs_exist_ok=True)
@@ -61,8 +61,8 @@ def test_damaged_transcripts_are_counted_and_harm_no_other(recorded_home, serve,
     assert [each for each in caplog.records if each.exc_info] == []
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ", 1))))
-def test_so_are_damaged_rows_of_opencode(home, cli, clock, seed, caplog):
+@pytest.mark.parametrize("seed", range(effort.cases(1)))
+def test_damaged_rows_of_opencode_are_counted_and_harm_no_other(home, cli, clock, seed, caplog):
     clock.advance(days=2)
     dice = random.Random(seed)
     path = home / ".local/share/opencode/opencode.db"

@@ -95,7 +95,7 @@ def test_a_refusal_is_recorded_with_its_cause(api):
     assert "Hooks are for claude, codex, copilot, gemini, opencode, qwen" in last_failure()
 
 
-def test_it_imports_no_other_package_than_platformdirs_and_psutil():
+def test_the_hook_imports_no_other_package_than_platformdirs_and_psutil():
     code = "import sys; old = {*sys.modules}; import minutebook.hook.send; print(*{*sys.modules} - old)"
     loaded = {
         name.partition(".")[0]

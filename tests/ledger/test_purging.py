@@ -42,7 +42,7 @@ async def test_no_folder_project_or_branch_is_left_and_sync_brings_none_back(led
 
 
 @pytest.mark.parametrize("by", ["route", "command"])
-def test_it_leaves_capabilities_and_new_backups_too(api, cli, home, tmp_path, by):
+def test_a_purge_leaves_capabilities_and_new_backups_too(api, cli, home, tmp_path, by):
     secret_session(home)
     cli("sync")
     group = {"name": "secret-group", "color": "red"}

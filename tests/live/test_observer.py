@@ -9,6 +9,7 @@ from minutebook.live.bridge import Bridge
 from minutebook.live.observer import Observer
 from minutebook.live.workspaces import Workspaces
 from minutebook.messages.signals import Signal
+from tests.support import effort
 from tests.support.replay import Story
 
 
@@ -119,7 +120,7 @@ SHAPES += [
 ]
 
 
-@settings(max_examples=500)
+@settings(max_examples=effort.cases(500))
 @given(st.lists(st.sampled_from(SHAPES), min_size=1, max_size=7), st.randoms())
 def test_random_signals_in_any_order_and_with_repeats(clock, shapes, dice):
     words = [shape.format(second) for second, shape in enumerate(shapes, 1)]

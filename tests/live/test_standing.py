@@ -43,7 +43,7 @@ SCRIPTS = {
 
 @pytest.mark.parametrize("backwards", [False, True])
 @pytest.mark.parametrize(("script", "state", "second"), SCRIPTS.values(), ids=SCRIPTS)
-def test_it_goes_by_the_agents_own_times(clock, script, state, second, backwards):
+def test_a_sessions_state_goes_by_the_agents_own_times(clock, script, state, second, backwards):
     bridge = Bridge(clock)
     observer = Observer(bridge)
     for word in script.split()[:: -1 if backwards else 1]:

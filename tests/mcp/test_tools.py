@@ -46,6 +46,7 @@ async def call(client, tool, /, meta=None, **arguments):
     return result.structured_content
 
 
+@pytest.mark.only_with_all
 async def test_the_next_start_records_the_last_minute_of_a_killed_session(api, tmp_path):
     append(claude_file("first"), user("10:00"))
     async with over_stdio(api.url, "first", tmp_path / "pid") as client:

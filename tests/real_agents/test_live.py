@@ -83,7 +83,7 @@ def test_a_subagent_keeps_its_parent_running(desk):
 
 
 @only("claude", "qwen", "copilot")
-def test_so_does_one_in_the_background(desk):
+def test_a_background_subagent_keeps_its_parent_running(desk):
     desk.say("[background]")
     desk.reaches("running")
     if desk.driver.name == "copilot":
@@ -93,10 +93,10 @@ def test_so_does_one_in_the_background(desk):
 
 
 @only("claude")
-def test_and_without_hooks_too(bare_desk):
+def test_a_background_subagent_keeps_its_parent_running_without_hooks(bare_desk):
     bare_desk.start_server()
     bare_desk.open(has_new_hooks=False)
-    test_so_does_one_in_the_background(bare_desk)
+    test_a_background_subagent_keeps_its_parent_running(bare_desk)
 
 
 def test_a_long_tool_runs_once_it_is_approved_and_its_minutes_count_as_running(desk):

@@ -4,27 +4,19 @@
 its routes answered.
 """
 
-import asyncio
 import json
-import shutil
-import sqlite3
 import sys
-from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
-import sqlalchemy
-from sqlalchemy.util import greenlet_spawn
 
 from minutebook.config.settings import ClientSettings
 from minutebook.store.db import schema
-from minutebook.store.db.engines import create_engine
-from minutebook.store.db.location import Location
 from tests.support.clock import stamp
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked
-from tests.support.released import run_released
+from tests.support.released import all_rows, only_known, put_in_place, run_released
 from tests.support.server import eventually, server_process, unused_url
 from tests.support.transcripts import append, assistant, claude_file, user
 
@@ -34,57 +26,14 @@ BACKUP = f".before-{schema.REVISIONS[-1]}.bak"
 CLIENTS = {"Acme": ClientSettings(("acme/*", "/home/dev/work/*"), "blocks", 15, Decimal(120), "EUR")}
 
 
-def all_rows(path):
-    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
-        names = [
-            name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-        ]
-        return {
-            name: sorted(connection.execute(f"SELECT * FROM {name}"), key=str)
-            for name in names
-            if name != "sqlite_sequence"
-        }
-
-
-async def fill_postgresql(url):
-    engine = create_engine(Location.parse(url), writes=True, patience=5, migrates=True)
-    source = sqlalchemy.create_engine(f"sqlite:///{HERE / '0001.sqlite'}", poolclass=sqlalchemy.NullPool)
-
-    def fill():
-        with engine.begin() as connection, source.connect() as stored:
-            schema._migrate(connection, "0001")
-            tables = sqlalchemy.MetaData()
-            tables.reflect(stored, only=lambda name, _: name != "alembic_version")
-            for table in tables.sorted_tables:
-                connection.execute(table.insert(), [row._asdict() for row in stored.execute(table.select())])
-            for table, key in (("sessions", "key"), ("contexts", "id")):
-                connection.exec_driver_sql(f"SELECT setval('{table}_{key}_seq', max({key})) FROM {table}")
-        engine.dispose()
-
-    await greenlet_spawn(fill)
-
-
 @pytest.fixture
-def released_store(database, sqlite_path, clock):
+def released_store(database, clock):
     clock.advance(minutes=18 * 60)
-    if "://" in database:
-        asyncio.run(fill_postgresql(database))
-    else:
-        sqlite_path.parent.mkdir()
-        shutil.copy(HERE / "0001.sqlite", sqlite_path)
-
-
-def only_known(found, known):
-    """`found`, without the fields that came later."""
-    if isinstance(known, dict):
-        return {name: only_known(found[name], known[name]) for name in known if name != "notices"}
-    if isinstance(known, list) and len(found) == len(known):
-        return list(map(only_known, found, known))
-    return found
+    put_in_place("0001", database)
 
 
 @on_both_databases
-def test_its_store_opens_whole_after_a_backup(released_store, serve, tmp_path):
+def test_a_store_of_the_first_release_opens_whole_after_a_backup(released_store, serve, tmp_path):
     api = serve(clients=CLIENTS)
     for route, answer in ANSWERS.items():
         assert only_known(api.get(route).json(), answer) == only_known(answer, answer), route
@@ -95,7 +44,9 @@ def test_its_store_opens_whole_after_a_backup(released_store, serve, tmp_path):
 
 
 @on_both_databases
-def test_its_minutes_count_as_acts_until_they_are_read_again(released_store, cli, recorded_home):
+def test_the_first_releases_minutes_count_as_acts_until_they_are_read_again(
+    released_store, cli, recorded_home
+):
     def notices(*flags):
         return " ".join(
             cli("timesheet", "--basis", "attended", "--person", "me", "--json", *flags).json["notices"]
@@ -139,7 +90,9 @@ with Client(sys.argv[1]) as client:
 """
 
 
-def test_its_collector_hook_and_client_work_with_this_server(first_release, api, cli, monkeypatch):
+def test_the_first_releases_collector_hook_and_client_work_with_this_server(
+    first_release, api, cli, monkeypatch
+):
     monkeypatch.setenv("MINUTEBOOK_URL", api.url)
     append(claude_file(), user("10:00"), assistant("10:20"))
     run_released(first_release, "sync", "--to", api.url)

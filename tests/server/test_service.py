@@ -9,7 +9,7 @@ from tests.support.server import connect, eventually, server_process
 
 
 def test_without_a_token_a_foreign_host_or_origin_is_refused(api):
-    allowed = [{}, {"Host": "localhost:4180"}, {"Host": "[::1]:4180"}, {"Origin": api.url}]
+    allowed = [{}, {"Host": "localhost:4180"}, {"Host": "[::1]:4180"}, {"Origin": str(api.base_url)}]
     hosts = ["evil.example", "127.0.0.1.evil.example", "evil.example@localhost", "["]
     origins = ["https://evil.example", "null", "http://localhost.evil.example"]
     assert {api.get("/health", headers=each).status_code for each in allowed} == {200}

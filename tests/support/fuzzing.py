@@ -1,7 +1,7 @@
-import os
-
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
+
+from tests.support import effort
 
 EDGES = [-1, 0, 2**31, 2**62, 2**63, -(2**63), "", "\x00", "x" * 5000, "..", "/", "history"]
 EDGES += ["0001-01-01", "9999-12-31", "0001-01-01T00:00+23:59", "9999-12-31T23:59-23:59", "1969-12-31T23:59Z"]
@@ -15,4 +15,4 @@ JSON = st.recursive(
 
 def examples(count):
     """A quick slice, which `FUZZ=20` makes twenty times as long."""
-    return settings(max_examples=count * int(os.environ.get("FUZZ", 1)), phases=[Phase.generate])
+    return settings(max_examples=effort.cases(count), phases=[Phase.generate])

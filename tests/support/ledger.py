@@ -5,19 +5,17 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 from sqlalchemy import select
 
+from minutebook.backend.local import LocalBackend
 from minutebook.common.clock import format_minute
 from minutebook.config.settings import Settings
 from minutebook.ledger.ledger import Ledger
 from minutebook.models import Activity, NewSession
-from minutebook.reports.reports import Reports
 from minutebook.store.db import tables
 from minutebook.store.db.database import Store
 from minutebook.sync.syncer import Syncer
 from minutebook.timeline.minute_sets import union
-from minutebook.timeline.period import choose_period
 from minutebook.timeline.work import (
     Filter,
-    Query,
     all_minutes,
     all_spans,
     group,
@@ -37,6 +35,10 @@ class LedgerProbe:
     @property
     def real(self):
         return Ledger(self.store, self.settings, self.clock)
+
+    @property
+    def backend(self):
+        return LocalBackend(self.store, self.settings, self.clock)
 
     async def sync(self, full=False, **changes):
         settings = replace(self.settings, **changes)
@@ -70,8 +72,8 @@ class LedgerProbe:
         return {session_id: " ".join(times) for session_id, times in found.items()}
 
     async def work(self, **changes):
-        reports = Reports(self.store, replace(self.settings, **changes), self.clock)
-        return await reports.with_work((0, 2**31), Filter(), lambda found: found.work)
+        backend = LocalBackend(self.store, replace(self.settings, **changes), self.clock)
+        return await backend.with_work((0, 2**31), Filter(), lambda found: found.work)
 
     async def kinds(self, **changes):
         """The minutes of each kind that there is any of, as `10:00 10:05-10:09`, over all sessions."""
@@ -102,16 +104,10 @@ class LedgerProbe:
         return str(await self.store.read(dump))
 
     async def entries(self, days=7):
-        return (await self._reports().history(self._query(days), 500)).entries
+        return (await self.backend.history_page(500, days=days)).entries
 
     async def totals(self, days=7):
-        return (await self._reports().totals(self._query(days))).totals
-
-    def _reports(self):
-        return Reports(self.store, self.settings, self.clock)
-
-    def _query(self, days):
-        return Query(choose_period(self.clock(), self.settings.zone(), days), self.settings.gap_minutes)
+        return (await self.backend.totals_report(days=days)).totals
 
 
 def _times(span):

@@ -1,24 +1,39 @@
-"""The first release's own code, from git."""
+"""The releases' own code, from git, and the stores that they wrote."""
 
+import asyncio
 import io
 import os
+import shutil
+import sqlite3
 import subprocess
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
+import sqlalchemy
+from sqlalchemy.util import greenlet_spawn
+
+from minutebook.store.db import copying, schema
+from minutebook.store.db.engines import create_engine
+from minutebook.store.db.location import Location
 from tests.support.needs import need
 from tests.support.server import COMMAND
 
 FIRST_RELEASE = "cf9e7a7"
+SECOND_RELEASE = "d6f1497"
+STORES = Path(__file__).parents[1] / "released"
 
 
-def unpack_first_release(folder):
+def unpack_release(commit, folder):
     """Returns the folder to put on PYTHONPATH."""
     repository = Path(__file__).parents[2]
-    archive = subprocess.run(["git", "-C", repository, "archive", FIRST_RELEASE, "app"], capture_output=True)
+    archive = subprocess.run(
+        ["git", "-C", repository, "archive", commit, "app", "migrations"], capture_output=True
+    )
     need(archive.returncode == 0, "a clone with the project's history")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
+    (folder / "migrations").rename(folder / "app/minutebook_migrations")
     return str(folder / "app")
 
 
@@ -29,3 +44,51 @@ def run_released(app, *arguments, command=COMMAND, input=None):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def all_rows(path):
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+        names = [
+            name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        ]
+        return {
+            name: sorted(connection.execute(f"SELECT * FROM {name}"), key=str)
+            for name in names
+            if name != "sqlite_sequence"
+        }
+
+
+async def _fill_postgresql(url, revision):
+    engine = create_engine(Location.parse(url), writes=True, patience=5, migrates=True)
+    source = sqlalchemy.create_engine(f"sqlite:///{STORES / revision}.sqlite", poolclass=sqlalchemy.NullPool)
+
+    def fill():
+        with engine.begin() as connection, source.connect() as stored:
+            schema._migrate(connection, revision)
+            tables = sqlalchemy.MetaData()
+            tables.reflect(stored, only=lambda name, _: name != "alembic_version")
+            for table in tables.sorted_tables:
+                if rows := [row._asdict() for row in stored.execute(table.select())]:
+                    connection.execute(table.insert(), rows)
+                copying._advance_sequence(connection, table)
+        engine.dispose()
+
+    await greenlet_spawn(fill)
+
+
+def only_known(found, known):
+    """`found`, without the fields that came later."""
+    if isinstance(known, dict):
+        return {name: only_known(found[name], known[name]) for name in known if name != "notices"}
+    if isinstance(known, list) and len(found) == len(known):
+        return list(map(only_known, found, known))
+    return found
+
+
+def put_in_place(revision, database):
+    """Make this database a store as the release of that format left it."""
+    if "://" in database:
+        asyncio.run(_fill_postgresql(database, revision))
+    else:
+        Path(database).parent.mkdir()
+        shutil.copy(STORES / f"{revision}.sqlite", database)

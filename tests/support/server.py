@@ -7,12 +7,14 @@ import sys
 import threading
 import time
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
 
 import httpx
 from msgspec.structs import replace
 
-from minutebook.server import run
+from minutebook.server import background, run
+from minutebook.server.edge import Edge
 from minutebook.server.service import Service
 from minutebook.store.db.database import open_store
 
@@ -28,37 +30,108 @@ def eventually(check, seconds=20):
     return result
 
 
+def _bearer(token):
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
 def connect(url, token=None):
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
-    return httpx.Client(base_url=url, headers=headers, timeout=30, verify=False)
+    return httpx.Client(base_url=url, headers=_bearer(token), timeout=30, verify=False)
+
+
+class _OnLoop(httpx.BaseTransport):
+    """Hands each request to the app on the service's own event loop."""
+
+    def __init__(self, service, loop):
+        self._app = httpx.ASGITransport(Edge(service))
+        self._loop = loop
+
+    def handle_request(self, request):
+        request.read()
+        return asyncio.run_coroutine_threadsafe(self._answer(request), self._loop).result()
+
+    async def _answer(self, request):
+        answer = await self._app.handle_async_request(request)
+        return httpx.Response(answer.status_code, headers=answer.headers, content=await answer.aread())
+
+
+class _Caller(httpx.Client):
+    """An HTTP client that needs no socket, except for an answer that never ends."""
+
+    def __init__(self, api, token):
+        super().__init__(
+            base_url="http://127.0.0.1", headers=_bearer(token), transport=_OnLoop(api.service, api.loop)
+        )
+        self._api = api
+
+    @contextmanager
+    def stream(self, method, path, **options):
+        with connect(self._api.url) as client:
+            client.headers = self.headers
+            with client.stream(method, path, **options) as answer:
+                yield answer
+
+
+class Api(_Caller):
+    """An admin's client for a `service` on `loop`. Asking for `url` or `server` starts a real server."""
+
+    def __init__(self, service, loop, port=0):
+        self.service, self.loop, self._port = service, loop, port
+        self._stack = ExitStack()
+        super().__init__(self, service.settings.token)
+
+    def as_holder_of(self, token):
+        return _Caller(self, token)
+
+    @cached_property
+    def server(self):
+        listener = self._stack.enter_context(
+            closing(run.listen(self.service.settings, "127.0.0.1", self._port))
+        )
+        server = run.Server(self.service)
+        server.address = run.address(listener)
+        serving = asyncio.run_coroutine_threadsafe(server.serve([listener]), self.loop)
+        self._stack.callback(serving.result)
+        self._stack.callback(setattr, server, "should_exit", True)
+        return server
+
+    @property
+    def url(self):
+        return self.server.address
+
+    @property
+    def port(self):
+        return httpx.URL(self.url).port
+
+    def stop(self):
+        self._stack.close()
 
 
 @contextmanager
 def running_server(settings, clock, syncs=False, demo=False, port=0, patience=run.PATIENCE, **changes):
-    """A real server in a thread. The client that it yields has the server's `service`."""
-    settings, started = replace(settings, **changes), Future()
+    """A service with its background jobs, in a thread. Yields an `Api` for it."""
+    settings, started, stopped = replace(settings, **changes), Future(), Future()
 
     async def main():
         try:
             async with open_store(settings.database, patience) as store:
-                server = run.Server(Service(settings, store, clock, syncs=syncs, demo=demo))
-                started.set_result((server, asyncio.get_running_loop()))
-                await server.serve([listener])
+                service = Service(settings, store, clock, syncs=syncs, demo=demo)
+                async with background.running(service):
+                    started.set_result(Api(service, asyncio.get_running_loop(), port))
+                    await asyncio.wrap_future(stopped)
         except Exception as error:
             started.set_exception(error)
 
-    with closing(run.listen(settings, "127.0.0.1", port)) as listener:
-        url = run.address(listener)
-        thread = threading.Thread(target=asyncio.run, args=(main(),))
-        thread.start()
-        server, loop = started.result()
-        try:
-            with connect(url, settings.token) as client:
-                client.url, client.server, client.service, client.loop = url, server, server.service, loop
-                yield client
-        finally:
-            server.should_exit = True
-            thread.join()
+    thread = threading.Thread(target=asyncio.run, args=(main(),))
+    thread.start()
+    api = started.result()
+    try:
+        if port:
+            assert api.url
+        yield api
+    finally:
+        api.stop()
+        stopped.set_result(None)
+        thread.join()
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """Requests in each agent's format, and what is reported of them."""
 
-from minutebook.billing.costs import Costs
-from minutebook.reports.reports import Reports
 from tests.support.transcripts import assistant, codex, codex_event
 
 FIGURES = ("requests", "input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
@@ -26,7 +24,7 @@ def usage_record(time, response):
 
 
 async def report(ledger, by="agent", days=7):
-    return await Costs(Reports(ledger.store, ledger.settings, ledger.clock)).usage(ledger._query(days), by)
+    return await ledger.backend.usage(by, days=days)
 
 
 async def used(ledger, by="agent", days=7):

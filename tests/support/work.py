@@ -1,9 +1,9 @@
 from datetime import date
 from zoneinfo import ZoneInfo
 
-from minutebook.billing.books import Books
 from minutebook.billing.clients import Clients
 from minutebook.billing.descriptions import Descriptions
+from minutebook.billing.inputs import Inputs
 from minutebook.billing.terms import from_settings
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.period import Period
@@ -28,13 +28,13 @@ def work(*spans, session="a", project="api", **fields):
     return Work(session_id=session, project=project, minutes=MinuteSet.of(map(parse, spans)), **labels)
 
 
-def query(first="2026-12-25", last=None, zone="UTC", gap=30, **only):
+def query(first="2026-12-25", last=None, zone="UTC", gap=30, **filters):
     period = Period(date.fromisoformat(first), date.fromisoformat(last or first), ZoneInfo(zone))
-    return Query(period, gap, Filter(**only))
+    return Query(period, gap, Filter(**filters))
 
 
-def books_of(done, settings):
+def inputs_of(done, settings):
     folders = {Folder(each.machine, each.root, each.project) for each in done}
     terms = {name: from_settings(each) for name, each in settings.items()}
     clients = Clients(terms, ProjectMap(dict(enumerate(folders))))
-    return Books(done, clients, Descriptions(clients, {}, []))
+    return Inputs(done, clients, Descriptions(clients, {}, []))

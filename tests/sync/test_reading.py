@@ -126,7 +126,7 @@ def test_a_line_over_256_mb_is_skipped_in_bounded_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found.skipped == {"over 256 MB": 1}
-    assert [len(marks.ticks) for marks in found.findings[0].work.values()] == [2]
+    assert [len(marks.ticks) for marks in found.tallies[0].marks.values()] == [2]
     assert peak < 32 * 2**20
 
 
@@ -135,8 +135,8 @@ def test_a_grown_file_is_read_only_from_its_checkpoint():
     [transcript] = found_transcripts()
     first = reading.read(reading.Job(transcript, None))
     append(claude_file(), user("10:01"), user("10:02"))
-    [findings] = reading.read(reading.Job(transcript, first.checkpoint())).findings
-    assert [len(marks.ticks) for marks in findings.work.values()] == [2]
+    [tally] = reading.read(reading.Job(transcript, first.checkpoint())).tallies
+    assert [len(marks.ticks) for marks in tally.marks.values()] == [2]
 
 
 @given(st.data())

@@ -24,6 +24,7 @@ def rows(settings, clock):
     return lambda database: asyncio.run(read(database))
 
 
+@pytest.mark.only_with_all
 def test_a_server_killed_mid_sync_ends_with_the_rows_of_a_local_sync(
     cli, recorded_home, tmp_path, rows, monkeypatch
 ):
@@ -61,7 +62,7 @@ def test_the_same_transcripts_on_two_machines_count_once(cli, api, recorded_home
     }
 
 
-def test_it_needs_the_token(cli, serve, recorded_home):
+def test_a_collector_needs_the_token(cli, serve, recorded_home):
     api = serve(token="secret")
     assert "Send a token" in cli("sync", "--to", api.url, "--watch", exits=1).stderr
     assert cli("sync", "--to", api.url, "--token", "secret", "--json").json["recorded"] == 46

@@ -61,7 +61,9 @@ async def test_a_better_reader_removes_only_what_its_own_file_gave(ledger, bette
         ),
     ],
 )
-async def test_it_takes_nothing_from_a_transcript_that_is_cut_or_deleted(ledger, better_reader, change):
+async def test_a_better_reader_takes_nothing_from_a_transcript_that_is_cut_or_deleted(
+    ledger, better_reader, change
+):
     path = append(claude_file(), user("10:00"), assistant("10:01"), user("10:01:30"), user("10:02"))
     await ledger.sync()
     change(path)

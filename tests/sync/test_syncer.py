@@ -21,6 +21,7 @@ from minutebook.store.db import tables
 from minutebook.store.db.database import open_store
 from minutebook.sync import workers
 from tests.agents.test_kinds import STORIES
+from tests.support import effort
 from tests.support.clock import minute, stamp
 from tests.support.ledger import LedgerProbe
 from tests.support.postgresql import on_both_databases, on_sqlite
@@ -236,7 +237,7 @@ def assert_same_in_pieces(settings, clock):
 CUTS = st.lists(st.floats(0, 1), min_size=1, max_size=6)
 
 
-@hypothesis_settings(max_examples=40)
+@hypothesis_settings(max_examples=effort.cases(40))
 @given(st.sampled_from(RECORDED), CUTS)
 def test_syncing_a_file_in_appended_pieces_equals_syncing_it_whole(
     home, assert_same_in_pieces, name, fractions
@@ -246,9 +247,11 @@ def test_syncing_a_file_in_appended_pieces_equals_syncing_it_whole(
 
 @on_sqlite
 @pytest.mark.parametrize("file", [claude_file, codex_file, gemini_file, qwen_file])
-@hypothesis_settings(max_examples=12 * int(os.environ.get("FUZZ", 1)))
+@hypothesis_settings(max_examples=effort.cases(12))
 @given(st.integers(), CUTS)
-def test_so_does_a_random_mix_of_records_of_every_kind(assert_same_in_pieces, file, seed, fractions):
+def test_a_random_mix_of_records_synced_in_pieces_equals_it_whole(
+    assert_same_in_pieces, file, seed, fractions
+):
     dice, at = random.Random(seed), minute("10:00") * 60_000
     pool = [record for story in STORIES if story.values[0] is file for record in story.values[1]]
     records = [codex_meta()] if file is codex_file else []

@@ -7,14 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from minutebook.billing.bill import work_out
+from minutebook.billing.calculation.bill import work_out
 from minutebook.billing.terms import Options
 from minutebook.config.settings import ClientSettings
 from minutebook.timeline.days import project_days, whole_days
 from minutebook.timeline.measures import add_up
 from minutebook.timeline.work import by_project, group
+from tests.support import effort
 from tests.support.clock import minute
-from tests.support.work import books_of, query, work
+from tests.support.work import inputs_of, query, work
 
 MIDNIGHT = minute("00:00")
 TODAY = range(MIDNIGHT, MIDNIGHT + 1440)
@@ -84,7 +85,7 @@ def test_running_and_attended_minutes_equal_a_count_minute_by_minute(found, gap,
         )
 
 
-@settings(max_examples=150)
+@settings(max_examples=effort.cases(150))
 @given(st.lists(some_work, max_size=5), st.integers(0, 40), st.integers(0, 40))
 def test_the_attended_basis_equals_a_count_minute_by_minute(found, gap, attention):
     expected = Counter()
@@ -98,6 +99,6 @@ def test_the_attended_basis_equals_a_count_minute_by_minute(found, gap, attentio
             ]
             for client in working or claiming:
                 expected[person, client] += Fraction(1, len(working or claiming))
-    books = books_of(found, {"Acme": ClientSettings(("api", "web"))})
-    bill = work_out(books, replace(query(gap=gap), attention=attention), Options(basis="attended"))
+    inputs = inputs_of(found, {"Acme": ClientSettings(("api", "web"))})
+    bill = work_out(inputs, replace(query(gap=gap), attention=attention), Options(basis="attended"))
     assert {(line.row.person, line.row.client): line.exact for line in bill.lines if line.exact} == expected

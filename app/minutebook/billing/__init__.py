@@ -1,1 +1,1 @@
-"""From minutes to a bill: clients' terms, shares, timesheets and their exports."""
+"""From minutes to a bill. Nothing here reads or writes the store."""

@@ -36,7 +36,7 @@ class Clients:
     ) -> None:
         """`more_projects` are those that only corrections name."""
         self.terms = terms
-        self._projects = projects
+        self.projects = projects
         self._more_projects = more_projects
         self._best_globs: dict[str, dict[str, str]] = {}
 
@@ -70,7 +70,7 @@ class Clients:
         return [tie for tie in map(self.tie, self._known_projects()) if tie]
 
     def _known_projects(self) -> list[str]:
-        return sorted({*self._projects.roots, *self._more_projects})
+        return sorted({*self.projects.roots, *self._more_projects})
 
     def _matching(self, project: str) -> dict[str, str]:
         """The clients that fit it best, each with the glob that does."""
@@ -84,12 +84,12 @@ class Clients:
             self._best_globs[project] = {name: glob for fit, name, glob in fits if fit and fit == best}
         return self._best_globs[project]
 
-    def problems(self, only: str | None = None) -> list[str]:
+    def problems(self, client_name: str | None = None) -> list[str]:
         """Name the clients whose globs match nothing, and the globs that miss only by letter case."""
         found = []
         known = self._known_projects()
         for name, client in self.terms.items():
-            if only not in (None, name) or not client.projects:
+            if client_name not in (None, name) or not client.projects:
                 continue
             matched = {
                 project
@@ -110,7 +110,7 @@ class Clients:
         return found
 
     def _fit(self, glob: str, project: str, fold: Callable[[str], str] = str) -> _Fit:
-        roots = self._projects.roots.get(project, set())
+        roots = self.projects.roots.get(project, set())
         best = _Fit.NONE
         for login in {root.login for root in roots} or {""}:
             for pattern in self._spell_out(glob, login):
@@ -122,7 +122,7 @@ class Clients:
 
     def _spell_out(self, glob: str, login: str) -> list[str]:
         """`~` is that machine's own home. Where that isn't known, it is this machine's."""
-        homes = self._projects.homes(login)
+        homes = self.projects.homes(login)
         if not (homes and _FROM_HOME.match(glob)):
             return [_spelling(expanduser(glob))]
         rest = glob[1:]

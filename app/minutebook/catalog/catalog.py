@@ -42,7 +42,7 @@ class Catalog:
 
     def _committed(self, committed: changes.Changes) -> None:
         for workspace in committed.workspaces.values():
-            self.bridge.workspaces.note_stored(workspace.cwd, workspace.revision)
+            self.bridge.workspaces.learn_revision(workspace.cwd, workspace.revision)
 
     async def refresh(self) -> None:
         """Notice the catalog changes that other processes have made, and every purge."""
@@ -51,12 +51,12 @@ class Catalog:
         if stored is None:
             return
         for workspace in stored:
-            self.bridge.workspaces.note_stored(workspace.cwd, workspace.revision, at_start=seen is None)
+            self.bridge.workspaces.learn_revision(workspace.cwd, workspace.revision, at_start=seen is None)
         if seen and count.removals != seen.removals:
             self.bridge.workspaces.keep_stored({workspace.id for workspace in stored})
         self._changes_seen = count
 
-    async def note_purge(self, session_id: str) -> None:
+    async def forget(self, session_id: str) -> None:
         if session_id in self.bridge.sessions:
             self.bridge.close(session_id, "deleted")
         await self.refresh()
@@ -113,9 +113,9 @@ class Catalog:
         pinned: bool | UnsetType | None = UNSET,
         group_id: str | UnsetType | None = UNSET,
         color: str | UnsetType | None = UNSET,
-        only: str | None = None,
+        member: str | None = None,
     ) -> Organization:
-        targets = self._targets(workspace, [session_id], only)
+        targets = self._targets(workspace, [session_id], member)
         now = self.bridge.clock()
         row = await self.store.write(
             organizing.organize, targets, session_id, now, pinned=pinned, group_id=group_id, color=color
@@ -141,17 +141,17 @@ class Catalog:
         return name
 
     async def shelve(
-        self, workspace: Workspace | None, ids: Sequence[str], shelf: Shelf, only: str | None = None
+        self, workspace: Workspace | None, ids: Sequence[str], shelf: Shelf, member: str | None = None
     ) -> dict[str, organizing.Shelving]:
-        results = await self.store.write(organizing.shelve, self._targets(workspace, ids, only), ids, shelf)
+        results = await self.store.write(organizing.shelve, self._targets(workspace, ids, member), ids, shelf)
         if shelf is not Shelf.ACTIVE:
             for session_id, result in results.items():
                 if result in ("moved", "unmoved") and session_id in self.bridge.sessions:
                     self.bridge.close(session_id, shelf.name.lower())
         return results
 
-    async def groups(self, workspace: Workspace, only: str | None) -> Groups:
-        rows = await self.store.read(groups.within, self.id_of(workspace), groups.seen_by(only))
+    async def groups(self, workspace: Workspace, member: str | None) -> Groups:
+        rows = await self.store.read(groups.within, self.id_of(workspace), groups.seen_by(member))
         return Groups([_group(row) for row in rows], groups.COLORS)
 
     async def create_group(self, workspace: Workspace, name: str, color: str, person: str | None) -> OneGroup:
@@ -165,19 +165,19 @@ class Catalog:
         name: str | None,
         color: str | None,
         order: int | None,
-        only: str | None,
+        member: str | None,
     ) -> OneGroup:
         now = self.bridge.clock()
         row = await self.store.write(
-            groups.change, workspace.id, group_id, now, only, name=name, color=color, position=order
+            groups.change, workspace.id, group_id, now, member, name=name, color=color, position=order
         )
         return OneGroup(_group(row))
 
-    async def remove_group(self, workspace: Workspace, group_id: str, only: str | None) -> bool:
-        return await self.store.write(groups.remove, workspace.id, group_id, only)
+    async def remove_group(self, workspace: Workspace, group_id: str, member: str | None) -> bool:
+        return await self.store.write(groups.remove, workspace.id, group_id, member)
 
     def _targets(
-        self, workspace: Workspace | None, ids: Sequence[str], only: str | None = None
+        self, workspace: Workspace | None, ids: Sequence[str], member: str | None = None
     ) -> organizing.Targets:
         sessions = self.bridge.sessions
         live = {
@@ -185,7 +185,7 @@ class Catalog:
             for each in ids
             if each in sessions
         }
-        return organizing.Targets(self.id_of(workspace), live, self.bridge.workspaces.trusts, only)
+        return organizing.Targets(self.id_of(workspace), live, self.bridge.workspaces.trusts, member)
 
 
 def _group(row: GroupRow) -> Group:

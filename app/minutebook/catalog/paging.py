@@ -13,15 +13,14 @@ from msgspec import Meta, Struct
 from minutebook.catalog.merging import LiveView, last_active_at, merge
 from minutebook.common import cursors
 from minutebook.common.ids import is_session_id
+from minutebook.common.values import MAX_BIG_INTEGER, MAX_INTEGER
 from minutebook.errors import SessionNotFound
 from minutebook.protocol import CatalogPage, CatalogRow
 from minutebook.store.catalog.listing import PINNED, UNGROUPED, Selection, SortKey
-from minutebook.store.catalog.snapshot import Snapshot, with_snapshot
-from minutebook.store.db.database import Store
+from minutebook.store.catalog.snapshot import Snapshot
 from minutebook.store.ledger.rows import SessionRow
 
 MAX_CARRY = 64
-_WALK_PAGE = 1000
 
 
 class Cursor(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -29,7 +28,7 @@ class Cursor(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     scope: str
     pinned: bool
-    at: Annotated[int, Meta(ge=0, le=2**62)]
+    at: Annotated[int, Meta(ge=0, le=MAX_BIG_INTEGER)]
     id: str
     emitted: list[str] = []
 
@@ -40,7 +39,7 @@ def read_cursor(text: str, selection: Selection) -> Cursor:
     if len(cursor.emitted) > MAX_CARRY:
         raise cursors.invalid(f"it carries over {MAX_CARRY} ids")
     has_bad_pin = cursor.pinned and not selection.organized
-    has_bad_key = selection.by_creation and cursor.at >= 2**31
+    has_bad_key = selection.by_creation and cursor.at > MAX_INTEGER
     if has_bad_pin or has_bad_key or not all(map(is_session_id, [cursor.id, *cursor.emitted])):
         raise cursors.invalid("it is not one that this server gave out")
     return cursor
@@ -124,16 +123,3 @@ def carry(listed: Sequence[str], stored: Mapping[str, SortKey], last: SortKey) -
     # If too many are left, keep those furthest down the list: they are exposed for the most pages.
     may_repeat.sort(key=lambda each: stored[each], reverse=True)
     return (unstored + may_repeat)[:MAX_CARRY]
-
-
-async def list_stored(store: Store, selection: Selection, limit: int | None) -> tuple[list[CatalogRow], bool]:
-    """Walk the stored sessions, with no server. Also says whether there are more than the limit."""
-    rows: list[CatalogRow] = []
-    cursor = None
-    while True:
-        size = _WALK_PAGE if limit is None else min(limit - len(rows), _WALK_PAGE)
-        found = await with_snapshot(store, page, selection, {}, size, cursor)
-        rows += found.sessions
-        if found.next_cursor is None or len(rows) == limit:
-            return rows, found.next_cursor is not None
-        cursor = read_cursor(found.next_cursor, selection)

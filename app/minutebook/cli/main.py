@@ -9,32 +9,37 @@ from minutebook import __version__
 from minutebook.cli import output
 from minutebook.errors import MinutebookError
 
-# Each command with its module, in the order of the help. Only the one that runs is imported.
-COMMANDS = {
-    "report": "report",
-    "timesheet": "billing",
-    "usage": "usage",
-    "client": "clients",
-    "projects": "clients",
-    "correct": "corrections",
-    "statement": "statements",
-    "calendar": "calendar",
-    "serve": "serve",
-    "service": "autostart",
-    "token": "tokens",
-    "sync": "sync",
-    "status": "status",
-    "sessions": "catalog",
-    "session": "session",
-    "hooks": "hooks",
-    "hook": "hooks",
-    "mcp": "hooks",
-    "doctor": "doctor",
-    "sweep": "maintenance",
-    "purge": "maintenance",
-    "backup": "copies",
-    "copy-to": "copies",
+# The commands by task, in the order of the help, each with its module. Only the one that runs is imported.
+_TASKS = {
+    "Start here": {"report": "report", "serve": "serve", "status": "status", "doctor": "doctor"},
+    "Look into the work": {
+        "sessions": "sessions",
+        "session": "session",
+        "usage": "usage",
+        "calendar": "calendar",
+    },
+    "Bill clients": {
+        "projects": "clients",
+        "client": "clients",
+        "timesheet": "timesheet",
+        "correct": "corrections",
+        "statement": "statements",
+    },
+    "Connect agents, machines and people": {
+        "hooks": "hooks",
+        "service": "service",
+        "sync": "sync",
+        "token": "tokens",
+    },
+    "Look after the store": {
+        "backup": "copies",
+        "copy-to": "copies",
+        "sweep": "maintenance",
+        "purge": "maintenance",
+    },
+    "Run by the agents": {"hook": "hooks", "mcp": "hooks"},
 }
+COMMANDS = {name: module for commands in _TASKS.values() for name, module in commands.items()}
 
 
 class _Commands(click.Group):
@@ -44,9 +49,19 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # For an unknown name, click needs them all to suggest one.
         for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
-            module = import_module(f"minutebook.cli.{COMMANDS[name]}")
+            module = import_module(f"minutebook.cli.commands.{COMMANDS[name]}")
             self.add_command(getattr(module, name.replace("-", "_")), name)
         return super().get_command(ctx, cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        name_width = max(map(len, COMMANDS))
+        for task, names in _TASKS.items():
+            rows = []
+            for name in names:
+                if command := self.get_command(ctx, name):
+                    rows.append((name.ljust(name_width), command.get_short_help_str(limit=200)))
+            with formatter.section(task):
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

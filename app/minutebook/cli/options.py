@@ -4,12 +4,11 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import urlsplit
 
 import click
 import msgspec
-from msgspec.structs import replace
 
 from minutebook.agents import AGENTS
 from minutebook.cli import output
@@ -17,17 +16,27 @@ from minutebook.common.clock import Clock, system_clock
 from minutebook.common.network import is_loopback
 from minutebook.common.values import MAX_DAYS, MAX_GAP
 from minutebook.config.loading import load_settings
-from minutebook.config.settings import Settings
+from minutebook.config.settings import Settings, find_zone
 from minutebook.errors import BadSetting, InvalidInput
-from minutebook.timeline.period import DEFAULT_DAYS, choose_period
-from minutebook.timeline.work import Filter, Query
+from minutebook.models.queries import Range, RangeQuery
+from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
 
 T = TypeVar("T")
 Command = Callable[..., Any]
 
 DATE = click.DateTime(["%Y-%m-%d"])
 
-time_zone = click.option("--tz", metavar="NAME", help="The IANA time zone that days follow.")
+
+def _check_zone(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    if name:
+        with usage_errors():
+            find_zone(name)
+    return name
+
+
+time_zone = click.option(
+    "--tz", metavar="NAME", callback=_check_zone, help="The IANA time zone that days follow."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 no_sync = click.option("--no-sync", is_flag=True, help="Don't read this machine's transcripts.")
 
@@ -91,18 +100,6 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def with_store_or_server(command: Command) -> Command:
-    """As `with_settings`, for a command that can work through a server. `settings.use_server` says which."""
-
-    @functools.wraps(command)
-    def choose(settings: Settings, server: bool | None, **options: Any) -> Any:
-        return command(settings=replace(settings, use_server=uses_server(settings, server)), **options)
-
-    text = "Work through the server at --url, and not on a store. The setting is `use_server`."
-    with_flag = click.option("--server/--no-server", default=None, help=text)(choose)
-    return with_settings("database", "url", "token")(with_flag)
-
-
 def uses_server(settings: Settings, flag: bool | None) -> bool:
     """Warns where the user may well expect the server's figures, and won't get them."""
     names_a_store = click.get_current_context().params["database"] is not None
@@ -118,40 +115,31 @@ def uses_server(settings: Settings, flag: bool | None) -> bool:
     return settings.use_server
 
 
-def note_own_store(settings: Settings) -> None:
+def warn_of_own_store(settings: Settings) -> None:
     """For a command that only ever works on a store."""
     if settings.use_server and click.get_current_context().params["database"] is None:
         output.warn(f"This works on this machine's own store. For that of {settings.url}, run it there.")
 
 
-def range_as_given() -> dict[str, Any]:
-    """The range's flags as a route's parameters, so that a server fills in the rest by its own settings."""
-    given = click.get_current_context().params
-    names = ("days", "tz", "gap", *Filter.__struct_fields__)
-    dates = {"from": given["first"], "to": given["last"]}
-    return {name: given[name] for name in names} | {name: day and day.date() for name, day in dates.items()}
+class ChosenRange(NamedTuple):
+    """`asked` has only what the flags say, so that a server fills in the rest by its own settings."""
+
+    asked: Range
+    # What that comes to by this machine's settings, for messages.
+    period: Period
 
 
 def with_range(command: Command) -> Command:
-    """Add the options of a range, and pass the command `query` instead. It goes under `with_settings`."""
+    """Add the options of a range, and pass the command `chosen` instead. It goes under `with_backend`."""
 
     @functools.wraps(command)
-    def choose(
-        days: int | None,
-        first: datetime | None,
-        last: datetime | None,
-        tz: str | None,
-        gap: int | None,
-        **options: Any,
-    ) -> Any:
-        settings = options["settings"]
+    def choose(first: datetime | None, last: datetime | None, **options: Any) -> Any:
+        asked: Range = {"first": first.date() if first else None, "last": last.date() if last else None}
+        asked |= cast(Range, {name: options.pop(name) for name in RangeQuery.__annotations__})
         with usage_errors():
-            start = first.date() if first else None
-            end = last.date() if last else None
-            period = choose_period(clock()(), settings.zone(tz), days, start, end)
-        only = Filter(*(options.pop(name) or None for name in Filter.__struct_fields__))
-        query = Query(period, settings.gap_minutes if gap is None else gap, only, settings.attention_minutes)
-        return command(query=query, **options)
+            zone = options["backend"].settings.zone(asked["tz"])
+            period = choose_period(clock()(), zone, asked["days"], asked["first"], asked["last"])
+        return command(chosen=ChosenRange(asked, period), **options)
 
     added = [
         click.option(

@@ -44,7 +44,7 @@ def print_table(headings: Sequence[str], rows: Sequence[TableRow], right: Contai
         click.secho(line(cells), fg=row.color)
 
 
-def note(message: str) -> None:
+def tell(message: str) -> None:
     click.echo(plain_lines(message), err=True)
 
 

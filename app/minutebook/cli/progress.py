@@ -21,7 +21,7 @@ async def sync_once(syncer: Syncer, full: bool = False, expects_transcripts: boo
     if len(problems) > _MAX_WARNINGS:
         output.warn(f"There are {len(problems) - _MAX_WARNINGS:,} more.")
     if expects_transcripts and not result.found:
-        output.note(notices.where_we_looked(syncer.search_paths))
+        output.tell(notices.where_we_looked(syncer.search_paths))
     return result
 
 

@@ -11,9 +11,15 @@ from typing import Any, Literal, TypedDict, Unpack
 import msgspec
 
 from minutebook.client.billing import BillingCalls
-from minutebook.client.connection import ApiError, Unreachable, given, route_path, with_dates
+from minutebook.client.connection import (
+    ApiError,
+    Unreachable,
+    given,
+    range_parameters,
+    route_path,
+    with_dates,
+)
 from minutebook.client.people import TokenCalls
-from minutebook.client.queries import HistoryQuery, RangeQuery, TimesheetQuery
 from minutebook.common.network import is_loopback
 from minutebook.config.loading import load_settings
 from minutebook.errors import MinutebookError, Unavailable
@@ -22,6 +28,7 @@ from minutebook.models import (
     ActivityResult,
     Actor,
     Basis,
+    CalendarEvents,
     Day,
     DaysReport,
     Entry,
@@ -36,7 +43,8 @@ from minutebook.models import (
     Totals,
     TotalsReport,
 )
-from minutebook.models.reports import Heatmap, HeatmapDay
+from minutebook.models.queries import HistoryQuery, Range, RangeQuery, TimesheetQuery
+from minutebook.models.reports import Download, Heatmap, HeatmapDay
 from minutebook.protocol import (
     ALL_WORKSPACES,
     Attachment,
@@ -125,8 +133,10 @@ class Client(BillingCalls, TokenCalls):
     def end_session(self, session_id: str, ended_at: Instant | None = None) -> Session:
         return self.call(Session, "POST", route_path("sessions", session_id, "end"), given(ended_at=ended_at))
 
-    def purge(self, session_id: str) -> int:
-        return self.call(Purged, "POST", route_path("sessions", session_id, "purge")).deleted
+    def purge(self, session_id: str, *more: str) -> int:
+        """Erase sessions for good, and count their minutes."""
+        paths = [route_path("sessions", each, "purge") for each in (session_id, *more)]
+        return sum(self.call(Purged, "POST", path).deleted for path in paths)
 
     def post_activity(
         self, session_id: str, times: Iterable[Instant], source: str | None = None, *, by: Actor | None = None
@@ -181,6 +191,14 @@ class Client(BillingCalls, TokenCalls):
     ) -> list[HeatmapDay]:
         """The days that have an active minute, newest first."""
         return self.call(Heatmap, "GET", "/reports/heatmap", query=with_dates(query, first, last)).days
+
+    def calendar(self, **asked: Unpack[Range]) -> CalendarEvents:
+        """One event for each project block."""
+        return self.call(CalendarEvents, "GET", "/reports/calendar", query=range_parameters(asked))
+
+    def calendar_file(self, **asked: Unpack[Range]) -> Download:
+        """The same as iCalendar, for the last 90 days by default."""
+        return self._file("/calendar.ics", range_parameters(asked))
 
     # The catalog
 

@@ -3,8 +3,7 @@
 from datetime import date
 from typing import Literal, Unpack
 
-from minutebook.client.connection import ServerConnection, given, route_path, with_dates
-from minutebook.client.queries import RangeQuery, TimesheetQuery
+from minutebook.client.connection import ServerConnection, given, range_parameters, route_path, with_dates
 from minutebook.models import (
     ClientInfo,
     ClientList,
@@ -25,6 +24,9 @@ from minutebook.models import (
     UsageKey,
     UsageReport,
 )
+from minutebook.models.queries import RangeQuery, TimesheetQuery, TimesheetRange
+from minutebook.models.reports import Download
+from minutebook.models.timesheet import ExportFormat
 
 
 class BillingCalls(ServerConnection):
@@ -33,6 +35,12 @@ class BillingCalls(ServerConnection):
     ) -> Timesheet:
         """A keyword that the server doesn't know is named in the answer's `notices`."""
         return self.call(Timesheet, "GET", "/reports/timesheet", query=with_dates(query, first, last))
+
+    def timesheet_file(
+        self, form: ExportFormat = "csv", *, email: str | None = None, **asked: Unpack[TimesheetRange]
+    ) -> Download:
+        """The timesheet as CSV, in our own columns or in those that Toggl or Kimai import."""
+        return self._file("/reports/timesheet", range_parameters(asked) | given(format=form, email=email))
 
     def usage(
         self,
@@ -55,9 +63,11 @@ class BillingCalls(ServerConnection):
     def clients(self) -> list[ClientInfo]:
         return self.call(ClientList, "GET", "/clients").clients
 
-    def set_client(self, name: str, terms: ClientTerms) -> ClientInfo:
-        """This replaces all of a stored client's terms."""
-        return self.call(ClientInfo, "PUT", route_path("clients", name), terms)
+    def set_client(self, name: str, terms: ClientTerms, *, strict: bool = False) -> ClientInfo:
+        """Store a client, or replace all its terms. With `strict`, what would be a notice is refused."""
+        return self.call(
+            ClientInfo, "PUT", route_path("clients", name), terms, query={"strict": strict or None}
+        )
 
     def remove_client(self, name: str) -> ClientInfo:
         return self.call(ClientInfo, "DELETE", route_path("clients", name))
@@ -74,8 +84,8 @@ class BillingCalls(ServerConnection):
     def correct(self, correction: NewCorrection) -> Correction:
         return self.call(Correction, "POST", "/corrections", correction)
 
-    def corrections(self) -> list[Correction]:
-        return self.call(CorrectionList, "GET", "/corrections").corrections
+    def corrections(self, *, person: str | None = None) -> list[Correction]:
+        return self.call(CorrectionList, "GET", "/corrections", query=given(person=person)).corrections
 
     def undo_correction(self, correction_id: int) -> Correction:
         return self.call(Correction, "DELETE", f"/corrections/{correction_id:d}")

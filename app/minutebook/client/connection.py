@@ -1,5 +1,6 @@
 """Requests to a server, and what their failures become."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
@@ -12,6 +13,7 @@ import msgspec
 from minutebook.common.network import is_loopback
 from minutebook.config.loading import load_settings
 from minutebook.errors import MinutebookError, Unavailable
+from minutebook.models.reports import Download
 
 T = TypeVar("T")
 
@@ -46,7 +48,8 @@ class ServerConnection:
         try:
             if transport is None and is_loopback(httpx.URL(url).host):
                 # Naming a transport turns off the environment's proxy, which isn't meant for this machine.
-                transport = httpx.HTTPTransport()
+                # Loading certificates is slow, and plain HTTP has no use for them.
+                transport = httpx.HTTPTransport(verify=httpx.URL(url).scheme != "http")
             self._http = httpx.Client(
                 base_url=self.url,
                 headers={"Authorization": f"Bearer {token}"} if token else {},
@@ -89,6 +92,12 @@ class ServerConnection:
         """For a route that gives a file: its content, and any notice that came with it."""
         response = self._send("GET", path, query=query)
         return response.content, response.headers.get("Minutebook-Notice")
+
+    def _file(self, path: str, query: dict[str, Any]) -> Download:
+        response = self._send("GET", path, query=query)
+        name = re.search(r'filename="(.*)"', response.headers.get("Content-Disposition", ""))
+        notice = response.headers.get("Minutebook-Notice")
+        return Download(response.content, name[1] if name else "", [notice] if notice else [])
 
     def _send(
         self,
@@ -142,3 +151,9 @@ def with_dates(query: Mapping[str, object], first: date | None, last: date | Non
 
 def route_path(*segments: str) -> str:
     return "".join("/" + quote(segment, safe=":") for segment in segments)
+
+
+def range_parameters(asked: Mapping[str, object]) -> dict[str, Any]:
+    """Keywords as a route's parameters, which have `from` and `to` for `first` and `last`."""
+    names = {"first": "from", "last": "to"}
+    return {names.get(name, name): value for name, value in asked.items()}

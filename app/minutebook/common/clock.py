@@ -10,6 +10,7 @@ SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+MINUTES_A_DAY = 24 * 60
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
@@ -17,7 +18,11 @@ _MILLISECOND = timedelta(milliseconds=1)
 
 
 def system_clock() -> int:
-    return time.time_ns() // 1_000_000
+    return milliseconds(time.time_ns())
+
+
+def milliseconds(nanoseconds: int) -> int:
+    return nanoseconds // 1_000_000
 
 
 def parse_instant(text: str) -> int:

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 # Control characters, line separators, and the marks that reorder text.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -41,3 +41,9 @@ def fold(text: str) -> str:
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
     # Turkish pairs its dotted and dotless i with other capitals than English does.
     return folded.replace("i\u0307", "i").replace("\u0131", "i")
+
+
+def file_name(parts: Iterable[object], ending: str) -> str:
+    """A name that any file system takes, from those of the parts that aren't empty."""
+    words = [re.sub(r"[^\w.-]+", "-", str(part)).strip("-.")[-60:] for part in parts if part]
+    return f"{'-'.join(filter(None, words))}.{ending}"

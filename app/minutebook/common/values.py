@@ -10,6 +10,11 @@ MAX_NAME = 256
 MAX_PATH = 4096
 MAX_DAYS = 36_600
 MAX_GAP = 1440
+MAX_ROUNDING = 1440
+# The most that an integer column holds on PostgreSQL. Ids, minutes and token counts stay within it.
+MAX_INTEGER = 2**31 - 1
+# The most that is sent for a big integer column, with room to add to it.
+MAX_BIG_INTEGER = 2**62
 UNKNOWN = "unknown"
 DEFAULT_PERSON = "me"
 
@@ -47,3 +52,12 @@ def storable_or_none(text: str | None, limit: int = MAX_NAME) -> str | None:
 
 def is_rate(number: Decimal) -> bool:
     return number.is_finite() and 0 <= number < 10**12 and -30 <= int(number.as_tuple().exponent) <= 12
+
+
+def fits_column(number: int) -> bool:
+    return 0 <= number <= MAX_INTEGER
+
+
+def clamped(number: int) -> int:
+    """The nearest number that fits an integer column."""
+    return min(max(number, 0), MAX_INTEGER)

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 from msgspec import Meta, Struct
 
-from minutebook.common.values import DEFAULT_PERSON, MAX_DAYS, MAX_GAP, Name, PathText, is_rate
+from minutebook.common.values import DEFAULT_PERSON, MAX_DAYS, MAX_GAP, MAX_ROUNDING, Name, PathText, is_rate
 from minutebook.config import paths
 from minutebook.errors import InvalidInput
 from minutebook.models import Basis
@@ -19,7 +19,7 @@ MAX_NOTIFY_AFTER = 86_400
 class ClientSettings(Struct, frozen=True, forbid_unknown_fields=True):
     projects: tuple[str, ...] = ()
     basis: Basis = "active"
-    round_to: Annotated[int, Meta(ge=1, le=1440)] = 1
+    round_to: Annotated[int, Meta(ge=1, le=MAX_ROUNDING)] = 1
     rate: Decimal | None = None
     currency: Name | None = None
 
@@ -70,6 +70,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def needs_token(self) -> bool:
         return bool(self.token or self.read_token)
+
+    @property
+    def scripts_are_attended(self) -> bool:
+        return self.scripted_runs == "attended"
 
     def zone(self, chosen: str | None = None) -> ZoneInfo:
         if name := chosen or self.timezone:

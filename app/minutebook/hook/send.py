@@ -14,8 +14,7 @@ from typing import Any, NoReturn
 from urllib.parse import quote, urlsplit
 
 from minutebook.config import paths
-from minutebook.hook import failures
-from minutebook.presence import notes
+from minutebook.hook import failures, trail_files
 
 _PATIENCE = 0.9
 _DEFAULT_URL = "http://127.0.0.1:4180"
@@ -59,8 +58,8 @@ class _Attempt(threading.Thread):
         event["machine"] = settings.get("machine", socket.gethostname())
         event["person"] = settings.get("person", "me")
 
-        # First, since the note is what a server that is down will go by.
-        note_problem = _leave_note(self._agent, event)
+        # First, since the trail is what a server that is down will go by.
+        trail_problem = _leave_trail(self._agent, event)
 
         url = settings.get("url", _DEFAULT_URL)
         self.problem = f"No answer from {url}."
@@ -72,7 +71,7 @@ class _Attempt(threading.Thread):
         self.problem = "Can't start a sync."
         if answer.get("sync"):
             _start_backfill()
-        self.problem = note_problem
+        self.problem = trail_problem
 
 
 def run(agent: str) -> NoReturn:
@@ -112,12 +111,12 @@ def _is_running_subagent(task: object) -> bool:
     return task.get("type") == "subagent" or "agent_type" in task
 
 
-def _leave_note(agent: str, event: dict[str, Any]) -> str | None:
+def _leave_trail(agent: str, event: dict[str, Any]) -> str | None:
     """Gives the problem, if there is one."""
     try:
-        notes.leave(agent, event)
+        trail_files.leave(agent, event)
     except OSError as error:
-        return f"Can't leave a note in {notes.folder()}: {error.strerror}."
+        return f"Can't leave a trail in {trail_files.folder()}: {error.strerror}."
     return None
 
 

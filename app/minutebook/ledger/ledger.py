@@ -26,11 +26,11 @@ class Ledger:
     settings: Settings
     clock: Clock
 
-    async def start(self, new: NewSession, only: str | None = None) -> tuple[Session, bool]:
+    async def start(self, new: NewSession, member: str | None = None) -> tuple[Session, bool]:
         """Store a session, or reopen a known one. Also says whether it is new."""
         now = self.clock()
         draft = parsing.draft_row(new, self.settings, now)
-        stored, is_new = await self.store.write(sessions.start, draft, SHORT_IDS, now, only)
+        stored, is_new = await self.store.write(sessions.start, draft, SHORT_IDS, now, member)
         return self._describe(stored), is_new
 
     async def session(self, session_id: str) -> Session:

@@ -36,20 +36,22 @@ class Bridge:
             raise SessionNotFound(session_id, "live session")
         return self.sessions[session_id]
 
-    def within(self, workspace: Workspace, only: str | None = None) -> Iterable[BridgeSession]:
+    def within(self, workspace: Workspace, member: str | None = None) -> Iterable[BridgeSession]:
         """Everyone's sessions there, or only one person's."""
         found: Iterable[BridgeSession] = self.sessions.values()
         if workspace is not self.workspaces.all:
             found = [self.sessions[session_id] for session_id in workspace.live]
-        return found if only is None else [each for each in found if each.origin.person == only]
+        return found if member is None else [each for each in found if each.origin.person == member]
 
-    def live_state(self, selector: str, only: str | None = None) -> LiveState:
+    def live_state(self, selector: str, member: str | None = None) -> LiveState:
         workspace = self.workspaces[selector].require_trust()
-        return LiveState(1, workspace.version, [session.row() for session in self.within(workspace, only)])
+        return LiveState(1, workspace.version, [session.row() for session in self.within(workspace, member)])
 
-    def of_others(self, only: str | None) -> set[str]:
+    def of_others(self, member: str | None) -> set[str]:
         """The ids of the live sessions that are out of this person's reach."""
-        return {each.id for each in self.sessions.values() if each.origin.person != only} if only else set()
+        return (
+            {each.id for each in self.sessions.values() if each.origin.person != member} if member else set()
+        )
 
     def register(self, session_id: str, cwd: str, origin: Origin) -> BridgeSession:
         if len(self.sessions) >= MAX_SESSIONS:

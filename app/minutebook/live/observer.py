@@ -5,7 +5,8 @@ How it works
 
 Hooks, transcripts and status files all become signals, each with the time at which it happened. They arrive
 in any order. So a session keeps its latest signals sorted by that time, and when one comes in late, they are
-all played again. The result is a `Picture`: whether the session runs or waits, whatever the order of arrival.
+all played again. The result is an `ObservedState`: whether the session runs or waits, whatever the
+order of arrival.
 
 Playing one signal takes three steps:
 
@@ -15,7 +16,7 @@ Playing one signal takes three steps:
 3. `WAITS` moves it among not waiting, waiting for permission and waiting for an answer. This is a machine
    of its own, because a background subagent can wait while its session is idle.
 
-`showing.py` then brings the bridge into line with the picture. That is the one step that can't be taken
+`projection.py` then brings the bridge into line with that state. That is the one step that can't be taken
 back, since subscribers hear of each turn's end once.
 
 A host or the expiry may change the bridge's session too. The observer then starts afresh from that state.
@@ -33,9 +34,9 @@ from msgspec.structs import replace
 
 from minutebook.common.clock import MINUTE
 from minutebook.live.bridge import MAX_SESSIONS, Bridge
-from minutebook.live.picture import Phase, Picture, Wait
+from minutebook.live.observed_state import ObservedState, Phase, Wait
+from minutebook.live.projection import Projection
 from minutebook.live.session import BridgeSession, Origin
-from minutebook.live.showing import Showing
 from minutebook.messages.signals import KnownSession, Signal
 
 # How long a session is remembered after it has gone, so that a late signal doesn't bring it back.
@@ -58,38 +59,38 @@ class Cue(Enum):
     ECHO = auto()  # it belongs to a turn that has ended
 
 
-_Step = Callable[[Picture, Signal], None]
+_Step = Callable[[ObservedState, Signal], None]
 
 TURNS: dict[Phase, dict[Cue, tuple[_Step, Phase]]] = {
     Phase.IDLE: {
-        Cue.OPEN: (Picture.open, Phase.IDLE),
-        Cue.PROMPT: (Picture.begin_turn, Phase.RUNNING),
-        Cue.WORK: (Picture.begin_turn, Phase.RUNNING),
-        Cue.TOOL: (Picture.begin_turn, Phase.RUNNING),
-        Cue.END: (Picture.note_end, Phase.IDLE),
-        Cue.HANDOVER: (Picture.hand_over, Phase.RUNNING),
-        Cue.SUBAGENT_TOOL: (Picture.stay, Phase.IDLE),
-        Cue.SUBAGENT_ASKS: (Picture.stay, Phase.IDLE),
-        Cue.CLOSE: (Picture.close, Phase.CLOSED),
+        Cue.OPEN: (ObservedState.open, Phase.IDLE),
+        Cue.PROMPT: (ObservedState.begin_turn, Phase.RUNNING),
+        Cue.WORK: (ObservedState.begin_turn, Phase.RUNNING),
+        Cue.TOOL: (ObservedState.begin_turn, Phase.RUNNING),
+        Cue.END: (ObservedState.remember_end, Phase.IDLE),
+        Cue.HANDOVER: (ObservedState.hand_over, Phase.RUNNING),
+        Cue.SUBAGENT_TOOL: (ObservedState.stay, Phase.IDLE),
+        Cue.SUBAGENT_ASKS: (ObservedState.stay, Phase.IDLE),
+        Cue.CLOSE: (ObservedState.close, Phase.CLOSED),
     },
     Phase.RUNNING: {
-        Cue.PROMPT: (Picture.begin_turn, Phase.RUNNING),
-        Cue.WORK: (Picture.continue_turn, Phase.RUNNING),
-        Cue.TOOL: (Picture.continue_turn, Phase.RUNNING),
-        Cue.END: (Picture.end_turn, Phase.IDLE),
-        Cue.OTHER_END: (Picture.note_end, Phase.RUNNING),
-        Cue.HANDOVER: (Picture.hand_over, Phase.RUNNING),
-        Cue.SUBAGENT_TOOL: (Picture.stay, Phase.RUNNING),
-        Cue.SUBAGENT_ASKS: (Picture.stay, Phase.RUNNING),
-        Cue.CLOSE: (Picture.close, Phase.CLOSED),
+        Cue.PROMPT: (ObservedState.begin_turn, Phase.RUNNING),
+        Cue.WORK: (ObservedState.continue_turn, Phase.RUNNING),
+        Cue.TOOL: (ObservedState.continue_turn, Phase.RUNNING),
+        Cue.END: (ObservedState.end_turn, Phase.IDLE),
+        Cue.OTHER_END: (ObservedState.remember_end, Phase.RUNNING),
+        Cue.HANDOVER: (ObservedState.hand_over, Phase.RUNNING),
+        Cue.SUBAGENT_TOOL: (ObservedState.stay, Phase.RUNNING),
+        Cue.SUBAGENT_ASKS: (ObservedState.stay, Phase.RUNNING),
+        Cue.CLOSE: (ObservedState.close, Phase.CLOSED),
     },
     Phase.CLOSED: {
-        Cue.OPEN: (Picture.open, Phase.IDLE),
-        Cue.PROMPT: (Picture.begin_turn, Phase.RUNNING),
-        Cue.WORK: (Picture.begin_turn, Phase.RUNNING),
-        Cue.END: (Picture.note_end, Phase.CLOSED),
-        Cue.SUBAGENT_ASKS: (Picture.stay, Phase.IDLE),
-        Cue.CLOSE: (Picture.close, Phase.CLOSED),
+        Cue.OPEN: (ObservedState.open, Phase.IDLE),
+        Cue.PROMPT: (ObservedState.begin_turn, Phase.RUNNING),
+        Cue.WORK: (ObservedState.begin_turn, Phase.RUNNING),
+        Cue.END: (ObservedState.remember_end, Phase.CLOSED),
+        Cue.SUBAGENT_ASKS: (ObservedState.stay, Phase.IDLE),
+        Cue.CLOSE: (ObservedState.close, Phase.CLOSED),
     },
 }
 
@@ -102,72 +103,72 @@ WAITS: dict[Wait, dict[str, Wait]] = {
 }
 
 
-def _play(picture: Picture, signal: Signal) -> None:
-    transition = TURNS[picture.phase].get(_cue(picture, signal))
+def _play(observed: ObservedState, signal: Signal) -> None:
+    transition = TURNS[observed.phase].get(_cue(observed, signal))
     if transition is None:
         return
     step, next_phase = transition
-    step(picture, signal)
-    picture.phase = next_phase
+    step(observed, signal)
+    observed.phase = next_phase
 
-    event = "resumed" if _resumes(picture, signal) else signal.kind
-    if next_wait := WAITS[picture.wait].get(event):
+    event = "resumed" if _resumes(observed, signal) else signal.kind
+    if next_wait := WAITS[observed.wait].get(event):
         if next_wait is not Wait.NONE:
-            picture.note_waiter(signal)
-        picture.wait = next_wait
+            observed.add_waiter(signal)
+        observed.wait = next_wait
 
 
-def _cue(picture: Picture, signal: Signal) -> Cue:
+def _cue(observed: ObservedState, signal: Signal) -> Cue:
     if signal.kind == "open":
         return Cue.OPEN
     if signal.kind == "close":
         return Cue.CLOSE
-    if signal.leaves_work and not picture.runs_another_turn(signal.turn_id):
+    if signal.leaves_work and not observed.runs_another_turn(signal.turn_id):
         return Cue.HANDOVER
     # The hook for a prompt that stands empty says nothing of the work behind it.
     is_only_the_prompt_idle = (
-        picture.is_in_background and signal.kind == "idle" and signal.outcome == "cancelled"
+        observed.is_in_background and signal.kind == "idle" and signal.outcome == "cancelled"
     )
-    if picture.has_ended(signal.turn_id) or is_only_the_prompt_idle:
+    if observed.has_ended(signal.turn_id) or is_only_the_prompt_idle:
         return Cue.ECHO
     if signal.kind in ("end", "idle"):
-        return Cue.OTHER_END if picture.runs_another_turn(signal.turn_id) else Cue.END
+        return Cue.OTHER_END if observed.runs_another_turn(signal.turn_id) else Cue.END
     if signal.subagent:
         return Cue.SUBAGENT_ASKS if signal.kind in ("permission", "question") else Cue.SUBAGENT_TOOL
-    if _is_new_prompt(picture, signal):
+    if _is_new_prompt(observed, signal):
         return Cue.PROMPT
     if signal.kind != "tool":
         return Cue.WORK
     # An interrupted tool reports after the end of its turn.
-    is_after_its_turn = picture.ended and not picture.running and not signal.turn_id
+    is_after_its_turn = observed.ended and not observed.running and not signal.turn_id
     return Cue.ECHO if is_after_its_turn else Cue.TOOL
 
 
-def _is_new_prompt(picture: Picture, signal: Signal) -> bool:
+def _is_new_prompt(observed: ObservedState, signal: Signal) -> bool:
     if signal.turn_id:
-        return picture.runs_another_turn(signal.turn_id)
+        return observed.runs_another_turn(signal.turn_id)
     # Without ids, two sources report the same start at the same time.
-    is_same_start = picture.running is not None and picture.running.started_at == signal.at
+    is_same_start = observed.running is not None and observed.running.started_at == signal.at
     return signal.kind == "start" and not is_same_start
 
 
-def _resumes(picture: Picture, signal: Signal) -> bool:
+def _resumes(observed: ObservedState, signal: Signal) -> bool:
     if signal.kind == "tool":
-        return picture.is_waiter(signal)
+        return observed.is_waiter(signal)
     # A nameless end speaks for the whole session, background subagents included.
     ends_all = signal.kind in ("end", "idle") and not signal.turn_id and not signal.leaves_work
     return signal.kind == "busy" or ends_all
 
 
 class _Track:
-    """One session's latest signals, and the picture from before the first of them."""
+    """One session's latest signals, and the observed state from before the first of them."""
 
-    def __init__(self, start: Picture, since: int = 0) -> None:
+    def __init__(self, start: ObservedState, since: int = 0) -> None:
         self._start = start
         self._since = since
         self._signals: list[Signal] = []
-        self.picture = copy(start)
-        self.showing: Showing | None = None
+        self.observed = copy(start)
+        self.projection: Projection | None = None
         self.has_expired = False
 
     @property
@@ -179,7 +180,7 @@ class _Track:
 
     def add(self, signal: Signal) -> None:
         if signal.at < self._since:
-            running = self.picture.running
+            running = self.observed.running
             if not (signal.kind == "end" and running and running.id and running.id == signal.turn_id):
                 return
             # An end that names the running turn is never too late.
@@ -188,11 +189,11 @@ class _Track:
             return
         insort(self._signals, signal, key=lambda each: each.at)
         if self._signals[-1] is signal:
-            _play(self.picture, signal)
+            _play(self.observed, signal)
         else:
-            self.picture = copy(self._start)
+            self.observed = copy(self._start)
             for each in self._signals:
-                _play(self.picture, each)
+                _play(self.observed, each)
         if len(self._signals) > _REORDERED:
             oldest = self._signals.pop(0)
             _play(self._start, oldest)
@@ -205,7 +206,7 @@ class Observer:
         self._tracks: dict[str, _Track] = {}
         # When each tracked session that isn't live went, oldest first.
         self._gone: dict[str, int] = {}
-        bridge.listeners.append(self._note_retirement)
+        bridge.listeners.append(self._on_retirement)
 
     def full_id(self, short_id: str) -> str:
         longer = (each for each in self._tracks if each != short_id and each.startswith(short_id))
@@ -214,18 +215,18 @@ class Observer:
     def clean_end(self, session_id: str) -> int | None:
         """When the session was closed properly, if that was lately."""
         track = self._tracks.get(session_id)
-        if track and track.picture.phase is Phase.CLOSED and track.picture.closed_cleanly:
-            return track.picture.closed_at
+        if track and track.observed.phase is Phase.CLOSED and track.observed.closed_cleanly:
+            return track.observed.closed_at
         return None
 
     def observe(self, signal: Signal, machine: str, person: str) -> None:
         self._forget_old_sessions()
         track = self._track(signal.session_id)
-        if track.showing is None:
+        if track.projection is None:
             self._gone.setdefault(signal.session_id, self._bridge.clock())
             if not signal.cwd and signal.kind not in ("end", "close"):
                 return
-        is_echo = signal.kind != "open" and track.picture.has_ended(signal.turn_id)
+        is_echo = signal.kind != "open" and track.observed.has_ended(signal.turn_id)
         track.add(signal)
         self._show(track, signal, None if is_echo else signal.cwd, Origin(signal.agent, machine, person))
 
@@ -235,9 +236,9 @@ class Observer:
         session_id = latest.session_id
         if known.is_alive and session_id in self._tracks and self._tracks[session_id].has_expired:
             # Its machine was asleep, or out of reach.
-            self._tracks[session_id] = _Track(Picture())
+            self._tracks[session_id] = _Track(ObservedState())
         track = self._track(session_id)
-        if track.showing is None:
+        if track.projection is None:
             # One that the user has closed must stay remembered, or the next repeat would bring it back.
             self._gone.pop(session_id, None)
             self._gone[session_id] = self._bridge.clock()
@@ -252,43 +253,43 @@ class Observer:
 
     def _show(self, track: _Track, latest: Signal, cwd: str | None, origin: Origin) -> None:
         """A session that isn't live yet becomes so only with a `cwd`."""
-        is_closed = track.picture.phase is Phase.CLOSED
-        if track.showing is None:
+        is_closed = track.observed.phase is Phase.CLOSED
+        if track.projection is None:
             if is_closed or not cwd or not self._bridge.workspaces.trusts(cwd):
                 return
-            track.showing = Showing(self._bridge.register(latest.session_id, cwd, origin))
+            track.projection = Projection(self._bridge.register(latest.session_id, cwd, origin))
             track.has_expired = False
             del self._gone[latest.session_id]
-        session = track.showing.session
+        session = track.projection.session
         session.was_working_at_close = is_closed and session.running is not None
-        track.showing.update(track.picture, latest, self._bridge.clock())
+        track.projection.update(track.observed, latest, self._bridge.clock())
         if is_closed:
-            track.showing = None
-            self._bridge.close(session.id, "session_end" if track.picture.closed_cleanly else "agent_gone")
+            track.projection = None
+            self._bridge.close(session.id, "session_end" if track.observed.closed_cleanly else "agent_gone")
         else:
             self._bridge.touch(session)
 
     def _track(self, session_id: str) -> _Track:
         """The session's track. It starts afresh if someone else has changed the live session."""
-        track = self._tracks.setdefault(session_id, _Track(Picture()))
+        track = self._tracks.setdefault(session_id, _Track(ObservedState()))
         session = self._bridge.sessions.get(session_id)
-        if session and not (track.showing and track.showing.is_intact()):
-            showing = track.showing or Showing(session)
-            track = self._tracks[session_id] = _Track(showing.start_afresh(), track.latest_at)
-            track.showing = showing
+        if session and not (track.projection and track.projection.is_intact()):
+            projection = track.projection or Projection(session)
+            track = self._tracks[session_id] = _Track(projection.start_afresh(), track.latest_at)
+            track.projection = projection
             self._gone.pop(session_id, None)
         return track
 
-    def _note_retirement(self, session: BridgeSession) -> None:
+    def _on_retirement(self, session: BridgeSession) -> None:
         track = self._tracks.get(session.id)
         if track is None or session.id in self._bridge.sessions:
             return
         self._gone[session.id] = self._bridge.clock()
-        if track.showing:
-            closed = track.showing.start_afresh()
+        if track.projection:
+            closed = track.projection.start_afresh()
             closed.phase = Phase.CLOSED
             # Archiving it, or its expiry, doesn't stop the agent. That turn may still ask for something.
-            running = track.picture.running
+            running = track.observed.running
             if running and session.finished.get(running.id or "") == "cancelled":
                 closed.ended = tuple(turn for turn in closed.ended if turn.id != running.id)
             self._tracks[session.id] = _Track(closed, track.latest_at)

@@ -76,7 +76,7 @@ class Workspaces:
             self._by_id[key] = Workspace(key, normalize_folder(cwd), self.trusts(cwd))
         return self._by_id[key]
 
-    def note_stored(self, cwd: str, revision: int, *, at_start: bool = False) -> None:
+    def learn_revision(self, cwd: str, revision: int, *, at_start: bool = False) -> None:
         """Take in the store's own count of changes, whichever process made them."""
         workspace = self.ensure(cwd)
         if workspace.stored_revision is None or revision > workspace.stored_revision:

@@ -8,7 +8,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from minutebook.agents import AGENTS
 from minutebook.common import processes
 from minutebook.common.ids import check_session_id
-from minutebook.presence.reading import session_in
+from minutebook.hook.trails import session_in
 
 Call = Context[Any, Any]
 
@@ -44,7 +44,7 @@ class CallingAgent:
             raise ToolError("This session's id isn't known. Call `sos` first, or pass `session_id`.")
         return session_id
 
-    def note_start(self, call: Call, session_id: str) -> None:
+    def remember_start(self, call: Call, session_id: str) -> None:
         self._started[self._ask_agent(call).session_id] = session_id
 
     def _ask_agent(self, call: Call) -> Identity:

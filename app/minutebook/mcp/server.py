@@ -72,7 +72,7 @@ def create_server(settings: Settings) -> MCPServer[Any]:
                 person=settings.person,
                 **fields,
             )
-        caller.note_start(call, session.id)
+        caller.remember_start(call, session.id)
         return _answer(session, synced)
 
     @server.tool()

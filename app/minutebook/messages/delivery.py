@@ -8,18 +8,27 @@ from typing import Annotated, Protocol
 from msgspec import Meta, Struct
 
 from minutebook.common.digests import digest
-from minutebook.common.values import Name, PathText, ShortName, SourceType, Text, TitleRank
+from minutebook.common.values import (
+    MAX_BIG_INTEGER,
+    MAX_INTEGER,
+    Name,
+    PathText,
+    ShortName,
+    SourceType,
+    Text,
+    TitleRank,
+)
 from minutebook.messages.signals import KnownSession, Signal
 
 # Rises when a server must understand a new field. A collector won't deliver to a server with a lower one.
 FORMAT = 3
 
-_Size = Annotated[int, Meta(ge=0, le=2**62)]
+_Size = Annotated[int, Meta(ge=0, le=MAX_BIG_INTEGER)]
 _Minute = Annotated[int, Meta(ge=-(2**40), le=2**40)]
 _PURGED_PREFIX = "purged:"
 
 # The first and last instant of work in one minute, and the number of records in it.
-Tick = tuple[int, int, Annotated[int, Meta(ge=1, le=2**62)]]
+Tick = tuple[int, int, Annotated[int, Meta(ge=1, le=MAX_BIG_INTEGER)]]
 
 
 class WorkInContext(Struct, omit_defaults=True):
@@ -42,9 +51,11 @@ class WorkInContext(Struct, omit_defaults=True):
     running: list[_Minute] = []
 
 
-_Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+_Count = Annotated[int, Meta(ge=0, le=MAX_INTEGER)]
 # One request to a model: a number that stands for its id, its minute, and then its tokens as in `Tokens`.
-RequestFigures = tuple[Annotated[int, Meta(ge=0, lt=2**62)], _Minute, _Count, _Count, _Count, _Count, _Count]
+RequestFigures = tuple[
+    Annotated[int, Meta(ge=0, lt=MAX_BIG_INTEGER)], _Minute, _Count, _Count, _Count, _Count, _Count
+]
 
 
 class ModelRequests(Struct, omit_defaults=True):
@@ -83,7 +94,7 @@ class SessionReport(Struct, omit_defaults=True):
     source_id: Text | None = None
     work: list[WorkInContext] = []
     # Stands for the file, wherever it is moved. Without one, the kind of its minutes is unknown.
-    file_key: Annotated[int, Meta(ge=1, le=2**62)] | None = None
+    file_key: Annotated[int, Meta(ge=1, le=MAX_BIG_INTEGER)] | None = None
     # Where this thread began, if that is in no repository.
     began_in: PathText | None = None
     revision: Revision | None = None
@@ -103,7 +114,7 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
     reader_version: Annotated[int, Meta(ge=0, le=2**15 - 1)] = 0
     # The session that the file is about, if it is just one.
     session_id: Name | None = None
-    first_minute: Annotated[int, Meta(ge=0, le=2**31 - 1)] | None = None
+    first_minute: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] | None = None
     # Whether the delivery that brings this checkpoint has the file from its start.
     is_from_start: bool = False
 

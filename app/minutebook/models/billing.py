@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from minutebook.common.values import Name, NoteText, PathText, Text
+from minutebook.common.values import MAX_ROUNDING, Name, NoteText, PathText, Text
 from minutebook.models.timesheet import Basis, Row, Sum
 
 CorrectionKind = Literal["add", "move", "ignore", "note"]
@@ -22,7 +22,7 @@ class Rate(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 class ClientTerms(Struct, kw_only=True, forbid_unknown_fields=True):
     projects: Annotated[list[PathText], Meta(max_length=1000)] = []
     basis: Basis = "active"
-    round_to: Annotated[int, Meta(ge=1, le=1440)] = 1
+    round_to: Annotated[int, Meta(ge=1, le=MAX_ROUNDING)] = 1
     currency: Name | None = None
     rates: Annotated[list[Rate], Meta(max_length=1000)] = []
 
@@ -33,6 +33,8 @@ class ClientInfo(ClientTerms, kw_only=True, forbid_unknown_fields=False):
     name: str
     source: Literal["store", "config"]
     hides_config: bool = False
+    # Filled in the answer to storing it.
+    notices: list[str] = []
 
 
 class ClientList(Struct):

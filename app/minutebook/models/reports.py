@@ -94,3 +94,11 @@ class HistoryPage(Struct, omit_defaults=True):
     entries: list[Entry]
     next_cursor: str | None
     notice: str | None = None
+
+
+class Download(Struct):
+    """A file, with a name to save it under, and what its reader should know."""
+
+    content: bytes
+    name: str = ""
+    notices: list[str] = []

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 Basis = Literal["active", "blocks", "attended"]
 Overlap = Literal["split", "each"]
+ExportFormat = Literal["csv", "toggl", "kimai"]
 
 
 class SharedWith(Struct):

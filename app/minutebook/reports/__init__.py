@@ -1,1 +1,1 @@
-"""Reports: read the store, let the timeline do the sums, and format the answer."""
+"""Turn the timeline's results into the answers of the reports."""

@@ -1,10 +1,11 @@
-"""The app factory."""
+"""The Litestar app."""
+
+from functools import cache
 
 from litestar import Litestar
-from litestar.datastructures import State
-from litestar.di import Provide
 
-from minutebook.server import background, edge, failures, guard, openapi, static_files
+from minutebook.server import failures, openapi, static_files
+from minutebook.server.access import guard
 from minutebook.server.bodies import MAX_BODY, JsonRequest
 from minutebook.server.routes import (
     billing,
@@ -21,7 +22,7 @@ from minutebook.server.routes import (
     status,
     tokens,
 )
-from minutebook.server.service import Service
+from minutebook.server.service import DEPENDENCIES
 from minutebook.timeline.minute_sets import MinuteSet
 
 _ROUTE_MODULES = (
@@ -41,16 +42,13 @@ _ROUTE_MODULES = (
 )
 
 
-def create_app(service: Service) -> Litestar:
-    async def provide_service() -> Service:
-        return service
-
-    app = Litestar(
+@cache
+def routed_app() -> Litestar:
+    """The routes. They hold no state, so every service in a process shares them. `Edge` goes in front."""
+    return Litestar(
         route_handlers=[static_files.router, *(module.router for module in _ROUTE_MODULES)],
-        dependencies={"service": Provide(provide_service)},
+        dependencies=DEPENDENCIES,
         guards=[guard.guard],
-        state=State({"service": service}, deep_copy=False),
-        lifespan=[lambda _: background.running(service)],
         request_class=JsonRequest,
         request_max_body_size=MAX_BODY,
         exception_handlers={Exception: failures.respond},
@@ -58,5 +56,3 @@ def create_app(service: Service) -> Litestar:
         type_encoders={MinuteSet: MinuteSet.spans},
         logging_config=None,
     )
-    app.asgi_handler = edge.Edge(app.asgi_handler, service)
-    return app

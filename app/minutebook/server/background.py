@@ -8,9 +8,9 @@ from functools import partial
 
 from minutebook.common.repeating import every
 from minutebook.common.values import UNKNOWN
+from minutebook.hook.follower import LOOK_SECONDS, Follower
 from minutebook.ledger import sweeping
 from minutebook.notify.notifier import Notifier
-from minutebook.presence.follower import LOOK_SECONDS, Follower
 from minutebook.protocol import Notification
 from minutebook.server.demo import Demo
 from minutebook.server.service import Service
@@ -33,7 +33,7 @@ async def running(service: Service) -> AsyncIterator[None]:
         every(1, "Looking for catalog changes", service.catalog.refresh),
     ]
     if service.demo:
-        demo = Demo(service.intake, service.ledger, service.office)
+        demo = Demo(service.intake, service.ledger, service.backend)
         await demo.fill()
         jobs.append(every(3, "The demo", demo.step))
     else:
@@ -88,4 +88,4 @@ async def _sync(service: Service, syncer: Syncer) -> None:
                 notices.summary(result) if result.found else notices.where_we_looked(syncer.search_paths),
             )
 
-    await watch(syncer, synced, service.intake.note_failure)
+    await watch(syncer, synced, service.intake.remember_failure)

@@ -7,8 +7,8 @@ import msgspec
 from litestar import Request
 from litestar.exceptions import InternalServerException
 
+from minutebook.backend.caller import Caller
 from minutebook.errors import InvalidInput, TooLarge
-from minutebook.people.callers import Caller
 
 MAX_BODY = 2**20
 # A value such as `{}` takes thirty times its size in memory. So a body may have one value for each

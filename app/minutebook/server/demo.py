@@ -8,14 +8,14 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from minutebook.billing.office import Office
+from minutebook.backend.local import LocalBackend
 from minutebook.common.clock import MINUTE, format_minute
 from minutebook.common.values import TitleRank
 from minutebook.config.settings import Settings
 from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Delivery, ModelRequests, SessionReport, Sink, Title, WorkInContext
 from minutebook.messages.signals import Kind, Signal
-from minutebook.models import ClientTerms, NewCorrection, NewSession, NewStatement, Rate
+from minutebook.models import ClientTerms, NewCorrection, NewSession, Rate
 from minutebook.timeline.period import choose_period
 
 _DAYS = 63
@@ -73,8 +73,8 @@ def demo_settings(settings: Settings, database: str) -> Settings:
 
 
 class Demo:
-    def __init__(self, sink: Sink, ledger: Ledger, office: Office) -> None:
-        self._office = office
+    def __init__(self, sink: Sink, ledger: Ledger, backend: LocalBackend) -> None:
+        self._backend = backend
         self._sink = sink
         self._ledger = ledger
         self._clock = ledger.clock
@@ -127,7 +127,7 @@ class Demo:
 
     async def _bill(self, today: date) -> None:
         for name, terms in _CLIENTS.items():
-            await self._office.roster.set(name, terms)
+            await self._backend.set_client(name, terms)
         zone = str(self._ledger.settings.zone())
         month_end = today.replace(day=1) - timedelta(1)
         for day, note in (
@@ -137,8 +137,8 @@ class Demo:
             call = NewCorrection(
                 "add", project="acme/storefront", date=day, start="12:00", end="13:00", note=note, tz=zone
             )
-            await self._office.corrector.make(call)
-        await self._office.statements.close(NewStatement("Acme", month_end.replace(day=1), month_end))
+            await self._backend.correct(call)
+        await self._backend.close_statement("Acme", month_end.replace(day=1), month_end)
 
     async def _add_fallback_span(self, start: int, end: int) -> None:
         new = NewSession(

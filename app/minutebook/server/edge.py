@@ -7,10 +7,12 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 import msgspec
-from litestar.types import ASGIApp, Message, Receive, Scope, Send
+from litestar.types import Message, Receive, Scope, Send
 
 from minutebook.errors import InvalidInput, MinutebookError, Unavailable
-from minutebook.server import guard
+from minutebook.server.access import guard
+from minutebook.server.app import routed_app
+from minutebook.server.routes.live import live_state
 from minutebook.server.service import Service
 
 # What the bodies of all the requests that are under way may add up to.
@@ -24,14 +26,15 @@ _POLL = re.compile(_POLL_ROUTE.format(workspace="([^/]+)").encode())
 
 
 class Edge:
-    def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._app = app
+    def __init__(self, service: Service) -> None:
+        self._app = routed_app()
         self._service = service
         self.held_body_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
-        scope["user"] = await guard.identify(self._service, scope)
+        scope["state"] = {"service": self._service}
+        scope["user"] = await self._service.callers.identify(scope)
         if await self._answer_poll(scope, send):
             self._service.metrics.answered("GET", _POLL_ROUTE, 200, time.perf_counter() - started)
             return
@@ -55,8 +58,10 @@ class Edge:
             return False
         workspace = poll[1].decode("latin-1")
         try:
-            caller = await guard.admit(self._service, scope, _POLL_ROUTE, {"workspace": workspace})
-            body = msgspec.json.encode(self._service.bridge.live_state(unquote(workspace), caller.only))
+            caller = await guard.admit(
+                self._service, scope, guard.access_of(live_state), {"workspace": workspace}
+            )
+            body = msgspec.json.encode(self._service.bridge.live_state(unquote(workspace), caller.member))
         except MinutebookError:
             return False
         headers = [

@@ -7,7 +7,8 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 
 from minutebook.errors import InvalidInput, MinutebookError, NotFound, TooLarge
-from minutebook.server import guard
+from minutebook.server.access import guard
+from minutebook.server.access.guard import Access
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +25,9 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2", "Conn
 
 def respond(request: Request[Any, Any, Any], raised: Exception) -> Response[dict[str, str]]:
     if "route_handler" not in request.scope:
-        # No guard has run.
+        # No guard has run, and a stranger may not learn even which routes there are.
         try:
-            guard.check_role(request.scope, route=None)
+            guard.check_role(request.scope, Access.MEMBERS)
         except MinutebookError as refusal:
             raised = refusal
     error = raised if isinstance(raised, MinutebookError) else _translate(request, raised)

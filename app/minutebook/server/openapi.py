@@ -12,6 +12,7 @@ from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 
 from minutebook import __version__
+from minutebook.server.access.guard import Access
 
 _FAILURE = {
     "description": "A failure: a sentence that names the cause, and a code.",
@@ -60,6 +61,10 @@ def config() -> OpenAPIConfig:
         security=[{}, {"token": []}],
         render_plugins=[_Document(media_type=MediaType.JSON)],
         openapi_router=Router(
-            "/schema", route_handlers=[], guards=[_only_the_document], include_in_schema=False
+            "/schema",
+            route_handlers=[],
+            guards=[_only_the_document],
+            include_in_schema=False,
+            opt={"access": Access.MEMBERS},
         ),
     )

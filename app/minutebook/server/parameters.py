@@ -1,26 +1,30 @@
 """Name the query parameters that a route doesn't take, since a misspelt filter changes a bill."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from litestar import Request
 from litestar.params import QueryParameter
 
 from minutebook.common.text import closest, counted
+from minutebook.models import Timesheet, UsageReport
+from minutebook.models.reports import Download
+
+T = TypeVar("T", Timesheet, UsageReport, Download)
 
 _MAX_NAMED = 5
 
 
-def unknown_parameter_notices(request: Request[Any, Any, Any]) -> list[str]:
+def naming_unknown_parameters(request: Request[Any, Any, Any], answer: T) -> T:
+    """The answer, with a notice for each parameter that was ignored."""
     known = _query_names(request)
     unknown = sorted(request.query_params.dict().keys() - set(known))
-    notices = []
     for name in unknown[:_MAX_NAMED]:
         meant = closest(name[:100], known)
         hint = f" Did you mean {meant!a}?" if meant else ""
-        notices.append(f"Ignored the unknown parameter {name[:100]!a}.{hint}")
+        answer.notices.append(f"Ignored the unknown parameter {name[:100]!a}.{hint}")
     if len(unknown) > _MAX_NAMED:
-        notices.append(f"Ignored {counted(len(unknown) - _MAX_NAMED, 'more unknown parameter')}.")
-    return notices
+        answer.notices.append(f"Ignored {counted(len(unknown) - _MAX_NAMED, 'more unknown parameter')}.")
+    return answer
 
 
 def _query_names(request: Request[Any, Any, Any]) -> list[str]:

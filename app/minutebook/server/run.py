@@ -16,7 +16,8 @@ from uvicorn.loops.auto import auto_loop_factory
 from minutebook.common.network import is_loopback
 from minutebook.config.settings import Settings
 from minutebook.errors import BadSetting, MinutebookError
-from minutebook.server.app import create_app
+from minutebook.server import background
+from minutebook.server.edge import Edge
 from minutebook.server.service import Service
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,8 @@ def address(listener: socket.socket) -> str:
 class Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
         config = uvicorn.Config(
-            create_app(service),
+            Edge(service),
+            lifespan="off",
             log_config=None,
             access_log=False,
             server_header=False,
@@ -61,7 +63,7 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self.service = service
-        service.room.connections = self.server_state.connections
+        service.connection_limit.connections = self.server_state.connections
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Event streams and long polls would hold the stop up, as would a client that has stopped reading.
@@ -89,7 +91,8 @@ async def serve(service: Service, listener: socket.socket) -> None:
     gc.freeze()
     gc.set_threshold(20_000)
     log.info("Minutebook is at %s, with its store in %s", address(listener), service.store.location)
-    await server.serve([listener])
+    async with background.running(service):
+        await server.serve([listener])
 
 
 def loop_factory() -> Callable[[], asyncio.AbstractEventLoop]:

@@ -1,24 +1,26 @@
 """What the routes and the background jobs of one server share."""
 
-from litestar.di import NamedDependency
-from litestar.params import SkipValidation
+from dataclasses import replace
 
-from minutebook.billing.office import Office
+from litestar.di import NamedDependency, Provide
+from litestar.params import SkipValidation
+from litestar.types import Scope
+
+from minutebook.backend.local import LocalBackend
 from minutebook.catalog.catalog import Catalog
-from minutebook.catalog.notifications import DueNotifications
 from minutebook.catalog.waiting import Waits
 from minutebook.common.clock import Clock
 from minutebook.config.settings import Settings
-from minutebook.intake.hook_receiver import HookReceiver
-from minutebook.intake.intake import Intake
 from minutebook.ledger.ledger import Ledger
 from minutebook.live.bridge import Bridge
 from minutebook.live.workspaces import Workspaces
-from minutebook.people.owners import Owners
-from minutebook.people.tokens import Tokens
-from minutebook.reports.reports import Reports
+from minutebook.notify.due import DueNotifications
+from minutebook.server.access.callers import Callers
+from minutebook.server.access.owners import Owners
+from minutebook.server.connection_limit import ConnectionLimit
+from minutebook.server.intake.hook_receiver import HookReceiver
+from minutebook.server.intake.intake import Intake
 from minutebook.server.metrics import Metrics
-from minutebook.server.room import Room
 from minutebook.store.db.database import Store
 from minutebook.sync.projects import root_of
 from minutebook.sync.syncer import Syncer
@@ -37,15 +39,14 @@ class Service:
         # Whether any sync of its own has come across a transcript.
         self.has_found_transcripts = False
         self.ledger = Ledger(store, settings, clock)
-        self.reports = Reports(store, settings, clock)
-        self.office = Office(self.reports)
         self.bridge = Bridge(
             clock, settings.stale_minutes, Workspaces(settings.untrusted_workspaces, root_of)
         )
         self.catalog = Catalog(store, self.bridge)
-        self.tokens = Tokens(store, clock)
+        self.backend = LocalBackend(store, settings, clock, live_catalog=self.catalog)
+        self.callers = Callers(store, settings)
         self.owners = Owners(self.catalog)
-        self.room = Room()
+        self.connection_limit = ConnectionLimit()
         self.waits = Waits(store, self.bridge)
         self.notifications = DueNotifications(store, self.bridge, settings)
         self.intake = Intake(self.ledger, self.bridge)
@@ -53,6 +54,27 @@ class Service:
         self.hooks = HookReceiver(self.intake, self.bridge, settings, self.syncer)
         self.metrics = Metrics(store, self.bridge)
 
+    async def forget(self, session_id: str) -> None:
+        """Drop all that is kept in memory of a session that was purged."""
+        await self.catalog.forget(session_id)
+        self.notifications.forget(session_id)
 
-# A handler gets the service through a parameter `service` of this type.
+
+def service_of(scope: Scope) -> Service:
+    """The service that a request has come to. `Edge` puts it there."""
+    service: Service = scope["state"]["service"]
+    return service
+
+
+async def _provide_service(scope: Scope) -> Service:
+    return service_of(scope)
+
+
+async def _provide_backend(scope: Scope) -> LocalBackend:
+    return replace(service_of(scope).backend, caller=scope["user"])
+
+
+# A handler gets each through a parameter of that name and type. The backend acts for the request's caller.
+DEPENDENCIES = {"service": Provide(_provide_service), "backend": Provide(_provide_backend)}
 TheService = NamedDependency[SkipValidation[Service]]
+TheBackend = NamedDependency[SkipValidation[LocalBackend]]

@@ -11,7 +11,7 @@ from litestar.response import File
 from litestar.static_files import create_static_files_router
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from minutebook.server import guard
+from minutebook.server.access.guard import Access
 
 _FOLDER = Path(__file__).with_name("static")
 _NAMES = {file.relative_to(_FOLDER).as_posix() for file in _FOLDER.rglob("*.*")}
@@ -71,6 +71,6 @@ router = Router(
     "/",
     route_handlers=[page, create_static_files_router("/static", [_FOLDER], guards=[_only_our_files])],
     middleware=[_for_browsers],
-    opt=guard.PUBLIC,
+    opt={"access": Access.PUBLIC},
     include_in_schema=False,
 )

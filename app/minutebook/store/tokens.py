@@ -1,9 +1,10 @@
 """People's tokens, of which only a hash is kept."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
+from minutebook.common.values import fits_column
 from minutebook.errors import NotFound
 from minutebook.store.db.tables import tokens
 
@@ -11,7 +12,7 @@ from minutebook.store.db.tables import tokens
 class TokenRow(NamedTuple):
     id: int
     person: str
-    role: str
+    role: Literal["member", "admin", "calendar"]
     created_at: int
     revoked_at: int | None
 
@@ -38,7 +39,7 @@ def by_hash(connection: Connection, hashed: str) -> TokenRow | None:
 def revoke(connection: Connection, token_id: int, now: int) -> TokenRow:
     """A repeat changes nothing."""
     statement = update(tokens).where(_c.id == token_id).values(revoked_at=func.coalesce(_c.revoked_at, now))
-    row = connection.execute(statement.returning(*_COLUMNS)).first() if 0 < token_id < 2**31 else None
+    row = connection.execute(statement.returning(*_COLUMNS)).first() if fits_column(token_id) else None
     if row is None:
         raise NotFound(f"There is no token {token_id}.", "token_not_found")
     return TokenRow(*row)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
-from minutebook.agents.base.tally import Circumstances, Findings, Marks
+from minutebook.agents.base.tally import Circumstances, Marks, Tally
 from minutebook.common.digests import digest
 from minutebook.common.ids import is_session_id
-from minutebook.common.values import MAX_PATH, storable, storable_or_none
+from minutebook.common.values import MAX_PATH, fits_column, storable, storable_or_none
 from minutebook.messages.delivery import Checkpoint, Revision, SessionReport, WorkInContext
 from minutebook.sync.discovery import Transcript
 from minutebook.sync.projects import Sites
@@ -56,16 +56,16 @@ class Attribution:
         agent = reading.transcript.agent
         named = reading.titles.items() if self._keeps_titles else ()
         reports = [SessionReport(each, agent, title=title) for each, title in named if is_session_id(each)]
-        for findings in reading.findings:
-            reports += self._thread_reports(reading, findings)
+        for tally in reading.tallies:
+            reports += self._thread_reports(reading, tally)
         return reports
 
-    def _thread_reports(self, reading: Reading, findings: Findings) -> list[SessionReport]:
-        thread = findings.thread
+    def _thread_reports(self, reading: Reading, tally: Tally) -> list[SessionReport]:
+        thread = tally.thread
         self._threads.add(thread)
         if not self._keeps_titles:
             thread.title = None
-            findings.dismissed.titles.clear()
+            tally.dismissed.titles.clear()
         main = self._threads.main_thread(thread)
         session_id = main.session_id or ""
         has_work = thread.first_work_at is not None
@@ -80,15 +80,15 @@ class Attribution:
             agent=reading.transcript.agent,
             from_subagent=thread.subagent,
             file_key=_file_key(reading.transcript),
-            revision=findings.dismissed if reading.revises else None,
-            usage=findings.usage,
+            revision=tally.dismissed if reading.revises else None,
+            usage=tally.usage,
         )
         if not has_work:
-            return [report] if report.usage or (reading.revises and findings.dismissed.minutes) else []
+            return [report] if report.usage or (reading.revises and tally.dismissed.minutes) else []
         self._describe(report, thread, main)
-        report.work = [self._work(each, marks, thread, main) for each, marks in findings.work.items()]
+        report.work = [self._work(each, marks, thread, main) for each, marks in tally.marks.items()]
         thread.title = None
-        return [*_former_session(reading, findings, report), report]
+        return [*_former_session(reading, tally, report), report]
 
     def _describe(self, report: SessionReport, thread: Thread, main: Thread) -> None:
         report.cwd = storable_or_none(main.first_cwd, MAX_PATH)
@@ -106,7 +106,8 @@ class Attribution:
     def _work(
         self, circumstances: Circumstances, marks: Marks, thread: Thread, main: Thread
     ) -> WorkInContext:
-        cwd = circumstances.cwd or main.first_cwd
+        own_cwd, branch, scheduled, scripted = circumstances
+        cwd = own_cwd or main.first_cwd
         site = self._sites.of(cwd, thread.recorded_project if cwd == thread.first_cwd else None)
         # A subagent is what its parent was when it started.
         is_subagent = main is not thread
@@ -115,10 +116,10 @@ class Attribution:
         return WorkInContext(
             project=site.project,
             root=site.root,
-            branch=storable(circumstances.branch or ""),
-            unattended=circumstances.scheduled or began_unattended,
+            branch=storable(branch or ""),
+            unattended=scheduled or began_unattended,
             ticks=[(first, last, records) for first, last, records in marks.ticks.values()],
-            scripted=circumstances.scripted or began_scripted,
+            scripted=scripted or began_scripted,
             is_repository=site.is_repository,
             alias=site.alias,
             shared=list(marks.worked - marks.ticks.keys()),
@@ -129,7 +130,7 @@ class Attribution:
 
 def _plausible(minutes: Iterable[int]) -> list[int]:
     """A damaged record can put a tool's start anywhere."""
-    return [minute for minute in minutes if 0 <= minute < 2**31]
+    return [minute for minute in minutes if fits_column(minute)]
 
 
 def _file_key(file: Transcript) -> int:
@@ -141,15 +142,15 @@ def _file_key(file: Transcript) -> int:
     return int(digest(name)[:10], 16) + 1
 
 
-def _former_session(reading: Reading, findings: Findings, report: SessionReport) -> list[SessionReport]:
+def _former_session(reading: Reading, tally: Tally, report: SessionReport) -> list[SessionReport]:
     """If an earlier reader gave this file to another session, take its minutes away from that one."""
     earlier = reading.job.checkpoint
-    if not (earlier and reading.revises) or reading.state is not findings.thread:
+    if not (earlier and reading.revises) or reading.state is not tally.thread:
         return []
     former_id = stored_thread(earlier).session_id or ""
-    if former_id == findings.thread.session_id or not is_session_id(former_id):
+    if former_id == tally.thread.session_id or not is_session_id(former_id):
         return []
-    minutes = [minute for marks in findings.work.values() for minute in marks.ticks]
+    minutes = [minute for marks in tally.marks.values() for minute in marks.ticks]
     return [
         SessionReport(
             former_id,

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from minutebook.common.clock import DAY
+from minutebook.common.clock import DAY, milliseconds
 from minutebook.common.digests import digest
 from minutebook.messages.delivery import Checkpoint, purged_path
 from minutebook.sync.discovery import Transcript
@@ -33,6 +33,6 @@ class KnownFiles:
             path
             for path, checkpoint in self._by_path.items()
             if path not in found
-            and checkpoint.mtime_ns // 10**6 < now - _LONG_GONE
+            and milliseconds(checkpoint.mtime_ns) < now - _LONG_GONE
             and not os.path.lexists(path)
         ]

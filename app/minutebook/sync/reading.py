@@ -13,7 +13,8 @@ from msgspec import Struct
 from minutebook.agents import AGENTS
 from minutebook.agents.base.reader import Reader, UnreadableFile
 from minutebook.agents.base.state import State, Thread
-from minutebook.agents.base.tally import Findings
+from minutebook.agents.base.tally import Tally
+from minutebook.common.values import clamped
 from minutebook.messages.delivery import Checkpoint, Title
 from minutebook.sync.discovery import Transcript
 
@@ -61,11 +62,11 @@ class Reading(Struct, kw_only=True):
     is_from_start: bool
     # Whether it replaces an earlier reading of the same records.
     revises: bool
-    findings: list[Findings]
+    tallies: list[Tally]
     titles: dict[str, Title]
     skipped: dict[str, int]
     error: str | None
-    # Set when the findings are attributed, if they are all one session's.
+    # Set when the tallies are attributed, if they are all one session's.
     session_id: str | None = None
 
     @property
@@ -89,12 +90,12 @@ class Reading(Struct, kw_only=True):
 
     def _first_minute(self) -> int | None:
         minutes = [
-            min(marks.worked) for each in self.findings for marks in each.work.values() if marks.worked
+            min(marks.worked) for tally in self.tallies for marks in tally.marks.values() if marks.worked
         ]
         earlier = self.job.checkpoint
         if earlier and earlier.first_minute is not None and not self.is_from_start:
             minutes.append(earlier.first_minute)
-        return min(max(min(minutes), 0), 2**31 - 1) if minutes else None
+        return clamped(min(minutes)) if minutes else None
 
 
 def start_worker() -> None:
@@ -132,6 +133,8 @@ def read(job: Job) -> Reading | None:
     except UnreadableFile as error:
         problem = str(error)
     reader.finish()
+    for tally in reader.tallies:
+        tally.finish()
     return Reading(
         job=job,
         state=reader.state,
@@ -139,7 +142,7 @@ def read(job: Job) -> Reading | None:
         fingerprint=reader.fingerprint,
         is_from_start=reader.is_from_start,
         revises=revises,
-        findings=[tally.findings() for tally in reader.tallies],
+        tallies=reader.tallies,
         titles=reader.titles,
         skipped=dict(reader.skipped),
         error=problem,

@@ -162,9 +162,9 @@ class Syncer:
     def _add_all(self, readings: list[Reading], run: "_Run") -> None:
         for reading in readings:
             run.delivery.sessions += run.attribution.reports(reading)
-            for findings in reading.findings:
+            for tally in reading.tallies:
                 run.delivery.signals += self._turn_signals(
-                    reading.transcript, findings.thread, findings.turn_ends
+                    reading.transcript, tally.thread, list(tally.turn_ends)
                 )
             if not reading.error:
                 run.delivery.checkpoints.append(reading.checkpoint())

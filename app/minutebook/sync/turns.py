@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from minutebook.agents.base.state import Thread, TurnEnd
-from minutebook.common.clock import DAY, MINUTE
+from minutebook.common.clock import DAY, MINUTE, milliseconds
 from minutebook.common.ids import is_session_id
 from minutebook.common.values import MAX_PATH, storable_or_none
 from minutebook.messages.signals import Signal
@@ -14,7 +14,7 @@ _JUST_NOW = MINUTE
 
 
 def is_fresh(file: Transcript, now: int) -> bool:
-    return file.mtime_ns // 10**6 >= now - FRESH
+    return milliseconds(file.mtime_ns) >= now - FRESH
 
 
 def signals(agent: str, thread: Thread, ends: Sequence[TurnEnd], now: int) -> Iterator[Signal]:

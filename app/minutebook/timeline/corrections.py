@@ -9,13 +9,13 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from minutebook.common.values import MAX_GAP
+from minutebook.common.values import MAX_GAP, MAX_INTEGER
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span, intersect, join
 from minutebook.timeline.work import CutOut, Work, group
 
 # Before and after every minute that can be stored.
-ALL_TIME: Span = 0, 2**31 - 1
+ALL_TIME: Span = 0, MAX_INTEGER
 
 
 class CorrectionRow(Struct, kw_only=True):
@@ -102,15 +102,15 @@ def _with_cut_outs(work: Work, corrections: Sequence[CorrectionRow]) -> list[Wor
     if not (stretches and work.minutes):
         return parts
     # What would have become of work in every minute of them.
-    fates = _correct_in_turn(replace(work, minutes=MinuteSet.of(stretches)), corrections)
-    return [replace(part, cut_outs=tuple(_cut_outs(part, fates))) for part in parts]
+    outcomes = _correct_in_turn(replace(work, minutes=MinuteSet.of(stretches)), corrections)
+    return [replace(part, cut_outs=tuple(_cut_outs(part, outcomes))) for part in parts]
 
 
-def _cut_outs(part: Work, fates: Sequence[Work]) -> Iterator[CutOut]:
-    for fate in fates:
-        if fate.ignored or fate.project != part.project:
-            for span in fate.minutes.spans():
-                yield CutOut(span, None if fate.ignored else fate.project)
+def _cut_outs(part: Work, outcomes: Sequence[Work]) -> Iterator[CutOut]:
+    for outcome in outcomes:
+        if outcome.ignored or outcome.project != part.project:
+            for span in outcome.minutes.spans():
+                yield CutOut(span, None if outcome.ignored else outcome.project)
 
 
 def _correct_in_turn(work: Work, corrections: Sequence[CorrectionRow]) -> list[Work]:

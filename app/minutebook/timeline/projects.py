@@ -99,13 +99,13 @@ class ProjectMap:
             self._links[root] = project_folder(folder.project)
 
     def contested_folder_ids(self) -> list[int]:
-        """Those whose path has had several names. Only for them does `note_time` matter."""
+        """Those whose path has had several names. Only for them does `add_time` matter."""
         contested = {root for root, names in self._names.items() if len(names) > 1}
         if not contested:
             return []
         return [key for key, folder in self.folders.items() if _root(folder) in contested]
 
-    def note_time(self, folder_id: int, span: Span) -> None:
+    def add_time(self, folder_id: int, span: Span) -> None:
         folder = self.folders[folder_id]
         seen = self._names[_root(folder)].get(folder.project)
         if seen is not None:

@@ -7,7 +7,6 @@ the thread's state, so a file gives the same result wherever it is cut.
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from minutebook.agents.base.state import Thread, TurnEnd
 from minutebook.agents.base.tokens import Meter
@@ -24,11 +23,8 @@ MAX_TOOL_RUN = 180
 _MAX_TURN_ENDS = 16
 
 
-class Circumstances(NamedTuple):
-    cwd: str | None
-    branch: str | None
-    scheduled: bool
-    scripted: bool
+# The folder, the branch, and whether the work is scheduled and scripted.
+Circumstances = tuple[str | None, str | None, bool, bool]
 
 
 @dataclass
@@ -42,22 +38,15 @@ class Marks:
     running: set[int] = field(default_factory=set)
 
 
-class Findings(NamedTuple):
-    """A finished tally, in a form that a worker process can hand back."""
-
-    thread: Thread
-    work: dict[Circumstances, Marks]
-    turn_ends: list[TurnEnd]
-    dismissed: Revision
-    usage: list[ModelRequests]
-
-
 class Tally:
     def __init__(self, thread: Thread) -> None:
         self.thread = thread
         self.meter = Meter()
         self.turn_ends = deque[TurnEnd](maxlen=_MAX_TURN_ENDS)
-        self._work: defaultdict[tuple[str | None, str | None, bool, bool], Marks] = defaultdict(Marks)
+        self.marks: defaultdict[Circumstances, Marks] = defaultdict(Marks)
+        # These two are filled in by `finish`.
+        self.dismissed = Revision()
+        self.usage: list[ModelRequests] = []
         self._ticks: dict[int, list[int]] = {}
         self._dismissed_minutes: set[int] = set()
         self._dismissed_titles: dict[TitleRank, str] = {}
@@ -186,17 +175,19 @@ class Tally:
         if text:
             self._dismissed_titles[rank] = storable(text)
 
-    def findings(self) -> Findings:
+    def finish(self) -> None:
+        """Fill in the results, and drop all that only the reading needed. A worker then hands this back."""
         if self.turn_ends:
             self.thread.last_end = self.turn_ends[-1]._replace(started_at=None)
-        work = {Circumstances(*key): marks for key, marks in self._work.items()}
         minutes = sorted(self._dismissed_minutes - self._ticks.keys())
-        dismissed = Revision(minutes, list(self._dismissed_titles.values()))
-        return Findings(self.thread, work, list(self.turn_ends), dismissed, self.meter.readings())
+        self.dismissed = Revision(minutes, list(self._dismissed_titles.values()))
+        self.usage = self.meter.readings()
+        self.meter = Meter()
+        self._ticks = {}
 
     def _marks(self) -> Marks:
         thread = self.thread
-        return self._work[thread.cwd, thread.branch, thread.unattended_since is not None, thread.scripted]
+        return self.marks[thread.cwd, thread.branch, thread.unattended_since is not None, thread.scripted]
 
     def _work_by(self, instant: int, by_person: bool) -> None:
         if by_person:

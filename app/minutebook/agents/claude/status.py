@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from minutebook.agents.claude.home import NAME, roots
-from minutebook.common.clock import SECOND
+from minutebook.common.clock import SECOND, milliseconds
 from minutebook.common.values import Name, PathText
 from minutebook.messages.signals import EpochMs, Kind, Signal
 from minutebook.protocol import Outcome
@@ -195,7 +195,7 @@ def _read_entry(file: os.DirEntry[str], pid: int, known: _Entry | None) -> _Entr
         return known
     from minutebook.common import processes
 
-    written_at = stat.st_mtime_ns // 10**6
+    written_at = milliseconds(stat.st_mtime_ns)
     status = _parse(file.path, written_at)
     # A container may share the folder, and its ids mean other processes here.
     domain = status.pid_domain if status else ""

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from minutebook.agents.base.lines import text_of
-from minutebook.common.clock import SECOND
+from minutebook.common.clock import SECOND, milliseconds
 
 
 class _Duration(Struct):
@@ -28,7 +28,7 @@ class Item(Struct, gc=False):
     def milliseconds(self) -> int | None:
         with suppress(msgspec.DecodeError):
             duration = msgspec.json.decode(self.duration, type=_Duration)
-            return duration.secs * SECOND + duration.nanos // 10**6
+            return duration.secs * SECOND + milliseconds(duration.nanos)
         return None
 
     def text(self) -> str:

@@ -14,6 +14,7 @@ from minutebook.common.values import MAX_PATH, storable
 from minutebook.config import paths
 from minutebook.config.settings import Settings
 from minutebook.models import Role
+from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.service import TheService
 from minutebook.store.catalog import listing, search
@@ -59,13 +60,13 @@ class Projects(Struct):
     projects: list[str]
 
 
-@get("/dashboard/setup")
+@get("/dashboard/setup", access=Access.MEMBERS)
 async def setup(service: TheService, request: JsonRequest) -> Setup:
     """The settings that the dashboard draws by."""
     settings = service.settings
     caller = request.caller
     # A member has no business on the server's own machine.
-    syncer = None if caller.only else service.syncer
+    syncer = None if caller.member else service.syncer
     zone = settings.zone()
     now = service.clock()
     in_use = await service.store.read(listing.agents_among, list(AGENTS))
@@ -88,18 +89,18 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
             for agent in AGENTS.values()
             if agent.name in in_use or agent.is_worth_naming() or is_first_run
         ],
-        command="minutebook" if caller.only else storable(launching.as_typed(), MAX_PATH),
-        settings_file="config.toml" if caller.only else storable(str(paths.config_file()), MAX_PATH),
+        command="minutebook" if caller.member else storable(launching.as_typed(), MAX_PATH),
+        settings_file="config.toml" if caller.member else storable(str(paths.config_file()), MAX_PATH),
         person=caller.person or settings.person,
         reads_transcripts=syncer is not None,
         has_found_transcripts=service.has_found_transcripts,
     )
 
 
-@get("/dashboard/projects")
+@get("/dashboard/projects", access=Access.MEMBERS)
 async def projects(service: TheService, request: JsonRequest) -> Projects:
     """The projects that the catalog can be narrowed to."""
-    return Projects(await service.store.read(search.projects, request.caller.only))
+    return Projects(await service.store.read(search.projects, request.caller.member))
 
 
 def _known(agent: Agent, syncer: Syncer | None) -> KnownAgent:

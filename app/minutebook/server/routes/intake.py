@@ -6,9 +6,10 @@ from litestar.params import FromPath, FromQuery, JSONBody
 from minutebook.agents.base.hooks import HookEvent
 from minutebook.common.values import storable, storable_or_none
 from minutebook.errors import Conflict
-from minutebook.intake.hook_receiver import HookAnswer
 from minutebook.messages.delivery import FORMAT, Checkpoints, Delivery, Receipt
+from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
+from minutebook.server.intake.hook_receiver import HookAnswer
 from minutebook.server.service import Service, TheService
 
 
@@ -17,7 +18,7 @@ def _refuse_in_demo(service: Service) -> None:
         raise Conflict("This server is a demo, and takes nothing from real agents.", "demo")
 
 
-@post("/hooks/{agent:str}", status_code=200)
+@post("/hooks/{agent:str}", status_code=200, access=Access.MEMBERS)
 async def post_hook(
     service: TheService, request: JsonRequest, agent: FromPath[str], data: JSONBody[HookEvent]
 ) -> HookAnswer:
@@ -25,11 +26,11 @@ async def post_hook(
     _refuse_in_demo(service)
     caller = request.caller
     data.person = caller.writing_as(data.person)
-    await service.owners.require_own_or_new(data.session_id, caller.only)
-    return await service.hooks.receive(agent, data, caller.only)
+    await service.owners.require_own_or_new(data.session_id, caller.member)
+    return await service.hooks.receive(agent, data, caller.member)
 
 
-@get("/sync/checkpoints")
+@get("/sync/checkpoints", access=Access.MEMBERS)
 async def get_checkpoints(
     service: TheService, request: JsonRequest, machine: FromQuery[str], person: FromQuery[str | None] = None
 ) -> Checkpoints:
@@ -39,13 +40,13 @@ async def get_checkpoints(
     return Checkpoints(await service.intake.checkpoints(storable(machine), whose), FORMAT)
 
 
-@post("/sync", status_code=200, request_max_body_size=64 * 2**20)
+@post("/sync", status_code=200, request_max_body_size=64 * 2**20, access=Access.MEMBERS)
 async def post_delivery(service: TheService, request: JsonRequest, data: JSONBody[Delivery]) -> Receipt:
     """Store a collector's minutes and checkpoints in one transaction, and apply its live signals."""
     _refuse_in_demo(service)
     caller = request.caller
     data.person = caller.writing_as(data.person) or data.person
-    receipt = await service.intake.deliver(data, caller.only)
+    receipt = await service.intake.deliver(data, caller.member)
     service.metrics.ingested(receipt)
     return receipt
 

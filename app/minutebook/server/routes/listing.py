@@ -10,15 +10,13 @@ from litestar import Router, get
 from litestar.params import FromPath, FromQuery, QueryParameter
 
 from minutebook.common.ids import is_session_id
-from minutebook.common.values import MAX_NAME, SOURCE_TYPE, storable, storable_or_none
+from minutebook.common.values import MAX_NAME, SOURCE_TYPE, storable
 from minutebook.config.settings import MAX_NOTIFY_AFTER
 from minutebook.errors import InvalidInput
 from minutebook.protocol import CatalogPage, Notifications, SessionDetails
+from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
-from minutebook.server.service import TheService
-from minutebook.store.catalog.listing import Selection
-from minutebook.store.catalog.search import Search
-from minutebook.timeline.period import span_between
+from minutebook.server.service import TheBackend, TheService
 
 # The protocol offers these routes under a plural path and a singular one.
 WORKSPACE_PATHS = ("/workspaces/{workspace:str}", "/workspace/{workspace:str}")
@@ -27,10 +25,9 @@ _Zone = Annotated[str | None, QueryParameter(description="The IANA time zone tha
 _CODES = {"view": "invalid_session_view", "archiveState": "invalid_archive_state"}
 
 
-@get([f"{path}/sessions" for path in WORKSPACE_PATHS], opt={"codes": _CODES})
+@get([f"{path}/sessions" for path in WORKSPACE_PATHS], opt={"codes": _CODES}, access=Access.MEMBERS)
 async def list_sessions(
-    service: TheService,
-    request: JsonRequest,
+    backend: TheBackend,
     workspace: FromPath[str],
     size: Annotated[
         str | None, QueryParameter(description="20 by default, and kept within 1 to 100.")
@@ -61,33 +58,35 @@ async def list_sessions(
         raise InvalidInput("`group` needs `view=organized`.", "invalid_session_group_filter")
     _check_source(source_type, source_id)
     _check_parent(parent, view)
-    span = span_between(service.settings.zone(tz), first, last) if first or last else None
-    catalog = service.catalog
-    selection = Selection(
-        workspace_id=catalog.id_of(await catalog.workspace(unquote(workspace))),
+    return await backend.catalog_page(
+        unquote(workspace),
+        _page_size(size),
+        cursor,
         archived=archive_state == "archived",
         organized=view is not None,
         group=None if group in ("all", "") else group,
         source_type=source_type,
         source_id=source_id,
         parent_session_id=parent,
-        agent=storable(agent) if agent else None,
-        person=storable_or_none(request.caller.narrowing(person)),
-        only_live=live,
-        by_creation=order == "created",
-        search=Search.of(q, project, span),
+        agent=agent,
+        person=person,
+        live=live,
+        order=order,
+        q=q,
+        project=project,
+        first=first,
+        last=last,
+        tz=tz,
     )
-    return await catalog.page(selection, _page_size(size), cursor)
 
 
-@get("/session/{session_id:str}/details")
-async def session_details(service: TheService, session_id: FromPath[str], tz: _Zone = None) -> SessionDetails:
+@get("/session/{session_id:str}/details", access=Access.MEMBERS)
+async def session_details(backend: TheBackend, session_id: FromPath[str], tz: _Zone = None) -> SessionDetails:
     """A stored or live session's row, with its branches and its minutes by day."""
-    row, branches = await service.catalog.one_row(session_id)
-    return await service.reports.session_details(row, branches, service.settings.zone(tz))
+    return await backend.session_details(session_id, tz=tz)
 
 
-@get("/notifications")
+@get("/notifications", access=Access.MEMBERS)
 async def notifications(
     service: TheService,
     request: JsonRequest,

@@ -26,7 +26,8 @@ from minutebook.protocol import (
     WaitResult,
     Wire,
 )
-from minutebook.server import guard
+from minutebook.server.access import guard
+from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.service import TheService
 from minutebook.server.streams import event_stream
@@ -69,13 +70,13 @@ class Waiting(Wire, forbid_unknown_fields=True):
     question: bool | None = None
 
 
-@get("/capabilities")
+@get("/capabilities", access=Access.MEMBERS)
 async def capabilities(service: TheService, request: JsonRequest) -> dict[str, Any]:
     """The parts of Qwen Code's daemon protocol that this server has, and its workspaces."""
     await service.catalog.refresh()
     workspaces = list(service.bridge.workspaces)
-    if only := request.caller.only:
-        own = await service.owners.workspace_ids(only)
+    if member := request.caller.member:
+        own = await service.owners.workspace_ids(member)
         workspaces = [each for each in workspaces if each.id in own]
     return {
         "v": 1,
@@ -97,15 +98,15 @@ async def capabilities(service: TheService, request: JsonRequest) -> dict[str, A
     }
 
 
-@get("/workspaces/{workspace:str}/sessions/live-state")
+@get("/workspaces/{workspace:str}/sessions/live-state", access=Access.MEMBERS)
 async def live_state(
     service: TheService, request: JsonRequest, workspace: FromPath[str]
 ) -> Response[LiveState]:
     """Who is running or waiting now. It is answered from memory alone."""
-    return Response(service.bridge.live_state(unquote(workspace), request.caller.only), headers=_NO_STORE)
+    return Response(service.bridge.live_state(unquote(workspace), request.caller.member), headers=_NO_STORE)
 
 
-@post("/session", status_code=200, opt={"codes": _CREATE_CODES})
+@post("/session", status_code=200, opt={"codes": _CREATE_CODES}, access=Access.MEMBERS)
 async def create_or_attach(
     service: TheService, request: JsonRequest, data: JSONBody[NewLiveSession], client_id: ClientId = None
 ) -> Attachment:
@@ -120,23 +121,23 @@ async def create_or_attach(
         source_id=data.source_id,
         parent_session_id=check_session_id(data.parent_session_id) if data.parent_session_id else None,
     )
-    await service.owners.require_own_or_new(data.session_id, request.caller.only)
+    await service.owners.require_own_or_new(data.session_id, request.caller.member)
     return await service.catalog.attach(data.cwd, data.session_id, origin, client_id)
 
 
-@get("/session/{session_id:str}/status")
+@get("/session/{session_id:str}/status", access=Access.MEMBERS)
 async def status(service: TheService, session_id: FromPath[str]) -> Status:
     """A live session, as the bridge alone knows it."""
     return service.bridge[session_id].status()
 
 
-@post("/session/{session_id:str}/heartbeat", status_code=200)
+@post("/session/{session_id:str}/heartbeat", status_code=200, access=Access.MEMBERS)
 async def keep_alive(service: TheService, session_id: FromPath[str], client_id: ClientId = None) -> Beat:
     """Keep a live session from expiring."""
     return service.bridge.heartbeat(session_id, client_id)
 
 
-@post("/session/{session_id:str}/detach", status_code=204)
+@post("/session/{session_id:str}/detach", status_code=204, access=Access.MEMBERS)
 async def detach(service: TheService, session_id: FromPath[str], client_id: ClientId = None) -> None:
     """Leave a session. An idle one goes with its last client."""
     try:
@@ -145,13 +146,13 @@ async def detach(service: TheService, session_id: FromPath[str], client_id: Clie
         raise InvalidInput("Say which client is leaving, in X-Qwen-Client-Id.", error.code) from None
 
 
-@delete("/session/{session_id:str}")
+@delete("/session/{session_id:str}", access=Access.MEMBERS)
 async def close(service: TheService, session_id: FromPath[str]) -> None:
     """Cancel a live session's prompts and retire it."""
     service.bridge.close(session_id)
 
 
-@put("/session/{session_id:str}/prompts/{prompt_id:str}")
+@put("/session/{session_id:str}/prompts/{prompt_id:str}", access=Access.MEMBERS)
 async def report_prompt(
     service: TheService, session_id: FromPath[str], prompt_id: FromPath[str], data: JSONBody[PromptReport]
 ) -> PromptResult:
@@ -162,13 +163,13 @@ async def report_prompt(
     return service.bridge.report(session_id, prompt_id, data.state, data.deadline_ms)
 
 
-@put("/session/{session_id:str}/waiting")
+@put("/session/{session_id:str}/waiting", access=Access.MEMBERS)
 async def report_waiting(service: TheService, session_id: FromPath[str], data: JSONBody[Waiting]) -> Status:
     """Say whether a session waits for its user. A flag that is left out stays as it is."""
     return service.bridge.wait_for_user(session_id, data.permission, data.question)
 
 
-@get("/session/{session_id:str}/events", media_type="text/event-stream")
+@get("/session/{session_id:str}/events", media_type="text/event-stream", access=Access.MEMBERS)
 async def stream_events(
     service: TheService,
     request: JsonRequest,
@@ -177,12 +178,12 @@ async def stream_events(
     epoch: Annotated[str | None, HeaderParameter(name="X-Qwen-Event-Epoch")] = None,
 ) -> ServerSentEvent:
     """Server-sent events, until the session closes."""
-    service.room.require()
+    service.connection_limit.require()
     is_allowed = partial(guard.is_still_admitted, service, request.scope)
     return event_stream(service.bridge[session_id].events, last_event_id, epoch, is_allowed)
 
 
-@get("/session/{session_id:str}/wait")
+@get("/session/{session_id:str}/wait", access=Access.MEMBERS)
 async def wait(
     service: TheService,
     session_id: FromPath[str],
@@ -192,7 +193,7 @@ async def wait(
     ] = 30_000,
 ) -> WaitResult:
     """Answer once the session differs from the cursor, or the time is up."""
-    service.room.require()
+    service.connection_limit.require()
     return await service.waits.wait(session_id, cursor, min(timeout_ms, 120_000))
 
 

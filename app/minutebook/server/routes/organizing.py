@@ -11,6 +11,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from minutebook.live.workspaces import Workspace
 from minutebook.protocol import Groups, OneGroup, Organization, Wire
+from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.routes.listing import WORKSPACE_PATHS
 from minutebook.server.service import TheService
@@ -53,14 +54,14 @@ async def _anywhere() -> Workspace | None:
     return None
 
 
-@get("/session-groups")
+@get("/session-groups", access=Access.MEMBERS)
 async def list_groups(service: TheService, request: JsonRequest, workspace: FromPath[str]) -> Groups:
     """A workspace's groups, in order."""
     within = await service.catalog.workspace(unquote(workspace))
-    return await service.catalog.groups(within, request.caller.only)
+    return await service.catalog.groups(within, request.caller.member)
 
 
-@post("/session-groups", opt={"codes": _GROUP_CODES})
+@post("/session-groups", opt={"codes": _GROUP_CODES}, access=Access.MEMBERS)
 async def create_group(
     service: TheService, request: JsonRequest, within: TheWorkspace, data: JSONBody[GroupChange]
 ) -> OneGroup:
@@ -70,7 +71,7 @@ async def create_group(
     )
 
 
-@patch("/session-groups/{group_id:str}", opt={"codes": _GROUP_CODES})
+@patch("/session-groups/{group_id:str}", opt={"codes": _GROUP_CODES}, access=Access.MEMBERS)
 async def change_group(
     service: TheService,
     request: JsonRequest,
@@ -80,19 +81,19 @@ async def change_group(
 ) -> OneGroup:
     """Rename, recolor or reorder a group."""
     return await service.catalog.change_group(
-        within, group_id, data.name, data.color, data.order, request.caller.only
+        within, group_id, data.name, data.color, data.order, request.caller.member
     )
 
 
-@delete("/session-groups/{group_id:str}", status_code=200)
+@delete("/session-groups/{group_id:str}", status_code=200, access=Access.MEMBERS)
 async def delete_group(
     service: TheService, request: JsonRequest, within: TheWorkspace, group_id: FromPath[str]
 ) -> dict[str, bool]:
     """Remove a group. Its sessions are left ungrouped."""
-    return {"deleted": await service.catalog.remove_group(within, group_id, request.caller.only)}
+    return {"deleted": await service.catalog.remove_group(within, group_id, request.caller.member)}
 
 
-@patch("/session/{session_id:str}/organization", opt={"codes": _ORGANIZATION_CODES})
+@patch("/session/{session_id:str}/organization", opt={"codes": _ORGANIZATION_CODES}, access=Access.MEMBERS)
 async def organize(
     service: TheService,
     request: JsonRequest,
@@ -102,11 +103,15 @@ async def organize(
 ) -> Organization:
     """Pin, group or color a session. Null clears a field."""
     return await service.catalog.organize(
-        within, session_id, data.is_pinned, data.group_id, data.color, request.caller.only
+        within, session_id, data.is_pinned, data.group_id, data.color, request.caller.member
     )
 
 
-@patch("/session/{session_id:str}/metadata", opt={"codes": {"displayName": "invalid_metadata"}})
+@patch(
+    "/session/{session_id:str}/metadata",
+    opt={"codes": {"displayName": "invalid_metadata"}},
+    access=Access.MEMBERS,
+)
 async def rename(
     service: TheService, within: AnyWorkspace, session_id: FromPath[str], data: JSONBody[Renaming]
 ) -> dict[str, str]:
@@ -115,30 +120,30 @@ async def rename(
     return {"sessionId": session_id, "displayName": name}
 
 
-@post("/sessions/archive", status_code=200)
+@post("/sessions/archive", status_code=200, access=Access.MEMBERS)
 async def archive(
     service: TheService, request: JsonRequest, within: AnyWorkspace, data: JSONBody[SessionIds]
 ) -> dict[str, list[Any]]:
     """Archive sessions, and close those that are live."""
-    results = await service.catalog.shelve(within, data.session_ids, Shelf.ARCHIVED, request.caller.only)
+    results = await service.catalog.shelve(within, data.session_ids, Shelf.ARCHIVED, request.caller.member)
     return _listed(results, moved="archived", unmoved="alreadyArchived") | {"resolvedConflicts": []}
 
 
-@post("/sessions/unarchive", status_code=200)
+@post("/sessions/unarchive", status_code=200, access=Access.MEMBERS)
 async def unarchive(
     service: TheService, request: JsonRequest, within: AnyWorkspace, data: JSONBody[SessionIds]
 ) -> dict[str, list[Any]]:
     """Bring sessions back from the archive."""
-    results = await service.catalog.shelve(within, data.session_ids, Shelf.ACTIVE, request.caller.only)
+    results = await service.catalog.shelve(within, data.session_ids, Shelf.ACTIVE, request.caller.member)
     return _listed(results, moved="unarchived", unmoved="alreadyActive") | {"resolvedConflicts": []}
 
 
-@post("/sessions/delete", status_code=200)
+@post("/sessions/delete", status_code=200, access=Access.MEMBERS)
 async def hide(
     service: TheService, request: JsonRequest, within: AnyWorkspace, data: JSONBody[SessionIds]
 ) -> dict[str, list[Any]]:
     """Hide sessions until they have new work. Their minutes stay."""
-    results = await service.catalog.shelve(within, data.session_ids, Shelf.DELETED, request.caller.only)
+    results = await service.catalog.shelve(within, data.session_ids, Shelf.DELETED, request.caller.member)
     return _listed(results, moved="removed")
 
 

@@ -9,20 +9,17 @@ from litestar.params import FromQuery, QueryParameter, SkipValidation
 
 from minutebook.common.values import MAX_DAYS, MAX_GAP
 from minutebook.models import CalendarEvents, DaysReport, HistoryPage, TotalsReport
+from minutebook.models.queries import Range
 from minutebook.models.reports import Heatmap
 from minutebook.reports.lanes import Timeline
-from minutebook.server.bodies import JsonRequest
-from minutebook.server.hanging_up import stop_on_hang_up
-from minutebook.server.service import TheService
-from minutebook.timeline.period import DEFAULT_DAYS, choose_period
-from minutebook.timeline.work import Filter, Query, RawWork
-
-TheQuery = NamedDependency[SkipValidation[Query]]
+from minutebook.server.access.guard import Access
+from minutebook.server.disconnect import cancel_on_disconnect
+from minutebook.server.downloads import download
+from minutebook.server.service import TheBackend
+from minutebook.timeline.work import RawWork
 
 
-async def report_query(
-    service: TheService,
-    request: JsonRequest,
+async def _asked_range(
     days: Annotated[int | None, QueryParameter(ge=1, le=MAX_DAYS, description="Today included.")] = None,
     first: Annotated[date | None, QueryParameter(name="from")] = None,
     last: Annotated[date | None, QueryParameter(name="to", description="Included.")] = None,
@@ -32,84 +29,90 @@ async def report_query(
     agent: FromQuery[str | None] = None,
     machine: FromQuery[str | None] = None,
     person: FromQuery[str | None] = None,
-) -> Query:
-    settings = service.settings
-    default_days = request.route_handler.opt.get("days", DEFAULT_DAYS)
-    return Query(
-        period=choose_period(service.clock(), settings.zone(tz), days, first, last, default_days),
-        gap=settings.gap_minutes if gap is None else gap,
-        filter=Filter(project or None, agent or None, machine or None, request.caller.narrowing(person)),
-        attention=settings.attention_minutes,
+) -> Range:
+    return Range(
+        days=days,
+        first=first,
+        last=last,
+        tz=tz,
+        gap=gap,
+        project=project,
+        agent=agent,
+        machine=machine,
+        person=person,
     )
 
 
-@get("/sessions/history")
+# A handler under a router with these dependencies gets the range and the filters as `asked`.
+WITH_RANGE = {"asked": Provide(_asked_range)}
+TheRange = NamedDependency[SkipValidation[Range]]
+
+
+@get("/sessions/history", access=Access.MEMBERS)
 async def get_history(
-    service: TheService,
-    report_query: TheQuery,
+    backend: TheBackend,
+    asked: TheRange,
     size: Annotated[int, QueryParameter(ge=1, le=500)] = 50,
     cursor: FromQuery[str | None] = None,
 ) -> HistoryPage:
     """Work blocks by day, project and person, newest day first."""
-    return await service.reports.history(report_query, size, cursor)
+    return await backend.history_page(size, cursor, **asked)
 
 
-@get("/reports/totals")
-async def get_totals(service: TheService, report_query: TheQuery) -> TotalsReport:
+@get("/reports/totals", access=Access.MEMBERS)
+async def get_totals(backend: TheBackend, asked: TheRange) -> TotalsReport:
     """The measures over all projects, with no minute counted twice."""
-    return await service.reports.totals(report_query)
+    return await backend.totals_report(**asked)
 
 
-@get("/reports/days")
-async def get_days(service: TheService, report_query: TheQuery) -> DaysReport:
+@get("/reports/days", access=Access.MEMBERS)
+async def get_days(backend: TheBackend, asked: TheRange) -> DaysReport:
     """The same totals for each day that has any time, with its peak concurrency."""
-    return await service.reports.days(report_query)
+    return await backend.days_report(**asked)
 
 
-@get("/reports/heatmap")
-async def get_heatmap(service: TheService, report_query: TheQuery) -> Heatmap:
+@get("/reports/heatmap", access=Access.MEMBERS)
+async def get_heatmap(backend: TheBackend, asked: TheRange) -> Heatmap:
     """Only each day's active minutes and peak concurrency, which is several times faster."""
-    return await service.reports.heatmap(report_query)
+    return await backend.heatmap_report(**asked)
 
 
-@get("/reports/timeline")
-async def get_timeline(service: TheService, report_query: TheQuery) -> Timeline:
+@get("/reports/timeline", access=Access.MEMBERS)
+async def get_timeline(backend: TheBackend, asked: TheRange) -> Timeline:
     """Each project's blocks with their worked minutes and sessions, for up to 31 days."""
-    return await service.reports.timeline(report_query)
+    return await backend.timeline(**asked)
 
 
-@get("/reports/calendar")
-async def get_events(service: TheService, report_query: TheQuery) -> CalendarEvents:
+@get("/reports/calendar", access=Access.MEMBERS)
+async def get_events(backend: TheBackend, asked: TheRange) -> CalendarEvents:
     """The calendar's events, as JSON."""
-    return await service.reports.events(report_query)
+    return await backend.calendar(**asked)
 
 
-@get("/reports/work")
-async def get_work(service: TheService, report_query: TheQuery) -> RawWork:
+@get("/reports/work", access=Access.MEMBERS)
+async def get_work(backend: TheBackend, asked: TheRange) -> RawWork:
     """What `minutebook report` draws from. Unlike the other answers, this one may change with any release."""
-    return await service.reports.work(report_query)
+    return await backend.work(**asked)
 
 
-_FEED = {"days": 90}
-
-
-@head("/calendar.ics", opt=_FEED, include_in_schema=False)
-async def probe_calendar(report_query: TheQuery) -> Response[None]:
+@head("/calendar.ics", access=Access.CALENDARS, include_in_schema=False)
+async def probe_calendar(backend: TheBackend, asked: TheRange) -> Response[None]:
     """Some calendars ask this before they subscribe."""
+    backend.query(asked)  # refuses what the feed would
     return Response(None, media_type="text/calendar")
 
 
-@get("/calendar.ics", media_type="text/calendar", opt=_FEED)
-async def get_calendar(service: TheService, report_query: TheQuery) -> bytes:
+@get("/calendar.ics", media_type="text/calendar", access=Access.CALENDARS)
+async def get_calendar(backend: TheBackend, asked: TheRange) -> Response[bytes]:
     """One event for each project block of the last 90 days. `?token=` takes a calendar token."""
-    return await service.reports.calendar(report_query)
+    return download(await backend.calendar_file(**asked), "text/calendar")
 
 
 router = Router(
     "/",
     tags=["Reports"],
-    middleware=[stop_on_hang_up],
-    dependencies={"report_query": Provide(report_query)},
+    middleware=[cancel_on_disconnect],
+    dependencies=WITH_RANGE,
     route_handlers=[
         get_history,
         get_totals,

@@ -7,8 +7,9 @@ from msgspec import UNSET, Struct, UnsetType
 
 from minutebook.common.values import Text
 from minutebook.models import MAX_EVENTS, Activity, ActivityResult, Evidence, NewSession, Purged, Session
+from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
-from minutebook.server.service import TheService
+from minutebook.server.service import TheBackend, TheService
 
 
 class SessionChange(Struct, forbid_unknown_fields=True):
@@ -24,25 +25,29 @@ class Ending(Struct, forbid_unknown_fields=True):
     ended_at: str | None = None
 
 
-@post("/", responses={200: ResponseSpec(Session, generate_examples=False, description="It was reopened.")})
+@post(
+    "/",
+    responses={200: ResponseSpec(Session, generate_examples=False, description="It was reopened.")},
+    access=Access.MEMBERS,
+)
 async def start_session(
     service: TheService, request: JsonRequest, data: JSONBody[NewSession]
 ) -> Response[Session]:
     """Start a session, or reopen a known one."""
     caller = request.caller
     data.person = caller.writing_as(data.person)
-    await service.owners.require_own_or_new(data.id, caller.only)
-    session, is_new = await service.ledger.start(data, caller.only)
+    await service.owners.require_own_or_new(data.id, caller.member)
+    session, is_new = await service.ledger.start(data, caller.member)
     return Response(session, status_code=201 if is_new else 200)
 
 
-@get("/{session_id:str}")
-async def get_session(service: TheService, session_id: FromPath[str]) -> Session:
+@get("/{session_id:str}", access=Access.MEMBERS)
+async def get_session(backend: TheBackend, session_id: FromPath[str]) -> Session:
     """A session, with its four clocks and its status."""
-    return await service.ledger.session(session_id)
+    return await backend.session(session_id)
 
 
-@patch("/{session_id:str}")
+@patch("/{session_id:str}", access=Access.MEMBERS)
 async def update_session(
     service: TheService, session_id: FromPath[str], data: JSONBody[SessionChange]
 ) -> Session:
@@ -51,7 +56,7 @@ async def update_session(
     return await service.ledger.update(session_id, data.title, data.branch)
 
 
-@post("/{session_id:str}/heartbeat", status_code=200)
+@post("/{session_id:str}/heartbeat", status_code=200, access=Access.MEMBERS)
 async def heartbeat(
     service: TheService, session_id: FromPath[str], data: JSONBody[Heartbeat | None] = None
 ) -> Session:
@@ -60,7 +65,7 @@ async def heartbeat(
     return await service.ledger.heartbeat(session_id, data.at if data else None)
 
 
-@post("/{session_id:str}/end", status_code=200)
+@post("/{session_id:str}/end", status_code=200, access=Access.MEMBERS)
 async def end_session(
     service: TheService, session_id: FromPath[str], data: JSONBody[Ending | None] = None
 ) -> Session:
@@ -68,12 +73,11 @@ async def end_session(
     return await service.ledger.end(session_id, data.ended_at if data else None)
 
 
-@post("/{session_id:str}/purge", status_code=200)
-async def purge_session(service: TheService, session_id: FromPath[str]) -> Purged:
+@post("/{session_id:str}/purge", status_code=200, access=Access.MEMBERS)
+async def purge_session(service: TheService, backend: TheBackend, session_id: FromPath[str]) -> Purged:
     """Erase a session and its minutes for good."""
-    deleted = await service.ledger.purge(session_id)
-    await service.catalog.note_purge(session_id)
-    service.notifications.forget(session_id)
+    deleted = await backend.purge(session_id)
+    await service.forget(session_id)
     return Purged(deleted)
 
 
@@ -82,6 +86,7 @@ async def purge_session(service: TheService, session_id: FromPath[str]) -> Purge
     status_code=200,
     request_max_body_size=16 * 2**20,
     opt={"limit": f"A post has at most {MAX_EVENTS:,} events."},
+    access=Access.MEMBERS,
 )
 async def post_activity(
     service: TheService, session_id: FromPath[str], data: JSONBody[Activity]
@@ -92,10 +97,10 @@ async def post_activity(
     return result
 
 
-@get("/{session_id:str}/activity")
-async def get_activity(service: TheService, session_id: FromPath[str]) -> Evidence:
+@get("/{session_id:str}/activity", access=Access.MEMBERS)
+async def get_activity(backend: TheBackend, session_id: FromPath[str]) -> Evidence:
     """A session's minutes and blocks."""
-    return await service.reports.evidence(session_id)
+    return await backend.activity(session_id)
 
 
 router = Router(

@@ -9,18 +9,18 @@ from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from minutebook.common.values import MAX_NAME
 from minutebook.models import NewStatement, Statement, StatementList
 from minutebook.server.downloads import download
-from minutebook.server.service import TheService
+from minutebook.server.service import TheBackend
 
 
 @post("/")
-async def close_statement(service: TheService, data: JSONBody[NewStatement]) -> Statement:
+async def close_statement(backend: TheBackend, data: JSONBody[NewStatement]) -> Statement:
     """Freeze a client's days."""
-    return await service.office.statements.close(data)
+    return await backend.close_statement(data.client, data.first, data.last, tz=data.tz, sender=data.sender)
 
 
 @get("/preview")
 async def preview_statement(
-    service: TheService,
+    backend: TheBackend,
     client: FromQuery[str],
     first: Annotated[date, QueryParameter(name="from")],
     last: Annotated[date, QueryParameter(name="to", description="Included.")],
@@ -28,49 +28,48 @@ async def preview_statement(
     sender: Annotated[str | None, QueryParameter(max_length=MAX_NAME)] = None,
 ) -> Statement:
     """What closing these days would give. Nothing is stored."""
-    return await service.office.statements.preview(NewStatement(client, first, last, tz, sender))
+    return await backend.preview_statement(client, first, last, tz=tz, sender=sender)
 
 
 @get("/")
 async def list_statements(
-    service: TheService,
+    backend: TheBackend,
     session_id: Annotated[
         str | None, QueryParameter(description="Only those that name this session.")
     ] = None,
 ) -> StatementList:
     """Newest first, the void ones too."""
-    return StatementList(await service.office.statements.every(session_id))
+    return StatementList(await backend.statements(session_id=session_id))
 
 
 @get("/{statement_id:int}")
 async def get_statement(
-    service: TheService,
+    backend: TheBackend,
     statement_id: FromPath[int],
     form: Annotated[Literal["json", "html", "csv"], QueryParameter(name="format")] = "json",
 ) -> Response[Statement]:
     """As JSON, with what has changed since it was closed. The other formats are the client's copy."""
     if form == "json":
-        return Response(await service.office.statements.get(statement_id))
-    found, text = await service.office.statements.document(statement_id, form)
-    return download(text, ["statement", found.number, found.client, found.first, found.last], form)
+        return Response(await backend.statement(statement_id))
+    return download(await backend.statement_download(statement_id, form), f"text/{form}")
 
 
 @get("/{statement_id:int}/supplement")
-async def preview_supplement(service: TheService, statement_id: FromPath[int]) -> Statement:
+async def preview_supplement(backend: TheBackend, statement_id: FromPath[int]) -> Statement:
     """What a supplement would bill now. Nothing is stored."""
-    return await service.office.statements.preview_supplement(statement_id)
+    return await backend.preview_supplement(statement_id)
 
 
 @post("/{statement_id:int}/supplement")
-async def supplement_statement(service: TheService, statement_id: FromPath[int]) -> Statement:
+async def supplement_statement(backend: TheBackend, statement_id: FromPath[int]) -> Statement:
     """Close a new statement of the time that came late, on the frozen terms."""
-    return await service.office.statements.supplement(statement_id)
+    return await backend.supplement_statement(statement_id)
 
 
 @post("/{statement_id:int}/void", status_code=200)
-async def void_statement(service: TheService, statement_id: FromPath[int]) -> Statement:
+async def void_statement(backend: TheBackend, statement_id: FromPath[int]) -> Statement:
     """Void a statement and its supplements, which opens its days again."""
-    return await service.office.statements.void(statement_id)
+    return await backend.void_statement(statement_id)
 
 
 router = Router(

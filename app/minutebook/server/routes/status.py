@@ -5,16 +5,16 @@ from litestar.types import Scope
 from prometheus_client import generate_latest
 
 from minutebook import __version__
+from minutebook.backend.caller import Caller
 from minutebook.common.clock import SECOND, format_optional
-from minutebook.intake.intake import SEE_THE_LOG
 from minutebook.models import Health
-from minutebook.people.callers import Caller
-from minutebook.server import guard
+from minutebook.server.access.guard import Access
+from minutebook.server.intake.intake import SEE_THE_LOG
 from minutebook.server.service import TheService
 from minutebook.store.ledger import jobs
 
 
-@get("/health", opt=guard.PUBLIC)
+@get("/health", access=Access.PUBLIC)
 async def health(service: TheService, scope: Scope) -> Health:
     """Whether the store can be read, whether sync fails, and when it and the sweep last succeeded."""
     runs = await service.store.read(jobs.last_runs)
@@ -31,7 +31,7 @@ async def health(service: TheService, scope: Scope) -> Health:
         health.sync_failing_since = format_optional(failure.since)
         # The cause names the store's place.
         caller = scope["user"]
-        may_know = isinstance(caller, Caller) and caller.only is None
+        may_know = isinstance(caller, Caller) and caller.member is None
         health.sync_error = failure.cause if may_know else SEE_THE_LOG
     return health
 

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
+from minutebook.common.values import clamped, fits_column
 from minutebook.errors import Conflict, NotFound
 from minutebook.store.db.sql import is_of
 from minutebook.store.db.tables import corrections, sessions
@@ -29,7 +30,7 @@ def _load(connection: Connection, *conditions: ColumnElement[bool]) -> list[Corr
 
 
 def _in_force_during(span: Span) -> ColumnElement[bool]:
-    start, end = (min(max(minute, ALL_TIME[0]), ALL_TIME[1]) for minute in span)
+    start, end = map(clamped, span)
     begins_before = func.coalesce(_c.start_minute, ALL_TIME[0]) < end
     ends_after = func.coalesce(_c.end_minute, ALL_TIME[1]) > start
     return _c.undone_at.is_(None) & begins_before & ends_after
@@ -54,9 +55,11 @@ def named_projects(connection: Connection) -> set[str]:
     return set(connection.scalars(select(name).where(_c.undone_at.is_(None), _c.kind.in_(["add", "move"]))))
 
 
-def get(connection: Connection, correction_id: int, only: str | None = None) -> CorrectionRow:
+def get(connection: Connection, correction_id: int, member: str | None = None) -> CorrectionRow:
     found = (
-        _load(connection, _c.id == correction_id, is_of(_c.person, only)) if 0 < correction_id < 2**31 else []
+        _load(connection, _c.id == correction_id, is_of(_c.person, member))
+        if fits_column(correction_id)
+        else []
     )
     if not found:
         raise NotFound(f"There is no correction {correction_id}.", "correction_not_found")

@@ -39,7 +39,7 @@ class SessionLabel(NamedTuple):
     first_minute: int
 
 
-class StoredBooks(NamedTuple):
+class StoredInputs(NamedTuple):
     found: work.FoundWork
     projects: ProjectMap
     labels: dict[str, SessionLabel]
@@ -53,7 +53,7 @@ class StoredBooks(NamedTuple):
     swept_before: int
 
 
-def read(connection: Connection, query: Query, scripts_are_attended: bool) -> StoredBooks:
+def read(connection: Connection, query: Query, scripts_are_attended: bool) -> StoredInputs:
     start, end = query.span_to_read
     closed = statements.in_force(connection, (start - _ZONES_APART, end + _ZONES_APART))
     # A statement may have frozen a longer gap than today's.
@@ -61,7 +61,7 @@ def read(connection: Connection, query: Query, scripts_are_attended: bool) -> St
     found = work.between(connection, (start - margin, end + margin), scripts_are_attended, query.filter)
     # Everyone's, since a project's client follows from all its roots.
     projects = load_map(connection)
-    return StoredBooks(
+    return StoredInputs(
         found=found,
         projects=projects,
         labels=_labels(connection, {each.session_id for each in found.evidence}, projects),

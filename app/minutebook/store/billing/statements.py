@@ -4,9 +4,9 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
+from minutebook.common.values import clamped, fits_column
 from minutebook.errors import NotFound
 from minutebook.store.db.tables import statements
-from minutebook.timeline.corrections import ALL_TIME
 from minutebook.timeline.spans import Span
 
 _c = statements.c
@@ -30,6 +30,9 @@ class StatementCount(NamedTuple):
     voided: int
 
 
+NO_STATEMENTS = StatementCount(0, 0)
+
+
 def _load(connection: Connection, *conditions: ColumnElement[bool]) -> list[StatementRow]:
     statement = select(*_c[StatementRow._fields]).where(*conditions).order_by(_c.id)
     return [StatementRow(*row) for row in connection.execute(statement)]
@@ -43,12 +46,12 @@ def every(connection: Connection, session_id: str | None = None) -> list[Stateme
 
 
 def in_force(connection: Connection, span: Span) -> list[StatementRow]:
-    start, end = (min(max(minute, ALL_TIME[0]), ALL_TIME[1]) for minute in span)
+    start, end = map(clamped, span)
     return _load(connection, _c.voided_at.is_(None), _c.start_minute < end, _c.end_minute > start)
 
 
 def get(connection: Connection, statement_id: int) -> StatementRow:
-    found = _load(connection, _c.id == statement_id) if 0 < statement_id < 2**31 else []
+    found = _load(connection, _c.id == statement_id) if fits_column(statement_id) else []
     if not found:
         raise NotFound(f"There is no statement {statement_id}.", "statement_not_found")
     return found[0]

@@ -43,16 +43,16 @@ def within(connection: Connection, workspace: str | None, *conditions: ColumnEle
     return [GroupRow(*row) for row in connection.execute(statement)]
 
 
-def seen_by(only: str | None) -> ColumnElement[bool]:
+def seen_by(member: str | None) -> ColumnElement[bool]:
     """A member sees their own groups, and those that are everyone's in a workspace of theirs."""
-    if only is None:
+    if member is None:
         return true()
-    their_workspaces = select(sessions.c.workspace_id).where(sessions.c.person == only)
-    return (_c.person == only) | ((_c.person == _EVERYONE) & _c.workspace_id.in_(their_workspaces))
+    their_workspaces = select(sessions.c.workspace_id).where(sessions.c.person == member)
+    return (_c.person == member) | ((_c.person == _EVERYONE) & _c.workspace_id.in_(their_workspaces))
 
 
-def _require_own(group: GroupRow, only: str | None) -> None:
-    if only not in (None, group.person):
+def _require_own(group: GroupRow, member: str | None) -> None:
+    if member not in (None, group.person):
         raise Forbidden("This group is everyone's, so only an admin can change it.", "admins_only")
 
 
@@ -60,10 +60,12 @@ def require(
     connection: Connection,
     workspace: str | None,
     group_id: str,
-    only: str | None = None,
+    member: str | None = None,
     field: str = "groupId",
 ) -> GroupRow:
-    found = within(connection, workspace, _c.id == group_id, seen_by(only)) if _ID.fullmatch(group_id) else []
+    found = (
+        within(connection, workspace, _c.id == group_id, seen_by(member)) if _ID.fullmatch(group_id) else []
+    )
     if not found:
         raise NotFound(f"This workspace has no group {group_id[:100]!r}.", "group_not_found", field=field)
     return found[0]
@@ -88,15 +90,15 @@ def change(
     workspace: str,
     group_id: str,
     now: int,
-    only: str | None,
+    member: str | None,
     *,
     name: str | None,
     color: str | None,
     position: int | None,
 ) -> GroupRow:
     """None leaves a field as it is."""
-    old = require(connection, workspace, group_id, only)
-    _require_own(old, only)
+    old = require(connection, workspace, group_id, member)
+    _require_own(old, member)
     name = old.name if name is None else name
     color = old.color if color is None else color
     position = old.position if position is None else position
@@ -124,9 +126,9 @@ def _checked(
     return {"name": name, "folded_name": name.casefold(), "color": color.lower(), "person": person}
 
 
-def remove(connection: Connection, workspace: str, group_id: str, only: str | None) -> bool:
+def remove(connection: Connection, workspace: str, group_id: str, member: str | None) -> bool:
     try:
-        _require_own(require(connection, workspace, group_id, only), only)
+        _require_own(require(connection, workspace, group_id, member), member)
     except NotFound:
         return False
     connection.execute(update(sessions).where(sessions.c.group_id == group_id).values(group_id=None))

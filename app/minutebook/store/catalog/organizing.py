@@ -11,7 +11,7 @@ from minutebook.common.clock import MINUTE
 from minutebook.errors import InvalidInput, SessionNotFound, UntrustedWorkspace
 from minutebook.store.catalog import groups
 from minutebook.store.db.tables import Shelf
-from minutebook.store.ledger.folders import note_beginning
+from minutebook.store.ledger.folders import add_beginning
 from minutebook.store.ledger.rows import Rows, SessionRow
 
 Shelving = Literal["moved", "unmoved", "missing", "untrusted"]
@@ -23,19 +23,19 @@ class Targets(NamedTuple):
     workspace_id: str | None
     live: Mapping[str, SessionRow]
     trusts: Callable[[str], bool]
-    only: str | None
+    member: str | None
 
     def save(self, connection: Connection, rows: Rows) -> None:
         new = [row for row in map(rows.get, self.live) if row and not row.key]
         rows.save()
         for row in new:
-            note_beginning(connection, row, row.created_at // MINUTE)
+            add_beginning(connection, row, row.created_at // MINUTE)
 
     def find(self, rows: Rows, session_id: str) -> SessionRow:
         row = rows.get(session_id) or copy(self.live.get(session_id))
         if row is None or row.shelf == Shelf.DELETED:
             raise SessionNotFound(session_id)
-        if self.workspace_id not in (None, row.workspace_id) or self.only not in (None, row.person):
+        if self.workspace_id not in (None, row.workspace_id) or self.member not in (None, row.person):
             raise SessionNotFound(session_id)
         if not self.trusts(row.cwd):
             raise UntrustedWorkspace(row.cwd)
@@ -63,7 +63,7 @@ def organize(
         row.pinned_at = (row.pinned_at or now) if pinned else None
     if group_id is not UNSET:
         if group_id is not None:
-            groups.require(connection, row.workspace_id, group_id, targets.only)
+            groups.require(connection, row.workspace_id, group_id, targets.member)
         row.group_id = group_id
     if color is not UNSET:
         row.color = color

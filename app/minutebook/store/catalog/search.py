@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, bindparam, case, exist
 
 from minutebook.common.clock import MINUTE
 from minutebook.common.text import fold
-from minutebook.common.values import MAX_NAME, MAX_PATH, storable
+from minutebook.common.values import MAX_NAME, MAX_PATH, clamped, storable
 from minutebook.errors import InvalidInput
 from minutebook.store.db.sql import KEYS, by_keys, is_of, unindexed
 from minutebook.store.db.tables import Shelf, activity, search_texts, sessions
@@ -115,7 +115,7 @@ _KNOWN_TEXTS = WeakKeyDictionary[Engine, _Texts]()
 def _is_busy_in(span: Span) -> ColumnElement[bool]:
     """For a session whose life overlaps the span. Its two ends count even after its minutes have expired."""
     start, end = span
-    first, last = (min(max(minute, 0), 2**31 - 1) for minute in (start, end - 1))
+    first, last = map(clamped, (start, end - 1))
     has_a_minute = exists().where(
         activity.c.session_id == _c.key, activity.c.minute_bucket.between(first, last)
     )
@@ -128,7 +128,7 @@ def idle_throughout(connection: Connection, rows: Iterable[SessionRow], span: Sp
     return {session_id for (session_id,) in by_keys(connection, statement, [row.key for row in rows])}
 
 
-def projects(connection: Connection, only: str | None) -> list[str]:
+def projects(connection: Connection, member: str | None) -> list[str]:
     """Those that a search can be narrowed to."""
-    shown = select(_c.project).where(_c.shelf != int(Shelf.DELETED), is_of(_c.person, only))
+    shown = select(_c.project).where(_c.shelf != int(Shelf.DELETED), is_of(_c.person, member))
     return sorted(connection.scalars(shown.distinct()))

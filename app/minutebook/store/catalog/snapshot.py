@@ -33,8 +33,8 @@ class Snapshot:
     def idle_throughout(self, rows: Iterable[SessionRow], span: Span) -> set[str]:
         return search.idle_throughout(self._connection, rows, span)
 
-    def require_group(self, workspace_id: str | None, group_id: str, only: str | None) -> None:
-        groups.require(self._connection, workspace_id, group_id, only, field="group")
+    def require_group(self, workspace_id: str | None, group_id: str, member: str | None) -> None:
+        groups.require(self._connection, workspace_id, group_id, member, field="group")
 
 
 async def with_snapshot(

@@ -101,9 +101,9 @@ def by_keys(connection: Connection, statement: Executable, keys: Iterable[Any]) 
         yield from connection.execute(statement, {"keys": some})
 
 
-def is_of(person: ColumnElement[str], only: str | None) -> ColumnElement[bool]:
+def is_of(person: ColumnElement[str], member: str | None) -> ColumnElement[bool]:
     """Everyone's rows, or only one person's."""
-    return true() if only is None else person == only
+    return true() if member is None else person == member
 
 
 def unindexed(column: ColumnElement[str]) -> ColumnElement[str]:

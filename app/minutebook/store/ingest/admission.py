@@ -1,31 +1,48 @@
-"""Which of the delivered minutes are stored. Every record that is dropped is counted."""
+"""Which of the delivered minutes are stored, and the form in which they then go into the tables."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+
+from msgspec import Struct
 
 from minutebook.common.clock import DAY, MINUTE
 from minutebook.messages.delivery import Receipt, RequestFigures, Tick
+from minutebook.store.db.tables import Driver
+from minutebook.store.ledger.contexts import Context
 from minutebook.store.ledger.purging import PurgedMinutes
+from minutebook.store.ledger.rows import SessionRow
 
 
-class SiftedWork(NamedTuple):
-    """`first` and `last` are instants. They take in expired work too, which still widens a session."""
+class AdmittedWork(Struct, kw_only=True, gc=False):
+    """The minutes that one file or post gives a session in one context."""
 
-    minutes: set[int]
-    first: int
-    last: int
+    session: SessionRow
+    context: Context
+    driver: Driver
+    # Without one, the kind of its minutes is unknown, and it leaves no marks.
+    file_key: int | None
+    # The minutes that this context is the first to have, and all in which it has work.
+    own: set[int]
+    worked: set[int]
+    acts: Collection[int] = ()
+    running: Collection[int] = ()
+    # The rest is for a transcript's visits. The first and last minute may be expired ones.
+    covers: tuple[int, int] = (0, 0)
+    is_repository: bool = False
+    alias: str | None = None
 
 
-class Sieve:
+class Admission:
+    """Holds one session's work against retention, purges and the clock, and counts what it drops."""
+
     def __init__(self, purged: PurgedMinutes, first_kept: int, now: int, receipt: Receipt) -> None:
         self._purged = purged
         self._first_kept = first_kept
         self._latest = now + DAY
         self._receipt = receipt
 
-    def ticks(self, ticks: Iterable[Tick]) -> SiftedWork | None:
-        """None if there is nothing left, not even expired work."""
+    def ticks(self, ticks: Iterable[Tick]) -> list[Tick]:
+        """The ticks that count for the session, in order. That includes expired ones, which widen it."""
         ordered = sorted(ticks)
         # In order of time, they are: before 1970, purged, expired, kept, and too far ahead.
         ahead = bisect_left(ordered, (self._latest + 1,))
@@ -38,20 +55,15 @@ class Sieve:
         self._receipt.skipped_future += _records(ordered[ahead:])
         if self._purged.through >= 0:
             self._receipt.skipped_purged += _records(ordered[dated:ahead]) - _records(admitted)
-        if not admitted:
-            return None
-        first, last, _ = admitted[-1]
-        end_of_minute = (first // MINUTE + 1) * MINUTE - 1
-        minutes = {tick[0] // MINUTE for tick in admitted[unexpired:]}
-        return SiftedWork(minutes, admitted[0][0], min(max(first, last), end_of_minute))
+        return admitted
 
     def minutes(self, minutes: Iterable[int]) -> set[int]:
-        """The same limits for marks. They stand for no record of their own, so they aren't counted."""
+        """Those of these minutes that may be stored. `ticks` has counted the records behind the others."""
         first, last = self._bounds()
         return {minute for minute in minutes if first <= minute <= last} - self._purged.later
 
     def requests(self, requests: Iterable[RequestFigures]) -> list[RequestFigures]:
-        """And for requests, whose answers are counted among the ticks."""
+        """Those of these requests that may be stored. Their answers are counted among the ticks."""
         first, last = self._bounds()
         later = self._purged.later
         return [each for each in requests if first <= each[1] <= last and each[1] not in later]

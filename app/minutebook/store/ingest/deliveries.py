@@ -7,12 +7,12 @@ from sqlalchemy import Connection, select
 
 from minutebook.common.clock import MINUTE
 from minutebook.common.ids import ShortIds, check_session_id
-from minutebook.common.values import UNKNOWN, TitleRank
+from minutebook.common.values import UNKNOWN, TitleRank, fits_column
 from minutebook.config.settings import Settings
-from minutebook.messages.delivery import Delivery, Receipt, SessionReport, WorkInContext
+from minutebook.messages.delivery import Delivery, Receipt, SessionReport, Tick, WorkInContext
 from minutebook.store.db.tables import Driver, Shelf, Witness, activity
-from minutebook.store.ingest.admission import Sieve, SiftedWork
-from minutebook.store.ingest.pieces import Piece, store_pieces
+from minutebook.store.ingest import minutes
+from minutebook.store.ingest.admission import Admission, AdmittedWork
 from minutebook.store.ingest.revisions import Reviser
 from minutebook.store.ledger import checkpoints, jobs, purging, requests, short_ids
 from minutebook.store.ledger.contexts import Context
@@ -32,7 +32,7 @@ def deliver(
     reach: Reach,
 ) -> Receipt:
     """What it says of a session that is out of reach is dropped, so that it holds none of the others up."""
-    stored = Rows(connection, [each.id for each in delivery.sessions if reach.only])
+    stored = Rows(connection, [each.id for each in delivery.sessions if reach.member])
     own, foreign = [], 0
     for report in delivery.sessions:
         if reach.covers(report.id, stored.get(report.id)):
@@ -40,7 +40,7 @@ def deliver(
         else:
             foreign += sum(records for work in report.work for _, _, records in work.ticks)
     receipt = _Deliverer(
-        connection, replace(delivery, sessions=own), settings, shortening, now, reach.only
+        connection, replace(delivery, sessions=own), settings, shortening, now, reach.member
     ).run()
     receipt.skipped_foreign = foreign
     return receipt
@@ -54,7 +54,7 @@ class _Deliverer:
         settings: Settings,
         shortening: ShortIds,
         now: int,
-        only: str | None,
+        member: str | None,
     ) -> None:
         self._connection = connection
         self._delivery = delivery
@@ -67,7 +67,7 @@ class _Deliverer:
         in_checkpoints = filter(None, map(checkpoints.session_of, delivery.checkpoints))
         everyone = dict.fromkeys(in_checkpoints, UNKNOWN) | agents
         self._rows = Rows(connection, everyone)
-        self._full_ids = short_ids.match(connection, self._rows, agents, shortening, only)
+        self._full_ids = short_ids.match(connection, self._rows, agents, shortening, member)
         self._purged = purging.purged_minutes(connection, everyone, shortening)
 
     def run(self) -> Receipt:
@@ -79,11 +79,11 @@ class _Deliverer:
 
         emptied = self._revise(admitted)
         requests.add(connection, [batch for report in delivery.sessions for batch in self._usage(report)])
-        pieces = [piece for _, own in admitted for piece in own]
-        self._receipt.recorded = store_pieces(connection, rows, pieces)
+        all_work = [work for _, own in admitted for work in own]
+        self._receipt.recorded = sum(minutes.record(connection, rows, all_work))
         visits = [visit for report, own in admitted for visit in self._visits(report, own)]
         has_news = add_visits(connection, visits)
-        name_sessions(connection, rows, [piece.row for piece in pieces], has_news)
+        name_sessions(connection, rows, [work.session for work in all_work], has_news)
         rows.save()
         for row in emptied:
             self._erase_if_empty(row)
@@ -99,74 +99,43 @@ class _Deliverer:
     def _is_purged(self, session_id: str) -> bool:
         return session_id in self._purged and self._row(session_id) is None
 
-    def _sieve(self, report: SessionReport) -> Sieve:
-        return Sieve(self._purged.get(report.id, PurgedMinutes()), self._first_kept, self._now, self._receipt)
+    def _admission(self, report: SessionReport) -> Admission:
+        return Admission(
+            self._purged.get(report.id, PurgedMinutes()), self._first_kept, self._now, self._receipt
+        )
 
     def _usage(self, report: SessionReport) -> Iterator[requests.RequestBatch]:
         if report.usage and (row := self._row(report.id)):
             for each in report.usage:
-                if kept := self._sieve(report).requests(each.requests):
+                if kept := self._admission(report).requests(each.requests):
                     model = requests.Model(each.model, each.conditions)
                     yield requests.RequestBatch(row, _witness(report), model, kept)
 
-    def _admit(self, report: SessionReport) -> list[Piece]:
-        """Create or widen the report's session, and sift its work."""
-        sieve = self._sieve(report)
-        sifted = [sieve.ticks(work.ticks) for work in report.work]
+    def _admit(self, report: SessionReport) -> list[AdmittedWork]:
+        """Create or widen the report's session, and give the work that is to be stored."""
+        admission = self._admission(report)
+        ticks_by_context = [admission.ticks(work.ticks) for work in report.work]
+        lives = [_first_and_last(ticks) for ticks in ticks_by_context if ticks]
         row = self._row(report.id)
         # A file that is only read again knows no newer branch than one that a user has set since.
-        latest = max((each.last for each in sifted if each), default=0)
+        latest = max((last for _, last in lives), default=0)
         if row and row.branch and report.revision and latest <= row.updated_at:
             report = replace(report, branch=row.branch)
-        for each in filter(None, sifted):
-            row = row or self._rows.add(self._new_row(report, each.first))
-            _widen(row, each.first, each.last)
+        for first, last in lives:
+            row = row or self._rows.add(self._new_row(report, first))
+            _widen(row, first, last)
         if row is None:
             return []
-        self._describe(row, report)
-        pieces = [
-            self._piece(row, report, work, each, sieve)
-            for work, each in zip(report.work, sifted, strict=True)
-        ]
-        kept = [piece for piece in pieces if piece]
-        for piece in kept:
-            row.note_branch(piece.context.branch)
-        return kept
 
-    def _piece(
-        self,
-        row: SessionRow,
-        report: SessionReport,
-        work: WorkInContext,
-        sifted: SiftedWork | None,
-        sieve: Sieve,
-    ) -> Piece | None:
-        own = sifted.minutes if sifted else set()
-        shared = sieve.minutes(work.shared)
-        acts = sieve.minutes(work.acts)
-        running = sieve.minutes(work.running)
-        covered = [*shared, *((sifted.first // MINUTE, sifted.last // MINUTE) if sifted else ())]
-        covered = covered or [*acts, *running]
-        if not covered:
-            return None
-        witness = _witness(report)
-        return Piece(
-            row=row,
-            login=self._login,
-            file_key=report.file_key,
-            context=Context(
-                work.project, work.root, work.branch, witness.name.lower(), witness, work.unattended
-            ),
-            driver=_driver(work),
-            # Collectors of the first release don't say, and name only repositories.
-            is_repository=work.is_repository or work.project != work.root,
-            alias=work.alias,
-            span=(min(covered), max(covered) + 1),
-            own=own,
-            worked=own | shared,
-            acts=acts,
-            running=running,
-        )
+        self._describe(row, report)
+        admitted = [
+            work
+            for delivered, ticks in zip(report.work, ticks_by_context, strict=True)
+            if (work := _admitted_work(row, report, delivered, ticks, admission))
+        ]
+        for work in admitted:
+            row.add_branch(work.context.branch)
+        return admitted
 
     def _new_row(self, report: SessionReport, created_at: int) -> SessionRow:
         session_id = self._full_ids.get(report.id, report.id)
@@ -198,11 +167,11 @@ class _Deliverer:
         if title and self._keeps_titles and title.rank >= row.agent_title_rank and row.shelf != Shelf.DELETED:
             row.set_agent_title(title.text, title.rank)
 
-    def _revise(self, admitted: Sequence[tuple[SessionReport, list[Piece]]]) -> list[SessionRow]:
+    def _revise(self, admitted: Sequence[tuple[SessionReport, list[AdmittedWork]]]) -> list[SessionRow]:
         """Returns the sessions that have lost minutes and got none."""
         reviser = Reviser(self._connection, self._login)
         emptied = {}
-        for report, pieces in admitted:
+        for report, own in admitted:
             row = self._row(report.id)
             if (
                 report.revision is None
@@ -211,10 +180,10 @@ class _Deliverer:
                 or self._rows.stored_through(row) < 0
             ):
                 continue
-            dismissed = {minute for minute in report.revision.minutes if 0 <= minute < 2**31}
-            removed = reviser.revise(row, report.file_key, _witness(report), dismissed, pieces)
+            dismissed = {minute for minute in report.revision.minutes if fits_column(minute)}
+            removed = reviser.revise(row, report.file_key, _witness(report), dismissed, own)
             self._receipt.removed += removed
-            if removed and not pieces:
+            if removed and not own:
                 emptied[row.key] = row
         return list(emptied.values())
 
@@ -230,13 +199,54 @@ class _Deliverer:
             purging.erase(self._connection, row, spares_groups=True)
             self._rows.discard(row)
 
-    def _visits(self, report: SessionReport, pieces: Sequence[Piece]) -> Iterator[Visit]:
-        for piece in pieces:
-            yield from piece.visits()
-        if pieces and report.began_in:
+    def _visits(self, report: SessionReport, admitted: Sequence[AdmittedWork]) -> Iterator[Visit]:
+        for work in admitted:
+            root, project = work.context.root, work.context.project
+            yield Visit(
+                work.session.key, Folder(self._login, root, project, work.is_repository), *work.covers
+            )
+            if work.alias:
+                yield Visit(work.session.key, Folder(self._login, work.alias, root), *work.covers)
+        if admitted and report.began_in:
             folder = Folder(self._login, report.began_in, report.began_in)
-            minute = min(piece.span[0] for piece in pieces)
-            yield Visit(pieces[0].row.key, folder, minute, minute, began=True)
+            minute, _ = min(work.covers for work in admitted)
+            yield Visit(admitted[0].session.key, folder, minute, minute, began=True)
+
+
+def _admitted_work(
+    row: SessionRow, report: SessionReport, work: WorkInContext, ticks: list[Tick], admission: Admission
+) -> AdmittedWork | None:
+    minutes = [first // MINUTE for first, _, _ in ticks]
+    own = admission.minutes(minutes)
+    shared = admission.minutes(work.shared)
+    acts = admission.minutes(work.acts)
+    running = admission.minutes(work.running)
+    covered = [*shared, *minutes] or [*acts, *running]
+    if not covered:
+        return None
+
+    witness = _witness(report)
+    return AdmittedWork(
+        session=row,
+        context=Context(work.project, work.root, work.branch, witness.name.lower(), witness, work.unattended),
+        driver=_driver(work),
+        file_key=report.file_key,
+        own=own,
+        worked=own | shared,
+        acts=acts,
+        running=running,
+        covers=(min(covered), max(covered)),
+        # Collectors of the first release don't say, and name only repositories.
+        is_repository=work.is_repository or work.project != work.root,
+        alias=work.alias,
+    )
+
+
+def _first_and_last(ticks: list[Tick]) -> tuple[int, int]:
+    """The instants between which these sorted ticks lie. A tick can't reach past its minute."""
+    start, end, _ = ticks[-1]
+    end_of_minute = (start // MINUTE + 1) * MINUTE - 1
+    return ticks[0][0], min(max(start, end), end_of_minute)
 
 
 def _widen(row: SessionRow, first: int, last: int) -> None:

@@ -1,37 +1,31 @@
 """Marks: what kind of minute each one was, as each file or post tells it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 from sqlalchemy import Connection, Dialect, delete, select
 
 from minutebook.store.db.sql import dialect_insert
-from minutebook.store.db.tables import Driver, marks
+from minutebook.store.db.tables import marks
+from minutebook.store.ingest.admission import AdmittedWork
+from minutebook.store.ledger.contexts import Context
 from minutebook.store.ledger.hours import hour_bits, hour_minutes
+from minutebook.timeline.minute_sets import MinuteSet
 
 _c = marks.c
 _BIT_COLUMNS = ("worked", "acts", "running")
 
 
-class Marking(NamedTuple):
-    session_key: int
-    file_key: int
-    context_id: int
-    driver: Driver
-    worked: Collection[int]
-    acts: Collection[int] = ()
-    running: Collection[int] = ()
-
-
-def add(connection: Connection, markings: Iterable[Marking]) -> None:
+def add(connection: Connection, admitted: Iterable[AdmittedWork], context_ids: Mapping[Context, int]) -> None:
     # A cold sync writes many of these, so they go to the driver as plain tuples.
     rows = []
-    for each in markings:
-        worked, acts, running = hour_bits(each.worked), hour_bits(each.acts), hour_bits(each.running)
-        source = each.file_key, each.context_id, int(each.driver)
+    for work in admitted:
+        if work.file_key is None:
+            continue
+        worked, acts, running = hour_bits(work.worked), hour_bits(work.acts), hour_bits(work.running)
         for hour in {*worked, *acts, *running}:
-            rows.append((each.session_key, hour, *source, worked[hour], acts[hour], running[hour]))
+            source = work.file_key, context_ids[work.context], int(work.driver)
+            rows.append((work.session.key, hour, *source, worked[hour], acts[hour], running[hour]))
     if rows:
         connection.exec_driver_sql(_add_bits(connection.dialect), rows)
 
@@ -49,20 +43,17 @@ def forget(connection: Connection, session_key: int, file_key: int, minutes: Col
     if not minutes:
         return
     own = (_c.session_id == session_key, _c.file_key == file_key)
-    first, last = min(minutes), max(minutes)
-    kept = [
-        Marking(
-            session_key,
-            file_key,
-            row.context_id,
-            Driver(row.driver),
-            worked=[each for each in hour_minutes(row.hour, row.worked) if each not in minutes],
-            acts=[each for each in hour_minutes(row.hour, row.acts) if each not in minutes],
-            running=[each for each in hour_minutes(row.hour, row.running) if not first <= each <= last],
-        )
-        for row in connection.execute(delete(marks).where(*own).returning(marks)).all()
-    ]
-    add(connection, kept)
+    taken = hour_bits(minutes)
+    silences = MinuteSet.of([(min(minutes), max(minutes) + 1)])
+    kept = []
+    for *key, worked, acts, running in connection.execute(delete(marks).where(*own).returning(marks)).all():
+        hour = key[1]
+        running = (MinuteSet(hour * 60, running) - silences).bits
+        bits = worked & ~taken[hour], acts & ~taken[hour], running
+        if any(bits):
+            kept.append((*key, *bits))
+    if kept:
+        connection.exec_driver_sql(_add_bits(connection.dialect), kept)
 
 
 def worked_minutes(connection: Connection, session_key: int) -> set[int]:

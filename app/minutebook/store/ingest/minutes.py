@@ -5,7 +5,7 @@ by one takes several times as long as storing them.
 """
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -13,18 +13,11 @@ from sqlalchemy import Connection, CursorResult, TextClause, text
 
 from minutebook.store.db.sql import is_sqlite
 from minutebook.store.db.tables import Witness
+from minutebook.store.ingest import marks
+from minutebook.store.ingest.admission import AdmittedWork
 from minutebook.store.ledger import hours
-
-
-class Batch(NamedTuple):
-    """Minutes in which a session worked. It has no stored minute after `stored_through`."""
-
-    session_key: int
-    context_id: int
-    witness: Witness
-    minutes: set[int]
-    stored_through: int
-
+from minutebook.store.ledger.contexts import Context, context_ids
+from minutebook.store.ledger.rows import Rows
 
 _MinutesByContext = dict[int, list[int]]
 _MinutesBySession = dict[int, _MinutesByContext]
@@ -96,48 +89,56 @@ _POSTGRESQL = _Statements(
 )
 
 
-def record(connection: Connection, batches: Sequence[Batch]) -> list[int]:
-    """Store the batches, and count the new minutes of each."""
-    won = _settle_overlaps(batches)
+def record(connection: Connection, rows: Rows, admitted: Sequence[AdmittedWork]) -> list[int]:
+    """Store the work's minutes and marks, and count the new minutes of each item."""
+    ids = context_ids(
+        connection, (work.context for work in admitted if work.worked or work.acts or work.running)
+    )
+    marks.add(connection, admitted, ids)
+
+    won = _settle_overlaps(admitted)
     maybe_stored: _MinutesBySession = {}
-    for batch, minutes in zip(batches, won, strict=True):
-        _add(maybe_stored, batch, minutes[: bisect_right(minutes, batch.stored_through)])
+    for work, minutes in zip(admitted, won, strict=True):
+        _add(maybe_stored, work, ids, minutes[: bisect_right(minutes, rows.stored_through(work.session))])
 
     statements = _SQLITE if is_sqlite(connection) else _POSTGRESQL
     stored: dict[int, set[int]] = {}
     if maybe_stored:
         for session_key, listed in _run(connection, statements.find_stored, maybe_stored):
             stored[session_key] = set(map(int, listed.split()))
+
     new: _MinutesBySession = {}
     counts = []
-    for batch, minutes in zip(batches, won, strict=True):
-        old = stored.get(batch.session_key)
+    for work, minutes in zip(admitted, won, strict=True):
+        old = stored.get(work.session.key)
         unstored = [minute for minute in minutes if minute not in old] if old else minutes
-        _add(new, batch, unstored)
+        _add(new, work, ids, unstored)
         counts.append(len(unstored))
+        if unstored:
+            work.session.undelete()
 
     if new:
         _run(connection, statements.insert_new, new)
         hours.add(connection, new)
-    if stored and any(batch.witness > Witness.POST for batch in batches):
+    if stored and any(work.context.witness > Witness.POST for work in admitted):
         hours.rebuild(connection, set(_run(connection, statements.improve_context, maybe_stored).scalars()))
     return counts
 
 
-def _settle_overlaps(batches: Sequence[Batch]) -> list[list[int]]:
-    """Each batch's own minutes, sorted. A shared one goes to the best witness, and among equals the first."""
-    won: list[list[int]] = [[] for _ in batches]
+def _settle_overlaps(admitted: Sequence[AdmittedWork]) -> list[list[int]]:
+    """Each item's own minutes, sorted. A shared one goes to the best witness, and among equals the first."""
+    won: list[list[int]] = [[] for _ in admitted]
     taken: dict[int, set[int]] = {}
-    for index, batch in sorted(enumerate(batches), key=lambda pair: -pair[1].witness):
-        already = taken.setdefault(batch.session_key, set())
-        won[index] = sorted(batch.minutes - already)
-        already |= batch.minutes
+    for index, work in sorted(enumerate(admitted), key=lambda pair: -pair[1].context.witness):
+        already = taken.setdefault(work.session.key, set())
+        won[index] = sorted(work.own - already)
+        already |= work.own
     return won
 
 
-def _add(rows: _MinutesBySession, batch: Batch, minutes: list[int]) -> None:
+def _add(rows: _MinutesBySession, work: AdmittedWork, ids: Mapping[Context, int], minutes: list[int]) -> None:
     if minutes:
-        rows.setdefault(batch.session_key, {}).setdefault(batch.context_id, []).extend(minutes)
+        rows.setdefault(work.session.key, {}).setdefault(ids[work.context], []).extend(minutes)
 
 
 def _run(connection: Connection, statement: TextClause, rows: _MinutesBySession) -> CursorResult[int, str]:

@@ -1,14 +1,17 @@
 """Store posted activity. Each event is held against its session's window, and every drop is counted."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from minutebook.common.clock import MINUTE
 from minutebook.store.db.tables import POSTED, Driver, Witness
-from minutebook.store.ingest import marks, minutes
-from minutebook.store.ledger.contexts import Context, context_ids
+from minutebook.store.ingest import minutes
+from minutebook.store.ingest.admission import AdmittedWork
+from minutebook.store.ledger.contexts import Context
 from minutebook.store.ledger.rows import Rows, SessionRow
 
 # An open session's window ends this far ahead, to allow for a caller's clock.
@@ -47,39 +50,33 @@ class PostCounts:
 
 def record(connection: Connection, posts: list[Post]) -> list[PostCounts]:
     rows = Rows(connection, (post.session_id for post in posts))
-    contexts = [_context(rows[post.session_id], post) for post in posts]
-    ids = context_ids(connection, contexts)
     counts = [PostCounts() for _ in posts]
-    batches = []
-    markings = []
-    for post, context, count in zip(posts, contexts, counts, strict=True):
-        row = rows[post.session_id]
-        acts = _admit(post.events.acts, post, row, count)
-        known = acts | _admit(post.events.by_machine, post, row, count)
-        unknown = _admit(post.events.unknown, post, row, count)
-        batches.append(
-            minutes.Batch(row.key, ids[context], Witness.POST, known | unknown, rows.stored_through(row))
-        )
-        markings.append(marks.Marking(row.key, POSTED, ids[context], Driver.PERSON, known, acts))
-        markings.append(marks.Marking(row.key, POSTED, ids[context], Driver.UNKNOWN, unknown))
-
-    marks.add(connection, markings)
-    for post, batch, count, new in zip(
-        posts, batches, counts, minutes.record(connection, batches), strict=True
-    ):
-        count.recorded = new
-        count.already_stored = len(batch.minutes) - new
-        if new:
-            rows[post.session_id].undelete()
+    admitted = [
+        (work, count)
+        for post, count in zip(posts, counts, strict=True)
+        for work in _admit(post, rows[post.session_id], count)
+    ]
+    new_minutes = minutes.record(connection, rows, [work for work, _ in admitted])
+    for (work, count), new in zip(admitted, new_minutes, strict=True):
+        count.recorded += new
+        count.already_stored += len(work.own) - new
     rows.save()
     return counts
 
 
-def _context(row: SessionRow, post: Post) -> Context:
-    return Context(row.project, row.cwd, row.branch or "", post.source, Witness.POST)
+def _admit(post: Post, row: SessionRow, count: PostCounts) -> Iterator[AdmittedWork]:
+    """The post's minutes of known kind, and those of unknown kind."""
+    context = Context(row.project, row.cwd, row.branch or "", post.source, Witness.POST)
+    posted = partial(AdmittedWork, session=row, context=context, file_key=POSTED)
+    acts = _in_window(post.events.acts, post, row, count)
+    known = acts | _in_window(post.events.by_machine, post, row, count)
+    if known:
+        yield posted(driver=Driver.PERSON, own=known, worked=known, acts=acts)
+    if unknown := _in_window(post.events.unknown, post, row, count):
+        yield posted(driver=Driver.UNKNOWN, own=unknown - known, worked=unknown)
 
 
-def _admit(instants: list[int], post: Post, row: SessionRow, count: PostCounts) -> set[int]:
+def _in_window(instants: list[int], post: Post, row: SessionRow, count: PostCounts) -> set[int]:
     start = row.created_at
     end = post.now + _CLOCK_SKEW if row.ended_at is None else row.ended_at
     inside = [instant for instant in instants if start <= instant <= end]

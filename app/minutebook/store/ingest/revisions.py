@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Delete, Update, delete, select, update
 from minutebook.store.db.sql import chunks
 from minutebook.store.db.tables import Witness, activity
 from minutebook.store.ingest import marks
-from minutebook.store.ingest.pieces import Piece
+from minutebook.store.ingest.admission import AdmittedWork
 from minutebook.store.ledger import hours
 from minutebook.store.ledger.contexts import Context, context_ids, load_contexts
 from minutebook.store.ledger.folders import load_map
@@ -26,22 +26,27 @@ class Reviser:
         self._login = login
 
     def revise(
-        self, row: SessionRow, file_key: int, witness: Witness, dismissed: set[int], pieces: list[Piece]
+        self,
+        row: SessionRow,
+        file_key: int,
+        witness: Witness,
+        dismissed: set[int],
+        admitted: list[AdmittedWork],
     ) -> int:
-        """Call this before the pieces are stored. It counts the minutes that it removes."""
+        """Correct the file's stored minutes, and count those removed. Call it before `minutes.record`."""
         stored = self._stored_contexts(row, witness)
-        worked = {minute for piece in pieces for minute in piece.worked}
-        acts = {minute for piece in pieces for minute in piece.acts}
+        worked = {minute for work in admitted for minute in work.worked}
+        acts = {minute for work in admitted for minute in work.acts}
         marks.forget(self._connection, row.key, file_key, worked | acts | dismissed)
         vouched_for = marks.worked_minutes(self._connection, row.key)
 
         corrections: defaultdict[Context, list[int]] = defaultdict(list)
-        for piece in pieces:
+        for work in admitted:
             revised = {
-                old: self._revised(old, piece) for old in {stored[each] for each in piece.own & stored.keys()}
+                old: self._revised(old, work) for old in {stored[each] for each in work.own & stored.keys()}
             }
             uses = Counter[Context]()
-            for minute in piece.own & stored.keys():
+            for minute in work.own & stored.keys():
                 old = stored[minute]
                 uses[revised[old]] += 1
                 if revised[old] != old and minute not in vouched_for:
@@ -51,7 +56,7 @@ class Reviser:
                     row.project = new.project
             if uses:
                 # Its marks and its new minutes belong with the old ones.
-                _move(piece, uses.most_common(1)[0][0])
+                _move(work, uses.most_common(1)[0][0])
         for context, context_id in context_ids(self._connection, corrections).items():
             self._for_minutes(update(activity).values(context_id=context_id), row, corrections[context])
 
@@ -70,10 +75,10 @@ class Reviser:
         contexts = load_contexts(self._connection, {context_id for _, context_id in found})
         return {minute: contexts[key] for minute, key in found if contexts[key].witness == witness}
 
-    def _revised(self, old: Context, piece: Piece) -> Context:
+    def _revised(self, old: Context, work: AdmittedWork) -> Context:
         """The disk may know less today than it did, as when a repository is gone. Then the old root stays."""
-        new = piece.context
-        knows_more = old.project == old.root and (piece.is_repository or piece.alias is not None)
+        new = work.context
+        knows_more = old.project == old.root and (work.is_repository or work.alias is not None)
         # The first release took the home folder as a root for those below it.
         if knows_more or self._projects.is_home(Root(self._login, old.root)):
             return new
@@ -90,8 +95,8 @@ class Reviser:
             )
 
 
-def _move(piece: Piece, context: Context) -> None:
-    if (context.project, context.root) != (piece.context.project, piece.context.root):
-        piece.is_repository = context.project != context.root
-        piece.alias = None
-    piece.context = context
+def _move(work: AdmittedWork, context: Context) -> None:
+    if (context.project, context.root) != (work.context.project, work.context.root):
+        work.is_repository = context.project != context.root
+        work.alias = None
+    work.context = context

@@ -90,7 +90,7 @@ def save(
         connection.execute(delete(checkpoints).where(own), {"keys": keys})
 
 
-def note_sweep(connection: Connection, cutoff: int) -> None:
+def mark_swept(connection: Connection, cutoff: int) -> None:
     connection.execute(_RAISE_EXPIRY, {"cutoff": cutoff})
 
 

@@ -97,7 +97,7 @@ def load_map(connection: Connection, logins: Collection[str] | None = None) -> P
     known = {folder_id: Folder(*fields) for folder_id, *fields in rows(_FOLDERS, _FOLDERS_OF_LOGINS)}
     projects = ProjectMap(known, rows(_HOMES, _HOMES_OF_LOGINS))
     for folder_id, first, last in by_keys(connection, _TIMES, projects.contested_folder_ids()):
-        projects.note_time(folder_id, (first, last + 1))
+        projects.add_time(folder_id, (first, last + 1))
     return projects
 
 
@@ -116,7 +116,7 @@ def whereabouts(
     return projects, found
 
 
-def note_beginning(connection: Connection, row: SessionRow, minute: int) -> bool:
+def add_beginning(connection: Connection, row: SessionRow, minute: int) -> bool:
     """For a session that no transcript brought. Says whether its folder is news."""
     folder = Folder(row.login, row.cwd, row.project)
     return add_visits(connection, [Visit(row.key, folder, minute, minute, began=True)])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Dialect, bindparam, case, exists, select, tuple_
 
 from minutebook.common.digests import digest
+from minutebook.common.values import clamped
 from minutebook.messages.delivery import RequestFigures
 from minutebook.store.db.sql import InBulk, chunks, dialect_insert, find_or_add, is_among_keys, is_sqlite
 from minutebook.store.db.tables import Witness, models, requests, sessions
@@ -98,10 +99,12 @@ _OF_SESSIONS = InBulk(
 _SESSIONS_AT_ONCE = 50
 
 
-def between(connection: Connection, span: Span, only: Filter, session_id: str | None = None) -> FoundRequests:
+def between(
+    connection: Connection, span: Span, filter: Filter, session_id: str | None = None
+) -> FoundRequests:
     """A project is known only on reading, so that part of the filter is the caller's."""
-    wanted = {"id": session_id, "person": only.person, "agent": only.agent, "machine": only.machine}
-    start, end = (min(max(minute, 0), 2**31 - 1) for minute in span)
+    wanted = {"id": session_id, "person": filter.person, "agent": filter.agent, "machine": filter.machine}
+    start, end = map(clamped, span)
     has_some = exists().where(_c.session_id == sessions.c.key, _c.minute >= start, _c.minute < end)
     owners = select(sessions).where(
         has_some, *(sessions.c[name] == each for name, each in wanted.items() if each)

@@ -87,7 +87,7 @@ def delete_some_requests(connection: Connection, cutoff: int, most: int) -> int:
 
 def begin_sweep(connection: Connection, cutoff: int, now: int) -> None:
     """Note what is about to go, first, so that a longer retention brings it back even after a crash."""
-    checkpoints.note_sweep(connection, cutoff)
+    checkpoints.mark_swept(connection, cutoff)
     if cutoff > deleted_before(connection):
         last_run = jobs.last_runs(connection).get("sweep", now)
         upsert(connection, job_runs, [{"job": "sweep", "finished_at": last_run, "deleted_before": cutoff}])

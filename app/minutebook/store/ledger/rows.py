@@ -80,7 +80,7 @@ class SessionRow(Struct, gc=False):
         if self.title_rank != TitleRank.OWN:
             self.rename(None)
 
-    def note_branch(self, branch: str | None) -> None:
+    def add_branch(self, branch: str | None) -> None:
         known = self.branches.splitlines()
         if branch and branch.isprintable() and branch not in known:
             self.branches = "\n".join([*known, branch][-_MAX_BRANCHES:])
@@ -108,15 +108,15 @@ class SessionRow(Struct, gc=False):
 
 
 class Reach(NamedTuple):
-    """Which sessions a write may touch: everyone's, or `only` one person's and new ones."""
+    """Which sessions a write may touch: everyone's, or `member` one person's and new ones."""
 
-    only: str | None = None
+    member: str | None = None
     live_for_others: Container[str] = ()
 
     def covers(self, session_id: str, stored: SessionRow | None) -> bool:
         if stored is None:
             return session_id not in self.live_for_others
-        return self.only in (None, stored.person)
+        return self.member in (None, stored.person)
 
 
 EVERY_SESSION = Reach()
@@ -182,7 +182,7 @@ class Rows:
         new = [row for row in self._rows.values() if not row.key]
         changed = [row for row in self._rows.values() if row.key and row != self._stored[row.key]]
         for row in new + changed:
-            row.note_branch(row.branch)
+            row.add_branch(row.branch)
         visible = [row for row in changed if row.catalog_view() != self._stored[row.key].catalog_view()]
         worked = [row for row in changed if row.updated_at != self._stored[row.key].updated_at]
         self._update(changed)

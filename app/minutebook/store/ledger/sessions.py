@@ -13,7 +13,7 @@ from minutebook.common.values import UNKNOWN
 from minutebook.errors import InvalidInput, SessionNotFound
 from minutebook.store.db.tables import sessions
 from minutebook.store.ledger import short_ids
-from minutebook.store.ledger.folders import name_sessions, note_beginning
+from minutebook.store.ledger.folders import add_beginning, name_sessions
 from minutebook.store.ledger.rows import ACTIVE_MINUTES, Rows, SessionRow
 
 
@@ -23,13 +23,13 @@ class StoredSession(NamedTuple):
 
 
 def start(
-    connection: Connection, draft: SessionRow, shortening: ShortIds, now: int, only: str | None
+    connection: Connection, draft: SessionRow, shortening: ShortIds, now: int, member: str | None
 ) -> tuple[StoredSession, bool]:
     """Store a session, or reopen a known one and fill in what it lacks. Also says whether it is new."""
     rows = Rows(connection, [draft.id])
-    full_ids = short_ids.match(connection, rows, {draft.id: draft.agent}, shortening, only)
+    full_ids = short_ids.match(connection, rows, {draft.id: draft.agent}, shortening, member)
     known = rows.get(full_ids.get(draft.id, draft.id))
-    if known and only not in (None, known.person):
+    if known and member not in (None, known.person):
         raise SessionNotFound(draft.id)
     if known:
         known.reopen(now)
@@ -37,7 +37,7 @@ def start(
     row = known or rows.add(copy(draft))
     rows.save()
     if row.project == draft.project and row.cwd == draft.cwd:
-        has_news = note_beginning(connection, row, draft.created_at // MINUTE)
+        has_news = add_beginning(connection, row, draft.created_at // MINUTE)
         name_sessions(connection, rows, [row], has_news)
     return _with_minutes(connection, row), known is None
 
@@ -99,22 +99,22 @@ def end(connection: Connection, session_id: str, at: int | None, now: int) -> St
 
 
 def reopen_stored(
-    connection: Connection, session_id: str, agent: str, shortening: ShortIds, now: int, only: str | None
+    connection: Connection, session_id: str, agent: str, shortening: ShortIds, now: int, member: str | None
 ) -> None:
     """An agent has opened a session. If that isn't stored, it stays unstored until it has work."""
     rows = Rows(connection, [session_id])
-    short_ids.match(connection, rows, {session_id: agent}, shortening, only)
-    if (row := rows.get(session_id)) and only in (None, row.person):
+    short_ids.match(connection, rows, {session_id: agent}, shortening, member)
+    if (row := rows.get(session_id)) and member in (None, row.person):
         row.reopen(now)
     rows.save()
 
 
-def end_stored(connection: Connection, ends: Mapping[str, int], only: str | None) -> None:
+def end_stored(connection: Connection, ends: Mapping[str, int], member: str | None) -> None:
     """Agents have closed these sessions at these times."""
     rows = Rows(connection, ends)
     for session_id, at in ends.items():
         row = rows.get(session_id)
-        if row and row.ended_at is None and only in (None, row.person):
+        if row and row.ended_at is None and member in (None, row.person):
             row.ended_at = max(at, row.updated_at)
     rows.save()
 

@@ -11,11 +11,11 @@ from minutebook.store.ledger.rows import Rows
 
 
 def match(
-    connection: Connection, rows: Rows, agents: Mapping[str, str], short_ids: ShortIds, only: str | None
+    connection: Connection, rows: Rows, agents: Mapping[str, str], short_ids: ShortIds, member: str | None
 ) -> dict[str, str]:
     """Let each full id take over its short id's row, and map each short id to its full one, if known.
 
-    `agents` gives the agent of each id that is about to be written. `only` limits it to one person's rows.
+    `agents` gives the agent of each id that is about to be written. `member` limits it to one person's rows.
     """
     unstored = {session_id: agent for session_id, agent in agents.items() if not rows.get(session_id)}
     full_ids = {}
@@ -25,13 +25,15 @@ def match(
     rows.load(full_ids)
     for short, full in full_ids.items():
         row = rows.get(short)
-        if row and row.agent == agents[full] and only in (None, row.person):
+        if row and row.agent == agents[full] and member in (None, row.person):
             rows.change_id(row, full)
 
     for session_id, agent in unstored.items():
         if short_ids.is_short(agent, session_id) and session_id not in full_ids:
             stored = select(sessions.c.id).where(
-                _extends(sessions.c.id, session_id), sessions.c.agent == agent, is_of(sessions.c.person, only)
+                _extends(sessions.c.id, session_id),
+                sessions.c.agent == agent,
+                is_of(sessions.c.person, member),
             )
             if found := connection.scalar(stored.limit(1)):
                 full_ids[session_id] = found

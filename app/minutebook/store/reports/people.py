@@ -12,15 +12,15 @@ from minutebook.timeline.projects import person_of
 from minutebook.timeline.work import Filter
 
 
-def behind(connection: Connection, only: Filter) -> set[str] | None:
+def people_to_read(connection: Connection, filter: Filter) -> set[str] | None:
     """None is everyone. For a project, they are all who may have time on it, and perhaps a few more."""
-    if only.person is not None:
-        return {storable(only.person)}
-    if only.project is None:
+    if filter.person is not None:
+        return {storable(filter.person)}
+    if filter.project is None:
         return None
     people: set[str] = set()
     seen: set[str] = set()
-    projects = [storable(only.project, MAX_PATH)]
+    projects = [storable(filter.project, MAX_PATH)]
     while projects:
         project = projects.pop()
         seen.add(project)

@@ -7,13 +7,14 @@ from typing import Any
 
 from sqlalchemy import Connection, Integer, Select, Table, bindparam, func, select
 
+from minutebook.common.values import MAX_INTEGER
 from minutebook.store.db.sql import InBulk, is_among
 from minutebook.store.db.tables import Driver, hours, marks, sessions
 from minutebook.timeline.spans import Span
 
 # Hours per statement, for everyone. Between statements, a server answers its other requests.
 _STEP = 7 * 24
-_LAST_HOUR = (2**31 - 1) // 60
+_LAST_HOUR = MAX_INTEGER // 60
 
 
 class Scan:

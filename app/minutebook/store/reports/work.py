@@ -15,7 +15,7 @@ from minutebook.store.ledger.contexts import load_contexts
 from minutebook.store.ledger.folders import whereabouts
 from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.store.reports.kinds import StoredMarks, StoredMinutes, sort_by_kind
-from minutebook.store.reports.people import behind
+from minutebook.store.reports.people import people_to_read
 from minutebook.store.reports.scans import HOURS, MARKS, whole_hours
 from minutebook.timeline.corrections import ALL_TIME, Corrected, CorrectionRow, apply
 from minutebook.timeline.minute_sets import MinuteSet
@@ -46,13 +46,13 @@ class FoundWork(NamedTuple):
 
 
 def between(
-    connection: Connection, span: Span, scripts_are_attended: bool, only: Filter = _EVERYTHING
+    connection: Connection, span: Span, scripts_are_attended: bool, filter: Filter = _EVERYTHING
 ) -> FoundWork:
     """The work in the hours that these minutes touch.
 
     It has all the work of each person whom the filter may admit, since an act attends to any project.
     """
-    people = behind(connection, only)
+    people = people_to_read(connection, filter)
     stored, marks = StoredMinutes(), StoredMarks()
     for rows in HOURS.between(connection, span, people):
         stored.add(rows)
@@ -62,7 +62,7 @@ def between(
     fallbacks = connection.execute(_FALLBACKS, {"start": start * MINUTE, "end": end * MINUTE})
     may_fall_back = [SessionRow(*values) for values in fallbacks if people is None or values.person in people]
     found = _label(connection, stored, marks, may_fall_back, (start, end), scripts_are_attended)
-    return found._replace(added=[each for each in found.added if only.person in (None, each.person)])
+    return found._replace(added=[each for each in found.added if filter.person in (None, each.person)])
 
 
 def of_session(connection: Connection, session_id: str, scripts_are_attended: bool) -> FoundWork:
@@ -75,15 +75,15 @@ def of_session(connection: Connection, session_id: str, scripts_are_attended: bo
 
 def agents_in(connection: Connection, query: Query) -> list[AgentTime]:
     """Only the active minutes, which are much less to read. The filter must have no project."""
-    only = query.filter
+    filter = query.filter
     stored = StoredMinutes()
-    for rows in HOURS.between(connection, query.period.span, behind(connection, only)):
+    for rows in HOURS.between(connection, query.period.span, people_to_read(connection, filter)):
         stored.add(rows)
     owners = {row[0]: row for row in _OWNERS.by_keys(connection, {session for session, _ in stored})}
     found = []
     for session, _, minutes in stored.sets():
         _, session_id, lineage, agent, machine, person = owners[session]
-        if only.agent in (None, agent) and only.machine in (None, machine):
+        if filter.agent in (None, agent) and filter.machine in (None, machine):
             found.append((person, lineage or session_id, minutes))
     return found
 

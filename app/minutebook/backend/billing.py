@@ -1,0 +1,38 @@
+"""What the methods on timesheets, clients, corrections and statements share."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import TypeVar
+from zoneinfo import ZoneInfo
+
+from minutebook.backend.context import BackendContext
+from minutebook.billing.corrections.drafts import DAYS_AHEAD
+from minutebook.billing.inputs import Inputs
+from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time
+from minutebook.common.values import MAX_DAYS
+from minutebook.store.billing import inputs
+from minutebook.timeline.period import Period
+from minutebook.timeline.spans import Span
+from minutebook.timeline.work import Query
+
+T = TypeVar("T")
+
+
+class BillingContext(BackendContext):
+    async def with_inputs(self, query: Query, work_out: Callable[[Inputs], T]) -> T:
+        """Calculate from all that a bill for this query depends on."""
+        return await self.calculate(
+            lambda connection: inputs.read(connection, query, self.settings.scripts_are_attended),
+            lambda stored: work_out(Inputs.of(stored, self.settings)),
+        )
+
+    async def period_of(self, span: Span, zone: ZoneInfo) -> Period:
+        """The days of this span on which there can be any time."""
+        now = self.clock() // MINUTE
+        latest = now + DAYS_AHEAD * MINUTES_A_DAY
+        first_stored = await self.store.read(inputs.first_minute)
+        # An open start goes back only as far as there is time.
+        start = min(span[0] or first_stored or now, latest)
+        end = max(min(span[1] - 1, latest), start)
+        last = local_time(end, zone).date()
+        return Period(max(local_time(start, zone).date(), last - timedelta(MAX_DAYS)), last, zone)

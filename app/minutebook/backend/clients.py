@@ -1,0 +1,97 @@
+"""Setting clients up, and seeing which project goes to which."""
+
+from typing import Unpack
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from minutebook.backend.billing import BillingContext
+from minutebook.billing.inputs import client_terms
+from minutebook.billing.projects import list_projects
+from minutebook.billing.terms import in_order
+from minutebook.common.text import plain
+from minutebook.common.values import MAX_NAME, is_rate
+from minutebook.errors import Conflict, InvalidInput, NotFound
+from minutebook.models import ClientInfo, ClientTerms, ProjectInfo
+from minutebook.models.queries import Range, names_days
+from minutebook.store.billing import clients
+from minutebook.timeline.corrections import ALL_TIME
+
+
+class ClientMethods(BillingContext):
+    async def clients(self) -> list[ClientInfo]:
+        stored = await self.store.read(clients.every)
+        everyone = client_terms(self.settings, stored)
+        return [self._client_info(name, everyone[name], name in stored) for name in sorted(everyone)]
+
+    async def set_client(self, name: str, terms: ClientTerms, *, strict: bool = False) -> ClientInfo:
+        _check_name(name)
+        terms = _tidied(terms)
+        known = client_terms(self.settings, await self.store.read(clients.every)).get(name)
+        notice = _relabelled_rates(known, terms) if known else None
+        if notice and strict:
+            raise Conflict(notice, "mixed_currencies")
+        await self.store.write(clients.put, name, msgspec.json.encode(terms).decode())
+        return replace(self._client_info(name, terms, is_stored=True), notices=[notice] if notice else [])
+
+    async def remove_client(self, name: str) -> ClientInfo:
+        _check_name(name)
+        terms = await self.store.write(clients.remove, name)
+        if terms is None and name in self.settings.clients:
+            raise Conflict(
+                f"The client {name!r} is in the settings. Remove it from `config.toml`.", "client_in_config"
+            )
+        if terms is None:
+            raise NotFound(f"There is no client {name!r}.", "client_not_found")
+        return self._client_info(name, msgspec.json.decode(terms, type=ClientTerms), is_stored=True)
+
+    def _client_info(self, name: str, terms: ClientTerms, is_stored: bool) -> ClientInfo:
+        return ClientInfo(
+            **asdict(terms),
+            name=name,
+            source="store" if is_stored else "config",
+            hides_config=is_stored and name in self.settings.clients,
+        )
+
+    async def projects(self, **asked: Unpack[Range]) -> list[ProjectInfo]:
+        query = self.query(asked)
+        if not names_days(asked):
+            query = replace(query, period=await self.period_of(ALL_TIME, query.period.zone))
+        for_member = self.caller.member is not None
+        return await self.with_inputs(query, lambda inputs: list_projects(inputs, query, for_member))
+
+
+def _relabelled_rates(old: ClientTerms, new: ClientTerms) -> str | None:
+    """A warning, if rates that were given in one currency now stand in another."""
+    is_changed = old.currency and old.currency.upper() != (new.currency or "").upper()
+    if not (is_changed and set(old.rates) & set(new.rates)):
+        return None
+    return (
+        f"A client has one currency, so its earlier rates would be in {new.currency or 'none'} too. "
+        f"Close the days that are billed in {old.currency}, and then replace those rates."
+    )
+
+
+def _check_name(name: str) -> None:
+    if not 0 < len(name) <= MAX_NAME or name != plain(name).strip() or name in (".", ".."):
+        raise InvalidInput(
+            f"A client's name has 1 to {MAX_NAME} printable characters, with no space at either end.",
+            "invalid_client",
+        )
+
+
+def _tidied(terms: ClientTerms) -> ClientTerms:
+    if not all(is_rate(each.rate) for each in terms.rates):
+        raise InvalidInput("A rate is a number from 0 up to a trillion, such as 95.50.", "invalid_client")
+    days = [each.since for each in terms.rates]
+    if len(set(days)) < len(days):
+        raise InvalidInput("Two rates begin on the same day. Give each its own `from`.", "invalid_client")
+    globs = list(dict.fromkeys(filter(None, map(str.strip, terms.projects))))
+    currency = (terms.currency or "").strip()
+    is_code = len(currency) == 3 and currency.isascii()
+    return replace(
+        terms,
+        projects=globs,
+        rates=in_order(terms.rates),
+        currency=currency.upper() if is_code else currency or None,
+    )

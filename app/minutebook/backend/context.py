@@ -1,0 +1,94 @@
+"""What every method of the local backend works with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+from zoneinfo import ZoneInfo
+
+from minutebook.backend.caller import ADMIN, Caller
+from minutebook.backend.limiter import Limiter
+from minutebook.common.cancellation import in_thread
+from minutebook.common.clock import DAY, MINUTE, Clock, local_time
+from minutebook.config.settings import Settings
+from minutebook.errors import SessionNotFound
+from minutebook.models.queries import Range
+from minutebook.store.db.database import Store
+from minutebook.store.ledger import retention, sessions
+from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
+from minutebook.timeline.work import Filter, Query
+
+if TYPE_CHECKING:
+    from minutebook.catalog.catalog import Catalog
+
+T = TypeVar("T")
+Stored = TypeVar("Stored")
+
+
+@dataclass(frozen=True)
+class BackendContext:
+    store: Store
+    settings: Settings
+    clock: Clock
+    caller: Caller = ADMIN
+    # A server's, which knows the live sessions too.
+    live_catalog: "Catalog | None" = None
+    limiter: Limiter = field(default_factory=Limiter)
+
+    async def zone(self, tz: str | None = None) -> ZoneInfo:
+        """The zone that times are typed and shown in."""
+        return self.settings.zone(tz)
+
+    def query(self, asked: Range, default_days: int = DEFAULT_DAYS) -> Query:
+        """Fill in a report's keywords from the settings, and keep a member to their own time."""
+        zone = self.settings.zone(asked.get("tz"))
+        days, first, last = asked.get("days"), asked.get("first"), asked.get("last")
+        gap = asked.get("gap")
+        return Query(
+            period=choose_period(self.clock(), zone, days, first, last, default_days),
+            gap=self.settings.gap_minutes if gap is None else gap,
+            filter=Filter(
+                project=asked.get("project") or None,
+                agent=asked.get("agent") or None,
+                machine=asked.get("machine") or None,
+                person=self.caller.narrowing(asked.get("person")),
+            ),
+            attention=self.settings.attention_minutes,
+        )
+
+    def query_for(self, period: Period) -> Query:
+        """All that the caller may see of these days."""
+        settings = self.settings
+        return Query(
+            period, settings.gap_minutes, Filter(person=self.caller.member), settings.attention_minutes
+        )
+
+    async def calculate(self, read: Callable[[Any], Stored], work_out: Callable[[Stored], T]) -> T:
+        """Read one snapshot of the store, and work on it in a thread, once it is this report's turn."""
+        async with self.limiter.take():
+            stored = await self.store.read(read)
+            return await in_thread(partial(work_out, stored))
+
+    async def require_own_session(self, session_id: str | None) -> None:
+        """Answer a member who names another person's session as if there were none."""
+        if session_id and self.caller.member:
+            stored = await self.store.read(sessions.get, session_id)
+            if stored.row.person != self.caller.member:
+                raise SessionNotFound(session_id)
+
+    async def retention_notice(self, period: Period) -> str | None:
+        """A warning, if minutes in this period may have been swept."""
+        days = self.settings.retention_days
+        cutoff = (self.clock() - days * DAY) // MINUTE
+        if days and period.span[0] < cutoff:
+            return (
+                f"The range reaches past retention ({days} days): "
+                f"minutes before {local_time(cutoff, period.zone):%Y-%m-%d %H:%M} may be gone."
+            )
+        swept_before = await self.store.read(retention.deleted_before)
+        if swept_before and period.span[0] < swept_before:
+            return (
+                f"Minutes before {local_time(swept_before, period.zone):%Y-%m-%d %H:%M} were swept "
+                "under a shorter retention. Sync brings back only those whose transcripts are still there."
+            )
+        return None

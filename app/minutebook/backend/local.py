@@ -1,0 +1,21 @@
+"""The backend on a store. A route calls it, and so does a command that doesn't go through a server."""
+
+from minutebook.backend.clients import ClientMethods
+from minutebook.backend.corrections import CorrectionMethods
+from minutebook.backend.reports import ReportMethods
+from minutebook.backend.sessions import SessionMethods
+from minutebook.backend.statements import StatementMethods
+from minutebook.backend.timesheets import TimesheetMethods
+from minutebook.backend.tokens import TokenMethods
+
+
+class LocalBackend(
+    ClientMethods,
+    CorrectionMethods,
+    ReportMethods,
+    SessionMethods,
+    StatementMethods,
+    TimesheetMethods,
+    TokenMethods,
+):
+    """The typed client's methods, as coroutines. One that has the same name takes and gives the same."""

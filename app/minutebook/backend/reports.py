@@ -1,0 +1,213 @@
+"""The reports on time. Each reads the store, and has the timeline do its sums away from the event loop."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator, Callable
+from datetime import date, timedelta
+from functools import partial
+from typing import Any, TypeVar, Unpack
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from minutebook.backend.context import BackendContext
+from minutebook.common import cursors
+from minutebook.common.clock import MINUTES_A_DAY
+from minutebook.errors import InvalidInput
+from minutebook.models import CalendarEvents, DaysReport, Evidence, HistoryPage, TotalsReport
+from minutebook.models.queries import Range
+from minutebook.models.reports import Download, Heatmap, HeatmapDay
+from minutebook.reports import answers, lanes
+from minutebook.store.catalog import listing
+from minutebook.store.reports import work
+from minutebook.store.reports.work import FoundWork
+from minutebook.timeline.blocks import WorkBlock, added_blocks, blocks_reaching_in
+from minutebook.timeline.days import (
+    BusyDay,
+    ProjectDay,
+    WholeDay,
+    busy_days,
+    position,
+    project_days,
+    whole_days,
+)
+from minutebook.timeline.period import Period
+from minutebook.timeline.spans import Span
+from minutebook.timeline.work import Filter, Query, RawWork, Work
+
+T = TypeVar("T")
+Stored = TypeVar("Stored")
+
+# About how many sessions one step of a long report reads, and how much longer the next step may be.
+_STEP_SIZE = 2500
+_MOST_GROWTH = 4
+_MAX_TIMELINE_DAYS = 31
+_FEED_DAYS = 90
+# A history cursor holds a project's name, which may be a long path.
+_MAX_CURSOR_LENGTH = 32_000
+
+
+class _HistoryCursor(Struct, array_like=True):
+    scope: str
+    day: date
+    project: str
+    person: str
+
+
+class ReportMethods(BackendContext):
+    async def with_work(self, span: Span, filter: Filter, calculate: Callable[[FoundWork], T]) -> T:
+        return await self.calculate(
+            lambda connection: work.between(connection, span, self.settings.scripts_are_attended, filter),
+            calculate,
+        )
+
+    async def _in_steps(
+        self,
+        query: Query,
+        read: Callable[..., list[Stored]],
+        calculate: Callable[[list[Stored], Query], list[T]],
+        days: int = 7,
+    ) -> AsyncIterator[list[T]]:
+        """Go back through the period, so that a long one holds little and lets other reports in between."""
+
+        def step(part: Query, stored: list[Stored]) -> tuple[list[T], int]:
+            return calculate(stored, part), len(stored)
+
+        period = query.period
+        last = period.last
+        while last >= period.first:
+            first = last - timedelta(min(days - 1, (last - period.first).days))
+            part = replace(query, period=Period(first, last, period.zone))
+            found, size = await self.calculate(partial(read, query=part), partial(step, part))
+            yield found
+            last = first - timedelta(1)
+            days = math.ceil(days * min(_STEP_SIZE / max(size, 1), _MOST_GROWTH))
+
+    def _read_work(self, connection: Any, query: Query) -> list[Work]:
+        return work.between(
+            connection, query.span_to_read, self.settings.scripts_are_attended, query.filter
+        ).work
+
+    async def _whole_days(self, query: Query) -> list[WholeDay]:
+        return [day async for days in self._in_steps(query, self._read_work, whole_days) for day in days]
+
+    async def totals_report(self, **asked: Unpack[Range]) -> TotalsReport:
+        query = self.query(asked)
+        days = await self._whole_days(query)
+        return TotalsReport(answers.totals(days), await self.retention_notice(query.period))
+
+    async def days_report(self, **asked: Unpack[Range]) -> DaysReport:
+        query = self.query(asked)
+        days = await self._whole_days(query)
+        return DaysReport(
+            [answers.day(each) for each in days],
+            answers.totals(days),
+            await self.retention_notice(query.period),
+        )
+
+    async def heatmap_report(self, **asked: Unpack[Range]) -> Heatmap:
+        query = self.query(asked)
+        if query.filter.project:
+            whole = await self._whole_days(query)
+            days = [BusyDay(day.date, day.minutes["active_minutes"], day.peak_concurrency) for day in whole]
+        else:
+            days = [day async for some in self._in_steps(query, work.agents_in, busy_days) for day in some]
+        busy = [HeatmapDay(*day) for day in days if day.active_minutes]
+        return Heatmap(busy, await self.retention_notice(query.period))
+
+    async def activity(self, session_id: str) -> Evidence:
+        found = await self.store.read(work.of_session, session_id, self.settings.scripts_are_attended)
+        return answers.evidence(found.work, self.settings.gap_minutes)
+
+    async def timeline(self, **asked: Unpack[Range]) -> lanes.Timeline:
+        query = self.query(asked)
+        if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:
+            raise InvalidInput(f"A timeline has at most {_MAX_TIMELINE_DAYS} days.", "invalid_range")
+        drawn = await self.with_work(
+            query.span_to_read, query.filter, lambda found: lanes.draw(found.work, query, found.added)
+        )
+        drawn.notice = await self.retention_notice(query.period)
+        parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
+        rows = await self.store.read(listing.by_id, {part.session_id for part in parts})
+        for part in parts:
+            if row := rows.get(part.session_id):
+                part.title = row.title
+        return drawn
+
+    async def _whole_blocks(self, query: Query) -> list[WorkBlock]:
+        """Without ignored work, and with added time. It reads on until no block runs into an edge."""
+        start, end = query.span_to_read
+        margin = MINUTES_A_DAY
+        while True:
+            known = start - margin, end + margin
+            blocks = await self.with_work(known, query.filter, partial(_blocks_within, query, known))
+            if blocks is not None:
+                return blocks
+            margin *= 8
+
+    async def calendar(self, **asked: Unpack[Range]) -> CalendarEvents:
+        query = self.query(asked)
+        blocks = await self._whole_blocks(query)
+        return CalendarEvents(
+            [*map(answers.project_block, blocks)], await self.retention_notice(query.period)
+        )
+
+    async def work(self, **asked: Unpack[Range]) -> RawWork:
+        query = self.query(asked)
+        own = await self.with_work(query.span_to_read, query.filter, lambda found: found.work)
+        period = query.period
+        notice = await self.retention_notice(period)
+        return RawWork(
+            own, period.first, period.last, str(period.zone), query.gap, query.attention, query.filter, notice
+        )
+
+    async def calendar_file(self, **asked: Unpack[Range]) -> Download:
+        from minutebook.reports import calendar  # slow to import
+
+        query = self.query(asked, _FEED_DAYS)
+        blocks = await self._whole_blocks(query)
+        notice = await self.retention_notice(query.period)
+        async with self.limiter.take():
+            feed = await asyncio.to_thread(calendar.write, blocks, notice)
+        return Download(feed, notices=[notice] if notice else [])
+
+    async def history_page(self, size: int, cursor: str | None = None, **asked: Unpack[Range]) -> HistoryPage:
+        query = self.query(asked)
+        # The dates are not in the scope, so that a walk of the last few days survives midnight.
+        scope = cursors.scope(str(query.period.zone), query.gap, query.filter)
+        after = None
+        if cursor:
+            after = cursors.decode(cursor, _HistoryCursor, _MAX_CURSOR_LENGTH)
+            cursors.check_scope(after.scope, scope)
+        found = await self._project_days(query, size + 1, after)
+        next_cursor = None
+        if len(found) > size:
+            last = found[size - 1]
+            next_cursor = cursors.encode(_HistoryCursor(scope, last.date, last.project, last.person))
+        entries = [answers.entry(each) for each in found[:size]]
+        return HistoryPage(entries, next_cursor, await self.retention_notice(query.period))
+
+    async def _project_days(
+        self, query: Query, wanted: int, after: _HistoryCursor | None
+    ) -> list[ProjectDay]:
+        """Read back only until there are enough, so that the cost doesn't depend on the range."""
+        period = query.period
+        last = min(period.last, after.day) if after else period.last
+        rest = replace(query, period=Period(period.first, last, period.zone))
+        found: list[ProjectDay] = []
+        async for days in self._in_steps(rest, self._read_work, project_days, days=max(5, wanted // 8)):
+            if after:
+                days = [
+                    day for day in days if day.position > position(after.day, after.project, after.person)
+                ]
+            found += days
+            if len(found) >= wanted:
+                break
+        return found
+
+
+def _blocks_within(query: Query, known: Span, found: FoundWork) -> list[WorkBlock] | None:
+    blocks = blocks_reaching_in([each for each in found.work if not each.ignored], query, known)
+    if blocks is None:
+        return None
+    return sorted([*blocks, *added_blocks(found.added, query)], key=lambda block: block.span[0])

@@ -1,0 +1,65 @@
+"""Stored sessions: finding them, showing one, and erasing them."""
+
+import asyncio
+from typing import TYPE_CHECKING, Unpack
+
+from minutebook.backend.context import BackendContext
+from minutebook.common.values import storable_or_none
+from minutebook.ledger.ledger import Ledger
+from minutebook.models import Session
+from minutebook.models.queries import CatalogQuery
+from minutebook.protocol import CatalogPage, SessionDetails
+from minutebook.reports.session_days import session_days
+from minutebook.store.catalog.listing import Selection
+from minutebook.store.catalog.search import Search
+from minutebook.store.reports import work
+from minutebook.timeline.period import span_between
+
+if TYPE_CHECKING:
+    from minutebook.catalog.catalog import Catalog
+
+
+class SessionMethods(BackendContext):
+    async def session(self, session_id: str) -> Session:
+        return await Ledger(self.store, self.settings, self.clock).session(session_id)
+
+    async def purge(self, session_id: str, *more: str) -> int:
+        return await Ledger(self.store, self.settings, self.clock).purge(session_id, *more)
+
+    async def catalog_page(
+        self, workspace: str, size: int, cursor: str | None = None, **asked: Unpack[CatalogQuery]
+    ) -> CatalogPage:
+        """One page of what `Client.sessions` lists."""
+        first, last = asked.get("first"), asked.get("last")
+        span = span_between(self.settings.zone(asked.get("tz")), first, last) if first or last else None
+        catalog = self._catalog()
+        selection = Selection(
+            workspace_id=catalog.id_of(await catalog.workspace(workspace)),
+            archived=asked.get("archived", False),
+            organized=asked.get("organized", False),
+            group=asked.get("group"),
+            source_type=asked.get("source_type"),
+            source_id=asked.get("source_id"),
+            parent_session_id=asked.get("parent_session_id"),
+            agent=storable_or_none(asked.get("agent")),
+            person=storable_or_none(self.caller.narrowing(asked.get("person"))),
+            only_live=asked.get("live", False),
+            by_creation=asked.get("order") == "created",
+            search=Search.of(asked.get("q"), asked.get("project"), span),
+        )
+        return await catalog.page(selection, size, cursor)
+
+    async def session_details(self, session_id: str, *, tz: str | None = None) -> SessionDetails:
+        row, branches = await self._catalog().one_row(session_id)
+        zone = self.settings.zone(tz)
+        if not row.active_minutes:
+            return SessionDetails(row, branches, [])
+        found = await self.store.read(work.of_session, session_id, self.settings.scripts_are_attended)
+        return SessionDetails(row, branches, await asyncio.to_thread(session_days, found.work, zone))
+
+    def _catalog(self) -> "Catalog":
+        """The server's, or for a command, one in which no session is live."""
+        from minutebook.catalog.catalog import Catalog  # a report doesn't need these
+        from minutebook.live.bridge import Bridge
+
+        return self.live_catalog or Catalog(self.store, Bridge(self.clock))

@@ -1,0 +1,122 @@
+"""Closing a client's period, and what can happen to a statement after that."""
+
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+from typing import Literal
+
+from minutebook.backend.billing import BillingContext
+from minutebook.billing.inputs import Inputs
+from minutebook.billing.records import Closed
+from minutebook.billing.statements import answers, documents
+from minutebook.billing.statements.changes import changes
+from minutebook.billing.statements.drafts import Draft, as_closed, draft_statement, draft_supplement
+from minutebook.common.ids import check_session_id
+from minutebook.common.text import file_name
+from minutebook.errors import InvalidInput
+from minutebook.models import Statement, StatementSummary
+from minutebook.models.reports import Download
+from minutebook.store.billing import statements
+from minutebook.timeline.period import Period, choose_period
+from minutebook.timeline.work import Query
+
+_Drafting = Callable[[Query, Inputs], Draft]
+
+
+class StatementMethods(BillingContext):
+    async def statements(self, *, session_id: str | None = None) -> list[StatementSummary]:
+        named = check_session_id(session_id) if session_id else None
+        rows = await self.store.read(statements.every, named)
+        return [answers.summary(Closed.of(row)) for row in reversed(rows)]
+
+    async def statement(self, statement_id: int) -> Statement:
+        closed = await self._closed(statement_id)
+        answer = answers.in_full(closed)
+        query = self.query_for(closed.frozen.period)
+
+        def review(inputs: Inputs) -> None:
+            answer.changes = changes(closed, inputs, query)
+            answer.notices = answers.expiry_notices(closed, inputs)
+
+        if closed.row.voided_at is None:
+            await self.with_inputs(query, review)
+        return answer
+
+    async def statement_file(self, statement_id: int, form: Literal["html", "csv"] = "html") -> bytes:
+        return (await self.statement_download(statement_id, form)).content
+
+    async def statement_download(self, statement_id: int, form: Literal["html", "csv"]) -> Download:
+        row, text = await self.store.read(statements.document, statement_id, form)
+        frozen = Closed.of(row).frozen
+        return Download(
+            text.encode(), file_name(["statement", row.id, row.client, frozen.first, frozen.last], form)
+        )
+
+    async def preview_statement(
+        self, client: str, first: date, last: date, *, tz: str | None = None, sender: str | None = None
+    ) -> Statement:
+        period = self._period_to_close(first, last, tz)
+        return await self._preview(
+            period, partial(draft_statement, client, await self._sender(sender), self.clock())
+        )
+
+    async def close_statement(
+        self, client: str, first: date, last: date, *, tz: str | None = None, sender: str | None = None
+    ) -> Statement:
+        period = self._period_to_close(first, last, tz)
+        return await self._close(
+            period, partial(draft_statement, client, await self._sender(sender), self.clock())
+        )
+
+    async def preview_supplement(self, statement_id: int) -> Statement:
+        closed = await self._closed(statement_id)
+        return await self._preview(closed.frozen.period, partial(draft_supplement, closed))
+
+    async def supplement_statement(self, statement_id: int) -> Statement:
+        closed = await self._closed(statement_id)
+        return await self._close(closed.frozen.period, partial(draft_supplement, closed))
+
+    async def void_statement(self, statement_id: int) -> Statement:
+        voided = await self.store.write(statements.void, statement_id, self.clock())
+        closed = await self._closed(statement_id)
+        notices = [f"Its supplement {number} is void too." for number in voided if number != statement_id]
+        query = self.query_for(closed.frozen.period)
+        notices += await self.with_inputs(query, partial(answers.expiry_notices, closed))
+        return answers.in_full(closed, notices)
+
+    async def _closed(self, statement_id: int) -> Closed:
+        return Closed.of(await self.store.read(statements.get, statement_id))
+
+    async def _sender(self, given: str | None) -> str:
+        if given is not None:
+            return " ".join(given.split())
+        latest = await self.store.read(statements.latest)
+        return Closed.of(latest).frozen.sender if latest else ""
+
+    def _period_to_close(self, first: date, last: date, tz: str | None) -> Period:
+        zone = self.settings.zone(tz)
+        today = choose_period(self.clock(), zone).last
+        period = choose_period(self.clock(), zone, first=first, last=last)
+        if period.last > today:
+            raise InvalidInput(f"A statement can't reach past today, {today}.", "invalid_range")
+        if period.span[0] < 0:
+            raise InvalidInput("A statement can't begin before 1970.", "invalid_range")
+        return period
+
+    async def _draft(self, period: Period, drafting: _Drafting) -> Draft:
+        query = self.query_for(period)
+        return await self.with_inputs(query, partial(drafting, query))
+
+    async def _preview(self, period: Period, drafting: _Drafting) -> Statement:
+        draft = await self._draft(period, drafting)
+        return answers.in_full(as_closed(draft, 0, self.clock()), draft.notices)
+
+    async def _close(self, period: Period, drafting: _Drafting) -> Statement:
+        """Draft it without the write lock, and store it. If another has come in between, draft it again."""
+        while True:
+            draft = await self._draft(period, drafting)
+            closed = as_closed(draft, draft.seen.closed + 1, self.clock())
+            answer = answers.in_full(closed, draft.notices)
+            copies = documents.html(answer), documents.spreadsheet(answer)
+            if await self.store.write(statements.add, closed.row, *copies, draft.seen):
+                return answer

@@ -1,0 +1,159 @@
+"""Timesheets, and what the agents cost."""
+
+from collections import defaultdict
+from datetime import timedelta
+from typing import Unpack
+
+from minutebook.backend.billing import BillingContext
+from minutebook.billing.calculation.bill import Bill, refuse_ties, work_out
+from minutebook.billing.calculation.timesheet import timesheet
+from minutebook.billing.exports import formats
+from minutebook.billing.inputs import Inputs
+from minutebook.billing.records import Closed, Line
+from minutebook.billing.terms import Options
+from minutebook.common.clock import MINUTE, local_time
+from minutebook.common.ids import check_session_id
+from minutebook.common.text import file_name
+from minutebook.errors import InvalidInput
+from minutebook.models import ExpiringTime, Timesheet, UsageKey, UsageReport
+from minutebook.models.queries import Range, TimesheetRange, names_days
+from minutebook.models.reports import Download
+from minutebook.models.timesheet import ExportFormat
+from minutebook.store.billing import inputs as stored_inputs
+from minutebook.timeline.period import Period
+from minutebook.timeline.work import Query
+from minutebook.usage.costs import usage_report
+
+_WARNING_DAYS = 14
+
+
+class TimesheetMethods(BillingContext):
+    async def timesheet(self, **asked: Unpack[TimesheetRange]) -> Timesheet:
+        query = self.query(asked)
+        sheet, _ = await self._timesheet(query, self._options(asked))
+        by_client = {row.key: row for row in (await self._usage(query, "client")).rows}
+        for account in sheet.clients:
+            if row := by_client.get(account.client):
+                account.cost_usd = row.cost_usd
+                account.unpriced_requests = row.unpriced_requests
+        return sheet
+
+    async def timesheet_file(
+        self, form: ExportFormat = "csv", *, email: str | None = None, **asked: Unpack[TimesheetRange]
+    ) -> Download:
+        query = self.query(asked)
+        period = query.period
+        sheet, bill = await self._timesheet(query, self._options(asked))
+        export = formats.write(bill, form, period.zone, email)
+        name = file_name(
+            ["timesheet", asked.get("client"), period.first, period.last, form != "csv" and form], "csv"
+        )
+        return Download(export.text.encode(), name, [*export.notices, *sheet.notices])
+
+    def _options(self, asked: TimesheetRange) -> Options:
+        roundings = {asked.get("round"), asked.get("round_to")} - {None}
+        if len(roundings) > 1:
+            raise InvalidInput("`round` and `round_to` are the same parameter. Give one of them.")
+        return Options(
+            client=asked.get("client") or None,
+            basis=asked.get("basis"),
+            round_to=next(iter(roundings), None),
+            overlap=asked.get("overlap") or "split",
+            include_unattended=bool(asked.get("include_unattended")),
+            include_estimated=bool(asked.get("include_estimated")),
+            for_member=self.caller.member is not None,
+        )
+
+    async def _timesheet(self, query: Query, options: Options) -> tuple[Timesheet, Bill]:
+        def calculate(inputs: Inputs) -> tuple[Timesheet, Bill]:
+            reopened = [each for each in inputs.closed if self._asks_for_other_terms(each, query, options)]
+            bill = work_out(inputs, query, options, {each.original_id for each in reopened})
+            refuse_ties(bill, inputs, options)
+            sheet = timesheet(bill, inputs.clients, options)
+            sheet.notices[:0] = _not_the_statement(reopened, query.period, options.client)
+            return sheet, bill
+
+        sheet, bill = await self.with_inputs(query, calculate)
+        if notice := await self.retention_notice(query.period):
+            sheet.notices.append(notice)
+        return sheet, bill
+
+    def _asks_for_other_terms(self, statement: Closed, query: Query, options: Options) -> bool:
+        terms = statement.frozen.terms
+        filter = query.filter
+        return bool(
+            filter.project
+            or filter.agent
+            or filter.machine
+            or options.include_unattended
+            or options.include_estimated
+            or options.overlap != "split"
+            or options.basis not in (None, terms.basis)
+            or options.round_to not in (None, terms.round_to)
+            or query.gap not in (self.settings.gap_minutes, terms.gap)
+        )
+
+    async def expiring(self) -> list[ExpiringTime]:
+        settings = self.settings
+        if not settings.retention_days:
+            return []
+        zone = settings.zone()
+        kept_for = timedelta(settings.retention_days)
+        oldest = local_time(self.clock() // MINUTE, zone).date() - kept_for
+        query = self.query_for(Period(oldest, oldest + timedelta(_WARNING_DAYS), zone))
+        bill = await self.with_inputs(query, lambda inputs: work_out(inputs, query, Options()))
+        late = [line for lines in bill.late_lines.values() for line in lines]
+        by_client: defaultdict[str, list[Line]] = defaultdict(list)
+        for line in (*bill.lines, *late):
+            if line.is_paying and not line.row.statement and _minutes_that_expire(line) > 0:
+                by_client[line.row.client].append(line)
+        found = []
+        for client, lines in sorted(by_client.items()):
+            first = min(line.row.date for line in lines)
+            found.append(ExpiringTime(client, sum(map(_minutes_that_expire, lines)), first, first + kept_for))
+        return found
+
+    async def usage(
+        self,
+        by: UsageKey = "client",
+        *,
+        session_id: str | None = None,
+        client: str | None = None,
+        **asked: Unpack[Range],
+    ) -> UsageReport:
+        query = self.query(asked)
+        if session_id:
+            await self.require_own_session(session_id)
+            check_session_id(session_id)
+            query = query if names_days(asked) else query.for_all_time()
+        report = await self._usage(query, by, session_id, client)
+        if not session_id and (notice := await self.retention_notice(query.period)):
+            report.notices.append(notice)
+        return report
+
+    async def _usage(
+        self, query: Query, by: UsageKey, session_id: str | None = None, client: str | None = None
+    ) -> UsageReport:
+        return await self.calculate(
+            lambda connection: stored_inputs.read_usage(connection, query, session_id),
+            lambda stored: usage_report(stored, self.settings, query, by, client),
+        )
+
+
+def _minutes_that_expire(line: Line) -> int:
+    """Added time never does."""
+    return round(line.exact) - (line.row.added_minutes or 0)
+
+
+def _not_the_statement(reopened: list[Closed], period: Period, client: str | None) -> list[str]:
+    start, end = period.span
+    numbers = [
+        str(each.row.id)
+        for each in reopened
+        if client in (None, each.row.client) and each.span[0] < end and each.span[1] > start
+    ]
+    if not numbers:
+        return []
+    return [
+        f"This is a fresh calculation with other filters or terms, and isn't statement {', '.join(numbers)}."
+    ]

@@ -1,0 +1,53 @@
+"""Make, list and revoke people's tokens."""
+
+import asyncio
+import hashlib
+import secrets
+
+from msgspec.structs import asdict
+
+from minutebook.backend.context import BackendContext
+from minutebook.common.clock import format_instant, format_optional
+from minutebook.common.text import plain
+from minutebook.errors import InvalidInput
+from minutebook.models import CreatedToken, Role, TokenInfo
+from minutebook.store import tokens
+from minutebook.store.tokens import TokenRow
+
+PREFIX = "mb_"
+# How long a server goes by what the store last said of a token. A revocation waits this out.
+TRUSTED_SECONDS = 0.5
+
+
+class TokenMethods(BackendContext):
+    async def create_token(self, person: str, role: Role = "member") -> CreatedToken:
+        person = person.strip()
+        if not person or person != plain(person):
+            raise InvalidInput("A person's name has printable characters, on one line.", field="person")
+        token = PREFIX + secrets.token_hex(32)
+        row = await self.store.write(tokens.add, token_hash(token.encode()), person, role, self.clock())
+        return CreatedToken(**asdict(_info(row)), token=token)
+
+    async def tokens(self) -> list[TokenInfo]:
+        return [_info(row) for row in await self.store.read(tokens.every)]
+
+    async def revoke_token(self, token_id: int) -> TokenInfo:
+        """Revoke a token, and return once no server on this store takes it."""
+        row = await self.store.write(tokens.revoke, token_id, self.clock())
+        await asyncio.sleep(TRUSTED_SECONDS)
+        return _info(row)
+
+
+def token_hash(token: bytes) -> str:
+    # A slow hash is for passwords. These are 256 random bits.
+    return hashlib.sha256(token).hexdigest()
+
+
+def _info(row: TokenRow) -> TokenInfo:
+    return TokenInfo(
+        row.id,
+        row.person,
+        row.role,
+        format_instant(row.created_at),
+        format_optional(row.revoked_at),
+    )

@@ -1,0 +1,1 @@
+"""The one calculation behind timesheets, previews and statements."""

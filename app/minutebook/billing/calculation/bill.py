@@ -1,0 +1,206 @@
+"""Work out a bill: one line for each client, person and local day."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from fractions import Fraction
+
+from minutebook.billing.calculation.claims import Claimer, billed_in_full
+from minutebook.billing.calculation.expiry import expired_days
+from minutebook.billing.calculation.lines import ClientTime
+from minutebook.billing.calculation.shares import WHOLE, Claim, Share, share_out
+from minutebook.billing.inputs import Inputs
+from minutebook.billing.records import BilledTime, Closed, Line
+from minutebook.billing.terms import Options, Terms, terms_for
+from minutebook.common.cancellation import stop_if_cancelled
+from minutebook.errors import InvalidInput
+from minutebook.timeline.minute_sets import MinuteSet, union
+from minutebook.timeline.spans import Span, intersect, join, length, subtract
+from minutebook.timeline.work import Query, Work, all_minutes, all_spans, group, worked_spans
+
+
+@dataclass
+class Bill:
+    """`lines` are those of the client that was asked for, and `all_lines` those of every client."""
+
+    lines: list[Line] = field(default_factory=list)
+    all_lines: list[Line] = field(default_factory=list)
+    # By statement: the lines that a supplement to it would have.
+    late_lines: defaultdict[int, list[Line]] = field(default_factory=lambda: defaultdict(list))
+    # The minutes that each `include` option would add.
+    left_out_unattended: int = 0
+    left_out_estimated: int = 0
+    # The billed minutes that only a fallback span accounts for.
+    included_estimated: int = 0
+    # On the attended basis: the minutes that were taken as acts because their kind is unknown.
+    assumed_acts: int = 0
+    # On the other bases, by client: its share of the billed minutes that were far from any act.
+    far_from_acts: defaultdict[str, Fraction] = field(default_factory=lambda: defaultdict(Fraction))
+    # Whichever client was asked for: the minutes of work that has none, and those of each of its projects.
+    unassigned_minutes: int = 0
+    unassigned_projects: Counter[str] = field(default_factory=Counter)
+
+
+def work_out(inputs: Inputs, query: Query, options: Options, reopened: Collection[int] = ()) -> Bill:
+    """The days of the `reopened` statements, and of their supplements, are worked out afresh."""
+    biller = _Biller(inputs, query, options, reopened)
+    for person, own in group(inputs.work, lambda each: each.person).items():
+        stop_if_cancelled()
+        if query.filter.person in (None, person):
+            biller.add_person(person, own)
+    biller.add_frozen_lines()
+    bill = biller.bill
+    if options.for_member:
+        bill.all_lines = [line.without_money() for line in bill.all_lines]
+    bill.all_lines.sort(key=lambda line: (line.row.date, line.row.client, line.row.person))
+    bill.lines = [line for line in bill.all_lines if options.client in (None, line.row.client)]
+    return bill
+
+
+def refuse_ties(bill: Bill, inputs: Inputs, options: Options) -> None:
+    """A client's own bill would be short by a project that may be its."""
+    for project in sorted(bill.unassigned_projects):
+        tie = inputs.clients.tie(project, options.for_member)
+        if tie and options.client in tie.clients:
+            raise InvalidInput(tie.message, "ambiguous_client")
+
+
+class _Biller:
+    def __init__(self, inputs: Inputs, query: Query, options: Options, reopened: Collection[int]) -> None:
+        self._books = inputs
+        self._query = query
+        self._options = options
+        self._claimer = Claimer(inputs.work, inputs.clients, options)
+        self._binding = [each for each in inputs.closed if each.original_id not in reopened]
+        self._reopened_clients = {each.row.client for each in inputs.closed if each.original_id in reopened}
+        # By statement.
+        self._expired: dict[int, set[date]] = {}
+        self.bill = Bill()
+
+    def add_frozen_lines(self) -> None:
+        period = self._query.period
+        for statement in self._binding:
+            for line in statement.frozen.lines:
+                if period.first <= line.row.date <= period.last and self._query.filter.person in (
+                    None,
+                    line.row.person,
+                ):
+                    self.bill.all_lines.append(line)
+
+    def add_person(self, person: str, work: Sequence[Work]) -> None:
+        clients = self._books.clients
+        by_client = group(work, lambda each: clients.billed_as(each.project))
+        terms = {
+            name: terms_for(name, clients.terms.get(name), self._options, self._query) for name in by_client
+        }
+        # Shared before any filter, so that asking for one client doesn't give it the others' halves.
+        claims = {
+            name: self._claimer.claim(its, terms[name], self._closed(name)) for name, its in by_client.items()
+        }
+        shares = self._shares(person, claims)
+        has_attended_basis = False
+        for client, its in by_client.items():
+            time = self._client_time(person, its, terms[client], claims[client], shares[client])
+            self.bill.all_lines += time.lines(self._query.period, self._books.descriptions)
+            if self._options.client in (None, client):
+                self._count_for_notices(time)
+                self._add_late_lines(time)
+                has_attended_basis |= time.terms.basis == "attended" and bool(time.billable and time.window)
+        if has_attended_basis:
+            unknown = union(each.unknown for each in work if not each.ignored)
+            self.bill.assumed_acts += self._minutes(unknown)
+        self._count_unassigned(work)
+
+    def _closed(self, client: str) -> list[Closed]:
+        """Without the supplements, whose periods and terms are the same."""
+        return [each for each in self._binding if each.row.client == client and not each.row.supplements]
+
+    def _shares(self, person: str, claims: dict[str, Claim]) -> dict[str, Share]:
+        if self._options.overlap == "each":
+            return {client: _all_of(claim) for client, claim in claims.items()}
+        billed: list[tuple[str, BilledTime]] = []
+        for statement in self._books.closed:
+            for line in statement.frozen.lines:
+                if line.row.person == person:
+                    billed += [(line.row.client, time) for time in line.time]
+        return share_out(claims, billed, self._reopened_clients)
+
+    def _client_time(
+        self, person: str, work: list[Work], terms: Terms, whole: Claim, share: Share
+    ) -> ClientTime:
+        """`whole` is the client's claim without the filters."""
+        shown = self._query.select(work)
+        closed = self._closed(terms.client)
+        claim = whole
+        if len(shown) < len(work):
+            claim = self._claimer.claim(shown, terms, closed)
+            # Minutes of the work that a filter hides would look like pauses, and must not be billed as such.
+            hidden = subtract(whole.worked, claim.worked)
+            claim = claim._replace(claimed=intersect(whole.claimed, subtract(claim.claimed, hidden)))
+        billable = self._claimer.billable(shown)
+        return ClientTime(
+            person=person,
+            terms=terms,
+            work=shown,
+            billable=billable,
+            blocks=self._claimer.blocks(billable, terms),
+            claim=claim,
+            share=share,
+            window=subtract([self._query.period.span], join(each.span for each in closed)),
+        )
+
+    def _add_late_lines(self, time: ClientTime) -> None:
+        for statement in self._closed(time.terms.client):
+            in_range = intersect([self._query.period.span], self._may_be_late(statement, time.claim))
+            window = join(span for span, portion in time.share.within(in_range) if portion.part)
+            if window:
+                late = replace(time, terms=statement.frozen.terms, window=window)
+                self.bill.late_lines[statement.row.id] += late.lines(
+                    statement.frozen.period, self._books.descriptions
+                )
+
+    def _may_be_late(self, statement: Closed, claim: Claim) -> list[Span]:
+        """Where evidence has expired, what looks like a pause may have been another client's work."""
+        period = statement.frozen.period
+        if statement.row.id not in self._expired:
+            self._expired[statement.row.id] = expired_days(statement, self._books)
+        days = zip(period.dates, period.days, strict=True)
+        expired = join(span for day, span in days if day in self._expired[statement.row.id])
+        return subtract([statement.span], subtract(expired, join([*claim.worked, *claim.added])))
+
+    def _count_for_notices(self, time: ClientTime) -> None:
+        def beyond(work: Iterable[Work], known: Sequence[Span]) -> int:
+            return length(intersect(time.window, subtract(all_spans(work), known)))
+
+        bill = self.bill
+        claimed = time.claim.claimed
+        left_out = [each for each in time.work if not (each.ignored or self._options.includes(each))]
+        bill.included_estimated += beyond(time.billable, worked_spans(time.billable))
+        bill.left_out_unattended += beyond((each for each in left_out if each.unattended), claimed)
+        bill.left_out_estimated += beyond((each for each in left_out if each.estimated), claimed)
+        if time.billable and time.terms.basis != "attended":
+            near_acts = self._claimer.attention(time.terms).near_acts(time.person)
+            expected = join([*(near_acts | billed_in_full(time.billable)).spans(), *time.claim.added])
+            far = intersect(time.window, subtract(claimed, expected))
+            bill.far_from_acts[time.terms.client] += time.share.minutes_within(far)
+
+    def _count_unassigned(self, work: Sequence[Work]) -> None:
+        counted = [
+            each for each in self._query.select(work) if self._options.includes(each) and not each.ignored
+        ]
+        unassigned = [each for each in counted if not self._books.clients.client_of(each.project)]
+        self.bill.unassigned_minutes += self._minutes(all_minutes(unassigned))
+        for project, its in group(unassigned, lambda each: each.project).items():
+            self.bill.unassigned_projects += Counter({project: self._minutes(all_minutes(its))})
+
+    def _minutes(self, minutes: MinuteSet) -> int:
+        """Those in the period."""
+        return len(minutes.within(self._query.period.span))
+
+
+def _all_of(claim: Claim) -> Share:
+    share = Share()
+    for span in join([*claim.claimed, *claim.added]):
+        share.add(span, WHOLE)
+    return share

@@ -1,0 +1,58 @@
+"""Which of a statement's days have lost evidence to the sweep.
+
+Any of a person's work can shape a line, by a share or an act. So each frozen line has a count of all of it,
+and a day that was swept is whole again once sync has brought that much back.
+"""
+
+from datetime import date
+
+from minutebook.billing.inputs import Inputs
+from minutebook.billing.records import Closed, Frozen
+from minutebook.timeline.spans import Span
+
+
+def count_evidence(frozen: Frozen, inputs: Inputs) -> None:
+    reaches = _reaches(frozen)
+    for line in frozen.lines:
+        line.evidence = _evidence(inputs, line.row.person, reaches[line.row.date])
+
+
+def expired_days(statement: Closed, inputs: Inputs) -> set[date]:
+    reaches = _reaches(statement.frozen)
+    swept = {day for day, (start, _) in reaches.items() if start < inputs.swept_before}
+    supplements = [each for each in inputs.closed if each.row.supplements == statement.row.id]
+    lines = [line for each in (statement, *supplements) for line in each.frozen.lines]
+
+    def is_whole(day: date) -> bool:
+        own = [line for line in lines if line.row.date == day]
+        return bool(own) and all(
+            _evidence(inputs, line.row.person, reaches[day]) >= line.evidence for line in own
+        )
+
+    return {day for day in swept if not is_whole(day)}
+
+
+def expired_minutes(statement: Closed, inputs: Inputs) -> int:
+    """At most: sync may have brought a part of such a day back."""
+    days = expired_days(statement, inputs)
+    expired = 0
+    for line in statement.frozen.lines:
+        if line.row.date in days:
+            gone = sum(
+                time.part * max(0, min(time.end, inputs.swept_before) - time.start) for time in line.time
+            )
+            expired += max(0, round(gone) - (line.row.added_minutes or 0))
+    return expired
+
+
+def _reaches(frozen: Frozen) -> dict[date, Span]:
+    """Work just outside a day can give it a pause, or attend to it."""
+    margin = max(frozen.terms.gap, frozen.terms.attention)
+    period = frozen.period
+    days = zip(period.dates, period.days, strict=True)
+    return {day: (start - margin, end + margin) for day, (start, end) in days}
+
+
+def _evidence(inputs: Inputs, person: str, span: Span) -> int:
+    own = (each for each in inputs.work if each.person == person)
+    return sum(len(each.minutes.within(span)) for each in own if each.added_by is None and not each.estimated)

@@ -1,0 +1,146 @@
+"""One client's time of one person, as a line for each day that says how it comes about."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from fractions import Fraction
+
+from minutebook.billing import money
+from minutebook.billing.calculation.shares import Claim, Share
+from minutebook.billing.descriptions import Descriptions
+from minutebook.billing.records import BilledTime, Line, as_number
+from minutebook.billing.terms import Terms
+from minutebook.models import BillingStep, Explanation, Row, RowSession, SharedWith, StepKind
+from minutebook.timeline.period import Period
+from minutebook.timeline.spans import Span, intersect, join, length, overlaps, split, subtract
+from minutebook.timeline.work import Work, all_spans, worked_spans
+
+
+@dataclass(kw_only=True)
+class ClientTime:
+    """`work` is all that passes the filters, and `billable` the agents' part of it that counts.
+
+    Only the minutes in `window` are billed here. Statements have the rest.
+    """
+
+    person: str
+    terms: Terms
+    work: Sequence[Work]
+    billable: Sequence[Work]
+    blocks: list[Span]
+    claim: Claim
+    share: Share
+    window: list[Span]
+
+    def lines(self, period: Period, descriptions: Descriptions) -> Iterator[Line]:
+        def by_day(spans: Iterable[Span]) -> list[list[Span]]:
+            return split(period.days, intersect(self.window, spans))
+
+        active = by_day(worked_spans(self.billable))
+        blocks = by_day(self.blocks)
+        claimed = by_day(join([*self.claim.claimed, *self.claim.added]))
+        steps = [(kind, sign, by_day(spans)) for kind, sign, spans in self._steps()]
+        added = by_day(self.claim.added)
+        work_by_day = self._work_by_day(period)
+        for index, day in enumerate(period.dates):
+            if not (blocks[index] or claimed[index]):
+                continue
+            row = Row(day, self.terms.client, self.person, length(active[index]), length(blocks[index]), 0, 0)
+            row.added_minutes = length(added[index])
+            line = Line(row, self.terms, [], (claimed[index] or blocks[index])[0][0], is_noted=False)
+            self._share(line, claimed[index])
+            self._price(line, day)
+            counted = {kind: Fraction(sign * length(spans[index])) for kind, sign, spans in steps}
+            counted["shared"] = line.exact - length(claimed[index])
+            counted["rounding"] = row.billed_minutes - line.exact
+            self._describe(line, counted, work_by_day[index], descriptions)
+            yield line
+
+    def _steps(self) -> list[tuple[StepKind, int, Sequence[Span]]]:
+        """From all that was recorded to all that is claimed, each with the minutes it takes or gives."""
+        by_agents = [each for each in self.work if each.added_by is None]
+        kept = [each for each in by_agents if not each.ignored]
+        recorded = all_spans(by_agents)
+        not_ignored = all_spans(kept)
+        billable = all_spans(self.billable)
+        with_estimates = join([*billable, *all_spans(each for each in kept if each.estimated)])
+        claimed = self.claim.claimed
+        return [
+            ("worked", 1, recorded),
+            ("ignored", -1, subtract(recorded, not_ignored)),
+            ("unattended", -1, subtract(not_ignored, with_estimates)),
+            ("estimated", -1, subtract(with_estimates, billable)),
+            ("away", -1, subtract(billable, claimed)),
+            ("pauses", 1, subtract(claimed, billable)),
+            ("added", 1, self.claim.added),
+            ("replaced", -1, intersect(self.claim.added, claimed)),
+        ]
+
+    def _work_by_day(self, period: Period) -> defaultdict[int, list[tuple[Work, list[Span]]]]:
+        """With its worked minutes of that day. On the attended basis, a running tool alone counts too."""
+        found: defaultdict[int, list[tuple[Work, list[Span]]]] = defaultdict(list)
+        added = [each for each in self.work if each.added_by is not None and not each.ignored]
+        for each in (*added, *self.billable):
+            days: dict[int, list[Span]] = {}
+            for index, span in overlaps(period.days, intersect(self.window, each.minutes.spans())):
+                days.setdefault(index, []).append(span)
+            if self.terms.basis == "attended":
+                for index, _ in overlaps(period.days, intersect(self.window, each.running.spans())):
+                    days.setdefault(index, [])
+            for index, spans in days.items():
+                found[index].append((each, spans))
+        return found
+
+    def _share(self, line: Line, claimed: list[Span]) -> None:
+        shared = Counter[str]()
+        for (start, end), portion in self.share.within(claimed):
+            if portion.part:
+                line.time.append(BilledTime(start, end, *portion.part.as_integer_ratio()))
+            for other in portion.others:
+                shared[other] += end - start
+        line.row.shared_with = [SharedWith(client, shared[client]) for client in sorted(shared)]
+
+    def _price(self, line: Line, day: date) -> None:
+        row = line.row
+        exact = line.exact
+        row.minutes = as_number(exact)
+        row.billed_minutes = self.terms.billed_minutes(exact)
+        amount = self.terms.amount(row.billed_minutes, day)
+        if amount is not None:
+            row.amount = money.for_programs(amount, self.terms.currency)
+            row.currency = self.terms.currency
+            row.rate = f"{self.terms.rate_on(day):f}"
+
+    def _describe(
+        self,
+        line: Line,
+        steps: dict[StepKind, Fraction],
+        work: list[tuple[Work, list[Span]]],
+        descriptions: Descriptions,
+    ) -> None:
+        row = line.row
+        by_session: defaultdict[tuple[str, str], list[Span]] = defaultdict(list)
+        for each, spans in work:
+            if each.added_by is None:
+                by_session[each.session_id, each.project] += spans
+        moved = {(each.session_id, each.project) for each, _ in work if each.moved}
+        sessions = [
+            RowSession(
+                session_id,
+                descriptions.title(session_id),
+                project,
+                length(join(spans)),
+                (session_id, project) in moved,
+            )
+            for (session_id, project), spans in sorted(by_session.items())
+        ]
+        sessions.sort(key=lambda each: -each.minutes)
+        row.explanation = Explanation(
+            [BillingStep(kind, as_number(minutes)) for kind, minutes in steps.items() if minutes], sessions
+        )
+        row.projects = sorted({each.project for each, _ in work})
+        longest_first = sorted(work, key=lambda pair: (-length(pair[1]), pair[0].session_id, pair[0].branch))
+        note = descriptions.note(row.client, row.date, row.person)
+        row.description = note or descriptions.made_from([each for each, _ in longest_first], row.client)
+        line.is_noted = note is not None

@@ -1,0 +1,107 @@
+"""A bill as a timesheet: the answer that the route, the command and the client share."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from minutebook.billing.calculation.bill import Bill
+from minutebook.billing.clients import Clients
+from minutebook.billing.records import Line, add_up, exact_minutes
+from minutebook.billing.terms import Options
+from minutebook.common.text import closest, counted, duration
+from minutebook.models import Account, LeftOut, Timesheet
+
+# In minutes, for one client.
+_MUCH_TIME = 60
+_NAMED_PROJECTS = 3
+
+
+def timesheet(bill: Bill, clients: Clients, options: Options) -> Timesheet:
+    by_client: dict[str, list[Line]] = {}
+    for line in bill.lines:
+        by_client.setdefault(line.row.client, []).append(line)
+    accounts = [_account(lines) for lines in by_client.values()]
+    return Timesheet(
+        rows=[line.row for line in bill.lines],
+        totals=add_up(bill.lines),
+        clients=sorted(accounts, key=lambda each: each.client),
+        left_out=LeftOut(bill.left_out_unattended, bill.left_out_estimated),
+        notices=[*notices_on_time(bill, clients), *_notices_on_clients(bill, clients, options)],
+        unassigned_minutes=bill.unassigned_minutes,
+        paying_totals=add_up([line for line in bill.lines if line.is_paying]),
+    )
+
+
+def _account(lines: Sequence[Line]) -> Account:
+    terms = lines[-1].terms
+    is_paying = any(line.is_paying for line in lines)
+    return Account(
+        terms.client,
+        terms.basis,
+        terms.round_to,
+        lines[-1].row.rate,
+        terms.currency,
+        add_up(lines),
+        is_paying,
+    )
+
+
+def notices_on_time(bill: Bill, clients: Clients) -> Iterator[str]:
+    if bill.left_out_unattended:
+        yield f"Left out {counted(bill.left_out_unattended, 'unattended minute')}."
+    if bill.left_out_estimated:
+        yield f"Left out {counted(bill.left_out_estimated, 'estimated minute')}."
+    if bill.included_estimated:
+        yield f"Includes {counted(bill.included_estimated, 'estimated minute')}."
+    if bill.assumed_acts:
+        yield (
+            f"Took {counted(bill.assumed_acts, 'minute')} of unknown kind for acts: "
+            "posted without a known `by`, or stored by an earlier release and not read since."
+        )
+    for client, far in sorted(bill.far_from_acts.items()):
+        if far >= _MUCH_TIME:
+            yield (
+                f"{duration(round(far))} billed to {client!r} was far from any prompt or other act. "
+                "The basis `attended` leaves such time out."
+            )
+    yield from _costly_shares(bill, clients)
+
+
+def _costly_shares(bill: Bill, clients: Clients) -> Iterator[str]:
+    by_client: dict[str, Counter[str]] = {}
+    for line in bill.lines:
+        if line.is_paying and not line.row.statement:
+            for shared in line.row.shared_with or ():
+                if shared.client not in clients.terms and shared.client in bill.unassigned_projects:
+                    by_client.setdefault(line.row.client, Counter())[shared.client] += shared.minutes
+    for client, minutes in sorted(by_client.items()):
+        yield (
+            f"{client!r} is billed less, since it shares {duration(minutes.total())} with work that "
+            f"has no client: {_largest(minutes)}. To bill that time in full, ignore that work."
+        )
+
+
+def _notices_on_clients(bill: Bill, clients: Clients, options: Options) -> Iterator[str]:
+    for statement_id, lines in sorted(bill.late_lines.items()):
+        late = duration(round(float(exact_minutes(lines)), 1))
+        client = lines[0].row.client
+        yield f"{late} for {client!r} came after statement {statement_id} was closed. A supplement bills it."
+    if options.client is not None and options.client not in clients.terms and not bill.lines:
+        meant = not options.for_member and closest(options.client[:100], clients.terms)
+        hint = f" Did you mean {meant!r}?" if meant else ""
+        yield f"No client, and no project with work, is named {options.client[:100]!a}.{hint}"
+    if not options.for_member:
+        yield from clients.problems(options.client)
+    if options.client is None:
+        ties = (clients.tie(project, options.for_member) for project in sorted(bill.unassigned_projects))
+        yield from (tie.message for tie in ties if tie)
+    if clients.terms and bill.unassigned_minutes:
+        projects = _largest(bill.unassigned_projects)
+        yield f"{duration(bill.unassigned_minutes)} of unassigned work has no client: {projects}."
+
+
+def _largest(minutes_by_project: Counter[str]) -> str:
+    names = sorted(minutes_by_project, key=lambda name: (-minutes_by_project[name], name))
+    text = ", ".join(map(repr, names[:_NAMED_PROJECTS]))
+    if len(names) > _NAMED_PROJECTS:
+        text += f" and {len(names) - _NAMED_PROJECTS} more"
+    return text

@@ -1,0 +1,108 @@
+"""Check a correction that was asked for, and read its times."""
+
+from contextlib import suppress
+from datetime import date, timedelta
+
+from minutebook.common.clock import DAY, MINUTE, MINUTES_A_DAY, local_time, parse_instant
+from minutebook.common.local_times import has_day, parse_local
+from minutebook.config.settings import Settings, find_zone
+from minutebook.errors import InvalidInput
+from minutebook.models import CorrectionKind, NewCorrection
+from minutebook.timeline.corrections import ALL_TIME, CorrectionRow
+
+_TIMES = ("start", "end", "date")
+# For each kind, the fields that it needs, and those that it may have.
+_FIELDS: dict[CorrectionKind, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "add": (("project", "start", "end"), ("note", "date")),
+    "move": (("to",), ("session_id", "project", *_TIMES)),
+    "ignore": ((), ("session_id", "project", *_TIMES)),
+    "note": (("client", "date", "note"), ()),
+}
+# Time may be added this far ahead.
+DAYS_AHEAD = 31
+_LONGEST_ADDITION = MINUTES_A_DAY
+# A clock time that is before the start means the next day, but more than this is likelier a slip.
+_LONGEST_NIGHT = 12 * 60
+
+
+def draft(new: NewCorrection, settings: Settings, now: int) -> CorrectionRow:
+    texts = {name: (getattr(new, name) or "").strip() or None for name in ("project", "to", "client", "note")}
+    _check_fields(new, texts)
+    row = CorrectionRow(kind=new.kind, person=new.person, session_id=new.session_id, created_at=now)
+    row.project, row.to, row.client, row.note = texts.values()
+    if new.kind == "note":
+        row.date = new.date
+        return row
+    row.start, row.end = _span(new, settings, now)
+    if row.start is not None and row.end is not None and row.end <= row.start:
+        raise _invalid("`end` must be at least a minute after `start`.")
+    if new.kind == "move" and row.project == row.to:
+        raise _invalid("`to` is the project that this time has already.")
+    if new.kind == "add":
+        row.person = new.person or settings.person
+        _check_addition(row, now)
+    return row
+
+
+def _check_fields(new: NewCorrection, texts: dict[str, str | None]) -> None:
+    needed, allowed = _FIELDS[new.kind]
+    values = {name: getattr(new, name) for name in ("session_id", *_TIMES)} | texts
+    given = [name for name, value in values.items() if value]
+    if missing := [name for name in needed if name not in given]:
+        raise _invalid(f"`{new.kind}` needs `{missing[0]}`.")
+    if extra := [name for name in given if name not in (*needed, *allowed)]:
+        raise _invalid(f"`{new.kind}` takes no `{extra[0]}`.")
+    if new.kind in ("move", "ignore") and ("session_id" in given) == ("project" in given):
+        raise _invalid(f"`{new.kind}` needs either `session_id` or `project`.")
+
+
+def _span(new: NewCorrection, settings: Settings, now: int) -> tuple[int | None, int | None]:
+    zone = settings.zone(new.tz)
+    day = new.date or local_time(now // MINUTE, zone).date()
+    if new.date and not 1970 < new.date.year < 6000:
+        raise _invalid("`date` has a year that is out of range.")
+    if new.date and not (new.start and new.end):
+        # An end that isn't given is that of the day.
+        start = _minute("start", new.start or str(day), day, new.tz or str(zone))
+        return start, _minute("end", new.end or str(day + timedelta(1)), day, new.tz or str(zone))
+    if not new.start:
+        return None, _minute("end", new.end, day, new.tz) if new.end else None
+    start = _minute("start", new.start, day, new.tz)
+    if not new.end:
+        return start, None
+    day = local_time(start, zone).date()
+    end = _minute("end", new.end, day, new.tz)
+    if end < start and not has_day(new.end):
+        next_day = _minute("end", new.end, day + timedelta(1), new.tz)
+        end = next_day if next_day - start <= _LONGEST_NIGHT else end
+    return start, end
+
+
+def _minute(name: str, text: str, day: date, tz: str | None) -> int:
+    try:
+        minute = _instant(text, day, tz) // MINUTE
+    except ValueError as error:
+        raise _invalid(f"`{name}` {error}.") from None
+    if not ALL_TIME[0] < minute < ALL_TIME[1]:
+        raise _invalid(f"`{name}` has a year that is out of range.")
+    return minute
+
+
+def _instant(text: str, day: date, tz: str | None) -> int:
+    if tz is None:
+        return parse_instant(text)
+    with suppress(ValueError):
+        return parse_instant(text)
+    return parse_local(text, day, find_zone(tz))
+
+
+def _check_addition(row: CorrectionRow, now: int) -> None:
+    start, end = row.span
+    if end - start > _LONGEST_ADDITION:
+        raise _invalid("One correction adds at most 24 hours.")
+    if end * MINUTE > now + DAYS_AHEAD * DAY:
+        raise _invalid(f"Time can be added at most {DAYS_AHEAD} days ahead.")
+
+
+def _invalid(message: str) -> InvalidInput:
+    return InvalidInput(message, "invalid_correction")

@@ -1,0 +1,1 @@
+"""A timesheet as a file."""

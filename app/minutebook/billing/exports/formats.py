@@ -1,0 +1,145 @@
+"""A timesheet as a file: in our own columns, or in those that Toggl Track and Kimai import."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from minutebook.billing.calculation.bill import Bill
+from minutebook.billing.exports.spreadsheets import as_csv, own_columns
+from minutebook.billing.records import Line
+from minutebook.common.clock import local_time
+from minutebook.errors import InvalidInput
+from minutebook.models import Row
+from minutebook.models.timesheet import ExportFormat
+from minutebook.timeline.period import Period
+
+_KIMAI_ROWS = 5000
+_KIMAI_BYTES = 4_000_000
+_KIMAI_NAME = 150
+_NOT_IN_KIMAI_NAMES = re.compile(r'[<>"=]')
+
+
+class Export(NamedTuple):
+    """`notices` say what the import needs besides the file."""
+
+    text: str
+    notices: list[str]
+
+
+class _Entry(NamedTuple):
+    row: Row
+    is_billable: bool
+    start: datetime
+    end: datetime
+    email: str
+
+
+def _kimai_name(name: str) -> str:
+    # The end of a path says more than its start.
+    return _NOT_IN_KIMAI_NAMES.sub("_", name)[-(_KIMAI_NAME - 1) if len(name) > _KIMAI_NAME else 0 :].ljust(
+        2, "_"
+    )
+
+
+_Columns = dict[str, Callable[[_Entry], object]]
+_TOGGL: _Columns = {
+    "User": lambda each: each.row.person,
+    "Email": lambda each: each.email,
+    "Client": lambda each: each.row.client,
+    "Project": lambda each: each.row.client,
+    "Description": lambda each: each.row.description,
+    "Billable": lambda each: "Yes" if each.is_billable else "No",
+    "Start date": lambda each: each.start.date(),
+    "Start time": lambda each: f"{each.start:%H:%M:%S}",
+    "Duration": lambda each: f"{each.row.billed_minutes // 60:02}:{each.row.billed_minutes % 60:02}:00",
+}
+_KIMAI: _Columns = {
+    "Date": lambda each: each.start.date(),
+    "From": lambda each: f"{each.start:%H:%M}",
+    # Kimai reads a `To` before `From` as the next day's, and goes by the duration.
+    "To": lambda each: f"{each.end:%H:%M}",
+    "Duration": lambda each: each.row.billed_minutes * 60,
+    "User": lambda each: each.row.person,
+    "Email": lambda each: each.email,
+    "Customer": lambda each: _kimai_name(each.row.client),
+    "Project": lambda each: _kimai_name(each.row.client),
+    "Activity": lambda _: "Development",
+    "Description": lambda each: each.row.description,
+    "Rate": lambda each: each.row.amount,
+    "HourlyRate": lambda each: each.row.rate,
+}
+
+
+def write(bill: Bill, form: ExportFormat, zone: ZoneInfo, email: str | None = None) -> Export:
+    without_email = {line.row.person for line in bill.lines if "@" not in line.row.person}
+    if email and len(without_email) > 1:
+        raise InvalidInput(
+            "`email` is one person's, but the timesheet has several. Choose one with `person`."
+        )
+    if form == "csv":
+        return Export(own_columns(line.row for line in bill.lines), [])
+    starts = _starts(bill.all_lines, zone)
+    entries = [_entry(line, starts[id(line)], zone, email) for line in bill.lines if line.row.billed_minutes]
+    columns = _TOGGL if form == "toggl" else _KIMAI
+    text = as_csv(list(columns), ([cell(entry) for cell in columns.values()] for entry in entries))
+    notices = list(_kimai_notices(entries, text, zone)) if form == "kimai" else []
+    if without_email and not email:
+        notices.append(
+            "The import needs an email address for each person. Pass `--email`, or fill the column in."
+        )
+    return Export(text, notices)
+
+
+def _entry(line: Line, start: int, zone: ZoneInfo, email: str | None) -> _Entry:
+    row = line.row
+    address = row.person if "@" in row.person else email
+    return _Entry(
+        row,
+        line.is_paying,
+        local_time(start, zone),
+        local_time(start + row.billed_minutes, zone),
+        address or "",
+    )
+
+
+def _starts(lines: Sequence[Line], zone: ZoneInfo) -> dict[int, int]:
+    """By each line's identity. One person's entries follow each other, as near their real times as can be.
+
+    All clients are laid out, so that files which are made one client at a time fit together.
+    """
+    by_day: defaultdict[tuple[str, date], list[Line]] = defaultdict(list)
+    for line in sorted(lines, key=lambda each: each.first_minute):
+        if line.row.billed_minutes:
+            by_day[line.row.person, line.row.date].append(line)
+    starts = {}
+    for (_, day), own in by_day.items():
+        day_start, day_end = Period(day, day, zone).span
+        free_from = day_start
+        for line in own:
+            starts[id(line)] = max(line.first_minute, free_from)
+            free_from = starts[id(line)] + line.row.billed_minutes
+        # Those that have run past midnight move back, and push the others before them.
+        free_until = day_end
+        for line in reversed(own):
+            latest = free_until - line.row.billed_minutes
+            starts[id(line)] = free_until = max(day_start, min(starts[id(line)], latest))
+    return starts
+
+
+def _kimai_notices(entries: Sequence[_Entry], text: str, zone: ZoneInfo) -> Iterator[str]:
+    if len(entries) > _KIMAI_ROWS or len(text.encode()) > _KIMAI_BYTES:
+        raise InvalidInput(
+            f"Kimai imports at most {_KIMAI_ROWS:,} rows and 4 MB. This has {len(entries):,} rows and "
+            f"{len(text.encode()) / 1e6:.1f} MB. Choose a shorter range, or one client or person at a time.",
+            "too_large_for_kimai",
+        )
+    yield f"Kimai reads these times in each user's own time zone. Set that to {zone} there."
+    currencies = {f"{each.row.client!r} to {each.row.currency}" for each in entries if each.row.currency}
+    if currencies:
+        yield f"Kimai's import has no currency. Set the customer's there: {', '.join(sorted(currencies))}."
+    for client in sorted({each.row.client for each in entries}):
+        if _kimai_name(client) != client:
+            yield f"Kimai doesn't take the name {client!r}, so the file has {_kimai_name(client)!r}."

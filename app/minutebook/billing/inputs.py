@@ -1,0 +1,61 @@
+"""All that a bill is worked out from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from minutebook.billing.clients import Clients
+from minutebook.billing.descriptions import Descriptions
+from minutebook.billing.records import Closed
+from minutebook.billing.terms import from_settings
+from minutebook.config.settings import Settings
+from minutebook.models import ClientTerms
+from minutebook.store.billing.inputs import StoredInputs
+from minutebook.store.billing.statements import NO_STATEMENTS, StatementCount
+from minutebook.timeline.corrections import CorrectionRow, apply
+from minutebook.timeline.work import Work
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The evidence, the judgement and the record of one range."""
+
+    # As the corrections leave it, with the added time.
+    work: Sequence[Work]
+    clients: Clients
+    descriptions: Descriptions
+    # The statements that aren't void.
+    closed: Sequence[Closed] = ()
+    # The sweep has taken the minutes before this one.
+    swept_before: int = 0
+    # What `work` was made from.
+    evidence: Sequence[Work] = ()
+    corrections: Sequence[CorrectionRow] = ()
+    statement_count: StatementCount = NO_STATEMENTS
+
+    @classmethod
+    def of(cls, stored: StoredInputs, settings: Settings) -> "Inputs":
+        found = stored.found
+        clients = Clients(client_terms(settings, stored.clients), stored.projects, stored.named_projects)
+        return cls(
+            work=[*found.work, *found.added],
+            clients=clients,
+            descriptions=Descriptions(clients, stored.labels, stored.corrections),
+            closed=[*map(Closed.of, stored.statements)],
+            swept_before=stored.swept_before,
+            evidence=found.evidence,
+            corrections=found.corrections,
+            statement_count=stored.statement_count,
+        )
+
+    def with_corrections(self, corrections: Sequence[CorrectionRow]) -> "Inputs":
+        """The inputs as they would be with these corrections instead."""
+        work, added = apply(self.evidence, corrections)
+        return replace(self, work=[*work, *added], corrections=corrections)
+
+
+def client_terms(settings: Settings, stored: Mapping[str, str]) -> dict[str, ClientTerms]:
+    """A stored client takes over from one of its name in the settings."""
+    configured = {name: from_settings(client) for name, client in settings.clients.items()}
+    return configured | {name: msgspec.json.decode(terms, type=ClientTerms) for name, terms in stored.items()}

@@ -1,0 +1,49 @@
+"""A stored statement as the routes and the commands give it."""
+
+from typing import Literal
+
+from msgspec.structs import asdict
+
+from minutebook.billing.calculation.expiry import expired_minutes
+from minutebook.billing.inputs import Inputs
+from minutebook.billing.records import Closed, add_up
+from minutebook.common.clock import format_instant, format_optional
+from minutebook.common.text import duration
+from minutebook.models import Statement, StatementSummary
+
+
+def summary(closed: Closed) -> StatementSummary:
+    row, frozen = closed
+    status: Literal["preview", "closed", "void"] = "closed" if row.voided_at is None else "void"
+    return StatementSummary(
+        id=row.id,
+        number=row.id,
+        status=status if row.id else "preview",
+        client=row.client,
+        first=frozen.first,
+        last=frozen.last,
+        timezone=frozen.timezone,
+        supplements=row.supplements,
+        closed_at=format_instant(row.closed_at),
+        voided_at=format_optional(row.voided_at),
+        basis=frozen.terms.basis,
+        round_to=frozen.terms.round_to,
+        currency=frozen.terms.currency,
+        totals=add_up(frozen.lines),
+        sender=frozen.sender,
+    )
+
+
+def in_full(closed: Closed, notices: list[str] | None = None) -> Statement:
+    rows = [line.row for line in closed.frozen.lines]
+    return Statement(**asdict(summary(closed)), rows=rows, notices=notices or [])
+
+
+def expiry_notices(closed: Closed, inputs: Inputs) -> list[str]:
+    expired = expired_minutes(closed, inputs)
+    if not expired:
+        return []
+    return [
+        f"{duration(expired)} of the time behind this statement has expired. "
+        "Once it is void, a new statement can bill only what sync has brought back of that."
+    ]

@@ -1,0 +1,84 @@
+"""What would come out differently if a statement were closed today."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date
+
+from minutebook.billing.calculation.bill import work_out
+from minutebook.billing.calculation.expiry import expired_days
+from minutebook.billing.inputs import Inputs
+from minutebook.billing.records import Closed, Line, add_up, as_number, exact_minutes
+from minutebook.billing.terms import Options
+from minutebook.models import Change
+from minutebook.timeline.work import Query
+
+
+def late_lines(statement: Closed, inputs: Inputs, query: Query) -> list[Line]:
+    """The time that has come since, on the frozen terms. `query` is for the statement's period."""
+    lines = work_out(inputs, query, Options(statement.row.client)).late_lines[statement.original_id]
+    return sorted(lines, key=lambda line: (line.row.date, line.row.person))
+
+
+def rounding_surplus(statement: Closed, late: list[Line], inputs: Inputs) -> int:
+    """The minutes that a supplement would bill only because it is rounded by itself."""
+    family = [each for each in inputs.closed if each.original_id == statement.original_id]
+    before = _by_day(line for each in family for line in each.frozen.lines)
+    surplus = 0
+    for line in late:
+        together = [*before[line.row.date, line.row.person], line]
+        extra = add_up(together).billed_minutes - line.terms.billed_minutes(exact_minutes(together))
+        surplus += min(extra, line.row.billed_minutes)
+    return surplus
+
+
+def changes(statement: Closed, inputs: Inputs, query: Query) -> list[Change]:
+    """A statement and its supplements are compared as one."""
+    family = [each for each in inputs.closed if each.original_id == statement.original_id]
+    before = _by_day(line for each in family for line in each.frozen.lines)
+    afresh = work_out(inputs, query, Options(statement.row.client), {statement.original_id}).lines
+    after = _by_day(line for line in afresh if not line.row.statement)
+    late = _by_day(late_lines(statement, inputs, query))
+
+    expired = expired_days(family[0] if family else statement, inputs)
+    found = []
+    for key in sorted({*before, *after, *late}):
+        day, person = key
+        now = after[key]
+        if day in expired:
+            # What is missing there has expired, which is no change.
+            now = [*before[key], *late[key]]
+        elif not late[key] and _are_alike(before[key], now) and _new_note(before[key], now) is None:
+            continue
+        if late[key] or day not in expired:
+            late_minutes = as_number(exact_minutes(late[key]))
+            note = _new_note(before[key], after[key])
+            found.append(Change(day, person, add_up(before[key]), add_up(now), late_minutes, note))
+    return found
+
+
+def _by_day(lines: Iterable[Line]) -> defaultdict[tuple[date, str], list[Line]]:
+    found: defaultdict[tuple[date, str], list[Line]] = defaultdict(list)
+    for line in lines:
+        found[line.row.date, line.row.person].append(line)
+    return found
+
+
+def _are_alike(before: list[Line], after: list[Line]) -> bool:
+    """A supplement is rounded by itself, so each side is priced here as one line."""
+    exact = exact_minutes(before)
+    if exact != exact_minutes(after):
+        return False
+    if not exact:
+        return True
+    prices = set()
+    for line in (before[0], after[0]):
+        billed = line.terms.billed_minutes(exact)
+        prices.add((billed, line.terms.amount(billed, line.row.date), line.row.currency))
+    return len(prices) == 1
+
+
+def _new_note(before: list[Line], after: list[Line]) -> str | None:
+    """A description that was only made from titles changes all the time, and that is no change to a bill."""
+    frozen = {line.row.description for line in before}
+    notes = (line.row.description for line in after if line.is_noted and line.row.description not in frozen)
+    return next(notes, None) if before else None

@@ -1,0 +1,109 @@
+"""What closing a period, or supplementing a statement, would freeze."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from minutebook.billing.calculation.bill import refuse_ties, work_out
+from minutebook.billing.calculation.expiry import count_evidence
+from minutebook.billing.calculation.timesheet import notices_on_time
+from minutebook.billing.inputs import Inputs
+from minutebook.billing.records import Closed, Frozen
+from minutebook.billing.statements.changes import late_lines, rounding_surplus
+from minutebook.billing.terms import Options
+from minutebook.common.clock import MINUTE, local_time
+from minutebook.common.folders import is_absolute
+from minutebook.common.text import closest, duration
+from minutebook.errors import Conflict, InvalidInput, NotFound
+from minutebook.store.billing.statements import StatementCount, StatementRow
+from minutebook.timeline.work import Query
+
+
+@dataclass
+class Draft:
+    frozen: Frozen
+    seen: StatementCount
+    notices: list[str]
+    supplements: int | None = None
+
+
+def draft_statement(client: str, sender: str, now: int, query: Query, inputs: Inputs) -> Draft:
+    period = query.period
+    _refuse_overlap(client, query, inputs)
+    bill = work_out(inputs, query, Options(client))
+    refuse_ties(bill, inputs, Options(client))
+    # In another time zone, a closed day next to the period can have one of its dates.
+    lines = [line for line in bill.lines if not line.row.statement]
+    if client not in inputs.clients.terms:
+        _check_own_client(client, bool(lines), inputs)
+    if not any(line.time for line in lines):
+        cause = " Other clients or their statements have all of its minutes." if lines else ""
+        raise InvalidInput(f"There is nothing to bill {client!r} from {period}.{cause}", "nothing_to_bill")
+    notices = list(notices_on_time(bill, inputs.clients))
+    if period.span[1] * MINUTE > now:
+        notices.append("Its last day isn't over. Work that is done later today needs a supplement.")
+    if period.span[0] < inputs.swept_before:
+        day = local_time(inputs.swept_before, period.zone).date()
+        notices.append(f"Minutes before {day} have expired, unless sync has brought them back.")
+    frozen = Frozen(period.first, period.last, str(period.zone), lines[0].terms, lines, sender)
+    count_evidence(frozen, inputs)
+    return Draft(frozen, inputs.statement_count, notices)
+
+
+def as_closed(draft: Draft, statement_id: int, now: int) -> Closed:
+    """The draft as it is inputs. A preview has the id 0."""
+    frozen = draft.frozen
+    for line in frozen.lines:
+        line.row.statement = statement_id or None
+    start, end = frozen.period.span
+    row = StatementRow(
+        id=statement_id,
+        client=frozen.terms.client,
+        start_minute=start,
+        end_minute=end,
+        supplements=draft.supplements,
+        closed_at=now,
+        voided_at=None,
+        record=msgspec.json.encode(frozen).decode(),
+    )
+    return Closed(row, frozen)
+
+
+def _refuse_overlap(client: str, query: Query, inputs: Inputs) -> None:
+    start, end = query.period.span
+    for each in inputs.closed:
+        if each.row.client == client and each.span[0] < end and each.span[1] > start:
+            raise Conflict(
+                f"Statement {each.row.id} has closed {each.frozen.period} for {client!r}. "
+                "Bill late time with a supplement to it, or void it and close again.",
+                "period_closed",
+            )
+
+
+def _check_own_client(client: str, has_work: bool, inputs: Inputs) -> None:
+    """For a name that wasn't set up. A project may be billed as its own client."""
+    if not has_work:
+        meant = closest(client[:100], inputs.clients.terms)
+        hint = f" Did you mean {meant!r}?" if meant else ""
+        raise NotFound(f"There is no client {client!r}.{hint}", "client_not_found")
+    if is_absolute(client):
+        raise InvalidInput(
+            f"A statement can't be addressed to a folder. Set a client up for {client!r} first."
+        )
+
+
+def draft_supplement(closed: Closed, query: Query, inputs: Inputs) -> Draft:
+    if not any(each.row.id == closed.row.id for each in inputs.closed):
+        raise Conflict(f"Statement {closed.row.id} is void. Close its period again.", "statement_void")
+    lines = late_lines(closed, inputs, query)
+    if not lines:
+        raise Conflict(f"No time has come late for statement {closed.row.id}.", "nothing_to_bill")
+    frozen = msgspec.structs.replace(closed.frozen, lines=lines)
+    count_evidence(frozen, inputs)
+    notices = []
+    if surplus := rounding_surplus(closed, lines, inputs):
+        notices.append(
+            f"A supplement is rounded by itself, so this bills {duration(surplus)} more than "
+            f"voiding statement {closed.original_id} and closing again would."
+        )
+    return Draft(frozen, inputs.statement_count, notices, supplements=closed.original_id)

@@ -1,0 +1,1 @@
+"""The login service that `minutebook service` installs."""

@@ -1,0 +1,126 @@
+"""Give a command its backend: this machine's store, or a server. The command can't tell which."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.options import Command
+from minutebook.config.settings import Settings
+from minutebook.errors import Unavailable
+from minutebook.protocol import CatalogRow
+
+if TYPE_CHECKING:
+    from minutebook.backend.local import LocalBackend
+    from minutebook.backend.remote import RemoteBackend as Backend
+    from minutebook.messages.delivery import Sink
+else:
+    # Only a type checker needs the class, and the client is slow to import.
+    Backend = Any
+
+__all__ = ["Backend", "with_backend"]
+
+# The faults that only a write runs into.
+_WRITE_FAULTS = ("store_busy", "store_full", "store_io_error", "store_read_only")
+
+
+def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
+    """Add the flags that choose a backend, and pass the command `backend` instead.
+
+    It is opened at its first use. With `syncs`, this machine's transcripts are delivered to it then.
+    """
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def connect(settings: Settings, server: bool | None, no_sync: bool = False, **given: Any) -> Any:
+            kind = _Server if options.uses_server(settings, server) else _Store
+            with ExitStack() as stack:
+                return command(backend=kind(stack, settings, syncs and not no_sync), **given)
+
+        text = "Work through the server at --url, and not on a store. The setting is `use_server`."
+        with_flag = click.option("--server/--no-server", default=None, help=text)(connect)
+        decorated = options.with_settings("database", "url", "token")(with_flag)
+        return options.no_sync(decorated) if syncs else decorated
+
+    return decorate
+
+
+class _Unopened:
+    def __init__(self, stack: ExitStack, settings: Settings, syncs: bool) -> None:
+        self.settings = settings
+        self._stack = stack
+        self._syncs = syncs
+
+
+class _Server(_Unopened):
+    """Stands for a `RemoteBackend`."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._backend, name)
+
+    @functools.cached_property
+    def _backend(self) -> Backend:
+        from minutebook.backend.remote import RemoteBackend
+        from minutebook.sync.remote import ServerSink
+
+        settings = self.settings
+        backend = self._stack.enter_context(RemoteBackend(settings))
+        can_only_read = settings.read_token and not settings.token
+        if self._syncs and not can_only_read:
+            # A machine that only looks at a server may well have no agent.
+            asyncio.run(_sync(ServerSink(backend), settings, expects_transcripts=False))
+        return backend
+
+
+class _Store(_Unopened):
+    """Stands for a `LocalBackend`, and runs each of its coroutines to the end."""
+
+    def __init__(self, stack: ExitStack, settings: Settings, syncs: bool) -> None:
+        super().__init__(stack, settings, syncs)
+        self._run = stack.enter_context(asyncio.Runner()).run
+
+    def __getattr__(self, name: str) -> Any:
+        method = getattr(self._backend, name)
+        return lambda *arguments, **keywords: self._run(method(*arguments, **keywords))
+
+    def sessions(self, workspace: str, *, size: int, **filters: Any) -> Iterator[CatalogRow]:
+        cursor = None
+        while True:
+            page = self.catalog_page(workspace, size, cursor, **filters)
+            yield from page.sessions
+            if (cursor := page.next_cursor) is None:
+                return
+
+    @functools.cached_property
+    def _backend(self) -> "LocalBackend":
+        from minutebook.ledger.lazy import LazyLedger
+
+        sink = LazyLedger(self.settings, options.clock())
+        self._stack.callback(lambda: self._run(sink.aclose()))
+        if self._syncs:
+            self._run(_sync(sink, self.settings, expects_transcripts=True))
+        # Only now, so that a first sync doesn't wait for the store's imports.
+        from minutebook.backend.local import LocalBackend
+
+        ledger = self._run(sink.opened())
+        return LocalBackend(ledger.store, self.settings, ledger.clock)
+
+
+async def _sync(sink: "Sink", settings: Settings, expects_transcripts: bool) -> None:
+    from minutebook.cli.progress import sync_once
+    from minutebook.sync import notices
+    from minutebook.sync.syncer import Syncer
+
+    syncer = Syncer(sink, settings, options.clock())
+    try:
+        result = await sync_once(syncer, expects_transcripts=expects_transcripts)
+    except Unavailable as error:
+        if error.code not in _WRITE_FAULTS:
+            raise
+        raise Unavailable(f"{error} With --no-sync, nothing is written.", error.code) from error
+    if result.removed:
+        output.tell(notices.removals(result))

@@ -1,0 +1,174 @@
+"""`minutebook client` and `minutebook projects`."""
+
+from datetime import date, datetime
+from decimal import Decimal, InvalidOperation
+from typing import Any, get_args
+
+import click
+from msgspec.structs import replace
+
+from minutebook.cli import options, output
+from minutebook.cli.backend import Backend, with_backend
+from minutebook.cli.options import ChosenRange
+from minutebook.cli.output import TableRow
+from minutebook.common.text import duration, plain
+from minutebook.common.values import MAX_ROUNDING
+from minutebook.errors import MinutebookError
+from minutebook.models import Basis, ClientInfo, ClientTerms, ProjectInfo, Rate
+from minutebook.timeline.period import choose_period
+
+
+@click.group()
+def client() -> None:
+    """Set up the clients that you bill."""
+
+
+def _as_rate(_: click.Context, __: click.Parameter, text: str | None) -> Decimal | None:
+    try:
+        return None if text is None else Decimal(text)
+    except InvalidOperation:
+        raise click.BadParameter("Expected a number such as 95.50, with a point and no currency.") from None
+
+
+@client.command("set")
+@click.argument("name")
+@click.option(
+    "--project", "projects", multiple=True, metavar="GLOB", help="Add a project, or a glob such as 'acme/*'."
+)
+@click.option("--drop-project", "dropped", multiple=True, metavar="GLOB", help="Take one away.")
+@click.option(
+    "--basis",
+    type=click.Choice(get_args(Basis), case_sensitive=False),
+    help="attended bills your own time, active the agents' minutes, and blocks their pauses too.",
+)
+@click.option(
+    "--round",
+    "round_to",
+    type=click.IntRange(1, MAX_ROUNDING),
+    metavar="N",
+    help="Round each day up to N minutes.",
+)
+@click.option("--currency", help="Such as EUR.")
+@click.option("--rate", callback=_as_rate, metavar="AMOUNT", help="For an hour. A new one counts from today.")
+@click.option(
+    "--from", "since", type=options.DATE, metavar="DATE", help="The day from which the rate counts."
+)
+@click.option(
+    "--always", is_flag=True, help="The rate replaces all earlier ones, for every day that is open."
+)
+@options.as_json
+@with_backend()
+def set_client(
+    backend: Backend,
+    name: str,
+    projects: tuple[str, ...],
+    dropped: tuple[str, ...],
+    rate: Decimal | None,
+    since: datetime | None,
+    always: bool,
+    as_json: bool,
+    **changes: Any,
+) -> None:
+    """Store a client, or change one. What isn't given stays as it is."""
+    if (since or always) and (rate is None or (since and always)):
+        raise click.UsageError("--rate takes either --from or --always, and both need it.")
+    known = next((each for each in backend.clients() if each.name == name), ClientTerms())
+    if unknown := set(dropped) - set(known.projects):
+        raise click.UsageError(f"{name!r} doesn't have the project {unknown.pop()!r}.")
+    fields = {field: getattr(known, field) for field in ClientTerms.__struct_fields__}
+    fields |= {field: value for field, value in changes.items() if value is not None}
+    fields["projects"] = [each for each in (*known.projects, *projects) if each not in dropped]
+    terms = options.checked(fields, ClientTerms)
+    if rate is not None:
+        today = choose_period(options.clock()(), backend.zone()).last
+        earlier = [] if always else terms.rates
+        terms = replace(terms, rates=_with_rate(earlier, rate, since.date() if since else None, today))
+    try:
+        stored = backend.set_client(name, terms, strict=rate is not None and not always)
+    except MinutebookError as error:
+        if error.code != "mixed_currencies":
+            raise
+        raise click.UsageError(f"{error} `--rate AMOUNT --always` does that.") from None
+    if as_json:
+        output.print_json(stored)
+    else:
+        _print([stored])
+
+
+def _with_rate(rates: list[Rate], rate: Decimal, since: date | None, today: date) -> list[Rate]:
+    """A first rate counts for the past too. A later one must not reprice it by accident."""
+    if rates and since is None:
+        if rates[-1].rate == rate:
+            return rates
+        since = today
+    return [*(each for each in rates if each.since != since), Rate(rate, since)]
+
+
+@client.command("remove")
+@click.argument("name")
+@options.as_json
+@with_backend()
+def remove_client(backend: Backend, name: str, as_json: bool) -> None:
+    """Remove a stored client. Its statements stay."""
+    removed = backend.remove_client(name)
+    if as_json:
+        output.print_json(removed)
+    else:
+        successor = " The one in the settings counts again." if removed.hides_config else ""
+        click.echo(plain(f"Removed {name!r}.{successor}"))
+
+
+@client.command("list")
+@options.as_json
+@with_backend()
+def list_clients(backend: Backend, as_json: bool) -> None:
+    """Show the clients and their terms."""
+    everyone = backend.clients()
+    if as_json:
+        output.print_json({"clients": everyone})
+    elif everyone:
+        _print(everyone)
+    else:
+        click.echo("There is no client yet. `minutebook client set NAME --project GLOB` adds one.")
+
+
+def _print(everyone: list[ClientInfo]) -> None:
+    from minutebook.billing.money import for_people
+
+    lines = []
+    for each in everyone:
+        rates = [
+            for_people(f"{rate.rate:f}", each.currency) + (f" from {rate.since}" if rate.since else "")
+            for rate in each.rates
+        ]
+        source = "config.toml" if each.source == "config" else ""
+        cells = [each.name, each.basis, f"{each.round_to} min", ", ".join(rates), each.currency or ""]
+        lines.append(TableRow([*cells, ", ".join(each.projects), source]))
+    output.print_table(["Client", "Basis", "Rounding", "Rates", "Currency", "Projects", "From"], lines)
+
+
+@click.command()
+@options.as_json
+@with_backend(syncs=True)
+@options.with_range
+def projects(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
+    """Sync, then list the projects with their clients. Without a range, for all time."""
+    found = backend.projects(**chosen.asked)
+    if as_json:
+        output.print_json({"projects": found})
+    elif found:
+        lines = [_project_line(each) for each in found]
+        output.print_table(
+            ["Project", "Client", "Active", "Ignored", "Added", "Roots"], lines, right={2, 3, 4}
+        )
+    else:
+        click.echo("No project has any time.")
+    for each in found:
+        if each.problem:
+            output.warn(each.problem)
+
+
+def _project_line(project: ProjectInfo) -> TableRow:
+    others = [duration(each) if each else "" for each in (project.ignored_minutes, project.added_minutes)]
+    roots = ", ".join(root for root in project.roots if root != project.name)
+    return TableRow([project.name, project.client or "(none)", duration(project.minutes), *others, roots])

@@ -1,0 +1,186 @@
+"""`minutebook correct`."""
+
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.backend import Backend, with_backend
+from minutebook.cli.commands.timesheet import time_and_amounts
+from minutebook.cli.options import Command
+from minutebook.cli.output import TableRow
+from minutebook.common.text import plain
+from minutebook.models import Correction, CorrectionKind, CorrectionPreview, Effect, NewCorrection
+
+
+@click.group()
+def correct() -> None:
+    """Correct what is billed. The ledger stays as it is, and each correction can be undone.
+
+    A TIME is in the zone of your reports, as in 14:30, 2:30pm or "2026-08-18 14:30". Without a day, it is on
+    --date, or today.
+    """
+
+
+def _with(*added: Command) -> Command:
+    """Add these options, and those that every new correction has."""
+
+    def decorate(command: Command) -> Command:
+        common: list[Command] = [
+            click.option(
+                "--person", help="Whose time. Added time is yours, and the others cover everyone's."
+            ),
+            options.time_zone,
+            click.option("--dry-run", is_flag=True, help="Only show what it would do to the amounts."),
+            options.as_json,
+            with_backend(syncs=True),
+        ]
+        for option in reversed([*added, *common]):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+_DATE = click.option("--date", type=options.DATE, metavar="DATE", help="The day, as 2026-08-18.")
+_WHICH_TIME = (
+    click.option("--session", "--session-id", "session_id", metavar="ID", help="This session's time."),
+    click.option("--project", help="This project's time."),
+    _DATE,
+    click.option(
+        "--start", metavar="TIME", help="From this time on. With no time and no day, it covers all time."
+    ),
+    click.option("--end", metavar="TIME", help="Until just before this time."),
+)
+
+
+@correct.command()
+@_with(
+    click.option("--project", required=True, help="A project, or a client's name."),
+    _DATE,
+    click.option("--start", required=True, metavar="TIME"),
+    click.option("--end", required=True, metavar="TIME"),
+    click.option("--note", help="What it was, for the day's description."),
+)
+def add(**given: Any) -> None:
+    """Add time that has no transcript, such as a call."""
+    _make("add", **given)
+
+
+@correct.command()
+@_with(
+    *_WHICH_TIME,
+    click.option("--to", required=True, metavar="PROJECT", help="A project, or a client's name."),
+)
+def move(**given: Any) -> None:
+    """Give a session's or a project's time to another project."""
+    _make("move", **given)
+
+
+@correct.command()
+@_with(*_WHICH_TIME)
+def ignore(**given: Any) -> None:
+    """Keep a session's or a project's time off timesheets and the calendar."""
+    _make("ignore", **given)
+
+
+@correct.command()
+@_with(click.option("--client", required=True), _DATE, click.option("--note", required=True, metavar="TEXT"))
+def note(**given: Any) -> None:
+    """Describe a client's day."""
+    _make("note", **given)
+
+
+def _make(
+    kind: CorrectionKind,
+    backend: Backend,
+    date: datetime | None,
+    tz: str | None,
+    dry_run: bool,
+    as_json: bool,
+    **fields: Any,
+) -> None:
+    zone = backend.zone(tz)
+    fields |= {"kind": kind, "date": date and date.date(), "tz": str(zone)}
+    if kind == "add":
+        fields["person"] = fields["person"] or backend.settings.person
+    new = options.checked(fields, NewCorrection)
+    answer = backend.preview_correction(new) if dry_run else backend.correct(new)
+    if isinstance(answer, Correction) and not as_json:
+        click.echo(plain(f"Correction {answer.id}: {answer.kind} {_what(answer)}, {_when(answer, zone)}."))
+        output.tell(f"`minutebook correct undo {answer.id}` takes it back.")
+    _show_effects(answer, as_json)
+
+
+@correct.command()
+@click.argument("correction_id", metavar="ID", type=int)
+@options.as_json
+@with_backend()
+def undo(backend: Backend, correction_id: int, as_json: bool) -> None:
+    """Take a correction back."""
+    undone = backend.undo_correction(correction_id)
+    if not as_json:
+        click.echo(f"Correction {undone.id} is undone.")
+    _show_effects(undone, as_json)
+
+
+@correct.command("list")
+@options.time_zone
+@options.as_json
+@with_backend()
+def list_corrections(backend: Backend, tz: str | None, as_json: bool) -> None:
+    """Show every correction, oldest first."""
+    found = backend.corrections()
+    if as_json:
+        output.print_json({"corrections": found})
+    elif found:
+        zone = backend.zone(tz)
+        lines = [_line(each, zone) for each in found]
+        output.print_table(["Id", "Kind", "What", "When", "Person", "State", "Note"], lines, right={0})
+    else:
+        click.echo("There is no correction.")
+
+
+def _line(each: Correction, zone: ZoneInfo) -> TableRow:
+    person = "" if each.person in (None, "me") else str(each.person)
+    state = "undone" if each.undone_at else ""
+    return TableRow([str(each.id), each.kind, _what(each), _when(each, zone), person, state, each.note or ""])
+
+
+def _what(correction: Correction) -> str:
+    subject = correction.client or correction.project or f"session {correction.session_id}"
+    return f"{subject} to {correction.to}" if correction.to else subject
+
+
+def _when(correction: Correction, zone: ZoneInfo) -> str:
+    if correction.date:
+        return str(correction.date)
+    ends = {"from": correction.start, "until": correction.end}
+    given = [
+        f"{word} {datetime.fromisoformat(at).astimezone(zone):%Y-%m-%d %H:%M}"
+        for word, at in ends.items()
+        if at
+    ]
+    return " ".join(given) or "for all time"
+
+
+def _show_effects(answer: Correction | CorrectionPreview, as_json: bool) -> None:
+    if as_json:
+        output.print_json(answer)
+    elif answer.effects:
+        lines = [
+            TableRow([each.client, _days(each), time_and_amounts(each.before), time_and_amounts(each.after)])
+            for each in answer.effects
+        ]
+        output.print_table(["Client", "Days", "Before", "After"], lines, right={2, 3})
+    else:
+        click.echo("No amount changes.")
+    for notice in answer.notices:
+        output.warn(notice)
+
+
+def _days(effect: Effect) -> str:
+    first, last = effect.first_date, effect.last_date
+    return str(first) if first == last else f"{first} to {last}"

@@ -1,0 +1,133 @@
+"""`minutebook doctor`."""
+
+import asyncio
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+
+from minutebook.agents import AGENTS
+from minutebook.cli import options, output
+from minutebook.common.text import counted, plain
+from minutebook.config import paths
+from minutebook.config.settings import Settings
+from minutebook.errors import MinutebookError
+
+if TYPE_CHECKING:
+    from minutebook.cli.doctor.checkup import AgentCheck, Checkup, SinkCheck
+    from minutebook.cli.doctor.notifying import TargetCheck
+
+
+class _Finding(NamedTuple):
+    """`is_fine` is None for something that is neither fine nor wrong."""
+
+    is_fine: bool | None
+    subject: str
+    text: str
+
+
+_MARKS = {True: ("✓", "green"), False: ("!", "yellow"), None: ("·", None)}
+
+
+@click.command()
+@click.option("--notify", "sends_test", is_flag=True, help="Send a test message to each target in `notify`.")
+@options.as_json
+@options.with_settings("database", "url", "token")
+def doctor(settings: Settings, sends_test: bool, as_json: bool) -> None:
+    """Show what is found, wired and failing."""
+    from minutebook.cli.doctor.checkup import examine
+
+    if sends_test and not settings.notify:
+        raise MinutebookError(
+            f'There is nobody to tell. Put `notify = ["desktop://"]` in {paths.config_file()}.'
+        )
+    found = asyncio.run(examine(settings, options.clock(), sends_test))
+    if as_json:
+        output.print_json(found)
+    else:
+        for finding in [*_findings(found), *_notify_findings(found.notify, sends_test)]:
+            mark = click.style(*_MARKS[finding.is_fine])
+            click.echo(f"{mark} {finding.subject:<13} {plain(finding.text)}")
+    if found.store.error or (sends_test and any(each.error for each in found.notify)):
+        raise SystemExit(1)
+
+
+def _findings(found: "Checkup") -> Iterator[_Finding]:
+    yield _Finding(
+        True, "Settings", found.settings_file or f"The defaults; there is no {paths.config_file()}"
+    )
+    yield _sink_finding("Store", found.store)
+    if found.sqlite_warning:
+        yield _Finding(None, "  SQLite", found.sqlite_warning)
+    yield _sink_finding("Server", found.server)
+    for agent in found.agents:
+        yield from _agent_findings(agent)
+    for problem in found.missing_folders:
+        yield _Finding(False, "Folder", str(problem))
+    for text in found.client_problems:
+        yield _Finding(False, "Clients", text)
+    for text in found.price_problems:
+        yield _Finding(False, "Prices", text)
+    for problem in found.unreadable:
+        yield _Finding(False, "Unreadable", str(problem))
+    yield _hook_failure_finding(found)
+
+
+def _hook_failure_finding(found: "Checkup") -> _Finding:
+    failure = found.last_hook_failure
+    if failure is None:
+        return _Finding(True, "Hook failure", "None recorded")
+    text = f"Last at {failure.at}, in {failure.source}: {failure.error}"
+    # A later hook that failed would have replaced this one. A failure's time is cut to the second.
+    end_of_that_second = failure.at.replace(".000Z", ".999Z")
+    arrivals = [each.last_hook_at for each in found.agents if each.agent == failure.source]
+    if any(at and at > end_of_that_second for at in arrivals):
+        return _Finding(None, "Hook failure", f"{text} Its hooks have worked since.")
+    return _Finding(False, "Hook failure", text)
+
+
+def _notify_findings(checks: list["TargetCheck"], sent_test: bool) -> Iterator[_Finding]:
+    if not checks:
+        yield _Finding(None, "Notify", "Nobody is told when an agent waits; the setting `notify` does that")
+    for check in checks:
+        if check.error:
+            when = f" failed at {check.failed_at}" if check.failed_at else ""
+            yield _Finding(False, "Notify", f"{check.target}{when}: {check.error}")
+        else:
+            news = (
+                "took a test message" if sent_test else "has no failure recorded; `doctor --notify` tests it"
+            )
+            yield _Finding(True, "Notify", f"{check.target} {news}")
+
+
+def _sink_finding(subject: str, sink: "SinkCheck") -> _Finding:
+    if problem := sink.error or sink.sync_error:
+        return _Finding(False, subject, problem)
+    if not sink.reachable:
+        return _Finding(None, subject, f"{sink.location} doesn't exist yet")
+    last = sink.last_sync_at or "never"
+    text = f"{sink.location} has {counted(sink.files, 'file')} from here; last sync by anyone {last}"
+    return _Finding(True if sink.files else None, subject, text)
+
+
+def _agent_findings(check: "AgentCheck") -> Iterator[_Finding]:
+    agent = AGENTS[check.agent]
+    if not check.exists:
+        yield _Finding(None, agent.label, f"There is no {check.folder}")
+        return
+    yield _Finding(
+        True if check.files else None,
+        agent.label,
+        f"{counted(check.files, 'transcript')} in {', '.join(check.folders)}",
+    )
+    if check.hooks_problem:
+        yield _Finding(False, "  hooks", check.hooks_problem)
+    elif check.hooks_wired and check.last_hook_at:
+        yield _Finding(True, "  hooks", f"Installed; the last came at {check.last_hook_at}")
+    elif check.hooks_wired:
+        yield _Finding(None, "  hooks", "Installed; none has come yet")
+    elif agent.hooks:
+        yield _Finding(None, "  hooks", f"Not installed; `minutebook hooks install {agent.name}` adds them")
+    if check.unknown_types:
+        types = ", ".join(f"{name} ({count:,})" for name, count in sorted(check.unknown_types.items()))
+        yield _Finding(False, "  records", f"Unknown types, not counted as work: {types}")

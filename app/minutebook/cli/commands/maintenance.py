@@ -1,0 +1,66 @@
+"""The commands that delete minutes."""
+
+import asyncio
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.backend import Backend, with_backend
+from minutebook.common.refusals import unless_refused
+from minutebook.common.text import counted
+from minutebook.config.settings import Settings
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Only count.")
+@options.as_json
+@options.with_settings("database", "retention_days")
+def sweep(settings: Settings, dry_run: bool, as_json: bool) -> None:
+    """Delete the minutes that are past retention."""
+    from minutebook.ledger import sweeping
+    from minutebook.store.db.database import open_store
+
+    options.warn_of_own_store(settings)
+
+    async def main() -> sweeping.Sweep:
+        async with open_store(settings.database) as store:
+            return await sweeping.sweep(store, settings.retention_days, options.clock()(), dry_run=dry_run)
+
+    result = asyncio.run(main())
+    if as_json:
+        output.print_json(result)
+    elif result.cutoff is None:
+        click.echo("Nothing to delete: `retention_days` is 0, which keeps everything.")
+    else:
+        verb = "Would delete" if dry_run else "Deleted"
+        click.echo(f"{verb} {counted(result.deleted, 'minute')} from before {result.cutoff}.")
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--yes", is_flag=True, help="Don't ask first.")
+@options.as_json
+@with_backend()
+def purge(backend: Backend, ids: tuple[str, ...], yes: bool, as_json: bool) -> None:
+    """Erase sessions and their minutes for good."""
+    wanted = list(dict.fromkeys(ids))
+    what = counted(len(wanted), "session")
+
+    sessions = [backend.session(each) for each in wanted]
+    statements = None
+    with unless_refused("admins_only"):
+        statements = [backend.statements(session_id=each) for each in wanted]
+    if statements is None:
+        output.warn("Any statement that has billed this work keeps its titles, branches and projects.")
+    for number in sorted({each.number for own in statements or () for each in own}):
+        output.warn(
+            f"Statement {number} keeps its text, with the titles, branches and projects of this work."
+        )
+    if not yes:
+        minutes = counted(sum(session.active_minutes for session in sessions), "minute")
+        click.confirm(f"Erase {what} and {minutes}? Sync won't bring them back.", abort=True, err=True)
+    deleted = backend.purge(*wanted)
+    if as_json:
+        output.print_json({"sessions": len(wanted), "deleted": deleted})
+    else:
+        click.echo(f"Erased {what} and {counted(deleted, 'minute')}.")

@@ -1,0 +1,124 @@
+"""`minutebook report`."""
+
+import shutil
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+from zoneinfo import ZoneInfo
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.backend import Backend, with_backend
+from minutebook.cli.options import ChosenRange
+from minutebook.common.clock import MINUTES_A_DAY, local_time
+from minutebook.common.text import duration, plain
+from minutebook.reports import answers
+from minutebook.timeline.blocks import WorkBlock
+from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
+from minutebook.timeline.measures import Minutes, add_up
+from minutebook.timeline.spans import Span, overlaps
+from minutebook.timeline.work import Filter, Query
+
+
+@click.command()
+@options.as_json
+@with_backend(syncs=True)
+@options.with_range
+def report(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
+    """Sync, then show the days, projects and blocks that were worked."""
+    found = backend.work(**chosen.asked)
+    if found.notice:
+        output.warn(found.notice)
+    is_filtered = any(map(chosen.asked.get, Filter.__struct_fields__))
+    query = found.query()
+    entries = project_days(found.work, query)
+    days = whole_days(found.work, query)
+    if as_json:
+        output.print_json(
+            {"entries": [answers.entry(each) for each in entries], "totals": answers.totals(days)}
+        )
+    elif entries:
+        click.echo("\n".join(_lines(query, entries, days)))
+    else:
+        filtered = " that matches the filters" if is_filtered else ""
+        click.echo(f"No work{filtered} from {query.period}. --days N looks further back.")
+
+
+def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay]) -> Iterator[str]:
+    """Oldest first, so that today and the totals end up next to the prompt."""
+    period = query.period
+    several_people = len({entry.person for entry in entries}) > 1
+    entries_by_date = {day: list(own) for day, own in groupby(entries, lambda entry: entry.date)}
+    spans_by_date = dict(zip(period.dates, period.days, strict=True))
+    for day in reversed(days):
+        span = spans_by_date[day.date]
+        own = entries_by_date[day.date]
+        yield f"{click.style(f'{day.date:%a %Y-%m-%d}', bold=True)}  {_measures(day.minutes)}"
+        yield f"  {_dim('00')} {_bar(span, own)} {_dim('24')}{_clock_change(span)}"
+        for entry in own:
+            name = f"{entry.project} ({entry.person})" if several_people else entry.project
+            yield f"  {click.style(plain(name), fg='cyan')}  {_dim(_measures(entry.minutes))}"
+            for block in entry.blocks:
+                yield _block(block, span, period.zone)
+        yield ""
+    totals = add_up([day.minutes for day in days])
+    agent_time = duration(totals["agent_minutes"])
+    yield f"{click.style('Total', bold=True)}  {_measures(totals)}, {agent_time} of agent time"
+    yield _dim(
+        f"{period}, {period.zone}. Attended is within {query.attention} min of a prompt or answer of yours."
+    )
+    yield _dim(f"█ you  ▓ agent working  ▒ tool or model running  ░ pause of up to {query.gap} min")
+
+
+def _measures(minutes: Minutes) -> str:
+    text = f"{duration(minutes['active_minutes'])} active, {duration(minutes['block_minutes'])} in blocks"
+    if estimated := minutes["estimated_minutes"]:
+        text += f" ({duration(estimated)} estimated)"
+    if running := minutes["running_minutes"]:
+        text += f", {duration(running)} running"
+    return f"{text}, {duration(minutes['attended_minutes'])} attended"
+
+
+def _clock_change(day: Span) -> str:
+    start, end = day
+    extra = end - start - MINUTES_A_DAY
+    if not extra:
+        return ""
+    return f"  The clocks went {'back' if extra > 0 else 'forward'} {duration(abs(extra))}."
+
+
+def _block(block: WorkBlock, day: Span, zone: ZoneInfo) -> str:
+    def clock(minute: int) -> str:
+        time = local_time(minute, zone)
+        text = "24:00" if minute == day[1] else f"{time:%H:%M}"
+        # On a day on which the clocks change, a time may come twice.
+        return f"{text} {time:%Z}" if _clock_change(day) else text
+
+    start, end = block.span
+    active = f"{duration(block.active_minutes)} active" if block.active_minutes else "estimated"
+    who = "  ".join(", ".join(names) for names in (block.agents, block.branches) if names)
+    return f"    {clock(start)}–{clock(end)} {duration(block.minutes):>7} {active:>14}  {_dim(plain(who))}"
+
+
+def _bar(day: Span, entries: list[ProjectDay]) -> str:
+    width = 72 if shutil.get_terminal_size().columns >= 100 else 48
+    start, end = day
+    cells = list(pairwise(start + (end - start) * cell // width for cell in range(width + 1)))
+    blocks = [block for entry in entries for block in entry.blocks]
+    marks = ["·"] * width
+    # A later layer covers an earlier one.
+    layers = {
+        "░": [block.span for block in blocks],
+        "▒": [span for entry in entries for span in entry.running.spans()],
+        "▓": [span for block in blocks for span in block.worked.spans()],
+        "█": [span for entry in entries for span in entry.acts.spans()],
+    }
+    for mark, spans in layers.items():
+        for index, _ in overlaps(cells, spans):
+            marks[index] = mark
+    runs = ["".join(run) for _, run in groupby(marks)]
+    return "".join(_dim(run) if "·" in run else click.style(run, fg="green") for run in runs)
+
+
+def _dim(text: str) -> str:
+    return click.style(text, dim=True)

@@ -1,0 +1,116 @@
+"""`minutebook sessions`."""
+
+import os
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.backend import Backend, with_backend
+from minutebook.cli.output import TableRow
+from minutebook.common.clock import parse_instant, to_datetime
+from minutebook.common.folders import workspace_id
+from minutebook.common.refusals import unless_refused
+from minutebook.common.text import duration
+from minutebook.common.values import MAX_PATH, storable
+from minutebook.protocol import ALL_WORKSPACES, CatalogRow
+from minutebook.timeline.period import span_between
+
+_SHOWN = 30
+_LARGEST_PAGE = 1000
+
+
+@click.command()
+@click.option(
+    "--search", metavar="WORDS", help="Only those with all these in the title, project, branches or id."
+)
+@click.option("--project", help="Only those of exactly this project.")
+@click.option(
+    "--from", "first", type=options.DATE, metavar="DATE", help="Only those that worked on or after it."
+)
+@click.option(
+    "--to", "last", type=options.DATE, metavar="DATE", help="Only those that worked on or before it."
+)
+@options.time_zone
+@click.option("--workspace", metavar="FOLDER", help="Only the sessions that started in this folder.")
+@click.option("--agent", help="Only this agent's.")
+@click.option("--person", help="Only this person's.")
+@click.option("--archived", is_flag=True, help="Show the archive instead.")
+@click.option(
+    "--limit", type=click.IntRange(0), metavar="N", help=f"0 for all. {_SHOWN} by default, all in JSON."
+)
+@options.as_json
+@with_backend()
+def sessions(
+    backend: Backend,
+    search: str | None,
+    project: str | None,
+    first: datetime | None,
+    last: datetime | None,
+    tz: str | None,
+    workspace: str | None,
+    agent: str | None,
+    person: str | None,
+    archived: bool,
+    limit: int | None,
+    as_json: bool,
+) -> None:
+    """List the stored sessions: pinned ones first, then the most recently active."""
+    if workspace and os.path.isdir(workspace):
+        workspace = os.path.abspath(workspace)
+    start = first.date() if first else None
+    end = last.date() if last else None
+    with options.usage_errors():
+        span_between(ZoneInfo("UTC"), start, end)
+    if limit is None and not as_json:
+        limit = _SHOWN
+
+    found = backend.sessions(
+        workspace_id(storable(workspace, MAX_PATH)) if workspace else ALL_WORKSPACES,
+        size=min(limit + 1, _LARGEST_PAGE) if limit else _LARGEST_PAGE,
+        archived=archived,
+        organized=True,
+        agent=agent,
+        person=person,
+        q=search,
+        project=project,
+        first=start,
+        last=end,
+        tz=tz,
+    )
+    rows = []
+    with unless_refused("workspace_mismatch"):
+        rows = list(islice(found, limit or None))
+    if as_json:
+        output.print_json({"sessions": rows})
+    elif rows:
+        _print(rows, backend.zone(tz))
+    elif project:
+        click.echo("No stored session matches. --project takes a whole name, and --search a part of one.")
+    elif (search or start or end) and not archived:
+        click.echo("No stored session matches. --archived searches the archive.")
+    else:
+        click.echo("No stored session matches. `minutebook sync` reads this machine's transcripts.")
+    if next(found, None):
+        output.tell("There are more; --limit 0 shows all.")
+
+
+def _print(rows: Sequence[CatalogRow], zone: ZoneInfo) -> None:
+    lines = []
+    for row in rows:
+        last_active = to_datetime(parse_instant(row.updated_at or row.created_at)).astimezone(zone)
+        cells = [
+            "*" if row.is_pinned else "",
+            f"{last_active:%Y-%m-%d %H:%M}",
+            duration(row.active_minutes),
+            row.agent,
+            row.session_id,
+            row.project,
+            row.display_name or "",
+        ]
+        lines.append(TableRow(cells))
+    headings = ["Pin", "Last active", "Worked", "Agent", "Session", "Project", "Title"]
+    output.print_table(headings, lines, right={2})

@@ -1,0 +1,188 @@
+"""`minutebook statement`."""
+
+import calendar
+from datetime import date, datetime
+from typing import Any
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.backend import Backend, with_backend
+from minutebook.cli.commands.timesheet import amounts, time_and_amounts
+from minutebook.cli.output import TableRow
+from minutebook.common.text import duration, plain
+from minutebook.models import NewStatement, Statement, StatementSummary
+
+_ID = click.argument("statement_id", metavar="ID", type=int)
+
+
+@click.group()
+def statement() -> None:
+    """Close a client's days, so that their bill never changes, and get the copy to send."""
+
+
+@statement.command()
+@click.option("--client", required=True)
+@click.option("--month", type=click.DateTime(["%Y-%m"]), metavar="MONTH", help="A whole month, as 2026-08.")
+@click.option("--from", "first", type=options.DATE, metavar="DATE", help="The first day, as 2026-08-18.")
+@click.option("--to", "last", type=options.DATE, metavar="DATE", help="The last day.")
+@options.time_zone
+@click.option(
+    "--sender", metavar="TEXT", help="Whom it is from. The default is that of the latest statement."
+)
+@click.option("--dry-run", is_flag=True, help="Only show what it would be.")
+@options.as_json
+@with_backend(syncs=True)
+def close(
+    backend: Backend,
+    client: str,
+    month: datetime | None,
+    first: datetime | None,
+    last: datetime | None,
+    tz: str | None,
+    sender: str | None,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Sync, then freeze a client's days as a statement."""
+    start, end = _days(month, first, last)
+    given = {"client": client, "from": start, "to": end, "tz": tz, "sender": sender}
+    options.checked(given, NewStatement)
+    make = backend.preview_statement if dry_run else backend.close_statement
+    _show(make(client, start, end, tz=tz, sender=sender), as_json)
+
+
+def _days(month: datetime | None, first: datetime | None, last: datetime | None) -> tuple[date, date]:
+    if month and not (first or last):
+        _, days = calendar.monthrange(month.year, month.month)
+        return month.date(), month.date().replace(day=days)
+    if first and last and not month:
+        return first.date(), last.date()
+    raise click.UsageError("Give either --month, or --from and --to.")
+
+
+@statement.command("list")
+@options.as_json
+@with_backend()
+def list_statements(backend: Backend, as_json: bool) -> None:
+    """Show every statement, newest first."""
+    found = backend.statements()
+    if as_json:
+        output.print_json({"statements": found})
+    elif found:
+        lines = [
+            TableRow(
+                [
+                    str(each.id),
+                    each.client,
+                    f"{each.first} to {each.last}",
+                    time_and_amounts(each.totals),
+                    _state(each),
+                ]
+            )
+            for each in found
+        ]
+        output.print_table(["Number", "Client", "Period", "Billed", "State"], lines, right={0, 3})
+    else:
+        click.echo("There is no statement yet.")
+
+
+@statement.command()
+@_ID
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "html", "csv"], case_sensitive=False),
+    default="table",
+    help="html and csv are the copy for the client.",
+)
+@options.as_json
+@with_backend()
+def show(backend: Backend, statement_id: int, form: Any, as_json: bool) -> None:
+    """Show a statement, and what would now come out differently."""
+    if form in ("table", "json"):
+        _show(backend.statement(statement_id), as_json or form == "json")
+        return
+    if as_json:
+        raise click.UsageError(f"Give either --json or --format {form}, not both.")
+    click.echo(backend.statement_file(statement_id, form), nl=False)
+
+
+@statement.command()
+@_ID
+@click.option("--dry-run", is_flag=True, help="Only show what it would bill.")
+@options.as_json
+@with_backend(syncs=True)
+def supplement(backend: Backend, statement_id: int, dry_run: bool, as_json: bool) -> None:
+    """Sync, then bill the time that came late for a statement, on its terms."""
+    make = backend.preview_supplement if dry_run else backend.supplement_statement
+    _show(make(statement_id), as_json)
+
+
+@statement.command()
+@_ID
+@click.option("--yes", is_flag=True, help="Don't ask first, even if time behind it has expired.")
+@options.as_json
+@with_backend()
+def void(backend: Backend, statement_id: int, yes: bool, as_json: bool) -> None:
+    """Void a statement and its supplements, which opens its days again."""
+    if not yes and (warnings := backend.statement(statement_id).notices):
+        click.confirm(f"{' '.join(warnings)} Void it?", abort=True, err=True)
+    voided = backend.void_statement(statement_id)
+    if as_json:
+        output.print_json(voided)
+    else:
+        click.echo(f"Statement {voided.id} is void.")
+    for notice in voided.notices:
+        output.warn(notice)
+
+
+def _state(found: StatementSummary) -> str:
+    return f"{found.status}, a supplement to {found.supplements}" if found.supplements else found.status
+
+
+def _show(found: Statement, as_json: bool) -> None:
+    if as_json:
+        output.print_json(found)
+    else:
+        _print(found)
+    for notice in found.notices:
+        output.warn(notice)
+
+
+def _print(found: Statement) -> None:
+    name = f"Statement {found.id}" if found.id else "A statement"
+    click.secho(
+        plain(f"{name} for {found.client}, {found.first} to {found.last} ({_state(found)})"), bold=True
+    )
+    if found.sender:
+        click.echo(plain(f"From {found.sender}"))
+    several_people = len({each.person for each in found.rows} | {each.person for each in found.changes}) > 1
+
+    def whose(day: date, person: str) -> list[str]:
+        return [f"{day:%a %Y-%m-%d}", person if several_people else ""]
+
+    lines = [
+        TableRow(
+            [*whose(row.date, row.person), duration(row.billed_minutes), amounts(row), row.description or ""]
+        )
+        for row in found.rows
+    ]
+    lines.append(
+        TableRow(["Total", "", duration(found.totals.billed_minutes), amounts(found.totals), ""], "green")
+    )
+    output.print_table(["Date", "Person", "Billed", "Amount", "Description"], lines, right={2, 3})
+    if found.changes:
+        click.echo("\nThese days would now come out differently:")
+        lines = []
+        for each in found.changes:
+            late = duration(round(each.late_minutes, 2)) if each.late_minutes else ""
+            figures = [time_and_amounts(each.before), time_and_amounts(each.after), late]
+            lines.append(TableRow([*whose(each.date, each.person), *figures, each.description or ""]))
+        output.print_table(["Date", "Person", "Billed", "Now", "Late", "New note"], lines, right={2, 3, 4})
+    if any(each.late_minutes for each in found.changes):
+        output.tell(f"`minutebook statement supplement {found.id}` bills the late time.")
+    elif found.status == "closed":
+        output.tell(
+            f"`minutebook statement show {found.id} --format html > statement.html` writes the client's copy."
+        )

@@ -1,0 +1,161 @@
+"""`minutebook status`."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.output import TableRow
+from minutebook.common.clock import MINUTE, SECOND, parse_instant
+from minutebook.common.text import duration
+from minutebook.config.settings import Settings
+from minutebook.errors import MinutebookError
+from minutebook.protocol import CatalogRow, SessionState
+
+if TYPE_CHECKING:
+    from minutebook.client import Client
+
+_WATCH_SECONDS = 2
+# In the order in which they are listed, each with its colour.
+_STATES: dict[SessionState, str | None] = {
+    "waiting": "yellow",
+    "finished": "cyan",
+    "running": "green",
+    "idle": None,
+}
+_OFFLINE = "minutebook is offline"
+
+_Show = Callable[[list[CatalogRow], int], None]
+
+
+@click.command()
+@click.option("--watch", is_flag=True, help="Keep it up to date, until Ctrl-C.")
+@click.option("--line", is_flag=True, help="One line for a status bar. It is empty while all are idle.")
+@options.as_json
+@options.with_settings("url", "token")
+def status(settings: Settings, watch: bool, line: bool, as_json: bool) -> None:
+    """Ask the server who is waiting for you, who has finished, and who is running."""
+    from minutebook.client import Client
+
+    if line and as_json:
+        raise click.UsageError("Choose one of --line and --json.")
+    show = _print_json if as_json else _print_line if line else _print_table
+    with Client(
+        settings.url, settings.token or settings.read_token, timeout=5 if line or watch else 30
+    ) as client:
+        if watch:
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+            with suppress(KeyboardInterrupt):
+                _watch(client, show)
+            return
+        try:
+            show(_live_rows(client), options.clock()())
+        except MinutebookError:
+            if line:
+                # A bar shows no stderr, and an empty line would say that nobody waits.
+                click.echo(_OFFLINE)
+            raise
+
+
+def _watch(client: "Client", show: _Show) -> None:
+    """A terminal's table is drawn again in place. Anything else gets each change."""
+    clock = options.clock()
+    redraws = show is _print_table and sys.stdout.isatty()
+    shown: object = None
+    while True:
+        try:
+            rows = _live_rows(client)
+            current: object = _summary(rows, clock()) if show is _print_line else rows
+        except MinutebookError as error:
+            # A server that is down may come back, but a wrong token stays wrong.
+            if error.status < 500:
+                raise
+            current = error.code
+            if current != shown:
+                _print_failure(error, show, redraws)
+        else:
+            if redraws:
+                click.clear()
+            if redraws or current != shown:
+                show(rows, clock())
+        shown = current
+        time.sleep(_WATCH_SECONDS)
+
+
+def _print_failure(error: MinutebookError, show: _Show, redraws: bool) -> None:
+    if redraws:
+        click.clear()
+    if show is _print_line:
+        click.echo(_OFFLINE)
+    else:
+        output.tell(f"{error} Trying again.")
+
+
+def _live_rows(client: "Client") -> list[CatalogRow]:
+    """The longest wait comes first. The other states keep the most recently active first."""
+
+    def place(row: CatalogRow) -> tuple[int, str]:
+        state = _state(row)
+        return list(_STATES).index(state), (row.state_since or "") if state == "waiting" else ""
+
+    return sorted(client.sessions(live=True), key=place)
+
+
+def _state(row: CatalogRow) -> SessionState:
+    """The first release's server gives only the flags."""
+    if row.is_waiting_for_permission or row.is_waiting_for_user_question:
+        return "waiting"
+    return row.state or ("running" if row.has_active_prompt else "idle")
+
+
+def _label(row: CatalogRow) -> str:
+    if row.is_waiting_for_permission:
+        return "waiting for permission, or running" if row.may_be_running else "waiting for permission"
+    if row.is_waiting_for_user_question:
+        return "waiting for an answer"
+    return "failed" if _state(row) == "finished" and row.has_turn_error else _state(row)
+
+
+def _how_long(row: CatalogRow, now: int) -> str:
+    if row.state_since is None:
+        return ""
+    elapsed = max(now - parse_instant(row.state_since), 0)
+    return f"{elapsed // SECOND}s" if elapsed < MINUTE else duration(elapsed // MINUTE)
+
+
+def _summary(rows: list[CatalogRow], now: int) -> str:
+    """It has nothing of the user's text, which a status bar might obey."""
+    parts = []
+    for state in ("waiting", "finished", "running"):
+        these = [row for row in rows if _state(row) == state]
+        if these:
+            longest = _how_long(these[0], now) if state == "waiting" else ""
+            parts.append(f"{len(these)} {state} ({longest})" if longest else f"{len(these)} {state}")
+    return ", ".join(parts)
+
+
+def _print_json(rows: list[CatalogRow], _now: int) -> None:
+    output.print_json({"sessions": rows})
+
+
+def _print_line(rows: list[CatalogRow], now: int) -> None:
+    click.echo(_summary(rows, now))
+
+
+def _print_table(rows: list[CatalogRow], now: int) -> None:
+    if not rows:
+        click.echo("No session is live.")
+        return
+    lines = []
+    for row in rows:
+        state = [_label(row), _how_long(row, now), duration(row.active_minutes)]
+        names = [row.agent, row.session_id, row.project, row.display_name or ""]
+        lines.append(TableRow([*state, *names], _STATES[_state(row)]))
+    output.print_table(
+        ["State", "For", "Worked", "Agent", "Session", "Project", "Title"], lines, right={1, 2}
+    )

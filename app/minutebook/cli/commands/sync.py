@@ -1,0 +1,122 @@
+"""`minutebook sync`."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.stopping import until_stopped
+from minutebook.common.network import is_url
+from minutebook.config.settings import Settings
+from minutebook.errors import MinutebookError
+
+if TYPE_CHECKING:
+    from minutebook.messages.delivery import Sink
+    from minutebook.sync.result import SyncResult
+    from minutebook.sync.syncer import Syncer
+
+
+@click.command()
+@click.option("--full", is_flag=True, help="Read every transcript again from its start.")
+@click.option("--watch", is_flag=True, help="Keep syncing as the agents write.")
+@click.option("--to", "url", metavar="URL", help="Deliver to this server instead of the store.")
+@click.option(
+    "--server/--no-server", default=None, help="Deliver to the server at `url`. The setting is `use_server`."
+)
+@options.as_json
+@options.with_settings("database", "token", "retention_days", "machine", "person")
+def sync(
+    settings: Settings, full: bool, watch: bool, url: str | None, server: bool | None, as_json: bool
+) -> None:
+    """Read this machine's transcripts into the store, or into a server."""
+    from minutebook.cli.progress import sync_once
+    from minutebook.sync import notices
+    from minutebook.sync.syncer import Syncer
+
+    if url is not None and not is_url(url):
+        raise click.BadParameter("Expected an address such as http://127.0.0.1:4180", param_hint="--to")
+
+    if url is None and options.uses_server(settings, server):
+        url = settings.url
+
+    def show(result: "SyncResult") -> None:
+        if as_json:
+            output.print_json(result)
+        else:
+            click.echo(notices.summary(result))
+
+    def show_if_new(result: "SyncResult") -> None:
+        if result.recorded:
+            show(result)
+
+    async def follow(syncer: Syncer) -> None:
+        live = asyncio.create_task(_follow_live_state(settings, url, syncer)) if url else None
+        try:
+            await keep_syncing(syncer)
+        finally:
+            if live:
+                live.cancel()
+
+    async def keep_syncing(syncer: Syncer) -> None:
+        from minutebook.sync import watching
+
+        try:
+            show(await sync_once(syncer, full))
+        except MinutebookError as error:
+            # A server that is down may come back, but a wrong token stays wrong.
+            if error.status < 500:
+                raise
+        await watching.watch(syncer, show_if_new)
+
+    async def main() -> bool:
+        async with _sink(settings, url) as sink:
+            syncer = Syncer(sink, settings, options.clock(), follows=watch and bool(url))
+            if watch:
+                await until_stopped(follow(syncer))
+                return True
+            result = await sync_once(syncer, full)
+            show(result)
+            return not result.errors
+
+    if not asyncio.run(main()):
+        raise SystemExit(1)
+
+
+async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> None:
+    """Tell the server of this machine's agents, and the user of their waits."""
+    from minutebook.client import Client
+    from minutebook.common.repeating import every
+    from minutebook.hook.follower import LOOK_SECONDS, Follower
+    from minutebook.notify.notifier import Notifier
+    from minutebook.sync.remote import ServerSink
+
+    clock = options.clock()
+    with Client(url, settings.token, timeout=5) as client:
+        follower = Follower(ServerSink(client, patience=0), settings, clock, syncer)
+        jobs = [every(LOOK_SECONDS, "Following the agents", follower.step)]
+        if settings.notify:
+            ask = partial(
+                client.notifications, after_seconds=settings.notify_after_seconds, machine=settings.machine
+            )
+            notifier = Notifier(partial(asyncio.to_thread, ask), settings, clock)
+            jobs.append(every(2 * LOOK_SECONDS, "Notifying", notifier.step))
+        await asyncio.gather(*jobs)
+
+
+@asynccontextmanager
+async def _sink(settings: Settings, url: str | None) -> AsyncIterator["Sink"]:
+    if url:
+        from minutebook.client import Client
+        from minutebook.sync.remote import ServerSink
+
+        with Client(url, settings.token) as client:
+            yield ServerSink(client)
+    else:
+        from minutebook.ledger.lazy import LazyLedger
+
+        async with LazyLedger(settings, options.clock()) as sink:
+            yield sink

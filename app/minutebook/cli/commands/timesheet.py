@@ -1,0 +1,175 @@
+"""`minutebook timesheet`."""
+
+from collections.abc import Iterator
+from typing import Any, cast, get_args
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.backend import Backend, with_backend
+from minutebook.cli.commands.usage import LIST_PRICE, cost
+from minutebook.cli.options import ChosenRange
+from minutebook.cli.output import TableRow
+from minutebook.common.text import duration, plain
+from minutebook.common.values import MAX_ROUNDING
+from minutebook.models import Account, Basis, Row, Sum, Timesheet
+from minutebook.models.queries import TimesheetRange
+from minutebook.models.reports import Download
+
+_STEPS = {
+    "worked": "recorded work",
+    "ignored": "ignored by a correction",
+    "unattended": "scheduled or scripted",
+    "estimated": "only estimated",
+    "away": "far from any act of yours",
+    "pauses": "pauses and running tools",
+    "added": "added by hand",
+    "replaced": "work during the added time",
+    "shared": "shared with other clients",
+    "rounding": "rounding",
+}
+
+
+@click.command()
+@click.option("--client", help="Only this client. Its shares stay what they are among all.")
+@click.option(
+    "--basis",
+    type=click.Choice(get_args(Basis), case_sensitive=False),
+    help="Bill worked minutes, whole blocks, or the time near your own acts.",
+)
+@click.option(
+    "--round",
+    "round_to",
+    type=click.IntRange(1, MAX_ROUNDING),
+    metavar="N",
+    help="Round each row up to N minutes.",
+)
+@click.option(
+    "--overlap",
+    type=click.Choice(["split", "each"], case_sensitive=False),
+    default="split",
+    show_default=True,
+    help="Share a minute among clients, or give it to each.",
+)
+@click.option(
+    "--include-unattended", is_flag=True, help="Also bill scheduled work, and unattended scripted runs."
+)
+@click.option("--include-estimated", is_flag=True, help="Also bill fallback spans.")
+@click.option("--explain", is_flag=True, help="Show how each row comes about.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "csv", "toggl", "kimai"], case_sensitive=False),
+    default="table",
+)
+@click.option("--email", help="Your address in Toggl or Kimai.")
+@options.as_json
+@with_backend(syncs=True)
+@options.with_range
+def timesheet(
+    backend: Backend,
+    chosen: ChosenRange,
+    form: Any,
+    email: str | None,
+    explain: bool,
+    as_json: bool,
+    **terms: Any,
+) -> None:
+    """Sync, then show the time and the amount to bill each client for each day."""
+    if as_json and form not in ("table", "json"):
+        raise click.UsageError(f"Give either --json or --format {form}, not both.")
+    asked = cast(TimesheetRange, chosen.asked | terms)
+    answer: Timesheet | Download
+    if form in ("table", "json"):
+        answer = backend.timesheet(**asked)
+    else:
+        answer = backend.timesheet_file(form, email=email, **asked)
+
+    if isinstance(answer, Download):
+        click.echo(answer.content, nl=False)
+    elif as_json or form == "json":
+        output.print_json(answer)
+    elif not answer.rows:
+        whose = f" for {terms['client']!r}" if terms["client"] else ""
+        click.echo(f"Nothing to bill{whose} from {chosen.period}.")
+    elif explain:
+        click.echo("\n".join(line for row in _by_client(answer) for line in _explanation(row)))
+    else:
+        _print(answer)
+    for notice in answer.notices:
+        output.warn(notice)
+
+
+def _paying_first(sheet: Timesheet) -> list[Account]:
+    return sorted(sheet.clients, key=lambda account: not account.paying)
+
+
+def _by_client(sheet: Timesheet) -> list[Row]:
+    return [row for account in _paying_first(sheet) for row in sheet.rows if row.client == account.client]
+
+
+def _print(sheet: Timesheet) -> None:
+    several_people = len({row.person for row in sheet.rows}) > 1
+    lines = []
+    for account in _paying_first(sheet):
+        rows = [row for row in sheet.rows if row.client == account.client]
+        spent = cost(account.cost_usd, account.unpriced_requests) if account.cost_usd else ""
+        has_subtotal = len(rows) > 1 and bool(len(sheet.clients) > 1 or spent)
+        for row in rows:
+            names = [row.client, f"{row.date:%a %Y-%m-%d}", row.person if several_people else ""]
+            closed = f"statement {row.statement}" if row.statement else ""
+            lines.append(TableRow([*names, *_figures(row), "" if has_subtotal else spent, closed]))
+        if has_subtotal:
+            lines.append(
+                TableRow([account.client, "Subtotal", "", *_figures(account.totals), spent, ""], "cyan")
+            )
+    paying = sheet.paying_totals
+    if paying and paying.billed_minutes and paying != sheet.totals:
+        lines.append(TableRow(["Paying clients", "", "", *_figures(paying), "", ""], "green"))
+    lines.append(TableRow(["Total", "", "", *_figures(sheet.totals), "", ""], "green"))
+    headings = ["Client", "Date", "Person", "Active", "Blocks", "Share", "Billed", "Amount", "Agent cost"]
+    output.print_table([*headings, "Closed"], lines, right=range(3, 9))
+    if any(account.cost_usd for account in sheet.clients):
+        click.secho(f"{LIST_PRICE} `minutebook usage` has the details.", dim=True)
+
+
+def _figures(of: Row | Sum) -> list[str]:
+    times = of.active_minutes, of.block_minutes, round(of.minutes, 2), of.billed_minutes
+    return [*map(duration, times), amounts(of)]
+
+
+def amounts(of: Row | Sum) -> str:
+    from minutebook.billing.money import for_people
+
+    by_currency = of.amounts if isinstance(of, Sum) else {of.currency or "": of.amount or ""}
+    figures = [
+        f"{for_people(amount, currency, '')} {currency}" for currency, amount in by_currency.items() if amount
+    ]
+    return " + ".join(map(str.strip, figures))
+
+
+def time_and_amounts(of: Row | Sum) -> str:
+    return ", ".join(filter(None, [duration(of.billed_minutes), amounts(of)]))
+
+
+def _explanation(row: Row) -> Iterator[str]:
+    who = "" if row.person == "me" else f", {row.person}"
+    yield click.style(plain(f"{row.client}, {row.date:%a %Y-%m-%d}{who}: {time_and_amounts(row)}"), bold=True)
+    yield f"  {plain(row.description or '')}"
+    if row.explanation is None:
+        return
+    for step in row.explanation.steps:
+        label = _STEPS[step.kind]
+        if step.kind == "shared":
+            others = ", ".join(
+                f"{duration(each.minutes)} with {each.client}" for each in row.shared_with or ()
+            )
+            label = f"{label} ({others})"
+        sign = "-" if step.minutes < 0 else "+"
+        yield f"  {sign} {duration(round(abs(step.minutes), 2)):>9}  {plain(label)}"
+    yield f"  = {duration(row.billed_minutes):>9}  billed"
+    for each in row.explanation.sessions:
+        project = f"{each.project} (moved here)" if each.moved else each.project
+        text = plain(f"    {duration(each.minutes):>9}  {project}  {each.session_id}  {each.title or ''}")
+        yield click.style(text.rstrip(), dim=True)
+    yield ""

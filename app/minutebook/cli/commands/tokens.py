@@ -1,0 +1,82 @@
+"""`minutebook token`."""
+
+from typing import get_args
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.backend import Backend, with_backend
+from minutebook.cli.output import TableRow
+from minutebook.common.text import plain
+from minutebook.models import NewToken, Role
+
+
+@click.group()
+def token() -> None:
+    """Give each person on a shared server a token of their own."""
+
+
+@token.command()
+@click.option("--person", required=True, metavar="NAME", help="Whose it is, as timesheets are to name them.")
+@click.option(
+    "--role",
+    type=click.Choice(get_args(Role), case_sensitive=False),
+    default="member",
+    show_default=True,
+    help="A member reaches their own time, an admin everything, and a calendar one person's feed.",
+)
+@options.as_json
+@with_backend()
+def create(backend: Backend, person: str, role: str, as_json: bool) -> None:
+    """Make a token, and show it this once."""
+    new = options.checked({"person": person, "role": role}, NewToken)
+    made = backend.create_token(new.person, new.role)
+    if as_json:
+        output.print_json(made)
+    else:
+        click.echo(made.token)
+        use = (
+            f"The feed is at {backend.settings.url}/calendar.ics?token= and then this token"
+            if role == "calendar"
+            else "Set it as `token` on their machines"
+        )
+        output.tell(
+            plain(f"That is token {made.id}, for {made.person!r} as {role}. {use}. It isn't shown again.")
+        )
+    if not backend.settings.token:
+        output.warn(
+            "A person's token holds only on a server that has `token` set, and these settings have none."
+        )
+
+
+@token.command("list")
+@options.as_json
+@with_backend()
+def list_tokens(backend: Backend, as_json: bool) -> None:
+    """Show who has a token."""
+    every = backend.tokens()
+    if as_json:
+        output.print_json({"tokens": every})
+    elif every:
+        lines = [
+            TableRow(
+                [str(each.id), each.person, each.role, each.created_at[:10], (each.revoked_at or "")[:10]]
+            )
+            for each in every
+        ]
+        output.print_table(["Id", "Person", "Role", "Created", "Revoked"], lines, right={0})
+    else:
+        click.echo("There is no token yet. `minutebook token create --person NAME` makes one.")
+
+
+@token.command()
+@click.argument("token_id", metavar="ID", type=click.IntRange(1))
+@options.as_json
+@with_backend()
+def revoke(backend: Backend, token_id: int, as_json: bool) -> None:
+    """Refuse a token from now on. Its person's time stays."""
+    revoked = backend.revoke_token(token_id)
+    if as_json:
+        output.print_json(revoked)
+    else:
+        click.echo(plain(f"Revoked token {revoked.id}, of {revoked.person!r}."))

@@ -1,0 +1,70 @@
+"""`minutebook usage`."""
+
+from decimal import ROUND_HALF_UP, Decimal
+from typing import get_args
+
+import click
+
+from minutebook.cli import options, output
+from minutebook.cli.backend import Backend, with_backend
+from minutebook.cli.options import ChosenRange
+from minutebook.cli.output import TableRow
+from minutebook.models import UsageKey, UsageSum
+from minutebook.models.queries import names_days
+
+LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
+
+
+@click.command()
+@click.option(
+    "--by",
+    type=click.Choice(get_args(UsageKey), case_sensitive=False),
+    default="client",
+    show_default=True,
+    help="What each row is.",
+)
+@click.option("--client", help="Only this client.")
+@click.option("--session", "session_id", metavar="ID", help="Only this session; of all time by default.")
+@options.as_json
+@with_backend(syncs=True)
+@options.with_range
+def usage(
+    backend: Backend,
+    chosen: ChosenRange,
+    by: UsageKey,
+    client: str | None,
+    session_id: str | None,
+    as_json: bool,
+) -> None:
+    """Sync, then show the agents' tokens, and their cost at list prices."""
+    report = backend.usage(by, session_id=session_id, client=client, **chosen.asked)
+    when = "All time" if session_id and not names_days(chosen.asked) else str(chosen.period)
+    if as_json:
+        output.print_json(report)
+    elif report.rows:
+        rows = [TableRow([row.key, *_figures(row), row.title or ""]) for row in report.rows]
+        rows.append(TableRow(["Total", *_figures(report.totals), ""], "green"))
+        headings = ["Requests", "Input", "Cache read", "Cache write", "Output", "Cost", "Unpriced"]
+        output.print_table([by.capitalize(), *headings, "Title"], rows, right=range(1, 8))
+        click.secho(f"{when}. {LIST_PRICE}", dim=True)
+    else:
+        click.echo(f"{when}: no requests.")
+    for notice in report.notices:
+        output.warn(notice)
+
+
+def _figures(of: UsageSum) -> list[str]:
+    counts = of.requests, of.input_tokens, of.cache_read_tokens, of.cache_write_tokens, of.output_tokens
+    unpriced = f"{of.unpriced_requests:,}" if of.unpriced_requests else ""
+    return [*(f"{count:,}" for count in counts), cost(of.cost_usd, of.unpriced_requests), unpriced]
+
+
+def cost(dollars: str, unpriced_requests: int) -> str:
+    """What has no price never looks free, and neither does a fraction of a cent."""
+    amount = Decimal(dollars)
+    if unpriced_requests and not amount:
+        return "unpriced"
+    text = (
+        "<$0.01" if 0 < amount < Decimal("0.005") else f"${amount.quantize(Decimal('0.01'), ROUND_HALF_UP):,}"
+    )
+    return f"{text}+" if unpriced_requests else text

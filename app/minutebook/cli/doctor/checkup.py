@@ -1,0 +1,239 @@
+"""What is found, wired and failing on this machine. It never creates a store, and stores nothing."""
+
+import asyncio
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import aclosing
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from minutebook.agents import AGENTS
+from minutebook.agents.base.agent import Agent
+from minutebook.agents.base.reader import Role
+from minutebook.backend.local import LocalBackend
+from minutebook.billing.clients import Clients
+from minutebook.cli.doctor import hooks
+from minutebook.cli.doctor.notifying import TargetCheck, check_targets
+from minutebook.client import Client
+from minutebook.common.clock import Clock, format_optional, milliseconds
+from minutebook.common.refusals import unless_refused
+from minutebook.common.text import duration
+from minutebook.common.values import MAX_PATH, storable
+from minutebook.config import paths
+from minutebook.config.settings import Settings
+from minutebook.errors import MinutebookError, NotFound
+from minutebook.hook import failures
+from minutebook.ledger.ledger import Ledger
+from minutebook.messages.delivery import Checkpoint
+from minutebook.models import ClientInfo, ExpiringTime
+from minutebook.store.billing import corrections
+from minutebook.store.db import sqlite_version
+from minutebook.store.db.database import Store, open_source
+from minutebook.store.db.location import Location
+from minutebook.store.ledger import jobs, requests
+from minutebook.store.ledger.folders import load_map
+from minutebook.sync import discovery, workers
+from minutebook.sync.known_files import KnownFiles
+from minutebook.sync.remote import ServerSink
+from minutebook.usage.prices import unused_prices
+
+
+class SinkCheck(Struct):
+    """A store or a server. `last_sync_at` is any machine's, and `files` counts those it has from this one."""
+
+    location: str
+    reachable: bool = False
+    last_sync_at: str | None = None
+    files: int = 0
+    error: str | None = None
+    # It can be read, but minutes can't be stored.
+    sync_error: str | None = None
+
+
+class AgentCheck(Struct):
+    agent: str
+    folder: str
+    exists: bool
+    files: int = 0
+    hooks_wired: bool = False
+    hooks_problem: str | None = None
+    unknown_types: dict[str, int] = {}
+    # Every folder of this agent's that exists. `folder` is the first.
+    folders: list[str] = []
+    last_hook_at: str | None = None
+
+
+class HookFailure(Struct):
+    at: str
+    source: str
+    error: str
+
+
+class Checkup(Struct):
+    settings_file: str | None
+    store: SinkCheck
+    server: SinkCheck
+    agents: list[AgentCheck]
+    unreadable: list[discovery.FileProblem]
+    last_hook_failure: HookFailure | None
+    sqlite_warning: str | None
+    # Globs that miss or tie, clients that hide one in the settings, and unbilled time that will expire.
+    client_problems: list[str]
+    # Folders in the settings where there is nothing to read.
+    missing_folders: list[discovery.FileProblem]
+    notify: list[TargetCheck]
+    # Prices in the settings that name no model in the store.
+    price_problems: list[str]
+
+
+class _SinkFindings(Struct):
+    check: SinkCheck
+    checkpoints: list[Checkpoint] = []
+    client_problems: list[str] = []
+    price_problems: list[str] = []
+
+
+async def examine(settings: Settings, clock: Clock, sends_test: bool = False) -> Checkup:
+    location = Location.parse(settings.database)
+    store = await _check_store(settings, location, clock)
+    server = await _check_server(settings)
+    backend = server if settings.use_server else store
+    agents = {name: _check_agent(agent, settings) for name, agent in AGENTS.items()}
+    unreadable = await _check_transcripts(settings, agents, [*store.checkpoints, *server.checkpoints])
+    config = paths.config_file()
+    return Checkup(
+        settings_file=str(config) if config.exists() else None,
+        store=store.check,
+        server=server.check,
+        agents=[each for each in agents.values() if each.exists or AGENTS[each.agent].is_worth_naming()],
+        unreadable=unreadable,
+        last_hook_failure=_last_failure(),
+        sqlite_warning=sqlite_version.wal_reset_warning() if location.path else None,
+        client_problems=backend.client_problems,
+        missing_folders=discovery.missing_folders(settings),
+        notify=check_targets(settings, clock, sends_test),
+        price_problems=backend.price_problems,
+    )
+
+
+async def _check_store(settings: Settings, location: Location, clock: Clock) -> _SinkFindings:
+    check = SinkCheck(str(location))
+    try:
+        async with open_source(settings.database, patience=2) as store:
+            runs = await store.read(jobs.last_runs)
+            checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine, settings.person)
+            client_problems = await _check_clients(LocalBackend(store, settings, clock))
+            models = await store.read(requests.model_names)
+            check.sync_error = await _try_write_lock(store)
+    except NotFound:
+        return _SinkFindings(check)
+    except MinutebookError as error:
+        check.error = str(error)
+        return _SinkFindings(check)
+    check.reachable = True
+    check.last_sync_at = format_optional(runs.get("sync"))
+    check.files = len(checkpoints)
+    return _SinkFindings(check, checkpoints, client_problems, list(unused_prices(settings.prices, models)))
+
+
+async def _try_write_lock(store: Store) -> str | None:
+    """Gives the problem, if there is one."""
+    try:
+        await store.write_alone(lambda _: None)
+    except MinutebookError as error:
+        return str(error)
+    return None
+
+
+async def _check_clients(backend: LocalBackend) -> list[str]:
+    everyone = await backend.clients()
+    projects = await backend.store.read(load_map)
+    named = await backend.store.read(corrections.named_projects)
+    clients = Clients({each.name: each for each in everyone}, projects, named)
+    ties = [tie.message for tie in clients.ties()]
+    return [*clients.problems(), *ties, *_billing_warnings(everyone, await backend.expiring())]
+
+
+def _billing_warnings(everyone: list[ClientInfo], expiring: list[ExpiringTime]) -> Iterator[str]:
+    for client in everyone:
+        if client.hides_config:
+            yield f"The stored client {client.name!r} takes over from the one in `config.toml`."
+    for each in expiring:
+        yield (
+            f"{duration(each.minutes)} of unbilled time for {each.client!r}, from {each.first_date} on, "
+            f"begins to expire on {each.expires_on}. Close a statement, or raise `retention_days`."
+        )
+
+
+async def _check_server(settings: Settings) -> _SinkFindings:
+    check = SinkCheck(settings.url)
+    client_problems: list[str] = []
+    checkpoints: list[Checkpoint] = []
+    try:
+        with Client(settings.url, settings.token or settings.read_token, timeout=3) as client:
+            health = await asyncio.to_thread(client.health)
+            check.reachable = True
+            check.last_sync_at = health.last_sync_at
+            if health.sync_error:
+                check.sync_error = f"Sync has failed since {health.sync_failing_since}. {health.sync_error}"
+            checkpoints = await ServerSink(client, patience=0).checkpoints(settings.machine, settings.person)
+            check.files = len(checkpoints)
+            if settings.use_server:
+                with unless_refused("admins_only"):
+                    everyone = await asyncio.to_thread(client.clients)
+                    client_problems += _billing_warnings(everyone, await asyncio.to_thread(client.expiring))
+    except MinutebookError as error:
+        check.error = str(error)
+    return _SinkFindings(check, checkpoints, client_problems)
+
+
+def _check_agent(agent: Agent, settings: Settings) -> AgentCheck:
+    roots = discovery.roots_of(agent, settings)
+    existing = [storable(str(root), MAX_PATH) for root in roots if os.path.isdir(root)]
+    folder = existing[0] if existing else storable(str(agent.main_root()), MAX_PATH)
+    check = AgentCheck(agent.name, folder, exists=bool(existing), folders=existing)
+    if agent.hooks:
+        check.hooks_wired, check.hooks_problem = hooks.check_wiring(agent)
+        check.last_hook_at = format_optional(hooks.last_arrival(agent))
+    return check
+
+
+async def _check_transcripts(
+    settings: Settings, agents: dict[str, AgentCheck], checkpoints: list[Checkpoint]
+) -> list[discovery.FileProblem]:
+    """Count each agent's files and unknown records, and look for work without hooks. Gives the unreadable."""
+    worked_at = dict.fromkeys(agents, 0)
+    transcripts, unreadable = discovery.find(discovery.search_paths(settings))
+    known = KnownFiles(checkpoints)
+    # The counts so far are in the checkpoints, so only what sync hasn't seen is read.
+    jobs = [known.job(each) for each in transcripts]
+    async with aclosing(workers.readings(jobs)) as batches:
+        async for readings, _ in batches:
+            for reading in readings:
+                file = reading.transcript
+                check = agents[file.agent]
+                if file.role is not Role.TITLES:
+                    check.files += 1
+                check.unknown_types = dict(
+                    Counter(check.unknown_types) + Counter(reading.state.unknown_types)
+                )
+                if reading.error:
+                    unreadable.append(discovery.FileProblem(file.name, reading.error))
+                # Other folders have other settings, and a record's time may be far off.
+                if Path(file.path).is_relative_to(AGENTS[file.agent].main_root()):
+                    latest = min(hooks.last_work(reading.state), milliseconds(file.mtime_ns))
+                    worked_at[file.agent] = max(worked_at[file.agent], latest)
+    for name, check in agents.items():
+        if check.hooks_wired:
+            check.hooks_problem = hooks.check_arrival(AGENTS[name], worked_at[name])
+    return unreadable
+
+
+def _last_failure() -> HookFailure | None:
+    try:
+        return msgspec.json.decode(failures.file().read_bytes(), type=HookFailure)
+    except (OSError, msgspec.DecodeError):
+        return None

@@ -1,0 +1,162 @@
+"""Tell a server what the trails and the processes say: each change at once, and everything now and then."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from minutebook.agents.base.state import Thread
+from minutebook.common import processes
+from minutebook.common.clock import MINUTE, SECOND, Clock
+from minutebook.common.values import storable_or_none
+from minutebook.config.settings import Settings
+from minutebook.hook.approval import Approval
+from minutebook.hook.trails import Trail, TrailFolder
+from minutebook.live.session import WAITING_EXPIRY
+from minutebook.messages.delivery import Delivery, Sink
+from minutebook.messages.signals import KnownSession, Signal
+
+LOOK_SECONDS = 1
+# A restarted server learns the state again, and a quiet session doesn't expire while its process lives.
+REPEAT_AFTER = 10 * SECOND
+# Longer than a killed turn's transcript can make a session live.
+_KEEP_WHEN_OVER = 15 * MINUTE
+
+
+class Transcripts(Protocol):
+    """In some agents no hook tells of a refusal or an approval, but the transcript does."""
+
+    has_run: bool
+
+    def thread_of(self, session_id: str) -> Thread | None: ...
+
+
+class Follower:
+    def __init__(self, sink: Sink, settings: Settings, clock: Clock, transcripts: Transcripts | None) -> None:
+        self._sink = sink
+        self._settings = settings
+        self._clock = clock
+        self._transcripts = transcripts
+        self._folder = TrailFolder()
+        self._approvals: dict[Path, Approval] = {}
+        self._told: dict[Path, KnownSession] = {}
+        self._started_at = clock()
+        self._repeated_at = 0
+
+    async def step(self) -> None:
+        now = self._clock()
+        repeats = abs(now - self._repeated_at) >= REPEAT_AFTER
+        told = {} if repeats else self._told
+        # If a delivery fails, the next step tells everything.
+        self._told = {}
+        current = {}
+        deliveries: dict[tuple[str, str], Delivery] = {}
+        for trail, known in self._look(now, repeats):
+            current[trail.path] = known
+            if known != told.get(trail.path):
+                event = trail.events[-1]
+                sender = event.machine or self._settings.machine, event.person or self._settings.person
+                # The receiver changes the signals that it takes in.
+                copy = KnownSession([replace(signal) for signal in known.signals], known.is_alive)
+                deliveries.setdefault(sender, Delivery(*sender)).known_sessions.append(copy)
+        for delivery in deliveries.values():
+            await self._sink.deliver(delivery)
+        self._told = current
+        if repeats:
+            self._repeated_at = now
+
+    def _look(self, now: int, is_thorough: bool) -> Iterator[tuple[Trail, KnownSession]]:
+        trails = sorted(self._folder.read(), key=lambda trail: trail.latest.at)
+        by_session: dict[str, list[Trail]] = defaultdict(list)
+        for trail in trails:
+            by_session[trail.latest.session_id].append(trail)
+            if trail.is_visible and not trail.is_over and not _has_its_process(trail, is_thorough):
+                trail.record_death(now)
+        self._watch_approvals(trails)
+        # A process that has moved on to another session no longer vouches for the earlier one.
+        in_use = {trail.process.pid: trail for trail in trails if trail.process and not trail.is_over}
+        for trail in trails:
+            is_alive = (
+                trail.process is not None and in_use.get(trail.process.pid) is trail and not trail.is_daemon
+            )
+            signals = [*trail.signals, *self._what_followed(trail, by_session[trail.latest.session_id])]
+            if not is_alive and now > self._kept_until(trail, signals[-1]):
+                with suppress(OSError):
+                    trail.path.unlink()
+            elif not self._awaits_transcripts(trail):
+                yield trail, KnownSession(signals, is_alive)
+
+    def _watch_approvals(self, trails: list[Trail]) -> None:
+        before, self._approvals = self._approvals, {}
+        for trail in trails:
+            if Approval.can_watch(trail) and not self._later_end(trail):
+                known = before.get(trail.path)
+                approval = known if known and known.request == trail.latest else Approval(trail)
+                approval.look()
+                self._approvals[trail.path] = approval
+
+    def _what_followed(self, trail: Trail, same_session: list[Trail]) -> Iterator[Signal]:
+        """What has happened since the trail's last event."""
+        if approval := self._approvals.get(trail.path):
+            yield approval.signal()
+        if end := self._later_end(trail):
+            yield end
+        elif life := self._later_life(trail):
+            yield life
+        if trail.gone_at is not None:
+            yield _death(trail, trail.gone_at, [each for each in same_session if each is not trail])
+
+    def _later_end(self, trail: Trail) -> Signal | None:
+        latest = trail.latest
+        end = self._thread(trail).last_end
+        if end is None or not latest.at < end.at <= self._clock() + MINUTE:
+            return None
+        turn_id = storable_or_none(end.turn_id)
+        return Signal(latest.session_id, latest.agent, "end", end.at, turn_id, outcome=end.outcome)
+
+    def _later_life(self, trail: Trail) -> Signal | None:
+        latest = trail.latest
+        thread = self._thread(trail)
+        if trail.is_over or thread.turn_id or thread.turn_span is None:
+            return None
+        _, alive_at = thread.turn_span
+        is_later = latest.at < alive_at <= self._clock() + MINUTE
+        return Signal(latest.session_id, latest.agent, "busy", alive_at) if is_later else None
+
+    def _thread(self, trail: Trail) -> Thread:
+        return (self._transcripts and self._transcripts.thread_of(trail.latest.session_id)) or Thread()
+
+    def _awaits_transcripts(self, trail: Trail) -> bool:
+        """A wait from before our start may have been refused since."""
+        is_unread = self._transcripts is not None and not self._transcripts.has_run
+        return is_unread and not trail.is_over and trail.latest.at < self._started_at
+
+    def _kept_until(self, trail: Trail, last: Signal) -> int:
+        """For a trail that no process vouches for. It goes when the server would let its session expire."""
+        if trail.is_over:
+            return (trail.gone_at or trail.latest.at) + _KEEP_WHEN_OVER
+        silence = self._settings.stale_minutes * MINUTE
+        if last.kind in ("permission", "question"):
+            silence = max(silence, WAITING_EXPIRY)
+        return last.at + silence
+
+
+def _has_its_process(trail: Trail, is_thorough: bool) -> bool:
+    if trail.process is None or not processes.is_alive(trail.process):
+        return False
+    return not is_thorough or trail.process.is_running()
+
+
+def _death(trail: Trail, gone_at: int, others: list[Trail]) -> Signal:
+    """The session ends with its process, unless another process has it open or has resumed it."""
+    latest = trail.latest
+    goes_on = [each for each in others if not each.is_over or each.latest.at > latest.at]
+    if not goes_on:
+        return Signal(latest.session_id, latest.agent, "close", gone_at, outcome="cancelled")
+    # Only the dead process's turn ends, and that before anything which another has said since.
+    later = [signal.at - 1 for each in goes_on for signal in each.signals if signal.at > latest.at]
+    at = max(min([gone_at, *later]), latest.at)
+    return Signal(latest.session_id, latest.agent, "end", at, outcome="cancelled")

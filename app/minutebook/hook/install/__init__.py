@@ -1,0 +1,1 @@
+"""Put the hook into an agent's settings, or take it out."""

@@ -1,1 +1,0 @@
-"""The people who share a server: their tokens, and who a caller is."""

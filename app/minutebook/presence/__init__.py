@@ -1,1 +1,0 @@
-"""State that outlives the server: the notes that hooks leave, and the processes behind them."""

@@ -1,0 +1,109 @@
+"""Tell who is asking, from the token or from the lack of one."""
+
+import hmac
+import time
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from litestar.types import Scope
+
+from minutebook.backend.caller import ADMIN, Caller
+from minutebook.backend.tokens import PREFIX, TRUSTED_SECONDS, token_hash
+from minutebook.common.network import is_loopback
+from minutebook.config.settings import Settings
+from minutebook.errors import Forbidden, MinutebookError, Unauthorized, Unavailable
+from minutebook.store import tokens
+from minutebook.store.db.database import Store
+from minutebook.store.tokens import TokenRow
+
+
+class Callers:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+        # Stored tokens by hash, each with the moment at which the store was asked.
+        self._known: dict[str, tuple[TokenRow, float]] = {}
+
+    async def identify(self, scope: Scope) -> Caller | MinutebookError:
+        """The caller, or else what to refuse them with."""
+        headers = dict(scope["headers"])
+        try:
+            if self._settings.needs_token:
+                return await self._by_header(_bearer(headers))
+            _check_local(headers)
+            return ADMIN
+        except MinutebookError as refusal:
+            return refusal
+
+    async def _by_header(self, offered: bytes) -> Caller:
+        if not offered:
+            raise Unauthorized("Send a token, as `Authorization: Bearer TOKEN`.")
+        if _matches(self._settings.token, offered):
+            return ADMIN
+        if _matches(self._settings.read_token, offered):
+            return Caller("reader")
+        stored = await self._stored(offered)
+        if stored is None:
+            raise Unauthorized("The token is wrong.")
+        if stored.revoked_at is not None:
+            raise Unauthorized(
+                "The token was revoked. Ask an admin for a new one, and restart any collector with it."
+            )
+        return Caller(stored.role, stored.person)
+
+    async def by_address(self, offered: bytes) -> Caller:
+        """The caller behind a token in the address. An address gets passed around, so it can't write."""
+        if _matches(self._settings.read_token, offered):
+            return Caller("reader")
+        stored = await self._stored(offered)
+        if stored is None or stored.revoked_at is not None or stored.role != "calendar":
+            raise Unauthorized("`?token=` takes a calendar token or the read token, and no other.")
+        return Caller(stored.role, stored.person)
+
+    async def _stored(self, offered: bytes) -> TokenRow | None:
+        """A person's token, which may be revoked. They hold only on a server that has `token` set."""
+        if not (self._settings.token and offered.startswith(PREFIX.encode())):
+            return None
+        hashed = token_hash(offered)
+        now = time.monotonic()
+        known, asked_at = self._known.get(hashed, (None, 0.0))
+        if known and now < asked_at + TRUSTED_SECONDS:
+            return known
+        try:
+            known = await self._store.read(tokens.by_hash, hashed)
+        except Unavailable as error:
+            # Live state goes on while the store fails, for those who are known.
+            if known is None:
+                raise Unavailable("The store fails, so the token can't be checked.", error.code) from error
+        if known:
+            self._known[hashed] = known, now
+        return known
+
+
+def _bearer(headers: dict[bytes, bytes]) -> bytes:
+    scheme, _, offered = headers.get(b"authorization", b"").partition(b" ")
+    return offered.strip() if scheme.lower() == b"bearer" else b""
+
+
+def _matches(token: str | None, offered: bytes) -> bool:
+    return bool(token and hmac.compare_digest(token.encode(), offered))
+
+
+def _check_local(headers: dict[bytes, bytes]) -> None:
+    # A page can point its own name at 127.0.0.1, or post across origins. These two headers give it away.
+    host = headers.get(b"host", b"localhost")
+    origin = headers.get(b"origin")
+    if not _is_local(b"//" + host):
+        raise Forbidden(
+            "Without a token, the Host header must name this machine's loopback.", "forbidden_host"
+        )
+    if origin is not None and origin.lower() != b"http://" + host.lower():
+        raise Forbidden("Without a token, the Origin header must be this server's own.", "forbidden_origin")
+
+
+@lru_cache(maxsize=64)
+def _is_local(url: bytes) -> bool:
+    try:
+        return b"@" not in url and is_loopback(urlsplit(url.decode()).hostname or "")
+    except ValueError:
+        return False

@@ -1,0 +1,47 @@
+"""Keep event streams and long polls from taking the file descriptors that everything else needs."""
+
+import logging
+import sys
+import time
+from collections.abc import Sized
+
+from minutebook.errors import Unavailable
+
+log = logging.getLogger(__name__)
+
+# For the store, for sync, and for the requests that are answered at once.
+_RESERVED = 256
+_LOG_SECONDS = 60
+
+
+class ConnectionLimit:
+    def __init__(self) -> None:
+        # Those that are open. The server puts its own here.
+        self.connections: Sized = ()
+        self._quiet_until = 0.0
+
+    def require(self) -> None:
+        """Call this before a request begins to hold its connection."""
+        limit = _descriptor_limit()
+        if len(self.connections) <= max(limit - _RESERVED, limit // 2):
+            return
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _LOG_SECONDS
+            log.warning(
+                "Refusing event streams and long polls, with %d connections and a limit of %d open files. "
+                "Raise it with `ulimit -n`, or with LimitNOFILE in systemd.",
+                len(self.connections),
+                limit,
+            )
+        raise Unavailable(
+            "The server has too many open connections for another stream.", "too_many_subscribers"
+        )
+
+
+def _descriptor_limit() -> int:
+    if sys.platform == "win32":
+        return sys.maxsize
+    import resource
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return sys.maxsize if limit == resource.RLIM_INFINITY else limit

@@ -1,0 +1,1 @@
+"""What the agents' requests cost at list prices."""

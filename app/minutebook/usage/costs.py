@@ -1,0 +1,95 @@
+"""The usage report: what the agents' requests cost, by client, project, model, agent, day or session."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from decimal import Decimal
+from itertools import groupby
+
+from msgspec.structs import asdict
+
+from minutebook.billing.clients import Clients
+from minutebook.billing.inputs import client_terms
+from minutebook.common.clock import local_time
+from minutebook.common.text import closest, counted
+from minutebook.config.settings import Settings
+from minutebook.models import UsageKey, UsageReport, UsageRow
+from minutebook.store.billing.inputs import StoredUsage
+from minutebook.timeline.work import Query, Work
+from minutebook.usage.prices import PriceList
+from minutebook.usage.spending import QUARTER, Spending, StoredRequest, Tariffs, add_up_spending, by_work
+
+
+def usage_report(
+    stored: StoredUsage, settings: Settings, query: Query, by: UsageKey, client: str | None
+) -> UsageReport:
+    return _Summary(stored, settings, query, by).report(client)
+
+
+class _Summary:
+    def __init__(self, stored: StoredUsage, settings: Settings, query: Query, by: UsageKey) -> None:
+        self._stored = stored
+        self._query = query
+        self._by = by
+        terms = client_terms(settings, stored.clients)
+        self._clients = Clients(terms, stored.projects, stored.named_projects)
+        self._tariffs = Tariffs(PriceList(settings.prices), stored.requests.models)
+
+    def report(self, client: str | None) -> UsageReport:
+        spending: defaultdict[str, Spending] = defaultdict(Spending)
+        ignored = 0
+        for work, requests in by_work(self._stored.requests, self._stored.found):
+            if not self._query.filter.admits(work) or (client and self._client_of(work) != client):
+                continue
+            if work.ignored:
+                ignored += len(requests)
+                continue
+            for key, own in self._keyed(work, requests):
+                spending[key].add(own, self._tariffs)
+        totals = add_up_spending(spending.values())
+        notices = []
+        # A report on one person may be a member's, who must not learn the other clients' names.
+        if client and not (spending or self._query.filter.person or client in self._clients.terms):
+            meant = closest(client[:100], self._clients.terms)
+            notices.append(
+                f"There is no client {client[:100]!r}." + (f" Did you mean {meant!r}?" if meant else "")
+            )
+        if totals.unpriced_requests:
+            notices.append(_no_price(totals.unpriced_requests, sorted(self._tariffs.unpriced)))
+        if ignored:
+            notices.append(f"Left out {counted(ignored, 'request')} in ignored time.")
+        return UsageReport(self._rows(spending), totals, notices)
+
+    def _client_of(self, work: Work) -> str:
+        """As on a timesheet, a project without a client counts as its own client."""
+        return self._clients.client_of(work.project) or work.project
+
+    def _keyed(
+        self, work: Work, requests: list[StoredRequest]
+    ) -> Iterable[tuple[str, Iterable[StoredRequest]]]:
+        if self._by == "model":
+            return groupby(requests, lambda each: self._stored.requests.models[each[1]].name)
+        if self._by == "day":
+            zone = self._query.period.zone
+            quarters = groupby(requests, lambda each: each[0] // QUARTER)
+            return ((local_time(each * QUARTER, zone).date().isoformat(), own) for each, own in quarters)
+        if self._by == "client":
+            return [(self._client_of(work), requests)]
+        keys = {"project": work.project, "agent": work.agent, "session": work.session_id}
+        return [(keys[self._by], requests)]
+
+    def _rows(self, spending: dict[str, Spending]) -> list[UsageRow]:
+        rows = [UsageRow(key=key, **asdict(add_up_spending([spending[key]]))) for key in sorted(spending)]
+        if self._by == "session":
+            titles = {each.blank.session_id: each.title for each in self._stored.requests.sessions}
+            for row in rows:
+                row.title = titles[row.key]
+        if self._by != "day":
+            rows.sort(key=lambda row: (-Decimal(row.cost_usd), -row.requests))
+        return rows
+
+
+def _no_price(requests: int, models: list[str]) -> str:
+    return (
+        f"The cost leaves out {counted(requests, 'request')}, since no price is known for "
+        f"{', '.join(map(repr, models))}. A `[prices.MODEL]` table in the settings gives a model one."
+    )

@@ -1,0 +1,116 @@
+"""Give each request its project and its price, and add them up."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from operator import itemgetter
+
+from msgspec.structs import replace
+
+from minutebook.models import UsageSum
+from minutebook.store.ledger.requests import FoundRequests, Model, SessionRequests
+from minutebook.store.reports.work import FoundWork
+from minutebook.timeline.corrections import apply
+from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.timeline.work import Work, group
+from minutebook.usage.prices import PriceList, Tariff
+
+# Its minute, its model's id, and its five kinds of token.
+StoredRequest = Sequence[int]
+
+# Prices change, and days begin, on a quarter of an hour.
+QUARTER = 15
+_MINUTE = itemgetter(0)
+
+
+def by_work(requests: FoundRequests, found: FoundWork) -> Iterator[tuple[Work, list[StoredRequest]]]:
+    """A request goes with its session's work of that minute, and so with that work's corrections."""
+    evidence = group(found.evidence, lambda each: each.session_id)
+    parts = [
+        part for each in requests.sessions for part in _cover(each, evidence.get(each.blank.session_id, []))
+    ]
+    by_session = {each.blank.session_id: each.requests for each in requests.sessions}
+    for work in apply(parts, found.corrections).work:
+        own = by_session[work.session_id]
+        within: list[StoredRequest] = []
+        for start, end in work.minutes.spans():
+            within += own[bisect_left(own, start, key=_MINUTE) : bisect_left(own, end, key=_MINUTE)]
+        if within:
+            yield work, within
+
+
+def _cover(session: SessionRequests, evidence: Sequence[Work]) -> Iterator[Work]:
+    """Stretch the work over all the requests. One in a minute without work goes with the work before it."""
+    first, end = session.requests[0][0], session.requests[-1][0] + 1
+    evidence = [each for each in evidence if each.minutes] or [session.blank]
+    if len(evidence) == 1:
+        yield replace(evidence[0], minutes=MinuteSet.of([(first, end)]))
+        return
+    starts = sorted(
+        (start, index) for index, work in enumerate(evidence) for start, _ in work.minutes.spans()
+    )
+    minutes = defaultdict(list)
+    for minute in {each[0] for each in session.requests}:
+        _, index = starts[max(bisect_right(starts, minute, key=_MINUTE) - 1, 0)]
+        minutes[index].append((minute, minute + 1))
+    for index, spans in minutes.items():
+        yield replace(evidence[index], minutes=MinuteSet.of(spans))
+
+
+class Tariffs(dict[tuple[int, int], Tariff | None]):
+    """By a model's id and a quarter of an hour. Each is looked up when it is first needed."""
+
+    def __init__(self, prices: PriceList, models: dict[int, Model]) -> None:
+        self._prices = prices
+        self._models = models
+        self.unpriced: set[str] = set()
+
+    def __missing__(self, key: tuple[int, int]) -> Tariff | None:
+        model_id, quarter = key
+        model = self._models[model_id]
+        self[key] = tariff = self._prices.tariff(model, quarter * QUARTER)
+        if tariff is None:
+            self.unpriced.add(model.name)
+        return tariff
+
+
+class Spending:
+    def __init__(self) -> None:
+        # By tariff and bracket: the number of requests, and of each kind of token, in the order of `Rates`.
+        self._sums: defaultdict[tuple[Tariff | None, int], list[int]] = defaultdict(lambda: [0] * 6)
+
+    def add(self, requests: Iterable[StoredRequest], tariffs: Tariffs) -> None:
+        for minute, model_id, given, read, written, written_1h, output in requests:
+            tariff = tariffs[model_id, minute // QUARTER]
+            sums = self._sums[tariff, tariff.bracket(given + read + written + written_1h) if tariff else 0]
+            sums[0] += 1
+            sums[1] += given
+            sums[2] += read
+            sums[3] += written
+            sums[4] += written_1h
+            sums[5] += output
+
+
+def add_up_spending(many: Iterable[Spending]) -> UsageSum:
+    total = [0] * 6
+    cost = Decimal(0)
+    unpriced = 0
+    for spending in many:
+        for (tariff, bracket), sums in spending._sums.items():
+            total = [a + b for a, b in zip(total, sums, strict=True)]
+            if tariff:
+                cost += sum(rate * count for rate, count in zip(tariff.rates[bracket], sums, strict=True))
+            else:
+                unpriced += sums[0]
+    count, given, read, written, written_1h, output = total
+    whole, _, fraction = f"{cost:f}".partition(".")
+    return UsageSum(
+        requests=count,
+        input_tokens=given,
+        cache_read_tokens=read,
+        cache_write_tokens=written + written_1h,
+        output_tokens=output,
+        cost_usd=f"{whole}.{fraction.rstrip('0'):0<2}",
+        unpriced_requests=unpriced,
+    )
