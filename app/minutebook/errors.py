@@ -2,7 +2,7 @@
 
 
 class MinutebookError(Exception):
-    """`code` and `status` are what an HTTP caller sees."""
+    """The base of every failure. `code` and `status` are what an HTTP caller sees."""
 
     code = "failed"
     status = 500
@@ -58,7 +58,7 @@ class TooLarge(MinutebookError):
 
 
 class Unavailable(MinutebookError):
-    """Nothing was changed, and the same call may work later."""
+    """A passing failure: nothing was changed, and the same call may work later."""
 
     code = "unavailable"
     status = 503

@@ -15,7 +15,7 @@ NotificationKind = Literal["permission", "question", "finished", "failed", "stop
 
 
 class Wire(Struct, rename="camel", omit_defaults=True):
-    """A field with a default is left out while it has that value."""
+    """The base of the protocol's types. A field with a default is left out while it has that value."""
 
 
 class CatalogVersion(Wire):
@@ -134,7 +134,7 @@ class SessionDay(Wire):
 
 
 class SessionDetails(Wire):
-    """`days` has those with any of its minutes, newest first."""
+    """One session in full. `days` has those with any of its minutes, newest first."""
 
     session: CatalogRow
     branches: list[str]
@@ -148,7 +148,7 @@ class WaitResult(Wire):
 
 
 class Notification(Wire, kw_only=True):
-    """`at` is when the wait began or the work ended. `headline` has no text of the user's."""
+    """News for the user. `at` is when the wait began or the work ended. `headline` has no text of theirs."""
 
     session_id: str
     kind: NotificationKind

@@ -160,7 +160,7 @@ class CopilotReader(LineReader[CopilotThread]):
             self.tally.show_life(instant)
 
     def _take_answer(self, event: _Event, data: _Data, instant: int) -> None:
-        """What Copilot calls a turn is one request and its tools."""
+        """Take in an answer. What Copilot calls a turn is one request and its tools."""
         thread = self.state
         if thread.waits:
             self.tally.work(instant)
@@ -228,7 +228,7 @@ class NameReader(Reader[State]):
 
 
 def _own_name(path: Path) -> Title | None:
-    """Only one that the user gave. Any other may be the prompt's own text."""
+    """The session's name, if the user gave it. Any other may be the prompt's own text."""
     import yaml  # slow to import
 
     with suppress(OSError, ValueError, RecursionError, yaml.YAMLError):

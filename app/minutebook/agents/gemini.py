@@ -60,7 +60,7 @@ class _Record(Struct, rename="camel", gc=False):
 
 
 class _Tokens(Struct):
-    """`input` includes `cached`, and the others stand apart."""
+    """A request's tokens. `input` includes `cached`, and the others stand apart."""
 
     input: Count = 0
     cached: Count = 0
@@ -156,7 +156,7 @@ class GeminiReader(LineReader[GeminiThread]):
             self.tally.prompt(instant, by_person=not self.state.subagent)
 
     def _take_call(self, call: _Step) -> None:
-        """A call is written again, with a new time, whenever its status changes."""
+        """Take in a tool call. It is written again, with a new time, whenever its status changes."""
         instant = self.instant(call.timestamp) if call.timestamp else None
         if instant is None:
             return
@@ -173,7 +173,7 @@ class GeminiReader(LineReader[GeminiThread]):
 
 
 class DocumentReader(GeminiReader):
-    """Older releases rewrite one JSON document."""
+    """Reads the one JSON document that older releases rewrite."""
 
     def read(self, checkpoint: Checkpoint | None) -> None:
         self.begin()

@@ -141,7 +141,10 @@ def _roots() -> list[Path]:
 
 
 def _session_folders() -> list[Path]:
-    """A relative `sessionDir` lies in each project, where it can't be found."""
+    """The folders that settings name.
+
+    A relative `sessionDir` lies in each project, where it can't be found.
+    """
     found = [folder_in("PI_CODING_AGENT_SESSION_DIR")]
     with suppress(OSError, UnicodeError, msgspec.DecodeError):
         text = (_roots()[0] / "settings.json").read_text(encoding="utf-8-sig")

@@ -146,7 +146,7 @@ class QwenReader(LineReader[Thread]):
             thread.parent_session_id = facts.parent_session_id
 
     def _count_tokens(self, record: _Record, facts: _Facts) -> None:
-        """Unlike the answers, telemetry has the subagents' requests and those in the background too."""
+        """Count a request from telemetry, which also has those of subagents and of the background."""
         event = self.usage(facts.ui_event, _TELEMETRY)
         if event and event.name == "qwen-code.api_response" and (instant := self.instant(record.timestamp)):
             # Providers differ in whether their output includes the reasoning.
@@ -182,7 +182,7 @@ def _answers_a_question(record: _Record) -> bool:
 
 
 def _roots() -> list[Path]:
-    """The last two move only the transcripts, and earlier ones stay where they were."""
+    """Its folders. The last two move only the transcripts, and earlier ones stay where they were."""
     home = folder_in("QWEN_HOME") or Path.home() / ".qwen"
     moved = folder_in("QWEN_RUNTIME_DIR"), _folder_in_settings(home / "settings.json")
     return [home, *(folder for folder in moved if folder)]

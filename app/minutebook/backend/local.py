@@ -18,4 +18,4 @@ class LocalBackend(
     TimesheetMethods,
     TokenMethods,
 ):
-    """The typed client's methods, as coroutines. One that has the same name takes and gives the same."""
+    """The typed client's methods, as coroutines on a store. Those of one name take and give the same."""

@@ -135,7 +135,7 @@ class ReportMethods(BackendContext):
         return drawn
 
     async def _whole_blocks(self, query: Query) -> list[WorkBlock]:
-        """Without ignored work, and with added time. It reads on until no block runs into an edge."""
+        """The blocks without ignored work, and with added time. It reads on until none runs into an edge."""
         start, end = query.span_to_read
         margin = MINUTES_A_DAY
         while True:
@@ -190,7 +190,10 @@ class ReportMethods(BackendContext):
     async def _project_days(
         self, query: Query, wanted: int, after: _HistoryCursor | None
     ) -> list[ProjectDay]:
-        """Read back only until there are enough, so that the cost doesn't depend on the range."""
+        """At least `wanted` entries, if there are as many.
+
+        It stops there, so the range doesn't set the cost.
+        """
         period = query.period
         last = min(period.last, after.day) if after else period.last
         rest = replace(query, period=Period(period.first, last, period.zone))

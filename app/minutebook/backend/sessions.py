@@ -58,7 +58,7 @@ class SessionMethods(BackendContext):
         return SessionDetails(row, branches, await asyncio.to_thread(session_days, found.work, zone))
 
     def _catalog(self) -> "Catalog":
-        """The server's, or for a command, one in which no session is live."""
+        """The server's catalog, or for a command, one in which no session is live."""
         from minutebook.catalog.catalog import Catalog  # a report doesn't need these
         from minutebook.live.bridge import Bridge
 

@@ -112,7 +112,7 @@ class StatementMethods(BillingContext):
         return answers.in_full(as_closed(draft, 0, self.clock()), draft.notices)
 
     async def _close(self, period: Period, drafting: _Drafting) -> Statement:
-        """Draft it without the write lock, and store it. If another has come in between, draft it again."""
+        """Store a statement. It is drafted without the write lock, and again if another came in between."""
         while True:
             draft = await self._draft(period, drafting)
             closed = as_closed(draft, draft.seen.closed + 1, self.clock())

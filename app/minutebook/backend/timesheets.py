@@ -141,7 +141,7 @@ class TimesheetMethods(BillingContext):
 
 
 def _minutes_that_expire(line: Line) -> int:
-    """Added time never does."""
+    """A line's minutes that retention can take. Added time never expires."""
     return round(line.exact) - (line.row.added_minutes or 0)
 
 

@@ -41,18 +41,18 @@ class Clients:
         self._best_globs: dict[str, dict[str, str]] = {}
 
     def client_of(self, project: str) -> str | None:
-        """None also if several match equally well."""
+        """The project's client, or None if it has none or several match equally well."""
         matching = self._matching(project)
         if not matching:
             return project if project in self.terms else None
         return next(iter(matching)) if len(matching) == 1 else None
 
     def billed_as(self, project: str) -> str:
-        """A project without a client is billed as its own."""
+        """The name that a project is billed under: its client's, or else its own."""
         return self.client_of(project) or project
 
     def tie(self, project: str, for_member: bool = False) -> Tie | None:
-        """A member isn't told how the clients are set up."""
+        """The clients that match a project equally well, if several do. A member isn't told their set-up."""
         matching = self._matching(project)
         if len(matching) < 2:
             return None
@@ -121,7 +121,7 @@ class Clients:
         return best
 
     def _spell_out(self, glob: str, login: str) -> list[str]:
-        """`~` is that machine's own home. Where that isn't known, it is this machine's."""
+        """The glob with `~` as each home of that login. Where none is known, it is this machine's."""
         homes = self.projects.homes(login)
         if not (homes and _FROM_HOME.match(glob)):
             return [_spelling(expanduser(glob))]
@@ -133,7 +133,7 @@ class Clients:
 
 @lru_cache(maxsize=1024)
 def _spelling(glob: str) -> str:
-    """As roots are spelt, except that a glob may go on past a worktree's folder."""
+    """The glob as roots are spelt, except that it may go on past a worktree's folder."""
     glob = normalize_folder(glob)
     return glob[0].upper() + glob[1:] if is_absolute(glob) else glob
 

@@ -34,7 +34,7 @@ def has_a_path(text: str) -> bool:
 
 
 def _without_folders(title: str) -> str | None:
-    """None if a separator is left after a path, since that may be the rest of a folder with a space."""
+    """The title without its paths' folders, or None if a path may go on past a space."""
     before, *after = _FOLDERS_OF_A_PATH.split(title)
     rest = "".join(after)
     return None if "/" in rest or "\\" in rest else before + rest
@@ -56,13 +56,13 @@ class Descriptions:
         return label.title if label else None
 
     def note(self, client: str, day: date, person: str) -> str | None:
-        """The latest that the user has written."""
+        """The latest note that the user has written for a client's day."""
         notes = filter(None, (self._notes.get((client, day, whose)) for whose in (None, person)))
         latest = max(notes, key=lambda each: each.id, default=None)
         return latest.note if latest else None
 
     def made_from(self, work: Sequence[Work], client: str) -> str:
-        """`work` is that day's, with what matters most first."""
+        """Describe a day from its work, which must have what matters most first."""
         notes = [_FOLDERS_OF_A_PATH.sub("", each.note) for each in work if each.note]
         own = [each for each in work if each.added_by is None and each.moved != "part"]
         titles = [self.title(each.session_id) for each in own if self._first_client(each) == client]

@@ -56,6 +56,6 @@ class Inputs:
 
 
 def client_terms(settings: Settings, stored: Mapping[str, str]) -> dict[str, ClientTerms]:
-    """A stored client takes over from one of its name in the settings."""
+    """Every client's terms. A stored client takes over from one of its name in the settings."""
     configured = {name: from_settings(client) for name, client in settings.clients.items()}
     return configured | {name: msgspec.json.decode(terms, type=ClientTerms) for name, terms in stored.items()}

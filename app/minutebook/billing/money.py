@@ -8,7 +8,7 @@ from functools import lru_cache
 
 @lru_cache(maxsize=64)
 def decimals(currency: str | None) -> int:
-    """2 for a currency that isn't known."""
+    """The decimals of a currency, or 2 for one that isn't known."""
     if not currency:
         return 2
     from babel.numbers import get_currency_precision  # slow to import
@@ -17,19 +17,19 @@ def decimals(currency: str | None) -> int:
 
 
 def price(rate: Decimal, minutes: int, currency: str | None) -> Decimal:
-    """Rounded half up."""
+    """What these minutes cost at an hourly rate, rounded half up."""
     places = decimals(currency)
     units = Fraction(rate) * minutes / 60 * 10**places
     return Decimal(math.floor(units + Fraction(1, 2))).scaleb(-places)
 
 
 def for_programs(amount: Decimal, currency: str | None) -> str:
-    """With two decimals or more, also for yen."""
+    """An amount for JSON and CSV, with two decimals or more, also for yen."""
     return f"{amount:.{max(2, decimals(currency))}f}"
 
 
 def for_people(amount: str, currency: str | None, thousands: str = ",") -> str:
-    """With its currency's decimals. A rate keeps any finer ones that it has."""
+    """An amount to show, with its currency's decimals. A rate keeps any finer ones that it has."""
     number = Decimal(amount)
     own = -int(number.normalize().as_tuple().exponent)
     return f"{number:{thousands}.{max(own, decimals(currency))}f}"

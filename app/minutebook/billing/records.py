@@ -24,7 +24,7 @@ from minutebook.timeline.spans import Span
 
 
 class BilledTime(NamedTuple):
-    """Of each of these minutes, the client has this fraction."""
+    """Some minutes, and the fraction of each that a client has."""
 
     start: int
     end: int
@@ -120,5 +120,5 @@ def exact_minutes(lines: Sequence[Line]) -> Fraction:
 
 
 def as_number(exact: Fraction) -> float:
-    """A whole number stays one in JSON."""
+    """Minutes for JSON, where a whole number stays one."""
     return exact.numerator if exact.denominator == 1 else float(exact)

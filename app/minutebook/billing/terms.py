@@ -33,7 +33,7 @@ class Options(Struct, frozen=True):
 
 
 class Terms(Struct, frozen=True):
-    """Statements store these, so a field may be added but never renamed."""
+    """A client's terms for one bill. Statements store these, so a field may be added but never renamed."""
 
     client: str
     # False for a project that is billed as its own client.
@@ -50,7 +50,10 @@ class Terms(Struct, frozen=True):
         return begun[-1].rate if begun else None
 
     def is_paying_on(self, day: date) -> bool:
-        """Also without a rate, since many keep theirs in another tool."""
+        """Whether the client pays for that day.
+
+        It may have no rate, since many keep theirs in another tool.
+        """
         return self.is_set_up and self.rate_on(day) != 0
 
     def billed_minutes(self, exact: Fraction) -> int:

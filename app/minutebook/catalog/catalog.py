@@ -130,7 +130,7 @@ class Catalog:
         )
 
     async def rename(self, workspace: Workspace | None, session_id: str, name: str) -> str:
-        """Without a workspace, this finds only live sessions."""
+        """Give a session the user's own title. Without a workspace, this finds only live sessions."""
         if workspace is None and session_id not in self.bridge.sessions:
             raise SessionNotFound(session_id, "live session")
         name = storable(name.strip(), MAX_NAME)

@@ -24,7 +24,7 @@ MAX_CARRY = 64
 
 
 class Cursor(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """`at` is the last row's activity time, or its key when the order is that of creation."""
+    """Where a walk is. `at` is the last row's activity time, or its key in the order of creation."""
 
     scope: str
     pinned: bool
@@ -89,7 +89,7 @@ def page(
 
 
 def one_row(snapshot: Snapshot, session_id: str, live: LiveView | None) -> tuple[CatalogRow, list[str]]:
-    """On any shelf, and with its branches."""
+    """One session's row from any shelf, with its branches."""
     row = snapshot.by_id([session_id]).get(session_id) or (live.unstored if live else None)
     if row is None:
         raise SessionNotFound(session_id)

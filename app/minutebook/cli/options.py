@@ -55,14 +55,14 @@ _SETTING_FLAGS = {
 
 
 def clock() -> Clock:
-    """The system's, unless the caller passed another as the context's object."""
+    """The system's clock, unless the caller passed another as the context's object."""
     chosen: Clock | None = click.get_current_context().obj
     return chosen or system_clock
 
 
 @contextmanager
 def usage_errors() -> Iterator[None]:
-    """Around code whose input all comes from the flags."""
+    """Turn bad input into a usage error, around code whose input all comes from the flags."""
     try:
         yield
     except InvalidInput as error:
@@ -101,7 +101,7 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
 
 
 def uses_server(settings: Settings, flag: bool | None) -> bool:
-    """Warns where the user may well expect the server's figures, and won't get them."""
+    """Whether to go through the server. It warns a user who may expect its figures, and won't get them."""
     names_a_store = click.get_current_context().params["database"] is not None
     if flag and names_a_store:
         raise click.UsageError("Give either --server or --database, not both.")
@@ -116,13 +116,13 @@ def uses_server(settings: Settings, flag: bool | None) -> bool:
 
 
 def warn_of_own_store(settings: Settings) -> None:
-    """For a command that only ever works on a store."""
+    """Warn a user of a server that this command only ever works on a store."""
     if settings.use_server and click.get_current_context().params["database"] is None:
         output.warn(f"This works on this machine's own store. For that of {settings.url}, run it there.")
 
 
 class ChosenRange(NamedTuple):
-    """`asked` has only what the flags say, so that a server fills in the rest by its own settings."""
+    """A range from the flags. `asked` has only what they say, and a server fills in the rest."""
 
     asked: Range
     # What that comes to by this machine's settings, for messages.

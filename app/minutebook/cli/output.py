@@ -25,7 +25,7 @@ class TableRow(NamedTuple):
 
 
 def print_table(headings: Sequence[str], rows: Sequence[TableRow], right: Container[int] = ()) -> None:
-    """Nothing is cut or wrapped, so that ids can be copied. A column with nothing in it is left out."""
+    """Print aligned columns, without the empty ones. Nothing is cut or wrapped, so ids can be copied."""
     from rich.cells import cell_len
 
     shown = [column for column in range(len(headings)) if any(row.cells[column] for row in rows)]

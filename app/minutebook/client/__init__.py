@@ -106,7 +106,7 @@ class SessionFields(TypedDict, total=False):
 
 
 class Client(BillingCalls, TokenCalls):
-    """Without a `url`, it uses the `url` and `token` settings."""
+    """A client for one server. Without a `url`, it uses the `url` and `token` settings."""
 
     def health(self) -> Health:
         return self.call(Health, "GET", "/health")
@@ -275,13 +275,13 @@ class Client(BillingCalls, TokenCalls):
     # Live state
 
     def live_state(self, workspace: str = ALL_WORKSPACES) -> LiveState:
-        """Exactly one request, which the server answers from memory."""
+        """Who is running or waiting now. It is one request, which the server answers from memory."""
         return self.call(LiveState, "GET", route_path("workspaces", workspace, "sessions", "live-state"))
 
     def notifications(
         self, *, after_seconds: int | None = None, machine: str | None = None
     ) -> list[Notification]:
-        """All that are due now. The same one comes again for as long as it holds."""
+        """The notifications that are due now. The same one comes again for as long as it holds."""
         query = given(afterSeconds=after_seconds, machine=machine)
         return self.call(Notifications, "GET", "/notifications", query=query).notifications
 
@@ -355,7 +355,7 @@ class Turn:
     result: PromptResult | None = None
 
     def finish(self, outcome: Outcome) -> PromptResult:
-        """The first outcome stands."""
+        """Report the turn's end. The first outcome stands."""
         self.result = self.result or self.client.report_prompt(self.session_id, self.prompt_id, outcome)
         return self.result
 

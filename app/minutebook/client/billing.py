@@ -33,7 +33,7 @@ class BillingCalls(ServerConnection):
     def timesheet(
         self, *, first: date | None = None, last: date | None = None, **query: Unpack[TimesheetQuery]
     ) -> Timesheet:
-        """A keyword that the server doesn't know is named in the answer's `notices`."""
+        """One row for each client, person and day. An unknown keyword is named in `notices`."""
         return self.call(Timesheet, "GET", "/reports/timesheet", query=with_dates(query, first, last))
 
     def timesheet_file(
@@ -75,7 +75,7 @@ class BillingCalls(ServerConnection):
     def projects(
         self, *, first: date | None = None, last: date | None = None, **query: Unpack[RangeQuery]
     ) -> list[ProjectInfo]:
-        """Without a range, those of all time."""
+        """The projects with their clients and minutes. Without a range, those of all time."""
         return self.call(ProjectList, "GET", "/projects", query=with_dates(query, first, last)).projects
 
     def preview_correction(self, correction: NewCorrection) -> CorrectionPreview:
@@ -99,11 +99,11 @@ class BillingCalls(ServerConnection):
     def close_statement(
         self, client: str, first: date, last: date, *, tz: str | None = None, sender: str | None = None
     ) -> Statement:
-        """Without `sender`, it is from the same one as the latest statement."""
+        """Freeze a client's days. Without `sender`, it is from the same one as the latest statement."""
         return self.call(Statement, "POST", "/statements", NewStatement(client, first, last, tz, sender))
 
     def statements(self, *, session_id: str | None = None) -> list[StatementSummary]:
-        """Newest first. With `session_id`, those that name that session."""
+        """Every statement, newest first. With `session_id`, those that name that session."""
         return self.call(StatementList, "GET", "/statements", query=given(session_id=session_id)).statements
 
     def statement(self, statement_id: int) -> Statement:

@@ -89,7 +89,7 @@ class ServerConnection:
             ) from None
 
     def download(self, path: str, query: dict[str, Any] | None = None) -> tuple[bytes, str | None]:
-        """For a route that gives a file: its content, and any notice that came with it."""
+        """The content of a route that gives a file, and any notice that came with it."""
         response = self._send("GET", path, query=query)
         return response.content, response.headers.get("Minutebook-Notice")
 

@@ -6,7 +6,7 @@ from minutebook.models import CreatedToken, NewToken, Role, TokenInfo, TokenList
 
 class TokenCalls(ServerConnection):
     def create_token(self, person: str, role: Role = "member") -> CreatedToken:
-        """Only this answer has the token itself."""
+        """Make a token. Only this answer has the token itself."""
         return self.call(CreatedToken, "POST", "/tokens", NewToken(person, role))
 
     def tokens(self) -> list[TokenInfo]:

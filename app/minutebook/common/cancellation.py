@@ -12,7 +12,7 @@ _cancelled = ContextVar[threading.Event | None]("abandoned", default=None)
 
 
 async def in_thread(calculate: Callable[[], T]) -> T:
-    """Once this is cancelled, the calculation ends at its next `stop_if_cancelled`."""
+    """Run a calculation in a thread. Once this is cancelled, that ends at its next `stop_if_cancelled`."""
     cancelled = threading.Event()
 
     def run() -> T:

@@ -37,7 +37,7 @@ def project_folder(folder: str) -> str:
 
 
 def is_absolute(text: str) -> bool:
-    """On any system."""
+    """Whether this is an absolute path on any system."""
     return text.startswith(("/", "\\\\")) or _DRIVE.match(text) is not None
 
 

@@ -27,7 +27,7 @@ def check_session_id(text: str) -> str:
 
 @dataclass(frozen=True)
 class ShortIds:
-    """Some agents' files give only the start of a session's id. `lengths` says how much, by agent.
+    """Which agents' files give only the start of a session's id, and how much of it.
 
     A session goes by its short id until the full one is seen, which then takes over.
     """

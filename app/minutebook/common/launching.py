@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def full_command() -> list[str]:
-    """It works from any folder, whatever the PATH."""
+    """The command that runs Minutebook from any folder, whatever the PATH."""
     script = Path(sysconfig.get_path("scripts"), "minutebook")
     return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "minutebook"]
 

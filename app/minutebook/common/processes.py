@@ -26,13 +26,13 @@ def namespace() -> str:
 
 
 def scope() -> str:
-    """A process id means something only within its scope, and a home folder may be shared among several."""
+    """Where our process ids are valid. A home folder may be shared among several such scopes."""
     # A Mac's name changes with its network.
     return f"{socket.gethostname()} {namespace()}" if psutil.LINUX else sys.platform
 
 
 def start_of(process: psutil.Process) -> float:
-    """In seconds, on a scale that setting the clock doesn't move."""
+    """When a process began, in seconds, on a scale that setting the clock doesn't move."""
     origin = psutil.boot_time() if psutil.LINUX else 0
     return round(psutil.Process(process.pid).create_time() - origin, 2)
 
@@ -91,7 +91,7 @@ def find_own(pid: int, seen_at: int) -> psutil.Process | None:
 
 
 def is_alive(process: psutil.Process) -> bool:
-    """Cheap enough for every second. It doesn't notice that the id was reused; `is_running` does."""
+    """Whether it lives, cheaply enough for every second. Only `is_running` notices a reused id."""
     try:
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:

@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 async def every(seconds: float, name: str, job: Callable[[], Awaitable[None]]) -> None:
-    """Until it is cancelled. A failure that repeats is logged once."""
+    """Run a job at this interval until it is cancelled. A failure that repeats is logged once."""
     last_failure = None
     while True:
         try:

@@ -15,7 +15,7 @@ def plain(text: str) -> str:
 
 
 def duration(minutes: float) -> str:
-    """As `5m`, `1h 05m` or, for a share, `1h 07.5m`."""
+    """Minutes as `5m`, `1h 05m` or, for a share, `1h 07.5m`."""
     hours, rest = divmod(minutes, 60)
     if not hours:
         return f"{rest:.4g}m"

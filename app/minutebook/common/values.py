@@ -31,7 +31,7 @@ SourceType = Annotated[str, Meta(pattern=SOURCE_TYPE)]
 
 
 class TitleRank(IntEnum):
-    """A title replaces one of the same rank or lower."""
+    """Where a title came from. A title replaces one of the same rank or lower."""
 
     NONE = 0
     SUMMARY = 1

@@ -156,7 +156,7 @@ def _checked(given: _Given) -> Any:
 
 
 def _with_dotted_names(tables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """To TOML, [prices.gpt-5.5] is a table `5` inside `gpt-5`, which may have prices of its own."""
+    """Put together the model names that TOML splits: [prices.gpt-5.5] is a table `5` inside `gpt-5`."""
     for name, table in tables.items():
         own = table
         if isinstance(table, dict):

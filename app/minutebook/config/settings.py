@@ -33,7 +33,7 @@ class AgentSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class PriceSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    """In USD per million tokens. The cache costs as much as `input`, unless it has prices of its own."""
+    """A model's prices in USD per million tokens. The cache costs as much as `input`, unless it is given."""
 
     input: Decimal
     output: Decimal

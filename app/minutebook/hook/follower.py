@@ -27,7 +27,7 @@ _KEEP_WHEN_OVER = 15 * MINUTE
 
 
 class Transcripts(Protocol):
-    """In some agents no hook tells of a refusal or an approval, but the transcript does."""
+    """What sync has read. In some agents only the transcript tells of a refusal or an approval."""
 
     has_run: bool
 
@@ -130,12 +130,15 @@ class Follower:
         return (self._transcripts and self._transcripts.thread_of(trail.latest.session_id)) or Thread()
 
     def _awaits_transcripts(self, trail: Trail) -> bool:
-        """A wait from before our start may have been refused since."""
+        """Whether to hold a trail back until sync has run.
+
+        A wait from before our start may have been refused.
+        """
         is_unread = self._transcripts is not None and not self._transcripts.has_run
         return is_unread and not trail.is_over and trail.latest.at < self._started_at
 
     def _kept_until(self, trail: Trail, last: Signal) -> int:
-        """For a trail that no process vouches for. It goes when the server would let its session expire."""
+        """When a trail that no process vouches for goes: when the server would let its session expire."""
         if trail.is_over:
             return (trail.gone_at or trail.latest.at) + _KEEP_WHEN_OVER
         silence = self._settings.stale_minutes * MINUTE
@@ -151,7 +154,7 @@ def _has_its_process(trail: Trail, is_thorough: bool) -> bool:
 
 
 def _death(trail: Trail, gone_at: int, others: list[Trail]) -> Signal:
-    """The session ends with its process, unless another process has it open or has resumed it."""
+    """The signal for a process's death. The session ends too, unless another process has it open."""
     latest = trail.latest
     goes_on = [each for each in others if not each.is_over or each.latest.at > latest.at]
     if not goes_on:

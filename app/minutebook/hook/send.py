@@ -33,7 +33,7 @@ _SENT = (
 
 
 class _Attempt(threading.Thread):
-    """A thread, since no socket timeout covers a slow name lookup or a stdin that never closes."""
+    """Sends the event in a thread, since no socket timeout covers a slow lookup or a stdin that stays open."""
 
     def __init__(self, agent: str) -> None:
         super().__init__(daemon=True)
@@ -104,7 +104,7 @@ def essentials(payload: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_running_subagent(task: object) -> bool:
-    """A shell command in the background may be a server that runs all day."""
+    """Whether a background task is a subagent at work. A shell command may be a server that runs all day."""
     if not isinstance(task, dict) or task.get("status") != "running":
         return False
     # Qwen Code lists only subagents, and gives them no `type`.
@@ -112,7 +112,7 @@ def _is_running_subagent(task: object) -> bool:
 
 
 def _leave_trail(agent: str, event: dict[str, Any]) -> str | None:
-    """Gives the problem, if there is one."""
+    """Add the event to its trail. Gives the problem, if there is one."""
     try:
         trail_files.leave(agent, event)
     except OSError as error:

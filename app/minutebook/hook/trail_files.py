@@ -32,7 +32,7 @@ def folder() -> Path:
 
 
 def last_hook_file(agent: str) -> Path:
-    """Its time is that of the agent's latest hook."""
+    """The file whose time is that of the agent's latest hook."""
     return paths.state_folder() / f"last-hook-{quote(agent, safe='')}"
 
 
@@ -68,7 +68,7 @@ def _open_for_owner(path: str, flags: int) -> int:
 
 
 def append(path: Path, line: Line) -> int:
-    """Gives the trail's new size."""
+    """Add a line to a trail, and give its new size."""
     with open(path, "ab", buffering=0, opener=_open_for_owner) as file:
         file.write(json.dumps(line).encode() + b"\n")
         return file.tell()

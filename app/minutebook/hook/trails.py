@@ -35,7 +35,10 @@ class _Death(Struct):
 
 @dataclass
 class Trail:
-    """`events` has only those that say something of the session's state, each beside its signal."""
+    """One session's hook events in one process.
+
+    It keeps those that tell of its state, beside their signals.
+    """
 
     path: Path
     hooks: Hooks
@@ -57,7 +60,7 @@ class Trail:
         return self.gone_at is not None or self.latest.kind == "close"
 
     def record_death(self, now: int) -> None:
-        """The time is written down, so that after a restart it still comes before a later resume."""
+        """Write down when its process went, so that after a restart this still comes before a later resume."""
         self.gone_at = max(now, self.latest.at + 1)
         with suppress(OSError):
             trail_files.append(self.path, {"gone_at": self.gone_at})
@@ -103,7 +106,7 @@ def _find_process(trail: Trail) -> None:
 
 
 class TrailFolder:
-    """It reads a trail again only once that has changed."""
+    """The folder of trails. It reads one again only once that has changed."""
 
     def __init__(self) -> None:
         self._path = trail_files.folder()

@@ -45,7 +45,7 @@ class Ledger:
     async def update(
         self, session_id: str, title: str | UnsetType | None, branch: str | UnsetType | None
     ) -> Session:
-        """This counts as a heartbeat."""
+        """Change a session's title or branch. This counts as a heartbeat."""
         return self._describe(
             await self.store.write(sessions.heartbeat, session_id, self.clock(), title, branch)
         )

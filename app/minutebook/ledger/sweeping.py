@@ -18,7 +18,7 @@ _PAUSE_SECONDS = 0.01
 
 
 class Sweep(Struct):
-    """`cutoff` is the first minute kept, or None where everything is."""
+    """What a sweep did. `cutoff` is the first minute kept, or None where everything is."""
 
     deleted: int
     cutoff: str | None
@@ -49,7 +49,7 @@ async def sweep(
 
 
 async def _back_up(store: Store, cutoff: int, expired: int) -> None:
-    """Nobody asked for this sweep, and a wrong clock or setting may be why it is so large."""
+    """Back up before a large sweep that nobody asked for. A wrong clock or setting may be its cause."""
     path = store.location.path
     if path is None:
         return

@@ -107,7 +107,7 @@ class Bridge:
             self.touch(session)
 
     def detach(self, session_id: str, client_id: str | None = None) -> None:
-        """Without an id, the session's only client leaves."""
+        """Let a client leave. Without an id, that is the session's only one."""
         session = self._joined(session_id, client_id)
         if client_id is not None:
             session.clients.remove(client_id)
@@ -166,7 +166,7 @@ class Bridge:
                 self._due_at = min(self._due_at, session.due_at(self._silence))
 
     def touch(self, session: BridgeSession) -> None:
-        """Note a sign of life, after any change to the session."""
+        """Record a sign of life, after any change to the session."""
         session.last_seen_at = self.clock()
         self._due_at = min(self._due_at, session.due_at(self._silence))
         self._tell(session)

@@ -23,7 +23,7 @@ class Wait(Enum):
 
 
 class ObservedTurn(NamedTuple):
-    """`id` is None until a source names it, and `started_at` if only its end was seen."""
+    """A turn. `id` is None until a source names it, and `started_at` if only its end was seen."""
 
     id: str | None
     started_at: int | None
@@ -54,7 +54,7 @@ class ObservedState:
         return turn_id is not None and any(turn.id == turn_id for turn in self.ended)
 
     def runs_another_turn(self, turn_id: str | None) -> bool:
-        """A turn without an id may be any."""
+        """Whether a different turn is running. A turn without an id may be any."""
         running_id = self.running.id if self.running else None
         return None not in (turn_id, running_id) and turn_id != running_id
 

@@ -252,7 +252,7 @@ class Observer:
             self._bridge.keep_alive(session_id)
 
     def _show(self, track: _Track, latest: Signal, cwd: str | None, origin: Origin) -> None:
-        """A session that isn't live yet becomes so only with a `cwd`."""
+        """Bring the bridge into line with the track. A session becomes live only with a `cwd`."""
         is_closed = track.observed.phase is Phase.CLOSED
         if track.projection is None:
             if is_closed or not cwd or not self._bridge.workspaces.trusts(cwd):

@@ -59,7 +59,7 @@ class Projection:
         self._left_as = self._state()
 
     def _use_agents_times(self, observed: ObservedState) -> None:
-        """Unlike the times at which signals arrived, they are the same after a restart."""
+        """Take the agent's own times, which unlike those of arrival are the same after a restart."""
         session = self.session
         session.opened_at = observed.opened_at
         session.stint = observed.stint
@@ -91,7 +91,7 @@ class Projection:
         return next((turn for turn in newest_first if turn.id == self.session.running), None)
 
     def _show_ended_turns(self, observed: ObservedState, latest: Signal, now: int) -> None:
-        """Turns that were never shown as running."""
+        """Pass on the turns that ended without being shown as running."""
         for turn in observed.ended:
             if turn.id in self.session.finished or turn.id is None or turn.outcome is None:
                 continue
@@ -113,7 +113,7 @@ class Projection:
 
 
 def _has_just_ended_unseen(turn: ObservedTurn, observed: ObservedState, latest: Signal) -> bool:
-    """Its start was missed, but its end is still news to subscribers."""
+    """Whether a turn whose start was missed has just ended, which is still news to subscribers."""
     is_this_signals = latest.kind == "end" and latest.turn_id == turn.id
     is_the_newest = observed.phase is Phase.IDLE and turn is observed.ended[-1]
     return turn.started_at is None and is_this_signals and is_the_newest

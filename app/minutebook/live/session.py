@@ -147,7 +147,7 @@ class BridgeSession:
             del self.finished[next(iter(self.finished))]
 
     def wait_for_user(self, permission: bool | None, question: bool | None, now: int) -> None:
-        """None leaves a flag as it is."""
+        """Set what the session waits for. None leaves a flag as it is."""
         if not self.is_waiting:
             self.waiting_since = now
             self.misses_approval = False

@@ -59,7 +59,7 @@ class Workspaces:
         return not any(fnmatchcase(folder, glob) for folder in folders for glob in self._untrusted)
 
     def find(self, selector: str) -> Workspace | None:
-        """By id, by folder, or `-` for all of them."""
+        """A workspace by id or by folder, or `-` for all of them."""
         if selector == ALL_WORKSPACES:
             return self.all
         return self._by_id.get(selector) or self._by_id.get(workspace_id(selector))

@@ -144,7 +144,7 @@ def create_server(settings: Settings) -> MCPServer[Any]:
 
 
 def _latest_session(client: Client, agent: str, machine: str, folder: str) -> str | None:
-    """For an agent without hooks. The prompt that led to this call has just been synced."""
+    """The session that a call comes from, for an agent without hooks. Its prompt has just been synced."""
     here = {workspace_id(os.getcwd()), workspace_id(folder)}
     for row in client.sessions(agent=agent, size=20):
         if parse_instant(row.updated_at or row.created_at) < system_clock() - _JUST_WORKED:
@@ -155,7 +155,7 @@ def _latest_session(client: Client, agent: str, machine: str, folder: str) -> st
 
 
 def _answer(session: Session, synced: SyncResult | None = None) -> dict[str, Any]:
-    """Files that couldn't be read are in `backfill.errors`."""
+    """A tool's answer. Files that couldn't be read are in `backfill.errors`."""
     answer = {"session": msgspec.to_builtins(session)}
     if synced:
         answer["backfill"] = msgspec.to_builtins(synced)

@@ -71,7 +71,7 @@ class Title(Struct):
 
 
 class Revision(Struct, omit_defaults=True):
-    """The file was read before, is still whole, and has been read again from its start."""
+    """Says that a file which was read before is still whole, and has been read again from its start."""
 
     # What an earlier reader took from records that are still there, and that no longer count.
     minutes: list[_Minute] = []
@@ -136,7 +136,7 @@ class Checkpoints(Struct):
 
 
 class Delivery(Struct):
-    """Stored in one transaction, so that no checkpoint is ever ahead of its minutes."""
+    """What sync sends. It is stored in one transaction, so no checkpoint is ever ahead of its minutes."""
 
     machine: Name
     person: Name
@@ -152,7 +152,7 @@ class Delivery(Struct):
 
 
 class Receipt(Struct):
-    """`recorded` and `removed` count minutes; the others count dropped records."""
+    """What became of a delivery. `recorded` and `removed` count minutes, and the others dropped records."""
 
     recorded: int = 0
     skipped_expired: int = 0

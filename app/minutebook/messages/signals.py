@@ -23,7 +23,10 @@ Kind = Literal[
 
 
 class Signal(Struct, omit_defaults=True, gc=False):
-    """`at` is by the clock of the agent's machine. Without a `cwd`, a signal never makes a session live."""
+    """One piece of news about a live session.
+
+    `at` is by the clock of the agent's machine. Without a `cwd`, a signal never makes a session live.
+    """
 
     session_id: Name
     agent: ShortName

@@ -13,7 +13,7 @@ CorrectionKind = Literal["add", "move", "ignore", "note"]
 
 
 class Rate(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """For an hour, from this day on. Without a day, from the beginning."""
+    """The price of an hour, from this day on. Without a day, from the beginning."""
 
     rate: Decimal
     since: datetime.date | None = field(default=None, name="from")
@@ -28,7 +28,7 @@ class ClientTerms(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class ClientInfo(ClientTerms, kw_only=True, forbid_unknown_fields=False):
-    """`hides_config` is set for a stored client that has taken over from one in the settings."""
+    """A client. `hides_config` is set for a stored one that has taken over from one in the settings."""
 
     name: str
     source: Literal["store", "config"]
@@ -42,7 +42,7 @@ class ClientList(Struct):
 
 
 class ProjectInfo(Struct):
-    """`minutes` are active ones, and include the ignored. `problem` says why it can't have a client."""
+    """A project. Its active `minutes` include the ignored, and `problem` says why it can't have a client."""
 
     name: str
     roots: list[str]
@@ -58,7 +58,7 @@ class ProjectList(Struct):
 
 
 class NewCorrection(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """With `tz`, `start` and `end` may be local times, such as `2026-08-18 14:30`, or `2pm` on `date`."""
+    """A correction to make. With `tz`, its times may be local, as `2026-08-18 14:30`, or `2pm` on `date`."""
 
     kind: CorrectionKind
     person: Name | None = None
@@ -89,7 +89,7 @@ class CorrectionPreview(Struct):
 
 
 class Correction(Struct, kw_only=True):
-    """`effects` and `notices` are filled in the answer to making or undoing it."""
+    """A stored correction. `effects` and `notices` are filled in the answer to making or undoing it."""
 
     id: int
     kind: CorrectionKind
@@ -113,7 +113,7 @@ class CorrectionList(Struct):
 
 
 class NewStatement(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """`sender` says whom it is from. Without it, that is the same as on the latest statement."""
+    """The days to close. Without `sender`, it is from the same one as the latest statement."""
 
     client: PathText
     first: datetime.date = field(name="from")
@@ -123,7 +123,10 @@ class NewStatement(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 class StatementSummary(Struct, kw_only=True):
-    """`number` is the same as `id`, and 0 in a preview. `supplements` is the statement that this adds to."""
+    """A statement without its rows.
+
+    `number` is the same as `id`, and 0 in a preview. `supplements` is the statement that this adds to.
+    """
 
     id: int
     number: int

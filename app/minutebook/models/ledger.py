@@ -48,7 +48,7 @@ class Session(Struct):
 
 
 class Activity(Struct, forbid_unknown_fields=True):
-    """Each event is `{"ts": "..."}`, and may have `"by": "person"` or `"by": "machine"`.
+    """A post's events. Each is `{"ts": "..."}`, and may have `"by": "person"` or `"by": "machine"`.
 
     They are untyped here, since a bad one must not fail the rest.
     """

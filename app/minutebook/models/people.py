@@ -23,7 +23,7 @@ class TokenInfo(Struct):
 
 
 class CreatedToken(TokenInfo):
-    """This is the only time that `token` is shown."""
+    """A new token. This is the only time that `token` is shown."""
 
     token: str
 

@@ -46,14 +46,14 @@ class RowSession(Struct, omit_defaults=True):
 
 
 class Explanation(Struct):
-    """The minutes of the steps add up to the row's `billed_minutes`."""
+    """How a row comes about. The minutes of the steps add up to its `billed_minutes`."""
 
     steps: list[BillingStep]
     sessions: list[RowSession]
 
 
 class Row(Struct, omit_defaults=True):
-    """`minutes` is the shared time on the chosen basis. The two figures before it are not shared.
+    """One client's day of one person. `minutes` is its share, and the two figures before it are not shared.
 
     `amount`, `currency` and `rate` need a rate, and `statement` a closed day. A server gives all the others.
     """
@@ -77,7 +77,7 @@ class Row(Struct, omit_defaults=True):
 
 
 class Sum(Struct):
-    """`amounts` is by currency, which is empty for a rate that has none."""
+    """Some rows added up. `amounts` is by currency, which is empty for a rate that has none."""
 
     active_minutes: int
     block_minutes: int
@@ -92,7 +92,7 @@ class LeftOut(Struct):
 
 
 class Account(Struct):
-    """The terms are those of its last row."""
+    """One client's part of a timesheet. The terms are those of its last row."""
 
     client: str
     basis: Basis
@@ -107,7 +107,7 @@ class Account(Struct):
 
 
 class Timesheet(Struct):
-    """`unassigned_minutes` is the work that belongs to no client, whichever client was asked for."""
+    """A range's rows. `unassigned_minutes` is the work without a client, whichever client was asked for."""
 
     rows: list[Row]
     totals: Sum

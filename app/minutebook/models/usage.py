@@ -8,7 +8,7 @@ UsageKey = Literal["client", "project", "model", "agent", "day", "session"]
 
 
 class UsageSum(Struct, kw_only=True):
-    """`input_tokens` are without the cached ones, and `output_tokens` with the reasoning.
+    """Requests added up. `input_tokens` are without the cached ones, and `output_tokens` with the reasoning.
 
     `cost_usd` is for the requests that have a price.
     """
@@ -29,7 +29,7 @@ class UsageRow(UsageSum, kw_only=True, omit_defaults=True):
 
 
 class UsageReport(Struct):
-    """Days are in order, and other rows have the dearest first."""
+    """Usage by one key. Days are in order, and other rows have the dearest first."""
 
     rows: list[UsageRow]
     totals: UsageSum

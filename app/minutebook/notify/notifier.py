@@ -53,7 +53,7 @@ class Notifier:
 
 
 def _claim(due: list[Notification], now: int) -> list[Notification]:
-    """Those that nobody has sent. They count as sent from here on, so a crash loses one and repeats none."""
+    """Take those that nobody has sent. They now count as sent, so a crash loses one and repeats none."""
     with record.changing() as sent:
         new = [each for each in due if parse_instant(each.at) > sent.told_at.get(digest(each.session_id), 0)]
         for each in new:
@@ -63,7 +63,7 @@ def _claim(due: list[Notification], now: int) -> list[Notification]:
 
 
 def send_and_record(url: str, headline: str, text: str, clock: Clock) -> str | None:
-    """Gives the problem, if there is one."""
+    """Send a message, and record how that went. Gives the problem, if there is one."""
     problem = targets.send(url, headline, text)
     _record_outcome(url, problem, clock())
     return problem
@@ -84,7 +84,7 @@ class _Message(NamedTuple):
 
 
 class _Outbox:
-    """A slow target holds up neither the other targets nor the server's exit."""
+    """One target's queue and thread, so that a slow one holds up neither the others nor the exit."""
 
     def __init__(self, url: str, clock: Clock) -> None:
         self._url = url

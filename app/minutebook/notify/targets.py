@@ -12,7 +12,7 @@ _APPLESCRIPT = ("on run argv", "display notification (item 2 of argv) with title
 
 
 def name_of(url: str) -> str:
-    """Its scheme alone, since the rest of such an address is often the secret."""
+    """What to call a target: its scheme alone, since the rest of such an address is often the secret."""
     scheme, found, _ = url.partition("://")
     return f"{scheme}://" if found else "?"
 
@@ -27,7 +27,7 @@ def problem_with(url: str) -> str | None:
 
 
 def send(url: str, headline: str, text: str) -> str | None:
-    """Gives the problem, if there is one. It may take half a minute."""
+    """Send a message, which may take half a minute. Gives the problem, if there is one."""
     # Chat services would call everyone that is named after an @, unless a zero-width space follows it.
     text = plain(text).replace("@", "@\u200b")
     if url == DESKTOP:
@@ -44,7 +44,10 @@ def send(url: str, headline: str, text: str) -> str | None:
 
 
 def _show_on_desktop(headline: str, text: str) -> str | None:
-    """Apprise's own desktop targets need packages that must be compiled, or a program that a Mac lacks."""
+    """Show a message on the desktop.
+
+    Apprise's own desktop targets need packages that must be compiled, or a program that a Mac lacks.
+    """
     if sys.platform == "darwin":
         command = ["osascript", *(word for line in _APPLESCRIPT for word in ("-e", line)), headline, text]
     else:

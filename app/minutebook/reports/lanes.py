@@ -56,7 +56,7 @@ class AddedTime(Struct):
 
 
 class Lane(Struct):
-    """The lists of stretches are cut at midnight, and may lie outside the blocks."""
+    """One person's project. The lists of stretches are cut at midnight, and may lie outside the blocks."""
 
     project: str
     person: str

@@ -11,7 +11,7 @@ from minutebook.timeline.work import Work, running_minutes, worked_minutes
 
 
 def session_days(work: Sequence[Work], zone: ZoneInfo) -> list[SessionDay]:
-    """Newest first. A fallback span is no minute."""
+    """One session's days, newest first. A fallback span is no minute."""
     real = [each for each in work if not each.estimated]
     worked = worked_minutes(real)
     running = running_minutes(real) - worked

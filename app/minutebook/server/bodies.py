@@ -17,11 +17,11 @@ _BYTES_PER_VALUE = 8
 
 
 class JsonRequest(Request[Caller, Any, Any]):
-    """A body that can't be read is the caller's fault, with a message that names the cause."""
+    """A request whose body, if it can't be read, is refused with a message that names the cause."""
 
     @property
     def caller(self) -> Caller:
-        """As the guard has admitted them."""
+        """Who is asking, as the guard has admitted them."""
         return self.user
 
     async def body(self) -> bytes:

@@ -21,7 +21,7 @@ class ConnectionLimit:
         self._quiet_until = 0.0
 
     def require(self) -> None:
-        """Call this before a request begins to hold its connection."""
+        """Refuse a request that would hold its connection, if too few would be left."""
         limit = _descriptor_limit()
         if len(self.connections) <= max(limit - _RESERVED, limit // 2):
             return

@@ -117,7 +117,7 @@ class Demo:
         await self._sink.deliver(delivery)
 
     def _requests(self, report: SessionReport) -> ModelRequests:
-        """One for each minute of work, with a prompt that grows."""
+        """A session's requests: one for each minute of work, with a prompt that grows."""
         dice = self._random
         requests = [
             (dice.getrandbits(62), at // MINUTE, 900, 20_000 + 1500 * step, 1500, 0, dice.randint(200, 2400))

@@ -9,7 +9,7 @@ _CLIENT_CLOSED: Message = {"type": "http.response.start", "status": 499, "header
 
 
 def cancel_on_disconnect(app: ASGIApp) -> ASGIApp:
-    """Middleware for routes that read no body and change nothing."""
+    """Middleware that stops a route whose caller has gone. The route must read no body and change nothing."""
 
     async def watched(scope: Scope, receive: Receive, send: Send) -> None:
         has_begun = False

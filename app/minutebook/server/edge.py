@@ -49,7 +49,7 @@ class Edge:
             self._service.metrics.answered(method, route, exchange.status, time.perf_counter() - started)
 
     async def _answer_poll(self, scope: Scope, send: Any) -> bool:
-        """The one route that goes round the framework; `docs/performance.md` has what that gains.
+        """Answer a live-state poll without the framework; `docs/performance.md` has what that gains.
 
         A poll that fails is left for its route to refuse.
         """
@@ -112,7 +112,7 @@ class _Exchange:
 
 
 def _keep_encoded_slashes(scope: Scope) -> None:
-    """A workspace's path is one segment, but the server has already decoded its slashes."""
+    """Encode a workspace's slashes again. Its path is one segment, but the server has decoded them."""
     raw_path = scope["raw_path"].partition(b"?")[0]
     if b"%" in raw_path:
         segments = raw_path.decode("latin-1").split("/")

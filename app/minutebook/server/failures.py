@@ -58,7 +58,7 @@ def _translate(request: Request[Any, Any, Any], error: Exception) -> MinutebookE
 
 
 def _invalid(problem: dict[str, str], codes: dict[str, str]) -> InvalidInput:
-    """A route's `codes` option gives the code for each of its fields that has its own."""
+    """A validation failure as ours. A route's `codes` option has the fields that have their own code."""
     key = problem.get("key", "data")
     message = problem["message"]
     if problem.get("source") == "query":

@@ -28,7 +28,7 @@ def naming_unknown_parameters(request: Request[Any, Any, Any], answer: T) -> T:
 
 
 def _query_names(request: Request[Any, Any, Any]) -> list[str]:
-    """Those that the handler and its dependencies declare."""
+    """The query parameters that the handler and its dependencies declare."""
     handler = request.route_handler
     signatures = [handler.parsed_fn_signature]
     signatures += [provider.parsed_fn_signature for provider in handler.resolve_dependencies().values()]

@@ -37,7 +37,7 @@ def by_hash(connection: Connection, hashed: str) -> TokenRow | None:
 
 
 def revoke(connection: Connection, token_id: int, now: int) -> TokenRow:
-    """A repeat changes nothing."""
+    """Revoke a token. A repeat changes nothing."""
     statement = update(tokens).where(_c.id == token_id).values(revoked_at=func.coalesce(_c.revoked_at, now))
     row = connection.execute(statement.returning(*_COLUMNS)).first() if fits_column(token_id) else None
     if row is None:

@@ -52,7 +52,7 @@ class Attribution:
         self._sites = Sites()
 
     def reports(self, reading: Reading) -> list[SessionReport]:
-        """This takes a title out of the reading's state once there is a session to hold it."""
+        """A reading's reports. A title is taken out of its state once there is a session to hold it."""
         agent = reading.transcript.agent
         named = reading.titles.items() if self._keeps_titles else ()
         reports = [SessionReport(each, agent, title=title) for each, title in named if is_session_id(each)]
@@ -129,12 +129,12 @@ class Attribution:
 
 
 def _plausible(minutes: Iterable[int]) -> list[int]:
-    """A damaged record can put a tool's start anywhere."""
+    """The minutes that fit a column. A damaged record can put a tool's start anywhere."""
     return [minute for minute in minutes if fits_column(minute)]
 
 
 def _file_key(file: Transcript) -> int:
-    """From the file's name, which stays when an agent archives or compresses it."""
+    """A number for the file, from its name, which stays when an agent archives or compresses it."""
     path = Path(file.name)
     name = path.name.removesuffix(".zst")
     if file.role is Role.SUBAGENT:

@@ -18,7 +18,7 @@ from minutebook.errors import BadSetting
 
 
 class Transcript(NamedTuple):
-    """They sort in the order in which they are read. `kind_index` is into the agent's `kinds`."""
+    """A file to read. They sort in the order of reading. `kind_index` is into the agent's `kinds`."""
 
     role: Role
     path: str
@@ -63,7 +63,7 @@ def search_paths(settings: Settings) -> list[SearchPath]:
 
 
 def roots_of(agent: Agent, settings: Settings) -> list[Path]:
-    """Its own, and then those in the settings. One that is reached in two ways is given once."""
+    """An agent's own roots, and then those in the settings. One that is reached in two ways is given once."""
     roots: dict[str, Path] = {}
     for root in (*agent.roots(), *(_as_root(agent, each) for each in _extra_folders(agent, settings))):
         roots.setdefault(os.path.realpath(root), root)
@@ -93,7 +93,7 @@ def _extra_folders(agent: Agent, settings: Settings) -> list[Path]:
 
 
 def _as_root(agent: Agent, folder: Path) -> Path:
-    """People name the folder with the transcripts, such as `projects`, as often as the one above it."""
+    """The root that a setting means. People name the inner folder, such as `projects`, just as often."""
     is_inner = folder.name in (*agent.folders, *agent.files) and not os.path.exists(folder / folder.name)
     return folder.parent if is_inner else folder
 
@@ -112,7 +112,7 @@ def find(
 
 
 def _changed_below(top: SearchPath, changed: Iterable[str]) -> list[str]:
-    """A change to a journal counts as a change to its file."""
+    """The changed paths at or below this one. A change to a journal counts as a change to its file."""
     suffixes = {kind.journal_suffix for kind in top.agent.kinds}
     candidates = {path.removesuffix(suffix) for path in changed for suffix in suffixes}
     folder = os.path.join(top.path, "")

@@ -27,7 +27,10 @@ class KnownFiles:
         return Job(transcript, checkpoint, full)
 
     def long_gone(self, jobs: Iterable[Job], now: int) -> list[str]:
-        """`jobs` are for all the files that were found. Another process may look in other folders."""
+        """The paths of checkpoints to drop.
+
+        Not all that `jobs` lack: another process may read other folders.
+        """
         found = {job.checkpoint.path for job in jobs if job.checkpoint}
         return [
             path

@@ -14,7 +14,7 @@ from minutebook.common.values import MAX_PATH, UNKNOWN, storable
 
 
 class Site(NamedTuple):
-    """`project` is a repository's name, or else the same as `root`."""
+    """What the disk says of a folder. `project` is a repository's name, or else the same as `root`."""
 
     project: str
     root: str
@@ -24,14 +24,14 @@ class Site(NamedTuple):
 
 
 class Sites:
-    """Remembers what it found on disk, so use a new one for each sync."""
+    """Looks folders up on disk. It remembers what it found, so use a new one for each sync."""
 
     def __init__(self) -> None:
         self._homes = home_folders()
         self._found: dict[str, Site] = {}
 
     def of(self, folder: str | None, recorded: str | None = None) -> Site:
-        """`recorded` is the repository's name as the transcript has it, which beats the disk's."""
+        """A folder's site. `recorded` is the repository's name in the transcript, which beats the disk's."""
         if not folder:
             return Site(UNKNOWN, UNKNOWN)
         folder = project_folder(storable(folder, MAX_PATH))

@@ -20,7 +20,7 @@ from minutebook.sync.discovery import Transcript
 
 
 class Job(NamedTuple):
-    """`full` asks for the file from its start, whatever its checkpoint says."""
+    """One file to read. `full` asks for it from its start, whatever its checkpoint says."""
 
     transcript: Transcript
     checkpoint: Checkpoint | None
@@ -118,7 +118,7 @@ def read_batch(jobs: list[Job]) -> list[Reading]:
 
 
 def read(job: Job) -> Reading | None:
-    """None if the file has gone since it was found."""
+    """Read one file, or give None if it has gone since it was found."""
     reader = job.reader_type(Path(job.transcript.path), job.transcript.role)
     revises = False
     problem = None

@@ -22,7 +22,7 @@ _LONGEST_PAUSE = 5.0
 
 @dataclass
 class ServerSink:
-    """`patience` is how many seconds to keep trying. A repeated delivery adds nothing."""
+    """A server as a sink. It keeps trying for `patience` seconds, since a repeated delivery adds nothing."""
 
     client: Client
     patience: float = 30

@@ -10,7 +10,7 @@ from minutebook.sync.reading import Reading
 
 
 class SyncResult(Struct):
-    """`files` were read in this run, out of those `found`. `warnings` name the files with bad lines."""
+    """What a sync did. `files` were read, out of those `found`. `warnings` name the files with bad lines."""
 
     found: int = 0
     files: int = 0

@@ -37,7 +37,7 @@ Progress = Callable[[int, int], None]
 
 
 class Syncer:
-    """Between full runs it remembers the checkpoints that it delivered, so a small change is cheap.
+    """Runs syncs. Between full runs it remembers its checkpoints, so a small change is cheap.
 
     Only one that `follows` the agents says that a turn is under way, since it will be there to see the end.
     """
@@ -126,7 +126,7 @@ class Syncer:
         return discovery.find(self.search_paths, changed)
 
     def _turns_in_unchanged_files(self, jobs: list[Job]) -> Iterator[Signal]:
-        """A turn may be under way in a file that was read before a restart, or by another process."""
+        """Signals for turns under way in files that were read before a restart, or by another process."""
         for job in jobs:
             if job.checkpoint and job.is_unchanged and turns.is_fresh(job.transcript, self._clock()):
                 thread = stored_thread(job.checkpoint)
@@ -134,7 +134,10 @@ class Syncer:
                 yield from self._turn_signals(job.transcript, thread, ends)
 
     def _may_hide_turns(self, job: Job) -> bool:
-        """The checkpoint of a file with many sessions doesn't say what each is doing."""
+        """Whether to read an unchanged file for live state.
+
+        With many sessions, its checkpoint doesn't tell.
+        """
         is_shared = job.transcript.role is Role.MAIN and not issubclass(job.reader_type.state_type, Thread)
         return self._follows and is_shared and turns.is_fresh(job.transcript, self._clock())
 

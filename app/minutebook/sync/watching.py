@@ -119,12 +119,15 @@ def _as_searched(path: Path, searched_as: Mapping[Path, Path]) -> str:
 
 
 def _single_files(syncer: Syncer) -> set[str]:
-    """These are cheaper to look at on every tick than to watch through a replacement."""
+    """The files outside watched folders.
+
+    A look on every tick is cheaper than a watch through a replacement.
+    """
     return {str(each.path) for each in syncer.search_paths if not each.is_folder}
 
 
 def _existing_folders(syncer: Syncer) -> dict[Path, int]:
-    """With their inodes, since a watch doesn't survive a replacement."""
+    """The folders to watch, with their inodes, since a watch doesn't survive a replacement."""
     wanted = [each.path for each in syncer.search_paths if each.is_folder]
     wanted += [folder for source in syncer.status_sources.values() for folder in source.folders()]
     found = {}

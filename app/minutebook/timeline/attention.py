@@ -13,7 +13,7 @@ from minutebook.timeline.work import (
 
 
 class Attention:
-    """Make it from all the work, before any filter: an act in one session attends to the others too."""
+    """The minutes near each person's acts. Make it before any filter: an act attends to every session."""
 
     def __init__(self, work: Iterable[Work], minutes: int) -> None:
         work = [each for each in work if not each.ignored]

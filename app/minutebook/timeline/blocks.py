@@ -16,7 +16,7 @@ from minutebook.timeline.work import (
 
 
 class WorkBlock(NamedTuple):
-    """`work` is all that has time inside `span`, and `worked` the minutes that it was active there."""
+    """A block. `work` is all that has time inside `span`, and `worked` the minutes that were active there."""
 
     project: str
     person: str

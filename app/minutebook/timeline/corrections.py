@@ -19,7 +19,7 @@ ALL_TIME: Span = 0, MAX_INTEGER
 
 
 class CorrectionRow(Struct, kw_only=True):
-    """`id` is 0 until it is stored. A missing `start` or `end` is open."""
+    """A correction. `id` is 0 until it is stored. A missing `start` or `end` is open."""
 
     id: int = 0
     kind: Literal["add", "move", "ignore", "note"]
@@ -52,14 +52,14 @@ class CorrectionRow(Struct, kw_only=True):
 
 
 class Corrected(NamedTuple):
-    """`added` is apart, since it is no work of an agent's."""
+    """The corrected work. `added` is apart, since it is no work of an agent's."""
 
     work: list[Work]
     added: list[Work]
 
 
 def apply(evidence: Iterable[Work], corrections: Sequence[CorrectionRow]) -> Corrected:
-    """The corrections must be in the order in which they were made, and none of them undone."""
+    """Correct the evidence. The corrections must be in the order of their making, and none undone."""
     added = [_added(each) for each in corrections if each.kind == "add"]
     moves = [each for each in corrections if each.kind == "move"]
     ignores = [each for each in corrections if each.kind == "ignore"]

@@ -46,7 +46,7 @@ class BusyDay(NamedTuple):
 
 
 def position(day: date, project: str, person: str) -> tuple[int, str, str]:
-    """Sorts the newest day first, then by project and person."""
+    """A key that sorts the newest day first, then by project and person."""
     return -day.toordinal(), project, person
 
 

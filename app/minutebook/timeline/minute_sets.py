@@ -16,7 +16,7 @@ _NEIGHBOURS = 32
 
 
 class MinuteSet:
-    """The lowest of the `bits` stands for the minute `origin`. A set never changes."""
+    """A set of minutes that never changes. The lowest of the `bits` stands for the minute `origin`."""
 
     __slots__ = ("bits", "origin")
 
@@ -29,7 +29,7 @@ class MinuteSet:
         return union(cls(start, _ones(end - start)) for start, end in spans)
 
     def spans(self) -> list[Span]:
-        """In order, and joined."""
+        """Its minutes as spans, in order and joined."""
         # This has a bit wherever a span begins or ends.
         edges = bin(self.bits ^ self.bits << 1)[:1:-1]
         found = []
@@ -76,11 +76,11 @@ class MinuteSet:
         return self & MinuteSet(start, _ones(end - start))
 
     def widened(self, minutes: int) -> "MinuteSet":
-        """With all that lie at most this far from one of its own."""
+        """The set with every minute that lies at most this far from one of its own."""
         return MinuteSet(self.origin - minutes, _smeared(self.bits, 2 * minutes))
 
     def bridged(self, gap: int) -> "MinuteSet":
-        """With each pause of at most `gap` minutes filled in."""
+        """The set with each pause of at most `gap` minutes filled in."""
         # Lengthen each run by the gap, which closes the short pauses. Then shorten each by as much.
         bits = _smeared(self.bits, gap)
         for step in _doubling_steps(gap):
@@ -157,7 +157,7 @@ def _ones(count: int) -> int:
 
 
 def _smeared(bits: int, places: int) -> int:
-    """Each set bit also sets this many above it."""
+    """The bits, where each set one also sets this many above it."""
     for step in _doubling_steps(places):
         bits |= bits << step
     return bits

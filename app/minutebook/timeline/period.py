@@ -17,7 +17,7 @@ _EARLIEST, _LATEST = date(1900, 1, 1), date(9998, 12, 31)
 
 @dataclass(frozen=True)
 class Period:
-    """From `first` to `last`, both included."""
+    """The days from `first` to `last`, both included."""
 
     first: date
     last: date

@@ -36,7 +36,7 @@ def person_of(login: str) -> str:
 
 
 class Folder(NamedTuple):
-    """`project` is a repository's name, the folder that this one is a link to, or the same as `path`."""
+    """A folder. `project` is a repository's name, the folder that it is a link to, or the same as `path`."""
 
     login: str
     path: str
@@ -68,7 +68,7 @@ def is_only_a_folder(project: str) -> bool:
 
 
 def has_a_name(project: str, folder: str) -> bool:
-    """Minutes that were recorded so keep their project, whatever else is known of the folder."""
+    """Whether minutes were recorded with a name. They keep it, whatever else is known of the folder."""
     return project != folder and not is_absolute(project)
 
 
@@ -99,7 +99,7 @@ class ProjectMap:
             self._links[root] = project_folder(folder.project)
 
     def contested_folder_ids(self) -> list[int]:
-        """Those whose path has had several names. Only for them does `add_time` matter."""
+        """The folders whose path has had several names. Only for them does `add_time` matter."""
         contested = {root for root, names in self._names.items() if len(names) > 1}
         if not contested:
             return []
@@ -115,7 +115,7 @@ class ProjectMap:
         return self._homes.get(login, set())
 
     def is_home(self, root: Root) -> bool:
-        """Or a folder above one."""
+        """Whether this is a home folder, or a folder above one."""
         is_known = any(is_within(home, root.path) for home in self.homes(root.login))
         return is_known or _USUAL_HOME.fullmatch(root.path) is not None
 

@@ -53,7 +53,7 @@ def overlaps(frames: Sequence[Span], spans: Iterable[Span]) -> Iterator[tuple[in
 
 
 def subtract(spans: Sequence[Span], holes: Sequence[Span]) -> list[Span]:
-    """Both must be joined."""
+    """The spans without the holes. Both must be joined."""
     starts = [-sys.maxsize, *(end for _, end in holes)]
     ends = [*(start for start, _ in holes), sys.maxsize]
     between_holes = list(zip(starts, ends, strict=True))

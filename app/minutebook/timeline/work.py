@@ -94,7 +94,7 @@ class Query(Struct, frozen=True):
 
     @property
     def span_to_read(self) -> Span:
-        """Wider than the period, since work outside it can bridge a gap inside it, or be an act nearby."""
+        """The period with margins, since work outside it can bridge a gap inside it, or be an act nearby."""
         start, end = self.period.span
         margin = max(self.gap, self.attention) + 1
         return start - margin, end + margin
@@ -131,7 +131,7 @@ def group(work: Iterable[Work], key: Callable[[Work], K]) -> dict[K, list[Work]]
 
 
 def by_project(work: Iterable[Work]) -> dict[tuple[str, str], list[Work]]:
-    """By project and person. Work joins into blocks within those, and never across them."""
+    """Group by project and person. Work joins into blocks within those, and never across them."""
     return group(work, lambda each: (each.project, each.person))
 
 

@@ -60,7 +60,7 @@ class _Summary:
         return UsageReport(self._rows(spending), totals, notices)
 
     def _client_of(self, work: Work) -> str:
-        """As on a timesheet, a project without a client counts as its own client."""
+        """The work's client. As on a timesheet, a project without one counts as its own."""
         return self._clients.client_of(work.project) or work.project
 
     def _keyed(

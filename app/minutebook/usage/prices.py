@@ -23,7 +23,7 @@ _MILLION = 10**6
 
 
 class Rates(NamedTuple):
-    """In USD, for one request and for one token of each kind."""
+    """Prices in USD, for one request and for one token of each kind."""
 
     request: Decimal
     input: Decimal
@@ -41,7 +41,7 @@ class Tariff:
         self.rates = rates
 
     def bracket(self, prompt_size: int) -> int:
-        """An index into `rates`."""
+        """The index into `rates` for a prompt of this size."""
         return bisect_left(self._sizes, prompt_size)
 
 
@@ -77,7 +77,7 @@ def unused_prices(own: Iterable[str], models: Collection[str]) -> Iterator[str]:
 
 
 def _spellings(model: str) -> tuple[str, str]:
-    """With and without the maker, which a router puts first, as in `anthropic/claude-sonnet-4-5`."""
+    """A model's name with and without the maker, as in `anthropic/claude-sonnet-4-5`."""
     name = model.lower()
     return name, name.rpartition("/")[2]
 
@@ -91,7 +91,7 @@ def _own_tariff(price: PriceSettings) -> Tariff:
 
 @lru_cache(maxsize=1024)
 def _find(name: str) -> "ModelInfo | None":
-    """In the prices that come with the package. Nothing here starts its updater, which uses the network."""
+    """Find a model in the package's own prices. Nothing here starts its updater, which uses the network."""
     from genai_prices import Usage, calc_price
 
     with suppress(LookupError):
@@ -110,7 +110,10 @@ def _listed_tariff(price: "ModelPrice") -> Tariff | None:
 
 
 def _rates(price: "ModelPrice", prompt_size: int) -> Rates:
-    """The package knows what stands in for a missing price, so it is asked for one token of each kind."""
+    """The rates for a prompt's size.
+
+    Only the package knows what stands in for a missing one, so it is asked.
+    """
     from genai_prices import Usage
     from genai_prices.types import ModelPrice, TieredPrices
 

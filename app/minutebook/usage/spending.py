@@ -25,7 +25,7 @@ _MINUTE = itemgetter(0)
 
 
 def by_work(requests: FoundRequests, found: FoundWork) -> Iterator[tuple[Work, list[StoredRequest]]]:
-    """A request goes with its session's work of that minute, and so with that work's corrections."""
+    """The requests of each piece of work. One goes with its session's work of that minute, as corrected."""
     evidence = group(found.evidence, lambda each: each.session_id)
     parts = [
         part for each in requests.sessions for part in _cover(each, evidence.get(each.blank.session_id, []))
@@ -59,7 +59,7 @@ def _cover(session: SessionRequests, evidence: Sequence[Work]) -> Iterator[Work]
 
 
 class Tariffs(dict[tuple[int, int], Tariff | None]):
-    """By a model's id and a quarter of an hour. Each is looked up when it is first needed."""
+    """Tariffs by a model's id and a quarter of an hour. Each is looked up when it is first needed."""
 
     def __init__(self, prices: PriceList, models: dict[int, Model]) -> None:
         self._prices = prices

@@ -14,7 +14,10 @@ from minutebook.messages.signals import Signal
 
 @dataclass(frozen=True)
 class FileKind:
-    """`pattern` matches a whole path below one of the agent's roots, written with forward slashes."""
+    """A kind of file.
+
+    `pattern` matches its whole path below one of the agent's roots, with forward slashes.
+    """
 
     role: Role
     pattern: re.Pattern[str]

@@ -50,7 +50,7 @@ class HookEvent(Struct):
 
 @dataclass(frozen=True)
 class Hooks:
-    """`meanings` is by event, or by `Notification/TYPE`. Those events are the ones that get installed."""
+    """An agent's hooks. `meanings` is by event, or by `Notification/TYPE`, and those events get installed."""
 
     settings_file: str
     meanings: Mapping[str, Meaning]
@@ -83,7 +83,7 @@ class Hooks:
         return list(dict.fromkeys(names))
 
     def signal(self, agent: str, event: HookEvent, now: int) -> Signal | None:
-        """None for an event that says nothing of the session's state."""
+        """The event as a signal, or None if it says nothing of the session's state."""
         meaning = self._meaning(event)
         if meaning is None:
             return None

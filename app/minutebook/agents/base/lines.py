@@ -33,7 +33,7 @@ class _AnyRecord(Struct):
 
 
 class LineReader(Reader[T]):
-    """A subclass decodes only the fields that it names, so prompt and tool text is skipped over."""
+    """Reads JSON lines. A subclass decodes only the fields that it names, so text is skipped over."""
 
     # The record types that it looks into, and those that it knows not to be work.
     READS: ClassVar[frozenset[str]] = frozenset()
@@ -46,7 +46,7 @@ class LineReader(Reader[T]):
         """Take in one record. It must decode the line before it changes anything."""
 
     def begin(self) -> None:
-        """Called before the first line, once the state is known."""
+        """Set up the tally. This comes before the first line, once the state is known."""
         if self.role is Role.SUBAGENT:
             self.state.subagent = True
         self.tally = Tally(self.state)
@@ -110,7 +110,7 @@ class LineReader(Reader[T]):
             self.tally.end_turn(instant, outcome)
 
     def interrupt_at(self, timestamp: str | None) -> None:
-        """The person stopped the turn, and the record of that is not work."""
+        """End a turn that the person stopped. The record of that is not work."""
         instant = self.instant(timestamp)
         if instant is None:
             return
@@ -119,7 +119,7 @@ class LineReader(Reader[T]):
         self.tally.end_turn(instant, "cancelled")
 
     def pass_over(self, record_type: str | None) -> None:
-        """A record that is not work. It is counted if its type is new."""
+        """Skip a record that is not work, and count it if its type is new."""
         if record_type not in self.IGNORES and record_type not in self.READS:
             self.count_unknown(record_type)
 
@@ -138,7 +138,7 @@ class LineReader(Reader[T]):
         return True
 
     def _take_foreign(self, line: bytes) -> bool:
-        """A type of record that we don't look into may use our field names in its own way."""
+        """Skip a record of a type that we don't look into, which may use our field names in its own way."""
         try:
             record_type = msgspec.json.decode(line, type=_AnyRecord).type
         except _UNDECODABLE:

@@ -40,7 +40,7 @@ class UnreadableFile(Exception):
 
 
 class Reader(ABC, Generic[S]):
-    """One is made for each reading of a file, often in a worker process."""
+    """Reads one file once, often in a worker process."""
 
     state_type: type[S]
     # Raise this when the same file would now give another result. Every file is then read again.
@@ -66,7 +66,7 @@ class Reader(ABC, Generic[S]):
         """Take in what is new since the checkpoint, or all of the file. A repeat does no harm."""
 
     def finish(self) -> None:
-        """Called after `read`, even one that failed."""
+        """Settle what is still held back. This comes after `read`, even one that failed."""
 
     def still_has(self, checkpoint: Checkpoint) -> bool:
         """Whether all that had been read by then is still in the file."""
@@ -97,7 +97,7 @@ class Reader(ABC, Generic[S]):
             return list(map(self.instant, timestamps))
 
     def usage(self, raw: msgspec.Raw, decoder: msgspec.json.Decoder[U | None]) -> U | None:
-        """Token counts are decoded apart from their record, so that a change in them costs no minutes."""
+        """Decode a record's token counts. They go apart, so that a change in them costs no minutes."""
         try:
             return decoder.decode(raw) if raw else None
         except (msgspec.DecodeError, UnicodeError):

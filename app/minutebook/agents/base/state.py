@@ -69,7 +69,7 @@ class Thread(State):
         return any(start <= instant < end for start, end in self.unattended)
 
     def set_scripted(self, scripted: bool, instant: int) -> None:
-        """For an agent whose subagents' own records don't say."""
+        """Record that a headless run begins or ends, for an agent whose subagents' records don't say."""
         if scripted != self.scripted:
             self.scripted = scripted
             self.scripted_changes.append(instant)

@@ -22,7 +22,7 @@ _NONE: Tokens = (0, 0, 0, 0, 0)
 
 
 def within_input(total: Count, cache_read: Count, cache_write: Count, output: Count) -> Tokens:
-    """For an agent whose input includes what was read from the cache, and written to it."""
+    """The tokens of an agent whose input includes what was read from the cache, and written to it."""
     read = cache_read or 0
     written = cache_write or 0
     return max((total or 0) - read - written, 0), read, written, 0, output or 0
@@ -35,7 +35,7 @@ class Meter:
     def count(
         self, request_id: str, instant: int, model: str | None, tokens: Tokens, conditions: str = ""
     ) -> None:
-        """A request may be written many times. It keeps its first time and its largest figures."""
+        """Count a request. One that is written many times keeps its first time and its largest figures."""
         if known := self._by_id.get(request_id):
             instant = min(instant, known[0])
             if _size(tokens) <= _size(known[3]):
@@ -55,5 +55,5 @@ class Meter:
 
 
 def _size(tokens: Tokens) -> tuple[int, int]:
-    """The output decides, since that is what grows while an answer is written."""
+    """What to compare two copies of a request by. The output leads, since it grows during an answer."""
     return tokens[-1], sum(tokens)

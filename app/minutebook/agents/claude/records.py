@@ -68,7 +68,7 @@ class Details(Struct, rename="camel", gc=False):
     tool_use_id: Raw = Raw()
 
     def is_from_person(self) -> bool:
-        """Older records don't say, and count as a person's."""
+        """Whether a person wrote it. Older records don't say, and count as a person's."""
         kind = self.origin.kind if isinstance(self.origin, _Origin) else self.origin
         return kind in (None, "human") and self.prompt_source != "system"
 

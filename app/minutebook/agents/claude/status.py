@@ -55,7 +55,10 @@ class StatusFile(Struct, rename="camel"):
         return max(self.status_updated_at, self.written_at)
 
     def signals(self, held_at: int) -> list[Signal]:
-        """`held_at` is a later time at which the status was still true, which outranks other sources."""
+        """Its status as signals.
+
+        `held_at` is a later time at which it still held, which outranks other sources.
+        """
         since = self.status_updated_at or self.written_at
         opened = Signal(self.session_id, NAME, "open", self.told_at, cwd=self.cwd, since=since)
         if self.kind is None:
@@ -137,7 +140,10 @@ class StatusFiles:
 
 
 class ClaudeParent:
-    """The variable that names the session goes stale at /clear, but that process's status file doesn't."""
+    """Finds the calling session in its process's status file.
+
+    The variable that names it goes stale at /clear.
+    """
 
     def __init__(self) -> None:
         self._id_at_start = os.environ.get("CLAUDE_CODE_SESSION_ID")
@@ -164,7 +170,7 @@ class _Entry(NamedTuple):
 
 
 class _Folder:
-    """It reads a file again only once that has changed."""
+    """The folder of status files. It reads a file again only once that has changed."""
 
     def __init__(self) -> None:
         self._path = folder()

@@ -76,7 +76,10 @@ class ClaudeReader(LineReader[ClaudeThread]):
             self.state.thread_id = self.path.stem
 
     def take(self, line: bytes) -> None:
-        """Most records are steps, of which only the time matters. Those are tallied in runs."""
+        """Take in one record.
+
+        Most are steps, of which only the time matters, and those are tallied in runs.
+        """
         record = decode_record(line)
         thread = self.state
         if (

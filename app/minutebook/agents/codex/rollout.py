@@ -292,7 +292,7 @@ class RolloutReader(LineReader[CodexThread]):
 
 
 class CompressedRolloutReader(RolloutReader):
-    """Codex compresses idle rollouts. Such a file doesn't grow, so it is read whole."""
+    """Reads a rollout that Codex compressed when idle. Such a file doesn't grow, so it is read whole."""
 
     def open(self) -> Stream:
         return zstd.open(self.path)

@@ -28,7 +28,7 @@ class RunningTotal(Struct):
 
 
 class TokenTotals(Struct):
-    """In a `token_count`, which has no id and no model."""
+    """The figures of a `token_count`, which has no id and no model."""
 
     total_token_usage: RunningTotal | None = None
     last_token_usage: Figures | None = None

@@ -21,7 +21,7 @@ def _settings_folder() -> Path:
 
 
 def _other_databases() -> list[Path]:
-    """Each release channel has its own, and a variable may name one."""
+    """The databases of the other release channels, and one that a variable names."""
     [root] = _roots()
     named = os.environ.get("OPENCODE_DB", "")
     return [*root.glob("opencode-*.db"), *([root / named] if named not in ("", ":memory:") else [])]

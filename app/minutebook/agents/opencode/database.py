@@ -69,7 +69,10 @@ _HAS_TABLE = "SELECT 1 FROM sqlite_master WHERE name = 'session_message'"
 
 
 class Database:
-    """Messages and parts come as JSON, to be checked on decoding. A damaged one is None."""
+    """OpenCode's database.
+
+    Messages and parts come as JSON, to be checked on decoding. A damaged one is None.
+    """
 
     def __init__(self, path: Path) -> None:
         self._connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=2)

@@ -34,7 +34,7 @@ class _Cache(Struct):
 
 
 class _Tokens(Struct):
-    """None of them includes another."""
+    """A request's tokens. None of them includes another."""
 
     input: Count = 0
     output: Count = 0
@@ -143,7 +143,10 @@ def _take_prompt(tally: Tally, message: "MessageEntry", parts: list["PartEntry"]
 
 
 def _take_answer(tally: Tally, message: "MessageEntry", parts: list["PartEntry"]) -> None:
-    """Only a message's start is a sign of life. One tool's end says nothing of another that waits."""
+    """Take in an answer.
+
+    Only a message's start is a sign of life. One tool's end says nothing of another that waits.
+    """
     tally.thread.move_to(message.cwd, None)
     tally.begin_turn(message.created_at)
     tally.work(message.created_at)

@@ -22,7 +22,7 @@ from minutebook.timeline.work import Query, Work, all_minutes, all_spans, group,
 
 @dataclass
 class Bill:
-    """`lines` are those of the client that was asked for, and `all_lines` those of every client."""
+    """A range's bill. `lines` are those of the client that was asked for, and `all_lines` every client's."""
 
     lines: list[Line] = field(default_factory=list)
     all_lines: list[Line] = field(default_factory=list)
@@ -43,7 +43,7 @@ class Bill:
 
 
 def work_out(inputs: Inputs, query: Query, options: Options, reopened: Collection[int] = ()) -> Bill:
-    """The days of the `reopened` statements, and of their supplements, are worked out afresh."""
+    """Work out the bill. The days of `reopened` statements and their supplements are worked out afresh."""
     biller = _Biller(inputs, query, options, reopened)
     for person, own in group(inputs.work, lambda each: each.person).items():
         stop_if_cancelled()
@@ -59,7 +59,7 @@ def work_out(inputs: Inputs, query: Query, options: Options, reopened: Collectio
 
 
 def refuse_ties(bill: Bill, inputs: Inputs, options: Options) -> None:
-    """A client's own bill would be short by a project that may be its."""
+    """Refuse a client's own bill if it would be short by a project that may be that client's."""
     for project in sorted(bill.unassigned_projects):
         tie = inputs.clients.tie(project, options.for_member)
         if tie and options.client in tie.clients:
@@ -113,7 +113,7 @@ class _Biller:
         self._count_unassigned(work)
 
     def _closed(self, client: str) -> list[Closed]:
-        """Without the supplements, whose periods and terms are the same."""
+        """The client's statements, without the supplements, whose periods and terms are the same."""
         return [each for each in self._binding if each.row.client == client and not each.row.supplements]
 
     def _shares(self, person: str, claims: dict[str, Claim]) -> dict[str, Share]:
@@ -129,7 +129,7 @@ class _Biller:
     def _client_time(
         self, person: str, work: list[Work], terms: Terms, whole: Claim, share: Share
     ) -> ClientTime:
-        """`whole` is the client's claim without the filters."""
+        """What the filters leave of a client's time. `whole` is its claim without them."""
         shown = self._query.select(work)
         closed = self._closed(terms.client)
         claim = whole
@@ -161,7 +161,10 @@ class _Biller:
                 )
 
     def _may_be_late(self, statement: Closed, claim: Claim) -> list[Span]:
-        """Where evidence has expired, what looks like a pause may have been another client's work."""
+        """The spans in which time can be late.
+
+        On an expired day, a pause may have been another client's work.
+        """
         period = statement.frozen.period
         if statement.row.id not in self._expired:
             self._expired[statement.row.id] = expired_days(statement, self._books)
@@ -195,7 +198,7 @@ class _Biller:
             self.bill.unassigned_projects += Counter({project: self._minutes(all_minutes(its))})
 
     def _minutes(self, minutes: MinuteSet) -> int:
-        """Those in the period."""
+        """How many of these minutes are in the period."""
         return len(minutes.within(self._query.period.span))
 
 

@@ -15,7 +15,7 @@ from minutebook.timeline.work import CutOut, Work, all_minutes, all_spans
 
 class Claimer:
     def __init__(self, work: Sequence[Work], clients: Clients, options: Options) -> None:
-        """`work` is everyone's, before any filter."""
+        """Make it from everyone's work, before any filter."""
         self._work = work
         self._clients = clients
         self._options = options
@@ -35,7 +35,7 @@ class Claimer:
         ]
 
     def claim(self, work: Sequence[Work], terms: Terms, closed: Iterable[Closed] = ()) -> Claim:
-        """Within a closed period, time that comes late is claimed on that statement's terms."""
+        """What the client's basis would bill. Within a closed period, that goes by the statement's terms."""
         billable = self.billable(work)
         claimed = self._claimed(billable, terms)
         for statement in closed:
@@ -67,5 +67,5 @@ class Claimer:
 
 
 def billed_in_full(billable: Iterable[Work]) -> MinuteSet:
-    """What an `include` option lets in is billed in full, since it is seldom near an act."""
+    """The minutes that an `include` option lets in. They are seldom near an act, so all are billed."""
     return all_minutes(each for each in billable if each.unattended or each.estimated)

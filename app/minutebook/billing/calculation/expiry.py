@@ -33,7 +33,7 @@ def expired_days(statement: Closed, inputs: Inputs) -> set[date]:
 
 
 def expired_minutes(statement: Closed, inputs: Inputs) -> int:
-    """At most: sync may have brought a part of such a day back."""
+    """The most of its minutes that may have expired. Sync may have brought a part of a day back."""
     days = expired_days(statement, inputs)
     expired = 0
     for line in statement.frozen.lines:
@@ -46,7 +46,7 @@ def expired_minutes(statement: Closed, inputs: Inputs) -> int:
 
 
 def _reaches(frozen: Frozen) -> dict[date, Span]:
-    """Work just outside a day can give it a pause, or attend to it."""
+    """Each day with its margins, since work just outside it can give it a pause, or attend to it."""
     margin = max(frozen.terms.gap, frozen.terms.attention)
     period = frozen.period
     days = zip(period.dates, period.days, strict=True)

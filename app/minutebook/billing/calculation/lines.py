@@ -19,7 +19,7 @@ from minutebook.timeline.work import Work, all_spans, worked_spans
 
 @dataclass(kw_only=True)
 class ClientTime:
-    """`work` is all that passes the filters, and `billable` the agents' part of it that counts.
+    """One client's time. `work` is all that passes the filters, and `billable` the agents' part that counts.
 
     Only the minutes in `window` are billed here. Statements have the rest.
     """
@@ -58,7 +58,7 @@ class ClientTime:
             yield line
 
     def _steps(self) -> list[tuple[StepKind, int, Sequence[Span]]]:
-        """From all that was recorded to all that is claimed, each with the minutes it takes or gives."""
+        """The steps from all that was recorded to all that is claimed, each with its sign and minutes."""
         by_agents = [each for each in self.work if each.added_by is None]
         kept = [each for each in by_agents if not each.ignored]
         recorded = all_spans(by_agents)
@@ -78,7 +78,7 @@ class ClientTime:
         ]
 
     def _work_by_day(self, period: Period) -> defaultdict[int, list[tuple[Work, list[Span]]]]:
-        """With its worked minutes of that day. On the attended basis, a running tool alone counts too."""
+        """Each day's work with its worked minutes. On the attended basis, a running tool alone counts too."""
         found: defaultdict[int, list[tuple[Work, list[Span]]]] = defaultdict(list)
         added = [each for each in self.work if each.added_by is not None and not each.ignored]
         for each in (*added, *self.billable):

@@ -65,7 +65,10 @@ class _Minute(NamedTuple):
 def share_out(
     claims: Mapping[str, Claim], billed: Iterable[tuple[str, BilledTime]] = (), reopened: Collection[str] = ()
 ) -> dict[str, Share]:
-    """`billed` is the time of statements, by client. A `reopened` client is shared as if it had none."""
+    """Each client's share.
+
+    `billed` is the time of statements, by client. A `reopened` client is shared as if it had none.
+    """
     work_edges = _edges({client: claim.worked for client, claim in claims.items()})
     claim_edges = _edges({client: claim.claimed for client, claim in claims.items()})
     add_edges = _edges({client: claim.added for client, claim in claims.items()})
@@ -95,7 +98,7 @@ def share_out(
 
 
 def _divide(minute: _Minute, reopened: Collection[str]) -> dict[str, Portion]:
-    """Added time takes a minute whole. Else it goes to those that worked, or else to those that pause in it.
+    """Divide a minute. Added time takes it whole. Else it goes to those that worked, or to those that pause.
 
     Each gets an equal part, but together they get no more than statements have left.
     """

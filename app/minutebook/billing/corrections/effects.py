@@ -99,7 +99,7 @@ def _effects(before: Bill, after: Bill) -> list[Effect]:
 
 
 def _slips(row: CorrectionRow, inputs: Inputs, options: Options) -> Sequence[str]:
-    """A name with a slip in it is no error, since a correction covers the future too."""
+    """Warn of names that look mistyped. They are no errors, since a correction covers the future too."""
     projects = {each.project for each in inputs.work}
     known = {*inputs.clients.terms, *projects}
 

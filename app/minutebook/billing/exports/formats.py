@@ -23,7 +23,7 @@ _NOT_IN_KIMAI_NAMES = re.compile(r'[<>"=]')
 
 
 class Export(NamedTuple):
-    """`notices` say what the import needs besides the file."""
+    """A file's text, and what its import needs besides."""
 
     text: str
     notices: list[str]
@@ -106,7 +106,7 @@ def _entry(line: Line, start: int, zone: ZoneInfo, email: str | None) -> _Entry:
 
 
 def _starts(lines: Sequence[Line], zone: ZoneInfo) -> dict[int, int]:
-    """By each line's identity. One person's entries follow each other, as near their real times as can be.
+    """When each entry starts, by its line's identity. One person's follow each other, near their real times.
 
     All clients are laid out, so that files which are made one client at a time fit together.
     """

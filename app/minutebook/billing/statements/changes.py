@@ -32,7 +32,7 @@ def rounding_surplus(statement: Closed, late: list[Line], inputs: Inputs) -> int
 
 
 def changes(statement: Closed, inputs: Inputs, query: Query) -> list[Change]:
-    """A statement and its supplements are compared as one."""
+    """The days that would now differ. A statement and its supplements are compared as one."""
     family = [each for each in inputs.closed if each.original_id == statement.original_id]
     before = _by_day(line for each in family for line in each.frozen.lines)
     afresh = work_out(inputs, query, Options(statement.row.client), {statement.original_id}).lines
@@ -64,7 +64,7 @@ def _by_day(lines: Iterable[Line]) -> defaultdict[tuple[date, str], list[Line]]:
 
 
 def _are_alike(before: list[Line], after: list[Line]) -> bool:
-    """A supplement is rounded by itself, so each side is priced here as one line."""
+    """Whether both bill the same. A supplement is rounded by itself, so each side is priced as one line."""
     exact = exact_minutes(before)
     if exact != exact_minutes(after):
         return False
@@ -78,7 +78,10 @@ def _are_alike(before: list[Line], after: list[Line]) -> bool:
 
 
 def _new_note(before: list[Line], after: list[Line]) -> str | None:
-    """A description that was only made from titles changes all the time, and that is no change to a bill."""
+    """A note that was written since.
+
+    A description that is made from titles changes often, and doesn't count.
+    """
     frozen = {line.row.description for line in before}
     notes = (line.row.description for line in after if line.is_noted and line.row.description not in frozen)
     return next(notes, None) if before else None

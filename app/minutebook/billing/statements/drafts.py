@@ -51,7 +51,7 @@ def draft_statement(client: str, sender: str, now: int, query: Query, inputs: In
 
 
 def as_closed(draft: Draft, statement_id: int, now: int) -> Closed:
-    """The draft as it is inputs. A preview has the id 0."""
+    """The draft as it is stored. A preview has the id 0."""
     frozen = draft.frozen
     for line in frozen.lines:
         line.row.statement = statement_id or None
@@ -81,7 +81,7 @@ def _refuse_overlap(client: str, query: Query, inputs: Inputs) -> None:
 
 
 def _check_own_client(client: str, has_work: bool, inputs: Inputs) -> None:
-    """For a name that wasn't set up. A project may be billed as its own client."""
+    """Refuse a name that wasn't set up, unless it is a project that can be billed as its own client."""
     if not has_work:
         meant = closest(client[:100], inputs.clients.terms)
         hint = f" Did you mean {meant!r}?" if meant else ""

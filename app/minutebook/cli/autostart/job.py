@@ -19,7 +19,7 @@ class LoginJob(NamedTuple):
 
 
 def login_job(settings: Settings, is_collector: bool) -> LoginJob:
-    """It is the server if `url` is this machine's, and the collector otherwise."""
+    """What to run at login: the server if `url` is this machine's, and the collector otherwise."""
     url = urlsplit(settings.url)
     if is_collector or not is_loopback(url.hostname or ""):
         return LoginJob("collector", [*full_command(), "sync", "--watch", "--server"], _environment())
@@ -28,7 +28,7 @@ def login_job(settings: Settings, is_collector: bool) -> LoginJob:
 
 
 def _environment() -> dict[str, str]:
-    """A service doesn't get the shell's variables. These choose its folders, its zone and whom it trusts."""
+    """The variables that choose the service's folders, its zone and whom it trusts. It gets no others."""
     paths = {*_PATH_VARIABLES, *(name for agent in AGENTS.values() for name in agent.folder_variables)}
     found = {
         name: value

@@ -35,7 +35,7 @@ class Manager(ABC):
             ) from None
 
     def uninstall(self) -> bool:
-        """Says whether there was one."""
+        """Stop and remove the service, and say whether there was one."""
         if not self.file.exists():
             return False
         self._stop()
@@ -152,7 +152,7 @@ def _run(*command: str) -> str:
 
 
 def _try(*command: str) -> str:
-    """For a command that fails when the service isn't there."""
+    """Run a command that fails when the service isn't there."""
     try:
         return _run(*command)
     except MinutebookError:

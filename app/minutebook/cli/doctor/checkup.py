@@ -140,7 +140,7 @@ async def _check_store(settings: Settings, location: Location, clock: Clock) -> 
 
 
 async def _try_write_lock(store: Store) -> str | None:
-    """Gives the problem, if there is one."""
+    """Take the write lock and let it go. Gives the problem, if there is one."""
     try:
         await store.write_alone(lambda _: None)
     except MinutebookError as error:

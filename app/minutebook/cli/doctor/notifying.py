@@ -12,7 +12,7 @@ from minutebook.notify.notifier import send_and_record
 
 
 class TargetCheck(Struct):
-    """`target` is the scheme of its address. `failed_at` is None for an address that is wrong in itself."""
+    """A target, by its address's scheme. `failed_at` is None for an address that is wrong in itself."""
 
     target: str
     error: str | None = None

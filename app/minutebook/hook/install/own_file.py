@@ -20,7 +20,7 @@ def command_in(path: Path) -> str | None:
 
 
 def write(path: Path, text: str) -> bool:
-    """Says whether the file had to change."""
+    """Write the file, and say whether it had to change."""
     present = _read(path)
     if present.strip() and command_in(path) is None:
         raise MinutebookError(f"{path} isn't Minutebook's, and was left alone.")

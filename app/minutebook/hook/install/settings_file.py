@@ -22,7 +22,7 @@ _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/', re.DOTA
 
 
 class SettingsFile:
-    """`content` may be changed, and then saved."""
+    """An agent's settings. `content` may be changed, and then saved."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -43,7 +43,10 @@ class SettingsFile:
         )
 
     def save(self) -> bool:
-        """Says whether the file had to change. One that was made here goes again once it is empty."""
+        """Write the file if it has changed, and say so.
+
+        One that was made here goes again once it is empty.
+        """
         if self.content == self._as_loaded:
             return False
         if self._has_comments:
@@ -91,7 +94,7 @@ class SettingsFile:
 
 
 def _without_comment(found: re.Match[str]) -> str:
-    """Its line breaks stay, so that an error names the right line."""
+    """Blank a comment out. Its line breaks stay, so that an error names the right line."""
     return found[0] if found[0].startswith('"') else "\n" * found[0].count("\n")
 
 
@@ -105,7 +108,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
 
 
 def replace_file(path: Path, text: str) -> None:
-    """The agent sees the old file or the new one, and never a part."""
+    """Write a file so that the agent sees the old one or the new one, and never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".minutebook-") as folder:
         partial = Path(folder, path.name)

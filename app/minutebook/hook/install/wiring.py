@@ -30,7 +30,7 @@ def hooks_of(agent: Agent) -> Hooks:
 
 
 def command(agent: Agent) -> str:
-    """With an absolute path, since an agent's PATH may not be the shell's."""
+    """Our hook's command, with an absolute path, since an agent's PATH may not be the shell's."""
     return shlex.join([*full_command(), "hook", agent.name])
 
 
@@ -66,7 +66,7 @@ def _is_hasty(hook: JsonObject, agent: Agent) -> bool:
 
 
 def install(agent: Agent) -> bool:
-    """Says whether the file had to change."""
+    """Add our hooks, and say whether the file had to change."""
     if text_for := hooks_of(agent).whole_file:
         return not edited(agent) and own_file.write(settings_file(agent), text_for(command(agent)))
     file = _load(agent)
@@ -87,7 +87,7 @@ def install(agent: Agent) -> bool:
 
 
 def uninstall(agent: Agent) -> bool:
-    """What is left empty by the removal goes too."""
+    """Remove our hooks and what that leaves empty, and say whether the file had to change."""
     if hooks_of(agent).whole_file:
         is_ours = bool(wired(agent)) and not edited(agent)
         if is_ours:
@@ -135,5 +135,5 @@ def _ours(groups: object, agent: Agent) -> list[JsonObject]:
 
 
 def _is_plain(text: object) -> bool:
-    """A command that the user has added to is the user's."""
+    """Whether a command is as we write it. One that the user has added to is the user's."""
     return bool(_PLAIN.fullmatch(str(text).strip()))

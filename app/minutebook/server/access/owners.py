@@ -14,7 +14,7 @@ class Owners:
         self._seen: set[tuple[str, str]] = set()
 
     async def owner(self, session_id: str) -> str | None:
-        """Once a session is stored, the store decides."""
+        """Whose a session is. Once it is stored, the store decides."""
         if row := await self._catalog.stored(session_id):
             return row.person
         live = self._bridge.sessions.get(session_id)

@@ -15,7 +15,7 @@ from minutebook.sync.syncer import Syncer
 
 
 class HookAnswer(Struct):
-    """`sync` asks the caller to deliver its transcripts, because this server doesn't read them."""
+    """The answer to a hook. `sync` asks for its transcripts, because this server doesn't read them."""
 
     sync: bool
 

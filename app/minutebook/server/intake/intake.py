@@ -50,7 +50,7 @@ class Intake:
         return await self._ledger.checkpoints(machine, person)
 
     async def deliver(self, delivery: Delivery, member: str | None = None) -> Receipt:
-        """With `member`, nothing in it touches a session of anyone but that person."""
+        """Store a delivery, and apply its signals. With `member`, it touches no other person's session."""
         self._use_full_ids(delivery)
         try:
             return await self._record(delivery, member)

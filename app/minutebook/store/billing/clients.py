@@ -15,7 +15,7 @@ def put(connection: Connection, name: str, terms: str) -> None:
 
 
 def remove(connection: Connection, name: str) -> str | None:
-    """Returns the terms that it had."""
+    """Remove a client, and give the terms that it had."""
     terms: str | None = connection.scalar(
         delete(clients).where(clients.c.name == name).returning(clients.c.terms)
     )

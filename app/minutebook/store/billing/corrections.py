@@ -41,7 +41,7 @@ def every(connection: Connection) -> list[CorrectionRow]:
 
 
 def of_time(connection: Connection, span: Span) -> list[CorrectionRow]:
-    """All but the notes."""
+    """The corrections in force during a span, without the notes."""
     return _load(connection, _in_force_during(span), _c.kind != "note")
 
 
@@ -50,7 +50,7 @@ def in_force(connection: Connection) -> list[CorrectionRow]:
 
 
 def named_projects(connection: Connection) -> set[str]:
-    """Those that have time through a correction, whether or not any session worked on them."""
+    """The projects that have time through a correction, whether or not any session worked on them."""
     name = func.coalesce(_c.to_project, _c.project)
     return set(connection.scalars(select(name).where(_c.undone_at.is_(None), _c.kind.in_(["add", "move"]))))
 
@@ -97,7 +97,7 @@ def add(connection: Connection, new: CorrectionRow) -> CorrectionRow:
 
 
 def undo(connection: Connection, correction_id: int, now: int) -> CorrectionRow:
-    """A repeat changes nothing."""
+    """Mark a correction as undone. A repeat changes nothing."""
     get(connection, correction_id)
     connection.execute(
         update(corrections).where(_c.id == correction_id, _c.undone_at.is_(None)).values(undone_at=now)

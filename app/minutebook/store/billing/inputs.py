@@ -31,7 +31,7 @@ _LABELS = select(*sessions.c["id", "title", "project", "cwd", "person", "machine
 
 
 class SessionLabel(NamedTuple):
-    """Its title, and where and when it began."""
+    """A session's title, and where and when it began."""
 
     title: str | None
     project: str
@@ -101,7 +101,7 @@ def read_usage(connection: Connection, query: Query, session_id: str | None) -> 
 
 
 def first_minute(connection: Connection) -> int | None:
-    """No work or added time is earlier."""
+    """A minute that no work or added time is earlier than."""
     is_added = correction_table.c.kind == "add"
     firsts = [
         connection.scalar(select(func.min(hours.c.hour) * 60)),

@@ -24,7 +24,7 @@ class StatementRow(NamedTuple):
 
 
 class StatementCount(NamedTuple):
-    """It differs after any statement is closed or voided."""
+    """How many statements were closed and voided. It differs after either happens."""
 
     closed: int
     voided: int
@@ -39,7 +39,7 @@ def _load(connection: Connection, *conditions: ColumnElement[bool]) -> list[Stat
 
 
 def every(connection: Connection, session_id: str | None = None) -> list[StatementRow]:
-    """With a session's id, those that name it."""
+    """Every statement, or with a session's id, those that name it."""
     if session_id is None:
         return _load(connection)
     return _load(connection, _c.record.contains(f'"session_id":"{session_id}"', autoescape=True))
@@ -82,7 +82,7 @@ def add(connection: Connection, row: StatementRow, html: str, csv: str, seen: St
 
 
 def void(connection: Connection, statement_id: int, now: int) -> list[int]:
-    """With its supplements. Returns the ids of those that weren't void yet."""
+    """Void a statement and its supplements, and give the ids of those that weren't void yet."""
     get(connection, statement_id)
     is_affected = ((_c.id == statement_id) | (_c.supplements == statement_id)) & _c.voided_at.is_(None)
     return sorted(

@@ -44,7 +44,7 @@ def within(connection: Connection, workspace: str | None, *conditions: ColumnEle
 
 
 def seen_by(member: str | None) -> ColumnElement[bool]:
-    """A member sees their own groups, and those that are everyone's in a workspace of theirs."""
+    """The groups that a member sees: their own, and those that are everyone's in a workspace of theirs."""
     if member is None:
         return true()
     their_workspaces = select(sessions.c.workspace_id).where(sessions.c.person == member)
@@ -96,7 +96,7 @@ def change(
     color: str | None,
     position: int | None,
 ) -> GroupRow:
-    """None leaves a field as it is."""
+    """Change a group. None leaves a field as it is."""
     old = require(connection, workspace, group_id, member)
     _require_own(old, member)
     name = old.name if name is None else name

@@ -85,7 +85,7 @@ class Selection(Struct, frozen=True, kw_only=True):
 
 
 class SortKey(NamedTuple):
-    """Rows are listed in ascending order of this. `age` is a negated time, or a negated `key`."""
+    """A row's place. Rows are listed in ascending order. `age` is a negated time, or a negated `key`."""
 
     unpinned: bool
     age: int
@@ -107,7 +107,7 @@ def stored_after(
 
 
 def _indexed_filters(selection: Selection) -> dict[str, str]:
-    """By column, from the one that is usually the most selective."""
+    """The filters that have an index, by column, from the one that is usually the most selective."""
     equal = {
         "parent_session_id": selection.parent_session_id,
         "source_id": selection.source_id,
@@ -186,7 +186,7 @@ def ranges(
 
 
 def _pin_states(selection: Selection) -> list[bool | None]:
-    """The organized view is two ranges: the pinned rows, and then the others. None is both at once."""
+    """Whether each range is pinned. The organized view has two, the pinned first. None is both at once."""
     if not selection.organized:
         return [None]
     return [True] if selection.group == PINNED else [True, False]
@@ -195,7 +195,7 @@ def _pin_states(selection: Selection) -> list[bool | None]:
 def _conditions(
     selection: Selection, pinned: bool | None, leader: str | None, has_own_index: bool
 ) -> list[ColumnElement[bool]]:
-    """With `has_own_index`, these lead to no index, since another condition has a better one."""
+    """A range's conditions. With `has_own_index` they lead to no index, since another has a better one."""
     found = []
     for name, value in _indexed_filters(selection).items():
         picks_index = name == leader and not has_own_index
@@ -229,7 +229,7 @@ _COUNTS = select(_c.key, ACTIVE_MINUTES).where(_c.key.in_(bindparam("keys", expa
 
 
 def active_minutes(connection: Connection, rows: Iterable[SessionRow]) -> dict[int, int]:
-    """By the rows' keys."""
+    """The sessions' active minutes, by their keys."""
     keys = [row.key for row in rows if row.had_activity]
     if not keys:
         return {}
@@ -237,7 +237,7 @@ def active_minutes(connection: Connection, rows: Iterable[SessionRow]) -> dict[i
 
 
 def agents_among(connection: Connection, names: Sequence[str]) -> set[str]:
-    """Those that have a session."""
+    """Those of these agents that have a session."""
     found = connection.execute(select(*(exists().where(sessions.c.agent == name) for name in names))).one()
     return {name for name, has_session in zip(names, found, strict=True) if has_session}
 

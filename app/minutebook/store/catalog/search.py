@@ -24,7 +24,7 @@ _NEW_TEXTS = (
 
 
 class Search(Struct, frozen=True):
-    """A session must have every word, and have begun or worked within `span`."""
+    """What to search for. A session must have every word, and have begun or worked within `span`."""
 
     words: tuple[str, ...] = ()
     project: str | None = None
@@ -32,7 +32,7 @@ class Search(Struct, frozen=True):
 
     @classmethod
     def of(cls, text: str | None, project: str | None, span: Span | None) -> "Search | None":
-        """None if it would match everything."""
+        """A search from its parameters, or None if it would match everything."""
         if text and len(text) > MAX_NAME:
             raise InvalidInput(f"A search has at most {MAX_NAME} characters.", "invalid_search")
         words = tuple(fold(storable(text or "")).split())
@@ -40,7 +40,7 @@ class Search(Struct, frozen=True):
         return None if search == cls() else search
 
     def may_match(self, row: SessionRow) -> bool:
-        """All that the row itself can tell. `idle_throughout` has the rest."""
+        """Whether it matches, as far as the row itself can tell. `idle_throughout` has the rest."""
         if self.project not in (None, row.project):
             return False
         if self.span:
@@ -56,7 +56,10 @@ class Search(Struct, frozen=True):
         return [*self.words, fold(self.project)] if self.project else list(self.words)
 
     def conditions(self, among_keys: bool) -> list[ColumnElement[bool]]:
-        """`among_keys` says that the rows with the text are known already, and given as `KEYS`."""
+        """The search in SQL.
+
+        With `among_keys`, the rows with the text are known already, and given as `KEYS`.
+        """
         found: list[ColumnElement[bool]] = []
         if among_keys:
             found.append(_c.key.in_(KEYS))
@@ -113,7 +116,7 @@ _KNOWN_TEXTS = WeakKeyDictionary[Engine, _Texts]()
 
 
 def _is_busy_in(span: Span) -> ColumnElement[bool]:
-    """For a session whose life overlaps the span. Its two ends count even after its minutes have expired."""
+    """Whether a session whose life overlaps the span worked in it. Its two ends count even once expired."""
     start, end = span
     first, last = map(clamped, (start, end - 1))
     has_a_minute = exists().where(
@@ -129,6 +132,6 @@ def idle_throughout(connection: Connection, rows: Iterable[SessionRow], span: Sp
 
 
 def projects(connection: Connection, member: str | None) -> list[str]:
-    """Those that a search can be narrowed to."""
+    """The projects that a search can be narrowed to."""
     shown = select(_c.project).where(_c.shelf != int(Shelf.DELETED), is_of(_c.person, member))
     return sorted(connection.scalars(shown.distinct()))

@@ -22,7 +22,7 @@ class WorkspaceRow(NamedTuple):
 
 
 class ChangeCount(NamedTuple):
-    """It differs after any change to the catalog."""
+    """A count that differs after any change to the catalog."""
 
     removals: int
     revisions: int

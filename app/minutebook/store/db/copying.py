@@ -49,7 +49,7 @@ def _fill(connection: Connection, source: Store, name: str) -> Contents:
 
 
 def _advance_sequence(connection: Connection, table: Table) -> None:
-    """PostgreSQL doesn't notice that rows came with their own keys."""
+    """Move a table's sequence past its keys. PostgreSQL doesn't notice that rows came with their own."""
     key = table.autoincrement_column
     if key is not None:
         sequence = func.pg_get_serial_sequence(table.name, key.name)

@@ -43,7 +43,10 @@ class Store:
     async def write(
         self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Return once the change is durable. It may be run twice, so it must touch only the database."""
+        """Make a change, and return once it is durable.
+
+        It may run twice, so it must touch only the database.
+        """
         result: T = await self.writer.submit(_each, lambda connection: change(connection, *args, **kwargs))
         return result
 
@@ -53,7 +56,7 @@ class Store:
         return result
 
     async def write_alone(self, change: Callable[[Connection], T]) -> T:
-        """For a long change: it has its own transaction, which is rolled back if the caller is cancelled."""
+        """Make a long change in its own transaction, which is rolled back if the caller is cancelled."""
 
         def run() -> T:
             with self.location.explained(), self.write_engine.begin() as connection:

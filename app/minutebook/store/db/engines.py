@@ -23,7 +23,7 @@ _WRITE_LOCK = int.from_bytes(b"minutebk")
 
 
 def create_engine(location: Location, *, writes: bool, patience: float, migrates: bool = False) -> Engine:
-    """`patience` is how many seconds to wait for another process's lock."""
+    """An engine for reading or for writing. `patience` is how many seconds to wait for another's lock."""
     if location.path:
         return _sqlite(location.path, writes, patience, migrates)
     return _postgresql(location, writes, patience, migrates)

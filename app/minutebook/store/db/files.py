@@ -35,7 +35,7 @@ def new_backup(source: Location, target: Path) -> Iterator[Path]:
 
 @contextmanager
 def _scratch_folder(parent: Path) -> Iterator[Path]:
-    """It is locked while in use. So one that isn't locked was left by a killed backup, and is removed."""
+    """A folder that is locked while in use. One that isn't was left by a killed backup, and is removed."""
     from filelock import FileLock, Timeout  # slow to import
 
     for other in parent.glob(f"{_SCRATCH}*/"):
@@ -74,7 +74,7 @@ def _publish(partial: Path, target: Path) -> None:
 
 
 def empty_journal(path: Path) -> None:
-    """While any process has the store open, what was deleted stays in its files until this is done."""
+    """Empty the journal, where what was deleted stays for as long as any process has the store open."""
     with closing(sqlite3.connect(path, timeout=2)) as connection:
         is_busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if is_busy:

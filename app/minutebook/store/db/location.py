@@ -47,7 +47,7 @@ _MEANT_AS_A_CONNECTION = re.compile(r"(^|/)postgres(ql)?:|(^|[/ ])(host|dbname|p
 
 @dataclass(frozen=True)
 class Location:
-    """A SQLite store has a `path`, and a PostgreSQL store a `url`."""
+    """Where a store is: a `path` for SQLite, or a `url` for PostgreSQL."""
 
     path: Path | None = None
     url: str = field(default="", repr=False)
@@ -65,7 +65,7 @@ class Location:
         return cls(url=database)
 
     def __str__(self) -> str:
-        """Never with a password, even one whose special characters weren't escaped."""
+        """Its name for messages, without a password, even one whose special characters weren't escaped."""
         if self.path:
             return str(self.path)
         without_parameter = re.sub(r"[?&]password=.*", "", self.url)

@@ -12,7 +12,7 @@ from minutebook.errors import Unavailable
 
 
 def _journals(store: Path) -> list[Path]:
-    """Those that exist."""
+    """The store's journal files that exist."""
     real = os.path.realpath(store)
     return [Path(each) for each in (f"{real}-wal", f"{real}-shm") if os.path.exists(each)]
 
@@ -38,7 +38,7 @@ def frozen_at(store: Path) -> int | None:
 
 
 def address_to_read(store: Path) -> str:
-    """For `sqlite3.connect`, with `uri=True`."""
+    """The store's address for `sqlite3.connect`, with `uri=True`."""
     return store.as_uri() + ("" if frozen_at(store) is None else "?immutable=1")
 
 

@@ -44,7 +44,7 @@ def prepare(location: Location, reader: Engine, patience: float, *, backs_up: bo
 
 
 def revision_of(connection: Connection, location: Location) -> str | None:
-    """None for a database that is still empty."""
+    """The store's format, or None for a database that is still empty."""
     inspector = inspect(connection)
     tables = set(inspector.get_table_names())
     if not tables:
@@ -129,7 +129,7 @@ def copy_as_it_is(connection: Connection, location: Location, target: Path) -> N
 
 
 def _create(connection: Connection) -> None:
-    """What the migrations would make, as a test shows, without the wait for Alembic on a first run."""
+    """Make a new store from the tables. That equals the migrations' result, without the wait for Alembic."""
     metadata.create_all(connection, checkfirst=False)
     _VERSION.create(connection)
     connection.execute(_VERSION.insert().values(version_num=REVISIONS[-1]))

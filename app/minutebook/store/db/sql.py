@@ -39,7 +39,7 @@ def is_sqlite(connection: Connection) -> bool:
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
-    """A stored row keeps the columns that aren't given."""
+    """Insert or update rows. A stored row keeps the columns that aren't given."""
     if rows:
         connection.execute(_upsert(table, tuple(rows[0]), is_sqlite(connection)), rows)
 
@@ -61,7 +61,7 @@ def dialect_insert(table: Table, on_sqlite: bool) -> Any:
 
 
 def chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
-    """Both databases limit a statement to about 32,000 parameters."""
+    """Split a list, since both databases limit a statement to about 32,000 parameters."""
     for start in range(0, len(items), size):
         yield items[start : start + size]
 
@@ -121,14 +121,14 @@ class InBulk:
         self._rows = rows
 
     def rows(self, connection: Connection, **parameters: Any) -> list[tuple[Any, ...]]:
-        """In no particular order."""
+        """The query's rows, in no particular order."""
         arrays = connection.execute(_as_arrays(self._rows, is_sqlite(connection)), parameters).one()
         return list(zip(*(msgspec.json.decode(each or "[]") for each in arrays), strict=True))
 
     def by_keys(
         self, connection: Connection, keys: Iterable[int], **parameters: Any
     ) -> list[tuple[Any, ...]]:
-        """For a query that has `is_among_keys`."""
+        """The rows of a query that has `is_among_keys`."""
         return self.rows(connection, keys=msgspec.json.encode(sorted(keys)).decode(), **parameters)
 
 
@@ -141,7 +141,7 @@ def _as_arrays(rows: Select[Any], on_sqlite: bool) -> Executable:
 
 
 def is_among_keys(column: ColumnElement[int]) -> ColumnElement[bool]:
-    """The keys go as one parameter, since SQLAlchemy spends longer on each than the database does."""
+    """As `in_`, with the keys as one parameter. SQLAlchemy spends longer on each than the database does."""
     return _InJsonArray(column, bindparam("keys", type_=Text))
 
 

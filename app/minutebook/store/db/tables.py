@@ -139,7 +139,7 @@ def _index(name: str, *columns: ColumnElement[Any], where: str | None = None) ->
 
 
 def declare_for_postgresql() -> None:
-    """The partial indexes are the same there. Saying so imports its dialect, which is slow."""
+    """Declare the partial indexes for PostgreSQL too. That imports its dialect, which is slow."""
     for index in sessions.indexes:
         index.dialect_options["postgresql"]["where"] = index.dialect_options["sqlite"]["where"]
 

@@ -31,7 +31,7 @@ def deliver(
     now: int,
     reach: Reach,
 ) -> Receipt:
-    """What it says of a session that is out of reach is dropped, so that it holds none of the others up."""
+    """Store a delivery. Sessions that are out of reach are counted and dropped, and hold no others up."""
     stored = Rows(connection, [each.id for each in delivery.sessions if reach.member])
     own, foreign = [], 0
     for report in delivery.sessions:
@@ -168,7 +168,7 @@ class _Deliverer:
             row.set_agent_title(title.text, title.rank)
 
     def _revise(self, admitted: Sequence[tuple[SessionReport, list[AdmittedWork]]]) -> list[SessionRow]:
-        """Returns the sessions that have lost minutes and got none."""
+        """Apply the revisions, and give the sessions that have lost minutes and got none."""
         reviser = Reviser(self._connection, self._login)
         emptied = {}
         for report, own in admitted:
@@ -188,7 +188,7 @@ class _Deliverer:
         return list(emptied.values())
 
     def _erase_if_empty(self, row: SessionRow) -> None:
-        """A transcript without work makes no session. One that the user has named or filed stays."""
+        """Erase a session that is left without work, unless the user has named or filed it."""
         is_users_own = (
             row.title_rank == TitleRank.OWN or row.pinned_at or row.group_id or row.last_activity_at
         )

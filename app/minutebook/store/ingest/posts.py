@@ -40,7 +40,7 @@ class Post(NamedTuple):
 
 @dataclass
 class PostCounts:
-    """The first two count minutes, and the others events."""
+    """What became of a post. The first two count minutes, and the others events."""
 
     recorded: int = 0
     already_stored: int = 0

@@ -67,7 +67,7 @@ class Reviser:
         return len(removed)
 
     def _stored_contexts(self, row: SessionRow, witness: Witness) -> dict[int, Context]:
-        """By minute, for the minutes that this kind of file gave."""
+        """The contexts of the minutes that this kind of file gave, by minute."""
         statement = select(activity.c.minute_bucket, activity.c.context_id).where(
             activity.c.session_id == row.key
         )
@@ -76,7 +76,7 @@ class Reviser:
         return {minute: contexts[key] for minute, key in found if contexts[key].witness == witness}
 
     def _revised(self, old: Context, work: AdmittedWork) -> Context:
-        """The disk may know less today than it did, as when a repository is gone. Then the old root stays."""
+        """A minute's context after a new reading. If the disk knows less today, the old root stays."""
         new = work.context
         knows_more = old.project == old.root and (work.is_repository or work.alias is not None)
         # The first release took the home folder as a root for those below it.

@@ -27,7 +27,7 @@ class _ReaderState(Struct):
 
 
 def load(connection: Connection, machine: str, person: str | None, first_kept: int) -> list[Checkpoint]:
-    """Collectors of the first release name no person, and get all of their machine's."""
+    """A login's checkpoints. Collectors of the first release name no person, and get their machine's."""
     # A file that has lost minutes which retention would now keep must be read again.
     version = case((_c.expired_before > first_kept, 0), else_=_c.reader_version)
     columns = (

@@ -51,7 +51,7 @@ class Visit(NamedTuple):
 
 
 def add_visits(connection: Connection, given: Collection[Visit]) -> bool:
-    """Says whether any folder, or any name for one, is new."""
+    """Store visits, and say whether any folder, or any name for one, is new."""
     ids, new = find_or_add(connection, folders, (visit.folder for visit in given))
     rows = [
         {
@@ -89,7 +89,7 @@ def add_homes(connection: Connection, login: str, paths: Iterable[str]) -> None:
 
 
 def load_map(connection: Connection, logins: Collection[str] | None = None) -> ProjectMap:
-    """Of every login, or of some."""
+    """The map of projects, for every login or for some."""
 
     def rows(of_all: Executable, of_some: Executable) -> Iterable[Any]:
         return connection.execute(of_all) if logins is None else by_keys(connection, of_some, logins)
@@ -117,7 +117,7 @@ def whereabouts(
 
 
 def add_beginning(connection: Connection, row: SessionRow, minute: int) -> bool:
-    """For a session that no transcript brought. Says whether its folder is news."""
+    """Store where a session that no transcript brought began, and say whether that folder is news."""
     folder = Folder(row.login, row.cwd, row.project)
     return add_visits(connection, [Visit(row.key, folder, minute, minute, began=True)])
 
@@ -125,7 +125,7 @@ def add_beginning(connection: Connection, row: SessionRow, minute: int) -> bool:
 def name_sessions(
     connection: Connection, rows: Rows, touched: Collection[SessionRow], has_news: bool
 ) -> None:
-    """A session's own `project` is for lists. Keep it at the name that its folder has.
+    """Keep each session's own `project`, which is for lists, at the name that its folder has.
 
     With news of a folder, that goes for every session of these logins, and else only for the touched ones.
     """

@@ -34,7 +34,7 @@ FROM_MINUTES = select(
 
 
 def hour_bits(minutes: Iterable[int]) -> defaultdict[int, int]:
-    """By hour. The lowest bit is the hour's first minute."""
+    """Minutes as bits, by hour. The lowest bit is the hour's first minute."""
     bits: defaultdict[int, int] = defaultdict(int)
     for minute in minutes:
         bits[minute // 60] |= 1 << minute % 60
@@ -47,7 +47,7 @@ def hour_minutes(hour: int, bits: int) -> Iterator[int]:
 
 
 def add(connection: Connection, new: Mapping[int, Mapping[int, Iterable[int]]]) -> None:
-    """`new` has minutes that have just been stored, by session and context."""
+    """Add minutes that have just been stored. `new` has them by session and context."""
     rows = [
         (session_key, hour, context_id, bits)
         for session_key, by_context in new.items()
@@ -66,7 +66,7 @@ def _add_bits(dialect: Dialect) -> str:
 
 
 def rebuild(connection: Connection, session_keys: Collection[int]) -> None:
-    """For sessions whose stored minutes were changed or removed."""
+    """Make the hours afresh for sessions whose stored minutes were changed or removed."""
     own = FROM_MINUTES.where(activity.c.session_id.in_(KEYS))
     for keys in chunks(list(session_keys)):
         connection.execute(delete(hours).where(hours.c.session_id.in_(keys)))

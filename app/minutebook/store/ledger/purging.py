@@ -44,7 +44,7 @@ class PurgedMinutes:
 def purged_minutes(
     connection: Connection, agents: Mapping[str, str], shortening: ShortIds
 ) -> dict[str, PurgedMinutes]:
-    """For each of these sessions that was purged, under its short or its full id."""
+    """What was purged of each of these sessions, under its short or its full id."""
     if not connection.execute(select(purges).limit(1)).first():
         return {}
     found: defaultdict[str, PurgedMinutes] = defaultdict(PurgedMinutes)
@@ -78,7 +78,7 @@ def purge(connection: Connection, session_ids: Iterable[str], shortening: ShortI
 
 
 def erase(connection: Connection, row: SessionRow, spares_groups: bool = False) -> None:
-    """A workspace goes with its last session, unless it has groups and those are spared."""
+    """Erase a session. A workspace goes with its last one, unless it has groups and those are spared."""
     own_visits = connection.execute(select(visits).where(visits.c.session_id == row.key)).all()
     projects = load_map(connection)
     paths = {row.cwd, *(projects.folders[visit.folder_id].path for visit in own_visits)}
@@ -98,7 +98,7 @@ def erase(connection: Connection, row: SessionRow, spares_groups: bool = False) 
 
 
 def _erase_folders(connection: Connection, projects: ProjectMap, own_visits: Sequence[Any]) -> None:
-    """A folder stays if other sessions' minutes are named by it. They inherit the visit."""
+    """Erase the folders that only it visited. One that names others' minutes stays, and they inherit it."""
     for visit in own_visits:
         if _exists(connection, visits.c.folder_id == visit.folder_id):
             continue
@@ -112,7 +112,10 @@ def _erase_folders(connection: Connection, projects: ProjectMap, own_visits: Seq
 
 
 def _erase_contexts(connection: Connection, used: set[int], paths: set[str]) -> None:
-    """Those of its folders are looked at too, since a context outlives its minutes."""
+    """Erase the contexts that nothing uses now.
+
+    Its folders' count too, since a context outlives its minutes.
+    """
     in_its_folders = select(contexts.c.id).where(contexts.c.root.in_(KEYS))
     unused = used | {context_id for (context_id,) in by_keys(connection, in_its_folders, paths)}
     for column in (marks.c.context_id, hours.c.context_id):

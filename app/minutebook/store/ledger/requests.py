@@ -62,7 +62,10 @@ def add(connection: Connection, batches: Sequence[RequestBatch]) -> None:
 
 @lru_cache(maxsize=4)
 def _add_or_replace(dialect: Dialect) -> str:
-    """A main transcript beats a subagent's replay. Then the earliest time wins, and the largest figures."""
+    """The statement that stores a request.
+
+    A main transcript beats a subagent's replay. Then the earliest time wins, and the largest figures.
+    """
     statement = dialect_insert(requests, dialect.name == "sqlite")
     new = statement.excluded
     is_earlier = tuple_(new.witness, _c.minute) > tuple_(_c.witness, new.minute)
@@ -102,7 +105,7 @@ _SESSIONS_AT_ONCE = 50
 def between(
     connection: Connection, span: Span, filter: Filter, session_id: str | None = None
 ) -> FoundRequests:
-    """A project is known only on reading, so that part of the filter is the caller's."""
+    """The requests in a span. A project is known only on reading, so the caller must filter by that."""
     wanted = {"id": session_id, "person": filter.person, "agent": filter.agent, "machine": filter.machine}
     start, end = map(clamped, span)
     has_some = exists().where(_c.session_id == sessions.c.key, _c.minute >= start, _c.minute < end)

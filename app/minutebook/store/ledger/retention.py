@@ -71,7 +71,7 @@ def delete_some(connection: Connection, cutoff: int, most: int) -> int:
 
 
 def delete_some_marks(connection: Connection, cutoff: int, most: int) -> int:
-    """Whole hours. `finish_sweep` takes the rest."""
+    """Delete up to `most` rows of marks, in whole hours. `finish_sweep` takes the rest."""
     key = tuple_(*marks.primary_key)
     expired = select(*marks.primary_key).where(marks.c.hour < cutoff // 60).limit(most)
     return connection.execute(delete(marks).where(key.in_(expired))).rowcount
@@ -86,7 +86,7 @@ def delete_some_requests(connection: Connection, cutoff: int, most: int) -> int:
 
 
 def begin_sweep(connection: Connection, cutoff: int, now: int) -> None:
-    """Note what is about to go, first, so that a longer retention brings it back even after a crash."""
+    """Record what is about to go, so that a longer retention brings it back even after a crash."""
     checkpoints.mark_swept(connection, cutoff)
     if cutoff > deleted_before(connection):
         last_run = jobs.last_runs(connection).get("sweep", now)

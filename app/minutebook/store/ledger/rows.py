@@ -108,7 +108,7 @@ class SessionRow(Struct, gc=False):
 
 
 class Reach(NamedTuple):
-    """Which sessions a write may touch: everyone's, or `member` one person's and new ones."""
+    """Which sessions a write may touch: everyone's, or only a member's own and new ones."""
 
     member: str | None = None
     live_for_others: Container[str] = ()
@@ -154,11 +154,14 @@ class Rows:
                     self._worked_through[row.key] = row.updated_at // MINUTE
 
     def stored_through(self, row: SessionRow) -> int:
-        """No later minute was stored for it when it was loaded, since all work moves `updated_at`."""
+        """The last minute that may have been stored for it when it was loaded.
+
+        All work moves `updated_at`.
+        """
         return self._worked_through.get(row.key, -1)
 
     def discard(self, row: SessionRow) -> None:
-        """The caller has deleted it."""
+        """Forget a row that the caller has deleted."""
         del self._rows[row.id]
 
     def get(self, session_id: str) -> SessionRow | None:

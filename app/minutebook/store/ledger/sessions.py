@@ -67,7 +67,7 @@ def heartbeat(
     title: str | UnsetType | None = UNSET,
     branch: str | UnsetType | None = UNSET,
 ) -> StoredSession:
-    """Note that a session is alive, and change its title or branch if they are given."""
+    """Record that a session is alive, and change its title or branch if they are given."""
     rows = Rows(connection, [session_id])
     row = rows[session_id]
     beat = max(at, row.created_at)
@@ -101,7 +101,7 @@ def end(connection: Connection, session_id: str, at: int | None, now: int) -> St
 def reopen_stored(
     connection: Connection, session_id: str, agent: str, shortening: ShortIds, now: int, member: str | None
 ) -> None:
-    """An agent has opened a session. If that isn't stored, it stays unstored until it has work."""
+    """Reopen a session that an agent has opened. One that isn't stored stays so until it has work."""
     rows = Rows(connection, [session_id])
     short_ids.match(connection, rows, {session_id: agent}, shortening, member)
     if (row := rows.get(session_id)) and member in (None, row.person):
@@ -110,7 +110,7 @@ def reopen_stored(
 
 
 def end_stored(connection: Connection, ends: Mapping[str, int], member: str | None) -> None:
-    """Agents have closed these sessions at these times."""
+    """End the sessions that agents have closed, at these times."""
     rows = Rows(connection, ends)
     for session_id, at in ends.items():
         row = rows.get(session_id)

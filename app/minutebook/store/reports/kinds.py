@@ -19,10 +19,10 @@ class SortedMinutes(Struct, gc=False):
 
 
 class StoredMinutes(dict[tuple[int, int], list[int]]):
-    """By session and context: the first hour, and a bit for each minute from its start."""
+    """Minutes by session and context: the first hour, and a bit for each minute from its start."""
 
     def add(self, hours: Iterable[Sequence[int]]) -> None:
-        """Each session's rows must come in order of time, also from one call to the next."""
+        """Add rows. Each session's must come in order of time, also from one call to the next."""
         for hour, session, context, minutes in hours:
             if known := self.get((session, context)):
                 known[1] |= minutes << (hour - known[0]) * 60
@@ -35,7 +35,7 @@ class StoredMinutes(dict[tuple[int, int], list[int]]):
 
 
 class StoredMarks(dict[tuple[int, int, int], list[int]]):
-    """The same by session, context and driver, with the bits of `worked`, `acts` and `running`."""
+    """Marks by session, context and driver: the first hour, and the bits of `worked`, `acts` and `running`."""
 
     def add(self, marks: Iterable[Sequence[int]]) -> None:
         for hour, session, context, driver, worked, acts, running in marks:
@@ -51,7 +51,7 @@ class StoredMarks(dict[tuple[int, int, int], list[int]]):
 def sort_by_kind(
     stored: StoredMinutes, marks: StoredMarks, contexts: Mapping[int, Context], scripts_are_attended: bool
 ) -> dict[tuple[int, int, bool], SortedMinutes]:
-    """By session, context, and whether the work was unattended."""
+    """The minutes of each kind, by session, context, and whether the work was unattended."""
     found: defaultdict[tuple[int, int, bool], SortedMinutes] = defaultdict(SortedMinutes)
     # Both are by session.
     attended: defaultdict[int, MinuteSet] = defaultdict(lambda: NO_MINUTES)

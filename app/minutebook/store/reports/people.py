@@ -13,7 +13,7 @@ from minutebook.timeline.work import Filter
 
 
 def people_to_read(connection: Connection, filter: Filter) -> set[str] | None:
-    """None is everyone. For a project, they are all who may have time on it, and perhaps a few more."""
+    """The people whose work this filter can admit, and perhaps a few more, or None for everyone."""
     if filter.person is not None:
         return {storable(filter.person)}
     if filter.project is None:
@@ -48,7 +48,7 @@ def _who_worked_on(connection: Connection, project: str) -> set[str]:
 
 
 def _is_within(column: ColumnElement[str], top: str) -> ColumnElement[bool]:
-    """In either case, since a drive's letter may be."""
+    """Whether a column is at or below a folder, in any letter case, since a drive's may differ."""
     is_below = column.istartswith(f"{top}/", autoescape=True) | column.istartswith(
         f"{top}\\", autoescape=True
     )
@@ -56,7 +56,7 @@ def _is_within(column: ColumnElement[str], top: str) -> ColumnElement[bool]:
 
 
 def _moves_to(project: str) -> Select[Any, Any]:
-    """Each has the person whose time it moves, or else the project that it moves everyone's time from."""
+    """The moves to a project: each with its person, or else the project that it moves everyone's time from."""
     person = func.coalesce(sessions.c.person, corrections.c.person)
     return (
         select(person, corrections.c.project)

@@ -34,7 +34,7 @@ class Scan:
     def between(
         self, connection: Connection, span: Span, people: Collection[str] | None
     ) -> Iterator[Sequence[Sequence[int]]]:
-        """With `people`, the order of time begins anew for each."""
+        """The rows of a span, in batches. With `people`, the order of time begins anew for each."""
         start, end = whole_hours(span)
         if people is not None:
             for person in people:

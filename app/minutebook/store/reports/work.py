@@ -37,7 +37,7 @@ _FALLBACKS = select(sessions).where(
 
 
 class FoundWork(NamedTuple):
-    """`work` and `added` are what the `corrections` make of the `evidence`."""
+    """What a reading found. `work` and `added` are what the `corrections` make of the `evidence`."""
 
     work: list[Work]
     added: list[Work]
@@ -74,7 +74,7 @@ def of_session(connection: Connection, session_id: str, scripts_are_attended: bo
 
 
 def agents_in(connection: Connection, query: Query) -> list[AgentTime]:
-    """Only the active minutes, which are much less to read. The filter must have no project."""
+    """Each agent's active minutes alone, which are much less to read. The filter must have no project."""
     filter = query.filter
     stored = StoredMinutes()
     for rows in HOURS.between(connection, query.period.span, people_to_read(connection, filter)):
