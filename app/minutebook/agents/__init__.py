@@ -17,4 +17,4 @@ def _find_agents() -> dict[str, Agent]:
 
 
 AGENTS = _find_agents()
-SHORT_IDS = ShortIds({name: each.short_id_length for name, each in AGENTS.items() if each.short_id_length})
+SHORT_IDS = ShortIds({name: agent.short_id_length for name, agent in AGENTS.items() if agent.short_id_length})

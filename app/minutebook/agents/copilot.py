@@ -187,7 +187,7 @@ class CopilotReader(LineReader[CopilotThread]):
         elif kind == "subagent.started":
             thread.subagents.append(call)
         elif kind.startswith("subagent."):
-            thread.subagents = [each for each in thread.subagents if each != call]
+            thread.subagents = [open_call for open_call in thread.subagents if open_call != call]
         elif wait in thread.waits:
             thread.waits.remove(wait)
             is_answer = kind != "permission.completed"

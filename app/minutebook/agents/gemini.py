@@ -110,7 +110,7 @@ class GeminiReader(LineReader[GeminiThread]):
                 self.tally.answer(instant)
         self._take_message(record)
         if record.tool_calls:
-            for call in sorted(record.tool_calls, key=lambda each: each.timestamp or ""):
+            for call in sorted(record.tool_calls, key=lambda step: step.timestamp or ""):
                 self._take_call(call)
             thread.awaits_result = all(call.status in _UNFINISHED for call in record.tool_calls)
         for inner in (record.changes, *(record.messages or ())):

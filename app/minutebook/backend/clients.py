@@ -81,9 +81,9 @@ def _check_name(name: str) -> None:
 
 
 def _tidied(terms: ClientTerms) -> ClientTerms:
-    if not all(is_rate(each.rate) for each in terms.rates):
+    if not all(is_rate(rate.rate) for rate in terms.rates):
         raise InvalidInput("A rate is a number from 0 up to a trillion, such as 95.50.", "invalid_client")
-    days = [each.since for each in terms.rates]
+    days = [rate.since for rate in terms.rates]
     if len(set(days)) < len(days):
         raise InvalidInput("Two rates begin on the same day. Give each its own `from`.", "invalid_client")
     globs = list(dict.fromkeys(filter(None, map(str.strip, terms.projects))))

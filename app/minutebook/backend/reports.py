@@ -100,7 +100,7 @@ class ReportMethods(BackendContext):
         query = self.query(asked)
         days = await self._whole_days(query)
         return DaysReport(
-            [answers.day(each) for each in days],
+            [answers.day(day) for day in days],
             answers.totals(days),
             await self.retention_notice(query.period),
         )
@@ -184,7 +184,7 @@ class ReportMethods(BackendContext):
         if len(found) > size:
             last = found[size - 1]
             next_cursor = cursors.encode(_HistoryCursor(scope, last.date, last.project, last.person))
-        entries = [answers.entry(each) for each in found[:size]]
+        entries = [answers.entry(day) for day in found[:size]]
         return HistoryPage(entries, next_cursor, await self.retention_notice(query.period))
 
     async def _project_days(
@@ -210,7 +210,7 @@ class ReportMethods(BackendContext):
 
 
 def _blocks_within(query: Query, known: Span, found: FoundWork) -> list[WorkBlock] | None:
-    blocks = blocks_reaching_in([each for each in found.work if not each.ignored], query, known)
+    blocks = blocks_reaching_in([part for part in found.work if not part.ignored], query, known)
     if blocks is None:
         return None
     return sorted([*blocks, *added_blocks(found.added, query)], key=lambda block: block.span[0])

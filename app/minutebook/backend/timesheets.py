@@ -66,8 +66,12 @@ class TimesheetMethods(BillingContext):
 
     async def _timesheet(self, query: Query, options: Options) -> tuple[Timesheet, Bill]:
         def calculate(inputs: Inputs) -> tuple[Timesheet, Bill]:
-            reopened = [each for each in inputs.closed if self._asks_for_other_terms(each, query, options)]
-            bill = work_out(inputs, query, options, {each.original_id for each in reopened})
+            reopened = [
+                statement
+                for statement in inputs.closed
+                if self._asks_for_other_terms(statement, query, options)
+            ]
+            bill = work_out(inputs, query, options, {statement.original_id for statement in reopened})
             refuse_ties(bill, inputs, options)
             sheet = timesheet(bill, inputs.clients, options)
             sheet.notices[:0] = _not_the_statement(reopened, query.period, options.client)
@@ -148,9 +152,9 @@ def _minutes_that_expire(line: Line) -> int:
 def _not_the_statement(reopened: list[Closed], period: Period, client: str | None) -> list[str]:
     start, end = period.span
     numbers = [
-        str(each.row.id)
-        for each in reopened
-        if client in (None, each.row.client) and each.span[0] < end and each.span[1] > start
+        str(statement.row.id)
+        for statement in reopened
+        if client in (None, statement.row.client) and statement.span[0] < end and statement.span[1] > start
     ]
     if not numbers:
         return []

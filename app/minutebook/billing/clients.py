@@ -103,7 +103,9 @@ class Clients:
                 )
             for glob in client.projects:
                 missed = (
-                    each for each in known if each not in matched and self._fit(glob, each, str.casefold)
+                    candidate
+                    for candidate in known
+                    if candidate not in matched and self._fit(glob, candidate, str.casefold)
                 )
                 if project := next(missed, None):
                     found.append(f"{glob!r} of the client {name!r} misses {project!r} only by letter case.")

@@ -46,9 +46,13 @@ class Descriptions:
     ) -> None:
         self._clients = clients
         self._labels = labels
-        notes = [each for each in corrections if each.kind == "note"]
-        self._notes = {(each.client, each.date, each.person): each for each in notes}
-        self._moves_and_ignores = [each for each in corrections if each.kind in ("move", "ignore")]
+        notes = [correction for correction in corrections if correction.kind == "note"]
+        self._notes = {
+            (correction.client, correction.date, correction.person): correction for correction in notes
+        }
+        self._moves_and_ignores = [
+            correction for correction in corrections if correction.kind in ("move", "ignore")
+        ]
         self._first_clients: dict[str, str | None] = {}
 
     def title(self, session_id: str) -> str | None:
@@ -58,17 +62,17 @@ class Descriptions:
     def note(self, client: str, day: date, person: str) -> str | None:
         """The latest note that the user has written for a client's day."""
         notes = filter(None, (self._notes.get((client, day, whose)) for whose in (None, person)))
-        latest = max(notes, key=lambda each: each.id, default=None)
+        latest = max(notes, key=lambda correction: correction.id, default=None)
         return latest.note if latest else None
 
     def made_from(self, work: Sequence[Work], client: str) -> str:
         """Describe a day from its work, which must have what matters most first."""
-        notes = [_FOLDERS_OF_A_PATH.sub("", each.note) for each in work if each.note]
-        own = [each for each in work if each.added_by is None and each.moved != "part"]
-        titles = [self.title(each.session_id) for each in own if self._first_client(each) == client]
-        titles = [_without_folders(each) for each in titles if each]
+        notes = [_FOLDERS_OF_A_PATH.sub("", part.note) for part in work if part.note]
+        own = [part for part in work if part.added_by is None and part.moved != "part"]
+        titles = [self.title(part.session_id) for part in own if self._first_client(part) == client]
+        titles = [_without_folders(title) for title in titles if title]
         names = dict.fromkeys(filter(None, (*titles, *notes)))
-        branches = ", ".join(dict.fromkeys(each.branch for each in own if each.branch not in _TELL_NOTHING))
+        branches = ", ".join(dict.fromkeys(part.branch for part in own if part.branch not in _TELL_NOTHING))
         text = "; ".join(names) or _NAMELESS
         text = f"{text} ({branches})" if branches else text
         # A title in a script without spaces is one long word.

@@ -11,7 +11,7 @@ from minutebook.timeline.work import Query, Work, group, worked_minutes
 
 def list_projects(inputs: Inputs, query: Query, for_member: bool) -> list[ProjectInfo]:
     """The projects that have any time, the largest first."""
-    by_project = group(query.select(inputs.work), lambda each: each.project)
+    by_project = group(query.select(inputs.work), lambda part: part.project)
     projects = [_describe(name, work, inputs.clients, query, for_member) for name, work in by_project.items()]
     with_time = [project for project in projects if project.minutes or project.added_minutes]
     return sorted(with_time, key=lambda project: (-project.minutes, project.name))
@@ -19,10 +19,10 @@ def list_projects(inputs: Inputs, query: Query, for_member: bool) -> list[Projec
 
 def _describe(name: str, work: list[Work], clients: Clients, query: Query, for_member: bool) -> ProjectInfo:
     def minutes(some: Iterable[Work]) -> int:
-        by_person = group(some, lambda each: each.person).values()
+        by_person = group(some, lambda part: part.person).values()
         return sum(len(worked_minutes(own).within(query.period.span)) for own in by_person)
 
-    by_agents = [each for each in work if each.added_by is None]
+    by_agents = [part for part in work if part.added_by is None]
     active = minutes(by_agents)
     roots = clients.projects.roots.get(name, ())
     tie = clients.tie(name, for_member)
@@ -31,7 +31,7 @@ def _describe(name: str, work: list[Work], clients: Clients, query: Query, for_m
         roots=sorted({root.path for root in roots if query.filter.person in (None, person_of(root.login))}),
         client=clients.client_of(name),
         minutes=active,
-        ignored_minutes=active - minutes(each for each in by_agents if not each.ignored),
-        added_minutes=minutes(each for each in work if each.added_by is not None and not each.ignored),
+        ignored_minutes=active - minutes(part for part in by_agents if not part.ignored),
+        added_minutes=minutes(part for part in work if part.added_by is not None and not part.ignored),
         problem=tie.message if tie else None,
     )

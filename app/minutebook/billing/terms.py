@@ -46,7 +46,7 @@ class Terms(Struct, frozen=True):
     attention: int
 
     def rate_on(self, day: date) -> Decimal | None:
-        begun = [each for each in in_order(self.rates) if each.since is None or each.since <= day]
+        begun = [rate for rate in in_order(self.rates) if rate.since is None or rate.since <= day]
         return begun[-1].rate if begun else None
 
     def is_paying_on(self, day: date) -> bool:
@@ -65,7 +65,7 @@ class Terms(Struct, frozen=True):
 
 
 def in_order(rates: Sequence[Rate]) -> list[Rate]:
-    return sorted(rates, key=lambda each: each.since or date.min)
+    return sorted(rates, key=lambda rate: rate.since or date.min)
 
 
 def from_settings(client: ClientSettings) -> ClientTerms:

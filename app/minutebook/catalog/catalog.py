@@ -181,9 +181,9 @@ class Catalog:
     ) -> organizing.Targets:
         sessions = self.bridge.sessions
         live = {
-            each: LiveView.of(sessions[each], self.bridge.clock()).unstored
-            for each in ids
-            if each in sessions
+            session_id: LiveView.of(sessions[session_id], self.bridge.clock()).unstored
+            for session_id in ids
+            if session_id in sessions
         }
         return organizing.Targets(self.id_of(workspace), live, self.bridge.workspaces.trusts, member)
 

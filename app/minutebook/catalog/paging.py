@@ -117,9 +117,13 @@ def _write_cursor(
 def carry(listed: Sequence[str], stored: Mapping[str, SortKey], last: SortKey) -> list[str]:
     """The ids that could still come up after `last`, as many as fit."""
     # A row that isn't stored yet may land anywhere.
-    unstored = [each for each in listed if each not in stored]
+    unstored = [session_id for session_id in listed if session_id not in stored]
     # A pinned row may be unpinned during the walk, so judge it by where it would be then.
-    may_repeat = [each for each in listed if each in stored and stored[each]._replace(unpinned=True) > last]
+    may_repeat = [
+        session_id
+        for session_id in listed
+        if session_id in stored and stored[session_id]._replace(unpinned=True) > last
+    ]
     # If too many are left, keep those furthest down the list: they are exposed for the most pages.
-    may_repeat.sort(key=lambda each: stored[each], reverse=True)
+    may_repeat.sort(key=lambda session_id: stored[session_id], reverse=True)
     return (unstored + may_repeat)[:MAX_CARRY]

@@ -135,7 +135,7 @@ class Client(BillingCalls, TokenCalls):
 
     def purge(self, session_id: str, *more: str) -> int:
         """Erase sessions for good, and count their minutes."""
-        paths = [route_path("sessions", each, "purge") for each in (session_id, *more)]
+        paths = [route_path("sessions", purged_id, "purge") for purged_id in (session_id, *more)]
         return sum(self.call(Purged, "POST", path).deleted for path in paths)
 
     def post_activity(
@@ -152,7 +152,7 @@ class Client(BillingCalls, TokenCalls):
         while True:
             batch = list(islice(events, MAX_EVENTS))
             result = self.call(ActivityResult, "POST", path, given(events=batch, source=source))
-            result.errors = [EventError(sent + each.index, each.error) for each in result.errors]
+            result.errors = [EventError(sent + error.index, error.error) for error in result.errors]
             for name in result.__struct_fields__:
                 setattr(total, name, getattr(total, name) + getattr(result, name))
             sent += len(batch)

@@ -61,7 +61,7 @@ def _program_names(process: psutil.Process) -> Iterator[str]:
     yield name
     yield _bare_name(process.name())
     if name.startswith(_INTERPRETERS):
-        script = next((each for each in arguments if not each.startswith("-")), "")
+        script = next((word for word in arguments if not word.startswith("-")), "")
         yield _bare_name(script)
 
 

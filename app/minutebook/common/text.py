@@ -30,8 +30,8 @@ def counted(count: int, noun: str) -> str:
 
 def closest(name: str, known: Collection[str]) -> str | None:
     """The known name that was most likely meant."""
-    by_lower_case = {each.lower(): each for each in known}
-    longer = [each for each in by_lower_case if each.startswith(name + "_")]
+    by_lower_case = {known_name.lower(): known_name for known_name in known}
+    longer = [known_name for known_name in by_lower_case if known_name.startswith(name + "_")]
     matches = longer or difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.75)
     return by_lower_case[matches[0]] if matches else None
 

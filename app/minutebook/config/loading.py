@@ -20,7 +20,7 @@ from minutebook.errors import BadSetting, InvalidInput
 log = logging.getLogger(__name__)
 
 _PREFIX = "MINUTEBOOK_"
-_TYPES = {each.name: each.type for each in msgspec.structs.fields(Settings)}
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
 # By a setting's or a field's name.
 _EXAMPLES = {
     "projects": '["acme/*"]',
@@ -89,7 +89,7 @@ def _from_file() -> Iterator[_Given]:
 
 def _with_absolute_folders(agents: Mapping[str, AgentSettings], base: Path) -> dict[str, Any]:
     return {
-        name: {"folders": [str(base.absolute() / os.path.expanduser(each)) for each in agent.folders]}
+        name: {"folders": [str(base.absolute() / os.path.expanduser(folder)) for folder in agent.folders]}
         for name, agent in agents.items()
     }
 
@@ -142,8 +142,8 @@ def _checked(given: _Given) -> Any:
     if name in _TABLES and isinstance(value, dict):
         # One at a time, so that a message can say which one is wrong.
         tables = {
-            key: _checked_table(_Given(f"{name}.{key}", each, where), _TABLES[name])
-            for key, each in value.items()
+            key: _checked_table(_Given(f"{name}.{key}", table, where), _TABLES[name])
+            for key, table in value.items()
         }
         given = given._replace(value=tables)
     if name == "notify" and isinstance(value, str):
@@ -160,9 +160,9 @@ def _with_dotted_names(tables: dict[str, Any], prefix: str = "") -> Iterator[tup
     for name, table in tables.items():
         own = table
         if isinstance(table, dict):
-            inner = {key: each for key, each in table.items() if isinstance(each, dict)}
+            inner = {key: value for key, value in table.items() if isinstance(value, dict)}
             yield from _with_dotted_names(inner, f"{prefix}{name}.")
-            own = {key: each for key, each in table.items() if key not in inner}
+            own = {key: value for key, value in table.items() if key not in inner}
             if inner and not own:
                 continue
         yield prefix + name, own
@@ -173,7 +173,7 @@ def _checked_table(given: _Given, kind: type[msgspec.Struct]) -> dict[str, Any]:
         raise BadSetting(
             f"Bad value for `{given.name}` {given.where}: Expected a table, as in [{given.name}]"
         )
-    types = {each.name: each.type for each in msgspec.structs.fields(kind)}
+    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
     values = {}
     for key, value in given.value.items():
         if key not in types:
@@ -181,7 +181,7 @@ def _checked_table(given: _Given, kind: type[msgspec.Struct]) -> dict[str, Any]:
             hint = (
                 f"Did you mean `{meant}`?"
                 if meant
-                else f"It takes {', '.join(f'`{each}`' for each in types)}."
+                else f"It takes {', '.join(f'`{type_name}`' for type_name in types)}."
             )
             if key in _TYPES:
                 hint = "Move its line above the first [table]."

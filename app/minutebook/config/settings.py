@@ -41,7 +41,7 @@ class PriceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     cache_write: Decimal | None = None
 
     def __post_init__(self) -> None:
-        if not all(is_rate(each) for each in msgspec.structs.astuple(self) if each is not None):
+        if not all(is_rate(price) for price in msgspec.structs.astuple(self) if price is not None):
             raise ValueError("A price must be a number from 0 up to a trillion")
 
 

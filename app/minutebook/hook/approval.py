@@ -38,7 +38,7 @@ class Approval:
         self._seemed_to_run = seems_to_run
 
     def signal(self) -> Signal:
-        """The wait or its end, dated just after the request, so that whatever the agent says later outranks it."""
+        """The wait or its end, dated just after the request, so that any later hook outranks it."""
         at = self.request.at + self._changes
         if self._runs:
             return replace(self.request, kind="tool", at=at, misses_approval=False)

@@ -107,7 +107,7 @@ class Follower:
         elif life := self._later_life(trail):
             yield life
         if trail.gone_at is not None:
-            yield _death(trail, trail.gone_at, [each for each in same_session if each is not trail])
+            yield _death(trail, trail.gone_at, [other for other in same_session if other is not trail])
 
     def _later_end(self, trail: Trail) -> Signal | None:
         latest = trail.latest
@@ -156,10 +156,10 @@ def _has_its_process(trail: Trail, is_thorough: bool) -> bool:
 def _death(trail: Trail, gone_at: int, others: list[Trail]) -> Signal:
     """The signal for a process's death. The session ends too, unless another process has it open."""
     latest = trail.latest
-    goes_on = [each for each in others if not each.is_over or each.latest.at > latest.at]
+    goes_on = [other for other in others if not other.is_over or other.latest.at > latest.at]
     if not goes_on:
         return Signal(latest.session_id, latest.agent, "close", gone_at, outcome="cancelled")
     # Only the dead process's turn ends, and that before anything which another has said since.
-    later = [signal.at - 1 for each in goes_on for signal in each.signals if signal.at > latest.at]
+    later = [signal.at - 1 for other in goes_on for signal in other.signals if signal.at > latest.at]
     at = max(min([gone_at, *later]), latest.at)
     return Signal(latest.session_id, latest.agent, "end", at, outcome="cancelled")

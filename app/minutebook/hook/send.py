@@ -33,7 +33,7 @@ _SENT = (
 
 
 class _Attempt(threading.Thread):
-    """Sends the event in a thread, since no socket timeout covers a slow lookup or a stdin that stays open."""
+    """Sends the event in a thread, since no socket timeout covers a slow lookup or an open stdin."""
 
     def __init__(self, agent: str) -> None:
         super().__init__(daemon=True)

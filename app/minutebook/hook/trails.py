@@ -60,7 +60,7 @@ class Trail:
         return self.gone_at is not None or self.latest.kind == "close"
 
     def record_death(self, now: int) -> None:
-        """Write down when its process went, so that after a restart this still comes before a later resume."""
+        """Write down when its process went, so that this comes before a resume even after a restart."""
         self.gone_at = max(now, self.latest.at + 1)
         with suppress(OSError):
             trail_files.append(self.path, {"gone_at": self.gone_at})
@@ -132,6 +132,6 @@ def session_in(pid: int) -> str | None:
     """The open session that this process's hooks last spoke of."""
     its_own = [trail for trail in TrailFolder().read() if trail.process and trail.process.pid == pid]
     latest = max(
-        (trail.latest for trail in its_own if not trail.is_over), key=lambda each: each.at, default=None
+        (trail.latest for trail in its_own if not trail.is_over), key=lambda signal: signal.at, default=None
     )
     return latest.session_id if latest else None

@@ -41,7 +41,7 @@ class Bridge:
         found: Iterable[BridgeSession] = self.sessions.values()
         if workspace is not self.workspaces.all:
             found = [self.sessions[session_id] for session_id in workspace.live]
-        return found if member is None else [each for each in found if each.origin.person == member]
+        return found if member is None else [session for session in found if session.origin.person == member]
 
     def live_state(self, selector: str, member: str | None = None) -> LiveState:
         workspace = self.workspaces[selector].require_trust()
@@ -50,7 +50,9 @@ class Bridge:
     def of_others(self, member: str | None) -> set[str]:
         """The ids of the live sessions that are out of this person's reach."""
         return (
-            {each.id for each in self.sessions.values() if each.origin.person != member} if member else set()
+            {session.id for session in self.sessions.values() if session.origin.person != member}
+            if member
+            else set()
         )
 
     def register(self, session_id: str, cwd: str, origin: Origin) -> BridgeSession:

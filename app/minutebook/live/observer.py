@@ -187,13 +187,13 @@ class _Track:
             signal = replace(signal, at=self.latest_at)
         if signal.at <= self.latest_at and signal in self._signals:
             return
-        insort(self._signals, signal, key=lambda each: each.at)
+        insort(self._signals, signal, key=lambda known: known.at)
         if self._signals[-1] is signal:
             _play(self.observed, signal)
         else:
             self.observed = copy(self._start)
-            for each in self._signals:
-                _play(self.observed, each)
+            for known in self._signals:
+                _play(self.observed, known)
         if len(self._signals) > _REORDERED:
             oldest = self._signals.pop(0)
             _play(self._start, oldest)
@@ -209,7 +209,9 @@ class Observer:
         bridge.listeners.append(self._on_retirement)
 
     def full_id(self, short_id: str) -> str:
-        longer = (each for each in self._tracks if each != short_id and each.startswith(short_id))
+        longer = (
+            known_id for known_id in self._tracks if known_id != short_id and known_id.startswith(short_id)
+        )
         return next(longer, short_id)
 
     def clean_end(self, session_id: str) -> int | None:

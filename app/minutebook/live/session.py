@@ -166,7 +166,7 @@ class BridgeSession:
 
     def close(self, reason: str, now: int) -> None:
         self.closed_for = reason
-        running_first = sorted(self.unfinished, key=lambda each: each != self.running)
+        running_first = sorted(self.unfinished, key=lambda prompt_id: prompt_id != self.running)
         for prompt_id in running_first:
             self.finish(prompt_id, "cancelled", now)
         closed_by = "client" if reason == "client_close" else "server"
@@ -195,7 +195,7 @@ class BridgeSession:
 
     def due_at(self, silence: int) -> int:
         """When it next expires, or a prompt passes its deadline."""
-        deadlines = [each for each in self.unfinished.values() if each is not None]
+        deadlines = [deadline for deadline in self.unfinished.values() if deadline is not None]
         return min([self.expires_at(silence), *deadlines])
 
     def row(self) -> LiveSession:

@@ -55,20 +55,20 @@ class DueNotifications:
             after_seconds = self._settings.notify_after_seconds
         due = [*self._departed, *self._live(now - after_seconds * SECOND, now - BREAK)]
         due = [
-            each
-            for each in due
-            if (each.kind in ("permission", "question") or each.at > now - _NEWS_FOR)
-            and (machines is None or each.session.origin.machine in machines)
-            and person in (None, each.session.origin.person)
+            news
+            for news in due
+            if (news.kind in ("permission", "question") or news.at > now - _NEWS_FOR)
+            and (machines is None or news.session.origin.machine in machines)
+            and person in (None, news.session.origin.person)
         ]
         stored: dict[str, SessionRow] = {}
         if due:
             with suppress(MinutebookError):  # a nameless one is better than none
-                stored = await self._store.read(listing.by_id, {each.session.id for each in due})
+                stored = await self._store.read(listing.by_id, {news.session.id for news in due})
         stored = {session_id: row for session_id, row in stored.items() if person in (None, row.person)}
-        due.sort(key=lambda each: each.at)
+        due.sort(key=lambda news: news.at)
         return Notifications(
-            [self._describe(each, stored.get(each.session.id)) for each in due], format_instant(now)
+            [self._describe(news, stored.get(news.session.id)) for news in due], format_instant(now)
         )
 
     def _live(self, waiting_by: int, ended_by: int) -> Iterator[_Due]:
@@ -84,7 +84,7 @@ class DueNotifications:
             self._departed.append(end)
 
     def forget(self, session_id: str) -> None:
-        others = (each for each in self._departed if each.session.id != session_id)
+        others = (news for news in self._departed if news.session.id != session_id)
         self._departed = deque(others, maxlen=_MAX_DEPARTED)
 
     def _describe(self, due: _Due, row: SessionRow | None) -> Notification:

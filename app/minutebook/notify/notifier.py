@@ -38,26 +38,37 @@ class Notifier:
         self._handled: list[Notification] = []
 
     async def step(self) -> None:
-        due = [each for each in await self._due() if self._workspaces.trusts(each.workspace_cwd)]
-        unseen = [each for each in due if each not in self._handled]
+        due = [
+            notification
+            for notification in await self._due()
+            if self._workspaces.trusts(notification.workspace_cwd)
+        ]
+        unseen = [notification for notification in due if notification not in self._handled]
         claimed = await asyncio.to_thread(_claim, unseen, self._clock()) if unseen else []
         self._handled = due
-        for each in claimed:
-            title = each.title if self._keeps_titles else None
-            text = f"{each.project}: {title}" if title else each.project
+        for notification in claimed:
+            title = notification.title if self._keeps_titles else None
+            text = f"{notification.project}: {title}" if title else notification.project
             for outbox in self._outboxes:
-                outbox.add(_Message(each.headline, text, partial(self._is_due, each)))
+                outbox.add(_Message(notification.headline, text, partial(self._is_due, notification)))
 
     def _is_due(self, sent: Notification) -> bool:
-        return any((each.session_id, each.at) == (sent.session_id, sent.at) for each in self._handled)
+        return any(
+            (notification.session_id, notification.at) == (sent.session_id, sent.at)
+            for notification in self._handled
+        )
 
 
 def _claim(due: list[Notification], now: int) -> list[Notification]:
     """Take those that nobody has sent. They now count as sent, so a crash loses one and repeats none."""
     with record.changing() as sent:
-        new = [each for each in due if parse_instant(each.at) > sent.told_at.get(digest(each.session_id), 0)]
-        for each in new:
-            sent.told_at[digest(each.session_id)] = max(now, parse_instant(each.at))
+        new = [
+            notification
+            for notification in due
+            if parse_instant(notification.at) > sent.told_at.get(digest(notification.session_id), 0)
+        ]
+        for notification in new:
+            sent.told_at[digest(notification.session_id)] = max(now, parse_instant(notification.at))
         sent.told_at = {key: at for key, at in sent.told_at.items() if at > now - _REMEMBER_FOR}
     return new
 

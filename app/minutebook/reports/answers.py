@@ -39,7 +39,7 @@ def entry(found: ProjectDay) -> Entry:
         project=found.project,
         person=found.person,
         total_sessions=len(found.session_ids),
-        blocks=[block(each) for each in found.blocks],
+        blocks=[block(work_block) for work_block in found.blocks],
         **found.minutes,
     )
 
@@ -49,9 +49,9 @@ def day(found: WholeDay) -> Day:
 
 
 def totals(days: Sequence[WholeDay]) -> Totals:
-    return Totals(**add_up([each.minutes for each in days]))
+    return Totals(**add_up([day.minutes for day in days]))
 
 
 def evidence(work: Sequence[Work], gap: int) -> Evidence:
     minutes = [format_minute(minute) for span in worked_spans(work) for minute in range(*span)]
-    return Evidence(minutes, [block(each) for each in fill(block_spans(work, gap), work)])
+    return Evidence(minutes, [block(work_block) for work_block in fill(block_spans(work, gap), work)])

@@ -90,7 +90,7 @@ class Timeline(Struct):
 def draw(work: Sequence[Work], query: Query, added: Sequence[Work] = ()) -> Timeline:
     period = query.period
     attention = Attention(work, query.attention)
-    everything = [*work, *(each for each in added if not each.ignored)]
+    everything = [*work, *(part for part in added if not part.ignored)]
     lanes = [_lane(own, query, attention) for own in by_project(query.select(everything)).values()]
     lanes = [lane for lane in lanes if lane.blocks or lane.running or lane.added]
     lanes.sort(key=lambda lane: (-lane.active_minutes, lane.project, lane.person))
@@ -98,16 +98,16 @@ def draw(work: Sequence[Work], query: Query, added: Sequence[Work] = ()) -> Time
         Frame(day, *stretch) for day, stretch in zip(period.dates, _stretches(period.days), strict=True)
     ]
     days = whole_days(work, query)
-    return Timeline(frames, lanes, [answers.day(each) for each in days], answers.totals(days))
+    return Timeline(frames, lanes, [answers.day(day) for day in days], answers.totals(days))
 
 
 def _lane(everything: Sequence[Work], query: Query, attention: Attention) -> Lane:
     period = query.period
-    work = [each for each in everything if each.added_by is None]
+    work = [part for part in everything if part.added_by is None]
     time = PersonTime(work, query, attention)
-    with_someone = worked_minutes(each for each in work if not each.unattended)
-    ignored = all_minutes(each for each in work if each.ignored)
-    kept = all_minutes(each for each in work if not each.ignored)
+    with_someone = worked_minutes(part for part in work if not part.unattended)
+    ignored = all_minutes(part for part in work if part.ignored)
+    kept = all_minutes(part for part in work if not part.ignored)
 
     def by_day(minutes: MinuteSet) -> list[Span]:
         return intersect(period.days, minutes.spans())
@@ -126,10 +126,10 @@ def _lane(everything: Sequence[Work], query: Query, attention: Attention) -> Lan
         attended=_stretches(by_day(time.attended)),
         ignored=_stretches(by_day(ignored - kept)),
         added=[
-            AddedTime(each.added_by, *_stretch(span), each.note)
-            for each in everything
-            if each.added_by is not None
-            for span in by_day(each.minutes)
+            AddedTime(part.added_by, *_stretch(span), part.note)
+            for part in everything
+            if part.added_by is not None
+            for span in by_day(part.minutes)
         ],
     )
 
@@ -139,7 +139,7 @@ def _draw_blocks(spans: Sequence[Span], work: Sequence[Work]) -> list[DrawnBlock
         DrawnBlock(*_stretch(block.span), block.active_minutes, _stretches(block.worked.spans()), [])
         for block in fill(spans, work)
     ]
-    for own in group(work, lambda each: each.session_id).values():
+    for own in group(work, lambda part: part.session_id).values():
         for index, inside in all_minutes(own).split(spans):
             blocks[index].sessions.append(_part(own, inside))
     for block in blocks:
@@ -149,7 +149,7 @@ def _draw_blocks(spans: Sequence[Span], work: Sequence[Work]) -> list[DrawnBlock
 
 def _part(session: Sequence[Work], minutes: MinuteSet) -> Part:
     first = session[0]
-    branches = sorted({each.branch for each in session if each.branch and each.minutes & minutes})
+    branches = sorted({part.branch for part in session if part.branch and part.minutes & minutes})
     stretches = _stretches(minutes.spans())
     return Part(first.session_id, first.agent, branches, first.estimated, len(minutes), stretches)
 

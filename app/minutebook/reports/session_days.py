@@ -12,7 +12,7 @@ from minutebook.timeline.work import Work, running_minutes, worked_minutes
 
 def session_days(work: Sequence[Work], zone: ZoneInfo) -> list[SessionDay]:
     """One session's days, newest first. A fallback span is no minute."""
-    real = [each for each in work if not each.estimated]
+    real = [part for part in work if not part.estimated]
     worked = worked_minutes(real)
     running = running_minutes(real) - worked
     everything = (worked | running).spans()
@@ -23,16 +23,16 @@ def session_days(work: Sequence[Work], zone: ZoneInfo) -> list[SessionDay]:
     period = Period(local_time(first_minute, zone).date(), local_time(last_minute, zone).date(), zone)
 
     work_by_day: defaultdict[int, list[Work]] = defaultdict(list)
-    for each in real:
-        for index, _ in (each.minutes | each.running).split(period.days):
-            work_by_day[index].append(each)
+    for part in real:
+        for index, _ in (part.minutes | part.running).split(period.days):
+            work_by_day[index].append(part)
     return [
         SessionDay(
             date=period.dates[index],
             active_minutes=len(worked.within(period.days[index])),
             running_minutes=len(running.within(period.days[index])),
-            projects=sorted({each.project for each in own}),
-            branches=sorted({each.branch for each in own if each.branch}),
+            projects=sorted({part.project for part in own}),
+            branches=sorted({part.branch for part in own if part.branch}),
         )
         for index, own in sorted(work_by_day.items(), reverse=True)
     ]

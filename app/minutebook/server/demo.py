@@ -189,4 +189,6 @@ class Demo:
             build = range(end - self._random.randint(5, 9), end - 1)
         work.acts.append(start)
         work.running += build
-        work.ticks += [(each * MINUTE, each * MINUTE, 1) for each in range(start, end) if each not in build]
+        work.ticks += [
+            (minute * MINUTE, minute * MINUTE, 1) for minute in range(start, end) if minute not in build
+        ]

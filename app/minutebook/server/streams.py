@@ -38,8 +38,8 @@ class _Subscription:
     async def messages(self, missed: list[Event]) -> AsyncIterator[ServerSentEventMessage]:
         try:
             yield ServerSentEventMessage(data=None, retry=3000, sep=_NEWLINE)
-            for each in missed:
-                yield _message(each)
+            for missed_event in missed:
+                yield _message(missed_event)
             # A dropped subscriber gets what was queued, and can come back with Last-Event-ID.
             while not (self._was_dropped and self._queue.empty()):
                 event = await self._next_event()

@@ -55,7 +55,11 @@ class Attribution:
         """A reading's reports. A title is taken out of its state once there is a session to hold it."""
         agent = reading.transcript.agent
         named = reading.titles.items() if self._keeps_titles else ()
-        reports = [SessionReport(each, agent, title=title) for each, title in named if is_session_id(each)]
+        reports = [
+            SessionReport(session_id, agent, title=title)
+            for session_id, title in named
+            if is_session_id(session_id)
+        ]
         for tally in reading.tallies:
             reports += self._thread_reports(reading, tally)
         return reports
@@ -86,7 +90,9 @@ class Attribution:
         if not has_work:
             return [report] if report.usage or (reading.revises and tally.dismissed.minutes) else []
         self._describe(report, thread, main)
-        report.work = [self._work(each, marks, thread, main) for each, marks in tally.marks.items()]
+        report.work = [
+            self._work(circumstances, marks, thread, main) for circumstances, marks in tally.marks.items()
+        ]
         thread.title = None
         return [*_former_session(reading, tally, report), report]
 

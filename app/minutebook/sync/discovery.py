@@ -65,7 +65,7 @@ def search_paths(settings: Settings) -> list[SearchPath]:
 def roots_of(agent: Agent, settings: Settings) -> list[Path]:
     """An agent's own roots, and then those in the settings. One that is reached in two ways is given once."""
     roots: dict[str, Path] = {}
-    for root in (*agent.roots(), *(_as_root(agent, each) for each in _extra_folders(agent, settings))):
+    for root in (*agent.roots(), *(_as_root(agent, path) for path in _extra_folders(agent, settings))):
         roots.setdefault(os.path.realpath(root), root)
     return list(roots.values())
 
@@ -103,11 +103,11 @@ def find(
 ) -> tuple[list[Transcript], list[FileProblem]]:
     """Every transcript, or only those at or under the changed paths, in the order to read them."""
     search = _Search()
-    for each in paths:
+    for searched in paths:
         if changed is None:
-            search.walk(each, [str(each.path)])
+            search.walk(searched, [str(searched.path)])
         else:
-            search.walk(each, _changed_below(each, changed))
+            search.walk(searched, _changed_below(searched, changed))
     return sorted(search.found.values()), search.problems
 
 

@@ -19,7 +19,7 @@ class KnownFiles:
         self.update(checkpoints)
 
     def update(self, checkpoints: Iterable[Checkpoint]) -> None:
-        self._by_path.update((each.path, each) for each in checkpoints)
+        self._by_path.update((checkpoint.path, checkpoint) for checkpoint in checkpoints)
 
     def job(self, transcript: Transcript, full: bool = False) -> Job:
         name = transcript.name

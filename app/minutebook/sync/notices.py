@@ -41,7 +41,7 @@ def problems(result: SyncResult) -> list[str]:
 
 
 def where_we_looked(searched: Iterable[discovery.SearchPath]) -> str:
-    lines = [f"  {each.agent.label:<12} {each.path}" for each in searched if holds_work(each)]
+    lines = [f"  {place.agent.label:<12} {place.path}" for place in searched if holds_work(place)]
     return "\n".join(["No transcripts were found. Minutebook looked in:", *lines])
 
 

@@ -53,7 +53,7 @@ class Sites:
         if real == folder:
             return site
         # The link may be at the root, above it, or below it.
-        spellings = (each for each in with_parents(folder) if os.path.realpath(each) == site.root)
+        spellings = (spelling for spelling in with_parents(folder) if os.path.realpath(spelling) == site.root)
         alias = next(spellings, folder)
         return site._replace(alias=alias) if alias != site.root else site
 
@@ -70,7 +70,7 @@ class Sites:
 def home_folders() -> list[str]:
     """The home folder as it is given, and its real path if that differs."""
     spellings = (str(Path.home()), os.path.realpath(Path.home()))
-    return sorted({project_folder(storable(each, MAX_PATH)) for each in spellings})
+    return sorted({project_folder(storable(spelling, MAX_PATH)) for spelling in spellings})
 
 
 def _git_folder(top: Path) -> Path | None:

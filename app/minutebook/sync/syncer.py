@@ -57,7 +57,7 @@ class Syncer:
         self.status_sources: dict[str, StatusSource] = {}
         if follows:
             self.status_sources = {
-                name: each.status_source() for name, each in AGENTS.items() if each.status_source
+                name: agent.status_source() for name, agent in AGENTS.items() if agent.status_source
             }
         # Whether a run has ended, well or badly.
         self.has_run = False
@@ -66,7 +66,7 @@ class Syncer:
         """Whether it reads this transcript. One that isn't named is taken to be in the usual place."""
         if not transcript_path:
             return True
-        roots = {each.path for each in self.search_paths if each.agent.name == agent}
+        roots = {searched.path for searched in self.search_paths if searched.agent.name == agent}
         path = Path(os.path.realpath(storable(transcript_path, MAX_PATH)))
         return any(path.is_relative_to(os.path.realpath(root)) for root in roots)
 
@@ -102,7 +102,7 @@ class Syncer:
             self._known = KnownFiles(stored)
             self._threads = await asyncio.to_thread(Threads, stored)
         transcripts, problems = await asyncio.to_thread(self._look, changed)
-        jobs = [self._known.job(each, full) for each in transcripts]
+        jobs = [self._known.job(transcript, full) for transcript in transcripts]
         result = SyncResult(found=_count(transcripts), errors=problems)
         run = _Run(result, self._new_delivery(), Attribution(self._threads, self._settings.titles))
         if changed is None:
@@ -204,4 +204,4 @@ def _is_full(delivery: Delivery, most_minutes: int) -> bool:
 
 
 def _count(transcripts: list[Transcript]) -> int:
-    return sum(each.role is not Role.TITLES for each in transcripts)
+    return sum(transcript.role is not Role.TITLES for transcript in transcripts)

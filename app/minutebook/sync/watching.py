@@ -123,12 +123,12 @@ def _single_files(syncer: Syncer) -> set[str]:
 
     A look on every tick is cheaper than a watch through a replacement.
     """
-    return {str(each.path) for each in syncer.search_paths if not each.is_folder}
+    return {str(searched.path) for searched in syncer.search_paths if not searched.is_folder}
 
 
 def _existing_folders(syncer: Syncer) -> dict[Path, int]:
     """The folders to watch, with their inodes, since a watch doesn't survive a replacement."""
-    wanted = [each.path for each in syncer.search_paths if each.is_folder]
+    wanted = [searched.path for searched in syncer.search_paths if searched.is_folder]
     wanted += [folder for source in syncer.status_sources.values() for folder in source.folders()]
     found = {}
     for folder in wanted:

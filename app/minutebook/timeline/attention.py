@@ -16,10 +16,10 @@ class Attention:
     """The minutes near each person's acts. Make it before any filter: an act attends to every session."""
 
     def __init__(self, work: Iterable[Work], minutes: int) -> None:
-        work = [each for each in work if not each.ignored]
+        work = [part for part in work if not part.ignored]
         self._near_acts = {
             person: act_minutes(own).widened(minutes)
-            for person, own in group(work, lambda each: each.person).items()
+            for person, own in group(work, lambda part: part.person).items()
         }
 
     def near_acts(self, person: str) -> MinuteSet:
@@ -27,7 +27,7 @@ class Attention:
 
     def attended(self, work: Sequence[Work], gap: int) -> MinuteSet:
         """The blocks and running minutes that lie near an act, for one person's project or client."""
-        real = [each for each in work if not (each.unattended or each.estimated)]
+        real = [part for part in work if not (part.unattended or part.estimated)]
         if not real:
             return NO_MINUTES
         return (all_minutes(real).bridged(gap) | running_minutes(real)) & self.near_acts(real[0].person)

@@ -37,19 +37,19 @@ class WorkBlock(NamedTuple):
 
     @property
     def session_ids(self) -> list[str]:
-        return sorted({each.session_id for each in self.work})
+        return sorted({part.session_id for part in self.work})
 
     @property
     def agents(self) -> list[str]:
-        return sorted({each.agent for each in self.work})
+        return sorted({part.agent for part in self.work})
 
     @property
     def machines(self) -> list[str]:
-        return sorted({each.machine for each in self.work})
+        return sorted({part.machine for part in self.work})
 
     @property
     def branches(self) -> list[str]:
-        return sorted({each.branch for each in self.work if each.branch})
+        return sorted({part.branch for part in self.work if part.branch})
 
 
 def block_spans(work: Iterable[Work], gap: int) -> list[Span]:
@@ -63,18 +63,18 @@ def fill(spans: Sequence[Span], work: Sequence[Work]) -> list[WorkBlock]:
         WorkBlock(work[0].project, work[0].person, span, worked.get(index, NO_MINUTES), [])
         for index, span in enumerate(spans)
     ]
-    for each in work:
-        for index, _ in each.minutes.split(spans):
-            blocks[index].work.append(each)
+    for part in work:
+        for index, _ in part.minutes.split(spans):
+            blocks[index].work.append(part)
     return blocks
 
 
 def added_blocks(added: Iterable[Work], query: Query) -> list[WorkBlock]:
     return [
-        WorkBlock(each.project, each.person, span, NO_MINUTES, [], each)
-        for each in query.select(added)
-        for span in each.minutes.spans()
-        if not each.ignored and intersect([query.period.span], [span])
+        WorkBlock(part.project, part.person, span, NO_MINUTES, [], part)
+        for part in query.select(added)
+        for span in part.minutes.spans()
+        if not part.ignored and intersect([query.period.span], [span])
     ]
 
 

@@ -60,17 +60,17 @@ class Corrected(NamedTuple):
 
 def apply(evidence: Iterable[Work], corrections: Sequence[CorrectionRow]) -> Corrected:
     """Correct the evidence. The corrections must be in the order of their making, and none undone."""
-    added = [_added(each) for each in corrections if each.kind == "add"]
-    moves = [each for each in corrections if each.kind == "move"]
-    ignores = [each for each in corrections if each.kind == "ignore"]
+    added = [_added(correction) for correction in corrections if correction.kind == "add"]
+    moves = [correction for correction in corrections if correction.kind == "move"]
+    ignores = [correction for correction in corrections if correction.kind == "ignore"]
     in_order = [*moves, *ignores]
     everything = []
-    for session_id, work in group([*evidence, *added], lambda each: each.session_id).items():
-        own = [each for each in in_order if each.session_id in (None, session_id)]
-        everything += [part for each in work for part in _with_cut_outs(each, own)]
+    for session_id, work in group([*evidence, *added], lambda part: part.session_id).items():
+        own = [correction for correction in in_order if correction.session_id in (None, session_id)]
+        everything += [part for piece in work for part in _with_cut_outs(piece, own)]
     return Corrected(
-        [each for each in everything if each.added_by is None],
-        [each for each in everything if each.added_by is not None],
+        [part for part in everything if part.added_by is None],
+        [part for part in everything if part.added_by is not None],
     )
 
 
@@ -98,7 +98,9 @@ def _with_cut_outs(work: Work, corrections: Sequence[CorrectionRow]) -> list[Wor
     parts = _correct_in_turn(work, corrections)
     # No pause is further from the work than this.
     reach = work.minutes.origin - MAX_GAP, work.minutes.origin + work.minutes.bits.bit_length() + MAX_GAP
-    stretches = intersect([reach], join(each.span for each in corrections if each.span != ALL_TIME))
+    stretches = intersect(
+        [reach], join(correction.span for correction in corrections if correction.span != ALL_TIME)
+    )
     if not (stretches and work.minutes):
         return parts
     # What would have become of work in every minute of them.
@@ -116,7 +118,7 @@ def _cut_outs(part: Work, outcomes: Sequence[Work]) -> Iterator[CutOut]:
 def _correct_in_turn(work: Work, corrections: Sequence[CorrectionRow]) -> list[Work]:
     parts = [work]
     for correction in corrections:
-        parts = [part for each in parts for part in _correct(each, correction)]
+        parts = [part for piece in parts for part in _correct(piece, correction)]
     return parts
 
 
@@ -146,14 +148,14 @@ def without_cut_outs(
     The rest of the work can still have its own pause there.
     """
     cut_from: defaultdict[Span, set[int]] = defaultdict(set)
-    for index, each in enumerate(work):
-        for cut_out in filter(holds, each.cut_outs):
+    for index, part in enumerate(work):
+        for cut_out in filter(holds, part.cut_outs):
             cut_from[cut_out.span].add(index)
     minutes = minutes_of(work)
     for piece in pairwise(sorted({edge for span in cut_from for edge in span})):
         covering = [indexes for (start, end), indexes in cut_from.items() if start <= piece[0] < end]
         if covering and (inside := minutes.within(piece)):
             barred = set.union(*covering)
-            rest = [each for index, each in enumerate(work) if index not in barred]
+            rest = [part for index, part in enumerate(work) if index not in barred]
             minutes = (minutes - inside) | minutes_of(rest).within(piece)
     return minutes

@@ -63,16 +63,16 @@ def project_days(work: Sequence[Work], query: Query) -> list[ProjectDay]:
             blocks_by_day[index].append(block)
         # A tool can run into a day that has no block.
         running_by_day: defaultdict[int, set[str]] = defaultdict(set)
-        for each in own:
-            for index, _ in each.running.split(period.days):
-                running_by_day[index].add(each.session_id)
+        for part in own:
+            for index, _ in part.running.split(period.days):
+                running_by_day[index].add(part.session_id)
         minutes = measure(period.days, [time])
         acts = dict(act_minutes(own).split(period.days))
         running = dict(time.running.split(period.days))
         for index in blocks_by_day.keys() | running_by_day.keys():
             blocks = blocks_by_day[index]
             session_ids = running_by_day[index].union(
-                each.session_id for block in blocks for each in block.work
+                part.session_id for block in blocks for part in block.work
             )
             found.append(
                 ProjectDay(
@@ -92,7 +92,7 @@ def project_days(work: Sequence[Work], query: Query) -> list[ProjectDay]:
 def whole_days(work: Sequence[Work], query: Query) -> list[WholeDay]:
     """The days that have any time, newest first. People add up; one person's projects don't."""
     period = query.period
-    by_person = group(query.select(work), lambda each: each.person)
+    by_person = group(query.select(work), lambda part: part.person)
     attention = Attention(work, query.attention)
     people = [PersonTime(own, query, attention) for own in by_person.values()]
     minutes = measure(period.days, people)

@@ -34,12 +34,12 @@ class PersonTime:
         # No pause is bridged from one project to another.
         self.blocks = union(worked.bridged(gap) for worked in worked_by_project)
         self.estimated = NO_MINUTES
-        if any(each.estimated for each in work):
+        if any(part.estimated for part in work):
             self.estimated = union(all_minutes(own).bridged(gap) for own in projects) - self.blocks
             self.blocks |= self.estimated
         self.running = running_minutes(work) - self.active
         self.attended = union(attention.attended(own, gap) for own in projects)
-        self.agent_layers = agent_layers((each.lineage, each.minutes) for each in work if not each.estimated)
+        self.agent_layers = agent_layers((part.lineage, part.minutes) for part in work if not part.estimated)
 
 
 MEASURES: dict[str, Callable[[PersonTime], list[MinuteSet]]] = {

@@ -118,8 +118,8 @@ def union(sets: Iterable[MinuteSet]) -> MinuteSet:
 def _united(in_order: Sequence[MinuteSet]) -> MinuteSet:
     origin = in_order[0].origin
     bits = 0
-    for each in in_order:
-        bits |= each.bits << each.origin - origin
+    for minutes in in_order:
+        bits |= minutes.bits << minutes.origin - origin
     return MinuteSet(origin, bits)
 
 
@@ -136,8 +136,8 @@ def layers(sets: Iterable[MinuteSet]) -> list[MinuteSet]:
 def _stacked(in_order: Sequence[MinuteSet]) -> list[MinuteSet]:
     origin = in_order[0].origin if in_order else 0
     stack: list[int] = []
-    for each in in_order:
-        rising = each.bits << each.origin - origin
+    for minutes in in_order:
+        rising = minutes.bits << minutes.origin - origin
         for height, layer in enumerate(stack):
             stack[height] = layer | rising
             rising &= layer

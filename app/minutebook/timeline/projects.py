@@ -179,12 +179,12 @@ class ProjectMap:
         own = self._real(login, folder)
         if own in self._repositories or own in self._names:
             return own
-        above = [Root(login, each) for each in with_parents(own.path)][1:]
+        above = [Root(login, path) for path in with_parents(own.path)][1:]
         above = [root for root in above if not self.is_home(root)]
         for root in above:
             if root in self._repositories:
                 return self._real(*root)
-        beginnings = {self._real(login, each) for each in began_in}
+        beginnings = {self._real(login, path) for path in began_in}
         return next((root for root in reversed(above) if root in beginnings), own)
 
     def _real(self, login: str, folder: str) -> Root:

@@ -125,30 +125,30 @@ class RawWork(Struct):
 
 def group(work: Iterable[Work], key: Callable[[Work], K]) -> dict[K, list[Work]]:
     groups = defaultdict(list)
-    for each in work:
-        groups[key(each)].append(each)
+    for part in work:
+        groups[key(part)].append(part)
     return groups
 
 
 def by_project(work: Iterable[Work]) -> dict[tuple[str, str], list[Work]]:
     """Group by project and person. Work joins into blocks within those, and never across them."""
-    return group(work, lambda each: (each.project, each.person))
+    return group(work, lambda part: (part.project, part.person))
 
 
 def all_minutes(work: Iterable[Work]) -> MinuteSet:
-    return union([each.minutes for each in work])
+    return union([part.minutes for part in work])
 
 
 def worked_minutes(work: Iterable[Work]) -> MinuteSet:
-    return union([each.minutes for each in work if not each.estimated])
+    return union([part.minutes for part in work if not part.estimated])
 
 
 def running_minutes(work: Iterable[Work]) -> MinuteSet:
-    return union([each.running for each in work])
+    return union([part.running for part in work])
 
 
 def act_minutes(work: Iterable[Work]) -> MinuteSet:
-    return union([acts for each in work for acts in (each.acts, each.unknown)])
+    return union([acts for part in work for acts in (part.acts, part.unknown)])
 
 
 def all_spans(work: Iterable[Work]) -> list[Span]:

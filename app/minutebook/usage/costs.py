@@ -67,11 +67,13 @@ class _Summary:
         self, work: Work, requests: list[StoredRequest]
     ) -> Iterable[tuple[str, Iterable[StoredRequest]]]:
         if self._by == "model":
-            return groupby(requests, lambda each: self._stored.requests.models[each[1]].name)
+            return groupby(requests, lambda request: self._stored.requests.models[request[1]].name)
         if self._by == "day":
             zone = self._query.period.zone
-            quarters = groupby(requests, lambda each: each[0] // QUARTER)
-            return ((local_time(each * QUARTER, zone).date().isoformat(), own) for each, own in quarters)
+            quarters = groupby(requests, lambda request: request[0] // QUARTER)
+            return (
+                (local_time(quarter * QUARTER, zone).date().isoformat(), own) for quarter, own in quarters
+            )
         if self._by == "client":
             return [(self._client_of(work), requests)]
         keys = {"project": work.project, "agent": work.agent, "session": work.session_id}
@@ -80,7 +82,7 @@ class _Summary:
     def _rows(self, spending: dict[str, Spending]) -> list[UsageRow]:
         rows = [UsageRow(key=key, **asdict(add_up_spending([spending[key]]))) for key in sorted(spending)]
         if self._by == "session":
-            titles = {each.blank.session_id: each.title for each in self._stored.requests.sessions}
+            titles = {session.blank.session_id: session.title for session in self._stored.requests.sessions}
             for row in rows:
                 row.title = titles[row.key]
         if self._by != "day":

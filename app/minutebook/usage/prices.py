@@ -57,10 +57,10 @@ class PriceList:
         info = _find(name) or _find(bare_name)
         if info is None:
             return None
-        conditions = dict(each.partition("=")[::2] for each in model.conditions.split())
+        conditions = dict(condition.partition("=")[::2] for condition in model.conditions.split())
         price = info.get_prices(to_datetime(minute * MINUTE), conditions)
         # The package keeps its figures for good, so the same figure is the same object.
-        key = tuple((name, id(each)) for name, each in vars(price).items())
+        key = tuple((name, id(figure)) for name, figure in vars(price).items())
         if key not in self._listed:
             self._listed[key] = _listed_tariff(price)
         return self._listed[key]
@@ -86,7 +86,7 @@ def _own_tariff(price: PriceSettings) -> Tariff:
     read = price.input if price.cache_read is None else price.cache_read
     write = price.input if price.cache_write is None else price.cache_write
     per_million = price.input, read, write, write, price.output
-    return Tariff([], [Rates(Decimal(0), *(each / _MILLION for each in per_million))])
+    return Tariff([], [Rates(Decimal(0), *(figure / _MILLION for figure in per_million))])
 
 
 @lru_cache(maxsize=1024)
@@ -104,8 +104,8 @@ def _listed_tariff(price: "ModelPrice") -> Tariff | None:
 
     if price.input_mtok is None and price.output_mtok is None:
         return None
-    tiered = [each for each in vars(price).values() if isinstance(each, TieredPrices)]
-    sizes = sorted({tier.start for each in tiered for tier in each.tiers})
+    tiered = [tiers for tiers in vars(price).values() if isinstance(tiers, TieredPrices)]
+    sizes = sorted({tier.start for tiers in tiered for tier in tiers.tiers})
     return Tariff(sizes, [_rates(price, size + 1) for size in (-1, *sizes)])
 
 
@@ -117,12 +117,12 @@ def _rates(price: "ModelPrice", prompt_size: int) -> Rates:
     from genai_prices import Usage
     from genai_prices.types import ModelPrice, TieredPrices
 
-    def untiered(each: Decimal | TieredPrices | None) -> Decimal | None:
-        if not isinstance(each, TieredPrices):
-            return each
-        return next((tier.price for tier in reversed(each.tiers) if prompt_size > tier.start), each.base)
+    def untiered(figure: Decimal | TieredPrices | None) -> Decimal | None:
+        if not isinstance(figure, TieredPrices):
+            return figure
+        return next((tier.price for tier in reversed(figure.tiers) if prompt_size > tier.start), figure.base)
 
-    flat = ModelPrice(**{name: untiered(each) for name, each in vars(price).items()})
+    flat = ModelPrice(**{name: untiered(figure) for name, figure in vars(price).items()})
     fee = flat.calc_price(Usage())["total_price"]
 
     def one_token(*kinds: str) -> Decimal:

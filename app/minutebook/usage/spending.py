@@ -26,11 +26,13 @@ _MINUTE = itemgetter(0)
 
 def by_work(requests: FoundRequests, found: FoundWork) -> Iterator[tuple[Work, list[StoredRequest]]]:
     """The requests of each piece of work. One goes with its session's work of that minute, as corrected."""
-    evidence = group(found.evidence, lambda each: each.session_id)
+    evidence = group(found.evidence, lambda part: part.session_id)
     parts = [
-        part for each in requests.sessions for part in _cover(each, evidence.get(each.blank.session_id, []))
+        part
+        for session in requests.sessions
+        for part in _cover(session, evidence.get(session.blank.session_id, []))
     ]
-    by_session = {each.blank.session_id: each.requests for each in requests.sessions}
+    by_session = {session.blank.session_id: session.requests for session in requests.sessions}
     for work in apply(parts, found.corrections).work:
         own = by_session[work.session_id]
         within: list[StoredRequest] = []
@@ -43,7 +45,7 @@ def by_work(requests: FoundRequests, found: FoundWork) -> Iterator[tuple[Work, l
 def _cover(session: SessionRequests, evidence: Sequence[Work]) -> Iterator[Work]:
     """Stretch the work over all the requests. One in a minute without work goes with the work before it."""
     first, end = session.requests[0][0], session.requests[-1][0] + 1
-    evidence = [each for each in evidence if each.minutes] or [session.blank]
+    evidence = [part for part in evidence if part.minutes] or [session.blank]
     if len(evidence) == 1:
         yield replace(evidence[0], minutes=MinuteSet.of([(first, end)]))
         return
@@ -51,7 +53,7 @@ def _cover(session: SessionRequests, evidence: Sequence[Work]) -> Iterator[Work]
         (start, index) for index, work in enumerate(evidence) for start, _ in work.minutes.spans()
     )
     minutes = defaultdict(list)
-    for minute in {each[0] for each in session.requests}:
+    for minute in {request[0] for request in session.requests}:
         _, index = starts[max(bisect_right(starts, minute, key=_MINUTE) - 1, 0)]
         minutes[index].append((minute, minute + 1))
     for index, spans in minutes.items():

@@ -27,5 +27,5 @@ class SummaryReader(LineReader[Thread]):
         return [text for leaf, text in self._summaries if leaf is None or leaf in self._uuids]
 
     def foreign(self) -> list[tuple[str, str]]:
-        """The summaries that aren't known to be this file's, each with its leaf, which may still be written."""
+        """The summaries that may be other files', each with its leaf, which may still be written."""
         return [(leaf, text) for leaf, text in self._summaries if leaf and leaf not in self._uuids]

@@ -104,7 +104,7 @@ class SessionMeta(_Spawn):
         subagent = self.source.subagent if isinstance(self.source, _Source) else None
         spawn = subagent.thread_spawn if isinstance(subagent, _Subagent) else None
         named = self.session_id, self.parent_thread_id, spawn.parent_thread_id if spawn else None
-        return next((each for each in named if each and each != self.id), None)
+        return next((other_id for other_id in named if other_id and other_id != self.id), None)
 
     def is_spawned(self) -> bool:
         """Whether Codex itself started it, even if it names no parent."""

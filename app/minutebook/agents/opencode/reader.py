@@ -78,7 +78,7 @@ class OpenCodeReader(Reader[OpenCodeState]):
         state = self.state
         began_at = system_clock()
         sessions = database.changed_sessions(state.read_until, state.last_position, state.unfinished)
-        latest = min(max((each.updated_at for each in sessions), default=0), began_at)
+        latest = min(max((entry.updated_at for entry in sessions), default=0), began_at)
         state.unfinished = []
         for session in sessions:
             is_new = session.position > state.last_position
@@ -88,7 +88,7 @@ class OpenCodeReader(Reader[OpenCodeState]):
             if thread.turn_span and thread.turn_span[1] > latest - DAY:
                 state.unfinished.append(session.id)
         state.read_until = max(state.read_until, latest - _SLACK)
-        state.last_position = max([state.last_position, *(each.position for each in sessions)])
+        state.last_position = max([state.last_position, *(entry.position for entry in sessions)])
         rows = database.rows_in_coming_format()
         state.unknown_types = {"session_message": rows} if rows else {}
 

@@ -45,7 +45,7 @@ class Bill:
 def work_out(inputs: Inputs, query: Query, options: Options, reopened: Collection[int] = ()) -> Bill:
     """Work out the bill. The days of `reopened` statements and their supplements are worked out afresh."""
     biller = _Biller(inputs, query, options, reopened)
-    for person, own in group(inputs.work, lambda each: each.person).items():
+    for person, own in group(inputs.work, lambda part: part.person).items():
         stop_if_cancelled()
         if query.filter.person in (None, person):
             biller.add_person(person, own)
@@ -72,8 +72,10 @@ class _Biller:
         self._query = query
         self._options = options
         self._claimer = Claimer(inputs.work, inputs.clients, options)
-        self._binding = [each for each in inputs.closed if each.original_id not in reopened]
-        self._reopened_clients = {each.row.client for each in inputs.closed if each.original_id in reopened}
+        self._binding = [statement for statement in inputs.closed if statement.original_id not in reopened]
+        self._reopened_clients = {
+            statement.row.client for statement in inputs.closed if statement.original_id in reopened
+        }
         # By statement.
         self._expired: dict[int, set[date]] = {}
         self.bill = Bill()
@@ -90,7 +92,7 @@ class _Biller:
 
     def add_person(self, person: str, work: Sequence[Work]) -> None:
         clients = self._books.clients
-        by_client = group(work, lambda each: clients.billed_as(each.project))
+        by_client = group(work, lambda part: clients.billed_as(part.project))
         terms = {
             name: terms_for(name, clients.terms.get(name), self._options, self._query) for name in by_client
         }
@@ -108,13 +110,17 @@ class _Biller:
                 self._add_late_lines(time)
                 has_attended_basis |= time.terms.basis == "attended" and bool(time.billable and time.window)
         if has_attended_basis:
-            unknown = union(each.unknown for each in work if not each.ignored)
+            unknown = union(part.unknown for part in work if not part.ignored)
             self.bill.assumed_acts += self._minutes(unknown)
         self._count_unassigned(work)
 
     def _closed(self, client: str) -> list[Closed]:
         """The client's statements, without the supplements, whose periods and terms are the same."""
-        return [each for each in self._binding if each.row.client == client and not each.row.supplements]
+        return [
+            statement
+            for statement in self._binding
+            if statement.row.client == client and not statement.row.supplements
+        ]
 
     def _shares(self, person: str, claims: dict[str, Claim]) -> dict[str, Share]:
         if self._options.overlap == "each":
@@ -147,7 +153,7 @@ class _Biller:
             blocks=self._claimer.blocks(billable, terms),
             claim=claim,
             share=share,
-            window=subtract([self._query.period.span], join(each.span for each in closed)),
+            window=subtract([self._query.period.span], join(statement.span for statement in closed)),
         )
 
     def _add_late_lines(self, time: ClientTime) -> None:
@@ -178,10 +184,10 @@ class _Biller:
 
         bill = self.bill
         claimed = time.claim.claimed
-        left_out = [each for each in time.work if not (each.ignored or self._options.includes(each))]
+        left_out = [part for part in time.work if not (part.ignored or self._options.includes(part))]
         bill.included_estimated += beyond(time.billable, worked_spans(time.billable))
-        bill.left_out_unattended += beyond((each for each in left_out if each.unattended), claimed)
-        bill.left_out_estimated += beyond((each for each in left_out if each.estimated), claimed)
+        bill.left_out_unattended += beyond((part for part in left_out if part.unattended), claimed)
+        bill.left_out_estimated += beyond((part for part in left_out if part.estimated), claimed)
         if time.billable and time.terms.basis != "attended":
             near_acts = self._claimer.attention(time.terms).near_acts(time.person)
             expected = join([*(near_acts | billed_in_full(time.billable)).spans(), *time.claim.added])
@@ -190,11 +196,11 @@ class _Biller:
 
     def _count_unassigned(self, work: Sequence[Work]) -> None:
         counted = [
-            each for each in self._query.select(work) if self._options.includes(each) and not each.ignored
+            part for part in self._query.select(work) if self._options.includes(part) and not part.ignored
         ]
-        unassigned = [each for each in counted if not self._books.clients.client_of(each.project)]
+        unassigned = [part for part in counted if not self._books.clients.client_of(part.project)]
         self.bill.unassigned_minutes += self._minutes(all_minutes(unassigned))
-        for project, its in group(unassigned, lambda each: each.project).items():
+        for project, its in group(unassigned, lambda part: part.project).items():
             self.bill.unassigned_projects += Counter({project: self._minutes(all_minutes(its))})
 
     def _minutes(self, minutes: MinuteSet) -> int:

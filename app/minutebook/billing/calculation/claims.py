@@ -29,9 +29,9 @@ class Claimer:
     def billable(self, work: Iterable[Work]) -> list[Work]:
         """The agents' work that counts. Added time is not in it."""
         return [
-            each
-            for each in work
-            if self._options.includes(each) and not each.ignored and each.added_by is None
+            part
+            for part in work
+            if self._options.includes(part) and not part.ignored and part.added_by is None
         ]
 
     def claim(self, work: Sequence[Work], terms: Terms, closed: Iterable[Closed] = ()) -> Claim:
@@ -41,7 +41,7 @@ class Claimer:
         for statement in closed:
             late = intersect([statement.span], self._claimed(billable, statement.frozen.terms))
             claimed = join([*subtract(claimed, [statement.span]), *late])
-        added = all_spans(each for each in work if each.added_by is not None and not each.ignored)
+        added = all_spans(part for part in work if part.added_by is not None and not part.ignored)
         return Claim(intersect(claimed, all_spans(billable)), claimed, added)
 
     def blocks(self, billable: Sequence[Work], terms: Terms) -> list[Span]:
@@ -68,4 +68,4 @@ class Claimer:
 
 def billed_in_full(billable: Iterable[Work]) -> MinuteSet:
     """The minutes that an `include` option lets in. They are seldom near an act, so all are billed."""
-    return all_minutes(each for each in billable if each.unattended or each.estimated)
+    return all_minutes(part for part in billable if part.unattended or part.estimated)

@@ -20,8 +20,8 @@ def count_evidence(frozen: Frozen, inputs: Inputs) -> None:
 def expired_days(statement: Closed, inputs: Inputs) -> set[date]:
     reaches = _reaches(statement.frozen)
     swept = {day for day, (start, _) in reaches.items() if start < inputs.swept_before}
-    supplements = [each for each in inputs.closed if each.row.supplements == statement.row.id]
-    lines = [line for each in (statement, *supplements) for line in each.frozen.lines]
+    supplements = [other for other in inputs.closed if other.row.supplements == statement.row.id]
+    lines = [line for other in (statement, *supplements) for line in other.frozen.lines]
 
     def is_whole(day: date) -> bool:
         own = [line for line in lines if line.row.date == day]
@@ -54,5 +54,5 @@ def _reaches(frozen: Frozen) -> dict[date, Span]:
 
 
 def _evidence(inputs: Inputs, person: str, span: Span) -> int:
-    own = (each for each in inputs.work if each.person == person)
-    return sum(len(each.minutes.within(span)) for each in own if each.added_by is None and not each.estimated)
+    own = (part for part in inputs.work if part.person == person)
+    return sum(len(part.minutes.within(span)) for part in own if part.added_by is None and not part.estimated)

@@ -59,12 +59,12 @@ class ClientTime:
 
     def _steps(self) -> list[tuple[StepKind, int, Sequence[Span]]]:
         """The steps from all that was recorded to all that is claimed, each with its sign and minutes."""
-        by_agents = [each for each in self.work if each.added_by is None]
-        kept = [each for each in by_agents if not each.ignored]
+        by_agents = [part for part in self.work if part.added_by is None]
+        kept = [part for part in by_agents if not part.ignored]
         recorded = all_spans(by_agents)
         not_ignored = all_spans(kept)
         billable = all_spans(self.billable)
-        with_estimates = join([*billable, *all_spans(each for each in kept if each.estimated)])
+        with_estimates = join([*billable, *all_spans(part for part in kept if part.estimated)])
         claimed = self.claim.claimed
         return [
             ("worked", 1, recorded),
@@ -80,16 +80,16 @@ class ClientTime:
     def _work_by_day(self, period: Period) -> defaultdict[int, list[tuple[Work, list[Span]]]]:
         """Each day's work with its worked minutes. On the attended basis, a running tool alone counts too."""
         found: defaultdict[int, list[tuple[Work, list[Span]]]] = defaultdict(list)
-        added = [each for each in self.work if each.added_by is not None and not each.ignored]
-        for each in (*added, *self.billable):
+        added = [part for part in self.work if part.added_by is not None and not part.ignored]
+        for part in (*added, *self.billable):
             days: dict[int, list[Span]] = {}
-            for index, span in overlaps(period.days, intersect(self.window, each.minutes.spans())):
+            for index, span in overlaps(period.days, intersect(self.window, part.minutes.spans())):
                 days.setdefault(index, []).append(span)
             if self.terms.basis == "attended":
-                for index, _ in overlaps(period.days, intersect(self.window, each.running.spans())):
+                for index, _ in overlaps(period.days, intersect(self.window, part.running.spans())):
                     days.setdefault(index, [])
             for index, spans in days.items():
-                found[index].append((each, spans))
+                found[index].append((part, spans))
         return found
 
     def _share(self, line: Line, claimed: list[Span]) -> None:
@@ -121,10 +121,10 @@ class ClientTime:
     ) -> None:
         row = line.row
         by_session: defaultdict[tuple[str, str], list[Span]] = defaultdict(list)
-        for each, spans in work:
-            if each.added_by is None:
-                by_session[each.session_id, each.project] += spans
-        moved = {(each.session_id, each.project) for each, _ in work if each.moved}
+        for part, spans in work:
+            if part.added_by is None:
+                by_session[part.session_id, part.project] += spans
+        moved = {(part.session_id, part.project) for part, _ in work if part.moved}
         sessions = [
             RowSession(
                 session_id,
@@ -135,12 +135,12 @@ class ClientTime:
             )
             for (session_id, project), spans in sorted(by_session.items())
         ]
-        sessions.sort(key=lambda each: -each.minutes)
+        sessions.sort(key=lambda session: -session.minutes)
         row.explanation = Explanation(
             [BillingStep(kind, as_number(minutes)) for kind, minutes in steps.items() if minutes], sessions
         )
-        row.projects = sorted({each.project for each, _ in work})
+        row.projects = sorted({part.project for part, _ in work})
         longest_first = sorted(work, key=lambda pair: (-length(pair[1]), pair[0].session_id, pair[0].branch))
         note = descriptions.note(row.client, row.date, row.person)
-        row.description = note or descriptions.made_from([each for each, _ in longest_first], row.client)
+        row.description = note or descriptions.made_from([part for part, _ in longest_first], row.client)
         line.is_noted = note is not None

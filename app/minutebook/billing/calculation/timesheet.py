@@ -23,7 +23,7 @@ def timesheet(bill: Bill, clients: Clients, options: Options) -> Timesheet:
     return Timesheet(
         rows=[line.row for line in bill.lines],
         totals=add_up(bill.lines),
-        clients=sorted(accounts, key=lambda each: each.client),
+        clients=sorted(accounts, key=lambda account: account.client),
         left_out=LeftOut(bill.left_out_unattended, bill.left_out_estimated),
         notices=[*notices_on_time(bill, clients), *_notices_on_clients(bill, clients, options)],
         unassigned_minutes=bill.unassigned_minutes,

@@ -24,7 +24,7 @@ _NOT_STORED_YET = MAX_INTEGER
 
 def compare(row: CorrectionRow, query: Query, options: Options, inputs: Inputs) -> CorrectionPreview:
     """Compare the bill with and without a correction. One with an id is undone, and one without is made."""
-    others = [each for each in inputs.corrections if each.id != row.id]
+    others = [correction for correction in inputs.corrections if correction.id != row.id]
     changed = others if row.id else [*others, replace(row, id=_NOT_STORED_YET)]
     changed_inputs = inputs.with_corrections(changed)
     before = work_out(inputs, query, options)
@@ -33,15 +33,17 @@ def compare(row: CorrectionRow, query: Query, options: Options, inputs: Inputs) 
     # Each is a client and a day.
     touched = {(row.client, row.date)} if row.client and row.date else set()
     if inputs.closed:
-        every_id = {each.original_id for each in inputs.closed}
-        old, new = (_shares(work_out(each, query, options, every_id)) for each in (inputs, changed_inputs))
+        every_id = {statement.original_id for statement in inputs.closed}
+        old, new = (
+            _shares(work_out(version, query, options, every_id)) for version in (inputs, changed_inputs)
+        )
         touched.update((client, day) for client, day, _, _ in old ^ new)
     notices = [
-        f"Statement {each.row.id} for {each.row.client!r} is closed, and stays as it is. "
+        f"Statement {statement.row.id} for {statement.row.client!r} is closed, and stays as it is. "
         "It lists what would now differ as its changes."
-        for each in inputs.closed
-        if not each.row.supplements
-        and any((each.row.client, day) in touched for day in each.frozen.period.dates)
+        for statement in inputs.closed
+        if not statement.row.supplements
+        and any((statement.row.client, day) in touched for day in statement.frozen.period.dates)
     ]
     if not row.id:
         notices[:0] = [
@@ -68,12 +70,12 @@ def _note_slips(row: CorrectionRow, bill: Bill) -> Iterator[str]:
 def _clashes(row: CorrectionRow, before: Inputs, after: Inputs) -> Iterator[str]:
     """Where a new correction and an earlier one get in each other's way."""
     if row.kind == "add":
-        for each in after.work:
-            if each.added_by == _NOT_STORED_YET and each.project != row.project:
-                yield f"{row.project!r} has been moved to {each.project!r}, so this time goes there too."
+        for part in after.work:
+            if part.added_by == _NOT_STORED_YET and part.project != row.project:
+                yield f"{row.project!r} has been moved to {part.project!r}, so this time goes there too."
     elif row.kind == "move":
         arrived = filter(replace(row, project=row.to).matches, after.work)
-        if any(each.moved and each.ignored and each.minutes.within(row.span) for each in arrived):
+        if any(part.moved and part.ignored and part.minutes.within(row.span) for part in arrived):
             yield "Some of this time is ignored, and stays so. To bill it, undo that correction."
         if freed := _ignored_minutes(before) - _ignored_minutes(after):
             yield (
@@ -83,7 +85,7 @@ def _clashes(row: CorrectionRow, before: Inputs, after: Inputs) -> Iterator[str]
 
 
 def _ignored_minutes(inputs: Inputs) -> MinuteSet:
-    return all_minutes(each for each in inputs.work if each.ignored)
+    return all_minutes(part for part in inputs.work if part.ignored)
 
 
 def _effects(before: Bill, after: Bill) -> list[Effect]:
@@ -100,7 +102,7 @@ def _effects(before: Bill, after: Bill) -> list[Effect]:
 
 def _slips(row: CorrectionRow, inputs: Inputs, options: Options) -> Sequence[str]:
     """Warn of names that look mistyped. They are no errors, since a correction covers the future too."""
-    projects = {each.project for each in inputs.work}
+    projects = {part.project for part in inputs.work}
     known = {*inputs.clients.terms, *projects}
 
     def hint(name: str) -> str:

@@ -46,30 +46,30 @@ def _kimai_name(name: str) -> str:
 
 _Columns = dict[str, Callable[[_Entry], object]]
 _TOGGL: _Columns = {
-    "User": lambda each: each.row.person,
-    "Email": lambda each: each.email,
-    "Client": lambda each: each.row.client,
-    "Project": lambda each: each.row.client,
-    "Description": lambda each: each.row.description,
-    "Billable": lambda each: "Yes" if each.is_billable else "No",
-    "Start date": lambda each: each.start.date(),
-    "Start time": lambda each: f"{each.start:%H:%M:%S}",
-    "Duration": lambda each: f"{each.row.billed_minutes // 60:02}:{each.row.billed_minutes % 60:02}:00",
+    "User": lambda entry: entry.row.person,
+    "Email": lambda entry: entry.email,
+    "Client": lambda entry: entry.row.client,
+    "Project": lambda entry: entry.row.client,
+    "Description": lambda entry: entry.row.description,
+    "Billable": lambda entry: "Yes" if entry.is_billable else "No",
+    "Start date": lambda entry: entry.start.date(),
+    "Start time": lambda entry: f"{entry.start:%H:%M:%S}",
+    "Duration": lambda entry: f"{entry.row.billed_minutes // 60:02}:{entry.row.billed_minutes % 60:02}:00",
 }
 _KIMAI: _Columns = {
-    "Date": lambda each: each.start.date(),
-    "From": lambda each: f"{each.start:%H:%M}",
+    "Date": lambda entry: entry.start.date(),
+    "From": lambda entry: f"{entry.start:%H:%M}",
     # Kimai reads a `To` before `From` as the next day's, and goes by the duration.
-    "To": lambda each: f"{each.end:%H:%M}",
-    "Duration": lambda each: each.row.billed_minutes * 60,
-    "User": lambda each: each.row.person,
-    "Email": lambda each: each.email,
-    "Customer": lambda each: _kimai_name(each.row.client),
-    "Project": lambda each: _kimai_name(each.row.client),
+    "To": lambda entry: f"{entry.end:%H:%M}",
+    "Duration": lambda entry: entry.row.billed_minutes * 60,
+    "User": lambda entry: entry.row.person,
+    "Email": lambda entry: entry.email,
+    "Customer": lambda entry: _kimai_name(entry.row.client),
+    "Project": lambda entry: _kimai_name(entry.row.client),
     "Activity": lambda _: "Development",
-    "Description": lambda each: each.row.description,
-    "Rate": lambda each: each.row.amount,
-    "HourlyRate": lambda each: each.row.rate,
+    "Description": lambda entry: entry.row.description,
+    "Rate": lambda entry: entry.row.amount,
+    "HourlyRate": lambda entry: entry.row.rate,
 }
 
 
@@ -111,7 +111,7 @@ def _starts(lines: Sequence[Line], zone: ZoneInfo) -> dict[int, int]:
     All clients are laid out, so that files which are made one client at a time fit together.
     """
     by_day: defaultdict[tuple[str, date], list[Line]] = defaultdict(list)
-    for line in sorted(lines, key=lambda each: each.first_minute):
+    for line in sorted(lines, key=lambda line: line.first_minute):
         if line.row.billed_minutes:
             by_day[line.row.person, line.row.date].append(line)
     starts = {}
@@ -137,9 +137,9 @@ def _kimai_notices(entries: Sequence[_Entry], text: str, zone: ZoneInfo) -> Iter
             "too_large_for_kimai",
         )
     yield f"Kimai reads these times in each user's own time zone. Set that to {zone} there."
-    currencies = {f"{each.row.client!r} to {each.row.currency}" for each in entries if each.row.currency}
+    currencies = {f"{entry.row.client!r} to {entry.row.currency}" for entry in entries if entry.row.currency}
     if currencies:
         yield f"Kimai's import has no currency. Set the customer's there: {', '.join(sorted(currencies))}."
-    for client in sorted({each.row.client for each in entries}):
+    for client in sorted({entry.row.client for entry in entries}):
         if _kimai_name(client) != client:
             yield f"Kimai doesn't take the name {client!r}, so the file has {_kimai_name(client)!r}."

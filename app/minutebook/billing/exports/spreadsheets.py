@@ -30,7 +30,7 @@ def _cell(row: Row, name: str) -> object:
     if name == "projects":
         return ", ".join(row.projects or ())
     if name == "shared_with":
-        return ", ".join(f"{each.client}: {each.minutes}" for each in row.shared_with or ())
+        return ", ".join(f"{shared.client}: {shared.minutes}" for shared in row.shared_with or ())
     return getattr(row, name)
 
 

@@ -21,8 +21,8 @@ def late_lines(statement: Closed, inputs: Inputs, query: Query) -> list[Line]:
 
 def rounding_surplus(statement: Closed, late: list[Line], inputs: Inputs) -> int:
     """The minutes that a supplement would bill only because it is rounded by itself."""
-    family = [each for each in inputs.closed if each.original_id == statement.original_id]
-    before = _by_day(line for each in family for line in each.frozen.lines)
+    family = [other for other in inputs.closed if other.original_id == statement.original_id]
+    before = _by_day(line for other in family for line in other.frozen.lines)
     surplus = 0
     for line in late:
         together = [*before[line.row.date, line.row.person], line]
@@ -33,8 +33,8 @@ def rounding_surplus(statement: Closed, late: list[Line], inputs: Inputs) -> int
 
 def changes(statement: Closed, inputs: Inputs, query: Query) -> list[Change]:
     """The days that would now differ. A statement and its supplements are compared as one."""
-    family = [each for each in inputs.closed if each.original_id == statement.original_id]
-    before = _by_day(line for each in family for line in each.frozen.lines)
+    family = [other for other in inputs.closed if other.original_id == statement.original_id]
+    before = _by_day(line for other in family for line in other.frozen.lines)
     afresh = work_out(inputs, query, Options(statement.row.client), {statement.original_id}).lines
     after = _by_day(line for line in afresh if not line.row.statement)
     late = _by_day(late_lines(statement, inputs, query))

@@ -71,10 +71,10 @@ def as_closed(draft: Draft, statement_id: int, now: int) -> Closed:
 
 def _refuse_overlap(client: str, query: Query, inputs: Inputs) -> None:
     start, end = query.period.span
-    for each in inputs.closed:
-        if each.row.client == client and each.span[0] < end and each.span[1] > start:
+    for statement in inputs.closed:
+        if statement.row.client == client and statement.span[0] < end and statement.span[1] > start:
             raise Conflict(
-                f"Statement {each.row.id} has closed {each.frozen.period} for {client!r}. "
+                f"Statement {statement.row.id} has closed {statement.frozen.period} for {client!r}. "
                 "Bill late time with a supplement to it, or void it and close again.",
                 "period_closed",
             )
@@ -93,7 +93,7 @@ def _check_own_client(client: str, has_work: bool, inputs: Inputs) -> None:
 
 
 def draft_supplement(closed: Closed, query: Query, inputs: Inputs) -> Draft:
-    if not any(each.row.id == closed.row.id for each in inputs.closed):
+    if not any(statement.row.id == closed.row.id for statement in inputs.closed):
         raise Conflict(f"Statement {closed.row.id} is void. Close its period again.", "statement_void")
     lines = late_lines(closed, inputs, query)
     if not lines:

@@ -72,12 +72,12 @@ def set_client(
     """Store a client, or change one. What isn't given stays as it is."""
     if (since or always) and (rate is None or (since and always)):
         raise click.UsageError("--rate takes either --from or --always, and both need it.")
-    known = next((each for each in backend.clients() if each.name == name), ClientTerms())
+    known = next((info for info in backend.clients() if info.name == name), ClientTerms())
     if unknown := set(dropped) - set(known.projects):
         raise click.UsageError(f"{name!r} doesn't have the project {unknown.pop()!r}.")
     fields = {field: getattr(known, field) for field in ClientTerms.__struct_fields__}
     fields |= {field: value for field, value in changes.items() if value is not None}
-    fields["projects"] = [each for each in (*known.projects, *projects) if each not in dropped]
+    fields["projects"] = [glob for glob in (*known.projects, *projects) if glob not in dropped]
     terms = options.checked(fields, ClientTerms)
     if rate is not None:
         today = choose_period(options.clock()(), backend.zone()).last
@@ -101,7 +101,7 @@ def _with_rate(rates: list[Rate], rate: Decimal, since: date | None, today: date
         if rates[-1].rate == rate:
             return rates
         since = today
-    return [*(each for each in rates if each.since != since), Rate(rate, since)]
+    return [*(known for known in rates if known.since != since), Rate(rate, since)]
 
 
 @client.command("remove")
@@ -136,14 +136,14 @@ def _print(everyone: list[ClientInfo]) -> None:
     from minutebook.billing.money import for_people
 
     lines = []
-    for each in everyone:
+    for info in everyone:
         rates = [
-            for_people(f"{rate.rate:f}", each.currency) + (f" from {rate.since}" if rate.since else "")
-            for rate in each.rates
+            for_people(f"{rate.rate:f}", info.currency) + (f" from {rate.since}" if rate.since else "")
+            for rate in info.rates
         ]
-        source = "config.toml" if each.source == "config" else ""
-        cells = [each.name, each.basis, f"{each.round_to} min", ", ".join(rates), each.currency or ""]
-        lines.append(TableRow([*cells, ", ".join(each.projects), source]))
+        source = "config.toml" if info.source == "config" else ""
+        cells = [info.name, info.basis, f"{info.round_to} min", ", ".join(rates), info.currency or ""]
+        lines.append(TableRow([*cells, ", ".join(info.projects), source]))
     output.print_table(["Client", "Basis", "Rounding", "Rates", "Currency", "Projects", "From"], lines)
 
 
@@ -157,18 +157,20 @@ def projects(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
     if as_json:
         output.print_json({"projects": found})
     elif found:
-        lines = [_project_line(each) for each in found]
+        lines = [_project_line(project) for project in found]
         output.print_table(
             ["Project", "Client", "Active", "Ignored", "Added", "Roots"], lines, right={2, 3, 4}
         )
     else:
         click.echo("No project has any time.")
-    for each in found:
-        if each.problem:
-            output.warn(each.problem)
+    for project in found:
+        if project.problem:
+            output.warn(project.problem)
 
 
 def _project_line(project: ProjectInfo) -> TableRow:
-    others = [duration(each) if each else "" for each in (project.ignored_minutes, project.added_minutes)]
+    others = [
+        duration(minutes) if minutes else "" for minutes in (project.ignored_minutes, project.added_minutes)
+    ]
     roots = ", ".join(root for root in project.roots if root != project.name)
     return TableRow([project.name, project.client or "(none)", duration(project.minutes), *others, roots])

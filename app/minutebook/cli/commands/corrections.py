@@ -137,16 +137,26 @@ def list_corrections(backend: Backend, tz: str | None, as_json: bool) -> None:
         output.print_json({"corrections": found})
     elif found:
         zone = backend.zone(tz)
-        lines = [_line(each, zone) for each in found]
+        lines = [_line(correction, zone) for correction in found]
         output.print_table(["Id", "Kind", "What", "When", "Person", "State", "Note"], lines, right={0})
     else:
         click.echo("There is no correction.")
 
 
-def _line(each: Correction, zone: ZoneInfo) -> TableRow:
-    person = "" if each.person in (None, "me") else str(each.person)
-    state = "undone" if each.undone_at else ""
-    return TableRow([str(each.id), each.kind, _what(each), _when(each, zone), person, state, each.note or ""])
+def _line(correction: Correction, zone: ZoneInfo) -> TableRow:
+    person = "" if correction.person in (None, "me") else str(correction.person)
+    state = "undone" if correction.undone_at else ""
+    return TableRow(
+        [
+            str(correction.id),
+            correction.kind,
+            _what(correction),
+            _when(correction, zone),
+            person,
+            state,
+            correction.note or "",
+        ]
+    )
 
 
 def _what(correction: Correction) -> str:
@@ -171,8 +181,15 @@ def _show_effects(answer: Correction | CorrectionPreview, as_json: bool) -> None
         output.print_json(answer)
     elif answer.effects:
         lines = [
-            TableRow([each.client, _days(each), time_and_amounts(each.before), time_and_amounts(each.after)])
-            for each in answer.effects
+            TableRow(
+                [
+                    effect.client,
+                    _days(effect),
+                    time_and_amounts(effect.before),
+                    time_and_amounts(effect.after),
+                ]
+            )
+            for effect in answer.effects
         ]
         output.print_table(["Client", "Days", "Before", "After"], lines, right={2, 3})
     else:

@@ -48,7 +48,7 @@ def doctor(settings: Settings, sends_test: bool, as_json: bool) -> None:
         for finding in [*_findings(found), *_notify_findings(found.notify, sends_test)]:
             mark = click.style(*_MARKS[finding.is_fine])
             click.echo(f"{mark} {finding.subject:<13} {plain(finding.text)}")
-    if found.store.error or (sends_test and any(each.error for each in found.notify)):
+    if found.store.error or (sends_test and any(check.error for check in found.notify)):
         raise SystemExit(1)
 
 
@@ -80,7 +80,7 @@ def _hook_failure_finding(found: "Checkup") -> _Finding:
     text = f"Last at {failure.at}, in {failure.source}: {failure.error}"
     # A later hook that failed would have replaced this one. A failure's time is cut to the second.
     end_of_that_second = failure.at.replace(".000Z", ".999Z")
-    arrivals = [each.last_hook_at for each in found.agents if each.agent == failure.source]
+    arrivals = [check.last_hook_at for check in found.agents if check.agent == failure.source]
     if any(at and at > end_of_that_second for at in arrivals):
         return _Finding(None, "Hook failure", f"{text} Its hooks have worked since.")
     return _Finding(False, "Hook failure", text)

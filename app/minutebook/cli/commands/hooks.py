@@ -53,7 +53,9 @@ def uninstall(names: tuple[str, ...], as_json: bool) -> None:
     from minutebook.hook.install import wiring
 
     known = [
-        each for each in _WITH_HOOKS.values() if each.is_worth_naming() or wiring.settings_file(each).exists()
+        agent
+        for agent in _WITH_HOOKS.values()
+        if agent.is_worth_naming() or wiring.settings_file(agent).exists()
     ]
     agents = [AGENTS[name] for name in names] or known
     _change(agents, wiring.uninstall, as_json, "Removed from {file}.", "None to remove.")
@@ -82,7 +84,7 @@ def _change(
             click.echo(output.plain_lines(f"{agent.label}: {message}".expandtabs(4)), err=bool(problem))
     if as_json:
         output.print_json({"agents": results})
-    if any(each["error"] for each in results):
+    if any(result["error"] for result in results):
         raise SystemExit(1)
 
 

@@ -46,13 +46,13 @@ def purge(backend: Backend, ids: tuple[str, ...], yes: bool, as_json: bool) -> N
     wanted = list(dict.fromkeys(ids))
     what = counted(len(wanted), "session")
 
-    sessions = [backend.session(each) for each in wanted]
+    sessions = [backend.session(session_id) for session_id in wanted]
     statements = None
     with unless_refused("admins_only"):
-        statements = [backend.statements(session_id=each) for each in wanted]
+        statements = [backend.statements(session_id=session_id) for session_id in wanted]
     if statements is None:
         output.warn("Any statement that has billed this work keeps its titles, branches and projects.")
-    for number in sorted({each.number for own in statements or () for each in own}):
+    for number in sorted({summary.number for own in statements or () for summary in own}):
         output.warn(
             f"Statement {number} keeps its text, with the titles, branches and projects of this work."
         )

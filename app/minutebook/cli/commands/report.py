@@ -35,7 +35,7 @@ def report(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
     days = whole_days(found.work, query)
     if as_json:
         output.print_json(
-            {"entries": [answers.entry(each) for each in entries], "totals": answers.totals(days)}
+            {"entries": [answers.entry(day) for day in entries], "totals": answers.totals(days)}
         )
     elif entries:
         click.echo("\n".join(_lines(query, entries, days)))

@@ -73,14 +73,14 @@ def list_statements(backend: Backend, as_json: bool) -> None:
         lines = [
             TableRow(
                 [
-                    str(each.id),
-                    each.client,
-                    f"{each.first} to {each.last}",
-                    time_and_amounts(each.totals),
-                    _state(each),
+                    str(summary.id),
+                    summary.client,
+                    f"{summary.first} to {summary.last}",
+                    time_and_amounts(summary.totals),
+                    _state(summary),
                 ]
             )
-            for each in found
+            for summary in found
         ]
         output.print_table(["Number", "Client", "Period", "Billed", "State"], lines, right={0, 3})
     else:
@@ -157,7 +157,7 @@ def _print(found: Statement) -> None:
     )
     if found.sender:
         click.echo(plain(f"From {found.sender}"))
-    several_people = len({each.person for each in found.rows} | {each.person for each in found.changes}) > 1
+    several_people = len({row.person for row in found.rows} | {change.person for change in found.changes}) > 1
 
     def whose(day: date, person: str) -> list[str]:
         return [f"{day:%a %Y-%m-%d}", person if several_people else ""]
@@ -175,12 +175,12 @@ def _print(found: Statement) -> None:
     if found.changes:
         click.echo("\nThese days would now come out differently:")
         lines = []
-        for each in found.changes:
-            late = duration(round(each.late_minutes, 2)) if each.late_minutes else ""
-            figures = [time_and_amounts(each.before), time_and_amounts(each.after), late]
-            lines.append(TableRow([*whose(each.date, each.person), *figures, each.description or ""]))
+        for change in found.changes:
+            late = duration(round(change.late_minutes, 2)) if change.late_minutes else ""
+            figures = [time_and_amounts(change.before), time_and_amounts(change.after), late]
+            lines.append(TableRow([*whose(change.date, change.person), *figures, change.description or ""]))
         output.print_table(["Date", "Person", "Billed", "Now", "Late", "New note"], lines, right={2, 3, 4})
-    if any(each.late_minutes for each in found.changes):
+    if any(change.late_minutes for change in found.changes):
         output.tell(f"`minutebook statement supplement {found.id}` bills the late time.")
     elif found.status == "closed":
         output.tell(

@@ -162,14 +162,16 @@ def _explanation(row: Row) -> Iterator[str]:
         label = _STEPS[step.kind]
         if step.kind == "shared":
             others = ", ".join(
-                f"{duration(each.minutes)} with {each.client}" for each in row.shared_with or ()
+                f"{duration(shared.minutes)} with {shared.client}" for shared in row.shared_with or ()
             )
             label = f"{label} ({others})"
         sign = "-" if step.minutes < 0 else "+"
         yield f"  {sign} {duration(round(abs(step.minutes), 2)):>9}  {plain(label)}"
     yield f"  = {duration(row.billed_minutes):>9}  billed"
-    for each in row.explanation.sessions:
-        project = f"{each.project} (moved here)" if each.moved else each.project
-        text = plain(f"    {duration(each.minutes):>9}  {project}  {each.session_id}  {each.title or ''}")
+    for session in row.explanation.sessions:
+        project = f"{session.project} (moved here)" if session.moved else session.project
+        text = plain(
+            f"    {duration(session.minutes):>9}  {project}  {session.session_id}  {session.title or ''}"
+        )
         yield click.style(text.rstrip(), dim=True)
     yield ""

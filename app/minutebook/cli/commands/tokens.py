@@ -60,9 +60,9 @@ def list_tokens(backend: Backend, as_json: bool) -> None:
     elif every:
         lines = [
             TableRow(
-                [str(each.id), each.person, each.role, each.created_at[:10], (each.revoked_at or "")[:10]]
+                [str(info.id), info.person, info.role, info.created_at[:10], (info.revoked_at or "")[:10]]
             )
-            for each in every
+            for info in every
         ]
         output.print_table(["Id", "Person", "Role", "Created", "Revoked"], lines, right={0})
     else:

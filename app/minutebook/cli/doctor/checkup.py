@@ -108,7 +108,7 @@ async def examine(settings: Settings, clock: Clock, sends_test: bool = False) ->
         settings_file=str(config) if config.exists() else None,
         store=store.check,
         server=server.check,
-        agents=[each for each in agents.values() if each.exists or AGENTS[each.agent].is_worth_naming()],
+        agents=[check for check in agents.values() if check.exists or AGENTS[check.agent].is_worth_naming()],
         unreadable=unreadable,
         last_hook_failure=_last_failure(),
         sqlite_warning=sqlite_version.wal_reset_warning() if location.path else None,
@@ -152,7 +152,7 @@ async def _check_clients(backend: LocalBackend) -> list[str]:
     everyone = await backend.clients()
     projects = await backend.store.read(load_map)
     named = await backend.store.read(corrections.named_projects)
-    clients = Clients({each.name: each for each in everyone}, projects, named)
+    clients = Clients({info.name: info for info in everyone}, projects, named)
     ties = [tie.message for tie in clients.ties()]
     return [*clients.problems(), *ties, *_billing_warnings(everyone, await backend.expiring())]
 
@@ -161,10 +161,10 @@ def _billing_warnings(everyone: list[ClientInfo], expiring: list[ExpiringTime]) 
     for client in everyone:
         if client.hides_config:
             yield f"The stored client {client.name!r} takes over from the one in `config.toml`."
-    for each in expiring:
+    for time in expiring:
         yield (
-            f"{duration(each.minutes)} of unbilled time for {each.client!r}, from {each.first_date} on, "
-            f"begins to expire on {each.expires_on}. Close a statement, or raise `retention_days`."
+            f"{duration(time.minutes)} of unbilled time for {time.client!r}, from {time.first_date} on, "
+            f"begins to expire on {time.expires_on}. Close a statement, or raise `retention_days`."
         )
 
 
@@ -209,7 +209,7 @@ async def _check_transcripts(
     transcripts, unreadable = discovery.find(discovery.search_paths(settings))
     known = KnownFiles(checkpoints)
     # The counts so far are in the checkpoints, so only what sync hasn't seen is read.
-    jobs = [known.job(each) for each in transcripts]
+    jobs = [known.job(transcript) for transcript in transcripts]
     async with aclosing(workers.readings(jobs)) as batches:
         async for readings, _ in batches:
             for reading in readings:

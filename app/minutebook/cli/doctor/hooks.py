@@ -26,7 +26,7 @@ def check_wiring(agent: Agent) -> tuple[bool, str | None]:
     except (MinutebookError, ValueError) as error:
         return False, str(error)
     advice = f"Run `minutebook hooks install {agent.name}`."
-    gone = [each for each in programs if os.path.isabs(each) and not shutil.which(each)]
+    gone = [program for program in programs if os.path.isabs(program) and not shutil.which(program)]
     if gone:
         return False, f"They run {gone[0]}, which is gone. {advice}"
     missing = [event for event in wiring.hooks_of(agent).events if event not in commands]

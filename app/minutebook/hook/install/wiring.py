@@ -102,7 +102,7 @@ def uninstall(agent: Agent) -> bool:
                     continue
                 group["hooks"].remove(hook)
                 if not group["hooks"]:
-                    groups[:] = [each for each in groups if each is not group]
+                    groups[:] = [other for other in groups if other is not group]
                 if not groups:
                     del events[event]
                 if not events:
@@ -124,7 +124,7 @@ def _load(agent: Agent) -> SettingsFile:
 def _tables(value: object) -> list[JsonObject]:
     if not isinstance(value, list):
         return []
-    return [each for each in value if isinstance(each, dict)]
+    return [item for item in value if isinstance(item, dict)]
 
 
 def _ours(groups: object, agent: Agent) -> list[JsonObject]:

@@ -37,6 +37,8 @@ class Owners:
 
     async def workspace_ids(self, person: str) -> set[str]:
         found = await self._catalog.store.read(listing.workspace_ids, person)
-        found |= {each.workspace.id for each in self._bridge.within(self._bridge.workspaces.all, person)}
-        self._seen.update((person, each) for each in found)
+        found |= {
+            session.workspace.id for session in self._bridge.within(self._bridge.workspaces.all, person)
+        }
+        self._seen.update((person, workspace_id) for workspace_id in found)
         return found

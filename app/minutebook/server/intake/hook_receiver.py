@@ -31,7 +31,7 @@ class HookReceiver:
     async def receive(self, agent: str, event: HookEvent, member: str | None = None) -> HookAnswer:
         hooks = AGENTS[agent].hooks if agent in AGENTS else None
         if hooks is None:
-            known = ", ".join(name for name, each in AGENTS.items() if each.hooks)
+            known = ", ".join(name for name, candidate in AGENTS.items() if candidate.hooks)
             raise NotFound(f"Hooks are for {known}, not for {agent[:100]!r}.", "unknown_agent")
         check_session_id(event.session_id)
         signal = hooks.signal(agent, event, self.bridge.clock())

@@ -85,7 +85,7 @@ class Intake:
                 self._observer.observe(signal, machine, person)
         for known in delivery.known_sessions:
             session_id = known.signals[-1].session_id
-            own = [each for each in known.signals if each.session_id == session_id]
+            own = [signal for signal in known.signals if signal.session_id == session_id]
             known.signals = await self._prepare(own, member)
             if known.signals:
                 with _logging_refusal(session_id), self._storing_start(known.signals[-1], member):
@@ -101,24 +101,26 @@ class Intake:
             full_ids[report.id] = self._full_id(report.id, report.agent)
             report.id = full_ids[report.id]
         delivery.checkpoints = [
-            replace(each, session_id=full_ids.get(each.session_id, each.session_id))
-            for each in delivery.checkpoints
+            replace(checkpoint, session_id=full_ids.get(checkpoint.session_id, checkpoint.session_id))
+            for checkpoint in delivery.checkpoints
         ]
 
     async def signal(self, signal: Signal, machine: str, person: str, member: str | None = None) -> None:
         """Take in one signal. Unlike `deliver`, this raises if its session can't be made live."""
-        for each in await self._prepare([signal], member):
-            with self._storing_start(each, member):
-                self._observer.observe(each, machine, person)
-            if each.kind == "close":
-                self._store_ends([each.session_id], member)
+        for prepared in await self._prepare([signal], member):
+            with self._storing_start(prepared, member):
+                self._observer.observe(prepared, machine, person)
+            if prepared.kind == "close":
+                self._store_ends([prepared.session_id], member)
         await self._wait_briefly_for_writes()
 
     async def _prepare(self, signals: Sequence[Signal], member: str | None) -> list[Signal]:
         """Drop the signals that make no sense, and give the rest their sessions' stored workspaces."""
         latest = self._bridge.clock() + DAY
-        usable = [each for each in signals if is_session_id(each.session_id) and each.at <= latest]
-        to_look_up = {each.session_id for each in usable if each.cwd or member} - self._bridge.sessions.keys()
+        usable = [signal for signal in signals if is_session_id(signal.session_id) and signal.at <= latest]
+        to_look_up = {
+            signal.session_id for signal in usable if signal.cwd or member
+        } - self._bridge.sessions.keys()
         stored = await self._stored(to_look_up)
         prepared = []
         for signal in usable:
@@ -133,7 +135,7 @@ class Intake:
 
     def _is_anothers(self, session_id: str, stored: SessionRow | None, member: str | None) -> bool:
         live = self._bridge.sessions.get(session_id)
-        people = [each.person for each in (stored, live and live.origin) if each]
+        people = [owner.person for owner in (stored, live and live.origin) if owner]
         return member is not None and any(person != member for person in people)
 
     @contextmanager
@@ -156,7 +158,7 @@ class Intake:
         return {}
 
     def _store_ends(self, ids: Iterable[str], member: str | None) -> None:
-        ends = {each: at for each in ids if (at := self._observer.clean_end(each))}
+        ends = {session_id: at for session_id in ids if (at := self._observer.clean_end(session_id))}
         if ends:
             self._in_background(self._store.write(sessions.end_stored, ends, member))
 

@@ -70,7 +70,7 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
     zone = settings.zone()
     now = service.clock()
     in_use = await service.store.read(listing.agents_among, list(AGENTS))
-    in_use |= {each.origin.agent for each in service.bridge.sessions.values()}
+    in_use |= {session.origin.agent for session in service.bridge.sessions.values()}
     # Then the page says where it looked.
     is_first_run = syncer is not None and not (in_use or service.has_found_transcripts)
     return Setup(
@@ -104,8 +104,8 @@ async def projects(service: TheService, request: JsonRequest) -> Projects:
 
 
 def _known(agent: Agent, syncer: Syncer | None) -> KnownAgent:
-    searched = [each for each in syncer.search_paths if each.agent is agent] if syncer else []
-    folders = [storable(str(each.path), MAX_PATH) for each in searched if holds_work(each)]
+    searched = [searched for searched in syncer.search_paths if searched.agent is agent] if syncer else []
+    folders = [storable(str(place.path), MAX_PATH) for place in searched if holds_work(place)]
     return KnownAgent(agent.name, agent.label, agent.is_live_without_hooks, agent.hooks is not None, folders)
 
 

@@ -77,7 +77,7 @@ async def capabilities(service: TheService, request: JsonRequest) -> dict[str, A
     workspaces = list(service.bridge.workspaces)
     if member := request.caller.member:
         own = await service.owners.workspace_ids(member)
-        workspaces = [each for each in workspaces if each.id in own]
+        workspaces = [workspace for workspace in workspaces if workspace.id in own]
     return {
         "v": 1,
         "protocolVersions": {"current": "v1", "supported": ["v1"]},
@@ -93,7 +93,8 @@ async def capabilities(service: TheService, request: JsonRequest) -> dict[str, A
             "maxSubscribersPerSession": events.MAX_SUBSCRIBERS,
         },
         "workspaces": [
-            {"id": each.id, "cwd": each.cwd, "primary": False, "trusted": each.trusted} for each in workspaces
+            {"id": workspace.id, "cwd": workspace.cwd, "primary": False, "trusted": workspace.trusted}
+            for workspace in workspaces
         ],
     }
 

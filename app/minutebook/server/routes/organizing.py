@@ -158,7 +158,7 @@ def _listed(results: Mapping[str, Shelving], moved: str, unmoved: str | None = N
         answer[unmoved] = ids("unmoved")
     answer["notFound"] = ids("missing")
     answer["errors"] = [
-        {"sessionId": each, "error": "Its workspace is untrusted."} for each in ids("untrusted")
+        {"sessionId": session_id, "error": "Its workspace is untrusted."} for session_id in ids("untrusted")
     ]
     return answer
 

@@ -64,7 +64,7 @@ def read(connection: Connection, query: Query, scripts_are_attended: bool) -> St
     return StoredInputs(
         found=found,
         projects=projects,
-        labels=_labels(connection, {each.session_id for each in found.evidence}, projects),
+        labels=_labels(connection, {part.session_id for part in found.evidence}, projects),
         corrections=corrections.in_force(connection),
         clients=clients.every(connection),
         named_projects=corrections.named_projects(connection),
@@ -107,4 +107,4 @@ def first_minute(connection: Connection) -> int | None:
         connection.scalar(select(func.min(hours.c.hour) * 60)),
         connection.scalar(select(func.min(correction_table.c.start_minute)).where(is_added)),
     ]
-    return min((each for each in firsts if each is not None), default=None)
+    return min((minute for minute in firsts if minute is not None), default=None)

@@ -144,11 +144,11 @@ def _page_statement(
 ) -> Executable | None:
     """One statement for a page, since each costs more to build and to send than to run."""
     parts = [
-        each.add_columns(ACTIVE_MINUTES.label("minutes")).limit(bindparam("most"))
-        for each in ranges(selection, after_unpinned, leader, among_keys)
+        index_range.add_columns(ACTIVE_MINUTES.label("minutes")).limit(bindparam("most"))
+        for index_range in ranges(selection, after_unpinned, leader, among_keys)
     ]
     if len(parts) > 1:
-        return union_all(*(select(each.subquery()) for each in parts))
+        return union_all(*(select(part.subquery()) for part in parts))
     return parts[0] if parts else None
 
 

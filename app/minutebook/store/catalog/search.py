@@ -64,7 +64,7 @@ class Search(Struct, frozen=True):
         if among_keys:
             found.append(_c.key.in_(KEYS))
         elif self.texts:
-            has_text = [search_texts.c.text.contains(each, autoescape=True) for each in self.texts]
+            has_text = [search_texts.c.text.contains(text, autoescape=True) for text in self.texts]
             found.append(exists().where(search_texts.c.session_id == _c.key, *has_text))
         if self.project:
             found.append(unindexed(_c.project) == self.project)
@@ -89,7 +89,7 @@ def rare_matches(connection: Connection, search: Search) -> list[int] | None:
 
 
 def _having(wanted: str, matches: Iterable[tuple[int, str]]) -> Iterable[tuple[int, str]]:
-    return (each for each in matches if wanted in each[1])
+    return (match for match in matches if wanted in match[1])
 
 
 class _Texts:

@@ -41,7 +41,7 @@ def _scratch_folder(parent: Path) -> Iterator[Path]:
     for other in parent.glob(f"{_SCRATCH}*/"):
         # A folder that is still empty may be about to get its lock.
         with suppress(OSError, Timeout):
-            if any(each.name != "lock" for each in other.iterdir()):
+            if any(path.name != "lock" for path in other.iterdir()):
                 with FileLock(other / "lock", timeout=0):
                     shutil.rmtree(other)
     with tempfile.TemporaryDirectory(dir=parent, prefix=_SCRATCH) as folder, FileLock(Path(folder, "lock")):

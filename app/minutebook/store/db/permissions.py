@@ -14,7 +14,7 @@ from minutebook.errors import Unavailable
 def _journals(store: Path) -> list[Path]:
     """The store's journal files that exist."""
     real = os.path.realpath(store)
-    return [Path(each) for each in (f"{real}-wal", f"{real}-shm") if os.path.exists(each)]
+    return [Path(journal) for journal in (f"{real}-wal", f"{real}-shm") if os.path.exists(journal)]
 
 
 def _obstacle(store: Path) -> str | None:

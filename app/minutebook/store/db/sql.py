@@ -77,14 +77,14 @@ def find_or_add(
     connection: Connection, table: Table, wanted: Iterable[Value]
 ) -> tuple[dict[Value, int], list[Value]]:
     """The ids of these rows in a table that has an `id` and a `digest`, and the rows that were new."""
-    by_digest = {digest(tuple(each)): each for each in sorted(set(wanted))}
+    by_digest = {digest(tuple(value)): value for value in sorted(set(wanted))}
     ids: dict[Value, int] = {}
     for digests in chunks(list(by_digest)):
         for key, row_id in connection.execute(_find_by_digest(table), {"digests": digests}):
             ids[by_digest[key]] = row_id
-    new = {key: each for key, each in by_digest.items() if each not in ids}
+    new = {key: value for key, value in by_digest.items() if value not in ids}
     if new:
-        rows = [{"digest": key, **each._asdict()} for key, each in new.items()]
+        rows = [{"digest": key, **value._asdict()} for key, value in new.items()]
         for key, row_id in connection.execute(insert(table).returning(table.c.digest, table.c.id), rows):
             ids[by_digest[key]] = row_id
     return ids, list(new.values())
@@ -123,7 +123,7 @@ class InBulk:
     def rows(self, connection: Connection, **parameters: Any) -> list[tuple[Any, ...]]:
         """The query's rows, in no particular order."""
         arrays = connection.execute(_as_arrays(self._rows, is_sqlite(connection)), parameters).one()
-        return list(zip(*(msgspec.json.decode(each or "[]") for each in arrays), strict=True))
+        return list(zip(*(msgspec.json.decode(array or "[]") for array in arrays), strict=True))
 
     def by_keys(
         self, connection: Connection, keys: Iterable[int], **parameters: Any
@@ -137,7 +137,7 @@ def _as_arrays(rows: Select[Any], on_sqlite: bool) -> Executable:
     columns = rows.subquery().c
     if on_sqlite:
         return select(*map(func.json_group_array, columns))
-    return select(*(cast(func.json_agg(each), Text) for each in columns))
+    return select(*(cast(func.json_agg(column), Text) for column in columns))
 
 
 def is_among_keys(column: ColumnElement[int]) -> ColumnElement[bool]:
@@ -151,7 +151,7 @@ class _InJsonArray(FunctionElement[bool]):
 
 @compiles(_InJsonArray)
 def _in_json_array(element: _InJsonArray, compiler: SQLCompiler, **options: Any) -> str:
-    column, array = (compiler.process(each, **options) for each in element.clauses)
+    column, array = (compiler.process(clause, **options) for clause in element.clauses)
     if compiler.dialect.name == "sqlite":
         return f"{column} IN (SELECT value FROM json_each({array}))"
     return f"{column} = ANY (CAST(translate({array}, '[]', '{{}}') AS integer[]))"
@@ -168,5 +168,5 @@ class _InSubquery(FunctionElement[bool]):
 
 @compiles(_InSubquery)
 def _in_subquery(element: _InSubquery, compiler: SQLCompiler, **options: Any) -> str:
-    column, few = (compiler.process(each, **options) for each in element.clauses)
+    column, few = (compiler.process(clause, **options) for clause in element.clauses)
     return f"{column} IN {few}" if compiler.dialect.name == "sqlite" else f"{column} = ANY (ARRAY{few})"

@@ -66,7 +66,7 @@ class Admission:
         """Those of these requests that may be stored. Their answers are counted among the ticks."""
         first, last = self._bounds()
         later = self._purged.later
-        return [each for each in requests if first <= each[1] <= last and each[1] not in later]
+        return [request for request in requests if first <= request[1] <= last and request[1] not in later]
 
     def _bounds(self) -> tuple[int, int]:
         return max(self._first_kept, self._purged.through + 1), self._latest // MINUTE

@@ -32,7 +32,7 @@ def deliver(
     reach: Reach,
 ) -> Receipt:
     """Store a delivery. Sessions that are out of reach are counted and dropped, and hold no others up."""
-    stored = Rows(connection, [each.id for each in delivery.sessions if reach.member])
+    stored = Rows(connection, [report.id for report in delivery.sessions if reach.member])
     own, foreign = [], 0
     for report in delivery.sessions:
         if reach.covers(report.id, stored.get(report.id)):
@@ -106,9 +106,9 @@ class _Deliverer:
 
     def _usage(self, report: SessionReport) -> Iterator[requests.RequestBatch]:
         if report.usage and (row := self._row(report.id)):
-            for each in report.usage:
-                if kept := self._admission(report).requests(each.requests):
-                    model = requests.Model(each.model, each.conditions)
+            for usage in report.usage:
+                if kept := self._admission(report).requests(usage.requests):
+                    model = requests.Model(usage.model, usage.conditions)
                     yield requests.RequestBatch(row, _witness(report), model, kept)
 
     def _admit(self, report: SessionReport) -> list[AdmittedWork]:

@@ -43,7 +43,8 @@ class Reviser:
         corrections: defaultdict[Context, list[int]] = defaultdict(list)
         for work in admitted:
             revised = {
-                old: self._revised(old, work) for old in {stored[each] for each in work.own & stored.keys()}
+                old: self._revised(old, work)
+                for old in {stored[minute] for minute in work.own & stored.keys()}
             }
             uses = Counter[Context]()
             for minute in work.own & stored.keys():

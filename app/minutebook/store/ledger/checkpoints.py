@@ -60,7 +60,7 @@ def save(
 ) -> None:
     from_start = []
     resumed = []
-    latest = {path_digest(each.path): each for each in delivery.checkpoints}
+    latest = {path_digest(checkpoint.path): checkpoint for checkpoint in delivery.checkpoints}
     for key, checkpoint in latest.items():
         row = asdict(checkpoint) | {
             "machine": delivery.machine,
@@ -81,8 +81,8 @@ def save(
     own = (_c.machine == delivery.machine) & (_c.person == delivery.person) & _c.digest.in_(KEYS)
     expired = [
         key
-        for key, each in latest.items()
-        if each.first_minute is not None and each.first_minute < first_kept
+        for key, checkpoint in latest.items()
+        if checkpoint.first_minute is not None and checkpoint.first_minute < first_kept
     ]
     for keys in chunks(expired):
         connection.execute(_RAISE_EXPIRY.where(own), {"cutoff": first_kept, "keys": keys})

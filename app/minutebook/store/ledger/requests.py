@@ -55,7 +55,7 @@ def add(connection: Connection, batches: Sequence[RequestBatch]) -> None:
         # Its driver waits for the interpreter after each statement, so each gets many rows.
         *full, rest = chunks(rows, _ROWS_AT_ONCE)
         for_many = statement.replace(_ROW, ", ".join([_ROW] * _ROWS_AT_ONCE))
-        connection.exec_driver_sql(for_many, [tuple(chain.from_iterable(each)) for each in full])
+        connection.exec_driver_sql(for_many, [tuple(chain.from_iterable(chunk)) for chunk in full])
         rows = list(rest)
     connection.exec_driver_sql(statement, rows)
 
@@ -69,7 +69,7 @@ def _add_or_replace(dialect: Dialect) -> str:
     statement = dialect_insert(requests, dialect.name == "sqlite")
     new = statement.excluded
     is_earlier = tuple_(new.witness, _c.minute) > tuple_(_c.witness, new.minute)
-    sizes = [tuple_(each.witness, each.output, *(each[name] for name in _TOKENS[:-1])) for each in (new, _c)]
+    sizes = [tuple_(copy.witness, copy.output, *(copy[name] for name in _TOKENS[:-1])) for copy in (new, _c)]
     is_larger = sizes[0] > sizes[1]
     changes = {name: case((is_earlier, new[name]), else_=_c[name]) for name in ("session_id", "minute")}
     for name in ("witness", "model_id", *_TOKENS):
@@ -110,14 +110,16 @@ def between(
     start, end = map(clamped, span)
     has_some = exists().where(_c.session_id == sessions.c.key, _c.minute >= start, _c.minute < end)
     owners = select(sessions).where(
-        has_some, *(sessions.c[name] == each for name, each in wanted.items() if each)
+        has_some, *(sessions.c[name] == value for name, value in wanted.items() if value)
     )
     rows = {values.key: SessionRow(*values) for values in connection.execute(owners)}
     found = []
     for keys in chunks(list(rows), _SESSIONS_AT_ONCE):
         made = sorted(_OF_SESSIONS.by_keys(connection, keys, start=start, end=end))
         for key, own in groupby(made, itemgetter(0)):
-            found.append(SessionRequests(_blank(rows[key]), rows[key].title, [each[1:] for each in own]))
+            found.append(
+                SessionRequests(_blank(rows[key]), rows[key].title, [figures[1:] for figures in own])
+            )
     known = {key: Model(name, conditions) for key, _, name, conditions in connection.execute(select(models))}
     return FoundRequests(found, known)
 

@@ -144,7 +144,11 @@ class Rows:
         self.load(ids)
 
     def load(self, ids: Iterable[str]) -> None:
-        wanted = [each for each in set(ids) if each not in self._rows and is_session_id(each)]
+        wanted = [
+            session_id
+            for session_id in set(ids)
+            if session_id not in self._rows and is_session_id(session_id)
+        ]
         for some in chunks(wanted):
             for values in self._connection.execute(_LOAD, {"ids": some}):
                 row = SessionRow(*values)
@@ -207,8 +211,8 @@ class Rows:
             return
         ensure_workspaces(self._connection, (row.cwd for row in rows))
         values = [asdict(row) for row in rows]
-        for each in values:
-            del each["key"]
+        for columns in values:
+            del columns["key"]
         for session_id, key in self._connection.execute(_INSERT, values):
             self._rows[session_id].key = key
 

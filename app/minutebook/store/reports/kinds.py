@@ -35,7 +35,7 @@ class StoredMinutes(dict[tuple[int, int], list[int]]):
 
 
 class StoredMarks(dict[tuple[int, int, int], list[int]]):
-    """Marks by session, context and driver: the first hour, and the bits of `worked`, `acts` and `running`."""
+    """Marks by session, context and driver: the first hour, and the `worked`, `acts` and `running` bits."""
 
     def add(self, marks: Iterable[Sequence[int]]) -> None:
         for hour, session, context, driver, worked, acts, running in marks:

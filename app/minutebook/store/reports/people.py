@@ -56,7 +56,7 @@ def _is_within(column: ColumnElement[str], top: str) -> ColumnElement[bool]:
 
 
 def _moves_to(project: str) -> Select[Any, Any]:
-    """The moves to a project: each with its person, or else the project that it moves everyone's time from."""
+    """The moves to a project: each with its person, or else the project that it takes all time from."""
     person = func.coalesce(sessions.c.person, corrections.c.person)
     return (
         select(person, corrections.c.project)

@@ -62,7 +62,7 @@ def between(
     fallbacks = connection.execute(_FALLBACKS, {"start": start * MINUTE, "end": end * MINUTE})
     may_fall_back = [SessionRow(*values) for values in fallbacks if people is None or values.person in people]
     found = _label(connection, stored, marks, may_fall_back, (start, end), scripts_are_attended)
-    return found._replace(added=[each for each in found.added if filter.person in (None, each.person)])
+    return found._replace(added=[part for part in found.added if filter.person in (None, part.person)])
 
 
 def of_session(connection: Connection, session_id: str, scripts_are_attended: bool) -> FoundWork:
@@ -100,9 +100,9 @@ def _label(
     contexts = load_contexts(connection, {key[1] for key in keys})
     owners = {row[0]: row for row in _OWNERS.by_keys(connection, {key[0] for key in keys})}
     roots = {
-        key: project_folder(each.root)
-        for key, each in contexts.items()
-        if has_a_name(each.project, each.root)
+        key: project_folder(context.root)
+        for key, context in contexts.items()
+        if has_a_name(context.project, context.root)
     }
     found = []
     # These have only a folder. Each has its session's key, unless it is a fallback span.
