@@ -1,14 +1,15 @@
+import asyncio
 import gc
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from hypothesis import HealthCheck
-from hypothesis import settings as hypothesis_settings
+from hypothesis import HealthCheck, settings as hypothesis_settings
 
 from minutebook.cli.main import minutebook
 from minutebook.config.settings import Settings
@@ -48,13 +49,11 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 def pytest_xdist_auto_num_workers():
     """More than there are cores, since many tests wait for a server or a browser."""
-    return min((os.cpu_count() or 1) + 2, 12)
+    return min((os.cpu_count() or 1) + 1, 12)
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--all", action="store_true", help="Also run the browser, fault, fuzz and upgrade tests."
-    )
+    parser.addoption("--all", action="store_true", help="Also run the slow tests: see docs/development.md.")
 
 
 def pytest_configure(config):
@@ -85,7 +84,7 @@ def pytest_collection_modifyitems(config, items):
         database = item.callspec.params.get("database") if hasattr(item, "callspec") else None
         if not has_postgresql and (database == "postgresql" or "postgresql_url" in item.fixturenames):
             return False
-        return config.getoption("--all") or not item.get_closest_marker("only_with_all")
+        return config.getoption("--all") or not item.get_closest_marker("slow")
 
     items[:] = filter(is_wanted, items)
 
@@ -149,8 +148,31 @@ def settings(database):
     return Settings(database=database, timezone="UTC", machine="laptop")
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    async def create(path):
+        async with open_store(str(path)):
+            return path
+
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(asyncio.run, create(tmp_path_factory.mktemp("empty") / "minutebook.db")).result()
+
+
 @pytest.fixture
-async def store(database):
+def create_store(database, empty_store):
+    """Puts an empty SQLite store in place, if there is none. A copy is quicker than making the tables."""
+
+    def create():
+        if "://" not in database and not Path(database).parent.exists():
+            Path(database).parent.mkdir(mode=0o700)
+            shutil.copy(empty_store, database)
+
+    return create
+
+
+@pytest.fixture
+async def store(database, create_store):
+    create_store()
     async with open_store(database) as opened:
         yield opened
 
@@ -161,10 +183,15 @@ def ledger(store, settings, clock):
 
 
 @pytest.fixture
-def serve(settings, clock):
+def serve(settings, clock, create_store):
     """Starts a service with these settings changed, and returns an `Api` for it."""
     with ExitStack() as stack:
-        yield lambda **changes: stack.enter_context(running_server(settings, clock, **changes))
+
+        def start(**changes):
+            create_store()
+            return stack.enter_context(running_server(settings, clock, **changes))
+
+        yield start
 
 
 @pytest.fixture

@@ -77,7 +77,7 @@ CASES = {
 }
 
 
-@pytest.fixture(params=["new", pytest.param("upgraded", marks=pytest.mark.only_with_all)])
+@pytest.fixture(params=["new", pytest.param("upgraded", marks=pytest.mark.slow)])
 def first_sync(request, cli, monkeypatch):
     """Call this once the files are there."""
     monkeypatch.setenv("MINUTEBOOK_RETENTION_DAYS", "0")

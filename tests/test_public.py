@@ -54,7 +54,8 @@ def test_every_public_name_can_be_imported_and_is_documented(name):
     ]
     assert [each for each in names if not hasattr(module, each)] == []
     assert set(re.findall(r"`(\w+)`", row)) == set(names)
-    assert {*classes_in(Path(module.__file__)), *getattr(module, "__all__", ())} <= set(names)
+    exported = re.findall(r"\b(\w+) as \1\b", Path(module.__file__).read_text())
+    assert {*classes_in(Path(module.__file__)), *getattr(module, "__all__", ()), *exported} <= set(names)
 
 
 def test_no_other_class_has_a_public_name():
@@ -74,6 +75,7 @@ def test_nothing_of_sqlalchemy_gets_out_of_the_store_under_another_name():
     assert leaks == []
 
 
+@pytest.mark.slow
 def test_a_type_checker_catches_a_misspelt_keyword(tmp_path):
     program = tmp_path / "program.py"
     program.write_text(

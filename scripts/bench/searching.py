@@ -10,8 +10,7 @@ from sqlalchemy import Connection
 from minutebook.common.clock import DAY, MINUTE, system_clock
 from minutebook.store.db.database import open_store
 from minutebook.store.ledger.rows import Rows, SessionRow
-from scripts.bench.tools import Connection as Client
-from scripts.bench.tools import Folder, latency, timed
+from scripts.bench.tools import Connection as Client, Folder, latency, timed
 from scripts.harness import Sandbox
 
 _WORDS = [

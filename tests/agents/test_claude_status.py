@@ -61,7 +61,7 @@ def test_a_file_older_than_its_process_is_another_ones():
     assert look(claude_status.StatusFiles()) == ([] if sys.platform == "linux" else ["s1 open", "s1 busy"])
 
 
-@pytest.mark.only_with_all
+@pytest.mark.slow
 def test_a_killed_agent_stops_running_with_no_set_up(serve, clock):
     def live():
         return api.get("/workspaces/-/sessions/live-state").json()["sessions"]

@@ -13,6 +13,8 @@ import minutebook
 from minutebook.common.clock import DAY, HOUR, MINUTE, system_clock
 from tests.support.server import COMMAND, server_process
 
+pytestmark = pytest.mark.slow
+
 START = system_clock() // HOUR * HOUR - DAY
 
 

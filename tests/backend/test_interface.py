@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from minutebook.backend.local import LocalBackend
+from minutebook.backend.local import Blocking, LocalBackend
 from minutebook.backend.remote import RemoteBackend
-from minutebook.cli import backend, commands
+from minutebook.cli import commands
 
 SHARED = [
     name
@@ -41,4 +41,4 @@ def test_both_sides_have_all_that_the_commands_ask_for():
     source = "".join(path.read_text() for path in Path(commands.__file__).parent.glob("*.py"))
     asked_for = set(re.findall(r"(?<![.\w])backend\.(\w+)", source))
     assert len(asked_for) > 25
-    assert asked_for - {*SHARED, *vars(backend._Store), "settings"} == set()
+    assert asked_for - {*SHARED, *vars(Blocking), "settings"} == set()

@@ -2,8 +2,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from minutebook.billing.calculation.bill import refuse_ties, work_out
 from minutebook.billing.calculation.timesheet import timesheet

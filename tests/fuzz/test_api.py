@@ -2,8 +2,7 @@
 
 import pytest
 import schemathesis
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
 

@@ -24,7 +24,7 @@ from tests.support.transcripts import (
     user,
 )
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 AGENTS = ("claude", "codex", "gemini", "qwen")
 
@@ -129,7 +129,6 @@ async def test_one_that_the_user_closed_stays_away_until_it_has_news(start, stan
     assert await server.look() == {"s1": "waiting"}
 
 
-@pytest.mark.only_with_all
 @pytest.mark.parametrize("agent", ["codex", "gemini", "qwen"])
 @pytest.mark.parametrize("server_is_up", [True, False])
 async def test_a_killed_agent_goes_and_is_idle_once_resumed(start, stand_in, agent, server_is_up):
@@ -143,7 +142,6 @@ async def test_a_killed_agent_goes_and_is_idle_once_resumed(start, stand_in, age
     assert await server.look() == await start().look() == {"s1": "idle"}
 
 
-@pytest.mark.only_with_all
 async def test_a_killed_turn_in_the_transcript_doesnt_bring_it_back(start, stand_in, clock):
     now = format_instant(clock())
     append(codex_file(), codex_meta("s1", now), codex_event(now, "task_started", turn_id="t1"))
@@ -267,7 +265,7 @@ async def test_a_tool_that_starts_no_process_may_be_running(start, stand_in, clo
     assert server.sessions["s1"].standing(clock()).may_be_running
 
 
-async def test_a_long_turn_keeps_its_start_in_a_small_note_and_bad_lines_change_nothing(start, clock):
+async def test_a_long_turn_keeps_its_start_in_a_small_trail_and_bad_lines_change_nothing(start, clock):
     began = clock() - 500 * SECOND
     event = {"session_id": "s1", "cwd": "/work", "hook_event_name": "UserPromptSubmit", "sent_at": began}
     trail_files.leave("qwen", event)
@@ -300,7 +298,6 @@ async def test_a_status_file_that_stays_busy_after_a_turn_has_a_subagent(start, 
     assert list(server.sessions["s1"].finished.values()) == ["completed"]
 
 
-@pytest.mark.only_with_all
 def test_a_collector_tells_a_restarted_server_of_a_wait_and_of_a_death(settings, clock, stand_in, home):
     elsewhere = home / "laptop"
     elsewhere.mkdir()

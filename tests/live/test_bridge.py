@@ -2,9 +2,7 @@ import pytest
 
 from minutebook.common.clock import DAY, HOUR, MINUTE, format_instant
 from minutebook.errors import Conflict, Forbidden, InvalidInput, Unavailable
-from minutebook.live import bridge as bridge_module
-from minutebook.live import events
-from minutebook.live import session as session_module
+from minutebook.live import bridge as bridge_module, events, session as session_module
 from minutebook.live.bridge import Bridge
 from minutebook.live.workspaces import Workspaces
 

@@ -91,7 +91,9 @@ async def play(service, clock, agent, steps):
     return story
 
 
-@pytest.mark.parametrize("echoes", [(), (0, 3000, 40_000)], ids=["once", "again, and late"])
+@pytest.mark.parametrize(
+    "echoes", [(), pytest.param((0, 3000, 40_000), marks=pytest.mark.slow)], ids=["once", "again, and late"]
+)
 @pytest.mark.parametrize("agent", STORIES)
 async def test_hooks_and_transcripts_tell_what_happened(service, clock, ledger, agent, echoes):
     hooks = [(at + delay, event) for at, event in replay.hook_steps(agent) for delay in (0, *echoes)]
@@ -114,6 +116,7 @@ async def test_hooks_and_transcripts_tell_what_happened(service, clock, ledger, 
     assert service.bridge.sessions == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", STORIES)
 async def test_hooks_that_come_after_the_transcript_leave_only_killed_sessions_running(service, clock, agent):
     hooks = [(at + 2500, event) for at, event in replay.hook_steps(agent)]

@@ -79,6 +79,7 @@ def test_a_hosts_session_goes_through_all_four_in_the_catalog_and_in_status(api,
     assert not {"state", "stateSince"} & live.keys()
 
 
+@pytest.mark.slow
 def test_a_status_bar_is_told_of_each_change_and_of_a_server_that_is_away(settings, clock, cli):
     with running_server(settings, clock) as api:
         hook(api, "s", "UserPromptSubmit")

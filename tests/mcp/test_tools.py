@@ -46,7 +46,7 @@ async def call(client, tool, /, meta=None, **arguments):
     return result.structured_content
 
 
-@pytest.mark.only_with_all
+@pytest.mark.slow
 async def test_the_next_start_records_the_last_minute_of_a_killed_session(api, tmp_path):
     append(claude_file("first"), user("10:00"))
     async with over_stdio(api.url, "first", tmp_path / "pid") as client:
@@ -131,6 +131,7 @@ async def test_a_note_becomes_the_timesheets_description(api):
     assert (row["description"], row["billed_minutes"]) == ("Fixed the login", 60)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_hooks", [True, False])
 @pytest.mark.parametrize("cwd", [None, "/work/elsewhere"])
 async def test_sos_from_an_agent_that_names_no_session_finds_its_own(api, clock, home, has_hooks, cwd):

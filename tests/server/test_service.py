@@ -4,6 +4,7 @@ import pytest
 
 from minutebook.errors import BadSetting
 from minutebook.server import run
+from scripts import page_types
 from tests.support.posting import worked
 from tests.support.server import connect, eventually, server_process
 
@@ -104,6 +105,7 @@ def test_a_signal_stops_the_server_cleanly(sqlite_path, recorded_home, stop):
     assert [each.name for each in sqlite_path.parent.iterdir()] == ["minutebook.db"]
 
 
+@pytest.mark.slow
 def test_the_demo_leaves_the_real_store_and_transcripts_alone(recorded_home, sqlite_path, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     with server_process("--demo", "--database", sqlite_path, TMPDIR=str(scratch)) as api:
@@ -136,3 +138,8 @@ def test_no_other_file_is_served(api, name):
 def test_a_stranger_does_not_learn_which_routes_exist(serve):
     with connect(serve(token="write").url) as stranger:
         assert [stranger.get("/nowhere").status_code, stranger.delete("/sessions").status_code] == [401, 401]
+
+
+def test_the_pages_types_are_those_of_the_openapi_document(api):
+    current = page_types.typescript(api.get("/schema/openapi.json").json())
+    assert page_types.FILE.read_text() == current, "Run `uv run python -m scripts.page_types`."

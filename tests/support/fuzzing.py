@@ -1,5 +1,4 @@
-from hypothesis import Phase, settings
-from hypothesis import strategies as st
+from hypothesis import Phase, settings, strategies as st
 
 from tests.support import effort
 

@@ -3,8 +3,7 @@ import tracemalloc
 
 import pytest
 import zstandard
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from minutebook.agents.base.lines import MAX_LINE
 from minutebook.sync import reading

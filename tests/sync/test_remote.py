@@ -24,7 +24,7 @@ def rows(settings, clock):
     return lambda database: asyncio.run(read(database))
 
 
-@pytest.mark.only_with_all
+@pytest.mark.slow
 def test_a_server_killed_mid_sync_ends_with_the_rows_of_a_local_sync(
     cli, recorded_home, tmp_path, rows, monkeypatch
 ):

@@ -3,8 +3,7 @@
 from collections import Counter
 from fractions import Fraction
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from msgspec.structs import replace
 
 from minutebook.billing.calculation.bill import work_out

@@ -2,14 +2,12 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from minutebook.models import Totals
 from minutebook.reports import answers
 from minutebook.reports.answers import totals
-from minutebook.timeline.days import project_days
-from minutebook.timeline.days import whole_days as days
+from minutebook.timeline.days import project_days, whole_days as days
 from tests.support.clock import minute
 from tests.support.work import query, work
 from tests.timeline.test_spans import slow_join

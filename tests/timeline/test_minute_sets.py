@@ -3,8 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from minutebook.timeline.minute_sets import MinuteSet, layers, union
 

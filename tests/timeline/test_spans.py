@@ -1,5 +1,4 @@
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from minutebook.timeline.spans import join, split
 from tests.support.clock import minute

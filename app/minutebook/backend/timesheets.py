@@ -48,7 +48,7 @@ class TimesheetMethods(BillingContext):
         name = file_name(
             ["timesheet", asked.get("client"), period.first, period.last, form != "csv" and form], "csv"
         )
-        return Download(export.text.encode(), name, [*export.notices, *sheet.notices])
+        return Download(export.content, name, [*export.notices, *sheet.notices])
 
     def _options(self, asked: TimesheetRange) -> Options:
         roundings = {asked.get("round"), asked.get("round_to")} - {None}

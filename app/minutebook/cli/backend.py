@@ -2,7 +2,7 @@
 
 import asyncio
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +12,8 @@ from minutebook.cli import options, output
 from minutebook.cli.options import Command
 from minutebook.config.settings import Settings
 from minutebook.errors import Unavailable
-from minutebook.protocol import CatalogRow
 
 if TYPE_CHECKING:
-    from minutebook.backend.local import LocalBackend
     from minutebook.backend.remote import RemoteBackend as Backend
     from minutebook.messages.delivery import Sink
 else:
@@ -37,9 +35,10 @@ def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def connect(settings: Settings, server: bool | None, no_sync: bool = False, **given: Any) -> Any:
-            kind = _Server if options.uses_server(settings, server) else _Store
+            kind = _open_server if options.uses_server(settings, server) else _open_store
             with ExitStack() as stack:
-                return command(backend=kind(stack, settings, syncs and not no_sync), **given)
+                backend = _Lazy(settings, functools.partial(kind, stack, settings, syncs and not no_sync))
+                return command(backend=backend, **given)
 
         text = "Work through the server at --url, and not on a store. The setting is `use_server`."
         with_flag = click.option("--server/--no-server", default=None, help=text)(connect)
@@ -49,65 +48,39 @@ def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
     return decorate
 
 
-class _Unopened:
-    def __init__(self, stack: ExitStack, settings: Settings, syncs: bool) -> None:
+class _Lazy:
+    def __init__(self, settings: Settings, open_backend: Callable[[], object]) -> None:
         self.settings = settings
-        self._stack = stack
-        self._syncs = syncs
-
-
-class _Server(_Unopened):
-    """Stands for a `RemoteBackend`."""
+        self._opened = functools.cache(open_backend)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._backend, name)
-
-    @functools.cached_property
-    def _backend(self) -> Backend:
-        from minutebook.backend.remote import RemoteBackend
-        from minutebook.sync.remote import ServerSink
-
-        settings = self.settings
-        backend = self._stack.enter_context(RemoteBackend(settings))
-        can_only_read = settings.read_token and not settings.token
-        if self._syncs and not can_only_read:
-            # A machine that only looks at a server may well have no agent.
-            asyncio.run(_sync(ServerSink(backend), settings, expects_transcripts=False))
-        return backend
+        return getattr(self._opened(), name)
 
 
-class _Store(_Unopened):
-    """Stands for a `LocalBackend`, and runs each of its coroutines to the end."""
+def _open_server(stack: ExitStack, settings: Settings, syncs: bool) -> Backend:
+    from minutebook.backend.remote import RemoteBackend
+    from minutebook.sync.remote import ServerSink
 
-    def __init__(self, stack: ExitStack, settings: Settings, syncs: bool) -> None:
-        super().__init__(stack, settings, syncs)
-        self._run = stack.enter_context(asyncio.Runner()).run
+    backend = stack.enter_context(RemoteBackend(settings))
+    can_only_read = settings.read_token and not settings.token
+    if syncs and not can_only_read:
+        # A machine that only looks at a server may well have no agent.
+        asyncio.run(_sync(ServerSink(backend), settings, expects_transcripts=False))
+    return backend
 
-    def __getattr__(self, name: str) -> Any:
-        method = getattr(self._backend, name)
-        return lambda *arguments, **keywords: self._run(method(*arguments, **keywords))
 
-    def sessions(self, workspace: str, *, size: int, **filters: Any) -> Iterator[CatalogRow]:
-        cursor = None
-        while True:
-            page = self.catalog_page(workspace, size, cursor, **filters)
-            yield from page.sessions
-            if (cursor := page.next_cursor) is None:
-                return
+def _open_store(stack: ExitStack, settings: Settings, syncs: bool) -> object:
+    from minutebook.ledger.lazy import LazyLedger
 
-    @functools.cached_property
-    def _backend(self) -> "LocalBackend":
-        from minutebook.ledger.lazy import LazyLedger
+    runner = stack.enter_context(asyncio.Runner())
+    sink = LazyLedger(settings, options.clock())
+    stack.callback(lambda: runner.run(sink.aclose()))
+    if syncs:
+        runner.run(_sync(sink, settings, expects_transcripts=True))
+    # Only now, so that a first sync doesn't wait for the store's imports.
+    from minutebook.backend.local import Blocking, LocalBackend
 
-        sink = LazyLedger(self.settings, options.clock())
-        self._stack.callback(lambda: self._run(sink.aclose()))
-        if self._syncs:
-            self._run(_sync(sink, self.settings, expects_transcripts=True))
-        # Only now, so that a first sync doesn't wait for the store's imports.
-        from minutebook.backend.local import LocalBackend
-
-        ledger = self._run(sink.opened())
-        return LocalBackend(ledger.store, self.settings, ledger.clock)
+    return Blocking(LocalBackend(runner.run(sink.opened()).store, settings, options.clock()), runner)
 
 
 async def _sync(sink: "Sink", settings: Settings, expects_transcripts: bool) -> None:

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import urlsplit
 
@@ -18,13 +17,25 @@ from minutebook.common.values import MAX_DAYS, MAX_GAP
 from minutebook.config.loading import load_settings
 from minutebook.config.settings import Settings, find_zone
 from minutebook.errors import BadSetting, InvalidInput
-from minutebook.models.queries import Range, RangeQuery
+from minutebook.models.queries import Range
 from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
 
 T = TypeVar("T")
 Command = Callable[..., Any]
 
-DATE = click.DateTime(["%Y-%m-%d"])
+
+class _Date(click.DateTime):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(value, param, ctx).date()
+
+
+def date_option(*names: str, help: str) -> Command:
+    return click.option(*names, type=_Date(["%Y-%m-%d"]), metavar="DATE", help=help)
+
+
+def stacked(*decorators: Command) -> Command:
+    """One decorator for these, as if they stood above each other."""
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
 
 
 def _check_zone(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
@@ -133,23 +144,22 @@ def with_range(command: Command) -> Command:
     """Add the options of a range, and pass the command `chosen` instead. It goes under `with_backend`."""
 
     @functools.wraps(command)
-    def choose(first: datetime | None, last: datetime | None, **options: Any) -> Any:
-        asked: Range = {"first": first.date() if first else None, "last": last.date() if last else None}
-        asked |= cast(Range, {name: options.pop(name) for name in RangeQuery.__annotations__})
+    def choose(**options: Any) -> Any:
+        asked = cast(Range, {name: options.pop(name) for name in Range.__annotations__})
         with usage_errors():
             zone = options["backend"].settings.zone(asked["tz"])
             period = choose_period(clock()(), zone, asked["days"], asked["first"], asked["last"])
         return command(chosen=ChosenRange(asked, period), **options)
 
-    added = [
+    decorated: Command = stacked(
         click.option(
             "--days",
             type=click.IntRange(1, MAX_DAYS),
             metavar="N",
             help=f"The last N days, today included; {DEFAULT_DAYS} by default.",
         ),
-        click.option("--from", "first", type=DATE, metavar="DATE", help="The first day, as 2026-08-18."),
-        click.option("--to", "last", type=DATE, metavar="DATE", help="The last day; today by default."),
+        date_option("--from", "first", help="The first day, as 2026-08-18."),
+        date_option("--to", "last", help="The last day; today by default."),
         time_zone,
         click.option(
             "--gap", type=click.IntRange(0, MAX_GAP), metavar="N", help="The longest pause in a block."
@@ -158,8 +168,5 @@ def with_range(command: Command) -> Command:
         click.option("--agent", help=f"Only this agent, such as {', '.join(AGENTS)}."),
         click.option("--machine", help="Only this machine."),
         click.option("--person", help="Only this person."),
-    ]
-    decorated: Command = choose
-    for option in reversed(added):
-        decorated = option(decorated)
+    )(choose)
     return decorated

@@ -17,7 +17,6 @@ from minutebook.client.connection import (
     given,
     range_parameters,
     route_path,
-    with_dates,
 )
 from minutebook.client.people import TokenCalls
 from minutebook.common.network import is_loopback
@@ -43,7 +42,14 @@ from minutebook.models import (
     Totals,
     TotalsReport,
 )
-from minutebook.models.queries import HistoryQuery, Range, RangeQuery, TimesheetQuery
+from minutebook.models.queries import (
+    CatalogQuery,
+    HistoryQuery,
+    HistoryRange,
+    Range,
+    RangeQuery,
+    TimesheetQuery,
+)
 from minutebook.models.reports import Download, Heatmap, HeatmapDay
 from minutebook.protocol import (
     ALL_WORKSPACES,
@@ -162,11 +168,9 @@ class Client(BillingCalls, TokenCalls):
     def activity(self, session_id: str) -> Evidence:
         return self.call(Evidence, "GET", route_path("sessions", session_id, "activity"))
 
-    def history(
-        self, *, first: date | None = None, last: date | None = None, **query: Unpack[HistoryQuery]
-    ) -> Iterator[Entry]:
-        """Every entry, page by page. The query is the route's: `days`, `tz`, `project`, `size` and so on."""
-        parameters = with_dates(query, first, last)
+    def history(self, **asked: Unpack[HistoryRange]) -> Iterator[Entry]:
+        """Every entry, page by page. The keywords are the route's: `days`, `tz`, `project` and so on."""
+        parameters = range_parameters(asked)
         while True:
             page = self.call(HistoryPage, "GET", "/sessions/history", query=parameters)
             yield from page.entries
@@ -174,23 +178,17 @@ class Client(BillingCalls, TokenCalls):
                 return
             parameters["cursor"] = page.next_cursor
 
-    def totals(
-        self, *, first: date | None = None, last: date | None = None, **query: Unpack[RangeQuery]
-    ) -> Totals:
-        report = self.call(TotalsReport, "GET", "/reports/totals", query=with_dates(query, first, last))
+    def totals(self, **asked: Unpack[Range]) -> Totals:
+        report = self.call(TotalsReport, "GET", "/reports/totals", query=range_parameters(asked))
         return report.totals
 
-    def days(
-        self, *, first: date | None = None, last: date | None = None, **query: Unpack[RangeQuery]
-    ) -> list[Day]:
+    def days(self, **asked: Unpack[Range]) -> list[Day]:
         """The days that have any time, newest first."""
-        return self.call(DaysReport, "GET", "/reports/days", query=with_dates(query, first, last)).days
+        return self.call(DaysReport, "GET", "/reports/days", query=range_parameters(asked)).days
 
-    def heatmap(
-        self, *, first: date | None = None, last: date | None = None, **query: Unpack[RangeQuery]
-    ) -> list[HeatmapDay]:
+    def heatmap(self, **asked: Unpack[Range]) -> list[HeatmapDay]:
         """The days that have an active minute, newest first."""
-        return self.call(Heatmap, "GET", "/reports/heatmap", query=with_dates(query, first, last)).days
+        return self.call(Heatmap, "GET", "/reports/heatmap", query=range_parameters(asked)).days
 
     def calendar(self, **asked: Unpack[Range]) -> CalendarEvents:
         """One event for each project block."""
@@ -203,35 +201,20 @@ class Client(BillingCalls, TokenCalls):
     # The catalog
 
     def sessions(
-        self,
-        workspace: str = ALL_WORKSPACES,
-        *,
-        archived: bool = False,
-        organized: bool = False,
-        group: str | None = None,
-        source_type: str | None = None,
-        source_id: str | None = None,
-        parent_session_id: str | None = None,
-        agent: str | None = None,
-        live: bool = False,
-        order: Literal["activity", "created"] = "activity",
-        size: int = 100,
-        q: str | None = None,
-        project: str | None = None,
-        first: date | None = None,
-        last: date | None = None,
-        tz: str | None = None,
-        person: str | None = None,
+        self, workspace: str = ALL_WORKSPACES, *, size: int = 100, **asked: Unpack[CatalogQuery]
     ) -> Iterator[CatalogRow]:
         """Every row, page by page. A workspace is its folder or its id, and `q` has words to search for."""
-        query = {
-            "archiveState": "archived" if archived else None,
-            "view": "organized" if organized or group else None,
-            "sourceType": source_type,
-            "sourceId": source_id,
-            "parentSessionId": parent_session_id,
-        } | given(group=group, agent=agent, live=live, order=order, size=size)
-        query |= with_dates(given(q=q, project=project, tz=tz, person=person), first, last)
+        if unknown := asked.keys() - CatalogQuery.__annotations__.keys():
+            raise TypeError(f"sessions() got an unexpected keyword argument {unknown.pop()!r}")
+        query = range_parameters(asked)
+        query |= {
+            "archiveState": "archived" if query.pop("archived", False) else None,
+            "view": "organized" if query.pop("organized", False) or query.get("group") else None,
+            "sourceType": query.pop("source_type", None),
+            "sourceId": query.pop("source_id", None),
+            "parentSessionId": query.pop("parent_session_id", None),
+            "size": size,
+        }
         while True:
             page = self.call(CatalogPage, "GET", route_path("workspaces", workspace, "sessions"), query=query)
             yield from page.sessions

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Literal, Unpack
 
-from minutebook.client.connection import ServerConnection, given, range_parameters, route_path, with_dates
+from minutebook.client.connection import ServerConnection, given, range_parameters, route_path
 from minutebook.models import (
     ClientInfo,
     ClientList,
@@ -24,17 +24,15 @@ from minutebook.models import (
     UsageKey,
     UsageReport,
 )
-from minutebook.models.queries import RangeQuery, TimesheetQuery, TimesheetRange
+from minutebook.models.queries import Range, TimesheetRange
 from minutebook.models.reports import Download
 from minutebook.models.timesheet import ExportFormat
 
 
 class BillingCalls(ServerConnection):
-    def timesheet(
-        self, *, first: date | None = None, last: date | None = None, **query: Unpack[TimesheetQuery]
-    ) -> Timesheet:
+    def timesheet(self, **asked: Unpack[TimesheetRange]) -> Timesheet:
         """One row for each client, person and day. An unknown keyword is named in `notices`."""
-        return self.call(Timesheet, "GET", "/reports/timesheet", query=with_dates(query, first, last))
+        return self.call(Timesheet, "GET", "/reports/timesheet", query=range_parameters(asked))
 
     def timesheet_file(
         self, form: ExportFormat = "csv", *, email: str | None = None, **asked: Unpack[TimesheetRange]
@@ -46,14 +44,12 @@ class BillingCalls(ServerConnection):
         self,
         by: UsageKey = "client",
         *,
-        first: date | None = None,
-        last: date | None = None,
         session_id: str | None = None,
         client: str | None = None,
-        **query: Unpack[RangeQuery],
+        **asked: Unpack[Range],
     ) -> UsageReport:
         """Requests and tokens, with their cost at list prices."""
-        parameters = with_dates(query, first, last) | given(by=by, session_id=session_id, client=client)
+        parameters = range_parameters(asked) | given(by=by, session_id=session_id, client=client)
         return self.call(UsageReport, "GET", "/reports/usage", query=parameters)
 
     def expiring(self) -> list[ExpiringTime]:
@@ -72,11 +68,9 @@ class BillingCalls(ServerConnection):
     def remove_client(self, name: str) -> ClientInfo:
         return self.call(ClientInfo, "DELETE", route_path("clients", name))
 
-    def projects(
-        self, *, first: date | None = None, last: date | None = None, **query: Unpack[RangeQuery]
-    ) -> list[ProjectInfo]:
+    def projects(self, **asked: Unpack[Range]) -> list[ProjectInfo]:
         """The projects with their clients and minutes. Without a range, those of all time."""
-        return self.call(ProjectList, "GET", "/projects", query=with_dates(query, first, last)).projects
+        return self.call(ProjectList, "GET", "/projects", query=range_parameters(asked)).projects
 
     def preview_correction(self, correction: NewCorrection) -> CorrectionPreview:
         return self.call(CorrectionPreview, "POST", "/corrections/preview", correction)
@@ -93,7 +87,7 @@ class BillingCalls(ServerConnection):
     def preview_statement(
         self, client: str, first: date, last: date, *, tz: str | None = None, sender: str | None = None
     ) -> Statement:
-        query = with_dates(given(client=client, tz=tz, sender=sender), first, last)
+        query = range_parameters(given(client=client, first=first, last=last, tz=tz, sender=sender))
         return self.call(Statement, "GET", "/statements/preview", query=query)
 
     def close_statement(

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -145,10 +144,6 @@ def given(**values: object) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def with_dates(query: Mapping[str, object], first: date | None, last: date | None) -> dict[str, Any]:
-    return {**query, **given(**{"from": first, "to": last})}
-
-
 def route_path(*segments: str) -> str:
     return "".join("/" + quote(segment, safe=":") for segment in segments)
 
@@ -156,4 +151,4 @@ def route_path(*segments: str) -> str:
 def range_parameters(asked: Mapping[str, object]) -> dict[str, Any]:
     """Keywords as a route's parameters, which have `from` and `to` for `first` and `last`."""
     names = {"first": "from", "last": "to"}
-    return {names.get(name, name): value for name, value in asked.items()}
+    return {names.get(name, name): value for name, value in asked.items() if value is not None}

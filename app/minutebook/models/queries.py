@@ -40,6 +40,10 @@ class Range(RangeQuery, total=False):
     last: date | None
 
 
+class HistoryRange(HistoryQuery, Range, total=False):
+    pass
+
+
 class TimesheetRange(TimesheetQuery, Range, total=False):
     pass
 

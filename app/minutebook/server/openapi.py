@@ -1,5 +1,7 @@
 """The OpenAPI document. Litestar's pages for reading it are left out, since they load from other sites."""
 
+import re
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -10,6 +12,7 @@ from litestar.handlers import BaseRouteHandler
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
+from msgspec import Struct
 
 from minutebook import __version__
 from minutebook.server.access.guard import Access
@@ -43,7 +46,35 @@ class _Document(JsonRenderPlugin):
         timesheet["content"]["text/csv"] = {"schema": {"type": "string"}}
         statement = schema["paths"]["/statements/{statement_id}"]["get"]["responses"]["200"]
         statement["content"] |= {kind: {"schema": {"type": "string"}} for kind in ("text/csv", "text/html")}
+        _say_what_answers_have(schema)
         return super().render(request, schema)
+
+
+def _say_what_answers_have(document: dict[str, Any]) -> None:
+    """Require the fields that an answer always has. Litestar takes any with a default for optional."""
+    schemas = document["components"]["schemas"]
+    bodies = [
+        operation.get("requestBody") for path in document["paths"].values() for operation in path.values()
+    ]
+    in_requests = set(_named_in(bodies, schemas))
+    for struct in _subclasses(Struct):
+        schema = schemas.get(struct.__name__, {})
+        fields = schema.get("properties", {})
+        is_answer = struct.__name__ not in in_requests and tuple(fields) == struct.__struct_encode_fields__
+        if is_answer and not struct.__struct_config__.omit_defaults:
+            schema["required"] = sorted(fields)
+
+
+def _named_in(part: object, schemas: dict[str, Any]) -> Iterator[str]:
+    for name in re.findall(r"#/components/schemas/(\w+)", str(part)):
+        yield name
+        yield from _named_in(schemas[name], schemas)
+
+
+def _subclasses(base: type[Struct]) -> Iterator[type[Struct]]:
+    for struct in base.__subclasses__():
+        yield struct
+        yield from _subclasses(struct)
 
 
 async def _only_the_document(connection: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:

@@ -187,7 +187,7 @@ def everything(api):
     return [api.get(path).json() for path in ("/clients", "/corrections", "/statements")], copies(api)
 
 
-@pytest.mark.only_with_all
+@pytest.mark.slow
 def test_billing_survives_a_kill_a_backup_and_a_copy(serve, cli, tmp_path):
     with server_process("--no-sync", "--retention-days", 0) as doomed:
         set_client(doomed, "Acme")

@@ -61,6 +61,7 @@ def test_the_list_of_revisions_and_the_session_row_are_up_to_date():
     assert SessionRow.__struct_fields__ == tuple(tables.sessions.c.keys())
 
 
+@pytest.mark.slow
 @on_both_databases
 @pytest.mark.parametrize("old", [False, True])
 def test_processes_that_start_together_all_open_a_new_or_old_store(database, sqlite_path, old):

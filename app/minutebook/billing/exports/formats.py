@@ -13,6 +13,7 @@ from minutebook.billing.records import Line
 from minutebook.common.clock import local_time
 from minutebook.errors import InvalidInput
 from minutebook.models import Row
+from minutebook.models.reports import Download
 from minutebook.models.timesheet import ExportFormat
 from minutebook.timeline.period import Period
 
@@ -20,13 +21,6 @@ _KIMAI_ROWS = 5000
 _KIMAI_BYTES = 4_000_000
 _KIMAI_NAME = 150
 _NOT_IN_KIMAI_NAMES = re.compile(r'[<>"=]')
-
-
-class Export(NamedTuple):
-    """A file's text, and what its import needs besides."""
-
-    text: str
-    notices: list[str]
 
 
 class _Entry(NamedTuple):
@@ -73,14 +67,14 @@ _KIMAI: _Columns = {
 }
 
 
-def write(bill: Bill, form: ExportFormat, zone: ZoneInfo, email: str | None = None) -> Export:
+def write(bill: Bill, form: ExportFormat, zone: ZoneInfo, email: str | None = None) -> Download:
     without_email = {line.row.person for line in bill.lines if "@" not in line.row.person}
     if email and len(without_email) > 1:
         raise InvalidInput(
             "`email` is one person's, but the timesheet has several. Choose one with `person`."
         )
     if form == "csv":
-        return Export(own_columns(line.row for line in bill.lines), [])
+        return Download(own_columns(line.row for line in bill.lines).encode())
     starts = _starts(bill.all_lines, zone)
     entries = [_entry(line, starts[id(line)], zone, email) for line in bill.lines if line.row.billed_minutes]
     columns = _TOGGL if form == "toggl" else _KIMAI
@@ -90,7 +84,7 @@ def write(bill: Bill, form: ExportFormat, zone: ZoneInfo, email: str | None = No
         notices.append(
             "The import needs an email address for each person. Pass `--email`, or fill the column in."
         )
-    return Export(text, notices)
+    return Download(text.encode(), notices=notices)
 
 
 def _entry(line: Line, start: int, zone: ZoneInfo, email: str | None) -> _Entry:

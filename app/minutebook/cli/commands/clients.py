@@ -1,6 +1,6 @@
 """`minutebook client` and `minutebook projects`."""
 
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal, InvalidOperation
 from typing import Any, get_args
 
@@ -50,9 +50,7 @@ def _as_rate(_: click.Context, __: click.Parameter, text: str | None) -> Decimal
 )
 @click.option("--currency", help="Such as EUR.")
 @click.option("--rate", callback=_as_rate, metavar="AMOUNT", help="For an hour. A new one counts from today.")
-@click.option(
-    "--from", "since", type=options.DATE, metavar="DATE", help="The day from which the rate counts."
-)
+@options.date_option("--from", "since", help="The day from which the rate counts.")
 @click.option(
     "--always", is_flag=True, help="The rate replaces all earlier ones, for every day that is open."
 )
@@ -64,7 +62,7 @@ def set_client(
     projects: tuple[str, ...],
     dropped: tuple[str, ...],
     rate: Decimal | None,
-    since: datetime | None,
+    since: date | None,
     always: bool,
     as_json: bool,
     **changes: Any,
@@ -82,7 +80,7 @@ def set_client(
     if rate is not None:
         today = choose_period(options.clock()(), backend.zone()).last
         earlier = [] if always else terms.rates
-        terms = replace(terms, rates=_with_rate(earlier, rate, since.date() if since else None, today))
+        terms = replace(terms, rates=_with_rate(earlier, rate, since, today))
     try:
         stored = backend.set_client(name, terms, strict=rate is not None and not always)
     except MinutebookError as error:

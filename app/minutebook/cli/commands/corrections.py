@@ -26,25 +26,17 @@ def correct() -> None:
 
 def _with(*added: Command) -> Command:
     """Add these options, and those that every new correction has."""
-
-    def decorate(command: Command) -> Command:
-        common: list[Command] = [
-            click.option(
-                "--person", help="Whose time. Added time is yours, and the others cover everyone's."
-            ),
-            options.time_zone,
-            click.option("--dry-run", is_flag=True, help="Only show what it would do to the amounts."),
-            options.as_json,
-            with_backend(syncs=True),
-        ]
-        for option in reversed([*added, *common]):
-            command = option(command)
-        return command
-
-    return decorate
+    return options.stacked(
+        *added,
+        click.option("--person", help="Whose time. Added time is yours, and the others cover everyone's."),
+        options.time_zone,
+        click.option("--dry-run", is_flag=True, help="Only show what it would do to the amounts."),
+        options.as_json,
+        with_backend(syncs=True),
+    )
 
 
-_DATE = click.option("--date", type=options.DATE, metavar="DATE", help="The day, as 2026-08-18.")
+_DATE = options.date_option("--date", help="The day, as 2026-08-18.")
 _WHICH_TIME = (
     click.option("--session", "--session-id", "session_id", metavar="ID", help="This session's time."),
     click.option("--project", help="This project's time."),
@@ -96,14 +88,13 @@ def note(**given: Any) -> None:
 def _make(
     kind: CorrectionKind,
     backend: Backend,
-    date: datetime | None,
     tz: str | None,
     dry_run: bool,
     as_json: bool,
     **fields: Any,
 ) -> None:
     zone = backend.zone(tz)
-    fields |= {"kind": kind, "date": date and date.date(), "tz": str(zone)}
+    fields |= {"kind": kind, "tz": str(zone)}
     if kind == "add":
         fields["person"] = fields["person"] or backend.settings.person
     new = options.checked(fields, NewCorrection)

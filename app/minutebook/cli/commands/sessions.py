@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date
 from itertools import islice
 from zoneinfo import ZoneInfo
 
@@ -28,12 +28,8 @@ _LARGEST_PAGE = 1000
     "--search", metavar="WORDS", help="Only those with all these in the title, project, branches or id."
 )
 @click.option("--project", help="Only those of exactly this project.")
-@click.option(
-    "--from", "first", type=options.DATE, metavar="DATE", help="Only those that worked on or after it."
-)
-@click.option(
-    "--to", "last", type=options.DATE, metavar="DATE", help="Only those that worked on or before it."
-)
+@options.date_option("--from", "first", help="Only those that worked on or after it.")
+@options.date_option("--to", "last", help="Only those that worked on or before it.")
 @options.time_zone
 @click.option("--workspace", metavar="FOLDER", help="Only the sessions that started in this folder.")
 @click.option("--agent", help="Only this agent's.")
@@ -48,8 +44,8 @@ def sessions(
     backend: Backend,
     search: str | None,
     project: str | None,
-    first: datetime | None,
-    last: datetime | None,
+    first: date | None,
+    last: date | None,
     tz: str | None,
     workspace: str | None,
     agent: str | None,
@@ -61,10 +57,8 @@ def sessions(
     """List the stored sessions: pinned ones first, then the most recently active."""
     if workspace and os.path.isdir(workspace):
         workspace = os.path.abspath(workspace)
-    start = first.date() if first else None
-    end = last.date() if last else None
     with options.usage_errors():
-        span_between(ZoneInfo("UTC"), start, end)
+        span_between(ZoneInfo("UTC"), first, last)
     if limit is None and not as_json:
         limit = _SHOWN
 
@@ -77,8 +71,8 @@ def sessions(
         person=person,
         q=search,
         project=project,
-        first=start,
-        last=end,
+        first=first,
+        last=last,
         tz=tz,
     )
     rows = []
@@ -90,7 +84,7 @@ def sessions(
         _print(rows, backend.zone(tz))
     elif project:
         click.echo("No stored session matches. --project takes a whole name, and --search a part of one.")
-    elif (search or start or end) and not archived:
+    elif (search or first or last) and not archived:
         click.echo("No stored session matches. --archived searches the archive.")
     else:
         click.echo("No stored session matches. `minutebook sync` reads this machine's transcripts.")

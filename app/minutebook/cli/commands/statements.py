@@ -24,8 +24,8 @@ def statement() -> None:
 @statement.command()
 @click.option("--client", required=True)
 @click.option("--month", type=click.DateTime(["%Y-%m"]), metavar="MONTH", help="A whole month, as 2026-08.")
-@click.option("--from", "first", type=options.DATE, metavar="DATE", help="The first day, as 2026-08-18.")
-@click.option("--to", "last", type=options.DATE, metavar="DATE", help="The last day.")
+@options.date_option("--from", "first", help="The first day, as 2026-08-18.")
+@options.date_option("--to", "last", help="The last day.")
 @options.time_zone
 @click.option(
     "--sender", metavar="TEXT", help="Whom it is from. The default is that of the latest statement."
@@ -37,8 +37,8 @@ def close(
     backend: Backend,
     client: str,
     month: datetime | None,
-    first: datetime | None,
-    last: datetime | None,
+    first: date | None,
+    last: date | None,
     tz: str | None,
     sender: str | None,
     dry_run: bool,
@@ -52,12 +52,12 @@ def close(
     _show(make(client, start, end, tz=tz, sender=sender), as_json)
 
 
-def _days(month: datetime | None, first: datetime | None, last: datetime | None) -> tuple[date, date]:
+def _days(month: datetime | None, first: date | None, last: date | None) -> tuple[date, date]:
     if month and not (first or last):
         _, days = calendar.monthrange(month.year, month.month)
         return month.date(), month.date().replace(day=days)
     if first and last and not month:
-        return first.date(), last.date()
+        return first, last
     raise click.UsageError("Give either --month, or --from and --to.")
 
 

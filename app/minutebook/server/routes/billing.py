@@ -14,6 +14,7 @@ from minutebook.server.bodies import JsonRequest
 from minutebook.server.disconnect import cancel_on_disconnect
 from minutebook.server.downloads import download
 from minutebook.server.parameters import naming_unknown_parameters
+from minutebook.server.routes import handlers_in
 from minutebook.server.routes.reports import WITH_RANGE, TheRange
 from minutebook.server.service import TheBackend
 
@@ -77,5 +78,5 @@ router = Router(
     tags=["Reports"],
     middleware=[cancel_on_disconnect],
     dependencies=WITH_RANGE,
-    route_handlers=[get_timesheet, get_usage, get_expiring],
+    route_handlers=handlers_in(globals()),
 )

@@ -8,6 +8,7 @@ from litestar.params import FromPath, FromQuery, JSONBody
 from minutebook.models import ClientInfo, ClientList, ClientTerms, ProjectList
 from minutebook.server.access.guard import Access
 from minutebook.server.disconnect import cancel_on_disconnect
+from minutebook.server.routes import handlers_in
 from minutebook.server.routes.reports import WITH_RANGE, TheRange
 from minutebook.server.service import TheBackend
 
@@ -38,9 +39,4 @@ async def list_projects(backend: TheBackend, asked: TheRange) -> ProjectList:
     return ProjectList(await backend.projects(**asked))
 
 
-router = Router(
-    "/",
-    tags=["Billing"],
-    dependencies=WITH_RANGE,
-    route_handlers=[list_clients, set_client, remove_client, list_projects],
-)
+router = Router("/", tags=["Billing"], dependencies=WITH_RANGE, route_handlers=handlers_in(globals()))

@@ -5,6 +5,7 @@ from litestar.params import FromPath, FromQuery, JSONBody
 
 from minutebook.models import Correction, CorrectionList, CorrectionPreview, NewCorrection
 from minutebook.server.access.guard import Access
+from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheBackend
 
 
@@ -32,8 +33,4 @@ async def undo_correction(backend: TheBackend, correction_id: FromPath[int]) -> 
     return await backend.undo_correction(correction_id)
 
 
-router = Router(
-    "/corrections",
-    tags=["Billing"],
-    route_handlers=[make_correction, preview_correction, list_corrections, undo_correction],
-)
+router = Router("/corrections", tags=["Billing"], route_handlers=handlers_in(globals()))

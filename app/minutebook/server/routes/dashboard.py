@@ -16,6 +16,7 @@ from minutebook.config.settings import Settings
 from minutebook.models import Role
 from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
+from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheService
 from minutebook.store.catalog import listing, search
 from minutebook.sync.notices import holds_work
@@ -115,4 +116,4 @@ def _calendar_address(settings: Settings) -> str | None:
     return None if settings.token else "calendar.ics"
 
 
-router = Router("/", tags=["Service"], route_handlers=[setup, projects])
+router = Router("/", tags=["Service"], route_handlers=handlers_in(globals()))

@@ -10,6 +10,7 @@ from minutebook.messages.delivery import FORMAT, Checkpoints, Delivery, Receipt
 from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.intake.hook_receiver import HookAnswer
+from minutebook.server.routes import handlers_in
 from minutebook.server.service import Service, TheService
 
 
@@ -51,4 +52,4 @@ async def post_delivery(service: TheService, request: JsonRequest, data: JSONBod
     return receipt
 
 
-router = Router("/", tags=["Agents"], route_handlers=[post_hook, get_checkpoints, post_delivery])
+router = Router("/", tags=["Agents"], route_handlers=handlers_in(globals()))

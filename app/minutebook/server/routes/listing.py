@@ -16,6 +16,7 @@ from minutebook.errors import InvalidInput
 from minutebook.protocol import CatalogPage, Notifications, SessionDetails
 from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
+from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheBackend, TheService
 
 # The protocol offers these routes under a plural path and a singular one.
@@ -128,4 +129,4 @@ def _page_size(text: str | None) -> int:
     return 20
 
 
-router = Router("/", tags=["Catalog"], route_handlers=[list_sessions, session_details, notifications])
+router = Router("/", tags=["Catalog"], route_handlers=handlers_in(globals()))

@@ -29,6 +29,7 @@ from minutebook.protocol import (
 from minutebook.server.access import guard
 from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
+from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheService
 from minutebook.server.streams import event_stream
 
@@ -198,20 +199,4 @@ async def wait(
     return await service.waits.wait(session_id, cursor, min(timeout_ms, 120_000))
 
 
-router = Router(
-    "/",
-    tags=["Live"],
-    route_handlers=[
-        capabilities,
-        live_state,
-        create_or_attach,
-        status,
-        keep_alive,
-        detach,
-        close,
-        report_prompt,
-        report_waiting,
-        stream_events,
-        wait,
-    ],
-)
+router = Router("/", tags=["Live"], route_handlers=handlers_in(globals()))

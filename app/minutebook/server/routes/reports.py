@@ -15,6 +15,7 @@ from minutebook.reports.lanes import Timeline
 from minutebook.server.access.guard import Access
 from minutebook.server.disconnect import cancel_on_disconnect
 from minutebook.server.downloads import download
+from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheBackend
 from minutebook.timeline.work import RawWork
 
@@ -113,15 +114,5 @@ router = Router(
     tags=["Reports"],
     middleware=[cancel_on_disconnect],
     dependencies=WITH_RANGE,
-    route_handlers=[
-        get_history,
-        get_totals,
-        get_days,
-        get_heatmap,
-        get_timeline,
-        get_events,
-        get_work,
-        probe_calendar,
-        get_calendar,
-    ],
+    route_handlers=handlers_in(globals()),
 )

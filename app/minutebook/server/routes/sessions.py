@@ -9,6 +9,7 @@ from minutebook.common.values import Text
 from minutebook.models import MAX_EVENTS, Activity, ActivityResult, Evidence, NewSession, Purged, Session
 from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
+from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheBackend, TheService
 
 
@@ -103,17 +104,4 @@ async def get_activity(backend: TheBackend, session_id: FromPath[str]) -> Eviden
     return await backend.activity(session_id)
 
 
-router = Router(
-    "/sessions",
-    tags=["Ledger"],
-    route_handlers=[
-        start_session,
-        get_session,
-        update_session,
-        heartbeat,
-        end_session,
-        purge_session,
-        post_activity,
-        get_activity,
-    ],
-)
+router = Router("/sessions", tags=["Ledger"], route_handlers=handlers_in(globals()))

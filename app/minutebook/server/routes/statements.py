@@ -9,6 +9,7 @@ from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from minutebook.common.values import MAX_NAME
 from minutebook.models import NewStatement, Statement, StatementList
 from minutebook.server.downloads import download
+from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheBackend
 
 
@@ -72,16 +73,4 @@ async def void_statement(backend: TheBackend, statement_id: FromPath[int]) -> St
     return await backend.void_statement(statement_id)
 
 
-router = Router(
-    "/statements",
-    tags=["Billing"],
-    route_handlers=[
-        close_statement,
-        preview_statement,
-        list_statements,
-        get_statement,
-        preview_supplement,
-        supplement_statement,
-        void_statement,
-    ],
-)
+router = Router("/statements", tags=["Billing"], route_handlers=handlers_in(globals()))

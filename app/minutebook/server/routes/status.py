@@ -10,6 +10,7 @@ from minutebook.common.clock import SECOND, format_optional
 from minutebook.models import Health
 from minutebook.server.access.guard import Access
 from minutebook.server.intake.intake import SEE_THE_LOG
+from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheService
 from minutebook.store.ledger import jobs
 
@@ -45,4 +46,4 @@ async def metrics(service: TheService) -> Response[bytes]:
     return Response(generate_latest(service.metrics.registry), media_type="text/plain; version=0.0.4")
 
 
-router = Router("/", tags=["Service"], route_handlers=[health, metrics])
+router = Router("/", tags=["Service"], route_handlers=handlers_in(globals()))

@@ -6,6 +6,7 @@ from litestar.params import FromPath, JSONBody
 
 from minutebook.models import CreatedToken, NewToken, TokenInfo, TokenList
 from minutebook.server.access.guard import Access
+from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheBackend
 
 
@@ -27,4 +28,4 @@ async def revoke_token(backend: TheBackend, token_id: FromPath[int]) -> TokenInf
     return await backend.revoke_token(token_id)
 
 
-router = Router("/tokens", tags=["People"], route_handlers=[create_token, list_tokens, revoke_token])
+router = Router("/tokens", tags=["People"], route_handlers=handlers_in(globals()))

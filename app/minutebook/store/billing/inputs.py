@@ -8,8 +8,7 @@ from minutebook.common.clock import MINUTE
 from minutebook.common.values import MAX_GAP
 from minutebook.store.billing import clients, corrections, statements
 from minutebook.store.db.sql import KEYS, by_keys
-from minutebook.store.db.tables import activity, hours, sessions
-from minutebook.store.db.tables import corrections as correction_table
+from minutebook.store.db.tables import activity, corrections as correction_table, hours, sessions
 from minutebook.store.ledger import requests, retention
 from minutebook.store.ledger.folders import load_map
 from minutebook.store.reports import work

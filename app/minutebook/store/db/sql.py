@@ -1,13 +1,14 @@
 """The few statements that SQLite and PostgreSQL spell differently."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Dialect,
     Executable,
     FunctionElement,
     Insert,
@@ -170,3 +171,19 @@ class _InSubquery(FunctionElement[bool]):
 def _in_subquery(element: _InSubquery, compiler: SQLCompiler, **options: Any) -> str:
     column, few = (compiler.process(clause, **options) for clause in element.clauses)
     return f"{column} IN {few}" if compiler.dialect.name == "sqlite" else f"{column} = ANY (ARRAY{few})"
+
+
+def add_bits(connection: Connection, table: Table, rows: Sequence[tuple[int, ...]]) -> None:
+    """Insert rows whose columns, besides the key, are bit masks. A stored row keeps its own bits too."""
+    if rows:
+        # A cold sync writes many of these, so they go to the driver as plain tuples.
+        connection.exec_driver_sql(_add_bits(table, connection.dialect), list(rows))
+
+
+@lru_cache(maxsize=8)
+def _add_bits(table: Table, dialect: Dialect) -> str:
+    statement = dialect_insert(table, dialect.name == "sqlite")
+    masks = [column for column in table.c if not column.primary_key]
+    united = {mask.name: mask.bitwise_or(statement.excluded[mask.name]) for mask in masks}
+    statement = statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=united)
+    return str(statement.compile(dialect=dialect))

@@ -1,11 +1,10 @@
 """Marks: what kind of minute each one was, as each file or post tells it."""
 
 from collections.abc import Collection, Iterable, Mapping
-from functools import lru_cache
 
-from sqlalchemy import Connection, Dialect, delete, select
+from sqlalchemy import Connection, delete, select
 
-from minutebook.store.db.sql import dialect_insert
+from minutebook.store.db.sql import add_bits
 from minutebook.store.db.tables import marks
 from minutebook.store.ingest.admission import AdmittedWork
 from minutebook.store.ledger.contexts import Context
@@ -13,11 +12,9 @@ from minutebook.store.ledger.hours import hour_bits, hour_minutes
 from minutebook.timeline.minute_sets import MinuteSet
 
 _c = marks.c
-_BIT_COLUMNS = ("worked", "acts", "running")
 
 
 def add(connection: Connection, admitted: Iterable[AdmittedWork], context_ids: Mapping[Context, int]) -> None:
-    # A cold sync writes many of these, so they go to the driver as plain tuples.
     rows = []
     for work in admitted:
         if work.file_key is None:
@@ -26,16 +23,7 @@ def add(connection: Connection, admitted: Iterable[AdmittedWork], context_ids: M
         for hour in {*worked, *acts, *running}:
             source = work.file_key, context_ids[work.context], int(work.driver)
             rows.append((work.session.key, hour, *source, worked[hour], acts[hour], running[hour]))
-    if rows:
-        connection.exec_driver_sql(_add_bits(connection.dialect), rows)
-
-
-@lru_cache(maxsize=4)
-def _add_bits(dialect: Dialect) -> str:
-    statement = dialect_insert(marks, dialect.name == "sqlite")
-    united = {name: _c[name].bitwise_or(statement.excluded[name]) for name in _BIT_COLUMNS}
-    statement = statement.on_conflict_do_update(index_elements=list(marks.primary_key), set_=united)
-    return str(statement.compile(dialect=dialect))
+    add_bits(connection, marks, rows)
 
 
 def forget(connection: Connection, session_key: int, file_key: int, minutes: Collection[int]) -> None:
@@ -52,8 +40,7 @@ def forget(connection: Connection, session_key: int, file_key: int, minutes: Col
         bits = worked & ~taken[hour], acts & ~taken[hour], running
         if any(bits):
             kept.append((*key, *bits))
-    if kept:
-        connection.exec_driver_sql(_add_bits(connection.dialect), kept)
+    add_bits(connection, marks, kept)
 
 
 def worked_minutes(connection: Connection, session_key: int) -> set[int]:

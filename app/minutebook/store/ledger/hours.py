@@ -5,12 +5,10 @@ Reports read that table and not the minutes. Every write to the minutes changes 
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import lru_cache
 
 from sqlalchemy import (
     BigInteger,
     Connection,
-    Dialect,
     Integer,
     cast,
     delete,
@@ -20,7 +18,7 @@ from sqlalchemy import (
     select,
 )
 
-from minutebook.store.db.sql import KEYS, chunks, dialect_insert
+from minutebook.store.db.sql import KEYS, add_bits, chunks
 from minutebook.store.db.tables import activity, hours
 from minutebook.timeline.minute_sets import MinuteSet
 
@@ -54,15 +52,7 @@ def add(connection: Connection, new: Mapping[int, Mapping[int, Iterable[int]]]) 
         for context_id, minutes in by_context.items()
         for hour, bits in hour_bits(minutes).items()
     ]
-    connection.exec_driver_sql(_add_bits(connection.dialect), rows)
-
-
-@lru_cache(maxsize=4)
-def _add_bits(dialect: Dialect) -> str:
-    statement = dialect_insert(hours, dialect.name == "sqlite")
-    united = {"minutes": hours.c.minutes.bitwise_or(statement.excluded.minutes)}
-    statement = statement.on_conflict_do_update(index_elements=list(hours.primary_key), set_=united)
-    return str(statement.compile(dialect=dialect))
+    add_bits(connection, hours, rows)
 
 
 def rebuild(connection: Connection, session_keys: Collection[int]) -> None:

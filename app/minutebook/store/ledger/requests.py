@@ -14,7 +14,6 @@ from minutebook.messages.delivery import RequestFigures
 from minutebook.store.db.sql import InBulk, chunks, dialect_insert, find_or_add, is_among_keys, is_sqlite
 from minutebook.store.db.tables import Witness, models, requests, sessions
 from minutebook.store.ledger.rows import SessionRow
-from minutebook.timeline.minute_sets import NO_MINUTES
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Filter, Work
 
@@ -118,7 +117,7 @@ def between(
         made = sorted(_OF_SESSIONS.by_keys(connection, keys, start=start, end=end))
         for key, own in groupby(made, itemgetter(0)):
             found.append(
-                SessionRequests(_blank(rows[key]), rows[key].title, [figures[1:] for figures in own])
+                SessionRequests(rows[key].as_work(), rows[key].title, [figures[1:] for figures in own])
             )
     known = {key: Model(name, conditions) for key, _, name, conditions in connection.execute(select(models))}
     return FoundRequests(found, known)
@@ -126,17 +125,3 @@ def between(
 
 def model_names(connection: Connection) -> set[str]:
     return set(connection.scalars(select(models.c.name)))
-
-
-def _blank(row: SessionRow) -> Work:
-    return Work(
-        session_id=row.id,
-        lineage=row.id,
-        agent=row.agent,
-        machine=row.machine,
-        person=row.person,
-        project=row.project,
-        root=row.cwd,
-        branch="",
-        minutes=NO_MINUTES,
-    )

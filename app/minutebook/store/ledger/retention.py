@@ -8,8 +8,7 @@ from minutebook.common.clock import DAY, MINUTE
 from minutebook.store.db.sql import upsert
 from minutebook.store.db.tables import activity, hours, job_runs, marks, requests, sessions
 from minutebook.store.ledger import checkpoints, jobs
-from minutebook.store.ledger.hours import add as add_hours
-from minutebook.store.ledger.hours import hour_minutes
+from minutebook.store.ledger.hours import add as add_hours, hour_minutes
 
 _COUNT = select(func.count()).select_from(activity)
 _DELETED_BEFORE = select(func.max(job_runs.c.deleted_before))

@@ -17,7 +17,9 @@ from minutebook.errors import SessionNotFound
 from minutebook.store.db.changes import catalog_changed, ensure_workspaces, pending
 from minutebook.store.db.sql import chunks
 from minutebook.store.db.tables import Shelf, activity, search_texts, sessions
+from minutebook.timeline.minute_sets import NO_MINUTES
 from minutebook.timeline.projects import login_of
+from minutebook.timeline.work import Work
 
 _MAX_BRANCHES = 20
 
@@ -84,6 +86,20 @@ class SessionRow(Struct, gc=False):
         known = self.branches.splitlines()
         if branch and branch.isprintable() and branch not in known:
             self.branches = "\n".join([*known, branch][-_MAX_BRANCHES:])
+
+    def as_work(self) -> Work:
+        """Work without any minutes, on the session's own project."""
+        return Work(
+            session_id=self.id,
+            lineage=self.id,
+            agent=self.agent,
+            machine=self.machine,
+            person=self.person,
+            project=self.project,
+            root=self.cwd,
+            branch=self.branch or "",
+            minutes=NO_MINUTES,
+        )
 
     def text_to_search(self) -> str:
         return fold("\n".join(_names(self)))

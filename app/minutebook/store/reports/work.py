@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, func, select, text
 
 from minutebook.common.clock import MINUTE
@@ -155,15 +156,4 @@ def _fall_back(rows: Iterable[SessionRow], span: Span) -> Iterator[Work]:
         start = max(row.created_at // MINUTE, span[0])
         end = min(math.ceil(min(ends) / MINUTE), span[1])
         if start < end:
-            yield Work(
-                session_id=row.id,
-                lineage=row.id,
-                agent=row.agent,
-                machine=row.machine,
-                person=row.person,
-                project=row.project,
-                root=row.cwd,
-                branch=row.branch or "",
-                estimated=True,
-                minutes=MinuteSet.of([(start, end)]),
-            )
+            yield replace(row.as_work(), estimated=True, minutes=MinuteSet.of([(start, end)]))

@@ -178,9 +178,9 @@ export class Feed {
   #patch() {
     if (!this.value || this.#query.archiveState) return;
     for (const row of this.value) {
-      const { updatedAt = "", ...flags } = { ...NOT_LIVE, ...live.rows.get(row.sessionId) };
+      const { updatedAt, ...flags } = { ...NOT_LIVE, ...live.rows.get(row.sessionId) };
       Object.assign(row, flags);
-      const hasEndedATurn = updatedAt > activity(row);
+      const hasEndedATurn = (updatedAt ?? "") > activity(row);
       if (hasEndedATurn) row.updatedAt = updatedAt;
       if (!live.rows.has(row.sessionId)) row.state = undefined;
       if (hasEndedATurn || row.state !== stateOf(row)) row.stateSince = undefined;

@@ -113,7 +113,7 @@ function dayRows(row, isPriced, { setup, showsPerson, linksToStatement }) {
 function explanation(row, setup) {
   const mayCorrect = setup.can_write && !row.statement;
   const { date, person } = row;
-  const sessions = row.explanation.sessions.map(({ session_id, title, project, minutes, moved }) => {
+  const sessions = row.explanation?.sessions.map(({ session_id, title, project, minutes, moved }) => {
     const name = sessionName(title, session_id);
     const onclick = () => moveOrIgnore(setup, name, { session_id }, { date });
     const what = h(
@@ -139,7 +139,11 @@ function explanation(row, setup) {
     ),
     mayCorrect && h("button", { onclick: () => describeDay(row) }, "Describe"),
     mayCorrect &&
-      h("button", { onclick: () => addTime(setup, { date, person, project: row.projects[0] }) }, "Add time"),
+      h(
+        "button",
+        { onclick: () => addTime(setup, { date, person, project: row.projects?.[0] }) },
+        "Add time",
+      ),
   );
   const description = h("p.own-description", {}, h("bdi", {}, row.description));
   return h("div.why", {}, description, steps(row), h("ul", {}, sessions), actions);
@@ -149,10 +153,10 @@ function explanation(row, setup) {
 function steps(row) {
   /** @type {(label: Content, value: string) => Content} */
   const step = (label, value) => h("div", {}, h("dt", {}, label), h("dd", {}, value));
-  const others = row.shared_with.map(({ client, minutes }) =>
+  const others = row.shared_with?.map(({ client, minutes }) =>
     h("span.hint", {}, `${duration(minutes)} with `, h("bdi", {}, client)),
   );
-  const items = row.explanation.steps.map(({ kind, minutes }, index) => {
+  const items = row.explanation?.steps.map(({ kind, minutes }, index) => {
     const sign = minutes < 0 ? "− " : "+ ";
     return step(
       [STEPS[kind], kind === "shared" && others],

@@ -109,9 +109,9 @@ function openClientForm(clients, projects, name, chosenProject) {
       currency: fields.currency.trim() || null,
       rates: [...rates, undefined].flatMap((_, index) => enteredRate(fields, index)),
     };
-    await call(clientPath(chosenName), { method: "PUT", body });
+    const { notices } = await call(clientPath(chosenName), { method: "PUT", body });
     refreshReports();
-    toast(`Saved ${chosenName}.`);
+    toast([`Saved ${chosenName}.`, ...notices].join(" "));
   }
   openForm({ title: known ? `Edit ${known.name}` : "Set up a client", content, submit });
 }

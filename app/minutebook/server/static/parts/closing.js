@@ -65,7 +65,7 @@ export function preview({ rows, totals, notices }) {
   const lines = rows.map((row) =>
     line(
       [shortDay(row.date), showsPerson && h("bdi.person", {}, row.person)],
-      row.description,
+      row.description ?? "",
       row.billed_minutes,
       row.amount ? figure(row.amount, row.currency) : "",
     ),

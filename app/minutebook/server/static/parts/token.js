@@ -60,6 +60,7 @@ function changeToken(setup) {
   const state = {
     admin: "This browser has an admin's token, which can change everything.",
     member: "This browser has your own token, which shows and changes only your time.",
+    calendar: "This browser has a calendar's token, which opens only its feed.",
     reader: "This browser has the `read_token`. To change anything, enter another token.",
   }[setup.role];
   function forget() {

@@ -152,12 +152,9 @@ function accounts(sheet, page) {
       .map((account) => card(account, byClient.get(account.client) ?? [], page));
   const paying = cards(true);
   const others = cards(false);
-  const amounts = amountsOf(sheet.paying_totals).map((amount) => stat("Amount", amount, "Sum of the rows"));
-  const billed = stat(
-    "Billed",
-    duration(sheet.paying_totals.billed_minutes),
-    counted(paying.length, "paying client"),
-  );
+  const totals = sheet.paying_totals ?? sheet.totals;
+  const amounts = amountsOf(totals).map((amount) => stat("Amount", amount, "Sum of the rows"));
+  const billed = stat("Billed", duration(totals.billed_minutes), counted(paying.length, "paying client"));
   const advice = isMember()
     ? "An admin sets the clients up. Ignore the projects that aren't billed."
     : "Set up a client for each project that you bill, and ignore those that you don't.";

@@ -1,0 +1,942 @@
+// Generated from the OpenAPI document by `uv run python -m scripts.page_types`.
+
+export interface Account {
+  client: string;
+  basis: "active" | "blocks" | "attended";
+  round_to: number;
+  rate: string | null;
+  currency: string | null;
+  totals: Sum;
+  paying: boolean;
+  cost_usd: string | null;
+  unpriced_requests: number;
+}
+
+export interface Activity {
+  events: Array<unknown>;
+  source?: string;
+}
+
+export interface ActivityResult {
+  recorded: number;
+  skipped: number;
+  skipped_invalid: number;
+  skipped_out_of_window: number;
+  skipped_expired: number;
+  errors: Array<EventError>;
+}
+
+export interface AddedTime {
+  correction_id: number | null;
+  start: string;
+  end: string;
+  note: string | null;
+}
+
+export interface Attachment {
+  sessionId: string;
+  workspaceCwd: string;
+  attached: boolean;
+  clientId: string;
+  createdAt: string;
+  sourceType?: string | null;
+  sourceId?: string | null;
+  sourcePersisted?: boolean | null;
+}
+
+export interface Beat {
+  sessionId: string;
+  lastSeenAt: number;
+  clientId?: string | null;
+}
+
+export interface BillingStep {
+  kind: "worked" | "ignored" | "unattended" | "estimated" | "away" | "pauses" | "added" | "replaced" | "shared" | "rounding";
+  minutes: number;
+}
+
+export interface Block {
+  start: string;
+  end: string;
+  active_minutes: number;
+  session_ids: Array<string>;
+  agents: Array<string>;
+  machines: Array<string>;
+  branches: Array<string>;
+}
+
+export interface CalendarEvents {
+  events: Array<ProjectBlock>;
+  notice?: string | null;
+}
+
+export interface CatalogPage {
+  sessions: Array<CatalogRow>;
+  nextCursor?: string | null;
+}
+
+export interface CatalogRow {
+  sessionId: string;
+  workspaceCwd: string;
+  createdAt: string;
+  updatedAt?: string | null;
+  displayName?: string | null;
+  titleSource?: "manual" | "auto" | null;
+  agent: string;
+  machine: string;
+  person: string;
+  project: string;
+  branch: string | null;
+  activeMinutes: number;
+  sourceType?: string | null;
+  sourceId?: string | null;
+  parentSessionId?: string | null;
+  isArchived: boolean;
+  clientCount: number;
+  hasActivePrompt: boolean;
+  resumeCommand?: string | null;
+  state?: "waiting" | "finished" | "running" | "idle" | null;
+  stateSince?: string | null;
+  mayBeRunning?: boolean | null;
+  isWaitingForPermission?: boolean | null;
+  isWaitingForUserQuestion?: boolean | null;
+  pendingInteractionCount?: number | null;
+  hasTurnError?: boolean | null;
+  turnError?: TurnError | null;
+  isPinned?: boolean | null;
+  pinnedAt?: string | null;
+  groupId?: string | null;
+  color?: string | null;
+}
+
+export interface CatalogVersion {
+  generation: string;
+  revision: number;
+}
+
+export interface Change {
+  date: string;
+  person: string;
+  before: Sum;
+  after: Sum;
+  late_minutes: number;
+  description: string | null;
+}
+
+export interface Checkpoint {
+  path: string;
+  size: number;
+  mtime_ns: number;
+  offset: number;
+  fingerprint: string;
+  state: string;
+  reader_version?: number;
+  session_id?: string | null;
+  first_minute?: number | null;
+  is_from_start?: boolean;
+}
+
+export interface Checkpoints {
+  checkpoints: Array<Checkpoint>;
+  format: number;
+}
+
+export interface ClientInfo {
+  projects: Array<string>;
+  basis: "active" | "blocks" | "attended";
+  round_to: number;
+  currency: string | null;
+  rates: Array<Rate>;
+  name: string;
+  source: "store" | "config";
+  hides_config: boolean;
+  notices: Array<string>;
+}
+
+export interface ClientList {
+  clients: Array<ClientInfo>;
+}
+
+export interface ClientTerms {
+  projects?: Array<string>;
+  basis?: "active" | "blocks" | "attended";
+  round_to?: number;
+  currency?: string | null;
+  rates?: Array<Rate>;
+}
+
+export interface Correction {
+  id: number;
+  kind: "add" | "move" | "ignore" | "note";
+  person: string | null;
+  session_id: string | null;
+  project: string | null;
+  to: string | null;
+  start: string | null;
+  end: string | null;
+  client: string | null;
+  date: string | null;
+  note: string | null;
+  created_at: string;
+  undone_at: string | null;
+  effects: Array<Effect>;
+  notices: Array<string>;
+}
+
+export interface CorrectionList {
+  corrections: Array<Correction>;
+}
+
+export interface CorrectionPreview {
+  effects: Array<Effect>;
+  notices: Array<string>;
+}
+
+export interface CreatedToken {
+  id: number;
+  person: string;
+  role: "member" | "admin" | "calendar";
+  created_at: string;
+  revoked_at: string | null;
+  token: string;
+}
+
+export interface Day {
+  work_date: string;
+  peak_concurrency: number;
+  active_minutes: number;
+  block_minutes: number;
+  agent_minutes: number;
+  estimated_minutes: number;
+  running_minutes: number;
+  attended_minutes: number;
+}
+
+export interface DaysReport {
+  days: Array<Day>;
+  totals: Totals;
+  notice?: string | null;
+}
+
+export interface Delivery {
+  machine: string;
+  person: string;
+  sessions?: Array<SessionReport>;
+  checkpoints?: Array<Checkpoint>;
+  signals?: Array<Signal>;
+  completes_sync?: boolean;
+  homes?: Array<string>;
+  gone?: Array<string>;
+  known_sessions?: Array<KnownSession>;
+}
+
+export interface DrawnBlock {
+  start: string;
+  end: string;
+  active_minutes: number;
+  worked: Array<[string, string]>;
+  sessions: Array<Part>;
+}
+
+export interface Effect {
+  client: string;
+  before: Sum;
+  after: Sum;
+  first_date: string;
+  last_date: string;
+}
+
+export interface Ending {
+  ended_at?: string | null;
+}
+
+export interface Entry {
+  work_date: string;
+  project: string;
+  person: string;
+  total_sessions: number;
+  active_minutes: number;
+  block_minutes: number;
+  agent_minutes: number;
+  estimated_minutes: number;
+  blocks: Array<Block>;
+  running_minutes: number;
+  attended_minutes: number;
+}
+
+export interface EventError {
+  index: number;
+  error: string;
+}
+
+export interface Evidence {
+  minutes: Array<string>;
+  blocks: Array<Block>;
+}
+
+export interface ExpiringList {
+  expiring: Array<ExpiringTime>;
+}
+
+export interface ExpiringTime {
+  client: string;
+  minutes: number;
+  first_date: string;
+  expires_on: string;
+}
+
+export interface Explanation {
+  steps: Array<BillingStep>;
+  sessions: Array<RowSession>;
+}
+
+export interface Filter {
+  project: string | null;
+  agent: string | null;
+  machine: string | null;
+  person: string | null;
+}
+
+export interface Frame {
+  work_date: string;
+  start: string;
+  end: string;
+}
+
+export interface Group {
+  id: string;
+  workspaceCwd: string;
+  name: string;
+  color: string;
+  order: number;
+  createdAt: string;
+  updatedAt: string;
+}
+
+export interface GroupChange {
+  name?: string | null;
+  color?: string | null;
+  order?: number | null;
+}
+
+export interface Groups {
+  groups: Array<Group>;
+  colorOptions: Array<string>;
+}
+
+export interface Health {
+  status: "ok";
+  version: string;
+  syncing: boolean;
+  last_sync_at: string | null;
+  last_sweep_at: string | null;
+  needs_token: boolean;
+  demo: boolean;
+  sync_error: string | null;
+  sync_failing_since: string | null;
+}
+
+export interface Heartbeat {
+  at?: string | null;
+}
+
+export interface Heatmap {
+  days: Array<HeatmapDay>;
+  notice?: string | null;
+}
+
+export interface HeatmapDay {
+  work_date: string;
+  active_minutes: number;
+  peak_concurrency: number;
+}
+
+export interface HistoryPage {
+  entries: Array<Entry>;
+  next_cursor: string | null;
+  notice?: string | null;
+}
+
+export interface HookAnswer {
+  sync: boolean;
+}
+
+export interface HookEvent {
+  session_id: string;
+  hook_event_name: string;
+  cwd?: string | null;
+  transcript_path?: string | null;
+  prompt_id?: string | null;
+  turn_id?: string | null;
+  agent_id?: string | null;
+  tool_name?: string | null;
+  notification_type?: string | null;
+  timestamp?: string | null;
+  prompt_is_empty?: boolean;
+  confirmation_type?: string | null;
+  has_background_subagent?: boolean;
+  sent_at?: number | null;
+  machine?: string | null;
+  person?: string | null;
+}
+
+export interface KnownAgent {
+  name: string;
+  label: string;
+  is_live_without_hooks: boolean;
+  has_hooks: boolean;
+  folders: Array<string>;
+}
+
+export interface KnownSession {
+  signals: Array<Signal>;
+  is_alive?: boolean;
+}
+
+export interface Lane {
+  project: string;
+  person: string;
+  active_minutes: number;
+  block_minutes: number;
+  blocks: Array<DrawnBlock>;
+  running_minutes: number;
+  attended_minutes: number;
+  acts: Array<[string, string]>;
+  unattended: Array<[string, string]>;
+  running: Array<[string, string]>;
+  attended: Array<[string, string]>;
+  ignored: Array<[string, string]>;
+  added: Array<AddedTime>;
+}
+
+export interface LeftOut {
+  unattended_minutes: number;
+  estimated_minutes: number;
+}
+
+export interface LiveSession {
+  sessionId: string;
+  clientCount: number;
+  hasActivePrompt: boolean;
+  isWaitingForPermission: boolean;
+  isWaitingForUserQuestion: boolean;
+  updatedAt?: string | null;
+}
+
+export interface LiveState {
+  v: number;
+  catalogVersion: CatalogVersion;
+  sessions: Array<LiveSession>;
+}
+
+export interface ModelRequests {
+  model: string;
+  requests: Array<[number, number, number, number, number, number, number]>;
+  conditions?: string;
+}
+
+export interface NewCorrection {
+  kind: "add" | "move" | "ignore" | "note";
+  person?: string | null;
+  session_id?: string | null;
+  project?: string | null;
+  to?: string | null;
+  start?: string | null;
+  end?: string | null;
+  client?: string | null;
+  date?: string | null;
+  note?: string | null;
+  tz?: string | null;
+}
+
+export interface NewLiveSession {
+  cwd: string;
+  sessionId?: string | null;
+  sessionScope?: "single" | "thread" | null;
+  sourceType?: string | null;
+  sourceId?: string | null;
+  parentSessionId?: string | null;
+  agent?: string;
+  machine?: string | null;
+  person?: string | null;
+}
+
+export interface NewSession {
+  cwd: string;
+  id?: string | null;
+  agent?: string;
+  machine?: string | null;
+  person?: string | null;
+  project?: string | null;
+  branch?: string | null;
+  title?: string | null;
+  created_at?: string | null;
+  parent_session_id?: string | null;
+  source_type?: string | null;
+  source_id?: string | null;
+}
+
+export interface NewStatement {
+  client: string;
+  from: string;
+  to: string;
+  tz?: string | null;
+  sender?: string | null;
+}
+
+export interface NewToken {
+  person: string;
+  role?: "member" | "admin" | "calendar";
+}
+
+export interface Notification {
+  sessionId: string;
+  kind: "permission" | "question" | "finished" | "failed" | "stopped";
+  at: string;
+  headline: string;
+  agent: string;
+  machine: string;
+  workspaceCwd: string;
+  project: string;
+  title?: string | null;
+}
+
+export interface Notifications {
+  notifications: Array<Notification>;
+  now: string;
+}
+
+export interface OneGroup {
+  group: Group;
+}
+
+export interface Organization {
+  sessionId: string;
+  isPinned: boolean;
+  groupId: string | null;
+  color: string | null;
+  updatedAt: string;
+  pinnedAt?: string | null;
+}
+
+export interface OrganizationChange {
+  isPinned?: boolean | null;
+  groupId?: string | null;
+  color?: string | null;
+}
+
+export interface Part {
+  session_id: string;
+  agent: string;
+  branches: Array<string>;
+  estimated: boolean;
+  minutes: number;
+  stretches: Array<[string, string]>;
+  title: string | null;
+}
+
+export interface ProjectBlock {
+  start: string;
+  end: string;
+  active_minutes: number;
+  session_ids: Array<string>;
+  agents: Array<string>;
+  machines: Array<string>;
+  branches: Array<string>;
+  project: string;
+  person: string;
+  added_by?: number | null;
+  note?: string | null;
+}
+
+export interface ProjectInfo {
+  name: string;
+  roots: Array<string>;
+  client: string | null;
+  minutes: number;
+  ignored_minutes: number;
+  added_minutes: number;
+  problem: string | null;
+}
+
+export interface ProjectList {
+  projects: Array<ProjectInfo>;
+}
+
+export interface Projects {
+  projects: Array<string>;
+}
+
+export interface PromptReport {
+  state: "queued" | "running" | "completed" | "error" | "cancelled";
+  deadlineMs?: number | null;
+}
+
+export interface PromptResult {
+  state: "queued" | "running" | "completed" | "error" | "cancelled";
+  published: boolean;
+  updatedAt?: string | null;
+}
+
+export interface Purged {
+  deleted: number;
+}
+
+export interface Rate {
+  rate: string;
+  from?: string | null;
+}
+
+export interface RawWork {
+  work: Array<Work>;
+  first: string;
+  last: string;
+  timezone: string;
+  gap: number;
+  attention: number;
+  filter: Filter;
+  notice: string | null;
+}
+
+export interface Receipt {
+  recorded: number;
+  skipped_expired: number;
+  skipped_future: number;
+  skipped_purged: number;
+  removed: number;
+  skipped_foreign: number;
+}
+
+export interface Renaming {
+  displayName: string;
+}
+
+export interface Revision {
+  minutes?: Array<number>;
+  titles?: Array<string>;
+}
+
+export interface Row {
+  date: string;
+  client: string;
+  person: string;
+  active_minutes: number;
+  block_minutes: number;
+  minutes: number;
+  billed_minutes: number;
+  amount?: string | null;
+  currency?: string | null;
+  projects?: Array<string> | null;
+  description?: string | null;
+  added_minutes?: number | null;
+  shared_with?: Array<SharedWith> | null;
+  statement?: number | null;
+  rate?: string | null;
+  explanation?: Explanation | null;
+}
+
+export interface RowSession {
+  session_id: string;
+  title: string | null;
+  project: string;
+  minutes: number;
+  moved?: boolean;
+}
+
+export interface Session {
+  id: string;
+  cwd: string;
+  agent: string;
+  machine: string;
+  person: string;
+  project: string;
+  branch: string | null;
+  title: string | null;
+  parent_session_id: string | null;
+  source_type: string | null;
+  source_id: string | null;
+  created_at: string;
+  last_heartbeat_at: string;
+  last_activity_at: string | null;
+  updated_at: string;
+  ended_at: string | null;
+  status: "active" | "ended" | "abandoned";
+  active_minutes: number;
+}
+
+export interface SessionChange {
+  title?: string | null;
+  branch?: string | null;
+}
+
+export interface SessionDay {
+  date: string;
+  activeMinutes: number;
+  runningMinutes: number;
+  projects: Array<string>;
+  branches: Array<string>;
+}
+
+export interface SessionDetails {
+  session: CatalogRow;
+  branches: Array<string>;
+  days: Array<SessionDay>;
+}
+
+export interface SessionIds {
+  sessionIds: Array<string>;
+}
+
+export interface SessionReport {
+  id: string;
+  agent: string;
+  from_subagent?: boolean;
+  cwd?: string | null;
+  project?: string | null;
+  branch?: string | null;
+  title?: Title | null;
+  lineage?: string | null;
+  parent_session_id?: string | null;
+  source_type?: string | null;
+  source_id?: string | null;
+  work?: Array<WorkInContext>;
+  file_key?: number | null;
+  began_in?: string | null;
+  revision?: Revision | null;
+  usage?: Array<ModelRequests>;
+}
+
+export interface Setup {
+  timezone: string;
+  today: string;
+  now: number;
+  retention_days: number;
+  gap_minutes: number;
+  attention_minutes: number;
+  can_write: boolean;
+  role: "member" | "admin" | "calendar" | "reader";
+  has_token: boolean;
+  calendar: string | null;
+  agents: Array<KnownAgent>;
+  command: string;
+  settings_file: string;
+  person: string;
+  reads_transcripts: boolean;
+  has_found_transcripts: boolean;
+}
+
+export interface SharedWith {
+  client: string;
+  minutes: number;
+}
+
+export interface Signal {
+  session_id: string;
+  agent: string;
+  kind: "open" | "start" | "busy" | "tool" | "permission" | "question" | "end" | "idle" | "close";
+  at: number;
+  turn_id?: string | null;
+  cwd?: string | null;
+  outcome?: "completed" | "error" | "cancelled";
+  subagent?: string | null;
+  tool?: string | null;
+  since?: number | null;
+  misses_approval?: boolean;
+  leaves_work?: boolean;
+}
+
+export interface Statement {
+  id: number;
+  number: number;
+  status: "preview" | "closed" | "void";
+  client: string;
+  from: string;
+  to: string;
+  timezone: string;
+  supplements: number | null;
+  closed_at: string;
+  voided_at: string | null;
+  basis: "active" | "blocks" | "attended";
+  round_to: number;
+  currency: string | null;
+  totals: Sum;
+  sender: string;
+  rows: Array<Row>;
+  changes: Array<Change>;
+  notices: Array<string>;
+}
+
+export interface StatementList {
+  statements: Array<StatementSummary>;
+}
+
+export interface StatementSummary {
+  id: number;
+  number: number;
+  status: "preview" | "closed" | "void";
+  client: string;
+  from: string;
+  to: string;
+  timezone: string;
+  supplements: number | null;
+  closed_at: string;
+  voided_at: string | null;
+  basis: "active" | "blocks" | "attended";
+  round_to: number;
+  currency: string | null;
+  totals: Sum;
+  sender: string;
+}
+
+export interface Status {
+  sessionId: string;
+  clientCount: number;
+  hasActivePrompt: boolean;
+  isWaitingForPermission: boolean;
+  isWaitingForUserQuestion: boolean;
+  updatedAt?: string | null;
+  workspaceCwd: string;
+  createdAt: string;
+  pendingInteractionCount: number;
+  hasTurnError: boolean;
+  turnError?: TurnError | null;
+}
+
+export interface Sum {
+  active_minutes: number;
+  block_minutes: number;
+  minutes: number;
+  billed_minutes: number;
+  amounts: Record<string, string>;
+}
+
+export interface Timeline {
+  frames: Array<Frame>;
+  lanes: Array<Lane>;
+  days: Array<Day>;
+  totals: Totals;
+  notice: string | null;
+}
+
+export interface Timesheet {
+  rows: Array<Row>;
+  totals: Sum;
+  clients: Array<Account>;
+  left_out: LeftOut;
+  notices: Array<string>;
+  unassigned_minutes: number;
+  paying_totals: Sum | null;
+}
+
+export interface Title {
+  text: string;
+  rank: TitleRank;
+}
+
+export type TitleRank = 0 | 1 | 2 | 3 | 4;
+
+export interface TokenInfo {
+  id: number;
+  person: string;
+  role: "member" | "admin" | "calendar";
+  created_at: string;
+  revoked_at: string | null;
+}
+
+export interface TokenList {
+  tokens: Array<TokenInfo>;
+}
+
+export interface Totals {
+  active_minutes: number;
+  block_minutes: number;
+  agent_minutes: number;
+  estimated_minutes: number;
+  running_minutes: number;
+  attended_minutes: number;
+}
+
+export interface TotalsReport {
+  totals: Totals;
+  notice?: string | null;
+}
+
+export interface TurnError {
+  message: string;
+  code: string;
+}
+
+export interface UsageReport {
+  rows: Array<UsageRow>;
+  totals: UsageSum;
+  notices: Array<string>;
+}
+
+export interface UsageRow {
+  requests: number;
+  input_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  output_tokens: number;
+  cost_usd: string;
+  unpriced_requests: number;
+  key: string;
+  title?: string | null;
+}
+
+export interface UsageSum {
+  requests: number;
+  input_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  output_tokens: number;
+  cost_usd: string;
+  unpriced_requests: number;
+}
+
+export interface WaitResult {
+  changed: boolean;
+  cursor: string;
+  session: CatalogRow;
+}
+
+export interface Waiting {
+  permission?: boolean | null;
+  question?: boolean | null;
+}
+
+export interface Work {
+  session_id: string;
+  lineage: string;
+  agent: string;
+  machine: string;
+  person: string;
+  project: string;
+  root: string;
+  branch: string;
+  unattended: boolean;
+  estimated: boolean;
+  minutes: unknown;
+  acts: unknown;
+  unknown: unknown;
+  running: unknown;
+  ignored: boolean;
+  moved: "whole" | "part" | null;
+  cut_outs: Array<unknown>;
+  added_by: number | null;
+  note: string | null;
+}
+
+export interface WorkInContext {
+  project: string;
+  root: string;
+  branch: string;
+  unattended: boolean;
+  ticks: Array<[number, number, number]>;
+  scripted?: boolean;
+  is_repository?: boolean;
+  alias?: string | null;
+  shared?: Array<number>;
+  acts?: Array<number>;
+  running?: Array<number>;
+}
