@@ -68,7 +68,7 @@ def refuse_ties(bill: Bill, inputs: Inputs, options: Options) -> None:
 
 class _Biller:
     def __init__(self, inputs: Inputs, query: Query, options: Options, reopened: Collection[int]) -> None:
-        self._books = inputs
+        self._inputs = inputs
         self._query = query
         self._options = options
         self._claimer = Claimer(inputs.work, inputs.clients, options)
@@ -91,7 +91,7 @@ class _Biller:
                     self.bill.all_lines.append(line)
 
     def add_person(self, person: str, work: Sequence[Work]) -> None:
-        clients = self._books.clients
+        clients = self._inputs.clients
         by_client = group(work, lambda part: clients.billed_as(part.project))
         terms = {
             name: terms_for(name, clients.terms.get(name), self._options, self._query) for name in by_client
@@ -104,7 +104,7 @@ class _Biller:
         has_attended_basis = False
         for client, its in by_client.items():
             time = self._client_time(person, its, terms[client], claims[client], shares[client])
-            self.bill.all_lines += time.lines(self._query.period, self._books.descriptions)
+            self.bill.all_lines += time.lines(self._query.period, self._inputs.descriptions)
             if self._options.client in (None, client):
                 self._count_for_notices(time)
                 self._add_late_lines(time)
@@ -126,7 +126,7 @@ class _Biller:
         if self._options.overlap == "each":
             return {client: _all_of(claim) for client, claim in claims.items()}
         billed: list[tuple[str, BilledTime]] = []
-        for statement in self._books.closed:
+        for statement in self._inputs.closed:
             for line in statement.frozen.lines:
                 if line.row.person == person:
                     billed += [(line.row.client, time) for time in line.time]
@@ -163,7 +163,7 @@ class _Biller:
             if window:
                 late = replace(time, terms=statement.frozen.terms, window=window)
                 self.bill.late_lines[statement.row.id] += late.lines(
-                    statement.frozen.period, self._books.descriptions
+                    statement.frozen.period, self._inputs.descriptions
                 )
 
     def _may_be_late(self, statement: Closed, claim: Claim) -> list[Span]:
@@ -173,7 +173,7 @@ class _Biller:
         """
         period = statement.frozen.period
         if statement.row.id not in self._expired:
-            self._expired[statement.row.id] = expired_days(statement, self._books)
+            self._expired[statement.row.id] = expired_days(statement, self._inputs)
         days = zip(period.dates, period.days, strict=True)
         expired = join(span for day, span in days if day in self._expired[statement.row.id])
         return subtract([statement.span], subtract(expired, join([*claim.worked, *claim.added])))
@@ -198,7 +198,7 @@ class _Biller:
         counted = [
             part for part in self._query.select(work) if self._options.includes(part) and not part.ignored
         ]
-        unassigned = [part for part in counted if not self._books.clients.client_of(part.project)]
+        unassigned = [part for part in counted if not self._inputs.clients.client_of(part.project)]
         self.bill.unassigned_minutes += self._minutes(all_minutes(unassigned))
         for project, its in group(unassigned, lambda part: part.project).items():
             self.bill.unassigned_projects += Counter({project: self._minutes(all_minutes(its))})
