@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from minutebook.config.settings import ClientSettings
-from minutebook.store.db import schema
+from minutebook.store.db import formats
 from tests.support.clock import stamp
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked
@@ -22,7 +22,7 @@ from tests.support.transcripts import append, assistant, claude_file, user
 
 HERE = Path(__file__).parent
 ANSWERS = json.loads((HERE / "0001.json").read_text())
-BACKUP = f".before-{schema.REVISIONS[-1]}.bak"
+BACKUP = f".before-{formats.LATEST}.bak"
 CLIENTS = {"Acme": ClientSettings(("acme/*", "/home/dev/work/*"), "blocks", 15, Decimal(120), "EUR")}
 
 

@@ -2,9 +2,10 @@
 
 import asyncio
 import os
+import sqlite3
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 import asyncpg
@@ -21,7 +22,10 @@ on_sqlite = pytest.mark.databases("sqlite")
 
 
 def execute(url, statement):
-    """It has its own thread, so that async tests can call it too."""
+    """Run SQL on either database. PostgreSQL gets a thread, so that async tests can call this too."""
+    if "://" not in url:
+        with closing(sqlite3.connect(url)) as connection, connection:
+            return connection.execute(statement).fetchall()
 
     async def main():
         connection = await asyncpg.connect(url)

@@ -1,6 +1,5 @@
 """Sessions and their minutes, as the routes, the commands and sync use them."""
 
-import asyncio
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +11,6 @@ from minutebook.config.settings import Settings
 from minutebook.ledger import parsing
 from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
 from minutebook.models import Activity, ActivityResult, NewSession, Session
-from minutebook.store.db import files
 from minutebook.store.db.database import Store
 from minutebook.store.ingest import deliveries, posts
 from minutebook.store.ledger import checkpoints, purging, sessions
@@ -58,8 +56,7 @@ class Ledger:
     async def purge(self, *session_ids: str) -> int:
         """Erase all of these sessions or none, and count their minutes."""
         deleted = await self.store.write(purging.purge, session_ids, SHORT_IDS, self.clock())
-        if path := self.store.location.path:
-            await asyncio.to_thread(files.empty_journal, path)
+        await self.store.empty_journal()
         return deleted
 
     async def post(self, session_id: str, activity: Activity) -> ActivityResult:

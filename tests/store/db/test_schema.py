@@ -4,6 +4,7 @@ import sqlite3
 import stat
 import subprocess
 from contextlib import closing
+from importlib.metadata import version
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -11,13 +12,15 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from minutebook import __version__
 from minutebook.errors import Unavailable
-from minutebook.store.db import schema, tables
+from minutebook.store.db import formats, tables
 from minutebook.store.db.database import open_store
 from minutebook.store.ledger.rows import SessionRow
+from tests.support.billing import refusal, work
 from tests.support.ledger import before_the_first_migration
 from tests.support.postgresql import execute, on_both_databases, on_postgresql
-from tests.support.server import COMMAND, unused_url
+from tests.support.server import COMMAND
 
 
 def open_and_close(path):
@@ -57,7 +60,7 @@ def test_the_list_of_revisions_and_the_session_row_are_up_to_date():
     config = Config()
     config.set_main_option("script_location", "minutebook_migrations:.")
     found = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
-    assert tuple(reversed(found)) == schema.REVISIONS
+    assert tuple(reversed(found)) == formats.REVISIONS
     assert SessionRow.__struct_fields__ == tuple(tables.sessions.c.keys())
 
 
@@ -90,7 +93,7 @@ def assert_refused_untouched(path, script, message):
     with pytest.raises(Unavailable, match=message):
         open_and_close(path)
     assert path.read_bytes() == before
-    assert [each.name for each in path.parent.iterdir()] == [path.name]
+    assert {each.name for each in path.parent.iterdir()} <= {path.name, f"{path.name}-lock"}
 
 
 def test_a_newer_store_is_refused_untouched(sqlite_path):
@@ -130,18 +133,6 @@ def test_a_sqlite_that_is_too_old_is_refused_before_any_file_is_made(sqlite_path
     assert not sqlite_path.exists()
 
 
-@pytest.mark.parametrize(
-    ("version", "is_fixed"),
-    [
-        *((each, False) for each in [(3, 40, 1), (3, 44, 5), (3, 45, 7), (3, 50, 6), (3, 51, 2)]),
-        *((each, True) for each in [(3, 44, 6), (3, 50, 7), (3, 51, 3), (3, 53, 0)]),
-    ],
-)
-def test_doctor_mentions_a_sqlite_without_the_wal_reset_fix(cli, monkeypatch, version, is_fixed):
-    monkeypatch.setattr(sqlite3, "sqlite_version_info", version)
-    assert ("WAL-reset" not in cli("doctor", "--url", unused_url()).stdout) == is_fixed
-
-
 @pytest.mark.anyio
 @on_postgresql
 async def test_the_tables_declare_the_partial_indexes_that_postgresql_has(store, database):
@@ -151,3 +142,24 @@ async def test_the_tables_declare_the_partial_indexes_that_postgresql_has(store,
     indexes = [index for table in tables.metadata.sorted_tables for index in table.indexes]
     declared = {index.name for index in indexes if index.dialect_options["postgresql"]["where"] is not None}
     assert declared == {row[0] for row in found} != set()
+
+
+def test_the_version_rises_with_each_format():
+    assert __version__ == version("minutebook")
+    assert int(__version__.split(".")[1]) == int(formats.LATEST)
+
+
+@on_both_databases
+@pytest.mark.parametrize(("revision", "code"), [("0099", "store_too_new"), ("0005", "store_too_old")])
+def test_a_running_server_stops_writing_once_the_format_has_changed(api, database, revision, code):
+    work(api, "s1", "acme/api", "10:00", "10:05")
+    execute(database, f"UPDATE alembic_version SET version_num = '{revision}'")
+    assert refusal(api.post("/sessions/s1/activity", json={"events": [{"ts": "2026-12-25T11:00:00Z"}]})) == (
+        503,
+        code,
+    )
+    assert refusal(api.put("/clients/Acme", json={})) == (503, code)
+
+    execute(database, f"UPDATE alembic_version SET version_num = '{formats.LATEST}'")
+    assert api.put("/clients/Acme", json={}).is_success
+    assert api.get("/sessions/s1").json()["active_minutes"] == 5

@@ -31,9 +31,12 @@ _MARKS = {True: ("✓", "green"), False: ("!", "yellow"), None: ("·", None)}
 
 @click.command()
 @click.option("--notify", "sends_test", is_flag=True, help="Send a test message to each target in `notify`.")
+@click.option(
+    "--repair", "repairs", is_flag=True, help="Make afresh what the store derives from its minutes."
+)
 @options.as_json
 @options.with_settings("database", "url", "token")
-def doctor(settings: Settings, sends_test: bool, as_json: bool) -> None:
+def doctor(settings: Settings, sends_test: bool, repairs: bool, as_json: bool) -> None:
     """Show what is found, wired and failing."""
     from minutebook.cli.doctor.checkup import examine
 
@@ -41,7 +44,7 @@ def doctor(settings: Settings, sends_test: bool, as_json: bool) -> None:
         raise MinutebookError(
             f'There is nobody to tell. Put `notify = ["desktop://"]` in {paths.config_file()}.'
         )
-    found = asyncio.run(examine(settings, options.clock(), sends_test))
+    found = asyncio.run(examine(settings, options.clock(), sends_test, repairs))
     if as_json:
         output.print_json(found)
     else:
@@ -57,8 +60,7 @@ def _findings(found: "Checkup") -> Iterator[_Finding]:
         True, "Settings", found.settings_file or f"The defaults; there is no {paths.config_file()}"
     )
     yield _sink_finding("Store", found.store)
-    if found.sqlite_warning:
-        yield _Finding(None, "  SQLite", found.sqlite_warning)
+    yield from _drift_findings(found.store)
     yield _sink_finding("Server", found.server)
     for agent in found.agents:
         yield from _agent_findings(agent)
@@ -71,6 +73,22 @@ def _findings(found: "Checkup") -> Iterator[_Finding]:
     for problem in found.unreadable:
         yield _Finding(False, "Unreadable", str(problem))
     yield _hook_failure_finding(found)
+
+
+def _drift_findings(store: "SinkCheck") -> Iterator[_Finding]:
+    if store.repaired:
+        hours = counted(store.repaired.hours, "session")
+        texts = counted(store.repaired.search_texts, "search text")
+        yield _Finding(True, "  derived", f"Repaired the hours of {hours}, and {texts}")
+    advice = "`minutebook doctor --repair` puts that right"
+    if store.drift and store.drift.hours:
+        sessions = counted(store.drift.hours, "session")
+        yield _Finding(
+            False, "  derived", f"Reports and bills differ from the minutes of {sessions}; {advice}"
+        )
+    if store.drift and store.drift.search_texts:
+        sessions = counted(store.drift.search_texts, "session")
+        yield _Finding(False, "  derived", f"Search has the wrong text for {sessions}; {advice}")
 
 
 def _hook_failure_finding(found: "Checkup") -> _Finding:

@@ -1,4 +1,4 @@
-"""What is found, wired and failing on this machine. It never creates a store, and stores nothing."""
+"""What is found, wired and failing on this machine. It never creates a store, and writes only to repair."""
 
 import asyncio
 import os
@@ -30,10 +30,10 @@ from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Checkpoint
 from minutebook.models import ClientInfo, ExpiringTime
 from minutebook.store.billing import corrections
-from minutebook.store.db import sqlite_version
 from minutebook.store.db.database import Store, open_source
 from minutebook.store.db.location import Location
-from minutebook.store.ledger import jobs, requests
+from minutebook.store.ledger import derived, jobs, requests
+from minutebook.store.ledger.derived import Drift
 from minutebook.store.ledger.folders import load_map
 from minutebook.sync import discovery, workers
 from minutebook.sync.known_files import KnownFiles
@@ -51,6 +51,9 @@ class SinkCheck(Struct):
     error: str | None = None
     # It can be read, but minutes can't be stored.
     sync_error: str | None = None
+    # Of a store: what differs from its source, and what `--repair` has just put right.
+    drift: Drift | None = None
+    repaired: Drift | None = None
 
 
 class AgentCheck(Struct):
@@ -79,6 +82,7 @@ class Checkup(Struct):
     agents: list[AgentCheck]
     unreadable: list[discovery.FileProblem]
     last_hook_failure: HookFailure | None
+    # Always None. It stays for programs that read it.
     sqlite_warning: str | None
     # Globs that miss or tie, clients that hide one in the settings, and unbilled time that will expire.
     client_problems: list[str]
@@ -96,9 +100,11 @@ class _SinkFindings(Struct):
     price_problems: list[str] = []
 
 
-async def examine(settings: Settings, clock: Clock, sends_test: bool = False) -> Checkup:
+async def examine(
+    settings: Settings, clock: Clock, sends_test: bool = False, repairs: bool = False
+) -> Checkup:
     location = Location.parse(settings.database)
-    store = await _check_store(settings, location, clock)
+    store = await _check_store(settings, location, clock, repairs)
     server = await _check_server(settings)
     backend = server if settings.use_server else store
     agents = {name: _check_agent(agent, settings) for name, agent in AGENTS.items()}
@@ -111,7 +117,7 @@ async def examine(settings: Settings, clock: Clock, sends_test: bool = False) ->
         agents=[check for check in agents.values() if check.exists or AGENTS[check.agent].is_worth_naming()],
         unreadable=unreadable,
         last_hook_failure=_last_failure(),
-        sqlite_warning=sqlite_version.wal_reset_warning() if location.path else None,
+        sqlite_warning=None,
         client_problems=backend.client_problems,
         missing_folders=discovery.missing_folders(settings),
         notify=check_targets(settings, clock, sends_test),
@@ -119,10 +125,13 @@ async def examine(settings: Settings, clock: Clock, sends_test: bool = False) ->
     )
 
 
-async def _check_store(settings: Settings, location: Location, clock: Clock) -> _SinkFindings:
+async def _check_store(settings: Settings, location: Location, clock: Clock, repairs: bool) -> _SinkFindings:
     check = SinkCheck(str(location))
     try:
         async with open_source(settings.database, patience=2) as store:
+            if repairs:
+                check.repaired = await store.write_alone(derived.repair)
+            check.drift = await store.read(derived.compare)
             runs = await store.read(jobs.last_runs)
             checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine, settings.person)
             client_problems = await _check_clients(LocalBackend(store, settings, clock))

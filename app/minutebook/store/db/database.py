@@ -1,5 +1,6 @@
 """An open store. Queries are plain functions of a connection, run through `read` or `write`."""
 
+import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -7,13 +8,14 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
-from sqlalchemy.util import greenlet_spawn
+from sqlalchemy.util import await_only, greenlet_spawn
 
 from minutebook.errors import NotFound
-from minutebook.store.db import schema, sqlite_version
+from minutebook.store.db import files, formats, schema, sqlite_version
 from minutebook.store.db.changes import Changes
 from minutebook.store.db.engines import create_engine
 from minutebook.store.db.location import Location
+from minutebook.store.db.write_lock import WriteLock
 from minutebook.store.db.writer import Writer
 
 P = ParamSpec("P")
@@ -26,7 +28,8 @@ class Store:
         self.location = location
         self.read_engine = create_engine(location, writes=False, patience=patience)
         self.write_engine = create_engine(location, writes=True, patience=patience)
-        self.writer = Writer(self.write_engine, location, self._committed)
+        self.write_lock = WriteLock(location, patience)
+        self.writer = Writer(self.write_engine, location, self.write_lock, self._committed)
         self.listeners: list[Callable[[Changes], None]] = []
 
     async def read(
@@ -59,10 +62,20 @@ class Store:
         """Make a long change in its own transaction, which is rolled back if the caller is cancelled."""
 
         def run() -> T:
-            with self.location.explained(), self.write_engine.begin() as connection:
+            with self.location.explained(), self.write_lock.held(), self.write_engine.begin() as connection:
                 return change(connection)
 
         return await greenlet_spawn(run)
+
+    async def empty_journal(self) -> None:
+        """Empty SQLite's journal, where what was deleted stays while any process has the store open."""
+
+        def run(path: Path) -> None:
+            with self.location.explained(), self.write_lock.held():
+                await_only(asyncio.to_thread(files.empty_journal, path))
+
+        if self.location.path:
+            await greenlet_spawn(run, self.location.path)
 
     def _committed(self, changes: Changes) -> None:
         for listener in self.listeners:
@@ -79,7 +92,9 @@ async def open_store(database: str, patience: float = 15) -> AsyncIterator[Store
     async with _connected(Location.parse(database), patience) as store:
         with store.location.explained():
             store.location.create_file()
-            await greenlet_spawn(schema.prepare, store.location, store.read_engine, patience)
+            await greenlet_spawn(
+                schema.prepare, store.location, store.read_engine, store.write_lock, patience
+            )
         yield store
 
 
@@ -95,7 +110,7 @@ async def open_source(database: str, patience: float = 15) -> AsyncIterator[Stor
         revision = await store.read(schema.revision_of, location)
         if revision is None:
             raise NotFound(f"There is no store at {location}.")
-        if revision == schema.REVISIONS[-1]:
+        if revision == formats.LATEST:
             yield store
             return
         with tempfile.TemporaryDirectory(prefix="minutebook-") as folder:
@@ -103,7 +118,7 @@ async def open_source(database: str, patience: float = 15) -> AsyncIterator[Stor
             await store.read(schema.copy_as_it_is, location, scratch)
             async with _connected(Location(scratch), patience) as copy:
                 await greenlet_spawn(
-                    schema.prepare, copy.location, copy.read_engine, patience, backs_up=False
+                    schema.prepare, copy.location, copy.read_engine, copy.write_lock, patience, backs_up=False
                 )
                 yield copy
 
@@ -119,3 +134,4 @@ async def _connected(location: Location, patience: float) -> AsyncIterator[Store
         await store.writer.finish()
         await greenlet_spawn(store.read_engine.dispose)
         await greenlet_spawn(store.write_engine.dispose)
+        store.write_lock.close()

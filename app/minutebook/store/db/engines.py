@@ -1,12 +1,12 @@
 """Connections to the store. A writer holds the store's one write lock from the start of its transaction.
 
 That makes every read-then-write safe against other processes, and on PostgreSQL against other servers.
+Under that lock it checks the format, since a newer release may have migrated the store meanwhile.
 
 The drivers are async, so an engine works only inside `greenlet_spawn`. That is all that SQLAlchemy's
 `AsyncEngine` adds, and importing it loads the whole ORM, which is a sixth of a command's start-up.
 """
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +15,18 @@ from sqlalchemy import URL, Connection, Dialect, Engine, event
 from sqlalchemy.exc import DisconnectionError
 
 from minutebook.errors import BadSetting
-from minutebook.store.db import permissions, tables
+from minutebook.store.db import formats, permissions, tables
 from minutebook.store.db.location import Location
 
 # PostgreSQL's advisory lock, which is per database.
 _WRITE_LOCK = int.from_bytes(b"minutebk")
+_FORMAT = "SELECT version_num FROM alembic_version"
 
 
 def create_engine(location: Location, *, writes: bool, patience: float, migrates: bool = False) -> Engine:
     """An engine for reading or for writing. `patience` is how many seconds to wait for another's lock."""
     if location.path:
-        return _sqlite(location.path, writes, patience, migrates)
+        return _sqlite(location, location.path, writes, patience, migrates)
     return _postgresql(location, writes, patience, migrates)
 
 
@@ -41,7 +42,7 @@ def _engine(url: URL, writes: bool, **options: Any) -> Engine:
     )
 
 
-def _sqlite(path: Path, writes: bool, patience: float, migrates: bool) -> Engine:
+def _sqlite(location: Location, path: Path, writes: bool, patience: float, migrates: bool) -> Engine:
     url = URL.create("sqlite+aiosqlite", database=str(path))
     engine = _engine(url, writes, connect_args={"timeout": patience, "uri": True})
 
@@ -83,6 +84,9 @@ def _sqlite(path: Path, writes: bool, patience: float, migrates: bool) -> Engine
         # One trip to aiosqlite's thread, where a cursor takes three.
         statement = "BEGIN IMMEDIATE" if writes else "BEGIN"
         connection.connection.run_async(lambda driver: driver.execute_fetchall(statement))
+        if writes and not migrates:
+            ((revision,),) = connection.connection.run_async(lambda driver: driver.execute_fetchall(_FORMAT))
+            formats.require_latest(location, revision)
 
     return engine
 
@@ -126,7 +130,11 @@ def _postgresql(location: Location, writes: bool, patience: float, migrates: boo
     def configure(connection: Any, _record: object) -> None:
         connection.run_async(lambda driver: driver.execute(settings))
 
+    def lock(connection: Connection) -> None:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+        if not migrates:
+            formats.require_latest(location, connection.exec_driver_sql(_FORMAT).scalar_one())
+
     if writes:
-        lock = f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
-        event.listen(engine, "begin", partial(Connection.exec_driver_sql, statement=lock))
+        event.listen(engine, "begin", lock)
     return engine

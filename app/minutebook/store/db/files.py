@@ -74,7 +74,6 @@ def _publish(partial: Path, target: Path) -> None:
 
 
 def empty_journal(path: Path) -> None:
-    """Empty the journal, where what was deleted stays for as long as any process has the store open."""
     with closing(sqlite3.connect(path, timeout=2)) as connection:
         is_busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if is_busy:

@@ -55,3 +55,11 @@ def match_journals(store: Path) -> None:
                 f"{journal} is read-only, and so the store is. Give it the store's owner and mode.",
                 "store_read_only",
             ) from None
+
+
+def copy_access(store: Path, other: Path) -> None:
+    """Give another file the store's mode and owner."""
+    status = store.stat()
+    other.chmod(stat.S_IMODE(status.st_mode))
+    if hasattr(os, "chown"):
+        os.chown(other, status.st_uid, status.st_gid)

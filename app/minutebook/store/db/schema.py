@@ -16,28 +16,30 @@ from minutebook.config import paths
 from minutebook.errors import Unavailable
 from minutebook.store.db import files, permissions
 from minutebook.store.db.engines import create_engine
+from minutebook.store.db.formats import LATEST, require_known
 from minutebook.store.db.location import Location
 from minutebook.store.db.sql import batches, is_sqlite
 from minutebook.store.db.tables import metadata
+from minutebook.store.db.write_lock import WriteLock
 
 log = logging.getLogger(__name__)
 
-# Oldest first. Knowing them here saves importing Alembic to open a store that is up to date.
-REVISIONS = ("0001", "0002", "0003", "0004", "0005")
 # Every format has these.
 _TELLTALE_TABLES = {"sessions", "session_activity", "contexts", "checkpoints"}
 _VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
-def prepare(location: Location, reader: Engine, patience: float, *, backs_up: bool = True) -> None:
+def prepare(
+    location: Location, reader: Engine, write_lock: WriteLock, patience: float, *, backs_up: bool = True
+) -> None:
     with reader.connect() as connection:
         revision = revision_of(connection, location)
     if location.path and permissions.frozen_at(location.path) is None:
         _use_wal(location.path, patience)
-    if revision != REVISIONS[-1]:
+    if revision != LATEST:
         engine = create_engine(location, writes=True, patience=patience, migrates=True)
         try:
-            with engine.begin() as connection:
+            with write_lock.held(), engine.begin() as connection:
                 _upgrade(connection, location, backs_up)
         finally:
             engine.dispose()
@@ -57,14 +59,8 @@ def revision_of(connection: Connection, location: Location) -> str | None:
     # Many programs use Alembic, and many call their first revision 0001.
     if len(revisions) != 1 or not tables >= _TELLTALE_TABLES:
         raise Unavailable(f"{location} is another program's database. It was left as it is.", "not_a_store")
-    revision = revisions[0]
-    if revision not in REVISIONS:
-        raise Unavailable(
-            f"The store {location} was written by a newer version of Minutebook (format {revision}). "
-            "It was left as it is; upgrade Minutebook to open it.",
-            "store_too_new",
-        )
-    return revision
+    require_known(location, revisions[0])
+    return revisions[0]
 
 
 def _use_wal(path: Path, patience: float) -> None:
@@ -90,18 +86,18 @@ def _upgrade(connection: Connection, location: Location, backs_up: bool) -> None
         _create(connection)
         return
     revision = revision_of(connection, location)
-    if revision == REVISIONS[-1]:
+    if revision == LATEST:
         return
     if revision and backs_up:
         backup = _backup_path(connection, location)
         with files.new_backup(location, backup) as partial:
             copy_as_it_is(connection, location, partial)
         log.warning("Upgrading the store %s. There is a backup of it as it was at %s", location, backup)
-    _migrate(connection, REVISIONS[-1])
+    _migrate(connection, LATEST)
 
 
 def _backup_path(connection: Connection, location: Location) -> Path:
-    suffix = f".before-{REVISIONS[-1]}.bak"
+    suffix = f".before-{LATEST}.bak"
     if location.path:
         return location.path.with_name(location.path.name + suffix)
     folder = paths.default_database().parent
@@ -132,7 +128,7 @@ def _create(connection: Connection) -> None:
     """Make a new store from the tables. That equals the migrations' result, without the wait for Alembic."""
     metadata.create_all(connection, checkfirst=False)
     _VERSION.create(connection)
-    connection.execute(_VERSION.insert().values(version_num=REVISIONS[-1]))
+    connection.execute(_VERSION.insert().values(version_num=LATEST))
 
 
 def _migrate(connection: Connection, revision: str) -> None:

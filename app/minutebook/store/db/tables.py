@@ -109,7 +109,7 @@ sessions = Table(
     Column("branch", Text),
     Column("title", Text),
     Column("title_rank", SmallInteger, nullable=False),
-    Column("lineage", Text),
+    Column("lineage_id", Text),
     Column("parent_session_id", _Id),
     Column("source_type", Text),
     Column("source_id", Text),
@@ -339,6 +339,21 @@ checkpoints = Table(
     info=_INCIDENTAL,
 )
 
+# Each person's machines that sync, with what their syncs couldn't see.
+machines = Table(
+    "machines",
+    metadata,
+    Column("person", _Id, primary_key=True),
+    Column("machine", _Id, primary_key=True),
+    Column("first_sync_at", BigInteger, nullable=False),
+    Column("last_sync_at", BigInteger, nullable=False),
+    # For one that synced before this table was kept: the minute from which its records are taken to be whole.
+    Column("trusted_from", Integer),
+    # As JSON.
+    Column("blind_spots", Text, nullable=False),
+    info=_INCIDENTAL,
+)
+
 job_runs = Table(
     "job_runs",
     metadata,
@@ -374,10 +389,16 @@ corrections = Table(
     Column("note", Text),
     Column("created_at", BigInteger, nullable=False),
     Column("undone_at", BigInteger),
+    # A person, or `admin`. Releases before format 0006 didn't say.
+    Column("made_by", Text),
+    Column("made_as", Text),
+    Column("undone_by", Text),
+    # An admin's correction outlives a session that a member purges, and then has its id here.
+    Column("purged_session_id", Text),
     sqlite_autoincrement=True,
 )
 
-# A row is never deleted, and only `voided_at` ever changes.
+# A row is never deleted. Only `voided_at` ever changes, and `client` in a rename.
 statements = Table(
     "statements",
     metadata,

@@ -12,6 +12,7 @@ from sqlalchemy.util import greenlet_spawn
 from minutebook.errors import Unavailable
 from minutebook.store.db.changes import Changes
 from minutebook.store.db.location import Location
+from minutebook.store.db.write_lock import WriteLock
 
 MAX_QUEUED = 512
 _MAX_GROUP = 128
@@ -31,9 +32,12 @@ class _Job:
 
 
 class Writer:
-    def __init__(self, engine: Engine, location: Location, on_commit: Callable[[Changes], None]) -> None:
+    def __init__(
+        self, engine: Engine, location: Location, lock: WriteLock, on_commit: Callable[[Changes], None]
+    ) -> None:
         self._engine = engine
         self._location = location
+        self._lock = lock
         self._on_commit = on_commit
         self._queue: deque[_Job] = deque()
         self._task: asyncio.Task[None] | None = None
@@ -86,7 +90,7 @@ class Writer:
         return self._transact(self._run_apart, group)
 
     def _transact(self, run: Callable[[Connection, list[_Job]], None], group: list[_Job]) -> Changes:
-        with self._location.explained(), self._engine.connect() as connection:
+        with self._location.explained(), self._lock.held(), self._engine.connect() as connection:
             changes = connection.info["changes"] = Changes()
             run(connection, group)
             connection.commit()

@@ -156,7 +156,7 @@ class _Deliverer:
         if report.project and row.project == row.cwd:
             row.project = report.project
         row.branch = report.branch or row.branch
-        row.lineage = row.lineage or report.lineage
+        row.lineage_id = row.lineage_id or report.lineage
         row.parent_session_id = row.parent_session_id or report.parent_session_id
         if row.source_type is None and report.source_type:
             row.source_type = report.source_type

@@ -26,7 +26,7 @@ from minutebook.timeline.work import AgentTime, Filter, Query, Work
 
 _EVERYTHING = Filter()
 _OWNERS = InBulk(
-    select(*sessions.c["key", "id", "lineage", "agent", "machine", "person"]).where(
+    select(*sessions.c["key", "id", "lineage_id", "agent", "machine", "person"]).where(
         is_among_keys(sessions.c.key)
     )
 )

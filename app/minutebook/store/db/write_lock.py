@@ -1,0 +1,70 @@
+"""Keep two of our processes from writing or checkpointing at once, where SQLite has the WAL-reset bug.
+
+SQLite's own write lock isn't enough: a commit lets go of it before it checkpoints. This lock is held
+throughout. It is the write lock of an empty database beside the store, so it works wherever SQLite does, and
+ends with its process.
+"""
+
+import asyncio
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sqlalchemy.util import await_only
+
+from minutebook.store.db import permissions, sqlite_version
+from minutebook.store.db.location import Location
+
+_POLL_SECONDS = 0.002
+
+
+class WriteLock:
+    def __init__(self, location: Location, patience: float) -> None:
+        self._store = location.path if sqlite_version.has_wal_reset_bug() else None
+        self._patience = patience
+        self._idle: list[sqlite3.Connection] = []
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Hold the lock. Like an engine, this works only inside `greenlet_spawn`."""
+        if self._store is None:
+            yield
+            return
+        connection = self._idle.pop() if self._idle else _connect(self._store)
+        try:
+            self._take(connection)
+            yield
+        finally:
+            connection.rollback()
+            self._idle.append(connection)
+
+    def _take(self, connection: sqlite3.Connection) -> None:
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                connection.execute("BEGIN IMMEDIATE")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+            await_only(asyncio.sleep(_POLL_SECONDS))
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+
+def _connect(store: Path) -> sqlite3.Connection:
+    permissions.require_writable(store)
+    path = Path(f"{os.path.realpath(store)}-lock")
+    if not path.exists():
+        path.touch(mode=0o600)
+    # Whoever can write the store must be able to take the lock, even if root made it.
+    with suppress(OSError):
+        permissions.copy_access(store, path)
+    connection = sqlite3.connect(path, timeout=0, isolation_level=None)
+    connection.execute("PRAGMA journal_mode=MEMORY")
+    return connection

@@ -1,0 +1,49 @@
+"""Keep who made each correction and how each machine syncs, and stop servers of the earlier formats."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0006"
+down_revision = "0005"
+
+Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+def upgrade() -> None:
+    # A server of format 0001 or 0005 that is still running doesn't check the format, and would go on writing.
+    # Each of its writes of time reads this column first, so each now fails.
+    op.execute("ALTER TABLE sessions RENAME COLUMN lineage TO lineage_id")
+    rebuild_hours()
+    for name in ("made_by", "made_as", "undone_by", "purged_session_id"):
+        op.add_column("corrections", sa.Column(name, sa.Text))
+    add_machines()
+
+
+def rebuild_hours() -> None:
+    """Count the minutes that a server of format 0001 wrote to a store of format 0005."""
+    op.execute("DELETE FROM activity_hours")
+    op.execute("""
+        INSERT INTO activity_hours
+        SELECT session_id, minute_bucket / 60, context_id, sum(CAST(1 AS bigint) << (minute_bucket % 60))
+        FROM session_activity GROUP BY session_id, minute_bucket / 60, context_id
+    """)
+
+
+def add_machines() -> None:
+    """Each login with a checkpoint has synced. Its records are trusted from the store's oldest minute on."""
+    op.create_table(
+        "machines",
+        sa.Column("person", Id, primary_key=True),
+        sa.Column("machine", Id, primary_key=True),
+        sa.Column("first_sync_at", sa.BigInteger, nullable=False),
+        sa.Column("last_sync_at", sa.BigInteger, nullable=False),
+        sa.Column("trusted_from", sa.Integer),
+        sa.Column("blind_spots", sa.Text, nullable=False),
+    )
+    op.execute("""
+        INSERT INTO machines
+        SELECT person, machine, finished_at, finished_at,
+            (SELECT min(minute_bucket) FROM session_activity), '{}'
+        FROM (SELECT DISTINCT person, machine FROM checkpoints) AS logins, job_runs
+        WHERE job = 'sync'
+    """)
