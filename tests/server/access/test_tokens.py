@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from minutebook.client import ApiError, Client
@@ -74,3 +76,13 @@ def test_an_event_stream_ends_when_its_token_is_revoked(api, ana, monkeypatch):
         api.delete(f"/tokens/{ana.token_id}").raise_for_status()
         hook(api, "s", "PermissionRequest")
         assert "ermission" not in stream.read().decode()
+
+
+def test_a_long_poll_gives_no_answer_once_its_token_is_revoked(api, ana):
+    hook(ana, "s", "SessionStart")
+    cursor = ana.get("/session/s/wait").json()["cursor"]
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(ana.get, "/session/s/wait", params={"cursor": cursor})
+        api.delete(f"/tokens/{ana.token_id}").raise_for_status()
+        hook(api, "s", "PermissionRequest")
+        assert refusal(waiting.result()) == (401, "unauthorized")

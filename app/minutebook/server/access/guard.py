@@ -85,3 +85,10 @@ def check_role(scope: Scope, access: Access) -> Caller:
 async def is_still_admitted(service: Service, scope: Scope) -> bool:
     """Whether the token of an answer that goes on is still good."""
     return isinstance(await service.callers.identify(scope), Caller)
+
+
+async def require_still_admitted(service: Service, scope: Scope) -> None:
+    """Refuse an answer that was waited for, if its token was revoked meanwhile."""
+    caller = await service.callers.identify(scope)
+    if isinstance(caller, MinutebookError):
+        raise caller

@@ -188,6 +188,7 @@ async def stream_events(
 @get("/session/{session_id:str}/wait", access=Access.MEMBERS)
 async def wait(
     service: TheService,
+    request: JsonRequest,
     session_id: FromPath[str],
     cursor: FromQuery[str | None] = None,
     timeout_ms: Annotated[
@@ -196,7 +197,9 @@ async def wait(
 ) -> WaitResult:
     """Answer once the session differs from the cursor, or the time is up."""
     service.connection_limit.require()
-    return await service.waits.wait(session_id, cursor, min(timeout_ms, 120_000))
+    result = await service.waits.wait(session_id, cursor, min(timeout_ms, 120_000))
+    await guard.require_still_admitted(service, request.scope)
+    return result
 
 
 router = Router("/", tags=["Live"], route_handlers=handlers_in(globals()))
