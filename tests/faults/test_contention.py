@@ -20,7 +20,7 @@ from tests.support.billing import work
 from tests.support.peers import relay
 from tests.support.posters import Poster
 from tests.support.postgresql import execute, on_both_databases, on_postgresql
-from tests.support.server import COMMAND, eventually, running_server
+from tests.support.server import COMMAND, connect, eventually, running_server
 from tests.support.transcripts import append, claude_file, user
 
 pytestmark = on_both_databases
@@ -135,8 +135,9 @@ def test_bodies_past_the_servers_budget_get_503_until_there_is_room(api, monkeyp
     poster = Poster(api)
     monkeypatch.setattr(edge, "MAX_BODY_BYTES", 100_000)
     with half_a_post(api, poster.route, " " * 99_990, 200_000):
-        api.get("/health")  # by its answer, the server has read what was sent before
-        refusal = poster.post(api)
+        with connect(api.url) as client:
+            client.get("/health")  # by its answer, the server has read what was sent before
+            refusal = poster.post(client)
         assert (refusal.status_code, refusal.json()["code"]) == (503, "overloaded")
         assert api.get("/workspaces/-/sessions/live-state").is_success
     eventually(lambda: poster.post(api).is_success)

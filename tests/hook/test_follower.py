@@ -307,7 +307,7 @@ def test_a_collector_tells_a_restarted_server_of_a_wait_and_of_a_death(settings,
         return [(row["machine"], row["state"]) for row in rows]
 
     with running_server(settings, clock) as api:
-        url, port = api.url, api.base_url.port
+        url, port = api.url, api.port
     environment = {"HOME": str(elsewhere), "MINUTEBOOK_URL": url, "MINUTEBOOK_MACHINE": "far"}
     agent = stand_in("gemini", **environment).asks()
     with subprocess.Popen(
