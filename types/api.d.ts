@@ -121,6 +121,16 @@ export interface Change {
   after: Sum;
   late_minutes: number;
   description: string | null;
+  reasons: Array<string>;
+}
+
+export interface Check {
+  code: string;
+  message: string;
+  client?: string | null;
+  from?: string | null;
+  to?: string | null;
+  statement?: number | null;
 }
 
 export interface Checkpoint {
@@ -151,10 +161,15 @@ export interface ClientInfo {
   source: "store" | "config";
   hides_config: boolean;
   notices: Array<string>;
+  version: string | null;
 }
 
 export interface ClientList {
   clients: Array<ClientInfo>;
+}
+
+export interface ClientName {
+  name: string;
 }
 
 export interface ClientTerms {
@@ -179,7 +194,13 @@ export interface Correction {
   note: string | null;
   created_at: string;
   undone_at: string | null;
+  made_by: string | null;
+  made_as: "admin" | "member" | null;
+  undone_by: string | null;
+  session_title: string | null;
+  session_project: string | null;
   effects: Array<Effect>;
+  supplements: Array<Effect>;
   notices: Array<string>;
 }
 
@@ -190,6 +211,15 @@ export interface CorrectionList {
 export interface CorrectionPreview {
   effects: Array<Effect>;
   notices: Array<string>;
+  supplements: Array<Effect>;
+  person: string | null;
+  start: string | null;
+  end: string | null;
+}
+
+export interface Coverage {
+  keeping?: Array<Keeping>;
+  unread?: Array<UnreadFile>;
 }
 
 export interface CreatedToken {
@@ -228,6 +258,7 @@ export interface Delivery {
   homes?: Array<string>;
   gone?: Array<string>;
   known_sessions?: Array<KnownSession>;
+  coverage?: Coverage | null;
 }
 
 export interface DrawnBlock {
@@ -244,6 +275,7 @@ export interface Effect {
   after: Sum;
   first_date: string;
   last_date: string;
+  statement: number | null;
 }
 
 export interface Ending {
@@ -288,6 +320,7 @@ export interface ExpiringTime {
 export interface Explanation {
   steps: Array<BillingStep>;
   sessions: Array<RowSession>;
+  moved_away: Array<MovedAway>;
 }
 
 export interface Filter {
@@ -380,6 +413,12 @@ export interface HookEvent {
   person?: string | null;
 }
 
+export interface Keeping {
+  agent: string;
+  days: number;
+  oldest?: number | null;
+}
+
 export interface KnownAgent {
   name: string;
   label: string;
@@ -435,6 +474,11 @@ export interface ModelRequests {
   conditions?: string;
 }
 
+export interface MovedAway {
+  project: string;
+  minutes: number;
+}
+
 export interface NewCorrection {
   kind: "add" | "move" | "ignore" | "note";
   person?: string | null;
@@ -482,6 +526,8 @@ export interface NewStatement {
   to: string;
   tz?: string | null;
   sender?: string | null;
+  strict?: boolean;
+  accept?: Array<string>;
 }
 
 export interface NewToken {
@@ -761,8 +807,11 @@ export interface Statement {
   currency: string | null;
   totals: Sum;
   sender: string;
+  changed_days: number | null;
+  late_minutes: number | null;
   rows: Array<Row>;
   changes: Array<Change>;
+  checks: Array<Check>;
   notices: Array<string>;
 }
 
@@ -786,6 +835,8 @@ export interface StatementSummary {
   currency: string | null;
   totals: Sum;
   sender: string;
+  changed_days: number | null;
+  late_minutes: number | null;
 }
 
 export interface Status {
@@ -826,6 +877,7 @@ export interface Timesheet {
   notices: Array<string>;
   unassigned_minutes: number;
   paying_totals: Sum | null;
+  checks: Array<Check>;
 }
 
 export interface Title {
@@ -864,6 +916,14 @@ export interface TotalsReport {
 export interface TurnError {
   message: string;
   code: string;
+}
+
+export interface UnreadFile {
+  path: string;
+  error: string;
+  agent: string | null;
+  span: [number, number];
+  count?: number;
 }
 
 export interface UsageReport {
@@ -922,7 +982,10 @@ export interface Work {
   running: unknown;
   ignored: boolean;
   moved: "whole" | "part" | null;
+  moved_from: string | null;
   cut_outs: Array<unknown>;
+  bound_by: number | null;
+  billed_to: string | null;
   added_by: number | null;
   note: string | null;
 }

@@ -7,7 +7,7 @@ class MinutebookError(Exception):
     code = "failed"
     status = 500
 
-    def __init__(self, message: str, code: str | None = None, **details: str) -> None:
+    def __init__(self, message: str, code: str | None = None, **details: object) -> None:
         super().__init__(message)
         self.code = code or self.code
         self.details = details

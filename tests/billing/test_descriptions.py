@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.billing import DAY, correct, set_client, sheet, work
+from tests.support.billing import DAY, close, correct, set_client, sheet, work
 from tests.support.clock import stamp
 from tests.support.repositories import repository
 from tests.support.transcripts import append, claude_file, user
@@ -67,7 +67,7 @@ def test_a_title_goes_only_to_the_client_that_has_the_sessions_beginning(
         set_client(api, "Beta", projects=["/beta/*"])
     if correction:
         correct(api, **correction)
-    assert ("Layoffs" in description(api)) is shown
+    assert ("Layoffs" in description(api)) is (shown and not is_a_client)
 
 
 def test_a_note_of_added_time_keeps_its_words(api):
@@ -103,3 +103,35 @@ def test_a_correction_by_root_reaches_a_beginning_in_a_subfolder(api, cli, home)
     assert description(api) == "Layoffs"
     correct(api, "ignore", project=str(home / "acme"), start="10:00", end="10:10")
     assert description(api) == "Development"
+
+
+def test_a_session_that_was_moved_from_another_client_brings_neither_title_nor_branch(api):
+    set_client(api, "Acme")
+    set_client(api, "Beta")
+    work(api, "a", "beta/app", "10:00", "11:00", title="Beta's layoffs", branch="BETA-7-layoffs")
+    correct(api, "move", session_id="a", to="Acme")
+    close(api, "Acme")
+    assert description(api) == "Development"
+    assert "beta" not in api.get("/statements/1?format=html").text.lower()
+
+
+def test_a_long_day_is_cut_between_titles_and_each_branch_stays_with_its_title(api):
+    set_client(api, "Acme")
+    for number in range(10, 18):
+        named = {
+            "title": f"Migrate part {number}",
+            "branch": f"ACME-1{number}-migrate-orders-to-the-new-schema",
+        }
+        work(api, f"s{number}", "acme/api", f"{number}:00", f"{number}:{40 - number}", **named)
+    *items, rest = description(api).split("; ")
+    assert items == [
+        f"Migrate part {number} (ACME-1{number}-migrate-orders-to-the-new-schema)" for number in (10, 11, 12)
+    ]
+    assert rest == "and 5 more"
+
+
+def test_a_note_follows_the_branches(api):
+    set_client(api, "Acme")
+    work(api, "a", "acme/api", "10:00", "11:00", title="Fix the login", branch="fix-login")
+    correct(api, "add", project="Acme", start="14:00", end="15:00", note="Call")
+    assert description(api) == "Fix the login (fix-login); Call"

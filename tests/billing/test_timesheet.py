@@ -16,8 +16,8 @@ from tests.support.work import inputs_of, query, work
 def sheet(*done, clients=None, asked=None, **options):
     inputs = inputs_of(done, clients or {})
     bill = work_out(inputs, asked or query(), Options(**options))
-    refuse_ties(bill, inputs, Options(**options))
-    return timesheet(bill, inputs.clients, Options(**options))
+    refuse_ties(bill, Options(**options))
+    return timesheet(bill, inputs.clients, Options(**options), [])
 
 
 def billed(*done, **rest):
@@ -135,7 +135,7 @@ def test_split_rows_match_a_slow_count_and_add_up_to_clock_time(plan, gap):
     inputs = inputs_of(done, clients)
     found = work_out(inputs, query("2026-12-24", "2026-12-25", gap=gap), Options())
     assert {(line.row.date.day, line.row.client): line.exact for line in found.lines} == expected
-    assert timesheet(found, inputs.clients, Options()).totals.minutes == clock_time
+    assert timesheet(found, inputs.clients, Options(), []).totals.minutes == clock_time
 
 
 def test_work_that_a_filter_hides_is_not_billed_as_a_pause():

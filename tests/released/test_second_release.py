@@ -14,7 +14,9 @@ from tests.support.postgresql import on_both_databases
 from tests.support.released import STORES, only_known, put_in_place, run_released
 from tests.support.transcripts import append, assistant, claude_file, user
 
-RELEASED = json.loads((STORES / "0005.json").read_text())
+# In an open row, a branch now stands beside its own title.
+REWORDED = "Login work; Done.; Mock title (feat/login)", "Login work (feat/login); Done.; Mock title"
+RELEASED = json.loads((STORES / "0005.json").read_text().replace(*REWORDED))
 TOKEN = "the-admin-token-0123456789"
 
 

@@ -1,9 +1,11 @@
 """Small transcripts in each agent's format."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
+from minutebook.common.clock import parse_instant
 from minutebook.config.settings import Settings
 from minutebook.sync import discovery
 from tests.support.clock import stamp
@@ -110,3 +112,16 @@ def fire(time):
 def use_case(name):
     """Make one of the homes in `tests/cases` the home."""
     shutil.copytree(RECORDINGS.with_name("cases") / name, Path.home(), dirs_exist_ok=True)
+
+
+def written_at(path, time):
+    """Give a file the date that an agent's write at that time would have."""
+    seconds = parse_instant(stamp(time)) / 1000
+    os.utime(path, (seconds, seconds))
+    return path
+
+
+def claude_session(name, *times, **fields):
+    """A transcript with a prompt at each of these times, which was last written at the last."""
+    records = [user(time, sessionId=name, **fields) for time in times]
+    return written_at(append(claude_file(name), *records), times[-1])

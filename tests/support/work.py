@@ -7,7 +7,7 @@ from minutebook.billing.inputs import Inputs
 from minutebook.billing.terms import from_settings
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.period import Period
-from minutebook.timeline.projects import Folder, ProjectMap
+from minutebook.timeline.projects import Folder, ProjectMap, login_of
 from minutebook.timeline.work import Filter, Query, Work
 from tests.support.clock import minute
 
@@ -34,7 +34,7 @@ def query(first="2026-12-25", last=None, zone="UTC", gap=30, **filters):
 
 
 def inputs_of(done, settings):
-    folders = {Folder(each.machine, each.root, each.project) for each in done}
+    folders = {Folder(login_of(each.person, each.machine), each.root, each.project) for each in done}
     terms = {name: from_settings(each) for name, each in settings.items()}
     clients = Clients(terms, ProjectMap(dict(enumerate(folders))))
     return Inputs(done, clients, Descriptions(clients, {}, []))

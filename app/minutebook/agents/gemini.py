@@ -12,6 +12,7 @@ from minutebook.agents.base import hooks
 from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import MAX_LINE, TOO_LONG, LineReader, is_given, text_of
 from minutebook.agents.base.reader import Role, UnreadableFile
+from minutebook.agents.base.settings import read_setting
 from minutebook.agents.base.state import Thread
 from minutebook.agents.base.tokens import Count, within_input
 from minutebook.common.values import TitleRank
@@ -217,6 +218,16 @@ def _roots() -> list[Path]:
     return [home / ".gemini", home / ".cache/.gemini"]
 
 
+def _keeps_days(root: Path) -> int | None:
+    """It deletes sessions after 30 days, unless `general.sessionRetention` says otherwise."""
+    file = root / "settings.json"
+    if read_setting(file, "general", "sessionRetention", "enabled") is False:
+        return None
+    age = re.fullmatch(r"(\d{1,6})([hdwm])", str(read_setting(file, "general", "sessionRetention", "maxAge")))
+    return max(1, int(age[1]) * _HOURS_IN[age[2]] // 24) if age else 30
+
+
+_HOURS_IN = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24}
 _MAIN_FILE = r"tmp/[^/]+/chats/session-[^/]+"
 _SUBAGENT_FILE = r"tmp/[^/]+/chats/[^/]+/[^/.][^/]*"
 
@@ -232,6 +243,7 @@ AGENT = Agent(
         FileKind(Role.SUBAGENT, re.compile(_SUBAGENT_FILE + r"\.jsonl"), GeminiReader),
         FileKind(Role.SUBAGENT, re.compile(_SUBAGENT_FILE + r"\.json"), DocumentReader),
     ),
+    keeps_days=_keeps_days,
     short_id_length=_SHORT_ID_LENGTH,
     resume_with=("gemini", "--resume"),
     hooks=hooks.Hooks(

@@ -21,6 +21,11 @@ class Caller(NamedTuple):
         """The one person whose data they may reach, or None if they may reach everyone's."""
         return self.person if self.role in ("member", "calendar") else None
 
+    @property
+    def name(self) -> str:
+        """What a correction records them as."""
+        return self.person or "admin"
+
     def narrowing(self, named: str | None) -> str | None:
         """Whose time a report or a correction covers if it names this person, or None for everyone's."""
         if self.person and named == DEFAULT_PERSON:

@@ -1,20 +1,25 @@
 """Setting clients up, and seeing which project goes to which."""
 
+from functools import partial
 from typing import Unpack
 
 import msgspec
 from msgspec.structs import asdict, replace
 
 from minutebook.backend.billing import BillingContext
+from minutebook.billing.clients import ANYONE, Clients
 from minutebook.billing.inputs import client_terms
 from minutebook.billing.projects import list_projects
 from minutebook.billing.terms import in_order
+from minutebook.common.digests import digest
 from minutebook.common.text import plain
 from minutebook.common.values import MAX_NAME, is_rate
 from minutebook.errors import Conflict, InvalidInput, NotFound
 from minutebook.models import ClientInfo, ClientTerms, ProjectInfo
+from minutebook.models.billing import NEW_CLIENT
 from minutebook.models.queries import Range, names_days
 from minutebook.store.billing import clients
+from minutebook.store.billing.clients import Renaming
 from minutebook.timeline.corrections import ALL_TIME
 
 
@@ -24,15 +29,54 @@ class ClientMethods(BillingContext):
         everyone = client_terms(self.settings, stored)
         return [self._client_info(name, everyone[name], name in stored) for name in sorted(everyone)]
 
-    async def set_client(self, name: str, terms: ClientTerms, *, strict: bool = False) -> ClientInfo:
+    async def set_client(
+        self, name: str, terms: ClientTerms, *, strict: bool = False, version: str | None = None
+    ) -> ClientInfo:
         _check_name(name)
         terms = _tidied(terms)
         known = client_terms(self.settings, await self.store.read(clients.every)).get(name)
         notice = _relabelled_rates(known, terms) if known else None
         if notice and strict:
             raise Conflict(notice, "mixed_currencies")
-        await self.store.write(clients.put, name, msgspec.json.encode(terms).decode())
+
+        def refuse_if_changed(stored: dict[str, str]) -> None:
+            if version not in (None, _version(client_terms(self.settings, stored).get(name))):
+                raise Conflict(
+                    f"The client {name!r} was created, changed or removed meanwhile, so this wasn't saved. "
+                    "Look at it again, and repeat your change.",
+                    "client_changed",
+                )
+
+        await self.store.write(clients.put, name, _encoded(terms), refuse_if_changed)
         return replace(self._client_info(name, terms, is_stored=True), notices=[notice] if notice else [])
+
+    async def rename_client(self, name: str, new_name: str) -> ClientInfo:
+        _check_name(name)
+        _check_name(new_name)
+        terms = await self.store.write(
+            clients.rename, name, new_name, partial(self._plan_rename, name, new_name)
+        )
+        return self._client_info(new_name, msgspec.json.decode(terms, type=ClientTerms), is_stored=True)
+
+    def _plan_rename(self, old: str, new: str, found: Renaming) -> tuple[str, bool]:
+        everyone = client_terms(self.settings, found.clients)
+        if old in self.settings.clients:
+            raise Conflict(
+                f"The client {old!r} is in the settings. Store it with `minutebook client set`, "
+                "take it out of `config.toml`, and then rename it.",
+                "client_in_config",
+            )
+        if old not in everyone:
+            raise NotFound(f"There is no client {old!r}.", "client_not_found")
+        if new != old and (new in everyone or found.new_name_has_statements):
+            raise Conflict(f"Another client has the name {new!r}, or statements under it.", "name_taken")
+        terms = everyone[old]
+        has_its_name = Clients(everyone, found.projects).client_of(old, ANYONE) == old
+        is_a_project = old in found.projects.roots
+        if has_its_name and is_a_project:
+            # Sessions go on under the old name.
+            terms = _tidied(replace(terms, projects=[*terms.projects, old]))
+        return _encoded(terms), has_its_name and not is_a_project
 
     async def remove_client(self, name: str) -> ClientInfo:
         _check_name(name)
@@ -51,6 +95,7 @@ class ClientMethods(BillingContext):
             name=name,
             source="store" if is_stored else "config",
             hides_config=is_stored and name in self.settings.clients,
+            version=_version(terms),
         )
 
     async def projects(self, **asked: Unpack[Range]) -> list[ProjectInfo]:
@@ -59,6 +104,14 @@ class ClientMethods(BillingContext):
             query = replace(query, period=await self.period_of(ALL_TIME, query.period.zone))
         for_member = self.caller.member is not None
         return await self.with_inputs(query, lambda inputs: list_projects(inputs, query, for_member))
+
+
+def _encoded(terms: ClientTerms) -> str:
+    return msgspec.json.encode(terms).decode()
+
+
+def _version(terms: ClientTerms | None) -> str:
+    return digest(_encoded(terms)) if terms else NEW_CLIENT
 
 
 def _relabelled_rates(old: ClientTerms, new: ClientTerms) -> str | None:

@@ -24,7 +24,8 @@ class SessionMethods(BackendContext):
         return await Ledger(self.store, self.settings, self.clock).session(session_id)
 
     async def purge(self, session_id: str, *more: str) -> int:
-        return await Ledger(self.store, self.settings, self.clock).purge(session_id, *more)
+        ledger = Ledger(self.store, self.settings, self.clock)
+        return await ledger.purge(session_id, *more, by_member=self.caller.member is not None)
 
     async def catalog_page(
         self, workspace: str, size: int, cursor: str | None = None, **asked: Unpack[CatalogQuery]

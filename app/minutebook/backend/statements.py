@@ -1,6 +1,7 @@
 """Closing a client's period, and what can happen to a statement after that."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
 from typing import Literal
@@ -9,12 +10,18 @@ from minutebook.backend.billing import BillingContext
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed
 from minutebook.billing.statements import answers, documents
-from minutebook.billing.statements.changes import changes
-from minutebook.billing.statements.drafts import Draft, as_closed, draft_statement, draft_supplement
+from minutebook.billing.statements.changes import changes_of_each
+from minutebook.billing.statements.drafts import (
+    Draft,
+    as_closed,
+    draft_statement,
+    draft_supplement,
+    require_accepted,
+)
 from minutebook.common.ids import check_session_id
 from minutebook.common.text import file_name
 from minutebook.errors import InvalidInput
-from minutebook.models import Statement, StatementSummary
+from minutebook.models import Change, Statement, StatementSummary
 from minutebook.models.reports import Download
 from minutebook.store.billing import statements
 from minutebook.timeline.period import Period, choose_period
@@ -24,10 +31,30 @@ _Drafting = Callable[[Query, Inputs], Draft]
 
 
 class StatementMethods(BillingContext):
-    async def statements(self, *, session_id: str | None = None) -> list[StatementSummary]:
+    async def statements(
+        self, *, session_id: str | None = None, review: bool = False
+    ) -> list[StatementSummary]:
         named = check_session_id(session_id) if session_id else None
-        rows = await self.store.read(statements.every, named)
-        return [answers.summary(Closed.of(row)) for row in reversed(rows)]
+        every = [*map(Closed.of, reversed(await self.store.read(statements.every, named)))]
+        originals = [closed for closed in every if not closed.row.supplements]
+        changed = await self._changes(originals) if review else {}
+        summaries = [answers.summary(closed) for closed in every]
+        for summary in summaries:
+            if summary.id in changed:
+                answers.note_review(summary, changed[summary.id])
+        return summaries
+
+    async def _changes(self, some: Sequence[Closed]) -> dict[int, list[Change]]:
+        """By id, the changes of those that aren't void. Those of one period share a reading."""
+        by_period = defaultdict(list)
+        for closed in some:
+            if closed.row.voided_at is None:
+                by_period[closed.span, closed.frozen.timezone].append(closed)
+        found: dict[int, list[Change]] = {}
+        for alike in by_period.values():
+            query = self.query_for(alike[0].frozen.period)
+            found |= await self.with_inputs(query, partial(changes_of_each, alike, query))
+        return found
 
     async def statement(self, statement_id: int) -> Statement:
         closed = await self._closed(statement_id)
@@ -35,7 +62,8 @@ class StatementMethods(BillingContext):
         query = self.query_for(closed.frozen.period)
 
         def review(inputs: Inputs) -> None:
-            answer.changes = changes(closed, inputs, query)
+            answer.changes = changes_of_each([closed], query, inputs)[statement_id]
+            answers.note_review(answer, answer.changes)
             answer.notices = answers.expiry_notices(closed, inputs)
 
         if closed.row.voided_at is None:
@@ -56,25 +84,36 @@ class StatementMethods(BillingContext):
         self, client: str, first: date, last: date, *, tz: str | None = None, sender: str | None = None
     ) -> Statement:
         period = self._period_to_close(first, last, tz)
-        return await self._preview(
-            period, partial(draft_statement, client, await self._sender(sender), self.clock())
-        )
+        return await self._preview(period, await self._drafting(client, period, sender))
 
     async def close_statement(
-        self, client: str, first: date, last: date, *, tz: str | None = None, sender: str | None = None
+        self,
+        client: str,
+        first: date,
+        last: date,
+        *,
+        tz: str | None = None,
+        sender: str | None = None,
+        strict: bool = False,
+        accept: Sequence[str] = (),
     ) -> Statement:
         period = self._period_to_close(first, last, tz)
-        return await self._close(
-            period, partial(draft_statement, client, await self._sender(sender), self.clock())
-        )
+        drafting = await self._drafting(client, period, sender)
+
+        def draft_if_sound(query: Query, inputs: Inputs) -> Draft:
+            draft = drafting(query, inputs)
+            require_accepted(draft.checks, accept)
+            return draft
+
+        return await self._close(period, draft_if_sound if strict else drafting)
 
     async def preview_supplement(self, statement_id: int) -> Statement:
         closed = await self._closed(statement_id)
-        return await self._preview(closed.frozen.period, partial(draft_supplement, closed))
+        return await self._preview(closed.frozen.period, partial(draft_supplement, statement_id))
 
     async def supplement_statement(self, statement_id: int) -> Statement:
         closed = await self._closed(statement_id)
-        return await self._close(closed.frozen.period, partial(draft_supplement, closed))
+        return await self._close(closed.frozen.period, partial(draft_supplement, statement_id))
 
     async def void_statement(self, statement_id: int) -> Statement:
         voided = await self.store.write(statements.void, statement_id, self.clock())
@@ -86,6 +125,10 @@ class StatementMethods(BillingContext):
 
     async def _closed(self, statement_id: int) -> Closed:
         return Closed.of(await self.store.read(statements.get, statement_id))
+
+    async def _drafting(self, client: str, period: Period, sender: str | None) -> _Drafting:
+        gaps = await self.gaps(self.query_for(period))
+        return partial(draft_statement, client, await self._sender(sender), gaps)
 
     async def _sender(self, given: str | None) -> str:
         if given is not None:
@@ -109,14 +152,14 @@ class StatementMethods(BillingContext):
 
     async def _preview(self, period: Period, drafting: _Drafting) -> Statement:
         draft = await self._draft(period, drafting)
-        return answers.in_full(as_closed(draft, 0, self.clock()), draft.notices)
+        return answers.in_full(as_closed(draft, 0, self.clock()), draft.notices, draft.checks)
 
     async def _close(self, period: Period, drafting: _Drafting) -> Statement:
         """Store a statement. It is drafted without the write lock, and again if another came in between."""
         while True:
             draft = await self._draft(period, drafting)
             closed = as_closed(draft, draft.seen.closed + 1, self.clock())
-            answer = answers.in_full(closed, draft.notices)
+            answer = answers.in_full(closed, draft.notices, draft.checks)
             copies = documents.html(answer), documents.spreadsheet(answer)
             if await self.store.write(statements.add, closed.row, *copies, draft.seen):
                 return answer

@@ -7,6 +7,7 @@ from typing import Unpack
 from minutebook.backend.billing import BillingContext
 from minutebook.billing.calculation.bill import Bill, refuse_ties, work_out
 from minutebook.billing.calculation.timesheet import timesheet
+from minutebook.billing.checks.finding import find_checks
 from minutebook.billing.exports import formats
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Line
@@ -18,7 +19,7 @@ from minutebook.errors import InvalidInput
 from minutebook.models import ExpiringTime, Timesheet, UsageKey, UsageReport
 from minutebook.models.queries import Range, TimesheetRange, names_days
 from minutebook.models.reports import Download
-from minutebook.models.timesheet import ExportFormat
+from minutebook.models.timesheet import ExportFormat, messages
 from minutebook.store.billing import inputs as stored_inputs
 from minutebook.timeline.period import Period
 from minutebook.timeline.work import Query
@@ -48,7 +49,7 @@ class TimesheetMethods(BillingContext):
         name = file_name(
             ["timesheet", asked.get("client"), period.first, period.last, form != "csv" and form], "csv"
         )
-        return Download(export.content, name, [*export.notices, *sheet.notices])
+        return Download(export.content, name, messages(sheet.checks, [*export.notices, *sheet.notices]))
 
     def _options(self, asked: TimesheetRange) -> Options:
         roundings = {asked.get("round"), asked.get("round_to")} - {None}
@@ -65,6 +66,8 @@ class TimesheetMethods(BillingContext):
         )
 
     async def _timesheet(self, query: Query, options: Options) -> tuple[Timesheet, Bill]:
+        gaps = await self.gaps(query)
+
         def calculate(inputs: Inputs) -> tuple[Timesheet, Bill]:
             reopened = [
                 statement
@@ -72,14 +75,17 @@ class TimesheetMethods(BillingContext):
                 if self._asks_for_other_terms(statement, query, options)
             ]
             bill = work_out(inputs, query, options, {statement.original_id for statement in reopened})
-            refuse_ties(bill, inputs, options)
-            sheet = timesheet(bill, inputs.clients, options)
+            refuse_ties(bill, options)
+            sheet = timesheet(bill, inputs.clients, options, find_checks(bill, inputs, gaps, query, options))
             sheet.notices[:0] = _not_the_statement(reopened, query.period, options.client)
             return sheet, bill
 
         sheet, bill = await self.with_inputs(query, calculate)
         if notice := await self.retention_notice(query.period):
             sheet.notices.append(notice)
+        person = query.filter.person
+        if person and not (sheet.rows or self.caller.member):
+            sheet.notices += await self.unknown_person(person)
         return sheet, bill
 
     def _asks_for_other_terms(self, statement: Closed, query: Query, options: Options) -> bool:

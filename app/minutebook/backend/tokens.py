@@ -8,10 +8,10 @@ from msgspec.structs import asdict
 
 from minutebook.backend.context import BackendContext
 from minutebook.common.clock import format_instant, format_optional
-from minutebook.common.text import plain
-from minutebook.errors import InvalidInput
+from minutebook.common.text import plain, respelt
+from minutebook.errors import Conflict, InvalidInput
 from minutebook.models import CreatedToken, Role, TokenInfo
-from minutebook.store import tokens
+from minutebook.store import people, tokens
 from minutebook.store.tokens import TokenRow
 
 PREFIX = "mb_"
@@ -24,6 +24,13 @@ class TokenMethods(BackendContext):
         person = person.strip()
         if not person or person != plain(person):
             raise InvalidInput("A person's name has printable characters, on one line.", field="person")
+        known = respelt(person, await self.store.read(people.everyone))
+        if known != person:
+            raise Conflict(
+                f"There is {known!r} already, and {person!r} would be another person. "
+                "Give that spelling, or a name that differs by more than letter case.",
+                "similar_person",
+            )
         token = PREFIX + secrets.token_hex(32)
         row = await self.store.write(tokens.add, token_hash(token.encode()), person, role, self.clock())
         return CreatedToken(**asdict(_info(row)), token=token)

@@ -1,4 +1,8 @@
-"""Which client each project belongs to. That follows from all its roots, and never from a range."""
+"""Which client each project belongs to.
+
+That follows from the project's name and from all the roots that one person had. It never follows from a
+range, nor from another person's folders.
+"""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -11,8 +15,11 @@ from typing import NamedTuple
 
 from minutebook.common.folders import is_absolute, normalize_folder
 from minutebook.models import ClientTerms
-from minutebook.timeline.projects import ProjectMap
+from minutebook.timeline.projects import ProjectMap, Root, person_of
+from minutebook.timeline.work import Work
 
+# Stands for a person who has no root, so that only a project's name decides.
+ANYONE = ""
 _FROM_HOME = re.compile(r"~($|[/\\])")
 
 
@@ -28,6 +35,8 @@ class _Fit(IntEnum):
 class Tie(NamedTuple):
     clients: set[str]
     message: str
+    # Whether it is a tie for all who have the project.
+    is_everyones: bool
 
 
 class Clients:
@@ -38,63 +47,98 @@ class Clients:
         self.terms = terms
         self.projects = projects
         self._more_projects = more_projects
-        self._best_globs: dict[str, dict[str, str]] = {}
+        self._best_globs: dict[tuple[str, str], dict[str, str]] = {}
 
-    def client_of(self, project: str) -> str | None:
-        """The project's client, or None if it has none or several match equally well."""
-        matching = self._matching(project)
-        if not matching:
-            return project if project in self.terms else None
+    def client_of(self, project: str, person: str) -> str | None:
+        """The client of a person's project, or None if it has none or several match equally well."""
+        matching = self._matching(project, person)
         return next(iter(matching)) if len(matching) == 1 else None
 
-    def billed_as(self, project: str) -> str:
+    def billed_as(self, project: str, person: str) -> str:
         """The name that a project is billed under: its client's, or else its own."""
-        return self.client_of(project) or project
+        return self.client_of(project, person) or project
 
-    def tie(self, project: str, for_member: bool = False) -> Tie | None:
+    def of_work(self, work: Work) -> str:
+        return work.billed_to or self.billed_as(work.project, work.person)
+
+    def people_of(self, project: str) -> set[str]:
+        """Those who have a root of the project."""
+        return {person_of(root.login) for root in self.projects.roots.get(project, ())}
+
+    def tie(self, project: str, person: str, for_member: bool = False) -> Tie | None:
         """The clients that match a project equally well, if several do. A member isn't told their set-up."""
-        matching = self._matching(project)
+        matching = self._matching(project, person)
         if len(matching) < 2:
             return None
+        others = self.people_of(project) - {person}
+        is_everyones = all(len(self._matching(project, other)) > 1 for other in others)
         if for_member:
             text = f"The project {project!r} matches several clients. An admin must choose one."
-            return Tie(set(matching), text)
+            return Tie(set(matching), text, is_everyones)
+        whose = "" if is_everyones else f" of {person!r}"
         names = " and ".join(f"{name!r} (by {glob!r})" for name, glob in matching.items())
         message = (
-            f"The project {project!r} matches the clients {names}, so it is billed to none of them. "
+            f"The project {project!r}{whose} matches the clients {names}, so it is billed to none of them. "
             "Name it exactly in one's `projects`, or change a glob."
         )
-        return Tie(set(matching), message)
+        return Tie(set(matching), message, is_everyones)
 
-    def ties(self) -> list[Tie]:
-        return [tie for tie in map(self.tie, self._known_projects()) if tie]
+    def doubt(self, project: str, people: Collection[str], for_member: bool = False) -> str | None:
+        """Why these people's project has no one client: they differ, or several clients tie."""
+        clients = {person: self.client_of(project, person) for person in sorted(people)}
+        if len(set(clients.values())) > 1:
+            each = ", ".join(
+                f"{repr(client) if client else 'no client'} for {person!r}"
+                for person, client in clients.items()
+            )
+            return (
+                f"People's folders give the project {project!r} different clients: {each}. "
+                "To settle it for all, name it exactly in one client's `projects`."
+            )
+        ties = filter(None, (self.tie(project, person, for_member) for person in clients))
+        return next((tie.message for tie in ties), None)
 
-    def _known_projects(self) -> list[str]:
+    def doubts(self) -> list[str]:
+        found = (
+            self.doubt(project, self.people_of(project) or {ANYONE}) for project in self.known_projects()
+        )
+        return list(filter(None, found))
+
+    def known_projects(self) -> list[str]:
         return sorted({*self.projects.roots, *self._more_projects})
 
-    def _matching(self, project: str) -> dict[str, str]:
+    def _matching(self, project: str, person: str) -> dict[str, str]:
         """The clients that fit it best, each with the glob that does."""
-        if project not in self._best_globs:
+        if (project, person) not in self._best_globs:
+            roots = [root for root in self._roots(project) if person_of(root.login) == person]
             fits = [
-                (self._fit(glob, project), name, glob)
+                (self._fit(glob, project, roots), name, glob)
                 for name, own in self.terms.items()
                 for glob in own.projects
             ]
             best = max((fit for fit, _, _ in fits), default=_Fit.NONE)
-            self._best_globs[project] = {name: glob for fit, name, glob in fits if fit and fit == best}
-        return self._best_globs[project]
+            matching = {name: glob for fit, name, glob in fits if fit and fit == best}
+            # A project that is named like a client is that client's, unless just one other names it exactly.
+            if project in self.terms and (best < _Fit.NAMES_PROJECT or len(matching) > 1):
+                matching = {project: project}
+            self._best_globs[project, person] = matching
+        return self._best_globs[project, person]
+
+    def _roots(self, project: str) -> Collection[Root]:
+        return self.projects.roots.get(project, ())
 
     def problems(self, client_name: str | None = None) -> list[str]:
         """Name the clients whose globs match nothing, and the globs that miss only by letter case."""
         found = []
-        known = self._known_projects()
+        known = self.known_projects()
         for name, client in self.terms.items():
             if client_name not in (None, name) or not client.projects:
                 continue
             matched = {
                 project
                 for project in known
-                if project == name or any(self._fit(glob, project) for glob in client.projects)
+                if project == name
+                or any(self._fit(glob, project, self._roots(project)) for glob in client.projects)
             }
             if not matched:
                 globs = ", ".join(map(repr, client.projects))
@@ -105,14 +149,16 @@ class Clients:
                 missed = (
                     candidate
                     for candidate in known
-                    if candidate not in matched and self._fit(glob, candidate, str.casefold)
+                    if candidate not in matched
+                    and self._fit(glob, candidate, self._roots(candidate), str.casefold)
                 )
                 if project := next(missed, None):
                     found.append(f"{glob!r} of the client {name!r} misses {project!r} only by letter case.")
         return found
 
-    def _fit(self, glob: str, project: str, fold: Callable[[str], str] = str) -> _Fit:
-        roots = self.projects.roots.get(project, set())
+    def _fit(
+        self, glob: str, project: str, roots: Collection[Root], fold: Callable[[str], str] = str
+    ) -> _Fit:
         best = _Fit.NONE
         for login in {root.login for root in roots} or {""}:
             for pattern in self._spell_out(glob, login):

@@ -1,6 +1,7 @@
 """What a day's work is called on a bill. The client reads this, so it names no folder and no other client."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date
 from textwrap import shorten
@@ -14,6 +15,8 @@ from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
 from minutebook.timeline.work import Work
 
 _LONGEST = 250
+# It leaves room for "; and 1,000 more".
+_LONGEST_ITEM = _LONGEST - 20
 _NAMELESS = "Development"
 _TELL_NOTHING = frozenset({"", "main", "master", "trunk", "develop", "HEAD"})
 _FOLDERS_OF_A_PATH = re.compile(
@@ -46,10 +49,10 @@ class Descriptions:
     ) -> None:
         self._clients = clients
         self._labels = labels
-        notes = [correction for correction in corrections if correction.kind == "note"]
-        self._notes = {
-            (correction.client, correction.date, correction.person): correction for correction in notes
-        }
+        self._notes: defaultdict[tuple[str | None, date | None], list[CorrectionRow]] = defaultdict(list)
+        for correction in corrections:
+            if correction.kind == "note":
+                self._notes[correction.client, correction.date].append(correction)
         self._moves_and_ignores = [
             correction for correction in corrections if correction.kind in ("move", "ignore")
         ]
@@ -59,24 +62,36 @@ class Descriptions:
         label = self._labels.get(session_id)
         return label.title if label else None
 
-    def note(self, client: str, day: date, person: str) -> str | None:
-        """The latest note that the user has written for a client's day."""
-        notes = filter(None, (self._notes.get((client, day, whose)) for whose in (None, person)))
-        latest = max(notes, key=lambda correction: correction.id, default=None)
-        return latest.note if latest else None
+    def note(self, client: str, day: date, person: str | None) -> CorrectionRow | None:
+        """The latest note on a client's day. A member's gives way to an admin's."""
+        notes = [note for note in self._notes.get((client, day), ()) if note.person in (None, person)]
+        if any(note.binds_members for note in notes):
+            notes = [note for note in notes if not note.gives_way]
+        return notes[-1] if notes else None
 
     def made_from(self, work: Sequence[Work], client: str) -> str:
         """Describe a day from its work, which must have what matters most first."""
-        notes = [_FOLDERS_OF_A_PATH.sub("", part.note) for part in work if part.note]
-        own = [part for part in work if part.added_by is None and part.moved != "part"]
-        titles = [self.title(part.session_id) for part in own if self._first_client(part) == client]
-        titles = [_without_folders(title) for title in titles if title]
-        names = dict.fromkeys(filter(None, (*titles, *notes)))
-        branches = ", ".join(dict.fromkeys(part.branch for part in own if part.branch not in _TELL_NOTHING))
-        text = "; ".join(names) or _NAMELESS
-        text = f"{text} ({branches})" if branches else text
-        # A title in a script without spaces is one long word.
-        return shorten(text, _LONGEST, placeholder=" …") if " " in text[:_LONGEST] else text[:_LONGEST]
+        branches_by_title: dict[str, list[str]] = {}
+        told = set(_TELL_NOTHING)
+        for part in work:
+            if part.added_by is not None or part.moved == "part" or self._was_anothers(part, client):
+                continue
+            title = self.title(part.session_id) if self._first_client(part) == client else None
+            branches = branches_by_title.setdefault(_without_folders(title or "") or _NAMELESS, [])
+            if part.branch not in told:
+                told.add(part.branch)
+                branches.append(part.branch)
+        items = [_item(title, branches) for title, branches in branches_by_title.items()]
+        items += [_item(_FOLDERS_OF_A_PATH.sub("", part.note)) for part in work if part.note]
+        return _listed([item for item in dict.fromkeys(items) if item and item != _NAMELESS] or [_NAMELESS])
+
+    def _was_anothers(self, work: Work, client: str) -> bool:
+        """Whether it was moved here from another client, whom its title and branch may name."""
+        return (
+            self._clients.client_of(work.moved_from, work.person) not in (None, client)
+            if work.moved_from
+            else False
+        )
 
     def _first_client(self, work: Work) -> str | None:
         """Who is billed its session's first minute, if anyone. A title is about how a session began."""
@@ -84,8 +99,39 @@ class Descriptions:
         if label and work.session_id not in self._first_clients:
             blank = work.cut(lambda _: NO_MINUTES)
             minute = MinuteSet(label.first_minute, 1)
-            beginning = replace(blank, project=label.project, root=label.root, minutes=minute)
+            beginning = replace(
+                blank,
+                project=label.project,
+                root=label.root,
+                minutes=minute,
+                moved_from=None,
+                bound_by=None,
+                billed_to=None,
+            )
             (corrected,) = apply([beginning], self._moves_and_ignores).work
-            client = None if corrected.ignored else self._clients.billed_as(corrected.project)
-            self._first_clients[work.session_id] = client
+            client = self._clients.of_work(corrected)
+            is_untold = corrected.ignored or self._was_anothers(corrected, client)
+            self._first_clients[work.session_id] = None if is_untold else client
         return self._first_clients.get(work.session_id)
+
+
+def _item(text: str, branches: Sequence[str] = ()) -> str:
+    """A title or a note, with as many of its branches as fit. One that is too long ends at a word."""
+    for count in range(len(branches), 0, -1):
+        with_branches = f"{text} ({', '.join(branches[:count])})"
+        if len(with_branches) <= _LONGEST_ITEM:
+            return " ".join(with_branches.split())
+    # A title in a script without spaces is one long word.
+    if " " not in text[: _LONGEST_ITEM - 2]:
+        return text[:_LONGEST_ITEM]
+    return shorten(text, _LONGEST_ITEM, placeholder=" …", break_on_hyphens=False)
+
+
+def _listed(items: Sequence[str]) -> str:
+    """As many whole items as fit, and a count of the others."""
+    text = "; ".join(items)
+    shown = len(items)
+    while len(text) > _LONGEST:
+        shown -= 1
+        text = "; ".join([*items[:shown], f"and {len(items) - shown:,} more"])
+    return text

@@ -25,13 +25,18 @@ def _describe(name: str, work: list[Work], clients: Clients, query: Query, for_m
     by_agents = [part for part in work if part.added_by is None]
     active = minutes(by_agents)
     roots = clients.projects.roots.get(name, ())
-    tie = clients.tie(name, for_member)
+    people = (
+        {query.filter.person}
+        if query.filter.person
+        else clients.people_of(name) | {part.person for part in work}
+    )
+    doubt = clients.doubt(name, people, for_member)
     return ProjectInfo(
         name=name,
         roots=sorted({root.path for root in roots if query.filter.person in (None, person_of(root.login))}),
-        client=clients.client_of(name),
+        client=None if doubt else clients.client_of(name, min(people)),
         minutes=active,
         ignored_minutes=active - minutes(part for part in by_agents if not part.ignored),
         added_minutes=minutes(part for part in work if part.added_by is not None and not part.ignored),
-        problem=tie.message if tie else None,
+        problem=doubt,
     )

@@ -36,6 +36,14 @@ class BilledTime(NamedTuple):
         return Fraction(self.numerator, self.denominator)
 
 
+class BilledWork(NamedTuple):
+    """The minutes that a line has of one session, in the project that they had before any move."""
+
+    session_id: str
+    project: str
+    spans: list[Span]
+
+
 class Line(Struct):
     """One client's day of one person. `is_noted` says that the user wrote its description."""
 
@@ -46,6 +54,8 @@ class Line(Struct):
     is_noted: bool
     # Of a frozen line: the minutes of all that person's sessions around that day. `expiry.py` says why.
     evidence: int = 0
+    # Of a frozen line. Statements from before format 0006 have none.
+    work: list[BilledWork] | None = None
 
     @property
     def exact(self) -> Fraction:
@@ -89,7 +99,14 @@ class Closed(NamedTuple):
 
     @classmethod
     def of(cls, row: StatementRow) -> "Closed":
-        return cls(row, msgspec.json.decode(row.record, type=Frozen))
+        frozen = msgspec.json.decode(row.record, type=Frozen)
+        if frozen.terms.client != row.client:
+            # The client has been renamed since.
+            frozen.terms = replace(frozen.terms, client=row.client)
+            for line in frozen.lines:
+                line.row.client = row.client
+                line.terms = replace(line.terms, client=row.client)
+        return cls(row, frozen)
 
     @property
     def span(self) -> Span:

@@ -3,12 +3,15 @@
 import logging
 import sys
 from collections.abc import Container, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 import msgspec
 
 from minutebook.common.text import plain
+
+if TYPE_CHECKING:
+    from minutebook.models import Check
 
 
 def plain_lines(text: str) -> str:
@@ -63,3 +66,10 @@ def start_logging() -> None:
     handler.setFormatter(_Formatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("minutebook").setLevel(logging.INFO)
+
+
+def warn_of(checks: "list[Check]", notices: list[str]) -> None:
+    from minutebook.models.timesheet import messages
+
+    for message in messages(checks, notices):
+        warn(message)

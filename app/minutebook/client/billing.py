@@ -1,5 +1,6 @@
 """The client's calls for timesheets, clients, corrections and statements."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Literal, Unpack
 
@@ -7,6 +8,7 @@ from minutebook.client.connection import ServerConnection, given, range_paramete
 from minutebook.models import (
     ClientInfo,
     ClientList,
+    ClientName,
     ClientTerms,
     Correction,
     CorrectionList,
@@ -59,11 +61,18 @@ class BillingCalls(ServerConnection):
     def clients(self) -> list[ClientInfo]:
         return self.call(ClientList, "GET", "/clients").clients
 
-    def set_client(self, name: str, terms: ClientTerms, *, strict: bool = False) -> ClientInfo:
-        """Store a client, or replace all its terms. With `strict`, what would be a notice is refused."""
-        return self.call(
-            ClientInfo, "PUT", route_path("clients", name), terms, query={"strict": strict or None}
-        )
+    def set_client(
+        self, name: str, terms: ClientTerms, *, strict: bool = False, version: str | None = None
+    ) -> ClientInfo:
+        """Store a client, or replace all its terms.
+
+        With `strict`, what would be a notice is refused. With `version`, so is a client that has another.
+        """
+        query = {"strict": strict or None, "version": version}
+        return self.call(ClientInfo, "PUT", route_path("clients", name), terms, query=query)
+
+    def rename_client(self, name: str, new_name: str) -> ClientInfo:
+        return self.call(ClientInfo, "PATCH", route_path("clients", name), ClientName(new_name))
 
     def remove_client(self, name: str) -> ClientInfo:
         return self.call(ClientInfo, "DELETE", route_path("clients", name))
@@ -78,8 +87,18 @@ class BillingCalls(ServerConnection):
     def correct(self, correction: NewCorrection) -> Correction:
         return self.call(Correction, "POST", "/corrections", correction)
 
-    def corrections(self, *, person: str | None = None) -> list[Correction]:
-        return self.call(CorrectionList, "GET", "/corrections", query=given(person=person)).corrections
+    def corrections(
+        self,
+        *,
+        person: str | None = None,
+        days: int | None = None,
+        first: date | None = None,
+        last: date | None = None,
+        tz: str | None = None,
+    ) -> list[Correction]:
+        """Oldest first. Without a range, those of all time."""
+        query = range_parameters(given(person=person, days=days, first=first, last=last, tz=tz))
+        return self.call(CorrectionList, "GET", "/corrections", query=query).corrections
 
     def undo_correction(self, correction_id: int) -> Correction:
         return self.call(Correction, "DELETE", f"/corrections/{correction_id:d}")
@@ -91,14 +110,27 @@ class BillingCalls(ServerConnection):
         return self.call(Statement, "GET", "/statements/preview", query=query)
 
     def close_statement(
-        self, client: str, first: date, last: date, *, tz: str | None = None, sender: str | None = None
+        self,
+        client: str,
+        first: date,
+        last: date,
+        *,
+        tz: str | None = None,
+        sender: str | None = None,
+        strict: bool = False,
+        accept: Sequence[str] = (),
     ) -> Statement:
-        """Freeze a client's days. Without `sender`, it is from the same one as the latest statement."""
-        return self.call(Statement, "POST", "/statements", NewStatement(client, first, last, tz, sender))
+        """Freeze a client's days. Without `sender`, it is from the same one as the latest statement.
 
-    def statements(self, *, session_id: str | None = None) -> list[StatementSummary]:
-        """Every statement, newest first. With `session_id`, those that name that session."""
-        return self.call(StatementList, "GET", "/statements", query=given(session_id=session_id)).statements
+        With `strict`, any check whose code isn't in `accept` refuses it.
+        """
+        new = NewStatement(client, first, last, tz, sender, strict, list(accept))
+        return self.call(Statement, "POST", "/statements", new)
+
+    def statements(self, *, session_id: str | None = None, review: bool = False) -> list[StatementSummary]:
+        """Every statement, newest first, or those that name a session. `review` works their changes out."""
+        query = given(session_id=session_id, review=review or None)
+        return self.call(StatementList, "GET", "/statements", query=query).statements
 
     def statement(self, statement_id: int) -> Statement:
         return self.call(Statement, "GET", f"/statements/{statement_id:d}")

@@ -1,6 +1,7 @@
 """Times as people type them."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
@@ -8,11 +9,35 @@ from minutebook.common.clock import to_instant
 
 _DAY = re.compile(r"(\d{4})-(\d\d?)-(\d\d?)(?:[T,\s]+|$)")
 _CLOCK = re.compile(r"(\d\d?)(?:[:.h]?(\d\d))?(?::\d\d)?\s*(?:([ap])\.?m?\.?|h)?", re.IGNORECASE)
+# A leading zero or an `h` says that it is on the 24-hour clock.
+_TWELVE_HOUR = re.compile(r"([1-9]|1[0-2])([:.]?\d\d)?")
 _EXAMPLES = "is not a time such as 14:30, 2:30pm or 2026-08-18 14:30"
 
 
 def has_day(text: str) -> bool:
     return _DAY.match(text.strip()) is not None
+
+
+def with_halves(start: str, end: str) -> tuple[str, str]:
+    """Give a time that lacks am or pm the one that brings it nearest the other, as in 2 until 3pm."""
+    clocks = [_CLOCK.fullmatch(_DAY.sub("", text.strip(), count=1)) for text in (start, end)]
+    first, second = clocks
+    if not (first and second) or has_day(end) or bool(first[3]) == bool(second[3]):
+        return start, end
+    bare = second if first[3] else first
+    if not _TWELVE_HOUR.fullmatch(bare[0]):
+        return start, end
+
+    def length(half: str) -> timedelta:
+        begins, ends = (
+            _since_midnight(clock[0] + (half if clock is bare else "")) for clock in (first, second)
+        )
+        return (ends - begins) % timedelta(1) or timedelta(1)
+
+    with suppress(ValueError):
+        half = min(("am", "pm"), key=length)
+        return (start.strip() + half, end) if bare is first else (start, end.strip() + half)
+    return start, end
 
 
 def parse_local(text: str, day: date, zone: ZoneInfo) -> int:

@@ -47,3 +47,9 @@ def file_name(parts: Iterable[object], ending: str) -> str:
     """A name that any file system takes, from those of the parts that aren't empty."""
     words = [re.sub(r"[^\w.-]+", "-", str(part)).strip("-.")[-60:] for part in parts if part]
     return f"{'-'.join(filter(None, words))}.{ending}"
+
+
+def respelt(name: str, known: Collection[str]) -> str:
+    """The known name that differs from this one only in letter case, if there is just one, or else itself."""
+    alike = [known_name for known_name in known if fold(known_name) == fold(name)]
+    return alike[0] if len(alike) == 1 else name

@@ -53,9 +53,9 @@ class Ledger:
         given = parsing.optional_instant("ended_at", at, now)
         return self._describe(await self.store.write(sessions.end, session_id, given, now))
 
-    async def purge(self, *session_ids: str) -> int:
+    async def purge(self, *session_ids: str, by_member: bool = False) -> int:
         """Erase all of these sessions or none, and count their minutes."""
-        deleted = await self.store.write(purging.purge, session_ids, SHORT_IDS, self.clock())
+        deleted = await self.store.write(purging.purge, session_ids, SHORT_IDS, self.clock(), by_member)
         await self.store.empty_journal()
         return deleted
 

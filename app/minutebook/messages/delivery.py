@@ -22,6 +22,7 @@ from minutebook.messages.signals import KnownSession, Signal
 
 # Rises when a server must understand a new field. A collector won't deliver to a server with a lower one.
 FORMAT = 3
+MAX_UNREAD = 20
 
 _Size = Annotated[int, Meta(ge=0, le=MAX_BIG_INTEGER)]
 _Minute = Annotated[int, Meta(ge=-(2**40), le=2**40)]
@@ -135,6 +136,32 @@ class Checkpoints(Struct):
     format: int = 1
 
 
+class Keeping(Struct):
+    """An agent that deletes its transcripts after some days, and the last minute of its oldest one."""
+
+    agent: ShortName
+    days: Annotated[int, Meta(ge=1, le=MAX_INTEGER)]
+    oldest: _Minute | None = None
+
+
+class UnreadFile(Struct):
+    """A file or folder that couldn't be read, and the minutes whose work it may hold."""
+
+    path: PathText
+    error: Text
+    agent: ShortName | None
+    span: tuple[_Minute, _Minute]
+    # More than one if it also stands for those that the list has no room for.
+    count: _Count = 1
+
+
+class Coverage(Struct):
+    """What a machine's sync can't vouch for."""
+
+    keeping: Annotated[list[Keeping], Meta(max_length=100)] = []
+    unread: Annotated[list[UnreadFile], Meta(max_length=MAX_UNREAD)] = []
+
+
 class Delivery(Struct):
     """What sync sends. It is stored in one transaction, so no checkpoint is ever ahead of its minutes."""
 
@@ -149,6 +176,8 @@ class Delivery(Struct):
     # The paths of checkpoints whose files are long gone.
     gone: list[PathText] = []
     known_sessions: list[KnownSession] = []
+    # It comes with `completes_sync`.
+    coverage: Coverage | None = None
 
 
 class Receipt(Struct):

@@ -7,9 +7,11 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from minutebook.common.values import MAX_ROUNDING, Name, NoteText, PathText, Text
-from minutebook.models.timesheet import Basis, Row, Sum
+from minutebook.models.timesheet import Basis, Check, Row, Sum
 
 CorrectionKind = Literal["add", "move", "ignore", "note"]
+# The `version` of a client that doesn't exist yet.
+NEW_CLIENT = "new"
 
 
 class Rate(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -35,6 +37,12 @@ class ClientInfo(ClientTerms, kw_only=True, forbid_unknown_fields=False):
     hides_config: bool = False
     # Filled in the answer to storing it.
     notices: list[str] = []
+    # It differs whenever the terms do.
+    version: str | None = None
+
+
+class ClientName(Struct, forbid_unknown_fields=True):
+    name: str
 
 
 class ClientList(Struct):
@@ -81,15 +89,23 @@ class Effect(Struct):
     after: Sum
     first_date: datetime.date
     last_date: datetime.date
+    # If the totals are those of the supplement that this statement could have.
+    statement: int | None = None
 
 
 class CorrectionPreview(Struct):
+    """What a correction would do. `person`, `start` and `end` say how it was understood."""
+
     effects: list[Effect]
     notices: list[str]
+    supplements: list[Effect] = []
+    person: str | None = None
+    start: str | None = None
+    end: str | None = None
 
 
 class Correction(Struct, kw_only=True):
-    """A stored correction. `effects` and `notices` are filled in the answer to making or undoing it."""
+    """A stored correction. `effects` and all after it are filled in the answer to making or undoing it."""
 
     id: int
     kind: CorrectionKind
@@ -104,7 +120,15 @@ class Correction(Struct, kw_only=True):
     note: str | None
     created_at: str
     undone_at: str | None
+    # A person, or `admin` for the shared token and for commands on the store. Older corrections don't say.
+    made_by: str | None = None
+    made_as: Literal["admin", "member"] | None = None
+    undone_by: str | None = None
+    # Those of its session, until that is purged.
+    session_title: str | None = None
+    session_project: str | None = None
     effects: list[Effect] = []
+    supplements: list[Effect] = []
     notices: list[str] = []
 
 
@@ -120,6 +144,9 @@ class NewStatement(Struct, omit_defaults=True, forbid_unknown_fields=True):
     last: datetime.date = field(name="to")
     tz: Name | None = None
     sender: Text | None = None
+    # Refuse, if there is any check whose code isn't in `accept`.
+    strict: bool = False
+    accept: Annotated[list[Name], Meta(max_length=100)] = []
 
 
 class StatementSummary(Struct, kw_only=True):
@@ -143,6 +170,9 @@ class StatementSummary(Struct, kw_only=True):
     currency: str | None
     totals: Sum
     sender: str = ""
+    # Once it has been reviewed: the days that would now differ, and the minutes that a supplement would bill.
+    changed_days: int | None = None
+    late_minutes: float | None = None
 
 
 class Change(Struct):
@@ -154,11 +184,15 @@ class Change(Struct):
     after: Sum
     late_minutes: float
     description: str | None = None
+    # For people to read, such as "work came late".
+    reasons: list[str] = []
 
 
 class Statement(StatementSummary, kw_only=True):
     rows: list[Row]
     changes: list[Change] = []
+    # Those of a preview, or of the closing that this answers.
+    checks: list[Check] = []
     notices: list[str] = []
 
 

@@ -3,7 +3,7 @@
 import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 Basis = Literal["active", "blocks", "attended"]
 Overlap = Literal["split", "each"]
@@ -45,11 +45,19 @@ class RowSession(Struct, omit_defaults=True):
     moved: bool = False
 
 
+class MovedAway(Struct):
+    """Worked minutes that a correction took from a row, to this project of another client."""
+
+    project: str
+    minutes: int
+
+
 class Explanation(Struct):
     """How a row comes about. The minutes of the steps add up to its `billed_minutes`."""
 
     steps: list[BillingStep]
     sessions: list[RowSession]
+    moved_away: list[MovedAway] = []
 
 
 class Row(Struct, omit_defaults=True):
@@ -106,6 +114,18 @@ class Account(Struct):
     unpriced_requests: int = 0
 
 
+class Check(Struct, omit_defaults=True):
+    """One reason why a bill may be wrong, with the client and days that it concerns. More codes may come."""
+
+    code: str
+    message: str
+    client: str | None = None
+    first: datetime.date | None = field(default=None, name="from")
+    last: datetime.date | None = field(default=None, name="to")
+    # Of `late_time`: the statement to supplement.
+    statement: int | None = None
+
+
 class Timesheet(Struct):
     """A range's rows. `unassigned_minutes` is the work without a client, whichever client was asked for."""
 
@@ -116,6 +136,7 @@ class Timesheet(Struct):
     notices: list[str]
     unassigned_minutes: int = 0
     paying_totals: Sum | None = None
+    checks: list[Check] = []
 
 
 class ExpiringTime(Struct):
@@ -129,3 +150,8 @@ class ExpiringTime(Struct):
 
 class ExpiringList(Struct):
     expiring: list[ExpiringTime]
+
+
+def messages(checks: list[Check], notices: list[str]) -> list[str]:
+    """What to tell a person, each sentence once. Some notices say the same as a check."""
+    return list(dict.fromkeys([*(check.message for check in checks), *notices]))

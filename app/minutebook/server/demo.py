@@ -105,7 +105,7 @@ class Demo:
 
     async def step(self) -> None:
         now = self._clock()
-        delivery = Delivery("demo", "me")
+        delivery = Delivery("demo", "me", completes_sync=True)
         for report, script in zip(self._live, _SCRIPTS, strict=True):
             cycle = [kind for kind, steps in script.items() for _ in range(steps)]
             kind = cycle[self._steps % len(cycle)]

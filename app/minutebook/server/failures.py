@@ -23,7 +23,7 @@ _QUERY_NAMES = {
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2", "Connection": "close"}}
 
 
-def respond(request: Request[Any, Any, Any], raised: Exception) -> Response[dict[str, str]]:
+def respond(request: Request[Any, Any, Any], raised: Exception) -> Response[dict[str, object]]:
     if "route_handler" not in request.scope:
         # No guard has run, and a stranger may not learn even which routes there are.
         try:

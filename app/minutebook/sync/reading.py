@@ -88,14 +88,17 @@ class Reading(Struct, kw_only=True):
             is_from_start=self.is_from_start,
         )
 
+    def worked_span(self) -> tuple[int, int] | None:
+        """From the first minute of work that was read until just after the last."""
+        worked = [marks.worked for tally in self.tallies for marks in tally.marks.values() if marks.worked]
+        return (clamped(min(map(min, worked))), clamped(max(map(max, worked))) + 1) if worked else None
+
     def _first_minute(self) -> int | None:
-        minutes = [
-            min(marks.worked) for tally in self.tallies for marks in tally.marks.values() if marks.worked
-        ]
+        minutes = [span[0]] if (span := self.worked_span()) else []
         earlier = self.job.checkpoint
         if earlier and earlier.first_minute is not None and not self.is_from_start:
             minutes.append(earlier.first_minute)
-        return clamped(min(minutes)) if minutes else None
+        return min(minutes, default=None)
 
 
 def start_worker() -> None:

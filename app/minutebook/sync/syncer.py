@@ -18,6 +18,7 @@ from minutebook.messages.delivery import Delivery, Sink
 from minutebook.messages.signals import Signal
 from minutebook.sync import discovery, turns, workers
 from minutebook.sync.attribution import Attribution, Threads
+from minutebook.sync.coverage import CoverageLog
 from minutebook.sync.discovery import FileProblem, Transcript
 from minutebook.sync.known_files import KnownFiles
 from minutebook.sync.projects import home_folders
@@ -51,6 +52,7 @@ class Syncer:
         self._follows = follows
         self._known = KnownFiles()
         self._threads = Threads()
+        self._coverage = CoverageLog()
         self._must_rescan = True
         self._undelivered_statuses: list[Signal] = []
         self.search_paths = discovery.search_paths(settings)
@@ -101,6 +103,7 @@ class Syncer:
             stored = await self._sink.checkpoints(self._settings.machine, self._settings.person)
             self._known = KnownFiles(stored)
             self._threads = await asyncio.to_thread(Threads, stored)
+            self._coverage = await asyncio.to_thread(CoverageLog, self.search_paths)
         transcripts, problems = await asyncio.to_thread(self._look, changed)
         jobs = [self._known.job(transcript, full) for transcript in transcripts]
         result = SyncResult(found=_count(transcripts), errors=problems)
@@ -109,11 +112,13 @@ class Syncer:
             result.warnings += discovery.missing_folders(self._settings)
             run.delivery.signals += self._turns_in_unchanged_files(jobs)
             run.delivery.gone = self._known.long_gone(jobs, self._clock())
+        self._coverage.note_search(transcripts, [*result.errors, *result.warnings])
         jobs = [
             job for job in jobs if not job.is_unchanged or (changed is None and self._may_hide_turns(job))
         ]
         await self._read(jobs, run, progress)
         run.delivery.completes_sync = bool(jobs) or changed is None
+        run.delivery.coverage = self._coverage.coverage()
         if run.delivery.completes_sync or self._undelivered_statuses:
             await self._send(run)
         return result
@@ -172,6 +177,7 @@ class Syncer:
             if not reading.error:
                 run.delivery.checkpoints.append(reading.checkpoint())
             run.result.count_reading(reading)
+            self._coverage.note_reading(reading, self._clock())
 
     async def _send(self, run: "_Run") -> None:
         delivery = run.delivery

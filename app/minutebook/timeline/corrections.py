@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from minutebook.common.values import MAX_GAP, MAX_INTEGER
-from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.timeline.minute_sets import MinuteSet, union
 from minutebook.timeline.spans import Span, intersect, join
 from minutebook.timeline.work import CutOut, Work, group
 
@@ -34,6 +34,9 @@ class CorrectionRow(Struct, kw_only=True):
     note: str | None = None
     created_at: int = 0
     undone_at: int | None = None
+    made_by: str | None = None
+    made_as: Literal["admin", "member"] | None = None
+    undone_by: str | None = None
 
     @property
     def span(self) -> Span:
@@ -42,6 +45,15 @@ class CorrectionRow(Struct, kw_only=True):
     @property
     def is_rename(self) -> bool:
         return self.kind == "move" and self.session_id is None and self.span == ALL_TIME
+
+    @property
+    def binds_members(self) -> bool:
+        return self.made_as == "admin" and not self.is_rename
+
+    @property
+    def gives_way(self) -> bool:
+        """Whether it applies only where no correction that binds members does."""
+        return self.made_as == "member" and self.kind in ("move", "note")
 
     def matches(self, work: Work) -> bool:
         return (
@@ -90,6 +102,7 @@ def _added(correction: CorrectionRow) -> Work:
         minutes=MinuteSet.of([correction.span]),
         added_by=correction.id,
         note=correction.note,
+        bound_by=correction.id if correction.binds_members else None,
     )
 
 
@@ -117,9 +130,25 @@ def _cut_outs(part: Work, outcomes: Sequence[Work]) -> Iterator[CutOut]:
 
 def _correct_in_turn(work: Work, corrections: Sequence[CorrectionRow]) -> list[Work]:
     parts = [work]
-    for correction in corrections:
-        parts = [part for piece in parts for part in _correct(piece, correction)]
+    for index, correction in enumerate(corrections):
+        if correction.gives_way:
+            later = corrections[index + 1 :]
+            parts = [part for piece in parts for part in _move_for_member(piece, correction, later)]
+        else:
+            parts = [part for piece in parts for part in _correct(piece, correction)]
     return parts
+
+
+def _move_for_member(work: Work, move: CorrectionRow, later: Sequence[CorrectionRow]) -> list[Work]:
+    """Move the minutes that an admin hasn't decided on, and wouldn't if they stayed where they are."""
+    if work.bound_by or not move.matches(work):
+        return [work]
+    if_it_stayed = _correct_in_turn(work, [correction for correction in later if not correction.gives_way])
+    bound = union([part.every_minute for part in if_it_stayed if part.bound_by])
+    if not bound:
+        return _correct(work, move)
+    staying, free = work.divide(bound)
+    return [staying, *(_correct(free, move) if free.has_time else ())]
 
 
 def _correct(work: Work, correction: CorrectionRow) -> list[Work]:
@@ -127,12 +156,13 @@ def _correct(work: Work, correction: CorrectionRow) -> list[Work]:
         return [work]
     if work.added_by is not None and work.added_by > correction.id and not correction.is_rename:
         return [work]  # the later one wins
-    changes: dict[str, Any]
+    changes: dict[str, Any] = {"bound_by": correction.id} if correction.binds_members else {}
     if correction.kind == "move":
         is_whole = correction.span == ALL_TIME and work.moved != "part"
-        changes = {"project": correction.to, "root": correction.to, "moved": "whole" if is_whole else "part"}
+        changes |= {"project": correction.to, "root": correction.to, "moved": "whole" if is_whole else "part"}
+        changes["moved_from"] = work.moved_from or work.project
     else:
-        changes = {"ignored": True}
+        changes["ignored"] = True
     inside = work.cut(lambda minutes: minutes.within(correction.span))
     outside = work.cut(lambda minutes: minutes - minutes.within(correction.span))
     return [part for part in (replace(inside, **changes), outside) if part.has_time]

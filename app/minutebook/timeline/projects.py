@@ -127,7 +127,7 @@ class ProjectMap:
             (work.project,) = naming.names
             work.root = root
             return [work]
-        by_name = naming.split(work.minutes | work.acts | work.running)
+        by_name = naming.split(work.every_minute)
         return [replace(work.cut(own.__and__), project=name, root=root) for name, own in by_name.items()]
 
     def place(

@@ -47,7 +47,13 @@ class Work(Struct, kw_only=True, gc=False):
     # What corrections have done to it. `moved` says whether they took a whole session or project.
     ignored: bool = False
     moved: Literal["whole", "part"] | None = None
+    # The project that it had before any move.
+    moved_from: str | None = None
     cut_outs: tuple[CutOut, ...] = ()
+    # The admin's correction that has decided where it goes, so that a member can't move it.
+    bound_by: int | None = None
+    # The client whose statement has billed it, if its project would now give it to another.
+    billed_to: str | None = None
     # For time that has no session: the correction that added it, and its note.
     added_by: int | None = None
     note: str | None = None
@@ -55,6 +61,14 @@ class Work(Struct, kw_only=True, gc=False):
     @property
     def has_time(self) -> bool:
         return bool(self.minutes or self.acts or self.running)
+
+    @property
+    def every_minute(self) -> MinuteSet:
+        return self.minutes | self.acts | self.running
+
+    def divide(self, minutes: MinuteSet) -> tuple["Work", "Work"]:
+        """Its part in these minutes, and the rest."""
+        return self.cut(lambda own: own & minutes), self.cut(lambda own: own - minutes)
 
     def cut(self, part_of: Callable[[MinuteSet], MinuteSet]) -> "Work":
         """The same work, with only a part of each kind of minute."""

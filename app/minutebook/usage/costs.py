@@ -38,7 +38,7 @@ class _Summary:
         spending: defaultdict[str, Spending] = defaultdict(Spending)
         ignored = 0
         for work, requests in by_work(self._stored.requests, self._stored.found):
-            if not self._query.filter.admits(work) or (client and self._client_of(work) != client):
+            if not self._query.filter.admits(work) or (client and self._clients.of_work(work) != client):
                 continue
             if work.ignored:
                 ignored += len(requests)
@@ -59,10 +59,6 @@ class _Summary:
             notices.append(f"Left out {counted(ignored, 'request')} in ignored time.")
         return UsageReport(self._rows(spending), totals, notices)
 
-    def _client_of(self, work: Work) -> str:
-        """The work's client. As on a timesheet, a project without one counts as its own."""
-        return self._clients.client_of(work.project) or work.project
-
     def _keyed(
         self, work: Work, requests: list[StoredRequest]
     ) -> Iterable[tuple[str, Iterable[StoredRequest]]]:
@@ -75,7 +71,7 @@ class _Summary:
                 (local_time(quarter * QUARTER, zone).date().isoformat(), own) for quarter, own in quarters
             )
         if self._by == "client":
-            return [(self._client_of(work), requests)]
+            return [(self._clients.of_work(work), requests)]
         keys = {"project": work.project, "agent": work.agent, "session": work.session_id}
         return [(keys[self._by], requests)]
 

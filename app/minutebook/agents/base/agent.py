@@ -60,6 +60,8 @@ class Agent:
     more_paths: Callable[[], Sequence[Path]] = tuple
     # The first kind that matches a file decides how it is read.
     kinds: tuple[FileKind, ...]
+    # After how many days it deletes the transcripts below a root, if it does.
+    keeps_days: Callable[[Path], int | None] = lambda _: None
     # The command that takes a session up again, when its id is added.
     resume_with: tuple[str, ...] = ()
     hooks: Hooks | None = None

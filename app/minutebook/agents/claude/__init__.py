@@ -5,7 +5,7 @@ import re
 from minutebook.agents.base import hooks
 from minutebook.agents.base.agent import Agent, FileKind
 from minutebook.agents.base.reader import Role
-from minutebook.agents.claude.home import NAME, roots
+from minutebook.agents.claude.home import NAME, keeps_days, roots
 from minutebook.agents.claude.status import ClaudeParent, StatusFiles
 from minutebook.agents.claude.transcript import ClaudeReader
 
@@ -24,6 +24,7 @@ AGENT = Agent(
         FileKind(Role.SUPERSEDED, _ORPHANED_FILE, ClaudeReader),
         FileKind(Role.MAIN, _MAIN_FILE, ClaudeReader),
     ),
+    keeps_days=keeps_days,
     resume_with=("claude", "--resume"),
     hooks=hooks.Hooks(
         "settings.json",

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from minutebook.agents.base.agent import folder_in
+from minutebook.agents.base.settings import read_setting
 
 NAME = "claude"
+_DEFAULT_DAYS = 30
 
 
 def roots() -> list[Path]:
@@ -13,3 +15,8 @@ def roots() -> list[Path]:
     # Some releases of 2025 wrote to the second.
     config = folder_in("XDG_CONFIG_HOME") or Path.home() / ".config"
     return [Path.home() / ".claude", config / "claude"]
+
+
+def keeps_days(root: Path) -> int:
+    days = read_setting(root / "settings.json", "cleanupPeriodDays")
+    return days if isinstance(days, int) and days > 0 else _DEFAULT_DAYS

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from fractions import Fraction
 
+from minutebook.billing.calculation.billed_work import keep_with_statements
 from minutebook.billing.calculation.claims import Claimer, billed_in_full
 from minutebook.billing.calculation.expiry import expired_days
 from minutebook.billing.calculation.lines import ClientTime
 from minutebook.billing.calculation.shares import WHOLE, Claim, Share, share_out
+from minutebook.billing.clients import Tie
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import BilledTime, Closed, Line
 from minutebook.billing.terms import Options, Terms, terms_for
@@ -40,6 +42,8 @@ class Bill:
     # Whichever client was asked for: the minutes of work that has none, and those of each of its projects.
     unassigned_minutes: int = 0
     unassigned_projects: Counter[str] = field(default_factory=Counter)
+    # By project and person: the ties that leave some of that work without a client.
+    ties: dict[tuple[str, str], Tie] = field(default_factory=dict)
 
 
 def work_out(inputs: Inputs, query: Query, options: Options, reopened: Collection[int] = ()) -> Bill:
@@ -58,11 +62,13 @@ def work_out(inputs: Inputs, query: Query, options: Options, reopened: Collectio
     return bill
 
 
-def refuse_ties(bill: Bill, inputs: Inputs, options: Options) -> None:
-    """Refuse a client's own bill if it would be short by a project that may be that client's."""
-    for project in sorted(bill.unassigned_projects):
-        tie = inputs.clients.tie(project, options.for_member)
-        if tie and options.client in tie.clients:
+def refuse_ties(bill: Bill, options: Options) -> None:
+    """Refuse a client's own bill if it would be short by a project that may be that client's.
+
+    A tie that only some people's folders make is left to a check, so that it holds nobody else's hours up.
+    """
+    for _, tie in sorted(bill.ties.items()):
+        if tie.is_everyones and options.client in tie.clients:
             raise InvalidInput(tie.message, "ambiguous_client")
 
 
@@ -92,7 +98,10 @@ class _Biller:
 
     def add_person(self, person: str, work: Sequence[Work]) -> None:
         clients = self._inputs.clients
-        by_client = group(work, lambda part: clients.billed_as(part.project))
+        work = keep_with_statements(work, self._binding, clients)
+        by_client = group(work, clients.of_work)
+        moved = (part for part in work if part.moved_from)
+        by_first_client = group(moved, lambda part: clients.billed_as(part.moved_from or "", person))
         terms = {
             name: terms_for(name, clients.terms.get(name), self._options, self._query) for name in by_client
         }
@@ -104,6 +113,7 @@ class _Biller:
         has_attended_basis = False
         for client, its in by_client.items():
             time = self._client_time(person, its, terms[client], claims[client], shares[client])
+            time.moved_away = [part for part in by_first_client[client] if clients.of_work(part) != client]
             self.bill.all_lines += time.lines(self._query.period, self._inputs.descriptions)
             if self._options.client in (None, client):
                 self._count_for_notices(time)
@@ -112,7 +122,7 @@ class _Biller:
         if has_attended_basis:
             unknown = union(part.unknown for part in work if not part.ignored)
             self.bill.assumed_acts += self._minutes(unknown)
-        self._count_unassigned(work)
+        self._count_unassigned(person, work)
 
     def _closed(self, client: str) -> list[Closed]:
         """The client's statements, without the supplements, whose periods and terms are the same."""
@@ -194,14 +204,20 @@ class _Biller:
             far = intersect(time.window, subtract(claimed, expected))
             bill.far_from_acts[time.terms.client] += time.share.minutes_within(far)
 
-    def _count_unassigned(self, work: Sequence[Work]) -> None:
+    def _count_unassigned(self, person: str, work: Sequence[Work]) -> None:
         counted = [
             part for part in self._query.select(work) if self._options.includes(part) and not part.ignored
         ]
-        unassigned = [part for part in counted if not self._inputs.clients.client_of(part.project)]
+        clients = self._inputs.clients
+        unassigned = [
+            part for part in counted if not (part.billed_to or clients.client_of(part.project, person))
+        ]
         self.bill.unassigned_minutes += self._minutes(all_minutes(unassigned))
         for project, its in group(unassigned, lambda part: part.project).items():
-            self.bill.unassigned_projects += Counter({project: self._minutes(all_minutes(its))})
+            if minutes := self._minutes(all_minutes(its)):
+                self.bill.unassigned_projects[project] += minutes
+                if tie := clients.tie(project, person, self._options.for_member):
+                    self.bill.ties[project, person] = tie
 
     def _minutes(self, minutes: MinuteSet) -> int:
         """How many of these minutes are in the period."""

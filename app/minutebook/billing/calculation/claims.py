@@ -61,7 +61,7 @@ class Claimer:
         self, work: Sequence[Work], terms: Terms, minutes_of: Callable[[Sequence[Work]], MinuteSet]
     ) -> list[Span]:
         def has_left_the_client(cut_out: CutOut) -> bool:
-            return cut_out.to is None or self._clients.billed_as(cut_out.to) != terms.client
+            return cut_out.to is None or self._clients.billed_as(cut_out.to, work[0].person) != terms.client
 
         return without_cut_outs(work, minutes_of, has_left_the_client).spans()
 

@@ -11,10 +11,10 @@ from minutebook.billing.calculation.shares import Claim, Share
 from minutebook.billing.descriptions import Descriptions
 from minutebook.billing.records import BilledTime, Line, as_number
 from minutebook.billing.terms import Terms
-from minutebook.models import BillingStep, Explanation, Row, RowSession, SharedWith, StepKind
+from minutebook.models import BillingStep, Explanation, MovedAway, Row, RowSession, SharedWith, StepKind
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, intersect, join, length, overlaps, split, subtract
-from minutebook.timeline.work import Work, all_spans, worked_spans
+from minutebook.timeline.work import Work, all_minutes, all_spans, group, worked_spans
 
 
 @dataclass(kw_only=True)
@@ -32,6 +32,8 @@ class ClientTime:
     claim: Claim
     share: Share
     window: list[Span]
+    # Work that was this client's until a correction moved it to another.
+    moved_away: Sequence[Work] = ()
 
     def lines(self, period: Period, descriptions: Descriptions) -> Iterator[Line]:
         def by_day(spans: Iterable[Span]) -> list[list[Span]]:
@@ -54,7 +56,9 @@ class ClientTime:
             counted = {kind: Fraction(sign * length(spans[index])) for kind, sign, spans in steps}
             counted["shared"] = line.exact - length(claimed[index])
             counted["rounding"] = row.billed_minutes - line.exact
-            self._describe(line, counted, work_by_day[index], descriptions)
+            self._describe(
+                line, counted, work_by_day[index], self._moved_away(period.days[index]), descriptions
+            )
             yield line
 
     def _steps(self) -> list[tuple[StepKind, int, Sequence[Span]]]:
@@ -92,6 +96,11 @@ class ClientTime:
                 found[index].append((part, spans))
         return found
 
+    def _moved_away(self, day: Span) -> list[MovedAway]:
+        by_project = group(self.moved_away, lambda part: part.project)
+        minutes = {project: len(all_minutes(parts).within(day)) for project, parts in by_project.items()}
+        return [MovedAway(project, minutes[project]) for project in sorted(minutes) if minutes[project]]
+
     def _share(self, line: Line, claimed: list[Span]) -> None:
         shared = Counter[str]()
         for (start, end), portion in self.share.within(claimed):
@@ -117,6 +126,7 @@ class ClientTime:
         line: Line,
         steps: dict[StepKind, Fraction],
         work: list[tuple[Work, list[Span]]],
+        moved_away: list[MovedAway],
         descriptions: Descriptions,
     ) -> None:
         row = line.row
@@ -137,10 +147,14 @@ class ClientTime:
         ]
         sessions.sort(key=lambda session: -session.minutes)
         row.explanation = Explanation(
-            [BillingStep(kind, as_number(minutes)) for kind, minutes in steps.items() if minutes], sessions
+            [BillingStep(kind, as_number(minutes)) for kind, minutes in steps.items() if minutes],
+            sessions,
+            moved_away,
         )
         row.projects = sorted({part.project for part, _ in work})
         longest_first = sorted(work, key=lambda pair: (-length(pair[1]), pair[0].session_id, pair[0].branch))
         note = descriptions.note(row.client, row.date, row.person)
-        row.description = note or descriptions.made_from([part for part, _ in longest_first], row.client)
+        row.description = (
+            note.note if note else descriptions.made_from([part for part, _ in longest_first], row.client)
+        )
         line.is_noted = note is not None

@@ -1,21 +1,20 @@
 """A bill as a timesheet: the answer that the route, the command and the client share."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from minutebook.billing.calculation.bill import Bill
+from minutebook.billing.checks.of_lines import costly_shares, largest, late_time
 from minutebook.billing.clients import Clients
-from minutebook.billing.records import Line, add_up, exact_minutes
+from minutebook.billing.records import Line, add_up
 from minutebook.billing.terms import Options
 from minutebook.common.text import closest, counted, duration
-from minutebook.models import Account, LeftOut, Timesheet
+from minutebook.models import Account, Check, LeftOut, Timesheet
 
 # In minutes, for one client.
 _MUCH_TIME = 60
-_NAMED_PROJECTS = 3
 
 
-def timesheet(bill: Bill, clients: Clients, options: Options) -> Timesheet:
+def timesheet(bill: Bill, clients: Clients, options: Options, checks: list[Check]) -> Timesheet:
     by_client: dict[str, list[Line]] = {}
     for line in bill.lines:
         by_client.setdefault(line.row.client, []).append(line)
@@ -28,6 +27,7 @@ def timesheet(bill: Bill, clients: Clients, options: Options) -> Timesheet:
         notices=[*notices_on_time(bill, clients), *_notices_on_clients(bill, clients, options)],
         unassigned_minutes=bill.unassigned_minutes,
         paying_totals=add_up([line for line in bill.lines if line.is_paying]),
+        checks=checks,
     )
 
 
@@ -63,28 +63,11 @@ def notices_on_time(bill: Bill, clients: Clients) -> Iterator[str]:
                 f"{duration(round(far))} billed to {client!r} was far from any prompt or other act. "
                 "The basis `attended` leaves such time out."
             )
-    yield from _costly_shares(bill, clients)
-
-
-def _costly_shares(bill: Bill, clients: Clients) -> Iterator[str]:
-    by_client: dict[str, Counter[str]] = {}
-    for line in bill.lines:
-        if line.is_paying and not line.row.statement:
-            for shared in line.row.shared_with or ():
-                if shared.client not in clients.terms and shared.client in bill.unassigned_projects:
-                    by_client.setdefault(line.row.client, Counter())[shared.client] += shared.minutes
-    for client, minutes in sorted(by_client.items()):
-        yield (
-            f"{client!r} is billed less, since it shares {duration(minutes.total())} with work that "
-            f"has no client: {_largest(minutes)}. To bill that time in full, ignore that work."
-        )
+    yield from (check.message for check in costly_shares(bill, clients))
 
 
 def _notices_on_clients(bill: Bill, clients: Clients, options: Options) -> Iterator[str]:
-    for statement_id, lines in sorted(bill.late_lines.items()):
-        late = duration(round(float(exact_minutes(lines)), 1))
-        client = lines[0].row.client
-        yield f"{late} for {client!r} came after statement {statement_id} was closed. A supplement bills it."
+    yield from (check.message for check in late_time(bill))
     if options.client is not None and options.client not in clients.terms and not bill.lines:
         meant = not options.for_member and closest(options.client[:100], clients.terms)
         hint = f" Did you mean {meant!r}?" if meant else ""
@@ -92,16 +75,7 @@ def _notices_on_clients(bill: Bill, clients: Clients, options: Options) -> Itera
     if not options.for_member:
         yield from clients.problems(options.client)
     if options.client is None:
-        ties = (clients.tie(project, options.for_member) for project in sorted(bill.unassigned_projects))
-        yield from (tie.message for tie in ties if tie)
+        yield from dict.fromkeys(tie.message for _, tie in sorted(bill.ties.items()))
     if clients.terms and bill.unassigned_minutes:
-        projects = _largest(bill.unassigned_projects)
+        projects = largest(bill.unassigned_projects)
         yield f"{duration(bill.unassigned_minutes)} of unassigned work has no client: {projects}."
-
-
-def _largest(minutes_by_project: Counter[str]) -> str:
-    names = sorted(minutes_by_project, key=lambda name: (-minutes_by_project[name], name))
-    text = ", ".join(map(repr, names[:_NAMED_PROJECTS]))
-    if len(names) > _NAMED_PROJECTS:
-        text += f" and {len(names) - _NAMED_PROJECTS} more"
-    return text

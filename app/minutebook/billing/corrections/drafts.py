@@ -3,8 +3,10 @@
 from contextlib import suppress
 from datetime import date, timedelta
 
+from msgspec.structs import replace
+
 from minutebook.common.clock import DAY, MINUTE, MINUTES_A_DAY, local_time, parse_instant
-from minutebook.common.local_times import has_day, parse_local
+from minutebook.common.local_times import has_day, parse_local, with_halves
 from minutebook.config.settings import Settings, find_zone
 from minutebook.errors import InvalidInput
 from minutebook.models import CorrectionKind, NewCorrection
@@ -33,6 +35,9 @@ def draft(new: NewCorrection, settings: Settings, now: int) -> CorrectionRow:
     if new.kind == "note":
         row.date = new.date
         return row
+    if new.start and new.end:
+        start, end = with_halves(new.start, new.end)
+        new = replace(new, start=start, end=end)
     row.start, row.end = _span(new, settings, now)
     if row.start is not None and row.end is not None and row.end <= row.start:
         raise _invalid("`end` must be at least a minute after `start`.")

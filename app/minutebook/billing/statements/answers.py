@@ -1,5 +1,6 @@
 """A stored statement as the routes and the commands give it."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec.structs import asdict
@@ -9,7 +10,7 @@ from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, add_up
 from minutebook.common.clock import format_instant, format_optional
 from minutebook.common.text import duration
-from minutebook.models import Statement, StatementSummary
+from minutebook.models import Change, Check, Statement, StatementSummary
 
 
 def summary(closed: Closed) -> StatementSummary:
@@ -34,9 +35,9 @@ def summary(closed: Closed) -> StatementSummary:
     )
 
 
-def in_full(closed: Closed, notices: list[str] | None = None) -> Statement:
+def in_full(closed: Closed, notices: Sequence[str] = (), checks: Sequence[Check] = ()) -> Statement:
     rows = [line.row for line in closed.frozen.lines]
-    return Statement(**asdict(summary(closed)), rows=rows, notices=notices or [])
+    return Statement(**asdict(summary(closed)), rows=rows, notices=list(notices), checks=list(checks))
 
 
 def expiry_notices(closed: Closed, inputs: Inputs) -> list[str]:
@@ -47,3 +48,8 @@ def expiry_notices(closed: Closed, inputs: Inputs) -> list[str]:
         f"{duration(expired)} of the time behind this statement has expired. "
         "Once it is void, a new statement can bill only what sync has brought back of that."
     ]
+
+
+def note_review(summary: StatementSummary, changes: Sequence[Change]) -> None:
+    summary.changed_days = len({change.date for change in changes})
+    summary.late_minutes = sum(change.late_minutes for change in changes)

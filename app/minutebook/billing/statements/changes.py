@@ -1,22 +1,24 @@
 """What would come out differently if a statement were closed today."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 
-from minutebook.billing.calculation.bill import work_out
+from minutebook.billing.calculation.bill import Bill, work_out
 from minutebook.billing.calculation.expiry import expired_days
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Line, add_up, as_number, exact_minutes
+from minutebook.billing.statements.reasons import reasons
 from minutebook.billing.terms import Options
 from minutebook.models import Change
 from minutebook.timeline.work import Query
 
 
-def late_lines(statement: Closed, inputs: Inputs, query: Query) -> list[Line]:
-    """The time that has come since, on the frozen terms. `query` is for the statement's period."""
-    lines = work_out(inputs, query, Options(statement.row.client)).late_lines[statement.original_id]
-    return sorted(lines, key=lambda line: (line.row.date, line.row.person))
+def late_lines(statement: Closed, bill: Bill) -> list[Line]:
+    """The time that has come since, on the frozen terms. `bill` is that of the statement's period."""
+    return sorted(
+        bill.late_lines.get(statement.original_id, ()), key=lambda line: (line.row.date, line.row.person)
+    )
 
 
 def rounding_surplus(statement: Closed, late: list[Line], inputs: Inputs) -> int:
@@ -31,13 +33,19 @@ def rounding_surplus(statement: Closed, late: list[Line], inputs: Inputs) -> int
     return surplus
 
 
-def changes(statement: Closed, inputs: Inputs, query: Query) -> list[Change]:
+def changes_of_each(statements: Sequence[Closed], query: Query, inputs: Inputs) -> dict[int, list[Change]]:
+    """By id, the changes of statements that have the query's period."""
+    bill = work_out(inputs, query, Options())
+    return {statement.row.id: _changes(statement, inputs, query, bill) for statement in statements}
+
+
+def _changes(statement: Closed, inputs: Inputs, query: Query, bill: Bill) -> list[Change]:
     """The days that would now differ. A statement and its supplements are compared as one."""
     family = [other for other in inputs.closed if other.original_id == statement.original_id]
     before = _by_day(line for other in family for line in other.frozen.lines)
     afresh = work_out(inputs, query, Options(statement.row.client), {statement.original_id}).lines
     after = _by_day(line for line in afresh if not line.row.statement)
-    late = _by_day(late_lines(statement, inputs, query))
+    late = _by_day(late_lines(statement, bill))
 
     expired = expired_days(family[0] if family else statement, inputs)
     found = []
@@ -52,7 +60,8 @@ def changes(statement: Closed, inputs: Inputs, query: Query) -> list[Change]:
         if late[key] or day not in expired:
             late_minutes = as_number(exact_minutes(late[key]))
             note = _new_note(before[key], after[key])
-            found.append(Change(day, person, add_up(before[key]), add_up(now), late_minutes, note))
+            why = reasons(before[key], now, is_noted=note is not None)
+            found.append(Change(day, person, add_up(before[key]), add_up(now), late_minutes, note, why))
     return found
 
 

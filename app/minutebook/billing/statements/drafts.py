@@ -1,12 +1,15 @@
 """What closing a period, or supplementing a statement, would freeze."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import msgspec
 
 from minutebook.billing.calculation.bill import refuse_ties, work_out
+from minutebook.billing.calculation.billed_work import record_work
 from minutebook.billing.calculation.expiry import count_evidence
 from minutebook.billing.calculation.timesheet import notices_on_time
+from minutebook.billing.checks.finding import find_checks
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Frozen
 from minutebook.billing.statements.changes import late_lines, rounding_surplus
@@ -15,6 +18,8 @@ from minutebook.common.clock import MINUTE, local_time
 from minutebook.common.folders import is_absolute
 from minutebook.common.text import closest, duration
 from minutebook.errors import Conflict, InvalidInput, NotFound
+from minutebook.models import Check
+from minutebook.store.billing.gaps import Gaps
 from minutebook.store.billing.statements import StatementCount, StatementRow
 from minutebook.timeline.work import Query
 
@@ -25,13 +30,14 @@ class Draft:
     seen: StatementCount
     notices: list[str]
     supplements: int | None = None
+    checks: list[Check] = field(default_factory=list)
 
 
-def draft_statement(client: str, sender: str, now: int, query: Query, inputs: Inputs) -> Draft:
+def draft_statement(client: str, sender: str, gaps: Gaps, query: Query, inputs: Inputs) -> Draft:
     period = query.period
     _refuse_overlap(client, query, inputs)
     bill = work_out(inputs, query, Options(client))
-    refuse_ties(bill, inputs, Options(client))
+    refuse_ties(bill, Options(client))
     # In another time zone, a closed day next to the period can have one of its dates.
     lines = [line for line in bill.lines if not line.row.statement]
     if client not in inputs.clients.terms:
@@ -40,14 +46,16 @@ def draft_statement(client: str, sender: str, now: int, query: Query, inputs: In
         cause = " Other clients or their statements have all of its minutes." if lines else ""
         raise InvalidInput(f"There is nothing to bill {client!r} from {period}.{cause}", "nothing_to_bill")
     notices = list(notices_on_time(bill, inputs.clients))
-    if period.span[1] * MINUTE > now:
+    if period.span[1] * MINUTE > gaps.now:
         notices.append("Its last day isn't over. Work that is done later today needs a supplement.")
     if period.span[0] < inputs.swept_before:
         day = local_time(inputs.swept_before, period.zone).date()
         notices.append(f"Minutes before {day} have expired, unless sync has brought them back.")
     frozen = Frozen(period.first, period.last, str(period.zone), lines[0].terms, lines, sender)
     count_evidence(frozen, inputs)
-    return Draft(frozen, inputs.statement_count, notices)
+    record_work(lines, inputs.work, inputs.clients)
+    checks = find_checks(bill, inputs, gaps, query, Options(client))
+    return Draft(frozen, inputs.statement_count, notices, checks=checks)
 
 
 def as_closed(draft: Draft, statement_id: int, now: int) -> Closed:
@@ -92,14 +100,17 @@ def _check_own_client(client: str, has_work: bool, inputs: Inputs) -> None:
         )
 
 
-def draft_supplement(closed: Closed, query: Query, inputs: Inputs) -> Draft:
-    if not any(statement.row.id == closed.row.id for statement in inputs.closed):
-        raise Conflict(f"Statement {closed.row.id} is void. Close its period again.", "statement_void")
-    lines = late_lines(closed, inputs, query)
+def draft_supplement(statement_id: int, query: Query, inputs: Inputs) -> Draft:
+    # As it is now, since its client may have been renamed meanwhile.
+    closed = next((statement for statement in inputs.closed if statement.row.id == statement_id), None)
+    if closed is None:
+        raise Conflict(f"Statement {statement_id} is void. Close its period again.", "statement_void")
+    lines = late_lines(closed, work_out(inputs, query, Options(closed.row.client)))
     if not lines:
         raise Conflict(f"No time has come late for statement {closed.row.id}.", "nothing_to_bill")
     frozen = msgspec.structs.replace(closed.frozen, lines=lines)
     count_evidence(frozen, inputs)
+    record_work(lines, inputs.work, inputs.clients)
     notices = []
     if surplus := rounding_surplus(closed, lines, inputs):
         notices.append(
@@ -107,3 +118,13 @@ def draft_supplement(closed: Closed, query: Query, inputs: Inputs) -> Draft:
             f"voiding statement {closed.original_id} and closing again would."
         )
     return Draft(frozen, inputs.statement_count, notices, supplements=closed.original_id)
+
+
+def require_accepted(checks: Sequence[Check], accept: Collection[str]) -> None:
+    if unaccepted := [check for check in checks if check.code not in accept]:
+        reasons = " ".join(f"[{check.code}] {check.message}" for check in unaccepted)
+        raise Conflict(
+            f"Nothing was closed, since this bill needs a review. {reasons}",
+            "needs_review",
+            checks=unaccepted,
+        )

@@ -15,6 +15,7 @@ from minutebook.common.text import duration, plain
 from minutebook.common.values import MAX_ROUNDING
 from minutebook.errors import MinutebookError
 from minutebook.models import Basis, ClientInfo, ClientTerms, ProjectInfo, Rate
+from minutebook.models.billing import NEW_CLIENT
 from minutebook.timeline.period import choose_period
 
 
@@ -70,7 +71,8 @@ def set_client(
     """Store a client, or change one. What isn't given stays as it is."""
     if (since or always) and (rate is None or (since and always)):
         raise click.UsageError("--rate takes either --from or --always, and both need it.")
-    known = next((info for info in backend.clients() if info.name == name), ClientTerms())
+    info = next((info for info in backend.clients() if info.name == name), None)
+    known = info or ClientTerms()
     if unknown := set(dropped) - set(known.projects):
         raise click.UsageError(f"{name!r} doesn't have the project {unknown.pop()!r}.")
     fields = {field: getattr(known, field) for field in ClientTerms.__struct_fields__}
@@ -82,7 +84,9 @@ def set_client(
         earlier = [] if always else terms.rates
         terms = replace(terms, rates=_with_rate(earlier, rate, since, today))
     try:
-        stored = backend.set_client(name, terms, strict=rate is not None and not always)
+        stored = backend.set_client(
+            name, terms, strict=not always, version=info.version if info else NEW_CLIENT
+        )
     except MinutebookError as error:
         if error.code != "mixed_currencies":
             raise
@@ -96,10 +100,25 @@ def set_client(
 def _with_rate(rates: list[Rate], rate: Decimal, since: date | None, today: date) -> list[Rate]:
     """A first rate counts for the past too. A later one must not reprice it by accident."""
     if rates and since is None:
-        if rates[-1].rate == rate:
+        begun = [known for known in rates if known.since is None or known.since <= today]
+        if begun and begun[-1].rate == rate:
             return rates
         since = today
     return [*(known for known in rates if known.since != since), Rate(rate, since)]
+
+
+@client.command("rename")
+@click.argument("old")
+@click.argument("new")
+@options.as_json
+@with_backend()
+def rename_client(backend: Backend, old: str, new: str, as_json: bool) -> None:
+    """Rename a client. Its statements, notes and added time go along, and sent copies stay as they are."""
+    renamed = backend.rename_client(old, new)
+    if as_json:
+        output.print_json(renamed)
+    else:
+        _print([renamed])
 
 
 @client.command("remove")

@@ -12,6 +12,7 @@ from minutebook.cli.commands.timesheet import time_and_amounts
 from minutebook.cli.options import Command
 from minutebook.cli.output import TableRow
 from minutebook.common.text import plain
+from minutebook.common.values import MAX_DAYS
 from minutebook.models import Correction, CorrectionKind, CorrectionPreview, Effect, NewCorrection
 
 
@@ -102,6 +103,8 @@ def _make(
     if isinstance(answer, Correction) and not as_json:
         click.echo(plain(f"Correction {answer.id}: {answer.kind} {_what(answer)}, {_when(answer, zone)}."))
         output.tell(f"`minutebook correct undo {answer.id}` takes it back.")
+    elif not as_json and (answer.start or answer.end):
+        click.echo(f"This would {kind} time {_when(answer, zone)}.")
     _show_effects(answer, as_json)
 
 
@@ -118,18 +121,22 @@ def undo(backend: Backend, correction_id: int, as_json: bool) -> None:
 
 
 @correct.command("list")
+@click.option("--days", type=click.IntRange(1, MAX_DAYS), metavar="N", help="Only those on the last N days.")
+@options.date_option("--from", "first", help="Only those from this day on, as 2026-08-18.")
+@options.date_option("--to", "last", help="The last day; today by default.")
+@click.option("--person", help="Only those that name this person.")
 @options.time_zone
 @options.as_json
 @with_backend()
-def list_corrections(backend: Backend, tz: str | None, as_json: bool) -> None:
-    """Show every correction, oldest first."""
-    found = backend.corrections()
+def list_corrections(backend: Backend, tz: str | None, as_json: bool, **asked: Any) -> None:
+    """Show the corrections, oldest first. Without a range, for all time."""
+    found = backend.corrections(tz=tz, **asked)
     if as_json:
         output.print_json({"corrections": found})
     elif found:
         zone = backend.zone(tz)
         lines = [_line(correction, zone) for correction in found]
-        output.print_table(["Id", "Kind", "What", "When", "Person", "State", "Note"], lines, right={0})
+        output.print_table(["Id", "Kind", "What", "When", "Person", "By", "State", "Note"], lines, right={0})
     else:
         click.echo("There is no correction.")
 
@@ -137,6 +144,8 @@ def list_corrections(backend: Backend, tz: str | None, as_json: bool) -> None:
 def _line(correction: Correction, zone: ZoneInfo) -> TableRow:
     person = "" if correction.person in (None, "me") else str(correction.person)
     state = "undone" if correction.undone_at else ""
+    if correction.undone_by:
+        state = f"undone by {correction.undone_by}"
     return TableRow(
         [
             str(correction.id),
@@ -144,6 +153,7 @@ def _line(correction: Correction, zone: ZoneInfo) -> TableRow:
             _what(correction),
             _when(correction, zone),
             person,
+            correction.made_by or "",
             state,
             correction.note or "",
         ]
@@ -152,11 +162,13 @@ def _line(correction: Correction, zone: ZoneInfo) -> TableRow:
 
 def _what(correction: Correction) -> str:
     subject = correction.client or correction.project or f"session {correction.session_id}"
+    if about := ", ".join(filter(None, [correction.session_title, correction.session_project])):
+        subject = f"{subject} ({about})"
     return f"{subject} to {correction.to}" if correction.to else subject
 
 
-def _when(correction: Correction, zone: ZoneInfo) -> str:
-    if correction.date:
+def _when(correction: Correction | CorrectionPreview, zone: ZoneInfo) -> str:
+    if isinstance(correction, Correction) and correction.date:
         return str(correction.date)
     ends = {"from": correction.start, "until": correction.end}
     given = [
@@ -170,17 +182,19 @@ def _when(correction: Correction, zone: ZoneInfo) -> str:
 def _show_effects(answer: Correction | CorrectionPreview, as_json: bool) -> None:
     if as_json:
         output.print_json(answer)
-    elif answer.effects:
+    elif effects := [*answer.effects, *answer.supplements]:
         lines = [
             TableRow(
                 [
-                    effect.client,
+                    f"{effect.client}, by a supplement to {effect.statement}"
+                    if effect.statement
+                    else effect.client,
                     _days(effect),
                     time_and_amounts(effect.before),
                     time_and_amounts(effect.after),
                 ]
             )
-            for effect in answer.effects
+            for effect in effects
         ]
         output.print_table(["Client", "Days", "Before", "After"], lines, right={2, 3})
     else:

@@ -68,6 +68,9 @@ def _findings(found: "Checkup") -> Iterator[_Finding]:
         yield _Finding(False, "Folder", str(problem))
     for text in found.client_problems:
         yield _Finding(False, "Clients", text)
+    for text in dict.fromkeys(check.message for check in found.checks):
+        if text not in found.client_problems:
+            yield _Finding(False, "Bill", text)
     for text in found.price_problems:
         yield _Finding(False, "Prices", text)
     for problem in found.unreadable:

@@ -100,7 +100,7 @@ def hook(agent: str) -> None:
 @click.command()
 @options.with_settings("url", "token")
 def mcp(settings: Settings) -> None:
-    """Serve the tools sos, update, eos and history over stdio."""
+    """Serve the MCP tools, with which an agent records its session and reads its history."""
     from minutebook.mcp.server import create_server
 
     create_server(settings).run()

@@ -1,6 +1,7 @@
 """`minutebook statement`."""
 
 import calendar
+import sys
 from datetime import date, datetime
 from typing import Any
 
@@ -10,7 +11,7 @@ from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.commands.timesheet import amounts, time_and_amounts
 from minutebook.cli.output import TableRow
-from minutebook.common.text import duration, plain
+from minutebook.common.text import counted, duration, plain
 from minutebook.models import NewStatement, Statement, StatementSummary
 
 _ID = click.argument("statement_id", metavar="ID", type=int)
@@ -31,6 +32,9 @@ def statement() -> None:
     "--sender", metavar="TEXT", help="Whom it is from. The default is that of the latest statement."
 )
 @click.option("--dry-run", is_flag=True, help="Only show what it would be.")
+@click.option("--strict", is_flag=True, help="Refuse if there is any check that isn't accepted.")
+@click.option("--accept", multiple=True, metavar="CODE", help="Close in spite of this check.")
+@click.option("--yes", is_flag=True, help="Don't ask at a terminal, even if there are checks.")
 @options.as_json
 @with_backend(syncs=True)
 def close(
@@ -42,14 +46,31 @@ def close(
     tz: str | None,
     sender: str | None,
     dry_run: bool,
+    strict: bool,
+    accept: tuple[str, ...],
+    yes: bool,
     as_json: bool,
 ) -> None:
     """Sync, then freeze a client's days as a statement."""
     start, end = _days(month, first, last)
-    given = {"client": client, "from": start, "to": end, "tz": tz, "sender": sender}
+    given = {"client": client, "from": start, "to": end, "tz": tz, "sender": sender, "accept": list(accept)}
     options.checked(given, NewStatement)
-    make = backend.preview_statement if dry_run else backend.close_statement
-    _show(make(client, start, end, tz=tz, sender=sender), as_json)
+    if dry_run:
+        _show(backend.preview_statement(client, start, end, tz=tz, sender=sender), as_json)
+        return
+    if _is_at_a_terminal() and not (strict or yes):
+        checks = backend.preview_statement(client, start, end, tz=tz, sender=sender).checks
+        if unaccepted := [check for check in checks if check.code not in accept]:
+            output.warn_of(unaccepted, [])
+            click.confirm("This bill may be wrong. Close it anyway?", abort=True, err=True)
+    _show(
+        backend.close_statement(client, start, end, tz=tz, sender=sender, strict=strict, accept=accept),
+        as_json,
+    )
+
+
+def _is_at_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def _days(month: datetime | None, first: date | None, last: date | None) -> tuple[date, date]:
@@ -66,7 +87,7 @@ def _days(month: datetime | None, first: date | None, last: date | None) -> tupl
 @with_backend()
 def list_statements(backend: Backend, as_json: bool) -> None:
     """Show every statement, newest first."""
-    found = backend.statements()
+    found = backend.statements(review=True)
     if as_json:
         output.print_json({"statements": found})
     elif found:
@@ -78,11 +99,14 @@ def list_statements(backend: Backend, as_json: bool) -> None:
                     f"{summary.first} to {summary.last}",
                     time_and_amounts(summary.totals),
                     _state(summary),
+                    _since_closing(summary),
                 ]
             )
             for summary in found
         ]
-        output.print_table(["Number", "Client", "Period", "Billed", "State"], lines, right={0, 3})
+        output.print_table(
+            ["Number", "Client", "Period", "Billed", "State", "Since closing"], lines, right={0, 3}
+        )
     else:
         click.echo("There is no statement yet.")
 
@@ -141,13 +165,18 @@ def _state(found: StatementSummary) -> str:
     return f"{found.status}, a supplement to {found.supplements}" if found.supplements else found.status
 
 
+def _since_closing(found: StatementSummary) -> str:
+    changed = f"{counted(found.changed_days, 'day')} would differ" if found.changed_days else ""
+    late = f"{duration(round(found.late_minutes, 2))} late" if found.late_minutes else ""
+    return ", ".join(filter(None, [changed, late]))
+
+
 def _show(found: Statement, as_json: bool) -> None:
     if as_json:
         output.print_json(found)
     else:
         _print(found)
-    for notice in found.notices:
-        output.warn(notice)
+    output.warn_of(found.checks, found.notices)
 
 
 def _print(found: Statement) -> None:
@@ -178,8 +207,19 @@ def _print(found: Statement) -> None:
         for change in found.changes:
             late = duration(round(change.late_minutes, 2)) if change.late_minutes else ""
             figures = [time_and_amounts(change.before), time_and_amounts(change.after), late]
-            lines.append(TableRow([*whose(change.date, change.person), *figures, change.description or ""]))
-        output.print_table(["Date", "Person", "Billed", "Now", "Late", "New note"], lines, right={2, 3, 4})
+            lines.append(
+                TableRow(
+                    [
+                        *whose(change.date, change.person),
+                        *figures,
+                        "; ".join(change.reasons),
+                        change.description or "",
+                    ]
+                )
+            )
+        output.print_table(
+            ["Date", "Person", "Billed", "Now", "Late", "Why", "New note"], lines, right={2, 3, 4}
+        )
     if any(change.late_minutes for change in found.changes):
         output.tell(f"`minutebook statement supplement {found.id}` bills the late time.")
     elif found.status == "closed":

@@ -96,8 +96,7 @@ def timesheet(
         click.echo("\n".join(line for row in _by_client(answer) for line in _explanation(row)))
     else:
         _print(answer)
-    for notice in answer.notices:
-        output.warn(notice)
+    output.warn_of([] if isinstance(answer, Download) else answer.checks, answer.notices)
 
 
 def _paying_first(sheet: Timesheet) -> list[Account]:
@@ -168,6 +167,8 @@ def _explanation(row: Row) -> Iterator[str]:
         sign = "-" if step.minutes < 0 else "+"
         yield f"  {sign} {duration(round(abs(step.minutes), 2)):>9}  {plain(label)}"
     yield f"  = {duration(row.billed_minutes):>9}  billed"
+    for moved in row.explanation.moved_away:
+        yield plain(f"    {duration(moved.minutes):>9}  was moved away, to {moved.project}")
     for session in row.explanation.sessions:
         project = f"{session.project} (moved here)" if session.moved else session.project
         text = plain(

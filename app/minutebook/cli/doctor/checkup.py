@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import aclosing
+from datetime import date, timedelta
 from pathlib import Path
 
 import msgspec
@@ -28,7 +29,7 @@ from minutebook.errors import MinutebookError, NotFound
 from minutebook.hook import failures
 from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Checkpoint
-from minutebook.models import ClientInfo, ExpiringTime
+from minutebook.models import Check, ClientInfo, ExpiringTime
 from minutebook.store.billing import corrections
 from minutebook.store.db.database import Store, open_source
 from minutebook.store.db.location import Location
@@ -38,6 +39,7 @@ from minutebook.store.ledger.folders import load_map
 from minutebook.sync import discovery, workers
 from minutebook.sync.known_files import KnownFiles
 from minutebook.sync.remote import ServerSink
+from minutebook.timeline.period import choose_period
 from minutebook.usage.prices import unused_prices
 
 
@@ -91,6 +93,8 @@ class Checkup(Struct):
     notify: list[TargetCheck]
     # Prices in the settings that name no model in the store.
     price_problems: list[str]
+    # Those of the bill since last month began, if there is any client.
+    checks: list[Check]
 
 
 class _SinkFindings(Struct):
@@ -98,6 +102,7 @@ class _SinkFindings(Struct):
     checkpoints: list[Checkpoint] = []
     client_problems: list[str] = []
     price_problems: list[str] = []
+    checks: list[Check] = []
 
 
 async def examine(
@@ -105,7 +110,7 @@ async def examine(
 ) -> Checkup:
     location = Location.parse(settings.database)
     store = await _check_store(settings, location, clock, repairs)
-    server = await _check_server(settings)
+    server = await _check_server(settings, clock)
     backend = server if settings.use_server else store
     agents = {name: _check_agent(agent, settings) for name, agent in AGENTS.items()}
     unreadable = await _check_transcripts(settings, agents, [*store.checkpoints, *server.checkpoints])
@@ -122,6 +127,7 @@ async def examine(
         missing_folders=discovery.missing_folders(settings),
         notify=check_targets(settings, clock, sends_test),
         price_problems=backend.price_problems,
+        checks=backend.checks,
     )
 
 
@@ -134,7 +140,12 @@ async def _check_store(settings: Settings, location: Location, clock: Clock, rep
             check.drift = await store.read(derived.compare)
             runs = await store.read(jobs.last_runs)
             checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine, settings.person)
-            client_problems = await _check_clients(LocalBackend(store, settings, clock))
+            backend = LocalBackend(store, settings, clock)
+            client_problems = await _check_clients(backend)
+            has_clients = await backend.clients() and not settings.use_server
+            checks = (
+                (await backend.timesheet(first=_last_month(settings, clock))).checks if has_clients else []
+            )
             models = await store.read(requests.model_names)
             check.sync_error = await _try_write_lock(store)
     except NotFound:
@@ -145,7 +156,9 @@ async def _check_store(settings: Settings, location: Location, clock: Clock, rep
     check.reachable = True
     check.last_sync_at = format_optional(runs.get("sync"))
     check.files = len(checkpoints)
-    return _SinkFindings(check, checkpoints, client_problems, list(unused_prices(settings.prices, models)))
+    return _SinkFindings(
+        check, checkpoints, client_problems, list(unused_prices(settings.prices, models)), checks
+    )
 
 
 async def _try_write_lock(store: Store) -> str | None:
@@ -162,8 +175,7 @@ async def _check_clients(backend: LocalBackend) -> list[str]:
     projects = await backend.store.read(load_map)
     named = await backend.store.read(corrections.named_projects)
     clients = Clients({info.name: info for info in everyone}, projects, named)
-    ties = [tie.message for tie in clients.ties()]
-    return [*clients.problems(), *ties, *_billing_warnings(everyone, await backend.expiring())]
+    return [*clients.problems(), *clients.doubts(), *_billing_warnings(everyone, await backend.expiring())]
 
 
 def _billing_warnings(everyone: list[ClientInfo], expiring: list[ExpiringTime]) -> Iterator[str]:
@@ -177,10 +189,11 @@ def _billing_warnings(everyone: list[ClientInfo], expiring: list[ExpiringTime]) 
         )
 
 
-async def _check_server(settings: Settings) -> _SinkFindings:
+async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
     check = SinkCheck(settings.url)
     client_problems: list[str] = []
     checkpoints: list[Checkpoint] = []
+    checks: list[Check] = []
     try:
         with Client(settings.url, settings.token or settings.read_token, timeout=3) as client:
             health = await asyncio.to_thread(client.health)
@@ -191,12 +204,25 @@ async def _check_server(settings: Settings) -> _SinkFindings:
             checkpoints = await ServerSink(client, patience=0).checkpoints(settings.machine, settings.person)
             check.files = len(checkpoints)
             if settings.use_server:
+                # A member can't tell.
+                has_clients = True
                 with unless_refused("admins_only"):
                     everyone = await asyncio.to_thread(client.clients)
                     client_problems += _billing_warnings(everyone, await asyncio.to_thread(client.expiring))
+                    has_clients = bool(everyone)
+                if has_clients:
+                    checks = (
+                        await asyncio.to_thread(client.timesheet, first=_last_month(settings, clock))
+                    ).checks
     except MinutebookError as error:
         check.error = str(error)
-    return _SinkFindings(check, checkpoints, client_problems)
+    return _SinkFindings(check, checkpoints, client_problems, checks=checks)
+
+
+def _last_month(settings: Settings, clock: Clock) -> date:
+    """Its first day."""
+    today = choose_period(clock(), settings.zone()).last
+    return (today.replace(day=1) - timedelta(1)).replace(day=1)
 
 
 def _check_agent(agent: Agent, settings: Settings) -> AgentCheck:

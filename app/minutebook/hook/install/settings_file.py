@@ -11,6 +11,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+from minutebook.agents.base.settings import without_comments
 from minutebook.common.digests import digest
 from minutebook.config import paths
 from minutebook.errors import MinutebookError
@@ -18,7 +19,6 @@ from minutebook.errors import MinutebookError
 JsonObject = dict[str, Any]
 
 _DEFAULT_INDENT = "  "
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 class SettingsFile:
@@ -27,7 +27,7 @@ class SettingsFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         text = self._read()
-        bare = _STRING_OR_COMMENT.sub(_without_comment, text)
+        bare = without_comments(text)
         self._has_comments = bare != text
         try:
             self.content: JsonObject = json.loads(bare.strip() or "{}", object_pairs_hook=_without_repeats)
@@ -91,11 +91,6 @@ class SettingsFile:
             raise MinutebookError(f"Can't read {self.path}: {error.strerror}.") from None
         except UnicodeError:
             raise self.refusal("it is not UTF-8 text") from None
-
-
-def _without_comment(found: re.Match[str]) -> str:
-    """Blank a comment out. Its line breaks stay, so that an error names the right line."""
-    return found[0] if found[0].startswith('"') else "\n" * found[0].count("\n")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:

@@ -1,11 +1,12 @@
 """Clients, and the projects that go to them."""
 
+from typing import Annotated
 from urllib.parse import unquote
 
-from litestar import Router, delete, get, put
-from litestar.params import FromPath, FromQuery, JSONBody
+from litestar import Router, delete, get, patch, put
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
-from minutebook.models import ClientInfo, ClientList, ClientTerms, ProjectList
+from minutebook.models import ClientInfo, ClientList, ClientName, ClientTerms, ProjectList
 from minutebook.server.access.guard import Access
 from minutebook.server.disconnect import cancel_on_disconnect
 from minutebook.server.routes import handlers_in
@@ -21,10 +22,22 @@ async def list_clients(backend: TheBackend) -> ClientList:
 
 @put("/clients/{name:str}")
 async def set_client(
-    backend: TheBackend, name: FromPath[str], data: JSONBody[ClientTerms], strict: FromQuery[bool] = False
+    backend: TheBackend,
+    name: FromPath[str],
+    data: JSONBody[ClientTerms],
+    strict: FromQuery[bool] = False,
+    version: Annotated[
+        str | None, QueryParameter(description="Refuse unless it has this one, or `new`.")
+    ] = None,
 ) -> ClientInfo:
     """Store a client, or replace all its terms. With `strict`, what would be a notice is refused."""
-    return await backend.set_client(unquote(name), data, strict=strict)
+    return await backend.set_client(unquote(name), data, strict=strict, version=version)
+
+
+@patch("/clients/{name:str}")
+async def rename_client(backend: TheBackend, name: FromPath[str], data: JSONBody[ClientName]) -> ClientInfo:
+    """Rename a stored client, with its statements, its notes, and the time that was given to its name."""
+    return await backend.rename_client(unquote(name), data.name)
 
 
 @delete("/clients/{name:str}", status_code=200)

@@ -1,8 +1,12 @@
 """Corrections."""
 
-from litestar import Router, delete, get, post
-from litestar.params import FromPath, FromQuery, JSONBody
+from datetime import date
+from typing import Annotated
 
+from litestar import Router, delete, get, post
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
+
+from minutebook.common.values import MAX_DAYS
 from minutebook.models import Correction, CorrectionList, CorrectionPreview, NewCorrection
 from minutebook.server.access.guard import Access
 from minutebook.server.routes import handlers_in
@@ -22,9 +26,16 @@ async def preview_correction(backend: TheBackend, data: JSONBody[NewCorrection])
 
 
 @get("/", access=Access.MEMBERS)
-async def list_corrections(backend: TheBackend, person: FromQuery[str | None] = None) -> CorrectionList:
-    """Oldest first, the undone ones too."""
-    return CorrectionList(await backend.corrections(person=person))
+async def list_corrections(
+    backend: TheBackend,
+    person: FromQuery[str | None] = None,
+    days: Annotated[int | None, QueryParameter(ge=1, le=MAX_DAYS)] = None,
+    first: Annotated[date | None, QueryParameter(name="from")] = None,
+    last: Annotated[date | None, QueryParameter(name="to", description="Included.")] = None,
+    tz: FromQuery[str | None] = None,
+) -> CorrectionList:
+    """Oldest first, the undone ones too. Without a range, for all time."""
+    return CorrectionList(await backend.corrections(person=person, days=days, first=first, last=last, tz=tz))
 
 
 @delete("/{correction_id:int}", status_code=200, access=Access.MEMBERS)

@@ -16,7 +16,15 @@ from minutebook.server.service import TheBackend
 @post("/")
 async def close_statement(backend: TheBackend, data: JSONBody[NewStatement]) -> Statement:
     """Freeze a client's days."""
-    return await backend.close_statement(data.client, data.first, data.last, tz=data.tz, sender=data.sender)
+    return await backend.close_statement(
+        data.client,
+        data.first,
+        data.last,
+        tz=data.tz,
+        sender=data.sender,
+        strict=data.strict,
+        accept=data.accept,
+    )
 
 
 @get("/preview")
@@ -38,9 +46,10 @@ async def list_statements(
     session_id: Annotated[
         str | None, QueryParameter(description="Only those that name this session.")
     ] = None,
+    review: Annotated[bool, QueryParameter(description="Also work out each one's changes.")] = False,
 ) -> StatementList:
     """Newest first, the void ones too."""
-    return StatementList(await backend.statements(session_id=session_id))
+    return StatementList(await backend.statements(session_id=session_id, review=review))
 
 
 @get("/{statement_id:int}")

@@ -1,13 +1,14 @@
 """The user's corrections. One is never deleted, except with its session."""
 
+from typing import NamedTuple
+
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from minutebook.common.values import clamped, fits_column
 from minutebook.errors import Conflict, NotFound
-from minutebook.store.db.sql import is_of
 from minutebook.store.db.tables import corrections, sessions
-from minutebook.store.ledger.rows import Rows
+from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.timeline.corrections import ALL_TIME, CorrectionRow
 from minutebook.timeline.spans import Span
 
@@ -15,7 +16,8 @@ _c = corrections.c
 _ALL = (
     select(
         *_c["id", "kind", "person", "project", "client", "date", "note", "created_at", "undone_at"],
-        sessions.c.id.label("session_id"),
+        *_c["made_by", "made_as", "undone_by"],
+        func.coalesce(sessions.c.id, _c.purged_session_id).label("session_id"),
         _c.to_project.label("to"),
         _c.start_minute.label("start"),
         _c.end_minute.label("end"),
@@ -36,10 +38,6 @@ def _in_force_during(span: Span) -> ColumnElement[bool]:
     return _c.undone_at.is_(None) & begins_before & ends_after
 
 
-def every(connection: Connection) -> list[CorrectionRow]:
-    return _load(connection)
-
-
 def of_time(connection: Connection, span: Span) -> list[CorrectionRow]:
     """The corrections in force during a span, without the notes."""
     return _load(connection, _in_force_during(span), _c.kind != "note")
@@ -55,15 +53,22 @@ def named_projects(connection: Connection) -> set[str]:
     return set(connection.scalars(select(name).where(_c.undone_at.is_(None), _c.kind.in_(["add", "move"]))))
 
 
-def get(connection: Connection, correction_id: int, member: str | None = None) -> CorrectionRow:
-    found = (
-        _load(connection, _c.id == correction_id, is_of(_c.person, member))
-        if fits_column(correction_id)
-        else []
-    )
+def get(connection: Connection, correction_id: int) -> CorrectionRow:
+    found = _load(connection, _c.id == correction_id) if fits_column(correction_id) else []
     if not found:
-        raise NotFound(f"There is no correction {correction_id}.", "correction_not_found")
+        raise not_found(correction_id)
     return found[0]
+
+
+def not_found(correction_id: int) -> NotFound:
+    return NotFound(f"There is no correction {correction_id}.", "correction_not_found")
+
+
+class StoredCorrections(NamedTuple):
+    """Every correction, with the sessions that they name."""
+
+    rows: list[CorrectionRow]
+    sessions: dict[str, SessionRow]
 
 
 def check(connection: Connection, new: CorrectionRow) -> int | None:
@@ -92,14 +97,31 @@ def add(connection: Connection, new: CorrectionRow) -> CorrectionRow:
         date=new.date,
         note=new.note,
         created_at=new.created_at,
+        made_by=new.made_by,
+        made_as=new.made_as,
     )
     return replace(new, id=connection.execute(statement.returning(_c.id)).scalar_one())
 
 
-def undo(connection: Connection, correction_id: int, now: int) -> CorrectionRow:
+def undo(connection: Connection, correction_id: int, who: str, now: int) -> CorrectionRow:
     """Mark a correction as undone. A repeat changes nothing."""
     get(connection, correction_id)
     connection.execute(
-        update(corrections).where(_c.id == correction_id, _c.undone_at.is_(None)).values(undone_at=now)
+        update(corrections)
+        .where(_c.id == correction_id, _c.undone_at.is_(None))
+        .values(undone_at=now, undone_by=who)
     )
     return get(connection, correction_id)
+
+
+def every(connection: Connection) -> StoredCorrections:
+    rows = _load(connection)
+    ids = {row.session_id for row in rows if row.session_id}
+    named = filter(None, map(Rows(connection, ids).get, ids))
+    return StoredCorrections(rows, {session.id: session for session in named})
+
+
+def rename_client(connection: Connection, old: str, new: str, with_time: bool) -> None:
+    """Give a client's notes to its new name, and `with_time`, what was added or moved to the old one."""
+    for column in (_c.client, _c.project, _c.to_project) if with_time else (_c.client,):
+        connection.execute(update(corrections).where(column == old).values({column: new}))

@@ -2,11 +2,11 @@
 
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, update
 
 from minutebook.common.values import clamped, fits_column
 from minutebook.errors import NotFound
-from minutebook.store.db.tables import statements
+from minutebook.store.db.tables import clients, statements
 from minutebook.timeline.spans import Span
 
 _c = statements.c
@@ -24,10 +24,11 @@ class StatementRow(NamedTuple):
 
 
 class StatementCount(NamedTuple):
-    """How many statements were closed and voided. It differs after either happens."""
+    """How many statements were closed and voided, and the stored clients. A draft holds while these do."""
 
     closed: int
     voided: int
+    client_names: frozenset[str] = frozenset()
 
 
 NO_STATEMENTS = StatementCount(0, 0)
@@ -70,11 +71,12 @@ def document(
 
 
 def count(connection: Connection) -> StatementCount:
-    return StatementCount(*connection.execute(select(func.count(_c.id), func.count(_c.voided_at))).one())
+    closed, voided = connection.execute(select(func.count(_c.id), func.count(_c.voided_at))).one()
+    return StatementCount(closed, voided, frozenset(connection.scalars(select(clients.c.name))))
 
 
 def add(connection: Connection, row: StatementRow, html: str, csv: str, seen: StatementCount) -> bool:
-    """Store it, unless another has been closed or voided since it was worked out."""
+    """Store it, unless its `StatementCount` has changed since it was worked out."""
     if count(connection) != seen:
         return False
     connection.execute(insert(statements).values(**row._asdict(), html=html, csv=csv))
@@ -88,3 +90,11 @@ def void(connection: Connection, statement_id: int, now: int) -> list[int]:
     return sorted(
         connection.scalars(update(statements).where(is_affected).values(voided_at=now).returning(_c.id))
     )
+
+
+def any_in_force(connection: Connection, client: str) -> bool:
+    return bool(connection.scalar(select(exists().where(_c.client == client, _c.voided_at.is_(None)))))
+
+
+def rename_client(connection: Connection, old: str, new: str) -> None:
+    connection.execute(update(statements).where(_c.client == old).values(client=new))

@@ -14,7 +14,7 @@ from minutebook.store.db.tables import Driver, Shelf, Witness, activity
 from minutebook.store.ingest import minutes
 from minutebook.store.ingest.admission import Admission, AdmittedWork
 from minutebook.store.ingest.revisions import Reviser
-from minutebook.store.ledger import checkpoints, jobs, purging, requests, short_ids
+from minutebook.store.ledger import checkpoints, jobs, machines, purging, requests, short_ids
 from minutebook.store.ledger.contexts import Context
 from minutebook.store.ledger.folders import Visit, add_homes, add_visits, name_sessions
 from minutebook.store.ledger.purging import PurgedMinutes
@@ -61,6 +61,7 @@ class _Deliverer:
         self._login = login_of(delivery.person, delivery.machine)
         self._keeps_titles = settings.titles
         self._now = now
+        self._member = member
         self._first_kept = first_kept_minute(settings.retention_days, now)
         self._receipt = Receipt()
         agents = {check_session_id(report.id): report.agent for report in delivery.sessions}
@@ -91,6 +92,7 @@ class _Deliverer:
         checkpoints.save(connection, delivery, self._first_kept, self._is_purged)
         if delivery.completes_sync:
             jobs.finished(connection, "sync", self._now)
+            machines.note_sync(connection, delivery, self._now)
         return self._receipt
 
     def _row(self, session_id: str) -> SessionRow | None:
@@ -196,7 +198,7 @@ class _Deliverer:
             select(activity).where(activity.c.session_id == row.key).limit(1)
         ).first()
         if not (is_users_own or has_minutes):
-            purging.erase(self._connection, row, spares_groups=True)
+            purging.erase(self._connection, row, by_member=self._member is not None)
             self._rows.discard(row)
 
     def _visits(self, report: SessionReport, admitted: Sequence[AdmittedWork]) -> Iterator[Visit]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, select
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
 
 from minutebook.common.clock import MINUTE
 from minutebook.common.ids import ShortIds
@@ -14,6 +14,7 @@ from minutebook.store.db.sql import KEYS, by_keys, chunks, upsert
 from minutebook.store.db.tables import (
     activity,
     contexts,
+    corrections,
     folders,
     groups,
     hours,
@@ -58,7 +59,9 @@ def purged_minutes(
     return dict(found)
 
 
-def purge(connection: Connection, session_ids: Iterable[str], shortening: ShortIds, now: int) -> int:
+def purge(
+    connection: Connection, session_ids: Iterable[str], shortening: ShortIds, now: int, by_member: bool
+) -> int:
     """Erase sessions and their minutes, and count those. Only the ids stay, to hold sync off."""
     deleted = 0
     for session_id in session_ids:
@@ -72,13 +75,15 @@ def purge(connection: Connection, session_ids: Iterable[str], shortening: ShortI
         record = {"session_id": row.id, "through_minute": through, "later_minutes": " ".join(map(str, later))}
         upsert(connection, purges, [record])
         checkpoints.blank(connection, {row.id, shortening.shorten(row.agent, row.id) or row.id})
-        erase(connection, row)
+        # A group without a person is everyone's.
+        whose_groups = [row.person] if by_member else [row.person, ""]
+        erase(connection, row, by_member, whose_groups)
         deleted += len(minutes)
     return deleted
 
 
-def erase(connection: Connection, row: SessionRow, spares_groups: bool = False) -> None:
-    """Erase a session. A workspace goes with its last one, unless it has groups and those are spared."""
+def erase(connection: Connection, row: SessionRow, by_member: bool, whose_groups: Sequence[str] = ()) -> None:
+    """Erase a session. With a workspace's last one go these people's groups, and if none is left, itself."""
     own_visits = connection.execute(select(visits).where(visits.c.session_id == row.key)).all()
     projects = load_map(connection)
     paths = {row.cwd, *(projects.folders[visit.folder_id].path for visit in own_visits)}
@@ -87,14 +92,27 @@ def erase(connection: Connection, row: SessionRow, spares_groups: bool = False) 
         connection.scalars(used.union(select(marks.c.context_id).where(marks.c.session_id == row.key)))
     )
 
+    _settle_corrections(connection, row, by_member)
     connection.execute(delete(sessions).where(sessions.c.key == row.key))
     _erase_folders(connection, projects, own_visits)
     _erase_contexts(connection, used_contexts, paths)
     catalog_changed(connection, [row.workspace_id])
-    is_spared = spares_groups and _exists(connection, groups.c.workspace_id == row.workspace_id)
-    if not (is_spared or _exists(connection, sessions.c.workspace_id == row.workspace_id)):
-        connection.execute(delete(groups).where(groups.c.workspace_id == row.workspace_id))
-        remove_workspace(connection, row.workspace_id)
+    if not _exists(connection, sessions.c.workspace_id == row.workspace_id):
+        in_workspace = groups.c.workspace_id == row.workspace_id
+        connection.execute(delete(groups).where(in_workspace, groups.c.person.in_(whose_groups)))
+        if not _exists(connection, in_workspace):
+            remove_workspace(connection, row.workspace_id)
+
+
+def _settle_corrections(connection: Connection, row: SessionRow, by_member: bool) -> None:
+    """A session's corrections go with it, except that a member can't erase an admin's."""
+    if by_member:
+        are_admins = (corrections.c.session_id == row.key) & (corrections.c.made_as == "admin")
+        person = func.coalesce(corrections.c.person, row.person)
+        detached = {"session_id": None, "purged_session_id": row.id, "person": person}
+        connection.execute(update(corrections).where(are_admins).values(detached))
+    else:
+        connection.execute(delete(corrections).where(corrections.c.purged_session_id == row.id))
 
 
 def _erase_folders(connection: Connection, projects: ProjectMap, own_visits: Sequence[Any]) -> None:

@@ -1,0 +1,72 @@
+"""Work that a statement has billed stays with that statement's client, whichever its project has later."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from minutebook.billing.clients import Clients
+from minutebook.billing.records import BilledWork, Closed, Line
+from minutebook.timeline.minute_sets import MinuteSet, union
+from minutebook.timeline.spans import Span, join
+from minutebook.timeline.work import Work, group
+
+
+def record_work(lines: Iterable[Line], work: Sequence[Work], clients: Clients) -> None:
+    """Note in each line which minutes of which sessions it bills."""
+    by_client = group(
+        (part for part in work if not part.ignored), lambda part: (clients.of_work(part), part.person)
+    )
+    for line in lines:
+        billed = MinuteSet.of(_clock_time(line))
+        own = by_client[line.row.client, line.row.person]
+        line.work = []
+        for (session_id, project), parts in group(
+            own, lambda part: (part.session_id, _first_project(part))
+        ).items():
+            if minutes := union([part.every_minute & billed for part in parts]):
+                line.work.append(BilledWork(session_id, project, minutes.spans()))
+
+
+def keep_with_statements(work: Sequence[Work], closed: Sequence[Closed], clients: Clients) -> Sequence[Work]:
+    """The work, with `billed_to` on each part that one client was billed and another would now get."""
+    if not closed:
+        return work
+    by_session: defaultdict[tuple[str, str], list[tuple[Line, BilledWork]]] = defaultdict(list)
+    for statement in closed:
+        for line in statement.frozen.lines:
+            for billed in _billed_work(line):
+                by_session[line.row.person, billed.session_id].append((line, billed))
+    return [
+        piece
+        for part in work
+        for piece in _divide(part, by_session.get((part.person, part.session_id), ()), clients)
+    ]
+
+
+def _divide(work: Work, billings: Iterable[tuple[Line, BilledWork]], clients: Clients) -> Iterator[Work]:
+    for line, billed in billings:
+        # An older line knows only the project that the work had then, and the whole day's clock time.
+        project = work.project if line.work is None else _first_project(work)
+        if billed.project in (project, work.root) and line.row.client != clients.of_work(work):
+            inside, work = work.divide(MinuteSet.of(billed.spans))
+            if inside.has_time:
+                yield replace(inside, billed_to=line.row.client)
+    if work.has_time:
+        yield work
+
+
+def _billed_work(line: Line) -> list[BilledWork]:
+    if line.work is not None:
+        return line.work
+    sessions = line.row.explanation.sessions if line.row.explanation else []
+    spans = _clock_time(line)
+    return [BilledWork(session.session_id, session.project, spans) for session in sessions]
+
+
+def _clock_time(line: Line) -> list[Span]:
+    return join((time.start, time.end) for time in line.time)
+
+
+def _first_project(work: Work) -> str:
+    return work.moved_from or work.project

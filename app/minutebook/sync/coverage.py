@@ -1,0 +1,64 @@
+"""What this machine's syncs can't vouch for: transcripts that agents delete, and files that can't be read."""
+
+import os
+from collections.abc import Collection, Iterable
+
+from msgspec.structs import replace
+
+from minutebook.agents.base.reader import Role
+from minutebook.common.clock import MINUTE, milliseconds
+from minutebook.common.values import MAX_INTEGER, clamped, storable
+from minutebook.messages.delivery import MAX_UNREAD, Coverage, Keeping, UnreadFile
+from minutebook.sync.discovery import FileProblem, SearchPath, Transcript
+from minutebook.sync.reading import Reading
+
+_ALL_TIME = 0, MAX_INTEGER
+
+
+class CoverageLog:
+    """It begins with a sync of everything, and takes in the smaller ones that follow."""
+
+    def __init__(self, search_paths: Iterable[SearchPath] = ()) -> None:
+        self._keeping: dict[str, Keeping] = {}
+        self._unread: dict[str, UnreadFile] = {}
+        for agent, root, path, _ in search_paths:
+            if os.path.exists(path) and (days := agent.keeps_days(root)):
+                keeping = self._keeping.setdefault(agent.name, Keeping(agent.name, clamped(days)))
+                keeping.days = min(keeping.days, days)
+
+    def note_search(self, transcripts: Collection[Transcript], problems: Iterable[FileProblem]) -> None:
+        for file in transcripts:
+            self._unread.pop(file.path, None)
+            self._note_age(file, _minute_of(file.mtime_ns))
+        for problem in problems:
+            self._unread[problem.path] = UnreadFile(problem.path, storable(problem.error), None, _ALL_TIME)
+
+    def note_reading(self, reading: Reading, now: int) -> None:
+        file = reading.transcript
+        if reading.error and file.role is not Role.TITLES:
+            # It has what was written between its last good reading and its last change.
+            checkpoint = reading.job.checkpoint
+            since = min(_minute_of(checkpoint.mtime_ns), now // MINUTE) if checkpoint else 0
+            until = max(_minute_of(file.mtime_ns), since) + 1
+            self._unread[file.path] = UnreadFile(
+                file.name, storable(reading.error), file.agent, (since, until)
+            )
+        elif reading.is_from_start and (worked := reading.worked_span()):
+            # A file that was restored or copied is older than its date.
+            self._note_age(file, worked[1] - 1)
+
+    def _note_age(self, file: Transcript, minute: int) -> None:
+        if keeping := self._keeping.get(file.agent):
+            keeping.oldest = minute if keeping.oldest is None else min(keeping.oldest, minute)
+
+    def coverage(self) -> Coverage:
+        unread = sorted(self._unread.values(), key=lambda file: (-file.span[1], file.path))
+        if rest := unread[MAX_UNREAD - 1 :]:
+            span = min(file.span[0] for file in rest), rest[0].span[1]
+            agent = rest[0].agent if len({file.agent for file in rest}) == 1 else None
+            unread[MAX_UNREAD - 1 :] = [replace(rest[0], agent=agent, span=span, count=len(rest))]
+        return Coverage(list(self._keeping.values()), unread)
+
+
+def _minute_of(mtime_ns: int) -> int:
+    return clamped(milliseconds(mtime_ns) // MINUTE)
