@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.billing import close, correct, set_client, work
+from tests.support.billing import billed, close, correct, set_client, sheet, work
 from tests.support.browser import forgive, wait_until_loaded
 
 
@@ -89,7 +89,7 @@ def test_late_time_is_supplemented_and_a_statement_is_voided_after_asking(api, p
     close(api, "Acme")
     work(api, "late", "acme/api", "14:00", "14:30")
     page.goto(f"{api.url}/?view=timesheet")
-    page.get_by_role("link", name="Statement 1").click()
+    page.get_by_role("link", name="Statement 1", exact=True).click()
     page.get_by_role("button", name="Bill 30m of late time").click()
     expect(page.locator("dialog tfoot")).to_contain_text("60.00")
     page.get_by_role("button", name="Close the supplement").click()
@@ -134,3 +134,62 @@ def test_a_statement_of_31_days_fits_one_page_of_either_size(api, page):
     page.set_content(api.get("/statements/1?format=html").text)
     for size in ("A4", "Letter"):
         assert page.pdf(format=size).count(b"/Type /Page\n") == 1, size
+
+
+def test_checks_are_shown_before_a_closing_and_a_new_rate_counts_from_today(api, page):
+    set_client(api, "Acme", rates=[{"rate": "100", "from": "2026-12-10"}])
+    for day in ("05", "12", "25"):
+        work(api, day, "acme/api", f"2026-12-{day}T10:00Z", f"2026-12-{day}T11:00Z")
+    dialog = page.get_by_role("dialog")
+    page.goto(f"{api.url}/?view=timesheet")
+    expect(page.locator(".doubts")).to_contain_text("the total leaves out 1h 00m")
+    page.get_by_label("Close a statement for Acme").click()
+    expect(dialog.locator(".doubts")).to_contain_text("has no rate before 2026-12-10")
+    expect(dialog.get_by_role("button", name="Close the statement anyway")).to_be_visible()
+    page.keyboard.press("Escape")
+
+    page.get_by_label("Edit Acme").click()
+    dialog.get_by_label("New rate").fill("120")
+    dialog.get_by_label("Name").fill("Acme GmbH")
+    page.keyboard.press("Enter")
+    expect(page.locator(".account")).to_contain_text("Acme GmbH")
+    expect(page.locator(".account")).to_contain_text(
+        re.compile("100.00 EUR an hour.*120.00 EUR an hour from")
+    )
+    assert [row.get("amount") for row in sheet(api)["rows"]] == [None, "100.00", "120.00"]
+
+
+def test_a_second_closing_begins_after_the_first_and_says_when_other_terms_are_shown(api, page):
+    set_client(api, "Acme")
+    for day in ("10", "20"):
+        work(api, day, "acme/api", f"2026-12-{day}T10:00Z", f"2026-12-{day}T11:00Z")
+    close(api, "Acme", "2026-12-01", "2026-12-15")
+    page.goto(f"{api.url}/?view=timesheet")
+    page.get_by_label("Close a statement for Acme").click()
+    expect(page.get_by_role("dialog").get_by_label("First day")).to_have_value("2026-12-16")
+    page.goto(f"{api.url}/?view=timesheet&person=me")
+    page.get_by_label("Close a statement for Acme").click()
+    expect(page.get_by_role("dialog")).to_contain_text("don't apply, so its amount may differ")
+
+
+def test_ignoring_from_one_persons_month_spares_others_and_other_months(api, page):
+    work(api, "ann", "hobby", "10:00", "11:00", person="ann")
+    work(api, "earlier", "hobby", "2026-11-05T10:00Z", "2026-11-05T10:10Z", person="ann")
+    work(api, "bob", "hobby", "10:00", "10:30", person="bob")
+    page.goto(f"{api.url}/?view=timesheet&person=ann")
+    page.get_by_label("Ignore or move hobby").click()
+    page.get_by_role("dialog").get_by_role("button", name="Correct").click()
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    assert billed(api, **{"from": "2026-11-01"}) == {"hobby": 40}
+
+
+def test_late_time_links_to_its_statement_which_the_list_marks(api, page):
+    set_client(api, "Acme")
+    work(api, "a", "acme/api", "10:00", "11:00")
+    close(api, "Acme")
+    work(api, "late", "acme/api", "14:00", "14:30")
+    page.goto(f"{api.url}/?view=timesheet")
+    page.get_by_role("link", name="Open statement 1").click()
+    expect(page.locator("main")).to_contain_text("Because work came late.")
+    page.get_by_role("link", name="Statements").click()
+    expect(page.locator(".item .tag")).to_have_text(["1 day changed", "30m late"])

@@ -7,6 +7,7 @@ import type { Content } from "./dom.js";
 export type * from "#api";
 export type {
   CatalogRow as Row,
+  Check,
   ClientInfo as Client,
   CorrectionPreview as Effects,
   DrawnBlock as Block,

@@ -146,7 +146,10 @@ function explanation(row, setup) {
       ),
   );
   const description = h("p.own-description", {}, h("bdi", {}, row.description));
-  return h("div.why", {}, description, steps(row), h("ul", {}, sessions), actions);
+  const movedAway = row.explanation?.moved_away.map(({ project, minutes }) =>
+    h("p.dim", {}, `${duration(minutes)} more was moved to `, h("bdi", {}, project), " by a correction."),
+  );
+  return h("div.why", {}, description, steps(row), movedAway, h("ul", {}, sessions), actions);
 }
 
 /** @param {SheetRow} row */

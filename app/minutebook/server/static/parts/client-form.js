@@ -4,7 +4,7 @@ import { call, Failure } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { figure } from "../core/money.js";
-import { refreshReports } from "../core/server.js";
+import { refreshReports, server } from "../core/server.js";
 import { field, hint, radios, sideBySide } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { toast, toastFailure } from "./toast.js";
@@ -50,6 +50,8 @@ function openClientForm(clients, projects, name, chosenProject) {
   const minutes = new Map(projects.filter(needsAClient).map((project) => [project.name, project.minutes]));
   const offered = [...new Set([...(chosenProject ? [chosenProject] : []), ...minutes.keys()])];
   const rates = known?.rates ?? [];
+  const mayRename = !known || (known.source === "store" && !known.hides_config);
+  let version = known?.version ?? "new";
 
   /** @param {Fields} fields */
   const content = (fields) => {
@@ -68,8 +70,17 @@ function openClientForm(clients, projects, name, chosenProject) {
     });
     const rounding = { name: "round_to", type: "number", min: 1, max: 1440, required: true };
     return [
-      !known &&
-        field("Name", h("input", { name: "name", required: true, maxlength: 256, autocomplete: "off" })),
+      mayRename &&
+        field(
+          "Name",
+          h("input", {
+            name: "name",
+            value: known?.name,
+            required: true,
+            maxlength: 256,
+            autocomplete: "off",
+          }),
+        ),
       boxes.length > 0 && h("fieldset", {}, h("legend", {}, "Projects that have no client yet"), boxes),
       field(known ? "Its projects or globs, one a line" : "More projects or globs, one a line", globs),
       h(
@@ -80,8 +91,8 @@ function openClientForm(clients, projects, name, chosenProject) {
       ),
       sideBySide(
         field(
-          "Currency",
-          h("input", { name: "currency", value: known?.currency, placeholder: "EUR", maxlength: 256 }),
+          "Currency, such as EUR",
+          h("input", { name: "currency", value: known?.currency, maxlength: 256 }),
         ),
         field(
           "Round each day up to, in minutes",
@@ -89,7 +100,8 @@ function openClientForm(clients, projects, name, chosenProject) {
         ),
       ),
       [...rates, undefined].map((rate, index) => rateFields(rate, index, known?.currency)),
-      rates.length > 0 && hint("Give a new rate its first day, and the days before it keep theirs."),
+      rates.length > 0 &&
+        hint("A new rate counts from today, unless you give another day. Earlier days keep theirs."),
       known?.source === "config" &&
         hint("This client is in the settings. Saving stores it, and the stored one takes over."),
     ];
@@ -97,21 +109,26 @@ function openClientForm(clients, projects, name, chosenProject) {
 
   /** @param {Fields} fields */
   async function submit(fields) {
-    const chosenName = known?.name ?? fields.name.trim();
-    if (!known && clients.some((client) => client.name === chosenName)) {
+    const chosenName = fields.name?.trim() ?? known?.name;
+    if (chosenName !== known?.name && clients.some((client) => client.name === chosenName)) {
       throw new Failure(`There is a client named ${chosenName} already. Edit that one instead.`, 409);
     }
     const ticked = offered.filter((_, index) => `project ${index}` in fields);
+    const kept = rates.flatMap((_, index) => enteredRate(fields, index));
+    const [added] = enteredRate(fields, rates.length, kept.length ? server.setup?.today : undefined);
     const body = {
       projects: [...fields.globs.split("\n").filter((glob) => glob.trim()), ...ticked],
       basis: fields.basis,
       round_to: Number(fields.round_to),
       currency: fields.currency.trim() || null,
-      rates: [...rates, undefined].flatMap((_, index) => enteredRate(fields, index)),
+      rates: [...kept.filter((rate) => !added || rate.from !== added.from), ...(added ? [added] : [])],
     };
-    const { notices } = await call(clientPath(chosenName), { method: "PUT", body });
+    const path = clientPath(known?.name ?? chosenName);
+    const saved = await call(path, { method: "PUT", body, query: { version } });
+    version = saved.version;
+    if (saved.name !== chosenName) await call(path, { method: "PATCH", body: { name: chosenName } });
     refreshReports();
-    toast([`Saved ${chosenName}.`, ...notices].join(" "));
+    toast([`Saved ${chosenName}.`, ...saved.notices].join(" "));
   }
   openForm({ title: known ? `Edit ${known.name}` : "Set up a client", content, submit });
 }
@@ -136,7 +153,7 @@ function rateFields(rate, index, currency) {
       h("input", { name: `rate ${index}`, value, ...format }),
     ),
     field(
-      index ? "From" : "From, if not always",
+      isLater ? "From, if not today" : index ? "From" : "From, if not always",
       h("input", { name: `from ${index}`, type: "date", value: rate?.from }),
     ),
   );
@@ -145,9 +162,10 @@ function rateFields(rate, index, currency) {
 /**
  * @param {Fields} fields
  * @param {number} index
+ * @param {string} [from] For one whose day was left empty.
  * @returns {Rate[]} None if it was left empty.
  */
-function enteredRate(fields, index) {
+function enteredRate(fields, index, from) {
   const rate = fields[`rate ${index}`].trim().replace(",", ".");
-  return rate ? [{ rate, from: fields[`from ${index}`] || undefined }] : [];
+  return rate ? [{ rate, from: fields[`from ${index}`] || from }] : [];
 }

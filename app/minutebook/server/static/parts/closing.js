@@ -1,26 +1,57 @@
 // Closing a client's days, with a preview of the statement.
 
 import { go, statementAddress } from "../core/address.js";
-import { call } from "../core/api.js";
-import { shortDay } from "../core/days.js";
+import { call, Failure } from "../core/api.js";
+import { addDays, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { amountsOf, figure } from "../core/money.js";
 import { field, hint, sideBySide } from "./controls.js";
 import { openForm } from "./dialog.js";
-import { notice } from "./messages.js";
+import { checksAndNotices, notice } from "./messages.js";
 
 /** @import { Content } from "../core/dom.js" */
-/** @import { Setup, Statement } from "../core/types.js" */
+/** @import { Setup, Statement, StatementSummary } from "../core/types.js" */
+/** @import { Period } from "../core/days.js" */
+/** @import { Fields } from "./dialog.js" */
 
 /**
  * @param {Setup} setup
  * @param {string} client
- * @param {string} from
- * @param {string} to
+ * @param {Period} period
+ * @param {string} firstOpen The period's first day with time that no statement has.
+ * @param {boolean} hasOtherTerms Whether the page shows other terms or filters than a statement would have.
  */
-export async function closePeriod(setup, client, from, to) {
-  const [latest] = (await call("statements")).statements;
+export async function closePeriod(setup, client, period, firstOpen, hasOtherTerms) {
+  /** @type {{ statements: StatementSummary[] }} */
+  const { statements } = await call("statements");
+  const closed = statements.filter((each) => each.client === client && each.status === "closed");
+  const starts = closed.filter(({ to }) => to < firstOpen).map(({ to }) => addDays(to, 1));
+  const ends = closed.filter(({ from }) => from > firstOpen).map(({ from }) => addDays(from, -1));
+  const from = [period.from, ...starts].sort().at(-1);
+  const to = [period.to, setup.today, ...ends].sort()[0];
+  const [latest] = statements;
+  /** @type {string[]} The codes of the checks that the user has been shown. */
+  let shownChecks = [];
+
+  /** @param {Fields} fields */
+  async function review(fields) {
+    /** @type {Statement} */
+    const statement = await call("statements/preview", { query: { client, ...fields } });
+    shownChecks = statement.checks.map((check) => check.code);
+    return statement;
+  }
+
+  /** @param {Fields} fields */
+  async function submit(fields) {
+    const body = { client, ...fields, strict: true, accept: [...new Set(shownChecks)] };
+    const { id } = await call("statements", { method: "POST", body }).catch(async (failure) => {
+      if (failure.code !== "needs_review") throw failure;
+      const messages = (await review(fields)).checks.map((check) => check.message);
+      throw new Failure(`This bill may be wrong. ${messages.join(" ")}`, failure.status);
+    });
+    go(statementAddress(id));
+  }
   const sender = {
     name: "sender",
     value: latest?.sender ?? "",
@@ -31,26 +62,28 @@ export async function closePeriod(setup, client, from, to) {
   openForm({
     title: `Close a statement for ${client}`,
     content: [
+      notice(
+        hasOtherTerms &&
+          "A statement has everyone's time, on the client's own terms. The terms and filters that you are trying don't apply, so its amount may differ.",
+      ),
       sideBySide(
         field("First day", h("input", { ...dates, name: "from", value: from })),
-        field("Last day", h("input", { ...dates, name: "to", value: [to, setup.today].sort()[0] })),
+        field("Last day", h("input", { ...dates, name: "to", value: to })),
       ),
       field("Your name or firm, for the client's copy", h("input", sender)),
       hint(
         "These days then stay as they are, whatever happens later. A statement can be voided, but not changed.",
       ),
     ],
-    action: "Close the statement",
-    preview: (fields) => call("statements/preview", { query: { client, ...fields } }).then(preview),
-    async submit(fields) {
-      const { id } = await call("statements", { method: "POST", body: { client, ...fields } });
-      go(statementAddress(id));
-    },
+    action: () => (shownChecks.length ? "Close the statement anyway" : "Close the statement"),
+    preview: (fields) => review(fields).then(preview),
+    submit,
   });
 }
 
 /** @param {Statement} statement */
-export function preview({ rows, totals, notices }) {
+export function preview(statement) {
+  const { rows, totals } = statement;
   const showsPerson = new Set(rows.map((row) => row.person)).size > 1;
   /** @type {(day: Content, description: string, minutes: number, amount: string) => Content} */
   const line = (day, description, minutes, amount) =>
@@ -71,5 +104,5 @@ export function preview({ rows, totals, notices }) {
     ),
   );
   const total = line("Total", "", totals.billed_minutes, amountsOf(totals).join());
-  return [notices.map(notice), h("table.bill", {}, h("tbody", {}, lines), h("tfoot", {}, total))];
+  return [checksAndNotices(statement), h("table.bill", {}, h("tbody", {}, lines), h("tfoot", {}, total))];
 }

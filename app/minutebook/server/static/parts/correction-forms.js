@@ -1,9 +1,9 @@
 // Making and undoing corrections. Each form shows what it will do to the amounts.
 
 import { call, Failure } from "../core/api.js";
-import { dayWithYear } from "../core/days.js";
+import { addDays, dayWithYear } from "../core/days.js";
 import { h } from "../core/dom.js";
-import { clock } from "../core/format.js";
+import { clock, dateAndTime, duration } from "../core/format.js";
 import { timeAndMoney } from "../core/money.js";
 import { isMember, refreshReports } from "../core/server.js";
 import { field, hint, radios, sideBySide, suggestions } from "./controls.js";
@@ -11,6 +11,7 @@ import { openForm } from "./dialog.js";
 import { notice } from "./messages.js";
 import { toast } from "./toast.js";
 
+/** @import { Period } from "../core/days.js" */
 /** @import { Content } from "../core/dom.js" */
 /** @import { Client, Correction, Effects, Query, Setup, SheetRow, Stretch } from "../core/types.js" */
 /** @import { Fields, Form } from "./dialog.js" */
@@ -56,10 +57,11 @@ function daysCovered(effects) {
 }
 
 /** @param {Effects} found */
-function effectsTable({ effects, notices }) {
-  const rows = effects.map(({ client, before, after }) => {
-    const figures = [before, after].map((sum) => h("td", {}, timeAndMoney(sum)));
-    return h("tr", {}, h("th", { scope: "row" }, h("bdi", {}, client)), figures);
+function effectsTable(found) {
+  const effects = [...found.effects, ...found.supplements];
+  const rows = effects.map((effect) => {
+    const figures = [effect.before, effect.after].map((sum) => h("td", {}, timeAndMoney(sum)));
+    return h("tr", {}, h("th", { scope: "row" }, h("bdi", {}, billedTo(effect))), figures);
   });
   const heading = h(
     "tr",
@@ -68,7 +70,19 @@ function effectsTable({ effects, notices }) {
   );
   const table = h("table.effects", {}, h("thead", {}, heading), h("tbody", {}, rows));
   const changes = rows.length ? [table, daysCovered(effects)] : h("p.dim", {}, "No amount changes.");
-  return [changes, notices.map(notice)];
+  return [asUnderstood(found), changes, found.notices.map(notice)];
+}
+
+/** @param {Effects["effects"][number]} effect */
+const billedTo = ({ client, statement }) =>
+  statement ? `${client}, by a supplement to statement ${statement}` : client;
+
+/** @param {Effects} found */
+function asUnderstood({ start, end }) {
+  if (!start || !end) return null;
+  const minutes = (Date.parse(end) - Date.parse(start)) / 60_000;
+  const length = minutes < 24 * 60 ? `: ${duration(minutes)}` : "";
+  return h("p", {}, `From ${dateAndTime(start)} until ${dateAndTime(end)}${length}.`);
 }
 
 /**
@@ -94,9 +108,9 @@ function openCorrection(form, toCorrection) {
 }
 
 /** @param {Effects} found */
-export function summary({ effects }) {
-  const changes = effects.map(
-    ({ client, before, after }) => `${client}: ${timeAndMoney(before)} → ${timeAndMoney(after)}.`,
+export function summary({ effects, supplements }) {
+  const changes = [...effects, ...supplements].map(
+    (effect) => `${billedTo(effect)}: ${timeAndMoney(effect.before)} → ${timeAndMoney(effect.after)}.`,
   );
   return changes.slice(0, 3).join(" ") || "No amount changed.";
 }
@@ -138,30 +152,46 @@ export async function addTime(setup, { date, project, person = setup.person }) {
  * @param {Setup} setup
  * @param {string} name Of the session or the project.
  * @param {{ session_id?: string, project?: string, person?: string }} subject
- * @param {{ date?: string, stretch?: Stretch, kind?: string }} known
+ * @param {{ date?: string, stretch?: Stretch, kind?: string, period?: Period }} known
  */
-export async function moveOrIgnore(setup, name, subject, { date, stretch, kind = "move" } = {}) {
+export async function moveOrIgnore(setup, name, subject, { date, stretch, kind = "move", period } = {}) {
   const names = await destinations();
   const start = stretch && clock(stretch[0]);
   const end = stretch && clock(stretch[1]).replace("00:00", "24:00");
   /** @param {Fields} fields */
-  const content = ({ kind: chosen = kind }) => [
+  const content = ({ kind: chosen = kind, reach = "period" }) => [
     radios("kind", chosen, [
       ["move", "Move it to another project or client"],
       ["ignore", "Ignore it", "It stays in the timeline, but leaves the timesheets and the calendar."],
     ]),
     chosen === "move" && projectField("Move to", "to", "", names),
     sideBySide(dayField(date), timeField("From", "start", start), timeField("Until", "end", end)),
-    hint(
-      "Without times, it covers the whole day. Without a day too, it covers all time, the future included.",
-    ),
+    period
+      ? h(
+          "fieldset",
+          {},
+          h("legend", {}, "Without a day, it covers"),
+          radios("reach", reach, [
+            ["period", `This ${period.span}`],
+            ["always", "All time, the future included"],
+          ]),
+        )
+      : hint(
+          "Without times, it covers the whole day. Without a day too, it covers all time, the future included.",
+        ),
+    !isMember() &&
+      !subject.session_id &&
+      hint(subject.person ? `Only the time of ${subject.person}.` : "It covers everyone's time there."),
   ];
-  openCorrection({ title: `Correct ${name}`, content, action: "Correct" }, (fields) => {
+  openCorrection({ title: `Correct ${name}`, content, action: "Correct" }, ({ reach, ...fields }) => {
     // Where the clocks go back, only the instants say which of two like times is meant.
     const isAsOffered = stretch && fields.date === date && fields.start === start && fields.end === end;
     const exact = isAsOffered ? { start: stretch[0], end: stretch[1] } : {};
     if (!fields.date && (fields.start || fields.end)) throw new Failure("Choose a day for these times.", 400);
-    return { ...subject, ...fields, ...exact, tz: setup.timezone };
+    const days = period &&
+      reach === "period" &&
+      !fields.date && { start: period.from, end: addDays(period.to, 1) };
+    return { ...subject, ...fields, ...exact, ...days, tz: setup.timezone };
   });
 }
 

@@ -13,7 +13,7 @@ import { prose } from "./messages.js";
  * @typedef {object} Form
  * @property {string} title
  * @property {Content | ((fields: Fields) => Content)} content A function is given what has been entered.
- * @property {string} [action] What its main button says.
+ * @property {string | (() => string)} [action] What its main button says.
  * @property {(fields: Fields) => Promise<Content>} [preview] What submitting it would do.
  * @property {(fields: Fields) => Promise<unknown>} submit
  */
@@ -60,12 +60,16 @@ export function closeForm() {
 
 export function shownForm() {
   if (!shown) return null;
-  const { content, fields, problem } = shown;
+  const { content, fields, problem, action = "Save" } = shown;
   const buttons = h(
     "footer",
     {},
     h("button", { type: "button", onclick: closeForm }, "Cancel"),
-    h("button.primary", { "aria-disabled": shown.isBusy && "true" }, shown.action ?? "Save"),
+    h(
+      "button.primary",
+      { "aria-disabled": shown.isBusy && "true" },
+      typeof action === "function" ? action() : action,
+    ),
   );
   /** @type {(node: HTMLFormElement, isNew: boolean) => void} */
   const afterRender = (node, isNew) => isNew && noteInput(node);

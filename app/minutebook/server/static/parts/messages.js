@@ -1,13 +1,13 @@
 // What a view says in words: notices, and that it is loading, empty or has failed.
 
-import { params } from "../core/address.js";
+import { params, statementAddress } from "../core/address.js";
 import { queryOf } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { server } from "../core/server.js";
+import { mayOpen, server } from "../core/server.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */
-/** @import { Loadable } from "../core/types.js" */
+/** @import { Check, Loadable } from "../core/types.js" */
 
 /**
  * A message in which backticks mark code. A command is spelt as it must be typed on the server's machine.
@@ -31,6 +31,27 @@ export function prose(text) {
 
 /** @param {string | null | undefined | false} text */
 export const notice = (text) => text && h("p.notice", {}, prose(text));
+
+/**
+ * Why a bill may be wrong, and then its other notices. Each sentence is shown once.
+ *
+ * @param {{ checks: Check[], notices: string[] }} bill
+ */
+export function checksAndNotices({ checks, notices }) {
+  const byMessage = new Map(checks.map((check) => [check.message, check]));
+  const items = [...byMessage.values()].map(({ message, statement }) => {
+    const link =
+      statement &&
+      mayOpen("statement") &&
+      h("a.link", { href: statementAddress(statement) }, `Open statement ${statement}`);
+    return h("li", {}, prose(message), link ? [" ", link, "."] : null);
+  });
+  return [
+    items.length > 0 &&
+      h("div.notice.doubts", {}, h("strong", {}, "This bill may be wrong"), h("ul", {}, items)),
+    notices.filter((text) => !byMessage.has(text)).map(notice),
+  ];
+}
 
 /** @type {(title: string, ...more: Content[]) => Content} */
 export const empty = (title, ...more) => h("div.empty", {}, h("h2", {}, title), h("p", {}, more));

@@ -4,6 +4,7 @@ import { dayWithYear } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { dateAndTime } from "../core/format.js";
 import { Resource } from "../core/resource.js";
+import { isMember } from "../core/server.js";
 import { billingTabs } from "../parts/billing-frame.js";
 import { heading, onSingleClick } from "../parts/controls.js";
 import { addTime, summary, undoCorrection } from "../parts/correction-forms.js";
@@ -45,21 +46,30 @@ export function correctionsView(signal) {
  */
 function item(correction, setup) {
   const { id, session_id: session, to, person } = correction;
-  const subject = session
-    ? sessionLink(session, null)
-    : h("bdi", {}, correction.client ?? correction.project);
+  const subject = session ? sessionName(correction) : h("bdi", {}, correction.client ?? correction.project);
   const name = h("div.name", {}, VERBS[correction.kind], subject, to && [" to ", h("bdi", {}, to)]);
   const about = facts([
     when(correction),
+    correction.session_project,
     correction.note,
     person !== "me" && person,
-    `Made ${dateAndTime(correction.created_at)}`,
+    `Made ${dateAndTime(correction.created_at)}${by(correction.made_by)}`,
   ]);
   const undo = async () => toast(`Undone. ${summary(await undoCorrection(id))}`);
+  const author = correction.made_as === "admin" ? null : (correction.made_by ?? person);
+  const mayUndo = setup.can_write && (!isMember() || author === setup.person);
   const button =
-    setup.can_write && h("button", { ...onSingleClick(undo), "aria-label": `Undo correction ${id}` }, "Undo");
-  const state = correction.undone_at ? h("span.tag.plain", {}, "Undone") : button;
+    mayUndo && h("button", { ...onSingleClick(undo), "aria-label": `Undo correction ${id}` }, "Undo");
+  const state = correction.undone_at ? h("span.tag.plain", {}, `Undone${by(correction.undone_by)}`) : button;
   return h("li.item", { key: String(id), "data-row": id }, h("div.what", {}, name, about), state);
+}
+
+/** @param {string | null | undefined} author */
+const by = (author) => (author ? ` by ${author}` : "");
+
+/** @param {Correction} correction */
+function sessionName({ session_id: id, session_title: title, session_project: project }) {
+  return id && project ? sessionLink(id, title) : "a session that was purged";
 }
 
 /** @param {Correction} correction */

@@ -91,10 +91,11 @@ function rows(statement, setup) {
 function changes({ id, changes: days }, setup) {
   if (!days.length) return null;
   const late = days.reduce((sum, day) => sum + day.late_minutes, 0);
-  const lines = days.map(({ date, person, before, after, description }) => {
+  const lines = days.map(({ date, person, before, after, description, reasons }) => {
+    const why = reasons.length > 0 && h("span.hint", {}, h("bdi", {}, `Because ${reasons.join(", and ")}.`));
     const day = h("th", { scope: "row" }, shortDay(date), person !== "me" && h("bdi.person", {}, person));
     const note = description && h("span.hint", {}, "New description: ", h("bdi", {}, description));
-    return h("tr", {}, day, h("td", {}, timeAndMoney(before)), h("td", {}, timeAndMoney(after), note));
+    return h("tr", {}, day, h("td", {}, timeAndMoney(before)), h("td", {}, timeAndMoney(after), why, note));
   });
   const columns = ["Day", "Billed", "It would now be"].map((name) => h("th", { scope: "col" }, name));
   const advice =

@@ -3,6 +3,7 @@
 import { statementAddress } from "../core/address.js";
 import { longDate } from "../core/days.js";
 import { h } from "../core/dom.js";
+import { counted, duration } from "../core/format.js";
 import { timeAndMoney } from "../core/money.js";
 import { Resource } from "../core/resource.js";
 import { billingTabs } from "../parts/billing-frame.js";
@@ -19,6 +20,8 @@ import { facts } from "../parts/session-row.js";
 export function statementsView(signal) {
   /** @type {Resource<{ statements: StatementSummary[] }>} */
   const found = new Resource(signal, "statements");
+  /** @type {Resource<{ statements: StatementSummary[] }>} The same with their changes, which take longer. */
+  const reviewed = new Resource(signal, "statements");
   const hours = h("a.link", { href: "?view=timesheet" }, "a client's hours");
   const none = empty(
     "No statement yet",
@@ -29,21 +32,33 @@ export function statementsView(signal) {
   return () => [
     billingTabs(),
     heading("Statements"),
-    loaded(found.for(), ({ statements }) =>
-      statements.length ? h("ul.card.list", {}, statements.map(item)) : none,
-    ),
+    loaded(found.for(), ({ statements }) => {
+      const reviews = new Map(
+        reviewed.for({ review: true }).value?.statements.map((each) => [each.id, each]),
+      );
+      const items = statements.map((statement) => item(statement, reviews.get(statement.id)));
+      return items.length ? h("ul.card.list", {}, items) : none;
+    }),
   ];
 }
 
-/** @param {StatementSummary} statement */
-function item({ id, client, from, to, status, supplements, totals }) {
+/**
+ * @param {StatementSummary} statement
+ * @param {StatementSummary | undefined} review
+ */
+function item({ id, client, from, to, status, supplements, totals }, review) {
   const link = h(
     "a",
     { href: statementAddress(id), "data-key": `statement ${id}` },
     `Statement ${id}: `,
     h("bdi", {}, client),
   );
-  const name = h("div.name", {}, link, status === "void" && h("span.tag.plain", {}, "Void"));
+  const tags = [
+    status === "void" && h("span.tag.plain", {}, "Void"),
+    review?.changed_days ? h("span.tag", {}, `${counted(review.changed_days, "day")} changed`) : null,
+    review?.late_minutes ? h("span.tag", {}, `${duration(review.late_minutes)} late`) : null,
+  ];
+  const name = h("div.name", {}, link, tags);
   const about = facts([
     `${longDate(from)} to ${longDate(to)}`,
     supplements !== null && `A supplement to statement ${supplements}`,

@@ -2,7 +2,7 @@
 
 import { params } from "../core/address.js";
 import { queryOf } from "../core/api.js";
-import { addDays } from "../core/days.js";
+import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { counted, duration } from "../core/format.js";
 import { amountsOf, money } from "../core/money.js";
@@ -16,7 +16,7 @@ import { checkbox, choicesOf, onSingleClick, periodPicker, select } from "../par
 import { addTime, moveOrIgnore } from "../parts/correction-forms.js";
 import { cost } from "../parts/costs.js";
 import { calendarAddress, downloads } from "../parts/downloads.js";
-import { empty, loaded, notice } from "../parts/messages.js";
+import { checksAndNotices, empty, loaded } from "../parts/messages.js";
 import { facts } from "../parts/session-row.js";
 import { stat } from "../parts/stats.js";
 
@@ -24,7 +24,7 @@ import { stat } from "../parts/stats.js";
 /** @import { Period } from "../core/days.js" */
 /** @import { Account, Client, Setup, SheetRow, Timesheet, View } from "../core/types.js" */
 /** @import { Choice } from "../parts/controls.js" */
-/** @typedef {{ setup: Setup, period: Period, setUp: Set<string>, showsPerson: boolean }} Page */
+/** @typedef {{ setup: Setup, period: Period, setUp: Set<string>, showsPerson: boolean, hasOtherTerms: boolean }} Page */
 
 /** @type {Choice[]} */
 const ROUNDINGS = ["1", "6", "15", "30", "60"].map((minutes) => [minutes, `${minutes} min`]);
@@ -52,6 +52,7 @@ export function timesheetView(signal) {
     const { period, picker } = periodPicker(setup.today, ["month", "week"]);
     const { basis, round, overlap, include_unattended, include_estimated, client, person } = params();
     const terms = { basis, round, overlap, include_unattended, include_estimated };
+    const hasOtherTerms = Object.values(terms).some(Boolean);
     const everyone = { from: period.from, to: period.to, ...terms };
     const query = { ...everyone, client, person };
     // The menus offer all that the period has, whatever is chosen in them.
@@ -63,7 +64,14 @@ export function timesheetView(signal) {
     function drawn(found) {
       const showsPerson = peopleIn(whole.value).length > 1;
       /** @param {string[]} names */
-      const withClients = (names) => accounts(found, { setup, period, setUp: new Set(names), showsPerson });
+      const withClients = (names) =>
+        accounts(found, {
+          setup,
+          period,
+          setUp: new Set(names),
+          showsPerson,
+          hasOtherTerms: hasOtherTerms || Boolean(person),
+        });
       // A member is told of no rate, so to them every client is a paying one.
       if (isMember())
         return withClients(found.clients.filter((each) => each.paying).map((each) => each.client));
@@ -76,7 +84,7 @@ export function timesheetView(signal) {
     return [
       billingTabs(),
       picker,
-      filters(whole.value, add, Object.values(terms).some(Boolean)),
+      filters(whole.value, add, hasOtherTerms),
       warnings(setup),
       loaded(sheet, drawn),
       h(
@@ -141,7 +149,7 @@ function filters(sheet, addButton, hasOtherTerms) {
  * @param {Page} page
  */
 function accounts(sheet, page) {
-  const notices = sheet.notices.map(notice);
+  const notices = checksAndNotices(sheet);
   if (!sheet.rows.length)
     return [notices, empty(`Nothing to bill in this ${page.period.span}`, "Try an earlier one.")];
   const byClient = Map.groupBy(sheet.rows, (row) => row.client);
@@ -173,12 +181,12 @@ function accounts(sheet, page) {
  * @param {Page} page
  */
 function card(account, rows, page) {
-  const { client, rate, currency, round_to: rounding } = account;
+  const { client, round_to: rounding } = account;
   const hasClient = page.setUp.has(client) || rows.every((row) => row.statement);
   const terms = facts([
     BASIS_NAMES.get(account.basis),
     rounding > 1 && `Rounded up to ${rounding} min`,
-    !isMember() && (rate === null ? "No rate" : `${money(rate, currency)} an hour`),
+    ...(isMember() ? [] : ratesOf(rows)),
   ]);
   const title = h(
     "div.what",
@@ -186,7 +194,7 @@ function card(account, rows, page) {
     h("h2", {}, h("bdi", {}, client)),
     hasClient ? terms : facts(["No client"]),
   );
-  const actions = hasClient ? clientActions(client, rows, page) : projectActions(client, page.setup);
+  const actions = hasClient ? clientActions(client, rows, page) : projectActions(client, page);
   return h(
     "section.card.account",
     { key: client },
@@ -198,6 +206,19 @@ function card(account, rows, page) {
     }),
     account.cost_usd && agentCost(account, page.period),
   );
+}
+
+/**
+ * Each rate that the rows have. A later one has the first day that it prices.
+ *
+ * @param {SheetRow[]} rows
+ */
+function ratesOf(rows) {
+  const rates = rows.map(({ rate, currency }) => (rate ? `${money(rate, currency)} an hour` : "No rate"));
+  return rates.flatMap((rate, index) => {
+    if (index === 0) return [rate];
+    return rate === rates[index - 1] ? [] : [`${rate} from ${shortDay(rows[index].date)}`];
+  });
 }
 
 /**
@@ -214,13 +235,11 @@ function agentCost(account, { span, from }) {
  * @param {SheetRow[]} rows
  * @param {Page} page
  */
-function clientActions(client, rows, { setup, period, setUp }) {
+function clientActions(client, rows, { setup, period, setUp, hasOtherTerms }) {
   if (isMember()) return null;
   const open = rows.find((row) => !row.statement);
-  const lastClosed = rows.findLast((row) => row.statement && open && row.date < open.date);
-  const from = lastClosed ? addDays(lastClosed.date, 1) : period.from;
   const close = {
-    ...onSingleClick(() => closePeriod(setup, client, from, period.to)),
+    ...onSingleClick(() => closePeriod(setup, client, period, open?.date ?? period.from, hasOtherTerms)),
     "aria-label": `Close a statement for ${client}`,
   };
   return [
@@ -232,10 +251,11 @@ function clientActions(client, rows, { setup, period, setUp }) {
 
 /**
  * @param {string} project
- * @param {Setup} setup
+ * @param {Page} page
  */
-function projectActions(project, setup) {
-  const correct = () => moveOrIgnore(setup, project, { project }, { kind: "ignore" });
+function projectActions(project, { setup, period }) {
+  const { person } = params();
+  const correct = () => moveOrIgnore(setup, project, { project, person }, { kind: "ignore", period });
   return [
     h("button", { onclick: correct, "aria-label": `Ignore or move ${project}` }, "Ignore or move"),
     !isMember() &&
