@@ -199,6 +199,7 @@ def test_a_strict_closing_stores_nothing_until_each_check_is_accepted(api, doubt
 def test_a_terminal_asks_and_a_script_does_not(api, cli, doubtful, monkeypatch):
     closing = "statement", "close", "--client", "Acme", "--from", DAY, "--to", DAY
     assert "no currency" in cli(*closing, "--strict", exits=1).stderr
+    assert "Check no_currency:" in cli(*closing, "--strict", "--dry-run", exits=1).stderr
     with monkeypatch.context() as at_a_terminal:
         at_a_terminal.setattr(statements, "_is_at_a_terminal", lambda: True)
         assert "no currency" in cli(*closing, input="n\n", exits=1).stderr

@@ -42,6 +42,7 @@ def test_a_correction_in_a_closed_period_says_what_a_supplement_would_bill(api, 
         (lambda api: work(api, "b", "beta/app", "10:00", "10:30"), "it shares more time with 'beta/app'"),
         (lambda api: correct(api, "add", project="Acme", start="14:00", end="15:00"), "time was added"),
         (lambda api: correct(api, "ignore", session_id="a", start="10:00", end="10:30"), "work was ignored"),
+        (lambda api: correct(api, "ignore", session_id="a"), "its work is now ignored"),
         (lambda api: correct(api, "note", client="Acme", date=DAY, note="Other"), "it has a new note"),
     ],
 )
@@ -74,3 +75,9 @@ def test_corrections_are_listed_for_a_range(api, cli):
 
     assert listed("--from", "2026-11-01", "--to", "2026-11-30") == [1, 3, 4]
     assert listed("--days", "1") == [2, 3]
+
+
+def test_a_correction_of_a_project_that_was_moved_says_where_it_went(api):
+    correct(api, "move", project="acme/api", to="Acme")
+    [notice] = correct(api, "ignore", project="acme/api")["notices"]
+    assert "has been moved to 'Acme'" in notice

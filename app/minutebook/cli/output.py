@@ -69,7 +69,10 @@ def start_logging() -> None:
 
 
 def warn_of(checks: "list[Check]", notices: list[str]) -> None:
-    from minutebook.models.timesheet import messages
-
-    for message in messages(checks, notices):
-        warn(message)
+    """Each sentence once. A check has its code, which `--accept` takes."""
+    codes = {check.message: check.code for check in checks}
+    for message, code in codes.items():
+        click.echo(f"{click.style(f'Check {code}:', fg='red')} {plain(message)}", err=True)
+    for notice in notices:
+        if notice not in codes:
+            warn(notice)

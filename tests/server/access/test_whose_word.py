@@ -77,6 +77,13 @@ def test_a_members_ignore_still_applies_and_a_rename_binds_nobody(api, ana):
     assert billed(api) == {"hobby": 10, "Acme": 20, "Beta": 20}
 
 
+def test_a_members_added_time_applies_and_says_what_it_takes_the_place_of(api, ana):
+    correct(api, "move", session_id="a", to="Beta")
+    [notice] = correct(ana, "add", project="Acme", start="10:00", end="10:20")["notices"]
+    assert "20m that an admin has corrected" in notice
+    assert billed(api) == {"Acme": 20, "Beta": 40}
+
+
 @on_both_databases
 def test_an_admins_correction_outlives_a_members_purge(api, ana):
     correct(api, "ignore", session_id="a")

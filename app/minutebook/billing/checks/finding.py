@@ -65,7 +65,8 @@ class _Finder:
                     message = (
                         f"{label} deletes old transcripts, and on {_name(machine)} "
                         f"may have deleted some of {_range(days)} before they were read. "
-                        "Restore them from a backup and sync, or add that time by hand."
+                        "Restore them from a backup and sync. "
+                        "Or add what is missing by hand, and close those days."
                     )
                     yield Check("before_records", message, None, days[0], days[-1])
 

@@ -68,7 +68,11 @@ def require_unbound(row: CorrectionRow, before: Inputs, after: Inputs) -> None:
 
 
 def overruled(row: CorrectionRow, inputs: Inputs) -> Iterator[str]:
-    """Tell a member where their new move or note gives way to an admin's correction."""
+    """Tell a member where their new correction meets an admin's."""
+    if row.kind == "add" and row.made_as == "member":
+        for number, parts in group(inputs.work, lambda part: part.bound_by).items():
+            if number and (minutes := len(all_minutes(parts).within(row.span))):
+                yield f"This replaces {duration(minutes)} that an admin has corrected, in correction {number}."
     if not row.gives_way:
         return
     if row.client and row.date:

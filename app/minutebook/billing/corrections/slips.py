@@ -70,7 +70,10 @@ def _mistyped(row: CorrectionRow, inputs: Inputs, clients: Collection[str]) -> I
         return f" Did you mean {meant!r}?" if meant else ""
 
     if row.kind in ("move", "ignore") and row.project and not any(map(row.matches, inputs.work)):
-        yield f"{row.project!r} has no work in that time yet.{hint(row.project)}"
+        if moved := sorted({part.project for part in inputs.work if part.moved_from == row.project}):
+            yield f"The work of {row.project!r} has been moved to {moved[0]!r}. Correct it under that name."
+        else:
+            yield f"{row.project!r} has no work in that time yet.{hint(row.project)}"
     receiver = row.project if row.kind == "add" else row.to
     if receiver and inputs.clients.terms:
         people = {row.person} if row.person else {part.person for part in inputs.work if row.matches(part)}

@@ -11,6 +11,7 @@ from minutebook.billing.records import Closed, Line, add_up, as_number, exact_mi
 from minutebook.billing.statements.reasons import reasons
 from minutebook.billing.terms import Options
 from minutebook.models import Change
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.work import Query
 
 
@@ -60,7 +61,7 @@ def _changes(statement: Closed, inputs: Inputs, query: Query, bill: Bill) -> lis
         if late[key] or day not in expired:
             late_minutes = as_number(exact_minutes(late[key]))
             note = _new_note(before[key], after[key])
-            why = reasons(before[key], now, is_noted=note is not None)
+            why = reasons(before[key], now, note is not None, _is_ignored(before[key], inputs))
             found.append(Change(day, person, add_up(before[key]), add_up(now), late_minutes, note, why))
     return found
 
@@ -70,6 +71,14 @@ def _by_day(lines: Iterable[Line]) -> defaultdict[tuple[date, str], list[Line]]:
     for line in lines:
         found[line.row.date, line.row.person].append(line)
     return found
+
+
+def _is_ignored(frozen: list[Line], inputs: Inputs) -> bool:
+    """Whether some of the work behind these lines is now ignored."""
+    billed = MinuteSet.of((time.start, time.end) for line in frozen for time in line.time)
+    owners = {(line.row.client, line.row.person) for line in frozen}
+    ignored = (part for part in inputs.work if part.ignored and part.minutes & billed)
+    return any((inputs.clients.of_work(part), part.person) in owners for part in ignored)
 
 
 def _are_alike(before: list[Line], after: list[Line]) -> bool:

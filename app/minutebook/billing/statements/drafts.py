@@ -124,7 +124,8 @@ def require_accepted(checks: Sequence[Check], accept: Collection[str]) -> None:
     if unaccepted := [check for check in checks if check.code not in accept]:
         reasons = " ".join(f"[{check.code}] {check.message}" for check in unaccepted)
         raise Conflict(
-            f"Nothing was closed, since this bill needs a review. {reasons}",
+            f"Nothing was closed, since this bill needs a review. {reasons} "
+            "To close it as it is, `accept` each of these codes.",
             "needs_review",
             checks=unaccepted,
         )

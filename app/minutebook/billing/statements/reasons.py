@@ -7,10 +7,12 @@ from minutebook.billing.records import Line, exact_minutes
 from minutebook.models import StepKind
 
 
-def reasons(before: Sequence[Line], after: Sequence[Line], is_noted: bool) -> list[str]:
+def reasons(before: Sequence[Line], after: Sequence[Line], is_noted: bool, is_ignored: bool) -> list[str]:
     """Compare one day's frozen lines with those that it would have now."""
     if not after:
-        return ["its work was purged, or now goes to another client"]
+        return [
+            "its work is now ignored" if is_ignored else "its work was purged, or now goes to another client"
+        ]
     found = [*_in_the_work(before, after), *(_in_the_terms(before[0], after[0]) if before else ())]
     if not found and exact_minutes(before) != exact_minutes(after):
         found.append("work or acts nearby change its pauses")

@@ -77,6 +77,7 @@ def set_client(
         raise click.UsageError(f"{name!r} doesn't have the project {unknown.pop()!r}.")
     fields = {field: getattr(known, field) for field in ClientTerms.__struct_fields__}
     fields |= {field: value for field, value in changes.items() if value is not None}
+    fields["currency"] = fields["currency"] or None
     fields["projects"] = [glob for glob in (*known.projects, *projects) if glob not in dropped]
     terms = options.checked(fields, ClientTerms)
     if rate is not None:

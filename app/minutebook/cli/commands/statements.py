@@ -56,7 +56,10 @@ def close(
     given = {"client": client, "from": start, "to": end, "tz": tz, "sender": sender, "accept": list(accept)}
     options.checked(given, NewStatement)
     if dry_run:
-        _show(backend.preview_statement(client, start, end, tz=tz, sender=sender), as_json)
+        preview = backend.preview_statement(client, start, end, tz=tz, sender=sender)
+        _show(preview, as_json)
+        if strict and any(check.code not in accept for check in preview.checks):
+            raise click.ClickException("With --strict, these checks would refuse the closing.")
         return
     if _is_at_a_terminal() and not (strict or yes):
         checks = backend.preview_statement(client, start, end, tz=tz, sender=sender).checks
