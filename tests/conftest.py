@@ -38,6 +38,8 @@ _CLEARED = (
     "COPILOT_",
     "PI_",
     "OPENCODE_",
+    "KILO_",
+    "CLINE_",
     "PG",
 )
 

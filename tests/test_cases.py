@@ -23,6 +23,7 @@ from tests.support.transcripts import (
     use_case,
     user,
 )
+from tests.support.usage import FIGURES
 
 DECEMBER = ["--from", "2026-12-01", "--to", "2026-12-31", "--json"]
 
@@ -58,7 +59,48 @@ def titles(cli):
     return {row["sessionId"]: row["displayName"] for row in cli("sessions", "--json").json["sessions"]}
 
 
+def tokens(cli):
+    totals = cli("usage", *DECEMBER).json["totals"]
+    return tuple(totals[name] for name in FIGURES)
+
+
+def minutes_and_tokens(cli):
+    return active(cli), tokens(cli)
+
+
+def requests_by_project(cli):
+    return {row["key"]: row["requests"] for row in cli("usage", "--by", "project", *DECEMBER).json["rows"]}
+
+
+def cost(cli):
+    totals = cli("usage", *DECEMBER).json["totals"]
+    return totals["cost_usd"], totals["unpriced_requests"], totals["underpriced_requests"]
+
+
+def checks(cli):
+    return [check["code"] for check in cli("timesheet", *DECEMBER).json["checks"]]
+
+
+def noise(cli):
+    warnings = cli("sync", "--json").json["warnings"]
+    return warnings, [
+        each["unknown_types"] for each in cli("doctor", "--json").json["agents"] if each["files"]
+    ]
+
+
 CASES = {
+    "opencode-2-fresh": (minutes_and_tokens, (2, (1, 1000, 0, 0, 100))),
+    "opencode-json-files": (checks, ["unread_files"]),
+    "opencode-reasoning-in-output": (tokens, (1, 1000, 0, 0, 500)),
+    "copilot-shutdown-totals": (tokens, (2, 40_000, 160_000, 0, 1000)),
+    "copilot-recorded-repository": (rows, [("Acme", 6)]),
+    "copilot-flat-file": (active, 2),
+    "pi-nested-subagent": (minutes_and_tokens, (5, (5, 50_000, 0, 0, 0))),
+    "claude-reused-message-id": (requests_by_project, {"/w/api": 3, "/w/shop": 3}),
+    "codex-priority-tier": (cost, ("1.75", 0, 0)),
+    "bedrock-model-names": (cost, ("1.38", 0, 0)),
+    "free-and-local-models-priced": (cost, ("0.00", 0, 0)),
+    "unknown-types-noise": (noise, ([], [{}, {}])),
     "notification-ends-unattended": (billed, 1),
     "codex-heartbeat": (billed, 2),
     "desktop-scheduled-task": (billed, 0),
@@ -77,13 +119,18 @@ CASES = {
 }
 
 
-@pytest.fixture(params=["new", pytest.param("upgraded", marks=pytest.mark.slow)])
+@pytest.fixture(
+    params=[
+        "new",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("first_release", "second_release")),
+    ]
+)
 def first_sync(request, cli, monkeypatch):
-    """Call this once the files are there."""
+    """Call this once the files are there. It leaves no store, or one that an earlier release has filled."""
     monkeypatch.setenv("MINUTEBOOK_RETENTION_DAYS", "0")
     if request.param == "new":
         return lambda: None
-    return lambda: run_released(request.getfixturevalue("first_release"), "sync")
+    return lambda: run_released(request.getfixturevalue(request.param), "report")
 
 
 def test_every_case_is_tried():

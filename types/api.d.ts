@@ -10,11 +10,13 @@ export interface Account {
   paying: boolean;
   cost_usd: string | null;
   unpriced_requests: number;
+  underpriced_requests: number;
 }
 
 export interface Activity {
   events: Array<unknown>;
   source?: string;
+  unattended?: boolean;
 }
 
 export interface ActivityResult {
@@ -24,6 +26,7 @@ export interface ActivityResult {
   skipped_out_of_window: number;
   skipped_expired: number;
   errors: Array<EventError>;
+  notices: Array<string>;
 }
 
 export interface AddedTime {
@@ -750,6 +753,8 @@ export interface SessionReport {
   began_in?: string | null;
   revision?: Revision | null;
   usage?: Array<ModelRequests>;
+  withdrawn_requests?: Array<number>;
+  pointer?: string | null;
 }
 
 export interface Setup {
@@ -940,6 +945,7 @@ export interface UsageRow {
   output_tokens: number;
   cost_usd: string;
   unpriced_requests: number;
+  underpriced_requests?: number;
   key: string;
   title?: string | null;
 }
@@ -952,6 +958,7 @@ export interface UsageSum {
   output_tokens: number;
   cost_usd: string;
   unpriced_requests: number;
+  underpriced_requests: number;
 }
 
 export interface WaitResult {

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from minutebook.agents.base.agent import Agent, FileKind
+from minutebook.agents.base.agent import WRITE_AHEAD_LOG, Agent, FileKind
 from minutebook.agents.base.reader import Reader, Role, UnreadableFile
 from minutebook.agents.base.state import State, Thread
 from minutebook.agents.base.tally import Tally
@@ -46,5 +46,5 @@ AGENT = Agent(
     label="Notebook",
     roots=lambda: [Path.home() / ".notebook", Path.home() / ".notebook-beta"],
     files=("steps.db",),
-    kinds=(FileKind(Role.MAIN, re.compile(r"steps\.db"), NotebookReader, journal_suffix="-wal"),),
+    kinds=(FileKind(Role.MAIN, re.compile(r"steps\.db"), NotebookReader, WRITE_AHEAD_LOG),),
 )

@@ -123,7 +123,6 @@ async def test_sync_reads_beside_a_writer_and_never_a_credential(ledger, opencod
     assert (await ledger.sync()).errors == []
     assert {"session", "message", "part"} <= tables
     assert "credential" not in tables
-    assert '"session_message":1' in await ledger.everything()
 
 
 async def test_a_damaged_row_is_counted_and_a_damaged_file_is_named(ledger, opencode, home):
@@ -144,3 +143,89 @@ async def test_a_database_that_the_variable_names_is_read(ledger, home, monkeypa
     other.database.close()
     await ledger.sync()
     assert await ledger.minutes() == {"a": "10:00"}
+
+
+@pytest.fixture
+def upgraded(home, clock):
+    clock.advance(days=5)
+    path = home / ".local/share/opencode/opencode.db"
+    path.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.executescript((RECORDINGS / "opencode/upgraded.sql").read_text())
+        yield database
+
+
+@pytest.mark.parametrize("is_fresh", [False, True])
+async def test_version_2_counts_copies_and_forks_once_and_a_subagent_for_its_parent(
+    ledger, upgraded, is_fresh
+):
+    if is_fresh:
+        upgraded.executescript("DROP TABLE session; DROP TABLE message; DROP TABLE part")
+    assert await used(ledger, "session") == {
+        "ses_d3ce3f00bffeDCJnWliCTO7w1e": (1, 80, 20, 0, 10),
+        "ses_d3ce39bb2ffeAFox7jxDUP6026": (10, 880, 220, 0, 110),
+        "ses_d3ce2a20fffejY4TIAawOzy7Gq": (1, 80, 20, 0, 10),
+    }
+    # Its own sums also have the request that wrote the title, which no message holds.
+    family = "SELECT sum(tokens_input) FROM session_v2 WHERE coalesce(parent_id, id) LIKE '%6026'"
+    assert upgraded.execute(family).fetchone() == (880 + 80,)
+    assert sorted((await ledger.minutes()).values()) == ["18:42", "18:42 18:43", "18:43"]
+    stored = await ledger.everything()
+    assert ("[slow" in stored, "unknown_types" in stored) == (False, False)
+
+
+async def test_a_bad_session_or_message_of_version_2_costs_only_itself(ledger, upgraded):
+    upgraded.executescript("""
+        UPDATE session_v2 SET title = NULL;
+        UPDATE session_v2 SET time_created = 'soon' WHERE id LIKE '%7Gq';
+        UPDATE session_message SET data = '{' WHERE type = 'shell';
+        UPDATE session_message SET data = json_set(data, '$.content', json('["x"]')) WHERE id LIKE '%XI2';
+    """)
+    result = await ledger.sync()
+    assert (result.errors, result.bad_lines, result.sessions) == ([], 2, 2)
+
+
+async def test_a_database_in_an_unknown_layout_is_an_error_and_an_empty_one_is_not(ledger, opencode):
+    opencode.database.executescript("DROP TABLE session; DROP TABLE message; DROP TABLE part")
+    assert (await ledger.sync()).errors == []
+    opencode.database.execute("CREATE TABLE session_v3 (id)")
+    [error] = (await ledger.sync()).errors
+    assert "no tables of a version that this release knows" in error.error
+
+
+@pytest.mark.parametrize(
+    ("version", "total", "output"),
+    [
+        ("1.3.15", 1030, 30),
+        ("1.3.15", 1050, 50),
+        ("1.0.20", None, 30),
+        ("1.19.5", None, 50),
+        ("local", None, 50),
+    ],
+)
+async def test_reasoning_is_counted_once_in_every_release(ledger, opencode, version, total, output):
+    opencode.empty().session("a")
+    opencode.database.executescript(
+        f"ALTER TABLE session ADD version; UPDATE session SET version = '{version}'"
+    )
+    opencode.message("a", "10:00", "assistant", "10:01", finish="stop", tokens=TOKENS | {"total": total})
+    assert await used(ledger) == {"opencode": (1, 400, 600, 0, output)}
+
+
+async def test_each_step_of_an_older_answer_is_a_request(ledger, opencode):
+    opencode.empty().session("a")
+    answer = opencode.message("a", "10:00", "assistant", "10:03", finish="stop", tokens=TOKENS)
+    for time in ("10:01", "10:02", "10:03"):
+        opencode.part(answer, time, type="step-finish", tokens=TOKENS)
+    assert await used(ledger) == {"opencode": (3, 1200, 1800, 0, 150)}
+
+
+async def test_kilo_is_read_as_its_own_agent(ledger, home):
+    kilo = OpenCode(home / ".local/share/kilo/kilo.db").empty()
+    kilo.session("a")
+    kilo.message("a", "10:00", "assistant", "10:01", finish="stop", tokens=TOKENS)
+    kilo.database.close()
+    assert await used(ledger) == {"kilo": (1, 400, 600, 0, 50)}
+    assert (
+        await ledger.backend.session_details("a")
+    ).session.resume_command == "cd /work/api && kilo --session a"

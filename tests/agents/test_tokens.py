@@ -231,3 +231,22 @@ async def test_hundreds_of_requests_in_one_delivery_count_once_with_their_larges
     copies = [answer("10:00", f"m{number}", output_tokens=20) for number in range(300)]
     append(claude_file("s2"), user("10:00"), *copies)
     assert await used(ledger) == {"claude": (300, 30_000, 0, 0, 6000)}
+
+
+@on_both_databases
+@pytest.mark.parametrize("has_request_ids", [True, False])
+@pytest.mark.parametrize("syncs_between", [False, True])
+async def test_a_proxys_one_id_for_all_answers_counts_each_and_a_fork_adds_nothing(
+    ledger, has_request_ids, syncs_between
+):
+    lines = [user("10:00")]
+    for number in (1, 2, 3):
+        fields = {"requestId": f"r{number}"} if has_request_ids else {}
+        blocks = [answer(f"10:0{number}:{second}", fields=fields, input_tokens=number) for second in (10, 20)]
+        lines += [block | {"message": block["message"] | {"stop_reason": "tool_use"}} for block in blocks]
+    for line in lines:
+        append(claude_file(), line)
+        if syncs_between:
+            await ledger.sync()
+    append(claude_file("the-fork"), *lines)
+    assert await used(ledger) == {"claude": (3, 6, 0, 0, 30)}

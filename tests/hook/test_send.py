@@ -92,7 +92,7 @@ def test_garbage_is_only_recorded_and_never_quoted(garbage):
 
 def test_a_refusal_is_recorded_with_its_cause(api):
     hook("Stop", api.url, agent="other")
-    assert "Hooks are for claude, codex, copilot, gemini, opencode, qwen" in last_failure()
+    assert "Hooks are for claude, codex, copilot, gemini, kilo, opencode, qwen" in last_failure()
 
 
 def test_the_hook_imports_no_other_package_than_platformdirs_and_psutil():
@@ -174,3 +174,22 @@ def test_a_demo_takes_nothing_from_real_agents(serve):
     hook("SessionStart", api.url)
     assert "is a demo" in last_failure()
     assert api.post("/sync", json={"machine": "m", "person": "p"}).status_code == 409
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"timestamp": "2026-12-25T18:00:00.000Z"},
+        {"transcript_path": "/Code/User/workspaceStorage/0a/GitHub.copilot-chat/transcripts/s.jsonl"},
+        {"cursor_version": "3.1.0", "transcript_path": None},
+        {"transcript_path": "/home/dev/.cursor/projects/work-api/agent-transcripts/s/s.jsonl"},
+    ],
+)
+def test_an_editor_that_runs_claude_codes_hooks_makes_no_session_of_claude_codes(api, fields):
+    event = {"session_id": "s", "hook_event_name": "UserPromptSubmit", "cwd": "/work/api", **fields}
+    environment = os.environ | {"MINUTEBOOK_URL": api.url}
+    subprocess.run(
+        [*COMMAND, "hook", "claude"], input=json.dumps(event), text=True, env=environment, check=True
+    )
+    assert api.get("/workspaces/-/sessions?live=true").json()["sessions"] == []
+    assert not failures.file().exists()

@@ -10,8 +10,8 @@ from msgspec import Raw, Struct, field
 
 from minutebook.agents.base import hooks
 from minutebook.agents.base.agent import Agent, FileKind, folder_in
-from minutebook.agents.base.lines import MAX_LINE, TOO_LONG, LineReader, is_given, text_of
-from minutebook.agents.base.reader import Role, UnreadableFile
+from minutebook.agents.base.lines import LineReader, is_given, text_of
+from minutebook.agents.base.reader import Role
 from minutebook.agents.base.settings import read_setting
 from minutebook.agents.base.state import Thread
 from minutebook.agents.base.tokens import Count, within_input
@@ -177,11 +177,7 @@ class DocumentReader(GeminiReader):
     """Reads the one JSON document that older releases rewrite."""
 
     def read(self, checkpoint: Checkpoint | None) -> None:
-        self.begin()
-        if self.path.stat().st_size > MAX_LINE:
-            raise UnreadableFile(f"A JSON document {TOO_LONG}")
-        if not self.try_to_take(self.path.read_bytes()):
-            raise UnreadableFile("Not a UTF-8 JSON transcript")
+        self.read_document()
 
 
 def _first_part(record: _Record) -> _Part | str:
@@ -218,6 +214,11 @@ def _roots() -> list[Path]:
     return [home / ".gemini", home / ".cache/.gemini"]
 
 
+def _pointed_to(root: Path, _: Path) -> tuple[str, Path] | None:
+    home = root.parents[1] if root.match(".cache/.gemini") else root.parent
+    return ("GEMINI_CLI_HOME", home) if root.name == ".gemini" and home != Path.home() else None
+
+
 def _keeps_days(root: Path) -> int | None:
     """It deletes sessions after 30 days, unless `general.sessionRetention` says otherwise."""
     file = root / "settings.json"
@@ -236,6 +237,7 @@ AGENT = Agent(
     label="Gemini CLI",
     roots=_roots,
     folder_variables=("GEMINI_CLI_HOME",),
+    pointed_to=_pointed_to,
     folders=("tmp",),
     kinds=(
         FileKind(Role.MAIN, re.compile(_MAIN_FILE + r"\.jsonl"), GeminiReader),

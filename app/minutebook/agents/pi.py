@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -11,8 +10,9 @@ from msgspec import Raw, Struct
 from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import LineReader, text_of
 from minutebook.agents.base.reader import Role
+from minutebook.agents.base.settings import read_setting
 from minutebook.agents.base.state import Thread
-from minutebook.agents.base.tokens import Count
+from minutebook.agents.base.tokens import Count, conditions_of
 from minutebook.common.clock import DAY
 from minutebook.common.values import TitleRank
 
@@ -28,6 +28,7 @@ class _Usage(Struct, rename="camel"):
 class _Message(Struct, rename="camel", gc=False):
     role: str | None = None
     model: str | None = None
+    provider: str | None = None
     usage: Raw = Raw()
     stop_reason: str | None = None
     duration_ms: float | None = None
@@ -43,6 +44,7 @@ class _Entry(Struct, rename="camel", gc=False):
     name: Raw = Raw()
     model: Raw = Raw()
     model_id: Raw = Raw()
+    provider: Raw = Raw()
     usage: Raw = Raw()
 
 
@@ -51,8 +53,10 @@ class PiThread(Thread):
     forked_at: int = 0
     # For a summary's tokens, which name no model.
     model: str | None = None
+    provider: str | None = None
 
 
+_SESSION_FOLDER = re.compile(r"\d{4}-\d\d-\d\dT[^_/]+_(?P<id>[^/]+)")
 _decode = msgspec.json.Decoder(_Entry).decode
 _USAGE = msgspec.json.Decoder[_Usage | None](_Usage | None)
 
@@ -64,6 +68,13 @@ class PiReader(LineReader[PiThread]):
         {"thinking_level_change", "compaction", "branch_summary", "context_edit", "custom", "custom_message"}
         | {"label", "message/system", "message/custom", "message/hookMessage"}
     )
+
+    def begin(self) -> None:
+        super().begin()
+        if self.state.subagent:
+            # It lies below a folder that is named like its parent's file.
+            named = (_SESSION_FOLDER.fullmatch(part) for part in self.path.parent.parts)
+            self.state.session_id = next(filter(None, named))["id"]
 
     def take(self, line: bytes) -> None:
         entry = _decode(line)
@@ -77,6 +88,7 @@ class PiReader(LineReader[PiThread]):
             thread.offer_title(text_of(entry.name), TitleRank.NAMED_IN_AGENT)
         elif entry.type == "model_change":
             thread.model = text_of(entry.model_id)
+            thread.provider = text_of(entry.provider)
         elif entry.type == "message" and entry.message:
             if instant := self._own_instant(entry):
                 self._take_message(entry.message, instant)
@@ -93,7 +105,7 @@ class PiReader(LineReader[PiThread]):
     def _take_message(self, message: _Message, instant: int) -> None:
         tally = self.tally
         if message.role == "user":
-            tally.prompt(instant, by_person=True)
+            tally.prompt(instant, by_person=not self.state.subagent)
             tally.show_life(instant)
         elif message.role == "bashExecution":
             tally.reply(instant)
@@ -109,8 +121,9 @@ class PiReader(LineReader[PiThread]):
     def _take_answer(self, message: _Message, instant: int) -> None:
         tally = self.tally
         self.state.model = message.model or self.state.model
+        self.state.provider = message.provider or self.state.provider
         if message.stop_reason == "aborted":
-            tally.reply(instant)
+            tally.reply(instant, by_person=not self.state.subagent)
             tally.end_turn(instant, "cancelled")
             return
         tally.answer(instant)
@@ -125,15 +138,13 @@ class PiReader(LineReader[PiThread]):
             written = max((used.cache_write or 0) - for_an_hour, 0)
             tokens = used.input or 0, used.cache_read or 0, written, for_an_hour, used.output or 0
             # An id has only eight digits.
-            self.tally.meter.count(f"{entry.id} {instant}", instant, model or self.state.model, tokens)
+            request_id = f"{entry.id} {instant}"
+            conditions = conditions_of(provider=self.state.provider)
+            self.tally.meter.count(request_id, instant, model or self.state.model, tokens, conditions)
 
     def finish(self) -> None:
         if self.state.first_work_at is not None:
             self.state.session_id = self.state.session_id or self.path.stem.partition("_")[2]
-
-
-class _Settings(Struct, rename="camel"):
-    session_dir: str = ""
 
 
 def _roots() -> list[Path]:
@@ -145,21 +156,31 @@ def _session_folders() -> list[Path]:
 
     A relative `sessionDir` lies in each project, where it can't be found.
     """
-    found = [folder_in("PI_CODING_AGENT_SESSION_DIR")]
-    with suppress(OSError, UnicodeError, msgspec.DecodeError):
-        text = (_roots()[0] / "settings.json").read_text(encoding="utf-8-sig")
-        found.append(Path(os.path.expanduser(msgspec.json.decode(text, type=_Settings).session_dir)))
+    in_settings = Path(os.path.expanduser(str(read_setting(_roots()[0] / "settings.json", "sessionDir"))))
+    found = folder_in("PI_CODING_AGENT_SESSION_DIR"), in_settings
     return [folder for folder in found if folder and folder.is_absolute()]
 
+
+def _pointed_to(root: Path, place: Path) -> tuple[str, Path] | None:
+    if place in _session_folders():
+        return "PI_CODING_AGENT_SESSION_DIR", place
+    return None if root == Path.home() / ".pi/agent" else ("PI_CODING_AGENT_DIR", root)
+
+
+_FILE = r"[^/.][^/]*\.jsonl"
 
 AGENT = Agent(
     name="pi",
     label="Pi",
     roots=_roots,
     folder_variables=("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
+    pointed_to=_pointed_to,
     folders=("sessions",),
     more_paths=_session_folders,
-    kinds=(FileKind(Role.MAIN, re.compile(r"[^/]+/([^/]+/)?[^/.][^/]*\.jsonl"), PiReader),),
+    kinds=(
+        FileKind(Role.SUBAGENT, re.compile(rf".+/{_SESSION_FOLDER.pattern}/(.+/)?{_FILE}"), PiReader),
+        FileKind(Role.MAIN, re.compile(rf"[^/]+/([^/]+/)?{_FILE}"), PiReader),
+    ),
     resume_with=("pi", "--session"),
     records_turn_starts=True,
     is_named_if_absent=False,

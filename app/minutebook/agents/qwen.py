@@ -188,6 +188,13 @@ def _roots() -> list[Path]:
     return [home, *(folder for folder in moved if folder)]
 
 
+def _pointed_to(root: Path, _: Path) -> tuple[str, Path] | None:
+    if root == Path.home() / ".qwen":
+        return None
+    is_home = root == folder_in("QWEN_HOME") or (root / "settings.json").exists()
+    return "QWEN_HOME" if is_home else "QWEN_RUNTIME_DIR", root
+
+
 def _folder_in_settings(settings: Path) -> Path | None:
     """`advanced.runtimeOutputDir`. A relative one lies in each project, where it can't be found."""
     with suppress(OSError, ValueError, msgspec.DecodeError):
@@ -206,6 +213,7 @@ AGENT = Agent(
     label="Qwen Code",
     roots=_roots,
     folder_variables=("QWEN_HOME", "QWEN_RUNTIME_DIR"),
+    pointed_to=_pointed_to,
     folders=("projects",),
     kinds=(FileKind(Role.MAIN, _MAIN_FILE, QwenReader), FileKind(Role.SUBAGENT, _SUBAGENT_FILE, QwenReader)),
     resume_with=("qwen", "--resume"),

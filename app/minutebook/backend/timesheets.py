@@ -37,6 +37,7 @@ class TimesheetMethods(BillingContext):
             if row := by_client.get(account.client):
                 account.cost_usd = row.cost_usd
                 account.unpriced_requests = row.unpriced_requests
+                account.underpriced_requests = row.underpriced_requests
         return sheet
 
     async def timesheet_file(

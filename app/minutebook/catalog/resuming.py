@@ -16,6 +16,9 @@ def resume_command(row: SessionRow) -> str | None:
     if SHORT_IDS.is_short(row.agent, row.id) or row.id.startswith("-"):
         return None
     # A terminal would obey a pasted control character, quoted or not.
-    if plain(row.cwd) != row.cwd:
+    variable, _, folder = (row.pointer or "").partition("=")
+    if plain(row.cwd + folder) != row.cwd + folder:
         return None
-    return f"cd {shlex.quote(row.cwd)} && {shlex.join([*agent.resume_with, row.id])}"
+    # Any collector can send a pointer, so only the agent's own variables are taken.
+    setting = f"{variable}={shlex.quote(folder)} " if variable in agent.folder_variables else ""
+    return f"cd {shlex.quote(row.cwd)} && {setting}{shlex.join([*agent.resume_with, row.id])}"

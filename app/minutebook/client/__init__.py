@@ -32,6 +32,7 @@ from minutebook.models import (
     DaysReport,
     Entry,
     EventError,
+    EventUsage,
     Evidence,
     Health,
     HistoryPage,
@@ -145,19 +146,28 @@ class Client(BillingCalls, TokenCalls):
         return sum(self.call(Purged, "POST", path).deleted for path in paths)
 
     def post_activity(
-        self, session_id: str, times: Iterable[Instant], source: str | None = None, *, by: Actor | None = None
+        self,
+        session_id: str,
+        times: Iterable[Instant | tuple[Instant, EventUsage]],
+        source: str | None = None,
+        *,
+        by: Actor | None = None,
+        unattended: bool = False,
     ) -> ActivityResult:
         """Record work at these times, in as many posts as that takes. A datetime needs a time zone.
 
-        `by` says whether they are a person's acts or a machine's work. Without it, they count as acts.
+        A time may come in a pair with a request's tokens. `by` says whether they are a person's acts or a
+        machine's work. Without it, they count as acts. `unattended` is for a bot's or a schedule's work.
         """
         path = route_path("sessions", session_id, "activity")
-        events = (given(ts=time, by=by) for time in times)
+        pairs = (time if isinstance(time, tuple) else (time, None) for time in times)
+        events = (given(ts=time, by=by, usage=usage) for time, usage in pairs)
         total = ActivityResult()
         sent = 0
         while True:
             batch = list(islice(events, MAX_EVENTS))
-            result = self.call(ActivityResult, "POST", path, given(events=batch, source=source))
+            body = given(events=batch, source=source, unattended=unattended or None)
+            result = self.call(ActivityResult, "POST", path, body)
             result.errors = [EventError(sent + error.index, error.error) for error in result.errors]
             for name in result.__struct_fields__:
                 setattr(total, name, getattr(total, name) + getattr(result, name))

@@ -50,7 +50,11 @@ class _Attempt(threading.Thread):
             self.problem = f"{self.problem} ({cause})"
 
     def _send(self) -> None:
-        event = essentials(json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace")))
+        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        if self._agent == "claude" and _is_from_an_editor(payload):
+            self.problem = None
+            return
+        event = essentials(payload)
 
         self.problem = f"Can't read the settings in {paths.config_file()}."
         settings = _settings()
@@ -101,6 +105,12 @@ def essentials(payload: dict[str, Any]) -> dict[str, Any]:
     if isinstance(tasks, list) and any(map(_is_running_subagent, tasks)):
         event["has_background_subagent"] = True
     return event
+
+
+def _is_from_an_editor(payload: dict[str, Any]) -> bool:
+    """VS Code and Cursor run Claude Code's hooks too. Its own events have no time, and name a transcript."""
+    is_vs_code = "timestamp" in payload and not payload.get("transcript_path")
+    return is_vs_code or "cursor_version" in payload
 
 
 def _is_running_subagent(task: object) -> bool:

@@ -9,6 +9,7 @@ from minutebook.agents import SHORT_IDS
 from minutebook.common.clock import MINUTE, Clock, format_instant, format_optional
 from minutebook.config.settings import Settings
 from minutebook.ledger import parsing
+from minutebook.ledger.events import EventReader
 from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
 from minutebook.models import Activity, ActivityResult, NewSession, Session
 from minutebook.store.db.database import Store
@@ -61,17 +62,18 @@ class Ledger:
 
     async def post(self, session_id: str, activity: Activity) -> ActivityResult:
         now = self.clock()
-        events, errors = parsing.posted_events(activity.events)
+        reader = EventReader(session_id, activity.events, activity.unattended)
         first_kept = first_kept_minute(self.settings.retention_days, now)
-        post = posts.Post(session_id, events, activity.source, now, first_kept)
+        post = posts.Post(session_id, reader.events, activity.source, activity.unattended, now, first_kept)
         counts = await self.store.write_among(posts.record, post)
         return ActivityResult(
             recorded=counts.recorded,
             skipped=counts.already_stored,
-            skipped_invalid=len(activity.events) - len(events),
+            skipped_invalid=len(activity.events) - len(reader.events),
             skipped_out_of_window=counts.out_of_window,
             skipped_expired=counts.expired,
-            errors=errors,
+            errors=reader.errors,
+            notices=reader.notices(counts),
         )
 
     async def checkpoints(self, machine: str, person: str | None) -> list[Checkpoint]:

@@ -1,17 +1,13 @@
 """Read what callers send to the ledger."""
 
 import uuid
-from typing import Any
 
 from minutebook.common.clock import DAY, parse_instant
 from minutebook.common.ids import check_session_id
 from minutebook.config.settings import Settings
-from minutebook.errors import InvalidInput, TooLarge
-from minutebook.models import MAX_EVENTS, EventError, NewSession
-from minutebook.store.ingest.posts import PostedEvents
+from minutebook.errors import InvalidInput
+from minutebook.models import NewSession
 from minutebook.store.ledger.rows import SessionRow
-
-_MAX_ERRORS = 5
 
 
 def optional_instant(name: str, text: str | None, now: int) -> int | None:
@@ -43,36 +39,3 @@ def draft_row(new: NewSession, settings: Settings, now: int) -> SessionRow:
     row.source_id = new.source_id
     row.rename(new.title)
     return row
-
-
-def posted_events(events: list[Any]) -> tuple[PostedEvents, list[EventError]]:
-    """The good events, and what is wrong with the first few bad ones."""
-    if len(events) > MAX_EVENTS:
-        raise TooLarge(f"A post has at most {MAX_EVENTS:,} events; this one has {len(events):,}.")
-    good = PostedEvents()
-    errors: list[EventError] = []
-    for index, event in enumerate(events):
-        try:
-            _add_event(good, event if isinstance(event, dict) else {})
-        except ValueError as error:
-            if len(errors) < _MAX_ERRORS:
-                errors.append(EventError(index, str(error)))
-    return good, errors
-
-
-def _add_event(events: PostedEvents, event: dict[str, Any]) -> None:
-    text = event.get("ts")
-    if not isinstance(text, str):
-        raise ValueError("`ts` is missing, or is not a string.")
-    try:
-        instant = parse_instant(text)
-    except ValueError as error:
-        raise ValueError(f"`ts` {error}.") from None
-    # The first release ignored other fields, so a caller may have a `by` with a meaning of its own.
-    actor = event.get("by")
-    if actor == "person":
-        events.acts.append(instant)
-    elif actor == "machine":
-        events.by_machine.append(instant)
-    else:
-        events.unknown.append(instant)

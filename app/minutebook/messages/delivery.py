@@ -21,7 +21,7 @@ from minutebook.common.values import (
 from minutebook.messages.signals import KnownSession, Signal
 
 # Rises when a server must understand a new field. A collector won't deliver to a server with a lower one.
-FORMAT = 3
+FORMAT = 4
 MAX_UNREAD = 20
 
 _Size = Annotated[int, Meta(ge=0, le=MAX_BIG_INTEGER)]
@@ -53,10 +53,9 @@ class WorkInContext(Struct, omit_defaults=True):
 
 
 _Count = Annotated[int, Meta(ge=0, le=MAX_INTEGER)]
+_RequestKey = Annotated[int, Meta(ge=0, lt=MAX_BIG_INTEGER)]
 # One request to a model: a number that stands for its id, its minute, and then its tokens as in `Tokens`.
-RequestFigures = tuple[
-    Annotated[int, Meta(ge=0, lt=MAX_BIG_INTEGER)], _Minute, _Count, _Count, _Count, _Count, _Count
-]
+RequestFigures = tuple[_RequestKey, _Minute, _Count, _Count, _Count, _Count, _Count]
 
 
 class ModelRequests(Struct, omit_defaults=True):
@@ -99,7 +98,12 @@ class SessionReport(Struct, omit_defaults=True):
     # Where this thread began, if that is in no repository.
     began_in: PathText | None = None
     revision: Revision | None = None
+    # With a `revision`, these replace what the session has under the same numbers.
     usage: list[ModelRequests] = []
+    # The numbers of requests that an earlier report gave, and that no longer count.
+    withdrawn_requests: list[_RequestKey] = []
+    # The `VARIABLE=VALUE` that makes the agent find it, if its folder isn't the usual one.
+    pointer: PathText | None = None
 
 
 class Checkpoint(Struct, frozen=True, omit_defaults=True):

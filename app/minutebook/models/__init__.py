@@ -26,6 +26,7 @@ from minutebook.models.ledger import (
     ActivityResult as ActivityResult,
     Actor as Actor,
     EventError as EventError,
+    EventUsage as EventUsage,
     Health as Health,
     NewSession as NewSession,
     Purged as Purged,

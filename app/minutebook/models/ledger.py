@@ -1,14 +1,15 @@
 """Sessions and their activity."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from minutebook.common.values import UNKNOWN, Name, PathText, ShortName, SourceType, Text
 
 MAX_EVENTS = 50_000
 
 Actor = Literal["person", "machine"]
+_Tokens = Annotated[int, Meta(ge=0, le=10**9)] | None
 
 
 class NewSession(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -47,14 +48,27 @@ class Session(Struct):
     active_minutes: int
 
 
+class EventUsage(Struct, omit_defaults=True):
+    """One request to a model. No token is in two of the counts. An `id` counts once for its session."""
+
+    id: Annotated[str, Meta(min_length=1, max_length=1000)]
+    model: Name
+    input_tokens: _Tokens = 0
+    cache_read_tokens: _Tokens = 0
+    cache_write_tokens: _Tokens = 0
+    output_tokens: _Tokens = 0
+
+
 class Activity(Struct, forbid_unknown_fields=True):
-    """A post's events. Each is `{"ts": "..."}`, and may have `"by": "person"` or `"by": "machine"`.
+    """A post's events. Each is `{"ts": "..."}`, and may have `by` (`person` or `machine`) and `usage`.
 
     They are untyped here, since a bad one must not fail the rest.
+    `unattended` is for a bot's or a schedule's work.
     """
 
     events: list[Any]
     source: Name = "post"
+    unattended: bool = False
 
 
 class EventError(Struct):
@@ -69,6 +83,7 @@ class ActivityResult(Struct):
     skipped_out_of_window: int = 0
     skipped_expired: int = 0
     errors: list[EventError] = []
+    notices: list[str] = []
 
 
 class Purged(Struct):

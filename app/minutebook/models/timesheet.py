@@ -112,6 +112,7 @@ class Account(Struct):
     # What its agents' requests cost at list prices, if there were any. No export or statement has it.
     cost_usd: str | None = None
     unpriced_requests: int = 0
+    underpriced_requests: int = 0
 
 
 class Check(Struct, omit_defaults=True):

@@ -10,7 +10,7 @@ UsageKey = Literal["client", "project", "model", "agent", "day", "session"]
 class UsageSum(Struct, kw_only=True):
     """Requests added up. `input_tokens` are without the cached ones, and `output_tokens` with the reasoning.
 
-    `cost_usd` is for the requests that have a price.
+    `cost_usd` is for the requests that have a price. It is a lower bound for the `underpriced_requests`.
     """
 
     requests: int
@@ -20,6 +20,7 @@ class UsageSum(Struct, kw_only=True):
     output_tokens: int
     cost_usd: str
     unpriced_requests: int
+    underpriced_requests: int = 0
 
 
 class UsageRow(UsageSum, kw_only=True, omit_defaults=True):

@@ -86,6 +86,8 @@ class Attribution:
             file_key=_file_key(reading.transcript),
             revision=tally.dismissed if reading.revises else None,
             usage=tally.usage,
+            withdrawn_requests=tally.withdrawn_requests,
+            pointer=reading.transcript.pointer,
         )
         if not has_work:
             return [report] if report.usage or (reading.revises and tally.dismissed.minutes) else []

@@ -1,16 +1,17 @@
 """What this machine's syncs can't vouch for: transcripts that agents delete, and files that can't be read."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from minutebook.agents.base.reader import Role
+from minutebook.agents.base.state import State
 from minutebook.common.clock import MINUTE, milliseconds
 from minutebook.common.values import MAX_INTEGER, clamped, storable
 from minutebook.messages.delivery import MAX_UNREAD, Coverage, Keeping, UnreadFile
-from minutebook.sync.discovery import FileProblem, SearchPath, Transcript
-from minutebook.sync.reading import Reading
+from minutebook.sync.discovery import FileProblem, Found, SearchPath, Transcript, not_understood
+from minutebook.sync.reading import Job, Reading, stored_thread
 
 _ALL_TIME = 0, MAX_INTEGER
 
@@ -26,15 +27,27 @@ class CoverageLog:
                 keeping = self._keeping.setdefault(agent.name, Keeping(agent.name, clamped(days)))
                 keeping.days = min(keeping.days, days)
 
-    def note_search(self, transcripts: Collection[Transcript], problems: Iterable[FileProblem]) -> None:
-        for file in transcripts:
+    def note_search(self, found: Found, missing_folders: Iterable[FileProblem], jobs: Iterable[Job]) -> None:
+        for job in jobs:
+            file = job.transcript
             self._unread.pop(file.path, None)
             self._note_age(file, _minute_of(file.mtime_ns))
-        for problem in problems:
+            # Few have it, and a search of the text is quicker than decoding each.
+            if job.checkpoint and "not_understood_since" in job.checkpoint.state and job.is_unchanged:
+                self._note_state(file, stored_thread(job.checkpoint))
+        for problem in (*found.problems, *missing_folders):
             self._unread[problem.path] = UnreadFile(problem.path, storable(problem.error), None, _ALL_TIME)
+        self._unread |= {stray.path: stray for stray in found.strays}
+
+    def _note_state(self, file: Transcript, state: State) -> None:
+        if state.not_understood_since is not None:
+            self._unread[file.path] = not_understood(
+                file.name, file.agent, state.not_understood_since, file.mtime_ns
+            )
 
     def note_reading(self, reading: Reading, now: int) -> None:
         file = reading.transcript
+        self._note_state(file, reading.state)
         if reading.error and file.role is not Role.TITLES:
             # It has what was written between its last good reading and its last change.
             checkpoint = reading.job.checkpoint

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +11,15 @@ from msgspec import Struct
 
 from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import Agent, FileKind
+from minutebook.agents.base.lookalikes import conversation_start
 from minutebook.agents.base.reader import Role
-from minutebook.common.values import MAX_PATH, storable
+from minutebook.common.clock import MINUTE, milliseconds
+from minutebook.common.values import MAX_PATH, clamped, storable
 from minutebook.config.settings import AgentSettings, Settings
 from minutebook.errors import BadSetting
+from minutebook.messages.delivery import UnreadFile
+
+_LINES_OF_JSON = (".jsonl", ".ndjson")
 
 
 class Transcript(NamedTuple):
@@ -26,6 +31,8 @@ class Transcript(NamedTuple):
     kind_index: int
     size: int
     mtime_ns: int
+    # As in `SearchPath`.
+    pointer: str | None = None
 
     @property
     def name(self) -> str:
@@ -49,6 +56,20 @@ class SearchPath(NamedTuple):
     path: Path
     is_folder: bool
 
+    @property
+    def pointer(self) -> str | None:
+        """The `VARIABLE=VALUE` that makes the agent look here, unless it does so anyway."""
+        pointed = self.agent.pointed_to(self.root, self.path)
+        return storable(f"{pointed[0]}={pointed[1]}", MAX_PATH) if pointed else None
+
+
+class Found(NamedTuple):
+    # In the order to read them.
+    transcripts: list[Transcript]
+    problems: list[FileProblem]
+    # What looks like transcripts, and no reader takes.
+    strays: list[UnreadFile]
+
 
 def search_paths(settings: Settings) -> list[SearchPath]:
     if unknown := sorted(settings.agents.keys() - AGENTS.keys()):
@@ -56,8 +77,7 @@ def search_paths(settings: Settings) -> list[SearchPath]:
     found = []
     for agent in AGENTS.values():
         for root in roots_of(agent, settings):
-            found += [SearchPath(agent, root, root / name, is_folder=True) for name in agent.folders]
-            found += [SearchPath(agent, root, root / name, is_folder=False) for name in agent.files]
+            found += [SearchPath(agent, root, path, is_folder) for path, is_folder in agent.places(root)]
         found += [SearchPath(agent, path.parent, path, os.path.isdir(path)) for path in agent.more_paths()]
     return found
 
@@ -76,7 +96,7 @@ def missing_folders(settings: Settings) -> list[FileProblem]:
     for agent in AGENTS.values():
         names = (*agent.folders, *agent.files)
         for folder in _extra_folders(agent, settings):
-            if not any(os.path.exists(_as_root(agent, folder) / name) for name in names):
+            if not any(os.path.exists(path) for path, _ in agent.places(_as_root(agent, folder))):
                 cause = f"has no `{names[0]}` in it" if os.path.isdir(folder) else "is not a folder"
                 problems.append(
                     FileProblem(
@@ -98,23 +118,35 @@ def _as_root(agent: Agent, folder: Path) -> Path:
     return folder.parent if is_inner else folder
 
 
-def find(
-    paths: Iterable[SearchPath], changed: Collection[str] | None = None
-) -> tuple[list[Transcript], list[FileProblem]]:
-    """Every transcript, or only those at or under the changed paths, in the order to read them."""
+def find(paths: Sequence[SearchPath], changed: Collection[str] | None = None) -> Found:
+    """Every transcript, or only those at or under the changed paths."""
     search = _Search()
     for searched in paths:
-        if changed is None:
-            search.walk(searched, [str(searched.path)])
-        else:
-            search.walk(searched, _changed_below(searched, changed))
-    return sorted(search.found.values()), search.problems
+        search.walk(searched, [str(searched.path)] if changed is None else _changed_below(searched, changed))
+    if changed is None:
+        for name, root in dict.fromkeys((searched.agent.name, searched.root) for searched in paths):
+            search.look_for_other_layouts(AGENTS[name], root)
+    return Found(sorted(search.found.values()), search.problems, search.strays)
 
 
-def _changed_below(top: SearchPath, changed: Iterable[str]) -> list[str]:
-    """The changed paths at or below this one. A change to a journal counts as a change to its file."""
-    suffixes = {kind.journal_suffix for kind in top.agent.kinds}
-    candidates = {path.removesuffix(suffix) for path in changed for suffix in suffixes}
+def not_understood(path: str, agent: str, since: int, mtime_ns: int) -> UnreadFile:
+    """A file or folder in a format that no reader knows, with work from that minute until its last change."""
+    until = clamped(milliseconds(mtime_ns) // MINUTE)
+    return UnreadFile(
+        path,
+        "This release doesn't read its format: upgrade Minutebook, or move it away",
+        agent,
+        (min(since, until), until + 1),
+    )
+
+
+def _changed_below(top: SearchPath, changed: Collection[str]) -> list[str]:
+    """The changed paths at or below this one. A change to a companion counts as a change to its file."""
+    candidates = set(changed)
+    for own_ending, its_ending in filter(None, (kind.companion for kind in top.agent.kinds)):
+        candidates |= {
+            path.removesuffix(its_ending) + own_ending for path in changed if path.endswith(its_ending)
+        }
     folder = os.path.join(top.path, "")
     return [path for path in candidates if os.path.join(path, "").startswith(folder)]
 
@@ -123,11 +155,13 @@ class _Search:
     def __init__(self) -> None:
         self.found: dict[str, Transcript] = {}
         self.problems: list[FileProblem] = []
+        self.strays: list[UnreadFile] = []
         # Links may form a loop.
         self._visited: set[tuple[str, int, int]] = set()
 
     def walk(self, top: SearchPath, paths: list[str]) -> None:
         prefix_length = len(os.path.join(top.root, ""))
+        pointer = top.pointer if paths else None
         while paths:
             path = paths.pop()
             kind = top.agent.kind_of(path[prefix_length:].replace(os.sep, "/"))
@@ -136,11 +170,25 @@ class _Search:
                 if stat.S_ISDIR(status.st_mode):
                     paths += self._entries(top.agent, path, status)
                 elif kind:
-                    self.found[path] = _transcript(top.agent, kind, path, status)
+                    self.found[path] = _transcript(top.agent, kind, path, status, pointer)
+                elif path.endswith(_LINES_OF_JSON) and stat.S_ISREG(status.st_mode):
+                    self._note_stray(top.agent, path, status, conversation_start(Path(path)))
             except (FileNotFoundError, NotADirectoryError):
                 continue  # agents delete and move their files at any time
             except OSError as error:
                 self.problems.append(FileProblem(storable(path, MAX_PATH), error.strerror or str(error)))
+
+    def look_for_other_layouts(self, agent: Agent, root: Path) -> None:
+        for folder in agent.unread_folders(root):
+            with suppress(OSError):
+                if times := [entry.stat() for entry in folder.iterdir()]:
+                    self._note_stray(agent, str(folder), max(times, key=lambda status: status.st_mtime_ns), 0)
+
+    def _note_stray(self, agent: Agent, path: str, status: os.stat_result, since: int | None) -> None:
+        if since is not None:
+            self.strays.append(
+                not_understood(storable(path, MAX_PATH), agent.name, since, status.st_mtime_ns)
+            )
 
     def _entries(self, agent: Agent, folder: str, status: os.stat_result) -> list[str]:
         identity = agent.name, status.st_dev, status.st_ino
@@ -151,14 +199,17 @@ class _Search:
             return [entry.path for entry in entries]
 
 
-def _transcript(agent: Agent, kind: FileKind, path: str, status: os.stat_result) -> Transcript:
+def _transcript(
+    agent: Agent, kind: FileKind, path: str, status: os.stat_result, pointer: str | None
+) -> Transcript:
     if not stat.S_ISREG(status.st_mode):
         raise OSError(0, "Not a regular file")
     size = status.st_size
     mtime_ns = status.st_mtime_ns
-    if kind.journal_suffix:
+    if kind.companion:
+        own_ending, its_ending = kind.companion
         with suppress(FileNotFoundError):
-            journal = os.stat(path + kind.journal_suffix)
-            size += journal.st_size
-            mtime_ns = max(mtime_ns, journal.st_mtime_ns)
-    return Transcript(kind.role, path, agent.name, agent.kinds.index(kind), size, mtime_ns)
+            companion = os.stat(path.removesuffix(own_ending) + its_ending)
+            size += companion.st_size
+            mtime_ns = max(mtime_ns, companion.st_mtime_ns)
+    return Transcript(kind.role, path, agent.name, agent.kinds.index(kind), size, mtime_ns, pointer)

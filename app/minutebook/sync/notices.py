@@ -21,7 +21,7 @@ def removals(result: SyncResult) -> str:
 
 
 def problems(result: SyncResult) -> list[str]:
-    found = [str(problem) for problem in (*result.errors, *result.warnings)]
+    found = [str(problem) for problem in (*result.errors, *result.warnings, *result.unread)]
     if result.skipped_expired:
         found.append(
             f"Left out {counted(result.skipped_expired, 'record')} past retention. "
@@ -41,7 +41,11 @@ def problems(result: SyncResult) -> list[str]:
 
 
 def where_we_looked(searched: Iterable[discovery.SearchPath]) -> str:
-    lines = [f"  {place.agent.label:<12} {place.path}" for place in searched if holds_work(place)]
+    lines = [
+        f"  {place.agent.label:<12} {place.path}"
+        for place in searched
+        if holds_work(place) and place.agent.is_worth_naming()
+    ]
     return "\n".join(["No transcripts were found. Minutebook looked in:", *lines])
 
 

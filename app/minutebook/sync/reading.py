@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from minutebook.agents import AGENTS
+from minutebook.agents.base.lookalikes import conversation_start
 from minutebook.agents.base.reader import Reader, UnreadableFile
 from minutebook.agents.base.state import State, Thread
 from minutebook.agents.base.tally import Tally
@@ -138,6 +140,7 @@ def read(job: Job) -> Reading | None:
     reader.finish()
     for tally in reader.tallies:
         tally.finish()
+    _note_if_not_understood(reader)
     return Reading(
         job=job,
         state=reader.state,
@@ -150,6 +153,17 @@ def read(job: Job) -> Reading | None:
         skipped=dict(reader.skipped),
         error=problem,
     )
+
+
+def _note_if_not_understood(reader: Reader[Any]) -> None:
+    state = reader.state
+    if not isinstance(state, Thread):
+        return
+    if state.first_work_at is not None:
+        state.not_understood_since = None
+    elif state.unknown_types or reader.skipped:
+        with suppress(OSError):
+            state.not_understood_since = conversation_start(reader.path)
 
 
 def stored_thread(checkpoint: Checkpoint) -> Thread:

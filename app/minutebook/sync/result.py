@@ -24,6 +24,8 @@ class SyncResult(Struct):
     errors: list[FileProblem] = []
     removed: int = 0
     skipped_foreign: int = 0
+    # What looks like transcripts, and no reader takes.
+    unread: list[FileProblem] = []
 
     def count_reading(self, reading: Reading) -> None:
         file = reading.transcript

@@ -104,15 +104,16 @@ class Syncer:
             self._known = KnownFiles(stored)
             self._threads = await asyncio.to_thread(Threads, stored)
             self._coverage = await asyncio.to_thread(CoverageLog, self.search_paths)
-        transcripts, problems = await asyncio.to_thread(self._look, changed)
-        jobs = [self._known.job(transcript, full) for transcript in transcripts]
-        result = SyncResult(found=_count(transcripts), errors=problems)
+        found = await asyncio.to_thread(self._look, changed)
+        jobs = [self._known.job(transcript, full) for transcript in found.transcripts]
+        result = SyncResult(found=_count(found.transcripts), errors=list(found.problems))
+        result.unread = [FileProblem(stray.path, stray.error) for stray in found.strays]
         run = _Run(result, self._new_delivery(), Attribution(self._threads, self._settings.titles))
         if changed is None:
             result.warnings += discovery.missing_folders(self._settings)
             run.delivery.signals += self._turns_in_unchanged_files(jobs)
             run.delivery.gone = self._known.long_gone(jobs, self._clock())
-        self._coverage.note_search(transcripts, [*result.errors, *result.warnings])
+        self._coverage.note_search(found, result.warnings, jobs)
         jobs = [
             job for job in jobs if not job.is_unchanged or (changed is None and self._may_hide_turns(job))
         ]
@@ -123,7 +124,7 @@ class Syncer:
             await self._send(run)
         return result
 
-    def _look(self, changed: Collection[str] | None) -> tuple[list[Transcript], list[FileProblem]]:
+    def _look(self, changed: Collection[str] | None) -> discovery.Found:
         # Status first, so that the transcripts are at least as new and can tell how a turn ended.
         del self._undelivered_statuses[:-_MAX_STATUSES]
         for source in self.status_sources.values():

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from decimal import Decimal
 from itertools import groupby
 
+import msgspec
 from msgspec.structs import asdict
 
+from minutebook.agents.base.tokens import PARTIAL
 from minutebook.billing.clients import Clients
 from minutebook.billing.inputs import client_terms
 from minutebook.common.clock import local_time
@@ -55,6 +57,11 @@ class _Summary:
             )
         if totals.unpriced_requests:
             notices.append(_no_price(totals.unpriced_requests, sorted(self._tariffs.unpriced)))
+        if totals.underpriced_requests:
+            conditions = {
+                name for tariff in self._tariffs.values() if tariff for name in tariff.unpriced_conditions
+            }
+            notices.append(_lower_bound(totals.underpriced_requests, conditions))
         if ignored:
             notices.append(f"Left out {counted(ignored, 'request')} in ignored time.")
         return UsageReport(self._rows(spending), totals, notices)
@@ -87,7 +94,19 @@ class _Summary:
 
 
 def _no_price(requests: int, models: list[str]) -> str:
+    tables = (
+        f"[prices.{msgspec.json.encode(model).decode()}]\ninput = 0.00\noutput = 0.00" for model in models[:3]
+    )
     return (
         f"The cost leaves out {counted(requests, 'request')}, since no price is known for "
-        f"{', '.join(map(repr, models))}. A `[prices.MODEL]` table in the settings gives a model one."
+        f"{', '.join(map(repr, models))}. A newer list may have it: run `uv tool upgrade minutebook`, "
+        "or in a clone `uv sync --upgrade-package genai-prices`, or with pip `pip install -U genai-prices`. "
+        "Or add this to `config.toml`, with the prices in USD per million tokens:\n" + "\n".join(tables)
     )
+
+
+def _lower_bound(requests: int, conditions: set[str]) -> str:
+    causes = ["their agent recorded only part of their tokens"] if PARTIAL in conditions else []
+    if others := sorted(conditions - {PARTIAL}):
+        causes.append(f"the list has no price for {', '.join(others)}")
+    return f"The cost of {counted(requests, 'request')} is a lower bound, since {', or '.join(causes)}."

@@ -4,8 +4,9 @@ Its own calculation takes 0.3 ms, which is too slow for each request. But reques
 rates can be added up first, so all that is asked of it is those rates.
 """
 
+import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
 _MILLION = 10**6
+_FREE_NAME = re.compile(r".*[:-]free")
+# Servers that run a model on the user's own machine. Ollama can also pass a request on to its cloud.
+_LOCAL_PROVIDER = re.compile(r"ollama(-?(chat|local))?|lm-?studio|llama[.-]?cpp|vllm|o?mlx|local|oss")
+# A tag of Ollama's, or a file of weights. Its price would be that of the hosted model of a like name.
+_SELF_HOSTED_NAME = re.compile(r".*(:(latest|cloud|e?[\d.x]+[bm]\b.*)|\.gguf)")
+_NEVER_DEARER = {"service_tier=flex", "service_tier=batch"}
 
 
 class Rates(NamedTuple):
@@ -36,34 +43,56 @@ class Rates(NamedTuple):
 class Tariff:
     """A model's rates at one time. Some are higher for a whole request whose prompt is above a size."""
 
-    def __init__(self, sizes: list[int], rates: list[Rates]) -> None:
+    def __init__(
+        self, sizes: list[int], rates: list[Rates], unpriced_conditions: Collection[str] = ()
+    ) -> None:
         self._sizes = sizes
         self.rates = rates
+        # With any of these, the cost is a lower bound.
+        self.unpriced_conditions = unpriced_conditions
 
     def bracket(self, prompt_size: int) -> int:
         """The index into `rates` for a prompt of this size."""
         return bisect_left(self._sizes, prompt_size)
 
 
+_FREE = Tariff([], [Rates(*[Decimal(0)] * len(Rates._fields))])
+
+
 class PriceList:
     def __init__(self, own: Mapping[str, PriceSettings]) -> None:
-        self._own = {name.lower(): _own_tariff(price) for name, price in own.items()}
-        self._listed: dict[tuple[tuple[str, object], ...], Tariff | None] = {}
+        self._own = {name.lower(): _own_rates(price) for name, price in own.items()}
+        self._made: dict[Hashable, Tariff | None] = {}
 
     def tariff(self, model: Model, minute: int) -> Tariff | None:
         name, bare_name = _spellings(model.name)
+        conditions = dict(condition.partition("=")[::2] for condition in model.conditions.split())
+        provider = conditions.pop("provider", "").lower()
         if own := self._own.get(name) or self._own.get(bare_name):
-            return own
-        info = _find(name) or _find(bare_name)
+            unpriced = tuple(_without_a_price(conditions, []))
+            return self._made.setdefault((own, unpriced), Tariff([], [own], unpriced))
+        if _FREE_NAME.fullmatch(name) or (_LOCAL_PROVIDER.fullmatch(provider) and not name.endswith("cloud")):
+            return _FREE
+        info = _find(name, provider)
         if info is None:
             return None
-        conditions = dict(condition.partition("=")[::2] for condition in model.conditions.split())
         price = info.get_prices(to_datetime(minute * MINUTE), conditions)
+        unpriced = tuple(
+            _without_a_price(conditions, [variant.when for variant in info.price_variants or ()])
+        )
         # The package keeps its figures for good, so the same figure is the same object.
-        key = tuple((name, id(figure)) for name, figure in vars(price).items())
-        if key not in self._listed:
-            self._listed[key] = _listed_tariff(price)
-        return self._listed[key]
+        key = *((name, id(figure)) for name, figure in vars(price).items()), unpriced
+        if key not in self._made:
+            self._made[key] = _listed_tariff(price, unpriced)
+        return self._made[key]
+
+
+def _without_a_price(
+    conditions: Mapping[str, str], variants: Sequence[Mapping[str, object]]
+) -> Iterator[str]:
+    for name, value in conditions.items():
+        if all(variant.get(name) != value for variant in variants) and f"{name}={value}" not in _NEVER_DEARER:
+            yield f"{name}={value}"
 
 
 def unused_prices(own: Iterable[str], models: Collection[str]) -> Iterator[str]:
@@ -82,31 +111,40 @@ def _spellings(model: str) -> tuple[str, str]:
     return name, name.rpartition("/")[2]
 
 
-def _own_tariff(price: PriceSettings) -> Tariff:
+def _own_rates(price: PriceSettings) -> Rates:
     read = price.input if price.cache_read is None else price.cache_read
     write = price.input if price.cache_write is None else price.cache_write
     per_million = price.input, read, write, write, price.output
-    return Tariff([], [Rates(Decimal(0), *(figure / _MILLION for figure in per_million))])
+    return Rates(Decimal(0), *(figure / _MILLION for figure in per_million))
 
 
 @lru_cache(maxsize=1024)
-def _find(name: str) -> "ModelInfo | None":
-    """Find a model in the package's own prices. Nothing here starts its updater, which uses the network."""
+def _find(model: str, provider: str) -> "ModelInfo | None":
+    """Find a model at its provider, or else at its maker, or else at whoever spells its name so.
+
+    These are the package's own prices. Nothing here starts its updater, which uses the network.
+    """
     from genai_prices import Usage, calc_price
 
-    with suppress(LookupError):
-        return calc_price(Usage(), name).model
+    name, bare_name = _spellings(model)
+    places: list[tuple[str, str | None]] = [(name, provider), (bare_name, provider)] if provider else []
+    if not _SELF_HOSTED_NAME.fullmatch(name):
+        places += [(name, None), (bare_name, None), (bare_name, "aws")]
+        places += [(name, "openrouter")] if "/" in name else []
+    for spelling, seller in places:
+        with suppress(LookupError):
+            return calc_price(Usage(), spelling, provider_id=seller).model
     return None
 
 
-def _listed_tariff(price: "ModelPrice") -> Tariff | None:
+def _listed_tariff(price: "ModelPrice", unpriced_conditions: Collection[str]) -> Tariff | None:
     from genai_prices.types import TieredPrices
 
     if price.input_mtok is None and price.output_mtok is None:
         return None
     tiered = [tiers for tiers in vars(price).values() if isinstance(tiers, TieredPrices)]
     sizes = sorted({tier.start for tiers in tiered for tier in tiers.tiers})
-    return Tariff(sizes, [_rates(price, size + 1) for size in (-1, *sizes)])
+    return Tariff(sizes, [_rates(price, size + 1) for size in (-1, *sizes)], unpriced_conditions)
 
 
 def _rates(price: "ModelPrice", prompt_size: int) -> Rates:

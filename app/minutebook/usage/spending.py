@@ -97,12 +97,13 @@ class Spending:
 def add_up_spending(many: Iterable[Spending]) -> UsageSum:
     total = [0] * 6
     cost = Decimal(0)
-    unpriced = 0
+    unpriced = underpriced = 0
     for spending in many:
         for (tariff, bracket), sums in spending._sums.items():
             total = [a + b for a, b in zip(total, sums, strict=True)]
             if tariff:
                 cost += sum(rate * count for rate, count in zip(tariff.rates[bracket], sums, strict=True))
+                underpriced += sums[0] if tariff.unpriced_conditions else 0
             else:
                 unpriced += sums[0]
     count, given, read, written, written_1h, output = total
@@ -115,4 +116,5 @@ def add_up_spending(many: Iterable[Spending]) -> UsageSum:
         output_tokens=output,
         cost_usd=f"{whole}.{fraction.rstrip('0'):0<2}",
         unpriced_requests=unpriced,
+        underpriced_requests=underpriced,
     )

@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import pytest
 
 from minutebook.common.clock import HOUR, MINUTE, SECOND, format_instant, parse_instant
@@ -30,6 +32,7 @@ def test_1100_events_around_a_long_pause_are_82_minutes_in_two_blocks(api):
     events = [*map(format_instant, early + [minutes[each % 82] + each * 50 for each in range(1090)])]
     start(api, created_at="02:00")
     counts = {"skipped_invalid": 0, "skipped_out_of_window": 10, "skipped_expired": 0, "errors": []}
+    counts["notices"] = [ANY]
     assert post(api, *events) == {"recorded": 82, "skipped": 0, **counts}
     assert post(api, *events) == {"recorded": 0, "skipped": 82, **counts}
     [entry] = api.get("/sessions/history").json()["entries"]

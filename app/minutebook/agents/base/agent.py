@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -22,8 +22,11 @@ class FileKind:
     role: Role
     pattern: re.Pattern[str]
     reader: type[Reader[Any]]
-    # The ending of a second file that holds the latest changes, such as SQLite's `-wal`.
-    journal_suffix: str = ""
+    # If a change to a second file counts as one to this: the endings in which their names differ.
+    companion: tuple[str, str] | None = None
+
+
+WRITE_AHEAD_LOG = "", "-wal"
 
 
 class StatusSource(Protocol):
@@ -53,13 +56,17 @@ class Agent:
     roots: Callable[[], Sequence[Path]]
     # The environment variables that move them.
     folder_variables: tuple[str, ...] = ()
-    # All that is ever read below a root: whole folders, and single files.
+    # The variable and value that make it look in this root, and this place below it. None for its usual ones.
+    pointed_to: Callable[[Path, Path], tuple[str, Path] | None] = lambda _root, _place: None
+    # All that is ever read below a root: whole folders, and single files. A name may be a glob.
     folders: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     # Folders and files that its settings have put elsewhere. The folder above each stands for a root.
     more_paths: Callable[[], Sequence[Path]] = tuple
     # The first kind that matches a file decides how it is read.
     kinds: tuple[FileKind, ...]
+    # The folders below a root that hold work in a layout which no reader takes.
+    unread_folders: Callable[[Path], Sequence[Path]] = lambda _: ()
     # After how many days it deletes the transcripts below a root, if it does.
     keeps_days: Callable[[Path], int | None] = lambda _: None
     # The command that takes a session up again, when its id is added.
@@ -83,8 +90,17 @@ class Agent:
     def main_root(self) -> Path:
         return self.roots()[0]
 
+    def places(self, root: Path) -> Iterator[tuple[Path, bool]]:
+        """Each folder and file below a root that is read, and whether it is a folder."""
+        for name in (*self.folders, *self.files):
+            for path in root.glob(name) if "*" in name else [root / name]:
+                yield path, name in self.folders
+
     def is_worth_naming(self) -> bool:
-        return self.is_named_if_absent or any(map(os.path.exists, (*self.roots(), *self.more_paths())))
+        if self.is_named_if_absent or (self.hooks and self.main_root().exists()):
+            return True
+        places = [path for root in self.roots() for path, _ in self.places(root)]
+        return any(map(os.path.exists, (*places, *self.more_paths())))
 
     def kind_of(self, relative_path: str) -> FileKind | None:
         for kind in self.kinds:
@@ -97,3 +113,8 @@ def folder_in(variable: str) -> Path | None:
     """The folder that an environment variable names, if it is set."""
     chosen = os.environ.get(variable)
     return Path(chosen).expanduser().absolute() if chosen else None
+
+
+def root_named_by(variable: str, usual: str) -> Callable[[Path, Path], tuple[str, Path] | None]:
+    """`Agent.pointed_to`, where one variable names the root. `usual` is below the home folder."""
+    return lambda root, _: None if root == Path.home() / usual else (variable, root)

@@ -1,5 +1,6 @@
 """What the agents' hooks mean."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -76,6 +77,8 @@ class Hooks:
     has_false_starts: bool = False
     # Whether a subagent's events come under its own id, which is no session of ours.
     subagents_have_sessions: bool = False
+    # Matches the transcripts' paths of other programs that run its hooks too.
+    others_transcripts: re.Pattern[str] | None = None
 
     @property
     def events(self) -> list[str]:
@@ -116,6 +119,8 @@ class Hooks:
         name = event.hook_event_name
         meaning = self.meanings.get(f"{name}/{event.notification_type}") or self.meanings.get(name)
         if self.subagents_have_sessions and event.agent_id == event.session_id:
+            return None
+        if self.others_transcripts and self.others_transcripts.search(event.transcript_path or ""):
             return None
         if self.has_false_starts and event.transcript_path == "":
             return None

@@ -9,7 +9,7 @@ from typing import BinaryIO, ClassVar, TypeVar
 import msgspec
 from msgspec import Struct
 
-from minutebook.agents.base.reader import Reader, Role
+from minutebook.agents.base.reader import Reader, Role, UnreadableFile
 from minutebook.agents.base.state import Thread
 from minutebook.agents.base.tally import Tally
 from minutebook.messages.delivery import Checkpoint
@@ -63,6 +63,14 @@ class LineReader(Reader[T]):
             file.seek(self.offset)
             self.offset = self.take_lines(file, self.offset)
             self.fingerprint = _fingerprint(file, self.offset)
+
+    def read_document(self) -> None:
+        """In place of `read`, for a file that is one JSON document, and is rewritten whole."""
+        self.begin()
+        if self.path.stat().st_size > MAX_LINE:
+            raise UnreadableFile(f"A JSON document {TOO_LONG}")
+        if not self.try_to_take(self.path.read_bytes()):
+            raise UnreadableFile("Not a UTF-8 JSON transcript")
 
     def still_has(self, checkpoint: Checkpoint) -> bool:
         if not checkpoint.fingerprint:

@@ -44,7 +44,7 @@ class Reader(ABC, Generic[S]):
 
     state_type: type[S]
     # Raise this when the same file would now give another result. Every file is then read again.
-    VERSION: ClassVar[int] = 2
+    VERSION: ClassVar[int] = 3
 
     def __init__(self, path: Path, role: Role) -> None:
         self.path = path

@@ -24,6 +24,8 @@ class TurnEnd(NamedTuple):
 class State(Struct, omit_defaults=True):
     # Counts by record type, so that `doctor` can show a change of format.
     unknown_types: dict[str, int] = {}
+    # Set if it looks like a conversation and nothing in it is understood: the minute in which that began.
+    not_understood_since: int | None = None
 
 
 class Thread(State):

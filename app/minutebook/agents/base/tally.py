@@ -44,9 +44,10 @@ class Tally:
         self.meter = Meter()
         self.turn_ends = deque[TurnEnd](maxlen=_MAX_TURN_ENDS)
         self.marks: defaultdict[Circumstances, Marks] = defaultdict(Marks)
-        # These two are filled in by `finish`.
+        # These three are filled in by `finish`.
         self.dismissed = Revision()
         self.usage: list[ModelRequests] = []
+        self.withdrawn_requests: list[int] = []
         self._ticks: dict[int, list[int]] = {}
         self._dismissed_minutes: set[int] = set()
         self._dismissed_titles: dict[TitleRank, str] = {}
@@ -182,6 +183,7 @@ class Tally:
         minutes = sorted(self._dismissed_minutes - self._ticks.keys())
         self.dismissed = Revision(minutes, list(self._dismissed_titles.values()))
         self.usage = self.meter.readings()
+        self.withdrawn_requests = self.meter.withdrawn
         self.meter = Meter()
         self._ticks = {}
 

@@ -1,6 +1,7 @@
 """The tokens of one thread's requests. Every agent counts in its own way, and this is the common one."""
 
 from collections import defaultdict
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Annotated
 
@@ -18,7 +19,24 @@ Count = Annotated[int, Meta(ge=0, le=10**9)] | None
 Tokens = tuple[int, int, int, int, int]
 
 UNREADABLE = "token counts that can't be read"
+# The condition of a request that is known to have had more tokens than were recorded.
+PARTIAL = "tokens=partial"
 _NONE: Tokens = (0, 0, 0, 0, 0)
+_USUAL = frozenset({"standard", "default", "auto", "not_available", "global"})
+
+
+@lru_cache(maxsize=256)
+def conditions_of(**given: str | None) -> str:
+    """What sets a price besides the model, as in `provider=openrouter speed=fast`."""
+    return " ".join(
+        f"{name}={'-'.join(value.split())}"
+        for name, value in sorted(given.items())
+        if value and value not in _USUAL
+    )
+
+
+def request_key(request_id: str) -> int:
+    return int.from_bytes(blake2b(request_id.encode(), digest_size=8).digest()) >> 2
 
 
 def within_input(total: Count, cache_read: Count, cache_write: Count, output: Count) -> Tokens:
@@ -31,6 +49,7 @@ def within_input(total: Count, cache_read: Count, cache_write: Count, output: Co
 class Meter:
     def __init__(self) -> None:
         self._by_id: dict[str, tuple[int, str | None, str, Tokens]] = {}
+        self.withdrawn: list[int] = []
 
     def count(
         self, request_id: str, instant: int, model: str | None, tokens: Tokens, conditions: str = ""
@@ -43,11 +62,15 @@ class Meter:
         if tokens != _NONE:
             self._by_id[request_id] = instant, model, conditions, tokens
 
+    def withdraw(self, request_id: str) -> None:
+        """Take back a request that this sync or an earlier one counted, and that has a better record."""
+        self._by_id.pop(request_id, None)
+        self.withdrawn.append(request_key(request_id))
+
     def readings(self) -> list[ModelRequests]:
         by_model: defaultdict[tuple[str | None, str], list[RequestFigures]] = defaultdict(list)
         for request_id, (instant, model, conditions, tokens) in self._by_id.items():
-            key = int.from_bytes(blake2b(request_id.encode(), digest_size=8).digest()) >> 2
-            by_model[model, conditions].append((key, instant // MINUTE, *tokens))
+            by_model[model, conditions].append((request_key(request_id), instant // MINUTE, *tokens))
         return [
             ModelRequests(storable(model or UNKNOWN), requests, storable(conditions))
             for (model, conditions), requests in by_model.items()

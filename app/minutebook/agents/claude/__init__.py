@@ -3,7 +3,7 @@
 import re
 
 from minutebook.agents.base import hooks
-from minutebook.agents.base.agent import Agent, FileKind
+from minutebook.agents.base.agent import Agent, FileKind, root_named_by
 from minutebook.agents.base.reader import Role
 from minutebook.agents.claude.home import NAME, keeps_days, roots
 from minutebook.agents.claude.status import ClaudeParent, StatusFiles
@@ -18,6 +18,7 @@ AGENT = Agent(
     label="Claude Code",
     roots=roots,
     folder_variables=("CLAUDE_CONFIG_DIR",),
+    pointed_to=root_named_by("CLAUDE_CONFIG_DIR", ".claude"),
     folders=("projects",),
     kinds=(
         FileKind(Role.SUBAGENT, _SUBAGENT_FILE, ClaudeReader),
@@ -41,6 +42,7 @@ AGENT = Agent(
         },
         question_tool="AskUserQuestion",
         instant_tools=("Edit", "Write", "Read", "NotebookEdit", "ExitPlanMode"),
+        others_transcripts=re.compile(r"[/\\](workspaceStorage|globalStorage|\.cursor[/\\]projects)[/\\]"),
     ),
     status_source=StatusFiles,
     parent_session=ClaudeParent,

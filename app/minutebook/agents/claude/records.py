@@ -37,6 +37,7 @@ class Record(Struct, rename="camel", gc=False):
     prompt_id: str | None = None
     type: str | None = None
     message: Message | None = None
+    request_id: str | int | None = None
     timestamp: str | None = None
     entrypoint: str | None = None
     cwd: str | None = None

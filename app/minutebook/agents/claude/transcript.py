@@ -23,6 +23,7 @@ from minutebook.agents.claude.records import (
 from minutebook.agents.claude.summaries import SummaryReader
 from minutebook.common.clock import SECOND
 from minutebook.common.values import TitleRank
+from minutebook.messages.delivery import Checkpoint
 from minutebook.protocol import Outcome
 
 _NOTIFICATIONS = ("<task-notification>", "<teammate-message")
@@ -33,6 +34,7 @@ _REFUSAL = "The user doesn't want to"
 # A prompt this soon after a schedule has fired is the schedule's.
 _FIRED_PROMPT_WITHIN = 2 * SECOND
 _MAX_AWAITED_LEAVES = 20
+_MAX_REUSED_IDS = 20
 _NO_MESSAGE = Message()
 _COMMON_AND_IDLE = frozenset({"attachment", "progress"})
 
@@ -48,6 +50,10 @@ class ClaudeThread(Thread):
     last_answer: tuple[str, int] | None = None
     # The records that would make one of this file's summaries its own.
     awaited_leaves: list[str] = []
+    # The latest answer's message id, its request's id, and the time of its first record.
+    last_request: tuple[str, str | int | None, int] | None = None
+    # The message ids that a proxy has given to several answers.
+    reused_ids: list[str] = []
 
 
 class ClaudeReader(LineReader[ClaudeThread]):
@@ -57,14 +63,19 @@ class ClaudeReader(LineReader[ClaudeThread]):
         {"system", "attachment", "progress", "mode", "permission-mode", "queue-operation", "last-prompt"}
         | {"file-history-snapshot", "atis-latch", "tools-used", "cost-state", "call-started", "declined-call"}
         | {"agent-name", "api-request", "api-request-blob", "api-request-route", "api-request-shape"}
+        | {"bridge-session", "file-history-delta", "fork-context-ref", "frame-link", "pr-link", "tag"}
+        | {"agent-color", "agent-setting", "attribution-snapshot", "content-replacement", "worktree-state"}
+        | {"marble-origami-commit", "marble-origami-snapshot", "speculation-accept", "task-summary"}
+        | {"isolation-latch", "relocated", "started", "result"}
     )
 
     def __init__(self, path: Path, role: Role) -> None:
         super().__init__(path, role)
+        self._has_new_reuse = False
         self._must_check_summaries = False
         # The times of the steps that aren't tallied yet, and the answers among them, by their place.
         self._steps: list[str] = []
-        self._answers: list[tuple[int, Message]] = []
+        self._answers: list[tuple[int, Record]] = []
         self._is_in_stride = False
         self._entrypoint: str | None = None
 
@@ -74,6 +85,22 @@ class ClaudeReader(LineReader[ClaudeThread]):
             self.state.session_id = self.path.stem.partition(".orphaned-")[0]
         if self.role is Role.SUPERSEDED:
             self.state.thread_id = self.path.stem
+
+    def read(self, checkpoint: Checkpoint | None) -> None:
+        super().read(checkpoint)
+        self._tally_steps()
+        if not self._has_new_reuse:
+            return
+        # The first answer with such an id was counted under it alone, so count them all afresh.
+        self.state = ClaudeThread(reused_ids=self.state.reused_ids)
+        self.offset = 0
+        self.is_from_start = True
+        self.tallies.clear()
+        self.skipped.clear()
+        self._is_in_stride = False
+        super().read(None)
+        for message_id in self.state.reused_ids:
+            self.tally.meter.withdraw(message_id)
 
     def take(self, line: bytes) -> None:
         """Take in one record.
@@ -90,7 +117,7 @@ class ClaudeReader(LineReader[ClaudeThread]):
         ):
             if is_step(record, thread.turn_id):
                 if record.type == "assistant":
-                    self._answers.append((len(self._steps), record.message or _NO_MESSAGE))
+                    self._answers.append((len(self._steps), record))
                 self._steps.append(record.timestamp or "")
                 return
             if record.type in _COMMON_AND_IDLE:
@@ -105,17 +132,35 @@ class ClaudeReader(LineReader[ClaudeThread]):
             return
         instants = self.instants(self._steps)
         self.tally.answers(filter(None, instants))
-        for index, message in self._answers:
+        for index, record in self._answers:
             if instant := instants[index]:
-                self._count_tokens(message, instant)
+                self._count_tokens(record, instant)
         self._steps = []
         self._answers = []
 
-    def _count_tokens(self, message: Message, instant: int) -> None:
+    def _count_tokens(self, record: Record, instant: int) -> None:
+        message = record.message or _NO_MESSAGE
         if found := self.usage(message.usage, usage.USAGE):
             # Without an id, a fork's copy is still known by its time.
-            request_id = str(message.id or f"claude {instant} {len(message.usage)}")
+            message_id = str(message.id or f"claude {instant} {len(message.usage)}")
+            # A proxy may give no request id either. The size of a finished answer's prompt then stands in.
+            request = record.request_id or (found.prompt_size() if message.stop_reason else None)
+            request_id = self._request_id(message_id, request, instant)
             usage.count(self.tally.meter, request_id, instant, message.model, found)
+
+    def _request_id(self, message_id: str, request: str | int | None, instant: int) -> str:
+        """What all records and copies of one answer share: its message's id, unless a proxy reuses that."""
+        thread = self.state
+        last_id, last_request, began_at = thread.last_request or ("", None, 0)
+        if message_id != last_id:
+            began_at, last_request = instant, None
+        elif request and type(request) is type(last_request) and request != last_request:
+            began_at = instant
+            if message_id not in thread.reused_ids and len(thread.reused_ids) < _MAX_REUSED_IDS:
+                thread.reused_ids.append(message_id)
+                self._has_new_reuse = True
+        thread.last_request = message_id, request or last_request, began_at
+        return f"{message_id} {began_at}" if message_id in thread.reused_ids else message_id
 
     def _awaits_something(self) -> bool:
         """Whether even a step could change more than the tally."""
@@ -143,7 +188,7 @@ class ClaudeReader(LineReader[ClaudeThread]):
         if thread.skipping:
             # A warm-up is no work, but it is paid for.
             if record.message and record.message.usage and (instant := self.instant(record.timestamp)):
-                self._count_tokens(record.message, instant)
+                self._count_tokens(record, instant)
             return
         if record.type == "assistant":
             self._take_answer(record, record.message or _NO_MESSAGE)
@@ -168,7 +213,7 @@ class ClaudeReader(LineReader[ClaudeThread]):
             if record.is_api_error_message or message.stop_reason == "end_turn":
                 self._end_turn(record, instant, "error" if record.is_api_error_message else "completed")
             return
-        self._count_tokens(message, instant)
+        self._count_tokens(record, instant)
         if thread.last_answer:
             message_id, answered_at = thread.last_answer
             if message_id == str(message.id):

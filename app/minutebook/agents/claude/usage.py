@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from minutebook.agents.base.tokens import Count, Meter
+from minutebook.agents.base.tokens import Count, Meter, conditions_of
 
 
 class _CacheWrites(Struct, gc=False):
@@ -24,10 +24,13 @@ class Usage(Struct, gc=False):
     type: str | None = None
     model: str | None = None
 
+    def prompt_size(self) -> int:
+        return sum(
+            filter(None, (self.input_tokens, self.cache_creation_input_tokens, self.cache_read_input_tokens))
+        )
+
 
 USAGE = msgspec.json.Decoder[Usage | None](Usage | None)
-
-_USUAL = (None, "", "standard", "not_available", "global")
 
 
 def count(meter: Meter, request_id: str, instant: int, model: str | None, usage: Usage) -> None:
@@ -40,15 +43,12 @@ def count(meter: Meter, request_id: str, instant: int, model: str | None, usage:
         for_an_hour,
         usage.output_tokens or 0,
     )
-    is_usual = usage.speed in _USUAL and usage.service_tier in _USUAL and usage.inference_geo in _USUAL
-    meter.count(request_id, instant, model, tokens, "" if is_usual else _conditions(usage))
+    conditions = conditions_of(
+        inference_geo=usage.inference_geo, service_tier=usage.service_tier, speed=usage.speed
+    )
+    meter.count(request_id, instant, model, tokens, conditions)
     if usage.iterations:
         # An advisor's tokens are not in the outer figures.
         for index, iteration in enumerate(usage.iterations):
             if iteration.type == "advisor_message":
                 count(meter, f"{request_id} {index}", instant, iteration.model, iteration)
-
-
-def _conditions(usage: Usage) -> str:
-    given = {"inference_geo": usage.inference_geo, "service_tier": usage.service_tier, "speed": usage.speed}
-    return " ".join(f"{name}={value}" for name, value in given.items() if value not in _USUAL)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from minutebook.agents.base import hooks
-from minutebook.agents.base.agent import Agent, FileKind, folder_in
+from minutebook.agents.base.agent import Agent, FileKind, folder_in, root_named_by
 from minutebook.agents.base.reader import Role
 from minutebook.agents.codex.index import INDEX, IndexReader
 from minutebook.agents.codex.rollout import FOLDERS, CompressedRolloutReader, RolloutReader
@@ -21,6 +21,7 @@ AGENT = Agent(
     label="Codex",
     roots=_roots,
     folder_variables=("CODEX_HOME",),
+    pointed_to=root_named_by("CODEX_HOME", ".codex"),
     folders=FOLDERS,
     files=(INDEX,),
     kinds=(

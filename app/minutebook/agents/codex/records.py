@@ -43,6 +43,10 @@ class _Attribution(Struct):
     turn_trigger: str | None = None
 
 
+class _ThreadSettings(Struct):
+    service_tier: Raw = Raw()
+
+
 class Payload(Struct, gc=False):
     type: str | None = None
     role: str | None = None
@@ -59,6 +63,8 @@ class Payload(Struct, gc=False):
     reason: Raw = Raw()
     error: Raw = Raw()
     model: Raw = Raw()
+    service_tier: Raw = Raw()
+    thread_settings: _ThreadSettings | None = None
     response_id: Raw = Raw()
     usage: Raw = Raw()
     info: Raw = Raw()
@@ -97,6 +103,7 @@ class SessionMeta(_Spawn):
     timestamp: str | None = None
     cwd: str | None = None
     git: Git | None = None
+    model_provider: Raw = Raw()
     source: _Source | str | None = None
     subagent_history_start_ordinal: int | None = None
 

@@ -7,6 +7,7 @@ from minutebook.agents.base.lines import LineReader, Stream, is_given, text_of
 from minutebook.agents.base.reader import UnreadableFile
 from minutebook.agents.base.remotes import project_name
 from minutebook.agents.base.state import Thread, TurnEnd
+from minutebook.agents.base.tokens import conditions_of
 from minutebook.agents.codex.index import title_in_index
 from minutebook.agents.codex.records import (
     Git,
@@ -60,6 +61,8 @@ class CodexThread(Thread):
     model: str | None = None
     origin_id: str | None = None
     token_total: tuple[int, int, int] = (0, 0, 0)
+    provider: str | None = None
+    service_tier: str | None = None
     # Once set, every request has a `token_usage_record`, which comes before its `token_count`.
     has_usage_records: bool = False
 
@@ -71,6 +74,12 @@ class RolloutReader(LineReader[CodexThread]):
         {"world_state", "compacted", "inter_agent_communication_metadata"}
         | {"event_msg/thread_settings_applied", "event_msg/task_started"}
         | {"response_item/message", "response_item/additional_tools", "response_item/agent_message"}
+        | {"response_item/ghost_snapshot", "response_item/compaction", "response_item/context_compaction"}
+        | {"event_msg/context_compacted", "event_msg/entered_review_mode", "event_msg/exited_review_mode"}
+        | {"event_msg/thread_name_updated", "event_msg/thread_rolled_back", "event_msg/thread_goal_updated"}
+        | {"event_msg/agent_reasoning_raw_content", "event_msg/undo_completed", "event_msg/error"}
+        | {"event_msg/view_image_tool_call", "event_msg/guardian_assessment", "event_msg/sub_agent_activity"}
+        | {"event_msg/dynamic_tool_call_request", "event_msg/dynamic_tool_call_response"}
     )
 
     _had_work = False
@@ -110,6 +119,7 @@ class RolloutReader(LineReader[CodexThread]):
             return
         # A resume writes it again, with the branch of that moment.
         thread.move_to(meta.cwd, git.branch)
+        thread.provider = text_of(meta.model_provider) or thread.provider
 
     def _identify(self, meta: SessionMeta) -> None:
         thread = self.state
@@ -133,6 +143,9 @@ class RolloutReader(LineReader[CodexThread]):
         is_below_bound = record.ordinal is not None and record.ordinal < thread.replay_below
         if record.type == "turn_context":
             thread.model = text_of(payload.model) or thread.model
+            thread.service_tier = text_of(payload.service_tier) or thread.service_tier
+        elif payload.thread_settings:
+            thread.service_tier = text_of(payload.thread_settings.service_tier)
         if record.type == "token_usage_record" or kind == "token_count":
             is_copy = instant < thread.replay_before or self._is_history(record, is_below_bound)
             self._take_tokens(payload, instant, is_copy)
@@ -153,7 +166,9 @@ class RolloutReader(LineReader[CodexThread]):
         elif kind == "task_started":
             self._start_turn(payload, instant, is_imported)
         elif not is_work:
-            self.pass_over(f"{record.type}/{kind}")
+            # The beginning and the end of a tool repeat what its call and its output tell.
+            if not kind.endswith(("_begin", "_end")):
+                self.pass_over(f"{record.type}/{kind}")
         elif not (thread.skipping or is_imported):
             self._take_work(kind, payload, instant)
             self._follow_turn(kind, payload, instant)
@@ -163,11 +178,15 @@ class RolloutReader(LineReader[CodexThread]):
     def _take_tokens(self, payload: Payload, instant: int, is_copy: bool) -> None:
         thread = self.state
         meter = self.tally.meter
+        tier = text_of(payload.service_tier) or thread.service_tier
+        conditions = conditions_of(provider=thread.provider, service_tier=tier)
         if figures := self.usage(payload.usage, FIGURES):
             thread.has_usage_records = True
             request_id = text_of(payload.response_id) or f"{thread.origin_id} {instant}"
             if not is_copy:
-                meter.count(request_id, instant, text_of(payload.model) or thread.model, figures.tokens())
+                meter.count(
+                    request_id, instant, text_of(payload.model) or thread.model, figures.tokens(), conditions
+                )
         elif info := self.usage(payload.info, TOKEN_INFO):
             before = thread.token_total
             total = info.total_token_usage.values() if info.total_token_usage else None
@@ -175,7 +194,7 @@ class RolloutReader(LineReader[CodexThread]):
             if total != before and not (is_copy or thread.has_usage_records):
                 # A copy that wasn't noticed has another time, but the same running total.
                 request_id = f"{thread.origin_id or self.path.name} {total or instant}"
-                meter.count(request_id, instant, thread.model, info.tokens(before))
+                meter.count(request_id, instant, thread.model, info.tokens(before), conditions)
 
     def _is_copied(self, start: Payload, is_below_bound: bool) -> bool:
         """Whether a turn began before this thread did."""

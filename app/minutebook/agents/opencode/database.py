@@ -1,6 +1,7 @@
 """The queries on OpenCode's database. It holds credentials and text too, so each names its fields.
 
-No transaction spans two queries, so OpenCode can always write and checkpoint.
+No transaction spans two queries, so OpenCode can always write and checkpoint. Rows come as JSON, to be
+checked on decoding, so that a damaged one costs only itself.
 """
 
 import sqlite3
@@ -12,14 +13,16 @@ import msgspec
 from msgspec import Raw, Struct
 
 
-class SessionEntry(NamedTuple):
+class SessionEntry(Struct, array_like=True):
     position: int
     id: str
     parent_id: str | None
-    directory: str
-    title: str
+    directory: str | None
+    title: str | None
     created_at: int
     updated_at: int
+    # The release that began it.
+    version: str | None
 
 
 class MessageEntry(Struct, array_like=True):
@@ -29,51 +32,66 @@ class MessageEntry(Struct, array_like=True):
     completed_at: int | None
     cwd: str | None
     model: str | None
+    provider: str | None
     finish: str | None
     error: str | None
     tokens: Raw
 
 
 class PartEntry(Struct, array_like=True):
-    created_at: int
+    created_at: int | None
     type: str | None
     # OpenCode wrote it itself.
     is_synthetic: int | None
     tool: str | None
     ended_at: int | None
     was_refused: int | None
+    # Of the end of a step.
+    tokens: Raw
 
 
-_SESSIONS = "SELECT rowid, id, parent_id, directory, title, time_created, time_updated FROM session"
-# The message before the first that has changed, or else the last one.
-_RESUME_AT = """
-    SELECT max(time_created) FROM message WHERE session_id = :id AND time_created < coalesce(
-        (SELECT min(time_created) FROM message WHERE session_id = :id AND time_updated >= :since), 1e18)
-"""
-_MESSAGES = """
-    SELECT CASE WHEN json_valid(data) THEN json_array(
-        id, time_created, json_extract(data, '$.role'), json_extract(data, '$.time.completed'),
-        json_extract(data, '$.path.cwd'), json_extract(data, '$.modelID'), json_extract(data, '$.finish'),
-        json_extract(data, '$.error.name'), json_extract(data, '$.tokens')) END
-    FROM message WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id
-"""
-_PARTS = """
-    SELECT CASE WHEN json_valid(data) THEN json_array(
+class Layout(NamedTuple):
+    """The tables of one major version, and how their rows give the entries above."""
+
+    sessions: str
+    messages: str
+    message_fields: str
+    parts: str
+    # Further signs that a session has changed.
+    has_changed: str = "false"
+
+
+VERSION_1 = Layout(
+    "session",
+    "message",
+    """json_extract(data, '$.role'), json_extract(data, '$.time.completed'), json_extract(data, '$.path.cwd'),
+    json_extract(data, '$.modelID'), json_extract(data, '$.providerID'), json_extract(data, '$.finish'),
+    json_extract(data, '$.error.name'), json_extract(data, '$.tokens')""",
+    """SELECT CASE WHEN json_valid(data) THEN json_array(
         time_created, json_extract(data, '$.type'), json_extract(data, '$.synthetic'),
         json_extract(data, '$.tool'),
         coalesce(json_extract(data, '$.state.time.end'), json_extract(data, '$.time.end')),
-        json_extract(data, '$.state.error') LIKE 'The user %') END
-    FROM part WHERE message_id = ? ORDER BY id
-"""
-_HAS_TABLE = "SELECT 1 FROM sqlite_master WHERE name = 'session_message'"
+        json_extract(data, '$.state.error') LIKE 'The user %', json_extract(data, '$.tokens')) END
+    FROM part WHERE message_id = ? ORDER BY id""",
+)
+VERSION_2 = Layout(
+    "session_v2",
+    "session_message",
+    """type, json_extract(data, '$.time.completed'), json_extract(data, '$.location.directory'),
+    json_extract(data, '$.model.id'), json_extract(data, '$.model.providerID'),
+    coalesce(json_extract(data, '$.finish'), json_extract(data, '$.outcome'), 'unknown'),
+    json_extract(data, '$.error.type'), json_extract(data, '$.tokens')""",
+    """SELECT json_array(
+        json_extract(value, '$.time.created'), json_extract(value, '$.type'), NULL,
+        json_extract(value, '$.name'), json_extract(value, '$.time.completed'),
+        json_extract(value, '$.state.error.message') LIKE 'The user %', NULL)
+    FROM session_message, json_each(data, '$.content') AS content
+    WHERE session_message.id = ? AND content.type = 'object'""",
+    "id IN (SELECT session_id FROM session_message WHERE time_created >= :since)",
+)
 
 
 class Database:
-    """OpenCode's database.
-
-    Messages and parts come as JSON, to be checked on decoding. A damaged one is None.
-    """
-
     def __init__(self, path: Path) -> None:
         self._connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=2)
         self._connection.text_factory = lambda text: text.decode(errors="replace")
@@ -81,26 +99,57 @@ class Database:
     def close(self) -> None:
         self._connection.close()
 
-    def changed_sessions(self, since: int, after_position: int, also: Collection[str]) -> list[SessionEntry]:
-        changed = "time_updated >= ? OR rowid > ? OR id IN (SELECT value FROM json_each(?))"
-        values = since, after_position, msgspec.json.encode(list(also)).decode()
-        rows = self._connection.execute(f"{_SESSIONS} WHERE {changed} ORDER BY rowid", values).fetchall()
-        return msgspec.convert(rows, list[SessionEntry])
+    def layouts(self) -> list["Tables"]:
+        """An upgraded database has both versions' tables."""
+        names = {name for (name,) in self._connection.execute("SELECT name FROM sqlite_master")}
+        found = [layout for layout in (VERSION_1, VERSION_2) if {layout.sessions, layout.messages} <= names]
+        if names and not found:
+            raise sqlite3.DatabaseError("it has no tables of a version that this release knows")
+        return [Tables(self._connection, layout, has_copies=layout is not found[0]) for layout in found]
+
+
+class Tables:
+    """One version's tables. With `has_copies`, an upgrade has copied version 1's messages into them."""
+
+    def __init__(self, connection: sqlite3.Connection, layout: Layout, has_copies: bool) -> None:
+        self._run = connection.execute
+        self.layout = layout
+        self._is_own = "id NOT IN (SELECT id FROM message)" if has_copies else "true"
+
+    def changed_sessions(self, since: int, after_position: int, also: Collection[str]) -> list[str]:
+        columns = [name for _, name, *_ in self._run(f"PRAGMA table_info({self.layout.sessions})")]
+        version = "version" if "version" in columns else "NULL"
+        query = f"""
+            SELECT json_array(rowid, id, parent_id, directory, title, time_created, time_updated, {version})
+            FROM {self.layout.sessions}
+            WHERE time_updated >= :since OR rowid > :after OR id IN (SELECT value FROM json_each(:also))
+                OR {self.layout.has_changed}
+            ORDER BY rowid
+        """
+        values = {"since": since, "after": after_position, "also": msgspec.json.encode(list(also)).decode()}
+        return [text for (text,) in self._run(query, values)]
 
     def parent_of(self, session_id: str) -> str | None:
-        row = self._connection.execute("SELECT parent_id FROM session WHERE id = ?", [session_id]).fetchone()
+        row = self._run(f"SELECT parent_id FROM {self.layout.sessions} WHERE id = ?", [session_id]).fetchone()
         return row[0] if row else None
 
     def resume_at(self, session_id: str, since: int) -> int:
-        return self._connection.execute(_RESUME_AT, {"id": session_id, "since": since}).fetchone()[0] or 0
+        """The time of the message before the first that has changed, or else of the last one."""
+        own = f"{self.layout.messages} WHERE session_id = :id"
+        query = f"""
+            SELECT max(time_created) FROM {own} AND time_created < coalesce(
+                (SELECT min(time_created) FROM {own} AND time_updated >= :since), 1e18)
+        """
+        return self._run(query, {"id": session_id, "since": since}).fetchone()[0] or 0
 
     def messages(self, session_id: str, first_at: int) -> list[str | None]:
-        return [text for (text,) in self._connection.execute(_MESSAGES, (session_id, first_at))]
+        query = f"""
+            SELECT CASE WHEN json_valid(data)
+                THEN json_array(id, time_created, {self.layout.message_fields}) END
+            FROM {self.layout.messages} WHERE session_id = ? AND time_created >= ? AND {self._is_own}
+            ORDER BY time_created, id
+        """
+        return [text for (text,) in self._run(query, (session_id, first_at))]
 
     def parts(self, message_id: str) -> list[str | None]:
-        return [text for (text,) in self._connection.execute(_PARTS, [message_id])]
-
-    def rows_in_coming_format(self) -> int:
-        if not self._connection.execute(_HAS_TABLE).fetchone():
-            return 0
-        return int(self._connection.execute("SELECT count(*) FROM session_message").fetchone()[0])
+        return [text for (text,) in self._run(self.layout.parts, [message_id])]

@@ -107,7 +107,7 @@ class _Finder:
             more = f" That goes for {counted(others, 'more file')} too." if others else ""
             message = (
                 f"The last sync of {_name(machine)} couldn't read {files[0].path}, so work may be missing: "
-                f"{files[0].error.rstrip('.')}.{more} Put that right, and sync again."
+                f"{files[0].error.rstrip('.')}.{more} Sync again once that is put right."
             )
             yield Check("unread_files", message, None, days[0], days[-1])
 

@@ -72,7 +72,7 @@ def overruled(row: CorrectionRow, inputs: Inputs) -> Iterator[str]:
     if row.kind == "add" and row.made_as == "member":
         for number, parts in group(inputs.work, lambda part: part.bound_by).items():
             if number and (minutes := len(all_minutes(parts).within(row.span))):
-                yield f"This replaces {duration(minutes)} that an admin has corrected, in correction {number}."
+                yield f"This replaces {duration(minutes)} that an admin has corrected (correction {number})."
     if not row.gives_way:
         return
     if row.client and row.date:

@@ -136,11 +136,13 @@ def _agent_findings(check: "AgentCheck") -> Iterator[_Finding]:
     if not check.exists:
         yield _Finding(None, agent.label, f"There is no {check.folder}")
         return
-    yield _Finding(
-        True if check.files else None,
-        agent.label,
-        f"{counted(check.files, 'transcript')} in {', '.join(check.folders)}",
-    )
+    found = f"{counted(check.files, 'transcript')} in {', '.join(check.folders)}"
+    if check.unread_files:
+        yield _Finding(
+            False, agent.label, f"{found}; {counted(check.unread_files, 'file')} there can't be read"
+        )
+    else:
+        yield _Finding(True if check.files else None, agent.label, found)
     if check.hooks_problem:
         yield _Finding(False, "  hooks", check.hooks_problem)
     elif check.hooks_wired and check.last_hook_at:

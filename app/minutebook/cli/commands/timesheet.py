@@ -112,7 +112,7 @@ def _print(sheet: Timesheet) -> None:
     lines = []
     for account in _paying_first(sheet):
         rows = [row for row in sheet.rows if row.client == account.client]
-        spent = cost(account.cost_usd, account.unpriced_requests) if account.cost_usd else ""
+        spent = cost(account) if account.cost_usd else ""
         has_subtotal = len(rows) > 1 and bool(len(sheet.clients) > 1 or spent)
         for row in rows:
             names = [row.client, f"{row.date:%a %Y-%m-%d}", row.person if several_people else ""]

@@ -9,7 +9,7 @@ from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.options import ChosenRange
 from minutebook.cli.output import TableRow
-from minutebook.models import UsageKey, UsageSum
+from minutebook.models import Account, UsageKey, UsageSum
 from minutebook.models.queries import names_days
 
 LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
@@ -50,21 +50,24 @@ def usage(
     else:
         click.echo(f"{when}: no requests.")
     for notice in report.notices:
-        output.warn(notice)
+        warning, _, lines_to_paste = notice.partition("\n")
+        output.warn(warning)
+        if lines_to_paste:
+            output.tell(lines_to_paste)
 
 
 def _figures(of: UsageSum) -> list[str]:
     counts = of.requests, of.input_tokens, of.cache_read_tokens, of.cache_write_tokens, of.output_tokens
     unpriced = f"{of.unpriced_requests:,}" if of.unpriced_requests else ""
-    return [*(f"{count:,}" for count in counts), cost(of.cost_usd, of.unpriced_requests), unpriced]
+    return [*(f"{count:,}" for count in counts), cost(of), unpriced]
 
 
-def cost(dollars: str, unpriced_requests: int) -> str:
+def cost(of: UsageSum | Account) -> str:
     """What has no price never looks free, and neither does a fraction of a cent."""
-    amount = Decimal(dollars)
-    if unpriced_requests and not amount:
+    amount = Decimal(of.cost_usd or 0)
+    if of.unpriced_requests and not amount:
         return "unpriced"
     text = (
         "<$0.01" if 0 < amount < Decimal("0.005") else f"${amount.quantize(Decimal('0.01'), ROUND_HALF_UP):,}"
     )
-    return f"{text}+" if unpriced_requests else text
+    return f"{text}+" if of.unpriced_requests or of.underpriced_requests else text

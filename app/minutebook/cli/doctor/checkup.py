@@ -69,6 +69,7 @@ class AgentCheck(Struct):
     # Every folder of this agent's that exists. `folder` is the first.
     folders: list[str] = []
     last_hook_at: str | None = None
+    unread_files: int = 0
 
 
 class HookFailure(Struct):
@@ -119,7 +120,7 @@ async def examine(
         settings_file=str(config) if config.exists() else None,
         store=store.check,
         server=server.check,
-        agents=[check for check in agents.values() if check.exists or AGENTS[check.agent].is_worth_naming()],
+        agents=list(filter(_is_worth_showing, agents.values())),
         unreadable=unreadable,
         last_hook_failure=_last_failure(),
         sqlite_warning=None,
@@ -236,12 +237,17 @@ def _check_agent(agent: Agent, settings: Settings) -> AgentCheck:
     return check
 
 
+def _is_worth_showing(check: AgentCheck) -> bool:
+    has_news = check.files or check.unread_files or check.hooks_wired or check.hooks_problem
+    return bool(has_news) or AGENTS[check.agent].is_worth_naming()
+
+
 async def _check_transcripts(
     settings: Settings, agents: dict[str, AgentCheck], checkpoints: list[Checkpoint]
 ) -> list[discovery.FileProblem]:
     """Count each agent's files and unknown records, and look for work without hooks. Gives the unreadable."""
     worked_at = dict.fromkeys(agents, 0)
-    transcripts, unreadable = discovery.find(discovery.search_paths(settings))
+    transcripts, unreadable, strays = discovery.find(discovery.search_paths(settings))
     known = KnownFiles(checkpoints)
     # The counts so far are in the checkpoints, so only what sync hasn't seen is read.
     jobs = [known.job(transcript) for transcript in transcripts]
@@ -256,11 +262,17 @@ async def _check_transcripts(
                     Counter(check.unknown_types) + Counter(reading.state.unknown_types)
                 )
                 if reading.error:
+                    check.unread_files += 1
                     unreadable.append(discovery.FileProblem(file.name, reading.error))
+                elif (since := reading.state.not_understood_since) is not None:
+                    strays.append(discovery.not_understood(file.name, file.agent, since, file.mtime_ns))
                 # Other folders have other settings, and a record's time may be far off.
                 if Path(file.path).is_relative_to(AGENTS[file.agent].main_root()):
                     latest = min(hooks.last_work(reading.state), milliseconds(file.mtime_ns))
                     worked_at[file.agent] = max(worked_at[file.agent], latest)
+    for stray in strays:
+        agents[stray.agent or ""].unread_files += 1
+        unreadable.append(discovery.FileProblem(stray.path, stray.error))
     for name, check in agents.items():
         if check.hooks_wired:
             check.hooks_problem = hooks.check_arrival(AGENTS[name], worked_at[name])

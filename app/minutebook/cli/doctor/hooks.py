@@ -32,6 +32,11 @@ def check_wiring(agent: Agent) -> tuple[bool, str | None]:
     missing = [event for event in wiring.hooks_of(agent).events if event not in commands]
     if commands and missing:
         return False, f"There is none for {', '.join(missing)}. {advice}"
+    if wiring.is_outdated(agent):
+        return (
+            False,
+            f"They are an earlier release's, which misses some of what {agent.label} now does. {advice}",
+        )
     if too_hasty:
         return False, f"Their `timeout` may be taken for a few milliseconds. {advice}"
     return bool(commands), None

@@ -14,14 +14,14 @@ _COMMAND = re.compile(r'"(?:[^"\\\n]|\\.)*\bminutebook\'? hook \w+(?:[^"\\\n]|\\
 
 def command_in(path: Path) -> str | None:
     with suppress(ValueError):
-        if found := _COMMAND.search(_read(path)):
+        if found := _COMMAND.search(read(path)):
             return str(json.loads(found[0]))
     return None
 
 
 def write(path: Path, text: str) -> bool:
     """Write the file, and say whether it had to change."""
-    present = _read(path)
+    present = read(path)
     if present.strip() and command_in(path) is None:
         raise MinutebookError(f"{path} isn't Minutebook's, and was left alone.")
     try:
@@ -39,7 +39,7 @@ def remove(path: Path) -> None:
         raise MinutebookError(f"Can't remove {path}: {error.strerror}.") from None
 
 
-def _read(path: Path) -> str:
+def read(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig", errors="replace")
     except FileNotFoundError:

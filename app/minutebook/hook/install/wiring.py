@@ -48,6 +48,18 @@ def edited(agent: Agent) -> list[str]:
     return [event for event, text in wired(agent).items() if not _is_plain(text)]
 
 
+def is_outdated(agent: Agent) -> bool:
+    """Whether our own file differs from what `install` would now write, in more than its command."""
+    text_for = hooks_of(agent).whole_file
+    present = own_file.command_in(settings_file(agent)) if text_for else None
+    return bool(
+        text_for
+        and present
+        and not edited(agent)
+        and own_file.read(settings_file(agent)) != text_for(present)
+    )
+
+
 def too_hasty(agent: Agent) -> list[str]:
     """The events whose hook would be stopped before it has started."""
     if not hooks_of(agent).least_timeout:

@@ -129,6 +129,8 @@ sessions = Table(
     Column("agent_title_rank", SmallInteger, nullable=False, server_default="0"),
     # The latest branches that it worked on, one a line.
     Column("branches", Text, nullable=False, server_default=""),
+    # The `VARIABLE=VALUE` that makes the agent find it, if its folder isn't the usual one.
+    Column("pointer", Text),
     sqlite_autoincrement=True,
 )
 

@@ -79,6 +79,8 @@ class _Deliverer:
         rows.save()
 
         emptied = self._revise(admitted)
+        for report in delivery.sessions:
+            self._withdraw_requests(report)
         requests.add(connection, [batch for report in delivery.sessions for batch in self._usage(report)])
         all_work = [work for _, own in admitted for work in own]
         self._receipt.recorded = sum(minutes.record(connection, rows, all_work))
@@ -105,6 +107,15 @@ class _Deliverer:
         return Admission(
             self._purged.get(report.id, PurgedMinutes()), self._first_kept, self._now, self._receipt
         )
+
+    def _withdraw_requests(self, report: SessionReport) -> None:
+        row = self._row(report.id)
+        if row is None or self._rows.stored_through(row) < 0:
+            return
+        revised = (
+            [request[0] for usage in report.usage for request in usage.requests] if report.revision else []
+        )
+        requests.withdraw(self._connection, row, _witness(report), [*report.withdrawn_requests, *revised])
 
     def _usage(self, report: SessionReport) -> Iterator[requests.RequestBatch]:
         if report.usage and (row := self._row(report.id)):
@@ -158,6 +169,8 @@ class _Deliverer:
         if report.project and row.project == row.cwd:
             row.project = report.project
         row.branch = report.branch or row.branch
+        if report.work and row.machine == self._delivery.machine:
+            row.pointer = report.pointer
         row.lineage_id = row.lineage_id or report.lineage
         row.parent_session_id = row.parent_session_id or report.parent_session_id
         if row.source_type is None and report.source_type:
@@ -252,10 +265,7 @@ def _first_and_last(ticks: list[Tick]) -> tuple[int, int]:
 
 
 def _widen(row: SessionRow, first: int, last: int) -> None:
-    if first < row.created_at:
-        if row.last_heartbeat_at == row.created_at:
-            row.last_heartbeat_at = first
-        row.created_at = first
+    row.began(first)
     if row.ended_at is not None:
         row.ended_at = max(row.ended_at, last)
     row.worked(last)

@@ -1,5 +1,6 @@
 """Store posted activity. Each event is held against its session's window, and every drop is counted."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,9 +9,11 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from minutebook.common.clock import MINUTE
+from minutebook.messages.delivery import RequestFigures
 from minutebook.store.db.tables import POSTED, Driver, Witness
 from minutebook.store.ingest import minutes
 from minutebook.store.ingest.admission import AdmittedWork
+from minutebook.store.ledger import requests
 from minutebook.store.ledger.contexts import Context
 from minutebook.store.ledger.rows import Rows, SessionRow
 
@@ -25,6 +28,8 @@ class PostedEvents:
     acts: list[int] = field(default_factory=list)
     by_machine: list[int] = field(default_factory=list)
     unknown: list[int] = field(default_factory=list)
+    # Those of the events that have `usage`: each one's instant, model and figures.
+    requests: list[tuple[int, str, RequestFigures]] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.acts) + len(self.by_machine) + len(self.unknown)
@@ -34,6 +39,7 @@ class Post(NamedTuple):
     session_id: str
     events: PostedEvents
     source: str
+    unattended: bool
     now: int
     first_kept_minute: int
 
@@ -46,6 +52,8 @@ class PostCounts:
     already_stored: int = 0
     out_of_window: int = 0
     expired: int = 0
+    # The instants between which its events had to lie.
+    window: tuple[int, int] = (0, 0)
 
 
 def record(connection: Connection, posts: list[Post]) -> list[PostCounts]:
@@ -61,24 +69,44 @@ def record(connection: Connection, posts: list[Post]) -> list[PostCounts]:
         count.recorded += new
         count.already_stored += len(work.own) - new
     rows.save()
+    requests.add(connection, [batch for post in posts for batch in _requests(post, rows[post.session_id])])
     return counts
 
 
 def _admit(post: Post, row: SessionRow, count: PostCounts) -> Iterator[AdmittedWork]:
-    """The post's minutes of known kind, and those of unknown kind."""
+    """The post's minutes, by what set them going."""
     context = Context(row.project, row.cwd, row.branch or "", post.source, Witness.POST)
-    posted = partial(AdmittedWork, session=row, context=context, file_key=POSTED)
+    posted = partial(AdmittedWork, session=row, file_key=POSTED)
     acts = _in_window(post.events.acts, post, row, count)
-    known = acts | _in_window(post.events.by_machine, post, row, count)
-    if known:
-        yield posted(driver=Driver.PERSON, own=known, worked=known, acts=acts)
-    if unknown := _in_window(post.events.unknown, post, row, count):
-        yield posted(driver=Driver.UNKNOWN, own=unknown - known, worked=unknown)
+    by_machine = _in_window(post.events.by_machine, post, row, count)
+    unknown = _in_window(post.events.unknown, post, row, count)
+    # A person's act is attended, in any post.
+    attended = acts if post.unattended else acts | by_machine
+    if attended:
+        yield posted(context=context, driver=Driver.PERSON, own=attended, worked=attended, acts=acts)
+    if post.unattended and (rest := (by_machine | unknown) - acts):
+        yield posted(context=context._replace(unattended=True), driver=Driver.SCHEDULE, own=rest, worked=rest)
+    if unknown and not post.unattended:
+        yield posted(context=context, driver=Driver.UNKNOWN, own=unknown - attended, worked=unknown)
+
+
+def _requests(post: Post, row: SessionRow) -> Iterator[requests.RequestBatch]:
+    """Those of the events that are stored."""
+    start, end = _window(post, row)
+    by_model = defaultdict(list)
+    for instant, model, figures in post.events.requests:
+        if max(start, post.first_kept_minute * MINUTE) <= instant <= end:
+            by_model[model].append(figures)
+    for model, own in by_model.items():
+        yield requests.RequestBatch(row, Witness.POST, requests.Model(model, ""), own)
+
+
+def _window(post: Post, row: SessionRow) -> tuple[int, int]:
+    return row.created_at, post.now + _CLOCK_SKEW if row.ended_at is None else row.ended_at
 
 
 def _in_window(instants: list[int], post: Post, row: SessionRow, count: PostCounts) -> set[int]:
-    start = row.created_at
-    end = post.now + _CLOCK_SKEW if row.ended_at is None else row.ended_at
+    start, end = count.window = _window(post, row)
     inside = [instant for instant in instants if start <= instant <= end]
     first_kept = post.first_kept_minute * MINUTE
     kept = [instant // MINUTE for instant in inside if instant >= first_kept]

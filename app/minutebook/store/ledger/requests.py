@@ -6,7 +6,7 @@ from itertools import chain, groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Dialect, bindparam, case, exists, select, tuple_
+from sqlalchemy import Connection, Dialect, bindparam, case, delete, exists, select, tuple_
 
 from minutebook.common.digests import digest
 from minutebook.common.values import clamped
@@ -43,8 +43,7 @@ def add(connection: Connection, batches: Sequence[RequestBatch]) -> None:
     rows = []
     for batch in batches:
         session_key, witness, model_id = batch.row.key, int(batch.witness), model_ids[batch.model]
-        # Nobody can replace another person's figures.
-        salt = int(digest(batch.row.person)[:15], 16)
+        salt = _salt(batch.row)
         rows += [
             (session_key, minute, key ^ salt, witness, model_id, given, read, written, written_1h, output)
             for key, minute, given, read, written, written_1h, output in batch.requests
@@ -57,6 +56,21 @@ def add(connection: Connection, batches: Sequence[RequestBatch]) -> None:
         connection.exec_driver_sql(for_many, [tuple(chain.from_iterable(chunk)) for chunk in full])
         rows = list(rest)
     connection.exec_driver_sql(statement, rows)
+
+
+def withdraw(connection: Connection, row: SessionRow, witness: Witness, keys: Sequence[int]) -> None:
+    """Delete those of these requests that this session has from this kind of file."""
+    for some in chunks(keys):
+        salt = _salt(row)
+        is_wanted = _c.key.in_([key ^ salt for key in some])
+        connection.execute(
+            delete(requests).where(is_wanted, _c.session_id == row.key, _c.witness == int(witness))
+        )
+
+
+def _salt(row: SessionRow) -> int:
+    """It goes into each key, so that nobody can replace another person's figures."""
+    return int(digest(row.person)[:15], 16)
 
 
 @lru_cache(maxsize=4)

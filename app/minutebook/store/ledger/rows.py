@@ -55,6 +55,7 @@ class SessionRow(Struct, gc=False):
     agent_title: str | None = None
     agent_title_rank: int = TitleRank.NONE
     branches: str = ""
+    pointer: str | None = None
 
     @classmethod
     def new(cls, id: str, cwd: str, agent: str, machine: str, person: str, created_at: int) -> "SessionRow":
@@ -103,6 +104,13 @@ class SessionRow(Struct, gc=False):
 
     def text_to_search(self) -> str:
         return fold("\n".join(_names(self)))
+
+    def began(self, at: int) -> None:
+        """Widen its window, if this is before its start."""
+        if at < self.created_at:
+            if self.last_heartbeat_at == self.created_at:
+                self.last_heartbeat_at = at
+            self.created_at = at
 
     def worked(self, until: int) -> None:
         self.had_activity = True

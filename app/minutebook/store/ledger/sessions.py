@@ -33,6 +33,9 @@ def start(
         raise SessionNotFound(draft.id)
     if known:
         known.reopen(now)
+        # Without a `created_at`, the draft has the present time.
+        if draft.created_at != now:
+            known.began(draft.created_at)
         _fill_in(known, draft)
     row = known or rows.add(copy(draft))
     rows.save()

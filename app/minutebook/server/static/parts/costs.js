@@ -21,14 +21,14 @@ export const allTokens = (sum) =>
 /**
  * What has no price never looks free, and neither does a fraction of a cent.
  *
- * @param {{ cost_usd: string | null, unpriced_requests: number }} of
+ * @param {{ cost_usd: string | null, unpriced_requests: number, underpriced_requests?: number }} of
  */
-export function cost({ cost_usd, unpriced_requests }) {
+export function cost({ cost_usd, unpriced_requests, underpriced_requests }) {
   const amount = Number(cost_usd);
   if (unpriced_requests && !amount) return "Unpriced";
   const text =
     amount > 0 && amount < 0.005 ? "<$0.01" : dollars.format(/** @type {`${number}`} */ (cost_usd));
-  return unpriced_requests ? `${text}+` : text;
+  return unpriced_requests || underpriced_requests ? `${text}+` : text;
 }
 
 /** @type {[label: string, name: Exclude<keyof UsageSum, "cost_usd">][]} */

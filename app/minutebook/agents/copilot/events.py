@@ -1,21 +1,12 @@
-"""GitHub Copilot CLI. A session's subagents write to its own file."""
-
-import json
-import re
-from contextlib import suppress
-from pathlib import Path
+"""Copilot CLI's events. A session's subagents write to its own file."""
 
 import msgspec
 from msgspec import Raw, Struct
 
-from minutebook.agents.base import hooks
-from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import LineReader, text_of
-from minutebook.agents.base.reader import Reader, Role
-from minutebook.agents.base.state import State, Thread
-from minutebook.agents.base.tokens import Count, within_input
-from minutebook.common.values import TitleRank, storable
-from minutebook.messages.delivery import Checkpoint, Title
+from minutebook.agents.base.state import Thread
+from minutebook.agents.copilot import usage
+from minutebook.agents.copilot.names import own_name
 from minutebook.protocol import Outcome
 
 _ASKING_TOOLS = frozenset({"ask_user", "exit_plan_mode"})
@@ -26,15 +17,7 @@ _AFTER_STOP_HOOK = 250
 class _Place(Struct):
     cwd: str | None = None
     branch: str | None = None
-
-
-class _Usage(Struct, rename="camel"):
-    model: str | None = None
-    api_call_id: str | None = None
-    input_tokens: Count = 0
-    cache_read_tokens: Count = 0
-    cache_write_tokens: Count = 0
-    output_tokens: Count = 0
+    repository: Raw = Raw()
 
 
 class _Nothing(Struct):
@@ -54,6 +37,9 @@ class _Data(_Place, rename="camel"):
     decision_source: str | None = None
     reason: Raw = Raw()
     usage: Raw = Raw()
+    model_metrics: Raw = Raw()
+    model: Raw = Raw()
+    output_tokens: Raw = Raw()
 
 
 class _Event(Struct, rename="camel", gc=False):
@@ -74,10 +60,10 @@ class CopilotThread(Thread):
     # The calls whose subagents are at work.
     subagents: list[str] = []
     has_answered: bool = False
+    runs: usage.Runs = msgspec.field(default_factory=usage.Runs)
 
 
 _decode = msgspec.json.Decoder(_Event).decode
-_USAGE = msgspec.json.Decoder[_Usage | None](_Usage | None)
 
 
 class CopilotReader(LineReader[CopilotThread]):
@@ -103,7 +89,10 @@ class CopilotReader(LineReader[CopilotThread]):
             self.pass_over(event.type)
             return
         instant = self.instant(event.timestamp)
-        if instant is None or instant < thread.started_at:
+        if instant is None:
+            return
+        if instant < thread.started_at:
+            thread.runs.has_copies = True
             return
         data = event.data or _Data()
         if event.type.startswith("session."):
@@ -130,6 +119,9 @@ class CopilotReader(LineReader[CopilotThread]):
         place = data.context or data
         if not event.agent_id:
             thread.move_to(place.cwd, place.branch)
+            if place.cwd == thread.first_cwd:
+                thread.recorded_project = thread.recorded_project or text_of(place.repository) or None
+        self._take_tokens(event, data, instant)
         if event.type == "session.start":
             thread.session_id = thread.session_id or data.session_id
             thread.started_at = thread.started_at or instant
@@ -137,15 +129,27 @@ class CopilotReader(LineReader[CopilotThread]):
             self._end_turn(instant, "error")
         elif event.type in ("session.resume", "session.shutdown") and thread.turn_span:
             self._end_turn(thread.turn_span[1] + 1, "cancelled")
-        elif event.type == "session.usage_checkpoint":
+        elif event.type == "session.usage_checkpoint" and not thread.turn_span:
             # Esc before the first answer erases the prompt and sends no hook. Only this is left of that turn.
-            if not thread.turn_span:
-                self._end_turn(instant, "cancelled")
-        elif used := self.usage(data.usage, _USAGE):
-            tokens = within_input(
-                used.input_tokens, used.cache_read_tokens, used.cache_write_tokens, used.output_tokens
-            )
-            self.tally.meter.count(f"{used.api_call_id or event.id} {instant}", instant, used.model, tokens)
+            self._end_turn(instant, "cancelled")
+
+    def _take_tokens(self, event: _Event, data: _Data, instant: int) -> None:
+        runs = self.state.runs
+        whose = self.tally.meter, self._session_id(), instant
+        if event.type == "session.resume":
+            runs.begin_run()
+        elif event.type == "assistant.message":
+            runs.count_answer(*whose, text_of(data.model), self.usage(data.output_tokens, usage.OUTPUT))
+        elif used := self.usage(data.usage, usage.REQUEST):
+            runs.count_request(*whose, event.id, used)
+        elif event.type == "session.shutdown" and (totals := self.usage(data.model_metrics, usage.TOTALS)):
+            runs.count_totals(*whose, totals)
+
+    def _session_id(self) -> str:
+        """Older releases keep each session in a file of its name, and not in a folder."""
+        return self.state.session_id or (
+            self.path.parent.name if self.path.stem == "events" else self.path.stem
+        )
 
     def _take_prompt(self, event: _Event, data: _Data, instant: int) -> None:
         is_automatic = data.source not in (None, "user") or data.is_autopilot_continuation
@@ -166,6 +170,7 @@ class CopilotReader(LineReader[CopilotThread]):
             self.tally.work(instant)
         else:
             self.tally.answer(instant)
+        self._take_tokens(event, data, instant)
         if event.agent_id:
             return
         if event.type == "assistant.turn_start":
@@ -215,64 +220,5 @@ class CopilotReader(LineReader[CopilotThread]):
     def finish(self) -> None:
         thread = self.state
         if thread.first_work_at is not None:
-            thread.session_id = thread.session_id or self.path.parent.name
-            thread.title = _own_name(self.path.with_name("workspace.yaml"))
-
-
-class NameReader(Reader[State]):
-    state_type = State
-
-    def read(self, checkpoint: Checkpoint | None) -> None:
-        if title := _own_name(self.path):
-            self.titles[self.path.parent.name] = title
-
-
-def _own_name(path: Path) -> Title | None:
-    """The session's name, if the user gave it. Any other may be the prompt's own text."""
-    import yaml  # slow to import
-
-    with suppress(OSError, ValueError, RecursionError, yaml.YAMLError):
-        match yaml.load(path.read_bytes(), yaml.BaseLoader):
-            case {"user_named": "true", "name": str(name)} if name:
-                return Title(storable(name), TitleRank.NAMED_IN_AGENT)
-    return None
-
-
-_MEANINGS = {
-    "SessionStart": hooks.OPEN,
-    "UserPromptSubmit": hooks.START,
-    "Notification/permission_prompt": hooks.PERMISSION,
-    "Notification/elicitation_dialog": hooks.ASK,
-    "Stop": hooks.DONE,
-    "SessionEnd": hooks.CLOSE,
-}
-
-
-def _hooks_file(command: str) -> str:
-    hook = {"type": "command", "bash": command, "timeoutSec": _HOOKS.timeout}
-    return json.dumps({"version": 1, "hooks": {event: [hook] for event in _HOOKS.events}}, indent=2) + "\n"
-
-
-_HOOKS = hooks.Hooks(
-    "hooks/minutebook.json",
-    _MEANINGS,
-    whole_file=_hooks_file,
-    reports_approval=True,
-    subagents_have_sessions=True,
-)
-
-AGENT = Agent(
-    name="copilot",
-    label="Copilot CLI",
-    roots=lambda: [folder_in("COPILOT_HOME") or Path.home() / ".copilot"],
-    folder_variables=("COPILOT_HOME",),
-    folders=("session-state",),
-    kinds=(
-        FileKind(Role.MAIN, re.compile(r"session-state/[^/]+/events\.jsonl"), CopilotReader),
-        FileKind(Role.TITLES, re.compile(r"session-state/[^/]+/workspace\.yaml"), NameReader),
-    ),
-    resume_with=("copilot", "--resume"),
-    hooks=_HOOKS,
-    records_turn_starts=True,
-    is_named_if_absent=False,
-)
+            thread.session_id = self._session_id()
+            thread.title = own_name(self.path.with_name("workspace.yaml"))

@@ -1,0 +1,238 @@
+"""Cline. It rewrites a session's messages whole, and keeps the folder and the state in a second file."""
+
+import re
+from pathlib import Path
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+from minutebook.agents.base.agent import Agent, FileKind, folder_in
+from minutebook.agents.base.lines import LineReader
+from minutebook.agents.base.reader import Role, UnreadableFile
+from minutebook.agents.base.remotes import project_name
+from minutebook.agents.base.state import Thread
+from minutebook.agents.base.tokens import Count, conditions_of, within_input
+from minutebook.common.clock import milliseconds
+from minutebook.messages.delivery import Checkpoint
+
+_ASKING_TOOLS = frozenset({"ask_question", "ask_followup_question"})
+
+
+class _Git(Struct):
+    url: str | None = None
+    branch: str | None = None
+
+
+class _Copy(Struct, rename="camel"):
+    forked_at: str | None = None
+    imported_at: str | None = None
+
+
+class _Origin(Struct):
+    mode: str | None = None
+
+
+class _About(Struct, rename="camel"):
+    git: _Git | None = None
+    fork: _Copy | None = None
+    imported_from: _Copy | None = None
+    session_history_origin: _Origin | None = None
+
+
+class _Manifest(Struct):
+    """Its `title` isn't read, since that is the first prompt's own text."""
+
+    cwd: str | None = None
+    status: str | None = None
+    interactive: bool | None = None
+    metadata: _About | None = None
+
+
+class _Block(Struct):
+    type: str | None = None
+    name: str | None = None
+
+
+class _Marks(Struct, rename="camel"):
+    # It is 0 for what Cline itself writes in the user's role.
+    user_run_span: int | None = None
+    display_role: str | None = None
+
+
+class _Model(Struct):
+    id: str | None = None
+    provider: str | None = None
+
+
+class _Message(Struct, rename="camel"):
+    id: str | None = None
+    role: str | None = None
+    ts: int | None = None
+    content: list[_Block] | str | None = None
+    metadata: _Marks | None = None
+    model_info: _Model | None = None
+    metrics: Raw = Raw()
+
+    def blocks(self, kind: str) -> list[_Block]:
+        return (
+            [block for block in self.content if block.type == kind] if isinstance(self.content, list) else []
+        )
+
+
+class _Document(Struct):
+    messages: list[Raw] = field(default_factory=list)
+
+
+class _Metrics(Struct, rename="camel"):
+    input_tokens: Count = 0
+    cache_read_tokens: Count = 0
+    cache_write_tokens: Count = 0
+    output_tokens: Count = 0
+
+
+class ClineReader(LineReader[Thread]):
+    state_type = Thread
+
+    # A fork or an import opens with messages that keep their times.
+    _copied_until = 0
+    _is_scheduled = False
+
+    def read(self, checkpoint: Checkpoint | None) -> None:
+        folder = self.path.parent
+        manifest, changed_at = _read_manifest(folder / f"{folder.name}.json")
+        self._describe(manifest)
+        self.read_document()
+        if not self.state.subagent:
+            self._follow_status(manifest.status, changed_at)
+
+    def still_has(self, checkpoint: Checkpoint) -> bool:
+        """It may have lost messages to a compaction or a rewind, which took time all the same."""
+        return False
+
+    def _describe(self, manifest: _Manifest) -> None:
+        thread = self.state
+        about = manifest.metadata or _About()
+        git = about.git or _Git()
+        thread.session_id = self.path.parent.name
+        thread.move_to(manifest.cwd, git.branch)
+        thread.recorded_project = project_name(git.url)
+        thread.scripted = manifest.interactive is False
+        self._is_scheduled = about.session_history_origin == _Origin("automation")
+        if copy := about.fork or about.imported_from:
+            self._copied_until = self.instant(copy.forked_at or copy.imported_at) or 0
+
+    def take(self, line: bytes) -> None:
+        for raw in msgspec.json.decode(line, type=_Document).messages:
+            try:
+                message = msgspec.json.decode(raw, type=_Message)
+            except (msgspec.DecodeError, UnicodeError):
+                self.skipped["a damaged message"] += 1
+                continue
+            if message.ts is None:
+                self.skipped["no readable time"] += 1
+            elif message.ts >= self._copied_until:
+                self._take_message(message, message.ts)
+
+    def _take_message(self, message: _Message, instant: int) -> None:
+        tally = self.tally
+        marks = message.metadata or _Marks()
+        if marks.display_role:
+            if marks.display_role == "error":
+                tally.end_turn(instant, "error")
+        elif message.role == "assistant":
+            self._take_answer(message, instant)
+        elif message.role != "user":
+            self.count_unknown(message.role)
+        elif any(block.name in _ASKING_TOOLS for block in message.blocks("tool_result")):
+            tally.reply(instant, by_person=not self.state.subagent)
+            tally.show_life(instant)
+        elif message.blocks("tool_result") or marks.user_run_span == 0:
+            tally.answer(instant)
+            tally.show_life(instant)
+        else:
+            if self._is_scheduled:
+                tally.schedule(instant)
+            tally.prompt(instant, by_person=not (self.state.subagent or self._is_scheduled))
+            self.state.turn_span = instant, instant
+
+    def _take_answer(self, message: _Message, instant: int) -> None:
+        tally = self.tally
+        tally.answer(instant)
+        if message.blocks("tool_use"):
+            tally.show_life(instant)
+        else:
+            tally.end_turn(instant, "completed")
+        if used := self.usage(message.metrics, _METRICS):
+            model = message.model_info or _Model()
+            tokens = within_input(
+                used.input_tokens, used.cache_read_tokens, used.cache_write_tokens, used.output_tokens
+            )
+            # An id has only eight characters.
+            tally.meter.count(
+                f"{message.id} {instant}", instant, model.id, tokens, conditions_of(provider=model.provider)
+            )
+
+    def _follow_status(self, status: str | None, changed_at: int) -> None:
+        """Only the status tells of Esc, and of a prompt that has no answer yet."""
+        tally = self.tally
+        last_end = tally.turn_ends[-1] if tally.turn_ends else None
+        if status == "running":
+            if last_end is None or last_end.at < changed_at:
+                tally.show_life(changed_at)
+        elif self.state.turn_span:
+            tally.end_turn(max(changed_at, self.state.turn_span[1] + 1), "cancelled")
+        elif status == "idle" and last_end:
+            tally.turn_ends[-1] = last_end._replace(at=max(last_end.at, changed_at))
+
+
+_METRICS = msgspec.json.Decoder[_Metrics | None](_Metrics | None)
+
+
+def _read_manifest(path: Path) -> tuple[_Manifest, int]:
+    """A session's manifest, and when it was last changed."""
+    try:
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        return msgspec.json.decode(text, type=_Manifest), milliseconds(path.stat().st_mtime_ns)
+    except FileNotFoundError:
+        return _Manifest(), 0
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise UnreadableFile(f"{path.name} beside it can't be read ({error})") from None
+
+
+def _roots() -> list[Path]:
+    return [folder_in("CLINE_DATA_DIR") or (folder_in("CLINE_DIR") or Path.home() / ".cline") / "data"]
+
+
+def _session_folders() -> list[Path]:
+    return list(filter(None, [folder_in("CLINE_SESSION_DATA_DIR")]))
+
+
+def _pointed_to(root: Path, place: Path) -> tuple[str, Path] | None:
+    if place in _session_folders():
+        return "CLINE_SESSION_DATA_DIR", place
+    return None if root == Path.home() / ".cline/data" else ("CLINE_DATA_DIR", root)
+
+
+AGENT = Agent(
+    name="cline",
+    label="Cline",
+    roots=_roots,
+    folder_variables=("CLINE_SESSION_DATA_DIR", "CLINE_DATA_DIR", "CLINE_DIR"),
+    pointed_to=_pointed_to,
+    folders=("sessions",),
+    more_paths=_session_folders,
+    kinds=(
+        FileKind(
+            Role.MAIN,
+            re.compile(r"[^/]+/([^/]+)/\1\.messages\.json"),
+            ClineReader,
+            (".messages.json", ".json"),
+        ),
+        FileKind(Role.SUBAGENT, re.compile(r"[^/]+/[^/]+/[^/.][^/]*\.messages\.json"), ClineReader),
+    ),
+    # Those of its releases before version 3.
+    unread_folders=lambda root: [root / "tasks"],
+    resume_with=("cline", "--id"),
+    records_turn_starts=True,
+    is_named_if_absent=False,
+)

@@ -1,0 +1,52 @@
+"""GitHub Copilot CLI."""
+
+import json
+import re
+from pathlib import Path
+
+from minutebook.agents.base import hooks
+from minutebook.agents.base.agent import Agent, FileKind, folder_in, root_named_by
+from minutebook.agents.base.reader import Role
+from minutebook.agents.copilot.events import CopilotReader
+from minutebook.agents.copilot.names import NameReader
+
+_MEANINGS = {
+    "SessionStart": hooks.OPEN,
+    "UserPromptSubmit": hooks.START,
+    "Notification/permission_prompt": hooks.PERMISSION,
+    "Notification/elicitation_dialog": hooks.ASK,
+    "Stop": hooks.DONE,
+    "SessionEnd": hooks.CLOSE,
+}
+
+
+def _hooks_file(command: str) -> str:
+    hook = {"type": "command", "bash": command, "timeoutSec": _HOOKS.timeout}
+    return json.dumps({"version": 1, "hooks": {event: [hook] for event in _HOOKS.events}}, indent=2) + "\n"
+
+
+_HOOKS = hooks.Hooks(
+    "hooks/minutebook.json",
+    _MEANINGS,
+    whole_file=_hooks_file,
+    reports_approval=True,
+    subagents_have_sessions=True,
+)
+
+AGENT = Agent(
+    name="copilot",
+    label="Copilot CLI",
+    roots=lambda: [folder_in("COPILOT_HOME") or Path.home() / ".copilot"],
+    folder_variables=("COPILOT_HOME",),
+    pointed_to=root_named_by("COPILOT_HOME", ".copilot"),
+    folders=("session-state",),
+    kinds=(
+        FileKind(Role.MAIN, re.compile(r"session-state/[^/]+/events\.jsonl"), CopilotReader),
+        FileKind(Role.MAIN, re.compile(r"session-state/[^/.][^/]*\.jsonl"), CopilotReader),
+        FileKind(Role.TITLES, re.compile(r"session-state/[^/]+/workspace\.yaml"), NameReader),
+    ),
+    resume_with=("copilot", "--resume"),
+    hooks=_HOOKS,
+    records_turn_starts=True,
+    is_named_if_absent=False,
+)
