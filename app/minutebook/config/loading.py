@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import msgspec
 
-from minutebook.common.network import is_url
+from minutebook.common.network import as_origin, is_url
 from minutebook.common.text import closest
 from minutebook.config import paths
 from minutebook.config.settings import AgentSettings, ClientSettings, PriceSettings, Settings, find_zone
@@ -26,6 +26,7 @@ _EXAMPLES = {
     "projects": '["acme/*"]',
     "folders": '["~/.claude-work"]',
     "untrusted_workspaces": '["~/downloads/*"]',
+    "allowed_origins": '["http://localhost:5173"]',
     "rate": "95.50",
     **dict.fromkeys(PriceSettings.__struct_fields__, "1.25"),
     "round_to": "15",
@@ -40,6 +41,8 @@ _EXAMPLES = {
     "notify_after_seconds": "20",
 }
 _BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+# In the environment, these have commas between their items.
+_LISTS = ("untrusted_workspaces", "allowed_origins")
 # The settings that are a table of named tables, and the type of each inner one.
 _TABLES: dict[str, type[msgspec.Struct]] = {
     "clients": ClientSettings,
@@ -125,13 +128,13 @@ def _from_environment(environ: Mapping[str, str]) -> Iterator[_Given]:
 def _from_text(name: str, text: str) -> object:
     if _TYPES[name] is bool:
         return _BOOLEAN_WORDS.get(text.lower(), text)
-    if name in ("untrusted_workspaces", "notify", *_TABLES) and text.startswith(("[", "{")):
+    if name in (*_LISTS, "notify", *_TABLES) and text.startswith(("[", "{")):
         try:
             return msgspec.json.decode(text)
         except msgspec.DecodeError as error:
             raise BadSetting(f"{_PREFIX}{name.upper()} is not valid JSON: {error}") from None
-    if name == "untrusted_workspaces":
-        return [glob.strip() for glob in text.split(",") if glob.strip()]
+    if name in _LISTS:
+        return [item.strip() for item in text.split(",") if item.strip()]
     return text
 
 
@@ -152,7 +155,7 @@ def _checked(given: _Given) -> Any:
     result = _converted(given, _TYPES[name])
     if problem := _problem(name, result):
         raise BadSetting(f"Bad value for `{name}` {where}: {problem}")
-    return result
+    return tuple(map(as_origin, result)) if name == "allowed_origins" else result
 
 
 def _with_dotted_names(tables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -214,6 +217,8 @@ def _problem(name: str, value: Any) -> str | None:
             return str(error)
     if name == "url" and not is_url(value):
         return "Expected an address such as http://127.0.0.1:4180"
+    if name == "allowed_origins" and not all(map(as_origin, value)):
+        return f"Expected each origin in full, with no wildcard and no path. An example is {_EXAMPLES[name]}"
     if name == "notify" and not all(re.match(r"\w+://", url) for url in value):
         return f"Expected Apprise addresses. An example is {_EXAMPLES[name]}"
     if name in ("token", "read_token") and not re.fullmatch(r"[!-~]+", value):

@@ -51,6 +51,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     use_server: bool = False
     token: str | None = None
     read_token: str | None = None
+    allowed_origins: tuple[str, ...] = ()
     timezone: str | None = None
     gap_minutes: Annotated[int, Meta(ge=0, le=MAX_GAP)] = 30
     attention_minutes: Annotated[int, Meta(ge=0, le=MAX_GAP)] = 15

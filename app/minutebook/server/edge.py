@@ -27,7 +27,7 @@ _POLL = re.compile(_POLL_ROUTE.format(workspace="([^/]+)").encode())
 
 class Edge:
     def __init__(self, service: Service) -> None:
-        self._app = routed_app()
+        self._app = routed_app(service.settings.allowed_origins)
         self._service = service
         self.held_body_bytes = 0
 
@@ -51,10 +51,10 @@ class Edge:
     async def _answer_poll(self, scope: Scope, send: Any) -> bool:
         """Answer a live-state poll without the framework; `docs/performance.md` has what that gains.
 
-        A poll that fails is left for its route to refuse.
+        A poll that fails is left for its route to refuse. Only the route can answer another origin's page.
         """
         poll = _POLL.fullmatch(scope["raw_path"]) if scope.get("method") == "GET" else None
-        if poll is None:
+        if poll is None or (self._service.settings.allowed_origins and b"origin" in dict(scope["headers"])):
             return False
         workspace = poll[1].decode("latin-1")
         try:

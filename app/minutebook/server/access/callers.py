@@ -30,7 +30,7 @@ class Callers:
         try:
             if self._settings.needs_token:
                 return await self._by_header(_bearer(headers))
-            _check_local(headers)
+            _check_local(headers, self._settings.allowed_origins)
             return ADMIN
         except MinutebookError as refusal:
             return refusal
@@ -89,7 +89,7 @@ def _matches(token: str | None, offered: bytes) -> bool:
     return bool(token and hmac.compare_digest(token.encode(), offered))
 
 
-def _check_local(headers: dict[bytes, bytes]) -> None:
+def _check_local(headers: dict[bytes, bytes], allowed_origins: tuple[str, ...]) -> None:
     # A page can point its own name at 127.0.0.1, or post across origins. These two headers give it away.
     host = headers.get(b"host", b"localhost")
     origin = headers.get(b"origin")
@@ -97,8 +97,13 @@ def _check_local(headers: dict[bytes, bytes]) -> None:
         raise Forbidden(
             "Without a token, the Host header must name this machine's loopback.", "forbidden_host"
         )
-    if origin is not None and origin.lower() != b"http://" + host.lower():
-        raise Forbidden("Without a token, the Origin header must be this server's own.", "forbidden_origin")
+    if origin is None or origin.lower() == b"http://" + host.lower():
+        return
+    if origin.decode("latin-1") not in allowed_origins:
+        raise Forbidden(
+            "Without a token, the Origin header must be this server's own, or one in `allowed_origins`.",
+            "forbidden_origin",
+        )
 
 
 @lru_cache(maxsize=64)
