@@ -25,9 +25,12 @@ class Desk:
             self.port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
         node = Path(shutil.which("node")).parent
+        installed = Path(os.environ["REAL_AGENTS"])
+        if driver.program:
+            (home.parent / driver.name).symlink_to(installed.parent / driver.program)
         self.environment = {
             "HOME": str(home),
-            "PATH": f"{os.environ['REAL_AGENTS']}:{node}:/usr/bin:/bin",
+            "PATH": f"{home.parent}:{installed}:{node}:/usr/bin:/bin",
             "TERM": "xterm-256color",
             "LANG": "C.UTF-8",
             "SHELL": "/bin/bash",

@@ -18,10 +18,14 @@ def _write(path, content):
 
 class Driver:
     name: str
+    # Below `node_modules`, if npm doesn't put the right one on the PATH.
+    program = None
     # What the screen shows once a prompt can be typed, and while a tool awaits approval.
     ready: str
     asks: str
     deny_key: str
+    # What a refusal needs after that.
+    confirm_keys = ()
     interrupt_keys = ("Escape",)
     # The flag that keeps a session in its terminal's own process.
     without_daemon = ""
@@ -236,6 +240,7 @@ class Pi(Driver):
 
 class OpenCode(Driver):
     name = "opencode"
+    program = "opencode-ai/bin/opencode.exe"
     ready = "ctrl.p commands"
     asks = "Permission required"
     deny_key = "Escape"
@@ -255,8 +260,8 @@ class OpenCode(Driver):
             "permission": {"bash": "ask"},
             "mcp": {"minutebook": {"type": "local", "command": [MINUTEBOOK, "mcp"]}},
         }
-        _write(home / ".config/opencode/opencode.json", settings)
-        return {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
+        _write(home / f".config/{self.name}/{self.name}.json", settings)
+        return {f"{self.name.upper()}_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
 
     def calls(self, task):
         child = {"description": "Child", "prompt": _CHILD_PROMPT, "subagent_type": "general"}
@@ -267,4 +272,56 @@ class OpenCode(Driver):
         }
 
 
-DRIVERS = {each.name: each for each in (Claude(), Codex(), Gemini(), Qwen(), Copilot(), Pi(), OpenCode())}
+class OpenCode2(OpenCode):
+    program = "@opencode/cli/bin/opencode.exe"
+    without_daemon = "--standalone"
+
+    def calls(self, task):
+        child = {"description": "Child", "prompt": _CHILD_PROMPT, "agent": "general"}
+        return {
+            "run": Call("shell", {"command": task.argument, "timeout": 400_000}),
+            "agent": Call("subagent", child),
+            "background": Call("subagent", {**child, "background": True}),
+            "mcp": Call(
+                "execute", {"code": f"return await tools.minutebook.{task.argument}({json.dumps(_TITLE)})"}
+            ),
+        }
+
+
+class Kilo(OpenCode):
+    name = "kilo"
+    program = "@kilocode/cli-linux-x64/bin/kilo"
+    confirm_keys = ("Enter",)
+
+
+class Cline(Driver):
+    name = "cline"
+    ready = "mock-model"
+    asks = None
+    tells_of_opening = False
+
+    def prepare(self, home, project, model_url):
+        name = "openai-compatible"
+        settings = {"provider": name, "apiKey": "mock", "model": "mock-model", "baseUrl": f"{model_url}/v1"}
+        provider = {"settings": settings, "updatedAt": "2026-12-01T00:00:00.000Z", "tokenSource": "manual"}
+        folder = home / ".cline/data/settings"
+        _write(
+            folder / "providers.json", {"version": 1, "lastUsedProvider": name, "providers": {name: provider}}
+        )
+        _write(
+            folder / "cli-notices.json",
+            {"shown": {f"cline-cli-{topic}": True for topic in ("cline-pass-intro", "desktop-launch")}},
+        )
+        return {"CLINE_NO_AUTO_UPDATE": "1"}
+
+    def calls(self, task):
+        return {
+            "run": Call("run_commands", {"commands": [task.argument]}),
+            "agent": Call("spawn_agent", {"systemPrompt": "Child", "task": _CHILD_PROMPT}),
+        }
+
+
+DRIVERS = {
+    driver.__name__.lower(): driver()
+    for driver in (Claude, Codex, Gemini, Qwen, Copilot, Pi, OpenCode, OpenCode2, Kilo, Cline)
+}

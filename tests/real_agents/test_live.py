@@ -16,8 +16,8 @@ def only(*agents):
     return pytest.mark.parametrize("agent", agents)
 
 
-# Pi never asks, and has no hooks, subagents or MCP.
-all_but_pi = only(*(name for name in DRIVERS if name != "pi"))
+# Pi and Cline ask for no approval by default, and have no hooks of ours.
+those_that_ask = only(*(name for name, driver in DRIVERS.items() if driver.asks))
 
 
 def ask(desk, command):
@@ -56,7 +56,7 @@ def test_a_turn_its_tokens_escape_and_an_error(desk):
     desk.reaches(*NOT_WORKING)
 
 
-@all_but_pi
+@those_that_ask
 def test_an_approval_and_a_refusal(desk):
     ask(desk, "touch approved")
     desk.stays("waiting", seconds=4)
@@ -67,13 +67,13 @@ def test_an_approval_and_a_refusal(desk):
 
     for key in {desk.driver.deny_key, "Escape"}:
         ask(desk, "touch refused")
-        desk.press(key)
+        desk.press(key, *desk.driver.confirm_keys)
         desk.reaches(*NOT_WORKING)
         desk.stays(*NOT_WORKING, seconds=4)
     assert not (desk.project / "refused").exists()
 
 
-@all_but_pi
+@only(*(name for name in DRIVERS if name != "pi"))
 def test_a_subagent_keeps_its_parent_running(desk):
     desk.say("[agent]")
     desk.reaches("running")
@@ -120,7 +120,7 @@ def test_a_long_tool_runs_once_it_is_approved_and_its_minutes_count_as_running(d
     assert [parse_instant(start) // MINUTE - first for start, _ in lane["acts"]] in ([0], [1])
 
 
-@all_but_pi
+@those_that_ask
 def test_a_wait_and_its_refusal_outlive_the_server(desk):
     ask(desk, "touch refused")
     since = parse_instant(desk.rows()[0]["stateSince"])
@@ -131,7 +131,7 @@ def test_a_wait_and_its_refusal_outlive_the_server(desk):
     assert abs(parse_instant(desk.rows()[0]["stateSince"]) - since) < 2000
 
     desk.stop_server()
-    desk.press("Escape")
+    desk.press("Escape", *desk.driver.confirm_keys)
     time.sleep(3)
     desk.minutebook("sync")
     desk.start_server()
@@ -139,7 +139,7 @@ def test_a_wait_and_its_refusal_outlive_the_server(desk):
     desk.reaches(*NOT_WORKING, within=5)
 
 
-@only("pi", "opencode", "copilot")
+@only("pi", "opencode", "opencode2", "kilo", "cline", "copilot")
 def test_a_turn_shows_without_hooks_also_once_resumed(bare_desk):
     desk = bare_desk
     desk.start_server()
@@ -158,7 +158,7 @@ def test_a_turn_shows_without_hooks_also_once_resumed(bare_desk):
         time.sleep(1)  # for the terminal to go
 
 
-@all_but_pi
+@those_that_ask
 def test_a_killed_agent_goes_and_is_idle_once_resumed(bare_desk):
     desk = bare_desk
     desk.install_hooks()
@@ -194,7 +194,7 @@ def test_a_wait_goes_on_in_the_daemon_and_ends_with_it(desk):
     desk.reaches("gone", within=5)
 
 
-@all_but_pi
+@those_that_ask
 @pytest.mark.parametrize("has_hooks", [True, False])
 def test_sos_finds_the_agents_own_session(bare_desk, has_hooks):
     desk = bare_desk
@@ -212,7 +212,7 @@ def test_sos_finds_the_agents_own_session(bare_desk, has_hooks):
     assert [(row["agent"], row["displayName"]) for row in rows] == [(desk.driver.name, "Through MCP")]
 
 
-@all_but_pi
+@those_that_ask
 def test_doctor_sees_the_hooks_and_uninstalling_leaves_no_trace(bare_desk):
     desk = bare_desk
     before = desk.files()
