@@ -100,6 +100,8 @@ def test_a_background_subagent_keeps_its_parent_running_without_hooks(bare_desk)
 
 
 def test_a_long_tool_runs_once_it_is_approved_and_its_minutes_count_as_running(desk):
+    if desk.driver.name == "cline":
+        pytest.skip("Cline ends a command after 30 seconds.")
     prompted_at = system_clock()
     if desk.driver.asks:
         ask(desk, "touch begun; sleep 130")
