@@ -14,10 +14,10 @@ from minutebook.cli import output
 from minutebook.common.clock import Clock, system_clock
 from minutebook.common.network import is_loopback
 from minutebook.common.values import MAX_DAYS, MAX_GAP
-from minutebook.config.loading import load_settings
 from minutebook.config.settings import Settings, find_zone
 from minutebook.errors import BadSetting, InvalidInput
 from minutebook.models.queries import Range
+from minutebook.sync.own_machine import settings_with_a_kept_name
 from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
 
 T = TypeVar("T")
@@ -95,7 +95,7 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
         @functools.wraps(command)
         def load(**options: Any) -> Any:
             try:
-                settings = load_settings(**{name: options.pop(name) for name in names})
+                settings = settings_with_a_kept_name(**{name: options.pop(name) for name in names})
             except BadSetting as error:
                 if error.code == "bad_flag":
                     raise click.UsageError(str(error)) from None

@@ -1,6 +1,5 @@
 """Every setting, with its default."""
 
-import socket
 from decimal import Decimal
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
@@ -10,6 +9,7 @@ from msgspec import Meta, Struct
 
 from minutebook.common.values import DEFAULT_PERSON, MAX_DAYS, MAX_GAP, MAX_ROUNDING, Name, PathText, is_rate
 from minutebook.config import paths
+from minutebook.config.machine import name as this_machines_name
 from minutebook.errors import InvalidInput
 from minutebook.models import Basis
 
@@ -58,7 +58,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     scripted_runs: Literal["attended", "unattended"] = "attended"
     retention_days: Annotated[int, Meta(ge=0, le=MAX_DAYS)] = 180
     stale_minutes: Annotated[int, Meta(ge=1, le=525_600)] = 45
-    machine: Name = msgspec.field(default_factory=socket.gethostname)
+    machine: Name = msgspec.field(default_factory=this_machines_name)
     person: Name = DEFAULT_PERSON
     titles: bool = True
     untrusted_workspaces: tuple[str, ...] = ()

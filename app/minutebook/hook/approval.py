@@ -60,4 +60,5 @@ class Approval:
         variable = self._trail.hooks.session_variable
         if variable is None:
             return True
-        return child.environ().get(variable) == (self.request.subagent or self.request.session_id)
+        own_id = self.request.subagent or self.request.session_id
+        return processes.variable_of(child, variable, if_hidden=own_id) == own_id

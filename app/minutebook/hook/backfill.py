@@ -26,11 +26,11 @@ def _sync() -> None:
     import asyncio
 
     from minutebook.client import Client
-    from minutebook.config.loading import load_settings
+    from minutebook.sync.own_machine import settings_with_a_kept_name
     from minutebook.sync.remote import ServerSink
     from minutebook.sync.syncer import Syncer
 
-    settings = load_settings()
+    settings = settings_with_a_kept_name()
     with Client(settings.url, settings.token) as client:
         result = asyncio.run(Syncer(ServerSink(client), settings).run())
     if result.errors:

@@ -13,7 +13,8 @@ import time
 from typing import Any, NoReturn
 from urllib.parse import quote, urlsplit
 
-from minutebook.config import paths
+from minutebook.common import systems
+from minutebook.config import machine, paths
 from minutebook.hook import failures, trail_files
 
 _PATIENCE = 0.9
@@ -59,7 +60,7 @@ class _Attempt(threading.Thread):
         self.problem = f"Can't read the settings in {paths.config_file()}."
         settings = _settings()
         event.setdefault("sent_at", self._sent_at)
-        event["machine"] = settings.get("machine", socket.gethostname())
+        event["machine"] = settings.get("machine") or machine.name()
         event["person"] = settings.get("person", "me")
 
         # First, since the trail is what a server that is down will go by.
@@ -171,4 +172,4 @@ def _start_backfill() -> None:
     # It holds none of the agent's pipes, and outlives its terminal. -P keeps the agent's folder off the path.
     command = [sys.executable, "-P", "-m", "minutebook.hook.backfill"]
     silent = subprocess.DEVNULL
-    subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, start_new_session=True)
+    subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, **systems.detached())

@@ -95,7 +95,10 @@ def _shorten(path: Path) -> None:
     partial = path.with_suffix(f".{os.getpid()}")
     for line in read(path):
         append(partial, line)
-    partial.replace(path)
+    try:
+        partial.replace(path)
+    except PermissionError:
+        partial.unlink()  # Windows can't replace a file that is being read, so the next hook tries again
 
 
 def _remove_old_trails() -> None:

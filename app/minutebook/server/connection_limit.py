@@ -1,10 +1,10 @@
 """Keep event streams and long polls from taking the file descriptors that everything else needs."""
 
 import logging
-import sys
 import time
 from collections.abc import Sized
 
+from minutebook.common.systems import descriptor_limit
 from minutebook.errors import Unavailable
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ class ConnectionLimit:
 
     def require(self) -> None:
         """Refuse a request that would hold its connection, if too few would be left."""
-        limit = _descriptor_limit()
+        limit = descriptor_limit()
         if len(self.connections) <= max(limit - _RESERVED, limit // 2):
             return
         if time.monotonic() >= self._quiet_until:
@@ -36,12 +36,3 @@ class ConnectionLimit:
         raise Unavailable(
             "The server has too many open connections for another stream.", "too_many_subscribers"
         )
-
-
-def _descriptor_limit() -> int:
-    if sys.platform == "win32":
-        return sys.maxsize
-    import resource
-
-    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    return sys.maxsize if limit == resource.RLIM_INFINITY else limit

@@ -68,7 +68,7 @@ async def _changes(syncer: Syncer) -> AsyncGenerator[set[str] | None, None]:
         folders = _existing_folders(syncer)
         if not folders:
             await asyncio.sleep(_TICK_MS / 1000)
-            yield _single_files(syncer)
+            yield _without_events(syncer)
         elif not can_watch:
             await asyncio.sleep(_POLL_SECONDS)
             yield None
@@ -106,7 +106,7 @@ async def _watch_folders(syncer: Syncer, folders: dict[Path, int]) -> AsyncGener
                 rescan_at = time.monotonic() + _RESCAN_SECONDS
                 yield None
             else:
-                yield {_as_searched(Path(path), searched_as) for _, path in batch} | _single_files(syncer)
+                yield {_as_searched(Path(path), searched_as) for _, path in batch} | _without_events(syncer)
             if _existing_folders(syncer) != folders:
                 return
 
@@ -118,12 +118,13 @@ def _as_searched(path: Path, searched_as: Mapping[Path, Path]) -> str:
     return str(path)
 
 
-def _single_files(syncer: Syncer) -> set[str]:
-    """The files outside watched folders.
+def _without_events(syncer: Syncer) -> set[str]:
+    """The files that may have changed unheard: those that have grown, and those in no watched folder.
 
-    A look on every tick is cheaper than a watch through a replacement.
+    For those, a look on every tick is cheaper than a watch through a replacement.
     """
-    return {str(searched.path) for searched in syncer.search_paths if not searched.is_folder}
+    single_files = {str(searched.path) for searched in syncer.search_paths if not searched.is_folder}
+    return single_files | syncer.recent_files.grown()
 
 
 def _existing_folders(syncer: Syncer) -> dict[Path, int]:

@@ -3,6 +3,7 @@
 import asyncio
 from pathlib import Path
 
+from minutebook.common.systems import flush
 from minutebook.errors import Conflict
 from minutebook.store.db import copying, files
 from minutebook.store.db.database import Store, open_store
@@ -19,5 +20,5 @@ async def write_backup(store: Store, target: Path) -> copying.Contents:
                 await copying.copy(store, backup)
             contents = await backup.read(copying.contents)
         # So that putting it in place, which the event loop waits for, has little left to write.
-        await asyncio.to_thread(files.flush, partial)
+        await asyncio.to_thread(flush, partial)
     return contents

@@ -68,6 +68,8 @@ def _sqlite(location: Location, path: Path, writes: bool, patience: float, migra
         # Without secure_delete, what was purged would stay in the file's free pages.
         writing = (
             "synchronous=FULL",
+            # On a Mac, only this empties the drive's own cache. Other systems ignore it.
+            "fullfsync=ON",
             f"foreign_keys={not migrates}",
             "secure_delete=ON",
             # Each upsert keeps a journal of its own, which would otherwise be a file.

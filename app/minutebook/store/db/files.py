@@ -1,7 +1,6 @@
 """Work on SQLite's files themselves. A backup appears whole or not at all, and is the owner's alone."""
 
 import logging
-import os
 import shutil
 import sqlite3
 import tempfile
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from minutebook.common.systems import flush
 from minutebook.errors import MinutebookError
 from minutebook.store.db import permissions
 from minutebook.store.db.location import Location
@@ -42,8 +42,10 @@ def _scratch_folder(parent: Path) -> Iterator[Path]:
         # A folder that is still empty may be about to get its lock.
         with suppress(OSError, Timeout):
             if any(path.name != "lock" for path in other.iterdir()):
+                # Windows can't delete a file that is open, so the lock is let go first.
                 with FileLock(other / "lock", timeout=0):
-                    shutil.rmtree(other)
+                    pass
+                shutil.rmtree(other)
     with tempfile.TemporaryDirectory(dir=parent, prefix=_SCRATCH) as folder, FileLock(Path(folder, "lock")):
         yield Path(folder)
 
@@ -54,23 +56,13 @@ def vacuum_into(source: Path, target: Path) -> None:
         connection.execute("VACUUM INTO ?", (target.as_uri(),))
 
 
-def flush(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
-
-
 def _publish(partial: Path, target: Path) -> None:
     # Out of WAL mode it is one file, which can be read on a read-only disk.
     with closing(sqlite3.connect(partial)) as connection:
         connection.execute("PRAGMA journal_mode=DELETE")
     flush(partial)
     partial.replace(target)
-    if os.name == "posix":
-        folder = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    flush(target.parent)
 
 
 def empty_journal(path: Path) -> None:

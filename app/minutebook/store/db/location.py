@@ -115,6 +115,6 @@ def _fault(error: Exception) -> tuple[str, str] | None:
 def _system_problem(error: OSError) -> str:
     if isinstance(error, TimeoutError):
         return "doesn't answer"
-    if isinstance(error, ConnectionError) and error.errno:
-        return f"can't be opened: {os.strerror(error.errno)}"
+    if isinstance(error, ConnectionRefusedError):
+        return "can't be opened: Connection refused"
     return f"can't be opened: {error.strerror or error}"
