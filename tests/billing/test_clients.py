@@ -5,7 +5,9 @@ import shutil
 
 import pytest
 
+from tests.support.billing import billed, set_client
 from tests.support.postgresql import on_both_databases
+from tests.support.posting import worked
 from tests.support.repositories import git, repository
 from tests.support.server import unused_url
 from tests.support.transcripts import append, claude_file, user
@@ -47,6 +49,7 @@ def test_the_tilde_is_each_collectors_own_home(sheet, cli, api, tmp_path, monkey
     for name in ("ann", "b[o]b"):
         with monkeypatch.context() as elsewhere:
             elsewhere.setenv("HOME", str(tmp_path / name))
+            elsewhere.setenv("USERPROFILE", str(tmp_path / name))
             work_in(tmp_path / name / "work/acme", "10:00" if name == "ann" else "11:00", name[0])
             # This lies under Ann's home, which is not this machine's.
             work_in(tmp_path / "ann/work/other", "12:00" if name == "ann" else "13:00", name[0] + "2")
@@ -100,3 +103,10 @@ def test_a_removed_worktree_shows_as_unassigned_time_on_the_clients_timesheet(sh
     assert (found["rows"], found["unassigned_minutes"]) == ([], 1)
     assert found["notices"] == [f"1m of unassigned work has no client: '{tmp_path}/api-login'."]
     assert sheet({})["notices"] == []
+
+
+@pytest.mark.parametrize("glob", ["c:/work/ACME/*", r"C:\Work\acme\*", r"*\acme\*"])
+def test_a_windows_path_matches_in_any_letter_case_and_with_either_slash(api, glob):
+    set_client(api, "Acme", projects=[glob])
+    worked(api, "a", "10:00", cwd=r"C:\Work\Acme\api")
+    assert billed(api) == {"Acme": 1}

@@ -10,6 +10,7 @@ from minutebook.backend.caller import ADMIN, Caller
 from minutebook.backend.limiter import Limiter
 from minutebook.common.cancellation import in_thread
 from minutebook.common.clock import DAY, MINUTE, Clock, local_time
+from minutebook.common.folders import composed
 from minutebook.common.values import MAX_PATH, storable_or_none
 from minutebook.config.settings import Settings
 from minutebook.errors import SessionNotFound
@@ -49,7 +50,7 @@ class BackendContext:
             period=choose_period(self.clock(), zone, days, first, last, default_days),
             gap=self.settings.gap_minutes if gap is None else gap,
             filter=Filter(
-                project=storable_or_none(asked.get("project"), MAX_PATH),
+                project=storable_or_none(composed(asked.get("project") or ""), MAX_PATH),
                 agent=storable_or_none(asked.get("agent")),
                 machine=storable_or_none(asked.get("machine")),
                 person=storable_or_none(self.caller.narrowing(asked.get("person"))),

@@ -13,7 +13,7 @@ from glob import escape
 from os.path import expanduser
 from typing import NamedTuple
 
-from minutebook.common.folders import is_absolute, normalize_folder
+from minutebook.common.folders import comparable, composed, is_absolute, is_on_windows, normalize_folder
 from minutebook.models import ClientTerms
 from minutebook.timeline.projects import ProjectMap, Root, person_of
 from minutebook.timeline.work import Work
@@ -182,11 +182,16 @@ class Clients:
 @lru_cache(maxsize=1024)
 def _spelling(glob: str) -> str:
     """The glob as roots are spelt, except that it may go on past a worktree's folder."""
-    glob = normalize_folder(glob)
+    glob = composed(normalize_folder(glob))
     return glob[0].upper() + glob[1:] if is_absolute(glob) else glob
 
 
+@lru_cache(maxsize=2**16)
 def _fit_text(pattern: str, text: str) -> _Fit:
+    if is_on_windows(text):
+        # A glob such as `*\acme\*` doesn't show whose it is.
+        pattern = pattern.replace("\\", "/").casefold()
+    pattern, text = comparable(pattern), comparable(text)
     # `X/*` also matches `X`.
     top = pattern[:-2] if pattern.endswith(("/*", "\\*")) else pattern
     if text in (pattern, top):

@@ -3,6 +3,7 @@
 import hashlib
 import posixpath
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -29,16 +30,36 @@ _DRIVE = re.compile(r"[A-Za-z]:([/\\]|$)")
 _LAST_SEGMENT = re.compile(r"[/\\]+[^/\\]*$")
 
 
-@lru_cache(maxsize=4096)
-def project_folder(folder: str) -> str:
-    """The spelling that projects go by. A worktree that an agent made inside a folder is that folder."""
+def without_worktree(folder: str) -> str:
+    """A worktree that an agent made inside a folder is that folder. The result can be looked up on disk."""
     folder = _WORKTREE.sub("", normalize_folder(folder))
     return folder[0].upper() + folder[1:] if _DRIVE.match(folder) else folder
 
 
+@lru_cache(maxsize=4096)
+def project_folder(folder: str) -> str:
+    """The spelling that projects go by."""
+    return composed(without_worktree(folder))
+
+
+def composed(text: str) -> str:
+    """A path as people type it. A Mac may spell `é` as a letter and an accent. Other text stays as it is."""
+    return unicodedata.normalize("NFC", text) if not text.isascii() and is_absolute(text) else text
+
+
+def is_on_windows(folder: str) -> bool:
+    return folder.startswith("\\\\") or _DRIVE.match(folder) is not None
+
+
+def comparable(text: str) -> str:
+    """A path or a glob, for matching. Windows ignores letter case, and takes either slash."""
+    text = unicodedata.normalize("NFC", text)
+    return text.replace("\\", "/").casefold() if is_on_windows(text) else text
+
+
 def is_absolute(text: str) -> bool:
     """Whether this is an absolute path on any system."""
-    return text.startswith(("/", "\\\\")) or _DRIVE.match(text) is not None
+    return text.startswith("/") or is_on_windows(text)
 
 
 def with_parents(folder: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from os.path import expanduser
 
-from minutebook.common.folders import normalize_folder, with_parents, workspace_id
+from minutebook.common.folders import comparable, normalize_folder, with_parents, workspace_id
 from minutebook.errors import InvalidInput, UntrustedWorkspace
 from minutebook.protocol import ALL_WORKSPACES, CatalogVersion
 
@@ -45,7 +45,7 @@ class Workspaces:
         """`root_of` gives the folder that a worktree or a symbolic link belongs to."""
         self._root_of = root_of
         self.all = Workspace(ALL_WORKSPACES, ALL_WORKSPACES)
-        self._untrusted = [normalize_folder(expanduser(glob)) for glob in untrusted]
+        self._untrusted = [_loosely(normalize_folder(expanduser(glob))) for glob in untrusted]
         self._by_id: dict[str, Workspace] = {}
         self._vacant: dict[str, None] = {}
 
@@ -56,7 +56,7 @@ class Workspaces:
         if not self._untrusted:
             return True
         folders = [*with_parents(normalize_folder(cwd)), *with_parents(self._root_of(cwd))]
-        return not any(fnmatchcase(folder, glob) for folder in folders for glob in self._untrusted)
+        return not any(fnmatchcase(_loosely(folder), glob) for folder in folders for glob in self._untrusted)
 
     def find(self, selector: str) -> Workspace | None:
         """A workspace by id or by folder, or `-` for all of them."""
@@ -103,3 +103,10 @@ class Workspaces:
                 oldest = next(iter(self._vacant))
                 del self._vacant[oldest]
                 del self._by_id[oldest]
+
+
+def _loosely(path: str) -> str:
+    """A Mac's disk ignores letter case too, and another spelling must not get round a glob."""
+    return (
+        comparable(path).casefold() if path.lower().startswith(("/users/", "/volumes/")) else comparable(path)
+    )

@@ -95,6 +95,12 @@ class Attribution:
         report.work = [
             self._work(circumstances, marks, thread, main) for circumstances, marks in tally.marks.items()
         ]
+        for work in report.work:
+            if not work.is_repository and work.root in self._sites.denied:
+                reading.denial = (
+                    f"Permission to read git's files was denied, so the project of {work.root} is a path. "
+                    "On a Mac, give Minutebook Full Disk Access, or sync in a terminal that has access"
+                )
         thread.title = None
         return [*_former_session(reading, tally, report), report]
 

@@ -56,6 +56,8 @@ class CoverageLog:
             self._unread[file.path] = UnreadFile(
                 file.name, storable(reading.error), file.agent, (since, until)
             )
+        elif reading.denial and (worked := reading.worked_span()):
+            self._unread[file.path] = UnreadFile(file.name, storable(reading.denial), file.agent, worked)
         elif reading.is_from_start and (worked := reading.worked_span()):
             # A file that was restored or copied is older than its date.
             self._note_age(file, worked[1] - 1)

@@ -3,13 +3,15 @@
 This is evidence only. `timeline/projects.py` decides which project a minute belongs to.
 """
 
+import errno
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from minutebook.agents.base.remotes import project_name
-from minutebook.common.folders import project_folder, with_parents
+from minutebook.common.folders import comparable, with_parents, without_worktree
 from minutebook.common.values import MAX_PATH, UNKNOWN, storable
 
 
@@ -29,12 +31,14 @@ class Sites:
     def __init__(self) -> None:
         self._homes = home_folders()
         self._found: dict[str, Site] = {}
+        # The folders of which the system hides whether they are in a repository, or in which.
+        self.denied: set[str] = set()
 
     def of(self, folder: str | None, recorded: str | None = None) -> Site:
         """A folder's site. `recorded` is the repository's name in the transcript, which beats the disk's."""
         if not folder:
             return Site(UNKNOWN, UNKNOWN)
-        folder = project_folder(storable(folder, MAX_PATH))
+        folder = without_worktree(storable(folder, MAX_PATH))
         if folder not in self._found:
             self._found[folder] = self._look_up(folder)
         site = self._found[folder]
@@ -46,14 +50,14 @@ class Sites:
         return site._replace(project=storable(recorded, MAX_PATH), is_repository=True)
 
     def _look_up(self, folder: str) -> Site:
-        if not os.path.isabs(folder):
-            return Site(folder, folder)
-        real = project_folder(storable(os.path.realpath(folder), MAX_PATH))
+        if not Path(folder).is_absolute():
+            return Site(folder, folder)  # it is another system's
+        real = without_worktree(storable(_as_on_disk(folder), MAX_PATH))
         site = self._repository(Path(real)) or Site(real, real)
         if real == folder:
             return site
         # The link may be at the root, above it, or below it.
-        spellings = (spelling for spelling in with_parents(folder) if os.path.realpath(spelling) == site.root)
+        spellings = (spelling for spelling in with_parents(folder) if _as_on_disk(spelling) == site.root)
         alias = next(spellings, folder)
         return site._replace(alias=alias) if alias != site.root else site
 
@@ -61,23 +65,45 @@ class Sites:
         for top in (folder, *folder.parents):
             if top != folder and str(top) in self._homes:
                 break  # people keep their dotfiles in git
-            with suppress(OSError, ValueError):
+            try:
                 if git := _git_folder(top):
                     return _site(top, git)
+            except (OSError, ValueError) as error:
+                # That is a Mac's privacy setting. Another user's folder gives EACCES, and is none of ours.
+                if getattr(error, "errno", None) == errno.EPERM:
+                    self.denied.add(str(folder))
+                    break
         return None
 
 
 def home_folders() -> list[str]:
     """The home folder as it is given, and its real path if that differs."""
     spellings = (str(Path.home()), os.path.realpath(Path.home()))
-    return sorted({project_folder(storable(spelling, MAX_PATH)) for spelling in spellings})
+    return sorted({without_worktree(storable(spelling, MAX_PATH)) for spelling in spellings})
+
+
+def _as_on_disk(folder: str) -> str:
+    """Its real path. Where the disk ignores letter case, as a Mac's does, in the disk's own case."""
+    real = Path(os.path.realpath(folder))
+    if real.parent == real or not os.path.exists(str(real).swapcase()):
+        return str(real)
+    parent = _as_on_disk(str(real.parent))
+    with suppress(OSError):
+        alike = [
+            name
+            for name in os.listdir(parent)
+            if comparable(name).casefold() == comparable(real.name).casefold()
+        ]
+        return os.path.join(parent, alike[0] if len(alike) == 1 else real.name)
+    return str(real)
 
 
 def _git_folder(top: Path) -> Path | None:
+    # Unlike `is_file`, `stat` raises if we may not look.
     marker = top / ".git"
-    if marker.is_file():
+    if stat.S_ISREG(marker.stat().st_mode):
         return top / _read(marker).removeprefix("gitdir:").strip()
-    return marker if (marker / "HEAD").is_file() else None
+    return marker if stat.S_ISREG((marker / "HEAD").stat().st_mode) else None
 
 
 def _site(top: Path, git: Path) -> Site:
@@ -98,6 +124,8 @@ def _origin(git: Path) -> str | None:
         urls = ConfigFile.from_path(git / "config").get_multivar((b"remote", b"origin"), b"url")
         # Git fetches from the first.
         return next(iter(urls)).decode(errors="replace")
+    except PermissionError:
+        raise PermissionError(errno.EPERM, "Its settings can't be read") from None
     except (OSError, ValueError, KeyError, StopIteration):
         return None
 

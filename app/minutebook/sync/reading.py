@@ -70,6 +70,8 @@ class Reading(Struct, kw_only=True):
     error: str | None
     # Set when the tallies are attributed, if they are all one session's.
     session_id: str | None = None
+    # Set then too, if the system hid one of its folders' repositories. The checkpoint isn't stored either.
+    denial: str | None = None
 
     @property
     def transcript(self) -> Transcript:

@@ -32,6 +32,8 @@ class SyncResult(Struct):
         for cause, lines in reading.skipped.items():
             self.bad_lines += lines
             self.warnings.append(FileProblem(file.name, f"Skipped {counted(lines, 'line')}: {cause}"))
+        if reading.denial:
+            self.warnings.append(FileProblem(file.name, reading.denial))
         if reading.error:
             self.errors.append(FileProblem(file.name, reading.error))
         elif file.role is not Role.TITLES:

@@ -23,6 +23,7 @@ from minutebook.sync.discovery import FileProblem, Transcript
 from minutebook.sync.known_files import KnownFiles
 from minutebook.sync.projects import home_folders
 from minutebook.sync.reading import Job, Reading, stored_thread
+from minutebook.sync.recent_files import RecentFiles
 from minutebook.sync.result import SyncResult
 
 # A delivery is one transaction: large enough to be cheap, and short enough for other writes to get by.
@@ -56,6 +57,7 @@ class Syncer:
         self._must_rescan = True
         self._undelivered_statuses: list[Signal] = []
         self.search_paths = discovery.search_paths(settings)
+        self.recent_files = RecentFiles()
         self.status_sources: dict[str, StatusSource] = {}
         if follows:
             self.status_sources = {
@@ -105,6 +107,7 @@ class Syncer:
             self._threads = await asyncio.to_thread(Threads, stored)
             self._coverage = await asyncio.to_thread(CoverageLog, self.search_paths)
         found = await asyncio.to_thread(self._look, changed)
+        self.recent_files.note(found.transcripts, self._clock())
         jobs = [self._known.job(transcript, full) for transcript in found.transcripts]
         result = SyncResult(found=_count(found.transcripts), errors=list(found.problems))
         result.unread = [FileProblem(stray.path, stray.error) for stray in found.strays]
@@ -175,7 +178,7 @@ class Syncer:
                 run.delivery.signals += self._turn_signals(
                     reading.transcript, tally.thread, list(tally.turn_ends)
                 )
-            if not reading.error:
+            if not (reading.error or reading.denial):
                 run.delivery.checkpoints.append(reading.checkpoint())
             run.result.count_reading(reading)
             self._coverage.note_reading(reading, self._clock())

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from minutebook.common.folders import composed
 from minutebook.common.values import MAX_GAP, MAX_INTEGER
 from minutebook.timeline.minute_sets import MinuteSet, union
 from minutebook.timeline.spans import Span, intersect, join
@@ -54,6 +55,11 @@ class CorrectionRow(Struct, kw_only=True):
     def gives_way(self) -> bool:
         """Whether it applies only where no correction that binds members does."""
         return self.made_as == "member" and self.kind in ("move", "note")
+
+    def compose(self) -> None:
+        """Spell its folders as projects are spelt."""
+        self.project = self.project and composed(self.project)
+        self.to = self.to and composed(self.to)
 
     def matches(self, work: Work) -> bool:
         return (

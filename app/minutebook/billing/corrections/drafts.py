@@ -32,6 +32,7 @@ def draft(new: NewCorrection, settings: Settings, now: int) -> CorrectionRow:
     _check_fields(new, texts)
     row = CorrectionRow(kind=new.kind, person=new.person, session_id=new.session_id, created_at=now)
     row.project, row.to, row.client, row.note = texts.values()
+    row.compose()
     if new.kind == "note":
         row.date = new.date
         return row

@@ -28,7 +28,10 @@ _ALL = (
 
 
 def _load(connection: Connection, *conditions: ColumnElement[bool]) -> list[CorrectionRow]:
-    return [CorrectionRow(**row._asdict()) for row in connection.execute(_ALL.where(*conditions))]
+    rows = [CorrectionRow(**row._asdict()) for row in connection.execute(_ALL.where(*conditions))]
+    for row in rows:
+        row.compose()
+    return rows
 
 
 def _in_force_during(span: Span) -> ColumnElement[bool]:
