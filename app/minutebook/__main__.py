@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 
@@ -16,7 +17,12 @@ def main() -> None:
     atexit.register(gc.freeze)
     from minutebook.cli.main import minutebook
 
-    minutebook(prog_name="minutebook")
+    # Into a pipe or a file, Windows would write its local code page, which lacks most characters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+    # On Windows, click would replace a client's glob by the folders that it matches.
+    minutebook(prog_name="minutebook", windows_expand_args=False)
 
 
 if __name__ == "__main__":

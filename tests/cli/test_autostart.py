@@ -1,14 +1,18 @@
 """`service`, with stand-ins for systemctl and launchctl."""
 
+import ast
 import plistlib
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.needs import need
+from tests.support.needs import need, only_on_linux
+
+pytestmark = only_on_linux
 
 _ANALYZE = shutil.which("systemd-analyze")
 _MANAGER = """#!/bin/sh
@@ -78,8 +82,6 @@ def test_systemd_accepts_the_unit_with_the_shells_folders_in_it(cli, monkeypatch
 def test_a_missing_manager_is_named(cli, home, monkeypatch):
     (home / "systemctl").unlink()
     assert "wasn't started. There is no systemctl" in cli("service", "install", exits=1).stderr
-    monkeypatch.setattr(sys, "platform", "freebsd")
-    assert "needs systemd or launchd" in cli("service", "install", exits=1).stderr
 
 
 def test_the_service_keeps_the_shells_time_zone_and_authority(cli, monkeypatch, home):
@@ -88,3 +90,34 @@ def test_the_service_keeps_the_shells_time_zone_and_authority(cli, monkeypatch, 
     text = unit(cli, "--collector")
     assert 'Environment="TZ=Asia/Tokyo"' in text
     assert f'Environment="SSL_CERT_FILE={home}/authority.pem"' in text
+
+
+def test_the_service_keeps_the_proxy_and_says_if_it_would_stop_at_logout(cli, monkeypatch, home):
+    monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:3128")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "/etc/office.pem")
+    assert all(text in unit(cli) for text in ("HTTPS_PROXY=http://127.0.0.1:3128", "REQUESTS_CA_BUNDLE=/etc"))
+    for lingers in ("no", "yes"):
+        (home / "loginctl").write_text(f"#!/bin/sh\necho {lingers}")
+        (home / "loginctl").chmod(0o700)
+        assert ("enable-linger" in cli("service", "install").stderr) is (lingers == "no")
+
+
+def test_a_task_on_windows_is_installed_whole_or_not_at_all(cli, monkeypatch, home):
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setenv("MINUTEBOOK_PERSON", "Zoë <&>")
+    (home / "schtasks").write_text('#!/bin/sh\ntest "$1" = /Create && /bin/cp "$5" "$HOME/task.xml"; exit 0')
+    (home / "schtasks").chmod(0o700)
+    script = Path(cli("service", "install", "--json").json["file"])
+    task = ElementTree.parse(home / "task.xml")
+    assert task.findtext(".//{*}Arguments") == f'-P "{script}"'
+    assert task.findtext(".//{*}ExecutionTimeLimit") == "PT0S"
+    texts = {node.value for node in ast.walk(ast.parse(script.read_text())) if isinstance(node, ast.Constant)}
+    assert {"Zoë <&>", "serve", "4180"} <= texts
+
+    (home / "schtasks").write_text('#!/bin/sh\necho "Access is denied." >&2; exit 1')
+    refusal = cli("service", "install", exits=1).stderr
+    assert ("Nothing was installed" in refusal, "Access is denied" in refusal, script.exists()) == (
+        True,
+        True,
+        False,
+    )

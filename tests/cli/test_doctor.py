@@ -2,15 +2,16 @@ import json
 import os
 
 from minutebook.hook import failures, trail_files
+from tests.support.repositories import repository
 from tests.support.server import unused_url
-from tests.support.transcripts import append, claude_file
+from tests.support.transcripts import append, claude_file, user
 
 
 def test_on_a_new_machine_it_says_what_is_missing_and_creates_nothing(cli, sqlite_path, home):
     said = cli("doctor", "--url", unused_url()).stdout
     assert "doesn't exist yet" in said
     assert "Can't reach Minutebook" in said
-    assert f"There is no {home}/.codex" in said
+    assert f"There is no {home / '.codex'}" in said
     assert not sqlite_path.exists()
 
 
@@ -70,3 +71,23 @@ def test_doctor_names_a_price_that_no_model_gets(cli, recorded_home, monkeypatch
         f"No stored request is to '{model}x', so its price in the settings is unused. Did you mean '{model}'?"
     ]
     assert "! Prices" in cli("doctor", "--url", unused_url()).stdout
+
+
+def test_a_remote_that_gives_an_odd_name_gets_a_move_suggested(cli, home):
+    remotes = {
+        "short": "acme:api",
+        "ssh": "git@ssh.dev.azure.com:v3/acme/web/shop",
+        "https": "https://dev.azure.com/acme/web/_git/shop",
+    }
+    for name, url in remotes.items():
+        append(claude_file(name), user("10:00", cwd=str(repository(home / name, url))))
+    (home / ".gitconfig").write_text('[url "git@example.com:acme/"]\n\tinsteadOf = acme:\n')
+    cli("sync")
+    commands = [text.split("`")[-2] for text in cli("doctor", "--json").json["client_problems"]]
+    assert commands == [
+        "minutebook correct move --project api --to acme/api",
+        "minutebook correct move --project v3/acme/web/shop --to acme/web/_git/shop",
+    ]
+    for command in commands:
+        cli(*command.split()[1:])
+    assert cli("doctor", "--json").json["client_problems"] == []

@@ -107,7 +107,7 @@ def test_a_store_that_cannot_be_opened_is_named(cli, tmp_path):
 
 def test_a_port_in_use_is_named(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "Address already in use" in cli("serve", "--port", taken.getsockname()[1], exits=1).stderr
+        assert "Can't listen on 127.0.0.1:" in cli("serve", "--port", taken.getsockname()[1], exits=1).stderr
 
 
 def test_report_says_that_the_clocks_changed(cli):

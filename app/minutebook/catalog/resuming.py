@@ -1,9 +1,8 @@
 """The shell command that takes a session up again."""
 
-import shlex
-
 from minutebook.agents import AGENTS, SHORT_IDS
-from minutebook.common.folders import is_absolute
+from minutebook.common.folders import is_absolute, is_on_windows
+from minutebook.common.shells import Shell, in_folder
 from minutebook.common.text import plain
 from minutebook.store.ledger.rows import SessionRow
 
@@ -20,5 +19,6 @@ def resume_command(row: SessionRow) -> str | None:
     if plain(row.cwd + folder) != row.cwd + folder:
         return None
     # Any collector can send a pointer, so only the agent's own variables are taken.
-    setting = f"{variable}={shlex.quote(folder)} " if variable in agent.folder_variables else ""
-    return f"cd {shlex.quote(row.cwd)} && {setting}{shlex.join([*agent.resume_with, row.id])}"
+    variables = {variable: folder} if variable in agent.folder_variables else {}
+    shell: Shell = "powershell" if is_on_windows(row.cwd) else "sh"
+    return in_folder(row.cwd, variables, [*agent.resume_with, row.id], shell)

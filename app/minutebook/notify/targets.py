@@ -2,8 +2,8 @@
 
 import html
 import subprocess
-import sys
 
+from minutebook.common import systems
 from minutebook.common.text import plain
 
 DESKTOP = "desktop://"
@@ -31,7 +31,24 @@ def send(url: str, headline: str, text: str) -> str | None:
     # Chat services would call everyone that is named after an @, unless a zero-width space follows it.
     text = plain(text).replace("@", "@\u200b")
     if url == DESKTOP:
-        return _show_on_desktop(headline, text)
+        return systems.choose(linux=_show_on_linux, macos=_show_on_macos, windows=_show_on_windows)(
+            headline, text
+        )
+    return _send_with_apprise(url, headline, text)
+
+
+def advice_after_a_test(url: str) -> str | None:
+    """What to do if a message was taken and nothing showed, where the system doesn't tell us."""
+    if url != DESKTOP:
+        return None
+    return systems.choose(
+        linux=None,
+        macos="If none showed, allow Script Editor in System Settings > Notifications",
+        windows="If none showed, look at Do not disturb in Settings > System > Notifications",
+    )
+
+
+def _send_with_apprise(url: str, headline: str, text: str) -> str | None:
     import apprise
 
     target = apprise.Apprise()
@@ -43,17 +60,23 @@ def send(url: str, headline: str, text: str) -> str | None:
     return " ".join(entry.message for entry in result.logs()) or "It wasn't delivered."
 
 
-def _show_on_desktop(headline: str, text: str) -> str | None:
-    """Show a message on the desktop.
+def _show_on_linux(headline: str, text: str) -> str | None:
+    """Apprise's own target needs packages that must be compiled."""
+    # The text is read as markup, and backslashes as escapes.
+    literal = html.escape(text, quote=False).replace("\\", "\\\\")
+    return _run("notify-send", "--app-name=Minutebook", "--", headline, literal)
 
-    Apprise's own desktop targets need packages that must be compiled, or a program that a Mac lacks.
-    """
-    if sys.platform == "darwin":
-        command = ["osascript", *(word for line in _APPLESCRIPT for word in ("-e", line)), headline, text]
-    else:
-        # The text is read as markup, and backslashes as escapes.
-        literal = html.escape(text, quote=False).replace("\\", "\\\\")
-        command = ["notify-send", "--app-name=Minutebook", "--", headline, literal]
+
+def _show_on_macos(headline: str, text: str) -> str | None:
+    """Apprise's own target needs a program that a Mac lacks."""
+    return _run("osascript", *(word for line in _APPLESCRIPT for word in ("-e", line)), headline, text)
+
+
+def _show_on_windows(headline: str, text: str) -> str | None:
+    return _send_with_apprise("windows://?duration=5&image=no", headline, text)
+
+
+def _run(*command: str) -> str | None:
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_PATIENCE)
     except FileNotFoundError:

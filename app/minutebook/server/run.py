@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import os
 import signal
 import socket
 import sys
@@ -36,7 +35,8 @@ def listen(settings: Settings, host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, TypeError) as error:
         number = getattr(error, "errno", None) or 0
-        cause = os.strerror(number) if number > 0 else "no such address"
+        # `os.strerror` doesn't know the numbers of Windows' sockets.
+        cause = getattr(error, "strerror", "").partition(" (while")[0] if number > 0 else "no such address"
         raise MinutebookError(f"Can't listen on {host}:{port}: {cause}.", "cannot_listen") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -15,6 +15,12 @@ from minutebook.server.access.guard import Access
 
 _FOLDER = Path(__file__).with_name("static")
 _NAMES = {file.relative_to(_FOLDER).as_posix() for file in _FOLDER.rglob("*.*")}
+# Python would ask the registry on Windows, which may call a script plain text. A browser then won't run it.
+_TYPES = {
+    ".js": b"text/javascript; charset=utf-8",
+    ".css": b"text/css; charset=utf-8",
+    ".svg": b"image/svg+xml",
+}
 _HEADERS = [
     (
         b"content-security-policy",
@@ -37,6 +43,8 @@ def _for_browsers(app: ASGIApp) -> ASGIApp:
             nonlocal is_unchanged
             if message["type"] == "http.response.start":
                 headers = dict([*message["headers"], *_HEADERS])
+                if kind := _TYPES.get(Path(scope["path"]).suffix):
+                    headers[b"content-type"] = kind
                 is_unchanged = known_etag is not None and headers.get(b"etag") == known_etag
                 if is_unchanged:
                     message["status"] = 304

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from minutebook.common.clock import parse_instant
+from minutebook.common.shells import Shell
 from minutebook.common.values import MAX_PATH, Name, Text, storable_or_none
 from minutebook.messages.signals import EpochMs, Kind, Signal
 from minutebook.protocol import Outcome
@@ -59,6 +60,9 @@ class Hooks:
     settings_folder: Callable[[], Path] | None = None
     # Set if that file is Minutebook's alone. It gives the file's text for the hook's command.
     whole_file: Callable[[str], str] | None = None
+    # The shell that runs them on Windows. If it `takes_shell`, that is so only when a hook's `shell` says it.
+    windows_shell: Shell = "powershell"
+    takes_shell: bool = False
     timeout: int = 5
     # An installed timeout below this one is too short for some of its releases.
     least_timeout: int = 0

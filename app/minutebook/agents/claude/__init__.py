@@ -40,6 +40,7 @@ AGENT = Agent(
             "Notification/idle_prompt": hooks.IDLE,
             "SessionEnd": hooks.CLOSE,
         },
+        takes_shell=True,
         question_tool="AskUserQuestion",
         instant_tools=("Edit", "Write", "Read", "NotebookEdit", "ExitPlanMode"),
         others_transcripts=re.compile(r"[/\\](workspaceStorage|globalStorage|\.cursor[/\\]projects)[/\\]"),

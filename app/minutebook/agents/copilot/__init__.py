@@ -9,6 +9,7 @@ from minutebook.agents.base.agent import Agent, FileKind, folder_in, root_named_
 from minutebook.agents.base.reader import Role
 from minutebook.agents.copilot.events import CopilotReader
 from minutebook.agents.copilot.names import NameReader
+from minutebook.common import systems
 
 _MEANINGS = {
     "SessionStart": hooks.OPEN,
@@ -21,7 +22,8 @@ _MEANINGS = {
 
 
 def _hooks_file(command: str) -> str:
-    hook = {"type": "command", "bash": command, "timeoutSec": _HOOKS.timeout}
+    shell = "powershell" if systems.is_windows() else "bash"
+    hook = {"type": "command", shell: command, "timeoutSec": _HOOKS.timeout}
     return json.dumps({"version": 1, "hooks": {event: [hook] for event in _HOOKS.events}}, indent=2) + "\n"
 
 

@@ -59,6 +59,7 @@ def like_opencode(name: str, label: str) -> Agent:
             _MEANINGS,
             settings_folder=lambda: (folder_in("XDG_CONFIG_HOME") or Path.home() / ".config") / name,
             whole_file=_plugin,
+            windows_shell="cmd",
             reports_approval=True,
         ),
         records_turn_starts=True,

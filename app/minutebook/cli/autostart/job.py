@@ -9,7 +9,15 @@ from minutebook.common.launching import full_command
 from minutebook.common.network import is_loopback
 from minutebook.config.settings import Settings
 
-_PATH_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_PATH_VARIABLES = (
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "REQUESTS_CA_BUNDLE",
+)
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 
 
 class LoginJob(NamedTuple):
@@ -28,12 +36,13 @@ def login_job(settings: Settings, is_collector: bool) -> LoginJob:
 
 
 def _environment() -> dict[str, str]:
-    """The variables that choose the service's folders, its zone and whom it trusts. It gets no others."""
+    """The variables that choose the service's folders, zone, proxy and whom it trusts. It gets no others."""
     paths = {*_PATH_VARIABLES, *(name for agent in AGENTS.values() for name in agent.folder_variables)}
     found = {
         name: value
         for name, value in os.environ.items()
-        if value and (name in paths or name == "TZ" or name.startswith("MINUTEBOOK_"))
+        if value
+        and (name in paths or name == "TZ" or name.lower() in _PROXIES or name.startswith("MINUTEBOOK_"))
     }
     # It starts in another folder than this shell is in.
     for name in (*paths, "MINUTEBOOK_CONFIG", "MINUTEBOOK_DATABASE"):

@@ -1,13 +1,8 @@
-"""systemd's user units and launchd's agents, behind one interface."""
+"""What each system's way of running a job at login has in common."""
 
-import os
-import plistlib
 import subprocess
-import sys
 from abc import ABC, abstractmethod
 from pathlib import Path
-
-import platformdirs
 
 from minutebook.cli.autostart.job import LoginJob
 from minutebook.errors import MinutebookError
@@ -42,6 +37,10 @@ class Manager(ABC):
         self.file.unlink()
         return True
 
+    def advice(self) -> str | None:
+        """What the user should know once it is installed."""
+        return None
+
     @abstractmethod
     def describe(self, job: LoginJob) -> bytes: ...
 
@@ -55,93 +54,7 @@ class Manager(ABC):
     def _stop(self) -> None: ...
 
 
-class Systemd(Manager):
-    _UNIT = "minutebook.service"
-    log = "journalctl --user -u minutebook"
-
-    def __init__(self) -> None:
-        self.file = platformdirs.user_config_path() / "systemd" / "user" / self._UNIT
-
-    def describe(self, job: LoginJob) -> bytes:
-        program, *arguments = job.command
-        # Variables are expanded in a command's arguments, and nowhere else.
-        words = [program, *(word.replace("$", "$$") for word in arguments)]
-        lines = [
-            "[Unit]",
-            f"Description=Minutebook {job.role}",
-            "",
-            "[Service]",
-            f"ExecStart={' '.join(map(_quoted, words))}",
-            *(f"Environment={_quoted(f'{name}={value}')}" for name, value in job.environment.items()),
-            "Restart=on-failure",
-            "RestartSec=10",
-            "",
-            "[Install]",
-            "WantedBy=default.target",
-            "",
-        ]
-        return os.fsencode("\n".join(lines))
-
-    def is_running(self) -> bool:
-        return _try("systemctl", "--user", "is-active", self._UNIT).strip() == "active"
-
-    def _start(self) -> None:
-        _run("systemctl", "--user", "daemon-reload")
-        _run("systemctl", "--user", "enable", self._UNIT)
-        _run("systemctl", "--user", "restart", self._UNIT)
-
-    def _stop(self) -> None:
-        _try("systemctl", "--user", "disable", "--now", self._UNIT)
-
-
-def _quoted(word: str) -> str:
-    for special, escaped in (("\\", "\\\\"), ('"', '\\"'), ("\n", "\\n"), ("\r", "\\r"), ("%", "%%")):
-        word = word.replace(special, escaped)
-    return f'"{word}"'
-
-
-class Launchd(Manager):
-    _LABEL = "local.minutebook"
-
-    def __init__(self) -> None:
-        self.file = Path.home() / "Library" / "LaunchAgents" / f"{self._LABEL}.plist"
-        self.log = str(Path.home() / "Library" / "Logs" / "minutebook.log")
-        self._domain = f"gui/{os.getuid()}"
-
-    def describe(self, job: LoginJob) -> bytes:
-        return plistlib.dumps(
-            {
-                "Label": self._LABEL,
-                "ProgramArguments": job.command,
-                "EnvironmentVariables": job.environment,
-                "RunAtLoad": True,
-                "KeepAlive": {"SuccessfulExit": False},
-                "StandardOutPath": self.log,
-                "StandardErrorPath": self.log,
-            }
-        )
-
-    def is_running(self) -> bool:
-        return "state = running" in _try("launchctl", "print", f"{self._domain}/{self._LABEL}")
-
-    def _start(self) -> None:
-        self._stop()
-        _run("launchctl", "bootstrap", self._domain, str(self.file))
-
-    def _stop(self) -> None:
-        _try("launchctl", "bootout", f"{self._domain}/{self._LABEL}")
-
-
-def this_systems() -> Manager:
-    managers: dict[str, type[Systemd | Launchd]] = {"linux": Systemd, "darwin": Launchd}
-    if sys.platform not in managers:
-        raise MinutebookError(
-            "`service` needs systemd or launchd. Have this system start `minutebook serve` at login."
-        )
-    return managers[sys.platform]()
-
-
-def _run(*command: str) -> str:
+def run(*command: str) -> str:
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     except FileNotFoundError:
@@ -151,9 +64,9 @@ def _run(*command: str) -> str:
     return done.stdout
 
 
-def _try(*command: str) -> str:
+def try_to_run(*command: str) -> str:
     """Run a command that fails when the service isn't there."""
     try:
-        return _run(*command)
+        return run(*command)
     except MinutebookError:
         return ""

@@ -12,6 +12,7 @@ from minutebook.common.text import counted, plain
 from minutebook.config import paths
 from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
+from minutebook.notify.targets import advice_after_a_test
 
 if TYPE_CHECKING:
     from minutebook.cli.doctor.checkup import AgentCheck, Checkup, SinkCheck
@@ -114,6 +115,10 @@ def _notify_findings(checks: list["TargetCheck"], sent_test: bool) -> Iterator[_
         if check.error:
             when = f" failed at {check.failed_at}" if check.failed_at else ""
             yield _Finding(False, "Notify", f"{check.target}{when}: {check.error}")
+        elif sent_test and (advice := advice_after_a_test(check.target)):
+            yield _Finding(
+                None, "Notify", f"{check.target} took a test message, but can't confirm it. {advice}"
+            )
         else:
             news = (
                 "took a test message" if sent_test else "has no failure recorded; `doctor --notify` tests it"

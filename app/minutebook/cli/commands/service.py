@@ -1,10 +1,12 @@
 """`minutebook service`."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
 
 from minutebook.cli import options, output
+from minutebook.common import systems
 from minutebook.common.text import plain
 from minutebook.config.settings import Settings
 
@@ -36,6 +38,8 @@ def install(settings: Settings, collector: bool, as_json: bool) -> None:
         as_json,
         f"The {job.role} {where} {settings.url} starts now, and at each login, from {manager.file}.",
     )
+    if advice := manager.advice():
+        output.tell(advice)
 
 
 @service.command()
@@ -64,9 +68,12 @@ def status(as_json: bool) -> None:
 
 
 def _manager() -> "Manager":
-    from minutebook.cli.autostart.managers import this_systems
+    from minutebook.cli.autostart.launchd import Launchd
+    from minutebook.cli.autostart.systemd import Systemd
+    from minutebook.cli.autostart.task_scheduler import TaskScheduler
 
-    return this_systems()
+    kind: Callable[[], Manager] = systems.choose(linux=Systemd, macos=Launchd, windows=TaskScheduler)
+    return kind()
 
 
 def _tell(manager: "Manager", as_json: bool, message: str) -> None:

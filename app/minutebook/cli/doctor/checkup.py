@@ -18,6 +18,7 @@ from minutebook.backend.local import LocalBackend
 from minutebook.billing.clients import Clients
 from minutebook.cli.doctor import hooks
 from minutebook.cli.doctor.notifying import TargetCheck, check_targets
+from minutebook.cli.doctor.remotes import suggested_moves
 from minutebook.client import Client
 from minutebook.common.clock import Clock, format_optional, milliseconds
 from minutebook.common.refusals import unless_refused
@@ -41,6 +42,8 @@ from minutebook.sync.known_files import KnownFiles
 from minutebook.sync.remote import ServerSink
 from minutebook.timeline.period import choose_period
 from minutebook.usage.prices import unused_prices
+
+_RECENT_DAYS = 62
 
 
 class SinkCheck(Struct):
@@ -176,7 +179,13 @@ async def _check_clients(backend: LocalBackend) -> list[str]:
     projects = await backend.store.read(load_map)
     named = await backend.store.read(corrections.named_projects)
     clients = Clients({info.name: info for info in everyone}, projects, named)
-    return [*clients.problems(), *clients.doubts(), *_billing_warnings(everyone, await backend.expiring())]
+    moves = suggested_moves(await backend.projects(days=_RECENT_DAYS))
+    return [
+        *clients.problems(),
+        *clients.doubts(),
+        *moves,
+        *_billing_warnings(everyone, await backend.expiring()),
+    ]
 
 
 def _billing_warnings(everyone: list[ClientInfo], expiring: list[ExpiringTime]) -> Iterator[str]:
@@ -205,6 +214,9 @@ async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
             checkpoints = await ServerSink(client, patience=0).checkpoints(settings.machine, settings.person)
             check.files = len(checkpoints)
             if settings.use_server:
+                client_problems += suggested_moves(
+                    await asyncio.to_thread(client.projects, days=_RECENT_DAYS)
+                )
                 # A member can't tell.
                 has_clients = True
                 with unless_refused("admins_only"):

@@ -1,7 +1,6 @@
 """Whether an agent's hooks are installed, and whether they arrive."""
 
 import os
-import shlex
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from minutebook.agents.base.agent import Agent
 from minutebook.agents.base.state import State, Thread
 from minutebook.common.clock import MINUTE, format_instant, milliseconds
+from minutebook.common.shells import program_of
 from minutebook.errors import MinutebookError
 from minutebook.hook import trail_files
 from minutebook.hook.install import wiring
@@ -21,7 +21,7 @@ def check_wiring(agent: Agent) -> tuple[bool, str | None]:
     """Whether they are installed and whole, and else the problem, if there is one."""
     try:
         commands = wiring.wired(agent)
-        programs = {shlex.split(command)[0] for command in commands.values()}
+        programs = {program_of(command) for command in commands.values()}
         too_hasty = wiring.too_hasty(agent)
     except (MinutebookError, ValueError) as error:
         return False, str(error)

@@ -9,7 +9,7 @@ from minutebook.errors import MinutebookError
 from minutebook.hook.install.settings_file import replace_file
 
 # As a string of JSON or JavaScript.
-_COMMAND = re.compile(r'"(?:[^"\\\n]|\\.)*\bminutebook\'? hook \w+(?:[^"\\\n]|\\.)*"')
+_COMMAND = re.compile(r'"(?:[^"\\\n]|\\.)*\bminutebook(?:\.exe)?(?:\'|\\")? hook \w+(?:[^"\\\n]|\\.)*"')
 
 
 def command_in(path: Path) -> str | None:

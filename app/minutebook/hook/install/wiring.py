@@ -4,18 +4,18 @@ In that file, `hooks` has a list of groups for each event, and each group has it
 """
 
 import re
-import shlex
 from pathlib import Path
 
 from minutebook.agents.base.agent import Agent
 from minutebook.agents.base.hooks import Hooks
+from minutebook.common import shells, systems
 from minutebook.common.launching import full_command
 from minutebook.errors import InvalidInput
 from minutebook.hook.install import own_file
 from minutebook.hook.install.settings_file import JsonObject, SettingsFile
 
 # Our command as we write it: one program, perhaps quoted, with nothing before or after.
-_PLAIN = re.compile(r"""(?!\w+=)('[^']*'|"[^"]*"|[^\s'";&|])+( (-P )?-m minutebook)? hook \w+""")
+_PLAIN = re.compile(rf"(?!\w+=){shells.PROGRAM}( (-P )?-m minutebook)? hook \w+")
 
 
 def settings_file(agent: Agent) -> Path:
@@ -31,7 +31,8 @@ def hooks_of(agent: Agent) -> Hooks:
 
 def command(agent: Agent) -> str:
     """Our hook's command, with an absolute path, since an agent's PATH may not be the shell's."""
-    return shlex.join([*full_command(), "hook", agent.name])
+    shell = hooks_of(agent).windows_shell if systems.is_windows() else "sh"
+    return shells.join([*full_command(), "hook", agent.name], shell)
 
 
 def wired(agent: Agent) -> dict[str, str]:
@@ -84,15 +85,18 @@ def install(agent: Agent) -> bool:
     file = _load(agent)
     events = file.content.setdefault("hooks", {})
     ours = {"type": "command", "command": command(agent), "timeout": hooks_of(agent).timeout}
+    in_powershell = (
+        {"shell": "powershell"} if hooks_of(agent).takes_shell and command(agent).startswith("& ") else {}
+    )
     for event in hooks_of(agent).events:
         groups = events.setdefault(event, [])
         present = _ours(groups, agent)
         if not present:
-            groups.append({"hooks": [ours]})
+            groups.append({"hooks": [ours | in_powershell]})
         # In place, because Codex knows an approved hook by its position.
         for hook in present:
             if _is_plain(hook["command"]):
-                hook["command"] = ours["command"]
+                hook |= {"command": ours["command"], **in_powershell}
             if _is_hasty(hook, agent):
                 hook["timeout"] = ours["timeout"]
     return file.save()
@@ -141,7 +145,7 @@ def _tables(value: object) -> list[JsonObject]:
 
 def _ours(groups: object, agent: Agent) -> list[JsonObject]:
     """The hooks in these groups that run Minutebook for this agent."""
-    runs_us = re.compile(rf"""\bminutebook['"]? hook {agent.name}\b""")
+    runs_us = re.compile(rf"""\bminutebook(\.exe)?['"]? hook {agent.name}\b""")
     hooks = [hook for group in _tables(groups) for hook in _tables(group.get("hooks"))]
     return [hook for hook in hooks if runs_us.search(str(hook.get("command")))]
 
