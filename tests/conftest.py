@@ -43,7 +43,9 @@ _CLEARED = (
     "PG",
 )
 
-_ONLY_WITH_ALL = {Path(__file__).with_name(name) for name in ("dashboard", "faults", "fuzz", "released")}
+_ONLY_WITH_ALL = {
+    Path(__file__).with_name(name) for name in ("dashboard", "faults", "fuzz", "released", "systems")
+}
 
 # Many tests start a process, and each would compile all that it imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -91,12 +93,22 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(is_wanted, items)
 
 
+def home_variables(folder):
+    """Windows has its data folders in the registry, and the last two tell platformdirs to look elsewhere."""
+    return {
+        "HOME": str(folder),
+        "USERPROFILE": str(folder),
+        "WIN_PD_OVERRIDE_APPDATA": str(folder / "AppData/Roaming"),
+        "WIN_PD_OVERRIDE_LOCAL_APPDATA": str(folder / "AppData/Local"),
+    }
+
+
 @pytest.fixture(autouse=True, scope="session")
 def home_between_tests(tmp_path_factory):
     """A thread that outlives its test must not find the real home folder either."""
     for name in [name for name in os.environ if name.startswith(_CLEARED) or name.lower().endswith("_proxy")]:
         del os.environ[name]
-    os.environ["HOME"] = os.environ["USERPROFILE"] = str(tmp_path_factory.mktemp("home"))
+    os.environ.update(home_variables(tmp_path_factory.mktemp("home")))
 
 
 @pytest.fixture(autouse=True)
@@ -104,8 +116,8 @@ def home(tmp_path, monkeypatch):
     """No test can reach the real home folder, the agents' folders or a proxy."""
     folder = tmp_path / "home"
     folder.mkdir()
-    for name in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(name, str(folder))
+    for name, value in home_variables(folder).items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("MINUTEBOOK_TIMEZONE", "UTC")
     return folder
 

@@ -1,7 +1,6 @@
 import json
 import os
 import subprocess
-import sys
 
 import pytest
 
@@ -58,7 +57,7 @@ def test_of_two_terminals_on_one_session_the_one_that_waits_counts():
 
 def test_a_file_older_than_its_process_is_another_ones():
     os.utime(save(os.getpid()), (1e9, 1e9))
-    assert look(claude_status.StatusFiles()) == ([] if sys.platform == "linux" else ["s1 open", "s1 busy"])
+    assert look(claude_status.StatusFiles()) == []
 
 
 @pytest.mark.slow

@@ -1,4 +1,5 @@
 import json
+import os
 import sqlite3
 from contextlib import closing
 
@@ -132,12 +133,12 @@ async def test_a_damaged_row_is_counted_and_a_damaged_file_is_named(ledger, open
     (home / ".local/share/opencode/opencode-beta.db").write_text("not a database, but long enough to look at")
     result = await ledger.sync()
     assert (result.recorded, result.bad_lines) == (1, 1)
-    assert [each.path.rpartition("/")[2] for each in result.errors] == ["opencode-beta.db"]
+    assert [os.path.basename(each.path) for each in result.errors] == ["opencode-beta.db"]
 
 
 async def test_a_database_that_the_variable_names_is_read(ledger, home, monkeypatch):
-    monkeypatch.setenv("OPENCODE_DB", str(home / "my #data?.sqlite"))
-    other = OpenCode(home / "my #data?.sqlite").empty()
+    monkeypatch.setenv("OPENCODE_DB", str(home / "my #data%20.sqlite"))
+    other = OpenCode(home / "my #data%20.sqlite").empty()
     other.session("a")
     other.prompt("a", "10:00")
     other.database.close()

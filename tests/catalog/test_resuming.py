@@ -6,6 +6,7 @@ import pytest
 
 from minutebook.catalog.resuming import resume_command
 from minutebook.store.ledger.rows import SessionRow
+from tests.support.needs import not_on_windows
 from tests.support.transcripts import RECORDINGS
 
 FOLDERS = [
@@ -22,6 +23,7 @@ FOLDERS = [
 
 
 @pytest.mark.parametrize(("variable", "recorded", "below"), FOLDERS)
+@not_on_windows
 def test_the_variable_is_named_only_for_a_moved_folder(
     cli, home, clock, monkeypatch, variable, recorded, below
 ):

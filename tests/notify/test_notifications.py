@@ -19,6 +19,7 @@ from minutebook.config import paths
 from minutebook.config.loading import load_settings
 from minutebook.notify import record, targets
 from minutebook.notify.notifier import Notifier
+from tests.support.needs import not_on_windows
 from tests.support.peers import fake_server
 from tests.support.posting import hook, worked
 from tests.support.server import COMMAND, eventually, running_server, unused_url
@@ -185,6 +186,7 @@ def test_doctor_shows_a_failure_until_a_test_gets_through(api, clock, settings, 
     assert cli("doctor", "--json").json["notify"] == [{"target": "json://", "error": None, "failed_at": None}]
 
 
+@not_on_windows
 def test_the_desktop_gets_the_text_as_text(home, monkeypatch):
     monkeypatch.setenv("PATH", str(home))
     monkeypatch.setattr(sys, "platform", "linux")

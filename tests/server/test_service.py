@@ -5,6 +5,7 @@ import pytest
 from minutebook.errors import BadSetting
 from minutebook.server import run
 from scripts import page_types
+from tests.support.needs import not_on_windows
 from tests.support.posting import worked
 from tests.support.server import connect, eventually, server_process
 
@@ -96,6 +97,7 @@ def test_the_openapi_document_has_our_error_shape(api):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+@not_on_windows
 def test_a_signal_stops_the_server_cleanly(sqlite_path, recorded_home, stop):
     with server_process("--database", sqlite_path) as api:
         eventually(lambda: not api.get("/health").json()["syncing"])

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 from minutebook.common.clock import parse_instant
+from minutebook.config import paths
 from minutebook.config.settings import Settings
 from minutebook.sync import discovery
 from tests.support.clock import stamp
@@ -112,6 +113,9 @@ def fire(time):
 def use_case(name):
     """Make one of the homes in `tests/cases` the home."""
     shutil.copytree(RECORDINGS.with_name("cases") / name, Path.home(), dirs_exist_ok=True)
+    on_linux = Path.home() / ".config/minutebook/config.toml"
+    if on_linux.exists() and not paths.config_file().exists():
+        append(paths.config_file(), on_linux.read_bytes())
 
 
 def written_at(path, time):

@@ -1,10 +1,13 @@
 """Every folder that an agent writes to is read."""
 
 import json
+import os
 
 import pytest
 
+from minutebook.config import paths
 from minutebook.sync import watching
+from tests.support.needs import not_on_windows
 from tests.support.server import eventually, unused_url
 from tests.support.transcripts import append, gemini, qwen, user
 
@@ -16,8 +19,8 @@ def recorded(cli):
     return cli("sync", "--json").json["recorded"]
 
 
-def configure(home, text):
-    append(home / ".config/minutebook/config.toml", text.encode())
+def configure(text):
+    append(paths.config_file(), text.encode())
 
 
 @pytest.mark.parametrize(
@@ -62,9 +65,11 @@ def test_hooks_go_where_the_agent_reads_its_settings(cli, home, monkeypatch, age
     assert "hooks" in json.loads((home / file).read_text())
 
 
-@pytest.mark.parametrize("folder", ["~/second", "~/second/", "~/second/projects", "../../second"])
+@pytest.mark.parametrize("folder", ["~/second", "~/second/", "~/second/projects", "RELATIVE"])
+@not_on_windows
 def test_the_settings_add_folders_and_one_that_is_named_twice_is_read_once(cli, home, folder):
-    configure(home, f'[agents.claude]\nfolders = ["{folder}", "~/.claude", "~/link"]\n')
+    folder = folder.replace("RELATIVE", os.path.relpath(home / "second", paths.config_file().parent))
+    configure(f'[agents.claude]\nfolders = ["{folder}", "~/.claude", "~/link"]\n')
     append(home / "second" / CLAUDE_FILE, user("10:00"))
     append(home / ".claude" / CLAUDE_FILE, user("11:00"))
     (home / "link").symlink_to(home / "second")
@@ -73,13 +78,14 @@ def test_the_settings_add_folders_and_one_that_is_named_twice_is_read_once(cli, 
 
 
 def test_a_folder_with_nothing_to_read_and_an_unknown_agent_are_named(cli, home):
-    configure(home, '[agents.claude]\nfolders = ["~/typo"]\n')
+    configure('[agents.claude]\nfolders = ["~/typo"]\n')
     assert "typo: This is in `agents.claude.folders`, and is not a folder" in cli("sync").stderr
     assert "is not a folder" in cli("doctor", "--url", unused_url()).stdout
-    configure(home, '[agents.cloud]\nfolders = ["~"]\n')
+    configure('[agents.cloud]\nfolders = ["~"]\n')
     assert "Unknown agent 'cloud'" in cli("sync", exits=1).stderr
 
 
+@not_on_windows
 def test_a_linked_folder_is_watched_by_its_real_path(serve, home, tmp_path, monkeypatch):
     watched, awatch = [], watching.watchfiles.awatch
     monkeypatch.setattr(

@@ -10,6 +10,7 @@ from minutebook.common.clock import format_instant, system_clock
 from minutebook.store.db.database import open_store
 from minutebook.sync import syncer
 from tests.support.ledger import LedgerProbe
+from tests.support.needs import not_on_windows
 from tests.support.peers import fake_server, forward
 from tests.support.server import COMMAND, eventually, server_process
 from tests.support.transcripts import append, codex_event, codex_file, codex_meta
@@ -69,6 +70,7 @@ def test_a_collector_needs_the_token(cli, serve, recorded_home):
     assert "Expected an address" in cli("sync", "--to", "server:4180", exits=2).stderr
 
 
+@not_on_windows
 def test_a_watching_collector_reports_live_state(api, clock):
     def running():
         return [

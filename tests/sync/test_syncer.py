@@ -22,6 +22,7 @@ from tests.agents.test_kinds import STORIES
 from tests.support import effort
 from tests.support.clock import minute, stamp
 from tests.support.ledger import LedgerProbe
+from tests.support.needs import not_on_windows
 from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.transcripts import (
     RECORDINGS,
@@ -119,6 +120,7 @@ async def test_a_replaced_file_is_read_again_from_its_start(ledger, times):
     assert await ledger.minutes() == {"s1": " ".join(["10:00", "10:01", *times])}
 
 
+@not_on_windows
 async def test_a_bad_file_is_reported_by_name_and_the_rest_is_kept(ledger):
     bad = [
         append(codex_file().with_suffix(".jsonl.zst"), b"not compressed"),

@@ -1,5 +1,6 @@
 import shutil
 
+from tests.support.needs import not_on_windows
 from tests.support.server import eventually
 from tests.support.transcripts import append, claude_file, codex_event, codex_file, codex_meta, user
 
@@ -8,6 +9,7 @@ def active_minutes(api):
     return api.get("/reports/totals").json()["totals"]["active_minutes"]
 
 
+@not_on_windows
 def test_the_server_syncs_at_start_and_then_follows_old_and_new_folders(serve, home):
     append(claude_file(), user("10:00"))
     api = serve(syncs=True)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support.clock import stamp
+from tests.support.needs import not_on_windows
 from tests.support.postgresql import on_both_databases
 from tests.support.repositories import git, repository
 from tests.support.transcripts import (
@@ -41,7 +42,7 @@ def work_in(folder, time, session="s1"):
         ("c:\\work\\api", "C:\\work\\api\\src", "C:\\work\\api"),
         ("C:\\work\\api", "c:\\Work\\API", "C:\\Work\\API"),
         ("/home/dev", "/home/dev/api", "/home/dev/api"),
-        ("C:\\Users\\dev", "C:\\Users\\dev\\api", "C:\\Users\\dev\\api"),
+        ("Q:\\Users\\dev", "Q:\\Users\\dev\\api", "Q:\\Users\\dev\\api"),
         ("/", "/app", "/app"),
     ],
 )
@@ -128,6 +129,7 @@ async def test_a_name_holds_only_on_its_own_machine(ledger, home):
 
 
 @pytest.mark.parametrize("origin", [None, ACME, "no repository"])
+@not_on_windows
 async def test_a_folder_reached_through_a_link_is_the_same_project(ledger, tmp_path, origin):
     real = tmp_path / "disk/api"
     real.mkdir(parents=True)

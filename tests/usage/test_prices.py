@@ -5,6 +5,7 @@ import tomllib
 
 import pytest
 
+from minutebook.config import paths
 from minutebook.store.ledger.requests import Model
 from minutebook.usage.prices import PriceList
 from tests.support.clock import minute
@@ -62,5 +63,5 @@ def test_the_lines_in_an_unpriced_models_notice_can_be_pasted(cli, home):
         command in said for command in ("uv tool upgrade", "uv sync --upgrade-package", "pip install -U")
     )
     assert list(tomllib.loads(lines)["prices"]) == ['our "best" v1.5']
-    append(home / ".config/minutebook/config.toml", lines.replace("0.00", "1000").encode())
+    append(paths.config_file(), lines.replace("0.00", "1000").encode())
     assert cli("usage", "--json").json["totals"]["cost_usd"] == "0.11"

@@ -8,6 +8,7 @@ from genai_prices import Usage, calc_price
 
 from minutebook.client import Client
 from minutebook.common.clock import MINUTE, to_datetime
+from minutebook.config import paths
 from minutebook.store.ledger.requests import Model
 from minutebook.usage.prices import PriceList
 from minutebook.usage.spending import Spending, Tariffs, add_up_spending
@@ -115,7 +116,7 @@ def test_a_model_without_a_price_is_unpriced_until_the_settings_give_one(cli, ho
     assert "unpriced" in result.stdout
     assert "$0" not in result.stdout
     assert "'lab/Local-1.5'" in result.stderr
-    append(file := home / ".config/minutebook/config.toml", b"[prices.local-1.5]\ninput = 0.1\noutput = 2\n")
+    append(file := paths.config_file(), b"[prices.local-1.5]\ninput = 0.1\noutput = 2\n")
     assert cli("usage", "--json").json["totals"]["cost_usd"] == "0.22"
     append(file, b"cache_read = 0\n")
     assert cli("usage", "--json").json["totals"]["cost_usd"] == "0.12"

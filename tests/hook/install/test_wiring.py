@@ -7,6 +7,7 @@ import pytest
 from minutebook.agents import AGENTS
 from minutebook.hook import trail_files
 from minutebook.hook.install import wiring
+from tests.support.needs import not_on_windows
 from tests.support.server import unused_url
 from tests.support.transcripts import append, claude_file, last_answer, user
 
@@ -26,6 +27,7 @@ def file(home):
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", "gemini", "qwen"])
+@not_on_windows
 def test_each_agent_gets_an_absolute_command_and_its_own_unit_of_time(cli, name):
     cli("hooks", "install", name)
     hooks = json.loads(wiring.settings_file(AGENTS[name]).read_text())["hooks"]
@@ -46,12 +48,12 @@ def test_install_is_repeatable_and_uninstall_gives_back_what_was_there(cli, file
     original = json.dumps(THEIRS, indent=4, ensure_ascii=False) + "\n"
     file.write_text(original, encoding=encoding, newline="\r\n")
     assert [each["agent"] for each in cli("hooks", "install", "--json").json["agents"]] == ["claude"]
-    installed = file.read_text()
+    installed = file.read_bytes()
     assert json.loads(installed)["hooks"]["Stop"][0] == THEIRS["hooks"]["Stop"][0]
     assert "Already installed" in cli("hooks", "install").stdout
-    assert file.read_text() == installed
+    assert file.read_bytes() == installed
     cli("hooks", "uninstall")
-    assert file.read_text() == original
+    assert file.read_text(encoding="utf-8") == original
     assert os.listdir(file.parent) == ["settings.json"]
 
 
@@ -61,11 +63,11 @@ def test_a_moved_command_is_replaced_in_place(cli, file):
     )
     assert "which is gone" in cli("doctor", "--url", unused_url()).stdout
     cli("hooks", "install")
-    assert json.loads(file.read_text())["hooks"]["Stop"] == [
-        {"hooks": [{"command": wiring.command(AGENTS["claude"])}]}
-    ]
+    (group,) = json.loads(file.read_text())["hooks"]["Stop"]
+    assert [hook["command"] for hook in group["hooks"]] == [wiring.command(AGENTS["claude"])]
 
 
+@not_on_windows
 def test_a_link_stays_a_link_and_keeps_its_mode(cli, file, home):
     (home / "dotfile.json").write_text("{}")
     (home / "dotfile.json").chmod(0o600)
@@ -145,6 +147,7 @@ def test_uninstalling_removes_a_file_that_was_made_and_no_other(cli, file):
     assert not wiring.settings_file(AGENTS["codex"]).exists()
 
 
+@not_on_windows
 def test_doctor_flags_work_that_came_without_a_hook(cli, stand_in):
     cli("hooks", "install", "claude")
     append(claude_file(), user("10:00"), last_answer("10:01"))

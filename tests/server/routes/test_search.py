@@ -8,6 +8,7 @@ import pytest
 
 from minutebook.client import Client
 from tests.support.clock import stamp
+from tests.support.needs import not_on_windows
 from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.posting import worked
 from tests.support.repositories import repository
@@ -168,6 +169,7 @@ def test_each_agents_resume_command(api):
 
 
 @on_sqlite
+@not_on_windows
 def test_a_shell_takes_the_folder_as_text(api, tmp_path):
     folder = tmp_path / "it's $HOME `pwd`; é *"
     folder.mkdir()

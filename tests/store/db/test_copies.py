@@ -1,4 +1,5 @@
 import stat
+import sys
 
 import pytest
 from sqlalchemy import Column, Integer, Table, Text
@@ -66,7 +67,8 @@ def test_a_backup_restores_to_the_same_history(full, cli, serve, tmp_path):
     backup.parent.mkdir()
     assert "Backed up 30 sessions and 50 minutes from" in cli("backup", backup).stdout
     written = backup.read_bytes()
-    assert (list(backup.parent.iterdir()), stat.S_IMODE(backup.stat().st_mode)) == ([backup], 0o600)
+    assert list(backup.parent.iterdir()) == [backup]
+    assert stat.S_IMODE(backup.stat().st_mode) == 0o600 or sys.platform == "win32"
     cli("copy-to", restored, "--database", backup)
     assert (views(serve(database=str(restored))), backup.read_bytes()) == (views(full), written)
 
@@ -88,7 +90,7 @@ def test_a_backup_replaces_no_file_and_needs_a_store(cli, sqlite_path, tmp_path)
     assert not (tmp_path / "new.db").exists()
     cli("sync")
     assert "already exists" in cli("backup", sqlite_path, exits=1).stderr
-    assert "No such file or directory" in cli("backup", tmp_path / "typo" / "new.db", exits=1).stderr
+    assert "Can't back up" in cli("backup", tmp_path / "typo" / "new.db", exits=1).stderr
     assert "`copy-to` takes a URL" in cli("backup", "postgresql://127.0.0.1/x", exits=2).stderr
 
 

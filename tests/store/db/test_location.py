@@ -3,6 +3,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from minutebook.store.db import location
+from tests.support.needs import not_on_windows
 from tests.support.postgresql import execute
 from tests.support.server import unused_url
 
@@ -16,7 +17,7 @@ from tests.support.server import unused_url
         ),
         ("postgres://{closed}/time?password=se@cret", "postgres://{closed}/time can't be opened"),
         ("postgresql://ann:secret@127.0.0.1:port/time", "check its port"),
-        ("postgresql://ann:secret@127.0.0.1:99999/time", "check its port"),
+        pytest.param("postgresql://ann:secret@127.0.0.1:99999/time", "check its port", marks=not_on_windows),
         ("postgresql://ann:secret@{closed}/time?sslmode=yes", "`sslmode` parameter must be one of"),
         ("postgresql://ann:secretpassword=x@{closed}/time", "postgresql://{closed}/time can't be opened"),
         ("postgresql:/ann:secret@{closed}/time", "a URL that starts with postgresql://"),

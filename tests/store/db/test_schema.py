@@ -19,6 +19,7 @@ from minutebook.store.db.database import open_store
 from minutebook.store.ledger.rows import SessionRow
 from tests.support.billing import refusal, work
 from tests.support.ledger import before_the_first_migration
+from tests.support.needs import not_on_windows
 from tests.support.postgresql import execute, on_both_databases, on_postgresql
 from tests.support.server import COMMAND
 
@@ -75,6 +76,7 @@ def test_processes_that_start_together_all_open_a_new_or_old_store(database, sql
     assert [process.wait() for process in processes] == [0] * 4
 
 
+@not_on_windows
 def test_a_new_store_is_the_owners_alone(sqlite_path):
     open_and_close(sqlite_path)
     assert [stat.S_IMODE(each.stat().st_mode) for each in (sqlite_path, sqlite_path.parent)] == [0o600, 0o700]
