@@ -26,7 +26,7 @@ def backup(settings: Settings, file: Path, as_json: bool) -> None:
     from minutebook.store.db.database import open_source
     from minutebook.store.db.location import Location
 
-    if ":/" in str(file) and not file.drive:
+    if ":/" in file.as_posix() and not file.drive:
         raise click.BadParameter("A backup is a file. `copy-to` takes a URL.", param_hint="FILE")
     target = file.expanduser().absolute()
     options.warn_of_own_store(settings)
