@@ -11,9 +11,10 @@ import msgspec
 
 from minutebook.agents import AGENTS
 from minutebook.cli import output
+from minutebook.cli.days import with_days
 from minutebook.common.clock import Clock, system_clock
 from minutebook.common.network import is_loopback
-from minutebook.common.values import MAX_DAYS, MAX_GAP
+from minutebook.common.values import MAX_GAP
 from minutebook.config.settings import Settings, find_zone
 from minutebook.errors import BadSetting, InvalidInput
 from minutebook.models.queries import Range
@@ -22,15 +23,6 @@ from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
 
 T = TypeVar("T")
 Command = Callable[..., Any]
-
-
-class _Date(click.DateTime):
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return super().convert(value, param, ctx).date()
-
-
-def date_option(*names: str, help: str) -> Command:
-    return click.option(*names, type=_Date(["%Y-%m-%d"]), metavar="DATE", help=help)
 
 
 def stacked(*decorators: Command) -> Command:
@@ -46,7 +38,7 @@ def _check_zone(_: click.Context, __: click.Parameter, name: str | None) -> str 
 
 
 time_zone = click.option(
-    "--tz", metavar="NAME", callback=_check_zone, help="The IANA time zone that days follow."
+    "--tz", metavar="NAME", callback=_check_zone, is_eager=True, help="The IANA time zone that days follow."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 no_sync = click.option("--no-sync", is_flag=True, help="Don't read this machine's transcripts.")
@@ -152,14 +144,7 @@ def with_range(command: Command) -> Command:
         return command(chosen=ChosenRange(asked, period), **options)
 
     decorated: Command = stacked(
-        click.option(
-            "--days",
-            type=click.IntRange(1, MAX_DAYS),
-            metavar="N",
-            help=f"The last N days, today included; {DEFAULT_DAYS} by default.",
-        ),
-        date_option("--from", "first", help="The first day, as 2026-08-18."),
-        date_option("--to", "last", help="The last day; today by default."),
+        with_days(f"The last N days, today included; {DEFAULT_DAYS} by default."),
         time_zone,
         click.option(
             "--gap", type=click.IntRange(0, MAX_GAP), metavar="N", help="The longest pause in a block."

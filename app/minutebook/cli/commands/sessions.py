@@ -10,6 +10,7 @@ import click
 
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
+from minutebook.cli.days import with_days
 from minutebook.cli.output import TableRow
 from minutebook.common.clock import parse_instant, to_datetime
 from minutebook.common.folders import workspace_id
@@ -28,8 +29,7 @@ _LARGEST_PAGE = 1000
     "--search", metavar="WORDS", help="Only those with all these in the title, project, branches or id."
 )
 @click.option("--project", help="Only those of exactly this project.")
-@options.date_option("--from", "first", help="Only those that worked on or after it.")
-@options.date_option("--to", "last", help="Only those that worked on or before it.")
+@with_days("Only those that worked on the last N days.", keeps_days=False)
 @options.time_zone
 @click.option("--workspace", metavar="FOLDER", help="Only the sessions that started in this folder.")
 @click.option("--agent", help="Only this agent's.")

@@ -1,8 +1,7 @@
 """`minutebook statement`."""
 
-import calendar
 import sys
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 import click
@@ -10,6 +9,7 @@ import click
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.commands.timesheet import amounts, time_and_amounts
+from minutebook.cli.days import with_days
 from minutebook.cli.output import TableRow
 from minutebook.common.text import counted, duration, plain
 from minutebook.models import NewStatement, Statement, StatementSummary
@@ -24,9 +24,7 @@ def statement() -> None:
 
 @statement.command()
 @click.option("--client", required=True)
-@click.option("--month", type=click.DateTime(["%Y-%m"]), metavar="MONTH", help="A whole month, as 2026-08.")
-@options.date_option("--from", "first", help="The first day, as 2026-08-18.")
-@options.date_option("--to", "last", help="The last day.")
+@with_days(keeps_days=False)
 @options.time_zone
 @click.option(
     "--sender", metavar="TEXT", help="Whom it is from. The default is that of the latest statement."
@@ -40,7 +38,6 @@ def statement() -> None:
 def close(
     backend: Backend,
     client: str,
-    month: datetime | None,
     first: date | None,
     last: date | None,
     tz: str | None,
@@ -52,7 +49,9 @@ def close(
     as_json: bool,
 ) -> None:
     """Sync, then freeze a client's days as a statement."""
-    start, end = _days(month, first, last)
+    if not (first and last):
+        raise click.UsageError("Give either --month, or --from and --to.")
+    start, end = first, last
     given = {"client": client, "from": start, "to": end, "tz": tz, "sender": sender, "accept": list(accept)}
     options.checked(given, NewStatement)
     if dry_run:
@@ -74,15 +73,6 @@ def close(
 
 def _is_at_a_terminal() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
-
-
-def _days(month: datetime | None, first: date | None, last: date | None) -> tuple[date, date]:
-    if month and not (first or last):
-        _, days = calendar.monthrange(month.year, month.month)
-        return month.date(), month.date().replace(day=days)
-    if first and last and not month:
-        return first, last
-    raise click.UsageError("Give either --month, or --from and --to.")
 
 
 @statement.command("list")
