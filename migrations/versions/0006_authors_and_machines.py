@@ -18,6 +18,32 @@ def upgrade() -> None:
     for name in ("made_by", "made_as", "undone_by", "purged_session_id"):
         op.add_column("corrections", sa.Column(name, sa.Text))
     add_machines()
+    add_editor_time()
+    op.add_column("corrections", sa.Column("import_id", sa.Integer))
+    op.add_column("corrections", sa.Column("origin", sa.Text))
+    op.add_column("corrections", sa.Column("replaced_by_import", sa.Integer))
+
+
+def add_editor_time() -> None:
+    op.create_table(
+        "editor_places",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("digest", Id, nullable=False, unique=True),
+        *(
+            sa.Column(name, sa.Text, nullable=False)
+            for name in ("person", "machine", "project", "root", "branch")
+        ),
+        sa.Column("by_heartbeats", sa.Boolean, nullable=False),
+    )
+    op.create_table(
+        "editor_minutes",
+        sa.Column("minute", sa.Integer, primary_key=True),
+        sa.Column("place_id", sa.Integer, sa.ForeignKey("editor_places.id"), primary_key=True),
+        sa.Column("saves", sa.BigInteger, nullable=False),
+        sa.Column("labelled", sa.BigInteger, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("ix_editor_minutes_place", "editor_minutes", ["place_id", "minute"])
 
 
 def rebuild_hours() -> None:

@@ -13,14 +13,15 @@ pytestmark = on_both_databases
 def test_report_prints_days_projects_and_blocks(cli):
     append(claude_file(), user("10:00"), assistant("10:31"), user("11:02"), user("16:00"))
     assert cli("report", "--days", 1).stdout.splitlines() == [
-        "Fri 2026-12-25  4m active, 1h 04m in blocks, 33m attended",
+        "Fri 2026-12-25  You 33m, agents 4m",
         "  00 ····················█▓█·········█··············· 24",
-        "  /work/api  4m active, 1h 04m in blocks, 33m attended",
+        "  /work/api  You 33m, agents 4m",
         "    10:00–11:03  1h 03m      3m active  claude  main",
         "    16:00–16:01      1m      1m active  claude  main",
         "",
-        "Total  4m active, 1h 04m in blocks, 33m attended, 4m of agent time",
-        "2026-12-25 to 2026-12-25, UTC. Attended is within 15 min of a prompt or answer of yours.",
+        "Total  You 33m, agents 4m",
+        "       4m active, 1h 04m in blocks, 33m attended",
+        "2026-12-25 to 2026-12-25, UTC. Your time is your focus: near your prompts and saves, or added.",
         "█ you  ▓ agent working  ▒ tool or model running  ░ pause of up to 30 min",
     ]
 
@@ -36,6 +37,7 @@ def test_report_shows_all_four_agents(cli, recorded_home):
         "estimated_minutes": 0,
         "running_minutes": 0,
         "attended_minutes": 13,
+        "focus_minutes": 13,
     }
 
 

@@ -21,11 +21,16 @@ def work(*spans, session="a", project="api", **fields):
         start, _, end = span.partition("..")
         return minute(start), minute(end) if end else minute(start) + 1
 
-    for kind in fields.keys() & {"acts", "unknown", "running"}:
+    for kind in fields.keys() & {"acts", "unknown", "running", "saves"}:
         fields[kind] = MinuteSet.of(map(parse, fields[kind]))
     defaults = {"lineage": session, "agent": "claude", "machine": "laptop", "person": "me", "branch": "main"}
     labels = {"root": f"/work/{project}", **defaults, **fields}
     return Work(session_id=session, project=project, minutes=MinuteSet.of(map(parse, spans)), **labels)
+
+
+def saved(*times, project="api", **fields):
+    """Editor time."""
+    return work(session="", project=project, agent="", saves=times, **fields)
 
 
 def query(first="2026-12-25", last=None, zone="UTC", gap=30, **filters):

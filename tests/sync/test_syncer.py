@@ -272,6 +272,8 @@ def test_the_generated_corpus_gives_its_known_totals(cli, home, clock):
     clock.now = system_clock()
     totals = cli("report", "--json").json["totals"]
     assert known["running_minutes"] > 50
+    # The generator doesn't work focus out.
+    assert totals.pop("focus_minutes") > 0
     assert totals == {name: known.get(name, 0) for name in totals}
 
 

@@ -224,7 +224,7 @@ def _folder_of(settings: Path) -> str | None:
 
 
 def _roots() -> list[Path]:
-    remotes = (Path.home() / f".vscode-server{channel}/data/User" for channel in ("", "-insiders"))
+    remotes = vscode.remote_user_folders(["vscode-server", "vscode-server-insiders"])
     return [*vscode.user_folders(["Code", "Code - Insiders", "VSCodium"]), *remotes]
 
 

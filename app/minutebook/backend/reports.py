@@ -56,6 +56,7 @@ class _HistoryCursor(Struct, array_like=True):
 
 class ReportMethods(BackendContext):
     async def with_work(self, span: Span, filter: Filter, calculate: Callable[[FoundWork], T]) -> T:
+        """Calculate from the agents' work and the added time."""
         return await self.calculate(
             lambda connection: work.between(connection, span, self.settings.scripts_are_attended, filter),
             calculate,
@@ -84,9 +85,10 @@ class ReportMethods(BackendContext):
             days = math.ceil(days * min(_STEP_SIZE / max(size, 1), _MOST_GROWTH))
 
     def _read_work(self, connection: Any, query: Query) -> list[Work]:
-        return work.between(
-            connection, query.span_to_read, self.settings.scripts_are_attended, query.filter
-        ).work
+        """The agents' work, editor time and added time."""
+        scripts = self.settings.scripts_are_attended
+        found = work.between(connection, query.span_to_read, scripts, query.filter, query.gap)
+        return [*found.work, *found.added]
 
     async def _whole_days(self, query: Query) -> list[WholeDay]:
         return [day async for days in self._in_steps(query, self._read_work, whole_days) for day in days]
@@ -123,9 +125,7 @@ class ReportMethods(BackendContext):
         query = self.query(asked)
         if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:
             raise InvalidInput(f"A timeline has at most {_MAX_TIMELINE_DAYS} days.", "invalid_range")
-        drawn = await self.with_work(
-            query.span_to_read, query.filter, lambda found: lanes.draw(found.work, query, found.added)
-        )
+        drawn = await self.calculate(partial(self._read_work, query=query), partial(lanes.draw, query=query))
         drawn.notice = await self.retention_notice(query.period)
         parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
         rows = await self.store.read(listing.by_id, {part.session_id for part in parts})
@@ -154,11 +154,19 @@ class ReportMethods(BackendContext):
 
     async def work(self, **asked: Unpack[Range]) -> RawWork:
         query = self.query(asked)
-        own = await self.with_work(query.span_to_read, query.filter, lambda found: found.work)
+        found = await self.calculate(partial(self._read_work, query=query), list[Work])
         period = query.period
         notice = await self.retention_notice(period)
         return RawWork(
-            own, period.first, period.last, str(period.zone), query.gap, query.attention, query.filter, notice
+            [part for part in found if part.is_an_agents],
+            period.first,
+            period.last,
+            str(period.zone),
+            query.gap,
+            query.attention,
+            query.filter,
+            notice,
+            [part for part in found if not part.is_an_agents],
         )
 
     async def calendar_file(self, **asked: Unpack[Range]) -> Download:
@@ -199,6 +207,7 @@ class ReportMethods(BackendContext):
         rest = replace(query, period=Period(period.first, last, period.zone))
         found: list[ProjectDay] = []
         async for days in self._in_steps(rest, self._read_work, project_days, days=max(5, wanted // 8)):
+            days = [day for day in days if day.has_agents_work]
             if after:
                 days = [
                     day for day in days if day.position > position(after.day, after.project, after.person)

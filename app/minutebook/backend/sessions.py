@@ -4,6 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING, Unpack
 
 from minutebook.backend.context import BackendContext
+from minutebook.common.folders import composed
 from minutebook.common.values import storable_or_none
 from minutebook.ledger.ledger import Ledger
 from minutebook.models import Session
@@ -12,6 +13,7 @@ from minutebook.protocol import CatalogPage, SessionDetails
 from minutebook.reports.session_days import session_days
 from minutebook.store.catalog.listing import Selection
 from minutebook.store.catalog.search import Search
+from minutebook.store.ledger import editor_time
 from minutebook.store.reports import work
 from minutebook.timeline.period import span_between
 
@@ -26,6 +28,12 @@ class SessionMethods(BackendContext):
     async def purge(self, session_id: str, *more: str) -> int:
         ledger = Ledger(self.store, self.settings, self.clock)
         return await ledger.purge(session_id, *more, by_member=self.caller.member is not None)
+
+    async def purge_editor_time(self, project: str, person: str | None = None) -> int:
+        whose = self.caller.writing_as(person) or self.settings.person
+        deleted = await self.store.write(editor_time.purge, whose, composed(project), self.clock())
+        await self.store.empty_journal()
+        return deleted
 
     async def catalog_page(
         self, workspace: str, size: int, cursor: str | None = None, **asked: Unpack[CatalogQuery]

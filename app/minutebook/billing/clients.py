@@ -41,17 +41,25 @@ class Tie(NamedTuple):
 
 class Clients:
     def __init__(
-        self, terms: Mapping[str, ClientTerms], projects: ProjectMap, more_projects: Collection[str] = ()
+        self,
+        terms: Mapping[str, ClientTerms],
+        projects: ProjectMap,
+        more_projects: Collection[str] = (),
+        editor_roots: Mapping[str, Collection[Root]] | None = None,
     ) -> None:
-        """`more_projects` are those that only corrections name."""
+        """`more_projects` are those that only corrections name.
+
+        `editor_roots` count only for editor time, in a project of which the person's agents know no root.
+        """
+        self.editor_roots = editor_roots or {}
         self.terms = terms
         self.projects = projects
         self._more_projects = more_projects
-        self._best_globs: dict[tuple[str, str], dict[str, str]] = {}
+        self._best_globs: dict[tuple[str, str, bool], dict[str, str]] = {}
 
-    def client_of(self, project: str, person: str) -> str | None:
+    def client_of(self, project: str, person: str, in_editor: bool = False) -> str | None:
         """The client of a person's project, or None if it has none or several match equally well."""
-        matching = self._matching(project, person)
+        matching = self._matching(project, person, in_editor)
         return next(iter(matching)) if len(matching) == 1 else None
 
     def billed_as(self, project: str, person: str) -> str:
@@ -59,15 +67,19 @@ class Clients:
         return self.client_of(project, person) or project
 
     def of_work(self, work: Work) -> str:
-        return work.billed_to or self.billed_as(work.project, work.person)
+        return self.assigned(work) or work.project
+
+    def assigned(self, work: Work) -> str | None:
+        """The client that is billed this work, if there is one."""
+        return work.billed_to or self.client_of(work.project, work.person, bool(work.saves))
 
     def people_of(self, project: str) -> set[str]:
         """Those who have a root of the project."""
         return {person_of(root.login) for root in self.projects.roots.get(project, ())}
 
-    def tie(self, project: str, person: str, for_member: bool = False) -> Tie | None:
+    def tie(self, project: str, person: str, for_member: bool = False, in_editor: bool = False) -> Tie | None:
         """The clients that match a project equally well, if several do. A member isn't told their set-up."""
-        matching = self._matching(project, person)
+        matching = self._matching(project, person, in_editor)
         if len(matching) < 2:
             return None
         others = self.people_of(project) - {person}
@@ -105,12 +117,17 @@ class Clients:
         return list(filter(None, found))
 
     def known_projects(self) -> list[str]:
-        return sorted({*self.projects.roots, *self._more_projects})
+        return sorted({*self.projects.roots, *self._more_projects, *self.editor_roots})
 
-    def _matching(self, project: str, person: str) -> dict[str, str]:
+    def _matching(self, project: str, person: str, in_editor: bool = False) -> dict[str, str]:
         """The clients that fit it best, each with the glob that does."""
-        if (project, person) not in self._best_globs:
-            roots = [root for root in self._roots(project) if person_of(root.login) == person]
+        key = project, person, in_editor
+        if key not in self._best_globs:
+            roots = [root for root in self.projects.roots.get(project, ()) if person_of(root.login) == person]
+            if in_editor and not roots:
+                roots = [
+                    root for root in self.editor_roots.get(project, ()) if person_of(root.login) == person
+                ]
             fits = [
                 (self._fit(glob, project, roots), name, glob)
                 for name, own in self.terms.items()
@@ -121,11 +138,11 @@ class Clients:
             # A project that is named like a client is that client's, unless just one other names it exactly.
             if project in self.terms and (best < _Fit.NAMES_PROJECT or len(matching) > 1):
                 matching = {project: project}
-            self._best_globs[project, person] = matching
-        return self._best_globs[project, person]
+            self._best_globs[key] = matching
+        return self._best_globs[key]
 
-    def _roots(self, project: str) -> Collection[Root]:
-        return self.projects.roots.get(project, ())
+    def roots_of(self, project: str) -> Collection[Root]:
+        return self.projects.roots.get(project) or self.editor_roots.get(project, ())
 
     def problems(self, client_name: str | None = None) -> list[str]:
         """Name the clients whose globs match nothing, and the globs that miss only by letter case."""
@@ -138,7 +155,7 @@ class Clients:
                 project
                 for project in known
                 if project == name
-                or any(self._fit(glob, project, self._roots(project)) for glob in client.projects)
+                or any(self._fit(glob, project, self.roots_of(project)) for glob in client.projects)
             }
             if not matched:
                 globs = ", ".join(map(repr, client.projects))
@@ -150,7 +167,7 @@ class Clients:
                     candidate
                     for candidate in known
                     if candidate not in matched
-                    and self._fit(glob, candidate, self._roots(candidate), str.casefold)
+                    and self._fit(glob, candidate, self.roots_of(candidate), str.casefold)
                 )
                 if project := next(missed, None):
                     found.append(f"{glob!r} of the client {name!r} misses {project!r} only by letter case.")

@@ -21,7 +21,7 @@ from minutebook.timeline.work import Work
 class Inputs:
     """The evidence, the judgement and the record of one range."""
 
-    # As the corrections leave it, with the added time.
+    # As the corrections leave it, with added time and editor time.
     work: Sequence[Work]
     clients: Clients
     descriptions: Descriptions
@@ -32,12 +32,18 @@ class Inputs:
     # What `work` was made from.
     evidence: Sequence[Work] = ()
     corrections: Sequence[CorrectionRow] = ()
+    gap: int = 0
     statement_count: StatementCount = NO_STATEMENTS
 
     @classmethod
     def of(cls, stored: StoredInputs, settings: Settings) -> "Inputs":
         found = stored.found
-        clients = Clients(client_terms(settings, stored.clients), stored.projects, stored.named_projects)
+        clients = Clients(
+            client_terms(settings, stored.clients),
+            stored.projects,
+            stored.named_projects,
+            stored.editor_roots,
+        )
         return cls(
             work=[*found.work, *found.added],
             clients=clients,
@@ -46,12 +52,13 @@ class Inputs:
             swept_before=stored.swept_before,
             evidence=found.evidence,
             corrections=found.corrections,
+            gap=found.gap,
             statement_count=stored.statement_count,
         )
 
     def with_corrections(self, corrections: Sequence[CorrectionRow]) -> "Inputs":
         """The inputs as they would be with these corrections instead."""
-        work, added = apply(self.evidence, corrections)
+        work, added = apply(self.evidence, corrections, self.gap)
         return replace(self, work=[*work, *added], corrections=corrections)
 
 

@@ -45,6 +45,10 @@ class Terms(Struct, frozen=True):
     gap: int
     attention: int
 
+    @property
+    def goes_by_acts(self) -> bool:
+        return self.basis in ("attended", "focus")
+
     def rate_on(self, day: date) -> Decimal | None:
         begun = [rate for rate in in_order(self.rates) if rate.since is None or rate.since <= day]
         return begun[-1].rate if begun else None

@@ -20,7 +20,7 @@ async def sync_once(syncer: Syncer, full: bool = False, expects_transcripts: boo
         output.warn(problem)
     if len(problems) > _MAX_WARNINGS:
         output.warn(f"There are {len(problems) - _MAX_WARNINGS:,} more.")
-    if expects_transcripts and not result.found:
+    if expects_transcripts and not (result.found or result.saves):
         output.tell(notices.where_we_looked(syncer.search_paths))
     return result
 

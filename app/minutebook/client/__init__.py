@@ -43,6 +43,7 @@ from minutebook.models import (
     Totals,
     TotalsReport,
 )
+from minutebook.models.ledger import EditorPurge
 from minutebook.models.queries import (
     CatalogQuery,
     HistoryQuery,
@@ -144,6 +145,10 @@ class Client(BillingCalls, TokenCalls):
         """Erase sessions for good, and count their minutes."""
         paths = [route_path("sessions", purged_id, "purge") for purged_id in (session_id, *more)]
         return sum(self.call(Purged, "POST", path).deleted for path in paths)
+
+    def purge_editor_time(self, project: str, person: str | None = None) -> int:
+        """Erase a person's saves and heartbeats in a project for good, and count their minutes."""
+        return self.call(Purged, "POST", "/editor-time/purge", EditorPurge(project, person)).deleted
 
     def post_activity(
         self,

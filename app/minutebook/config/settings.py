@@ -61,6 +61,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     machine: Name = msgspec.field(default_factory=this_machines_name)
     person: Name = DEFAULT_PERSON
     titles: bool = True
+    editors: bool = False
     untrusted_workspaces: tuple[str, ...] = ()
     notify: tuple[str, ...] = ()
     notify_after_seconds: Annotated[int, Meta(ge=0, le=MAX_NOTIFY_AFTER)] = 20

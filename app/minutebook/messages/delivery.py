@@ -11,6 +11,7 @@ from minutebook.common.digests import digest
 from minutebook.common.values import (
     MAX_BIG_INTEGER,
     MAX_INTEGER,
+    MAX_PATH,
     Name,
     PathText,
     ShortName,
@@ -166,6 +167,19 @@ class Coverage(Struct):
     unread: Annotated[list[UnreadFile], Meta(max_length=MAX_UNREAD)] = []
 
 
+class EditorTime(Struct, omit_defaults=True):
+    """A person's instants in an editor. `project` is a repository's name, or else the same as `root`."""
+
+    project: PathText
+    # It is empty if the editor didn't tell, and `project` is then what the editor calls it.
+    root: Annotated[str, Meta(max_length=MAX_PATH, pattern=r"^[^\x00]*$")]
+    branch: Text
+    saves: list[_Size] = []
+    # Changes that an agent or another extension made. A save close to one isn't the person's.
+    labelled: list[_Size] = []
+    by_heartbeats: bool = False
+
+
 class Delivery(Struct):
     """What sync sends. It is stored in one transaction, so no checkpoint is ever ahead of its minutes."""
 
@@ -182,6 +196,7 @@ class Delivery(Struct):
     known_sessions: list[KnownSession] = []
     # It comes with `completes_sync`.
     coverage: Coverage | None = None
+    editor_time: list[EditorTime] = []
 
 
 class Receipt(Struct):

@@ -59,6 +59,7 @@ class ProjectInfo(Struct):
     ignored_minutes: int
     added_minutes: int
     problem: str | None = None
+    editor_minutes: int = 0
 
 
 class ProjectList(Struct):
@@ -79,6 +80,8 @@ class NewCorrection(Struct, omit_defaults=True, forbid_unknown_fields=True):
     date: datetime.date | None = None
     note: NoteText | None = None
     tz: Name | None = None
+    # For added time, as `45m` or `1h30`. It goes with a start or an end, or else ends now.
+    duration: Text | None = None
 
 
 class Effect(Struct):
@@ -124,6 +127,7 @@ class Correction(Struct, kw_only=True):
     made_by: str | None = None
     made_as: Literal["admin", "member"] | None = None
     undone_by: str | None = None
+    import_id: int | None = None
     # Those of its session, until that is purged.
     session_title: str | None = None
     session_project: str | None = None

@@ -86,6 +86,13 @@ class ActivityResult(Struct):
     notices: list[str] = []
 
 
+class EditorPurge(Struct, forbid_unknown_fields=True):
+    """Whose editor time to erase, in which project or root. Without a person, it is the caller's."""
+
+    project: PathText
+    person: Name | None = None
+
+
 class Purged(Struct):
     deleted: int
 

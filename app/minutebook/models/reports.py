@@ -41,6 +41,7 @@ class Totals(Struct, kw_only=True):
     estimated_minutes: int = 0
     running_minutes: int = 0
     attended_minutes: int = 0
+    focus_minutes: int = 0
 
 
 class TotalsReport(Struct, omit_defaults=True):
@@ -88,6 +89,7 @@ class Entry(Struct):
     blocks: list[Block]
     running_minutes: int = 0
     attended_minutes: int = 0
+    focus_minutes: int = 0
 
 
 class HistoryPage(Struct, omit_defaults=True):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-Basis = Literal["active", "blocks", "attended"]
+Basis = Literal["active", "blocks", "attended", "focus"]
 Overlap = Literal["split", "each"]
 ExportFormat = Literal["csv", "toggl", "kimai"]
 
@@ -23,6 +23,7 @@ StepKind = Literal[
     "unattended",
     "estimated",
     "away",
+    "editor",
     "pauses",
     "added",
     "replaced",

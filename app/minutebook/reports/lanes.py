@@ -11,6 +11,7 @@ from minutebook.reports import answers
 from minutebook.timeline.attention import Attention
 from minutebook.timeline.blocks import fill
 from minutebook.timeline.days import whole_days
+from minutebook.timeline.focus import ProjectFocus, editor_minutes
 from minutebook.timeline.measures import PersonTime
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span, intersect
@@ -71,6 +72,9 @@ class Lane(Struct):
     attended: list[Stretch]
     ignored: list[Stretch]
     added: list[AddedTime]
+    focus_minutes: int
+    focus: list[Stretch]
+    editor: list[Stretch]
 
 
 class Frame(Struct):
@@ -87,13 +91,13 @@ class Timeline(Struct):
     notice: str | None = None
 
 
-def draw(work: Sequence[Work], query: Query, added: Sequence[Work] = ()) -> Timeline:
+def draw(work: Sequence[Work], query: Query) -> Timeline:
     period = query.period
     attention = Attention(work, query.attention)
-    everything = [*work, *(part for part in added if not part.ignored)]
-    lanes = [_lane(own, query, attention) for own in by_project(query.select(everything)).values()]
-    lanes = [lane for lane in lanes if lane.blocks or lane.running or lane.added]
-    lanes.sort(key=lambda lane: (-lane.active_minutes, lane.project, lane.person))
+    focus = ProjectFocus(work, query)
+    lanes = [_lane(own, query, attention, focus) for own in by_project(query.select(work)).values()]
+    lanes = [lane for lane in lanes if lane.blocks or lane.running or lane.added or lane.editor]
+    lanes.sort(key=lambda lane: (-lane.active_minutes, -lane.focus_minutes, lane.project, lane.person))
     frames = [
         Frame(day, *stretch) for day, stretch in zip(period.dates, _stretches(period.days), strict=True)
     ]
@@ -101,10 +105,10 @@ def draw(work: Sequence[Work], query: Query, added: Sequence[Work] = ()) -> Time
     return Timeline(frames, lanes, [answers.day(day) for day in days], answers.totals(days))
 
 
-def _lane(everything: Sequence[Work], query: Query, attention: Attention) -> Lane:
+def _lane(everything: Sequence[Work], query: Query, attention: Attention, focus: ProjectFocus) -> Lane:
     period = query.period
-    work = [part for part in everything if part.added_by is None]
-    time = PersonTime(work, query, attention)
+    time = PersonTime(everything, query, attention, focus)
+    work = time.work
     with_someone = worked_minutes(part for part in work if not part.unattended)
     ignored = all_minutes(part for part in work if part.ignored)
     kept = all_minutes(part for part in work if not part.ignored)
@@ -128,9 +132,12 @@ def _lane(everything: Sequence[Work], query: Query, attention: Attention) -> Lan
         added=[
             AddedTime(part.added_by, *_stretch(span), part.note)
             for part in everything
-            if part.added_by is not None
+            if part.added_by is not None and not part.ignored
             for span in by_day(part.minutes)
         ],
+        focus_minutes=len(time.focus.within(period.span)),
+        focus=_stretches(by_day(time.focus)),
+        editor=_stretches(by_day(editor_minutes(everything, query.attention))),
     )
 
 

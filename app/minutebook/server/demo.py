@@ -13,7 +13,15 @@ from minutebook.common.clock import MINUTE, format_minute
 from minutebook.common.values import TitleRank
 from minutebook.config.settings import Settings
 from minutebook.ledger.ledger import Ledger
-from minutebook.messages.delivery import Delivery, ModelRequests, SessionReport, Sink, Title, WorkInContext
+from minutebook.messages.delivery import (
+    Delivery,
+    EditorTime,
+    ModelRequests,
+    SessionReport,
+    Sink,
+    Title,
+    WorkInContext,
+)
 from minutebook.messages.signals import Kind, Signal
 from minutebook.models import ClientTerms, NewCorrection, NewSession, Rate
 from minutebook.timeline.period import choose_period
@@ -40,7 +48,7 @@ _MODELS = {
 }
 _CLIENTS = {
     "Acme": ClientTerms(
-        projects=["acme/*"], basis="attended", round_to=15, currency="EUR", rates=[Rate(Decimal(120))]
+        projects=["acme/*"], basis="focus", round_to=15, currency="EUR", rates=[Rate(Decimal(120))]
     ),
     "Globex": ClientTerms(
         projects=["globex/*"], basis="blocks", round_to=6, currency="USD", rates=[Rate(Decimal(150))]
@@ -67,6 +75,7 @@ def demo_settings(settings: Settings, database: str) -> Settings:
         machine="demo",
         person="me",
         titles=True,
+        editors=False,
         untrusted_workspaces=(),
         agents={},
     )
@@ -98,7 +107,9 @@ class Demo:
             self._live.append(replace(self._session(project, now - minutes, minutes), agent=agent))
         for report in (*past, *self._live):
             report.usage = [self._requests(report)]
-        await self._sink.deliver(Delivery("demo", "me", [*past, *self._live], completes_sync=True))
+        delivery = Delivery("demo", "me", [*past, *self._live], completes_sync=True)
+        delivery.editor_time = [self._editing(report, now) for report in past[::2] if report.work[0].ticks]
+        await self._sink.deliver(delivery)
         await self._add_fallback_span(now - 330, now - 280)
         await self._bill(period.last)
         await self.step()
@@ -116,6 +127,13 @@ class Demo:
         self._steps += 1
         await self._sink.deliver(delivery)
 
+    def _editing(self, report: SessionReport, now: int) -> EditorTime:
+        """The person goes over what the agent did."""
+        work = report.work[0]
+        start = work.ticks[-1][0] // MINUTE + 3
+        minutes = range(start, min(start + self._random.randint(15, 50), now), 4)
+        return EditorTime(work.project, work.root, work.branch, [minute * MINUTE for minute in minutes])
+
     def _requests(self, report: SessionReport) -> ModelRequests:
         """A session's requests: one for each minute of work, with a prompt that grows."""
         dice = self._random
@@ -132,7 +150,7 @@ class Demo:
         month_end = today.replace(day=1) - timedelta(1)
         for day, note in (
             (month_end - timedelta(7), "Planning call"),
-            (today - timedelta(1), "Release review"),
+            (today - timedelta(1), "Release meeting"),
         ):
             call = NewCorrection(
                 "add", project="acme/storefront", date=day, start="12:00", end="13:00", note=note, tz=zone

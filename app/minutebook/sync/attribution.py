@@ -34,6 +34,9 @@ class Threads:
     def of_session(self, session_id: str) -> Thread | None:
         return self._by_id.get(session_id)
 
+    def first_folders(self) -> set[str]:
+        return {thread.first_cwd for thread in self._by_id.values() if thread.first_cwd}
+
     def main_thread(self, thread: Thread) -> Thread:
         """The one that a subagent descends from, or the furthest ancestor that is known."""
         for _ in range(_MAX_NESTING):

@@ -35,9 +35,12 @@ class CoverageLog:
             # Few have it, and a search of the text is quicker than decoding each.
             if job.checkpoint and "not_understood_since" in job.checkpoint.state and job.is_unchanged:
                 self._note_state(file, stored_thread(job.checkpoint))
-        for problem in (*found.problems, *missing_folders):
-            self._unread[problem.path] = UnreadFile(problem.path, storable(problem.error), None, _ALL_TIME)
+        self.note_problems([*found.problems, *missing_folders])
         self._unread |= {stray.path: stray for stray in found.strays}
+
+    def note_problems(self, problems: Iterable[FileProblem]) -> None:
+        for problem in problems:
+            self._unread[problem.path] = UnreadFile(problem.path, storable(problem.error), None, _ALL_TIME)
 
     def _note_state(self, file: Transcript, state: State) -> None:
         if state.not_understood_since is not None:

@@ -21,6 +21,9 @@ class KnownFiles:
     def update(self, checkpoints: Iterable[Checkpoint]) -> None:
         self._by_path.update((checkpoint.path, checkpoint) for checkpoint in checkpoints)
 
+    def of(self, path: str) -> Checkpoint | None:
+        return self._by_path.get(path)
+
     def job(self, transcript: Transcript, full: bool = False) -> Job:
         name = transcript.name
         checkpoint = self._by_path.get(name) or self._by_path.get(purged_path(digest(name)))

@@ -13,6 +13,8 @@ def summary(result: SyncResult) -> str:
         f"Read {counted(result.files, 'transcript')} of {result.found:,}: "
         f"{counted(result.recorded, 'new minute')} in {counted(result.sessions, 'session')}."
     )
+    if result.saves:
+        text += f" Read {counted(result.saves, 'save')} from editors."
     return f"{text} {removals(result)}" if result.removed else text
 
 

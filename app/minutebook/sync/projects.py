@@ -7,6 +7,7 @@ import errno
 import os
 import stat
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,6 +97,15 @@ def _as_on_disk(folder: str) -> str:
         ]
         return os.path.join(parent, alike[0] if len(alike) == 1 else real.name)
     return str(real)
+
+
+def git_folder_above(folder: str) -> Path | None:
+    """Git's own folder for the worktree that this one is in. A home folder's repository doesn't count."""
+    for top in takewhile(lambda top: top != Path.home(), (Path(folder), *Path(folder).parents)):
+        with suppress(OSError, ValueError):
+            if git := _git_folder(top):
+                return git
+    return None
 
 
 def _git_folder(top: Path) -> Path | None:

@@ -26,6 +26,8 @@ class SyncResult(Struct):
     skipped_foreign: int = 0
     # What looks like transcripts, and no reader takes.
     unread: list[FileProblem] = []
+    # Those that were read from the editors' histories, new or not.
+    saves: int = 0
 
     def count_reading(self, reading: Reading) -> None:
         file = reading.transcript

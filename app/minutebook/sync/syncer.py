@@ -20,6 +20,7 @@ from minutebook.sync import discovery, turns, workers
 from minutebook.sync.attribution import Attribution, Threads
 from minutebook.sync.coverage import CoverageLog
 from minutebook.sync.discovery import FileProblem, Transcript
+from minutebook.sync.editors import EditorSync
 from minutebook.sync.known_files import KnownFiles
 from minutebook.sync.projects import home_folders
 from minutebook.sync.reading import Job, Reading, stored_thread
@@ -54,6 +55,7 @@ class Syncer:
         self._known = KnownFiles()
         self._threads = Threads()
         self._coverage = CoverageLog()
+        self._editors = EditorSync(sink, settings) if settings.editors else None
         self._must_rescan = True
         self._undelivered_statuses: list[Signal] = []
         self.search_paths = discovery.search_paths(settings)
@@ -121,6 +123,9 @@ class Syncer:
             job for job in jobs if not job.is_unchanged or (changed is None and self._may_hide_turns(job))
         ]
         await self._read(jobs, run, progress)
+        if self._editors and (changed is None or self._editors.is_due):
+            await self._editors.run(self._known, self._threads.first_folders(), full, result)
+            self._coverage.note_problems(self._editors.unreadable)
         run.delivery.completes_sync = bool(jobs) or changed is None
         run.delivery.coverage = self._coverage.coverage()
         if run.delivery.completes_sync or self._undelivered_statuses:

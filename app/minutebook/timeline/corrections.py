@@ -2,7 +2,7 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -13,7 +13,7 @@ from minutebook.common.folders import composed
 from minutebook.common.values import MAX_GAP, MAX_INTEGER
 from minutebook.timeline.minute_sets import MinuteSet, union
 from minutebook.timeline.spans import Span, intersect, join
-from minutebook.timeline.work import CutOut, Work, group
+from minutebook.timeline.work import CutOut, Work, all_minutes, group
 
 # Before and after every minute that can be stored.
 ALL_TIME: Span = 0, MAX_INTEGER
@@ -38,6 +38,9 @@ class CorrectionRow(Struct, kw_only=True):
     made_by: str | None = None
     made_as: Literal["admin", "member"] | None = None
     undone_by: str | None = None
+    import_id: int | None = None
+    origin: str | None = None
+    replaced_by_import: int | None = None
 
     @property
     def span(self) -> Span:
@@ -76,20 +79,40 @@ class Corrected(NamedTuple):
     added: list[Work]
 
 
-def apply(evidence: Iterable[Work], corrections: Sequence[CorrectionRow]) -> Corrected:
-    """Correct the evidence. The corrections must be in the order of their making, and none undone."""
+def apply(evidence: Iterable[Work], corrections: Sequence[CorrectionRow], gap: int = 0) -> Corrected:
+    """Correct the evidence. The corrections must be in the order of their making, and none undone.
+
+    `gap` gives a session its blocks, within which it takes editor time along.
+    """
     added = [_added(correction) for correction in corrections if correction.kind == "add"]
     moves = [correction for correction in corrections if correction.kind == "move"]
     ignores = [correction for correction in corrections if correction.kind == "ignore"]
     in_order = [*moves, *ignores]
     everything = []
-    for session_id, work in group([*evidence, *added], lambda part: part.session_id).items():
+    by_session = group([*evidence, *added], lambda part: part.session_id)
+    for session_id, work in by_session.items():
         own = [correction for correction in in_order if correction.session_id in (None, session_id)]
-        everything += [part for piece in work for part in _with_cut_outs(piece, own)]
+        for piece in work:
+            its = list(_for_editor_time(piece, in_order, by_session, gap)) if piece.saves else own
+            everything += _with_cut_outs(piece, its)
     return Corrected(
         [part for part in everything if part.added_by is None],
         [part for part in everything if part.added_by is not None],
     )
+
+
+def _for_editor_time(
+    saved: Work, corrections: Sequence[CorrectionRow], by_session: Mapping[str, list[Work]], gap: int
+) -> Iterator[CorrectionRow]:
+    """The corrections, where one of a session becomes that session's blocks in this project."""
+    for correction in corrections:
+        if correction.session_id is None:
+            yield correction
+            continue
+        session = by_session.get(correction.session_id, ())
+        beside = [part for part in session if (part.person, part.project) == (saved.person, saved.project)]
+        for start, end in all_minutes(beside).bridged(gap).within(correction.span).spans():
+            yield replace(correction, session_id=None, start=start, end=end)
 
 
 def _added(correction: CorrectionRow) -> Work:
@@ -116,11 +139,12 @@ def _with_cut_outs(work: Work, corrections: Sequence[CorrectionRow]) -> list[Wor
     """Its corrected parts. Each knows the stretches that ended up elsewhere, whether worked or not."""
     parts = _correct_in_turn(work, corrections)
     # No pause is further from the work than this.
-    reach = work.minutes.origin - MAX_GAP, work.minutes.origin + work.minutes.bits.bit_length() + MAX_GAP
+    own = work.minutes or work.every_minute
+    reach = own.origin - MAX_GAP, own.origin + own.bits.bit_length() + MAX_GAP
     stretches = intersect(
         [reach], join(correction.span for correction in corrections if correction.span != ALL_TIME)
     )
-    if not (stretches and work.minutes):
+    if not (stretches and own):
         return parts
     # What would have become of work in every minute of them.
     outcomes = _correct_in_turn(replace(work, minutes=MinuteSet.of(stretches)), corrections)

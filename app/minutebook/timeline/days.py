@@ -6,7 +6,8 @@ from datetime import date
 from typing import NamedTuple
 
 from minutebook.timeline.attention import Attention
-from minutebook.timeline.blocks import WorkBlock, fill
+from minutebook.timeline.blocks import WorkBlock, added_blocks, fill
+from minutebook.timeline.focus import ProjectFocus, editor_minutes
 from minutebook.timeline.measures import Minutes, PersonTime, measure
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers
 from minutebook.timeline.period import Period
@@ -25,6 +26,13 @@ class ProjectDay(NamedTuple):
     session_ids: set[str]
     acts: MinuteSet
     running: MinuteSet
+    # The editor time that is its focus, and the time that was added.
+    in_editor: MinuteSet
+    added: list[WorkBlock]
+
+    @property
+    def has_agents_work(self) -> bool:
+        return bool(self.session_ids or self.blocks)
 
     @property
     def position(self) -> tuple[int, str, str]:
@@ -51,11 +59,14 @@ def position(day: date, project: str, person: str) -> tuple[int, str, str]:
 
 
 def project_days(work: Sequence[Work], query: Query) -> list[ProjectDay]:
+    """The days of each project that have any time, added time and editor time included."""
     period = query.period
     attention = Attention(work, query.attention)
+    focus = ProjectFocus(work, query)
     found = []
-    for (project, person), own in by_project(query.select(work)).items():
-        time = PersonTime(own, query, attention)
+    for (project, person), shown in by_project(query.select(work)).items():
+        time = PersonTime(shown, query, attention, focus)
+        own = time.work
         pieces = list(overlaps(period.days, time.blocks.spans()))
         filled = fill([span for _, span in pieces], own)
         blocks_by_day: defaultdict[int, list[WorkBlock]] = defaultdict(list)
@@ -69,7 +80,9 @@ def project_days(work: Sequence[Work], query: Query) -> list[ProjectDay]:
         minutes = measure(period.days, [time])
         acts = dict(act_minutes(own).split(period.days))
         running = dict(time.running.split(period.days))
-        for index in blocks_by_day.keys() | running_by_day.keys():
+        in_editor = dict((editor_minutes(shown, query.attention) & time.focus).split(period.days))
+        added = _added_by_day(shown, query)
+        for index in minutes.keys() | running_by_day.keys():
             blocks = blocks_by_day[index]
             session_ids = running_by_day[index].union(
                 part.session_id for block in blocks for part in block.work
@@ -84,9 +97,19 @@ def project_days(work: Sequence[Work], query: Query) -> list[ProjectDay]:
                     session_ids,
                     acts.get(index, NO_MINUTES),
                     running.get(index, NO_MINUTES),
+                    in_editor.get(index, NO_MINUTES),
+                    added[index],
                 )
             )
     return sorted(found, key=lambda day: day.position)
+
+
+def _added_by_day(work: Sequence[Work], query: Query) -> defaultdict[int, list[WorkBlock]]:
+    found = defaultdict(list)
+    for block in added_blocks([part for part in work if part.added_by is not None], query):
+        for index, span in overlaps(query.period.days, [block.span]):
+            found[index].append(block._replace(span=span))
+    return found
 
 
 def whole_days(work: Sequence[Work], query: Query) -> list[WholeDay]:
@@ -94,7 +117,8 @@ def whole_days(work: Sequence[Work], query: Query) -> list[WholeDay]:
     period = query.period
     by_person = group(query.select(work), lambda part: part.person)
     attention = Attention(work, query.attention)
-    people = [PersonTime(own, query, attention) for own in by_person.values()]
+    focus = ProjectFocus(work, query)
+    people = [PersonTime(own, query, attention, focus) for own in by_person.values()]
     minutes = measure(period.days, people)
     peaks = _peaks(period, [person.agent_layers for person in people])
     return [

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from minutebook.timeline.attention import Attention
+from minutebook.timeline.focus import ProjectFocus
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import (
@@ -24,10 +25,14 @@ Minutes = dict[str, int]
 
 
 class PersonTime:
-    """One person's work, on any number of projects."""
+    """One person's time, on any number of projects. Added time and editor time count only as focus."""
 
-    def __init__(self, work: Sequence[Work], query: Query, attention: Attention) -> None:
+    def __init__(
+        self, shown: Sequence[Work], query: Query, attention: Attention, focus: ProjectFocus
+    ) -> None:
         gap = query.gap
+        self.focus = union(map(focus.of, by_project(shown).values()))
+        self.work = work = [part for part in shown if part.is_an_agents]
         projects = by_project(work).values()
         worked_by_project = [worked_minutes(own) for own in projects]
         self.active = union(worked_by_project)
@@ -49,6 +54,7 @@ MEASURES: dict[str, Callable[[PersonTime], list[MinuteSet]]] = {
     "estimated_minutes": lambda time: [time.estimated],
     "running_minutes": lambda time: [time.running],
     "attended_minutes": lambda time: [time.attended],
+    "focus_minutes": lambda time: [time.focus],
 }
 
 

@@ -75,6 +75,9 @@ class MinuteSet:
         end = min(span[1], self.origin + self.bits.bit_length())
         return self & MinuteSet(start, _ones(end - start))
 
+    def shifted(self, minutes: int) -> "MinuteSet":
+        return MinuteSet(self.origin + minutes, self.bits)
+
     def widened(self, minutes: int) -> "MinuteSet":
         """The set with every minute that lies at most this far from one of its own."""
         return MinuteSet(self.origin - minutes, _smeared(self.bits, 2 * minutes))

@@ -215,6 +215,8 @@ class Naming:
         return min(self.names, key=lambda name: (self._distance(name, minute), name))
 
     def split(self, minutes: MinuteSet) -> dict[str, MinuteSet]:
+        if len(self.names) == 1:
+            return dict.fromkeys(self.names, minutes)
         by_name: defaultdict[str, list[Span]] = defaultdict(list)
         for span in minutes.spans():
             for minute in range(*span):

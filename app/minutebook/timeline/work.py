@@ -27,6 +27,7 @@ class Work(Struct, kw_only=True, gc=False):
     """One session's time in one context. If `estimated`, it is a fallback span and no evidence of work.
 
     `acts` and `running` may overlap other work, and `unknown` lies within `minutes`.
+    Editor time has only `saves`, and no session or agent. So it shows in no measure but focus.
     """
 
     session_id: str
@@ -44,6 +45,8 @@ class Work(Struct, kw_only=True, gc=False):
     # Minutes of unknown kind, which count as acts.
     unknown: MinuteSet = NO_MINUTES
     running: MinuteSet = NO_MINUTES
+    # Minutes with a save or a heartbeat of the person's, in an editor.
+    saves: MinuteSet = NO_MINUTES
     # What corrections have done to it. `moved` says whether they took a whole session or project.
     ignored: bool = False
     moved: Literal["whole", "part"] | None = None
@@ -60,11 +63,16 @@ class Work(Struct, kw_only=True, gc=False):
 
     @property
     def has_time(self) -> bool:
-        return bool(self.minutes or self.acts or self.running)
+        return bool(self.minutes or self.acts or self.running or self.saves)
 
     @property
     def every_minute(self) -> MinuteSet:
-        return self.minutes | self.acts | self.running
+        return self.minutes | self.acts | self.running | self.saves
+
+    @property
+    def is_an_agents(self) -> bool:
+        """Whether it is a session's, and neither added time nor editor time."""
+        return self.added_by is None and not self.saves.bits
 
     def divide(self, minutes: MinuteSet) -> tuple["Work", "Work"]:
         """Its part in these minutes, and the rest."""
@@ -78,6 +86,7 @@ class Work(Struct, kw_only=True, gc=False):
             acts=part_of(self.acts),
             unknown=part_of(self.unknown),
             running=part_of(self.running),
+            saves=self.saves and part_of(self.saves),
         )
 
 
@@ -110,7 +119,8 @@ class Query(Struct, frozen=True):
     def span_to_read(self) -> Span:
         """The period with margins, since work outside it can bridge a gap inside it, or be an act nearby."""
         start, end = self.period.span
-        margin = max(self.gap, self.attention) + 1
+        # A save nearby may belong to a session's block, or be an agent's of two minutes further.
+        margin = self.gap + self.attention + 3
         return start - margin, end + margin
 
     def for_all_time(self) -> "Query":
@@ -131,6 +141,8 @@ class RawWork(Struct):
     attention: int
     filter: Filter
     notice: str | None
+    # Added time and editor time, which an earlier release would take for an agent's.
+    by_the_person: list[Work] = []
 
     def query(self) -> Query:
         period = Period(self.first, self.last, ZoneInfo(self.timezone))
@@ -163,6 +175,14 @@ def running_minutes(work: Iterable[Work]) -> MinuteSet:
 
 def act_minutes(work: Iterable[Work]) -> MinuteSet:
     return union([acts for part in work for acts in (part.acts, part.unknown)])
+
+
+def save_minutes(work: Iterable[Work]) -> MinuteSet:
+    return union([part.saves for part in work])
+
+
+def added_minutes(work: Iterable[Work]) -> MinuteSet:
+    return union([part.minutes for part in work if part.added_by is not None and not part.ignored])
 
 
 def all_spans(work: Iterable[Work]) -> list[Span]:

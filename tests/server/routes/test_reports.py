@@ -16,7 +16,11 @@ def test_an_entry_has_the_documented_shape(api):
     block = {"start": "2026-12-25T08:12:00.000Z", "end": "2026-12-25T08:31:00.000Z", "active_minutes": 2}
     block |= {"session_ids": ["a"], "agents": ["claude"], "machines": ["laptop"], "branches": ["main"]}
     measures = {"active_minutes": 2, "block_minutes": 19, "agent_minutes": 2, "estimated_minutes": 0}
-    measures |= {"running_minutes": 0, "attended_minutes": 19}
+    measures |= {
+        "running_minutes": 0,
+        "attended_minutes": 19,
+        "focus_minutes": 19,
+    }
     entry = {
         "work_date": "2026-12-25",
         "project": "acme/api",

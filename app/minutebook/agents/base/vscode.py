@@ -13,6 +13,11 @@ def user_folders(products: Iterable[str]) -> list[Path]:
     return [platformdirs.user_config_path(name, appauthor=False, roaming=True) / "User" for name in products]
 
 
+def remote_user_folders(products: Iterable[str]) -> list[Path]:
+    """The `User` folder of each, on a machine that a remote window is connected to."""
+    return [Path.home() / f".{name}/data/User" for name in products]
+
+
 def path_in(uri: str) -> str | None:
     """The path in a `file:` or `vscode-remote:` address, as its own system spells it."""
     try:

@@ -17,7 +17,8 @@ from minutebook.billing.records import BilledTime, Closed, Line
 from minutebook.billing.terms import Options, Terms, terms_for
 from minutebook.common.cancellation import stop_if_cancelled
 from minutebook.errors import InvalidInput
-from minutebook.timeline.minute_sets import MinuteSet, union
+from minutebook.timeline.focus import award, editor_minutes
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
 from minutebook.timeline.spans import Span, intersect, join, length, subtract
 from minutebook.timeline.work import Query, Work, all_minutes, all_spans, group, worked_spans
 
@@ -35,7 +36,7 @@ class Bill:
     left_out_estimated: int = 0
     # The billed minutes that only a fallback span accounts for.
     included_estimated: int = 0
-    # On the attended basis: the minutes that were taken as acts because their kind is unknown.
+    # On the bases that go by acts: the minutes that were taken as acts because their kind is unknown.
     assumed_acts: int = 0
     # On the other bases, by client: its share of the billed minutes that were far from any act.
     far_from_acts: defaultdict[str, Fraction] = field(default_factory=lambda: defaultdict(Fraction))
@@ -109,8 +110,12 @@ class _Biller:
         claims = {
             name: self._claimer.claim(its, terms[name], self._closed(name)) for name, its in by_client.items()
         }
-        shares = self._shares(person, claims)
-        has_attended_basis = False
+        focus = {}
+        if has_focus := any(claim.if_in_focus for claim in claims.values()):
+            candidates = {name: self._claimer.candidacy(its, terms[name]) for name, its in by_client.items()}
+            focus = {name: won.spans() for name, won in award(candidates, self._query.attention).items()}
+        shares = self._shares(person, claims, focus)
+        goes_by_acts = False
         for client, its in by_client.items():
             time = self._client_time(person, its, terms[client], claims[client], shares[client])
             time.moved_away = [part for part in by_first_client[client] if clients.of_work(part) != client]
@@ -118,11 +123,11 @@ class _Biller:
             if self._options.client in (None, client):
                 self._count_for_notices(time)
                 self._add_late_lines(time)
-                has_attended_basis |= time.terms.basis == "attended" and bool(time.billable and time.window)
-        if has_attended_basis:
+                goes_by_acts |= time.terms.goes_by_acts and bool(time.billable and time.window)
+        if goes_by_acts:
             unknown = union(part.unknown for part in work if not part.ignored)
             self.bill.assumed_acts += self._minutes(unknown)
-        self._count_unassigned(person, work)
+        self._count_unassigned(person, work, has_focus)
 
     def _closed(self, client: str) -> list[Closed]:
         """The client's statements, without the supplements, whose periods and terms are the same."""
@@ -132,7 +137,9 @@ class _Biller:
             if statement.row.client == client and not statement.row.supplements
         ]
 
-    def _shares(self, person: str, claims: dict[str, Claim]) -> dict[str, Share]:
+    def _shares(
+        self, person: str, claims: dict[str, Claim], focus: dict[str, list[Span]]
+    ) -> dict[str, Share]:
         if self._options.overlap == "each":
             return {client: _all_of(claim) for client, claim in claims.items()}
         billed: list[tuple[str, BilledTime]] = []
@@ -140,7 +147,7 @@ class _Biller:
             for line in statement.frozen.lines:
                 if line.row.person == person:
                     billed += [(line.row.client, time) for time in line.time]
-        return share_out(claims, billed, self._reopened_clients)
+        return share_out(claims, billed, self._reopened_clients, focus)
 
     def _client_time(
         self, person: str, work: list[Work], terms: Terms, whole: Claim, share: Share
@@ -198,25 +205,29 @@ class _Biller:
         bill.included_estimated += beyond(time.billable, worked_spans(time.billable))
         bill.left_out_unattended += beyond((part for part in left_out if part.unattended), claimed)
         bill.left_out_estimated += beyond((part for part in left_out if part.estimated), claimed)
-        if time.billable and time.terms.basis != "attended":
+        if time.billable and not time.terms.goes_by_acts:
             near_acts = self._claimer.attention(time.terms).near_acts(time.person)
             expected = join([*(near_acts | billed_in_full(time.billable)).spans(), *time.claim.added])
             far = intersect(time.window, subtract(claimed, expected))
             bill.far_from_acts[time.terms.client] += time.share.minutes_within(far)
 
-    def _count_unassigned(self, person: str, work: Sequence[Work]) -> None:
+    def _count_unassigned(self, person: str, work: Sequence[Work], with_editors: bool) -> None:
+        def minutes_of(some: Sequence[Work]) -> int:
+            in_editor = editor_minutes(some, self._query.attention) if with_editors else NO_MINUTES
+            return self._minutes(all_minutes(some) | in_editor)
+
         counted = [
             part for part in self._query.select(work) if self._options.includes(part) and not part.ignored
         ]
         clients = self._inputs.clients
-        unassigned = [
-            part for part in counted if not (part.billed_to or clients.client_of(part.project, person))
-        ]
-        self.bill.unassigned_minutes += self._minutes(all_minutes(unassigned))
+        unassigned = [part for part in counted if not clients.assigned(part)]
+        self.bill.unassigned_minutes += minutes_of(unassigned)
         for project, its in group(unassigned, lambda part: part.project).items():
-            if minutes := self._minutes(all_minutes(its)):
+            if minutes := minutes_of(its):
                 self.bill.unassigned_projects[project] += minutes
-                if tie := clients.tie(project, person, self._options.for_member):
+                if tie := clients.tie(
+                    project, person, self._options.for_member, all(part.saves for part in its)
+                ):
                     self.bill.ties[project, person] = tie
 
     def _minutes(self, minutes: MinuteSet) -> int:

@@ -7,14 +7,15 @@ and a day that was swept is whole again once sync has brought that much back.
 from datetime import date
 
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.records import Closed, Frozen
+from minutebook.billing.records import Closed, Frozen, Line
 from minutebook.timeline.spans import Span
+from minutebook.timeline.work import save_minutes
 
 
 def count_evidence(frozen: Frozen, inputs: Inputs) -> None:
     reaches = _reaches(frozen)
     for line in frozen.lines:
-        line.evidence = _evidence(inputs, line.row.person, reaches[line.row.date])
+        line.evidence = _evidence(inputs, line, reaches[line.row.date])
 
 
 def expired_days(statement: Closed, inputs: Inputs) -> set[date]:
@@ -25,9 +26,7 @@ def expired_days(statement: Closed, inputs: Inputs) -> set[date]:
 
     def is_whole(day: date) -> bool:
         own = [line for line in lines if line.row.date == day]
-        return bool(own) and all(
-            _evidence(inputs, line.row.person, reaches[day]) >= line.evidence for line in own
-        )
+        return bool(own) and all(_evidence(inputs, line, reaches[day]) >= line.evidence for line in own)
 
     return {day for day in swept if not is_whole(day)}
 
@@ -53,6 +52,7 @@ def _reaches(frozen: Frozen) -> dict[date, Span]:
     return {day: (start - margin, end + margin) for day, (start, end) in days}
 
 
-def _evidence(inputs: Inputs, person: str, span: Span) -> int:
-    own = (part for part in inputs.work if part.person == person)
-    return sum(len(part.minutes.within(span)) for part in own if part.added_by is None and not part.estimated)
+def _evidence(inputs: Inputs, line: Line, span: Span) -> int:
+    own = [part for part in inputs.work if part.person == line.row.person]
+    count = sum(len(part.minutes.within(span)) for part in own if part.is_an_agents and not part.estimated)
+    return count + (len(save_minutes(own).within(span)) if line.terms.basis == "focus" else 0)

@@ -12,6 +12,7 @@ from minutebook.billing.descriptions import Descriptions
 from minutebook.billing.records import BilledTime, Line, as_number
 from minutebook.billing.terms import Terms
 from minutebook.models import BillingStep, Explanation, MovedAway, Row, RowSession, SharedWith, StepKind
+from minutebook.timeline.focus import editor_minutes
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, intersect, join, length, overlaps, split, subtract
 from minutebook.timeline.work import Work, all_minutes, all_spans, group, worked_spans
@@ -70,26 +71,35 @@ class ClientTime:
         billable = all_spans(self.billable)
         with_estimates = join([*billable, *all_spans(part for part in kept if part.estimated)])
         claimed = self.claim.claimed
+        beyond_work = subtract(claimed, billable)
+        in_editor = intersect(beyond_work, editor_minutes(self._saved(), self.terms.attention).spans())
         return [
             ("worked", 1, recorded),
             ("ignored", -1, subtract(recorded, not_ignored)),
             ("unattended", -1, subtract(not_ignored, with_estimates)),
             ("estimated", -1, subtract(with_estimates, billable)),
             ("away", -1, subtract(billable, claimed)),
-            ("pauses", 1, subtract(claimed, billable)),
+            ("editor", 1, in_editor),
+            ("pauses", 1, subtract(beyond_work, in_editor)),
             ("added", 1, self.claim.added),
             ("replaced", -1, intersect(self.claim.added, claimed)),
         ]
 
+    def _saved(self) -> list[Work]:
+        """The editor time, on the one basis that bills it."""
+        return [part for part in self.work if part.saves and not part.ignored and self.terms.basis == "focus"]
+
     def _work_by_day(self, period: Period) -> defaultdict[int, list[tuple[Work, list[Span]]]]:
-        """Each day's work with its worked minutes. On the attended basis, a running tool alone counts too."""
+        """Each day's work with its worked minutes. Where acts count, a running tool alone counts too."""
         found: defaultdict[int, list[tuple[Work, list[Span]]]] = defaultdict(list)
         added = [part for part in self.work if part.added_by is not None and not part.ignored]
-        for part in (*added, *self.billable):
+        for part in (*added, *self.billable, *self._saved()):
             days: dict[int, list[Span]] = {}
-            for index, span in overlaps(period.days, intersect(self.window, part.minutes.spans())):
+            for index, span in overlaps(
+                period.days, intersect(self.window, (part.minutes | part.saves).spans())
+            ):
                 days.setdefault(index, []).append(span)
-            if self.terms.basis == "attended":
+            if self.terms.goes_by_acts:
                 for index, _ in overlaps(period.days, intersect(self.window, part.running.spans())):
                     days.setdefault(index, [])
             for index, spans in days.items():
@@ -132,7 +142,7 @@ class ClientTime:
         row = line.row
         by_session: defaultdict[tuple[str, str], list[Span]] = defaultdict(list)
         for part, spans in work:
-            if part.added_by is None:
+            if part.is_an_agents:
                 by_session[part.session_id, part.project] += spans
         moved = {(part.session_id, part.project) for part, _ in work if part.moved}
         sessions = [

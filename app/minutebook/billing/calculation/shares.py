@@ -14,11 +14,13 @@ class Claim(NamedTuple):
     """A client's time, as sorted spans that don't overlap.
 
     `claimed` is `worked` plus the pauses that its basis bills. `added` may overlap it.
+    `if_in_focus` is the part of `claimed` that it gets only where it has the person's focus.
     """
 
     worked: Sequence[Span]
     claimed: Sequence[Span]
     added: Sequence[Span] = ()
+    if_in_focus: Sequence[Span] = ()
 
 
 class Portion(NamedTuple):
@@ -59,37 +61,49 @@ class _Minute(NamedTuple):
     working: frozenset[str]
     claiming: frozenset[str]
     adding: frozenset[str]
+    wanting_focus: frozenset[str]
+    in_focus: frozenset[str]
     taken: frozenset[tuple[str, Fraction]]
 
 
 def share_out(
-    claims: Mapping[str, Claim], billed: Iterable[tuple[str, BilledTime]] = (), reopened: Collection[str] = ()
+    claims: Mapping[str, Claim],
+    billed: Iterable[tuple[str, BilledTime]] = (),
+    reopened: Collection[str] = (),
+    focus: Mapping[str, Sequence[Span]] | None = None,
 ) -> dict[str, Share]:
     """Each client's share.
 
     `billed` is the time of statements, by client. A `reopened` client is shared as if it had none.
+    `focus` has the minutes that each client has won, whatever its basis.
     """
     work_edges = _edges({client: claim.worked for client, claim in claims.items()})
     claim_edges = _edges({client: claim.claimed for client, claim in claims.items()})
     add_edges = _edges({client: claim.added for client, claim in claims.items()})
+    want_edges = _edges({client: claim.if_in_focus for client, claim in claims.items()})
+    focus_edges = _edges(focus or {})
     billed_edges: defaultdict[int, list[tuple[str, Fraction]]] = defaultdict(list)
     for client, time in billed:
         billed_edges[time.start].append((client, time.part))
         billed_edges[time.end].append((client, -time.part))
 
-    working = claiming = adding = frozenset[str]()
+    working = claiming = adding = wanting_focus = in_focus = frozenset[str]()
     taken: dict[str, Fraction] = {}
     shares = {client: Share() for client in claims}
     divided: dict[_Minute, dict[str, Portion]] = {}
-    for start, end in pairwise(sorted({*work_edges, *claim_edges, *add_edges, *billed_edges})):
+    for start, end in pairwise(
+        sorted({*work_edges, *claim_edges, *add_edges, *want_edges, *focus_edges, *billed_edges})
+    ):
         # At each of its edges, a client either comes in or drops out.
         working ^= work_edges[start]
         claiming ^= claim_edges[start]
         adding ^= add_edges[start]
+        wanting_focus ^= want_edges[start]
+        in_focus ^= focus_edges[start]
         for client, step in billed_edges[start]:
             if part := taken.pop(client, 0) + step:
                 taken[client] = part
-        minute = _Minute(working, claiming, adding, frozenset(taken.items()))
+        minute = _Minute(working, claiming, adding, wanting_focus, in_focus, frozenset(taken.items()))
         if minute not in divided:
             divided[minute] = _divide(minute, reopened)
         for client, portion in divided[minute].items():
@@ -97,24 +111,33 @@ def share_out(
     return shares
 
 
-def _divide(minute: _Minute, reopened: Collection[str]) -> dict[str, Portion]:
-    """Divide a minute. Added time takes it whole. Else it goes to those that worked, or to those that pause.
+def _dues(minute: _Minute) -> dict[str, Fraction]:
+    """Who is due what of a minute. Added time comes first, then focus, then work, and then pauses."""
+    if minute.adding:
+        return dict.fromkeys(minute.adding, Fraction(1, len(minute.adding)))
+    dues = {client: Fraction(1, len(minute.in_focus)) for client in minute.wanting_focus & minute.in_focus}
+    others = minute.working - minute.wanting_focus or minute.claiming - minute.wanting_focus
+    if rest := 1 - sum(dues.values(), Fraction()):
+        dues |= {client: rest / len(others) for client in others}
+    return dues
 
-    Each gets an equal part, but together they get no more than statements have left.
-    """
-    sharers = minute.adding or minute.working or minute.claiming
+
+def _divide(minute: _Minute, reopened: Collection[str]) -> dict[str, Portion]:
+    """Divide a minute. Each gets its due, but together they get no more than statements have left."""
+    dues = _dues(minute)
     taken = dict(minute.taken)
     left = 1 - sum(taken.values(), Fraction())
-    unbilled = minute.adding or sharers - taken.keys()
+    unbilled = minute.adding or dues.keys() - taken.keys()
     portions = {}
     for client in minute.claiming | minute.adding:
         part = Fraction()
-        if client in sharers and client in reopened and client in taken:
-            part = (left + taken[client]) / len(unbilled | {client})
+        due = dues.get(client, part)
+        if due and client in reopened and client in taken:
+            part = (left + taken[client]) * due / sum(dues[name] for name in {*unbilled, client})
         elif client in unbilled:
-            part = left / len(unbilled)
-        equal_part = Fraction(1, len(sharers))
-        portions[client] = Portion(min(part, equal_part), sharers.union(taken) - {client})
+            part = left * due / sum(dues[name] for name in unbilled)
+        rivals = minute.in_focus if client in minute.wanting_focus and not minute.adding else frozenset(dues)
+        portions[client] = Portion(min(part, due), rivals.union(taken) - {client})
     return portions
 
 

@@ -61,7 +61,7 @@ def notices_on_time(bill: Bill, clients: Clients) -> Iterator[str]:
         if far >= _MUCH_TIME:
             yield (
                 f"{duration(round(far))} billed to {client!r} was far from any prompt or other act. "
-                "The basis `attended` leaves such time out."
+                "The basis `focus` leaves such time out."
             )
     yield from (check.message for check in costly_shares(bill, clients))
 

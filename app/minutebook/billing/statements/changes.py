@@ -77,7 +77,7 @@ def _is_ignored(frozen: list[Line], inputs: Inputs) -> bool:
     """Whether some of the work behind these lines is now ignored."""
     billed = MinuteSet.of((time.start, time.end) for line in frozen for time in line.time)
     owners = {(line.row.client, line.row.person) for line in frozen}
-    ignored = (part for part in inputs.work if part.ignored and part.minutes & billed)
+    ignored = (part for part in inputs.work if part.ignored and (part.minutes | part.saves) & billed)
     return any((inputs.clients.of_work(part), part.person) in owners for part in ignored)
 
 

@@ -27,6 +27,8 @@ def _in_the_work(before: Sequence[Line], after: Sequence[Line]) -> Iterator[str]
         yield "work was moved here" if _moved_here(after) > _moved_here(before) else "work came late"
     if growth("worked") < 0:
         yield "work was moved away or purged"
+    if growth("editor"):
+        yield "editor time came late" if growth("editor") > 0 else "it has less editor time"
     if growth("ignored"):
         yield "work was ignored" if growth("ignored") < 0 else "work is no longer ignored"
     if growth("added"):

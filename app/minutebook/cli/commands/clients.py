@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
+from minutebook.cli.days import date_option
 from minutebook.cli.options import ChosenRange
 from minutebook.cli.output import TableRow
 from minutebook.common.text import duration, plain
@@ -40,7 +41,8 @@ def _as_rate(_: click.Context, __: click.Parameter, text: str | None) -> Decimal
 @click.option(
     "--basis",
     type=click.Choice(get_args(Basis), case_sensitive=False),
-    help="attended bills your own time, active the agents' minutes, and blocks their pauses too.",
+    help="focus bills your own time, attended the agents' near your prompts, active all their minutes, "
+    "and blocks their pauses too.",
 )
 @click.option(
     "--round",
@@ -51,7 +53,7 @@ def _as_rate(_: click.Context, __: click.Parameter, text: str | None) -> Decimal
 )
 @click.option("--currency", help="Such as EUR.")
 @click.option("--rate", callback=_as_rate, metavar="AMOUNT", help="For an hour. A new one counts from today.")
-@options.date_option("--from", "since", help="The day from which the rate counts.")
+@date_option("--from", "since", help="The day from which the rate counts.")
 @click.option(
     "--always", is_flag=True, help="The rate replaces all earlier ones, for every day that is open."
 )
@@ -177,7 +179,7 @@ def projects(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
     elif found:
         lines = [_project_line(project) for project in found]
         output.print_table(
-            ["Project", "Client", "Active", "Ignored", "Added", "Roots"], lines, right={2, 3, 4}
+            ["Project", "Client", "Active", "Ignored", "Added", "Editor", "Roots"], lines, right={2, 3, 4, 5}
         )
     else:
         click.echo("No project has any time.")
@@ -188,7 +190,8 @@ def projects(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
 
 def _project_line(project: ProjectInfo) -> TableRow:
     others = [
-        duration(minutes) if minutes else "" for minutes in (project.ignored_minutes, project.added_minutes)
+        duration(minutes) if minutes else ""
+        for minutes in (project.ignored_minutes, project.added_minutes, project.editor_minutes)
     ]
     roots = ", ".join(root for root in project.roots if root != project.name)
     return TableRow([project.name, project.client or "(none)", duration(project.minutes), *others, roots])

@@ -9,6 +9,7 @@ from minutebook.cli.backend import Backend, with_backend
 from minutebook.common.refusals import unless_refused
 from minutebook.common.text import counted
 from minutebook.config.settings import Settings
+from minutebook.models.ledger import EditorPurge
 
 
 @click.command()
@@ -37,12 +38,37 @@ def sweep(settings: Settings, dry_run: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.argument("ids", metavar="ID...", nargs=-1)
+@click.option("--project", help="Erase the editor time of this project, and no session.")
+@click.option("--person", help="Whose editor time. It is yours by default.")
 @click.option("--yes", is_flag=True, help="Don't ask first.")
 @options.as_json
 @with_backend()
-def purge(backend: Backend, ids: tuple[str, ...], yes: bool, as_json: bool) -> None:
-    """Erase sessions and their minutes for good."""
+def purge(
+    backend: Backend, ids: tuple[str, ...], project: str | None, person: str | None, yes: bool, as_json: bool
+) -> None:
+    """Erase sessions and their minutes, or a project's editor time, for good."""
+    if bool(ids) == bool(project) or (person and not project):
+        raise click.UsageError("Give either the sessions' ids, or --project and perhaps --person.")
+    if project:
+        _purge_editor_time(backend, project, person or backend.settings.person, yes, as_json)
+    else:
+        _purge_sessions(backend, ids, yes, as_json)
+
+
+def _purge_editor_time(backend: Backend, project: str, person: str, yes: bool, as_json: bool) -> None:
+    asked = options.checked({"project": project, "person": person}, EditorPurge)
+    if not yes:
+        question = f"Erase the saves and heartbeats in {project!r}? Sync won't bring them back."
+        click.confirm(question, abort=True, err=True)
+    deleted = backend.purge_editor_time(asked.project, asked.person)
+    if as_json:
+        output.print_json({"deleted": deleted})
+    else:
+        click.echo(f"Erased {counted(deleted, 'minute')} with a save or a heartbeat.")
+
+
+def _purge_sessions(backend: Backend, ids: tuple[str, ...], yes: bool, as_json: bool) -> None:
     wanted = list(dict.fromkeys(ids))
     what = counted(len(wanted), "session")
 

@@ -13,7 +13,6 @@ from minutebook.cli.options import ChosenRange
 from minutebook.common.clock import MINUTES_A_DAY, local_time
 from minutebook.common.text import duration, plain
 from minutebook.reports import answers
-from minutebook.timeline.blocks import WorkBlock
 from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
 from minutebook.timeline.measures import Minutes, add_up
 from minutebook.timeline.spans import Span, overlaps
@@ -31,12 +30,12 @@ def report(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
         output.warn(found.notice)
     is_filtered = any(map(chosen.asked.get, Filter.__struct_fields__))
     query = found.query()
-    entries = project_days(found.work, query)
-    days = whole_days(found.work, query)
+    work = [*found.work, *found.by_the_person]
+    entries = project_days(work, query)
+    days = whole_days(work, query)
     if as_json:
-        output.print_json(
-            {"entries": [answers.entry(day) for day in entries], "totals": answers.totals(days)}
-        )
+        with_agents = [answers.entry(day) for day in entries if day.has_agents_work]
+        output.print_json({"entries": with_agents, "totals": answers.totals(days)})
     elif entries:
         click.echo("\n".join(_lines(query, entries, days)))
     else:
@@ -58,19 +57,21 @@ def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay]) -> Ite
         for entry in own:
             name = f"{entry.project} ({entry.person})" if several_people else entry.project
             yield f"  {click.style(plain(name), fg='cyan')}  {_dim(_measures(entry.minutes))}"
-            for block in entry.blocks:
-                yield _block(block, span, period.zone)
+            for stretch, what in _stretches(entry):
+                yield f"    {_clock_times(stretch, span, period.zone)} {what}"
         yield ""
     totals = add_up([day.minutes for day in days])
-    agent_time = duration(totals["agent_minutes"])
-    yield f"{click.style('Total', bold=True)}  {_measures(totals)}, {agent_time} of agent time"
-    yield _dim(
-        f"{period}, {period.zone}. Attended is within {query.attention} min of a prompt or answer of yours."
-    )
+    yield f"{click.style('Total', bold=True)}  {_measures(totals)}"
+    yield _dim(f"       {_other_measures(totals)}")
+    yield _dim(f"{period}, {period.zone}. Your time is your focus: near your prompts and saves, or added.")
     yield _dim(f"█ you  ▓ agent working  ▒ tool or model running  ░ pause of up to {query.gap} min")
 
 
 def _measures(minutes: Minutes) -> str:
+    return f"You {duration(minutes['focus_minutes'])}, agents {duration(minutes['agent_minutes'])}"
+
+
+def _other_measures(minutes: Minutes) -> str:
     text = f"{duration(minutes['active_minutes'])} active, {duration(minutes['block_minutes'])} in blocks"
     if estimated := minutes["estimated_minutes"]:
         text += f" ({duration(estimated)} estimated)"
@@ -87,17 +88,27 @@ def _clock_change(day: Span) -> str:
     return f"  The clocks went {'back' if extra > 0 else 'forward'} {duration(abs(extra))}."
 
 
-def _block(block: WorkBlock, day: Span, zone: ZoneInfo) -> str:
+def _stretches(entry: ProjectDay) -> list[tuple[Span, str]]:
+    """Its blocks, editor time and added time, in order, each with what it was."""
+    found = [(span, f"{'in the editor':>14}") for span in entry.in_editor.spans()]
+    for block in entry.added:
+        found.append((block.span, f"{'added':>14}  {_dim(plain((block.added and block.added.note) or ''))}"))
+    for block in entry.blocks:
+        active = f"{duration(block.active_minutes)} active" if block.active_minutes else "estimated"
+        who = "  ".join(", ".join(names) for names in (block.agents, block.branches) if names)
+        found.append((block.span, f"{active:>14}  {_dim(plain(who))}"))
+    return sorted(found)
+
+
+def _clock_times(span: Span, day: Span, zone: ZoneInfo) -> str:
     def clock(minute: int) -> str:
         time = local_time(minute, zone)
         text = "24:00" if minute == day[1] else f"{time:%H:%M}"
         # On a day on which the clocks change, a time may come twice.
         return f"{text} {time:%Z}" if _clock_change(day) else text
 
-    start, end = block.span
-    active = f"{duration(block.active_minutes)} active" if block.active_minutes else "estimated"
-    who = "  ".join(", ".join(names) for names in (block.agents, block.branches) if names)
-    return f"    {clock(start)}–{clock(end)} {duration(block.minutes):>7} {active:>14}  {_dim(plain(who))}"
+    start, end = span
+    return f"{clock(start)}–{clock(end)} {duration(end - start):>7}"
 
 
 def _bar(day: Span, entries: list[ProjectDay]) -> str:
@@ -111,7 +122,8 @@ def _bar(day: Span, entries: list[ProjectDay]) -> str:
         "░": [block.span for block in blocks],
         "▒": [span for entry in entries for span in entry.running.spans()],
         "▓": [span for block in blocks for span in block.worked.spans()],
-        "█": [span for entry in entries for span in entry.acts.spans()],
+        "█": [span for entry in entries for span in (entry.acts | entry.in_editor).spans()]
+        + [block.span for entry in entries for block in entry.added],
     }
     for mark, spans in layers.items():
         for index, _ in overlaps(cells, spans):

@@ -22,6 +22,7 @@ _STEPS = {
     "unattended": "scheduled or scripted",
     "estimated": "only estimated",
     "away": "far from any act of yours",
+    "editor": "in the editor",
     "pauses": "pauses and running tools",
     "added": "added by hand",
     "replaced": "work during the added time",

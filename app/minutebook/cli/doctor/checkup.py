@@ -37,7 +37,7 @@ from minutebook.store.db.location import Location
 from minutebook.store.ledger import derived, jobs, requests
 from minutebook.store.ledger.derived import Drift
 from minutebook.store.ledger.folders import load_map
-from minutebook.sync import discovery, workers
+from minutebook.sync import discovery, editor_history, workers
 from minutebook.sync.known_files import KnownFiles
 from minutebook.sync.remote import ServerSink
 from minutebook.timeline.period import choose_period
@@ -99,6 +99,9 @@ class Checkup(Struct):
     price_problems: list[str]
     # Those of the bill since last month began, if there is any client.
     checks: list[Check]
+    # The editors' histories of saves that are here, and whether `editors` has them read.
+    editor_histories: list[str]
+    reads_editors: bool
 
 
 class _SinkFindings(Struct):
@@ -132,6 +135,8 @@ async def examine(
         notify=check_targets(settings, clock, sends_test),
         price_problems=backend.price_problems,
         checks=backend.checks,
+        editor_histories=[*map(editor_history.name_of, editor_history.histories())],
+        reads_editors=settings.editors,
     )
 
 

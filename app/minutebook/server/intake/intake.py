@@ -59,7 +59,7 @@ class Intake:
             await self._follow(delivery, member)
 
     async def _record(self, delivery: Delivery, member: str | None) -> Receipt:
-        if not (delivery.sessions or delivery.checkpoints or delivery.completes_sync):
+        if not (delivery.sessions or delivery.checkpoints or delivery.editor_time or delivery.completes_sync):
             return Receipt()
         try:
             receipt = await self._ledger.deliver(delivery, Reach(member, self._bridge.of_others(member)))

@@ -19,6 +19,7 @@ from minutebook.server.bodies import JsonRequest
 from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheService
 from minutebook.store.catalog import listing, search
+from minutebook.sync import editor_history
 from minutebook.sync.notices import holds_work
 from minutebook.sync.syncer import Syncer
 from minutebook.timeline.period import choose_period
@@ -55,6 +56,8 @@ class Setup(Struct):
     person: str
     reads_transcripts: bool
     has_found_transcripts: bool
+    # An editor here has a history of saves, and `editors` is off.
+    has_unread_saves: bool
 
 
 class Projects(Struct):
@@ -95,6 +98,7 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
         person=caller.person or settings.person,
         reads_transcripts=syncer is not None,
         has_found_transcripts=service.has_found_transcripts,
+        has_unread_saves=syncer is not None and not settings.editors and bool(editor_history.histories()),
     )
 
 

@@ -8,12 +8,19 @@ from minutebook.common.clock import MINUTE
 from minutebook.common.values import MAX_GAP
 from minutebook.store.billing import clients, corrections, statements
 from minutebook.store.db.sql import KEYS, by_keys
-from minutebook.store.db.tables import activity, corrections as correction_table, hours, sessions
-from minutebook.store.ledger import requests, retention
+from minutebook.store.db.tables import (
+    activity,
+    corrections as correction_table,
+    editor_minutes,
+    hours,
+    sessions,
+)
+from minutebook.store.ledger import editor_time, requests, retention
 from minutebook.store.ledger.folders import load_map
 from minutebook.store.reports import work
 from minutebook.timeline.corrections import CorrectionRow
-from minutebook.timeline.projects import ProjectMap, login_of
+from minutebook.timeline.editor_places import EditorNames
+from minutebook.timeline.projects import ProjectMap, Root, login_of
 from minutebook.timeline.work import Query
 
 # The same date begins up to this much earlier in one time zone than in another.
@@ -41,6 +48,7 @@ class SessionLabel(NamedTuple):
 class StoredInputs(NamedTuple):
     found: work.FoundWork
     projects: ProjectMap
+    editor_roots: dict[str, set[Root]]
     labels: dict[str, SessionLabel]
     # Those of any time, notes included, that aren't undone.
     corrections: list[CorrectionRow]
@@ -57,12 +65,14 @@ def read(connection: Connection, query: Query, scripts_are_attended: bool) -> St
     closed = statements.in_force(connection, (start - _ZONES_APART, end + _ZONES_APART))
     # A statement may have frozen a longer gap than today's.
     margin = MAX_GAP if closed else 0
-    found = work.between(connection, (start - margin, end + margin), scripts_are_attended, query.filter)
+    span = start - margin, end + margin
+    found = work.between(connection, span, scripts_are_attended, query.filter, query.gap)
     # Everyone's, since a project's client follows from all its roots.
     projects = load_map(connection)
     return StoredInputs(
         found=found,
         projects=projects,
+        editor_roots=EditorNames(editor_time.places(connection).values(), projects).roots(),
         labels=_labels(connection, {part.session_id for part in found.evidence}, projects),
         corrections=corrections.in_force(connection),
         clients=clients.every(connection),
@@ -100,10 +110,11 @@ def read_usage(connection: Connection, query: Query, session_id: str | None) -> 
 
 
 def first_minute(connection: Connection) -> int | None:
-    """A minute that no work or added time is earlier than."""
+    """A minute that no work, editor time or added time is earlier than."""
     is_added = correction_table.c.kind == "add"
     firsts = [
         connection.scalar(select(func.min(hours.c.hour) * 60)),
+        connection.scalar(select(func.min(editor_minutes.c.minute))),
         connection.scalar(select(func.min(correction_table.c.start_minute)).where(is_added)),
     ]
     return min((minute for minute in firsts if minute is not None), default=None)

@@ -311,9 +311,40 @@ homes = Table(
     info=_INCIDENTAL,
 )
 
+# Where people worked in an editor. `project` is a repository's name, or else is named on reading.
+editor_places = Table(
+    "editor_places",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    # Stands for the other columns.
+    Column("digest", _Id, nullable=False, unique=True),
+    Column("person", Text, nullable=False),
+    Column("machine", Text, nullable=False),
+    Column("project", Text, nullable=False),
+    # It is empty if the editor didn't tell.
+    Column("root", Text, nullable=False),
+    Column("branch", Text, nullable=False),
+    Column("by_heartbeats", Boolean, nullable=False),
+    info=_INCIDENTAL,
+)
+
+# The last two columns have a bit for each second. Bits are only added, so they can come in any order.
+editor_minutes = Table(
+    "editor_minutes",
+    metadata,
+    Column("minute", Integer, primary_key=True),
+    Column("place_id", Integer, ForeignKey("editor_places.id"), primary_key=True),
+    Column("saves", BigInteger, nullable=False),
+    # Changes that an agent or another extension made.
+    Column("labelled", BigInteger, nullable=False),
+    Index("ix_editor_minutes_place", "place_id", "minute"),
+    sqlite_with_rowid=False,
+)
+
 purges = Table(
     "purges",
     metadata,
+    # Or a key for a person's editor time in one project, which no session's id can be.
     Column("session_id", _Id, primary_key=True),
     Column("through_minute", Integer, nullable=False),
     # The erased minutes that were dated after that, with spaces between them.
@@ -397,6 +428,10 @@ corrections = Table(
     Column("undone_by", Text),
     # An admin's correction outlives a session that a member purges, and then has its id here.
     Column("purged_session_id", Text),
+    # For imported time: the import, what stands for its event or row, and a later import that took it back.
+    Column("import_id", Integer),
+    Column("origin", Text),
+    Column("replaced_by_import", Integer),
     sqlite_autoincrement=True,
 )
 

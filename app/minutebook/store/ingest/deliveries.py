@@ -14,7 +14,7 @@ from minutebook.store.db.tables import Driver, Shelf, Witness, activity
 from minutebook.store.ingest import minutes
 from minutebook.store.ingest.admission import Admission, AdmittedWork
 from minutebook.store.ingest.revisions import Reviser
-from minutebook.store.ledger import checkpoints, jobs, machines, purging, requests, short_ids
+from minutebook.store.ledger import checkpoints, editor_time, jobs, machines, purging, requests, short_ids
 from minutebook.store.ledger.contexts import Context
 from minutebook.store.ledger.folders import Visit, add_homes, add_visits, name_sessions
 from minutebook.store.ledger.purging import PurgedMinutes
@@ -91,6 +91,8 @@ class _Deliverer:
         for row in emptied:
             self._erase_if_empty(row)
 
+        if delivery.editor_time:
+            editor_time.add(connection, delivery, self._first_kept, self._now, self._receipt)
         checkpoints.save(connection, delivery, self._first_kept, self._is_purged)
         if delivery.completes_sync:
             jobs.finished(connection, "sync", self._now)

@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, Connection, bindparam, delete, func, literal,
 from minutebook.common.clock import DAY, MINUTE
 from minutebook.store.db.sql import upsert
 from minutebook.store.db.tables import activity, hours, job_runs, marks, requests, sessions
-from minutebook.store.ledger import checkpoints, jobs
+from minutebook.store.ledger import checkpoints, editor_time, jobs
 from minutebook.store.ledger.hours import add as add_hours, hour_minutes
 
 _COUNT = select(func.count()).select_from(activity)
@@ -31,11 +31,11 @@ def first_kept_minute(retention_days: int, now: int) -> int:
 def count_expired(connection: Connection, cutoff: int) -> int:
     old_sessions = select(hours.c.session_id).where(hours.c.hour <= cutoff // 60)
     statement = _COUNT.where(activity.c.session_id.in_(old_sessions), activity.c.minute_bucket < cutoff)
-    return connection.scalar(statement) or 0
+    return (connection.scalar(statement) or 0) + editor_time.count(connection, cutoff)
 
 
 def count_all(connection: Connection) -> int:
-    return connection.scalar(_COUNT) or 0
+    return (connection.scalar(_COUNT) or 0) + editor_time.count(connection)
 
 
 def delete_some(connection: Connection, cutoff: int, most: int) -> int:
@@ -66,7 +66,7 @@ def delete_some(connection: Connection, cutoff: int, most: int) -> int:
         connection.execute(_DELETE_HOUR, ranges)
     if kept:
         add_hours(connection, kept)
-    return deleted
+    return deleted or editor_time.delete_some(connection, cutoff, most)
 
 
 def delete_some_marks(connection: Connection, cutoff: int, most: int) -> int:

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select, union
 from minutebook.common.folders import workspace_id
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.store.db.sql import is_among
-from minutebook.store.db.tables import corrections, folders, sessions, visits
+from minutebook.store.db.tables import corrections, editor_places, folders, sessions, visits
 from minutebook.timeline.projects import person_of
 from minutebook.timeline.work import Filter
 
@@ -42,6 +42,10 @@ def _who_worked_on(connection: Connection, project: str) -> set[str]:
     everyone = union(
         select(sessions.c.person).where(is_among(sessions.c.key, visitors)),
         select(sessions.c.person).where(sessions.c.project == project),
+        select(editor_places.c.person).where(
+            (editor_places.c.project == project) | _is_within(editor_places.c.root, project)
+        ),
+        select(corrections.c.person).where(corrections.c.kind == "add", corrections.c.project == project),
         select(sessions.c.person).where(sessions.c.workspace_id == workspace_id(project)),
     )
     return {*connection.scalars(everyone), *map(person_of, connection.scalars(logins.distinct()))}

@@ -9,12 +9,14 @@ from sqlalchemy import Connection, bindparam, func, select, text
 
 from minutebook.common.clock import MINUTE
 from minutebook.common.folders import project_folder
+from minutebook.common.values import clamped
 from minutebook.store.billing import corrections
 from minutebook.store.db.sql import InBulk, is_among_keys
 from minutebook.store.db.tables import FALLS_BACK, sessions
 from minutebook.store.ledger.contexts import load_contexts
 from minutebook.store.ledger.folders import whereabouts
 from minutebook.store.ledger.rows import Rows, SessionRow
+from minutebook.store.reports import editor_time
 from minutebook.store.reports.kinds import StoredMarks, StoredMinutes, sort_by_kind
 from minutebook.store.reports.people import people_to_read
 from minutebook.store.reports.scans import HOURS, MARKS, whole_hours
@@ -44,12 +46,17 @@ class FoundWork(NamedTuple):
     added: list[Work]
     evidence: list[Work]
     corrections: list[CorrectionRow]
+    gap: int
 
 
 def between(
-    connection: Connection, span: Span, scripts_are_attended: bool, filter: Filter = _EVERYTHING
+    connection: Connection,
+    span: Span,
+    scripts_are_attended: bool,
+    filter: Filter = _EVERYTHING,
+    gap: int | None = None,
 ) -> FoundWork:
-    """The work in the hours that these minutes touch.
+    """The work in the hours that these minutes touch. With the `gap` of blocks, it has editor time too.
 
     It has all the work of each person whom the filter may admit, since an act attends to any project.
     """
@@ -62,7 +69,10 @@ def between(
     start, end = (hour * 60 for hour in whole_hours(span))
     fallbacks = connection.execute(_FALLBACKS, {"start": start * MINUTE, "end": end * MINUTE})
     may_fall_back = [SessionRow(*values) for values in fallbacks if people is None or values.person in people]
-    found = _label(connection, stored, marks, may_fall_back, (start, end), scripts_are_attended)
+    evidence = _label(connection, stored, marks, may_fall_back, (start, end), scripts_are_attended)
+    if gap is not None:
+        evidence += list(editor_time.between(connection, (clamped(start), clamped(end)), people, evidence))
+    found = _corrected(connection, evidence, (start, end), gap or 0)
     return found._replace(added=[part for part in found.added if filter.person in (None, part.person)])
 
 
@@ -71,7 +81,8 @@ def of_session(connection: Connection, session_id: str, scripts_are_attended: bo
     stored, marks = StoredMinutes(), StoredMarks()
     stored.add(HOURS.of_session(connection, row.key))
     marks.add(MARKS.of_session(connection, row.key))
-    return _label(connection, stored, marks, [row], ALL_TIME, scripts_are_attended)
+    evidence = _label(connection, stored, marks, [row], ALL_TIME, scripts_are_attended)
+    return _corrected(connection, evidence, ALL_TIME)
 
 
 def agents_in(connection: Connection, query: Query) -> list[AgentTime]:
@@ -96,7 +107,7 @@ def _label(
     may_fall_back: Iterable[SessionRow],
     span: Span,
     scripts_are_attended: bool,
-) -> FoundWork:
+) -> list[Work]:
     keys = [*stored, *marks]
     contexts = load_contexts(connection, {key[1] for key in keys})
     owners = {row[0]: row for row in _OWNERS.by_keys(connection, {key[0] for key in keys})}
@@ -132,10 +143,13 @@ def _label(
         else:
             unnamed.append((work, session_key))
     unnamed += [(work, None) for work in _fall_back(may_fall_back, span)]
-    found += _name(connection, unnamed)
+    return [*found, *_name(connection, unnamed)]
+
+
+def _corrected(connection: Connection, evidence: list[Work], span: Span, gap: int = 0) -> FoundWork:
     in_force = corrections.of_time(connection, span)
-    corrected = apply(found, in_force) if in_force else Corrected(found, [])
-    return FoundWork(corrected.work, corrected.added, found, in_force)
+    corrected = apply(evidence, in_force, gap) if in_force else Corrected(evidence, [])
+    return FoundWork(corrected.work, corrected.added, evidence, in_force, gap)
 
 
 def _name(connection: Connection, unnamed: list[tuple[Work, int | None]]) -> Iterator[Work]:

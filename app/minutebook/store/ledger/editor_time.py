@@ -1,0 +1,103 @@
+"""Saves and heartbeats from editors: storing, sweeping and purging them."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from sqlalchemy import Connection, delete, exists, func, select, tuple_
+
+from minutebook.common.clock import DAY, MINUTE, SECOND
+from minutebook.common.digests import digest
+from minutebook.messages.delivery import Delivery, Receipt
+from minutebook.store.db.sql import KEYS, add_bits, by_keys, chunks, find_or_add, upsert
+from minutebook.store.db.tables import editor_minutes, editor_places, purges
+from minutebook.store.ledger.folders import load_map
+from minutebook.timeline.editor_places import EditorNames, EditorPlace
+
+_PLACES = select(editor_places.c.id, *(editor_places.c[name] for name in EditorPlace._fields))
+_PURGED_THROUGH = select(purges.c.session_id, purges.c.through_minute).where(purges.c.session_id.in_(KEYS))
+_COUNT = select(func.count()).select_from(editor_minutes)
+
+
+def places(connection: Connection, people: Collection[str] | None = None) -> dict[int, EditorPlace]:
+    of_some = _PLACES.where(editor_places.c.person.in_(KEYS))
+    rows = connection.execute(_PLACES) if people is None else by_keys(connection, of_some, people)
+    return {place_id: EditorPlace(*fields) for place_id, *fields in rows}
+
+
+def add(connection: Connection, delivery: Delivery, first_kept: int, now: int, receipt: Receipt) -> None:
+    """Store a delivery's editor time, and count the saves that can't be."""
+    keys = {
+        _purge_key(delivery.person, name)
+        for time in delivery.editor_time
+        for name in (time.project, time.root)
+    }
+    purged = dict(by_keys(connection, _PURGED_THROUGH, keys))
+    # The bits of the saves and of the labelled changes.
+    seconds: defaultdict[tuple[EditorPlace, int], list[int]] = defaultdict(lambda: [0, 0])
+    last_kept = (now + DAY) // MINUTE
+    for time in delivery.editor_time:
+        place = EditorPlace(
+            delivery.person, delivery.machine, time.project, time.root, time.branch, time.by_heartbeats
+        )
+        through = max(purged.get(_purge_key(place.person, name), -1) for name in (time.project, time.root))
+        for kind, instants in enumerate((time.saves, time.labelled)):
+            for instant in instants:
+                minute, rest = divmod(instant, MINUTE)
+                if minute <= through:
+                    receipt.skipped_purged += 1
+                elif minute < first_kept:
+                    receipt.skipped_expired += 1
+                elif minute > last_kept:
+                    receipt.skipped_future += 1
+                else:
+                    seconds[place, minute][kind] |= 1 << rest // SECOND
+    ids, _ = find_or_add(connection, editor_places, (place for place, _ in seconds))
+    add_bits(
+        connection, editor_minutes, [(minute, ids[place], *bits) for (place, minute), bits in seconds.items()]
+    )
+
+
+def count(connection: Connection, before: int | None = None) -> int:
+    return (
+        connection.scalar(_COUNT if before is None else _COUNT.where(editor_minutes.c.minute < before)) or 0
+    )
+
+
+def delete_some(connection: Connection, cutoff: int, most: int) -> int:
+    expired = select(*editor_minutes.primary_key).where(editor_minutes.c.minute < cutoff).limit(most)
+    deleted = connection.execute(
+        delete(editor_minutes).where(tuple_(*editor_minutes.primary_key).in_(expired))
+    )
+    if deleted.rowcount:
+        is_used = exists().where(editor_minutes.c.place_id == editor_places.c.id)
+        connection.execute(delete(editor_places).where(~is_used))
+    return deleted.rowcount
+
+
+def purge(connection: Connection, person: str, project: str, now: int) -> int:
+    """Erase a person's editor time in a project or a root, for good, and count its minutes."""
+    own = places(connection, [person])
+    names = EditorNames(own.values(), load_map(connection))
+    erased = {}
+    for place_id, place in own.items():
+        root, naming = names.of(place)
+        if project in (root, *naming.names):
+            erased[place_id] = place
+    minutes: set[int] = set()
+    for ids in chunks(list(erased)):
+        gone = delete(editor_minutes).where(editor_minutes.c.place_id.in_(ids))
+        minutes.update(connection.scalars(gone.returning(editor_minutes.c.minute)))
+        connection.execute(delete(editor_places).where(editor_places.c.id.in_(ids)))
+    spellings = {name for place in erased.values() for name in (project, place.project, place.root) if name}
+    through = max([now // MINUTE, *minutes])
+    upsert(
+        connection,
+        purges,
+        [{"session_id": _purge_key(person, name), "through_minute": through} for name in spellings],
+    )
+    return len(minutes)
+
+
+def _purge_key(person: str, project: str) -> str:
+    # No session's id has a space.
+    return f"editor {digest((person, project))}"

@@ -1,0 +1,78 @@
+"""Read editor time as the timeline's input. Whose a save was is judged here, on every reading."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from sqlalchemy import Connection, bindparam, select
+
+from minutebook.store.db.sql import InBulk, is_among_keys
+from minutebook.store.db.tables import editor_minutes
+from minutebook.store.ledger import editor_time
+from minutebook.store.ledger.folders import load_map
+from minutebook.timeline.editor_places import EditorNames
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
+from minutebook.timeline.spans import Span
+from minutebook.timeline.work import Work, all_minutes, group
+
+# They change files through VS Code, whose history may then take that for the person's save.
+_AGENTS_IN_EDITORS = ("copilot-chat", "cline", "kilo")
+_MINUTES = InBulk(
+    select(editor_minutes).where(
+        is_among_keys(editor_minutes.c.place_id),
+        editor_minutes.c.minute.between(bindparam("first"), bindparam("last")),
+    )
+)
+_WHOLE_MINUTE = 2**60 - 1
+
+
+def between(
+    connection: Connection, span: Span, people: Collection[str] | None, by_agents: Sequence[Work]
+) -> Iterator[Work]:
+    places = editor_time.places(connection, people)
+    rows = _MINUTES.by_keys(connection, places, first=span[0], last=span[1] - 1) if places else []
+    if not rows:
+        return
+    # By login, root and minute, a bit for each second.
+    doubtful: defaultdict[tuple[str, str, int], int] = defaultdict(int)
+    for minute, place_id, _, labelled in rows:
+        if labelled:
+            for offset, seconds in _within_a_minute_of(labelled):
+                doubtful[places[place_id].login, places[place_id].root, minute + offset] |= seconds
+    saved = defaultdict(list)
+    for minute, place_id, saves, _ in rows:
+        place = places[place_id]
+        if place.by_heartbeats or saves & ~doubtful.get((place.login, place.root, minute), 0):
+            saved[place_id].append(MinuteSet(minute, 1))
+
+    names = EditorNames(places.values(), load_map(connection))
+    editing = group(
+        (part for part in by_agents if part.agent in _AGENTS_IN_EDITORS and not part.estimated),
+        lambda part: (part.person, part.machine, part.project),
+    )
+    near_agents = {key: all_minutes(own).widened(1) for key, own in editing.items()}
+    for place_id, each_minute in saved.items():
+        place = places[place_id]
+        root, naming = names.of(place)
+        for project, saves in naming.split(union(each_minute)).items():
+            if not place.by_heartbeats:
+                saves -= near_agents.get((place.person, place.machine, project), NO_MINUTES)
+            if saves:
+                yield Work(
+                    session_id="",
+                    lineage="",
+                    agent="",
+                    machine=place.machine,
+                    person=place.person,
+                    project=project,
+                    root=root,
+                    branch=place.branch,
+                    minutes=NO_MINUTES,
+                    saves=saves,
+                )
+
+
+def _within_a_minute_of(seconds: int) -> list[tuple[int, int]]:
+    """The seconds that are so near to one of these, in the minute before, the same one and the one after."""
+    from_first = -(seconds & -seconds) & _WHOLE_MINUTE
+    until_last = 2 ** seconds.bit_length() - 1
+    return [(-1, from_first), (0, _WHOLE_MINUTE), (1, until_last)]

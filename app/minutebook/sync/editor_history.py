@@ -1,0 +1,175 @@
+"""The history of saves that VS Code and its forks keep. The snapshots beside it are never opened."""
+
+import os
+from collections.abc import Collection, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+from platformdirs.unix import Unix
+
+from minutebook.agents.base import vscode
+from minutebook.common.clock import MINUTE
+from minutebook.common.digests import digest
+from minutebook.common.folders import with_parents
+from minutebook.common.values import MAX_INTEGER, MAX_PATH, storable
+from minutebook.messages.delivery import Checkpoint, EditorTime
+from minutebook.sync.checkouts import Checkouts
+from minutebook.sync.discovery import FileProblem
+from minutebook.sync.projects import Site, Sites, git_folder_above, home_folders
+
+_DESKTOPS = (
+    "Code",
+    "Code - Insiders",
+    "VSCodium",
+    "Cursor",
+    "Windsurf",
+    "Antigravity",
+    "Antigravity IDE",
+    "Kiro",
+)
+_REMOTES = (
+    "vscode-server",
+    "vscode-server-insiders",
+    "vscodium-server",
+    "cursor-server",
+    "windsurf-server",
+    "antigravity-server",
+    "kiro-server",
+)
+# Any other label is an agent's or an extension's. It may hold a prompt, so it goes no further than here.
+_PERSONS_LABELS = (None, "undoRedo.source", "searchReplace.source")
+_READER_VERSION = 1
+# A file's date is only as exact as its file system.
+_SLACK_NS = 2 * 10**9
+
+
+class History(NamedTuple):
+    """One editor's folder. In a remote's own, a remote address is a path on this machine."""
+
+    path: Path
+    is_remote: bool
+
+
+class _Entry(Struct):
+    timestamp: Annotated[int, Meta(ge=0, le=MAX_INTEGER * MINUTE)]
+    source: str | None = None
+
+
+class _Entries(Struct):
+    resource: str
+    entries: list[_Entry]
+
+
+class HistoryReading(NamedTuple):
+    times: list[EditorTime]
+    checkpoint: Checkpoint
+    problems: list[FileProblem]
+
+
+def histories() -> list[History]:
+    """Those that are on this machine."""
+    code_server = Unix("code-server").user_data_path / "User"
+    found = [History(user / "History", False) for user in vscode.user_folders(_DESKTOPS)]
+    found += [
+        History(user / "History", True) for user in (*vscode.remote_user_folders(_REMOTES), code_server)
+    ]
+    return [history for history in found if os.path.isdir(history.path)]
+
+
+def plain_roots(session_folders: Collection[str]) -> frozenset[str]:
+    """The folders that are projects though they are in no repository, since a session began there."""
+    homes = {above for home in home_folders() for above in with_parents(home)}
+    here = (folder for folder in session_folders if folder not in homes and os.path.isdir(folder))
+    return frozenset(folder for folder in here if git_folder_above(folder) is None)
+
+
+def read(history: History, last: Checkpoint | None, roots: frozenset[str]) -> HistoryReading | None:
+    """What has changed since the checkpoint, or None. All is read again when the `plain_roots` differ."""
+    changed_at = dict(_dated_files(history.path))
+    newest = max(changed_at.values(), default=0)
+    fingerprint = digest(tuple(sorted(roots)))
+    if last and (last.reader_version, last.fingerprint) != (_READER_VERSION, fingerprint):
+        last = None
+    if last and (last.size, last.mtime_ns) == (len(changed_at), newest):
+        return None
+
+    reader = _Reader(history, roots)
+    for path, at in changed_at.items():
+        if last is None or at >= last.mtime_ns - _SLACK_NS:
+            reader.read(path)
+    times = list(reader.times.values())
+    firsts = [min(time.saves + time.labelled) // MINUTE for time in times]
+    if last and last.first_minute is not None:
+        firsts.append(last.first_minute)
+    checkpoint = Checkpoint(
+        path=name_of(history),
+        size=len(changed_at),
+        mtime_ns=newest,
+        offset=0,
+        fingerprint=fingerprint,
+        state="{}",
+        reader_version=_READER_VERSION,
+        first_minute=min(firsts, default=None),
+        is_from_start=last is None,
+    )
+    return HistoryReading(times, checkpoint, reader.problems)
+
+
+def name_of(history: History) -> str:
+    return storable(str(history.path), MAX_PATH)
+
+
+def _dated_files(folder: Path) -> Iterator[tuple[str, int]]:
+    """Each list of entries, with when it last changed. One that was restored keeps its old `mtime`."""
+    prefix = f"{folder}{os.sep}"
+    for name in os.listdir(folder):
+        path = f"{prefix}{name}{os.sep}entries.json"
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        yield path, max(status.st_mtime_ns, status.st_ctime_ns)
+
+
+class _Reader:
+    def __init__(self, history: History, roots: frozenset[str]) -> None:
+        self._scheme = ("file:", "vscode-remote:") if history.is_remote else ("file:",)
+        self._roots = roots
+        self._sites = Sites()
+        self._checkouts_in = cache(Checkouts)
+        self._git_folder_above = cache(git_folder_above)
+        # By project, root and branch.
+        self.times: dict[tuple[str, str, str], EditorTime] = {}
+        self.problems: list[FileProblem] = []
+
+    def read(self, path: str) -> None:
+        try:
+            found = msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"), type=_Entries)
+        except FileNotFoundError:
+            return
+        except (OSError, ValueError, RecursionError) as error:
+            cause = getattr(error, "strerror", None) or "It isn't a list of saves"
+            self.problems.append(
+                FileProblem(storable(path, MAX_PATH), f"{cause}, so its saves are left out.")
+            )
+            return
+        file = vscode.path_in(found.resource) if found.resource.startswith(self._scheme) else None
+        folder = os.path.dirname(storable(file or "", MAX_PATH))
+        site = self._site_of(folder) if folder else None
+        if site is None:
+            return
+        checkouts = self._checkouts_in(self._git_folder_above(folder))
+        for entry in found.entries:
+            key = site.project, site.root, checkouts.branch_at(entry.timestamp)
+            time = self.times.get(key) or self.times.setdefault(key, EditorTime(*key))
+            (time.saves if entry.source in _PERSONS_LABELS else time.labelled).append(entry.timestamp)
+
+    def _site_of(self, folder: str) -> Site | None:
+        site = self._sites.of(folder)
+        if site.is_repository:
+            return site
+        known = next((above for above in with_parents(folder) if above in self._roots), None)
+        return self._sites.of(known) if known else None

@@ -1,0 +1,103 @@
+"""Focus: the project, or the client, that a person's own time went to. `docs/time.md` has the rules."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from minutebook.timeline.corrections import without_cut_outs
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
+from minutebook.timeline.work import (
+    CutOut,
+    Query,
+    Work,
+    act_minutes,
+    added_minutes,
+    all_minutes,
+    by_project,
+    group,
+    running_minutes,
+    save_minutes,
+)
+
+K = TypeVar("K", bound=Hashable)
+
+
+class Candidacy(NamedTuple):
+    """The minutes that a project or a client may get, and the signs that speak for it."""
+
+    minutes: MinuteSet
+    signs: MinuteSet
+
+
+def candidacy(
+    work: Iterable[Work], gap: int, attention: int, holds: Callable[[CutOut], bool] = lambda _: True
+) -> Candidacy:
+    """That of one person's project or client. `holds` tells which cut-outs have left it."""
+
+    def minutes_of(some: Sequence[Work]) -> MinuteSet:
+        watched = [part for part in some if not (part.unattended or part.estimated)]
+        acts = act_minutes(some)
+        attended = (all_minutes(watched).bridged(gap) | running_minutes(watched)) & acts.widened(attention)
+        return attended | (acts | save_minutes(some)).bridged(attention)
+
+    counted = [part for part in work if part.added_by is None and not part.ignored]
+    return Candidacy(
+        without_cut_outs(counted, minutes_of, holds), act_minutes(counted) | save_minutes(counted)
+    )
+
+
+def editor_minutes(work: Iterable[Work], attention: int) -> MinuteSet:
+    """The saves and the short pauses between them."""
+    saved = [part for part in work if part.saves and not part.ignored]
+    return without_cut_outs(saved, lambda some: save_minutes(some).bridged(attention))
+
+
+def award(candidates: Mapping[K, Candidacy], attention: int) -> dict[K, MinuteSet]:
+    """Give each minute to the candidate whose sign is nearest, and then earlier. Signs of one minute tie."""
+    claimed = layers(own.minutes for own in candidates.values())
+    undecided = claimed[1] if len(claimed) > 1 else NO_MINUTES
+    won = {key: own.minutes - undecided for key, own in candidates.items()}
+    # The signs spread a minute at a time, and take the minutes that they are the first to reach.
+    rivals = candidates
+    for distance in range(attention + 1):
+        rivals = {
+            key: Candidacy(left, own.signs)
+            for key, own in rivals.items()
+            if (left := own.minutes & undecided)
+        }
+        if not rivals:
+            break
+        for step in (distance, -distance) if distance else (0,):
+            reached = {key: own.minutes & own.signs.shifted(step) & undecided for key, own in rivals.items()}
+            for key, minutes in reached.items():
+                won[key] |= minutes
+            undecided -= union(reached.values())
+    return won
+
+
+class ProjectFocus:
+    """Each person's focus by project. Make it before any filter, with added time and editor time."""
+
+    def __init__(self, work: Iterable[Work], query: Query) -> None:
+        self._query = query
+        self._by_person = group(work, lambda part: part.person)
+        # By person and project: how many parts it has, and the minutes that they have won.
+        self._won: dict[str, dict[str, tuple[int, MinuteSet]]] = {}
+
+    def of(self, shown: Sequence[Work]) -> MinuteSet:
+        """The focus of what a filter leaves of one person's project."""
+        parts, won = self._of_person(shown[0].person)[shown[0].project]
+        if len(shown) < parts:
+            won &= self._candidacy(shown).minutes
+        return won | added_minutes(shown)
+
+    def _of_person(self, person: str) -> dict[str, tuple[int, MinuteSet]]:
+        if person not in self._won:
+            work = self._by_person[person]
+            projects = {project: own for (project, _), own in by_project(work).items()}
+            won = award({name: self._candidacy(own) for name, own in projects.items()}, self._query.attention)
+            added = added_minutes(work)
+            self._won[person] = {name: (len(own), won[name] - added) for name, own in projects.items()}
+        return self._won[person]
+
+    def _candidacy(self, work: Sequence[Work]) -> Candidacy:
+        return candidacy(work, self._query.gap, self._query.attention)

@@ -1,0 +1,158 @@
+import shutil
+from collections import Counter
+
+import pytest
+
+from minutebook.common.clock import parse_instant
+from minutebook.sync.checkouts import Checkouts
+from tests.support.clock import stamp
+from tests.support.editors import history, save
+from tests.support.needs import only_on_linux
+from tests.support.postgresql import on_both_databases
+from tests.support.posting import worked
+from tests.support.repositories import repository
+from tests.support.server import eventually
+from tests.support.transcripts import RECORDINGS, append, claude_file, user
+
+ACME = "git@example.com:acme/api.git"
+
+
+@pytest.fixture
+def repo(home, monkeypatch):
+    monkeypatch.setenv("MINUTEBOOK_EDITORS", "true")
+    return repository(home / "work/api", ACME)
+
+
+def in_editor(cli):
+    return {each["name"]: each["editor_minutes"] for each in cli("projects", "--json").json["projects"]}
+
+
+def test_it_is_off_until_it_is_set_and_then_covers_the_past(cli, repo, serve, monkeypatch):
+    save(repo / "a.py", "10:00", "10:10")
+    save(repo / "b.py", "10:26", "11:00", editor="Cursor")
+    monkeypatch.delenv("MINUTEBOOK_EDITORS")
+    assert "No work" in cli("report").stdout
+    api = serve(syncs=True)
+    assert f"The saves in {history()} aren't read" in cli("doctor", "--url", api.url).stdout
+    assert api.get("/dashboard/setup").json()["has_unread_saves"]
+
+    monkeypatch.setenv("MINUTEBOOK_EDITORS", "true")
+    shown = cli("report").stdout
+    assert "acme/api  You 28m, agents 0m" in shown
+    assert "10:00–10:27     27m  in the editor" in shown
+    assert cli("report", "--json").json["entries"] == []
+    assert cli("sessions", "--json").json["sessions"] == []
+
+
+@on_both_databases
+def test_only_what_has_changed_is_read_and_what_was_read_stays(cli, repo):
+    first = save(repo / "a.py", "10:00", "10:10")
+    assert [cli("sync", "--json").json["saves"] for _ in range(2)] == [2, 0]
+    first.unlink()
+    save(repo / "b.py", "10:20")
+    assert in_editor(cli) == {"acme/api": 21}
+
+
+@pytest.mark.parametrize("label_first", [True, False])
+def test_a_save_within_a_minute_of_another_label_is_not_the_persons(cli, repo, sqlite_path, label_first):
+    steps = [
+        lambda: save(repo / "agents.py", "10:30:20", source="Chat Edit: a secret prompt"),
+        lambda: save(repo / "secret_name.py", "10:00", "10:29:20", "10:30:59", "10:31:21"),
+    ]
+    for step in steps if label_first else reversed(steps):
+        step()
+        cli("sync")
+    save(repo / "c.py", "12:00", source="undoRedo.source")
+    assert in_editor(cli) == {"acme/api": 3}
+    assert [path for path in sqlite_path.parent.iterdir() if b"secret" in path.read_bytes()] == []
+
+
+def test_a_save_beside_an_agent_that_edits_through_the_editor_is_not_the_persons(cli, api, repo, monkeypatch):
+    monkeypatch.setenv("MINUTEBOOK_MACHINE", "laptop")
+    save(repo / "a.py", "10:01", "11:01", "12:02")
+    worked(api, "a", "10:00", "12:00", agent="cline", project="acme/api", machine="laptop")
+    worked(api, "b", "11:00", agent="claude", project="acme/api", machine="laptop")
+    assert in_editor(cli) == {"acme/api": 2}
+
+
+def test_a_save_counts_in_a_repository_or_where_a_session_began_however_late(cli, repo, home):
+    (home / "notes/deep").mkdir(parents=True)
+    save(home / "notes/deep/a.md", "10:00", "10:05")
+    save(home / "diary.md", "11:00")
+    assert in_editor(cli) == {}
+    append(claude_file("s1"), user("15:00", cwd=str(home / "notes")))
+    append(claude_file("s2"), user("16:00", cwd=str(home), sessionId="s2"))
+    assert +Counter(in_editor(cli)) == {str(home / "notes"): 6}
+
+
+def test_an_editors_root_finds_a_client_for_editor_time_alone(cli, api, repo):
+    cli("client", "set", "Acme", "--project", "~/work/*", "--basis", "focus")
+    save(repo / "a.py", "10:00", "10:09")
+    assert [(row["client"], row["minutes"]) for row in cli("timesheet", "--json").json["rows"]] == [
+        ("Acme", 10)
+    ]
+    worked(api, "a", "15:00", cwd="/elsewhere/api", project="acme/api")
+    assert [each["client"] for each in cli("projects", "--json").json["projects"]] == [None]
+
+
+def test_a_damaged_list_is_named_and_costs_no_other(cli, repo):
+    save(repo / "a.py", "10:00")
+    broken = save(repo / "b.py", "11:00")
+    broken.write_text("{")
+    assert f"{broken}: It isn't a list of saves" in cli("sync").stderr
+    assert in_editor(cli) == {"acme/api": 1}
+
+
+@only_on_linux
+def test_a_recorded_history_of_a_remote(cli, repo, home, clock):
+    clock.advance(days=4)
+    repository(home / "my répo", "git@example.com:acme/recorded.git")
+    shutil.copytree(RECORDINGS / "vscode/History", history())
+    for path in history().glob("*/entries.json"):
+        path.write_text(path.read_text().replace("/home/dev", str(home)))
+    # On a desktop, these addresses are another machine's.
+    assert in_editor(cli) == {}
+    shutil.copytree(history(), home / ".local/share/code-server/User/History")
+    # Only 04:27 has a save that is over a minute from a rename and from an extension's edit.
+    assert in_editor(cli) == {"acme/recorded": 1}
+
+
+@on_both_databases
+def test_a_purge_holds_against_sync_and_the_sweep_takes_the_rest(cli, repo, home, clock):
+    save(repo / "a.py", "10:00", "10:05")
+    save(repository(home / "other", "git@example.com:beta/web.git") / "a.py", "11:00")
+    cli("sync")
+    assert cli("purge", "--project", "acme/api", "--yes", "--json").json == {"deleted": 2}
+    assert cli("sync", "--full", "--json").json["skipped_purged"] == 2
+    assert in_editor(cli) == {"beta/web": 1}
+    cli("backup", home / "backup.db")
+    clock.advance(days=181)
+    assert cli("sweep", "--json").json["deleted"] == 1
+    assert in_editor(cli) == {}
+    assert "beta/web" in cli("projects", "--no-sync", "--database", home / "backup.db").stdout
+
+
+def test_a_collector_and_a_server_read_it_too(cli, repo, serve):
+    save(repo / "a.py", "10:00", "10:05")
+    api = serve()
+    cli("sync", "--to", api.url)
+    assert api.get("/reports/totals").json()["totals"]["focus_minutes"] == 6
+    save(repo / "a.py", "10:10")
+    own = serve(syncs=True, editors=True)
+    eventually(lambda: own.get("/reports/totals").json()["totals"]["focus_minutes"] == 11)
+
+
+def test_the_branch_is_the_one_that_was_checked_out_then(tmp_path):
+    def line(time, text):
+        return f"{'0' * 40} {'1' * 40} A <a@example.com> {parse_instant(stamp(time)) // 1000} +0100\t{text}\n"
+
+    log = [
+        line("12:00", f"checkout: moving from ACME-1 to {'a' * 40}"),
+        line("11:00", "checkout: moving from main to ACME-1"),
+        line("11:30", "commit: checkout: moving from x to y"),
+        line("13:00", f"checkout: moving from {'a' * 40} to old-name"),
+    ]
+    append(tmp_path / "logs/HEAD", "".join(log).encode())
+    append(tmp_path / "HEAD", b"ref: refs/heads/feature/new-name\n")
+    found = [Checkouts(tmp_path).branch_at(parse_instant(stamp(f"{hour}:45"))) for hour in range(10, 14)]
+    assert found == ["main", "ACME-1", "", "feature/new-name"]
