@@ -19,7 +19,7 @@ class Caller(NamedTuple):
     @property
     def member(self) -> str | None:
         """The one person whose data they may reach, or None if they may reach everyone's."""
-        return self.person if self.role in ("member", "calendar") else None
+        return self.person if self.role in ("member", "calendar", "editor") else None
 
     @property
     def name(self) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import secrets
+import uuid
 
 from msgspec.structs import asdict
 
@@ -15,6 +16,8 @@ from minutebook.store import people, tokens
 from minutebook.store.tokens import TokenRow
 
 PREFIX = "mb_"
+# WakaTime's client sends only a key of its own form.
+EDITOR_PREFIX = "waka_"
 # How long a server goes by what the store last said of a token. A revocation waits this out.
 TRUSTED_SECONDS = 0.5
 
@@ -31,7 +34,7 @@ class TokenMethods(BackendContext):
                 "Give that spelling, or a name that differs by more than letter case.",
                 "similar_person",
             )
-        token = PREFIX + secrets.token_hex(32)
+        token = f"{EDITOR_PREFIX}{uuid.uuid4()}" if role == "editor" else PREFIX + secrets.token_hex(32)
         row = await self.store.write(tokens.add, token_hash(token.encode()), person, role, self.clock())
         return CreatedToken(**asdict(_info(row)), token=token)
 
@@ -46,7 +49,7 @@ class TokenMethods(BackendContext):
 
 
 def token_hash(token: bytes) -> str:
-    # A slow hash is for passwords. These are 256 random bits.
+    # A slow hash is for passwords. These are at least 122 random bits.
     return hashlib.sha256(token).hexdigest()
 
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from minutebook.common.values import Name
 
-Role = Literal["member", "admin", "calendar"]
+Role = Literal["member", "admin", "calendar", "editor"]
 
 
 class NewToken(Struct, forbid_unknown_fields=True):

@@ -11,6 +11,7 @@ from minutebook.catalog.catalog import Catalog
 from minutebook.catalog.waiting import Waits
 from minutebook.common.clock import Clock
 from minutebook.config.settings import Settings
+from minutebook.errors import Conflict
 from minutebook.ledger.ledger import Ledger
 from minutebook.live.bridge import Bridge
 from minutebook.live.workspaces import Workspaces
@@ -53,6 +54,10 @@ class Service:
         self.syncer = Syncer(self.intake, settings, clock, follows=True) if syncs else None
         self.hooks = HookReceiver(self.intake, self.bridge, settings, self.syncer)
         self.metrics = Metrics(store, self.bridge)
+
+    def refuse_in_demo(self) -> None:
+        if self.demo:
+            raise Conflict("This server is a demo, and takes nothing from real agents or editors.", "demo")
 
     async def forget(self, session_id: str) -> None:
         """Drop all that is kept in memory of a session that was purged."""

@@ -12,7 +12,7 @@ from minutebook.store.db.tables import tokens
 class TokenRow(NamedTuple):
     id: int
     person: str
-    role: Literal["member", "admin", "calendar"]
+    role: Literal["member", "admin", "calendar", "editor"]
     created_at: int
     revoked_at: int | None
 

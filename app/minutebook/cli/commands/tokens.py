@@ -23,7 +23,8 @@ def token() -> None:
     type=click.Choice(get_args(Role), case_sensitive=False),
     default="member",
     show_default=True,
-    help="A member reaches their own time, an admin everything, and a calendar one person's feed.",
+    help="A member reaches their own time, an admin everything, a calendar one person's feed, "
+    "and an editor posts their heartbeats.",
 )
 @options.as_json
 @with_backend()
@@ -35,11 +36,11 @@ def create(backend: Backend, person: str, role: str, as_json: bool) -> None:
         output.print_json(made)
     else:
         click.echo(made.token)
-        use = (
-            f"The feed is at {backend.settings.url}/calendar.ics?token= and then this token"
-            if role == "calendar"
-            else "Set it as `token` on their machines"
-        )
+        url = backend.settings.url
+        use = {
+            "calendar": f"The feed is at {url}/calendar.ics?token= and then this token",
+            "editor": f"Set it as `api_key` in their ~/.wakatime.cfg, with `api_url = {url}/wakatime`",
+        }.get(role, "Set it as `token` on their machines")
         output.tell(
             plain(f"That is token {made.id}, for {made.person!r} as {role}. {use}. It isn't shown again.")
         )

@@ -1,14 +1,16 @@
 """Tell who is asking, from the token or from the lack of one."""
 
+import base64
 import hmac
 import time
+from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import urlsplit
 
 from litestar.types import Scope
 
 from minutebook.backend.caller import ADMIN, Caller
-from minutebook.backend.tokens import PREFIX, TRUSTED_SECONDS, token_hash
+from minutebook.backend.tokens import EDITOR_PREFIX, PREFIX, TRUSTED_SECONDS, token_hash
 from minutebook.common.network import is_loopback
 from minutebook.config.settings import Settings
 from minutebook.errors import Forbidden, MinutebookError, Unauthorized, Unavailable
@@ -29,7 +31,7 @@ class Callers:
         headers = dict(scope["headers"])
         try:
             if self._settings.needs_token:
-                return await self._by_header(_bearer(headers))
+                return await self._by_header(_offered(headers))
             _check_local(headers, self._settings.allowed_origins)
             return ADMIN
         except MinutebookError as refusal:
@@ -62,7 +64,7 @@ class Callers:
 
     async def _stored(self, offered: bytes) -> TokenRow | None:
         """A person's token, which may be revoked. They hold only on a server that has `token` set."""
-        if not (self._settings.token and offered.startswith(PREFIX.encode())):
+        if not (self._settings.token and offered.startswith((PREFIX.encode(), EDITOR_PREFIX.encode()))):
             return None
         hashed = token_hash(offered)
         now = time.monotonic()
@@ -80,8 +82,14 @@ class Callers:
         return known
 
 
-def _bearer(headers: dict[bytes, bytes]) -> bytes:
+def _offered(headers: dict[bytes, bytes]) -> bytes:
+    """A bearer token, or an editor's key, which WakaTime's client sends as `Basic`."""
     scheme, _, offered = headers.get(b"authorization", b"").partition(b" ")
+    if scheme.lower() == b"basic":
+        with suppress(ValueError):
+            # Its older releases take a key only without the prefix.
+            prefix = EDITOR_PREFIX.encode()
+            return prefix + base64.b64decode(offered).removesuffix(b":").removeprefix(prefix)
     return offered.strip() if scheme.lower() == b"bearer" else b""
 
 

@@ -6,7 +6,7 @@ member's own, and `tests/server/access/test_every_route.py` checks that it does.
 """
 
 from collections.abc import Mapping
-from enum import IntEnum, auto
+from enum import Enum, auto
 from typing import Any
 from urllib.parse import unquote
 
@@ -21,8 +21,8 @@ from minutebook.server.service import Service, service_of
 _READS = frozenset({"GET", "HEAD", "OPTIONS"})
 
 
-class Access(IntEnum):
-    """Whom a route is open to. Each takes in those before it."""
+class Access(Enum):
+    """Whom a route is open to, besides admins."""
 
     ADMINS_ALONE = auto()
     # Also the read token, if the route only reads.
@@ -30,15 +30,18 @@ class Access(IntEnum):
     MEMBERS = auto()
     # Also calendar tokens. Calendars can't send a header, so the token may be in the address.
     CALENDARS = auto()
+    # Members, and editors' keys.
+    EDITORS = auto()
     # It needs no token.
     PUBLIC = auto()
 
 
-_LEAST_ACCESS = {
-    "admin": Access.ADMINS_ALONE,
-    "reader": Access.ADMINS,
-    "member": Access.MEMBERS,
-    "calendar": Access.CALENDARS,
+_OPEN_TO = {
+    "admin": set(Access),
+    "reader": set(Access) - {Access.ADMINS_ALONE},
+    "member": set(Access) - {Access.ADMINS_ALONE, Access.ADMINS},
+    "calendar": {Access.CALENDARS, Access.PUBLIC},
+    "editor": {Access.EDITORS, Access.PUBLIC},
 }
 
 
@@ -75,10 +78,12 @@ def check_role(scope: Scope, access: Access) -> Caller:
         raise caller
     if caller.role == "reader" and scope.get("method", "GET") not in _READS:
         raise Forbidden("The read token can't change anything.", "read_only_token")
-    if access >= _LEAST_ACCESS[caller.role]:
+    if access in _OPEN_TO[caller.role]:
         return caller
     if caller.role == "calendar":
         raise Forbidden("A calendar token opens only /calendar.ics.", "calendar_token")
+    if caller.role == "editor":
+        raise Forbidden("An editor's key opens only /wakatime.", "editor_key")
     raise Forbidden("Only an admin can do this.", "admins_only")
 
 

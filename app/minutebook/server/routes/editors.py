@@ -1,0 +1,75 @@
+"""Editor time: WakaTime's protocol, with `URL/wakatime` as its client's `api_url`, and purging."""
+
+import asyncio
+import socket
+from typing import Any
+from urllib.parse import unquote_plus
+
+from litestar import Router, get, post
+from litestar.params import JSONBody
+
+from minutebook.common.text import duration
+from minutebook.common.values import UNKNOWN, storable
+from minutebook.errors import InvalidInput
+from minutebook.messages.delivery import Delivery
+from minutebook.models.ledger import EditorPurge, Purged
+from minutebook.server.access.guard import Access
+from minutebook.server.bodies import JsonRequest
+from minutebook.server.intake.heartbeats import Heartbeats
+from minutebook.server.routes import handlers_in
+from minutebook.server.service import TheBackend, TheService
+
+_USER = "/wakatime/users/current"
+_MOST_HEARTBEATS = 1000
+
+
+@post(f"{_USER}/heartbeats.bulk", access=Access.EDITORS)
+async def post_heartbeats(
+    service: TheService, request: JsonRequest, data: JSONBody[list[Any]]
+) -> dict[str, Any]:
+    """Record up to 1,000 of WakaTime's heartbeats. The answer has a body and a status for each."""
+    service.refuse_in_demo()
+    if len(data) > _MOST_HEARTBEATS:
+        raise InvalidInput(f"A batch has at most {_MOST_HEARTBEATS:,} heartbeats.")
+    settings = service.settings
+    person = request.caller.person or settings.person
+    machine = _machine_of(request)
+    is_from_here = person == settings.person and machine in (socket.gethostname(), settings.machine)
+    batch = Heartbeats(is_from_here)
+    await asyncio.to_thread(batch.read, data)
+    delivery = Delivery(
+        settings.machine if is_from_here else machine, person, editor_time=[*batch.times.values()]
+    )
+    service.metrics.ingested(await service.intake.deliver(delivery, request.caller.member))
+    return {"responses": batch.answers}
+
+
+def _machine_of(request: JsonRequest) -> str:
+    """Newer clients encode it as in a form, and older ones send UTF-8."""
+    raw = dict(request.scope["headers"]).get(b"x-machine-name", b"")
+    return storable(unquote_plus(raw.decode(errors="replace"))) or UNKNOWN
+
+
+@get(f"{_USER}/statusbar/today", access=Access.EDITORS)
+async def get_status_bar(backend: TheBackend) -> dict[str, Any]:
+    """Today's focus, for the editor's status bar."""
+    report = await backend.totals_report(days=1, person=backend.caller.person or backend.settings.person)
+    minutes = report.totals.focus_minutes
+    return {
+        "data": {"grand_total": {"text": duration(minutes), "total_seconds": minutes * 60}, "categories": []}
+    }
+
+
+@post(f"{_USER}/file_experts", status_code=200, access=Access.EDITORS)
+async def get_file_experts() -> dict[str, Any]:
+    """The plugins ask who knows a file best. No file's name is kept, so nobody does."""
+    return {"data": []}
+
+
+@post("/editor-time/purge", status_code=200, access=Access.MEMBERS)
+async def purge_editor_time(backend: TheBackend, data: JSONBody[EditorPurge]) -> Purged:
+    """Erase a person's saves and heartbeats in a project for good."""
+    return Purged(await backend.purge_editor_time(data.project, data.person))
+
+
+router = Router("/", tags=["Editors"], route_handlers=handlers_in(globals()))
