@@ -11,7 +11,13 @@ from minutebook.errors import MinutebookError
 
 # The commands by task, in the order of the help, each with its module. Only the one that runs is imported.
 _TASKS = {
-    "Start here": {"report": "report", "serve": "serve", "status": "status", "doctor": "doctor"},
+    "Start here": {
+        "report": "report",
+        "serve": "serve",
+        "setup": "setup",
+        "status": "status",
+        "doctor": "doctor",
+    },
     "Look into the work": {
         "sessions": "sessions",
         "session": "session",

@@ -1,12 +1,10 @@
 """`minutebook service`."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
 
 from minutebook.cli import options, output
-from minutebook.common import systems
 from minutebook.common.text import plain
 from minutebook.config.settings import Settings
 
@@ -68,12 +66,9 @@ def status(as_json: bool) -> None:
 
 
 def _manager() -> "Manager":
-    from minutebook.cli.autostart.launchd import Launchd
-    from minutebook.cli.autostart.systemd import Systemd
-    from minutebook.cli.autostart.task_scheduler import TaskScheduler
+    from minutebook.cli.autostart.choosing import this_systems_manager
 
-    kind: Callable[[], Manager] = systems.choose(linux=Systemd, macos=Launchd, windows=TaskScheduler)
-    return kind()
+    return this_systems_manager()
 
 
 def _tell(manager: "Manager", as_json: bool, message: str) -> None:

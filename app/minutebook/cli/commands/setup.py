@@ -1,0 +1,135 @@
+"""`minutebook setup`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import click
+from msgspec import Struct
+
+from minutebook.agents import AGENTS
+from minutebook.cli import options, output
+from minutebook.config import paths
+from minutebook.config.settings import Settings
+from minutebook.errors import MinutebookError
+from minutebook.notify.targets import DESKTOP
+
+
+class _Step(NamedTuple):
+    name: str
+    question: str
+    why: str
+    is_done: bool
+    # It says what it did.
+    run: Callable[[], str]
+
+
+class _Outcome(Struct):
+    step: str
+    # `done`, `already`, `skipped` or `failed`.
+    state: str
+    message: str = ""
+
+
+@click.command()
+@click.option("--yes", is_flag=True, help="Do it all, without asking.")
+@options.as_json
+@options.with_settings()
+def setup(settings: Settings, yes: bool, as_json: bool) -> None:
+    """Set up editors, notifications, hooks and the login service. It asks first, and is safe to run again."""
+    outcomes: list[_Outcome] = []
+    # The service comes last, since it reads the settings as it starts.
+    for make in (_editors, _notifications, _hooks):
+        outcomes.append(_take(make(settings), yes, as_json))
+    has_new_settings = any(outcome.state == "done" for outcome in outcomes[:2])
+    outcomes.append(_take(_service(has_new_settings), yes, as_json))
+    if as_json:
+        output.print_json({"steps": outcomes})
+    else:
+        click.echo(
+            f"The dashboard is at {settings.url} while the server runs. `minutebook doctor` checks it all."
+        )
+    if any(outcome.state == "failed" for outcome in outcomes):
+        raise SystemExit(1)
+
+
+def _take(step: _Step, yes: bool, as_json: bool) -> _Outcome:
+    output.tell(f"{step.name.capitalize()}: {step.why}")
+    if step.is_done:
+        outcome = _Outcome(step.name, "already", "That is set up already.")
+    elif not (yes or click.confirm(f"  {step.question}", default=True, err=True)):
+        outcome = _Outcome(step.name, "skipped", "Left as it is.")
+    else:
+        try:
+            outcome = _Outcome(step.name, "done", step.run())
+        except MinutebookError as error:
+            outcome = _Outcome(step.name, "failed", str(error))
+    if not as_json:
+        click.echo(output.plain_lines(f"  {outcome.message}\n"))
+    return outcome
+
+
+def _set(name: str, value: object) -> str:
+    from minutebook.config.editing import save_settings
+
+    save_settings({name: value})
+    return f"Set `{name}` in {paths.config_file()}."
+
+
+def _editors(settings: Settings) -> _Step:
+    why = (
+        "VS Code, Cursor and their like keep the time of each save, which shows your work between prompts. "
+        "Only the time, the project and the branch are kept."
+    )
+    return _Step(
+        "editors", "Read their history of saves?", why, settings.editors, lambda: _set("editors", True)
+    )
+
+
+def _notifications(settings: Settings) -> _Step:
+    why = "you can leave the desk, and hear when an agent waits for you or has finished."
+    question = "Show them on this desktop?"
+    return _Step("notifications", question, why, bool(settings.notify), lambda: _set("notify", [DESKTOP]))
+
+
+def _hooks(_: Settings) -> _Step:
+    from minutebook.hook.install import wiring
+
+    present = [agent for agent in AGENTS.values() if agent.hooks and agent.main_root().is_dir()]
+
+    def install() -> str:
+        said, problems = [], []
+        for agent in present:
+            try:
+                state = (
+                    f"Installed. {wiring.hooks_of(agent).approval}"
+                    if wiring.install(agent)
+                    else "Already installed."
+                )
+                said.append(f"{agent.label}: {state}".strip())
+            except MinutebookError as error:
+                problems.append(f"{agent.label}: {error}")
+        if problems:
+            raise MinutebookError("\n  ".join([*said, *problems]))
+        return "\n  ".join(said) or "No agent that takes hooks is here yet. Run this again once there is."
+
+    why = "most agents show that they wait for you only through a hook in their settings."
+    names = ", ".join(agent.label for agent in present) or "the agents"
+    return _Step("hooks", f"Add them for {names}?", why, False, install)
+
+
+def _service(has_new_settings: bool) -> _Step:
+    from minutebook.cli.autostart.choosing import this_systems_manager
+    from minutebook.cli.autostart.job import login_job
+    from minutebook.config.loading import load_settings
+
+    manager = this_systems_manager()
+
+    def install() -> str:
+        job = login_job(load_settings(), is_collector=False)
+        manager.install(job)
+        return f"The {job.role} starts now, and at each login. {manager.advice() or ''}".strip()
+
+    why = "agents delete old transcripts, and editors old saves, so something must read them in time."
+    is_there = manager.file.exists()
+    question = "Restart it with the new settings?" if is_there else "Run Minutebook at each login?"
+    return _Step("service", question, why, is_there and not has_new_settings, install)
