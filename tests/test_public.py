@@ -27,7 +27,7 @@ PUBLIC = {
     "ClientTerms ClientInfo ClientList ProjectInfo ProjectList CorrectionKind NewCorrection Correction "
     "CorrectionList CorrectionPreview Effect NewStatement Statement StatementSummary StatementList Change "
     "UsageKey UsageReport UsageRow UsageSum Heatmap HeatmapDay Download ExportFormat "
-    "EventUsage Check MovedAway ClientName "
+    "EventUsage Check MovedAway ClientName NewImport ImportResult ImportRow UndoneImport DateOrder "
     "Role NewToken TokenInfo CreatedToken TokenList",
     "protocol": "ALL_WORKSPACES Attachment Beat CatalogPage CatalogRow CatalogVersion Event Group Groups "
     "LiveSession LiveState OneGroup Organization Outcome PromptResult PromptState "

@@ -153,6 +153,7 @@ def _answer(row: CorrectionRow, session: SessionRow | None = None) -> Correction
         made_by=row.made_by,
         made_as=row.made_as,
         undone_by=row.undone_by,
+        import_id=row.import_id,
         session_title=session.title if session else None,
         session_project=session.project if session else None,
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from minutebook.backend.clients import ClientMethods
 from minutebook.backend.corrections import CorrectionMethods
+from minutebook.backend.imports import ImportMethods
 from minutebook.backend.reports import ReportMethods
 from minutebook.backend.sessions import SessionMethods
 from minutebook.backend.statements import StatementMethods
@@ -17,6 +18,7 @@ from minutebook.protocol import CatalogRow
 class LocalBackend(
     ClientMethods,
     CorrectionMethods,
+    ImportMethods,
     ReportMethods,
     SessionMethods,
     StatementMethods,

@@ -26,6 +26,7 @@ from minutebook.models import (
     UsageKey,
     UsageReport,
 )
+from minutebook.models.imports import ImportResult, NewImport, UndoneImport
 from minutebook.models.queries import Range, TimesheetRange
 from minutebook.models.reports import Download
 from minutebook.models.timesheet import ExportFormat
@@ -102,6 +103,13 @@ class BillingCalls(ServerConnection):
 
     def undo_correction(self, correction_id: int) -> Correction:
         return self.call(Correction, "DELETE", f"/corrections/{correction_id:d}")
+
+    def import_time(self, new: NewImport) -> ImportResult:
+        """Add time from the text of a calendar or a CSV file. With `dry_run`, only say what it would add."""
+        return self.call(ImportResult, "POST", "/corrections/import", new)
+
+    def undo_import(self, import_id: int) -> UndoneImport:
+        return self.call(UndoneImport, "DELETE", f"/corrections/imports/{import_id:d}")
 
     def preview_statement(
         self, client: str, first: date, last: date, *, tz: str | None = None, sender: str | None = None

@@ -78,3 +78,17 @@ def _since_midnight(text: str) -> timedelta:
     if minute > 59 or (hour, minute) > (24, 0):
         raise ValueError(_EXAMPLES)
     return timedelta(hours=hour, minutes=minute)
+
+
+def parse_duration(text: str) -> int:
+    """A length in minutes, from `45m`, `1h30`, `1:30`, `01:30:00` or `1.5h`, or a ValueError."""
+    text = text.strip().lower()
+    if found := re.fullmatch(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d))?", text):
+        return int(found[1]) * 60 + int(found[2]) + (int(found[3] or 0) >= 30)
+    found = re.fullmatch(
+        r"(?:(\d{1,4}(?:[.,]\d{1,9})?) ?h(?:ours?|rs?)?)? ?(?:(\d{1,5}) ?(m(?:in(?:ute)?s?)?)?)?", text
+    )
+    # A number alone could be hours or minutes.
+    if not found or not (found[1] or found[3]):
+        raise ValueError("is not a length such as 45m, 1h30 or 1.5h")
+    return round(float((found[1] or "0").replace(",", ".")) * 60) + int(found[2] or 0)

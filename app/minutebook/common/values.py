@@ -8,6 +8,7 @@ from msgspec import Meta
 
 MAX_NAME = 256
 MAX_PATH = 4096
+MAX_NOTE = 1000
 MAX_DAYS = 36_600
 MAX_GAP = 1440
 MAX_ROUNDING = 1440
@@ -22,7 +23,7 @@ DEFAULT_PERSON = "me"
 _NO_NUL = r"^[^\x00]*$"
 Text = Annotated[str, Meta(max_length=MAX_NAME, pattern=_NO_NUL)]
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME, pattern=_NO_NUL)]
-NoteText = Annotated[str, Meta(max_length=1000, pattern=_NO_NUL)]
+NoteText = Annotated[str, Meta(max_length=MAX_NOTE, pattern=_NO_NUL)]
 PathText = Annotated[str, Meta(min_length=1, max_length=MAX_PATH, pattern=_NO_NUL)]
 # The lookahead is there because Python's `$` also matches before a final newline.
 ShortName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$(?!\n)")]

@@ -20,6 +20,13 @@ from minutebook.models.billing import (
     StatementList as StatementList,
     StatementSummary as StatementSummary,
 )
+from minutebook.models.imports import (
+    DateOrder as DateOrder,
+    ImportResult as ImportResult,
+    ImportRow as ImportRow,
+    NewImport as NewImport,
+    UndoneImport as UndoneImport,
+)
 from minutebook.models.ledger import (
     MAX_EVENTS as MAX_EVENTS,
     Activity as Activity,

@@ -81,6 +81,9 @@ def ask(client, method, route, target):
         "/activity": {"events": [{"ts": stamp("16:00")}]},
         "/corrections": {"kind": "ignore", "session_id": session_id},
         "/preview": {"kind": "ignore", "session_id": session_id},
+        "/import": {"text": "date,start,end,project\n2026-12-24,9:00,10:00,acme/x", "person": person},
+        "/editor-time/purge": {"project": "acme/none", "person": person},
+        "/heartbeats.bulk": [],
         "/session-groups": {"name": f"New under {route}"[:20], "color": "blue"},
         "/{group_id}": {"name": "Changed"},
         "/organization": {"isPinned": True, "groupId": target["group_id"]},
@@ -129,6 +132,12 @@ def test_a_calendar_token_opens_one_persons_feed(api, join, targets):
         assert "bob" not in feed
         assert service.get(f"/calendar.ics?person=bob&token={calendar.token}").status_code == 403
         assert service.get(f"/reports/totals?token={calendar.token}").status_code == 401
+
+
+def test_an_editors_key_opens_only_wakatimes_routes(api, join, targets):
+    editor = join("ana", "editor")
+    opened = [path for method, path in routes(api) if ask(editor, method, path, targets["ana"])[0] != 403]
+    assert [path.split("/")[1] for path in opened] == ["health", "wakatime", "wakatime", "wakatime"]
 
 
 def test_the_read_token_reads_all_but_the_tokens_and_changes_nothing(api, targets):

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 from msgspec.structs import replace
 
-from minutebook.common.clock import DAY, MINUTE, MINUTES_A_DAY, local_time, parse_instant
-from minutebook.common.local_times import has_day, parse_local, with_halves
+from minutebook.common.clock import DAY, MINUTE, MINUTES_A_DAY, format_minute, local_time, parse_instant
+from minutebook.common.local_times import has_day, parse_duration, parse_local, with_halves
 from minutebook.config.settings import Settings, find_zone
 from minutebook.errors import InvalidInput
 from minutebook.models import CorrectionKind, NewCorrection
@@ -24,10 +24,12 @@ _FIELDS: dict[CorrectionKind, tuple[tuple[str, ...], tuple[str, ...]]] = {
 DAYS_AHEAD = 31
 _LONGEST_ADDITION = MINUTES_A_DAY
 # A clock time that is before the start means the next day, but more than this is likelier a slip.
-_LONGEST_NIGHT = 12 * 60
+LONGEST_NIGHT = 12 * 60
 
 
 def draft(new: NewCorrection, settings: Settings, now: int) -> CorrectionRow:
+    if new.duration and new.kind == "add":
+        new = _with_both_times(new, new.duration, settings, now)
     texts = {name: (getattr(new, name) or "").strip() or None for name in ("project", "to", "client", "note")}
     _check_fields(new, texts)
     row = CorrectionRow(kind=new.kind, person=new.person, session_id=new.session_id, created_at=now)
@@ -50,9 +52,31 @@ def draft(new: NewCorrection, settings: Settings, now: int) -> CorrectionRow:
     return row
 
 
+def _with_both_times(new: NewCorrection, duration: str, settings: Settings, now: int) -> NewCorrection:
+    """The same added time, with a start and an end in place of its duration."""
+    try:
+        minutes = parse_duration(duration)
+    except ValueError as error:
+        raise _invalid(f"`duration` {error}.") from None
+    if not minutes:
+        raise _invalid("`duration` must be at least a minute.")
+    if new.start and new.end:
+        raise _invalid("`duration` goes with `start` or with `end`, and not with both.")
+    today = local_time(now // MINUTE, settings.zone(new.tz)).date()
+    if new.start:
+        start = _minute("start", new.start, new.date or today, new.tz)
+    elif new.end:
+        start = _minute("end", new.end, new.date or today, new.tz) - minutes
+    elif new.date not in (None, today):
+        raise _invalid("On another day than today, `duration` needs `start` or `end`.")
+    else:
+        start = now // MINUTE - minutes
+    return replace(new, start=format_minute(start), end=format_minute(start + minutes), duration=None)
+
+
 def _check_fields(new: NewCorrection, texts: dict[str, str | None]) -> None:
     needed, allowed = _FIELDS[new.kind]
-    values = {name: getattr(new, name) for name in ("session_id", *_TIMES)} | texts
+    values = {name: getattr(new, name) for name in ("session_id", "duration", *_TIMES)} | texts
     given = [name for name, value in values.items() if value]
     if missing := [name for name in needed if name not in given]:
         raise _invalid(f"`{new.kind}` needs `{missing[0]}`.")
@@ -80,7 +104,7 @@ def _span(new: NewCorrection, settings: Settings, now: int) -> tuple[int | None,
     end = _minute("end", new.end, day, new.tz)
     if end < start and not has_day(new.end):
         next_day = _minute("end", new.end, day + timedelta(1), new.tz)
-        end = next_day if next_day - start <= _LONGEST_NIGHT else end
+        end = next_day if next_day - start <= LONGEST_NIGHT else end
     return start, end
 
 

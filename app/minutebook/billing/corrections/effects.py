@@ -32,11 +32,11 @@ def compare(
         require_unbound(row, inputs, changed_inputs)
     before = work_out(inputs, query, options)
     after = work_out(changed_inputs, query, options)
-    effects = _effects(before.lines, after.lines)
+    effects = effects_between(before.lines, after.lines)
     supplements = [
         replace(effect, statement=number)
         for number in sorted({*before.late_lines, *after.late_lines})
-        for effect in _effects(before.late_lines[number], after.late_lines[number])
+        for effect in effects_between(before.late_lines[number], after.late_lines[number])
     ]
 
     known = {*inputs.clients.terms, *(statement.row.client for statement in inputs.closed)}
@@ -80,7 +80,7 @@ def _shares(bill: Bill) -> set[tuple[str, date, str, Fraction]]:
     return {(line.row.client, line.row.date, line.row.person, line.exact) for line in bill.lines}
 
 
-def _effects(before: Sequence[Line], after: Sequence[Line]) -> list[Effect]:
+def effects_between(before: Sequence[Line], after: Sequence[Line]) -> list[Effect]:
     found = []
     for client in sorted({line.row.client for line in (*before, *after)}):
         old_lines = [line for line in before if line.row.client == client]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from minutebook.billing.calculation.bill import Bill
-from minutebook.billing.exports.spreadsheets import as_csv, own_columns
+from minutebook.billing.exports.spreadsheets import OWN_COLUMNS, as_csv, own_columns
 from minutebook.billing.records import Line
 from minutebook.common.clock import local_time
 from minutebook.errors import InvalidInput
@@ -137,3 +137,8 @@ def _kimai_notices(entries: Sequence[_Entry], text: str, zone: ZoneInfo) -> Iter
     for client in sorted({entry.row.client for entry in entries}):
         if _kimai_name(client) != client:
             yield f"Kimai doesn't take the name {client!r}, so the file has {_kimai_name(client)!r}."
+
+
+def is_own_heading(heading: list[str]) -> bool:
+    """Whether a CSV file is one of ours. Every release's own columns begin alike."""
+    return heading in (list(_TOGGL), list(_KIMAI)) or heading[:7] == OWN_COLUMNS[:7]

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from minutebook.common.text import plain
 from minutebook.models import Row
 
-_OWN_COLUMNS = [name for name in Row.__struct_fields__ if name != "explanation"]
+OWN_COLUMNS = [name for name in Row.__struct_fields__ if name != "explanation"]
 # A spreadsheet would run text that starts like a formula, also after spaces. One that splits on semicolons
 # starts a cell after each of those, and may take a quote off it.
 _BEFORE_FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@])')
@@ -23,7 +23,7 @@ def as_csv(heading: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def own_columns(rows: Iterable[Row]) -> str:
-    return as_csv(_OWN_COLUMNS, ([_cell(row, name) for name in _OWN_COLUMNS] for row in rows))
+    return as_csv(OWN_COLUMNS, ([_cell(row, name) for name in OWN_COLUMNS] for row in rows))
 
 
 def _cell(row: Row, name: str) -> object:

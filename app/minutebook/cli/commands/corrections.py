@@ -8,12 +8,13 @@ import click
 
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
-from minutebook.cli.commands.timesheet import time_and_amounts
+from minutebook.cli.commands.imports import import_time
+from minutebook.cli.days import date_option, with_days
+from minutebook.cli.effects import print_effects
 from minutebook.cli.options import Command
 from minutebook.cli.output import TableRow
-from minutebook.common.text import plain
-from minutebook.common.values import MAX_DAYS
-from minutebook.models import Correction, CorrectionKind, CorrectionPreview, Effect, NewCorrection
+from minutebook.common.text import counted, plain
+from minutebook.models import Correction, CorrectionKind, CorrectionPreview, NewCorrection
 
 
 @click.group()
@@ -37,7 +38,7 @@ def _with(*added: Command) -> Command:
     )
 
 
-_DATE = options.date_option("--date", help="The day, as 2026-08-18.")
+_DATE = date_option("--date", help="The day: 2026-08-18, today or yesterday.")
 _WHICH_TIME = (
     click.option("--session", "--session-id", "session_id", metavar="ID", help="This session's time."),
     click.option("--project", help="This project's time."),
@@ -53,12 +54,17 @@ _WHICH_TIME = (
 @_with(
     click.option("--project", required=True, help="A project, or a client's name."),
     _DATE,
-    click.option("--start", required=True, metavar="TIME"),
-    click.option("--end", required=True, metavar="TIME"),
+    click.option("--start", metavar="TIME"),
+    click.option("--end", metavar="TIME"),
+    click.option(
+        "--duration", metavar="LENGTH", help="As 45m or 1h30. With no start and no end, it ends now."
+    ),
     click.option("--note", help="What it was, for the day's description."),
 )
 def add(**given: Any) -> None:
     """Add time that has no transcript, such as a call."""
+    if not (given["duration"] or (given["start"] and given["end"])):
+        raise click.UsageError("Give --duration, or --start and --end.")
     _make("add", **given)
 
 
@@ -109,21 +115,33 @@ def _make(
 
 
 @correct.command()
-@click.argument("correction_id", metavar="ID", type=int)
+@click.argument("correction_id", metavar="[ID]", type=int, required=False)
+@click.option("--import", "import_id", metavar="ID", type=int, help="Take a whole import back.")
 @options.as_json
 @with_backend()
-def undo(backend: Backend, correction_id: int, as_json: bool) -> None:
+def undo(backend: Backend, correction_id: int | None, import_id: int | None, as_json: bool) -> None:
     """Take a correction back."""
-    undone = backend.undo_correction(correction_id)
-    if not as_json:
-        click.echo(f"Correction {undone.id} is undone.")
-    _show_effects(undone, as_json)
+    if correction_id is not None and import_id is None:
+        undone = backend.undo_correction(correction_id)
+        if not as_json:
+            click.echo(f"Correction {undone.id} is undone.")
+        _show_effects(undone, as_json)
+    elif import_id is not None and correction_id is None:
+        whole = backend.undo_import(import_id)
+        if as_json:
+            output.print_json(whole)
+        else:
+            restored = f", and {whole.restored:,} that it had replaced restored" if whole.restored else ""
+            click.echo(f"Import {whole.id} is undone: {counted(whole.undone, 'correction')}{restored}.")
+    else:
+        raise click.UsageError("Give either a correction's ID, or --import ID.")
+
+
+correct.add_command(import_time)
 
 
 @correct.command("list")
-@click.option("--days", type=click.IntRange(1, MAX_DAYS), metavar="N", help="Only those on the last N days.")
-@options.date_option("--from", "first", help="Only those from this day on, as 2026-08-18.")
-@options.date_option("--to", "last", help="The last day; today by default.")
+@with_days("Only those on the last N days.")
 @click.option("--person", help="Only those that name this person.")
 @options.time_zone
 @options.as_json
@@ -149,7 +167,7 @@ def _line(correction: Correction, zone: ZoneInfo) -> TableRow:
     return TableRow(
         [
             str(correction.id),
-            correction.kind,
+            f"import {correction.import_id}" if correction.import_id else correction.kind,
             _what(correction),
             _when(correction, zone),
             person,
@@ -182,27 +200,7 @@ def _when(correction: Correction | CorrectionPreview, zone: ZoneInfo) -> str:
 def _show_effects(answer: Correction | CorrectionPreview, as_json: bool) -> None:
     if as_json:
         output.print_json(answer)
-    elif effects := [*answer.effects, *answer.supplements]:
-        lines = [
-            TableRow(
-                [
-                    f"{effect.client}, by a supplement to {effect.statement}"
-                    if effect.statement
-                    else effect.client,
-                    _days(effect),
-                    time_and_amounts(effect.before),
-                    time_and_amounts(effect.after),
-                ]
-            )
-            for effect in effects
-        ]
-        output.print_table(["Client", "Days", "Before", "After"], lines, right={2, 3})
     else:
-        click.echo("No amount changes.")
+        print_effects([*answer.effects, *answer.supplements])
     for notice in answer.notices:
         output.warn(notice)
-
-
-def _days(effect: Effect) -> str:
-    first, last = effect.first_date, effect.last_date
-    return str(first) if first == last else f"{first} to {last}"

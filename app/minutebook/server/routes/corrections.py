@@ -8,6 +8,7 @@ from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
 from minutebook.common.values import MAX_DAYS
 from minutebook.models import Correction, CorrectionList, CorrectionPreview, NewCorrection
+from minutebook.models.imports import MAX_IMPORT_BYTES, ImportResult, NewImport, UndoneImport
 from minutebook.server.access.guard import Access
 from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheBackend
@@ -42,6 +43,19 @@ async def list_corrections(
 async def undo_correction(backend: TheBackend, correction_id: FromPath[int]) -> Correction:
     """Undo a correction. A repeat changes nothing."""
     return await backend.undo_correction(correction_id)
+
+
+# In JSON, a file's line ends and quotes take two bytes each.
+@post("/import", status_code=200, request_max_body_size=2 * MAX_IMPORT_BYTES, access=Access.MEMBERS)
+async def import_time(backend: TheBackend, data: JSONBody[NewImport]) -> ImportResult:
+    """Add time from the text of a calendar or a CSV file, of up to 32 MB. Importing it again adds nothing."""
+    return await backend.import_time(data)
+
+
+@delete("/imports/{import_id:int}", status_code=200, access=Access.MEMBERS)
+async def undo_import(backend: TheBackend, import_id: FromPath[int]) -> UndoneImport:
+    """Take an import back. A repeat changes nothing."""
+    return await backend.undo_import(import_id)
 
 
 router = Router("/corrections", tags=["Billing"], route_handlers=handlers_in(globals()))

@@ -16,7 +16,7 @@ _c = corrections.c
 _ALL = (
     select(
         *_c["id", "kind", "person", "project", "client", "date", "note", "created_at", "undone_at"],
-        *_c["made_by", "made_as", "undone_by"],
+        *_c["made_by", "made_as", "undone_by", "import_id", "origin", "replaced_by_import"],
         func.coalesce(sessions.c.id, _c.purged_session_id).label("session_id"),
         _c.to_project.label("to"),
         _c.start_minute.label("start"),
@@ -27,7 +27,7 @@ _ALL = (
 )
 
 
-def _load(connection: Connection, *conditions: ColumnElement[bool]) -> list[CorrectionRow]:
+def load(connection: Connection, *conditions: ColumnElement[bool]) -> list[CorrectionRow]:
     rows = [CorrectionRow(**row._asdict()) for row in connection.execute(_ALL.where(*conditions))]
     for row in rows:
         row.compose()
@@ -43,11 +43,11 @@ def _in_force_during(span: Span) -> ColumnElement[bool]:
 
 def of_time(connection: Connection, span: Span) -> list[CorrectionRow]:
     """The corrections in force during a span, without the notes."""
-    return _load(connection, _in_force_during(span), _c.kind != "note")
+    return load(connection, _in_force_during(span), _c.kind != "note")
 
 
 def in_force(connection: Connection) -> list[CorrectionRow]:
-    return _load(connection, _c.undone_at.is_(None))
+    return load(connection, _c.undone_at.is_(None))
 
 
 def named_projects(connection: Connection) -> set[str]:
@@ -57,7 +57,7 @@ def named_projects(connection: Connection) -> set[str]:
 
 
 def get(connection: Connection, correction_id: int) -> CorrectionRow:
-    found = _load(connection, _c.id == correction_id) if fits_column(correction_id) else []
+    found = load(connection, _c.id == correction_id) if fits_column(correction_id) else []
     if not found:
         raise not_found(correction_id)
     return found[0]
@@ -77,7 +77,7 @@ class StoredCorrections(NamedTuple):
 def check(connection: Connection, new: CorrectionRow) -> int | None:
     """Refuse what can't be stored. Returns the key of its session, if it has one."""
     is_their_addition = (_c.kind == "add") & (_c.person == new.person)
-    others = _load(connection, _in_force_during(new.span), is_their_addition) if new.kind == "add" else []
+    others = load(connection, _in_force_during(new.span), is_their_addition) if new.kind == "add" else []
     if others:
         raise Conflict(
             f"This overlaps the time that correction {others[0].id} added to {others[0].project!r}. "
@@ -88,22 +88,26 @@ def check(connection: Connection, new: CorrectionRow) -> int | None:
 
 
 def add(connection: Connection, new: CorrectionRow) -> CorrectionRow:
-    statement = insert(corrections).values(
-        kind=new.kind,
-        person=new.person,
-        session_id=check(connection, new),
-        project=new.project,
-        to_project=new.to,
-        start_minute=new.start,
-        end_minute=new.end,
-        client=new.client,
-        date=new.date,
-        note=new.note,
-        created_at=new.created_at,
-        made_by=new.made_by,
-        made_as=new.made_as,
-    )
+    statement = insert(corrections).values(session_id=check(connection, new), **columns_of(new))
     return replace(new, id=connection.execute(statement.returning(_c.id)).scalar_one())
+
+
+def columns_of(new: CorrectionRow) -> dict[str, object]:
+    """A new correction as the table has it, but for its session."""
+    same = (
+        "kind",
+        "person",
+        "project",
+        "client",
+        "date",
+        "note",
+        "created_at",
+        "made_by",
+        "made_as",
+        "origin",
+    )
+    renamed = {"to_project": new.to, "start_minute": new.start, "end_minute": new.end}
+    return {name: getattr(new, name) for name in same} | renamed
 
 
 def undo(connection: Connection, correction_id: int, who: str, now: int) -> CorrectionRow:
@@ -118,7 +122,7 @@ def undo(connection: Connection, correction_id: int, who: str, now: int) -> Corr
 
 
 def every(connection: Connection) -> StoredCorrections:
-    rows = _load(connection)
+    rows = load(connection)
     ids = {row.session_id for row in rows if row.session_id}
     named = filter(None, map(Rows(connection, ids).get, ids))
     return StoredCorrections(rows, {session.id: session for session in named})

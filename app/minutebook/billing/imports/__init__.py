@@ -1,0 +1,1 @@
+"""Added time from a calendar or a CSV file."""

@@ -1,0 +1,186 @@
+"""Added time from calendars and CSV files."""
+
+import pytest
+
+from tests.support.billing import DAY, billed, close, correct, refusal, set_client, work
+from tests.support.imports import calendar, event, imported, send
+from tests.support.postgresql import on_both_databases
+
+
+def added(api):
+    live = [each for each in api.get("/corrections").json()["corrections"] if not each["undone_at"]]
+    return sorted(f"{each['start'][5:16]}-{each['end'][11:16]} {each['project']}" for each in live)
+
+
+@pytest.fixture
+def api(serve):
+    api = serve()
+    for name in ("Acme", "Beta"):
+        set_client(api, name)
+    return api
+
+
+def test_a_meeting_goes_to_the_one_client_in_its_title_and_the_rest_are_listed_or_counted(api):
+    text = calendar(
+        event("1", "Call with ACME's team", "0900", "1000"),
+        event("2", "Acmeology", "1000", "1030"),
+        event("3", "Acme and Beta", "1030", "1100"),
+        event("4", "Acme", "1100", "1200", "STATUS:CANCELLED"),
+        event("5", "Acme", "1200", "1300", "ATTENDEE;PARTSTAT=DECLINED:mailto:Me@example.com"),
+        event("6", "Acme", "", "", "DTSTART;VALUE=DATE:20261222"),
+        event("7", "Acme", "1300", "1400", "TRANSP:TRANSPARENT"),
+        event("8", "Acme", "1730", "1830", day="20261225"),
+        event("9", "Acme", "1400", "1500", "RRULE:FREQ=SECONDLY"),
+        event("10", "Acme", "", "", "DTSTART;TZID=Nowhere/Land:20261222T100000"),
+        event("11", "Acme", "1500", "1600", day="20261130"),
+    )
+    preview = imported(api, text, email="me@example.com", dry_run=True)
+    assert [row["project"] for row in preview["rows"]] == ["Acme", None, None]
+    once = dict.fromkeys(["cancelled", "declined", "all_day", "free", "future"], 1)
+    assert preview["left_out"] == {**once, "unreadable": 2, "no_project": 2}
+    assert (preview["id"], preview["effects"][0]["after"]["billed_minutes"], added(api)) == (None, 60, [])
+    assert "Someone declined 1 meeting" in imported(api, text, dry_run=True)["notices"][0]
+
+    imported(api, text, email="me@example.com")
+    assert api.get("/reports/timesheet").json()["rows"][0]["description"] == "Call with ACME's team"
+
+
+def test_a_series_keeps_its_clock_time_and_its_project(api):
+    weekly = [
+        "DTSTART;TZID=W. Europe Standard Time:20261019T090000",
+        "DURATION:PT30M",
+        "RRULE:FREQ=WEEKLY;COUNT=8",
+    ]
+    text = calendar(event("s", "Weekly", "", "", *weekly))
+    october = {"from": "2026-10-01", "to": "2026-10-31"}
+    keys = [row["key"] for row in imported(api, text, **october, dry_run=True)["rows"]]
+    imported(api, text, **october, choices=dict.fromkeys(keys, "Beta"))
+    imported(api, calendar(event("s", "Renamed", "", "", *weekly), event("t", "WEEKLY", "1500", "1530")))
+    assert added(api) == [
+        "10-19T07:00-07:30 Beta",
+        "10-26T08:00-08:30 Beta",
+        "12-07T08:00-08:30 Beta",
+        "12-21T15:00-15:30 Beta",
+    ]
+
+
+@on_both_databases
+def test_again_adds_only_what_is_new_a_move_replaces_and_one_undo_takes_it_back(api):
+    daily = event("d", "Beta daily", "0800", "0815", "RRULE:FREQ=DAILY;COUNT=2")
+    first = calendar(event("1", "Acme", "0900", "1000"), event("2", "Acme", "1100", "1200"), daily)
+    imported(api, first)
+    before = added(api)
+    again = imported(api, first)
+    assert (again["id"], again["left_out"]) == (None, {"known": 4})
+
+    moved_once = event("d", "Beta daily", "0830", "0845", "RECURRENCE-ID:20261222T080000Z", day="20261222")
+    cancelled = event("2", "Acme", "1100", "1200", "STATUS:CANCELLED")
+    second = imported(api, calendar(event("1", "Acme", "0930", "1030"), cancelled, daily, moved_once))
+    assert added(api) == ["12-21T08:00-08:15 Beta", "12-21T09:30-10:30 Acme", "12-22T08:30-08:45 Beta"]
+    assert (second["withdrawn"], [row["moved"] for row in second["rows"]]) == (3, [True, True])
+
+    assert api.delete(f"/corrections/imports/{second['id']}").json() == {"id": 2, "undone": 2, "restored": 3}
+    assert added(api) == before
+    api.delete("/corrections/imports/1").raise_for_status()
+    assert added(api) == []
+    imported(api, first)
+    assert added(api) == before
+
+
+def test_one_that_was_undone_by_itself_stays_away(api):
+    text = calendar(event("1", "Acme", "0900", "1000"))
+    imported(api, text)
+    api.delete("/corrections/1").raise_for_status()
+    assert imported(api, text)["added_minutes"] == 0
+
+
+def test_overlaps_are_trimmed_and_closed_days_left_out(api):
+    correct(api, "add", project="Beta", start="09:20", end="09:40")
+    work(api, "a", "acme/api", "2026-12-21T10:00:00Z", "2026-12-21T10:05:00Z")
+    close(api, "Acme", "2026-12-21", "2026-12-21")
+    times = [("0900", "1000"), ("0930", "1030"), ("1000", "1015")]
+    today = [event(start, "Acme", start, end, day="20261225") for start, end in times]
+    found = imported(api, calendar(event("closed", "Acme", "0900", "1000"), *today))
+    assert billed(api) == {"Acme": 5 + 70, "Beta": 20}
+    assert found["left_out"] == {"closed": 1, "overlapped": 1}
+    assert "Trimmed 50m off 2 rows" in found["notices"][1]
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        "/calendar.ics",
+        *(f"/reports/timesheet?email=a@example.com&format={form}" for form in ("csv", "toggl", "kimai")),
+    ],
+)
+def test_our_own_exports_are_left_out(api, export):
+    work(api, "a", "acme/api", "10:00", "10:30")
+    found = imported(api, api.get(export).raise_for_status().text, project="Acme")
+    assert (found["added_minutes"], found["left_out"]) == (0, {"own_export": 1})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "User,Email,Client,Project,Task,Description,Billable,Start date,Start time,End date,End time,"
+        "Duration\n"
+        "A,me@example.com,Acme,Site,,Call,Yes,2026-12-14,14:00:00,2026-12-14,15:30:00,01:30:00\n"
+        "B,other@example.com,Acme,Site,,Call,Yes,2026-12-15,14:00:00,2026-12-15,15:30:00,01:30:00\n",
+        '"Project","Client","Description","Email","Start Date","Start Time","End Date","End Time"\r\n'
+        '"Site","acme","Call","me@example.com","12/14/2026","02:00:00 PM","12/14/2026","03:30:00 PM"\r\n',
+        "\ufeffsep=;\r\nDate;Start;Duration;Project;Note\r\n14.12.2026;14:00;1,5;Acme;Call\r\n;;;;\r\n",
+        'date, start, duration, project, note\n14/12/26, 2pm, "1,5", Acme , Call',
+        "date\tstart\tend\tproject\tnote\r2026/12/14\t2\t3:30pm\tACME\tCall\r",
+        "start,minutes,note\n2026-12-14T15:00:00+01:00,90,Acme call\n",
+    ],
+)
+def test_a_table_as_each_tool_or_person_writes_it(api, text):
+    imported(api, text, email="me@example.com")
+    assert added(api) == ["12-14T14:00-15:30 Acme"]
+    assert imported(api, text, email="me@example.com")["added_minutes"] == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("date,start,end\n03/12/2026,9:00,10:00", "the day or the month may come first"),
+        ("date,start,duration,project\n2026-12-14,9:00,1,5,Acme", "Line 2 has more cells"),
+        ("date,start,duration\n2026-12-14,9:00,45", "Line 2 has a duration that is not a length"),
+        ("date,start,end\n\n2026-12-14,10:00,9:00", "Line 3 ends before it starts"),
+        ("date,start,end\n31.02.2026,9:00,10:00", "has no date"),
+        ("date,start,end,email\n2026-12-14,9:00,10:00,a@x\n2026-12-14,9:00,10:00,b@x", "rows of 2 people"),
+        ("hello", "neither a calendar nor CSV"),
+        ("", "empty"),
+        ("BEGIN:VCALENDAR\nBEGIN:VEVENT\n", "cut short"),
+        pytest.param(
+            "date,start,end\n" + "2026-12-14,9:00,10:00\n" * 10_001, "at most 10,000", id="too many"
+        ),
+    ],
+)
+def test_what_is_unclear_is_refused_with_its_cause(api, text, cause):
+    answer = send(api, text)
+    assert refusal(answer) == (400, "invalid_import")
+    assert cause in answer.json()["error"]
+
+
+def test_the_command_asks_first_and_undoes(api, cli, home):
+    (file := home / "time.csv").write_text("date,start,end,note\n03/12/2026,23:30,0:15,Call\n")
+    words = "correct", "import", file, "--month", "this", "--date-order", "dmy", "--project", "Acme"
+    assert "Thu 2026-12-03 23:30–00:15" in cli(*words, input="n\n", exits=1).stdout
+    assert added(api) == []
+    assert "Import 1 added 45m" in cli(*words, input="y\n").stdout
+    assert cli("correct", "undo", "--import", 1, "--server", "--url", api.url, "--json").json["undone"] == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "right"),
+    [
+        (["--duration", "45m"], "12-25T17:15-18:00"),
+        (["--duration", "1h30", "--start", "9am", "--date", "yesterday"], "12-24T09:00-10:30"),
+        (["--duration", "0,25 h", "--end", "14:00", "--date", DAY], "12-25T13:45-14:00"),
+    ],
+)
+def test_a_duration_goes_with_a_start_or_an_end_or_ends_now(api, cli, flags, right):
+    cli("correct", "add", "--project", "Acme", "--note", "Call", *flags)
+    assert added(api) == [f"{right} Acme"]
+    assert "added  Call" in cli("report").stdout
