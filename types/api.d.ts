@@ -2,7 +2,7 @@
 
 export interface Account {
   client: string;
-  basis: "active" | "blocks" | "attended";
+  basis: "active" | "blocks" | "attended" | "focus";
   round_to: number;
   rate: string | null;
   currency: string | null;
@@ -54,7 +54,7 @@ export interface Beat {
 }
 
 export interface BillingStep {
-  kind: "worked" | "ignored" | "unattended" | "estimated" | "away" | "pauses" | "added" | "replaced" | "shared" | "rounding";
+  kind: "worked" | "ignored" | "unattended" | "estimated" | "away" | "editor" | "pauses" | "added" | "replaced" | "shared" | "rounding";
   minutes: number;
 }
 
@@ -156,7 +156,7 @@ export interface Checkpoints {
 
 export interface ClientInfo {
   projects: Array<string>;
-  basis: "active" | "blocks" | "attended";
+  basis: "active" | "blocks" | "attended" | "focus";
   round_to: number;
   currency: string | null;
   rates: Array<Rate>;
@@ -177,7 +177,7 @@ export interface ClientName {
 
 export interface ClientTerms {
   projects?: Array<string>;
-  basis?: "active" | "blocks" | "attended";
+  basis?: "active" | "blocks" | "attended" | "focus";
   round_to?: number;
   currency?: string | null;
   rates?: Array<Rate>;
@@ -200,6 +200,7 @@ export interface Correction {
   made_by: string | null;
   made_as: "admin" | "member" | null;
   undone_by: string | null;
+  import_id: number | null;
   session_title: string | null;
   session_project: string | null;
   effects: Array<Effect>;
@@ -228,7 +229,7 @@ export interface Coverage {
 export interface CreatedToken {
   id: number;
   person: string;
-  role: "member" | "admin" | "calendar";
+  role: "member" | "admin" | "calendar" | "editor";
   created_at: string;
   revoked_at: string | null;
   token: string;
@@ -243,6 +244,7 @@ export interface Day {
   estimated_minutes: number;
   running_minutes: number;
   attended_minutes: number;
+  focus_minutes: number;
 }
 
 export interface DaysReport {
@@ -262,6 +264,7 @@ export interface Delivery {
   gone?: Array<string>;
   known_sessions?: Array<KnownSession>;
   coverage?: Coverage | null;
+  editor_time?: Array<EditorTime>;
 }
 
 export interface DrawnBlock {
@@ -270,6 +273,20 @@ export interface DrawnBlock {
   active_minutes: number;
   worked: Array<[string, string]>;
   sessions: Array<Part>;
+}
+
+export interface EditorPurge {
+  project: string;
+  person?: string | null;
+}
+
+export interface EditorTime {
+  project: string;
+  root: string;
+  branch: string;
+  saves?: Array<number>;
+  labelled?: Array<number>;
+  by_heartbeats?: boolean;
 }
 
 export interface Effect {
@@ -297,6 +314,7 @@ export interface Entry {
   blocks: Array<Block>;
   running_minutes: number;
   attended_minutes: number;
+  focus_minutes: number;
 }
 
 export interface EventError {
@@ -416,6 +434,26 @@ export interface HookEvent {
   person?: string | null;
 }
 
+export interface ImportResult {
+  id: number | null;
+  rows: Array<ImportRow>;
+  added_minutes: number;
+  withdrawn: number;
+  left_out: Record<string, number>;
+  effects: Array<Effect>;
+  notices: Array<string>;
+}
+
+export interface ImportRow {
+  key: string;
+  start: string;
+  end: string;
+  title: string;
+  project: string | null;
+  minutes: number;
+  moved: boolean;
+}
+
 export interface Keeping {
   agent: string;
   days: number;
@@ -449,6 +487,9 @@ export interface Lane {
   attended: Array<[string, string]>;
   ignored: Array<[string, string]>;
   added: Array<AddedTime>;
+  focus_minutes: number;
+  focus: Array<[string, string]>;
+  editor: Array<[string, string]>;
 }
 
 export interface LeftOut {
@@ -494,6 +535,21 @@ export interface NewCorrection {
   date?: string | null;
   note?: string | null;
   tz?: string | null;
+  duration?: string | null;
+}
+
+export interface NewImport {
+  text: string;
+  days?: number | null;
+  from?: string | null;
+  to?: string | null;
+  tz?: string | null;
+  person?: string | null;
+  project?: string | null;
+  email?: string | null;
+  date_order?: "dmy" | "mdy" | null;
+  choices?: Record<string, string | null>;
+  dry_run?: boolean;
 }
 
 export interface NewLiveSession {
@@ -535,7 +591,7 @@ export interface NewStatement {
 
 export interface NewToken {
   person: string;
-  role?: "member" | "admin" | "calendar";
+  role?: "member" | "admin" | "calendar" | "editor";
 }
 
 export interface Notification {
@@ -606,6 +662,7 @@ export interface ProjectInfo {
   ignored_minutes: number;
   added_minutes: number;
   problem: string | null;
+  editor_minutes: number;
 }
 
 export interface ProjectList {
@@ -645,6 +702,7 @@ export interface RawWork {
   attention: number;
   filter: Filter;
   notice: string | null;
+  by_the_person: Array<Work>;
 }
 
 export interface Receipt {
@@ -765,7 +823,7 @@ export interface Setup {
   gap_minutes: number;
   attention_minutes: number;
   can_write: boolean;
-  role: "member" | "admin" | "calendar" | "reader";
+  role: "member" | "admin" | "calendar" | "editor" | "reader";
   has_token: boolean;
   calendar: string | null;
   agents: Array<KnownAgent>;
@@ -774,6 +832,7 @@ export interface Setup {
   person: string;
   reads_transcripts: boolean;
   has_found_transcripts: boolean;
+  has_unread_saves: boolean;
 }
 
 export interface SharedWith {
@@ -807,7 +866,7 @@ export interface Statement {
   supplements: number | null;
   closed_at: string;
   voided_at: string | null;
-  basis: "active" | "blocks" | "attended";
+  basis: "active" | "blocks" | "attended" | "focus";
   round_to: number;
   currency: string | null;
   totals: Sum;
@@ -835,7 +894,7 @@ export interface StatementSummary {
   supplements: number | null;
   closed_at: string;
   voided_at: string | null;
-  basis: "active" | "blocks" | "attended";
+  basis: "active" | "blocks" | "attended" | "focus";
   round_to: number;
   currency: string | null;
   totals: Sum;
@@ -895,7 +954,7 @@ export type TitleRank = 0 | 1 | 2 | 3 | 4;
 export interface TokenInfo {
   id: number;
   person: string;
-  role: "member" | "admin" | "calendar";
+  role: "member" | "admin" | "calendar" | "editor";
   created_at: string;
   revoked_at: string | null;
 }
@@ -911,6 +970,7 @@ export interface Totals {
   estimated_minutes: number;
   running_minutes: number;
   attended_minutes: number;
+  focus_minutes: number;
 }
 
 export interface TotalsReport {
@@ -921,6 +981,12 @@ export interface TotalsReport {
 export interface TurnError {
   message: string;
   code: string;
+}
+
+export interface UndoneImport {
+  id: number;
+  undone: number;
+  restored: number;
 }
 
 export interface UnreadFile {
@@ -987,6 +1053,7 @@ export interface Work {
   acts: unknown;
   unknown: unknown;
   running: unknown;
+  saves: unknown;
   ignored: boolean;
   moved: "whole" | "part" | null;
   moved_from: string | null;

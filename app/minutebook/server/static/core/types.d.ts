@@ -20,6 +20,8 @@ export type {
 } from "#api";
 
 export type View = (setup: import("#api").Setup) => Content;
+/** A row of usage, or its totals. A row leaves out the counts that are 0. */
+export type Spending = Omit<import("#api").UsageRow, "key" | "title">;
 export type Query = Record<string, string | number | boolean | null | undefined>;
 export type Instant = string | number;
 export type Stretch = DrawnBlock["worked"][number];

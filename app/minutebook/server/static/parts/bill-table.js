@@ -21,6 +21,7 @@ const STEPS = {
   unattended: "Scheduled or scripted, so left out",
   estimated: "Only estimated, so left out",
   away: "Far from any prompt or answer of yours",
+  editor: "In the editor",
   pauses: "Pauses and running tools",
   added: "Added by hand",
   replaced: "Work during the added time",

@@ -7,6 +7,7 @@ import { counted, duration, minutesBetween, now, times } from "../core/format.js
 import { blockId } from "./block.js";
 import { dayScale } from "./day-scale.js";
 import { marks, minutesWithin, percent, position, scaleOf } from "./marks.js";
+import { ownLanes } from "./own-lanes.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { Block, Frame, Instant, Lane, Setup, Stretch, Timeline } from "../core/types.js" */
@@ -16,7 +17,7 @@ import { marks, minutesWithin, percent, position, scaleOf } from "./marks.js";
 const FEWEST_HOURS = 8;
 const MOST_HOUR_LABELS = 6;
 /** Drawn over the blocks, in this order. */
-const LAYERS = /** @type {const} */ (["unattended", "ignored", "running", "attended", "acts"]);
+const LAYERS = /** @type {const} */ (["editor", "unattended", "ignored", "running", "attended", "acts"]);
 
 /** @type {(frame: Frame, time: string) => boolean} */
 const holds = (frame, time) => frame.start <= time && time < frame.end;
@@ -30,8 +31,9 @@ const hourName = (hour) => `${String(hour).padStart(2, "0")}:00`;
 /**
  * @param {Timeline} timeline
  * @param {Setup} setup
+ * @param {boolean} isWhole Whether no filter hides any of a person's time.
  */
-export function chart(timeline, setup) {
+export function chart(timeline, setup, isWhole) {
   const { frames, lanes } = timeline;
   const scales = frames.map(dayScale);
   const [first, last] = hoursToShow(timeline, scales);
@@ -54,6 +56,7 @@ export function chart(timeline, setup) {
     "section.card.chart",
     { "data-week": isWeek, "aria-label": "Timeline", css: { "--hours": last - first } },
     h("div.lane.axis", {}, corner, days, hourLabels(first, last)),
+    isWhole && !isWeek && ownLanes(lanes, columns[0], setup),
     lanes.map((lane) => laneRow(lane, columns, showsPerson)),
     legend(lanes, setup),
   );
@@ -71,6 +74,7 @@ function hoursToShow({ frames, lanes }, scales) {
   for (const [start, end] of lanes.flatMap((lane) => [
     ...lane.blocks.map(stretchOf),
     ...lane.running,
+    ...lane.editor,
     ...lane.added.map(stretchOf),
   ])) {
     const scale = scales[frames.findIndex((frame) => holds(frame, start))];
@@ -121,8 +125,8 @@ function laneRow(lane, columns, showsPerson) {
     {},
     h("a", link, h("bdi", {}, lane.project)),
     showsPerson && h("bdi.person", {}, lane.person),
+    h("span.dim", {}, `${duration(lane.focus_minutes)} focus`),
     h("span.dim", {}, `${duration(lane.active_minutes)} active`),
-    h("span.dim", {}, `${duration(lane.attended_minutes)} attended`),
     added > 0 && h("span.dim", {}, `${duration(added)} added`),
   );
   return h(
@@ -151,7 +155,7 @@ function track(lane, column) {
     "div.track",
     {
       "data-day": weekday(column.work_date),
-      "data-empty": !blocks.length && !added.length && !thatDay(lane.running).length,
+      "data-empty": !blocks.length && !added.length && !thatDay([...lane.running, ...lane.editor]).length,
     },
     present >= 0 && present < 1 && h("i.present", { css: { left: percent(present) } }),
     blocks.map((block) => blockButton(lane, block, column)),
@@ -219,6 +223,7 @@ function legend(lanes, setup) {
     entry("bridged", `A pause of up to ${setup.gap_minutes} min`),
     lanes.some((lane) => lane.unattended.length) && entry("unattended", "Scheduled or scripted work"),
     parts.some((part) => part.estimated) && entry("estimated", "Estimated, with no transcript"),
+    lanes.some((lane) => lane.editor.length) && entry("editor", "You, in an editor"),
     lanes.some((lane) => lane.added.length) && entry("added", "Added by hand"),
     lanes.some((lane) => lane.ignored.length) && entry("ignored", "Ignored: on no bill"),
     entry("attended", `Attended: within ${setup.attention_minutes} min of you`),

@@ -15,10 +15,11 @@ import { toast, toastFailure } from "./toast.js";
 /** @type {[value: string, label: string, explanation: string][]} */
 export const BASES = [
   [
-    "attended",
-    "Attended time",
-    "Suggested. Your own time: work and pauses near a prompt or an answer of yours.",
+    "focus",
+    "Your focus",
+    "Suggested. Your own time, by your prompts and saves. Each minute goes to one client.",
   ],
+  ["attended", "Attended time", "The agents' work and pauses near any prompt or answer of yours."],
   ["active", "Active minutes", "Every minute in which an agent worked, also while you were away. No pauses."],
   ["blocks", "Whole blocks", "Those minutes, and every short pause between them."],
 ];
@@ -28,7 +29,8 @@ export const clientPath = (name) => `clients/${encodeURIComponent(name)}`;
 
 /** @param {Project} project */
 export const needsAClient = (project) =>
-  !project.client && project.minutes + project.added_minutes > project.ignored_minutes;
+  !project.client &&
+  project.minutes + project.added_minutes + (project.editor_minutes ?? 0) > project.ignored_minutes;
 
 /**
  * @param {{ name?: string, project?: string }} about A client to change, or a project to set one up for.
@@ -87,7 +89,7 @@ function openClientForm(clients, projects, name, chosenProject) {
         "fieldset",
         {},
         h("legend", {}, "What to bill"),
-        radios("basis", fields.basis ?? known?.basis ?? "attended", BASES),
+        radios("basis", fields.basis ?? known?.basis ?? "focus", BASES),
       ),
       sideBySide(
         field(

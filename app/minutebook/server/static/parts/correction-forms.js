@@ -40,7 +40,7 @@ const projectField = (label, name, value, names) => [
 ];
 
 /** The names that time can go to. They are only suggestions, so a form opens without them too. */
-async function destinations() {
+export async function destinations() {
   /** @type {[{ clients: Client[] }, { projects: string[] }]} */
   const [{ clients }, { projects }] = await Promise.all([
     isMember() ? { clients: [] } : call("clients").catch(() => ({ clients: [] })),
@@ -107,7 +107,7 @@ function openCorrection(form, toCorrection) {
   });
 }
 
-/** @param {Effects} found */
+/** @param {Pick<Effects, "effects" | "supplements">} found */
 export function summary({ effects, supplements }) {
   const changes = [...effects, ...supplements].map(
     (effect) => `${billedTo(effect)}: ${timeAndMoney(effect.before)} → ${timeAndMoney(effect.after)}.`,
@@ -127,15 +127,16 @@ export async function undoCorrection(id) {
 
 /**
  * @param {Setup} setup
- * @param {{ date: string, project?: string, person?: string }} known
+ * @param {{ date: string, project?: string, person?: string, stretch?: Stretch }} known
  */
-export async function addTime(setup, { date, project, person = setup.person }) {
+export async function addTime(setup, { date, project, person = setup.person, stretch }) {
+  const offered = asOffered(date, stretch);
   const content = [
     projectField("Project or client", "project", project, await destinations()),
     sideBySide(
       dayField(date, true),
-      timeField("From", "start", "", true),
-      timeField("Until", "end", "", true),
+      timeField("From", "start", offered.start, true),
+      timeField("Until", "end", offered.end, true),
     ),
     hint(`Times are in ${setup.timezone}. Agents that ran meanwhile give these minutes up.`),
     field("What it was", h("input", { name: "note", maxlength: 1000, autocomplete: "off" })),
@@ -144,8 +145,26 @@ export async function addTime(setup, { date, project, person = setup.person }) {
   openCorrection({ title: "Add time", content, action: "Add" }, (fields) => ({
     kind: "add",
     ...fields,
+    ...offered.exact(fields),
     tz: setup.timezone,
   }));
+}
+
+/**
+ * A stretch as a form offers it. Where the clocks go back, only its instants tell two like times apart.
+ *
+ * @param {string | undefined} date
+ * @param {Stretch | undefined} stretch
+ */
+function asOffered(date, stretch) {
+  const start = stretch && clock(stretch[0]);
+  const end = stretch && clock(stretch[1]).replace("00:00", "24:00");
+  /** @param {Fields} fields */
+  const exact = (fields) =>
+    stretch && fields.date === date && fields.start === start && fields.end === end
+      ? { start: stretch[0], end: stretch[1] }
+      : {};
+  return { start, end, exact };
 }
 
 /**
@@ -156,8 +175,7 @@ export async function addTime(setup, { date, project, person = setup.person }) {
  */
 export async function moveOrIgnore(setup, name, subject, { date, stretch, kind = "move", period } = {}) {
   const names = await destinations();
-  const start = stretch && clock(stretch[0]);
-  const end = stretch && clock(stretch[1]).replace("00:00", "24:00");
+  const { start, end, exact } = asOffered(date, stretch);
   /** @param {Fields} fields */
   const content = ({ kind: chosen = kind, reach = "period" }) => [
     radios("kind", chosen, [
@@ -184,14 +202,11 @@ export async function moveOrIgnore(setup, name, subject, { date, stretch, kind =
       hint(subject.person ? `Only the time of ${subject.person}.` : "It covers everyone's time there."),
   ];
   openCorrection({ title: `Correct ${name}`, content, action: "Correct" }, ({ reach, ...fields }) => {
-    // Where the clocks go back, only the instants say which of two like times is meant.
-    const isAsOffered = stretch && fields.date === date && fields.start === start && fields.end === end;
-    const exact = isAsOffered ? { start: stretch[0], end: stretch[1] } : {};
     if (!fields.date && (fields.start || fields.end)) throw new Failure("Choose a day for these times.", 400);
     const days = period &&
       reach === "period" &&
       !fields.date && { start: period.from, end: addDays(period.to, 1) };
-    return { ...subject, ...fields, ...exact, ...days, tz: setup.timezone };
+    return { ...subject, ...fields, ...exact(fields), ...days, tz: setup.timezone };
   });
 }
 

@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 
 /** @import { Content } from "../core/dom.js" */
-/** @import { UsageRow, UsageSum } from "../core/types.js" */
+/** @import { UsageRow, Spending } from "../core/types.js" */
 
 export const LIST_PRICE = "A list price, which subscribers don't pay";
 
@@ -14,7 +14,7 @@ const inShort = new Intl.NumberFormat("en-US", { notation: "compact", maximumFra
 /** @param {number} count */
 export const tokens = (count) => inShort.format(count);
 
-/** @param {UsageSum} sum */
+/** @param {Spending} sum */
 export const allTokens = (sum) =>
   sum.input_tokens + sum.cache_read_tokens + sum.cache_write_tokens + sum.output_tokens;
 
@@ -31,7 +31,7 @@ export function cost({ cost_usd, unpriced_requests, underpriced_requests }) {
   return unpriced_requests || underpriced_requests ? `${text}+` : text;
 }
 
-/** @type {[label: string, name: Exclude<keyof UsageSum, "cost_usd">][]} */
+/** @type {[label: string, name: Exclude<keyof Spending, "cost_usd">][]} */
 const TOKEN_COLUMNS = [
   ["Input", "input_tokens"],
   ["Cache read", "cache_read_tokens"],
@@ -43,20 +43,20 @@ const TOKEN_COLUMNS = [
  * A phone has room only for the sum of the tokens.
  *
  * @param {string} keyLabel
- * @param {{ rows: UsageRow[], totals: UsageSum }} report
+ * @param {{ rows: UsageRow[], totals: Spending }} report
  * @param {(row: UsageRow) => Content} nameOf
  */
 export function usageTable(keyLabel, { rows, totals }, nameOf) {
   /** @type {(tag: string, count: number) => Content} */
   const count = (tag, count) => h(tag, { title: inFull.format(count) }, tokens(count));
-  /** @type {(key: string, name: Content, sum: UsageSum) => Content} */
+  /** @type {(key: string, name: Content, sum: Spending) => Content} */
   const line = (key, name, sum) =>
     h(
       "tr",
       { key },
       h("th", { scope: "row" }, name),
       h("td.on-wide", {}, inFull.format(sum.requests)),
-      TOKEN_COLUMNS.map(([, field]) => count("td.on-wide", sum[field])),
+      TOKEN_COLUMNS.map(([, field]) => count("td.on-wide", sum[field] ?? 0)),
       count("td.on-narrow", allTokens(sum)),
       h("td", {}, cost(sum)),
     );

@@ -18,7 +18,8 @@ export function measures({ totals, days }) {
   return h(
     "dl.stats",
     {},
-    stat("Attended", duration(totals.attended_minutes), "While you were there"),
+    stat("Focus", duration(totals.focus_minutes), "Your own time"),
+    stat("Attended", duration(totals.attended_minutes), "Agents near your prompts"),
     stat("Active", duration(totals.active_minutes), "Minutes with work"),
     stat("Running", duration(totals.running_minutes), "Silent tools and models"),
     stat("In blocks", duration(totals.block_minutes), inBlocks),

@@ -61,6 +61,7 @@ function changeToken(setup) {
     admin: "This browser has an admin's token, which can change everything.",
     member: "This browser has your own token, which shows and changes only your time.",
     calendar: "This browser has a calendar's token, which opens only its feed.",
+    editor: "This browser has an editor's key, which only posts heartbeats.",
     reader: "This browser has the `read_token`. To change anything, enter another token.",
   }[setup.role];
   function forget() {

@@ -8,6 +8,7 @@ import { isMember } from "../core/server.js";
 import { billingTabs } from "../parts/billing-frame.js";
 import { heading, onSingleClick } from "../parts/controls.js";
 import { addTime, summary, undoCorrection } from "../parts/correction-forms.js";
+import { importTime, undoImport } from "../parts/import-form.js";
 import { empty, loaded } from "../parts/messages.js";
 import { facts, sessionLink } from "../parts/session-row.js";
 import { toast } from "../parts/toast.js";
@@ -32,6 +33,7 @@ export function correctionsView(signal) {
     heading(
       "Corrections",
       setup.can_write && h("button", { onclick: () => addTime(setup, { date: setup.today }) }, "Add time"),
+      setup.can_write && h("button", { onclick: () => importTime(setup, setup.today) }, "Import"),
     ),
     loaded(found.for(), ({ corrections }) => {
       const items = corrections.toReversed().map((correction) => item(correction, setup));
@@ -60,8 +62,16 @@ function item(correction, setup) {
   const mayUndo = setup.can_write && (!isMember() || author === setup.person);
   const button =
     mayUndo && h("button", { ...onSingleClick(undo), "aria-label": `Undo correction ${id}` }, "Undo");
-  const state = correction.undone_at ? h("span.tag.plain", {}, `Undone${by(correction.undone_by)}`) : button;
+  const buttons = [mayUndo && undoImportButton(correction.import_id), button];
+  const state = correction.undone_at ? h("span.tag.plain", {}, `Undone${by(correction.undone_by)}`) : buttons;
   return h("li.item", { key: String(id), "data-row": id }, h("div.what", {}, name, about), state);
+}
+
+/** @param {number | null | undefined} id */
+function undoImportButton(id) {
+  if (!id) return null;
+  const undo = () => undoImport(id).then(() => toast(`Import ${id} is undone.`));
+  return h("button", onSingleClick(undo), `Undo import ${id}`);
 }
 
 /** @param {string | null | undefined} author */

@@ -19,6 +19,7 @@ const ROLES = [
   ["member", "Member", "Syncs, sees and corrects their own time. Sees no rates or amounts."],
   ["admin", "Admin", "Sees everyone's time, and keeps the clients, statements and tokens."],
   ["calendar", "Calendar", "Opens this person's calendar feed, and nothing else."],
+  ["editor", "Editor", "Lets a WakaTime plugin post this person's heartbeats, and nothing else."],
 ];
 
 /**
@@ -71,6 +72,10 @@ export function peopleView(signal) {
 function handOver({ id, person, role, token }) {
   const server = new URL(".", location.href).href;
   const settings = `url = "${server.replace(/\/$/, "")}"\ntoken = "${token}"\nuse_server = true`;
+  const forEditor = [
+    h("p", {}, "Put this in ~/.wakatime.cfg on their machines."),
+    copyable("WakaTime's settings", `[settings]\napi_url = ${server}wakatime\napi_key = ${token}`),
+  ];
   const forCalendar = [
     h("p", {}, "Subscribe to this address in a calendar."),
     copyable("The calendar's address", `${server}calendar.ics?token=${token}`),
@@ -91,7 +96,7 @@ function handOver({ id, person, role, token }) {
     "section.card.hand-over",
     { key: `new ${id}`, role: "status" },
     h("h2", {}, "Give this to ", h("bdi", {}, person), " now. It isn't shown again."),
-    role === "calendar" ? forCalendar : forPerson,
+    { calendar: forCalendar, editor: forEditor, member: forPerson, admin: forPerson }[role],
   );
 }
 

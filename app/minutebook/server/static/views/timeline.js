@@ -12,6 +12,7 @@ import { agentSelect, periodPicker } from "../parts/controls.js";
 import { addTime } from "../parts/correction-forms.js";
 import { clockChange } from "../parts/day-scale.js";
 import { heatmap, heatmapDays } from "../parts/heatmap.js";
+import { importTime } from "../parts/import-form.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { measures } from "../parts/stats.js";
 
@@ -46,8 +47,14 @@ export function timelineView(signal) {
     /** @param {Timeline} found */
     const drawn = (found) => [
       notice(found.notice),
+      setup.has_unread_saves &&
+        notice(
+          `Your editor keeps a history of saves, which isn't read. To count your time there, run \`${setup.command} setup\`.`,
+        ),
       found.frames.map(clockChange).map(notice),
-      found.lanes.length ? [measures(found), chart(found, setup)] : noWork(period.span, only),
+      found.lanes.length
+        ? [measures(found), chart(found, setup, !(project || agent || machine))]
+        : noWork(period.span, only),
     ];
     return [
       picker,
@@ -80,6 +87,7 @@ function filters(setup, chosen, date) {
     agentSelect(setup),
     chips,
     setup.can_write && h("button", { onclick }, "Add time"),
+    setup.can_write && h("button", { onclick: () => importTime(setup, date) }, "Import"),
     h("span.dim.zone", {}, `Times are in ${setup.timezone}`),
   );
 }

@@ -14,7 +14,7 @@ import { sessionLink } from "../parts/session-row.js";
 import { stat } from "../parts/stats.js";
 
 /** @import { Period } from "../core/days.js" */
-/** @import { Query, UsageReport, UsageRow, UsageSum, View } from "../core/types.js" */
+/** @import { Query, UsageReport, UsageRow, Spending, View } from "../core/types.js" */
 
 const KEYS = new Map([
   ["client", "Client"],
@@ -72,7 +72,7 @@ async function loadRows(query, signal) {
 /** @param {UsageReport & { by: string }} report */
 const table = (report) => usageTable(KEYS.get(report.by) ?? "", report, (row) => nameOf(row, report.by));
 
-/** @param {UsageSum} totals */
+/** @param {Spending} totals */
 function headline(totals) {
   const unpriced = totals.unpriced_requests;
   return h(
@@ -107,9 +107,9 @@ function nameOf(row, by) {
  */
 function chart({ rows, totals }, period) {
   const isPriced = Number(totals.cost_usd) > 0;
-  /** @param {UsageSum} sum */
+  /** @param {Spending} sum */
   const size = (sum) => (isPriced ? Number(sum.cost_usd) : allTokens(sum));
-  /** @param {UsageSum} sum */
+  /** @param {Spending} sum */
   const figure = (sum) => (isPriced ? cost(sum) : `${tokens(allTokens(sum))} tokens`);
   const largest = rows.reduce((most, row) => (size(row) > size(most) ? row : most));
   const columns = [];

@@ -1,0 +1,48 @@
+"""The person's own day: editor time, gaps and imports."""
+
+from playwright.sync_api import expect
+
+from tests.support.billing import billed, set_client
+from tests.support.editors import beat, heartbeat, save
+from tests.support.imports import calendar, event
+
+
+def test_a_click_on_a_gap_adds_its_time(api, page):
+    beat(api, *map(heartbeat, ("09:00", "09:14", "10:00", "10:10")))
+    page.goto(f"{api.url}/?view=timeline")
+    expect(page.locator(".track .editor")).to_have_count(2)
+    page.get_by_role("button", name="A gap of 45m, 09:15–10:00").click()
+    expect(page.get_by_label("From")).to_have_value("09:15")
+    page.get_by_label("Project or client").fill("Acme")
+    page.get_by_role("button", name="Add", exact=True).click()
+    expect(page.locator(".own-lane .label")).to_have_text("You1h 11m focus")
+    expect(page.locator(".gap")).to_have_count(0)
+
+
+def test_an_import_is_a_list_to_tick_and_can_be_undone(api, page, home):
+    set_client(api, "Acme")
+    meetings = [
+        ("Acme <b>call</b>", "0900", "1000"),
+        ("Acme party", "1100", "1200"),
+        ("Review", "1400", "1430"),
+    ]
+    (home / "work.ics").write_text(calendar(*(event(each[1], *each) for each in meetings)))
+    page.goto(f"{api.url}/?view=corrections")
+    page.get_by_role("button", name="Import").click()
+    page.get_by_label("File", exact=True).set_input_files(home / "work.ics")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator(".import-rows bdi")).to_have_text([title for title, _, _ in meetings])
+    page.get_by_role("checkbox", name="Acme party").uncheck()
+    page.get_by_label("Project of Review").fill("Acme")
+    page.get_by_role("button", name="Add 2 rows").click()
+    expect(page.locator(".toast")).to_contain_text("Added 1h 30m")
+    assert billed(api) == {"Acme": 90}
+    page.get_by_role("button", name="Undo import 1").first.click()
+    expect(page.locator(".tag.plain")).to_have_count(2)
+    assert billed(api) == {}
+
+
+def test_the_page_says_when_a_history_of_saves_is_not_read(serve, page, home):
+    save(home / "a.py", "10:00")
+    page.goto(f"{serve(syncs=True).url}/?view=timeline")
+    expect(page.get_by_text("history of saves, which isn't read")).to_be_visible()
