@@ -20,9 +20,10 @@ def test_a_conversation_that_no_reader_understands_stays_a_check_until_it_goes(
 ):
     where = ["--to", api.url] if is_a_collector else []
     file = written_at(append(claude_file(name), *TALK), "2026-12-12T10:00Z")
+    assert f"{file}: This release doesn't read its format" in cli("sync", *where).stderr
     for _ in range(2):
-        cli("sync", *where)
         assert doubted_days(api) == [("2026-12-10", "2026-12-12")]
+        cli("sync", *where)
     assert "! Claude Code" in cli("doctor").stdout
     file.unlink()
     cli("sync", *where)

@@ -5,12 +5,13 @@ from typing import Any
 
 import msgspec
 
-from minutebook.agents.base.tokens import request_key
+from minutebook.agents.base.tokens import PARTIAL, request_key
 from minutebook.common.clock import MINUTE, format_instant, parse_instant
 from minutebook.common.text import counted
 from minutebook.errors import TooLarge
 from minutebook.models import MAX_EVENTS, EventError, EventUsage
 from minutebook.store.ingest.posts import PostCounts, PostedEvents
+from minutebook.store.ledger.requests import Model
 
 _MAX_ERRORS = 5
 _MAX_NOTICES = 20
@@ -71,12 +72,15 @@ class EventReader:
         except (msgspec.ValidationError, UnicodeError) as error:
             self._remarks[f"`usage` can't be read, so only the minute counts: {error!s:.200}"] += 1
             return
-        for name in sorted(given.keys() - EventUsage.__struct_fields__):
+        unknown = sorted(given.keys() - EventUsage.__struct_fields__)
+        for name in unknown:
             self._remarks[f"The field {name!r:.60} of `usage` is unknown, and was ignored"] += 1
         key = request_key(f"posted {self._session_id} {used.id}")
         cached = used.cache_read_tokens or 0, used.cache_write_tokens or 0
         figures = key, instant // MINUTE, used.input_tokens or 0, *cached, 0, used.output_tokens or 0
-        self.events.requests.append((instant, used.model, figures))
+        # A count under another name is missing from the cost, unless it is only the sum of the others.
+        is_partial = any("token" in name.lower() and "total" not in name.lower() for name in unknown)
+        self.events.requests.append((instant, Model(used.model, PARTIAL if is_partial else ""), figures))
 
     def notices(self, counts: PostCounts) -> list[str]:
         remarks = self._remarks.most_common(_MAX_NOTICES)

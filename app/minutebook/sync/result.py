@@ -5,7 +5,7 @@ from msgspec import Struct
 from minutebook.agents.base.reader import Role
 from minutebook.common.text import counted
 from minutebook.messages.delivery import Receipt
-from minutebook.sync.discovery import FileProblem
+from minutebook.sync.discovery import FileProblem, not_understood
 from minutebook.sync.reading import Reading
 
 
@@ -34,6 +34,9 @@ class SyncResult(Struct):
         for cause, lines in reading.skipped.items():
             self.bad_lines += lines
             self.warnings.append(FileProblem(file.name, f"Skipped {counted(lines, 'line')}: {cause}"))
+        if (since := reading.state.not_understood_since) is not None:
+            stray = not_understood(file.name, file.agent, since, file.mtime_ns)
+            self.unread.append(FileProblem(stray.path, stray.error))
         if reading.denial:
             self.warnings.append(FileProblem(file.name, reading.denial))
         if reading.error:

@@ -13,6 +13,7 @@ from minutebook.billing.clients import Clients
 from minutebook.billing.inputs import client_terms
 from minutebook.common.clock import local_time
 from minutebook.common.text import closest, counted
+from minutebook.common.values import UNKNOWN
 from minutebook.config.settings import Settings
 from minutebook.models import UsageKey, UsageReport, UsageRow
 from minutebook.store.billing.inputs import StoredUsage
@@ -94,14 +95,19 @@ class _Summary:
 
 
 def _no_price(requests: int, models: list[str]) -> str:
+    left_out = f"The cost leaves out {counted(requests, 'request')}, since"
+    if models == [UNKNOWN]:
+        return f"{left_out} their agent recorded no model."
     tables = (
-        f"[prices.{msgspec.json.encode(model).decode()}]\ninput = 0.00\noutput = 0.00" for model in models[:3]
+        f"[prices.{msgspec.json.encode(model).decode()}]\ninput = 0.00\noutput = 0.00"
+        for model in [name for name in models if name != UNKNOWN][:3]
     )
     return (
-        f"The cost leaves out {counted(requests, 'request')}, since no price is known for "
+        f"{left_out} no price is known for "
         f"{', '.join(map(repr, models))}. A newer list may have it: run `uv tool upgrade minutebook`, "
         "or in a clone `uv sync --upgrade-package genai-prices`, or with pip `pip install -U genai-prices`. "
-        "Or add this to `config.toml`, with the prices in USD per million tokens:\n" + "\n".join(tables)
+        "Or add this to the `config.toml` that `minutebook doctor` names, and put the prices in USD per "
+        "million tokens in place of the zeros:\n" + "\n".join(tables)
     )
 
 

@@ -92,3 +92,10 @@ def test_an_unattended_hour_takes_nothing_from_the_persons(api):
     assert billed(api, include_unattended=True) == {"acme/api": 30, "beta/ci": 30}
     post(api, {"ts": stamp("12:00"), "by": "person"}, session_id="bot", unattended=True)
     assert billed(api) == {"acme/api": 60, "beta/ci": 1}
+
+
+@pytest.mark.parametrize(("field", "underpriced"), [("ouput_tokens", 1), ("total_tokens", 0), ("latency", 0)])
+def test_a_count_under_an_unknown_name_makes_the_cost_a_lower_bound(api, field, underpriced):
+    api.post("/sessions", json={"id": "bot", "cwd": "/work/api", "created_at": stamp("10:00")})
+    api.post("/sessions/bot/activity", json={"events": [{"ts": stamp("10:00"), "usage": USAGE | {field: 5}}]})
+    assert api.get("/reports/usage").json()["totals"]["underpriced_requests"] == underpriced

@@ -15,6 +15,7 @@ from minutebook.store.ingest import minutes
 from minutebook.store.ingest.admission import AdmittedWork
 from minutebook.store.ledger import requests
 from minutebook.store.ledger.contexts import Context
+from minutebook.store.ledger.requests import Model
 from minutebook.store.ledger.rows import Rows, SessionRow
 
 # An open session's window ends this far ahead, to allow for a caller's clock.
@@ -29,7 +30,7 @@ class PostedEvents:
     by_machine: list[int] = field(default_factory=list)
     unknown: list[int] = field(default_factory=list)
     # Those of the events that have `usage`: each one's instant, model and figures.
-    requests: list[tuple[int, str, RequestFigures]] = field(default_factory=list)
+    requests: list[tuple[int, Model, RequestFigures]] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.acts) + len(self.by_machine) + len(self.unknown)
@@ -98,7 +99,7 @@ def _requests(post: Post, row: SessionRow) -> Iterator[requests.RequestBatch]:
         if max(start, post.first_kept_minute * MINUTE) <= instant <= end:
             by_model[model].append(figures)
     for model, own in by_model.items():
-        yield requests.RequestBatch(row, Witness.POST, requests.Model(model, ""), own)
+        yield requests.RequestBatch(row, Witness.POST, model, own)
 
 
 def _window(post: Post, row: SessionRow) -> tuple[int, int]:
