@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from scripts.bench import agents, paging, searching, serving, stress, syncing, team
+from scripts.bench import agents, editors, paging, searching, serving, stress, syncing, team
 from scripts.bench.tools import Folder
 
 BENCHMARKS = {
@@ -23,6 +23,7 @@ BENCHMARKS = {
     "team": team.on_sqlite,
     "stress": stress.all_kinds,
     "agents": agents.all_kinds,
+    "editors": editors.with_history,
 }
 
 

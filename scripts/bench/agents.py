@@ -39,7 +39,7 @@ def all_kinds(_: Folder) -> None:
         for number in range(10_000):
             _append(box, number, minutes_ago=1000 + number)
         with box.serve() as server:
-            print(f"Idle with 10,000 transcripts: {_idle_share(server):.2%} of a core")
+            print(f"Idle with 10,000 transcripts: {idle_share(server):.2%} of a core")
             slowest = max(timed(_until_in_history, box, server.url, number) for number in range(20))
             print(f"An appended line in history: {slowest:.2f} s at worst")
             hook, python = in_turns(
@@ -62,7 +62,7 @@ def _with_live_agents() -> None:
         box.environment["MINUTEBOOK_URL"] = server.url
         agents = [_start_agent(box, number) for number in range(32)]
         assert _live_count(server.url) == 32
-        print(f"Idle with 32 live sessions: {_idle_share(server):.2%} of a core")
+        print(f"Idle with 32 live sessions: {idle_share(server):.2%} of a core")
         slowest = max(timed(_until_gone, agent, server.url) for agent in agents)
         print(f"A killed agent is gone: {slowest:.2f} s at worst")
 
@@ -89,7 +89,7 @@ def _until_gone(agent: subprocess.Popen[bytes], url: str) -> None:
         time.sleep(0.02)
 
 
-def _idle_share(server: Server) -> float:
+def idle_share(server: Server) -> float:
     while Connection(server.url).json("/health")["syncing"]:
         time.sleep(0.2)
     time.sleep(10)

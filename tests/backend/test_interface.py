@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from minutebook.backend.local import Blocking, LocalBackend
+from minutebook.backend.blocking import Blocking
+from minutebook.backend.local import LocalBackend
 from minutebook.backend.remote import RemoteBackend
 from minutebook.cli import commands
 

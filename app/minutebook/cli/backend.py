@@ -78,9 +78,9 @@ def _open_store(stack: ExitStack, settings: Settings, syncs: bool) -> object:
     if syncs:
         runner.run(_sync(sink, settings, expects_transcripts=True))
     # Only now, so that a first sync doesn't wait for the store's imports.
-    from minutebook.backend.local import Blocking, LocalBackend
+    from minutebook.backend.blocking import Blocking
 
-    return Blocking(LocalBackend(runner.run(sink.opened()).store, settings, options.clock()), runner)
+    return Blocking(runner.run(sink.opened()).store, settings, options.clock(), runner)
 
 
 async def _sync(sink: "Sink", settings: Settings, expects_transcripts: bool) -> None:

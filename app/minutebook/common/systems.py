@@ -52,3 +52,23 @@ def flush(path: Path) -> None:
                 fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)
+
+
+def change_times(folder: Path, name: str) -> dict[str, int]:
+    """For each subfolder that has a file of this name, when that was last written or put there, in ns."""
+    # A path from an open folder is a third quicker to look up. Windows can't open one.
+    descriptor = None if is_windows() else os.open(folder, os.O_RDONLY)
+    prefix = f"{folder}/" if descriptor is None else ""
+    found = {}
+    try:
+        for subfolder in os.listdir(folder):
+            try:
+                status = os.stat(f"{prefix}{subfolder}/{name}", dir_fd=descriptor)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            # On Windows, `ctime` is when it was made.
+            found[subfolder] = max(status.st_ctime_ns, status.st_mtime_ns) if prefix else status.st_ctime_ns
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+    return found

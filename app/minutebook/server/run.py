@@ -7,7 +7,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import uvicorn
 from uvicorn.loops.auto import auto_loop_factory
@@ -61,9 +61,24 @@ class Server(uvicorn.Server):
             timeout_keep_alive=15,
             timeout_graceful_shutdown=PATIENCE + 3,
         )
+        self._stopping = asyncio.Event()
+        self._loop: asyncio.AbstractEventLoop | None = None
         super().__init__(config)
         self.service = service
         service.connection_limit.connections = self.server_state.connections
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        if name == "should_exit" and value and self._loop:
+            with suppress(RuntimeError):  # the loop has closed
+                self._loop.call_soon_threadsafe(self._stopping.set)
+
+    async def main_loop(self) -> None:
+        """Wait to be stopped. Uvicorn's own loop looks ten times a second, which an idle server feels."""
+        self._loop = asyncio.get_running_loop()
+        while not await self.on_tick(0):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), 1)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Event streams and long polls would hold the stop up, as would a client that has stopped reading.

@@ -1,7 +1,7 @@
 """The history of saves that VS Code and its forks keep. The snapshots beside it are never opened."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -14,6 +14,7 @@ from minutebook.agents.base import vscode
 from minutebook.common.clock import MINUTE
 from minutebook.common.digests import digest
 from minutebook.common.folders import with_parents
+from minutebook.common.systems import change_times
 from minutebook.common.values import MAX_INTEGER, MAX_PATH, storable
 from minutebook.messages.delivery import Checkpoint, EditorTime
 from minutebook.sync.checkouts import Checkouts
@@ -41,6 +42,7 @@ _REMOTES = (
 )
 # Any other label is an agent's or an extension's. It may hold a prompt, so it goes no further than here.
 _PERSONS_LABELS = (None, "undoRedo.source", "searchReplace.source")
+_ENTRIES = "entries.json"
 _READER_VERSION = 1
 # A file's date is only as exact as its file system.
 _SLACK_NS = 2 * 10**9
@@ -88,7 +90,7 @@ def plain_roots(session_folders: Collection[str]) -> frozenset[str]:
 
 def read(history: History, last: Checkpoint | None, roots: frozenset[str]) -> HistoryReading | None:
     """What has changed since the checkpoint, or None. All is read again when the `plain_roots` differ."""
-    changed_at = dict(_dated_files(history.path))
+    changed_at = change_times(history.path, _ENTRIES)
     newest = max(changed_at.values(), default=0)
     fingerprint = digest(tuple(sorted(roots)))
     if last and (last.reader_version, last.fingerprint) != (_READER_VERSION, fingerprint):
@@ -97,9 +99,9 @@ def read(history: History, last: Checkpoint | None, roots: frozenset[str]) -> Hi
         return None
 
     reader = _Reader(history, roots)
-    for path, at in changed_at.items():
+    for name, at in changed_at.items():
         if last is None or at >= last.mtime_ns - _SLACK_NS:
-            reader.read(path)
+            reader.read(os.path.join(history.path, name, _ENTRIES))
     times = list(reader.times.values())
     firsts = [min(time.saves + time.labelled) // MINUTE for time in times]
     if last and last.first_minute is not None:
@@ -120,18 +122,6 @@ def read(history: History, last: Checkpoint | None, roots: frozenset[str]) -> Hi
 
 def name_of(history: History) -> str:
     return storable(str(history.path), MAX_PATH)
-
-
-def _dated_files(folder: Path) -> Iterator[tuple[str, int]]:
-    """Each list of entries, with when it last changed. One that was restored keeps its old `mtime`."""
-    prefix = f"{folder}{os.sep}"
-    for name in os.listdir(folder):
-        path = f"{prefix}{name}{os.sep}entries.json"
-        try:
-            status = os.stat(path)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        yield path, max(status.st_mtime_ns, status.st_ctime_ns)
 
 
 class _Reader:

@@ -15,7 +15,7 @@ from minutebook.sync.result import SyncResult
 # A history has a folder for each file, which is too many to watch. So it is looked at, for a small
 # share of the time.
 _LEAST_PAUSE_SECONDS = 5
-_PAUSE_PER_LOOK = 300
+_PAUSE_PER_LOOK = 1500
 
 
 class EditorSync:

@@ -124,7 +124,7 @@ def _without_events(syncer: Syncer) -> set[str]:
     For those, a look on every tick is cheaper than a watch through a replacement.
     """
     single_files = {str(searched.path) for searched in syncer.search_paths if not searched.is_folder}
-    return single_files | syncer.recent_files.grown()
+    return set(filter(os.path.exists, single_files)) | syncer.recent_files.grown()
 
 
 def _existing_folders(syncer: Syncer) -> dict[Path, int]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from minutebook.timeline.corrections import without_cut_outs
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers
 from minutebook.timeline.work import (
     CutOut,
     Query,
@@ -33,16 +33,16 @@ def candidacy(
 ) -> Candidacy:
     """That of one person's project or client. `holds` tells which cut-outs have left it."""
 
+    counted = [part for part in work if part.added_by is None and not part.ignored]
+    all_acts = act_minutes(counted)
+
     def minutes_of(some: Sequence[Work]) -> MinuteSet:
         watched = [part for part in some if not (part.unattended or part.estimated)]
-        acts = act_minutes(some)
+        acts = all_acts if some is counted else act_minutes(some)
         attended = (all_minutes(watched).bridged(gap) | running_minutes(watched)) & acts.widened(attention)
         return attended | (acts | save_minutes(some)).bridged(attention)
 
-    counted = [part for part in work if part.added_by is None and not part.ignored]
-    return Candidacy(
-        without_cut_outs(counted, minutes_of, holds), act_minutes(counted) | save_minutes(counted)
-    )
+    return Candidacy(without_cut_outs(counted, minutes_of, holds), all_acts | save_minutes(counted))
 
 
 def editor_minutes(work: Iterable[Work], attention: int) -> MinuteSet:
@@ -54,23 +54,33 @@ def editor_minutes(work: Iterable[Work], attention: int) -> MinuteSet:
 def award(candidates: Mapping[K, Candidacy], attention: int) -> dict[K, MinuteSet]:
     """Give each minute to the candidate whose sign is nearest, and then earlier. Signs of one minute tie."""
     claimed = layers(own.minutes for own in candidates.values())
-    undecided = claimed[1] if len(claimed) > 1 else NO_MINUTES
-    won = {key: own.minutes - undecided for key, own in candidates.items()}
-    # The signs spread a minute at a time, and take the minutes that they are the first to reach.
-    rivals = candidates
-    for distance in range(attention + 1):
-        rivals = {
-            key: Candidacy(left, own.signs)
-            for key, own in rivals.items()
-            if (left := own.minutes & undecided)
-        }
-        if not rivals:
+    contested = claimed[1] if len(claimed) > 1 else NO_MINUTES
+    won = {key: own.minutes - contested for key, own in candidates.items()}
+    # As bits from one origin, which takes a third of the time.
+    origin = contested.origin - attention
+    rivals = {
+        key: (wanted.bits_from(origin), own.signs.bits_from(origin))
+        for key, own in candidates.items()
+        if (wanted := own.minutes & contested)
+    }
+    for key, bits in _spread_signs(rivals, contested.bits_from(origin), attention).items():
+        won[key] |= MinuteSet(origin, bits)
+    return won
+
+
+def _spread_signs(rivals: Mapping[K, tuple[int, int]], undecided: int, attention: int) -> dict[K, int]:
+    """Each rival's signs spread a minute at a time, and take the minutes that they are the first to reach."""
+    won = dict.fromkeys(rivals, 0)
+    # 0, 1, -1, 2, -2 and so on. A step forward is from an earlier sign.
+    for step in sorted(range(attention, -attention - 1, -1), key=abs):
+        if not undecided:
             break
-        for step in (distance, -distance) if distance else (0,):
-            reached = {key: own.minutes & own.signs.shifted(step) & undecided for key, own in rivals.items()}
-            for key, minutes in reached.items():
-                won[key] |= minutes
-            undecided -= union(reached.values())
+        taken = 0
+        for key, (wanted, signs) in rivals.items():
+            if reached := (signs << step if step > 0 else signs >> -step) & wanted & undecided:
+                won[key] |= reached
+                taken |= reached
+        undecided ^= taken
     return won
 
 

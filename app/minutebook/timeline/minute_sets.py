@@ -75,8 +75,13 @@ class MinuteSet:
         end = min(span[1], self.origin + self.bits.bit_length())
         return self & MinuteSet(start, _ones(end - start))
 
-    def shifted(self, minutes: int) -> "MinuteSet":
-        return MinuteSet(self.origin + minutes, self.bits)
+    def bits_from(self, origin: int) -> int:
+        """Its minutes from this one on, as bits."""
+        return (
+            self.bits << self.origin - origin
+            if self.bits and self.origin > origin
+            else self.bits >> abs(origin - self.origin)
+        )
 
     def widened(self, minutes: int) -> "MinuteSet":
         """The set with every minute that lies at most this far from one of its own."""
