@@ -184,3 +184,18 @@ def test_a_duration_goes_with_a_start_or_an_end_or_ends_now(api, cli, flags, rig
     cli("correct", "add", "--project", "Acme", "--note", "Call", *flags)
     assert added(api) == [f"{right} Acme"]
     assert "added  Call" in cli("report").stdout
+
+
+def test_a_meeting_that_moves_in_from_other_days_shows_there_too_and_leaves_a_closed_day_alone(api):
+    def moved_to(day):
+        return calendar(event("1", "Acme", "0900", "1000", day=day))
+
+    imported(api, moved_to("20261202"))
+    assert imported(api, moved_to("20261221"), **{"from": "2026-12-20"}, dry_run=True)["effects"] == []
+    close(api, "Acme", "2026-12-01", "2026-12-05")
+    assert imported(api, moved_to("20261221"), **{"from": "2026-12-20"})["left_out"] == {"closed": 1}
+
+
+def test_a_row_that_is_not_billable_is_left_out(api):
+    found = imported(api, "date,start,end,project,billable\n2026-12-14,9:00,10:00,Acme,No")
+    assert found["left_out"] == {"not_billable": 1}

@@ -9,11 +9,11 @@ from minutebook.billing.calculation.bill import work_out
 from minutebook.billing.corrections.effects import effects_between
 from minutebook.billing.corrections.slips import NOT_STORED_YET
 from minutebook.billing.imports.entries import Entries, refusal
-from minutebook.billing.imports.planning import Plan, Planner
+from minutebook.billing.imports.planning import Plan, Planner, key_of
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.terms import Options
 from minutebook.common.cancellation import in_thread
-from minutebook.common.clock import MINUTE
+from minutebook.common.clock import MINUTE, MINUTES_A_DAY
 from minutebook.common.text import respelt
 from minutebook.errors import TooLarge
 from minutebook.models import Effect
@@ -38,6 +38,11 @@ class ImportMethods(BillingContext):
         blank = CorrectionRow(kind="add", person=person, created_at=self.clock(), made_by=self.caller.name)
         blank.made_as = "member" if member else "admin"
         earlier = await self.store.read(imports.added_for, person)
+        # A meeting may have been moved here from other days, and a row may run past midnight.
+        keys = {entry.key for entry in entries.found}
+        spans = [query.period.span, *(row.span for row in earlier if key_of(row) in keys)]
+        reach = min(start for start, _ in spans), max(end for _, end in spans) + MINUTES_A_DAY
+        query = replace(query, period=await self.period_of((max(reach[0], 1), reach[1]), query.period.zone))
         own_projects = await self.store.read(people.projects_of, person)
 
         def make_plan(inputs: Inputs) -> tuple[Plan, list[Effect]]:

@@ -37,6 +37,19 @@ def find_checks(bill: Bill, inputs: Inputs, gaps: Gaps, query: Query, options: O
     ]
 
 
+def unread_saves(bill: Bill, gaps: Gaps) -> Iterator[str]:
+    """A notice and no check, since a person may well leave `editors` off for good."""
+    on_focus = {
+        line.row.person for line in bill.lines if line.terms.basis == "focus" and not line.row.statement
+    }
+    for machine in gaps.machines:
+        if machine.person in on_focus and machine.blind_spots.has_unread_saves:
+            yield (
+                f"The focus may be short, since the history of saves on {_name(machine)} isn't read. "
+                "`minutebook setup` turns that on."
+            )
+
+
 class _Finder:
     """The checks on time that a bill lacks. They concern days, and only those that are still open."""
 

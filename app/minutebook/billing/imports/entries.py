@@ -20,6 +20,7 @@ CAUSES = {
     "empty": "shorter than a minute",
     "closed": "on a closed day",
     "other_people": "of other people",
+    "not_billable": "marked as not billable",
     "own_export": "exported by Minutebook",
     "unreadable": "unreadable",
     "known": "imported before",

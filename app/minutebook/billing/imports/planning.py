@@ -60,10 +60,10 @@ class Planner:
         # A moved meeting that is left out takes nothing back.
         replacing = {entry.key for entry, project in new if project}
         kept = {entry.key for entry in entries.found} - replacing
-        outdated = (row for row in self._live if _key_of(row) in replacing or _is_missing(row, entries))
-        plan.withdrawn = [row for row in outdated if _key_of(row) not in kept and self._may_withdraw(row)]
+        outdated = (row for row in self._live if key_of(row) in replacing or _is_missing(row, entries))
+        plan.withdrawn = [row for row in outdated if key_of(row) not in kept and self._may_withdraw(row)]
         gone = {row.id for row in plan.withdrawn}
-        moved = {_key_of(row) for row in plan.withdrawn}
+        moved = {key_of(row) for row in plan.withdrawn}
         taken = MinuteSet.of(row.span for row in self._live if row.id not in gone)
         trimmed = []
         for entry, project in new:
@@ -105,7 +105,7 @@ class Planner:
 
     def _new_entries(self, entries: Entries) -> list[tuple[FileEntry, str | None]]:
         """Those that aren't stored, and aren't on a closed day, in order, each with its project."""
-        closed_keys = {_key_of(row) for row in self._live if self._is_closed(row.project, row.span)}
+        closed_keys = {key_of(row) for row in self._live if self._is_closed(row.project, row.span)}
         found = []
         for entry in sorted(entries.found, key=lambda entry: (entry.span, entry.key)):
             project = self._project_of(entry)
@@ -171,7 +171,7 @@ def _is_missing(row: CorrectionRow, entries: Entries) -> bool:
     return series in entries.whole_series and start <= int(began) < end
 
 
-def _key_of(row: CorrectionRow) -> str:
+def key_of(row: CorrectionRow) -> str:
     return " ".join((row.origin or "").split()[:2])
 
 

@@ -29,6 +29,7 @@ _NAMES = {
     "project": ("project",),
     "client": ("client", "customer"),
     "note": ("description", "note", "notes", "title"),
+    "billable": ("billable",),
     "email": ("email", "e-mail"),
 }
 _DATE = re.compile(r"(\d{1,4})([./-])(\d\d?)\2(\d{1,4})\.?")
@@ -69,7 +70,8 @@ def read_table(text: str, email: str | None, date_order: DateOrder | None, entri
             row["client"],
         )
         is_anothers = email and row["email"].casefold() not in ("", email.casefold())
-        entries.add(entry, "other_people" if is_anothers else None)
+        is_unpaid = row["billable"].casefold() in ("no", "false", "0")
+        entries.add(entry, "other_people" if is_anothers else "not_billable" if is_unpaid else None)
 
 
 def _cells(text: str) -> tuple[list[str], dict[int, list[str]]]:

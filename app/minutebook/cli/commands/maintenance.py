@@ -7,7 +7,7 @@ import click
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
 from minutebook.common.refusals import unless_refused
-from minutebook.common.text import counted
+from minutebook.common.text import counted, duration
 from minutebook.config.settings import Settings
 from minutebook.models.ledger import EditorPurge
 
@@ -58,14 +58,22 @@ def purge(
 
 def _purge_editor_time(backend: Backend, project: str, person: str, yes: bool, as_json: bool) -> None:
     asked = options.checked({"project": project, "person": person}, EditorPurge)
+    found = [each for each in backend.projects(person=person) if project in (each.name, *each.roots)]
+    time = duration(sum(each.editor_minutes for each in found))
     if not yes:
-        question = f"Erase the saves and heartbeats in {project!r}? Sync won't bring them back."
+        question = (
+            f"Erase {time} of editor time in {project!r}, also from open bills? Sync won't bring it back."
+        )
         click.confirm(question, abort=True, err=True)
     deleted = backend.purge_editor_time(asked.project, asked.person)
     if as_json:
         output.print_json({"deleted": deleted})
+    elif deleted:
+        click.echo(f"Erased {time} in the editor: {counted(deleted, 'minute')} with a save or a heartbeat.")
     else:
-        click.echo(f"Erased {counted(deleted, 'minute')} with a save or a heartbeat.")
+        click.echo(
+            f"Nothing was erased: {project!r} has no editor time. `minutebook projects` has the names."
+        )
 
 
 def _purge_sessions(backend: Backend, ids: tuple[str, ...], yes: bool, as_json: bool) -> None:

@@ -62,14 +62,16 @@ class Heartbeats:
             try:
                 passed_over = self._add(msgspec.convert(given, _Heartbeat, strict=False))
             except msgspec.ValidationError as error:
-                self.answers.append(({"error": str(error)}, 400))
+                self.answers.append(
+                    ({"error": f"{error}. Only `time` is needed, in seconds since 1970."}, 400)
+                )
             else:
                 self.answers.append(({"data": {"id": str(index + 1), "passed_over": passed_over}}, 201))
 
     def _add(self, heartbeat: _Heartbeat) -> str | None:
         """Take it, or say why not."""
         if not heartbeat.is_the_persons:
-            return "It is no person's work."
+            return "It is of an AI session, or of building or indexing."
         place = self._place_of(heartbeat)
         if place is None:
             return "It has no project."
