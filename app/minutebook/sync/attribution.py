@@ -1,17 +1,23 @@
 """Turn a file's reading into a report on its session: whose minutes they are, and on which project."""
 
+import os
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
 from minutebook.agents.base.tally import Circumstances, Marks, Tally
+from minutebook.common.clock import MINUTE
 from minutebook.common.digests import digest
 from minutebook.common.ids import is_session_id
 from minutebook.common.values import MAX_PATH, fits_column, storable, storable_or_none
 from minutebook.messages.delivery import Checkpoint, Revision, SessionReport, WorkInContext
+from minutebook.sync.checkouts import Checkouts
 from minutebook.sync.discovery import Transcript
-from minutebook.sync.projects import Sites
+from minutebook.sync.projects import Sites, git_folder_above
 from minutebook.sync.reading import Reading, stored_thread
 
 _MAX_NESTING = 16
@@ -53,6 +59,9 @@ class Attribution:
         self._threads = threads
         self._keeps_titles = keeps_titles
         self._sites = Sites()
+        self._checkouts_in = cache(
+            lambda folder: Checkouts(git_folder_above(folder) if os.path.isdir(folder) else None)
+        )
 
     def reports(self, reading: Reading) -> list[SessionReport]:
         """A reading's reports. A title is taken out of its state once there is a session to hold it."""
@@ -96,7 +105,11 @@ class Attribution:
             return [report] if report.usage or (reading.revises and tally.dismissed.minutes) else []
         self._describe(report, thread, main)
         report.work = [
-            self._work(circumstances, marks, thread, main) for circumstances, marks in tally.marks.items()
+            work
+            for circumstances, marks in tally.marks.items()
+            for work in self._with_branches(
+                self._work(circumstances, marks, thread, main), circumstances[0] or main.first_cwd
+            )
         ]
         for work in report.work:
             if not work.is_repository and work.root in self._sites.denied:
@@ -106,6 +119,26 @@ class Attribution:
                 )
         thread.title = None
         return [*_former_session(reading, tally, report), report]
+
+    def _with_branches(self, work: WorkInContext, folder: str | None) -> list[WorkInContext]:
+        """Where the agent records no branch, each minute takes the one that was checked out at its end."""
+        if work.branch or not (work.is_repository and folder):
+            return [work]
+        checkouts = self._checkouts_in(storable(folder, MAX_PATH))
+        by_branch: dict[str, WorkInContext] = {}
+
+        def part_with(minute: int) -> WorkInContext:
+            branch = checkouts.branch_at((minute + 1) * MINUTE - 1)
+            if branch not in by_branch:
+                by_branch[branch] = replace(work, branch=branch, ticks=[], shared=[], acts=[], running=[])
+            return by_branch[branch]
+
+        for tick in work.ticks:
+            part_with(tick[0] // MINUTE).ticks.append(tick)
+        for kind in ("shared", "acts", "running"):
+            for minute in getattr(work, kind):
+                getattr(part_with(minute), kind).append(minute)
+        return list(by_branch.values())
 
     def _describe(self, report: SessionReport, thread: Thread, main: Thread) -> None:
         report.cwd = storable_or_none(main.first_cwd, MAX_PATH)
