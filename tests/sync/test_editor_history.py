@@ -32,11 +32,14 @@ def test_it_is_off_until_it_is_set_and_then_covers_the_past(cli, repo, serve, mo
     save(repo / "b.py", "10:26", "11:00", editor="Cursor")
     monkeypatch.delenv("MINUTEBOOK_EDITORS")
     assert "No work" in cli("report").stdout
-    api = serve(syncs=True)
-    assert f"The saves in {history()} aren't read" in cli("doctor", "--url", api.url).stdout
-    assert api.get("/dashboard/setup").json()["has_unread_saves"]
+    assert f"The saves in {history()} aren't read" in cli("doctor", "--url", serve().url).stdout
+
+    cli("correct", "add", "--project", "Acme", "--duration", "5m")
+    assert "The focus may be short" in cli("timesheet", "--basis", "focus").stderr
+    assert "The focus may be short" not in cli("timesheet").stderr
 
     monkeypatch.setenv("MINUTEBOOK_EDITORS", "true")
+    assert "The focus may be short" not in cli("timesheet", "--basis", "focus").stderr
     shown = cli("report").stdout
     assert "acme/api  You 28m, agents 0m" in shown
     assert "10:00–10:27     27m  in the editor" in shown

@@ -1,15 +1,18 @@
 """Setting clients up, and seeing which project goes to which."""
 
+import re
 from functools import partial
 from typing import Unpack
 
 import msgspec
+from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from minutebook.backend.billing import BillingContext
 from minutebook.billing.clients import ANYONE, Clients
 from minutebook.billing.inputs import client_terms
 from minutebook.billing.projects import list_projects
+from minutebook.billing.statements import wording
 from minutebook.billing.terms import in_order
 from minutebook.common.digests import digest
 from minutebook.common.text import plain
@@ -21,6 +24,10 @@ from minutebook.models.queries import Range, names_days
 from minutebook.store.billing import clients
 from minutebook.store.billing.clients import Renaming
 from minutebook.timeline.corrections import ALL_TIME
+from minutebook.timeline.tickets import KEY_PREFIX
+
+# The terms that a client keeps unless they are given, since older programs don't know of them.
+_DETAILS = ("ticket_keys", "budget_hours", "locale", "address", "reference")
 
 
 class ClientMethods(BillingContext):
@@ -33,8 +40,8 @@ class ClientMethods(BillingContext):
         self, name: str, terms: ClientTerms, *, strict: bool = False, version: str | None = None
     ) -> ClientInfo:
         _check_name(name)
-        terms = _tidied(terms)
         known = client_terms(self.settings, await self.store.read(clients.every)).get(name)
+        terms = _tidied(_with_details(terms, known or ClientTerms()))
         notice = _relabelled_rates(known, terms) if known else None
         if notice and strict:
             raise Conflict(notice, "mixed_currencies")
@@ -48,7 +55,10 @@ class ClientMethods(BillingContext):
                 )
 
         await self.store.write(clients.put, name, _encoded(terms), refuse_if_changed)
-        return replace(self._client_info(name, terms, is_stored=True), notices=[notice] if notice else [])
+        return replace(
+            self._client_info(name, terms, is_stored=True),
+            notices=list(filter(None, [notice, _untranslated(terms)])),
+        )
 
     async def rename_client(self, name: str, new_name: str) -> ClientInfo:
         _check_name(name)
@@ -91,7 +101,7 @@ class ClientMethods(BillingContext):
 
     def _client_info(self, name: str, terms: ClientTerms, is_stored: bool) -> ClientInfo:
         return ClientInfo(
-            **asdict(terms),
+            **asdict(replace(terms, **{detail: getattr(terms, detail) or None for detail in _DETAILS})),
             name=name,
             source="store" if is_stored else "config",
             hides_config=is_stored and name in self.settings.clients,
@@ -131,6 +141,23 @@ def _check_name(name: str) -> None:
             f"A client's name has 1 to {MAX_NAME} printable characters, with no space at either end.",
             "invalid_client",
         )
+
+
+def _with_details(given: ClientTerms, known: ClientTerms) -> ClientTerms:
+    """The given terms with the details that they leave unset. An empty detail is stored as unset."""
+    details = {name: getattr(known if getattr(given, name) is UNSET else given, name) for name in _DETAILS}
+    details = {name: value.strip() if isinstance(value, str) else value for name, value in details.items()}
+    details["ticket_keys"] = sorted({key.strip().rstrip("-").upper() for key in details["ticket_keys"] or ()})
+    if bad := [key for key in details["ticket_keys"] if not re.fullmatch(KEY_PREFIX, key)]:
+        raise InvalidInput(f"{bad[0]!r} is no ticket key. For ACME-123, that is ACME.", "invalid_client")
+    details["locale"] = details["locale"] and str(wording.find_locale(details["locale"]))
+    return replace(given, **{name: value or UNSET for name, value in details.items()})
+
+
+def _untranslated(terms: ClientTerms) -> str | None:
+    if terms.locale and not wording.has_words(terms.locale):
+        return f"The client's copy has its numbers and dates in {terms.locale}, and its words in English."
+    return None
 
 
 def _tidied(terms: ClientTerms) -> ClientTerms:

@@ -6,6 +6,7 @@ from minutebook.backend.imports import ImportMethods
 from minutebook.backend.reports import ReportMethods
 from minutebook.backend.sessions import SessionMethods
 from minutebook.backend.statements import StatementMethods
+from minutebook.backend.summaries import SummaryMethods
 from minutebook.backend.timesheets import TimesheetMethods
 from minutebook.backend.tokens import TokenMethods
 
@@ -17,6 +18,7 @@ class LocalBackend(
     ReportMethods,
     SessionMethods,
     StatementMethods,
+    SummaryMethods,
     TimesheetMethods,
     TokenMethods,
 ):

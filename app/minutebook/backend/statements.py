@@ -13,6 +13,7 @@ from minutebook.billing.statements import answers, documents
 from minutebook.billing.statements.changes import changes_of_each
 from minutebook.billing.statements.drafts import (
     Draft,
+    Sender,
     as_closed,
     draft_statement,
     draft_supplement,
@@ -21,7 +22,7 @@ from minutebook.billing.statements.drafts import (
 from minutebook.common.ids import check_session_id
 from minutebook.common.text import file_name
 from minutebook.errors import InvalidInput
-from minutebook.models import Change, Statement, StatementSummary
+from minutebook.models import Change, Extra, Statement, StatementSummary
 from minutebook.models.reports import Download
 from minutebook.store.billing import statements
 from minutebook.timeline.period import Period, choose_period
@@ -81,10 +82,19 @@ class StatementMethods(BillingContext):
         )
 
     async def preview_statement(
-        self, client: str, first: date, last: date, *, tz: str | None = None, sender: str | None = None
+        self,
+        client: str,
+        first: date,
+        last: date,
+        *,
+        tz: str | None = None,
+        sender: str | None = None,
+        sender_address: str | None = None,
+        extras: Sequence[Extra] = (),
     ) -> Statement:
         period = self._period_to_close(first, last, tz)
-        return await self._preview(period, await self._drafting(client, period, sender))
+        drafting = await self._drafting(client, period, await self._sender(sender, sender_address), extras)
+        return await self._preview(period, drafting)
 
     async def close_statement(
         self,
@@ -96,9 +106,11 @@ class StatementMethods(BillingContext):
         sender: str | None = None,
         strict: bool = False,
         accept: Sequence[str] = (),
+        sender_address: str | None = None,
+        extras: Sequence[Extra] = (),
     ) -> Statement:
         period = self._period_to_close(first, last, tz)
-        drafting = await self._drafting(client, period, sender)
+        drafting = await self._drafting(client, period, await self._sender(sender, sender_address), extras)
 
         def draft_if_sound(query: Query, inputs: Inputs) -> Draft:
             draft = drafting(query, inputs)
@@ -126,15 +138,21 @@ class StatementMethods(BillingContext):
     async def _closed(self, statement_id: int) -> Closed:
         return Closed.of(await self.store.read(statements.get, statement_id))
 
-    async def _drafting(self, client: str, period: Period, sender: str | None) -> _Drafting:
+    async def _drafting(
+        self, client: str, period: Period, sender: Sender, extras: Sequence[Extra]
+    ) -> _Drafting:
         gaps = await self.gaps(self.query_for(period))
-        return partial(draft_statement, client, await self._sender(sender), gaps)
+        return partial(draft_statement, client, sender, extras, gaps)
 
-    async def _sender(self, given: str | None) -> str:
-        if given is not None:
-            return " ".join(given.split())
+    async def _sender(self, name: str | None, address: str | None) -> Sender:
+        """What isn't given is as in the latest statement. Another name doesn't take its address."""
         latest = await self.store.read(statements.latest)
-        return Closed.of(latest).frozen.sender if latest else ""
+        frozen = Closed.of(latest).frozen if latest else None
+        known = Sender(frozen.sender, frozen.sender_address) if frozen else Sender("", "")
+        name = known.name if name is None else " ".join(name.split())
+        if address is None:
+            return Sender(name, known.address if name == known.name else "")
+        return Sender(name, address.strip())
 
     def _period_to_close(self, first: date, last: date, tz: str | None) -> Period:
         zone = self.settings.zone(tz)
@@ -160,6 +178,6 @@ class StatementMethods(BillingContext):
             draft = await self._draft(period, drafting)
             closed = as_closed(draft, draft.seen.closed + 1, self.clock())
             answer = answers.in_full(closed, draft.notices, draft.checks)
-            copies = documents.html(answer), documents.spreadsheet(answer)
+            copies = documents.html(answer, closed.frozen), documents.spreadsheet(answer)
             if await self.store.write(statements.add, closed.row, *copies, draft.seen):
                 return answer

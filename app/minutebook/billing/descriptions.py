@@ -12,13 +12,13 @@ from minutebook.billing.clients import Clients
 from minutebook.store.billing.inputs import SessionLabel
 from minutebook.timeline.corrections import CorrectionRow, apply
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
+from minutebook.timeline.tickets import TRUNKS, is_key, spells, ticket_of
 from minutebook.timeline.work import Work
 
 _LONGEST = 250
 # It leaves room for "; and 1,000 more".
 _LONGEST_ITEM = _LONGEST - 20
 _NAMELESS = "Development"
-_TELL_NOTHING = frozenset({"", "main", "master", "trunk", "develop", "HEAD"})
 _FOLDERS_OF_A_PATH = re.compile(
     r"""
     (?<! [A-Za-z0-9_/\\.] )
@@ -69,23 +69,38 @@ class Descriptions:
             notes = [note for note in notes if not note.gives_way]
         return notes[-1] if notes else None
 
-    def made_from(self, work: Sequence[Work], client: str) -> str:
+    def made_from(self, work: Sequence[Work], client: str, ticket_keys: tuple[str, ...] = ()) -> str:
         """Describe a day from its work, which must have what matters most first."""
-        branches_by_title: dict[str, list[str]] = {}
-        told = set(_TELL_NOTHING)
+        # By a key, its titles. By a title that has none, its branches.
+        groups: dict[tuple[str, bool], list[str]] = {}
+        told = set(TRUNKS)
         for part in work:
-            if part.added_by is not None or part.moved == "part" or self._was_anothers(part, client):
+            if part.added_by is not None or part.moved == "part" or self.was_anothers(part, client):
                 continue
-            title = self.title(part.session_id) if self._first_client(part) == client else None
-            branches = branches_by_title.setdefault(_without_folders(title or "") or _NAMELESS, [])
-            if part.branch not in told:
+            own_title = self.title(part.session_id) if self._first_client(part) == client else None
+            title = _without_folders(own_title or "")
+            ticket = ticket_of(part, ticket_keys)
+            if ticket and is_key(ticket):
+                titles = groups.setdefault((ticket, True), [])
+                title = re.sub(rf"^\W?{re.escape(ticket)}\b\W*", "", title or "", flags=re.IGNORECASE)
+                titles += [title] if title and title not in titles else []
+            else:
+                branches = groups.setdefault((title or _NAMELESS, False), [])
+                if part.branch not in told and not spells(part.branch, title or ""):
+                    branches.append(part.branch)
                 told.add(part.branch)
-                branches.append(part.branch)
-        items = [_item(title, branches) for title, branches in branches_by_title.items()]
+        items = [
+            _item(f"{name}: {', '.join(more)}" if more else name) if is_ticket else _item(name, more)
+            for (name, is_ticket), more in groups.items()
+        ]
+        items = [item for item in items if item != _NAMELESS]
+        if not items and any(part.saves for part in work):
+            # Or hours in the editor would read as one long meeting.
+            items = [_NAMELESS]
         items += [_item(_FOLDERS_OF_A_PATH.sub("", part.note)) for part in work if part.note]
-        return _listed([item for item in dict.fromkeys(items) if item and item != _NAMELESS] or [_NAMELESS])
+        return _listed([item for item in dict.fromkeys(items) if item] or [_NAMELESS])
 
-    def _was_anothers(self, work: Work, client: str) -> bool:
+    def was_anothers(self, work: Work, client: str) -> bool:
         """Whether it was moved here from another client, whom its title and branch may name."""
         return (
             self._clients.client_of(work.moved_from, work.person) not in (None, client)
@@ -110,7 +125,7 @@ class Descriptions:
             )
             (corrected,) = apply([beginning], self._moves_and_ignores).work
             client = self._clients.of_work(corrected)
-            is_untold = corrected.ignored or self._was_anothers(corrected, client)
+            is_untold = corrected.ignored or self.was_anothers(corrected, client)
             self._first_clients[work.session_id] = None if is_untold else client
         return self._first_clients.get(work.session_id)
 

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from minutebook.billing import money
 from minutebook.billing.terms import Terms
-from minutebook.models import Row, Sum
+from minutebook.models import Extra, Row, Sum, TicketTime
 from minutebook.store.billing.statements import StatementRow
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
@@ -56,6 +56,8 @@ class Line(Struct):
     evidence: int = 0
     # Of a frozen line. Statements from before format 0006 have none.
     work: list[BilledWork] | None = None
+    # As the client's copy has them: only real keys, and the rest as one.
+    shown_tickets: list[TicketTime] = []
 
     @property
     def exact(self) -> Fraction:
@@ -73,6 +75,7 @@ class Line(Struct):
 
     def without_money(self) -> "Line":
         row = replace(self.row, amount=None, rate=None, currency=None)
+        row.tickets = row.tickets and [replace(time, amount=None) for time in row.tickets]
         # Without its rates, a client whose rate is 0 would pass for a paying one.
         terms = replace(self.terms, rates=(), currency=None, is_set_up=self.is_paying)
         return replace(self, row=row, terms=terms)
@@ -85,6 +88,12 @@ class Frozen(Struct):
     terms: Terms
     lines: list[Line]
     sender: str = ""
+    sender_address: str = ""
+    # The client's, when it was closed.
+    locale: str = ""
+    address: str = ""
+    reference: str = ""
+    extras: list[Extra] = []
 
     @property
     def period(self) -> Period:

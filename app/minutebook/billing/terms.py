@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from minutebook.billing import money
 from minutebook.config.settings import ClientSettings
@@ -25,6 +25,8 @@ class Options(Struct, frozen=True):
     include_estimated: bool = False
     # A member sees no money, and nothing of how the clients are set up.
     for_member: bool = False
+    # Only timesheets and statements need the rows divided.
+    with_tickets: bool = False
 
     def includes(self, work: Work) -> bool:
         if work.unattended and not self.include_unattended:
@@ -44,6 +46,7 @@ class Terms(Struct, frozen=True):
     currency: str | None
     gap: int
     attention: int
+    ticket_keys: tuple[str, ...] = ()
 
     @property
     def goes_by_acts(self) -> bool:
@@ -79,7 +82,16 @@ def from_settings(client: ClientSettings) -> ClientTerms:
         round_to=client.round_to,
         currency=client.currency,
         rates=[] if client.rate is None else [Rate(client.rate)],
+        ticket_keys=list(client.ticket_keys) or UNSET,
+        budget_hours=client.budget_hours or UNSET,
+        locale=client.locale or UNSET,
+        address=client.address or UNSET,
+        reference=client.reference or UNSET,
     )
+
+
+def ticket_keys(terms: ClientTerms | None) -> tuple[str, ...]:
+    return tuple(key.upper() for key in terms.ticket_keys or ()) if terms else ()
 
 
 def terms_for(client: str, own: ClientTerms | None, options: Options, query: Query) -> Terms:
@@ -93,4 +105,5 @@ def terms_for(client: str, own: ClientTerms | None, options: Options, query: Que
         currency=given.currency,
         gap=query.gap,
         attention=query.attention,
+        ticket_keys=ticket_keys(own),
     )

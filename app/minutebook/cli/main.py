@@ -19,6 +19,7 @@ _TASKS = {
         "doctor": "doctor",
     },
     "Look into the work": {
+        "summary": "summary",
         "sessions": "sessions",
         "session": "session",
         "usage": "usage",

@@ -4,8 +4,12 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Literal, Unpack
 
+import msgspec
+
 from minutebook.client.connection import ServerConnection, given, range_parameters, route_path
 from minutebook.models import (
+    Budget,
+    BudgetList,
     ClientInfo,
     ClientList,
     ClientName,
@@ -15,6 +19,7 @@ from minutebook.models import (
     CorrectionPreview,
     ExpiringList,
     ExpiringTime,
+    Extra,
     NewCorrection,
     NewStatement,
     ProjectInfo,
@@ -22,6 +27,7 @@ from minutebook.models import (
     Statement,
     StatementList,
     StatementSummary,
+    Summary,
     Timesheet,
     UsageKey,
     UsageReport,
@@ -55,6 +61,14 @@ class BillingCalls(ServerConnection):
         parameters = range_parameters(asked) | given(by=by, session_id=session_id, client=client)
         return self.call(UsageReport, "GET", "/reports/usage", query=parameters)
 
+    def summary(self, by: Literal["day", "week"] = "day", **asked: Unpack[Range]) -> Summary:
+        """What was done, by project and ticket. Its `markdown` is ready to paste."""
+        return self.call(Summary, "GET", "/reports/summary", query=range_parameters(asked) | {"by": by})
+
+    def budgets(self, day: date | None = None, *, tz: str | None = None) -> list[Budget]:
+        """The clients' budgets in that day's month, or in this one."""
+        return self.call(BudgetList, "GET", "/reports/budgets", query=given(day=day, tz=tz)).budgets
+
     def expiring(self) -> list[ExpiringTime]:
         """The unbilled time of paying clients that retention takes within two weeks."""
         return self.call(ExpiringList, "GET", "/reports/expiring").expiring
@@ -65,7 +79,7 @@ class BillingCalls(ServerConnection):
     def set_client(
         self, name: str, terms: ClientTerms, *, strict: bool = False, version: str | None = None
     ) -> ClientInfo:
-        """Store a client, or replace all its terms.
+        """Store a client, or replace its terms. Of those that can be left unset, it keeps what it has.
 
         With `strict`, what would be a notice is refused. With `version`, so is a client that has another.
         """
@@ -112,9 +126,20 @@ class BillingCalls(ServerConnection):
         return self.call(UndoneImport, "DELETE", f"/corrections/imports/{import_id:d}")
 
     def preview_statement(
-        self, client: str, first: date, last: date, *, tz: str | None = None, sender: str | None = None
+        self,
+        client: str,
+        first: date,
+        last: date,
+        *,
+        tz: str | None = None,
+        sender: str | None = None,
+        sender_address: str | None = None,
+        extras: Sequence[Extra] = (),
     ) -> Statement:
         query = range_parameters(given(client=client, first=first, last=last, tz=tz, sender=sender))
+        query |= given(
+            sender_address=sender_address, extras=msgspec.json.encode(extras).decode() if extras else None
+        )
         return self.call(Statement, "GET", "/statements/preview", query=query)
 
     def close_statement(
@@ -127,12 +152,16 @@ class BillingCalls(ServerConnection):
         sender: str | None = None,
         strict: bool = False,
         accept: Sequence[str] = (),
+        sender_address: str | None = None,
+        extras: Sequence[Extra] = (),
     ) -> Statement:
         """Freeze a client's days. Without `sender`, it is from the same one as the latest statement.
 
         With `strict`, any check whose code isn't in `accept` refuses it.
         """
-        new = NewStatement(client, first, last, tz, sender, strict, list(accept))
+        new = NewStatement(
+            client, first, last, tz, sender, strict, list(accept), list(extras), sender_address
+        )
         return self.call(Statement, "POST", "/statements", new)
 
     def statements(self, *, session_id: str | None = None, review: bool = False) -> list[StatementSummary]:

@@ -24,6 +24,7 @@ _NO_NUL = r"^[^\x00]*$"
 Text = Annotated[str, Meta(max_length=MAX_NAME, pattern=_NO_NUL)]
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME, pattern=_NO_NUL)]
 NoteText = Annotated[str, Meta(max_length=MAX_NOTE, pattern=_NO_NUL)]
+BudgetHours = Annotated[float, Meta(gt=0, le=1_000_000)]
 PathText = Annotated[str, Meta(min_length=1, max_length=MAX_PATH, pattern=_NO_NUL)]
 # The lookahead is there because Python's `$` also matches before a final newline.
 ShortName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$(?!\n)")]

@@ -7,7 +7,17 @@ from zoneinfo import ZoneInfo
 import msgspec
 from msgspec import Meta, Struct
 
-from minutebook.common.values import DEFAULT_PERSON, MAX_DAYS, MAX_GAP, MAX_ROUNDING, Name, PathText, is_rate
+from minutebook.common.values import (
+    DEFAULT_PERSON,
+    MAX_DAYS,
+    MAX_GAP,
+    MAX_ROUNDING,
+    BudgetHours,
+    Name,
+    NoteText,
+    PathText,
+    is_rate,
+)
 from minutebook.config import paths
 from minutebook.config.machine import name as this_machines_name
 from minutebook.errors import InvalidInput
@@ -22,6 +32,11 @@ class ClientSettings(Struct, frozen=True, forbid_unknown_fields=True):
     round_to: Annotated[int, Meta(ge=1, le=MAX_ROUNDING)] = 1
     rate: Decimal | None = None
     currency: Name | None = None
+    ticket_keys: tuple[Name, ...] = ()
+    budget_hours: BudgetHours | None = None
+    locale: Name | None = None
+    address: NoteText | None = None
+    reference: Name | None = None
 
     def __post_init__(self) -> None:
         if self.rate is not None and not is_rate(self.rate):

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import date
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from mcp.server import MCPServer
@@ -132,6 +132,21 @@ def create_server(settings: Settings) -> MCPServer[Any]:
         truncated = len(sheet.rows) > _MAX_ENTRIES
         sheet.rows = sheet.rows[-_MAX_ENTRIES:]
         return {**msgspec.to_builtins(sheet), "truncated": truncated}
+
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    async def summary(
+        days: int | None = None,
+        first: date | None = None,
+        last: date | None = None,
+        by: Literal["day", "week"] = "day",
+        project: str | None = None,
+    ) -> dict[str, Any]:
+        """What was done, as Markdown for a stand-up: the last `days`, or `first` to `last`."""
+        async with connected() as client:
+            found = await asyncio.to_thread(
+                client.summary, by, days=days, first=first, last=last, project=project, tz=settings.timezone
+            )
+        return {"markdown": found.markdown, "notice": found.notice}
 
     @server.tool()
     async def note(client: str, date: date, note: str) -> dict[str, Any]:

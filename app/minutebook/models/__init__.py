@@ -11,6 +11,7 @@ from minutebook.models.billing import (
     CorrectionList as CorrectionList,
     CorrectionPreview as CorrectionPreview,
     Effect as Effect,
+    Extra as Extra,
     NewCorrection as NewCorrection,
     NewStatement as NewStatement,
     ProjectInfo as ProjectInfo,
@@ -58,6 +59,10 @@ from minutebook.models.reports import (
     HeatmapDay as HeatmapDay,
     HistoryPage as HistoryPage,
     ProjectBlock as ProjectBlock,
+    Summary as Summary,
+    SummaryPart as SummaryPart,
+    SummaryProject as SummaryProject,
+    SummaryTicket as SummaryTicket,
     Totals as Totals,
     TotalsReport as TotalsReport,
 )
@@ -65,6 +70,8 @@ from minutebook.models.timesheet import (
     Account as Account,
     Basis as Basis,
     BillingStep as BillingStep,
+    Budget as Budget,
+    BudgetList as BudgetList,
     Check as Check,
     ExpiringList as ExpiringList,
     ExpiringTime as ExpiringTime,
@@ -78,6 +85,7 @@ from minutebook.models.timesheet import (
     SharedWith as SharedWith,
     StepKind as StepKind,
     Sum as Sum,
+    TicketTime as TicketTime,
     Timesheet as Timesheet,
 )
 from minutebook.models.usage import (

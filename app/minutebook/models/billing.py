@@ -4,9 +4,9 @@ import datetime
 from decimal import Decimal
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
-from minutebook.common.values import MAX_ROUNDING, Name, NoteText, PathText, Text
+from minutebook.common.values import MAX_ROUNDING, BudgetHours, Name, NoteText, PathText, Text
 from minutebook.models.timesheet import Basis, Check, Row, Sum
 
 CorrectionKind = Literal["add", "move", "ignore", "note"]
@@ -27,6 +27,12 @@ class ClientTerms(Struct, kw_only=True, forbid_unknown_fields=True):
     round_to: Annotated[int, Meta(ge=1, le=MAX_ROUNDING)] = 1
     currency: Name | None = None
     rates: Annotated[list[Rate], Meta(max_length=1000)] = []
+    # Storing a client keeps each of the rest that is left unset, and None clears it.
+    ticket_keys: Annotated[list[Name], Meta(max_length=100)] | UnsetType | None = UNSET
+    budget_hours: BudgetHours | UnsetType | None = UNSET
+    locale: Text | UnsetType | None = UNSET
+    address: NoteText | UnsetType | None = UNSET
+    reference: Text | UnsetType | None = UNSET
 
 
 class ClientInfo(ClientTerms, kw_only=True, forbid_unknown_fields=False):
@@ -140,6 +146,13 @@ class CorrectionList(Struct):
     corrections: list[Correction]
 
 
+class Extra(Struct, frozen=True, forbid_unknown_fields=True):
+    """A line of a statement besides its hours. The amount is in its currency, and may be negative."""
+
+    text: Name
+    amount: Decimal
+
+
 class NewStatement(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """The days to close. Without `sender`, it is from the same one as the latest statement."""
 
@@ -151,6 +164,8 @@ class NewStatement(Struct, omit_defaults=True, forbid_unknown_fields=True):
     # Refuse, if there is any check whose code isn't in `accept`.
     strict: bool = False
     accept: Annotated[list[Name], Meta(max_length=100)] = []
+    extras: Annotated[list[Extra], Meta(max_length=100)] = []
+    sender_address: NoteText | None = None
 
 
 class StatementSummary(Struct, kw_only=True):
@@ -177,6 +192,10 @@ class StatementSummary(Struct, kw_only=True):
     # Once it has been reviewed: the days that would now differ, and the minutes that a supplement would bill.
     changed_days: int | None = None
     late_minutes: float | None = None
+    sender_address: str = ""
+    extras: list[Extra] = []
+    # The amounts of `totals`, with the extras.
+    amounts_due: dict[str, str] = {}
 
 
 class Change(Struct):

@@ -2,7 +2,7 @@
 
 import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 
 class Block(Struct):
@@ -95,6 +95,38 @@ class Entry(Struct):
 class HistoryPage(Struct, omit_defaults=True):
     entries: list[Entry]
     next_cursor: str | None
+    notice: str | None = None
+
+
+class SummaryTicket(Struct):
+    """`ticket` is null for work on a trunk or with no branch. `titles` has added time's notes too."""
+
+    ticket: str | None
+    focus_minutes: int
+    titles: list[str]
+
+
+class SummaryProject(Struct):
+    project: str
+    person: str
+    focus_minutes: int
+    agent_minutes: int
+    tickets: list[SummaryTicket]
+
+
+class SummaryPart(Struct):
+    """A day, or a week from Monday, as far as it lies in the range."""
+
+    first: datetime.date = field(name="from")
+    last: datetime.date = field(name="to")
+    projects: list[SummaryProject]
+
+
+class Summary(Struct, omit_defaults=True):
+    """What was done, oldest first. `markdown` has the same, ready to paste."""
+
+    parts: list[SummaryPart]
+    markdown: str
     notice: str | None = None
 
 

@@ -61,6 +61,31 @@ class Explanation(Struct):
     moved_away: list[MovedAway] = []
 
 
+class TicketTime(Struct, omit_defaults=True):
+    """A ticket's part of a row or a client. `ticket` is a key or a branch, or null for time with neither."""
+
+    ticket: str | None
+    minutes: float
+    billed_minutes: int
+    amount: str | None = None
+    # Of a client's ticket: what its agents' requests cost at list prices, and whether some had no full price.
+    cost_usd: str | None = None
+    cost_is_short: bool = False
+
+
+class Budget(Struct):
+    """A client's hours for a calendar month, such as `2026-08`, and everyone's billed minutes in it."""
+
+    client: str
+    month: str
+    hours: float
+    billed_minutes: int
+
+
+class BudgetList(Struct):
+    budgets: list[Budget]
+
+
 class Row(Struct, omit_defaults=True):
     """One client's day of one person. `minutes` is its share, and the two figures before it are not shared.
 
@@ -83,6 +108,8 @@ class Row(Struct, omit_defaults=True):
     statement: int | None = None
     rate: str | None = None
     explanation: Explanation | None = None
+    # Statements from before format 0006 have none.
+    tickets: list[TicketTime] | None = None
 
 
 class Sum(Struct):
@@ -114,6 +141,9 @@ class Account(Struct):
     cost_usd: str | None = None
     unpriced_requests: int = 0
     underpriced_requests: int = 0
+    tickets: list[TicketTime] = []
+    # For the month of the range's last day. A member isn't told.
+    budget: Budget | None = None
 
 
 class Check(Struct, omit_defaults=True):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-UsageKey = Literal["client", "project", "model", "agent", "day", "session"]
+UsageKey = Literal["client", "project", "model", "agent", "day", "session", "ticket"]
 
 
 class UsageSum(Struct, kw_only=True):

@@ -52,6 +52,12 @@ class Notifier:
             for outbox in self._outboxes:
                 outbox.add(_Message(notification.headline, text, partial(self._is_due, notification)))
 
+    async def tell_once(self, key: str, keep_until: int, headline: str, text: str) -> None:
+        """Send news that is no session's, unless some has been sent under this key."""
+        if await asyncio.to_thread(_claim_key, digest(key), keep_until):
+            for outbox in self._outboxes:
+                outbox.add(_Message(headline, text, lambda: True))
+
     def _is_due(self, sent: Notification) -> bool:
         return any(
             (notification.session_id, notification.at) == (sent.session_id, sent.at)
@@ -71,6 +77,13 @@ def _claim(due: list[Notification], now: int) -> list[Notification]:
             sent.told_at[digest(notification.session_id)] = max(now, parse_instant(notification.at))
         sent.told_at = {key: at for key, at in sent.told_at.items() if at > now - _REMEMBER_FOR}
     return new
+
+
+def _claim_key(key: str, keep_until: int) -> bool:
+    with record.changing() as sent:
+        is_new = key not in sent.told_at
+        sent.told_at[key] = keep_until
+    return is_new
 
 
 def send_and_record(url: str, headline: str, text: str, clock: Clock) -> str | None:

@@ -10,6 +10,7 @@ from minutebook.common.repeating import every
 from minutebook.common.values import UNKNOWN
 from minutebook.hook.follower import LOOK_SECONDS, Follower
 from minutebook.ledger import sweeping
+from minutebook.notify import budgets
 from minutebook.notify.notifier import Notifier
 from minutebook.protocol import Notification
 from minutebook.server.demo import Demo
@@ -59,8 +60,13 @@ def _for_agents_here(service: Service) -> list[Coroutine[None, None, None]]:
         found = await service.notifications.find(machines=(settings.machine, UNKNOWN))
         return found.notifications
 
+    async def look_at_budgets() -> None:
+        await budgets.tell_of_budgets(notifier, await service.backend.budgets(), service.clock())
+
     if settings.notify:
-        jobs.append(every(LOOK_SECONDS, "Notifying", Notifier(due, settings, service.clock).step))
+        notifier = Notifier(due, settings, service.clock)
+        jobs.append(every(LOOK_SECONDS, "Notifying", notifier.step))
+        jobs.append(every(budgets.LOOK_SECONDS, "Looking at the budgets", look_at_budgets))
     return jobs
 
 

@@ -83,6 +83,12 @@ class MinuteSet:
             else self.bits >> abs(origin - self.origin)
         )
 
+    def runs_after(self, others: "MinuteSet") -> "MinuteSet":
+        """Its runs that begin right after one of the other minutes, none of which it may have."""
+        starts = others.bits_from(self.origin - 1) & self.bits
+        # Adding a run's first bit carries through the whole run.
+        return MinuteSet(self.origin, (self.bits + starts ^ self.bits) & self.bits)
+
     def widened(self, minutes: int) -> "MinuteSet":
         """The set with every minute that lies at most this far from one of its own."""
         return MinuteSet(self.origin - minutes, _smeared(self.bits, 2 * minutes))

@@ -1,4 +1,4 @@
-"""The usage report: what the agents' requests cost, by client, project, model, agent, day or session."""
+"""The usage report: what the agents' requests cost, by client, ticket or another key."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,12 +11,14 @@ from msgspec.structs import asdict
 from minutebook.agents.base.tokens import PARTIAL
 from minutebook.billing.clients import Clients
 from minutebook.billing.inputs import client_terms
+from minutebook.billing.terms import ticket_keys
 from minutebook.common.clock import local_time
 from minutebook.common.text import closest, counted
 from minutebook.common.values import UNKNOWN
 from minutebook.config.settings import Settings
 from minutebook.models import UsageKey, UsageReport, UsageRow
 from minutebook.store.billing.inputs import StoredUsage
+from minutebook.timeline.tickets import ticket_of
 from minutebook.timeline.work import Query, Work
 from minutebook.usage.prices import PriceList
 from minutebook.usage.spending import QUARTER, Spending, StoredRequest, Tariffs, add_up_spending, by_work
@@ -26,6 +28,13 @@ def usage_report(
     stored: StoredUsage, settings: Settings, query: Query, by: UsageKey, client: str | None
 ) -> UsageReport:
     return _Summary(stored, settings, query, by).report(client)
+
+
+def spending_by_ticket(
+    stored: StoredUsage, settings: Settings, query: Query
+) -> dict[str, dict[str, Spending]]:
+    """By client, and then by ticket, which is empty for work with no branch."""
+    return _Summary(stored, settings, query, "ticket").by_client_and_ticket()
 
 
 class _Summary:
@@ -67,6 +76,16 @@ class _Summary:
             notices.append(f"Left out {counted(ignored, 'request')} in ignored time.")
         return UsageReport(self._rows(spending), totals, notices)
 
+    def by_client_and_ticket(self) -> dict[str, dict[str, Spending]]:
+        found: defaultdict[str, dict[str, Spending]] = defaultdict(lambda: defaultdict(Spending))
+        for work, requests in by_work(self._stored.requests, self._stored.found):
+            if self._query.filter.admits(work) and not work.ignored:
+                found[self._clients.of_work(work)][self._ticket(work)].add(requests, self._tariffs)
+        return dict(found)
+
+    def _ticket(self, work: Work) -> str:
+        return ticket_of(work, ticket_keys(self._clients.terms.get(self._clients.of_work(work)))) or ""
+
     def _keyed(
         self, work: Work, requests: list[StoredRequest]
     ) -> Iterable[tuple[str, Iterable[StoredRequest]]]:
@@ -80,6 +99,8 @@ class _Summary:
             )
         if self._by == "client":
             return [(self._clients.of_work(work), requests)]
+        if self._by == "ticket":
+            return [(self._ticket(work), requests)]
         keys = {"project": work.project, "agent": work.agent, "session": work.session_id}
         return [(keys[self._by], requests)]
 

@@ -93,7 +93,7 @@ def test_editor_time_is_billed_moved_closed_and_supplemented(api):
     assert billed(api) == {"Acme": 20, "Beta": 5}
     [row] = close(api, "Acme")["rows"]
     assert (row["description"], row["explanation"]["steps"]) == (
-        "Development (ACME-7)",
+        "ACME-7",
         [{"kind": "editor", "minutes": 20}],
     )
     assert api.get("/statements/1").json()["changes"] == []

@@ -119,7 +119,11 @@ class _Biller:
         for client, its in by_client.items():
             time = self._client_time(person, its, terms[client], claims[client], shares[client])
             time.moved_away = [part for part in by_first_client[client] if clients.of_work(part) != client]
-            self.bill.all_lines += time.lines(self._query.period, self._inputs.descriptions)
+            self.bill.all_lines += time.lines(
+                self._query.period,
+                self._inputs.descriptions,
+                self._options.with_tickets and self._options.client in (None, client),
+            )
             if self._options.client in (None, client):
                 self._count_for_notices(time)
                 self._add_late_lines(time)
@@ -180,7 +184,7 @@ class _Biller:
             if window:
                 late = replace(time, terms=statement.frozen.terms, window=window)
                 self.bill.late_lines[statement.row.id] += late.lines(
-                    statement.frozen.period, self._inputs.descriptions
+                    statement.frozen.period, self._inputs.descriptions, self._options.with_tickets
                 )
 
     def _may_be_late(self, statement: Closed, claim: Claim) -> list[Span]:

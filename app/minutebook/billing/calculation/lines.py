@@ -7,14 +7,18 @@ from datetime import date
 from fractions import Fraction
 
 from minutebook.billing import money
+from minutebook.billing.calculation import tickets
 from minutebook.billing.calculation.shares import Claim, Share
+from minutebook.billing.calculation.tickets import Label
 from minutebook.billing.descriptions import Descriptions
 from minutebook.billing.records import BilledTime, Line, as_number
 from minutebook.billing.terms import Terms
 from minutebook.models import BillingStep, Explanation, MovedAway, Row, RowSession, SharedWith, StepKind
 from minutebook.timeline.focus import editor_minutes
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, intersect, join, length, overlaps, split, subtract
+from minutebook.timeline.tickets import is_key, minutes_by_ticket, ticket_of
 from minutebook.timeline.work import Work, all_minutes, all_spans, group, worked_spans
 
 
@@ -36,7 +40,7 @@ class ClientTime:
     # Work that was this client's until a correction moved it to another.
     moved_away: Sequence[Work] = ()
 
-    def lines(self, period: Period, descriptions: Descriptions) -> Iterator[Line]:
+    def lines(self, period: Period, descriptions: Descriptions, with_tickets: bool) -> Iterator[Line]:
         def by_day(spans: Iterable[Span]) -> list[list[Span]]:
             return split(period.days, intersect(self.window, spans))
 
@@ -46,6 +50,7 @@ class ClientTime:
         steps = [(kind, sign, by_day(spans)) for kind, sign, spans in self._steps()]
         added = by_day(self.claim.added)
         work_by_day = self._work_by_day(period)
+        tickets_by_day = self._tickets_by_day(period, descriptions) if with_tickets else None
         for index, day in enumerate(period.dates):
             if not (blocks[index] or claimed[index]):
                 continue
@@ -54,6 +59,8 @@ class ClientTime:
             line = Line(row, self.terms, [], (claimed[index] or blocks[index])[0][0], is_noted=False)
             self._share(line, claimed[index])
             self._price(line, day)
+            if tickets_by_day is not None:
+                tickets.divide(line, tickets_by_day[index])
             counted = {kind: Fraction(sign * length(spans[index])) for kind, sign, spans in steps}
             counted["shared"] = line.exact - length(claimed[index])
             counted["rounding"] = row.billed_minutes - line.exact
@@ -61,6 +68,27 @@ class ClientTime:
                 line, counted, work_by_day[index], self._moved_away(period.days[index]), descriptions
             )
             yield line
+
+    def _tickets_by_day(
+        self, period: Period, descriptions: Descriptions
+    ) -> defaultdict[int, dict[Label, MinuteSet]]:
+        def label_of(work: Work) -> Label:
+            ticket = ticket_of(work, self.terms.ticket_keys)
+            return Label(
+                ticket or "", is_key(ticket) and not descriptions.was_anothers(work, self.terms.client)
+            )
+
+        claimed = MinuteSet.of(intersect(self.window, join([*self.claim.claimed, *self.claim.added])))
+        attention = self.terms.attention if self.terms.basis == "focus" else None
+        work = *self._added(), *self.billable, *self._saved()
+        found: defaultdict[int, dict[Label, MinuteSet]] = defaultdict(dict)
+        for label, minutes in minutes_by_ticket(work, claimed, label_of, Label(), attention).items():
+            for index, part in minutes.split(period.days):
+                found[index][label] = part
+        return found
+
+    def _added(self) -> list[Work]:
+        return [part for part in self.work if part.added_by is not None and not part.ignored]
 
     def _steps(self) -> list[tuple[StepKind, int, Sequence[Span]]]:
         """The steps from all that was recorded to all that is claimed, each with its sign and minutes."""
@@ -92,8 +120,7 @@ class ClientTime:
     def _work_by_day(self, period: Period) -> defaultdict[int, list[tuple[Work, list[Span]]]]:
         """Each day's work with its worked minutes. Where acts count, a running tool alone counts too."""
         found: defaultdict[int, list[tuple[Work, list[Span]]]] = defaultdict(list)
-        added = [part for part in self.work if part.added_by is not None and not part.ignored]
-        for part in (*added, *self.billable, *self._saved()):
+        for part in (*self._added(), *self.billable, *self._saved()):
             days: dict[int, list[Span]] = {}
             for index, span in overlaps(
                 period.days, intersect(self.window, (part.minutes | part.saves).spans())
@@ -165,6 +192,10 @@ class ClientTime:
         longest_first = sorted(work, key=lambda pair: (-length(pair[1]), pair[0].session_id, pair[0].branch))
         note = descriptions.note(row.client, row.date, row.person)
         row.description = (
-            note.note if note else descriptions.made_from([part for part, _ in longest_first], row.client)
+            note.note
+            if note
+            else descriptions.made_from(
+                [part for part, _ in longest_first], row.client, self.terms.ticket_keys
+            )
         )
         line.is_noted = note is not None

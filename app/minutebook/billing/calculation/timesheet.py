@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from minutebook.billing.calculation.bill import Bill
+from minutebook.billing.calculation.tickets import merged
 from minutebook.billing.checks.of_lines import costly_shares, largest, late_time
 from minutebook.billing.clients import Clients
 from minutebook.billing.records import Line, add_up
 from minutebook.billing.terms import Options
 from minutebook.common.text import closest, counted, duration
-from minutebook.models import Account, Check, LeftOut, Timesheet
+from minutebook.models import Account, Check, LeftOut, TicketTime, Timesheet
 
 # In minutes, for one client.
 _MUCH_TIME = 60
@@ -42,7 +45,16 @@ def _account(lines: Sequence[Line]) -> Account:
         terms.currency,
         add_up(lines),
         is_paying,
+        tickets=_tickets(lines, terms.currency),
     )
+
+
+def _tickets(lines: Sequence[Line], currency: str | None) -> list[TicketTime]:
+    """Those of all its rows. Amounts in several currencies don't add up, so then they have none."""
+    times = [time for line in lines for time in line.row.tickets or ()]
+    if {line.row.currency for line in lines if line.row.amount} - {currency}:
+        times = [replace(time, amount=None) for time in times]
+    return merged(times, currency)
 
 
 def notices_on_time(bill: Bill, clients: Clients) -> Iterator[str]:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from minutebook.common.text import plain
-from minutebook.models import Row
+from minutebook.models import Account, Row
 
-OWN_COLUMNS = [name for name in Row.__struct_fields__ if name != "explanation"]
+OWN_COLUMNS = [name for name in Row.__struct_fields__ if name not in ("explanation", "tickets")]
 # A spreadsheet would run text that starts like a formula, also after spaces. One that splits on semicolons
 # starts a cell after each of those, and may take a quote off it.
 _BEFORE_FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@])')
@@ -24,6 +24,34 @@ def as_csv(heading: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 
 def own_columns(rows: Iterable[Row]) -> str:
     return as_csv(OWN_COLUMNS, ([_cell(row, name) for name in OWN_COLUMNS] for row in rows))
+
+
+def by_ticket(accounts: Iterable[Account]) -> str:
+    heading = [
+        "client",
+        "ticket",
+        "minutes",
+        "billed_minutes",
+        "amount",
+        "currency",
+        "cost_usd",
+        "cost_is_short",
+    ]
+    rows = (
+        [
+            account.client,
+            time.ticket,
+            time.minutes,
+            time.billed_minutes,
+            time.amount,
+            time.amount and account.currency,
+            time.cost_usd,
+            time.cost_is_short or None,
+        ]
+        for account in accounts
+        for time in account.tickets
+    )
+    return as_csv(heading, rows)
 
 
 def _cell(row: Row, name: str) -> object:

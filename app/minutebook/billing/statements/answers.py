@@ -1,13 +1,15 @@
 """A stored statement as the routes and the commands give it."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Literal
 
 from msgspec.structs import asdict
 
+from minutebook.billing import money
 from minutebook.billing.calculation.expiry import expired_minutes
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.records import Closed, add_up
+from minutebook.billing.records import Closed, Frozen, add_up
 from minutebook.common.clock import format_instant, format_optional
 from minutebook.common.text import duration
 from minutebook.models import Change, Check, Statement, StatementSummary
@@ -32,7 +34,19 @@ def summary(closed: Closed) -> StatementSummary:
         currency=frozen.terms.currency,
         totals=add_up(frozen.lines),
         sender=frozen.sender,
+        sender_address=frozen.sender_address,
+        extras=frozen.extras,
+        amounts_due=_amounts_due(frozen),
     )
+
+
+def _amounts_due(frozen: Frozen) -> dict[str, str]:
+    amounts = add_up(frozen.lines).amounts
+    if frozen.extras:
+        currency = frozen.terms.currency or ""
+        due = sum((extra.amount for extra in frozen.extras), Decimal(amounts.get(currency, 0)))
+        amounts[currency] = money.for_programs(due, currency)
+    return amounts
 
 
 def in_full(closed: Closed, notices: Sequence[str] = (), checks: Sequence[Check] = ()) -> Statement:

@@ -1,12 +1,19 @@
-"""A statement as its client gets it: days, descriptions, billed time, rates and amounts, and nothing else."""
+"""A statement as its client gets it: days, descriptions, tickets, time and amounts, and nothing else."""
 
-from datetime import datetime
+import re
+from collections.abc import Callable
+from datetime import datetime, time
+from decimal import Decimal
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from minutebook.billing import money
+from minutebook.billing.calculation.tickets import merged
 from minutebook.billing.exports.spreadsheets import as_csv
+from minutebook.billing.records import Frozen
+from minutebook.billing.statements import wording
 from minutebook.common.text import plain
+from minutebook.common.values import DEFAULT_PERSON
 from minutebook.models import Statement
 
 
@@ -14,26 +21,59 @@ def _hours(minutes: int) -> str:
     return f"{minutes // 60}:{minutes % 60:02}"
 
 
-def html(statement: Statement) -> str:
+def html(statement: Statement, frozen: Frozen) -> str:
     import jinja2  # slow to import
 
+    words = wording.words_for(frozen.locale)
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {
-        "hours": _hours,
-        "plain": plain,
-        "money": lambda amount: money.for_people(amount, statement.currency) if amount else "",
-        "day": lambda day: f"{day.day} {day:%B %Y}",
-    }
+    environment.filters |= _filters(frozen, words)
     rows = [row for row in statement.rows if row.billed_minutes]
     people = sorted({row.person for row in rows})
+    times = merged((each for line in frozen.lines for each in line.shown_tickets), statement.currency)
+    tickets = sorted((each for each in times if each.billed_minutes), key=lambda each: each.ticket is None)
     return environment.get_template("statement.html").render(
+        words=words,
         statement=statement,
+        frozen=frozen,
         rows=rows,
-        people=[] if people == ["me"] else people,
+        tickets=tickets if any(each.ticket for each in tickets) else [],
+        people=[] if people == [DEFAULT_PERSON] else people,
         issued=datetime.fromisoformat(statement.closed_at).astimezone(ZoneInfo(statement.timezone)).date(),
         amount=next(iter(statement.totals.amounts.values()), None),
+        due=next(iter(statement.amounts_due.values()), None),
     )
+
+
+def _filters(frozen: Frozen, words: dict[str, str]) -> dict[str, Callable[..., str]]:
+    from babel import dates, numbers
+
+    locale = wording.find_locale(frozen.locale)
+
+    def in_locale(figure: str) -> str:
+        """A figure with just the decimals that it has."""
+        places = "0" * len(figure.partition(".")[2])
+        grouping = locale.decimal_formats[None].pattern.partition(".")[0]
+        return numbers.format_decimal(Decimal(figure), f"{grouping}.{places}".rstrip("."), locale)
+
+    def in_their_words(description: str) -> str:
+        """A description that is made from titles has two phrases of ours."""
+        text = re.sub(
+            r"(?:^|(?<=; ))Development(?=$|;| \()", words["development"], " ".join(description.split())
+        )
+        return re.sub(r"(?<=; )and (\d+) more$", lambda found: words["more"].format(count=found[1]), text)
+
+    return {
+        "hours": _hours,
+        "decimal_hours": lambda minutes: in_locale(f"{minutes / 60:.2f}"),
+        "plain": plain,
+        "description": in_their_words,
+        "money": lambda amount: (
+            in_locale(money.for_people(amount, frozen.terms.currency, "")) if amount else ""
+        ),
+        "day": lambda day: dates.format_date(day, "long", locale),
+        "short_day": lambda day: dates.format_skeleton("MMMEd", datetime.combine(day, time()), locale=locale),
+    }
 
 
 def spreadsheet(statement: Statement) -> str:
@@ -41,11 +81,12 @@ def spreadsheet(statement: Statement) -> str:
         return money.for_people(text, statement.currency, thousands="") if text else None
 
     heading = ["statement", "date", "person", "description", "billed_minutes", "rate", "amount", "currency"]
-    rows = [
+    is_alone = {row.person for row in statement.rows} == {DEFAULT_PERSON}
+    rows: list[list[object]] = [
         [
             statement.number,
             row.date,
-            row.person,
+            statement.sender if is_alone else row.person,
             row.description,
             row.billed_minutes,
             figure(row.rate),
@@ -54,5 +95,9 @@ def spreadsheet(statement: Statement) -> str:
         ]
         for row in statement.rows
         if row.billed_minutes
+    ]
+    rows += [
+        [statement.number, None, None, extra.text, None, None, extra.amount, statement.currency]
+        for extra in statement.extras
     ]
     return as_csv(heading, rows)

@@ -2,23 +2,28 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import NamedTuple
 
 import msgspec
 
+from minutebook.billing import money
 from minutebook.billing.calculation.bill import refuse_ties, work_out
 from minutebook.billing.calculation.billed_work import record_work
 from minutebook.billing.calculation.expiry import count_evidence
 from minutebook.billing.calculation.timesheet import notices_on_time
-from minutebook.billing.checks.finding import find_checks
+from minutebook.billing.checks.finding import find_checks, unread_saves
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Frozen
+from minutebook.billing.statements import wording
 from minutebook.billing.statements.changes import late_lines, rounding_surplus
-from minutebook.billing.terms import Options
+from minutebook.billing.terms import Options, Terms, terms_for
 from minutebook.common.clock import MINUTE, local_time
 from minutebook.common.folders import is_absolute
 from minutebook.common.text import closest, duration
+from minutebook.common.values import is_rate
 from minutebook.errors import Conflict, InvalidInput, NotFound
-from minutebook.models import Check
+from minutebook.models import Check, Extra
 from minutebook.store.billing.gaps import Gaps
 from minutebook.store.billing.statements import StatementCount, StatementRow
 from minutebook.timeline.work import Query
@@ -33,29 +38,63 @@ class Draft:
     checks: list[Check] = field(default_factory=list)
 
 
-def draft_statement(client: str, sender: str, gaps: Gaps, query: Query, inputs: Inputs) -> Draft:
+class Sender(NamedTuple):
+    name: str
+    address: str
+
+
+def draft_statement(
+    client: str, sender: Sender, extras: Sequence[Extra], gaps: Gaps, query: Query, inputs: Inputs
+) -> Draft:
     period = query.period
     _refuse_overlap(client, query, inputs)
-    bill = work_out(inputs, query, Options(client))
+    bill = work_out(inputs, query, Options(client, with_tickets=True))
     refuse_ties(bill, Options(client))
     # In another time zone, a closed day next to the period can have one of its dates.
     lines = [line for line in bill.lines if not line.row.statement]
     if client not in inputs.clients.terms:
         _check_own_client(client, bool(lines), inputs)
-    if not any(line.time for line in lines):
+    if not (extras or any(line.time for line in lines)):
         cause = " Other clients or their statements have all of its minutes." if lines else ""
         raise InvalidInput(f"There is nothing to bill {client!r} from {period}.{cause}", "nothing_to_bill")
-    notices = list(notices_on_time(bill, inputs.clients))
+    notices = [*notices_on_time(bill, inputs.clients), *unread_saves(bill, gaps)]
     if period.span[1] * MINUTE > gaps.now:
         notices.append("Its last day isn't over. Work that is done later today needs a supplement.")
     if period.span[0] < inputs.swept_before:
         day = local_time(inputs.swept_before, period.zone).date()
         notices.append(f"Minutes before {day} have expired, unless sync has brought them back.")
-    frozen = Frozen(period.first, period.last, str(period.zone), lines[0].terms, lines, sender)
+    own = inputs.clients.terms.get(client)
+    terms = terms_for(client, own, Options(), query)
+    frozen = Frozen(period.first, period.last, str(period.zone), terms, lines, *sender)
+    frozen.extras = [_checked(extra, terms) for extra in extras]
+    if own:
+        frozen.locale = str(wording.find_locale(own.locale)) if own.locale else ""
+        frozen.address = own.address or ""
+        frozen.reference = own.reference or ""
     count_evidence(frozen, inputs)
     record_work(lines, inputs.work, inputs.clients)
     checks = find_checks(bill, inputs, gaps, query, Options(client))
     return Draft(frozen, inputs.statement_count, notices, checks=checks)
+
+
+def _checked(extra: Extra, terms: Terms) -> Extra:
+    if not terms.currency:
+        raise InvalidInput(
+            f"Extra lines need a currency. Give the client {terms.client!r} one.", "invalid_extra"
+        )
+    text = " ".join(extra.text.split())
+    places = money.decimals(terms.currency)
+    if not (
+        text
+        and extra.amount.is_finite()
+        and is_rate(abs(extra.amount))
+        and extra.amount == round(extra.amount, places)
+    ):
+        raise InvalidInput(
+            f"An extra line has a text, and an amount of under a trillion with at most {places} decimals.",
+            "invalid_extra",
+        )
+    return Extra(text, Decimal(money.for_programs(extra.amount + 0, terms.currency)))
 
 
 def as_closed(draft: Draft, statement_id: int, now: int) -> Closed:
@@ -105,10 +144,10 @@ def draft_supplement(statement_id: int, query: Query, inputs: Inputs) -> Draft:
     closed = next((statement for statement in inputs.closed if statement.row.id == statement_id), None)
     if closed is None:
         raise Conflict(f"Statement {statement_id} is void. Close its period again.", "statement_void")
-    lines = late_lines(closed, work_out(inputs, query, Options(closed.row.client)))
+    lines = late_lines(closed, work_out(inputs, query, Options(closed.row.client, with_tickets=True)))
     if not lines:
         raise Conflict(f"No time has come late for statement {closed.row.id}.", "nothing_to_bill")
-    frozen = msgspec.structs.replace(closed.frozen, lines=lines)
+    frozen = msgspec.structs.replace(closed.frozen, lines=lines, extras=[])
     count_evidence(frozen, inputs)
     record_work(lines, inputs.work, inputs.clients)
     notices = []

@@ -5,6 +5,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any, get_args
 
 import click
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from minutebook.cli import options, output
@@ -57,6 +58,19 @@ def _as_rate(_: click.Context, __: click.Parameter, text: str | None) -> Decimal
 @click.option(
     "--always", is_flag=True, help="The rate replaces all earlier ones, for every day that is open."
 )
+@click.option(
+    "--ticket-key",
+    "ticket_keys",
+    multiple=True,
+    metavar="KEY",
+    help="Such as ACME, to find acme-123 in a branch. These replace the earlier ones; '' clears them.",
+)
+@click.option(
+    "--budget-hours", type=click.FloatRange(0), metavar="N", help="For a calendar month; 0 clears it."
+)
+@click.option("--locale", help="Of the client's copy, such as de_DE.")
+@click.option("--address", help="For the client's copy. It may have several lines.")
+@click.option("--reference", help="For the client's copy, such as an order number.")
 @options.as_json
 @with_backend()
 def set_client(
@@ -78,7 +92,10 @@ def set_client(
     if unknown := set(dropped) - set(known.projects):
         raise click.UsageError(f"{name!r} doesn't have the project {unknown.pop()!r}.")
     fields = {field: getattr(known, field) for field in ClientTerms.__struct_fields__}
-    fields |= {field: value for field, value in changes.items() if value is not None}
+    fields |= {field: value for field, value in changes.items() if value not in (None, ())}
+    fields = {field: None if value is UNSET else value for field, value in fields.items()}
+    fields["ticket_keys"] = list(filter(None, fields["ticket_keys"] or ()))
+    fields["budget_hours"] = fields["budget_hours"] or None
     fields["currency"] = fields["currency"] or None
     fields["projects"] = [glob for glob in (*known.projects, *projects) if glob not in dropped]
     terms = options.checked(fields, ClientTerms)
@@ -98,6 +115,8 @@ def set_client(
         output.print_json(stored)
     else:
         _print([stored])
+    for notice in stored.notices:
+        output.warn(notice)
 
 
 def _with_rate(rates: list[Rate], rate: Decimal, since: date | None, today: date) -> list[Rate]:
@@ -163,8 +182,11 @@ def _print(everyone: list[ClientInfo]) -> None:
         ]
         source = "config.toml" if info.source == "config" else ""
         cells = [info.name, info.basis, f"{info.round_to} min", ", ".join(rates), info.currency or ""]
-        lines.append(TableRow([*cells, ", ".join(info.projects), source]))
-    output.print_table(["Client", "Basis", "Rounding", "Rates", "Currency", "Projects", "From"], lines)
+        budget = f"{info.budget_hours:g} h" if info.budget_hours else ""
+        details = [budget, ", ".join(info.ticket_keys or ()), info.locale or "", info.reference or ""]
+        lines.append(TableRow([*cells, ", ".join(info.projects), *details, source]))
+    headings = ["Client", "Basis", "Rounding", "Rates", "Currency", "Projects"]
+    output.print_table([*headings, "Budget", "Keys", "Locale", "Reference", "From"], lines)
 
 
 @click.command()

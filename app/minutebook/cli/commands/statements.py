@@ -5,10 +5,11 @@ from datetime import date
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
-from minutebook.cli.commands.timesheet import amounts, time_and_amounts
+from minutebook.cli.commands.timesheet import amounts, in_currencies, time_and_amounts
 from minutebook.cli.days import with_days
 from minutebook.cli.output import TableRow
 from minutebook.common.text import counted, duration, plain
@@ -29,6 +30,15 @@ def statement() -> None:
 @click.option(
     "--sender", metavar="TEXT", help="Whom it is from. The default is that of the latest statement."
 )
+@click.option("--sender-address", metavar="TEXT", help="Likewise. It may have several lines.")
+@click.option(
+    "--extra",
+    "extras",
+    type=(str, str),
+    multiple=True,
+    metavar="TEXT AMOUNT",
+    help="A line besides the hours, such as a fee or a negative write-down.",
+)
 @click.option("--dry-run", is_flag=True, help="Only show what it would be.")
 @click.option("--strict", is_flag=True, help="Refuse if there is any check that isn't accepted.")
 @click.option("--accept", multiple=True, metavar="CODE", help="Close in spite of this check.")
@@ -42,6 +52,8 @@ def close(
     last: date | None,
     tz: str | None,
     sender: str | None,
+    sender_address: str | None,
+    extras: tuple[tuple[str, str], ...],
     dry_run: bool,
     strict: bool,
     accept: tuple[str, ...],
@@ -51,24 +63,22 @@ def close(
     """Sync, then freeze a client's days as a statement."""
     if not (first and last):
         raise click.UsageError("Give either --month, or --from and --to.")
-    start, end = first, last
-    given = {"client": client, "from": start, "to": end, "tz": tz, "sender": sender, "accept": list(accept)}
-    options.checked(given, NewStatement)
+    given: dict[str, Any] = {"tz": tz, "sender": sender, "sender_address": sender_address}
+    given["extras"] = [{"text": text, "amount": amount} for text, amount in extras]
+    whole = {"client": client, "from": first, "to": last, "accept": list(accept), **given}
+    given["extras"] = options.checked(whole, NewStatement).extras
     if dry_run:
-        preview = backend.preview_statement(client, start, end, tz=tz, sender=sender)
+        preview = backend.preview_statement(client, first, last, **given)
         _show(preview, as_json)
         if strict and any(check.code not in accept for check in preview.checks):
             raise click.ClickException("With --strict, these checks would refuse the closing.")
         return
     if _is_at_a_terminal() and not (strict or yes):
-        checks = backend.preview_statement(client, start, end, tz=tz, sender=sender).checks
+        checks = backend.preview_statement(client, first, last, **given).checks
         if unaccepted := [check for check in checks if check.code not in accept]:
             output.warn_of(unaccepted, [])
             click.confirm("This bill may be wrong. Close it anyway?", abort=True, err=True)
-    _show(
-        backend.close_statement(client, start, end, tz=tz, sender=sender, strict=strict, accept=accept),
-        as_json,
-    )
+    _show(backend.close_statement(client, first, last, strict=strict, accept=accept, **given), as_json)
 
 
 def _is_at_a_terminal() -> bool:
@@ -90,7 +100,9 @@ def list_statements(backend: Backend, as_json: bool) -> None:
                     str(summary.id),
                     summary.client,
                     f"{summary.first} to {summary.last}",
-                    time_and_amounts(summary.totals),
+                    time_and_amounts(
+                        replace(summary.totals, amounts=summary.amounts_due or summary.totals.amounts)
+                    ),
                     _state(summary),
                     _since_closing(summary),
                 ]
@@ -193,6 +205,12 @@ def _print(found: Statement) -> None:
     lines.append(
         TableRow(["Total", "", duration(found.totals.billed_minutes), amounts(found.totals), ""], "green")
     )
+    for extra in found.extras:
+        lines.append(
+            TableRow(["Extra", "", "", in_currencies({found.currency or "": str(extra.amount)}), extra.text])
+        )
+    if found.extras:
+        lines.append(TableRow(["Due", "", "", in_currencies(found.amounts_due), ""], "green"))
     output.print_table(["Date", "Person", "Billed", "Amount", "Description"], lines, right={2, 3})
     if found.changes:
         click.echo("\nThese days would now come out differently:")

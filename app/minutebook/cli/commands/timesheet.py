@@ -7,7 +7,7 @@ import click
 
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
-from minutebook.cli.commands.usage import LIST_PRICE, cost
+from minutebook.cli.commands.usage import LIST_PRICE, cost, in_dollars
 from minutebook.cli.options import ChosenRange
 from minutebook.cli.output import TableRow
 from minutebook.common.text import duration, plain
@@ -36,7 +36,7 @@ _STEPS = {
 @click.option(
     "--basis",
     type=click.Choice(get_args(Basis), case_sensitive=False),
-    help="Bill worked minutes, whole blocks, or the time near your own acts.",
+    help="What to bill, in place of each client's own basis.",
 )
 @click.option(
     "--round",
@@ -56,6 +56,11 @@ _STEPS = {
     "--include-unattended", is_flag=True, help="Also bill scheduled work, and unattended scripted runs."
 )
 @click.option("--include-estimated", is_flag=True, help="Also bill fallback spans.")
+@click.option(
+    "--by",
+    type=click.Choice(["day", "ticket"], case_sensitive=False),
+    help="What each row is; a day by default.",
+)
 @click.option("--explain", is_flag=True, help="Show how each row comes about.")
 @click.option(
     "--format",
@@ -93,10 +98,14 @@ def timesheet(
     elif not answer.rows:
         whose = f" for {terms['client']!r}" if terms["client"] else ""
         click.echo(f"Nothing to bill{whose} from {chosen.period}.")
+    elif terms["by"] == "ticket":
+        _print_tickets(answer)
     elif explain:
         click.echo("\n".join(line for row in _by_client(answer) for line in _explanation(row)))
     else:
         _print(answer)
+    if form == "table" and not as_json and isinstance(answer, Timesheet):
+        _print_budgets(answer)
     output.warn_of([] if isinstance(answer, Download) else answer.checks, answer.notices)
 
 
@@ -133,15 +142,39 @@ def _print(sheet: Timesheet) -> None:
         click.secho(f"{LIST_PRICE} `minutebook usage` has the details.", dim=True)
 
 
+def _print_tickets(sheet: Timesheet) -> None:
+    lines = []
+    for account in _paying_first(sheet):
+        for time in account.tickets:
+            amount = in_currencies({account.currency or "": time.amount or ""})
+            spent = in_dollars(time.cost_usd, time.cost_is_short) if time.cost_usd else ""
+            times = duration(round(time.minutes, 2)), duration(time.billed_minutes)
+            lines.append(TableRow([account.client, time.ticket or "(none)", *times, amount, spent]))
+    lines.append(TableRow(["Total", "", *_figures(sheet.totals)[2:], ""], "green"))
+    output.print_table(
+        ["Client", "Ticket", "Share", "Billed", "Amount", "Agent cost"], lines, right=range(2, 6)
+    )
+
+
+def _print_budgets(sheet: Timesheet) -> None:
+    for budget in filter(None, (account.budget for account in sheet.clients)):
+        used = f"{duration(budget.billed_minutes)} of {budget.hours:g} hours in {budget.month}"
+        percent = budget.billed_minutes * 100 // (budget.hours * 60)
+        click.echo(plain(f"The budget of {budget.client}: {used}, {percent:.0f}%."))
+
+
 def _figures(of: Row | Sum) -> list[str]:
     times = of.active_minutes, of.block_minutes, round(of.minutes, 2), of.billed_minutes
     return [*map(duration, times), amounts(of)]
 
 
 def amounts(of: Row | Sum) -> str:
+    return in_currencies(of.amounts if isinstance(of, Sum) else {of.currency or "": of.amount or ""})
+
+
+def in_currencies(by_currency: dict[str, str]) -> str:
     from minutebook.billing.money import for_people
 
-    by_currency = of.amounts if isinstance(of, Sum) else {of.currency or "": of.amount or ""}
     figures = [
         f"{for_people(amount, currency, '')} {currency}" for currency, amount in by_currency.items() if amount
     ]

@@ -42,7 +42,7 @@ def usage(
     if as_json:
         output.print_json(report)
     elif report.rows:
-        rows = [TableRow([row.key, *_figures(row), row.title or ""]) for row in report.rows]
+        rows = [TableRow([row.key or "(none)", *_figures(row), row.title or ""]) for row in report.rows]
         rows.append(TableRow(["Total", *_figures(report.totals), ""], "green"))
         headings = ["Requests", "Input", "Cache read", "Cache write", "Output", "Cost", "Unpriced"]
         output.print_table([by.capitalize(), *headings, "Title"], rows, right=range(1, 8))
@@ -63,11 +63,15 @@ def _figures(of: UsageSum) -> list[str]:
 
 
 def cost(of: UsageSum | Account) -> str:
+    return in_dollars(of.cost_usd, bool(of.unpriced_requests or of.underpriced_requests))
+
+
+def in_dollars(cost_usd: str | None, is_short: bool) -> str:
     """What has no price never looks free, and neither does a fraction of a cent."""
-    amount = Decimal(of.cost_usd or 0)
-    if of.unpriced_requests and not amount:
+    amount = Decimal(cost_usd or 0)
+    if is_short and not amount:
         return "unpriced"
     text = (
         "<$0.01" if 0 < amount < Decimal("0.005") else f"${amount.quantize(Decimal('0.01'), ROUND_HALF_UP):,}"
     )
-    return f"{text}+" if of.unpriced_requests or of.underpriced_requests else text
+    return f"{text}+" if is_short else text

@@ -1,12 +1,13 @@
 """Timesheets, and what the agents cost."""
 
+from datetime import date
 from typing import Annotated, Literal
 
 from litestar import Response, Router, get
 from litestar.params import FromQuery, QueryParameter
 
 from minutebook.common.values import MAX_ROUNDING
-from minutebook.models import Basis, ExpiringList, Overlap, Timesheet
+from minutebook.models import Basis, BudgetList, ExpiringList, Overlap, Summary, Timesheet
 from minutebook.models.queries import TimesheetRange
 from minutebook.models.usage import UsageKey, UsageReport
 from minutebook.server.access.guard import Access
@@ -33,6 +34,7 @@ async def get_timesheet(
     overlap: FromQuery[Overlap] = "split",
     include_unattended: FromQuery[bool] = False,
     include_estimated: FromQuery[bool] = False,
+    by: Annotated[Literal["day", "ticket"], QueryParameter(description="What a row of CSV is.")] = "day",
     form: Annotated[Literal["json", "csv", "toggl", "kimai"], QueryParameter(name="format")] = "json",
     email: Annotated[str | None, QueryParameter(description="For Toggl and Kimai.")] = None,
 ) -> Response[Timesheet]:
@@ -46,6 +48,7 @@ async def get_timesheet(
         overlap=overlap,
         include_unattended=include_unattended,
         include_estimated=include_estimated,
+        by=by,
     )
     if form == "json":
         return Response(naming_unknown_parameters(request, await backend.timesheet(**terms)))
@@ -65,6 +68,24 @@ async def get_usage(
     """Requests and tokens, with their cost at list prices."""
     report = await backend.usage(by, session_id=session_id, client=client, **asked)
     return naming_unknown_parameters(request, report)
+
+
+@get("/reports/budgets")
+async def get_budgets(
+    backend: TheBackend,
+    day: Annotated[date | None, QueryParameter(description="Any of the month; today by default.")] = None,
+    tz: FromQuery[str | None] = None,
+) -> BudgetList:
+    """The clients that have a budget, each with its billed minutes in a calendar month."""
+    return BudgetList(await backend.budgets(day, tz=tz))
+
+
+@get("/reports/summary", access=Access.MEMBERS)
+async def get_summary(
+    backend: TheBackend, asked: TheRange, by: FromQuery[Literal["day", "week"]] = "day"
+) -> Summary:
+    """What was done, by day or week, project and ticket, also as Markdown."""
+    return await backend.summary(by, **asked)
 
 
 @get("/reports/expiring")

@@ -3,11 +3,13 @@
 from datetime import date
 from typing import Annotated, Literal
 
+import msgspec
 from litestar import Response, Router, get, post
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
-from minutebook.common.values import MAX_NAME
-from minutebook.models import NewStatement, Statement, StatementList
+from minutebook.common.values import MAX_NAME, MAX_NOTE
+from minutebook.errors import InvalidInput
+from minutebook.models import Extra, NewStatement, Statement, StatementList
 from minutebook.server.downloads import download
 from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheBackend
@@ -24,6 +26,8 @@ async def close_statement(backend: TheBackend, data: JSONBody[NewStatement]) -> 
         sender=data.sender,
         strict=data.strict,
         accept=data.accept,
+        sender_address=data.sender_address,
+        extras=data.extras,
     )
 
 
@@ -35,9 +39,19 @@ async def preview_statement(
     last: Annotated[date, QueryParameter(name="to", description="Included.")],
     tz: FromQuery[str | None] = None,
     sender: Annotated[str | None, QueryParameter(max_length=MAX_NAME)] = None,
+    sender_address: Annotated[str | None, QueryParameter(max_length=MAX_NOTE)] = None,
+    extras: Annotated[str, QueryParameter(description="As JSON.")] = "[]",
 ) -> Statement:
     """What closing these days would give. Nothing is stored."""
-    return await backend.preview_statement(client, first, last, tz=tz, sender=sender)
+    try:
+        lines = msgspec.json.decode(extras, type=list[Extra])
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InvalidInput(
+            f"`extras` is no JSON list of texts and amounts: {error}.", "invalid_extra"
+        ) from None
+    return await backend.preview_statement(
+        client, first, last, tz=tz, sender=sender, sender_address=sender_address, extras=lines
+    )
 
 
 @get("/")

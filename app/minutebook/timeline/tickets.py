@@ -1,0 +1,106 @@
+"""Tickets: which one some work is on, and which ones each minute goes to."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import lru_cache
+from itertools import pairwise
+from typing import TypeVar
+
+from minutebook.timeline.focus import Candidacy, award
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
+from minutebook.timeline.work import Work, act_minutes, all_minutes, group, running_minutes, save_minutes
+
+K = TypeVar("K", bound=Hashable)
+
+# Branches that say nothing of the work.
+TRUNKS = frozenset({"", "main", "master", "trunk", "develop", "HEAD"})
+KEY_PREFIX = "[A-Z][A-Z0-9]+"
+_KEY = re.compile(rf"(?<![A-Za-z0-9]){KEY_PREFIX}-[0-9]+")
+_KEY_IN_ANY_CASE = re.compile(rf"(?<![A-Z0-9])(?=(({KEY_PREFIX})-[0-9]+))", re.IGNORECASE | re.ASCII)
+_NUMBER = re.compile(r"([0-9]+)-")
+
+
+def ticket_of(work: Work, keys: tuple[str, ...] = ()) -> str | None:
+    """Its key, or else its branch. `keys` are those that count in any letter case, such as `ACME`."""
+    if work.added_by is not None:
+        return _key_in(work.note or "", keys)
+    number = _NUMBER.match(work.branch.rpartition("/")[2])
+    return _key_in(work.branch, keys) or (f"#{number[1]}" if number else work.branch or None)
+
+
+@lru_cache(maxsize=4096)
+def _key_in(text: str, keys: tuple[str, ...]) -> str | None:
+    if found := _KEY.search(text):
+        return found[0]
+    return next(
+        (key.upper() for key, prefix in _KEY_IN_ANY_CASE.findall(text) if prefix.upper() in keys), None
+    )
+
+
+def is_key(ticket: str | None) -> bool:
+    """Whether it is a real ticket's, and no branch's name."""
+    return re.fullmatch(rf"{KEY_PREFIX}-[0-9]+|#[0-9]+", ticket or "") is not None
+
+
+def spells(branch: str, title: str) -> bool:
+    """Whether a branch only has words of the title, after any `feature/`."""
+    own = re.findall(r"[^\W_]+", branch.rpartition("/")[2].casefold())
+    return set(own) <= set(re.findall(r"[^\W_]+", title.casefold()))
+
+
+def minutes_by_ticket(
+    work: Iterable[Work], minutes: MinuteSet, label: Callable[[Work], K], no_label: K, attention: int | None
+) -> dict[K, MinuteSet]:
+    """Give each of these minutes to the labels of one person's work. Several may have the same minute.
+
+    Added time comes first. With an `attention`, the nearest sign is next, as in focus. Then come those that
+    worked in it, and a pause goes to those of the last worked minute.
+    """
+    by_label = group(work, label)
+    found = dict.fromkeys([*by_label, no_label], NO_MINUTES)
+    left = minutes
+
+    def give(sets: Mapping[K, MinuteSet]) -> None:
+        nonlocal left
+        given = {key: own & left for key, own in sets.items() if own}
+        for key, own in given.items():
+            found[key] |= own
+        left -= union(given.values())
+
+    def each(minutes_of: Callable[[Sequence[Work]], MinuteSet], added: bool = False) -> dict[K, MinuteSet]:
+        return {
+            key: minutes_of([part for part in own if (part.added_by is not None) == added])
+            for key, own in by_label.items()
+        }
+
+    give(each(all_minutes, added=True))
+    if attention is not None:
+        signs = each(lambda own: act_minutes(own) | save_minutes(own))
+        give(
+            award(
+                {key: Candidacy(left & own.widened(attention), own) for key, own in signs.items()}, attention
+            )
+        )
+    worked = each(all_minutes)
+    give(worked)
+    if left:
+        busy = union(worked.values())
+        idle = (
+            MinuteSet.of([(busy.origin, left.origin + left.bits.bit_length())]) - busy if busy else NO_MINUTES
+        )
+        give({key: idle.runs_after(own) for key, own in worked.items()})
+        give(each(running_minutes))
+        give({no_label: left})
+    return {key: own for key, own in found.items() if own}
+
+
+def count_shares(by_label: Mapping[K, MinuteSet], minutes: MinuteSet) -> dict[K, Fraction]:
+    """Each label's part of these minutes, where those that have the same minute share it equally."""
+    inside = {key: part for key, own in by_label.items() if (part := own & minutes)}
+    found: dict[K, Fraction] = dict.fromkeys(inside, Fraction())
+    for sharers, (at_least, more) in enumerate(pairwise([*layers(inside.values()), NO_MINUTES]), 1):
+        exactly = at_least - more
+        for key, own in inside.items():
+            found[key] += Fraction(len(own & exactly), sharers)
+    return found
