@@ -11,6 +11,8 @@ export interface Account {
   cost_usd: string | null;
   unpriced_requests: number;
   underpriced_requests: number;
+  tickets: Array<TicketTime>;
+  budget: Budget | null;
 }
 
 export interface Activity {
@@ -66,6 +68,17 @@ export interface Block {
   agents: Array<string>;
   machines: Array<string>;
   branches: Array<string>;
+}
+
+export interface Budget {
+  client: string;
+  month: string;
+  hours: number;
+  billed_minutes: number;
+}
+
+export interface BudgetList {
+  budgets: Array<Budget>;
 }
 
 export interface CalendarEvents {
@@ -160,6 +173,11 @@ export interface ClientInfo {
   round_to: number;
   currency: string | null;
   rates: Array<Rate>;
+  ticket_keys: Array<string> | null;
+  budget_hours: number | null;
+  locale: string | null;
+  address: string | null;
+  reference: string | null;
   name: string;
   source: "store" | "config";
   hides_config: boolean;
@@ -181,6 +199,11 @@ export interface ClientTerms {
   round_to?: number;
   currency?: string | null;
   rates?: Array<Rate>;
+  ticket_keys?: Array<string> | null;
+  budget_hours?: number | null;
+  locale?: string | null;
+  address?: string | null;
+  reference?: string | null;
 }
 
 export interface Correction {
@@ -224,6 +247,7 @@ export interface CorrectionPreview {
 export interface Coverage {
   keeping?: Array<Keeping>;
   unread?: Array<UnreadFile>;
+  has_unread_saves?: boolean;
 }
 
 export interface CreatedToken {
@@ -342,6 +366,11 @@ export interface Explanation {
   steps: Array<BillingStep>;
   sessions: Array<RowSession>;
   moved_away: Array<MovedAway>;
+}
+
+export interface Extra {
+  text: string;
+  amount: string;
 }
 
 export interface Filter {
@@ -587,6 +616,8 @@ export interface NewStatement {
   sender?: string | null;
   strict?: boolean;
   accept?: Array<string>;
+  extras?: Array<Extra>;
+  sender_address?: string | null;
 }
 
 export interface NewToken {
@@ -740,6 +771,7 @@ export interface Row {
   statement?: number | null;
   rate?: string | null;
   explanation?: Explanation | null;
+  tickets?: Array<TicketTime> | null;
 }
 
 export interface RowSession {
@@ -873,6 +905,9 @@ export interface Statement {
   sender: string;
   changed_days: number | null;
   late_minutes: number | null;
+  sender_address: string;
+  extras: Array<Extra>;
+  amounts_due: Record<string, string>;
   rows: Array<Row>;
   changes: Array<Change>;
   checks: Array<Check>;
@@ -901,6 +936,9 @@ export interface StatementSummary {
   sender: string;
   changed_days: number | null;
   late_minutes: number | null;
+  sender_address: string;
+  extras: Array<Extra>;
+  amounts_due: Record<string, string>;
 }
 
 export interface Status {
@@ -923,6 +961,41 @@ export interface Sum {
   minutes: number;
   billed_minutes: number;
   amounts: Record<string, string>;
+}
+
+export interface Summary {
+  parts: Array<SummaryPart>;
+  markdown: string;
+  notice?: string | null;
+}
+
+export interface SummaryPart {
+  from: string;
+  to: string;
+  projects: Array<SummaryProject>;
+}
+
+export interface SummaryProject {
+  project: string;
+  person: string;
+  focus_minutes: number;
+  agent_minutes: number;
+  tickets: Array<SummaryTicket>;
+}
+
+export interface SummaryTicket {
+  ticket: string | null;
+  focus_minutes: number;
+  titles: Array<string>;
+}
+
+export interface TicketTime {
+  ticket: string | null;
+  minutes: number;
+  billed_minutes: number;
+  amount?: string | null;
+  cost_usd?: string | null;
+  cost_is_short?: boolean;
 }
 
 export interface Timeline {

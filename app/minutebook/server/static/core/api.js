@@ -74,6 +74,9 @@ export async function call(path, options = {}) {
   return response.json();
 }
 
+/** @type {(path: string, query: Query) => Promise<string>} */
+export const textOf = async (path, query) => (await request(path, { query })).text();
+
 /**
  * A plain link couldn't carry the token.
  *

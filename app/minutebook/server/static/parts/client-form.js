@@ -104,6 +104,7 @@ function openClientForm(clients, projects, name, chosenProject) {
       [...rates, undefined].map((rate, index) => rateFields(rate, index, known?.currency)),
       rates.length > 0 &&
         hint("A new rate counts from today, unless you give another day. Earlier days keep theirs."),
+      details(known),
       known?.source === "config" &&
         hint("This client is in the settings. Saving stores it, and the stored one takes over."),
     ];
@@ -124,6 +125,11 @@ function openClientForm(clients, projects, name, chosenProject) {
       round_to: Number(fields.round_to),
       currency: fields.currency.trim() || null,
       rates: [...kept.filter((rate) => !added || rate.from !== added.from), ...(added ? [added] : [])],
+      budget_hours: Number(fields.budget_hours) || null,
+      ticket_keys: fields.ticket_keys.split(/[\s,]+/).filter(Boolean),
+      locale: fields.locale,
+      address: fields.address,
+      reference: fields.reference,
     };
     const path = clientPath(known?.name ?? chosenName);
     const saved = await call(path, { method: "PUT", body, query: { version } });
@@ -133,6 +139,40 @@ function openClientForm(clients, projects, name, chosenProject) {
     toast([`Saved ${chosenName}.`, ...saved.notices].join(" "));
   }
   openForm({ title: known ? `Edit ${known.name}` : "Set up a client", content, submit });
+}
+
+/** @param {Client | undefined} known */
+function details(known) {
+  const budget = {
+    name: "budget_hours",
+    type: "number",
+    min: 0,
+    step: "any",
+    value: String(known?.budget_hours ?? ""),
+  };
+  return h(
+    "details.extras",
+    {},
+    h("summary", {}, "Budget, tickets and the client's copy"),
+    sideBySide(
+      field("Hours a month", h("input", budget)),
+      field(
+        "Ticket keys, such as ACME",
+        h("input", { name: "ticket_keys", value: known?.ticket_keys?.join(", ") }),
+      ),
+    ),
+    sideBySide(
+      field("Locale, such as de_DE", h("input", { name: "locale", value: known?.locale, maxlength: 256 })),
+      field(
+        "Reference, such as an order",
+        h("input", { name: "reference", value: known?.reference, maxlength: 256 }),
+      ),
+    ),
+    field(
+      "Their address",
+      h("textarea", { name: "address", rows: 3, maxlength: 1000, value: known?.address }),
+    ),
+  );
 }
 
 /**

@@ -5,14 +5,16 @@ import { call, Failure } from "../core/api.js";
 import { addDays, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
-import { amountsOf, figure } from "../core/money.js";
+import { amountsOf, figure, money } from "../core/money.js";
 import { field, hint, sideBySide } from "./controls.js";
 import { openForm } from "./dialog.js";
+import { enteredExtras, extraFields } from "./extras.js";
 import { checksAndNotices, notice } from "./messages.js";
 
 /** @import { Content } from "../core/dom.js" */
-/** @import { Setup, Statement, StatementSummary } from "../core/types.js" */
+/** @import { Budget, Setup, Statement, StatementSummary, UsageReport } from "../core/types.js" */
 /** @import { Period } from "../core/days.js" */
+/** @import { Known } from "./extras.js" */
 /** @import { Fields } from "./dialog.js" */
 
 /**
@@ -34,17 +36,34 @@ export async function closePeriod(setup, client, period, firstOpen, hasOtherTerm
   /** @type {string[]} The codes of the checks that the user has been shown. */
   let shownChecks = [];
 
+  /** @type {Known | undefined} */
+  let known;
+  const extras = extraFields();
+  /** @param {Fields} fields */
+  const asked = ({ from, to, sender, sender_address }) => ({ client, from, to, sender, sender_address });
+
   /** @param {Fields} fields */
   async function review(fields) {
-    /** @type {Statement} */
-    const statement = await call("statements/preview", { query: { client, ...fields } });
+    const query = { ...asked(fields), extras: JSON.stringify(enteredExtras(fields)) };
+    /** @type {[Statement, { budgets: Budget[] }, UsageReport]} */
+    const [statement, { budgets }, usage] = await Promise.all([
+      call("statements/preview", { query }),
+      call("reports/budgets", { query: { day: fields.to } }),
+      call("reports/usage", { query: { client, from: fields.from, to: fields.to } }),
+    ]);
+    known = { statement, budget: budgets.find((each) => each.client === client), tokens: usage.totals };
     shownChecks = statement.checks.map((check) => check.code);
     return statement;
   }
 
   /** @param {Fields} fields */
   async function submit(fields) {
-    const body = { client, ...fields, strict: true, accept: [...new Set(shownChecks)] };
+    const body = {
+      ...asked(fields),
+      extras: enteredExtras(fields),
+      strict: true,
+      accept: [...new Set(shownChecks)],
+    };
     const { id } = await call("statements", { method: "POST", body }).catch(async (failure) => {
       if (failure.code !== "needs_review") throw failure;
       const messages = (await review(fields)).checks.map((check) => check.message);
@@ -61,7 +80,7 @@ export async function closePeriod(setup, client, period, firstOpen, hasOtherTerm
   const dates = { type: "date", required: true, max: setup.today };
   openForm({
     title: `Close a statement for ${client}`,
-    content: [
+    content: (fields) => [
       notice(
         hasOtherTerms &&
           "A statement has everyone's time, on the client's own terms. The terms and filters that you are trying don't apply, so its amount may differ.",
@@ -71,6 +90,11 @@ export async function closePeriod(setup, client, period, firstOpen, hasOtherTerm
         field("Last day", h("input", { ...dates, name: "to", value: to })),
       ),
       field("Your name or firm, for the client's copy", h("input", sender)),
+      field(
+        "Your address",
+        h("textarea", { name: "sender_address", rows: 2, maxlength: 1000, value: latest?.sender_address }),
+      ),
+      extras(fields, known),
       hint(
         "These days then stay as they are, whatever happens later. A statement can be voided, but not changed.",
       ),
@@ -104,5 +128,24 @@ export function preview(statement) {
     ),
   );
   const total = line("Total", "", totals.billed_minutes, amountsOf(totals).join());
-  return [checksAndNotices(statement), h("table.bill", {}, h("tbody", {}, lines), h("tfoot", {}, total))];
+  return [
+    checksAndNotices(statement),
+    h("table.bill", {}, h("tbody", {}, lines), h("tfoot", {}, total)),
+    extrasTable(statement),
+  ];
+}
+
+/** @param {Statement} statement */
+export function extrasTable({ extras, currency, amounts_due: due }) {
+  if (!extras.length) return null;
+  /** @type {(text: string, amount: string) => Content} */
+  const line = (text, amount) =>
+    h("tr", {}, h("th", { scope: "row" }, h("bdi", {}, text)), h("td", {}, money(amount, currency)));
+  const lines = extras.map(({ text, amount }) => line(text, amount));
+  return h(
+    "table.effects",
+    {},
+    h("tbody", {}, lines),
+    h("tfoot", {}, line("Amount due", due[currency ?? ""])),
+  );
 }

@@ -14,8 +14,9 @@ import { moveOrIgnore } from "../parts/correction-forms.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { facts } from "../parts/session-row.js";
+import { budgetBar } from "../parts/tickets.js";
 
-/** @import { Client, Project, Setup, View } from "../core/types.js" */
+/** @import { Budget, Client, Project, Setup, View } from "../core/types.js" */
 
 /**
  * @param {AbortSignal} signal
@@ -27,7 +28,13 @@ export function clientsView(signal) {
   /** @type {Resource<{ projects: Project[] }>} */
   const projects = new Resource(signal, "projects");
 
+  /** @type {Resource<{ budgets: Budget[] }>} */
+  const budgets = new Resource(signal, "reports/budgets");
+
   return (setup) => {
+    const budgetOf = (/** @type {Client} */ { name }) =>
+      budgets.value?.budgets.find(({ client }) => client === name);
+    budgets.for();
     const nobody = empty(
       "No client yet",
       "A client gathers projects, and has the terms that they are billed on.",
@@ -40,7 +47,7 @@ export function clientsView(signal) {
           ? h(
               "ul.card.list",
               {},
-              clients.map((client) => clientItem(client, setup)),
+              clients.map((client) => clientItem(client, setup, budgetOf(client))),
             )
           : nobody;
       }),
@@ -58,8 +65,9 @@ export function clientsView(signal) {
 /**
  * @param {Client} client
  * @param {Setup} setup
+ * @param {Budget | undefined} budget
  */
-function clientItem(client, setup) {
+function clientItem(client, setup, budget) {
   const { name } = client;
   const rates = client.rates.map(
     ({ rate, from }) => `${money(rate, client.currency)} an hour${from ? ` from ${longDate(from)}` : ""}`,
@@ -78,7 +86,14 @@ function clientItem(client, setup) {
     client.source === "store" &&
       h("button", { onclick: () => remove(name), "aria-label": `Remove ${name}` }, "Remove"),
   );
-  const what = h("div.what", {}, h("div.name", {}, h("bdi", {}, name)), terms, facts(client.projects));
+  const what = h(
+    "div.what",
+    {},
+    h("div.name", {}, h("bdi", {}, name)),
+    terms,
+    facts(client.projects),
+    budgetBar(budget),
+  );
   return h("li.item", { key: name, "data-row": name }, what, setup.can_write && actions);
 }
 

@@ -10,7 +10,8 @@ import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
 import { billingTabs } from "../parts/billing-frame.js";
-import { preview } from "../parts/closing.js";
+import { openCopy } from "../parts/client-copy.js";
+import { extrasTable, preview } from "../parts/closing.js";
 import { heading, onSingleClick } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
@@ -57,6 +58,16 @@ function actions(statement, setup) {
     "div.buttons",
     {},
     setup.can_write && h("button", { onclick: () => askToVoid(statement) }, "Void"),
+    h(
+      "button",
+      onSingleClick(() => openCopy(statement.id, false)),
+      "View",
+    ),
+    h(
+      "button",
+      onSingleClick(() => openCopy(statement.id, true)),
+      "Print",
+    ),
     h("button", file("csv"), "CSV"),
     h("button.primary", file("html"), "Download to send"),
   );
@@ -81,7 +92,12 @@ function about({ from, to, timezone, closed_at: closedAt, supplements, sender })
  */
 function rows(statement, setup) {
   const showsPerson = new Set(statement.rows.map((row) => row.person)).size > 1;
-  return h("section.card.account", {}, billTable(statement.rows, statement.totals, { setup, showsPerson }));
+  return h(
+    "section.card.account",
+    {},
+    billTable(statement.rows, statement.totals, { setup, showsPerson }),
+    extrasTable(statement),
+  );
 }
 
 /**

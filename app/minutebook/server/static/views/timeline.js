@@ -1,6 +1,7 @@
 // A day or a week of work, above a map of all the retained days.
 
 import { addressWith, params } from "../core/address.js";
+import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { MINUTE, now } from "../core/format.js";
 import { live } from "../core/live.js";
@@ -8,15 +9,17 @@ import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
 import { openBlock } from "../parts/block.js";
 import { chart } from "../parts/chart.js";
-import { agentSelect, periodPicker } from "../parts/controls.js";
+import { agentSelect, onSingleClick, periodPicker } from "../parts/controls.js";
 import { addTime } from "../parts/correction-forms.js";
 import { clockChange } from "../parts/day-scale.js";
+import { openForm } from "../parts/dialog.js";
 import { heatmap, heatmapDays } from "../parts/heatmap.js";
 import { importTime } from "../parts/import-form.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { measures } from "../parts/stats.js";
+import { toast } from "../parts/toast.js";
 
-/** @import { HeatmapDay, Query, Setup, Timeline, View } from "../core/types.js" */
+/** @import { HeatmapDay, Query, Setup, Summary, Timeline, View } from "../core/types.js" */
 
 // The map is the largest report, and changes slowly.
 const MAP_LASTS = 5 * MINUTE;
@@ -58,7 +61,12 @@ export function timelineView(signal) {
     ];
     return [
       picker,
-      filters(setup, { project, person, machine }, [period.to, setup.today].sort()[0]),
+      filters(setup, { project, person, machine }, [period.to, setup.today].sort()[0], {
+        from: period.from,
+        to: period.to,
+        by: period.span,
+        ...only,
+      }),
       loaded(timeline, drawn),
       h(
         "section.days-map",
@@ -74,8 +82,9 @@ export function timelineView(signal) {
  * @param {Setup} setup
  * @param {Record<string, string | undefined>} chosen
  * @param {string} date For added time.
+ * @param {Query} shown What the summary covers.
  */
-function filters(setup, chosen, date) {
+function filters(setup, chosen, date, shown) {
   const onclick = () => addTime(setup, { date, project: chosen.project, person: chosen.person });
   const chips = Object.entries(chosen).map(([name, value]) => {
     const props = { href: addressWith({ [name]: "" }), "aria-label": `Remove the filter ${value}` };
@@ -88,8 +97,28 @@ function filters(setup, chosen, date) {
     chips,
     setup.can_write && h("button", { onclick }, "Add time"),
     setup.can_write && h("button", { onclick: () => importTime(setup, date) }, "Import"),
+    h(
+      "button",
+      onSingleClick(() => copySummary(shown)),
+      "Copy summary",
+    ),
     h("span.dim.zone", {}, `Times are in ${setup.timezone}`),
   );
+}
+
+/** @param {Query} query */
+async function copySummary(query) {
+  /** @type {Summary} */
+  const { markdown } = await call("reports/summary", { query });
+  if (!markdown) return toast("There is no work to sum up.");
+  try {
+    await navigator.clipboard.writeText(markdown);
+    toast("Copied, as Markdown.");
+  } catch {
+    // Browsers offer the clipboard only over HTTPS or on this machine.
+    const content = h("textarea", { readonly: true, rows: 14, value: markdown, "aria-label": "The summary" });
+    openForm({ title: "Copy this summary", content, action: "Done", submit: async () => {} });
+  }
 }
 
 /**

@@ -1,6 +1,6 @@
 // What each client is billed for a month or a week, and all that leads from there to a statement.
 
-import { params } from "../core/address.js";
+import { addressWith, params } from "../core/address.js";
 import { queryOf } from "../core/api.js";
 import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
@@ -19,6 +19,7 @@ import { calendarAddress, downloads } from "../parts/downloads.js";
 import { checksAndNotices, empty, loaded } from "../parts/messages.js";
 import { facts } from "../parts/session-row.js";
 import { stat } from "../parts/stats.js";
+import { budgetBar, ofChosenTicket, ticketTable } from "../parts/tickets.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { Period } from "../core/days.js" */
@@ -85,6 +86,15 @@ export function timesheetView(signal) {
       billingTabs(),
       picker,
       filters(whole.value, add, hasOtherTerms),
+      params().ticket &&
+        h(
+          "p",
+          {},
+          "Only the days of ",
+          h("bdi", {}, params().ticket),
+          " are listed, each with all its time. The total is that of all days. ",
+          h("a.link", { href: addressWith({ ticket: "" }) }, "List all"),
+        ),
       warnings(setup),
       loaded(sheet, drawn),
       h(
@@ -199,11 +209,13 @@ function card(account, rows, page) {
     "section.card.account",
     { key: client },
     h("header", {}, title, page.setup.can_write && h("div.buttons", {}, actions)),
-    billTable(rows, account.totals, {
+    budgetBar(account.budget),
+    billTable(ofChosenTicket(rows), account.totals, {
       setup: page.setup,
       showsPerson: page.showsPerson,
       linksToStatement: true,
     }),
+    ticketTable(account, page.period),
     account.cost_usd && agentCost(account, page.period),
   );
 }

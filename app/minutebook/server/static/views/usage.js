@@ -1,4 +1,4 @@
-// What the agents cost: a chart by day, and a table by client, project, model, agent or session.
+// What the agents cost: a chart by day, and a table by client or another key.
 
 import { addressWith, params } from "../core/address.js";
 import { call } from "../core/api.js";
@@ -19,6 +19,7 @@ import { stat } from "../parts/stats.js";
 const KEYS = new Map([
   ["client", "Client"],
   ["project", "Project"],
+  ["ticket", "Ticket"],
   ["model", "Model"],
   ["agent", "Agent"],
   ["session", "Session"],
@@ -96,7 +97,7 @@ function nameOf(row, by) {
   if (by === "session") return sessionLink(row.key, row.title);
   const breakdown = addressWith({ client: row.key, by: "model" });
   if (by === "client") return h("a.link", { href: breakdown }, h("bdi", {}, row.key));
-  return h("bdi", {}, by === "agent" ? agentName(row.key) : row.key);
+  return h("bdi", {}, by === "agent" ? agentName(row.key) : row.key || "No branch");
 }
 
 /**

@@ -1,0 +1,64 @@
+// A client's time by ticket, and its budget.
+
+import { addressWith, params } from "../core/address.js";
+import { queryOf } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { duration } from "../core/format.js";
+import { figure } from "../core/money.js";
+import { cost } from "./costs.js";
+
+/** @import { Period } from "../core/days.js" */
+/** @import { Account, Budget, SheetRow, TicketTime } from "../core/types.js" */
+
+/** The rows of the ticket in the address, or all. */
+export const ofChosenTicket = (/** @type {SheetRow[]} */ rows) =>
+  rows.filter((row) => !params().ticket || row.tickets?.some(({ ticket }) => ticket === params().ticket));
+
+/**
+ * @param {Account} account
+ * @param {Period} period
+ */
+export function ticketTable({ client, currency, tickets }, period) {
+  if (!tickets.some(({ ticket }) => ticket)) return null;
+  const columns = ["Ticket", "Billed", "Amount", "Agent cost"].map((name) => h("th", { scope: "col" }, name));
+  /** @param {TicketTime} time */
+  function line({ ticket, billed_minutes: minutes, amount, cost_usd = null, cost_is_short: isShort }) {
+    const days = addressWith({ client, ticket });
+    const search = {
+      view: "sessions",
+      q: ticket?.replace(/^#(\d+)$/, "$1-"),
+      from: period.from,
+      to: period.to,
+    };
+    const name = ticket
+      ? [
+          h("a.link", { href: days }, h("bdi", {}, ticket)),
+          " ",
+          h("a.link.dim", { href: `?${queryOf(search)}`, "aria-label": `Sessions of ${ticket}` }, "sessions"),
+        ]
+      : "No branch";
+    const spent = cost_usd && cost({ cost_usd, unpriced_requests: Number(isShort ?? false) });
+    const cells = [duration(minutes), amount && figure(amount, currency), spent];
+    return h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, name),
+      cells.map((text) => h("td", {}, text || "–")),
+    );
+  }
+  const table = h(
+    "table.effects",
+    {},
+    h("thead", {}, h("tr", {}, columns)),
+    h("tbody", {}, tickets.map(line)),
+  );
+  return h("details.tickets", {}, h("summary", {}, "By ticket"), table);
+}
+
+/** @param {Budget | null | undefined} budget */
+export function budgetBar(budget) {
+  if (!budget) return null;
+  const { hours, month, billed_minutes: minutes } = budget;
+  const text = `${duration(minutes)} of ${hours} hours in ${month}: ${Math.floor((minutes * 100) / (hours * 60))}%`;
+  return h("label.budget.dim", {}, h("progress", { max: hours * 60, value: minutes }), text);
+}

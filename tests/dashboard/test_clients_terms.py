@@ -1,0 +1,45 @@
+"""Tickets, budgets, extra lines, the client's copy and the summary."""
+
+from playwright.sync_api import expect
+
+from tests.support.billing import set_client, work
+from tests.support.clock import stamp
+
+
+def test_from_a_budget_through_its_write_down_to_the_clients_copy(api, page):
+    set_client(api, "Acme", budget_hours=1, locale="de_DE")
+    work(api, "a", "acme/api", "10:00", "11:00", branch="ACME-1")
+    work(api, "b", "acme/api", "2026-12-22T10:00Z", "2026-12-22T10:30Z", branch="ACME-2")
+    usage = {"id": "r", "model": "claude-sonnet-4-5", "input_tokens": 100_000}
+    api.post("/sessions/a/activity", json={"events": [{"ts": stamp("10:01"), "usage": usage}]})
+    page.goto(f"{api.url}/?view=timesheet")
+    expect(page.locator(".budget")).to_have_text("1h 30m of 1 hours in 2026-12: 150%")
+    page.get_by_text("By ticket").click()
+    page.get_by_role("link", name="ACME-2", exact=True).click()
+    expect(page.locator(".day-toggle")).to_have_text(["Tue 22 Dec"])
+
+    page.get_by_role("button", name="Close a statement for Acme").click()
+    page.get_by_text("Extra lines").click()
+    page.get_by_role("button", name="Write down 30m over the budget").click()
+    page.get_by_label("Markup in percent").fill("100")
+    page.get_by_label("EUR for one USD").fill("0,5")
+    page.get_by_role("button", name="Pass the tokens on").click()
+    expect(page.locator("dialog tfoot").last).to_have_text("Amount due120.30 EUR")
+    page.get_by_role("button", name="Close the statement").click()
+
+    with page.expect_popup() as opening:
+        page.get_by_role("button", name="View").click()
+    copy = opening.value
+    expect(copy.locator("h1")).to_have_text("Stundennachweis")
+    expect(copy.locator("h1")).to_have_css("font-size", "24px")
+    expect(copy.locator(".total").last).to_contain_text("120,30 EUR")
+    expect(copy.get_by_role("button")).to_have_count(0)
+
+
+def test_the_timeline_copies_a_summary(api, page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    work(api, "a", "acme/api", "10:00", "10:20", branch="ACME-1", title="Fix it")
+    page.goto(f"{api.url}/?view=timeline")
+    page.get_by_role("button", name="Copy summary").click()
+    expect(page.locator(".toast")).to_contain_text("Copied")
+    assert "  - ACME-1: Fix it (20m)" in page.evaluate("navigator.clipboard.readText()")
