@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from minutebook.agents import AGENTS
+from tests.agents.test_copilot_chat import LOG, chat_file
 from tests.support import effort
 from tests.support.fuzzing import EDGES
 from tests.support.postgresql import on_both_databases
@@ -39,11 +40,15 @@ def damaged(line, dice):
 
 @pytest.mark.parametrize("seed", range(effort.cases(1)))
 def test_damaged_transcripts_are_counted_and_harm_no_other(recorded_home, serve, cli, seed, caplog):
-    for agent in ("copilot", "pi"):
+    for agent in ("copilot", "pi", "cline"):
         shutil.copytree(RECORDINGS / agent / "home", recorded_home, dirs_exist_ok=True)
+    append(chat_file(), *LOG)
+    for document in recorded_home.glob(".cline/**/*.json"):
+        # On one line, it is damaged as a record is.
+        document.write_text(json.dumps(json.loads(document.read_bytes())))
     dice = random.Random(seed)
-    files = [each for each in found_transcripts() if each.path.endswith(".jsonl")]
-    assert {each.agent for each in files} == AGENTS.keys() - {"opencode"}
+    files = [each for each in found_transcripts() if each.path.endswith(".jsonl") or each.agent == "cline"]
+    assert {each.agent for each in files} == AGENTS.keys() - {"opencode", "kilo"}
     originals = {recorded_home / each.path: (recorded_home / each.path).read_bytes() for each in files}
     api = serve()
     for number in range(8):
