@@ -25,6 +25,7 @@ from tests.support.work import inputs_of, query, saved, work
         ("acme-7-see-BETA-3", "BETA-3"),
         ("utf-8-names", "utf-8-names"),
         ("ann/123-login", "#123"),
+        ("release/2026-12-28", "release/2026-12-28"),
         ("123/login", "123/login"),
         ("", None),
     ],
@@ -91,7 +92,8 @@ def test_tickets_add_up_to_their_row(basis):
 @on_both_databases
 def test_the_clients_copy_names_only_its_own_real_keys(api, cli):
     set_client(api, "Acme", ticket_keys=["acme"])
-    set_client(api, "Beta")
+    set_client(api, "Beta", ticket_keys=["BT"])
+    posted(api, "d", "acme/api", "13:00", "13:02", branch="BT-4-port", title="Port BT-4")
     posted(api, "a", "acme/api", "09:00", "09:30", branch="acme-1-login", title="ACME-1: Fix the login")
     posted(api, "b", "acme/api", "10:00", "10:10", branch="feature/tidy-up", title="Tidy it up")
     posted(api, "c", "beta/web", "11:00", "11:05", branch="BETA-9")
@@ -104,13 +106,19 @@ def test_the_clients_copy_names_only_its_own_real_keys(api, cli):
         "Acme,ACME-1,45,45,90.00,EUR,0.30,",
         "Acme,feature/tidy-up,10,10,20.00,EUR,,",
         "Acme,BETA-9,5,5,10.00,EUR,,",
+        "Acme,BT-4,2,2,4.00,EUR,,",
     ]
     assert "ACME-1" in cli("timesheet", "--by", "ticket").stdout
     assert [row["key"] for row in cli("usage", "--by", "ticket", "--json").json["rows"]] == ["ACME-1"]
     [row] = close(api, "Acme")["rows"]
     assert row["description"] == "ACME-1: Fix the login; Tidy it up; Call on ACME-1"
     copy = api.get("/statements/1?format=html").text
-    assert ("<td>ACME-1</td>" in copy, "<td>Other</td>" in copy, "BETA" in copy, "tidy-up" in copy) == (
+    assert (
+        "<td>ACME-1</td>" in copy,
+        "<td>Other</td>" in copy,
+        "BETA" in copy or "BT-4" in copy,
+        "tidy-up" in copy,
+    ) == (
         True,
         True,
         False,
@@ -135,7 +143,15 @@ def test_an_agent_that_records_no_branch_gets_the_one_that_was_checked_out(cli, 
 
 def test_a_summary_is_markdown_by_day_or_week_project_and_ticket(api, cli):
     posted(api, "a", "acme/api", "09:00", "09:30", branch="ACME-1-login", title="Fix <b>the</b> *login*")
-    posted(api, "b", "acme/api", "10:00", "10:10", branch="ACME-1-login", title="fix <b>the</b> *login*.")
+    posted(
+        api,
+        "b",
+        "acme/api",
+        "10:00",
+        "10:10",
+        branch="ACME-1-login",
+        title="[ACME-1] fix <b>the</b> *login*.",
+    )
     posted(api, "c", "acme/api", "11:00", "11:05", branch="main", title="# Release")
     posted(api, "d", "me/hobby", "14:00", "14:05", title="Private")
     correct(api, "ignore", project="me/hobby")

@@ -12,7 +12,7 @@ from minutebook.billing.clients import Clients
 from minutebook.store.billing.inputs import SessionLabel
 from minutebook.timeline.corrections import CorrectionRow, apply
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
-from minutebook.timeline.tickets import TRUNKS, is_key, spells, ticket_of
+from minutebook.timeline.tickets import TRUNKS, is_key, spells, ticket_of, without_key
 from minutebook.timeline.work import Work
 
 _LONGEST = 250
@@ -56,6 +56,10 @@ class Descriptions:
         self._moves_and_ignores = [
             correction for correction in corrections if correction.kind in ("move", "ignore")
         ]
+        self._clients_by_key = defaultdict(set)
+        for name, terms in clients.terms.items():
+            for key in terms.ticket_keys or ():
+                self._clients_by_key[key.upper()].add(name)
         self._first_clients: dict[str, str | None] = {}
 
     def title(self, session_id: str) -> str | None:
@@ -82,7 +86,7 @@ class Descriptions:
             ticket = ticket_of(part, ticket_keys)
             if ticket and is_key(ticket):
                 titles = groups.setdefault((ticket, True), [])
-                title = re.sub(rf"^\W?{re.escape(ticket)}\b\W*", "", title or "", flags=re.IGNORECASE)
+                title = without_key(title or "", ticket)
                 titles += [title] if title and title not in titles else []
             else:
                 branches = groups.setdefault((title or _NAMELESS, False), [])
@@ -101,12 +105,13 @@ class Descriptions:
         return _listed([item for item in dict.fromkeys(items) if item] or [_NAMELESS])
 
     def was_anothers(self, work: Work, client: str) -> bool:
-        """Whether it was moved here from another client, whom its title and branch may name."""
-        return (
-            self._clients.client_of(work.moved_from, work.person) not in (None, client)
-            if work.moved_from
-            else False
-        )
+        """Whether it was moved here from another client, or is on a ticket whose key only others list."""
+        if self._clients_by_key and (ticket := ticket_of(work)):
+            owners = self._clients_by_key.get(ticket.rpartition("-")[0], {client})
+            if client not in owners:
+                return True
+        first_client = self._clients.client_of(work.moved_from, work.person) if work.moved_from else None
+        return first_client not in (None, client)
 
     def _first_client(self, work: Work) -> str | None:
         """Who is billed its session's first minute, if anyone. A title is about how a session began."""

@@ -12,10 +12,18 @@ from minutebook.models.reports import Summary, SummaryPart, SummaryProject, Summ
 from minutebook.timeline.focus import ProjectFocus
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span
-from minutebook.timeline.tickets import TRUNKS, count_shares, is_key, minutes_by_ticket, spells, ticket_of
+from minutebook.timeline.tickets import (
+    TRUNKS,
+    count_shares,
+    is_key,
+    minutes_by_ticket,
+    spells,
+    ticket_of,
+    without_key,
+)
 from minutebook.timeline.work import Query, Work, agent_layers, by_project, group
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~$]|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
 
 
 def summarize(
@@ -79,7 +87,7 @@ def _tickets(
     for label, own in work.items():
         given = (" ".join((part.note or title_of(part.session_id) or "").split()) for part in own)
         titles: dict[str, str] = {}
-        for title in filter(None, given):
+        for title in filter(None, (without_key(text, label) if is_key(label) else text for text in given)):
             titles.setdefault(fold(title).rstrip("."), title)
         found.append(SummaryTicket(label or None, round(shares.get(label, 0)), list(titles.values())))
     return sorted(found, key=lambda each: (each.ticket is None, -each.focus_minutes, each.ticket or ""))

@@ -18,7 +18,8 @@ TRUNKS = frozenset({"", "main", "master", "trunk", "develop", "HEAD"})
 KEY_PREFIX = "[A-Z][A-Z0-9]+"
 _KEY = re.compile(rf"(?<![A-Za-z0-9]){KEY_PREFIX}-[0-9]+")
 _KEY_IN_ANY_CASE = re.compile(rf"(?<![A-Z0-9])(?=(({KEY_PREFIX})-[0-9]+))", re.IGNORECASE | re.ASCII)
-_NUMBER = re.compile(r"([0-9]+)-")
+# A date, as in `release/2026-12-28`, is no ticket.
+_NUMBER = re.compile(r"(?!20[0-9]{2}-[01][0-9]\b)([0-9]+)-")
 
 
 def ticket_of(work: Work, keys: tuple[str, ...] = ()) -> str | None:
@@ -41,6 +42,11 @@ def _key_in(text: str, keys: tuple[str, ...]) -> str | None:
 def is_key(ticket: str | None) -> bool:
     """Whether it is a real ticket's, and no branch's name."""
     return re.fullmatch(rf"{KEY_PREFIX}-[0-9]+|#[0-9]+", ticket or "") is not None
+
+
+def without_key(title: str, key: str) -> str:
+    """A title that stands under its ticket needn't begin with that."""
+    return re.sub(rf"^\W?{re.escape(key)}\b\W*", "", title, flags=re.IGNORECASE)
 
 
 def spells(branch: str, title: str) -> bool:
