@@ -15,15 +15,20 @@ export function measures({ totals, days }) {
   const estimated = totals.estimated_minutes;
   const inBlocks = estimated ? `${duration(estimated)} of it estimated` : "With short pauses";
   const peak = Math.max(0, ...days.map((day) => day.peak_concurrency));
-  return h(
+  const first = h(
     "dl.stats",
     {},
-    stat("Focus", duration(totals.focus_minutes), "Your own time"),
-    stat("Attended", duration(totals.attended_minutes), "Agents near your prompts"),
+    stat("You", duration(totals.focus_minutes), "Your focus"),
+    stat("Agents", duration(totals.agent_minutes), "All agents added up"),
+  );
+  const others = h(
+    "dl.stats",
+    {},
+    stat("Attended", duration(totals.attended_minutes), "Near your prompts"),
     stat("Active", duration(totals.active_minutes), "Minutes with work"),
     stat("Running", duration(totals.running_minutes), "Silent tools and models"),
     stat("In blocks", duration(totals.block_minutes), inBlocks),
-    stat("Agent time", duration(totals.agent_minutes), "All agents added up"),
     stat("Peak concurrency", String(peak), "Agents in one minute"),
   );
+  return [first, h("details.other-terms", {}, h("summary", {}, "Other measures"), others)];
 }
