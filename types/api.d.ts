@@ -426,6 +426,7 @@ export interface Heartbeat {
 export interface Heatmap {
   days: Array<HeatmapDay>;
   notice?: string | null;
+  other_days?: Array<string>;
 }
 
 export interface HeatmapDay {
@@ -865,6 +866,7 @@ export interface Setup {
   reads_transcripts: boolean;
   has_found_transcripts: boolean;
   has_unread_saves: boolean;
+  has_clients: boolean;
 }
 
 export interface SharedWith {
@@ -1087,6 +1089,9 @@ export interface UsageRow {
   underpriced_requests?: number;
   key: string;
   title?: string | null;
+  agent?: string | null;
+  project?: string | null;
+  date?: string | null;
 }
 
 export interface UsageSum {

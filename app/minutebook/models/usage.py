@@ -1,10 +1,11 @@
 """What the agents' requests came to, in tokens and at list prices."""
 
+import datetime
 from typing import Literal
 
 from msgspec import Struct
 
-UsageKey = Literal["client", "project", "model", "agent", "day", "session", "ticket"]
+UsageKey = Literal["client", "project", "model", "agent", "day", "session", "ticket", "person"]
 
 
 class UsageSum(Struct, kw_only=True):
@@ -27,6 +28,10 @@ class UsageRow(UsageSum, kw_only=True, omit_defaults=True):
     key: str
     # Of a session.
     title: str | None = None
+    agent: str | None = None
+    # Of a session: those of its last request in the range.
+    project: str | None = None
+    date: datetime.date | None = None
 
 
 class UsageReport(Struct):

@@ -49,12 +49,16 @@ class _Summary:
     def report(self, client: str | None) -> UsageReport:
         spending: defaultdict[str, Spending] = defaultdict(Spending)
         ignored = 0
+        # By session: its last request's minute, with that work.
+        latest: dict[str, tuple[int, Work]] = {}
         for work, requests in by_work(self._stored.requests, self._stored.found):
             if not self._query.filter.admits(work) or (client and self._clients.of_work(work) != client):
                 continue
             if work.ignored:
                 ignored += len(requests)
                 continue
+            if requests[-1][0] >= latest.get(work.session_id, (0,))[0]:
+                latest[work.session_id] = requests[-1][0], work
             for key, own in self._keyed(work, requests):
                 spending[key].add(own, self._tariffs)
         totals = add_up_spending(spending.values())
@@ -74,7 +78,7 @@ class _Summary:
             notices.append(_lower_bound(totals.underpriced_requests, conditions))
         if ignored:
             notices.append(f"Left out {counted(ignored, 'request')} in ignored time.")
-        return UsageReport(self._rows(spending), totals, notices)
+        return UsageReport(self._rows(spending, latest), totals, notices)
 
     def by_client_and_ticket(self) -> dict[str, dict[str, Spending]]:
         found: defaultdict[str, dict[str, Spending]] = defaultdict(lambda: defaultdict(Spending))
@@ -101,15 +105,22 @@ class _Summary:
             return [(self._clients.of_work(work), requests)]
         if self._by == "ticket":
             return [(self._ticket(work), requests)]
-        keys = {"project": work.project, "agent": work.agent, "session": work.session_id}
+        keys = {
+            "project": work.project,
+            "agent": work.agent,
+            "session": work.session_id,
+            "person": work.person,
+        }
         return [(keys[self._by], requests)]
 
-    def _rows(self, spending: dict[str, Spending]) -> list[UsageRow]:
+    def _rows(self, spending: dict[str, Spending], latest: dict[str, tuple[int, Work]]) -> list[UsageRow]:
         rows = [UsageRow(key=key, **asdict(add_up_spending([spending[key]]))) for key in sorted(spending)]
         if self._by == "session":
             titles = {session.blank.session_id: session.title for session in self._stored.requests.sessions}
             for row in rows:
-                row.title = titles[row.key]
+                minute, work = latest[row.key]
+                row.title, row.agent, row.project = titles[row.key], work.agent, work.project
+                row.date = local_time(minute, self._query.period.zone).date()
         if self._by != "day":
             rows.sort(key=lambda row: (-Decimal(row.cost_usd), -row.requests))
         return rows

@@ -18,6 +18,7 @@ from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheService
+from minutebook.store.billing import clients
 from minutebook.store.catalog import listing, search
 from minutebook.sync import editor_history
 from minutebook.sync.notices import holds_work
@@ -58,6 +59,7 @@ class Setup(Struct):
     has_found_transcripts: bool
     # An editor here has a history of saves, and `editors` is off.
     has_unread_saves: bool
+    has_clients: bool
 
 
 class Projects(Struct):
@@ -98,6 +100,7 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
         person=caller.person or settings.person,
         reads_transcripts=syncer is not None,
         has_found_transcripts=service.has_found_transcripts,
+        has_clients=bool(settings.clients or await service.store.read(clients.every)),
         has_unread_saves=syncer is not None and not settings.editors and bool(editor_history.histories()),
     )
 

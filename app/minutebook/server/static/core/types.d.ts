@@ -21,7 +21,7 @@ export type {
 
 export type View = (setup: import("#api").Setup) => Content;
 /** A row of usage, or its totals. A row leaves out the counts that are 0. */
-export type Spending = Omit<import("#api").UsageRow, "key" | "title">;
+export type Spending = Omit<import("#api").UsageRow, "key" | "title" | "agent" | "project" | "date">;
 export type Query = Record<string, string | number | boolean | null | undefined>;
 export type Instant = string | number;
 export type Stretch = DrawnBlock["worked"][number];

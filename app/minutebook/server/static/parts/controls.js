@@ -88,6 +88,18 @@ export function agentSelect(setup) {
 }
 
 /**
+ * The filters in the address that have no control of their own. A click removes one.
+ *
+ * @param {Record<string, string | undefined>} chosen
+ */
+export function chips(chosen) {
+  return Object.entries(chosen).map(([name, value]) => {
+    const props = { href: addressWith({ [name]: "" }), "aria-label": `Remove the filter ${value}` };
+    return value && h("a.button.chip", props, h("bdi", {}, value), "×");
+  });
+}
+
+/**
  * @param {string} label
  * @param {string} name
  */

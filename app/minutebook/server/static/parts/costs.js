@@ -57,7 +57,7 @@ export function usageTable(keyLabel, { rows, totals }, nameOf) {
       h("th", { scope: "row" }, name),
       h("td.on-wide", {}, inFull.format(sum.requests)),
       TOKEN_COLUMNS.map(([, field]) => count("td.on-wide", sum[field] ?? 0)),
-      count("td.on-narrow", allTokens(sum)),
+      h("td.on-narrow", {}, inFull.format(allTokens(sum))),
       h("td", {}, cost(sum)),
     );
   const head = h(

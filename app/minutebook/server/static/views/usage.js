@@ -6,11 +6,11 @@ import { addDays, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { agentName, counted } from "../core/format.js";
 import { Resource } from "../core/resource.js";
-import { agentSelect, periodPicker, select, tabs } from "../parts/controls.js";
+import { agentSelect, chips, periodPicker, select, tabs } from "../parts/controls.js";
 import { allTokens, cost, LIST_PRICE, tokens, usageTable } from "../parts/costs.js";
 import { percent } from "../parts/marks.js";
 import { empty, loaded, notice } from "../parts/messages.js";
-import { sessionLink } from "../parts/session-row.js";
+import { facts, sessionLink } from "../parts/session-row.js";
 import { stat } from "../parts/stats.js";
 
 /** @import { Period } from "../core/days.js" */
@@ -23,6 +23,7 @@ const KEYS = new Map([
   ["model", "Model"],
   ["agent", "Agent"],
   ["session", "Session"],
+  ["person", "Person"],
 ]);
 
 /**
@@ -37,7 +38,10 @@ export function usageView(signal) {
   return (setup) => {
     const { period, picker } = periodPicker(setup.today, ["month", "week", "day"]);
     const { agent, project, person, client } = params();
-    const by = [...KEYS.keys()].find((each) => each === params().by) ?? "client";
+    const isOffered = { client: setup.has_clients, person: setup.has_token && setup.role !== "member" };
+    const keys = [...KEYS].filter(([key]) => Reflect.get(isOffered, key) !== false || key === params().by);
+    const [by] = keys.find(([key]) => key === params().by) ?? keys[0];
+    const filtered = [agent, project, person, client].some(Boolean) ? " that match the filters" : "";
     const query = { from: period.from, to: period.to, agent, project, person, client };
     byDay.for({ ...query, by: "day" });
     byKey.for({ ...query, by });
@@ -46,16 +50,20 @@ export function usageView(signal) {
     function drawn(days) {
       const notices = days.notices.map(notice);
       if (!days.rows.length)
-        return [notices, empty(`No requests in this ${period.span}`, "Try an earlier one.")];
+        return [notices, empty(`No requests${filtered} in this ${period.span}`, "Try an earlier one.")];
       return [
         headline(days.totals),
         notices,
         period.span !== "day" && chart(days, period),
-        h("section.by-key", {}, tabs("by", by, [...KEYS]), loaded(byKey, table)),
+        h("section.by-key", {}, tabs("by", by, keys), loaded(byKey, table)),
       ];
     }
     const chosenClient = client && select("Client", "client", [["", "All clients"]]);
-    return [picker, h("div.filters", {}, chosenClient, agentSelect(setup)), loaded(byDay, drawn)];
+    return [
+      picker,
+      h("div.filters", {}, chosenClient, agentSelect(setup), chips({ project, person })),
+      loaded(byDay, drawn),
+    ];
   };
 }
 
@@ -94,7 +102,11 @@ function headline(totals) {
  * @param {string} by
  */
 function nameOf(row, by) {
-  if (by === "session") return sessionLink(row.key, row.title);
+  if (by === "session")
+    return [
+      sessionLink(row.key, row.title),
+      facts([row.project, row.agent && agentName(row.agent), row.date && shortDay(row.date)]),
+    ];
   const breakdown = addressWith({ client: row.key, by: "model" });
   if (by === "client") return h("a.link", { href: breakdown }, h("bdi", {}, row.key));
   return h("bdi", {}, by === "agent" ? agentName(row.key) : row.key || "No branch");
@@ -118,9 +130,14 @@ function chart({ rows, totals }, period) {
     const row = rows.find(({ key }) => key === date);
     const label = row && `${shortDay(date)}: ${figure(row)}, ${counted(row.requests, "request")}`;
     const link = { href: addressWith({ span: "day", date }), title: label, "aria-label": label };
-    const bar = row && h("a", link, h("i", { css: { height: percent(size(row) / size(largest)) } }));
+    const shape = isPriced && row?.unpriced_requests ? "i.unpriced" : "i";
+    const bar = row && h("a", link, h(shape, { css: { height: percent(size(row) / size(largest)) } }));
     columns.push(h("li", { key: date }, h("div", {}, bar), h("span", {}, String(Number(date.slice(8))))));
   }
   const most = h("span.dim", {}, ` The highest is ${figure(largest)}, on ${shortDay(largest.key)}`);
-  return h("section", {}, h("h2", {}, "By day", most), h("ol.card.columns", {}, columns));
+  const key =
+    isPriced &&
+    totals.unpriced_requests > 0 &&
+    h("p.hint", {}, "A striped day has work with no price, which its height leaves out.");
+  return h("section", {}, h("h2", {}, "By day", most), h("ol.card.columns", {}, columns), key);
 }
