@@ -31,6 +31,7 @@ from minutebook.timeline.days import (
     project_days,
     whole_days,
 )
+from minutebook.timeline.minute_sets import union
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Filter, Query, RawWork, Work
@@ -115,7 +116,15 @@ class ReportMethods(BackendContext):
         else:
             days = [day async for some in self._in_steps(query, work.agents_in, busy_days) for day in some]
         busy = [HeatmapDay(*day) for day in days if day.active_minutes]
-        return Heatmap(busy, await self.retention_notice(query.period))
+        period = query.period
+
+        def days_of(own: list[Work]) -> set[date]:
+            minutes = union(part.every_minute for part in own)
+            return {period.dates[index] for index, _ in minutes.split(period.days)}
+
+        others = await self.calculate(partial(work.without_agents, query=query), days_of)
+        others -= {day.work_date for day in busy}
+        return Heatmap(busy, await self.retention_notice(period), sorted(others, reverse=True))
 
     async def activity(self, session_id: str) -> Evidence:
         found = await self.store.read(work.of_session, session_id, self.settings.scripts_are_attended)

@@ -73,6 +73,8 @@ class Heatmap(Struct, omit_defaults=True):
 
     days: list[HeatmapDay]
     notice: str | None = None
+    # Those that have none, and have added time or editor time.
+    other_days: list[datetime.date] = []
 
 
 class Entry(Struct):

@@ -100,6 +100,15 @@ def agents_in(connection: Connection, query: Query) -> list[AgentTime]:
     return found
 
 
+def without_agents(connection: Connection, query: Query) -> list[Work]:
+    """Editor time and added time alone, which are much less to read."""
+    start, end = span = query.period.span
+    people = people_to_read(connection, query.filter)
+    saved = list(editor_time.between(connection, (clamped(start), clamped(end)), people, []))
+    found = _corrected(connection, saved, span)
+    return query.select(part for part in (*found.work, *found.added) if not part.ignored)
+
+
 def _label(
     connection: Connection,
     stored: StoredMinutes,

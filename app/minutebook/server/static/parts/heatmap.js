@@ -48,6 +48,9 @@ export function heatmap(days, setup, period) {
       "data-level": day ? Math.max(1, Math.ceil((LEVELS * day.active_minutes) / most)) : 0,
       "data-key": date,
       tabindex: date === tabStop ? 0 : -1,
+      // On a phone, the chosen day is drawn far above the map.
+      onclick: (/** @type {MouseEvent} */ { detail }) =>
+        detail > 0 && matchMedia("(max-width: 680px)").matches && scrollTo(0, 0),
       onfocus: () => moveTabStop(date),
       onblur: () => moveTabStop(undefined),
     });
@@ -55,7 +58,8 @@ export function heatmap(days, setup, period) {
 
   const weeks = [];
   for (let monday = mondayOf(first); monday <= today; monday = addDays(monday, 7)) {
-    const month = h("span.month", {}, monday.slice(8) <= "07" && shortMonth(monday));
+    const name = monday.slice(5, 7) === "01" ? monday.slice(0, 4) : shortMonth(monday);
+    const month = h("span.month", {}, monday.slice(8) <= "07" && name);
     weeks.push(
       h(
         "div.week",
@@ -98,6 +102,7 @@ function firstDay(days, { today, retention_days: kept }) {
 /** @param {HeatmapDay | undefined} day */
 function summary(day) {
   if (!day) return "no work";
+  if (!day.active_minutes) return "your own time, with no agent";
   return `${duration(day.active_minutes)} active, up to ${counted(day.peak_concurrency, "agent")} at once`;
 }
 

@@ -1,6 +1,6 @@
 // A day or a week of work, above a map of all the retained days.
 
-import { addressWith, params } from "../core/address.js";
+import { params } from "../core/address.js";
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { MINUTE, now } from "../core/format.js";
@@ -9,7 +9,7 @@ import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
 import { openBlock } from "../parts/block.js";
 import { chart } from "../parts/chart.js";
-import { agentSelect, onSingleClick, periodPicker } from "../parts/controls.js";
+import { agentSelect, chips, onSingleClick, periodPicker } from "../parts/controls.js";
 import { addTime } from "../parts/correction-forms.js";
 import { clockChange } from "../parts/day-scale.js";
 import { openForm } from "../parts/dialog.js";
@@ -19,7 +19,7 @@ import { empty, loaded, notice } from "../parts/messages.js";
 import { measures } from "../parts/stats.js";
 import { toast } from "../parts/toast.js";
 
-/** @import { HeatmapDay, Query, Setup, Summary, Timeline, View } from "../core/types.js" */
+/** @import { Heatmap, HeatmapDay, Query, Setup, Summary, Timeline, View } from "../core/types.js" */
 
 // The map is the largest report, and changes slowly.
 const MAP_LASTS = 5 * MINUTE;
@@ -31,7 +31,7 @@ const MAP_LASTS = 5 * MINUTE;
 export function timelineView(signal) {
   /** @type {Resource<Timeline>} */
   const timeline = new Resource(signal, "reports/timeline");
-  /** @type {Resource<{ days: HeatmapDay[] }>} */
+  /** @type {Resource<Heatmap>} */
   const allDays = new Resource(signal, "reports/heatmap");
   const enteredAt = now();
 
@@ -71,7 +71,9 @@ export function timelineView(signal) {
       h(
         "section.days-map",
         {},
-        loaded(allDays, ({ days }) => heatmap(days, setup, period)),
+        loaded(allDays, (map) =>
+          heatmap(daysOf(map, timeline.isCurrent ? timeline.value : undefined), setup, period),
+        ),
       ),
       timeline.isCurrent && timeline.value && openBlock(timeline.value, setup),
     ];
@@ -86,15 +88,11 @@ export function timelineView(signal) {
  */
 function filters(setup, chosen, date, shown) {
   const onclick = () => addTime(setup, { date, project: chosen.project, person: chosen.person });
-  const chips = Object.entries(chosen).map(([name, value]) => {
-    const props = { href: addressWith({ [name]: "" }), "aria-label": `Remove the filter ${value}` };
-    return value && h("a.button.chip", props, h("bdi", {}, value), "×");
-  });
   return h(
     "div.filters",
     {},
     agentSelect(setup),
-    chips,
+    chips(chosen),
     setup.can_write && h("button", { onclick }, "Add time"),
     setup.can_write && h("button", { onclick: () => importTime(setup, date) }, "Import"),
     h(
@@ -104,6 +102,20 @@ function filters(setup, chosen, date, shown) {
     ),
     h("span.dim.zone", {}, `Times are in ${setup.timezone}`),
   );
+}
+
+/**
+ * The map's days, newest first. Those in sight come from the timeline, which is newer.
+ *
+ * @param {Heatmap} map
+ * @param {Timeline | undefined} timeline
+ */
+function daysOf({ days, other_days: others = [] }, timeline) {
+  const withoutAgents = others.map((date) => ({ work_date: date, active_minutes: 0, peak_concurrency: 0 }));
+  const inSight = timeline?.days.filter((day) => day.active_minutes || day.focus_minutes) ?? [];
+  /** @type {Map<string, HeatmapDay>} */
+  const byDate = new Map([...withoutAgents, ...days, ...inSight].map((day) => [day.work_date, day]));
+  return [...byDate.values()].sort((one, other) => other.work_date.localeCompare(one.work_date));
 }
 
 /** @param {Query} query */
