@@ -89,7 +89,15 @@ class TimesheetMethods(BillingContext):
         sheet, bill = await self._timesheet(query, self._options(asked))
         export = formats.write(bill, form, period.zone, email)
         name = file_name(
-            ["timesheet", asked.get("client"), period.first, period.last, form != "csv" and form], "csv"
+            [
+                "timesheet",
+                asked.get("client"),
+                asked.get("person"),
+                period.first,
+                period.last,
+                form != "csv" and form,
+            ],
+            "csv",
         )
         return Download(export.content, name, messages(sheet.checks, [*export.notices, *sheet.notices]))
 

@@ -154,8 +154,11 @@ def _print_table(rows: list[CatalogRow], now: int) -> None:
     lines = []
     for row in rows:
         state = [_label(row), _how_long(row, now), duration(row.active_minutes)]
-        names = [row.agent, row.session_id, row.project, row.display_name or ""]
+        folder = "" if row.workspace_cwd == row.project else row.workspace_cwd
+        names = [row.agent, row.session_id, row.project, folder, row.branch or "", row.display_name or ""]
         lines.append(TableRow([*state, *names], _STATES[_state(row)]))
     output.print_table(
-        ["State", "For", "Worked", "Agent", "Session", "Project", "Title"], lines, right={1, 2}
+        ["State", "For", "Worked", "Agent", "Session", "Project", "Folder", "Branch", "Title"],
+        lines,
+        right={1, 2},
     )

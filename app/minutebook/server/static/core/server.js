@@ -58,6 +58,8 @@ export function refreshReports() {
 
 export async function stayConnected() {
   document.addEventListener("visibilitychange", refreshIfInSight);
+  // Another tab has entered a token, or forgotten it.
+  addEventListener("storage", ({ key }) => key === "token" && connect());
   setInterval(refreshIfInSight, REFRESH_EVERY);
   await connect();
   for (;;) {
@@ -81,7 +83,7 @@ function refreshIfInSight() {
 }
 
 function refresh() {
-  if (!isConnecting && !server.asksForToken) connect();
+  if (!isConnecting && (!server.asksForToken || server.failure)) connect();
 }
 
 async function connect() {
@@ -110,6 +112,8 @@ async function lookAtServer() {
     return { health, setup: await call("dashboard/setup"), failure: null, asksForToken: false };
   } catch (error) {
     const failure = asFailure(error);
-    return failure.status === 401 || failure.code === "calendar_token" ? lockedOut : { failure };
+    return failure.status === 401 || ["calendar_token", "editor_key"].includes(failure.code ?? "")
+      ? lockedOut
+      : { failure };
   }
 }

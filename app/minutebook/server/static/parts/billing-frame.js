@@ -16,10 +16,15 @@ const TABS = { timesheet: "Hours", statements: "Statements", clients: "Clients",
 export function billingTabs() {
   const chosen = params().view === "statement" ? "statements" : params().view;
   const tabs = Object.entries(TABS).filter(([view]) => mayOpen(view));
+  const { span, date, person } = params();
   const links = tabs.map(([view, label]) => {
     return h(
       "a",
-      { href: `?view=${view}`, "aria-current": view === chosen && "page", "data-key": view },
+      {
+        href: `?${queryOf({ view, span, date, person })}`,
+        "aria-current": view === chosen && "page",
+        "data-key": view,
+      },
       label,
     );
   });

@@ -5,6 +5,7 @@ import { asFailure } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { redraw } from "../core/screen.js";
 import { prose } from "./messages.js";
+import { shownToast } from "./toast.js";
 
 /** @import { Content, Props } from "../core/dom.js" */
 /** @typedef {Record<string, string>} Fields */
@@ -25,6 +26,7 @@ const TYPING_PAUSE = 250;
 /** @type {OpenForm | null} */
 let shown = null;
 let previewTimer = 0;
+let hasTakenToast = false;
 
 routing.addEventListener("move", closeForm);
 
@@ -40,7 +42,17 @@ export function dialog(title, body, props) {
     node.showModal();
     if (document.activeElement instanceof HTMLInputElement) document.activeElement.select();
   };
-  return h("dialog", { ...props, "aria-labelledby": `${props.id}-title`, afterRender }, title, body);
+  // All that is outside the topmost dialog is out of reach, so that one has the message.
+  const message = (props.id === "form" || !shown) && shownToast();
+  hasTakenToast = true;
+  return h("dialog", { ...props, "aria-labelledby": `${props.id}-title`, afterRender }, title, body, message);
+}
+
+/** The message, unless a dialog has it. It comes last in each drawing of the page. */
+export function toastOutsideDialogs() {
+  const isTaken = hasTakenToast;
+  hasTakenToast = false;
+  return !isTaken && shownToast();
 }
 
 /**

@@ -5,7 +5,7 @@ import { h } from "../core/dom.js";
 import { field, hint, onSingleClick } from "./controls.js";
 import { copyable } from "./copyable.js";
 import { openForm } from "./dialog.js";
-import { prose } from "./messages.js";
+import { notice, prose } from "./messages.js";
 import { toast } from "./toast.js";
 
 /** @import { Query, Setup } from "../core/types.js" */
@@ -16,8 +16,9 @@ const TIMESHEET = "reports/timesheet";
  * @param {Query} query
  * @param {string[]} people
  * @param {Setup} setup
+ * @param {boolean} disabled While the sheet loads, since the `people` are then the last one's.
  */
-export function downloads(query, people, setup) {
+export function downloads(query, people, setup, disabled) {
   const withoutEmail = people.filter((person) => !person.includes("@"));
   const kimaiHint = `Kimai reads the times in your zone there, which must be ${setup.timezone}. Its import has no currency, so set each customer's first.`;
   const toggl = () => forImport("Toggl Track", { ...query, format: "toggl" }, withoutEmail);
@@ -30,8 +31,8 @@ export function downloads(query, people, setup) {
       onSingleClick(() => download(TIMESHEET, { ...query, format: "csv" })),
       "CSV",
     ),
-    h("button", onSingleClick(toggl), "Toggl CSV"),
-    h("button", onSingleClick(kimai), "Kimai CSV"),
+    h("button", { ...onSingleClick(toggl), disabled }, "Toggl CSV"),
+    h("button", { ...onSingleClick(kimai), disabled }, "Kimai CSV"),
   );
 }
 
@@ -68,7 +69,13 @@ function forImport(tool, query, withoutEmail, advice) {
 
 /** @param {Setup} setup */
 export function calendarAddress({ calendar, role }) {
-  if (calendar) return copyable("The calendar's address", new URL(calendar, location.href).href);
+  const warning =
+    "This address holds the `read_token`, which opens everything. A calendar token opens only a feed.";
+  if (calendar)
+    return [
+      copyable("The calendar's address", new URL(calendar, location.href).href),
+      calendar.includes("token=") && notice(warning),
+    ];
   if (role === "member")
     return h("p.dim", {}, "Ask an admin for a calendar token, which comes with its address.");
   const people = h("a.link", { href: "?view=people" }, "People");

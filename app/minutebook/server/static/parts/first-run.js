@@ -19,7 +19,14 @@ export function firstRun(setup) {
       ". In a clone, put ",
       h("code", {}, "uv run"),
     ];
-    return empty("No sessions yet", "This server reads no transcripts itself. ", advice, " before it.");
+    const token = setup.role === "member" && prose(" Set `MINUTEBOOK_TOKEN` to your token first.");
+    return empty(
+      "No sessions yet",
+      "This server reads no transcripts itself. ",
+      advice,
+      " before it.",
+      token,
+    );
   }
   if (setup.has_found_transcripts) {
     const advice = "`minutebook sync --full` says what was left out, such as work that is past retention.";

@@ -3,10 +3,9 @@
 import { h } from "../core/dom.js";
 import { isWaiting, live } from "../core/live.js";
 import { mayOpen, server } from "../core/server.js";
-import { shownForm } from "./dialog.js";
+import { shownForm, toastOutsideDialogs } from "./dialog.js";
 import { icon } from "./icons.js";
 import { prose } from "./messages.js";
-import { shownToast } from "./toast.js";
 import { tokenButton } from "./token.js";
 
 /** @import { Content } from "../core/dom.js" */
@@ -47,7 +46,7 @@ export function frame(view, content) {
     h("p.banner", { role: "status", hidden: !status }, prose(status)),
     h("main", { tabindex: -1, "data-offline": failure() !== null }, h("div", { key: view }, content)),
     shownForm(),
-    shownToast(),
+    toastOutsideDialogs(),
   ];
 }
 

@@ -112,6 +112,8 @@ const groupsFor = async (row) => (await call(workspacePath(row.workspaceCwd, "se
 async function edit(row, reload) {
   const groups = await groupsFor(row);
   const title = row.displayName ?? "";
+  // A try that failed on the group may have saved the name.
+  let savedTitle = title;
   const groupName = groups.find((group) => group.id === row.groupId)?.name ?? "";
   const groupInput = h("input", { name: "group", value: groupName, list: "groups", maxlength: 64 });
   openForm({
@@ -129,7 +131,8 @@ async function edit(row, reload) {
     ],
     async submit(fields) {
       const chosen = fields.group.trim();
-      if (fields.title !== title) await change(row, "metadata", { displayName: fields.title });
+      if (fields.title !== savedTitle) await change(row, "metadata", { displayName: fields.title });
+      savedTitle = fields.title;
       if (chosen !== groupName) {
         const groupId = chosen ? await findOrMakeGroup(row, chosen) : null;
         await change(row, "organization", { groupId, color: null });

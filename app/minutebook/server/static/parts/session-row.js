@@ -3,7 +3,7 @@
 import { sessionAddress } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { agentName, ago, dateAndTime, duration, minutesBetween, now, sessionName } from "../core/format.js";
-import { stateOf } from "../core/live.js";
+import { isWaiting, stateOf } from "../core/live.js";
 import { icon } from "./icons.js";
 
 /** @import { Content } from "../core/dom.js" */
@@ -75,6 +75,8 @@ export function sessionRow(row, { tag, actions, showsMachine, showsHowLong }) {
   );
   const about = facts([
     row.project,
+    // To find the terminal by.
+    isWaiting(row) && row.workspaceCwd !== row.project && row.workspaceCwd,
     row.branch,
     row.agent && agentName(row.agent),
     showsMachine && row.machine,

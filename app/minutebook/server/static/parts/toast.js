@@ -35,7 +35,16 @@ export const toastFailure = (error) => toast(asFailure(error).message);
 export function shownToast() {
   const button = shown?.undo && h("button", { onclick: undo, title: "Or press Ctrl+Z" }, "Undo");
   // The region is always there, or a screen reader wouldn't notice the message.
-  return h("div", { role: "alert" }, shown && h("div.toast", {}, h("span", {}, prose(shown.text)), button));
+  return h(
+    "div.toast-region",
+    { role: "alert" },
+    shown && h("div.toast", {}, h("span", {}, prose(shown.text)), button),
+  );
+}
+
+export function dismissToast() {
+  shown = null;
+  redraw();
 }
 
 function hide() {
@@ -43,8 +52,7 @@ function hide() {
     timer = setTimeout(hide, SHOWN_FOR);
     return;
   }
-  shown = null;
-  redraw();
+  dismissToast();
 }
 
 function undo() {

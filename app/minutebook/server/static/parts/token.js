@@ -7,6 +7,7 @@ import { field } from "./controls.js";
 import { closeForm, openForm } from "./dialog.js";
 import { icon } from "./icons.js";
 import { prose } from "./messages.js";
+import { dismissToast } from "./toast.js";
 
 /** @import { Setup } from "../core/types.js" */
 
@@ -31,15 +32,24 @@ export function tokenForm() {
     event.preventDefault();
     useToken(String(new FormData(event.target).get("token")).trim());
   }
+  /** @type {(node: HTMLElement, isNew: boolean) => void} */
+  function afterRender(node, isNew) {
+    if (!isNew) return;
+    // They belong to the token that no longer holds.
+    closeForm();
+    dismissToast();
+    requestAnimationFrame(() => node.querySelector("input")?.focus());
+  }
+  const isRefused = localStorage.getItem("token") && !server.failure;
   const help =
     "Enter your own token, the server's `token`, or its `read_token` to look without changing anything.";
   return h(
     "form.card.token",
-    { onsubmit },
+    { onsubmit, afterRender },
     h("h1", {}, "This server needs a token"),
     h("p", {}, prose(help), " This browser remembers it."),
     tokenField(),
-    h("p.problem", { role: "alert" }, localStorage.getItem("token") ? "That token was refused." : null),
+    h("p.problem", { role: "alert" }, isRefused ? "That token was refused." : null),
     h("button.primary", {}, "Open"),
   );
 }

@@ -94,7 +94,7 @@ function howToGoLive({ agents }) {
     new Intl.ListFormat("en-GB").format(agents.filter(admits).map(({ label }) => label));
   const byThemselves = labels((agent) => agent.is_live_without_hooks);
   const withHooks = labels((agent) => agent.has_hooks && !agent.is_live_without_hooks);
-  const help = `${byThemselves} show up by themselves. For ${withHooks}, run \`minutebook hooks install\`.`;
+  const help = `${byThemselves} show up by themselves. For ${withHooks}, and to see when an agent other than Claude Code waits for you, run \`minutebook hooks install\`.`;
   return h("div.empty.short", {}, h("h2", {}, "No agent is running or waiting"), h("p", {}, prose(help)));
 }
 
@@ -121,12 +121,12 @@ async function loadRecentDays(_, signal) {
 
 /** @param {RecentDay[]} days */
 function recentDays(days) {
-  const items = days.map(({ work_date: date, projects, active_minutes, attended_minutes }) => {
+  const items = days.map(({ work_date: date, projects, focus_minutes, agent_minutes }) => {
     const link = h("a", { href: dayAddress(date), "data-key": `day ${date}` }, shortDay(date));
-    const active = h("span", {}, `${duration(active_minutes)} active`);
-    const attended = h("span.dim", {}, `${duration(attended_minutes)} attended`);
+    const own = h("span", {}, `You ${duration(focus_minutes)}`);
+    const agents = h("span.dim", {}, `Agents ${duration(agent_minutes)}`);
     const what = h("div.what", {}, h("div.name", {}, link), facts(projects));
-    return h("li.recent-day", { key: date }, what, h("div.when", {}, active, attended));
+    return h("li.recent-day", { key: date }, what, h("div.when", {}, own, agents));
   });
   return h("section", {}, h("h2", {}, "Recent days"), h("ul.card", {}, items));
 }

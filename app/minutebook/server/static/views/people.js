@@ -2,7 +2,7 @@
 
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { dateAndTime } from "../core/format.js";
+import { counted, dateAndTime } from "../core/format.js";
 import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
 import { field, heading, hint, radios, suggestions } from "../parts/controls.js";
@@ -11,7 +11,7 @@ import { openForm } from "../parts/dialog.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { facts } from "../parts/session-row.js";
 
-/** @import { Token, View } from "../core/types.js" */
+/** @import { Setup, Token, View } from "../core/types.js" */
 /** @typedef {Token & { token: string }} NewToken */
 
 /** @type {[role: string, label: string, explanation: string][]} */
@@ -61,8 +61,8 @@ export function peopleView(signal) {
       const revoked = tokens.filter((token) => token.revoked_at);
       return [
         justMade && inUse.some(({ id }) => id === justMade?.id) && handOver(justMade),
-        inUse.length > 0 && list(inUse),
-        revoked.length > 0 && h("section", {}, h("h2", {}, "Revoked"), list(revoked)),
+        inUse.length > 0 && list(inUse, setup),
+        revoked.length > 0 && h("section", {}, h("h2", {}, "Revoked"), list(revoked, setup)),
       ];
     }),
   ];
@@ -100,14 +100,24 @@ function handOver({ id, person, role, token }) {
   );
 }
 
-/** @param {Token[]} tokens */
-function list(tokens) {
+/**
+ * @param {Token[]} tokens
+ * @param {Setup} setup
+ */
+function list(tokens, setup) {
   const byPerson = tokens.toSorted((one, other) => one.person.localeCompare(other.person));
-  return h("ul.card.list", {}, byPerson.map(item));
+  return h(
+    "ul.card.list",
+    {},
+    byPerson.map((token) => item(token, () => revoke(token, tokens, setup))),
+  );
 }
 
-/** @param {Token} token */
-function item(token) {
+/**
+ * @param {Token} token
+ * @param {() => void} onRevoke
+ */
+function item(token, onRevoke) {
   const { id, person, revoked_at: revoked } = token;
   const about = facts([
     ROLES.find(([role]) => role === token.role)?.[1],
@@ -117,7 +127,7 @@ function item(token) {
   ]);
   const button = h(
     "button",
-    { onclick: () => revoke(token), "aria-label": `Revoke token ${id} of ${person}` },
+    { onclick: onRevoke, "aria-label": `Revoke token ${id} of ${person}` },
     "Revoke",
   );
   const what = h("div.what", {}, h("div.name", {}, h("bdi", {}, person)), about);
@@ -129,12 +139,31 @@ function item(token) {
   );
 }
 
-/** @param {Token} token */
-function revoke({ id, person }) {
+/**
+ * @param {Token} token
+ * @param {Token[]} inUse
+ * @param {Setup} setup
+ */
+function revoke({ id, person, role }, inUse, setup) {
+  const others = inUse.filter((token) => token.person === person && token.id !== id);
+  const mayBeOwn = role === "admin" && person === setup.person;
+  const box = h("input", { type: "checkbox", name: "all" });
   openForm({
     title: `Revoke token ${id} of ${person}?`,
-    content: h("p", {}, "It stops working at once, and for good. Their time stays."),
+    content: [
+      h("p", {}, "It stops working at once, and for good. Their time stays."),
+      notice(mayBeOwn && "This is your own. If this browser uses it, you will need another to get back in."),
+      others.length > 0 &&
+        h("label.choice", {}, box, h("span", {}, `Also their ${counted(others.length, "other token")}`)),
+    ],
     action: "Revoke",
-    submit: () => call(`tokens/${id}`, { method: "DELETE" }).then(refreshReports),
+    async submit({ all }) {
+      // An admin's own goes last, so that it can still revoke the rest.
+      const chosen = [...(all ? others : []), { id, role }].toSorted(
+        (one, other) => Number(one.role === "admin") - Number(other.role === "admin"),
+      );
+      for (const token of chosen) await call(`tokens/${token.id}`, { method: "DELETE" });
+      refreshReports();
+    },
   });
 }

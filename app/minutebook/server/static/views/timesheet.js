@@ -104,7 +104,7 @@ export function timesheetView(signal) {
           "section",
           {},
           h("h2", {}, `Download this ${period.span}`),
-          downloads(query, peopleIn(sheet.value), setup),
+          downloads(query, peopleIn(sheet.value), setup, !sheet.isCurrent),
         ),
         h("section", {}, h("h2", {}, "Subscribe in your calendar"), calendarAddress(setup)),
       ),
