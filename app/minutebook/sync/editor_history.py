@@ -140,7 +140,7 @@ class _Reader:
             found = msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"), type=_Entries)
         except FileNotFoundError:
             return
-        except (OSError, ValueError, RecursionError) as error:
+        except (OSError, UnicodeError, msgspec.DecodeError, RecursionError) as error:
             cause = getattr(error, "strerror", None) or "It isn't a list of saves"
             self.problems.append(
                 FileProblem(storable(path, MAX_PATH), f"{cause}, so its saves are left out.")
