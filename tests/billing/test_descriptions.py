@@ -120,18 +120,18 @@ def test_a_long_day_is_cut_between_titles_and_each_branch_stays_with_its_title(a
     for number in range(10, 18):
         named = {
             "title": f"Migrate part {number}",
-            "branch": f"ACME-1{number}-migrate-orders-to-the-new-schema",
+            "branch": f"part-1{number}-migrate-orders-to-the-new-schema",
         }
         work(api, f"s{number}", "acme/api", f"{number}:00", f"{number}:{40 - number}", **named)
     *items, rest = description(api).split("; ")
     assert items == [
-        f"Migrate part {number} (ACME-1{number}-migrate-orders-to-the-new-schema)" for number in (10, 11, 12)
+        f"Migrate part {number} (part-1{number}-migrate-orders-to-the-new-schema)" for number in (10, 11, 12)
     ]
     assert rest == "and 5 more"
 
 
 def test_a_note_follows_the_branches(api):
     set_client(api, "Acme")
-    work(api, "a", "acme/api", "10:00", "11:00", title="Fix the login", branch="fix-login")
+    work(api, "a", "acme/api", "10:00", "11:00", title="Fix the login", branch="spring")
     correct(api, "add", project="Acme", start="14:00", end="15:00", note="Call")
-    assert description(api) == "Fix the login (fix-login); Call"
+    assert description(api) == "Fix the login (spring); Call"

@@ -106,6 +106,7 @@ def test_the_timesheet_takes_round_to_and_names_a_keyword_that_it_ignored(api):
             "round": 5,
             "round_to": 5,
             "overlap": "each",
+            "by": "ticket",
         }
         every_keyword |= {"include_unattended": True, "include_estimated": True, "days": 3}
         assert every_keyword.keys() == TimesheetQuery.__optional_keys__

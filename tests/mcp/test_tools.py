@@ -57,6 +57,7 @@ async def test_the_next_start_records_the_last_minute_of_a_killed_session(api, t
             "history",
             "timesheet",
             "note",
+            "summary",
         }
         assert (await call(client, "sos"))["backfill"]["recorded"] == 1
         assert (await call(client, "update", title="Login"))["session"]["title"] == "Login"

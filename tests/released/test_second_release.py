@@ -14,8 +14,8 @@ from tests.support.postgresql import on_both_databases
 from tests.support.released import STORES, only_known, put_in_place, run_released
 from tests.support.transcripts import append, assistant, claude_file, user
 
-# In an open row, a branch now stands beside its own title.
-REWORDED = "Login work; Done.; Mock title (feat/login)", "Login work (feat/login); Done.; Mock title"
+# In an open row, a branch that only spells its title is now left out.
+REWORDED = "Login work; Done.; Mock title (feat/login)", "Login work; Done.; Mock title"
 RELEASED = json.loads((STORES / "0005.json").read_text().replace(*REWORDED))
 TOKEN = "the-admin-token-0123456789"
 

@@ -43,6 +43,7 @@ def test_the_timesheet_as_json(api):
         | {"minutes": 21, "billed_minutes": 30, "amount": "45.00", "currency": "EUR", "rate": "90"}
         | {"projects": ["/work/api"], "description": "Development", "added_minutes": 0}
         | {"shared_with": [], "explanation": ANY}
+        | {"tickets": [{"ticket": None, "minutes": 21, "billed_minutes": 30, "amount": "45.00"}]}
     ]
     assert api.get("/reports/timesheet?basis=active&round=6").json()["totals"]["amounts"] == {"EUR": "9.00"}
     assert "`round` is invalid" in api.get("/reports/timesheet?round=0").json()["error"]

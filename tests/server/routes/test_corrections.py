@@ -62,7 +62,7 @@ def test_a_moved_hour_goes_to_the_other_client_in_every_report_without_the_first
     correct(api, "move", session_id="a", to="bolt/site", start="10:30", end="11:30")
     assert history(api) == {"acme/api": 60, "bolt/site": 60}
     rows = [(row["client"], row["billed_minutes"], row["description"]) for row in sheet(api)["rows"]]
-    assert rows == [("Acme", 60, "Fix the login (login)"), ("Bolt", 60, "Development")]
+    assert rows == [("Acme", 60, "Fix the login"), ("Bolt", 60, "Development")]
     assert api.get("/reports/totals?project=bolt/site").json()["totals"]["active_minutes"] == 60
 
 

@@ -176,7 +176,7 @@ def test_the_clients_copy_has_no_other_client_no_path_and_no_parallel_work(api):
     close(api, "Acme")
     page, table = (each.decode() for each in copies(api))
     assert all(each in page for each in ("1:30", "9,550.5", "14,326 JPY", "&lt;script&gt;"))
-    assert table.splitlines()[1] == "1,2026-12-25,me,'=<script>alert(1)</script>,90,9550.5,14326,JPY"
+    assert table.splitlines()[1] == "1,2026-12-25,,'=<script>alert(1)</script>,90,9550.5,14326,JPY"
     for hidden in ("olt", "/work", "acme/api", "2:00", "120", "<script", "src=", "href="):
         assert hidden not in page
     name = api.get("/statements/1?format=html").headers["content-disposition"]
