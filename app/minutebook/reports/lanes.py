@@ -101,7 +101,7 @@ def draw(work: Sequence[Work], query: Query) -> Timeline:
     frames = [
         Frame(day, *stretch) for day, stretch in zip(period.dates, _stretches(period.days), strict=True)
     ]
-    days = whole_days(work, query)
+    days = whole_days(work, query, focus)
     return Timeline(frames, lanes, [answers.day(day) for day in days], answers.totals(days))
 
 

@@ -58,11 +58,11 @@ def position(day: date, project: str, person: str) -> tuple[int, str, str]:
     return -day.toordinal(), project, person
 
 
-def project_days(work: Sequence[Work], query: Query) -> list[ProjectDay]:
+def project_days(work: Sequence[Work], query: Query, focus: ProjectFocus | None = None) -> list[ProjectDay]:
     """The days of each project that have any time, added time and editor time included."""
     period = query.period
     attention = Attention(work, query.attention)
-    focus = ProjectFocus(work, query)
+    focus = focus or ProjectFocus(work, query)
     found = []
     for (project, person), shown in by_project(query.select(work)).items():
         time = PersonTime(shown, query, attention, focus)
@@ -112,12 +112,12 @@ def _added_by_day(work: Sequence[Work], query: Query) -> defaultdict[int, list[W
     return found
 
 
-def whole_days(work: Sequence[Work], query: Query) -> list[WholeDay]:
+def whole_days(work: Sequence[Work], query: Query, focus: ProjectFocus | None = None) -> list[WholeDay]:
     """The days that have any time, newest first. People add up; one person's projects don't."""
     period = query.period
     by_person = group(query.select(work), lambda part: part.person)
     attention = Attention(work, query.attention)
-    focus = ProjectFocus(work, query)
+    focus = focus or ProjectFocus(work, query)
     people = [PersonTime(own, query, attention, focus) for own in by_person.values()]
     minutes = measure(period.days, people)
     peaks = _peaks(period, [person.agent_layers for person in people])

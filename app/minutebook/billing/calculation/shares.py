@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ class Portion(NamedTuple):
     others: frozenset[str]
 
 
+# Fractions are slow to make and to compare, unless they are the same object. A bill has few different ones.
+_fraction = cache(Fraction)
 WHOLE = Portion(Fraction(1), frozenset())
 
 
@@ -114,11 +117,12 @@ def share_out(
 def _dues(minute: _Minute) -> dict[str, Fraction]:
     """Who is due what of a minute. Added time comes first, then focus, then work, and then pauses."""
     if minute.adding:
-        return dict.fromkeys(minute.adding, Fraction(1, len(minute.adding)))
-    dues = {client: Fraction(1, len(minute.in_focus)) for client in minute.wanting_focus & minute.in_focus}
+        return dict.fromkeys(minute.adding, _fraction(1, len(minute.adding)))
+    parts = len(minute.in_focus) or 1
+    dues = dict.fromkeys(minute.wanting_focus & minute.in_focus, _fraction(1, parts))
     others = minute.working - minute.wanting_focus or minute.claiming - minute.wanting_focus
-    if rest := 1 - sum(dues.values(), Fraction()):
-        dues |= {client: rest / len(others) for client in others}
+    if others and len(dues) < parts:
+        dues |= dict.fromkeys(others, _fraction(parts - len(dues), parts * len(others)))
     return dues
 
 
@@ -126,18 +130,20 @@ def _divide(minute: _Minute, reopened: Collection[str]) -> dict[str, Portion]:
     """Divide a minute. Each gets its due, but together they get no more than statements have left."""
     dues = _dues(minute)
     taken = dict(minute.taken)
-    left = 1 - sum(taken.values(), Fraction())
+    left = 1 - sum(taken.values())
     unbilled = minute.adding or dues.keys() - taken.keys()
     portions = {}
     for client in minute.claiming | minute.adding:
-        part = Fraction()
+        part = _fraction(0)
         due = dues.get(client, part)
-        if due and client in reopened and client in taken:
+        if not taken:
+            part = due
+        elif due and client in reopened and client in taken:
             part = (left + taken[client]) * due / sum(dues[name] for name in {*unbilled, client})
         elif client in unbilled:
             part = left * due / sum(dues[name] for name in unbilled)
         rivals = minute.in_focus if client in minute.wanting_focus and not minute.adding else frozenset(dues)
-        portions[client] = Portion(min(part, due), rivals.union(taken) - {client})
+        portions[client] = Portion(min(part, due) if taken else part, rivals.union(taken) - {client})
     return portions
 
 

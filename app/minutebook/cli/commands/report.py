@@ -14,6 +14,7 @@ from minutebook.common.clock import MINUTES_A_DAY, local_time
 from minutebook.common.text import duration, plain
 from minutebook.reports import answers
 from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
+from minutebook.timeline.focus import ProjectFocus
 from minutebook.timeline.measures import Minutes, add_up
 from minutebook.timeline.spans import Span, overlaps
 from minutebook.timeline.work import Filter, Query
@@ -31,8 +32,9 @@ def report(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
     is_filtered = any(map(chosen.asked.get, Filter.__struct_fields__))
     query = found.query()
     work = [*found.work, *found.by_the_person]
-    entries = project_days(work, query)
-    days = whole_days(work, query)
+    focus = ProjectFocus(work, query)
+    entries = project_days(work, query, focus)
+    days = whole_days(work, query, focus)
     if as_json:
         with_agents = [answers.entry(day) for day in entries if day.has_agents_work]
         output.print_json({"entries": with_agents, "totals": answers.totals(days)})
