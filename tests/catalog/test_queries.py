@@ -56,6 +56,7 @@ def walk(connection, selection, size):
         cursor = paging.read_cursor(page.next_cursor, selection)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backwards", [False, True])
 async def test_each_listing_querys_plan_is_an_index_range_with_no_sort(sqlite_path, backwards):
     def remake_indexes(connection):
@@ -111,6 +112,7 @@ async def test_200_sessions_with_one_timestamp_page_completely(store):
     assert await store.read(walk, Selection(by_creation=True), 7) == ids[::-1]
 
 
+@pytest.mark.slow
 async def test_sql_and_python_agree_on_every_filter(store, monkeypatch):
     monkeypatch.setattr(search, "_RARE", 65)  # some of the searches find more than that, and some fewer
     group = await store.write(groups.create, "/a", "Group", "red", 1)

@@ -176,6 +176,7 @@ def test_no_row_listed_while_live_repeats_and_no_row_that_kept_its_key_is_missed
     assert Walk.overflows == 0
 
 
+@pytest.mark.slow
 def test_past_64_ids_only_those_with_the_highest_stored_keys_can_repeat(database):
     run(CrowdedWalk, database, 15)
     assert CrowdedWalk.overflows > 0

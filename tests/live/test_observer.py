@@ -119,6 +119,7 @@ SHAPES += [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=effort.cases(500))
 @given(st.lists(st.sampled_from(SHAPES), min_size=1, max_size=7), st.randoms())
 def test_random_signals_in_any_order_and_with_repeats(clock, shapes, dice):

@@ -136,6 +136,7 @@ async def test_codex_needs_no_hook(service, clock):
     assert story["e82759e2"] == "run done"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_hooks", [False, True])
 async def test_claude_status_files_show_the_approval_itself(service, clock, monkeypatch, with_hooks):
     monkeypatch.setattr(processes, "find_own", lambda pid, _: psutil.Process() if pid == 24705 else None)

@@ -1,11 +1,14 @@
 import re
 
+import pytest
+
 from tests.support.billing import close, set_client, work
 from tests.support.postgresql import on_both_databases
 
 _WAITING = ("/wait", "/events")
 
 
+@pytest.mark.slow
 @on_both_databases
 def test_a_nul_in_any_parameter_is_no_fault_of_the_server(api):
     set_client(api, "Acme")

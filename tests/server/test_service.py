@@ -96,6 +96,7 @@ def test_the_openapi_document_has_our_error_shape(api):
     assert failure["required"] == ["error", "code"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 @not_on_windows
 def test_a_signal_stops_the_server_cleanly(sqlite_path, recorded_home, stop):

@@ -138,6 +138,7 @@ def test_a_grown_file_is_read_only_from_its_checkpoint():
     assert [len(marks.ticks) for marks in tally.marks.values()] == [2]
 
 
+@pytest.mark.slow
 @given(st.data())
 def test_damaged_transcripts_are_read_without_an_exception(recorded_home, data):
     transcript = data.draw(st.sampled_from(found_transcripts()))

@@ -237,6 +237,7 @@ def assert_same_in_pieces(settings, clock):
 CUTS = st.lists(st.floats(0, 1), min_size=1, max_size=6)
 
 
+@pytest.mark.slow
 @hypothesis_settings(max_examples=effort.cases(40))
 @given(st.sampled_from(RECORDED), CUTS)
 def test_syncing_a_file_in_appended_pieces_equals_syncing_it_whole(
@@ -245,6 +246,7 @@ def test_syncing_a_file_in_appended_pieces_equals_syncing_it_whole(
     assert_same_in_pieces(home / name, (RECORDINGS / "home" / name).read_bytes(), fractions)
 
 
+@pytest.mark.slow
 @on_sqlite
 @pytest.mark.parametrize("file", [claude_file, codex_file, gemini_file, qwen_file])
 @hypothesis_settings(max_examples=effort.cases(12))

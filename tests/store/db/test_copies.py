@@ -40,6 +40,7 @@ def full(api, cli, recorded_home):
     return api
 
 
+@pytest.mark.slow
 def test_a_copy_to_postgresql_and_back_has_identical_history(full, cli, serve, postgresql_url, tmp_path):
     back = str(tmp_path / "back.db")
     assert cli("copy-to", postgresql_url, "--json").json == {"sessions": 30, "minutes": 50}

@@ -98,6 +98,7 @@ class History:
         return self.api.get(path, params={"size": 500, **query}).raise_for_status().json()
 
 
+@pytest.mark.slow
 @on_both_databases
 @pytest.mark.parametrize("seed", range(effort.cases(2)))
 def test_through_syncs_posts_corrections_purges_and_sweeps(api, clock, seed, monkeypatch):
