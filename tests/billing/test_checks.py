@@ -162,6 +162,7 @@ def test_a_description_that_names_another_client(api, title, tells):
     assert checks(api) == []
 
 
+@pytest.mark.slow
 def test_an_ordinary_month_closes_with_no_check(api, sync, clock):
     set_client(api, "Beta", projects=["/work/shop"])
     clock.advance(days=6)

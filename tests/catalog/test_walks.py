@@ -182,6 +182,7 @@ def test_past_64_ids_only_those_with_the_highest_stored_keys_can_repeat(database
     assert CrowdedWalk.overflows > 0
 
 
+@pytest.mark.slow
 def test_the_walk_fails_with_the_carry_switched_off(database, monkeypatch):
     monkeypatch.setattr(paging, "carry", lambda *_: [])
     with pytest.raises(AssertionError, match="came again"):

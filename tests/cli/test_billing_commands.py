@@ -19,6 +19,7 @@ def run(request, cli, monkeypatch, tmp_path):
     assert not (tmp_path / "unused.db").exists()
 
 
+@pytest.mark.slow
 @on_both_databases
 def test_a_month_end(run):
     append(claude_file(), *(user(f"2026-11-30T10:{each:02}Z") for each in range(60)))

@@ -91,6 +91,7 @@ async def play(service, clock, agent, steps):
     return story
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "echoes", [(), pytest.param((0, 3000, 40_000), marks=pytest.mark.slow)], ids=["once", "again, and late"]
 )

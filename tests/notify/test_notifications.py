@@ -136,6 +136,7 @@ def test_titles_and_untrusted_workspaces_are_respected(serve, clock, settings, t
     assert target.next()[1] == "/work/api"
 
 
+@pytest.mark.slow
 def test_a_hung_target_holds_up_neither_another_nor_the_servers_stop(settings, clock, target):
     release = threading.Event()
     with ExitStack() as stack:

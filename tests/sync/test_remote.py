@@ -70,6 +70,7 @@ def test_a_collector_needs_the_token(cli, serve, recorded_home):
     assert "Expected an address" in cli("sync", "--to", "server:4180", exits=2).stderr
 
 
+@pytest.mark.slow
 @not_on_windows
 def test_a_watching_collector_reports_live_state(api, clock):
     def running():

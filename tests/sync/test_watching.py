@@ -1,5 +1,7 @@
 import shutil
 
+import pytest
+
 from tests.support.needs import not_on_windows
 from tests.support.server import eventually
 from tests.support.transcripts import append, claude_file, codex_event, codex_file, codex_meta, user
@@ -9,6 +11,7 @@ def active_minutes(api):
     return api.get("/reports/totals").json()["totals"]["active_minutes"]
 
 
+@pytest.mark.slow
 @not_on_windows
 def test_the_server_syncs_at_start_and_then_follows_old_and_new_folders(serve, home):
     append(claude_file(), user("10:00"))

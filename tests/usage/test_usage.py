@@ -157,6 +157,7 @@ def test_adding_up_first_gives_what_pricing_each_request_would(name):
     assert Decimal(add_up_spending([spending]).cost_usd) == expected
 
 
+@pytest.mark.slow
 def test_the_prices_are_loaded_only_for_a_cost(monkeypatch):
     monkeypatch.setenv("MINUTEBOOK_RETENTION_DAYS", "0")
     spend("a", "/w", "2026-01-05T10:00:00Z")

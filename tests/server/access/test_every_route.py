@@ -113,6 +113,7 @@ def targets(api, ana, bob):
     return found
 
 
+@pytest.mark.slow
 def test_a_stranger_and_a_revoked_token_get_only_the_health(api, join, targets):
     revoked = join("ana", "admin")
     api.delete(f"/tokens/{revoked.token_id}").raise_for_status()
@@ -146,6 +147,7 @@ def test_the_read_token_reads_all_but_the_tokens_and_changes_nothing(api, target
     assert refused == [(method, path) for method, path in routes(api) if method != "GET" or path == "/tokens"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_stored", [False, True])
 def test_an_admin_is_refused_nothing(api, join, targets, is_stored):
     admin = join("cleo", "admin") if is_stored else api
