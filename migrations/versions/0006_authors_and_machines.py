@@ -1,5 +1,7 @@
 """Keep who made each correction and how each machine syncs, and stop servers of the earlier formats."""
 
+import unicodedata
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -22,6 +24,22 @@ def upgrade() -> None:
     op.add_column("corrections", sa.Column("import_id", sa.Integer))
     op.add_column("corrections", sa.Column("origin", sa.Text))
     op.add_column("corrections", sa.Column("replaced_by_import", sa.Integer))
+    add_agents_to_search()
+
+
+def add_agents_to_search() -> None:
+    connection = op.get_bind()
+    append = sa.text("""
+        UPDATE session_search SET text = text || :line
+        WHERE session_id IN (SELECT key FROM sessions WHERE agent = :agent)
+    """)
+    for agent in connection.scalars(sa.text("SELECT DISTINCT agent FROM sessions")).all():
+        connection.execute(append, {"agent": agent, "line": fold(f"\n{agent}")})
+
+
+def fold(text: str) -> str:
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    return folded.replace("i\u0307", "i").replace("\u0131", "i")
 
 
 def add_editor_time() -> None:

@@ -1,6 +1,7 @@
 """Stored sessions: finding them, showing one, and erasing them."""
 
 import asyncio
+import re
 from typing import TYPE_CHECKING, Unpack
 
 from minutebook.backend.context import BackendContext
@@ -54,7 +55,7 @@ class SessionMethods(BackendContext):
             person=storable_or_none(self.caller.narrowing(asked.get("person"))),
             only_live=asked.get("live", False),
             by_creation=asked.get("order") == "created",
-            search=Search.of(asked.get("q"), asked.get("project"), span),
+            search=Search.of(_with_agent_names(asked.get("q")), asked.get("project"), span),
         )
         return await catalog.page(selection, size, cursor)
 
@@ -72,3 +73,14 @@ class SessionMethods(BackendContext):
         from minutebook.live.bridge import Bridge
 
         return self.live_catalog or Catalog(self.store, Bridge(self.clock))
+
+
+def _with_agent_names(words: str | None) -> str | None:
+    """The words of a search, with each agent's label as the name that its sessions have."""
+    if not words:
+        return None
+    from minutebook.agents import AGENTS  # slow to import
+
+    for agent in AGENTS.values():
+        words = re.sub(rf"(?i)\b{re.escape(agent.label)}\b", agent.name, words)
+    return words

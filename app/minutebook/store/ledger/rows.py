@@ -147,7 +147,7 @@ EVERY_SESSION = Reach()
 
 
 def _names(row: SessionRow) -> list[str]:
-    return [row.title or "", row.project, row.branches or row.branch or "", row.id]
+    return [row.title or "", row.project, row.branches or row.branch or "", row.id, row.agent]
 
 
 ACTIVE_MINUTES = select(func.count()).where(activity.c.session_id == sessions.c.key).scalar_subquery()
