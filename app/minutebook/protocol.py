@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
+from minutebook.common.values import DEFAULT_PERSON
+
 ALL_WORKSPACES = "-"
 
 Outcome = Literal["completed", "error", "cancelled"]
@@ -30,6 +32,8 @@ class LiveSession(Wire):
     is_waiting_for_permission: bool
     is_waiting_for_user_question: bool
     updated_at: str | None = None
+    has_turn_error: bool = False
+    person: str = DEFAULT_PERSON
 
 
 class LiveState(Wire):
@@ -99,6 +103,8 @@ class CatalogRow(Wire, kw_only=True):
     source_id: str | None = None
     parent_session_id: str | None = None
     is_archived: bool
+    # It can't be pinned, renamed, grouped or archived: it was deleted, or its workspace is untrusted.
+    is_read_only: bool = False
     client_count: int
     has_active_prompt: bool
     # For a POSIX shell on the session's machine, where its agent has such a command.

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from minutebook.live.bridge import Bridge
 from minutebook.live.observer import Observer
+from minutebook.messages.signals import KnownSession
 from tests.live.test_observer import parse
 from tests.support.posting import hook
 from tests.support.server import COMMAND, running_server
@@ -46,10 +47,47 @@ SCRIPTS = {
 def test_a_sessions_state_goes_by_the_agents_own_times(clock, script, state, second, backwards):
     bridge = Bridge(clock)
     observer = Observer(bridge)
-    for word in script.split()[:: -1 if backwards else 1]:
-        word, _, change = word.partition(",")
-        observer.observe(replace(parse(word), **_CHANGES.get(change, {})), "laptop", "me")
+    for signal in signals_of(script)[:: -1 if backwards else 1]:
+        observer.observe(signal, "laptop", "me")
     assert bridge["s"].standing(100_000)[:2] == (state, second * 1000)
+
+
+def signals_of(script):
+    words = (word.partition(",") for word in script.split())
+    return [replace(parse(word), **_CHANGES.get(change, {})) for word, _, change in words]
+
+
+@pytest.mark.parametrize(
+    ("script", "has_failed"),
+    [
+        ("start@5:a end@20:a,error", True),
+        ("busy@5 idle@20 end@21:a,error", True),
+        ("start@5:a end@20:a,error start@40:b", False),
+        ("start@5:a end@20:a,error start@40:b end@50:b", False),
+    ],
+)
+def test_a_failed_turn_is_known_after_a_restart(clock, script, has_failed):
+    bridge = Bridge(clock)
+    Observer(bridge).recall(KnownSession(signals_of(script), True), "laptop", "me")
+    assert bridge["s"].row().has_turn_error == has_failed
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "state"),
+    [("", "waiting"), ("tool@20:a", "running"), ("end@20:a", "finished"), ("close@20", None)],
+)
+def test_a_session_comes_back_from_the_archive_as_it_is_by_then(clock, meanwhile, state):
+    bridge = Bridge(clock)
+    observer = Observer(bridge)
+    for signal in signals_of("start@5:a permission@9:a"):
+        observer.observe(signal, "laptop", "me")
+    bridge.close("s", "archived")
+    for signal in signals_of(meanwhile):
+        observer.observe(signal, "laptop", "me")
+    assert not bridge.sessions
+    for listener in bridge.unarchive_listeners:
+        listener("s")
+    assert (bridge["s"].standing(100_000).state if bridge.sessions else None) == state
 
 
 def test_a_hosts_session_goes_through_all_four_in_the_catalog_and_in_status(api, clock, cli, monkeypatch):

@@ -1,6 +1,7 @@
 """What the catalog's routes do: each reads or changes the store and the bridge together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from msgspec import UNSET, UnsetType
 
@@ -84,12 +85,20 @@ class Catalog:
                 session.id: LiveView.of(session, self.bridge.clock())
                 for session in self.bridge.within(workspace)
             }
-        return await with_snapshot(self.store, paging.page, selection, live, size, after)
+        page = await with_snapshot(self.store, paging.page, selection, live, size, after)
+        self._mark_untrusted(page.sessions)
+        return page
 
     async def one_row(self, session_id: str) -> tuple[CatalogRow, list[str]]:
         session = self.bridge.sessions.get(session_id)
         live = LiveView.of(session, self.bridge.clock()) if session else None
-        return await with_snapshot(self.store, paging.one_row, session_id, live)
+        row, branches = await with_snapshot(self.store, paging.one_row, session_id, live)
+        self._mark_untrusted([row])
+        return row, branches
+
+    def _mark_untrusted(self, rows: Sequence[CatalogRow]) -> None:
+        for row in rows:
+            row.is_read_only |= not self.bridge.workspaces.trusts(row.workspace_cwd)
 
     async def stored(self, session_id: str) -> SessionRow | None:
         return (await self.store.read(listing.by_id, [session_id])).get(session_id)
@@ -102,6 +111,7 @@ class Catalog:
                 raise Conflict(f"The session {row.id} is stored in another workspace.", "session_id_conflict")
             if row.shelf == Shelf.ARCHIVED:
                 raise Conflict(f"The session {row.id} is archived; unarchive it first.", "session_archived")
+            origin = replace(origin, person=row.person)
         attachment = self.bridge.attach(cwd, session_id, origin, client_id)
         attachment.source_persisted = False if attachment.source_type else None
         return attachment
@@ -144,10 +154,12 @@ class Catalog:
         self, workspace: Workspace | None, ids: Sequence[str], shelf: Shelf, member: str | None = None
     ) -> dict[str, organizing.Shelving]:
         results = await self.store.write(organizing.shelve, self._targets(workspace, ids, member), ids, shelf)
-        if shelf is not Shelf.ACTIVE:
-            for session_id, result in results.items():
-                if result in ("moved", "unmoved") and session_id in self.bridge.sessions:
-                    self.bridge.close(session_id, shelf.name.lower())
+        for session_id in (session_id for session_id in ids if results[session_id] in ("moved", "unmoved")):
+            if shelf is Shelf.ACTIVE:
+                for listener in self.bridge.unarchive_listeners:
+                    listener(session_id)
+            elif session_id in self.bridge.sessions:
+                self.bridge.close(session_id, shelf.name.lower())
         return results
 
     async def groups(self, workspace: Workspace, member: str | None) -> Groups:

@@ -63,6 +63,7 @@ def merge(row: SessionRow, live: LiveView | None, active_minutes: int, organized
         source_id=row.source_id,
         parent_session_id=row.parent_session_id,
         is_archived=row.shelf == Shelf.ARCHIVED,
+        is_read_only=row.shelf == Shelf.DELETED,
         client_count=0,
         has_active_prompt=False,
         resume_command=resume_command(row),

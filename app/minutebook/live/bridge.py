@@ -28,6 +28,8 @@ class Bridge:
         self.sessions: dict[str, BridgeSession] = {}
         # Told of each session whose state may have changed, or which has gone.
         self.listeners: list[Callable[[BridgeSession], None]] = []
+        # Told of each session's id when it comes back from the archive.
+        self.unarchive_listeners: list[Callable[[str], None]] = []
         self._silence = stale_minutes * MINUTE
         self._due_at: float = math.inf
 

@@ -23,6 +23,9 @@ A host or the expiry may change the bridge's session too. The observer then star
 
 The agent's machine repeats each session's latest signals. `recall` plays those that are new, and shows only
 the outcome. So a restarted server learns who waits, and tells of no turn's end a second time.
+
+Archiving closes a session in the bridge, but its agent goes on. So its old track is kept and hears every
+later signal, and is shown again if the session comes back from the archive.
 """
 
 from bisect import insort
@@ -170,6 +173,12 @@ class _Track:
         self.observed = copy(start)
         self.projection: Projection | None = None
         self.has_expired = False
+        # While it is archived: the track that it would have otherwise, and the session as it was.
+        self.unarchived: tuple[_Track, BridgeSession] | None = None
+
+    @property
+    def latest(self) -> Signal | None:
+        return self._signals[-1] if self._signals else None
 
     @property
     def latest_at(self) -> int:
@@ -179,6 +188,8 @@ class _Track:
         return signal.at > self._since and signal not in self._signals
 
     def add(self, signal: Signal) -> None:
+        if self.unarchived:
+            self.unarchived[0].add(signal)
         if signal.at < self._since:
             running = self.observed.running
             if not (signal.kind == "end" and running and running.id and running.id == signal.turn_id):
@@ -207,6 +218,7 @@ class Observer:
         # When each tracked session that isn't live went, oldest first.
         self._gone: dict[str, int] = {}
         bridge.listeners.append(self._on_retirement)
+        bridge.unarchive_listeners.append(self._on_unarchiving)
 
     def full_id(self, short_id: str) -> str:
         longer = (
@@ -261,6 +273,7 @@ class Observer:
                 return
             track.projection = Projection(self._bridge.register(latest.session_id, cwd, origin))
             track.has_expired = False
+            track.unarchived = None
             del self._gone[latest.session_id]
         session = track.projection.session
         session.was_working_at_close = is_closed and session.running is not None
@@ -296,6 +309,18 @@ class Observer:
                 closed.ended = tuple(turn for turn in closed.ended if turn.id != running.id)
             self._tracks[session.id] = _Track(closed, track.latest_at)
             self._tracks[session.id].has_expired = session.closed_for == "expired"
+            if session.closed_for == "archived":
+                self._tracks[session.id].unarchived = track, session
+
+    def _on_unarchiving(self, session_id: str) -> None:
+        archived = self._tracks.get(session_id)
+        if archived is None or archived.unarchived is None or session_id in self._bridge.sessions:
+            return
+        track, session = archived.unarchived
+        track.projection = None
+        self._tracks[session_id] = track
+        if track.latest:
+            self._show(track, track.latest, session.workspace.cwd, session.origin)
 
     def _forget_old_sessions(self) -> None:
         while self._gone:

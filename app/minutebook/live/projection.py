@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from minutebook.live.observed_state import ObservedState, ObservedTurn, Phase, Wait
-from minutebook.live.session import BridgeSession
+from minutebook.live.session import FAILED, BridgeSession
 from minutebook.messages.signals import Signal
 
 
@@ -65,6 +65,9 @@ class Projection:
         session.stint = observed.stint
         session.waiting_since = observed.waiting_since
         session.misses_approval = observed.misses_approval
+        # A turn may have failed without being seen to run.
+        has_failed = observed.stint is not None and observed.stint.outcome == "error"
+        session.turn_error = (session.turn_error or FAILED) if has_failed else None
 
     def _running_stand_in(self) -> _StandIn | None:
         return self._stand_in if self._stand_in and self._stand_in.id == self.session.running else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from minutebook.common.clock import HOUR, MINUTE, format_instant
 from minutebook.common.values import UNKNOWN
@@ -27,7 +27,7 @@ WAITING_EXPIRY = 12 * HOUR
 # How long a session counts as finished, before it is merely idle.
 FINISHED_FOR = 30 * MINUTE
 
-_FAILED = TurnError("The turn failed.", "turn_failed")
+FAILED = TurnError("The turn failed.", "turn_failed")
 _OVERDUE = TurnError("The prompt passed its deadline.", "prompt_deadline_exceeded")
 
 
@@ -108,7 +108,7 @@ class BridgeSession:
     def _queued(self) -> int:
         return len(self.unfinished.keys() - {self.running})
 
-    def finish(self, prompt_id: str, outcome: Outcome, now: int, error: TurnError = _FAILED) -> bool:
+    def finish(self, prompt_id: str, outcome: Outcome, now: int, error: TurnError = FAILED) -> bool:
         """Publish a prompt's end, once. Whoever sees the event reads the new watermark."""
         if prompt_id in self.finished:
             return False
@@ -199,17 +199,22 @@ class BridgeSession:
         return min([self.expires_at(silence), *deadlines])
 
     def row(self) -> LiveSession:
-        active = self.running is not None
         return LiveSession(
-            self.id, len(self.clients), active, self.permission, self.question, self.updated_at
+            self.id,
+            len(self.clients),
+            self.running is not None,
+            self.permission,
+            self.question,
+            self.updated_at,
+            self.turn_error is not None,
+            self.origin.person,
         )
 
     def status(self) -> Status:
         return Status(
-            *astuple(self.row()),
+            **asdict(self.row()),
             workspace_cwd=self.workspace.cwd,
             created_at=format_instant(self.created_at),
             pending_interaction_count=self.permission + self.question,
-            has_turn_error=self.turn_error is not None,
             turn_error=self.turn_error,
         )

@@ -13,6 +13,7 @@ from minutebook.cli import options, output
 from minutebook.cli.output import TableRow
 from minutebook.common.clock import MINUTE, SECOND, parse_instant
 from minutebook.common.text import duration
+from minutebook.common.values import DEFAULT_PERSON
 from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
 from minutebook.protocol import CatalogRow, SessionState
@@ -36,9 +37,10 @@ _Show = Callable[[list[CatalogRow], int], None]
 @click.command()
 @click.option("--watch", is_flag=True, help="Keep it up to date, until Ctrl-C.")
 @click.option("--line", is_flag=True, help="One line for a status bar. It is empty while all are idle.")
+@click.option("--person", help="On a team's server, only this person's. With your own token, `me` is you.")
 @options.as_json
 @options.with_settings("url", "token")
-def status(settings: Settings, watch: bool, line: bool, as_json: bool) -> None:
+def status(settings: Settings, watch: bool, line: bool, person: str | None, as_json: bool) -> None:
     """Ask the server who is waiting for you, who has finished, and who is running."""
     from minutebook.client import Client
 
@@ -51,10 +53,10 @@ def status(settings: Settings, watch: bool, line: bool, as_json: bool) -> None:
         if watch:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
             with suppress(KeyboardInterrupt):
-                _watch(client, show)
+                _watch(client, person, show)
             return
         try:
-            show(_live_rows(client), options.clock()())
+            show(_live_rows(client, person), options.clock()())
         except MinutebookError:
             if line:
                 # A bar shows no stderr, and an empty line would say that nobody waits.
@@ -62,14 +64,14 @@ def status(settings: Settings, watch: bool, line: bool, as_json: bool) -> None:
             raise
 
 
-def _watch(client: "Client", show: _Show) -> None:
+def _watch(client: "Client", person: str | None, show: _Show) -> None:
     """A terminal's table is drawn again in place. Anything else gets each change."""
     clock = options.clock()
     redraws = show is _print_table and sys.stdout.isatty()
     shown: object = None
     while True:
         try:
-            rows = _live_rows(client)
+            rows = _live_rows(client, person)
             current: object = _summary(rows, clock()) if show is _print_line else rows
         except MinutebookError as error:
             # A server that is down may come back, but a wrong token stays wrong.
@@ -96,14 +98,14 @@ def _print_failure(error: MinutebookError, show: _Show, redraws: bool) -> None:
         output.tell(f"{error} Trying again.")
 
 
-def _live_rows(client: "Client") -> list[CatalogRow]:
+def _live_rows(client: "Client", person: str | None) -> list[CatalogRow]:
     """The longest wait comes first. The other states keep the most recently active first."""
 
     def place(row: CatalogRow) -> tuple[int, str]:
         state = _state(row)
         return list(_STATES).index(state), (row.state_since or "") if state == "waiting" else ""
 
-    return sorted(client.sessions(live=True), key=place)
+    return sorted(client.sessions(live=True, person=person), key=place)
 
 
 def _state(row: CatalogRow) -> SessionState:
@@ -118,6 +120,11 @@ def _label(row: CatalogRow) -> str:
         return "waiting for permission, or running" if row.may_be_running else "waiting for permission"
     if row.is_waiting_for_user_question:
         return "waiting for an answer"
+    return _outcome(row)
+
+
+def _outcome(row: CatalogRow) -> str:
+    """Its state, with a failed turn told apart from a finished one."""
     return "failed" if _state(row) == "finished" and row.has_turn_error else _state(row)
 
 
@@ -131,8 +138,8 @@ def _how_long(row: CatalogRow, now: int) -> str:
 def _summary(rows: list[CatalogRow], now: int) -> str:
     """It has nothing of the user's text, which a status bar might obey."""
     parts = []
-    for state in ("waiting", "finished", "running"):
-        these = [row for row in rows if _state(row) == state]
+    for state in ("waiting", "failed", "finished", "running"):
+        these = [row for row in rows if _outcome(row) == state]
         if these:
             longest = _how_long(these[0], now) if state == "waiting" else ""
             parts.append(f"{len(these)} {state} ({longest})" if longest else f"{len(these)} {state}")
@@ -151,14 +158,17 @@ def _print_table(rows: list[CatalogRow], now: int) -> None:
     if not rows:
         click.echo("No session is live.")
         return
+    has_people = any(row.person != DEFAULT_PERSON for row in rows)
     lines = []
     for row in rows:
         state = [_label(row), _how_long(row, now), duration(row.active_minutes)]
         folder = "" if row.workspace_cwd == row.project else row.workspace_cwd
         names = [row.agent, row.session_id, row.project, folder, row.branch or "", row.display_name or ""]
-        lines.append(TableRow([*state, *names], _STATES[_state(row)]))
+        person = [row.person] if has_people else []
+        lines.append(TableRow([*state, *person, *names], _STATES[_state(row)]))
+    person = ["Person"] if has_people else []
     output.print_table(
-        ["State", "For", "Worked", "Agent", "Session", "Project", "Folder", "Branch", "Title"],
+        ["State", "For", "Worked", *person, "Agent", "Session", "Project", "Folder", "Branch", "Title"],
         lines,
         right={1, 2},
     )
