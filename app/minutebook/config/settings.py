@@ -99,9 +99,10 @@ class Settings(Struct, frozen=True, kw_only=True):
 
         try:
             return tzlocal.get_localzone()
-        except (LookupError, ValueError, OSError) as error:
+        except (LookupError, ValueError, OSError):
             raise InvalidInput(
-                f"The system's time zone has no IANA name; set `timezone`. ({error})", "invalid_timezone"
+                "The system's time zone, or `TZ`, has no IANA name. Set `timezone`, such as Europe/Berlin.",
+                "invalid_timezone",
             ) from None
 
 

@@ -14,7 +14,7 @@ from uvicorn.loops.auto import auto_loop_factory
 
 from minutebook.common.network import is_loopback
 from minutebook.config.settings import Settings
-from minutebook.errors import BadSetting, MinutebookError
+from minutebook.errors import BadSetting, InvalidInput, MinutebookError
 from minutebook.server import background
 from minutebook.server.edge import Edge
 from minutebook.server.service import Service
@@ -67,9 +67,14 @@ class Server(uvicorn.Server):
         self.service = service
         service.connection_limit.connections = self.server_state.connections
 
-    def __setattr__(self, name: str, value: object) -> None:
-        super().__setattr__(name, value)
-        if name == "should_exit" and value and self._loop:
+    @property
+    def should_exit(self) -> bool:
+        return self._should_exit
+
+    @should_exit.setter
+    def should_exit(self, value: bool) -> None:
+        self._should_exit = value
+        if value and self._loop:
             with suppress(RuntimeError):  # the loop has closed
                 self._loop.call_soon_threadsafe(self._stopping.set)
 
@@ -106,6 +111,11 @@ async def serve(service: Service, listener: socket.socket) -> None:
     gc.freeze()
     gc.set_threshold(20_000)
     log.info("Minutebook is at %s, with its store in %s", address(listener), service.store.location)
+    try:
+        service.settings.zone()
+    except InvalidInput as error:
+        # Live state, posts and reports that name their `tz` work without it.
+        log.warning("The dashboard can't open. %s", error)
     async with background.running(service):
         await server.serve([listener])
 
