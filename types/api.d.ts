@@ -13,6 +13,7 @@ export interface Account {
   underpriced_requests: number;
   tickets: Array<TicketTime>;
   budget: Budget | null;
+  is_set_up: boolean;
 }
 
 export interface Activity {
@@ -108,6 +109,7 @@ export interface CatalogRow {
   sourceId?: string | null;
   parentSessionId?: string | null;
   isArchived: boolean;
+  isReadOnly?: boolean;
   clientCount: number;
   hasActivePrompt: boolean;
   resumeCommand?: string | null;
@@ -289,6 +291,10 @@ export interface Delivery {
   known_sessions?: Array<KnownSession>;
   coverage?: Coverage | null;
   editor_time?: Array<EditorTime>;
+}
+
+export interface Destinations {
+  names: Array<string>;
 }
 
 export interface DrawnBlock {
@@ -520,6 +526,7 @@ export interface Lane {
   focus_minutes: number;
   focus: Array<[string, string]>;
   editor: Array<[string, string]>;
+  agent_minutes: number;
 }
 
 export interface LeftOut {
@@ -534,6 +541,8 @@ export interface LiveSession {
   isWaitingForPermission: boolean;
   isWaitingForUserQuestion: boolean;
   updatedAt?: string | null;
+  hasTurnError?: boolean;
+  person?: string;
 }
 
 export interface LiveState {
@@ -669,6 +678,7 @@ export interface Part {
   estimated: boolean;
   minutes: number;
   stretches: Array<[string, string]>;
+  ignored_minutes: number;
   title: string | null;
 }
 
@@ -867,6 +877,8 @@ export interface Setup {
   has_found_transcripts: boolean;
   has_unread_saves: boolean;
   has_clients: boolean;
+  has_work: boolean;
+  people: Array<string>;
 }
 
 export interface SharedWith {
@@ -950,10 +962,11 @@ export interface Status {
   isWaitingForPermission: boolean;
   isWaitingForUserQuestion: boolean;
   updatedAt?: string | null;
+  person?: string;
+  hasTurnError: boolean;
   workspaceCwd: string;
   createdAt: string;
   pendingInteractionCount: number;
-  hasTurnError: boolean;
   turnError?: TurnError | null;
 }
 
@@ -1092,6 +1105,7 @@ export interface UsageRow {
   agent?: string | null;
   project?: string | null;
   date?: string | null;
+  person?: string | null;
 }
 
 export interface UsageSum {

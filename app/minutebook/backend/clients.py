@@ -21,8 +21,11 @@ from minutebook.errors import Conflict, InvalidInput, NotFound
 from minutebook.models import ClientInfo, ClientTerms, ProjectInfo
 from minutebook.models.billing import NEW_CLIENT
 from minutebook.models.queries import Range, names_days
+from minutebook.store import people
 from minutebook.store.billing import clients
 from minutebook.store.billing.clients import Renaming
+from minutebook.store.catalog import search
+from minutebook.store.ledger.folders import load_map
 from minutebook.timeline.corrections import ALL_TIME
 from minutebook.timeline.tickets import KEY_PREFIX
 
@@ -107,6 +110,18 @@ class ClientMethods(BillingContext):
             hides_config=is_stored and name in self.settings.clients,
             version=_version(terms),
         )
+
+    async def destinations(self) -> list[str]:
+        """The clients, and then the projects. A member gets only the clients of their own projects."""
+        member = self.caller.member
+        terms = client_terms(self.settings, await self.store.read(clients.every))
+        projects = await self.store.read(search.projects, member)
+        names = set(terms)
+        if member:
+            everyones = Clients(terms, await self.store.read(load_map))
+            own = await self.store.read(people.projects_of, member)
+            names &= {everyones.client_of(project, member) for project in own}
+        return list(dict.fromkeys([*sorted(names), *projects]))
 
     async def projects(self, **asked: Unpack[Range]) -> list[ProjectInfo]:
         query = self.query(asked)

@@ -144,6 +144,8 @@ class Account(Struct):
     tickets: list[TicketTime] = []
     # For the month of the range's last day. A member isn't told.
     budget: Budget | None = None
+    # False for a project that is billed under its own name, and for a client that was removed.
+    is_set_up: bool = False
 
 
 class Check(Struct, omit_defaults=True):

@@ -32,6 +32,7 @@ class UsageRow(UsageSum, kw_only=True, omit_defaults=True):
     # Of a session: those of its last request in the range.
     project: str | None = None
     date: datetime.date | None = None
+    person: str | None = None
 
 
 class UsageReport(Struct):

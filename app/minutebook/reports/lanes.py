@@ -38,6 +38,7 @@ class Part(Struct):
     estimated: bool
     minutes: int
     stretches: list[Stretch]
+    ignored_minutes: int
     title: str | None = None
 
 
@@ -75,6 +76,7 @@ class Lane(Struct):
     focus_minutes: int
     focus: list[Stretch]
     editor: list[Stretch]
+    agent_minutes: int
 
 
 class Frame(Struct):
@@ -138,6 +140,7 @@ def _lane(everything: Sequence[Work], query: Query, attention: Attention, focus:
         focus_minutes=len(time.focus.within(period.span)),
         focus=_stretches(by_day(time.focus)),
         editor=_stretches(by_day(editor_minutes(everything, query.attention))),
+        agent_minutes=sum(len(layer.within(period.span)) for layer in time.agent_layers),
     )
 
 
@@ -158,7 +161,10 @@ def _part(session: Sequence[Work], minutes: MinuteSet) -> Part:
     first = session[0]
     branches = sorted({part.branch for part in session if part.branch and part.minutes & minutes})
     stretches = _stretches(minutes.spans())
-    return Part(first.session_id, first.agent, branches, first.estimated, len(minutes), stretches)
+    ignored = minutes - all_minutes(part for part in session if not part.ignored)
+    return Part(
+        first.session_id, first.agent, branches, first.estimated, len(minutes), stretches, len(ignored)
+    )
 
 
 def _stretch(span: Span) -> Stretch:

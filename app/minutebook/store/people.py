@@ -1,8 +1,11 @@
 """The people that a store knows."""
 
-from sqlalchemy import Connection, select, union
+from typing import NamedTuple
 
-from minutebook.store.db.tables import editor_places, sessions, tokens
+from sqlalchemy import Connection, exists, select, union
+
+from minutebook.store.db.sql import distinct
+from minutebook.store.db.tables import corrections, editor_places, sessions, tokens
 from minutebook.store.ledger import editor_time
 from minutebook.store.ledger.folders import load_map
 from minutebook.timeline.editor_places import EditorNames
@@ -11,8 +14,25 @@ from minutebook.timeline.projects import person_of
 
 def everyone(connection: Connection) -> set[str]:
     """Those who have a session, a token or editor time."""
-    each = (select(table.c.person) for table in (sessions, tokens, editor_places))
-    return set(connection.scalars(union(*each)))
+    others = union(select(tokens.c.person), select(editor_places.c.person))
+    return {*distinct(connection, sessions.c.person), *connection.scalars(others)}
+
+
+class People(NamedTuple):
+    """`names` are all who have a token or any time, and `with_own_time` those with editor or added time."""
+
+    names: list[str]
+    with_own_time: set[str]
+    # Whether people's time must be told apart: there are several, or one signs in under their own name.
+    is_team: bool
+
+
+def overview(connection: Connection) -> People:
+    added = select(corrections.c.person).where(corrections.c.kind == "add", corrections.c.undone_at.is_(None))
+    with_own_time = set(connection.scalars(union(added, select(editor_places.c.person))))
+    names = sorted(everyone(connection) | with_own_time)
+    signs_in = connection.scalar(select(exists().where(tokens.c.role.in_(("member", "admin")))))
+    return People(names, with_own_time, bool(signs_in) or len(names) > 1)
 
 
 def projects_of(connection: Connection, person: str) -> set[str]:

@@ -120,6 +120,7 @@ class _Summary:
             for row in rows:
                 minute, work = latest[row.key]
                 row.title, row.agent, row.project = titles[row.key], work.agent, work.project
+                row.person = work.person
                 row.date = local_time(minute, self._query.period.zone).date()
         if self._by != "day":
             rows.sort(key=lambda row: (-Decimal(row.cost_usd), -row.requests))

@@ -21,7 +21,7 @@ def timesheet(bill: Bill, clients: Clients, options: Options, checks: list[Check
     by_client: dict[str, list[Line]] = {}
     for line in bill.lines:
         by_client.setdefault(line.row.client, []).append(line)
-    accounts = [_account(lines) for lines in by_client.values()]
+    accounts = [_account(lines, clients) for lines in by_client.values()]
     return Timesheet(
         rows=[line.row for line in bill.lines],
         totals=add_up(bill.lines),
@@ -34,7 +34,7 @@ def timesheet(bill: Bill, clients: Clients, options: Options, checks: list[Check
     )
 
 
-def _account(lines: Sequence[Line]) -> Account:
+def _account(lines: Sequence[Line], clients: Clients) -> Account:
     terms = lines[-1].terms
     is_paying = any(line.is_paying for line in lines)
     return Account(
@@ -46,6 +46,7 @@ def _account(lines: Sequence[Line]) -> Account:
         add_up(lines),
         is_paying,
         tickets=_tickets(lines, terms.currency),
+        is_set_up=terms.client in clients.terms,
     )
 
 

@@ -20,6 +20,7 @@ _FIELDS: dict[CorrectionKind, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "ignore": ((), ("session_id", "project", *_TIMES)),
     "note": (("client", "date", "note"), ()),
 }
+_NAMES = {"add": "Added time", "move": "A move", "ignore": "Ignoring", "note": "A day's note"}
 # Time may be added this far ahead.
 DAYS_AHEAD = 31
 _LONGEST_ADDITION = MINUTES_A_DAY
@@ -79,11 +80,11 @@ def _check_fields(new: NewCorrection, texts: dict[str, str | None]) -> None:
     values = {name: getattr(new, name) for name in ("session_id", "duration", *_TIMES)} | texts
     given = [name for name, value in values.items() if value]
     if missing := [name for name in needed if name not in given]:
-        raise _invalid(f"`{new.kind}` needs `{missing[0]}`.")
+        raise _invalid(f"{_NAMES[new.kind]} needs `{missing[0]}`.")
     if extra := [name for name in given if name not in (*needed, *allowed)]:
-        raise _invalid(f"`{new.kind}` takes no `{extra[0]}`.")
+        raise _invalid(f"{_NAMES[new.kind]} takes no `{extra[0]}`.")
     if new.kind in ("move", "ignore") and ("session_id" in given) == ("project" in given):
-        raise _invalid(f"`{new.kind}` needs either `session_id` or `project`.")
+        raise _invalid(f"{_NAMES[new.kind]} needs either `session_id` or `project`.")
 
 
 def _span(new: NewCorrection, settings: Settings, now: int) -> tuple[int | None, int | None]:

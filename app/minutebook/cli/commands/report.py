@@ -12,6 +12,7 @@ from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.options import ChosenRange
 from minutebook.common.clock import MINUTES_A_DAY, local_time
 from minutebook.common.text import duration, plain
+from minutebook.common.values import DEFAULT_PERSON
 from minutebook.reports import answers
 from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
 from minutebook.timeline.focus import ProjectFocus
@@ -39,38 +40,41 @@ def report(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
         with_agents = [answers.entry(day) for day in entries if day.has_agents_work]
         output.print_json({"entries": with_agents, "totals": answers.totals(days)})
     elif entries:
-        click.echo("\n".join(_lines(query, entries, days)))
+        named = chosen.asked.get("person")
+        click.echo("\n".join(_lines(query, entries, days, None if named == DEFAULT_PERSON else named)))
     else:
         filtered = " that matches the filters" if is_filtered else ""
         click.echo(f"No work{filtered} from {query.period}. --days N looks further back.")
 
 
-def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay]) -> Iterator[str]:
+def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay], named: str | None) -> Iterator[str]:
     """Oldest first, so that today and the totals end up next to the prompt."""
     period = query.period
     several_people = len({entry.person for entry in entries}) > 1
+    whose = "People" if several_people else plain(named or "You")
     entries_by_date = {day: list(own) for day, own in groupby(entries, lambda entry: entry.date)}
     spans_by_date = dict(zip(period.dates, period.days, strict=True))
     for day in reversed(days):
         span = spans_by_date[day.date]
         own = entries_by_date[day.date]
-        yield f"{click.style(f'{day.date:%a %Y-%m-%d}', bold=True)}  {_measures(day.minutes)}"
+        yield f"{click.style(f'{day.date:%a %Y-%m-%d}', bold=True)}  {_measures(whose, day.minutes)}"
         yield f"  {_dim('00')} {_bar(span, own)} {_dim('24')}{_clock_change(span)}"
         for entry in own:
             name = f"{entry.project} ({entry.person})" if several_people else entry.project
-            yield f"  {click.style(plain(name), fg='cyan')}  {_dim(_measures(entry.minutes))}"
+            figures = _measures("Focus" if several_people else whose, entry.minutes)
+            yield f"  {click.style(plain(name), fg='cyan')}  {_dim(figures)}"
             for stretch, what in _stretches(entry):
                 yield f"    {_clock_times(stretch, span, period.zone)} {what}"
         yield ""
     totals = add_up([day.minutes for day in days])
-    yield f"{click.style('Total', bold=True)}  {_measures(totals)}"
+    yield f"{click.style('Total', bold=True)}  {_measures(whose, totals)}"
     yield _dim(f"       {_other_measures(totals)}")
     yield _dim(f"{period}, {period.zone}. Your time is your focus: near your prompts and saves, or added.")
     yield _dim(f"█ you  ▓ agent working  ▒ tool or model running  ░ pause of up to {query.gap} min")
 
 
-def _measures(minutes: Minutes) -> str:
-    return f"You {duration(minutes['focus_minutes'])}, agents {duration(minutes['agent_minutes'])}"
+def _measures(whose: str, minutes: Minutes) -> str:
+    return f"{whose} {duration(minutes['focus_minutes'])}, agents {duration(minutes['agent_minutes'])}"
 
 
 def _other_measures(minutes: Minutes) -> str:

@@ -17,7 +17,8 @@ from minutebook.models import Role
 from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.routes import handlers_in
-from minutebook.server.service import TheService
+from minutebook.server.service import TheBackend, TheService
+from minutebook.store import people
 from minutebook.store.billing import clients
 from minutebook.store.catalog import listing, search
 from minutebook.sync import editor_history
@@ -53,17 +54,25 @@ class Setup(Struct):
     # How to run Minutebook in a shell on the server's machine.
     command: str
     settings_file: str
-    # Whose time is added, unless another is named.
+    # Whom the page calls "you", and whose time is added unless another is named.
     person: str
     reads_transcripts: bool
     has_found_transcripts: bool
     # An editor here has a history of saves, and `editors` is off.
     has_unread_saves: bool
     has_clients: bool
+    # Whether the caller can see any session or time at all.
+    has_work: bool
+    # On a team's server, those whose time the caller can see. It is empty where one person works alone.
+    people: list[str]
 
 
 class Projects(Struct):
     projects: list[str]
+
+
+class Destinations(Struct):
+    names: list[str]
 
 
 @get("/dashboard/setup", access=Access.MEMBERS)
@@ -71,14 +80,22 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
     """The settings that the dashboard draws by."""
     settings = service.settings
     caller = request.caller
+    bridge = service.bridge
     # A member has no business on the server's own machine.
     syncer = None if caller.member else service.syncer
     zone = settings.zone()
     now = service.clock()
-    in_use = await service.store.read(listing.agents_among, list(AGENTS))
-    in_use |= {session.origin.agent for session in service.bridge.sessions.values()}
+    in_use = await service.store.read(listing.agents, caller.member)
+    in_use |= {session.origin.agent for session in bridge.within(bridge.workspaces.all, caller.member)}
+    known = await service.store.read(people.overview)
+    # Someone who works alone may sync under another name than the server's.
+    only_person = known.names[0] if known.names and not known.is_team else None
     # Then the page says where it looked.
     is_first_run = syncer is not None and not (in_use or service.has_found_transcripts)
+    named = [
+        agent for agent in AGENTS.values() if agent.name in in_use or agent.is_worth_naming() or is_first_run
+    ]
+    posted = [KnownAgent(name, name, False, False, []) for name in sorted(in_use - AGENTS.keys())]
     return Setup(
         timezone=str(zone),
         today=choose_period(now, zone).last,
@@ -90,17 +107,15 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
         role=caller.role,
         has_token=bool(settings.token),
         calendar=None if caller.person else _calendar_address(settings),
-        agents=[
-            _known(agent, syncer)
-            for agent in AGENTS.values()
-            if agent.name in in_use or agent.is_worth_naming() or is_first_run
-        ],
+        agents=[*(_known(agent, syncer) for agent in named), *posted],
         command="minutebook" if caller.member else storable(launching.as_typed(), MAX_PATH),
         settings_file="config.toml" if caller.member else storable(str(paths.config_file()), MAX_PATH),
-        person=caller.person or settings.person,
+        person=caller.person or only_person or settings.person,
         reads_transcripts=syncer is not None,
         has_found_transcripts=service.has_found_transcripts,
         has_clients=bool(settings.clients or await service.store.read(clients.every)),
+        has_work=bool(in_use) or any(caller.member in (None, person) for person in known.with_own_time),
+        people=[name for name in known.names if known.is_team and caller.member in (None, name)],
         has_unread_saves=syncer is not None and not settings.editors and bool(editor_history.histories()),
     )
 
@@ -109,6 +124,12 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
 async def projects(service: TheService, request: JsonRequest) -> Projects:
     """The projects that the catalog can be narrowed to."""
     return Projects(await service.store.read(search.projects, request.caller.member))
+
+
+@get("/dashboard/destinations", access=Access.MEMBERS)
+async def destinations(backend: TheBackend) -> Destinations:
+    """The clients and projects that the caller may add or move time to."""
+    return Destinations(await backend.destinations())
 
 
 def _known(agent: Agent, syncer: Syncer | None) -> KnownAgent:

@@ -1,6 +1,6 @@
 """The stored side of a catalog page: one range of one index, already in order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,7 +12,6 @@ from sqlalchemy import (
     Executable,
     Select,
     bindparam,
-    exists,
     func,
     select,
     text,
@@ -21,7 +20,7 @@ from sqlalchemy import (
 
 from minutebook.common.clock import DAY, MINUTE
 from minutebook.store.catalog.search import Search, rare_matches
-from minutebook.store.db.sql import unindexed
+from minutebook.store.db.sql import distinct, unindexed
 from minutebook.store.db.tables import IS_LONG_LIVED, Shelf, sessions
 from minutebook.store.ledger.rows import ACTIVE_MINUTES, Rows, SessionRow
 
@@ -236,10 +235,11 @@ def active_minutes(connection: Connection, rows: Iterable[SessionRow]) -> dict[i
     return {row[0]: row[1] for row in connection.execute(_COUNTS, {"keys": keys})}
 
 
-def agents_among(connection: Connection, names: Sequence[str]) -> set[str]:
-    """Those of these agents that have a session."""
-    found = connection.execute(select(*(exists().where(sessions.c.agent == name) for name in names))).one()
-    return {name for name, has_session in zip(names, found, strict=True) if has_session}
+def agents(connection: Connection, member: str | None) -> set[str]:
+    """The agents that have a session: anyone's, or only this person's."""
+    if member is None:
+        return set(distinct(connection, _c.agent))
+    return set(connection.scalars(select(_c.agent).where(_c.person == member).distinct()))
 
 
 def workspace_ids(connection: Connection, person: str) -> set[str]:

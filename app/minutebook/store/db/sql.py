@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from sqlalchemy import (
+    Column,
     ColumnElement,
     Connection,
     Dialect,
@@ -100,6 +101,19 @@ def by_keys(connection: Connection, statement: Executable, keys: Iterable[Any]) 
     """The rows of a statement that takes a list of any length as `keys`."""
     for some in chunks(list(keys)):
         yield from connection.execute(statement, {"keys": some})
+
+
+def distinct(connection: Connection, column: Column[str]) -> list[str]:
+    """The values of a column that leads an index. Each takes one look-up, however many rows have it."""
+    return list(connection.scalars(_distinct(column)))
+
+
+@cache
+def _distinct(column: Column[str]) -> Select[Any]:
+    found = select(func.min(column).label("value")).cte(recursive=True)
+    following = select(func.min(column)).where(column > found.c.value).scalar_subquery()
+    found = found.union_all(select(following).where(found.c.value.is_not(None)))
+    return select(found.c.value).where(found.c.value.is_not(None))
 
 
 def is_of(person: ColumnElement[str], member: str | None) -> ColumnElement[bool]:
