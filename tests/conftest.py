@@ -30,6 +30,7 @@ hypothesis_settings.load_profile("seeded")
 
 _CLEARED = (
     "XDG_",
+    "GIT_CONFIG_",
     "MINUTEBOOK_",
     "CLAUDE_",
     "CODEX_",

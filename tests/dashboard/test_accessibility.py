@@ -24,6 +24,7 @@ def serious_findings(page):
 def test_axe_finds_nothing_serious_in_any_view(serve, page, theme, width):
     need(AXE.exists(), "`npm ci`")
     api = serve(demo=True, token="secret")
+    api.post("/tokens", json={"person": "ana"})
     page.emulate_media(color_scheme=theme)
     page.set_viewport_size({"width": width, "height": 900})
     page.goto(api.url)
@@ -47,6 +48,7 @@ def test_axe_finds_nothing_serious_in_any_view(serve, page, theme, width):
         page.locator("[data-action=pin]").first,
         page.locator(".session a").first,
         page.get_by_role("link", name="Usage", exact=True),
+        page.get_by_role("link", name="People"),
         page.get_by_role("link", name="Timeline"),
         page.get_by_role("link", name="Week", exact=True),
         page.locator(".block").first,

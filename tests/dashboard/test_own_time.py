@@ -13,7 +13,7 @@ def test_a_click_on_a_gap_adds_its_time(api, page):
     expect(page.locator(".track .editor")).to_have_count(2)
     page.get_by_role("button", name="A gap of 45m, 09:15–10:00").click()
     expect(page.get_by_label("From")).to_have_value("09:15")
-    page.get_by_label("Project or client").fill("Acme")
+    page.get_by_label("Project", exact=True).fill("Acme")
     page.get_by_role("button", name="Add", exact=True).click()
     expect(page.locator(".own-lane .label")).to_have_text("You1h 11m focus")
     expect(page.locator(".gap")).to_have_count(0)

@@ -19,7 +19,7 @@ def test_each_kind_of_minute_has_its_own_shape_and_a_key(api, page, cli):
     expect(page.locator(".track .acts")).to_have_count(2)
     kinds = ("acts", "worked", "running", "attended")
     assert len({page.locator(f".track .{kind}").first.bounding_box()["height"] for kind in kinds}) == 4
-    expect(page.locator(".lane .label .dim")).to_have_text(["31m focus", "4m active"])
+    expect(page.locator(".lane .label .dim")).to_have_text(["You 31m", "Agents 4m"])
 
 
 def test_a_block_has_its_own_branches_and_the_latest_title(api, page, cli):

@@ -26,7 +26,7 @@ def test_a_new_store_has_honest_empty_views(api, page):
     page.goto(api.url)
     for view, text in zip(
         VIEWS,
-        ("No work in this day", "No sessions yet", "Nothing to bill", "reads no transcripts itself"),
+        ("No sessions yet", "No sessions yet", "Nothing to bill", "reads no transcripts itself"),
         strict=True,
     ):
         page.get_by_role("link", name=view).click()
@@ -111,6 +111,6 @@ def test_a_timesheet_narrows_to_a_person_and_an_import_needs_an_email(api, page)
         page.keyboard.press("Enter")
     page.get_by_label("Person").select_option("bob")
     expect(page.locator(".account h2")).to_have_text(["/work/bob"])
-    expect(page.get_by_label("Person").locator("option")).to_have_text(["All", "ann", "bob"])
+    expect(page.get_by_label("Person").locator("option")).to_have_text(["Everyone", "ann", "bob"])
     page.get_by_role("button", name="Toggl CSV").click()
     expect(page.locator("input[name=email]:invalid")).to_be_visible()

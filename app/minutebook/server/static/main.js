@@ -4,7 +4,7 @@ import { params, startRouting } from "./core/address.js";
 import { showOnScreen } from "./core/screen.js";
 import { mayOpen, server, stayConnected, viewerOf } from "./core/server.js";
 import { frame, title } from "./parts/frame.js";
-import { loading } from "./parts/messages.js";
+import { cannotOpen, loading } from "./parts/messages.js";
 import { keepNotifying } from "./parts/notifying.js";
 import { tokenForm } from "./parts/token.js";
 import { clientsView } from "./views/clients.js";
@@ -66,7 +66,8 @@ function drawPage() {
   const name = VIEWS.has(view) && mayOpen(view) ? view : "now";
   if (server.setup) return frame(name, drawView(name, server.setup));
   leaveView();
-  return frame(name, server.asksForToken ? tokenForm() : loading());
+  if (server.asksForToken) return frame(name, tokenForm());
+  return frame(name, server.failure?.status ? cannotOpen(server.failure) : loading());
 }
 
 startRouting();

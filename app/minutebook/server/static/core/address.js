@@ -18,14 +18,17 @@ export const params = () => Object.fromEntries(new URLSearchParams(location.sear
 /** @param {Query} changes An empty value removes its parameter. */
 export const addressWith = (changes) => `?${queryOf({ ...params(), ...changes })}`;
 
+/** @param {Query} query Of another view. The chosen person goes along, and no other filter does. */
+export const viewAddress = (query) => `?${queryOf({ ...query, person: query.person ?? params().person })}`;
+
 /** @param {string} id */
-export const sessionAddress = (id) => `?${queryOf({ view: "session", id })}`;
+export const sessionAddress = (id) => viewAddress({ view: "session", id });
 
 /** @param {number} id */
-export const statementAddress = (id) => `?${queryOf({ view: "statement", id })}`;
+export const statementAddress = (id) => viewAddress({ view: "statement", id });
 
 /** @param {string} date */
-export const dayAddress = (date) => `?${queryOf({ view: "timeline", date })}`;
+export const dayAddress = (date) => viewAddress({ view: "timeline", date });
 
 /** @param {string} address */
 export function go(address) {

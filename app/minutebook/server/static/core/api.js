@@ -78,7 +78,7 @@ export async function call(path, options = {}) {
 export const textOf = async (path, query) => (await request(path, { query })).text();
 
 /**
- * A plain link couldn't carry the token.
+ * Save a file, and return the notices that came with it. A plain link couldn't carry the token.
  *
  * @param {string} path
  * @param {Query} query
@@ -92,4 +92,9 @@ export async function download(path, query) {
   link.href = URL.createObjectURL(await response.blob());
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  // A header has only ASCII, and the rest as Python escapes it.
+  const escaped = /\\(?:x([\da-f]{2})|u([\da-f]{4})|U([\da-f]{8}))/g;
+  return (response.headers.get("Minutebook-Notice") ?? "").replace(escaped, (_, two, four, eight) =>
+    String.fromCodePoint(Number.parseInt(two ?? four ?? eight, 16)),
+  );
 }

@@ -14,7 +14,12 @@ const COOL_DOWN = 3000;
 const RELOAD_EVERY = 60_000;
 // How long a wait is held back, so that it can come with its session's title.
 const TITLE_PATIENCE = 500;
-const NOT_LIVE = { hasActivePrompt: false, isWaitingForPermission: false, isWaitingForUserQuestion: false };
+const NOT_LIVE = {
+  hasActivePrompt: false,
+  isWaitingForPermission: false,
+  isWaitingForUserQuestion: false,
+  hasTurnError: false,
+};
 
 /** @param {Row} row */
 const activity = (row) => row.updatedAt ?? row.createdAt;
@@ -178,10 +183,11 @@ export class Feed {
   #patch() {
     if (!this.value || this.#query.archiveState) return;
     for (const row of this.value) {
-      const { updatedAt, ...flags } = { ...NOT_LIVE, ...live.rows.get(row.sessionId) };
+      const { updatedAt, person: _, ...flags } = { ...NOT_LIVE, ...live.rows.get(row.sessionId) };
       Object.assign(row, flags);
       const hasEndedATurn = (updatedAt ?? "") > activity(row);
       if (hasEndedATurn) row.updatedAt = updatedAt;
+      if (hasEndedATurn && row.hasTurnError) row.state = "finished";
       if (!live.rows.has(row.sessionId)) row.state = undefined;
       if (hasEndedATurn || row.state !== stateOf(row)) row.stateSince = undefined;
     }

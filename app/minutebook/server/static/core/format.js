@@ -1,5 +1,7 @@
 // Times, amounts of time and names, as text. Times are in the server's zone, since days are billed in that.
 
+import { Failure } from "./api.js";
+
 /** @import { Instant, Setup, Stretch } from "./types.js" */
 
 export const MINUTE = 60_000;
@@ -24,7 +26,12 @@ function formatsFor(timeZone) {
 
 /** @param {Setup} setup */
 export function configure(setup) {
-  formats = formatsFor(setup.timezone);
+  try {
+    formats = formatsFor(setup.timezone);
+  } catch {
+    const problem = `This browser doesn't know the server's time zone, “${setup.timezone}”.`;
+    throw new Failure(`${problem} Set \`timezone\` there, such as Europe/Berlin.`, 400, "invalid_timezone");
+  }
   skew = setup.now - Date.now();
   agentLabels = new Map(setup.agents.map(({ name, label }) => [name, label]));
 }

@@ -54,7 +54,11 @@ export function mayOpen(view) {
 export function refreshReports() {
   server.refreshes += 1;
   redraw();
+  // It may have brought the first client, person or time.
+  connect({ refreshesReports: false });
 }
+
+export const hasClients = () => Boolean(server.setup?.has_clients);
 
 export async function stayConnected() {
   document.addEventListener("visibilitychange", refreshIfInSight);
@@ -86,7 +90,7 @@ function refresh() {
   if (!isConnecting && (!server.asksForToken || server.failure)) connect();
 }
 
-async function connect() {
+async function connect({ refreshesReports = true } = {}) {
   const attempt = ++latestAttempt;
   isConnecting = true;
   const found = await lookAtServer();
@@ -94,10 +98,7 @@ async function connect() {
   isConnecting = false;
   if (found.setup && server.setup && viewerOf(found.setup) !== viewerOf(server.setup)) live.forget();
   Object.assign(server, found);
-  if (found.setup) {
-    configure(found.setup);
-    server.refreshes += 1;
-  }
+  if (found.setup && refreshesReports) server.refreshes += 1;
   if (server.asksForToken) live.forget();
   redraw();
 }
@@ -109,7 +110,10 @@ async function lookAtServer() {
     /** @type {Health} */
     const health = await call("health");
     if (health.needs_token && !localStorage.getItem("token")) return { ...lockedOut, health };
-    return { health, setup: await call("dashboard/setup"), failure: null, asksForToken: false };
+    /** @type {Setup} */
+    const setup = await call("dashboard/setup");
+    configure(setup);
+    return { health, setup, failure: null, asksForToken: false };
   } catch (error) {
     const failure = asFailure(error);
     return failure.status === 401 || ["calendar_token", "editor_key"].includes(failure.code ?? "")

@@ -21,7 +21,10 @@ export type {
 
 export type View = (setup: import("#api").Setup) => Content;
 /** A row of usage, or its totals. A row leaves out the counts that are 0. */
-export type Spending = Omit<import("#api").UsageRow, "key" | "title" | "agent" | "project" | "date">;
+export type Spending = Omit<
+  import("#api").UsageRow,
+  "key" | "title" | "agent" | "project" | "date" | "person"
+>;
 export type Query = Record<string, string | number | boolean | null | undefined>;
 export type Instant = string | number;
 export type Stretch = DrawnBlock["worked"][number];
@@ -30,8 +33,13 @@ export type SessionState = NonNullable<CatalogRow["state"]>;
 /** What a catalog row and a row of live state have in common. */
 export type LiveRow = Pick<
   CatalogRow,
-  "sessionId" | "hasActivePrompt" | "isWaitingForPermission" | "isWaitingForUserQuestion" | "updatedAt"
->;
+  | "sessionId"
+  | "hasActivePrompt"
+  | "isWaitingForPermission"
+  | "isWaitingForUserQuestion"
+  | "updatedAt"
+  | "hasTurnError"
+> & { person?: string };
 
 /** What a `Resource` and a `Feed` have in common. */
 export interface Loadable<T> {

@@ -5,8 +5,9 @@ import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { duration, sessionName } from "../core/format.js";
 import { amountsOf, figure, money } from "../core/money.js";
+import { namesPeople } from "../core/people.js";
 import { redraw } from "../core/screen.js";
-import { mayOpen } from "../core/server.js";
+import { hasClients, mayOpen } from "../core/server.js";
 import { addTime, describeDay, moveOrIgnore } from "./correction-forms.js";
 import { icon } from "./icons.js";
 import { facts, sessionLink } from "./session-row.js";
@@ -20,7 +21,7 @@ const STEPS = {
   ignored: "Ignored by a correction",
   unattended: "Scheduled or scripted, so left out",
   estimated: "Only estimated, so left out",
-  away: "Far from any prompt or answer of yours",
+  away: "Far from any prompt or answer",
   editor: "In the editor",
   pauses: "Pauses and running tools",
   added: "Added by hand",
@@ -35,7 +36,7 @@ const opened = new Set();
 /**
  * @param {SheetRow[]} rows
  * @param {Sum} totals
- * @param {{ setup: Setup, showsPerson: boolean, linksToStatement?: boolean }} options
+ * @param {{ setup: Setup, linksToStatement?: boolean }} options
  */
 export function billTable(rows, totals, options) {
   const isPriced = rows.some((row) => row.amount);
@@ -74,7 +75,7 @@ export function billTable(rows, totals, options) {
  * @param {boolean} isPriced
  * @param {Parameters<typeof billTable>[2]} options
  */
-function dayRows(row, isPriced, { setup, showsPerson, linksToStatement }) {
+function dayRows(row, isPriced, { setup, linksToStatement }) {
   const key = JSON.stringify([row.client, row.date, row.person, row.statement]);
   const isOpen = opened.has(key);
   function onclick() {
@@ -98,7 +99,7 @@ function dayRows(row, isPriced, { setup, showsPerson, linksToStatement }) {
   const line = h(
     "tr",
     { key, "data-row": key },
-    h("th", { scope: "row" }, toggle, showsPerson && h("bdi.person", {}, row.person), closed || null),
+    h("th", { scope: "row" }, toggle, namesPeople() && h("bdi.person", {}, row.person), closed || null),
     h("td.description", {}, h("bdi", {}, row.description)),
     h("td", {}, duration(row.billed_minutes)),
     isPriced && h("td", {}, row.amount ? figure(row.amount, row.currency) : "–"),
@@ -163,7 +164,10 @@ function steps(row) {
   const items = row.explanation?.steps.map(({ kind, minutes }, index) => {
     const sign = minutes < 0 ? "− " : "+ ";
     return step(
-      [STEPS[kind], kind === "shared" && others],
+      [
+        kind === "shared" && !hasClients() ? "Shared with other projects" : STEPS[kind],
+        kind === "shared" && others,
+      ],
       (index ? sign : "") + duration(Math.abs(minutes)),
     );
   });

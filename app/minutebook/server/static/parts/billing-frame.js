@@ -1,7 +1,6 @@
 // What the billing views have in common.
 
-import { params } from "../core/address.js";
-import { queryOf } from "../core/api.js";
+import { params, viewAddress } from "../core/address.js";
 import { longDate } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
@@ -16,12 +15,12 @@ const TABS = { timesheet: "Hours", statements: "Statements", clients: "Clients",
 export function billingTabs() {
   const chosen = params().view === "statement" ? "statements" : params().view;
   const tabs = Object.entries(TABS).filter(([view]) => mayOpen(view));
-  const { span, date, person } = params();
+  const { span, date } = params();
   const links = tabs.map(([view, label]) => {
     return h(
       "a",
       {
-        href: `?${queryOf({ view, span, date, person })}`,
+        href: viewAddress({ view, span, date }),
         "aria-current": view === chosen && "page",
         "data-key": view,
       },
@@ -43,7 +42,7 @@ export function expiryWarnings(signal) {
   return (setup) =>
     !isMember() &&
     found.for({}, setup.today).value?.expiring.map(({ client, minutes, first_date: date, expires_on }) => {
-      const href = `?${queryOf({ view: "timesheet", span: "month", date, client })}`;
+      const href = viewAddress({ view: "timesheet", span: "month", date, client, person: "" });
       const text = `${duration(minutes)} of unbilled time for ${client} begins to expire on ${longDate(expires_on)}. `;
       return h("p.notice", {}, text, h("a.link", { href }, "Bill it now"), ".");
     });

@@ -4,6 +4,7 @@ import { addressWith, goBack, params } from "../core/address.js";
 import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { agentName, duration, minutesBetween, sessionName, times } from "../core/format.js";
+import { namesPeople } from "../core/people.js";
 import { moveOrIgnore } from "./correction-forms.js";
 import { dialog } from "./dialog.js";
 import { marks, minutesWithin, scaleOf } from "./marks.js";
@@ -34,7 +35,12 @@ export function openBlock({ lanes, frames }, setup) {
   const length = `${duration(block.active_minutes)} active in a block of ${duration(minutesBetween(...whole))}.`;
   const close = () => goBack(addressWith({ block: "" }));
   // Otherwise the browser would focus the first button, and scroll down to it.
-  const title = h("h2", { id: "block-title", tabindex: -1, autofocus: true }, h("bdi", {}, lane.project));
+  const title = h(
+    "h2",
+    { id: "block-title", tabindex: -1, autofocus: true },
+    h("bdi", {}, lane.project),
+    namesPeople() && [", ", h("bdi", {}, lane.person)],
+  );
   const where = { date: frame.work_date, stretch: whole };
   const { project, person } = lane;
   const correctAll = () => moveOrIgnore(setup, project, { project, person }, where);
@@ -77,7 +83,7 @@ function closeOwnDialog({ target }) {
  */
 function kindsOfMinute(lane, whole) {
   const kinds = {
-    "Your acts": lane.acts,
+    "Prompts and answers": lane.acts,
     "Tool or model running": lane.running,
     Unattended: lane.unattended,
     Ignored: lane.ignored,
@@ -97,10 +103,13 @@ function kindsOfMinute(lane, whole) {
 function partItem(part, whole, button) {
   const kind = part.estimated ? "estimated" : "worked";
   const minutes = h("span.dim", {}, `${duration(part.minutes)} ${kind}`);
+  const howMuch =
+    part.ignored_minutes < part.minutes ? `${duration(part.ignored_minutes)} ignored` : "Ignored";
+  const ignored = part.ignored_minutes > 0 && h("span.tag.plain", {}, howMuch);
   return h(
     "li",
     { key: part.session_id },
-    h("div.name", {}, sessionLink(part.session_id, part.title), minutes, button),
+    h("div.name", {}, sessionLink(part.session_id, part.title), ignored, minutes, button),
     facts([agentName(part.agent), ...part.branches]),
     h("div.strip", {}, marks(kind, part.stretches, scaleOf(whole))),
     h(

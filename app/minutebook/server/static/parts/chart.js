@@ -1,9 +1,11 @@
 // A day or a week, with one lane for each project and person.
 
-import { addressWith, go } from "../core/address.js";
+import { addressWith, go, viewAddress } from "../core/address.js";
 import { shortDay, weekday } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { counted, duration, minutesBetween, now, times } from "../core/format.js";
+import { namesPeople, whoseTime } from "../core/people.js";
+import { hasClients } from "../core/server.js";
 import { blockId } from "./block.js";
 import { dayScale } from "./day-scale.js";
 import { marks, minutesWithin, percent, position, scaleOf } from "./marks.js";
@@ -43,7 +45,6 @@ export function chart(timeline, setup, isWhole) {
     scale: (time) => (scales[index](time) / 60 - first) / (last - first),
   }));
   const isWeek = frames.length > 1;
-  const showsPerson = new Set(lanes.map((lane) => lane.person)).size > 1;
   const corner = h("div.label.dim", {}, isWeek && `Each day ${hourName(first)}–${hourName(last)}`);
   const days =
     isWeek &&
@@ -57,7 +58,7 @@ export function chart(timeline, setup, isWhole) {
     { "data-week": isWeek, "aria-label": "Timeline", css: { "--hours": last - first } },
     h("div.lane.axis", {}, corner, days, hourLabels(first, last)),
     isWhole && !isWeek && ownLanes(lanes, columns[0], setup),
-    lanes.map((lane) => laneRow(lane, columns, showsPerson)),
+    lanes.map((lane) => laneRow(lane, columns)),
     legend(lanes, setup),
   );
 }
@@ -102,21 +103,21 @@ function hourLabels(first, last) {
  * @param {Timeline} timeline
  */
 function dayLink({ work_date: date }, { days }) {
-  const minutes = days.find((day) => day.work_date === date)?.active_minutes;
+  const day = days.find((each) => each.work_date === date);
+  const both = day && `${whoseTime()} ${duration(day.focus_minutes)}, agents ${duration(day.agent_minutes)}`;
   return h(
     "a.day",
-    { href: addressWith({ span: "day", date }), "data-key": `day ${date}` },
+    { href: addressWith({ span: "day", date }), "data-key": `day ${date}`, title: both },
     h("span", {}, `${weekday(date)} `, h("span", {}, String(Number(date.slice(8))))),
-    h("span.dim", {}, minutes ? duration(minutes) : "–"),
+    h("span.dim", {}, day ? duration(day.focus_minutes) : "–"),
   );
 }
 
 /**
  * @param {Lane} lane
  * @param {Column[]} columns
- * @param {boolean} showsPerson
  */
-function laneRow(lane, columns, showsPerson) {
+function laneRow(lane, columns) {
   const key = JSON.stringify([lane.project, lane.person]);
   const link = { href: addressWith({ project: lane.project }), "data-key": `lane ${key}` };
   const added = lane.added.reduce((sum, { start, end }) => sum + minutesBetween(start, end), 0);
@@ -124,9 +125,9 @@ function laneRow(lane, columns, showsPerson) {
     "div.label",
     {},
     h("a", link, h("bdi", {}, lane.project)),
-    showsPerson && h("bdi.person", {}, lane.person),
-    h("span.dim", {}, `${duration(lane.focus_minutes)} focus`),
-    h("span.dim", {}, `${duration(lane.active_minutes)} active`),
+    namesPeople() && h("bdi.person", {}, lane.person),
+    h("span.dim", {}, `${namesPeople() ? "Focus" : "You"} ${duration(lane.focus_minutes)}`),
+    h("span.dim", {}, `Agents ${duration(lane.agent_minutes)}`),
     added > 0 && h("span.dim", {}, `${duration(added)} added`),
   );
   return h(
@@ -203,7 +204,7 @@ function blockButton(lane, block, column) {
 function addedLink(added, column) {
   const about = [`Added by hand, ${times(stretchOf(added))}`, added.note].filter(Boolean).join(": ");
   const css = position(stretchOf(added), column.scale);
-  return h("a.added", { href: "?view=corrections", title: about, "aria-label": about, css });
+  return h("a.added", { href: viewAddress({ view: "corrections" }), title: about, "aria-label": about, css });
 }
 
 /**
@@ -213,19 +214,21 @@ function addedLink(added, column) {
 function legend(lanes, setup) {
   /** @type {(kind: string, text: string) => Content} */
   const entry = (kind, text) => h("li", {}, h("span.sample", {}, h(`i.${kind}`)), text);
+  const who = whoseTime() === "You" ? "You" : "The person";
   const parts = lanes.flatMap((lane) => lane.blocks).flatMap((block) => block.sessions);
   return h(
     "ul.legend",
     { "aria-label": "Key" },
-    entry("acts", "You: a prompt or an answer"),
+    entry("acts", `${who}: a prompt or an answer`),
     entry("worked", "The agent working"),
     entry("running", "A tool or the model running"),
     entry("bridged", `A pause of up to ${setup.gap_minutes} min`),
     lanes.some((lane) => lane.unattended.length) && entry("unattended", "Scheduled or scripted work"),
     parts.some((part) => part.estimated) && entry("estimated", "Estimated, with no transcript"),
-    lanes.some((lane) => lane.editor.length) && entry("editor", "You, in an editor"),
+    lanes.some((lane) => lane.editor.length) && entry("editor", `${who}, in an editor`),
     lanes.some((lane) => lane.added.length) && entry("added", "Added by hand"),
-    lanes.some((lane) => lane.ignored.length) && entry("ignored", "Ignored: on no bill"),
-    entry("attended", `Attended: within ${setup.attention_minutes} min of you`),
+    lanes.some((lane) => lane.ignored.length) &&
+      entry("ignored", hasClients() ? "Ignored: on no bill" : "Ignored"),
+    entry("attended", `Attended: within ${setup.attention_minutes} min of a prompt or an answer`),
   );
 }

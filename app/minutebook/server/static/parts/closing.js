@@ -6,6 +6,7 @@ import { addDays, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { amountsOf, figure, money } from "../core/money.js";
+import { namesPeople } from "../core/people.js";
 import { field, hint, sideBySide } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { enteredExtras, extraFields } from "./extras.js";
@@ -108,7 +109,6 @@ export async function closePeriod(setup, client, period, firstOpen, hasOtherTerm
 /** @param {Statement} statement */
 export function preview(statement) {
   const { rows, totals } = statement;
-  const showsPerson = new Set(rows.map((row) => row.person)).size > 1;
   /** @type {(day: Content, description: string, minutes: number, amount: string) => Content} */
   const line = (day, description, minutes, amount) =>
     h(
@@ -121,7 +121,7 @@ export function preview(statement) {
     );
   const lines = rows.map((row) =>
     line(
-      [shortDay(row.date), showsPerson && h("bdi.person", {}, row.person)],
+      [shortDay(row.date), namesPeople() && h("bdi.person", {}, row.person)],
       row.description ?? "",
       row.billed_minutes,
       row.amount ? figure(row.amount, row.currency) : "",

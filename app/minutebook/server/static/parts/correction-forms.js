@@ -5,7 +5,8 @@ import { addDays, dayWithYear } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { clock, dateAndTime, duration } from "../core/format.js";
 import { timeAndMoney } from "../core/money.js";
-import { isMember, refreshReports } from "../core/server.js";
+import { namesPeople } from "../core/people.js";
+import { hasClients, refreshReports } from "../core/server.js";
 import { field, hint, radios, sideBySide, suggestions } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { notice } from "./messages.js";
@@ -13,7 +14,7 @@ import { toast } from "./toast.js";
 
 /** @import { Period } from "../core/days.js" */
 /** @import { Content } from "../core/dom.js" */
-/** @import { Client, Correction, Effects, Query, Setup, SheetRow, Stretch } from "../core/types.js" */
+/** @import { Correction, Effects, Query, Setup, SheetRow, Stretch } from "../core/types.js" */
 /** @import { Fields, Form } from "./dialog.js" */
 
 /** @type {(label: string, name: string, value?: string, required?: boolean) => Content} */
@@ -41,13 +42,15 @@ const projectField = (label, name, value, names) => [
 
 /** The names that time can go to. They are only suggestions, so a form opens without them too. */
 export async function destinations() {
-  /** @type {[{ clients: Client[] }, { projects: string[] }]} */
-  const [{ clients }, { projects }] = await Promise.all([
-    isMember() ? { clients: [] } : call("clients").catch(() => ({ clients: [] })),
-    call("dashboard/projects").catch(() => ({ projects: [] })),
-  ]);
-  return [...new Set([...clients.map((client) => client.name), ...projects])];
+  /** @type {{ names: string[] }} */
+  const { names } = await call("dashboard/destinations").catch(() => ({ names: [] }));
+  return names;
 }
+
+/** What time can go to. Someone who bills nobody has only projects. */
+export const destinationLabel = () => (hasClients() ? "Project or client" : "Project");
+
+const noChange = () => (hasClients() ? "No amount changes." : "No total changes.");
 
 /** @param {Effects["effects"]} effects */
 function daysCovered(effects) {
@@ -66,10 +69,10 @@ function effectsTable(found) {
   const heading = h(
     "tr",
     {},
-    ["Client", "Now", "After this"].map((name) => h("th", { scope: "col" }, name)),
+    [hasClients() ? "Client" : "Project", "Now", "After this"].map((name) => h("th", { scope: "col" }, name)),
   );
   const table = h("table.effects", {}, h("thead", {}, heading), h("tbody", {}, rows));
-  const changes = rows.length ? [table, daysCovered(effects)] : h("p.dim", {}, "No amount changes.");
+  const changes = rows.length ? [table, daysCovered(effects)] : h("p.dim", {}, noChange());
   return [asUnderstood(found), changes, found.notices.map(notice)];
 }
 
@@ -112,7 +115,7 @@ export function summary({ effects, supplements }) {
   const changes = [...effects, ...supplements].map(
     (effect) => `${billedTo(effect)}: ${timeAndMoney(effect.before)} → ${timeAndMoney(effect.after)}.`,
   );
-  return changes.slice(0, 3).join(" ") || "No amount changed.";
+  return changes.slice(0, 3).join(" ") || noChange();
 }
 
 /**
@@ -132,7 +135,7 @@ export async function undoCorrection(id) {
 export async function addTime(setup, { date, project, person = setup.person, stretch }) {
   const offered = asOffered(date, stretch);
   const content = [
-    projectField("Project or client", "project", project, await destinations()),
+    projectField(destinationLabel(), "project", project, await destinations()),
     sideBySide(
       dayField(date, true),
       timeField("From", "start", offered.start, true),
@@ -140,10 +143,18 @@ export async function addTime(setup, { date, project, person = setup.person, str
     ),
     hint(`Times are in ${setup.timezone}. Agents that ran meanwhile give these minutes up.`),
     field("What it was", h("input", { name: "note", maxlength: 1000, autocomplete: "off" })),
-    field("Person", h("input", { name: "person", value: person, required: true, autocomplete: "off" })),
+    namesPeople() && [
+      field(
+        "Whose time",
+        h("input", { name: "person", value: person, required: true, list: "people", autocomplete: "off" }),
+      ),
+      suggestions("people", setup.people),
+    ],
   ];
   openCorrection({ title: "Add time", content, action: "Add" }, (fields) => ({
     kind: "add",
+    // Someone who works alone may have their time under another name than the server's.
+    person,
     ...fields,
     ...offered.exact(fields),
     tz: setup.timezone,
@@ -179,7 +190,7 @@ export async function moveOrIgnore(setup, name, subject, { date, stretch, kind =
   /** @param {Fields} fields */
   const content = ({ kind: chosen = kind, reach = "period" }) => [
     radios("kind", chosen, [
-      ["move", "Move it to another project or client"],
+      ["move", `Move it to another ${destinationLabel().toLowerCase()}`],
       ["ignore", "Ignore it", "It stays in the timeline, but leaves the timesheets and the calendar."],
     ]),
     chosen === "move" && projectField("Move to", "to", "", names),
@@ -197,7 +208,7 @@ export async function moveOrIgnore(setup, name, subject, { date, stretch, kind =
       : hint(
           "Without times, it covers the whole day. Without a day too, it covers all time, the future included.",
         ),
-    !isMember() &&
+    namesPeople() &&
       !subject.session_id &&
       hint(subject.person ? `Only the time of ${subject.person}.` : "It covers everyone's time there."),
   ];
@@ -219,7 +230,10 @@ export function describeDay({ client, date, person, description }) {
     maxlength: 1000,
     autocomplete: "off",
   });
-  const content = [field("Description", input), hint("The client reads this on the statement.")];
+  const content = [
+    field("Description", input),
+    hasClients() && hint("The client reads this on the statement."),
+  ];
   openCorrection({ title: `${client}, ${dayWithYear(date)}`, content }, ({ note }) => ({
     kind: "note",
     client,

@@ -102,6 +102,19 @@ export function shownForm() {
 const fieldsOf = (node) =>
   Object.fromEntries([...new FormData(node)].map(([name, value]) => [name, String(value)]));
 
+/**
+ * A refusal names a field as the API does. This calls it by its label.
+ *
+ * @param {unknown} error
+ * @param {HTMLFormElement} node
+ */
+function inFormsWords(error, node) {
+  return asFailure(error).message.replace(/`(\w+)`/g, (asWritten, name) => {
+    const label = node.querySelector(`.field:has([name="${name}"]) > span`)?.textContent;
+    return label ? `“${label}”` : asWritten;
+  });
+}
+
 /** @param {HTMLFormElement} node */
 function noteInput(node) {
   const form = shown;
@@ -121,7 +134,7 @@ async function preview(form, node) {
   if (form !== shown || !form.preview) return;
   const { fields } = form;
   /** @param {unknown} error */
-  const explain = (error) => h("p.dim", {}, prose(asFailure(error).message));
+  const explain = (error) => h("p.dim", {}, prose(inFormsWords(error, node)));
   const previewed = node.matches(":valid") ? await form.preview(fields).catch(explain) : null;
   if (form.fields === fields && !form.isBusy) form.previewed = previewed;
   redraw();
@@ -139,7 +152,7 @@ async function submit(event) {
     await form.submit(fieldsOf(event.target));
     if (shown === form) shown = null;
   } catch (error) {
-    form.problem = asFailure(error).message;
+    form.problem = inFormsWords(error, event.target);
     form.previewed = null;
   }
   form.isBusy = false;

@@ -1,8 +1,9 @@
 // A timesheet's files, and the calendar's address.
 
+import { viewAddress } from "../core/address.js";
 import { download } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { field, hint, onSingleClick } from "./controls.js";
+import { field, onSingleClick } from "./controls.js";
 import { copyable } from "./copyable.js";
 import { openForm } from "./dialog.js";
 import { notice, prose } from "./messages.js";
@@ -15,14 +16,12 @@ const TIMESHEET = "reports/timesheet";
 /**
  * @param {Query} query
  * @param {string[]} people
- * @param {Setup} setup
  * @param {boolean} disabled While the sheet loads, since the `people` are then the last one's.
  */
-export function downloads(query, people, setup, disabled) {
+export function downloads(query, people, disabled) {
   const withoutEmail = people.filter((person) => !person.includes("@"));
-  const kimaiHint = `Kimai reads the times in your zone there, which must be ${setup.timezone}. Its import has no currency, so set each customer's first.`;
   const toggl = () => forImport("Toggl Track", { ...query, format: "toggl" }, withoutEmail);
-  const kimai = () => forImport("Kimai", { ...query, format: "kimai" }, withoutEmail, kimaiHint);
+  const kimai = () => forImport("Kimai", { ...query, format: "kimai" }, withoutEmail);
   return h(
     "div.buttons",
     {},
@@ -42,12 +41,11 @@ export function downloads(query, people, setup, disabled) {
  * @param {string} tool
  * @param {Query} query
  * @param {string[]} withoutEmail
- * @param {string} [advice]
  */
-function forImport(tool, query, withoutEmail, advice) {
+function forImport(tool, query, withoutEmail) {
   const [person, ...others] = withoutEmail;
   if (others.length) return toast(`${tool} needs each person's email address. Choose one person at a time.`);
-  if (!person && !advice) return download(TIMESHEET, query);
+  if (!person) return save(tool, query);
   const key = `email ${person}`;
   const whose = person === "me" ? "Your email address" : `The email address of ${person}`;
   const input = h("input", {
@@ -58,13 +56,26 @@ function forImport(tool, query, withoutEmail, advice) {
   });
   return openForm({
     title: `CSV for ${tool}`,
-    content: [person && field(`${whose} in ${tool}, which its import needs`, input), advice && hint(advice)],
+    content: field(`${whose} in ${tool}, which its import needs`, input),
     action: "Download",
     submit({ email }) {
-      if (email) localStorage.setItem(key, email);
-      return download(TIMESHEET, { ...query, email });
+      localStorage.setItem(key, email);
+      return save(tool, { ...query, email });
     },
   });
+}
+
+/**
+ * Kimai's file has notices of its own, such as a name that had to change. The page has Toggl's already.
+ *
+ * @param {string} tool
+ * @param {Query} query
+ */
+async function save(tool, query) {
+  const notices = await download(TIMESHEET, query);
+  if (query.format !== "kimai") return;
+  const content = h("p", {}, prose(notices));
+  openForm({ title: `Before you import it into ${tool}`, content, action: "Done", submit: async () => {} });
 }
 
 /** @param {Setup} setup */
@@ -78,7 +89,7 @@ export function calendarAddress({ calendar, role }) {
     ];
   if (role === "member")
     return h("p.dim", {}, "Ask an admin for a calendar token, which comes with its address.");
-  const people = h("a.link", { href: "?view=people" }, "People");
+  const people = h("a.link", { href: viewAddress({ view: "people" }) }, "People");
   return h(
     "p.dim",
     {},

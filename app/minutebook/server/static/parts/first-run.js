@@ -19,7 +19,7 @@ export function firstRun(setup) {
       ". In a clone, put ",
       h("code", {}, "uv run"),
     ];
-    const token = setup.role === "member" && prose(" Set `MINUTEBOOK_TOKEN` to your token first.");
+    const token = server.health?.needs_token && prose(" Set `MINUTEBOOK_TOKEN` to your token first.");
     return empty(
       "No sessions yet",
       "This server reads no transcripts itself. ",

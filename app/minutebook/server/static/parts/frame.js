@@ -1,8 +1,11 @@
 // What is around every view: the navigation, the state of the connection, and the tab's title.
 
+import { params, viewAddress } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { isWaiting, live } from "../core/live.js";
+import { isYou, namesPeople } from "../core/people.js";
 import { mayOpen, server } from "../core/server.js";
+import { choicesOf, select } from "./controls.js";
 import { shownForm, toastOutsideDialogs } from "./dialog.js";
 import { icon } from "./icons.js";
 import { prose } from "./messages.js";
@@ -27,8 +30,12 @@ const TAB_OF = new Map([
   ["corrections", "timesheet"],
 ]);
 
+/** The other views show what is everyone's, or one session. */
+const BY_PERSON = ["now", "timeline", "sessions", "timesheet", "usage", "corrections"];
+
 const failure = () => live.failure ?? server.failure;
-const waitingCount = () => (live.failure ? 0 : [...live.rows.values()].filter(isWaiting).length);
+const waitingCount = () =>
+  live.failure ? 0 : [...live.rows.values()].filter((row) => isWaiting(row) && isYou(row.person)).length;
 
 export function title() {
   const waiting = waitingCount();
@@ -42,7 +49,7 @@ export function title() {
 export function frame(view, content) {
   const status = statusText();
   return [
-    header(TAB_OF.get(view) ?? view),
+    header(TAB_OF.get(view) ?? view, BY_PERSON.includes(view) && personMenu()),
     h("p.banner", { role: "status", hidden: !status }, prose(status)),
     h("main", { tabindex: -1, "data-offline": failure() !== null }, h("div", { key: view }, content)),
     shownForm(),
@@ -50,8 +57,17 @@ export function frame(view, content) {
   ];
 }
 
-/** @param {string} view */
-function header(view) {
+function personMenu() {
+  if (!server.setup || !(namesPeople() || params().person)) return null;
+  const people = choicesOf(server.setup.people);
+  return h("div.person-menu", {}, select("Person", "person", [["", "Everyone"], ...people]));
+}
+
+/**
+ * @param {string} view
+ * @param {Content} menu
+ */
+function header(view, menu) {
   const waiting = waitingCount();
   // Someone who works alone has no use for tokens.
   const showsPeople = mayOpen("people") && (server.setup?.has_token || view === "people");
@@ -59,7 +75,14 @@ function header(view) {
   const links = tabs.map(([name, label]) => {
     const count =
       name === "now" && waiting > 0 && h("span.count", { title: "Waiting for you" }, `${waiting}`);
-    return h("a", { href: `?view=${name}`, "aria-current": name === view && "page" }, label, count);
+    // Within the billing views, the way back keeps the month.
+    const { span, date } = name === "timesheet" && view === name ? params() : { span: "", date: "" };
+    return h(
+      "a",
+      { href: viewAddress({ view: name, span, date }), "aria-current": name === view && "page" },
+      label,
+      count,
+    );
   });
   const theme = { onclick: switchTheme, "aria-label": "Switch between light and dark" };
   return h(
@@ -67,6 +90,7 @@ function header(view) {
     {},
     h("span.brand", {}, h("img", { src: "static/icon.svg", alt: "", width: 22, height: 22 }), "Minutebook"),
     server.health?.demo && h("span.tag", {}, "Demo data"),
+    menu,
     h("nav", { "aria-label": "Views" }, links),
     h("div.tools", {}, server.setup && tokenButton(server.setup), h("button.quiet", theme, icon("theme"))),
   );
@@ -74,6 +98,8 @@ function header(view) {
 
 function statusText() {
   const cause = failure();
+  // The page itself then says why it can't open.
+  if (cause?.status && !server.setup && !server.asksForToken) return "";
   if (cause) return `Offline. ${cause.message} What you see may be out of date. Trying again…`;
   const syncError = server.health?.sync_error;
   if (syncError) return `Sync is failing, so recent work is missing. ${syncError} Trying again…`;

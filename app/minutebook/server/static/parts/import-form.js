@@ -4,9 +4,9 @@ import { call, Failure } from "../core/api.js";
 import { periodOf } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { counted, dateAndTime, duration } from "../core/format.js";
-import { refreshReports } from "../core/server.js";
+import { hasClients, refreshReports } from "../core/server.js";
 import { field, hint, sideBySide, suggestions } from "./controls.js";
-import { destinations, summary } from "./correction-forms.js";
+import { destinationLabel, destinations, summary } from "./correction-forms.js";
 import { openForm } from "./dialog.js";
 import { notice } from "./messages.js";
 import { toast } from "./toast.js";
@@ -99,7 +99,7 @@ function choose(asked, found, names) {
     content: () => [
       h("ul.import-rows", {}, choices.map(choiceRow)),
       suggestions("projects", names),
-      hint("A title becomes the note, which the client reads."),
+      hint(`A title becomes the note${hasClients() ? ", which the client reads" : ""}.`),
       found.notices.map(notice),
     ],
     action: () => `Add ${counted(choices.filter((choice) => choice.isTicked).length, "row")}`,
@@ -139,7 +139,7 @@ function choiceRow(choice) {
       value: choice.row.project ?? "",
       list: "projects",
       required: choice.isTicked,
-      placeholder: "Project or client",
+      placeholder: destinationLabel(),
       autocomplete: "off",
       "aria-label": `Project of ${title}, ${dateAndTime(start)}`,
       oninput: name,

@@ -65,8 +65,12 @@ export const clearFilters = () =>
   h("a.link", { href: `?${queryOf({ view: params().view })}` }, "Clear the filters");
 
 /** @param {Failure} failure */
+export const cannotOpen = (failure) =>
+  h("div.empty", {}, h("h1", {}, "The dashboard can't open"), h("p", {}, prose(failure.message)));
+
+/** @param {Failure} failure */
 export function failed(failure) {
-  const blamesAddress = failure.status === 400 || failure.status === 404;
+  const blamesAddress = [400, 404].includes(failure.status) || failure.code === "another_person";
   return empty("This couldn't be loaded", prose(failure.message), " ", blamesAddress && clearFilters());
 }
 

@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { duration, minutesBetween, times } from "../core/format.js";
+import { isYou } from "../core/people.js";
 import { addTime } from "./correction-forms.js";
 import { marks, position } from "./marks.js";
 
@@ -20,7 +21,7 @@ export function ownLanes(lanes, day, setup) {
   return people.map((person) => {
     const focus = joined(lanes.flatMap((lane) => (lane.person === person ? lane.focus : [])));
     const minutes = focus.reduce((sum, [start, end]) => sum + minutesBetween(start, end), 0);
-    const name = h("bdi", {}, person === setup.person ? "You" : person);
+    const name = h("bdi", {}, isYou(person) ? "You" : person);
     const gaps = gapsIn(focus).map((gap) => gapButton(gap, day, person, setup));
     return h(
       "div.own-lane",

@@ -4,6 +4,7 @@ import { addressWith, go, params, replace } from "../core/address.js";
 import { call, workspacePath } from "../core/api.js";
 import { isDay } from "../core/days.js";
 import { h } from "../core/dom.js";
+import { live } from "../core/live.js";
 import { agentSelect, choicesOf, field, select } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { toast } from "./toast.js";
@@ -45,6 +46,7 @@ export function sessionFilters(setup, choices) {
     select("Group", "group", [...STANDING_GROUPS, ...groupChoices(offered)], {
       unknown: choices ? "Not here" : "…",
     }),
+    chosen && setup.can_write && h("button", { onclick: () => rename(chosen) }, "Rename this group"),
     chosen && setup.can_write && h("button", { onclick: () => dissolve(chosen) }, "Dissolve this group"),
   );
 }
@@ -60,7 +62,7 @@ function searchField() {
       move(addressWith({ q: target.value }));
     }, TYPING_PAUSE);
   }
-  const placeholder = "Title, project, branch or id";
+  const placeholder = "Title, project, branch, agent or id";
   const props = { type: "search", value: params().q ?? "", placeholder, maxlength: 256, "data-key": "q" };
   return h("label.field.search", {}, h("span", {}, "Search"), h("input", { ...props, oninput }));
 }
@@ -95,13 +97,29 @@ function groupChoices(groups) {
 }
 
 /** @param {Group} group */
+const groupPath = (group) => workspacePath(group.workspaceCwd, `session-groups/${group.id}`);
+
+/** @param {Group} group */
+function rename(group) {
+  openForm({
+    title: "Rename this group",
+    content: field("Name", h("input", { name: "name", value: group.name, required: true, maxlength: 64 })),
+    async submit(body) {
+      await call(groupPath(group), { method: "PATCH", body });
+      // The new catalog version brings the new name.
+      await live.read();
+    },
+  });
+}
+
+/** @param {Group} group */
 function dissolve(group) {
   openForm({
     title: `Dissolve “${group.name}”?`,
     content: h("p", {}, `Its sessions in ${group.workspaceCwd} stay, with no group. This can't be undone.`),
     action: "Dissolve",
     async submit() {
-      await call(workspacePath(group.workspaceCwd, `session-groups/${group.id}`), { method: "DELETE" });
+      await call(groupPath(group), { method: "DELETE" });
       go(addressWith({ group: "" }));
       toast(`Dissolved “${group.name}”.`);
     },

@@ -4,10 +4,11 @@ import { sessionAddress } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { agentName, ago, dateAndTime, duration, minutesBetween, now, sessionName } from "../core/format.js";
 import { isWaiting, stateOf } from "../core/live.js";
+import { isYou, personOfRow } from "../core/people.js";
 import { icon } from "./icons.js";
 
 /** @import { Content } from "../core/dom.js" */
-/** @import { LiveRow, Row } from "../core/types.js" */
+/** @import { Group, LiveRow, Row } from "../core/types.js" */
 
 /** @param {(string | false | null | undefined)[]} texts */
 export function facts(texts) {
@@ -38,11 +39,13 @@ export function state(row) {
   }
   if (row?.isWaitingForUserQuestion) return h("span.state.waiting", {}, "Has a question");
   if (row?.hasActivePrompt) return h("span.state.running", {}, "Running");
-  return (
-    row &&
-    stateOf(row) === "finished" &&
-    h("span.state.finished", {}, row.hasTurnError ? "Failed" : "Your turn")
-  );
+  return row && stateOf(row) === "finished" && h("span.state.finished", {}, endOfTurn(row));
+}
+
+/** @param {Partial<Row>} row */
+function endOfTurn(row) {
+  if (row.hasTurnError) return "Failed";
+  return isYou(row.person) ? "Your turn" : "Their turn";
 }
 
 /** @param {string} since */
@@ -50,6 +53,15 @@ function howLong(since) {
   const minutes = Math.floor(minutesBetween(since, now()));
   const text = minutes < 1 ? "for under a minute" : `for ${duration(minutes)}`;
   return h("time", { datetime: since, title: `Since ${dateAndTime(since)}` }, text);
+}
+
+/**
+ * @param {Row} row
+ * @param {Group[]} groups
+ */
+export function groupTag(row, groups) {
+  const group = groups.find((each) => each.id === row.groupId);
+  return group && h("bdi.tag.group", { css: { "--color": group.color } }, group.name);
 }
 
 export const pinMarker = () => h("span.pinned", { role: "img", "aria-label": "Pinned" }, icon("pin"));
@@ -80,7 +92,7 @@ export function sessionRow(row, { tag, actions, showsMachine, showsHowLong }) {
     row.branch,
     row.agent && agentName(row.agent),
     showsMachine && row.machine,
-    row.person !== "me" && row.person,
+    personOfRow(row.person),
   ]);
   const worked = h("span", {}, `${duration(row.activeMinutes ?? 0)} active`);
   return h(

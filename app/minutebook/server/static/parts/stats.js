@@ -2,29 +2,31 @@
 
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
+import { whoseTime } from "../core/people.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { DaysReport } from "../core/types.js" */
 
 /** @type {(label: string, value: string, hint: string) => Content} */
 export const stat = (label, value, hint) =>
-  h("div.stat", {}, h("dt", {}, label), h("dd", {}, value), h("dd.hint", {}, hint));
+  h("div.stat", {}, h("dt", {}, h("bdi", {}, label)), h("dd", {}, value), h("dd.hint", {}, hint));
 
 /** @param {DaysReport} report */
 export function measures({ totals, days }) {
   const estimated = totals.estimated_minutes;
   const inBlocks = estimated ? `${duration(estimated)} of it estimated` : "With short pauses";
   const peak = Math.max(0, ...days.map((day) => day.peak_concurrency));
+  const whose = whoseTime();
   const first = h(
     "dl.stats",
     {},
-    stat("You", duration(totals.focus_minutes), "Your focus"),
+    stat(whose, duration(totals.focus_minutes), whose === "You" ? "Your focus" : "Their own focus"),
     stat("Agents", duration(totals.agent_minutes), "All agents added up"),
   );
   const others = h(
     "dl.stats",
     {},
-    stat("Attended", duration(totals.attended_minutes), "Near your prompts"),
+    stat("Attended", duration(totals.attended_minutes), "Near a prompt"),
     stat("Active", duration(totals.active_minutes), "Minutes with work"),
     stat("Running", duration(totals.running_minutes), "Silent tools and models"),
     stat("In blocks", duration(totals.block_minutes), inBlocks),

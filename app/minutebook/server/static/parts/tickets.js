@@ -1,7 +1,6 @@
 // A client's time by ticket, and its budget.
 
-import { addressWith, params } from "../core/address.js";
-import { queryOf } from "../core/api.js";
+import { addressWith, params, viewAddress } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { figure } from "../core/money.js";
@@ -34,7 +33,7 @@ export function ticketTable({ client, currency, tickets }, period) {
       ? [
           h("a.link", { href: days }, h("bdi", {}, ticket)),
           " ",
-          h("a.link.dim", { href: `?${queryOf(search)}`, "aria-label": `Sessions of ${ticket}` }, "sessions"),
+          h("a.link.dim", { href: viewAddress(search), "aria-label": `Sessions of ${ticket}` }, "sessions"),
         ]
       : "No branch";
     const spent = cost_usd && cost({ cost_usd, unpriced_requests: Number(isShort ?? false) });

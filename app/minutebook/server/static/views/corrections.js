@@ -1,8 +1,10 @@
 // Every correction, with a way to undo it.
 
+import { params } from "../core/address.js";
 import { dayWithYear } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { dateAndTime } from "../core/format.js";
+import { personOfRow } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { isMember } from "../core/server.js";
 import { billingTabs } from "../parts/billing-frame.js";
@@ -32,10 +34,15 @@ export function correctionsView(signal) {
     billingTabs(),
     heading(
       "Corrections",
-      setup.can_write && h("button", { onclick: () => addTime(setup, { date: setup.today }) }, "Add time"),
+      setup.can_write &&
+        h(
+          "button",
+          { onclick: () => addTime(setup, { date: setup.today, person: params().person }) },
+          "Add time",
+        ),
       setup.can_write && h("button", { onclick: () => importTime(setup, setup.today) }, "Import"),
     ),
-    loaded(found.for(), ({ corrections }) => {
+    loaded(found.for({ person: params().person }), ({ corrections }) => {
       const items = corrections.toReversed().map((correction) => item(correction, setup));
       return items.length ? h("ul.card.list", {}, items) : none;
     }),
@@ -54,7 +61,7 @@ function item(correction, setup) {
     when(correction),
     correction.session_project,
     correction.note,
-    person !== "me" && person,
+    personOfRow(person),
     `Made ${dateAndTime(correction.created_at)}${by(correction.made_by)}`,
   ]);
   const undo = async () => toast(`Undone. ${summary(await undoCorrection(id))}`);

@@ -1,12 +1,13 @@
 // Who is waiting for you, who has finished and who is running. With nobody there, the recent days.
 
-import { dayAddress } from "../core/address.js";
+import { dayAddress, params } from "../core/address.js";
 import { call } from "../core/api.js";
 import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { Feed } from "../core/feed.js";
 import { duration } from "../core/format.js";
-import { live, stateOf } from "../core/live.js";
+import { isWaiting, live, stateOf } from "../core/live.js";
+import { isYou, whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
 import { expiryWarnings } from "../parts/billing-frame.js";
@@ -24,6 +25,7 @@ const MOST_LIVE = 1000;
 const RECENT_DAYS = 7;
 const SECTIONS = {
   waiting: "Waiting for you",
+  waitingForOthers: "Waiting for someone else",
   finished: "Finished",
   running: "Running",
   idle: "Open, and idle",
@@ -43,18 +45,21 @@ export function nowView(signal) {
   /** @param {Setup} setup */
   function nobodyThere(setup) {
     // A first session changes the catalog's version.
-    return loaded(recent.for({}, `${server.refreshes} ${live.version}`), (days) => {
-      if (!days.length) return firstRun(setup);
+    return loaded(recent.for({ person: params().person }, `${server.refreshes} ${live.version}`), (days) => {
+      if (!days.length) return setup.has_work ? howToGoLive(setup) : firstRun(setup);
       return [howToGoLive(setup), days[0].work_date === setup.today && todaySection(), recentDays(days)];
     });
   }
-  const todaySection = () => h("section", {}, h("h2", {}, "Today"), loaded(today.for({ days: 1 }), measures));
+  const todaySection = () =>
+    h("section", {}, h("h2", {}, "Today"), loaded(today.for({ days: 1, person: params().person }), measures));
 
   return (setup) => [
     heading("Now", notifyButton()),
     warnings(setup),
     loaded(feed, (loadedRows) => {
-      const rows = liveRows(loadedRows, feed.awaitsTitles);
+      const { person } = params();
+      const everyones = liveRows(loadedRows, feed.awaitsTitles);
+      const rows = everyones.filter((row) => !person || person === (row.person ?? "me"));
       return rows.length ? [sections(rows), todaySection()] : nobodyThere(setup);
     }),
   ];
@@ -76,7 +81,9 @@ function liveRows(rows, awaitsTitles) {
 /** @param {(LiveRow & Partial<Row>)[]} rows */
 function sections(rows) {
   const showsMachine = hasSeveralMachines(rows);
-  const byState = Map.groupBy(rows, (row) => String(stateOf(row)));
+  const byState = Map.groupBy(rows, (row) =>
+    isWaiting(row) && !isYou(row.person) ? "waitingForOthers" : String(stateOf(row)),
+  );
   return Object.entries(SECTIONS).map(([state, title]) => {
     const items = (byState.get(state) ?? []).map((row) => {
       const tag = row.isArchived && h("span.tag.plain", {}, "Archived");
@@ -93,26 +100,35 @@ function howToGoLive({ agents }) {
   const labels = (admits) =>
     new Intl.ListFormat("en-GB").format(agents.filter(admits).map(({ label }) => label));
   const byThemselves = labels((agent) => agent.is_live_without_hooks);
-  const withHooks = labels((agent) => agent.has_hooks && !agent.is_live_without_hooks);
-  const help = `${byThemselves} show up by themselves. For ${withHooks}, and to see when an agent other than Claude Code waits for you, run \`minutebook hooks install\`.`;
+  const needHooks = labels((agent) => agent.has_hooks && !agent.is_live_without_hooks);
+  const help = [
+    byThemselves && `Sessions of ${byThemselves} show up by themselves while they run.`,
+    needHooks && `Those of ${needHooks} need hooks.`,
+    "Without hooks, only Claude Code shows that it waits. To add them, run `minutebook hooks install`.",
+  ]
+    .filter(Boolean)
+    .join(" ");
   return h("div.empty.short", {}, h("h2", {}, "No agent is running or waiting"), h("p", {}, prose(help)));
 }
 
 /**
  * The latest days with work, however long ago they were.
  *
- * @param {Query} _
+ * @param {Query} whose
  * @param {AbortSignal} signal
  * @returns {Promise<RecentDay[]>}
  */
-async function loadRecentDays(_, signal) {
+async function loadRecentDays(whose, signal) {
   /** @type {HistoryPage} */
-  const { entries } = await call("sessions/history", { query: { days: 3660, size: 50 }, signal });
+  const { entries } = await call("sessions/history", { query: { days: 3660, size: 50, ...whose }, signal });
   const byDate = Map.groupBy(entries, (entry) => entry.work_date);
   const dates = [...byDate.keys()].slice(0, RECENT_DAYS);
   if (!dates.length) return [];
   /** @type {DaysReport} */
-  const { days } = await call("reports/days", { query: { from: dates.at(-1), to: dates[0] }, signal });
+  const { days } = await call("reports/days", {
+    query: { from: dates.at(-1), to: dates[0], ...whose },
+    signal,
+  });
   return days.map((day) => {
     const projects = new Set(byDate.get(day.work_date)?.map((entry) => entry.project));
     return { ...day, projects: [...projects] };
@@ -123,7 +139,7 @@ async function loadRecentDays(_, signal) {
 function recentDays(days) {
   const items = days.map(({ work_date: date, projects, focus_minutes, agent_minutes }) => {
     const link = h("a", { href: dayAddress(date), "data-key": `day ${date}` }, shortDay(date));
-    const own = h("span", {}, `You ${duration(focus_minutes)}`);
+    const own = h("span", {}, h("bdi", {}, whoseTime()), ` ${duration(focus_minutes)}`);
     const agents = h("span.dim", {}, `Agents ${duration(agent_minutes)}`);
     const what = h("div.what", {}, h("div.name", {}, link), facts(projects));
     return h("li.recent-day", { key: date }, what, h("div.when", {}, own, agents));

@@ -16,8 +16,8 @@ import { facts } from "../parts/session-row.js";
 
 /** @type {[role: string, label: string, explanation: string][]} */
 const ROLES = [
-  ["member", "Member", "Syncs, sees and corrects their own time. Sees no rates or amounts."],
-  ["admin", "Admin", "Sees everyone's time, and keeps the clients, statements and tokens."],
+  ["member", "Member", "Syncs, sees and corrects their own time, and sees no money but their agents' cost."],
+  ["admin", "Admin", "Sees everyone's time, and can change everything."],
   ["calendar", "Calendar", "Opens this person's calendar feed, and nothing else."],
   ["editor", "Editor", "Lets a WakaTime plugin post this person's heartbeats, and nothing else."],
 ];

@@ -1,11 +1,12 @@
 // One session: where it is, when it worked, and how to take it up again.
 
-import { dayAddress, params, sessionAddress } from "../core/address.js";
-import { call, queryOf } from "../core/api.js";
+import { dayAddress, params, sessionAddress, viewAddress } from "../core/address.js";
+import { call, workspacePath } from "../core/api.js";
 import { dayWithYear } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { agentName, counted, dateAndTime, duration, sessionName } from "../core/format.js";
 import { live } from "../core/live.js";
+import { isTeam } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { redraw } from "../core/screen.js";
 import { server } from "../core/server.js";
@@ -16,11 +17,11 @@ import { LIST_PRICE, usageTable } from "../parts/costs.js";
 import { percent } from "../parts/marks.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
 import { sessionActions } from "../parts/session-actions.js";
-import { facts, pinMarker, state } from "../parts/session-row.js";
+import { facts, groupTag, pinMarker, state } from "../parts/session-row.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */
-/** @import { Query, Row, SessionDay, SessionDetails, Setup, UsageReport, View } from "../core/types.js" */
+/** @import { Group, Query, Row, SessionDay, SessionDetails, Setup, UsageReport, View } from "../core/types.js" */
 
 /**
  * @param {AbortSignal} signal
@@ -30,6 +31,8 @@ export function sessionView(signal) {
   const details = new Resource(signal, loadDetails);
   /** @type {Resource<UsageReport>} */
   const usage = new Resource(signal, "reports/usage");
+  /** @type {Resource<{ groups: Group[] }>} */
+  const groups = new Resource(signal, workspacePath("", "session-groups"));
   let changes = 0;
 
   async function reload() {
@@ -47,12 +50,15 @@ export function sessionView(signal) {
       usage.for({ session_id: id, by: "model" }, [server.refreshes, row.updatedAt].join());
     const spent = row?.activeMinutes && usage.isCurrent ? byModel(usage.value) : null;
     const controls = row && [
-      state(liveRow),
+      liveRow && state({ ...row, ...liveRow, person: row.person }),
+      row.groupId && groupTag(row, groups.for({}, `${live.version} ${changes}`).value?.groups ?? []),
       row.isArchived && h("span.tag.plain", {}, "Archived"),
       setup.can_write &&
         row.activeMinutes > 0 &&
         h("button", { onclick: () => correctSession(row, setup) }, "Correct its time"),
-      setup.can_write ? h("div.actions", {}, sessionActions(row, reload)) : row.isPinned && pinMarker(),
+      setup.can_write && !row.isReadOnly
+        ? h("div.actions", {}, sessionActions(row, reload))
+        : row.isPinned && pinMarker(),
     ];
     return [
       heading(row ? h("bdi", {}, sessionName(row.displayName, id)) : "Session", controls),
@@ -73,7 +79,7 @@ const correctSession = ({ sessionId, displayName }, setup) =>
   moveOrIgnore(setup, sessionName(displayName, sessionId), { session_id: sessionId });
 
 function notFound() {
-  const search = h("a.link", { href: "?view=sessions" }, "Search the sessions");
+  const search = h("a.link", { href: viewAddress({ view: "sessions" }) }, "Search the sessions");
   return empty("There is no such session", "It may have been purged. ", search, ".");
 }
 
@@ -82,11 +88,7 @@ const detailsFailed = (failure) => (failure.status === 404 ? notFound() : failed
 
 /** @param {SessionDetails} details */
 function about({ session: row, branches }) {
-  const project = h(
-    "a.link",
-    { href: `?${queryOf({ view: "sessions", project: row.project })}` },
-    row.project,
-  );
+  const project = h("a.link", { href: viewAddress({ view: "sessions", project: row.project }) }, row.project);
   const parent = row.parentSessionId;
   /** @type {Record<string, Content>} */
   const entries = {
@@ -95,7 +97,7 @@ function about({ session: row, branches }) {
     Branches: branches.length > 0 && facts(branches),
     Agent: agentName(row.agent),
     Machine: h("bdi", {}, row.machine),
-    Person: row.person !== "me" && h("bdi", {}, row.person),
+    Person: isTeam() && h("bdi", {}, row.person),
     Began: dateAndTime(row.createdAt),
     "Last active": row.updatedAt && dateAndTime(row.updatedAt),
     "Started by": parent && h("a.link", { href: sessionAddress(parent) }, sessionName(null, parent)),

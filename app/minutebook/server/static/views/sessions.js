@@ -13,7 +13,7 @@ import { firstRun } from "../parts/first-run.js";
 import { clearFilters, empty, failed, loaded } from "../parts/messages.js";
 import { sessionActions } from "../parts/session-actions.js";
 import { sessionFilters } from "../parts/session-filters.js";
-import { hasSeveralMachines, sessionRow } from "../parts/session-row.js";
+import { groupTag, hasSeveralMachines, sessionRow } from "../parts/session-row.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Group, Query, Row, Setup, View } from "../core/types.js" */
@@ -28,6 +28,7 @@ export function sessionsView(signal) {
   const groupList = new Resource(signal, workspacePath("", "session-groups"));
   /** @type {{ asked: string, feed: Feed, leaving: AbortController } | undefined} */
   let current;
+  const inArchive = new Resource(signal, hasArchivedMatch);
 
   /**
    * @param {string} path
@@ -47,22 +48,26 @@ export function sessionsView(signal) {
   const reload = async () => current?.feed.reload();
 
   return (setup) => {
-    const { q = "", project, workspace, agent, group, archive = "" } = params();
+    const { q = "", project, workspace, agent, group, person, archive = "" } = params();
     const from = dayParam("from", "It is left out.");
     const to = dayParam("to", "It is left out.");
-    const filters = { q: q.trim(), project, agent, group, from: from.day, to: to.day };
+    const filters = { q: q.trim(), project, agent, group, person, from: from.day, to: to.day };
     const query = { ...filters, view: "organized", archiveState: archive && "archived" };
     const feed = feedFor(workspacePath(workspace, "sessions"), query);
     const groups = groupList.for({}, live.version).value?.groups;
     const known = places.for().value;
     const isFiltered = Boolean(workspace) || Object.values(filters).some(Boolean);
 
+    const isSearch = Boolean(filters.q) && !archive;
+    if (isSearch) inArchive.for({ ...filters, workspace }, live.version);
+    const archived = h("a.link", { href: addressWith({ archive: true }) }, "Archived sessions match too");
+
     /** @param {Row[]} rows */
     function list(rows) {
       if (!rows.length) return nothing(setup, isFiltered, Boolean(archive), known?.projects.length === 0);
       const showsMachine = hasSeveralMachines(rows);
       const items = rows.map((row) => {
-        const actions = setup.can_write && sessionActions(row, reload);
+        const actions = setup.can_write && !row.isReadOnly && sessionActions(row, reload);
         return sessionRow(row, { showsMachine, actions, tag: groupTag(row, groups ?? []) });
       });
       const more = feed.hasMore && h("button.more", { onclick: () => showMore(feed) }, "Show more");
@@ -78,6 +83,7 @@ export function sessionsView(signal) {
       sessionFilters(setup, groups && { projects: [], workspaces: [], ...known, groups }),
       from.problem,
       to.problem,
+      isSearch && inArchive.isCurrent && inArchive.value && h("p.also", {}, archived, "."),
       loaded(feed, list, listingFailed),
     ];
   };
@@ -98,6 +104,16 @@ async function loadPlaces(_, signal) {
 }
 
 /**
+ * @param {Query} query
+ * @param {AbortSignal} signal
+ */
+async function hasArchivedMatch({ workspace, ...filters }, signal) {
+  const query = { ...filters, view: "organized", archiveState: "archived", size: 1 };
+  const { sessions } = await call(workspacePath(String(workspace ?? ""), "sessions"), { query, signal });
+  return sessions.length > 0;
+}
+
+/**
  * The keyboard goes on at the first new row, since the button has moved on or gone.
  *
  * @param {Feed} feed
@@ -108,15 +124,6 @@ async function showMore(feed) {
   if (document.activeElement?.matches(".more, h1")) {
     lastShown?.nextElementSibling?.querySelector("a")?.focus({ preventScroll: true });
   }
-}
-
-/**
- * @param {Row} row
- * @param {Group[]} groups
- */
-function groupTag(row, groups) {
-  const group = groups.find((each) => each.id === row.groupId);
-  return group && h("bdi.tag.group", { css: { "--color": group.color } }, group.name);
 }
 
 /**

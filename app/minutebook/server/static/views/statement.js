@@ -6,6 +6,7 @@ import { longDate, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { dateAndTime, duration } from "../core/format.js";
 import { timeAndMoney } from "../core/money.js";
+import { namesPeople } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
@@ -91,11 +92,10 @@ function about({ from, to, timezone, closed_at: closedAt, supplements, sender })
  * @param {Setup} setup
  */
 function rows(statement, setup) {
-  const showsPerson = new Set(statement.rows.map((row) => row.person)).size > 1;
   return h(
     "section.card.account",
     {},
-    billTable(statement.rows, statement.totals, { setup, showsPerson }),
+    billTable(statement.rows, statement.totals, { setup }),
     extrasTable(statement),
   );
 }
@@ -109,7 +109,7 @@ function changes({ id, changes: days }, setup) {
   const late = days.reduce((sum, day) => sum + day.late_minutes, 0);
   const lines = days.map(({ date, person, before, after, description, reasons }) => {
     const why = reasons.length > 0 && h("span.hint", {}, h("bdi", {}, `Because ${reasons.join(", and ")}.`));
-    const day = h("th", { scope: "row" }, shortDay(date), person !== "me" && h("bdi.person", {}, person));
+    const day = h("th", { scope: "row" }, shortDay(date), namesPeople() && h("bdi.person", {}, person));
     const note = description && h("span.hint", {}, "New description: ", h("bdi", {}, description));
     return h("tr", {}, day, h("td", {}, timeAndMoney(before)), h("td", {}, timeAndMoney(after), why, note));
   });

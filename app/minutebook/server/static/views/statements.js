@@ -1,6 +1,6 @@
 // The list of statements.
 
-import { statementAddress } from "../core/address.js";
+import { statementAddress, viewAddress } from "../core/address.js";
 import { longDate } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { counted, duration } from "../core/format.js";
@@ -22,7 +22,7 @@ export function statementsView(signal) {
   const found = new Resource(signal, "statements");
   /** @type {Resource<{ statements: StatementSummary[] }>} The same with their changes, which take longer. */
   const reviewed = new Resource(signal, "statements");
-  const hours = h("a.link", { href: "?view=timesheet" }, "a client's hours");
+  const hours = h("a.link", { href: viewAddress({ view: "timesheet" }) }, "a client's hours");
   const none = empty(
     "No statement yet",
     "Close one from ",

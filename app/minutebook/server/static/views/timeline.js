@@ -13,6 +13,7 @@ import { agentSelect, chips, onSingleClick, periodPicker } from "../parts/contro
 import { addTime } from "../parts/correction-forms.js";
 import { clockChange } from "../parts/day-scale.js";
 import { openForm } from "../parts/dialog.js";
+import { firstRun } from "../parts/first-run.js";
 import { heatmap, heatmapDays } from "../parts/heatmap.js";
 import { importTime } from "../parts/import-form.js";
 import { empty, loaded, notice } from "../parts/messages.js";
@@ -57,11 +58,11 @@ export function timelineView(signal) {
       found.frames.map(clockChange).map(notice),
       found.lanes.length
         ? [measures(found), chart(found, setup, !(project || agent || machine))]
-        : noWork(period.span, only),
+        : noWork(setup, period.span, only),
     ];
     return [
       picker,
-      filters(setup, { project, person, machine }, [period.to, setup.today].sort()[0], {
+      filters(setup, { project, machine }, [period.to, setup.today].sort()[0], {
         from: period.from,
         to: period.to,
         by: period.span,
@@ -87,7 +88,7 @@ export function timelineView(signal) {
  * @param {Query} shown What the summary covers.
  */
 function filters(setup, chosen, date, shown) {
-  const onclick = () => addTime(setup, { date, project: chosen.project, person: chosen.person });
+  const onclick = () => addTime(setup, { date, project: chosen.project, person: params().person });
   return h(
     "div.filters",
     {},
@@ -134,10 +135,12 @@ async function copySummary(query) {
 }
 
 /**
+ * @param {Setup} setup
  * @param {string} span
  * @param {Query} only
  */
-function noWork(span, only) {
+function noWork(setup, span, only) {
+  if (!setup.has_work) return firstRun(setup);
   const filtered = Object.values(only).some(Boolean) ? " that matches the filters" : "";
   const hint = server.health?.syncing
     ? "Transcripts are still being read."

@@ -1,7 +1,6 @@
 // What each client is billed for a month or a week, and all that leads from there to a statement.
 
-import { addressWith, params } from "../core/address.js";
-import { queryOf } from "../core/api.js";
+import { addressWith, params, viewAddress } from "../core/address.js";
 import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { counted, duration } from "../core/format.js";
@@ -23,9 +22,9 @@ import { budgetBar, ofChosenTicket, ticketTable } from "../parts/tickets.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { Period } from "../core/days.js" */
-/** @import { Account, Client, Setup, SheetRow, Timesheet, View } from "../core/types.js" */
+/** @import { Account, Setup, SheetRow, Timesheet, View } from "../core/types.js" */
 /** @import { Choice } from "../parts/controls.js" */
-/** @typedef {{ setup: Setup, period: Period, setUp: Set<string>, showsPerson: boolean, hasOtherTerms: boolean }} Page */
+/** @typedef {{ setup: Setup, period: Period, hasOtherTerms: boolean }} Page */
 
 /** @type {Choice[]} */
 const ROUNDINGS = ["1", "6", "15", "30", "60"].map((minutes) => [minutes, `${minutes} min`]);
@@ -45,8 +44,6 @@ export function timesheetView(signal) {
   const whole = new Resource(signal, "reports/timesheet");
   /** @type {Resource<Timesheet>} */
   const narrowed = new Resource(signal, "reports/timesheet");
-  /** @type {Resource<{ clients: Client[] }>} */
-  const roster = new Resource(signal, "clients");
   const warnings = expiryWarnings(signal);
 
   return (setup) => {
@@ -54,30 +51,12 @@ export function timesheetView(signal) {
     const { basis, round, overlap, include_unattended, include_estimated, client, person } = params();
     const terms = { basis, round, overlap, include_unattended, include_estimated };
     const hasOtherTerms = Object.values(terms).some(Boolean);
-    const everyone = { from: period.from, to: period.to, ...terms };
-    const query = { ...everyone, client, person };
-    // The menus offer all that the period has, whatever is chosen in them.
-    whole.for(everyone);
-    const sheet = client || person ? narrowed.for(query) : whole;
-    if (!isMember()) roster.for();
-
-    /** @param {Timesheet} found */
-    function drawn(found) {
-      const showsPerson = peopleIn(whole.value).length > 1;
-      /** @param {string[]} names */
-      const withClients = (names) =>
-        accounts(found, {
-          setup,
-          period,
-          setUp: new Set(names),
-          showsPerson,
-          hasOtherTerms: hasOtherTerms || Boolean(person),
-        });
-      // A member is told of no rate, so to them every client is a paying one.
-      if (isMember())
-        return withClients(found.clients.filter((each) => each.paying).map((each) => each.client));
-      return loaded(roster, ({ clients }) => withClients(clients.map(({ name }) => name)));
-    }
+    const everyClient = { from: period.from, to: period.to, person, ...terms };
+    const query = { ...everyClient, client };
+    // The menu offers all that the period has, whatever is chosen in it.
+    whole.for(everyClient);
+    const sheet = client ? narrowed.for(query) : whole;
+    const page = { setup, period, hasOtherTerms: hasOtherTerms || Boolean(person) };
     const date = [period.to, setup.today].sort()[0];
     const add =
       setup.can_write &&
@@ -96,7 +75,7 @@ export function timesheetView(signal) {
           h("a.link", { href: addressWith({ ticket: "" }) }, "List all"),
         ),
       warnings(setup),
-      loaded(sheet, drawn),
+      loaded(sheet, (found) => accounts(found, page)),
       h(
         "div.two-columns",
         {},
@@ -104,7 +83,7 @@ export function timesheetView(signal) {
           "section",
           {},
           h("h2", {}, `Download this ${period.span}`),
-          downloads(query, peopleIn(sheet.value), setup, !sheet.isCurrent),
+          downloads(query, peopleIn(sheet.value), !sheet.isCurrent),
         ),
         h("section", {}, h("h2", {}, "Subscribe in your calendar"), calendarAddress(setup)),
       ),
@@ -118,16 +97,9 @@ export function timesheetView(signal) {
  * @param {boolean} hasOtherTerms
  */
 function filters(sheet, addButton, hasOtherTerms) {
-  /**
-   * @param {string} label
-   * @param {string} name
-   * @param {string[]} values
-   */
-  function offer(label, name, values) {
-    const isUseful = values.length > 1 || Boolean(params()[name]);
-    return isUseful && select(label, name, [["", "All"], ...choicesOf(values)]);
-  }
-  const clients = offer("Client", "client", sheet?.clients.map((account) => account.client) ?? []);
+  const clients = sheet?.clients.map((account) => account.client) ?? [];
+  const isUseful = clients.length > 1 || Boolean(params().client);
+  const clientMenu = isUseful && select("Client", "client", [["", "All"], ...choicesOf(clients)]);
   const otherTerms = h(
     "div.filters",
     {},
@@ -149,7 +121,7 @@ function filters(sheet, addButton, hasOtherTerms) {
     node.open ||= hasOtherTerms;
   }
   return [
-    h("div.filters", {}, clients, offer("Person", "person", peopleIn(sheet)), addButton),
+    h("div.filters", {}, clientMenu, addButton),
     h("details.other-terms", { afterRender }, h("summary", {}, "Try other terms"), otherTerms),
   ];
 }
@@ -192,7 +164,7 @@ function accounts(sheet, page) {
  */
 function card(account, rows, page) {
   const { client, round_to: rounding } = account;
-  const hasClient = page.setUp.has(client) || rows.every((row) => row.statement);
+  const hasClient = account.is_set_up || rows.every((row) => row.statement);
   const terms = facts([
     BASIS_NAMES.get(account.basis),
     rounding > 1 && `Rounded up to ${rounding} min`,
@@ -204,7 +176,7 @@ function card(account, rows, page) {
     h("h2", {}, h("bdi", {}, client)),
     hasClient ? terms : facts(["No client"]),
   );
-  const actions = hasClient ? clientActions(client, rows, page) : projectActions(client, page);
+  const actions = hasClient ? clientActions(account, rows, page) : projectActions(client, page);
   return h(
     "section.card.account",
     { key: client },
@@ -212,7 +184,6 @@ function card(account, rows, page) {
     budgetBar(account.budget),
     billTable(ofChosenTicket(rows), account.totals, {
       setup: page.setup,
-      showsPerson: page.showsPerson,
       linksToStatement: true,
     }),
     ticketTable(account, page.period),
@@ -238,16 +209,16 @@ function ratesOf(rows) {
  * @param {Period} period
  */
 function agentCost(account, { span, from }) {
-  const link = h("a.link", { href: `?${queryOf({ view: "usage", span, date: from })}` }, cost(account));
+  const link = h("a.link", { href: viewAddress({ view: "usage", span, date: from }) }, cost(account));
   return h("p.agent-cost.dim", {}, "Agent cost at list prices: ", link, ". The client doesn't see this.");
 }
 
 /**
- * @param {string} client
+ * @param {Account} account
  * @param {SheetRow[]} rows
  * @param {Page} page
  */
-function clientActions(client, rows, { setup, period, setUp, hasOtherTerms }) {
+function clientActions({ client, is_set_up: isSetUp }, rows, { setup, period, hasOtherTerms }) {
   if (isMember()) return null;
   const open = rows.find((row) => !row.statement);
   const close = {
@@ -255,7 +226,7 @@ function clientActions(client, rows, { setup, period, setUp, hasOtherTerms }) {
     "aria-label": `Close a statement for ${client}`,
   };
   return [
-    setUp.has(client) &&
+    isSetUp &&
       h("button", { onclick: () => editClient({ name: client }), "aria-label": `Edit ${client}` }, "Edit"),
     open && h("button.primary", close, "Close a statement"),
   ];

@@ -5,9 +5,11 @@ import { call } from "../core/api.js";
 import { addDays, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { agentName, counted } from "../core/format.js";
+import { namesPeople, personOfRow, whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { agentSelect, chips, periodPicker, select, tabs } from "../parts/controls.js";
 import { allTokens, cost, LIST_PRICE, tokens, usageTable } from "../parts/costs.js";
+import { firstRun } from "../parts/first-run.js";
 import { percent } from "../parts/marks.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { facts, sessionLink } from "../parts/session-row.js";
@@ -38,7 +40,7 @@ export function usageView(signal) {
   return (setup) => {
     const { period, picker } = periodPicker(setup.today, ["month", "week", "day"]);
     const { agent, project, person, client } = params();
-    const isOffered = { client: setup.has_clients, person: setup.has_token && setup.role !== "member" };
+    const isOffered = { client: setup.has_clients, person: namesPeople() };
     const keys = [...KEYS].filter(([key]) => Reflect.get(isOffered, key) !== false || key === params().by);
     const [by] = keys.find(([key]) => key === params().by) ?? keys[0];
     const filtered = [agent, project, person, client].some(Boolean) ? " that match the filters" : "";
@@ -49,6 +51,7 @@ export function usageView(signal) {
     /** @param {UsageReport} days */
     function drawn(days) {
       const notices = days.notices.map(notice);
+      if (!days.rows.length && !setup.has_work) return firstRun(setup);
       if (!days.rows.length)
         return [notices, empty(`No requests${filtered} in this ${period.span}`, "Try an earlier one.")];
       return [
@@ -61,7 +64,7 @@ export function usageView(signal) {
     const chosenClient = client && select("Client", "client", [["", "All clients"]]);
     return [
       picker,
-      h("div.filters", {}, chosenClient, agentSelect(setup), chips({ project, person })),
+      h("div.filters", {}, chosenClient, agentSelect(setup), chips({ project })),
       loaded(byDay, drawn),
     ];
   };
@@ -87,7 +90,7 @@ function headline(totals) {
   return h(
     "dl.stats",
     {},
-    stat("Cost", cost(totals), LIST_PRICE),
+    stat(namesPeople() ? `Cost: ${whoseTime()}` : "Cost", cost(totals), LIST_PRICE),
     stat("Tokens", tokens(allTokens(totals)), `${tokens(totals.output_tokens)} of them output`),
     stat(
       "Requests",
@@ -105,7 +108,12 @@ function nameOf(row, by) {
   if (by === "session")
     return [
       sessionLink(row.key, row.title),
-      facts([row.project, row.agent && agentName(row.agent), row.date && shortDay(row.date)]),
+      facts([
+        personOfRow(row.person),
+        row.project,
+        row.agent && agentName(row.agent),
+        row.date && shortDay(row.date),
+      ]),
     ];
   const breakdown = addressWith({ client: row.key, by: "model" });
   if (by === "client") return h("a.link", { href: breakdown }, h("bdi", {}, row.key));
