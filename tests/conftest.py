@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings as hypothesis_settings
+from sqlalchemy import Engine, event
 
 from minutebook.cli.main import minutebook
 from minutebook.config.settings import Settings
@@ -253,3 +254,15 @@ def first_release(tmp_path_factory):
 @pytest.fixture(scope="session")
 def second_release(tmp_path_factory):
     return unpack_release(SECOND_RELEASE, tmp_path_factory.mktemp("released"))
+
+
+@pytest.fixture
+def on_engines():
+    """Listen to an event of every engine, until the test ends."""
+    with ExitStack() as stack:
+
+        def listen(name, listener):
+            event.listen(Engine, name, listener)
+            stack.callback(event.remove, Engine, name, listener)
+
+        yield listen

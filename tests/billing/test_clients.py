@@ -4,8 +4,12 @@ import json
 import shutil
 
 import pytest
+from hypothesis import given, settings, strategies as st
 
+from minutebook.billing import clients
+from minutebook.timeline.projects import ProjectMap, Root
 from tests.support.billing import billed, set_client
+from tests.support.effort import cases
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked
 from tests.support.repositories import git, repository
@@ -110,3 +114,34 @@ def test_a_windows_path_matches_in_any_letter_case_and_with_either_slash(api, gl
     set_client(api, "Acme", projects=[glob])
     worked(api, "a", "10:00", cwd=r"C:\Work\Acme\api")
     assert billed(api) == {"Acme": 1}
+
+
+_PIECES = [
+    "acme",
+    "Acme",
+    "é",
+    "e\u0301",
+    "api",
+    "/",
+    "\\",
+    "*",
+    "?",
+    "[a]",
+    "[",
+    "..",
+    ".",
+    "~",
+    "C:",
+    "ß",
+    " ",
+]
+_TEXTS = st.lists(st.sampled_from(_PIECES), min_size=1, max_size=5).map("".join)
+
+
+@settings(max_examples=cases(2000))
+@given(_TEXTS, _TEXTS, st.sampled_from(["", "/", "/home/me/", "C:\\"]), st.sampled_from([str, str.casefold]))
+def test_a_globs_needle_rules_out_no_project_that_it_fits(glob, name, top, fold):
+    roots = [Root("me\nlaptop", top + name)]
+    everyone = clients.Clients({}, ProjectMap({}, [("me\nlaptop", "/home/me")]))
+    if everyone._fit(glob, name, roots, fold):
+        assert clients._needle(glob) in clients._searchable(name, roots)

@@ -3,7 +3,7 @@
 import pytest
 
 from minutebook.ledger import sweeping
-from minutebook.store.ledger.folders import load_map
+from minutebook.store.ledger.folders import whole_map
 from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.transcripts import append, claude_file, codex_event, codex_file, codex_meta, user
 
@@ -91,7 +91,7 @@ async def test_another_projects_swept_roots_stay(ledger):
     await ledger.sync()
     await sweeping.sweep(ledger.store, 7, ledger.clock())
     await ledger.real.purge("s1")
-    assert (await ledger.store.read(load_map)).roots == {"acme/api": {("me\nlaptop", "/clients/acme/api")}}
+    assert (await ledger.store.read(whole_map)).roots == {"acme/api": {("me\nlaptop", "/clients/acme/api")}}
 
 
 async def test_a_record_dated_ahead_does_not_hold_later_work_off(ledger):

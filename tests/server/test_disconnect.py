@@ -1,7 +1,17 @@
+import asyncio
+import http.client
+import json
 import socket
 import threading
+import time
+
+import pytest
 
 from minutebook.backend import reports
+from minutebook.common.cancellation import until_cancelled
+from minutebook.store.reports import work
+from tests.support.billing import DAY
+from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked
 from tests.support.server import eventually
 
@@ -29,3 +39,35 @@ def test_reports_stop_when_their_callers_hang_up(api, monkeypatch):
     may_go_on.set()
     assert len(steps) == 2
     assert api.get("/reports/days?days=180").json()["totals"]["active_minutes"] == 1
+
+
+@on_both_databases
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/corrections/preview", {"kind": "ignore", "project": "acme/api"}),
+        ("/statements", {"client": "acme/api", "from": DAY, "to": DAY}),
+    ],
+)
+def test_a_long_read_holds_nothing_up_and_stops_with_its_caller(api, monkeypatch, path, body):
+    worked(api, "s", "10:00", project="acme/api")
+    has_begun, has_stopped = threading.Event(), threading.Event()
+
+    def endless(*_):
+        has_begun.set()
+        try:
+            for _ in until_cancelled(range(20_000)):
+                time.sleep(0.001)
+        except asyncio.CancelledError:
+            has_stopped.set()
+            raise
+
+    monkeypatch.setattr(work, "_corrected", endless)
+    tab = http.client.HTTPConnection("127.0.0.1", api.port)
+    tab.request("POST", path, json.dumps(body))
+    assert has_begun.wait(20)
+    assert api.get("/health").json()["status"] == "ok"
+    assert not has_stopped.is_set()
+    tab.close()
+    assert has_stopped.wait(20)
+    assert api.get("/statements").json()["statements"] == []

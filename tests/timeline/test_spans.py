@@ -37,5 +37,6 @@ def test_the_merger_equals_a_slow_obvious_one(given_spans, gap):
 def test_splitting_keeps_exactly_the_minutes_in_each_frame(frames, others):
     frames, others = join(frames), join(others)
     minutes = {each for span in others for each in range(*span)}
-    for frame, parts in zip(frames, split(frames, others), strict=True):
-        assert {each for part in parts for each in range(*part)} == minutes & set(range(*frame))
+    parts = split(frames, others)
+    for index, frame in enumerate(frames):
+        assert {each for part in parts[index] for each in range(*part)} == minutes & set(range(*frame))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from minutebook.backend.context import BackendContext
@@ -25,14 +25,16 @@ class BillingContext(BackendContext):
     async def with_inputs(self, query: Query, work_out: Callable[[Inputs], T]) -> T:
         """Calculate from all that a bill for this query depends on."""
         return await self.calculate(
-            lambda connection: inputs.read(connection, query, self.settings.scripts_are_attended),
+            lambda connection: self.read_inputs(connection, query),
             lambda stored: work_out(Inputs.of(stored, self.settings)),
         )
 
-    async def gaps(self, query: Query) -> Gaps:
+    def read_inputs(self, connection: Any, query: Query) -> inputs.StoredInputs:
+        return inputs.read(connection, query, self.settings.scripts_are_attended)
+
+    def read_gaps(self, connection: Any, query: Query) -> Gaps:
         """What the checks need, beside the inputs."""
-        async with self.limiter.take():
-            return await self.store.read(gaps.read, query, self.settings.retention_days, self.clock())
+        return gaps.read(connection, query, self.settings.retention_days, self.clock())
 
     async def people(self) -> set[str]:
         return {self.settings.person, *await self.store.read(people.everyone)}

@@ -2,7 +2,7 @@
 
 import re
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 import msgspec
 from msgspec import UNSET
@@ -25,7 +25,7 @@ from minutebook.store import people
 from minutebook.store.billing import clients
 from minutebook.store.billing.clients import Renaming
 from minutebook.store.catalog import search
-from minutebook.store.ledger.folders import load_map
+from minutebook.store.ledger.folders import whole_map
 from minutebook.timeline.corrections import ALL_TIME
 from minutebook.timeline.tickets import KEY_PREFIX
 
@@ -114,14 +114,17 @@ class ClientMethods(BillingContext):
     async def destinations(self) -> list[str]:
         """The clients, and then the projects. A member gets only the clients of their own projects."""
         member = self.caller.member
-        terms = client_terms(self.settings, await self.store.read(clients.every))
-        projects = await self.store.read(search.projects, member)
-        names = set(terms)
-        if member:
-            everyones = Clients(terms, await self.store.read(load_map))
-            own = await self.store.read(people.projects_of, member)
-            names &= {everyones.client_of(project, member) for project in own}
-        return list(dict.fromkeys([*sorted(names), *projects]))
+
+        def read(connection: Any) -> list[str]:
+            everyone = Clients(client_terms(self.settings, clients.every(connection)), whole_map(connection))
+            names = set(everyone.terms)
+            if member:
+                names &= {
+                    everyone.client_of(project, member) for project in people.projects_of(connection, member)
+                }
+            return list(dict.fromkeys([*sorted(names), *search.projects(connection, member)]))
+
+        return await self.store.read(read)
 
     async def projects(self, **asked: Unpack[Range]) -> list[ProjectInfo]:
         query = self.query(asked)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import date
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -19,7 +20,7 @@ from minutebook.models import Correction, CorrectionPreview, NewCorrection
 from minutebook.store import people
 from minutebook.store.billing import clients, corrections
 from minutebook.store.ledger import sessions
-from minutebook.store.ledger.folders import load_map
+from minutebook.store.ledger.folders import whole_map
 from minutebook.store.ledger.rows import SessionRow
 from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.period import Period, choose_period
@@ -37,24 +38,25 @@ class CorrectionMethods(BillingContext):
         tz: str | None = None,
     ) -> list[Correction]:
         whose = self.caller.narrowing(person)
-        rows, named = await self.store.read(corrections.every)
-        if self.caller.member:
-            rows = await self._concerning(self.caller.member, rows, named)
-        elif whose:
-            rows = [row for row in rows if row.person == whose]
-        if days or first or last:
-            period = choose_period(self.clock(), self.settings.zone(tz), days, first, last)
-            rows = [row for row in rows if _is_within(period, row, named.get(row.session_id or ""))]
-        return [_answer(row, named.get(row.session_id or "")) for row in rows]
+        has_range = days or first or last
+        period = choose_period(self.clock(), self.settings.zone(tz), days, first, last) if has_range else None
 
-    async def _concerning(
-        self, member: str, rows: list[CorrectionRow], named: dict[str, SessionRow]
-    ) -> list[CorrectionRow]:
-        own_projects = await self.store.read(people.projects_of, member)
-        terms = client_terms(self.settings, await self.store.read(clients.every))
-        return authority.concerning(
-            member, rows, named, own_projects, Clients(terms, await self.store.read(load_map))
-        )
+        def read(connection: Any) -> list[Correction]:
+            rows, named = corrections.every(connection)
+            if member := self.caller.member:
+                everyone = Clients(
+                    client_terms(self.settings, clients.every(connection)), whole_map(connection)
+                )
+                rows = authority.concerning(
+                    member, rows, named, people.projects_of(connection, member), everyone
+                )
+            elif whose:
+                rows = [row for row in rows if row.person == whose]
+            if period:
+                rows = [row for row in rows if _is_within(period, row, named.get(row.session_id or ""))]
+            return [_answer(row, named.get(row.session_id or "")) for row in rows]
+
+        return await self.store.read(read)
 
     async def preview_correction(self, correction: NewCorrection) -> CorrectionPreview:
         row = await self._draft_correction(correction)

@@ -54,7 +54,7 @@ class ImportMethods(BillingContext):
                 else inputs.clients.terms
             )
             plan = Planner(new, blank, earlier, inputs, {*projects, *clients}).plan(entries)
-            effects = _effects(plan, inputs, query, Options(for_member=bool(member)))
+            effects = _effects(plan, inputs, query, Options(for_member=bool(member), only_sums=True))
             return plan, [effect for effect in effects if not member or effect.client in clients]
 
         plan, effects = await self.with_inputs(query, make_plan)

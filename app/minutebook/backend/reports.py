@@ -1,6 +1,5 @@
 """The reports on time. Each reads the store, and has the timeline do its sums away from the event loop."""
 
-import asyncio
 import math
 from collections.abc import AsyncIterator, Callable
 from datetime import date, timedelta
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from minutebook.backend.context import BackendContext
 from minutebook.common import cursors
+from minutebook.common.cancellation import in_thread, until_cancelled
 from minutebook.common.clock import MINUTES_A_DAY
 from minutebook.errors import InvalidInput
 from minutebook.models import CalendarEvents, DaysReport, Evidence, HistoryPage, TotalsReport
@@ -128,7 +128,7 @@ class ReportMethods(BackendContext):
 
     async def activity(self, session_id: str) -> Evidence:
         found = await self.store.read(work.of_session, session_id, self.settings.scripts_are_attended)
-        return answers.evidence(found.work, self.settings.gap_minutes)
+        return await in_thread(partial(answers.evidence, found.work, self.settings.gap_minutes))
 
     async def timeline(self, **asked: Unpack[Range]) -> lanes.Timeline:
         query = self.query(asked)
@@ -157,9 +157,8 @@ class ReportMethods(BackendContext):
     async def calendar(self, **asked: Unpack[Range]) -> CalendarEvents:
         query = self.query(asked)
         blocks = await self._whole_blocks(query)
-        return CalendarEvents(
-            [*map(answers.project_block, blocks)], await self.retention_notice(query.period)
-        )
+        events = await in_thread(lambda: [*map(answers.project_block, until_cancelled(blocks))])
+        return CalendarEvents(events, await self.retention_notice(query.period))
 
     async def work(self, **asked: Unpack[Range]) -> RawWork:
         query = self.query(asked)
@@ -185,7 +184,7 @@ class ReportMethods(BackendContext):
         blocks = await self._whole_blocks(query)
         notice = await self.retention_notice(query.period)
         async with self.limiter.take():
-            feed = await asyncio.to_thread(calendar.write, blocks, notice)
+            feed = await in_thread(partial(calendar.write, blocks, notice))
         return Download(feed, notices=[notice] if notice else [])
 
     async def history_page(self, size: int, cursor: str | None = None, **asked: Unpack[Range]) -> HistoryPage:

@@ -19,6 +19,7 @@ from minutebook.billing.statements.drafts import (
     draft_supplement,
     require_accepted,
 )
+from minutebook.common.cancellation import in_thread, until_cancelled
 from minutebook.common.ids import check_session_id
 from minutebook.common.text import file_name
 from minutebook.errors import InvalidInput
@@ -36,10 +37,13 @@ class StatementMethods(BillingContext):
         self, *, session_id: str | None = None, review: bool = False
     ) -> list[StatementSummary]:
         named = check_session_id(session_id) if session_id else None
-        every = [*map(Closed.of, reversed(await self.store.read(statements.every, named)))]
+        every = await self.calculate(
+            lambda connection: statements.every(connection, named),
+            lambda rows: [Closed.of(row) for row in until_cancelled(reversed(rows))],
+        )
         originals = [closed for closed in every if not closed.row.supplements]
         changed = await self._changes(originals) if review else {}
-        summaries = [answers.summary(closed) for closed in every]
+        summaries = await in_thread(lambda: [answers.summary(closed) for closed in every])
         for summary in summaries:
             if summary.id in changed:
                 answers.note_review(summary, changed[summary.id])
@@ -136,12 +140,12 @@ class StatementMethods(BillingContext):
         return answers.in_full(closed, notices)
 
     async def _closed(self, statement_id: int) -> Closed:
-        return Closed.of(await self.store.read(statements.get, statement_id))
+        return await self.store.read(lambda connection: Closed.of(statements.get(connection, statement_id)))
 
     async def _drafting(
         self, client: str, period: Period, sender: Sender, extras: Sequence[Extra]
     ) -> _Drafting:
-        gaps = await self.gaps(self.query_for(period))
+        gaps = await self.store.read(self.read_gaps, self.query_for(period))
         return partial(draft_statement, client, sender, extras, gaps)
 
     async def _sender(self, name: str | None, address: str | None) -> Sender:
@@ -170,14 +174,19 @@ class StatementMethods(BillingContext):
 
     async def _preview(self, period: Period, drafting: _Drafting) -> Statement:
         draft = await self._draft(period, drafting)
-        return answers.in_full(as_closed(draft, 0, self.clock()), draft.notices, draft.checks)
+        _, answer = await in_thread(partial(self._as_statement, draft, 0))
+        return answer
 
     async def _close(self, period: Period, drafting: _Drafting) -> Statement:
         """Store a statement. It is drafted without the write lock, and again if another came in between."""
         while True:
             draft = await self._draft(period, drafting)
-            closed = as_closed(draft, draft.seen.closed + 1, self.clock())
-            answer = answers.in_full(closed, draft.notices, draft.checks)
-            copies = documents.html(answer, closed.frozen), documents.spreadsheet(answer)
-            if await self.store.write(statements.add, closed.row, *copies, draft.seen):
+            closed, answer = await in_thread(partial(self._as_statement, draft, draft.seen.closed + 1))
+            html = await in_thread(partial(documents.html, answer, closed.frozen))
+            csv = await in_thread(partial(documents.spreadsheet, answer))
+            if await self.store.write(statements.add, closed.row, html, csv, draft.seen):
                 return answer
+
+    def _as_statement(self, draft: Draft, statement_id: int) -> tuple[Closed, Statement]:
+        closed = as_closed(draft, statement_id, self.clock())
+        return closed, answers.in_full(closed, draft.notices, draft.checks)

@@ -2,33 +2,37 @@
 
 import calendar
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from datetime import date, timedelta
-from typing import Unpack
-from zoneinfo import ZoneInfo
+from functools import partial
+from typing import Any, Unpack
 
 from minutebook.backend.billing import BillingContext
 from minutebook.billing.calculation.bill import Bill, refuse_ties, work_out
 from minutebook.billing.calculation.timesheet import timesheet
 from minutebook.billing.checks.finding import find_checks, unread_saves
+from minutebook.billing.clients import Clients
 from minutebook.billing.exports import formats
 from minutebook.billing.exports.spreadsheets import by_ticket
 from minutebook.billing.inputs import Inputs, client_terms
 from minutebook.billing.records import Closed, Line
 from minutebook.billing.terms import Options
+from minutebook.common.cancellation import in_thread
 from minutebook.common.clock import MINUTE, local_time
 from minutebook.common.ids import check_session_id
 from minutebook.common.text import duration, file_name
 from minutebook.errors import InvalidInput
-from minutebook.models import Account, Budget, ExpiringTime, TicketTime, Timesheet, UsageKey, UsageReport
+from minutebook.models import Budget, ExpiringTime, Timesheet, UsageKey, UsageReport
 from minutebook.models.queries import Range, TimesheetRange, names_days
 from minutebook.models.reports import Download
 from minutebook.models.timesheet import ExportFormat, messages
 from minutebook.store.billing import clients, inputs as stored_inputs
+from minutebook.store.billing.gaps import Gaps
+from minutebook.store.billing.inputs import StoredInputs
+from minutebook.store.ledger import requests
+from minutebook.store.ledger.requests import FoundRequests
 from minutebook.timeline.period import Period, choose_period
 from minutebook.timeline.work import Query
-from minutebook.usage.costs import spending_by_ticket, usage_report
-from minutebook.usage.spending import Spending, add_up_spending
+from minutebook.usage.costs import add_costs, usage_report
 
 _WARNING_DAYS = 14
 
@@ -36,18 +40,7 @@ _WARNING_DAYS = 14
 class TimesheetMethods(BillingContext):
     async def timesheet(self, **asked: Unpack[TimesheetRange]) -> Timesheet:
         query = self.query(asked)
-        sheet, _ = await self._timesheet(query, self._options(asked))
-        spending = await self.calculate(
-            lambda connection: stored_inputs.read_usage(connection, query, None),
-            lambda stored: spending_by_ticket(stored, self.settings, query),
-        )
-        budgets = {
-            budget.client: budget for budget in await self._budgets(query.period.last, query.period.zone)
-        }
-        for account in sheet.clients:
-            account.budget = budgets.get(account.client)
-            if own := spending.get(account.client):
-                _add_costs(account, own)
+        sheet, _ = await self._timesheet(query, self._options(asked), with_costs=True)
         undivided = sum(row.billed_minutes for row in sheet.rows if row.tickets is None)
         if undivided and asked.get("by") == "ticket":
             sheet.notices.append(
@@ -56,24 +49,40 @@ class TimesheetMethods(BillingContext):
         return sheet
 
     async def budgets(self, day: date | None = None, *, tz: str | None = None) -> list[Budget]:
-        period = choose_period(self.clock(), self.settings.zone(tz), last=day)
-        return await self._budgets(period.last, period.zone)
+        return await self._budgets(choose_period(self.clock(), self.settings.zone(tz), last=day))
 
-    async def _budgets(self, day: date, zone: ZoneInfo) -> list[Budget]:
-        """Those of that day's month. They cover everyone's time, so a member gets none."""
-        everyone = (
-            {} if self.caller.member else client_terms(self.settings, await self.store.read(clients.every))
-        )
-        hours = {name: terms.budget_hours for name, terms in sorted(everyone.items()) if terms.budget_hours}
-        if not hours:
+    async def _budgets(self, period: Period) -> list[Budget]:
+        query = self._month_of(period)
+        everyone = client_terms(self.settings, await self.store.read(clients.every))
+        # They cover everyone's time, so a member gets none.
+        if self.caller.member or not any(terms.budget_hours for terms in everyone.values()):
             return []
+        return await self.with_inputs(
+            query,
+            lambda inputs: _budgets(
+                work_out(inputs, query, Options(only_sums=True)), inputs.clients, query.period
+            ),
+        )
+
+    def _month_of(self, period: Period) -> Query:
+        """The calendar month of its last day."""
+        day = period.last
         last = day.replace(day=calendar.monthrange(day.year, day.month)[1])
-        query = self.query_for(Period(day.replace(day=1), last, zone))
-        bill = await self.with_inputs(query, lambda inputs: work_out(inputs, query, Options()))
-        billed = Counter[str]()
-        for line in (*bill.lines, *(line for lines in bill.late_lines.values() for line in lines)):
-            billed[line.row.client] += line.row.billed_minutes
-        return [Budget(name, f"{day:%Y-%m}", own, billed[name]) for name, own in hours.items()]
+        return self.query_for(Period(day.replace(day=1), last, period.zone))
+
+    async def _add_budgets(
+        self, sheet: Timesheet, bill: Bill, everyone: Clients, query: Query, options: Options
+    ) -> None:
+        terms = (everyone.terms.get(account.client) for account in sheet.clients)
+        if self.caller.member or not any(own and own.budget_hours for own in terms):
+            return
+        if query == self._month_of(query.period) and options == Options(options.client, with_tickets=True):
+            budgets = _budgets(bill, everyone, query.period)
+        else:
+            budgets = await self._budgets(query.period)
+        by_name = {budget.client: budget for budget in budgets}
+        for account in sheet.clients:
+            account.budget = by_name.get(account.client)
 
     async def timesheet_file(
         self, form: ExportFormat = "csv", *, email: str | None = None, **asked: Unpack[TimesheetRange]
@@ -85,9 +94,10 @@ class TimesheetMethods(BillingContext):
                 raise InvalidInput("Toggl and Kimai take days. By ticket, the format is `csv` or `json`.")
             sheet = await self.timesheet(**asked)
             name = file_name(["tickets", asked.get("client"), period.first, period.last], "csv")
-            return Download(by_ticket(sheet.clients).encode(), name, messages(sheet.checks, sheet.notices))
+            text = await in_thread(partial(by_ticket, sheet.clients))
+            return Download(text.encode(), name, messages(sheet.checks, sheet.notices))
         sheet, bill = await self._timesheet(query, self._options(asked))
-        export = formats.write(bill, form, period.zone, email)
+        export = await in_thread(partial(formats.write, bill, form, period.zone, email))
         name = file_name(
             [
                 "timesheet",
@@ -116,10 +126,18 @@ class TimesheetMethods(BillingContext):
             with_tickets=True,
         )
 
-    async def _timesheet(self, query: Query, options: Options) -> tuple[Timesheet, Bill]:
-        gaps = await self.gaps(query)
+    async def _timesheet(
+        self, query: Query, options: Options, with_costs: bool = False
+    ) -> tuple[Timesheet, Bill]:
+        def read(connection: Any) -> tuple[StoredInputs, Gaps, FoundRequests | None]:
+            made = requests.between(connection, query.period.span, query.filter) if with_costs else None
+            return self.read_inputs(connection, query), self.read_gaps(connection, query), made
 
-        def calculate(inputs: Inputs) -> tuple[Timesheet, Bill]:
+        def calculate(
+            found: tuple[StoredInputs, Gaps, FoundRequests | None],
+        ) -> tuple[Timesheet, Bill, Clients]:
+            stored, gaps, made = found
+            inputs = Inputs.of(stored, self.settings)
             reopened = [
                 statement
                 for statement in inputs.closed
@@ -130,9 +148,13 @@ class TimesheetMethods(BillingContext):
             sheet = timesheet(bill, inputs.clients, options, find_checks(bill, inputs, gaps, query, options))
             sheet.notices[:0] = _not_the_statement(reopened, query.period, options.client)
             sheet.notices += unread_saves(bill, gaps)
-            return sheet, bill
+            if made:
+                add_costs(sheet.clients, made, stored.found, inputs.clients, self.settings, query)
+            return sheet, bill, inputs.clients
 
-        sheet, bill = await self.with_inputs(query, calculate)
+        sheet, bill, everyone = await self.calculate(read, calculate)
+        if with_costs:
+            await self._add_budgets(sheet, bill, everyone, query, options)
         if notice := await self.retention_notice(query.period):
             sheet.notices.append(notice)
         person = query.filter.person
@@ -163,7 +185,7 @@ class TimesheetMethods(BillingContext):
         kept_for = timedelta(settings.retention_days)
         oldest = local_time(self.clock() // MINUTE, zone).date() - kept_for
         query = self.query_for(Period(oldest, oldest + timedelta(_WARNING_DAYS), zone))
-        bill = await self.with_inputs(query, lambda inputs: work_out(inputs, query, Options()))
+        bill = await self.with_inputs(query, lambda inputs: work_out(inputs, query, Options(only_sums=True)))
         late = [line for lines in bill.late_lines.values() for line in lines]
         by_client: defaultdict[str, list[Line]] = defaultdict(list)
         for line in (*bill.lines, *late):
@@ -197,19 +219,15 @@ class TimesheetMethods(BillingContext):
         return report
 
 
-def _add_costs(account: Account, tickets: Mapping[str, Spending]) -> None:
-    whole = add_up_spending(tickets.values())
-    account.cost_usd = whole.cost_usd
-    account.unpriced_requests = whole.unpriced_requests
-    account.underpriced_requests = whole.underpriced_requests
-    known = {time.ticket or "": time for time in account.tickets}
-    for ticket, spending in sorted(tickets.items()):
-        # An agent may have worked on a ticket that has none of the billed time.
-        if ticket not in known:
-            account.tickets.append(known.setdefault(ticket, TicketTime(ticket or None, 0, 0)))
-        own = add_up_spending([spending])
-        known[ticket].cost_usd = own.cost_usd
-        known[ticket].cost_is_short = bool(own.unpriced_requests or own.underpriced_requests)
+def _budgets(bill: Bill, everyone: Clients, month: Period) -> list[Budget]:
+    billed = Counter[str]()
+    for line in (*bill.lines, *(line for lines in bill.late_lines.values() for line in lines)):
+        billed[line.row.client] += line.row.billed_minutes
+    return [
+        Budget(name, f"{month.first:%Y-%m}", terms.budget_hours, billed[name])
+        for name, terms in sorted(everyone.terms.items())
+        if terms.budget_hours
+    ]
 
 
 def _minutes_that_expire(line: Line) -> int:

@@ -5,11 +5,13 @@ range, nor from another person's folders.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Mapping
 from enum import IntEnum
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from glob import escape
+from itertools import accumulate
 from os.path import expanduser
 from typing import NamedTuple
 
@@ -128,10 +130,11 @@ class Clients:
                 roots = [
                     root for root in self.editor_roots.get(project, ()) if person_of(root.login) == person
                 ]
+            text = _searchable(project, roots)
             fits = [
                 (self._fit(glob, project, roots), name, glob)
-                for name, own in self.terms.items()
-                for glob in own.projects
+                for needle, name, glob in self._globs
+                if needle in text
             ]
             best = max((fit for fit, _, _ in fits), default=_Fit.NONE)
             matching = {name: glob for fit, name, glob in fits if fit and fit == best}
@@ -141,6 +144,11 @@ class Clients:
             self._best_globs[key] = matching
         return self._best_globs[key]
 
+    @cached_property
+    def _globs(self) -> list[tuple[str, str, str]]:
+        """Every glob, after its needle and its client's name."""
+        return [(_needle(glob), name, glob) for name, own in self.terms.items() for glob in own.projects]
+
     def roots_of(self, project: str) -> Collection[Root]:
         return self.projects.roots.get(project) or self.editor_roots.get(project, ())
 
@@ -148,15 +156,19 @@ class Clients:
         """Name the clients whose globs match nothing, and the globs that miss only by letter case."""
         found = []
         known = self.known_projects()
+        haystack = _Haystack({project: _searchable(project, self.roots_of(project)) for project in known})
         for name, client in self.terms.items():
             if client_name not in (None, name) or not client.projects:
                 continue
+            candidates = {glob: haystack.find(_needle(glob)) for glob in client.projects}
             matched = {
                 project
-                for project in known
-                if project == name
-                or any(self._fit(glob, project, self.roots_of(project)) for glob in client.projects)
+                for glob in client.projects
+                for project in candidates[glob]
+                if self._fit(glob, project, self.roots_of(project))
             }
+            if name in known:
+                matched.add(name)
             if not matched:
                 globs = ", ".join(map(repr, client.projects))
                 found.append(
@@ -165,7 +177,7 @@ class Clients:
             for glob in client.projects:
                 missed = (
                     candidate
-                    for candidate in known
+                    for candidate in candidates[glob]
                     if candidate not in matched
                     and self._fit(glob, candidate, self.roots_of(candidate), str.casefold)
                 )
@@ -196,7 +208,46 @@ class Clients:
         ]
 
 
-@lru_cache(maxsize=1024)
+class _Haystack:
+    """Texts by name. They are searched as one, which is far quicker than one by one."""
+
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self._names = list(texts)
+        self._ends = list(accumulate(map(len, texts.values())))
+        self._text = "".join(texts.values())
+
+    def find(self, needle: str) -> list[str]:
+        """The names of the texts that may have it, in order."""
+        found = []
+        at = 0
+        while 0 <= (at := self._text.find(needle, at)) < len(self._text):
+            index = bisect_right(self._ends, at)
+            found.append(self._names[index])
+            at = self._ends[index]
+        return found
+
+
+def _searchable(project: str, roots: Collection[Root]) -> str:
+    return (
+        "".join(f"{text}\n" for text in (project, *(root.path for root in roots)))
+        .replace("\\", "/")
+        .casefold()
+    )
+
+
+@lru_cache(maxsize=4096)
+def _needle(glob: str) -> str:
+    """Plain text that `_searchable` has for every project that this glob fits, in any letter case.
+
+    Looking for it rules out most pairs of a glob and a project, at a small part of a match's cost.
+    """
+    spelt = _spelling(glob).replace("\\", "/").casefold()
+    # A home folder is only known later, and `..` takes the folder before it away.
+    after_home = re.sub(r"^~[^/]*", "", "" if ".." in spelt else spelt.partition("[")[0])
+    return max((run.strip("/") for run in re.findall(r"(?:[a-z0-9_-]+/?)+", after_home)), key=len, default="")
+
+
+@lru_cache(maxsize=4096)
 def _spelling(glob: str) -> str:
     """The glob as roots are spelt, except that it may go on past a worktree's folder."""
     glob = composed(normalize_folder(glob))

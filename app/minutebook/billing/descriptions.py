@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from minutebook.billing.clients import Clients
 from minutebook.store.billing.inputs import SessionLabel
-from minutebook.timeline.corrections import CorrectionRow, apply
+from minutebook.timeline.corrections import CorrectionRow, Corrector
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
 from minutebook.timeline.tickets import TRUNKS, is_key, spells, ticket_of, without_key
 from minutebook.timeline.work import Work
@@ -53,9 +53,7 @@ class Descriptions:
         for correction in corrections:
             if correction.kind == "note":
                 self._notes[correction.client, correction.date].append(correction)
-        self._moves_and_ignores = [
-            correction for correction in corrections if correction.kind in ("move", "ignore")
-        ]
+        self._corrector = Corrector(corrections)
         self._clients_by_key = defaultdict(set)
         for name, terms in clients.terms.items():
             for key in terms.ticket_keys or ():
@@ -128,7 +126,7 @@ class Descriptions:
                 bound_by=None,
                 billed_to=None,
             )
-            (corrected,) = apply([beginning], self._moves_and_ignores).work
+            (corrected,) = self._corrector.correct(beginning)
             client = self._clients.of_work(corrected)
             is_untold = corrected.ignored or self.was_anothers(corrected, client)
             self._first_clients[work.session_id] = None if is_untold else client

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from minutebook.billing.clients import Clients
 from minutebook.billing.inputs import Inputs
+from minutebook.common.cancellation import until_cancelled
 from minutebook.models import ProjectInfo
 from minutebook.timeline.focus import editor_minutes
 from minutebook.timeline.projects import person_of
@@ -13,7 +14,10 @@ from minutebook.timeline.work import Query, Work, group, worked_minutes
 def list_projects(inputs: Inputs, query: Query, for_member: bool) -> list[ProjectInfo]:
     """The projects that have any time, the largest first."""
     by_project = group(query.select(inputs.work), lambda part: part.project)
-    projects = [_describe(name, work, inputs.clients, query, for_member) for name, work in by_project.items()]
+    projects = [
+        _describe(name, work, inputs.clients, query, for_member)
+        for name, work in until_cancelled(by_project.items())
+    ]
     with_time = [
         project for project in projects if project.minutes or project.added_minutes or project.editor_minutes
     ]

@@ -4,7 +4,7 @@ All of this is stored as JSON with each statement, so a field may be added but n
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
@@ -126,6 +126,13 @@ class Closed(NamedTuple):
         return self.row.supplements or self.row.id
 
 
+def by_client(lines: Iterable[Line]) -> defaultdict[str, list[Line]]:
+    found = defaultdict(list)
+    for line in lines:
+        found[line.row.client].append(line)
+    return found
+
+
 def add_up(lines: Sequence[Line]) -> Sum:
     rows = [line.row for line in lines]
     amounts: defaultdict[str, Decimal] = defaultdict(Decimal)
@@ -145,6 +152,6 @@ def exact_minutes(lines: Sequence[Line]) -> Fraction:
     return sum((line.exact for line in lines), Fraction())
 
 
-def as_number(exact: Fraction) -> float:
+def as_number(exact: Fraction | int) -> float:
     """Minutes for JSON, where a whole number stays one."""
     return exact.numerator if exact.denominator == 1 else float(exact)

@@ -27,6 +27,8 @@ class Options(Struct, frozen=True):
     for_member: bool = False
     # Only timesheets and statements need the rows divided.
     with_tickets: bool = False
+    # Rows without descriptions and explanations, and no counts for notices. That takes half the time.
+    only_sums: bool = False
 
     def includes(self, work: Work) -> bool:
         if work.unattended and not self.include_unattended:

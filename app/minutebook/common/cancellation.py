@@ -2,30 +2,38 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
 
-_cancelled = ContextVar[threading.Event | None]("abandoned", default=None)
+_cancelled = ContextVar[threading.Event | None]("cancelled", default=None)
+
+
+@contextmanager
+def cancellable() -> Iterator[None]:
+    """Once this block is left, the threads and tasks that were started in it end at their next look."""
+    cancelled = threading.Event()
+    token = _cancelled.set(cancelled)
+    try:
+        yield
+    finally:
+        cancelled.set()
+        _cancelled.reset(token)
 
 
 async def in_thread(calculate: Callable[[], T]) -> T:
-    """Run a calculation in a thread. Once this is cancelled, that ends at its next `stop_if_cancelled`."""
-    cancelled = threading.Event()
-
-    def run() -> T:
-        _cancelled.set(cancelled)
-        return calculate()
-
-    try:
-        return await asyncio.to_thread(run)
-    finally:
-        cancelled.set()
+    """Run a calculation in a thread. It stops soon after this is cancelled."""
+    with cancellable():
+        return await asyncio.to_thread(calculate)
 
 
-def stop_if_cancelled() -> None:
+def until_cancelled(items: Iterable[T]) -> Iterator[T]:
+    """The items of a long loop. Before each, it raises if nobody waits for the result any more."""
     cancelled = _cancelled.get()
-    if cancelled and cancelled.is_set():
-        raise asyncio.CancelledError
+    for item in items:
+        if cancelled and cancelled.is_set():
+            raise asyncio.CancelledError
+        yield item

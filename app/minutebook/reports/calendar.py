@@ -7,6 +7,7 @@ from datetime import timedelta
 import msgspec
 from icalendar import Calendar, Event, Timezone, TimezoneStandard, vDuration, vText
 
+from minutebook.common.cancellation import until_cancelled
 from minutebook.common.clock import MINUTE, format_minute, to_datetime
 from minutebook.common.text import duration, plain
 from minutebook.timeline.blocks import WorkBlock
@@ -24,7 +25,7 @@ def write(blocks: Sequence[WorkBlock], notice: str | None = None) -> bytes:
     if not blocks:
         calendar.add_component(_utc())  # a calendar must have a component
     several_people = len({block.person for block in blocks}) > 1
-    for block in blocks:
+    for block in until_cancelled(blocks):
         calendar.add_component(_event(block, several_people))
     written: bytes = calendar.to_ical()
     return written

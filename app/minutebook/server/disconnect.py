@@ -1,6 +1,7 @@
-"""Stop working on a report once nobody waits for it."""
+"""Stop working on a request once nobody waits for it."""
 
 import asyncio
+from typing import Any
 
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -9,10 +10,20 @@ _CLIENT_CLOSED: Message = {"type": "http.response.start", "status": 499, "header
 
 
 def cancel_on_disconnect(app: ASGIApp) -> ASGIApp:
-    """Middleware that stops a route whose caller has gone. The route must read no body and change nothing."""
+    """Middleware that stops a route whose caller has gone. The route may make at most one write."""
 
     async def watched(scope: Scope, receive: Receive, send: Send) -> None:
         has_begun = False
+        # Only one may listen to the connection at a time, so the route reads its body first.
+        has_its_body = asyncio.Event()
+        if "data" not in scope["route_handler"].parsed_fn_signature.parameters:
+            has_its_body.set()
+
+        async def receive_body() -> Any:
+            message = await receive()
+            if not message.get("more_body"):
+                has_its_body.set()
+            return message
 
         async def add_beginning(message: Message) -> None:
             nonlocal has_begun
@@ -20,10 +31,11 @@ def cancel_on_disconnect(app: ASGIApp) -> ASGIApp:
             await send(message)
 
         async def hang_up() -> None:
+            await has_its_body.wait()
             while (await receive())["type"] != "http.disconnect":
                 pass
 
-        answering = asyncio.ensure_future(app(scope, receive, add_beginning))
+        answering = asyncio.ensure_future(app(scope, receive_body, add_beginning))
         watching = asyncio.ensure_future(hang_up())
         try:
             await asyncio.wait([answering, watching], return_when=asyncio.FIRST_COMPLETED)

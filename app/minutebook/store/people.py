@@ -7,8 +7,7 @@ from sqlalchemy import Connection, exists, select, union
 from minutebook.store.db.sql import distinct
 from minutebook.store.db.tables import corrections, editor_places, sessions, tokens
 from minutebook.store.ledger import editor_time
-from minutebook.store.ledger.folders import load_map
-from minutebook.timeline.editor_places import EditorNames
+from minutebook.store.ledger.folders import whole_map
 from minutebook.timeline.projects import person_of
 
 
@@ -38,8 +37,8 @@ def overview(connection: Connection) -> People:
 def projects_of(connection: Connection, person: str) -> set[str]:
     """The projects and roots in which a person has had a session or editor time."""
     found = set(connection.scalars(select(sessions.c.project).where(sessions.c.person == person).distinct()))
-    projects = load_map(connection)
-    in_editors = EditorNames(editor_time.places(connection, [person]).values(), projects).roots()
+    projects = whole_map(connection)
+    in_editors = editor_time.names(connection).roots()
     for project, roots in (*projects.roots.items(), *in_editors.items()):
         if paths := {root.path for root in roots if person_of(root.login) == person}:
             found |= {project, *paths}

@@ -9,11 +9,12 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from minutebook.common.cancellation import until_cancelled
 from minutebook.common.folders import composed
 from minutebook.common.values import MAX_GAP, MAX_INTEGER
 from minutebook.timeline.minute_sets import MinuteSet, union
-from minutebook.timeline.spans import Span, intersect, join
-from minutebook.timeline.work import CutOut, Work, all_minutes, group
+from minutebook.timeline.spans import Span, intersect, join, overlaps
+from minutebook.timeline.work import CutOut, Work, all_minutes, by_project, group
 
 # Before and after every minute that can be stored.
 ALL_TIME: Span = 0, MAX_INTEGER
@@ -85,34 +86,87 @@ def apply(evidence: Iterable[Work], corrections: Sequence[CorrectionRow], gap: i
     `gap` gives a session its blocks, within which it takes editor time along.
     """
     added = [_added(correction) for correction in corrections if correction.kind == "add"]
-    moves = [correction for correction in corrections if correction.kind == "move"]
-    ignores = [correction for correction in corrections if correction.kind == "ignore"]
-    in_order = [*moves, *ignores]
-    everything = []
     by_session = group([*evidence, *added], lambda part: part.session_id)
-    for session_id, work in by_session.items():
-        own = [correction for correction in in_order if correction.session_id in (None, session_id)]
-        for piece in work:
-            its = list(_for_editor_time(piece, in_order, by_session, gap)) if piece.saves else own
-            everything += _with_cut_outs(piece, its)
+    corrector = Corrector(corrections)
+    corrector.take_editor_time_along(by_session, gap)
+    everything = [
+        part
+        for work in until_cancelled(by_session.values())
+        for piece in work
+        for part in corrector.correct(piece)
+    ]
     return Corrected(
         [part for part in everything if part.added_by is None],
         [part for part in everything if part.added_by is not None],
     )
 
 
-def _for_editor_time(
-    saved: Work, corrections: Sequence[CorrectionRow], by_session: Mapping[str, list[Work]], gap: int
-) -> Iterator[CorrectionRow]:
-    """The corrections, where one of a session becomes that session's blocks in this project."""
-    for correction in corrections:
-        if correction.session_id is None:
-            yield correction
-            continue
-        session = by_session.get(correction.session_id, ())
-        beside = [part for part in session if (part.person, part.project) == (saved.person, saved.project)]
-        for start, end in all_minutes(beside).bridged(gap).within(correction.span).spans():
-            yield replace(correction, session_id=None, start=start, end=end)
+class _Ranked(NamedTuple):
+    """A correction with its place in the order of applying, and its span."""
+
+    rank: int
+    start: int
+    end: int
+    correction: CorrectionRow
+
+
+class Corrector:
+    """The moves and the ignores, kept by what they name. So a piece of work meets only its own."""
+
+    def __init__(self, corrections: Sequence[CorrectionRow]) -> None:
+        self._of_session: defaultdict[str, list[_Ranked]] = defaultdict(list)
+        self._of_project: defaultdict[str | None, list[_Ranked]] = defaultdict(list)
+        # By person and project.
+        self._of_editor_time: defaultdict[tuple[str, str], list[_Ranked]] = defaultdict(list)
+        moves = [correction for correction in corrections if correction.kind == "move"]
+        ignores = [correction for correction in corrections if correction.kind == "ignore"]
+        for rank, correction in enumerate([*moves, *ignores]):
+            ranked = _Ranked(rank, *correction.span, correction)
+            if correction.session_id:
+                self._of_session[correction.session_id].append(ranked)
+            else:
+                self._of_project[correction.project].append(ranked)
+
+    def take_editor_time_along(self, by_session: Mapping[str, list[Work]], gap: int) -> None:
+        """Let each correction of a session cover its projects' editor time, within the session's blocks."""
+        for session_id, own in self._of_session.items():
+            for (project, person), work in by_project(by_session.get(session_id, ())).items():
+                blocks = all_minutes(work).bridged(gap)
+                for rank, _, _, correction in own:
+                    for start, end in blocks.within(correction.span).spans():
+                        of_block = replace(correction, session_id=None, start=start, end=end)
+                        self._of_editor_time[person, project].append(_Ranked(rank, start, end, of_block))
+
+    def correct(self, work: Work) -> list[Work]:
+        own = self._concerning(work)
+        return _with_cut_outs(work, own) if own else [work]
+
+    def _concerning(self, work: Work) -> list[CorrectionRow]:
+        """Those that are near it in time, and name it or a project that it may be moved to. In order."""
+        if work.saves:
+            waiting = [*self._of_editor_time.get((work.person, work.project), ())]
+        else:
+            waiting = [*self._of_session.get(work.session_id, ())]
+        projects = {work.project, work.root}
+        for project in projects:
+            waiting += self._of_project.get(project, ())
+        if not waiting:
+            return []
+        start, end = _reach(work.every_minute)
+        found = []
+        while waiting:
+            ranked = waiting.pop()
+            if ranked.start < end and ranked.end > start and ranked.correction.person in (None, work.person):
+                found.append(ranked)
+                if (to := ranked.correction.to) and to not in projects:
+                    projects.add(to)
+                    waiting += self._of_project.get(to, ())
+        return [ranked.correction for ranked in sorted(found, key=lambda ranked: ranked[:2])]
+
+
+def _reach(minutes: MinuteSet) -> Span:
+    """The span that these minutes can shape. No pause, and no attention, is further from them."""
+    return minutes.origin - MAX_GAP, minutes.origin + minutes.bits.bit_length() + MAX_GAP
 
 
 def _added(correction: CorrectionRow) -> Work:
@@ -138,11 +192,9 @@ def _added(correction: CorrectionRow) -> Work:
 def _with_cut_outs(work: Work, corrections: Sequence[CorrectionRow]) -> list[Work]:
     """Its corrected parts. Each knows the stretches that ended up elsewhere, whether worked or not."""
     parts = _correct_in_turn(work, corrections)
-    # No pause is further from the work than this.
     own = work.minutes or work.every_minute
-    reach = own.origin - MAX_GAP, own.origin + own.bits.bit_length() + MAX_GAP
     stretches = intersect(
-        [reach], join(correction.span for correction in corrections if correction.span != ALL_TIME)
+        [_reach(own)], join(correction.span for correction in corrections if correction.span != ALL_TIME)
     )
     if not (stretches and own):
         return parts
@@ -207,15 +259,22 @@ def without_cut_outs(
 
     The rest of the work can still have its own pause there.
     """
-    cut_from: defaultdict[Span, set[int]] = defaultdict(set)
-    for index, part in enumerate(work):
-        for cut_out in filter(holds, part.cut_outs):
-            cut_from[cut_out.span].add(index)
     minutes = minutes_of(work)
-    for piece in pairwise(sorted({edge for span in cut_from for edge in span})):
-        covering = [indexes for (start, end), indexes in cut_from.items() if start <= piece[0] < end]
-        if covering and (inside := minutes.within(piece)):
-            barred = set.union(*covering)
-            rest = [part for index, part in enumerate(work) if index not in barred]
-            minutes = (minutes - inside) | minutes_of(rest).within(piece)
-    return minutes
+    cuts = [(index, cut.span) for index, part in enumerate(work) for cut in part.cut_outs if holds(cut)]
+    if not cuts:
+        return minutes
+    pieces = list(pairwise(sorted({edge for _, span in cuts for edge in span})))
+    # By piece: the work that it was taken out of.
+    barred: defaultdict[int, set[int]] = defaultdict(set)
+    for index, span in cuts:
+        for at, _ in overlaps(pieces, [span]):
+            barred[at].add(index)
+    doubtful = [at for at, _ in minutes.split(pieces) if at in barred]
+    spans = [pieces[at] for at in doubtful]
+    rest: list[list[Work]] = [[] for _ in doubtful]
+    for index, part in enumerate(work):
+        for place, _ in overlaps(spans, [_reach(part.every_minute)]):
+            if index not in barred[doubtful[place]]:
+                rest[place].append(part)
+    kept = [minutes_of(some).within(span) for some, span in zip(rest, spans, strict=True) if some]
+    return union([minutes - MinuteSet.of(spans), *kept])

@@ -31,12 +31,14 @@ class MinuteSet:
     def spans(self) -> list[Span]:
         """Its minutes as spans, in order and joined."""
         # This has a bit wherever a span begins or ends.
-        edges = bin(self.bits ^ self.bits << 1)[:1:-1]
+        edges = bin(self.bits ^ self.bits << 1)
+        # The text has the latest minute first.
+        last = self.origin + len(edges) - 1
         found = []
-        end = -1
-        while (start := edges.find("1", end + 1)) >= 0:
-            end = edges.find("1", start + 1)
-            found.append((self.origin + start, self.origin + end))
+        end = len(edges)
+        while (start := edges.rfind("1", 0, end)) >= 0:
+            end = edges.rfind("1", 0, start)
+            found.append((last - start, last - end))
         return found
 
     def __repr__(self) -> str:
@@ -71,9 +73,11 @@ class MinuteSet:
         return MinuteSet(self.origin, self.bits ^ shared.bits << shared.origin - self.origin)
 
     def within(self, span: Span) -> "MinuteSet":
+        own_end = self.origin + self.bits.bit_length()
+        if span[0] <= self.origin and own_end <= span[1]:
+            return self
         start = max(span[0], self.origin)
-        end = min(span[1], self.origin + self.bits.bit_length())
-        return self & MinuteSet(start, _ones(end - start))
+        return self & MinuteSet(start, _ones(min(span[1], own_end) - start))
 
     def bits_from(self, origin: int) -> int:
         """Its minutes from this one on, as bits."""

@@ -2,6 +2,7 @@
 
 import sys
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 
@@ -64,9 +65,9 @@ def intersect(frames: Sequence[Span], spans: Iterable[Span]) -> list[Span]:
     return [part for _, part in overlaps(frames, spans)]
 
 
-def split(frames: Sequence[Span], spans: Iterable[Span]) -> list[list[Span]]:
-    """The parts of the spans in each frame."""
-    parts: list[list[Span]] = [[] for _ in frames]
+def split(frames: Sequence[Span], spans: Iterable[Span]) -> defaultdict[int, list[Span]]:
+    """The parts of the spans, by the index of their frame."""
+    parts = defaultdict(list)
     for index, part in overlaps(frames, spans):
         parts[index].append(part)
     return parts

@@ -1,7 +1,7 @@
 """The usage report: what the agents' requests cost, by client, ticket or another key."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from itertools import groupby
 
@@ -16,8 +16,10 @@ from minutebook.common.clock import local_time
 from minutebook.common.text import closest, counted
 from minutebook.common.values import UNKNOWN
 from minutebook.config.settings import Settings
-from minutebook.models import UsageKey, UsageReport, UsageRow
+from minutebook.models import Account, TicketTime, UsageKey, UsageReport, UsageRow
 from minutebook.store.billing.inputs import StoredUsage
+from minutebook.store.ledger.requests import FoundRequests
+from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.tickets import ticket_of
 from minutebook.timeline.work import Query, Work
 from minutebook.usage.prices import PriceList
@@ -30,11 +32,43 @@ def usage_report(
     return _Summary(stored, settings, query, by).report(client)
 
 
-def spending_by_ticket(
-    stored: StoredUsage, settings: Settings, query: Query
-) -> dict[str, dict[str, Spending]]:
-    """By client, and then by ticket, which is empty for work with no branch."""
-    return _Summary(stored, settings, query, "ticket").by_client_and_ticket()
+def add_costs(
+    accounts: Iterable[Account],
+    made: FoundRequests,
+    found: FoundWork,
+    clients: Clients,
+    settings: Settings,
+    query: Query,
+) -> None:
+    """Give each client of a timesheet, and each of its tickets, what the agents' requests cost."""
+    tariffs = Tariffs(PriceList(settings.prices), made.models)
+    by_client: defaultdict[str, dict[str, Spending]] = defaultdict(lambda: defaultdict(Spending))
+    for work, requests in by_work(made, found):
+        if query.filter.admits(work) and not work.ignored:
+            by_client[clients.of_work(work)][_ticket(work, clients)].add(requests, tariffs)
+    for account in accounts:
+        if account.client in by_client:
+            _add_to(account, by_client[account.client])
+
+
+def _add_to(account: Account, tickets: Mapping[str, Spending]) -> None:
+    whole = add_up_spending(tickets.values())
+    account.cost_usd = whole.cost_usd
+    account.unpriced_requests = whole.unpriced_requests
+    account.underpriced_requests = whole.underpriced_requests
+    known = {time.ticket or "": time for time in account.tickets}
+    for ticket, spending in sorted(tickets.items()):
+        # An agent may have worked on a ticket that has none of the billed time.
+        if ticket not in known:
+            account.tickets.append(known.setdefault(ticket, TicketTime(ticket or None, 0, 0)))
+        own = add_up_spending([spending])
+        known[ticket].cost_usd = own.cost_usd
+        known[ticket].cost_is_short = bool(own.unpriced_requests or own.underpriced_requests)
+
+
+def _ticket(work: Work, clients: Clients) -> str:
+    """It is empty for work with no branch."""
+    return ticket_of(work, ticket_keys(clients.terms.get(clients.of_work(work)))) or ""
 
 
 class _Summary:
@@ -80,16 +114,6 @@ class _Summary:
             notices.append(f"Left out {counted(ignored, 'request')} in ignored time.")
         return UsageReport(self._rows(spending, latest), totals, notices)
 
-    def by_client_and_ticket(self) -> dict[str, dict[str, Spending]]:
-        found: defaultdict[str, dict[str, Spending]] = defaultdict(lambda: defaultdict(Spending))
-        for work, requests in by_work(self._stored.requests, self._stored.found):
-            if self._query.filter.admits(work) and not work.ignored:
-                found[self._clients.of_work(work)][self._ticket(work)].add(requests, self._tariffs)
-        return dict(found)
-
-    def _ticket(self, work: Work) -> str:
-        return ticket_of(work, ticket_keys(self._clients.terms.get(self._clients.of_work(work)))) or ""
-
     def _keyed(
         self, work: Work, requests: list[StoredRequest]
     ) -> Iterable[tuple[str, Iterable[StoredRequest]]]:
@@ -104,7 +128,7 @@ class _Summary:
         if self._by == "client":
             return [(self._clients.of_work(work), requests)]
         if self._by == "ticket":
-            return [(self._ticket(work), requests)]
+            return [(_ticket(work, self._clients), requests)]
         keys = {
             "project": work.project,
             "agent": work.agent,

@@ -8,6 +8,7 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
+from minutebook.common.cancellation import until_cancelled
 from minutebook.models import UsageSum
 from minutebook.store.ledger.requests import FoundRequests, Model, SessionRequests
 from minutebook.store.reports.work import FoundWork
@@ -33,7 +34,7 @@ def by_work(requests: FoundRequests, found: FoundWork) -> Iterator[tuple[Work, l
         for part in _cover(session, evidence.get(session.blank.session_id, []))
     ]
     by_session = {session.blank.session_id: session.requests for session in requests.sessions}
-    for work in apply(parts, found.corrections).work:
+    for work in until_cancelled(apply(parts, found.corrections).work):
         own = by_session[work.session_id]
         within: list[StoredRequest] = []
         for start, end in work.minutes.spans():

@@ -8,8 +8,6 @@ from contextlib import closing
 
 import httpx
 import pytest
-from sqlalchemy import event
-from sqlalchemy.util import await_only
 
 from minutebook.catalog import paging
 from minutebook.server import streams
@@ -68,10 +66,9 @@ def test_a_restart_changes_the_generation_and_clears_updated_at(api, serve):
 ASKING = contextvars.ContextVar("asking", default=None)
 
 
-def test_live_state_runs_no_sql(api):
+def test_live_state_runs_no_sql(api, on_engines):
     statements = []
-    for engine in (api.service.store.read_engine, api.service.store.write_engine):
-        event.listen(engine, "before_cursor_execute", lambda *_: statements.append(ASKING.get()))
+    on_engines("before_cursor_execute", lambda *_: statements.append(ASKING.get()))
 
     async def ask(path):
         """In this task's context, which the background jobs' statements don't share."""
@@ -100,7 +97,7 @@ def test_live_state_answers_while_the_store_is_locked_and_a_listing_is_blocked(
 
     def stuck(*arguments):
         blocked.set()
-        await_only(asyncio.to_thread(release.wait))
+        release.wait()
         return page(*arguments)
 
     monkeypatch.setattr(paging, "page", stuck)

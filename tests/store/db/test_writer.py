@@ -1,7 +1,6 @@
 import asyncio
 
 import pytest
-from sqlalchemy import event
 
 from minutebook.errors import SessionNotFound, Unavailable
 from minutebook.store.db import writer
@@ -11,10 +10,10 @@ from tests.support.postgresql import on_both_databases
 pytestmark = [pytest.mark.anyio, on_both_databases]
 
 
-async def test_queued_writes_share_one_commit_and_each_gets_its_own_count(ledger):
+async def test_queued_writes_share_one_commit_and_each_gets_its_own_count(ledger, on_engines):
     await ledger.start("a")
     commits = []
-    event.listen(ledger.store.write_engine, "commit", commits.append)
+    on_engines("commit", commits.append)
     results = await asyncio.gather(*(ledger.post("a", "10:00", f"11:{each:02}") for each in range(16)))
     assert [(each.recorded, each.skipped) for each in results] == [(2, 0)] + [(1, 1)] * 15
     assert len(commits) == 1

@@ -1,7 +1,7 @@
 """Work out a bill: one line for each client, person and local day."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from fractions import Fraction
@@ -15,12 +15,13 @@ from minutebook.billing.clients import Tie
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import BilledTime, Closed, Line
 from minutebook.billing.terms import Options, Terms, terms_for
-from minutebook.common.cancellation import stop_if_cancelled
+from minutebook.common.cancellation import until_cancelled
 from minutebook.errors import InvalidInput
 from minutebook.timeline.focus import award, editor_minutes
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
-from minutebook.timeline.spans import Span, intersect, join, length, subtract
-from minutebook.timeline.work import Query, Work, all_minutes, all_spans, group, worked_spans
+from minutebook.timeline.period import Period
+from minutebook.timeline.spans import Span, intersect, join, subtract
+from minutebook.timeline.work import Query, Work, all_minutes, group
 
 
 @dataclass
@@ -50,8 +51,7 @@ class Bill:
 def work_out(inputs: Inputs, query: Query, options: Options, reopened: Collection[int] = ()) -> Bill:
     """Work out the bill. The days of `reopened` statements and their supplements are worked out afresh."""
     biller = _Biller(inputs, query, options, reopened)
-    for person, own in group(inputs.work, lambda part: part.person).items():
-        stop_if_cancelled()
+    for person, own in until_cancelled(group(inputs.work, lambda part: part.person).items()):
         if query.filter.person in (None, person):
             biller.add_person(person, own)
     biller.add_frozen_lines()
@@ -108,30 +108,42 @@ class _Biller:
         }
         # Shared before any filter, so that asking for one client doesn't give it the others' halves.
         claims = {
-            name: self._claimer.claim(its, terms[name], self._closed(name)) for name, its in by_client.items()
+            name: self._claimer.claim(its, terms[name], self._closed(name))
+            for name, its in until_cancelled(by_client.items())
         }
         focus = {}
         if has_focus := any(claim.if_in_focus for claim in claims.values()):
-            candidates = {name: self._claimer.candidacy(its, terms[name]) for name, its in by_client.items()}
+            candidates = {
+                name: self._claimer.candidacy(its, terms[name])
+                for name, its in until_cancelled(by_client.items())
+            }
             focus = {name: won.spans() for name, won in award(candidates, self._query.attention).items()}
         shares = self._shares(person, claims, focus)
         goes_by_acts = False
-        for client, its in by_client.items():
+        for client, its in until_cancelled(by_client.items()):
             time = self._client_time(person, its, terms[client], claims[client], shares[client])
             time.moved_away = [part for part in by_first_client[client] if clients.of_work(part) != client]
-            self.bill.all_lines += time.lines(
-                self._query.period,
-                self._inputs.descriptions,
-                self._options.with_tickets and self._options.client in (None, client),
-            )
+            self.bill.all_lines += self._lines(time, self._query.period)
             if self._options.client in (None, client):
-                self._count_for_notices(time)
                 self._add_late_lines(time)
                 goes_by_acts |= time.terms.goes_by_acts and bool(time.billable and time.window)
+            if self._explains(client):
+                self._count_for_notices(time)
         if goes_by_acts:
             unknown = union(part.unknown for part in work if not part.ignored)
             self.bill.assumed_acts += self._minutes(unknown)
         self._count_unassigned(person, work, has_focus)
+
+    def _explains(self, client: str) -> bool:
+        return self._options.client in (None, client) and not self._options.only_sums
+
+    def _lines(self, time: ClientTime, period: Period) -> list[Line]:
+        lines = time.lines(period)
+        if self._explains(time.terms.client):
+            time.explain(lines, period, self._inputs.descriptions)
+            if self._options.with_tickets:
+                time.divide_by_ticket(lines, period, self._inputs.descriptions)
+        return list(lines.values())
 
     def _closed(self, client: str) -> list[Closed]:
         """The client's statements, without the supplements, whose periods and terms are the same."""
@@ -183,9 +195,7 @@ class _Biller:
             window = join(span for span, portion in time.share.within(in_range) if portion.part)
             if window:
                 late = replace(time, terms=statement.frozen.terms, window=window)
-                self.bill.late_lines[statement.row.id] += late.lines(
-                    statement.frozen.period, self._inputs.descriptions, self._options.with_tickets
-                )
+                self.bill.late_lines[statement.row.id] += self._lines(late, statement.frozen.period)
 
     def _may_be_late(self, statement: Closed, claim: Claim) -> list[Span]:
         """The spans in which time can be late.
@@ -200,19 +210,14 @@ class _Biller:
         return subtract([statement.span], subtract(expired, join([*claim.worked, *claim.added])))
 
     def _count_for_notices(self, time: ClientTime) -> None:
-        def beyond(work: Iterable[Work], known: Sequence[Span]) -> int:
-            return length(intersect(time.window, subtract(all_spans(work), known)))
-
         bill = self.bill
-        claimed = time.claim.claimed
         left_out = [part for part in time.work if not (part.ignored or self._options.includes(part))]
-        bill.included_estimated += beyond(time.billable, worked_spans(time.billable))
-        bill.left_out_unattended += beyond((part for part in left_out if part.unattended), claimed)
-        bill.left_out_estimated += beyond((part for part in left_out if part.estimated), claimed)
+        bill.included_estimated += time.only_estimated()
+        bill.left_out_unattended += time.unclaimed(part for part in left_out if part.unattended)
+        bill.left_out_estimated += time.unclaimed(part for part in left_out if part.estimated)
         if time.billable and not time.terms.goes_by_acts:
             near_acts = self._claimer.attention(time.terms).near_acts(time.person)
-            expected = join([*(near_acts | billed_in_full(time.billable)).spans(), *time.claim.added])
-            far = intersect(time.window, subtract(claimed, expected))
+            far = time.claimed_beyond(near_acts, billed_in_full(time.billable)).spans()
             bill.far_from_acts[time.terms.client] += time.share.minutes_within(far)
 
     def _count_unassigned(self, person: str, work: Sequence[Work], with_editors: bool) -> None:

@@ -1,10 +1,11 @@
 """One client's time of one person, as a line for each day that says how it comes about."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from fractions import Fraction
+from functools import cached_property
 
 from minutebook.billing import money
 from minutebook.billing.calculation import tickets
@@ -13,13 +14,14 @@ from minutebook.billing.calculation.tickets import Label
 from minutebook.billing.descriptions import Descriptions
 from minutebook.billing.records import BilledTime, Line, as_number
 from minutebook.billing.terms import Terms
+from minutebook.common.cancellation import until_cancelled
 from minutebook.models import BillingStep, Explanation, MovedAway, Row, RowSession, SharedWith, StepKind
 from minutebook.timeline.focus import editor_minutes
-from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span, intersect, join, length, overlaps, split, subtract
+from minutebook.timeline.spans import Span, intersect, join, length, split
 from minutebook.timeline.tickets import is_key, minutes_by_ticket, ticket_of
-from minutebook.timeline.work import Work, all_minutes, all_spans, group, worked_spans
+from minutebook.timeline.work import Work, all_minutes, group, worked_minutes
 
 
 @dataclass(kw_only=True)
@@ -40,34 +42,71 @@ class ClientTime:
     # Work that was this client's until a correction moved it to another.
     moved_away: Sequence[Work] = ()
 
-    def lines(self, period: Period, descriptions: Descriptions, with_tickets: bool) -> Iterator[Line]:
-        def by_day(spans: Iterable[Span]) -> list[list[Span]]:
-            return split(period.days, intersect(self.window, spans))
-
-        active = by_day(worked_spans(self.billable))
-        blocks = by_day(self.blocks)
-        claimed = by_day(join([*self.claim.claimed, *self.claim.added]))
-        steps = [(kind, sign, by_day(spans)) for kind, sign, spans in self._steps()]
-        added = by_day(self.claim.added)
-        work_by_day = self._work_by_day(period)
-        tickets_by_day = self._tickets_by_day(period, descriptions) if with_tickets else None
-        for index, day in enumerate(period.dates):
-            if not (blocks[index] or claimed[index]):
-                continue
-            row = Row(day, self.terms.client, self.person, length(active[index]), length(blocks[index]), 0, 0)
-            row.added_minutes = length(added[index])
-            line = Line(row, self.terms, [], (claimed[index] or blocks[index])[0][0], is_noted=False)
+    def lines(self, period: Period) -> dict[int, Line]:
+        """Its lines with their sums, by the index of their day."""
+        active = self._count_by_day(worked_minutes(self.billable), period)
+        blocks = split(period.days, intersect(self.window, self.blocks))
+        claimed = split(period.days, intersect(self.window, join([*self.claim.claimed, *self.claim.added])))
+        added = self._count_by_day(MinuteSet.of(self.claim.added), period)
+        found = {}
+        for index in until_cancelled(sorted({*blocks, *claimed})):
+            day = period.dates[index]
+            row = Row(day, self.terms.client, self.person, active[index], length(blocks[index]), 0, 0)
+            row.added_minutes = added[index]
+            line = found[index] = Line(
+                row, self.terms, [], (claimed[index] or blocks[index])[0][0], is_noted=False
+            )
             self._share(line, claimed[index])
             self._price(line, day)
-            if tickets_by_day is not None:
-                tickets.divide(line, tickets_by_day[index])
-            counted = {kind: Fraction(sign * length(spans[index])) for kind, sign, spans in steps}
-            counted["shared"] = line.exact - length(claimed[index])
-            counted["rounding"] = row.billed_minutes - line.exact
-            self._describe(
-                line, counted, work_by_day[index], self._moved_away(period.days[index]), descriptions
-            )
-            yield line
+        return found
+
+    def explain(self, lines: Mapping[int, Line], period: Period, descriptions: Descriptions) -> None:
+        """Give each line its description, its sessions and the steps to its figure."""
+        steps = [(kind, sign, self._count_by_day(minutes, period)) for kind, sign, minutes in self._steps()]
+        claimed = self._count_by_day(self._claimed, period)
+        work_by_day = self._work_by_day(period)
+        moved_away = self._moved_away(period)
+        for index, line in until_cancelled(lines.items()):
+            exact = line.exact
+            counted: dict[StepKind, Fraction | int] = {
+                kind: sign * by_day[index] for kind, sign, by_day in steps
+            }
+            counted["shared"] = exact - claimed[index]
+            counted["rounding"] = line.row.billed_minutes - exact
+            self._describe(line, counted, work_by_day[index], moved_away[index], descriptions)
+
+    def divide_by_ticket(self, lines: Mapping[int, Line], period: Period, descriptions: Descriptions) -> None:
+        by_day = self._tickets_by_day(period, descriptions)
+        for index, line in until_cancelled(lines.items()):
+            tickets.divide(line, by_day[index])
+
+    @cached_property
+    def _claimed(self) -> MinuteSet:
+        """All that it claims in the window, added time included."""
+        return self._in_window(self._claimed_by_basis | MinuteSet.of(self.claim.added))
+
+    @cached_property
+    def _claimed_by_basis(self) -> MinuteSet:
+        return MinuteSet.of(self.claim.claimed)
+
+    def _in_window(self, minutes: MinuteSet) -> MinuteSet:
+        return union(minutes.within(span) for span in self.window)
+
+    def _count_by_day(self, minutes: MinuteSet, period: Period) -> Counter[int]:
+        return Counter({index: len(part) for index, part in self._in_window(minutes).split(period.days)})
+
+    def unclaimed(self, work: Iterable[Work]) -> int:
+        """How many of this work's minutes in the window the basis leaves out."""
+        minutes = all_minutes(work)
+        return len(self._in_window(minutes - self._claimed_by_basis)) if minutes else 0
+
+    def claimed_beyond(self, near_acts: MinuteSet, in_full: MinuteSet) -> MinuteSet:
+        """What its basis claims in the window, outside these minutes and the added time."""
+        return self._claimed - near_acts - in_full - MinuteSet.of(self.claim.added)
+
+    def only_estimated(self) -> int:
+        """How many billable minutes in the window only a fallback span accounts for."""
+        return len(self._in_window(all_minutes(self.billable) - worked_minutes(self.billable)))
 
     def _tickets_by_day(
         self, period: Period, descriptions: Descriptions
@@ -78,11 +117,10 @@ class ClientTime:
                 ticket or "", is_key(ticket) and not descriptions.was_anothers(work, self.terms.client)
             )
 
-        claimed = MinuteSet.of(intersect(self.window, join([*self.claim.claimed, *self.claim.added])))
         attention = self.terms.attention if self.terms.basis == "focus" else None
         work = *self._added(), *self.billable, *self._saved()
         found: defaultdict[int, dict[Label, MinuteSet]] = defaultdict(dict)
-        for label, minutes in minutes_by_ticket(work, claimed, label_of, Label(), attention).items():
+        for label, minutes in minutes_by_ticket(work, self._claimed, label_of, Label(), attention).items():
             for index, part in minutes.split(period.days):
                 found[index][label] = part
         return found
@@ -90,53 +128,51 @@ class ClientTime:
     def _added(self) -> list[Work]:
         return [part for part in self.work if part.added_by is not None and not part.ignored]
 
-    def _steps(self) -> list[tuple[StepKind, int, Sequence[Span]]]:
+    def _steps(self) -> list[tuple[StepKind, int, MinuteSet]]:
         """The steps from all that was recorded to all that is claimed, each with its sign and minutes."""
         by_agents = [part for part in self.work if part.added_by is None]
         kept = [part for part in by_agents if not part.ignored]
-        recorded = all_spans(by_agents)
-        not_ignored = all_spans(kept)
-        billable = all_spans(self.billable)
-        with_estimates = join([*billable, *all_spans(part for part in kept if part.estimated)])
-        claimed = self.claim.claimed
-        beyond_work = subtract(claimed, billable)
-        in_editor = intersect(beyond_work, editor_minutes(self._saved(), self.terms.attention).spans())
+        recorded = all_minutes(by_agents)
+        not_ignored = all_minutes(kept)
+        billable = all_minutes(self.billable)
+        with_estimates = billable | all_minutes(part for part in kept if part.estimated)
+        claimed = self._claimed_by_basis
+        added = MinuteSet.of(self.claim.added)
+        in_editor = (claimed - billable) & editor_minutes(self._saved(), self.terms.attention)
         return [
             ("worked", 1, recorded),
-            ("ignored", -1, subtract(recorded, not_ignored)),
-            ("unattended", -1, subtract(not_ignored, with_estimates)),
-            ("estimated", -1, subtract(with_estimates, billable)),
-            ("away", -1, subtract(billable, claimed)),
+            ("ignored", -1, recorded - not_ignored),
+            ("unattended", -1, not_ignored - with_estimates),
+            ("estimated", -1, with_estimates - billable),
+            ("away", -1, billable - claimed),
             ("editor", 1, in_editor),
-            ("pauses", 1, subtract(beyond_work, in_editor)),
-            ("added", 1, self.claim.added),
-            ("replaced", -1, intersect(self.claim.added, claimed)),
+            ("pauses", 1, claimed - billable - in_editor),
+            ("added", 1, added),
+            ("replaced", -1, added & claimed),
         ]
 
     def _saved(self) -> list[Work]:
         """The editor time, on the one basis that bills it."""
         return [part for part in self.work if part.saves and not part.ignored and self.terms.basis == "focus"]
 
-    def _work_by_day(self, period: Period) -> defaultdict[int, list[tuple[Work, list[Span]]]]:
+    def _work_by_day(self, period: Period) -> defaultdict[int, list[tuple[Work, MinuteSet]]]:
         """Each day's work with its worked minutes. Where acts count, a running tool alone counts too."""
-        found: defaultdict[int, list[tuple[Work, list[Span]]]] = defaultdict(list)
+        found = defaultdict(list)
         for part in (*self._added(), *self.billable, *self._saved()):
-            days: dict[int, list[Span]] = {}
-            for index, span in overlaps(
-                period.days, intersect(self.window, (part.minutes | part.saves).spans())
-            ):
-                days.setdefault(index, []).append(span)
-            if self.terms.goes_by_acts:
-                for index, _ in overlaps(period.days, intersect(self.window, part.running.spans())):
-                    days.setdefault(index, [])
-            for index, spans in days.items():
-                found[index].append((part, spans))
+            days = dict(self._in_window(part.minutes | part.saves).split(period.days))
+            if self.terms.goes_by_acts and part.running:
+                for index, _ in self._in_window(part.running).split(period.days):
+                    days.setdefault(index, NO_MINUTES)
+            for index, minutes in days.items():
+                found[index].append((part, minutes))
         return found
 
-    def _moved_away(self, day: Span) -> list[MovedAway]:
-        by_project = group(self.moved_away, lambda part: part.project)
-        minutes = {project: len(all_minutes(parts).within(day)) for project, parts in by_project.items()}
-        return [MovedAway(project, minutes[project]) for project in sorted(minutes) if minutes[project]]
+    def _moved_away(self, period: Period) -> defaultdict[int, list[MovedAway]]:
+        by_day = defaultdict(list)
+        for project, parts in sorted(group(self.moved_away, lambda part: part.project).items()):
+            for index, minutes in all_minutes(parts).split(period.days):
+                by_day[index].append(MovedAway(project, len(minutes)))
+        return by_day
 
     def _share(self, line: Line, claimed: list[Span]) -> None:
         shared = Counter[str]()
@@ -161,26 +197,26 @@ class ClientTime:
     def _describe(
         self,
         line: Line,
-        steps: dict[StepKind, Fraction],
-        work: list[tuple[Work, list[Span]]],
+        steps: Mapping[StepKind, Fraction | int],
+        work: list[tuple[Work, MinuteSet]],
         moved_away: list[MovedAway],
         descriptions: Descriptions,
     ) -> None:
         row = line.row
-        by_session: defaultdict[tuple[str, str], list[Span]] = defaultdict(list)
-        for part, spans in work:
+        by_session: defaultdict[tuple[str, str], list[MinuteSet]] = defaultdict(list)
+        for part, minutes in work:
             if part.is_an_agents:
-                by_session[part.session_id, part.project] += spans
+                by_session[part.session_id, part.project].append(minutes)
         moved = {(part.session_id, part.project) for part, _ in work if part.moved}
         sessions = [
             RowSession(
                 session_id,
                 descriptions.title(session_id),
                 project,
-                length(join(spans)),
+                len(union(sets)),
                 (session_id, project) in moved,
             )
-            for (session_id, project), spans in sorted(by_session.items())
+            for (session_id, project), sets in sorted(by_session.items())
         ]
         sessions.sort(key=lambda session: -session.minutes)
         row.explanation = Explanation(
@@ -189,7 +225,7 @@ class ClientTime:
             moved_away,
         )
         row.projects = sorted({part.project for part, _ in work})
-        longest_first = sorted(work, key=lambda pair: (-length(pair[1]), pair[0].session_id, pair[0].branch))
+        longest_first = sorted(work, key=lambda pair: (-len(pair[1]), pair[0].session_id, pair[0].branch))
         note = descriptions.note(row.client, row.date, row.person)
         row.description = (
             note.note

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from minutebook.billing.records import BilledTime
+from minutebook.common.cancellation import until_cancelled
 from minutebook.timeline.spans import Span, overlaps
 
 
@@ -80,36 +81,39 @@ def share_out(
     `billed` is the time of statements, by client. A `reopened` client is shared as if it had none.
     `focus` has the minutes that each client has won, whatever its basis.
     """
-    work_edges = _edges({client: claim.worked for client, claim in claims.items()})
-    claim_edges = _edges({client: claim.claimed for client, claim in claims.items()})
-    add_edges = _edges({client: claim.added for client, claim in claims.items()})
-    want_edges = _edges({client: claim.if_in_focus for client, claim in claims.items()})
-    focus_edges = _edges(focus or {})
+    # By minute: the clients that begin or end a role there. The roles are numbered as in `_Minute`.
+    edges: defaultdict[int, list[tuple[int, str]]] = defaultdict(list)
+    for client, claim in until_cancelled(claims.items()):
+        for role, spans in enumerate((*claim, (focus or {}).get(client, ()))):
+            change = role, client
+            for edge in chain.from_iterable(spans):
+                edges[edge].append(change)
     billed_edges: defaultdict[int, list[tuple[str, Fraction]]] = defaultdict(list)
     for client, time in billed:
         billed_edges[time.start].append((client, time.part))
         billed_edges[time.end].append((client, -time.part))
 
-    working = claiming = adding = wanting_focus = in_focus = frozenset[str]()
-    taken: dict[str, Fraction] = {}
+    roles = [frozenset[str]()] * 5
+    by_statements: dict[str, Fraction] = {}
+    taken = frozenset[tuple[str, Fraction]]()
     shares = {client: Share() for client in claims}
-    divided: dict[_Minute, dict[str, Portion]] = {}
-    for start, end in pairwise(
-        sorted({*work_edges, *claim_edges, *add_edges, *want_edges, *focus_edges, *billed_edges})
-    ):
+    divided: dict[object, dict[str, Portion]] = {}
+    for start, end in until_cancelled(pairwise(sorted({*edges, *billed_edges}))):
         # At each of its edges, a client either comes in or drops out.
-        working ^= work_edges[start]
-        claiming ^= claim_edges[start]
-        adding ^= add_edges[start]
-        wanting_focus ^= want_edges[start]
-        in_focus ^= focus_edges[start]
-        for client, step in billed_edges[start]:
-            if part := taken.pop(client, 0) + step:
-                taken[client] = part
-        minute = _Minute(working, claiming, adding, wanting_focus, in_focus, frozenset(taken.items()))
-        if minute not in divided:
-            divided[minute] = _divide(minute, reopened)
-        for client, portion in divided[minute].items():
+        for role, client in edges.get(start, ()):
+            roles[role] ^= {client}
+        if start in billed_edges:
+            for client, step in billed_edges[start]:
+                if part := by_statements.pop(client, 0) + step:
+                    by_statements[client] = part
+            taken = frozenset(by_statements.items())
+        key = *roles, taken
+        if (portions := divided.get(key)) is None:
+            working, claiming, adding, wanting_focus, in_focus = roles
+            portions = divided[key] = _divide(
+                _Minute(working, claiming, adding, wanting_focus, in_focus, taken), reopened
+            )
+        for client, portion in portions.items():
             shares[client].add((start, end), portion)
     return shares
 
@@ -145,13 +149,3 @@ def _divide(minute: _Minute, reopened: Collection[str]) -> dict[str, Portion]:
         rivals = minute.in_focus if client in minute.wanting_focus and not minute.adding else frozenset(dues)
         portions[client] = Portion(min(part, due) if taken else part, rivals.union(taken) - {client})
     return portions
-
-
-def _edges(spans_by_client: Mapping[str, Sequence[Span]]) -> defaultdict[int, set[str]]:
-    """By minute, the clients that have a span that starts or ends there."""
-    edges: defaultdict[int, set[str]] = defaultdict(set)
-    for client, spans in spans_by_client.items():
-        for start, end in spans:
-            edges[start].add(client)
-            edges[end].add(client)
-    return edges

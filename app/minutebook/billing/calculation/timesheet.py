@@ -8,7 +8,7 @@ from minutebook.billing.calculation.bill import Bill
 from minutebook.billing.calculation.tickets import merged
 from minutebook.billing.checks.of_lines import costly_shares, largest, late_time
 from minutebook.billing.clients import Clients
-from minutebook.billing.records import Line, add_up
+from minutebook.billing.records import Line, add_up, by_client
 from minutebook.billing.terms import Options
 from minutebook.common.text import closest, counted, duration
 from minutebook.models import Account, Check, LeftOut, TicketTime, Timesheet
@@ -18,10 +18,7 @@ _MUCH_TIME = 60
 
 
 def timesheet(bill: Bill, clients: Clients, options: Options, checks: list[Check]) -> Timesheet:
-    by_client: dict[str, list[Line]] = {}
-    for line in bill.lines:
-        by_client.setdefault(line.row.client, []).append(line)
-    accounts = [_account(lines, clients) for lines in by_client.values()]
+    accounts = [_account(lines, clients) for lines in by_client(bill.lines).values()]
     return Timesheet(
         rows=[line.row for line in bill.lines],
         totals=add_up(bill.lines),

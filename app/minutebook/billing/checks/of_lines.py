@@ -1,12 +1,12 @@
 """The checks that a bill's own lines raise: on money, late time and work without a client."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 
 from minutebook.billing.calculation.bill import Bill
 from minutebook.billing.clients import Clients
-from minutebook.billing.records import Line, add_up, exact_minutes
+from minutebook.billing.records import Line, add_up, by_client, exact_minutes
 from minutebook.common.text import duration
 from minutebook.models import Check
 
@@ -21,11 +21,7 @@ def check_of(code: str, message: str, lines: Sequence[Line]) -> Check:
 
 def open_lines(lines: Iterable[Line], is_wanted: Callable[[Line], object]) -> list[tuple[str, list[Line]]]:
     """By client, the wanted lines that no statement has frozen."""
-    by_client = defaultdict(list)
-    for line in lines:
-        if not line.row.statement and is_wanted(line):
-            by_client[line.row.client].append(line)
-    return sorted(by_client.items())
+    return sorted(by_client(line for line in lines if not line.row.statement and is_wanted(line)).items())
 
 
 def unpriced_time(bill: Bill) -> Iterator[Check]:

@@ -10,7 +10,7 @@ from minutebook.billing.calculation.bill import Bill, work_out
 from minutebook.billing.corrections.authority import require_unbound
 from minutebook.billing.corrections.slips import NOT_STORED_YET, slips
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.records import Closed, Line, add_up
+from minutebook.billing.records import Closed, Line, add_up, by_client
 from minutebook.billing.terms import Options
 from minutebook.models import CorrectionPreview, Effect
 from minutebook.timeline.corrections import CorrectionRow
@@ -25,7 +25,7 @@ def compare(
     A query for one person is a member's, who is told of no client but those of their `own_projects`.
     """
     member = query.filter.person
-    options = Options(for_member=member is not None)
+    options = Options(for_member=member is not None, only_sums=True)
     others = [correction for correction in inputs.corrections if correction.id != row.id]
     changed_inputs = inputs.with_corrections(others if row.id else [*others, replace(row, id=NOT_STORED_YET)])
     if member and row.id:
@@ -82,9 +82,9 @@ def _shares(bill: Bill) -> set[tuple[str, date, str, Fraction]]:
 
 def effects_between(before: Sequence[Line], after: Sequence[Line]) -> list[Effect]:
     found = []
-    for client in sorted({line.row.client for line in (*before, *after)}):
-        old_lines = [line for line in before if line.row.client == client]
-        new_lines = [line for line in after if line.row.client == client]
+    old_by_client, new_by_client = by_client(before), by_client(after)
+    for client in sorted({*old_by_client, *new_by_client}):
+        old_lines, new_lines = old_by_client[client], new_by_client[client]
         old, new = add_up(old_lines), add_up(new_lines)
         if (old.billed_minutes, old.amounts) != (new.billed_minutes, new.amounts):
             dates = [line.row.date for line in (*old_lines, *new_lines)]

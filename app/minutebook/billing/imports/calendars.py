@@ -10,7 +10,7 @@ import recurring_ical_events
 from icalendar import Calendar
 
 from minutebook.billing.imports.entries import Entries, FileEntry, refusal
-from minutebook.common.cancellation import stop_if_cancelled
+from minutebook.common.cancellation import until_cancelled
 from minutebook.common.clock import MINUTE, to_datetime, to_instant
 from minutebook.common.digests import digest
 from minutebook.common.text import counted
@@ -38,8 +38,7 @@ def _read_series(calendar: Any, email: str | None, entries: Entries) -> None:
     for event in calendar.walk("VEVENT"):
         by_uid[str(event.get("UID") or f"{event.get('SUMMARY')} {event.get('DTSTART')}")].append(event)
     unknown_refusals = 0
-    for uid, events in by_uid.items():
-        stop_if_cancelled()
+    for uid, events in until_cancelled(by_uid.items()):
         series = digest(uid)
         repeats = any(name in event for event in events for name in ("RRULE", "RDATE", "RECURRENCE-ID"))
         try:

@@ -36,7 +36,7 @@ from minutebook.store.db.database import Store, open_source
 from minutebook.store.db.location import Location
 from minutebook.store.ledger import derived, jobs, requests
 from minutebook.store.ledger.derived import Drift
-from minutebook.store.ledger.folders import load_map
+from minutebook.store.ledger.folders import whole_map
 from minutebook.sync import discovery, editor_history, workers
 from minutebook.sync.known_files import KnownFiles
 from minutebook.sync.remote import ServerSink
@@ -181,7 +181,7 @@ async def _try_write_lock(store: Store) -> str | None:
 
 async def _check_clients(backend: LocalBackend) -> list[str]:
     everyone = await backend.clients()
-    projects = await backend.store.read(load_map)
+    projects = await backend.store.read(whole_map)
     named = await backend.store.read(corrections.named_projects)
     clients = Clients({info.name: info for info in everyone}, projects, named)
     moves = suggested_moves(await backend.projects(days=_RECENT_DAYS))

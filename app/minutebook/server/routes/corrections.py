@@ -10,6 +10,7 @@ from minutebook.common.values import MAX_DAYS
 from minutebook.models import Correction, CorrectionList, CorrectionPreview, NewCorrection
 from minutebook.models.imports import MAX_IMPORT_BYTES, ImportResult, NewImport, UndoneImport
 from minutebook.server.access.guard import Access
+from minutebook.server.disconnect import cancel_on_disconnect
 from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheBackend
 
@@ -58,4 +59,6 @@ async def undo_import(backend: TheBackend, import_id: FromPath[int]) -> UndoneIm
     return await backend.undo_import(import_id)
 
 
-router = Router("/corrections", tags=["Billing"], route_handlers=handlers_in(globals()))
+router = Router(
+    "/corrections", tags=["Billing"], middleware=[cancel_on_disconnect], route_handlers=handlers_in(globals())
+)

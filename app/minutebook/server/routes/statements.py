@@ -10,6 +10,7 @@ from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from minutebook.common.values import MAX_NAME, MAX_NOTE
 from minutebook.errors import InvalidInput
 from minutebook.models import Extra, NewStatement, Statement, StatementList
+from minutebook.server.disconnect import cancel_on_disconnect
 from minutebook.server.downloads import download
 from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheBackend
@@ -96,4 +97,6 @@ async def void_statement(backend: TheBackend, statement_id: FromPath[int]) -> St
     return await backend.void_statement(statement_id)
 
 
-router = Router("/statements", tags=["Billing"], route_handlers=handlers_in(globals()))
+router = Router(
+    "/statements", tags=["Billing"], middleware=[cancel_on_disconnect], route_handlers=handlers_in(globals())
+)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, select, update
 from minutebook.store.billing import corrections, statements
 from minutebook.store.db.sql import upsert
 from minutebook.store.db.tables import clients
-from minutebook.store.ledger.folders import load_map
+from minutebook.store.ledger.folders import whole_map
 from minutebook.timeline.projects import ProjectMap
 
 
@@ -35,7 +35,7 @@ def rename(connection: Connection, old: str, new: str, plan: Callable[[Renaming]
 
     `plan` may raise. It gives the terms to store, and whether time under the old name goes along.
     """
-    found = Renaming(every(connection), load_map(connection), statements.any_in_force(connection, new))
+    found = Renaming(every(connection), whole_map(connection), statements.any_in_force(connection, new))
     terms, with_time = plan(found)
     connection.execute(update(clients).where(clients.c.name == old).values(name=new, terms=terms))
     statements.rename_client(connection, old, new)

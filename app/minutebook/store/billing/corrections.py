@@ -1,5 +1,6 @@
 """The user's corrections. One is never deleted, except with its session."""
 
+from datetime import date
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -28,7 +29,9 @@ _ALL = (
 
 
 def load(connection: Connection, *conditions: ColumnElement[bool]) -> list[CorrectionRow]:
-    rows = [CorrectionRow(**row._asdict()) for row in connection.execute(_ALL.where(*conditions))]
+    found = connection.execute(_ALL.where(*conditions))
+    names = list(found.keys())
+    rows = [CorrectionRow(**dict(zip(names, values, strict=True))) for values in found.all()]
     for row in rows:
         row.compose()
     return rows
@@ -46,14 +49,18 @@ def of_time(connection: Connection, span: Span) -> list[CorrectionRow]:
     return load(connection, _in_force_during(span), _c.kind != "note")
 
 
-def in_force(connection: Connection) -> list[CorrectionRow]:
-    return load(connection, _c.undone_at.is_(None))
+def notes(connection: Connection, first: date, last: date) -> list[CorrectionRow]:
+    return load(connection, _c.undone_at.is_(None), _c.kind == "note", _c.date.between(first, last))
 
 
 def named_projects(connection: Connection) -> set[str]:
     """The projects that have time through a correction, whether or not any session worked on them."""
     name = func.coalesce(_c.to_project, _c.project)
-    return set(connection.scalars(select(name).where(_c.undone_at.is_(None), _c.kind.in_(["add", "move"]))))
+    return set(
+        connection.scalars(
+            select(name).where(_c.undone_at.is_(None), _c.kind.in_(["add", "move"])).distinct()
+        )
+    )
 
 
 def get(connection: Connection, correction_id: int) -> CorrectionRow:

@@ -1,5 +1,6 @@
 """All that a bill is worked out from, read in one snapshot."""
 
+from datetime import timedelta
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
@@ -16,10 +17,9 @@ from minutebook.store.db.tables import (
     sessions,
 )
 from minutebook.store.ledger import editor_time, requests, retention
-from minutebook.store.ledger.folders import load_map
+from minutebook.store.ledger.folders import whole_map
 from minutebook.store.reports import work
 from minutebook.timeline.corrections import CorrectionRow
-from minutebook.timeline.editor_places import EditorNames
 from minutebook.timeline.projects import ProjectMap, Root, login_of
 from minutebook.timeline.work import Query
 
@@ -50,7 +50,7 @@ class StoredInputs(NamedTuple):
     projects: ProjectMap
     editor_roots: dict[str, set[Root]]
     labels: dict[str, SessionLabel]
-    # Those of any time, notes included, that aren't undone.
+    # What descriptions need: the range's notes, and the corrections since its sessions began.
     corrections: list[CorrectionRow]
     clients: dict[str, str]
     named_projects: set[str]
@@ -68,13 +68,21 @@ def read(connection: Connection, query: Query, scripts_are_attended: bool) -> St
     span = start - margin, end + margin
     found = work.between(connection, span, scripts_are_attended, query.filter, query.gap)
     # Everyone's, since a project's client follows from all its roots.
-    projects = load_map(connection)
+    projects = whole_map(connection)
+    labels = _labels(connection, {part.session_id for part in found.evidence}, projects)
+    since = min([span[0], *(label.first_minute for label in labels.values())])
     return StoredInputs(
         found=found,
         projects=projects,
-        editor_roots=EditorNames(editor_time.places(connection).values(), projects).roots(),
-        labels=_labels(connection, {part.session_id for part in found.evidence}, projects),
-        corrections=corrections.in_force(connection),
+        editor_roots=editor_time.names(connection).roots(),
+        labels=labels,
+        corrections=[
+            *corrections.of_time(connection, (since, span[1])),
+            # A statement in another time zone has other dates.
+            *corrections.notes(
+                connection, query.period.first - timedelta(2), query.period.last + timedelta(2)
+            ),
+        ],
         clients=clients.every(connection),
         named_projects=corrections.named_projects(connection),
         statements=closed,
@@ -106,7 +114,7 @@ def read_usage(connection: Connection, query: Query, session_id: str | None) -> 
     span = query.span_to_read if made.sessions else (0, 0)
     found = own or work.between(connection, span, True, query.filter)
     named_projects = corrections.named_projects(connection)
-    return StoredUsage(made, found, load_map(connection), clients.every(connection), named_projects)
+    return StoredUsage(made, found, whole_map(connection), clients.every(connection), named_projects)
 
 
 def first_minute(connection: Connection) -> int | None:

@@ -1,16 +1,17 @@
 """Finding sessions by words, project and dates."""
 
+import threading
 from collections.abc import Iterable
 from itertools import islice
-from weakref import WeakKeyDictionary
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Engine, bindparam, case, exists, false, select
+from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, false, select
 
 from minutebook.common.clock import MINUTE
 from minutebook.common.text import fold
 from minutebook.common.values import MAX_NAME, MAX_PATH, clamped, storable
 from minutebook.errors import InvalidInput
+from minutebook.store.db.memory import kept_by_store
 from minutebook.store.db.sql import KEYS, by_keys, is_of, unindexed
 from minutebook.store.db.tables import Shelf, activity, search_texts, sessions
 from minutebook.store.ledger.rows import SessionRow
@@ -80,11 +81,13 @@ def rare_matches(connection: Connection, search: Search) -> list[int] | None:
     """The keys of the sessions with the text, or None if there are so many that any walk soon meets them."""
     if not search.texts:
         return None
-    matches: Iterable[tuple[int, str]] = _KNOWN_TEXTS.setdefault(connection.engine, _Texts()).read(connection)
-    # The longest is the likeliest to rule a session out.
-    for wanted in sorted(search.texts, key=len, reverse=True):
-        matches = _having(wanted, matches)
-    keys = [key for key, _ in islice(matches, _RARE + 1)]
+    texts = kept_by_store(connection, _Texts)
+    with texts.lock:
+        matches = texts.read(connection)
+        # The longest is the likeliest to rule a session out.
+        for wanted in sorted(search.texts, key=len, reverse=True):
+            matches = _having(wanted, matches)
+        keys = [key for key, _ in islice(matches, _RARE + 1)]
     return keys if len(keys) <= _RARE else None
 
 
@@ -101,18 +104,14 @@ class _Texts:
     def __init__(self) -> None:
         self._by_key: dict[int, str] = {}
         self._last_id = 0
+        self.lock = threading.Lock()
 
     def read(self, connection: Connection) -> Iterable[tuple[int, str]]:
         while rows := connection.execute(_NEW_TEXTS, {"after": self._last_id}).all():
             for text_id, key, text in rows:
-                # Another search may have read further while this one waited for the store.
-                if text_id > self._last_id:
-                    self._by_key[key] = text
-                    self._last_id = text_id
+                self._by_key[key] = text
+                self._last_id = text_id
         return self._by_key.items()
-
-
-_KNOWN_TEXTS = WeakKeyDictionary[Engine, _Texts]()
 
 
 def _is_busy_in(span: Span) -> ColumnElement[bool]:

@@ -57,7 +57,12 @@ def _advance_sequence(connection: Connection, table: Table) -> None:
 
 
 def _batches(source: Store) -> Generator[tuple[Table, list[dict[str, Any]]], None, None]:
-    with source.location.explained(), source.read_engine.connect() as connection:
-        for table in tables.metadata.sorted_tables:
-            for rows in batches(connection, table):
-                yield table, rows
+    # It runs in the target's lane, so it needs a connection of its own.
+    engine = source.new_reader()
+    try:
+        with source.location.explained(), engine.connect() as connection:
+            for table in tables.metadata.sorted_tables:
+                for rows in batches(connection, table):
+                    yield table, rows
+    finally:
+        engine.dispose()

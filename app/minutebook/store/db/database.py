@@ -1,20 +1,21 @@
-"""An open store. Queries are plain functions of a connection, run through `read` or `write`."""
+"""An open store. Queries are plain functions of a connection, which `read` and `write` run in a thread."""
 
-import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection
-from sqlalchemy.util import await_only, greenlet_spawn
+from sqlalchemy import Connection, Engine
 
 from minutebook.errors import NotFound
 from minutebook.store.db import files, formats, schema, sqlite_version
 from minutebook.store.db.changes import Changes
 from minutebook.store.db.engines import create_engine
+from minutebook.store.db.lanes import Lanes
 from minutebook.store.db.location import Location
+from minutebook.store.db.memory import memory
 from minutebook.store.db.write_lock import WriteLock
 from minutebook.store.db.writer import Writer
 
@@ -22,14 +23,19 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Item = TypeVar("Item")
 
+_MOST_READERS = 8
+
 
 class Store:
     def __init__(self, location: Location, patience: float) -> None:
         self.location = location
-        self.read_engine = create_engine(location, writes=False, patience=patience)
-        self.write_engine = create_engine(location, writes=True, patience=patience)
-        self.write_lock = WriteLock(location, patience)
-        self.writer = Writer(self.write_engine, location, self.write_lock, self._committed)
+        self.patience = patience
+        self.new_reader = partial(create_engine, location, writes=False, patience=patience)
+        self._readers = Lanes(self.new_reader, _MOST_READERS)
+        self._writers = Lanes(partial(create_engine, location, writes=True, patience=patience), 1)
+        self._write_lock = WriteLock(location, patience)
+        self._kept: dict[object, Any] = {}
+        self.writer = Writer(self._writers, location, self._write_lock, self._committed)
         self.listeners: list[Callable[[Changes], None]] = []
 
     async def read(
@@ -37,11 +43,11 @@ class Store:
     ) -> T:
         """Run a query on one snapshot."""
 
-        def run() -> T:
-            with self.location.explained(), self.read_engine.connect() as connection:
+        def run(engine: Engine) -> T:
+            with self.location.explained(), engine.connect() as connection, memory(connection, self._kept):
                 return query(connection, *args, **kwargs)
 
-        return await greenlet_spawn(run)
+        return await self._readers.run(run)
 
     async def write(
         self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -61,21 +67,35 @@ class Store:
     async def write_alone(self, change: Callable[[Connection], T]) -> T:
         """Make a long change in its own transaction, which is rolled back if the caller is cancelled."""
 
-        def run() -> T:
-            with self.location.explained(), self.write_lock.held(), self.write_engine.begin() as connection:
+        def run(engine: Engine) -> T:
+            with self.location.explained(), self._write_lock.held(), engine.begin() as connection:
                 return change(connection)
 
-        return await greenlet_spawn(run)
+        return await self._writers.run(run)
 
     async def empty_journal(self) -> None:
         """Empty SQLite's journal, where what was deleted stays while any process has the store open."""
 
-        def run(path: Path) -> None:
-            with self.location.explained(), self.write_lock.held():
-                await_only(asyncio.to_thread(files.empty_journal, path))
+        def run(path: Path, _: Engine) -> None:
+            with self.location.explained(), self._write_lock.held():
+                files.empty_journal(path)
 
         if self.location.path:
-            await greenlet_spawn(run, self.location.path)
+            await self._writers.run(partial(run, self.location.path))
+
+    async def prepare(self, *, backs_up: bool = True) -> None:
+        """Create its tables, or bring them to the latest format."""
+        await self._readers.run(
+            lambda reader: schema.prepare(
+                self.location, reader, self._write_lock, self.patience, backs_up=backs_up
+            )
+        )
+
+    async def close(self) -> None:
+        await self.writer.finish()
+        await self._readers.close()
+        await self._writers.close()
+        self._write_lock.close()
 
     def _committed(self, changes: Changes) -> None:
         for listener in self.listeners:
@@ -92,9 +112,7 @@ async def open_store(database: str, patience: float = 15) -> AsyncIterator[Store
     async with _connected(Location.parse(database), patience) as store:
         with store.location.explained():
             store.location.create_file()
-            await greenlet_spawn(
-                schema.prepare, store.location, store.read_engine, store.write_lock, patience
-            )
+            await store.prepare()
         yield store
 
 
@@ -117,9 +135,7 @@ async def open_source(database: str, patience: float = 15) -> AsyncIterator[Stor
             scratch = Path(folder, "copy.db")
             await store.read(schema.copy_as_it_is, location, scratch)
             async with _connected(Location(scratch), patience) as copy:
-                await greenlet_spawn(
-                    schema.prepare, copy.location, copy.read_engine, copy.write_lock, patience, backs_up=False
-                )
+                await copy.prepare(backs_up=False)
                 yield copy
 
 
@@ -131,7 +147,4 @@ async def _connected(location: Location, patience: float) -> AsyncIterator[Store
     try:
         yield store
     finally:
-        await store.writer.finish()
-        await greenlet_spawn(store.read_engine.dispose)
-        await greenlet_spawn(store.write_engine.dispose)
-        store.write_lock.close()
+        await store.close()

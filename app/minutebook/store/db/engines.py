@@ -2,9 +2,6 @@
 
 That makes every read-then-write safe against other processes, and on PostgreSQL against other servers.
 Under that lock it checks the format, since a newer release may have migrated the store meanwhile.
-
-The drivers are async, so an engine works only inside `greenlet_spawn`. That is all that SQLAlchemy's
-`AsyncEngine` adds, and importing it loads the whole ORM, which is a sixth of a command's start-up.
 """
 
 from pathlib import Path
@@ -24,18 +21,17 @@ _FORMAT = "SELECT version_num FROM alembic_version"
 
 
 def create_engine(location: Location, *, writes: bool, patience: float, migrates: bool = False) -> Engine:
-    """An engine for reading or for writing. `patience` is how many seconds to wait for another's lock."""
+    """One connection, to read or to write. `patience` is how many seconds to wait for another's lock."""
     if location.path:
         return _sqlite(location, location.path, writes, patience, migrates)
     return _postgresql(location, writes, patience, migrates)
 
 
-def _engine(url: URL, writes: bool, **options: Any) -> Engine:
+def _engine(url: URL, **options: Any) -> Engine:
     return sqlalchemy.create_engine(
         url,
-        pool_size=1 if writes else 8,
+        pool_size=1,
         max_overflow=0,
-        pool_timeout=10,
         # Errors are logged, and a title or a path has no place in a log.
         hide_parameters=True,
         **options,
@@ -44,7 +40,7 @@ def _engine(url: URL, writes: bool, **options: Any) -> Engine:
 
 def _sqlite(location: Location, path: Path, writes: bool, patience: float, migrates: bool) -> Engine:
     url = URL.create("sqlite+aiosqlite", database=str(path))
-    engine = _engine(url, writes, connect_args={"timeout": patience, "uri": True})
+    engine = _engine(url, connect_args={"timeout": patience, "uri": True})
 
     @event.listens_for(engine, "do_connect")
     def connect(dialect: Dialect, record: Any, _arguments: object, options: dict[str, Any]) -> Any:
@@ -122,7 +118,6 @@ def _postgresql(location: Location, writes: bool, patience: float, migrates: boo
 
     engine = _engine(
         URL.create("postgresql+asyncpg"),
-        writes,
         # A writer must see what was committed while it waited for the lock. A reader keeps one snapshot.
         isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
     )

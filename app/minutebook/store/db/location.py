@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from sqlalchemy.exc import TimeoutError as PoolTimeout
-
 from minutebook.errors import BadSetting, Unavailable
 from minutebook.store.db import permissions
 
@@ -88,8 +86,6 @@ class Location:
         """Turn a fault of the store into a message. A fault of our own SQL stays as it is."""
         try:
             yield
-        except PoolTimeout as error:
-            raise Unavailable("The store has too many readers waiting.", "overloaded") from error
         except Exception as error:
             fault = _fault(error)
             if fault is None:

@@ -65,6 +65,6 @@ def _connect(store: Path) -> sqlite3.Connection:
     # Whoever can write the store must be able to take the lock, even if root made it.
     with suppress(OSError):
         permissions.copy_access(store, path)
-    connection = sqlite3.connect(path, timeout=0, isolation_level=None)
+    connection = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
     connection.execute("PRAGMA journal_mode=MEMORY")
     return connection

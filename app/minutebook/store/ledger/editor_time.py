@@ -1,27 +1,48 @@
 """Saves and heartbeats from editors: storing, sweeping and purging them."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Iterable
 
 from sqlalchemy import Connection, delete, exists, func, select, tuple_
 
 from minutebook.common.clock import DAY, MINUTE, SECOND
 from minutebook.common.digests import digest
 from minutebook.messages.delivery import Delivery, Receipt
-from minutebook.store.db.sql import KEYS, add_bits, by_keys, chunks, find_or_add, upsert
+from minutebook.store.db.memory import once_a_read
+from minutebook.store.db.sql import (
+    KEYS,
+    InBulk,
+    add_bits,
+    by_keys,
+    chunks,
+    find_or_add,
+    is_among_keys,
+    upsert,
+)
 from minutebook.store.db.tables import editor_minutes, editor_places, purges
-from minutebook.store.ledger.folders import load_map
+from minutebook.store.ledger.folders import whole_map
 from minutebook.timeline.editor_places import EditorNames, EditorPlace
 
-_PLACES = select(editor_places.c.id, *(editor_places.c[name] for name in EditorPlace._fields))
+_PLACES = InBulk(
+    select(*editor_places.c["id", *EditorPlace._fields]).where(is_among_keys(editor_places.c.id))
+)
+_ROOTS = InBulk(select(*editor_places.c["person", "machine", "project", "root"]).distinct())
 _PURGED_THROUGH = select(purges.c.session_id, purges.c.through_minute).where(purges.c.session_id.in_(KEYS))
 _COUNT = select(func.count()).select_from(editor_minutes)
 
 
-def places(connection: Connection, people: Collection[str] | None = None) -> dict[int, EditorPlace]:
-    of_some = _PLACES.where(editor_places.c.person.in_(KEYS))
-    rows = connection.execute(_PLACES) if people is None else by_keys(connection, of_some, people)
-    return {place_id: EditorPlace(*fields) for place_id, *fields in rows}
+def places(connection: Connection, ids: Iterable[int]) -> dict[int, EditorPlace]:
+    return {place_id: EditorPlace(*fields) for place_id, *fields in _PLACES.by_keys(connection, ids)}
+
+
+@once_a_read
+def names(connection: Connection) -> EditorNames:
+    """The projects of everyone's places. A branch has no say in that, and is left out."""
+    found = [
+        EditorPlace(person, machine, project, root, "", False)
+        for person, machine, project, root in _ROOTS.rows(connection)
+    ]
+    return EditorNames(found, whole_map(connection))
 
 
 def add(connection: Connection, delivery: Delivery, first_kept: int, now: int, receipt: Receipt) -> None:
@@ -76,11 +97,13 @@ def delete_some(connection: Connection, cutoff: int, most: int) -> int:
 
 def purge(connection: Connection, person: str, project: str, now: int) -> int:
     """Erase a person's editor time in a project or a root, for good, and count its minutes."""
-    own = places(connection, [person])
-    names = EditorNames(own.values(), load_map(connection))
+    own = places(
+        connection, connection.scalars(select(editor_places.c.id).where(editor_places.c.person == person))
+    )
+    known = names(connection)
     erased = {}
     for place_id, place in own.items():
-        root, naming = names.of(place)
+        root, naming = known.of(place)
         if project in (root, *naming.names):
             erased[place_id] = place
     minutes: set[int] = set()

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Executable, func, select
 
 from minutebook.common.clock import MINUTE
 from minutebook.common.digests import digest
+from minutebook.store.db.memory import once_a_read
 from minutebook.store.db.sql import (
     KEYS,
     InBulk,
@@ -88,14 +89,23 @@ def add_homes(connection: Connection, login: str, paths: Iterable[str]) -> None:
     upsert(connection, homes, rows)
 
 
-def load_map(connection: Connection, logins: Collection[str] | None = None) -> ProjectMap:
-    """The map of projects, for every login or for some."""
+@once_a_read
+def whole_map(connection: Connection) -> ProjectMap:
+    """The map of everyone's projects."""
+    return _map_of(connection, connection.execute(_FOLDERS), connection.execute(_HOMES))
 
-    def rows(of_all: Executable, of_some: Executable) -> Iterable[Any]:
-        return connection.execute(of_all) if logins is None else by_keys(connection, of_some, logins)
 
-    known = {folder_id: Folder(*fields) for folder_id, *fields in rows(_FOLDERS, _FOLDERS_OF_LOGINS)}
-    projects = ProjectMap(known, rows(_HOMES, _HOMES_OF_LOGINS))
+def load_map(connection: Connection, logins: Collection[str]) -> ProjectMap:
+    """The map of some logins' projects."""
+    return _map_of(
+        connection,
+        by_keys(connection, _FOLDERS_OF_LOGINS, logins),
+        by_keys(connection, _HOMES_OF_LOGINS, logins),
+    )
+
+
+def _map_of(connection: Connection, folder_rows: Iterable[Any], home_rows: Iterable[Any]) -> ProjectMap:
+    projects = ProjectMap({folder_id: Folder(*fields) for folder_id, *fields in folder_rows}, home_rows)
     for folder_id, first, last in by_keys(connection, _TIMES, projects.contested_folder_ids()):
         projects.add_time(folder_id, (first, last + 1))
     return projects

@@ -24,7 +24,7 @@ from minutebook.store.db.tables import (
     visits,
 )
 from minutebook.store.ledger import checkpoints, short_ids
-from minutebook.store.ledger.folders import Visit, add_visits, load_map
+from minutebook.store.ledger.folders import Visit, add_visits, whole_map
 from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.timeline.projects import ProjectMap
 
@@ -85,7 +85,7 @@ def purge(
 def erase(connection: Connection, row: SessionRow, by_member: bool, whose_groups: Sequence[str] = ()) -> None:
     """Erase a session. With a workspace's last one go these people's groups, and if none is left, itself."""
     own_visits = connection.execute(select(visits).where(visits.c.session_id == row.key)).all()
-    projects = load_map(connection)
+    projects = whole_map(connection)
     paths = {row.cwd, *(projects.folders[visit.folder_id].path for visit in own_visits)}
     used = select(hours.c.context_id).where(hours.c.session_id == row.key)
     used_contexts = set(

@@ -5,33 +5,38 @@ from collections.abc import Collection, Iterator, Sequence
 
 from sqlalchemy import Connection, bindparam, select
 
-from minutebook.store.db.sql import InBulk, is_among_keys
-from minutebook.store.db.tables import editor_minutes
+from minutebook.common.clock import MINUTES_A_DAY
+from minutebook.store.db.sql import InBulk, is_among
+from minutebook.store.db.tables import editor_minutes, editor_places
 from minutebook.store.ledger import editor_time
-from minutebook.store.ledger.folders import load_map
-from minutebook.timeline.editor_places import EditorNames
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Work, all_minutes, group
 
 # They change files through VS Code, whose history may then take that for the person's save.
 _AGENTS_IN_EDITORS = ("copilot-chat", "cline", "kilo")
-_MINUTES = InBulk(
-    select(editor_minutes).where(
-        is_among_keys(editor_minutes.c.place_id),
-        editor_minutes.c.minute.between(bindparam("first"), bindparam("last")),
-    )
+_IN_TIME = select(editor_minutes).where(
+    editor_minutes.c.minute.between(bindparam("first"), bindparam("last"))
 )
+_OWN_PLACES = select(editor_places.c.id).where(editor_places.c.person == bindparam("person"))
+_OF_EVERYONE = InBulk(_IN_TIME)
+_OF_PERSON = InBulk(_IN_TIME.where(is_among(editor_minutes.c.place_id, _OWN_PLACES)))
 _WHOLE_MINUTE = 2**60 - 1
+# A place may be in use for years. Its time comes in pieces of this length, so that each is quick to correct.
+_PIECE = 7 * MINUTES_A_DAY
 
 
 def between(
     connection: Connection, span: Span, people: Collection[str] | None, by_agents: Sequence[Work]
 ) -> Iterator[Work]:
-    places = editor_time.places(connection, people)
-    rows = _MINUTES.by_keys(connection, places, first=span[0], last=span[1] - 1) if places else []
+    ends = {"first": span[0], "last": span[1] - 1}
+    if people is None:
+        rows = _OF_EVERYONE.rows(connection, **ends)
+    else:
+        rows = [row for person in people for row in _OF_PERSON.rows(connection, person=person, **ends)]
     if not rows:
         return
+    places = editor_time.places(connection, {place_id for _, place_id, _, _ in rows})
     # By login, root and minute, a bit for each second.
     doubtful: defaultdict[tuple[str, str, int], int] = defaultdict(int)
     for minute, place_id, _, labelled in rows:
@@ -42,15 +47,15 @@ def between(
     for minute, place_id, saves, _ in rows:
         place = places[place_id]
         if place.by_heartbeats or saves & ~doubtful.get((place.login, place.root, minute), 0):
-            saved[place_id].append(MinuteSet(minute, 1))
+            saved[place_id, minute // _PIECE].append(MinuteSet(minute, 1))
 
-    names = EditorNames(places.values(), load_map(connection))
+    names = editor_time.names(connection)
     editing = group(
         (part for part in by_agents if part.agent in _AGENTS_IN_EDITORS and not part.estimated),
         lambda part: (part.person, part.machine, part.project),
     )
     near_agents = {key: all_minutes(own).widened(1) for key, own in editing.items()}
-    for place_id, each_minute in saved.items():
+    for (place_id, _), each_minute in saved.items():
         place = places[place_id]
         root, naming = names.of(place)
         for project, saves in naming.split(union(each_minute)).items():
