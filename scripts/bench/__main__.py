@@ -7,8 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from scripts.bench import agents, editors, paging, searching, serving, stress, syncing, team
+from scripts.bench import agents, editors, paging, searching, serving, stress, syncing, team, years
 from scripts.bench.tools import Folder
+from tests.support import postgresql
 
 BENCHMARKS = {
     "sync": syncing.cold,
@@ -20,11 +21,14 @@ BENCHMARKS = {
     "pages": paging.beside_qwen,
     "million": paging.million,
     "search": searching.among_100_000,
-    "team": team.on_sqlite,
+    "team": team.of_each_size,
+    "years": years.ten_times,
     "stress": stress.all_kinds,
     "agents": agents.all_kinds,
     "editors": editors.with_history,
 }
+# These run no peer. Under `scripts/with-postgresql`, they measure that database.
+ON_BOTH_DATABASES = {"search", "team", "years"}
 
 
 def main() -> None:
@@ -34,16 +38,23 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.names) - BENCHMARKS.keys():
         parser.error(f"there is no benchmark {unknown.pop()}")
+    if postgresql.SERVER and not set(options.names or BENCHMARKS) <= ON_BOTH_DATABASES:
+        parser.error(f"on PostgreSQL, name some of {', '.join(sorted(ON_BOTH_DATABASES))}")
+    if not postgresql.SERVER:
+        _keep_to_loopback()
+    subprocess.run([sys.executable, "-m", "compileall", "-q", Path(__file__).parents[2] / "app"], check=True)
+    for name in options.names or BENCHMARKS:
+        BENCHMARKS[name](Folder(options.folder.absolute()))
+
+
+def _keep_to_loopback() -> None:
+    """Go on in a namespace where no peer can reach out. Whatever is left running ends with this process."""
     if os.getpid() != 1:
-        # Only loopback is in there, and whatever is left running ends with this process.
         isolated = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]
         os.execvp("unshare", [*isolated, sys.executable, "-m", "scripts.bench", *sys.argv[1:]])
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         raise SystemExit("The network namespace has more than loopback.")
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    subprocess.run([sys.executable, "-m", "compileall", "-q", Path(__file__).parents[2] / "app"], check=True)
-    for name in options.names or BENCHMARKS:
-        BENCHMARKS[name](Folder(options.folder.absolute()))
 
 
 main()

@@ -1,4 +1,4 @@
-"""Searching the catalog. Run as a module under `scripts/with-postgresql`, it measures PostgreSQL."""
+"""Searching the catalog."""
 
 import asyncio
 import random
@@ -32,9 +32,9 @@ _WORDS = [
 ]
 
 
-def among_100_000(_: Folder) -> None:
-    with Sandbox() as box:
-        _measure(box, str(box.database))
+def among_100_000(folder: Folder) -> None:
+    with Sandbox() as box, folder.empty_database(box) as database:
+        _measure(box, database)
 
 
 def _measure(box: Sandbox, database: str) -> None:
@@ -84,10 +84,3 @@ async def _fill(database: str) -> None:
         if not store.location.path:
             # As autovacuum would have, within a minute.
             await store.write(lambda connection: connection.exec_driver_sql("ANALYZE").close())
-
-
-if __name__ == "__main__":
-    from tests.support.postgresql import scratch_database
-
-    with Sandbox() as sandbox, scratch_database() as url:
-        _measure(sandbox, url)

@@ -3,9 +3,7 @@
 import asyncio
 import random
 import shutil
-import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
 
 from minutebook.common.clock import DAY, MINUTE, system_clock
@@ -55,14 +53,3 @@ def _sessions_of(number: int) -> list[SessionReport]:
             name = f"p{number}-{day}-{slot}"
             sessions.append(SessionReport(name, "claude", cwd=root, project=project, work=[work], file_key=1))
     return sessions
-
-
-def copy_rows(source: Path, older: Path) -> None:
-    """Fill an empty store of an older format with the columns that it has."""
-    with closing(sqlite3.connect(older)) as connection, connection:
-        connection.execute("ATTACH ? AS source", (str(source),))
-        for table in ("workspaces", "sessions", "contexts", "session_activity"):
-            columns = ", ".join(
-                f'"{row[1]}"' for row in connection.execute(f"PRAGMA main.table_info({table})")
-            )
-            connection.execute(f"INSERT INTO main.{table} SELECT {columns} FROM source.{table}")

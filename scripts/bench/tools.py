@@ -3,22 +3,26 @@
 import http.client
 import json
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+import psutil
 from sqlalchemy.dialects import sqlite
 
 from minutebook.store.ledger.hours import FROM_MINUTES
-from scripts.harness import Sandbox
+from scripts.harness import MINUTEBOOK, Sandbox, Server
+from tests.support import postgresql
 
 AGENTSVIEW = {
     "AGENTSVIEW_ARCHIVE_CONTENT": "usage",
@@ -46,6 +50,23 @@ class Folder:
             totals.write_bytes(subprocess.check_output(command))
         return home, json.loads(totals.read_text())
 
+    def empty_database(self, box: Sandbox) -> AbstractContextManager[str]:
+        return postgresql.scratch_database() if postgresql.SERVER else nullcontext(str(box.home / "store.db"))
+
+    @contextmanager
+    def serving(self, store: Path, **environment: str) -> Iterator[Server]:
+        """Serve a copy of a store, whatever its age."""
+        with (
+            Sandbox(MINUTEBOOK_RETENTION_DAYS="0", **environment) as box,
+            self.empty_database(box) as database,
+        ):
+            if postgresql.SERVER:
+                _copy_to_postgresql(box, store, database)
+            else:
+                shutil.copy(store, database)
+            with box.serve("--database", database) as server:
+                yield server
+
     def qwen(self, box: Sandbox, workspace: Path) -> Any:
         quiet = {"general": {"enableAutoUpdate": False}, "privacy": {"usageStatisticsEnabled": False}}
         (box.home / ".qwen").mkdir(exist_ok=True)
@@ -54,16 +75,39 @@ class Folder:
         return box.listening(self.peer("qwen"), "serve", *flags)
 
 
+def _copy_to_postgresql(box: Sandbox, store: Path, url: str) -> None:
+    # Reports read only the first of each session's single minutes, and copying them all is slow.
+    copy = str(shutil.copy(store, box.home))
+    with closing(sqlite3.connect(copy)) as connection, connection:
+        connection.execute("""
+            DELETE FROM session_activity WHERE session_id > 720 AND (session_id, minute_bucket) NOT IN
+                (SELECT session_id, min(minute_bucket) FROM session_activity GROUP BY session_id)
+        """)
+    box.run(MINUTEBOOK, "copy-to", url, "--database", copy)
+    postgresql.execute(url, "VACUUM ANALYZE")  # as autovacuum would have, within a minute
+
+
+class Request(NamedTuple):
+    path: str
+    body: object = None
+
+
 class Connection:
     """Kept alive, and far lighter than httpx, which would take longer than the server."""
 
-    def __init__(self, url: str) -> None:
-        self._http = http.client.HTTPConnection(urlsplit(url).netloc, timeout=120)
+    def __init__(self, url: str, token: str = "") -> None:
+        self._http = http.client.HTTPConnection(urlsplit(url).netloc, timeout=300)
+        self._headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
+
+    def begin(self, path: str, body: object = None, method: str | None = None) -> None:
+        content = None if body is None else json.dumps(body)
+        self._http.request(method or ("POST" if content else "GET"), path, content, self._headers)
+
+    def close(self) -> None:
+        self._http.close()
 
     def send(self, path: str, body: object = None, method: str | None = None) -> bytes:
-        content = None if body is None else json.dumps(body)
-        method = method or ("POST" if content else "GET")
-        self._http.request(method, path, content, {"Content-Type": "application/json"})
+        self.begin(path, body, method)
         answer = self._http.getresponse()
         if answer.status >= 300:
             raise RuntimeError(f"{path}: {answer.status} {answer.read()[:300]!r}")
@@ -128,6 +172,23 @@ def steadily(per_second: int, send: Callable[[int], object], done: threading.Eve
         send(len(waits))
         waits.append(time.perf_counter() - due)
     return waits
+
+
+def seconds_until_idle(server: Server, requests: Iterable[Request], patience: float) -> float:
+    """Send these, hang up after `patience` seconds, and see how long the server stays busy."""
+    tabs = []
+    for request in requests:
+        tabs.append(Connection(server.url))
+        tabs[-1].begin(*request)
+    time.sleep(patience)
+    for tab in tabs:
+        tab.close()
+    closed_at = busy_at = time.perf_counter()
+    process = psutil.Process(server.process.pid)
+    while time.perf_counter() < busy_at + 1:
+        if process.cpu_percent(0.1) > 30:
+            busy_at = time.perf_counter()
+    return busy_at - closed_at
 
 
 def derive_hours(connection: sqlite3.Connection) -> None:
