@@ -1,7 +1,11 @@
 """Keep who made each correction and how each machine syncs, and stop servers of the earlier formats."""
 
+import hashlib
 import unicodedata
+from collections import defaultdict
+from functools import cache
 
+import msgspec
 import sqlalchemy as sa
 from alembic import op
 
@@ -25,6 +29,48 @@ def upgrade() -> None:
     op.add_column("corrections", sa.Column("origin", sa.Text))
     op.add_column("corrections", sa.Column("replaced_by_import", sa.Integer))
     add_agents_to_search()
+    pack_requests()
+
+
+def pack_requests() -> None:
+    packs = op.create_table(
+        "request_packs",
+        sa.Column(
+            "session_id", sa.Integer, sa.ForeignKey("sessions.key", ondelete="CASCADE"), primary_key=True
+        ),
+        sa.Column("hour", sa.Integer, primary_key=True),
+        sa.Column("witness", sa.SmallInteger, primary_key=True),
+        sa.Column("model_id", sa.Integer, sa.ForeignKey("models.id"), primary_key=True),
+        sa.Column("figures", sa.LargeBinary, nullable=False),
+    )
+    op.create_index("ix_request_packs_hour", "request_packs", ["hour", "session_id"])
+    connection = op.get_bind()
+    of_sessions = sa.text("""
+        SELECT person, session_id, witness, model_id, requests.key, minute,
+            input, cache_read, cache_write, cache_write_1h, output
+        FROM requests JOIN sessions ON sessions.key = session_id
+        WHERE session_id >= :first AND session_id < :first + 500
+    """)
+    last = connection.scalar(sa.text("SELECT max(session_id) FROM requests")) or 0
+    for first in range(0, last + 1, 500):
+        found = defaultdict(list)
+        for person, session, witness, model, key, minute, *tokens in connection.execute(
+            of_sessions, {"first": first}
+        ):
+            found[session, minute // 60, witness, model].append((key ^ salt(person), minute, *tokens))
+        rows = [
+            dict(zip(packs.c.keys(), (*place, msgspec.msgpack.encode(requests)), strict=True))
+            for place, requests in found.items()
+        ]
+        if rows:
+            connection.execute(packs.insert(), rows)
+    op.drop_table("requests")
+
+
+@cache
+def salt(person: str) -> int:
+    """What the table `requests` had mixed into each of a person's keys."""
+    return int(hashlib.blake2b(msgspec.json.encode(person), digest_size=16).hexdigest()[:15], 16)
 
 
 def add_agents_to_search() -> None:

@@ -250,3 +250,20 @@ async def test_a_proxys_one_id_for_all_answers_counts_each_and_a_fork_adds_nothi
             await ledger.sync()
     append(claude_file("the-fork"), *lines)
     assert await used(ledger) == {"claude": (3, 6, 0, 0, 30)}
+
+
+@on_both_databases
+@pytest.mark.parametrize("order", [("a", "b"), ("b", "a")])
+async def test_who_has_a_copied_request_does_not_depend_on_the_order_of_reading(ledger, order):
+    for name in order:
+        append(claude_file(name), user("10:00"), answer("10:00"), answer("10:05", f"own {name}"))
+        await ledger.sync()
+    assert await used(ledger, "session") == {"a": (2, 200, 0, 0, 20), "b": ONE}
+    assert (await ledger.backend.usage("model", session_id="b")).totals.requests == 1
+
+
+async def test_a_replay_on_a_later_day_is_not_that_days(ledger):
+    append(claude_file(), user("2026-12-22T10:00Z"), answer("2026-12-22T10:00Z"))
+    append(claude_file("s1/subagents/agent-aside"), user("11:00"), answer("11:00"))
+    assert await used(ledger, days=1) == {}
+    assert await used(ledger) == {"claude": ONE}

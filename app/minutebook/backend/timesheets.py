@@ -28,8 +28,8 @@ from minutebook.models.timesheet import ExportFormat, messages
 from minutebook.store.billing import clients, inputs as stored_inputs
 from minutebook.store.billing.gaps import Gaps
 from minutebook.store.billing.inputs import StoredInputs
-from minutebook.store.ledger import requests
-from minutebook.store.ledger.requests import FoundRequests
+from minutebook.store.reports import requests
+from minutebook.store.reports.requests import FoundRequests
 from minutebook.timeline.period import Period, choose_period
 from minutebook.timeline.work import Query
 from minutebook.usage.costs import add_costs, usage_report

@@ -241,7 +241,7 @@ def _needle(glob: str) -> str:
 
     Looking for it rules out most pairs of a glob and a project, at a small part of a match's cost.
     """
-    spelt = _spelling(glob).replace("\\", "/").casefold()
+    spelt = comparable(_spelling(glob)).replace("\\", "/").casefold()
     # A home folder is only known later, and `..` takes the folder before it away.
     after_home = re.sub(r"^~[^/]*", "", "" if ".." in spelt else spelt.partition("[")[0])
     return max((run.strip("/") for run in re.findall(r"(?:[a-z0-9_-]+/?)+", after_home)), key=len, default="")

@@ -8,7 +8,7 @@ from msgspec import Struct
 from minutebook.common.clock import MINUTE, format_minute, to_datetime
 from minutebook.store.db.backup import write_backup
 from minutebook.store.db.database import Store
-from minutebook.store.ledger import retention
+from minutebook.store.ledger import requests, retention
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ async def sweep(
     while expired and (deleted := await store.write(retention.delete_some, cutoff, BATCH)):
         result.deleted += deleted
         await asyncio.sleep(_PAUSE_SECONDS)
-    for delete_some in (retention.delete_some_marks, retention.delete_some_requests):
+    for delete_some in (retention.delete_some_marks, requests.delete_some):
         while await store.write(delete_some, cutoff, BATCH):
             await asyncio.sleep(_PAUSE_SECONDS)
     await store.write(retention.finish_sweep, cutoff, now)

@@ -18,12 +18,12 @@ from minutebook.common.values import UNKNOWN
 from minutebook.config.settings import Settings
 from minutebook.models import Account, TicketTime, UsageKey, UsageReport, UsageRow
 from minutebook.store.billing.inputs import StoredUsage
-from minutebook.store.ledger.requests import FoundRequests
+from minutebook.store.reports.requests import FoundRequests, StoredRequest
 from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.tickets import ticket_of
 from minutebook.timeline.work import Query, Work
 from minutebook.usage.prices import PriceList
-from minutebook.usage.spending import QUARTER, Spending, StoredRequest, Tariffs, add_up_spending, by_work
+from minutebook.usage.spending import QUARTER, Spending, Tariffs, add_up_spending, by_work
 
 
 def usage_report(

@@ -10,15 +10,13 @@ from msgspec.structs import replace
 
 from minutebook.common.cancellation import until_cancelled
 from minutebook.models import UsageSum
-from minutebook.store.ledger.requests import FoundRequests, Model, SessionRequests
+from minutebook.store.ledger.requests import Model
+from minutebook.store.reports.requests import FoundRequests, SessionRequests, StoredRequest
 from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.corrections import apply
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.work import Work, group
 from minutebook.usage.prices import PriceList, Tariff
-
-# Its minute, its model's id, and its five kinds of token.
-StoredRequest = Sequence[int]
 
 # Prices change, and days begin, on a quarter of an hour.
 QUARTER = 15

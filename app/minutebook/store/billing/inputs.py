@@ -16,9 +16,9 @@ from minutebook.store.db.tables import (
     hours,
     sessions,
 )
-from minutebook.store.ledger import editor_time, requests, retention
+from minutebook.store.ledger import editor_time, retention
 from minutebook.store.ledger.folders import whole_map
-from minutebook.store.reports import work
+from minutebook.store.reports import requests, work
 from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.projects import ProjectMap, Root, login_of
 from minutebook.timeline.work import Query

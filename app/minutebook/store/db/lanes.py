@@ -39,7 +39,7 @@ class _Lane:
             try:
                 return await asyncio.shield(running)
             except asyncio.CancelledError:
-                self._loop.call_soon_threadsafe(self._loop.call_later, _GRACE_SECONDS, task.cancel)
+                self._loop.call_soon_threadsafe(lambda: self._loop.call_later(_GRACE_SECONDS, task.cancel))
                 raise
 
     async def close(self) -> None:

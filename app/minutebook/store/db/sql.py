@@ -144,7 +144,7 @@ class InBulk:
         self, connection: Connection, keys: Iterable[int], **parameters: Any
     ) -> list[tuple[Any, ...]]:
         """The rows of a query that has `is_among_keys`."""
-        return self.rows(connection, keys=msgspec.json.encode(sorted(keys)).decode(), **parameters)
+        return self.rows(connection, keys=key_list(keys), **parameters)
 
 
 @cache
@@ -153,6 +153,11 @@ def _as_arrays(rows: Select[Any], on_sqlite: bool) -> Executable:
     if on_sqlite:
         return select(*map(func.json_group_array, columns))
     return select(*(cast(func.json_agg(column), Text) for column in columns))
+
+
+def key_list(keys: Iterable[int]) -> str:
+    """The `keys` of a query that has `is_among_keys`."""
+    return msgspec.json.encode(sorted(keys)).decode()
 
 
 def is_among_keys(column: ColumnElement[int]) -> ColumnElement[bool]:

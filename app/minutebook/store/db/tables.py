@@ -12,6 +12,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     SmallInteger,
     Table,
@@ -252,22 +253,17 @@ models = Table(
     info=_INCIDENTAL,
 )
 
-requests = Table(
-    "requests",
+# A session's requests of one hour to one model, as one kind of file or post tells them.
+request_packs = Table(
+    "request_packs",
     metadata,
     Column("session_id", Integer, ForeignKey("sessions.key", ondelete="CASCADE"), primary_key=True),
-    Column("minute", Integer, primary_key=True),
-    # Stands for the request's id and its person, so it is the same in every copy.
-    Column("key", BigInteger, primary_key=True),
-    Column("witness", SmallInteger, nullable=False),
-    Column("model_id", Integer, ForeignKey("models.id"), nullable=False),
-    Column("input", Integer, nullable=False),
-    Column("cache_read", Integer, nullable=False),
-    Column("cache_write", Integer, nullable=False),
-    Column("cache_write_1h", Integer, nullable=False),
-    Column("output", Integer, nullable=False),
-    Index("ix_requests_key", "key", unique=True),
-    sqlite_with_rowid=False,
+    Column("hour", Integer, primary_key=True),
+    Column("witness", SmallInteger, primary_key=True),
+    Column("model_id", Integer, ForeignKey("models.id"), primary_key=True),
+    # In MessagePack, a list of `RequestFigures`.
+    Column("figures", LargeBinary, nullable=False),
+    Index("ix_request_packs_hour", "hour", "session_id"),
 )
 
 # Every folder that was ever worked in, with each name that it had. The sweep leaves these alone.

@@ -1,26 +1,30 @@
-"""The requests to models. Each is stored once, wherever and however often it was written."""
+"""The requests to models, packed by session and hour. Copies are kept, and `reports/requests.py` drops them.
 
-from collections.abc import Sequence
-from functools import lru_cache
-from itertools import chain, groupby
-from operator import itemgetter
-from typing import NamedTuple
+A row for each request, with an index to find its copies by, took a third of a first sync.
+"""
 
-from sqlalchemy import Connection, Dialect, bindparam, case, delete, exists, select, tuple_
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
-from minutebook.common.digests import digest
-from minutebook.common.values import clamped
+import msgspec
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, tuple_
+
 from minutebook.messages.delivery import RequestFigures
-from minutebook.store.db.sql import InBulk, chunks, dialect_insert, find_or_add, is_among_keys, is_sqlite
-from minutebook.store.db.tables import Witness, models, requests, sessions
+from minutebook.store.db.sql import find_or_add, is_among_keys, key_list, upsert
+from minutebook.store.db.tables import Witness, models, request_packs
 from minutebook.store.ledger.rows import SessionRow
-from minutebook.timeline.spans import Span
-from minutebook.timeline.work import Filter, Work
 
-_c = requests.c
-_TOKENS = ("input", "cache_read", "cache_write", "cache_write_1h", "output")
-_ROW = f"({', '.join('?' * len(_c))})"
-_ROWS_AT_ONCE = 200
+_c = request_packs.c
+_NAMES = [column.name for column in request_packs.c]
+_RECENT = select(request_packs).where(is_among_keys(_c.session_id), _c.hour >= bindparam("first_hour"))
+
+# A request's figures, as they are delivered. They were checked then.
+unpack = msgspec.msgpack.Decoder(list[tuple[int, int, int, int, int, int, int]]).decode
+_pack = msgspec.msgpack.encode
+
+# A session's key, an hour, a witness and a model's id.
+_Place = tuple[int, ...]
 
 
 class Model(NamedTuple):
@@ -39,102 +43,55 @@ def add(connection: Connection, batches: Sequence[RequestBatch]) -> None:
     if not batches:
         return
     model_ids, _ = find_or_add(connection, models, (batch.model for batch in batches))
-    # A cold sync writes many of these, so they go to the driver as plain tuples.
-    rows = []
+    packs: defaultdict[_Place, list[RequestFigures]] = defaultdict(list)
     for batch in batches:
-        session_key, witness, model_id = batch.row.key, int(batch.witness), model_ids[batch.model]
-        salt = _salt(batch.row)
-        rows += [
-            (session_key, minute, key ^ salt, witness, model_id, given, read, written, written_1h, output)
-            for key, minute, given, read, written, written_1h, output in batch.requests
-        ]
-    statement = _add_or_replace(connection.dialect)
-    if is_sqlite(connection) and len(rows) > _ROWS_AT_ONCE:
-        # Its driver waits for the interpreter after each statement, so each gets many rows.
-        *full, rest = chunks(rows, _ROWS_AT_ONCE)
-        for_many = statement.replace(_ROW, ", ".join([_ROW] * _ROWS_AT_ONCE))
-        connection.exec_driver_sql(for_many, [tuple(chain.from_iterable(chunk)) for chunk in full])
-        rows = list(rest)
-    connection.exec_driver_sql(statement, rows)
+        by_hour = defaultdict(list)
+        for request in batch.requests:
+            by_hour[request[1] // 60].append(request)
+        for hour, own in by_hour.items():
+            packs[batch.row.key, hour, int(batch.witness), model_ids[batch.model]] += own
+    near = {
+        "keys": key_list(batch.row.key for batch in batches),
+        "first_hour": min(place[1] for place in packs),
+    }
+    for *place, figures in connection.execute(_RECENT, near):
+        if new := packs.get(tuple(place)):
+            # What is delivered again takes no more room.
+            new[:] = dict.fromkeys([*unpack(figures), *new])
+    _save(connection, packs.items())
 
 
-def withdraw(connection: Connection, row: SessionRow, witness: Witness, keys: Sequence[int]) -> None:
+def withdraw(connection: Connection, row: SessionRow, witness: Witness, keys: Collection[int]) -> None:
     """Delete those of these requests that this session has from this kind of file."""
-    for some in chunks(keys):
-        salt = _salt(row)
-        is_wanted = _c.key.in_([key ^ salt for key in some])
-        connection.execute(
-            delete(requests).where(is_wanted, _c.session_id == row.key, _c.witness == int(witness))
-        )
+    if withdrawn := set(keys):
+        own = (_c.session_id == row.key) & (_c.witness == int(witness))
+        _keep_only(connection, own, lambda request: request[0] not in withdrawn)
 
 
-def _salt(row: SessionRow) -> int:
-    """It goes into each key, so that nobody can replace another person's figures."""
-    return int(digest(row.person)[:15], 16)
+def delete_some(connection: Connection, cutoff: int, most: int) -> int:
+    """Delete up to `most` packs from before a minute, in whole hours. `delete_rest` takes the last hour's."""
+    expired = select(*request_packs.primary_key).where(_c.hour < cutoff // 60).limit(most)
+    return connection.execute(
+        delete(request_packs).where(tuple_(*request_packs.primary_key).in_(expired))
+    ).rowcount
 
 
-@lru_cache(maxsize=4)
-def _add_or_replace(dialect: Dialect) -> str:
-    """The statement that stores a request.
-
-    A main transcript beats a subagent's replay. Then the earliest time wins, and the largest figures.
-    """
-    statement = dialect_insert(requests, dialect.name == "sqlite")
-    new = statement.excluded
-    is_earlier = tuple_(new.witness, _c.minute) > tuple_(_c.witness, new.minute)
-    sizes = [tuple_(copy.witness, copy.output, *(copy[name] for name in _TOKENS[:-1])) for copy in (new, _c)]
-    is_larger = sizes[0] > sizes[1]
-    changes = {name: case((is_earlier, new[name]), else_=_c[name]) for name in ("session_id", "minute")}
-    for name in ("witness", "model_id", *_TOKENS):
-        changes[name] = case((is_larger, new[name]), else_=_c[name])
-    statement = statement.on_conflict_do_update(
-        index_elements=[_c.key], set_=changes, where=is_earlier | is_larger
-    )
-    return str(statement.compile(dialect=dialect))
+def delete_rest(connection: Connection, cutoff: int) -> None:
+    _keep_only(connection, _c.hour == cutoff // 60, lambda request: request[1] >= cutoff)
 
 
-class SessionRequests(NamedTuple):
-    # It stands in where the session has no work to tell the project by.
-    blank: Work
-    title: str | None
-    # In order of time. Each has its minute, its model's id, and its five kinds of token.
-    requests: list[Sequence[int]]
+def _keep_only(
+    connection: Connection, packs: ColumnElement[bool], stays: Callable[[RequestFigures], bool]
+) -> None:
+    taken = connection.execute(delete(request_packs).where(packs).returning(request_packs)).all()
+    _save(connection, ((tuple(place), list(filter(stays, unpack(figures)))) for *place, figures in taken))
 
 
-class FoundRequests(NamedTuple):
-    sessions: list[SessionRequests]
-    models: dict[int, Model]
-
-
-_OF_SESSIONS = InBulk(
-    select(_c.session_id, _c.minute, _c.model_id, *(_c[name] for name in _TOKENS)).where(
-        is_among_keys(_c.session_id), _c.minute >= bindparam("start"), _c.minute < bindparam("end")
-    )
-)
-# Between statements, a server answers its other requests.
-_SESSIONS_AT_ONCE = 50
-
-
-def between(
-    connection: Connection, span: Span, filter: Filter, session_id: str | None = None
-) -> FoundRequests:
-    """The requests in a span. A project is known only on reading, so the caller must filter by that."""
-    wanted = {"id": session_id, "person": filter.person, "agent": filter.agent, "machine": filter.machine}
-    start, end = map(clamped, span)
-    has_some = exists().where(_c.session_id == sessions.c.key, _c.minute >= start, _c.minute < end)
-    owners = select(sessions).where(
-        has_some, *(sessions.c[name] == value for name, value in wanted.items() if value)
-    )
-    rows = {values.key: SessionRow(*values) for values in connection.execute(owners)}
-    found = []
-    for keys in chunks(list(rows), _SESSIONS_AT_ONCE):
-        made = sorted(_OF_SESSIONS.by_keys(connection, keys, start=start, end=end))
-        for key, own in groupby(made, itemgetter(0)):
-            found.append(
-                SessionRequests(rows[key].as_work(), rows[key].title, [figures[1:] for figures in own])
-            )
-    known = {key: Model(name, conditions) for key, _, name, conditions in connection.execute(select(models))}
-    return FoundRequests(found, known)
+def _save(connection: Connection, packs: Iterable[tuple[_Place, list[RequestFigures]]]) -> None:
+    rows: list[dict[str, Any]] = [
+        dict(zip(_NAMES, (*place, _pack(requests)), strict=True)) for place, requests in packs if requests
+    ]
+    upsert(connection, request_packs, rows)
 
 
 def model_names(connection: Connection) -> set[str]:

@@ -6,8 +6,8 @@ from sqlalchemy import BigInteger, Connection, bindparam, delete, func, literal,
 
 from minutebook.common.clock import DAY, MINUTE
 from minutebook.store.db.sql import upsert
-from minutebook.store.db.tables import activity, hours, job_runs, marks, requests, sessions
-from minutebook.store.ledger import checkpoints, editor_time, jobs
+from minutebook.store.db.tables import activity, hours, job_runs, marks
+from minutebook.store.ledger import checkpoints, editor_time, jobs, requests
 from minutebook.store.ledger.hours import add as add_hours, hour_minutes
 
 _COUNT = select(func.count()).select_from(activity)
@@ -76,14 +76,6 @@ def delete_some_marks(connection: Connection, cutoff: int, most: int) -> int:
     return connection.execute(delete(marks).where(key.in_(expired))).rowcount
 
 
-def delete_some_requests(connection: Connection, cutoff: int, most: int) -> int:
-    # Naming the sessions lets the primary key find them.
-    expired = select(requests.c.key).where(
-        requests.c.session_id.in_(select(sessions.c.key)), requests.c.minute < cutoff
-    )
-    return connection.execute(delete(requests).where(requests.c.key.in_(expired.limit(most)))).rowcount
-
-
 def begin_sweep(connection: Connection, cutoff: int, now: int) -> None:
     """Record what is about to go, so that a longer retention brings it back even after a crash."""
     checkpoints.mark_swept(connection, cutoff)
@@ -96,6 +88,7 @@ def finish_sweep(connection: Connection, cutoff: int, now: int) -> None:
     kept_bits = literal(-1 << cutoff % 60, BigInteger)
     masked = {name: marks.c[name].bitwise_and(kept_bits) for name in ("worked", "acts", "running")}
     connection.execute(update(marks).where(marks.c.hour == cutoff // 60).values(masked))
+    requests.delete_rest(connection, cutoff)
     jobs.finished(connection, "sweep", now)
 
 

@@ -1,0 +1,106 @@
+"""Read the requests of a span, each once, however often it was written, forked or replayed.
+
+A copy has its original's time, or else is in the same session or in one that descends from it. So the
+sessions of the span are read whole, with their ancestors. Nothing depends on the order of syncing.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from minutebook.common.cancellation import until_cancelled
+from minutebook.store.db.sql import is_among, is_among_keys, is_of, key_list
+from minutebook.store.db.tables import models, request_packs, sessions
+from minutebook.store.ledger.requests import Model, unpack
+from minutebook.store.ledger.rows import Rows, SessionRow
+from minutebook.store.reports.scans import whole_hours
+from minutebook.timeline.spans import Span
+from minutebook.timeline.work import Filter, Work
+
+_c = request_packs.c
+_IN_HOURS = select(_c.session_id).where(_c.hour >= bindparam("start"), _c.hour < bindparam("end"))
+_PACKS = select(_c.session_id, _c.witness, _c.model_id, _c.figures).where(is_among_keys(_c.session_id))
+
+# Its minute, its model's id, and its five kinds of token.
+StoredRequest = tuple[int, ...]
+# A request as one file or post has it: the witness, the session's key, and the request.
+_Copy = tuple[int, int, StoredRequest]
+
+
+class SessionRequests(NamedTuple):
+    # It stands in where the session has no work to tell the project by.
+    blank: Work
+    title: str | None
+    # In order of time.
+    requests: list[StoredRequest]
+
+
+class FoundRequests(NamedTuple):
+    sessions: list[SessionRequests]
+    models: dict[int, Model]
+
+
+def between(
+    connection: Connection, span: Span, filter: Filter, session_id: str | None = None
+) -> FoundRequests:
+    """The requests in a span. A project is known only on reading, so the caller must filter by that."""
+    start, end = whole_hours(span)
+    person = filter.person
+    if session_id:
+        row = Rows(connection, [session_id])[session_id]
+        first, last = connection.execute(
+            select(func.min(_c.hour), func.max(_c.hour)).where(_c.session_id == row.key)
+        ).one()
+        start, end, person = max(start, first or 0), min(end, (last or 0) + 1), person or row.person
+    in_span = select(sessions).where(is_among(sessions.c.key, _IN_HOURS), is_of(sessions.c.person, person))
+    rows = [SessionRow(*values) for values in connection.execute(in_span, {"start": start, "end": end})]
+    by_session = _without_copies(connection, _with_ancestors(connection, rows))
+
+    found = []
+    for row in rows:
+        is_wanted = session_id in (None, row.id) and filter.agent in (None, row.agent)
+        own = [request for request in by_session[row.key] if span[0] <= request[0] < span[1]]
+        if own and is_wanted and filter.machine in (None, row.machine):
+            found.append(SessionRequests(row.as_work(), row.title, sorted(own)))
+    known = {key: Model(name, conditions) for key, _, name, conditions in connection.execute(select(models))}
+    return FoundRequests(found, known)
+
+
+def _with_ancestors(connection: Connection, rows: Collection[SessionRow]) -> Collection[SessionRow]:
+    found = {row.id: row for row in rows}
+    while parents := {row.parent_session_id for row in rows if row.parent_session_id} - found.keys():
+        rows = list(filter(None, map(Rows(connection, parents).get, parents)))
+        found.update((row.id, row) for row in rows)
+    return found.values()
+
+
+def _without_copies(
+    connection: Connection, rows: Collection[SessionRow]
+) -> defaultdict[int, list[StoredRequest]]:
+    """These sessions' requests, by their keys. Nobody's request is ever taken for another person's."""
+    packs = defaultdict(list)
+    for session, *pack in connection.execute(_PACKS, {"keys": key_list(row.key for row in rows)}):
+        packs[session].append(pack)
+    by_person: defaultdict[str, dict[int, _Copy]] = defaultdict(dict)
+    # Where a fork's copy is like its original in every way, the first in this order has it.
+    in_order = sorted(rows, key=lambda row: (row.parent_session_id is not None, row.created_at, row.id))
+    for row in until_cancelled(in_order):
+        by_key, session = by_person[row.person], row.key
+        for witness, model, figures in packs[session]:
+            for key, minute, given, read, written, written_1h, output in unpack(figures):
+                copy = witness, session, (minute, model, given, read, written, written_1h, output)
+                by_key[key] = _united(by_key[key], copy) if key in by_key else copy
+    found = defaultdict(list)
+    for by_key in by_person.values():
+        for _, session, request in by_key.values():
+            found[session].append(request)
+    return found
+
+
+def _united(*copies: _Copy) -> _Copy:
+    """A main transcript beats a subagent's replay. Then the earliest time wins, and the largest figures."""
+    witness, session, (minute, *_) = min(copies, key=lambda copy: (-copy[0], copy[2][0]))
+    _, _, (_, *figures) = max(copies, key=lambda copy: (copy[0], copy[2][-1], copy[2][2:]))
+    return witness, session, (minute, *figures)
