@@ -20,6 +20,7 @@ def upgrade() -> None:
     # Each of its writes of time reads this column first, so each now fails.
     op.execute("ALTER TABLE sessions RENAME COLUMN lineage TO lineage_id")
     op.add_column("sessions", sa.Column("pointer", sa.Text))
+    op.add_column("sessions", sa.Column("origin_id", sa.Text))
     rebuild_hours()
     for name in ("made_by", "made_as", "undone_by", "purged_session_id"):
         op.add_column("corrections", sa.Column(name, sa.Text))

@@ -267,3 +267,13 @@ async def test_a_replay_on_a_later_day_is_not_that_days(ledger):
     append(claude_file("s1/subagents/agent-aside"), user("11:00"), answer("11:00"))
     assert await used(ledger, days=1) == {}
     assert await used(ledger) == {"claude": ONE}
+
+
+async def test_a_forks_copy_with_a_later_day_is_not_that_days(ledger):
+    then = "2026-12-22T10:00Z"
+    append(codex_file(), codex_meta(time=then), codex_event(then), token_count(then, 100))
+    fork = codex_meta("a2", "11:00", forked_from_id="c1")
+    append(
+        codex_file("a2"), fork, token_count("11:00:07", 100), codex_event("11:05"), token_count("11:05", 200)
+    )
+    assert await used(ledger, days=1) == in_codex(1)

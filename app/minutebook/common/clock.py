@@ -42,9 +42,11 @@ def parse_instant(text: str) -> int:
 def parse_instants(texts: list[str]) -> list[int]:
     """Read many times as programs write them, or raise ValueError."""
     try:
-        return [(moment - _EPOCH) // _MILLISECOND for moment in map(datetime.fromisoformat, texts)]
+        elapsed = [datetime.fromisoformat(text) - _EPOCH for text in texts]
     except TypeError:
         raise ValueError("has no UTC offset") from None
+    # Dividing one `timedelta` by another takes twice as long.
+    return [delta.days * DAY + delta.seconds * SECOND + delta.microseconds // 1000 for delta in elapsed]
 
 
 def to_instant(moment: datetime) -> int:

@@ -105,6 +105,8 @@ class SessionReport(Struct, omit_defaults=True):
     withdrawn_requests: list[_RequestKey] = []
     # The `VARIABLE=VALUE` that makes the agent find it, if its folder isn't the usual one.
     pointer: PathText | None = None
+    # The session whose requests it may have copies of, with other times.
+    origin_id: Name | None = None
 
 
 class Checkpoint(Struct, frozen=True, omit_defaults=True):

@@ -22,7 +22,7 @@ MAX_LINE = 256 * 2**20
 TOO_LONG = f"over {MAX_LINE >> 20} MB"
 
 _PIECE = 4 * 2**20
-_BUFFER = 2**16
+_BUFFER = 2**18
 _FINGERPRINTED = 1024
 _UNDECODABLE = (ValueError, msgspec.DecodeError, RecursionError)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")

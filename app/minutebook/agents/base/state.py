@@ -38,6 +38,8 @@ class Thread(State):
     thread_id: str | None = None
     lineage: str | None = None
     parent_session_id: str | None = None
+    # The thread that its requests' ids come from. A fork may have copies of that one's, with other times.
+    origin_id: str | None = None
     source_type: str | None = None
     source_id: str | None = None
     first_cwd: str | None = None

@@ -21,6 +21,8 @@ Tokens = tuple[int, int, int, int, int]
 UNREADABLE = "token counts that can't be read"
 # The condition of a request that is known to have had more tokens than were recorded.
 PARTIAL = "tokens=partial"
+_HASHER = blake2b(digest_size=8)
+_from_bytes = int.from_bytes
 _NONE: Tokens = (0, 0, 0, 0, 0)
 _USUAL = frozenset({"standard", "default", "auto", "not_available", "global"})
 
@@ -36,7 +38,9 @@ def conditions_of(**given: str | None) -> str:
 
 
 def request_key(request_id: str) -> int:
-    return int.from_bytes(blake2b(request_id.encode(), digest_size=8).digest()) >> 2
+    hasher = _HASHER.copy()  # quicker than making one
+    hasher.update(request_id.encode())
+    return _from_bytes(hasher.digest()) >> 2
 
 
 def within_input(total: Count, cache_read: Count, cache_write: Count, output: Count) -> Tokens:
@@ -70,7 +74,7 @@ class Meter:
     def readings(self) -> list[ModelRequests]:
         by_model: defaultdict[tuple[str | None, str], list[RequestFigures]] = defaultdict(list)
         for request_id, (instant, model, conditions, tokens) in self._by_id.items():
-            by_model[model, conditions].append((request_key(request_id), instant // MINUTE, *tokens))
+            by_model[model, conditions].append((request_key(request_id), instant // MINUTE) + tokens)  # noqa: RUF005
         return [
             ModelRequests(storable(model or UNKNOWN), requests, storable(conditions))
             for (model, conditions), requests in by_model.items()

@@ -57,9 +57,8 @@ class CodexThread(Thread):
     is_spawned: bool = False
     is_old_format: bool = False
     asking_calls: list[str] = []
-    # What a `token_count` is read by: the model, the first thread of its family, and the total so far.
+    # What a `token_count` is read by, beside `origin_id`: the model, and the total so far.
     model: str | None = None
-    origin_id: str | None = None
     token_total: tuple[int, int, int] = (0, 0, 0)
     provider: str | None = None
     service_tier: str | None = None

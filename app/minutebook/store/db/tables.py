@@ -132,6 +132,8 @@ sessions = Table(
     Column("branches", Text, nullable=False, server_default=""),
     # The `VARIABLE=VALUE` that makes the agent find it, if its folder isn't the usual one.
     Column("pointer", Text),
+    # For a fork: the session whose requests it may have copies of, with other times.
+    Column("origin_id", Text),
     sqlite_autoincrement=True,
 )
 

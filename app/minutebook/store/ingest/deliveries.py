@@ -175,6 +175,8 @@ class _Deliverer:
             row.pointer = report.pointer
         row.lineage_id = row.lineage_id or report.lineage
         row.parent_session_id = row.parent_session_id or report.parent_session_id
+        if report.origin_id != row.id:
+            row.origin_id = row.origin_id or report.origin_id
         if row.source_type is None and report.source_type:
             row.source_type = report.source_type
             row.source_id = report.source_id

@@ -56,6 +56,7 @@ class SessionRow(Struct, gc=False):
     agent_title_rank: int = TitleRank.NONE
     branches: str = ""
     pointer: str | None = None
+    origin_id: str | None = None
 
     @classmethod
     def new(cls, id: str, cwd: str, agent: str, machine: str, person: str, created_at: int) -> "SessionRow":

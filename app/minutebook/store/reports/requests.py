@@ -1,7 +1,7 @@
 """Read the requests of a span, each once, however often it was written, forked or replayed.
 
-A copy has its original's time, or else is in the same session or in one that descends from it. So the
-sessions of the span are read whole, with their ancestors. Nothing depends on the order of syncing.
+A copy has its original's time, or else is in the same session or in a fork that names its origin. So the
+sessions of the span are read whole, with their origins. Nothing depends on the order of syncing.
 """
 
 from collections import defaultdict
@@ -56,7 +56,7 @@ def between(
         start, end, person = max(start, first or 0), min(end, (last or 0) + 1), person or row.person
     in_span = select(sessions).where(is_among(sessions.c.key, _IN_HOURS), is_of(sessions.c.person, person))
     rows = [SessionRow(*values) for values in connection.execute(in_span, {"start": start, "end": end})]
-    by_session = _without_copies(connection, _with_ancestors(connection, rows))
+    by_session = _without_copies(connection, _with_origins(connection, rows))
 
     found = []
     for row in rows:
@@ -68,10 +68,10 @@ def between(
     return FoundRequests(found, known)
 
 
-def _with_ancestors(connection: Connection, rows: Collection[SessionRow]) -> Collection[SessionRow]:
+def _with_origins(connection: Connection, rows: Collection[SessionRow]) -> Collection[SessionRow]:
     found = {row.id: row for row in rows}
-    while parents := {row.parent_session_id for row in rows if row.parent_session_id} - found.keys():
-        rows = list(filter(None, map(Rows(connection, parents).get, parents)))
+    while origins := {row.origin_id for row in rows if row.origin_id} - found.keys():
+        rows = list(filter(None, map(Rows(connection, origins).get, origins)))
         found.update((row.id, row) for row in rows)
     return found.values()
 
@@ -85,7 +85,7 @@ def _without_copies(
         packs[session].append(pack)
     by_person: defaultdict[str, dict[int, _Copy]] = defaultdict(dict)
     # Where a fork's copy is like its original in every way, the first in this order has it.
-    in_order = sorted(rows, key=lambda row: (row.parent_session_id is not None, row.created_at, row.id))
+    in_order = sorted(rows, key=lambda row: (row.origin_id is not None, row.created_at, row.id))
     for row in until_cancelled(in_order):
         by_key, session = by_person[row.person], row.key
         for witness, model, figures in packs[session]:
