@@ -76,7 +76,7 @@ def test_a_colleagues_wait_is_not_yours(team, page, cli):
         expect(section.locator(".session .name")).to_have_text([f"Session {person}"])
     expect(page).to_have_title("(1) Minutebook")
     status = ("status", "--url", team.url, "--token", team.tokens["ana"])
-    assert cli(*status, "--line", "--person", "me").stdout.startswith("1 waiting")
+    assert cli(*status, "--line").stdout.startswith("1 waiting")
     assert re.search(r"0m\s+bob\s+codex", cli(*status).stdout)
 
 

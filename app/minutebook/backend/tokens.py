@@ -10,12 +10,12 @@ from msgspec.structs import asdict
 from minutebook.backend.context import BackendContext
 from minutebook.common.clock import format_instant, format_optional
 from minutebook.common.text import plain, respelt
+from minutebook.common.values import TOKEN_PREFIX
 from minutebook.errors import Conflict, InvalidInput
 from minutebook.models import CreatedToken, Role, TokenInfo
 from minutebook.store import people, tokens
 from minutebook.store.tokens import TokenRow
 
-PREFIX = "mb_"
 # WakaTime's client sends only a key of its own form.
 EDITOR_PREFIX = "waka_"
 # How long a server goes by what the store last said of a token. A revocation waits this out.
@@ -34,7 +34,7 @@ class TokenMethods(BackendContext):
                 "Give that spelling, or a name that differs by more than letter case.",
                 "similar_person",
             )
-        token = f"{EDITOR_PREFIX}{uuid.uuid4()}" if role == "editor" else PREFIX + secrets.token_hex(32)
+        token = f"{EDITOR_PREFIX}{uuid.uuid4()}" if role == "editor" else TOKEN_PREFIX + secrets.token_hex(32)
         row = await self.store.write(tokens.add, token_hash(token.encode()), person, role, self.clock())
         return CreatedToken(**asdict(_info(row)), token=token)
 

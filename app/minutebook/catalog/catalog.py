@@ -83,7 +83,7 @@ class Catalog:
         if selection.only_live or not selection.archived:
             live = {
                 session.id: LiveView.of(session, self.bridge.clock())
-                for session in self.bridge.within(workspace)
+                for session in self.bridge.within(workspace, selection.person)
             }
         page = await with_snapshot(self.store, paging.page, selection, live, size, after)
         self._mark_untrusted(page.sessions)
@@ -111,7 +111,7 @@ class Catalog:
                 raise Conflict(f"The session {row.id} is stored in another workspace.", "session_id_conflict")
             if row.shelf == Shelf.ARCHIVED:
                 raise Conflict(f"The session {row.id} is archived; unarchive it first.", "session_archived")
-            origin = replace(origin, person=row.person)
+            origin = replace(origin, agent=row.agent, person=row.person)
         attachment = self.bridge.attach(cwd, session_id, origin, client_id)
         attachment.source_persisted = False if attachment.source_type else None
         return attachment

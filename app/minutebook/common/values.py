@@ -18,6 +18,8 @@ MAX_INTEGER = 2**31 - 1
 MAX_BIG_INTEGER = 2**62
 UNKNOWN = "unknown"
 DEFAULT_PERSON = "me"
+# How a person's own token begins.
+TOKEN_PREFIX = "mb_"
 
 # PostgreSQL's text type can't hold a NUL.
 _NO_NUL = r"^[^\x00]*$"

@@ -13,7 +13,7 @@ from minutebook.cli import options, output
 from minutebook.cli.output import TableRow
 from minutebook.common.clock import MINUTE, SECOND, parse_instant
 from minutebook.common.text import duration
-from minutebook.common.values import DEFAULT_PERSON
+from minutebook.common.values import DEFAULT_PERSON, TOKEN_PREFIX
 from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
 from minutebook.protocol import CatalogRow, SessionState
@@ -46,6 +46,9 @@ def status(settings: Settings, watch: bool, line: bool, person: str | None, as_j
 
     if line and as_json:
         raise click.UsageError("Choose one of --line and --json.")
+    if line and not person and (settings.token or "").startswith(TOKEN_PREFIX):
+        # A bar has no room to say whose wait it is, so it counts only one's own, also for an admin.
+        person = DEFAULT_PERSON
     show = _print_json if as_json else _print_line if line else _print_table
     with Client(
         settings.url, settings.token or settings.read_token, timeout=5 if line or watch else 30

@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 from litestar.types import Scope
 
 from minutebook.backend.caller import ADMIN, Caller
-from minutebook.backend.tokens import EDITOR_PREFIX, PREFIX, TRUSTED_SECONDS, token_hash
+from minutebook.backend.tokens import EDITOR_PREFIX, TRUSTED_SECONDS, token_hash
 from minutebook.common.network import is_loopback
+from minutebook.common.values import TOKEN_PREFIX
 from minutebook.config.settings import Settings
 from minutebook.errors import Forbidden, MinutebookError, Unauthorized, Unavailable
 from minutebook.store import tokens
@@ -64,7 +65,7 @@ class Callers:
 
     async def _stored(self, offered: bytes) -> TokenRow | None:
         """A person's token, which may be revoked. They hold only on a server that has `token` set."""
-        if not (self._settings.token and offered.startswith((PREFIX.encode(), EDITOR_PREFIX.encode()))):
+        if not (self._settings.token and offered.startswith((TOKEN_PREFIX.encode(), EDITOR_PREFIX.encode()))):
             return None
         hashed = token_hash(offered)
         now = time.monotonic()

@@ -191,7 +191,11 @@ export async function moveOrIgnore(setup, name, subject, { date, stretch, kind =
   const content = ({ kind: chosen = kind, reach = "period" }) => [
     radios("kind", chosen, [
       ["move", `Move it to another ${destinationLabel().toLowerCase()}`],
-      ["ignore", "Ignore it", "It stays in the timeline, but leaves the timesheets and the calendar."],
+      [
+        "ignore",
+        "Ignore it",
+        "It stays in the timeline and in the agents' time. It leaves your own time, the cost, the timesheets and the calendar.",
+      ],
     ]),
     chosen === "move" && projectField("Move to", "to", "", names),
     sideBySide(dayField(date), timeField("From", "start", start), timeField("Until", "end", end)),

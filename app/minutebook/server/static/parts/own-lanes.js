@@ -17,7 +17,9 @@ const SHORTEST_GAP = 10;
  * @param {Setup} setup
  */
 export function ownLanes(lanes, day, setup) {
-  const people = [...new Set(lanes.map((lane) => lane.person))].sort();
+  const people = [...new Set(lanes.map((lane) => lane.person))].sort(
+    (one, other) => Number(isYou(other)) - Number(isYou(one)) || one.localeCompare(other),
+  );
   return people.map((person) => {
     const focus = joined(lanes.flatMap((lane) => (lane.person === person ? lane.focus : [])));
     const minutes = focus.reduce((sum, [start, end]) => sum + minutesBetween(start, end), 0);

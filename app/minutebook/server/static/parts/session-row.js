@@ -39,7 +39,11 @@ export function state(row) {
   }
   if (row?.isWaitingForUserQuestion) return h("span.state.waiting", {}, "Has a question");
   if (row?.hasActivePrompt) return h("span.state.running", {}, "Running");
-  return row && stateOf(row) === "finished" && h("span.state.finished", {}, endOfTurn(row));
+  return (
+    row &&
+    stateOf(row) === "finished" &&
+    h(row.hasTurnError ? "span.state.finished.problem" : "span.state.finished", {}, endOfTurn(row))
+  );
 }
 
 /** @param {Partial<Row>} row */

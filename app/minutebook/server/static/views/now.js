@@ -96,6 +96,13 @@ function sections(rows) {
 
 /** @param {Setup} setup */
 function howToGoLive({ agents }) {
+  const { person } = params();
+  if (person && !isYou(person))
+    return h(
+      "div.empty.short",
+      {},
+      h("h2", {}, "No agent of ", h("bdi", {}, person), " is running or waiting"),
+    );
   /** @param {(agent: Agent) => boolean} admits */
   const labels = (admits) =>
     new Intl.ListFormat("en-GB").format(agents.filter(admits).map(({ label }) => label));

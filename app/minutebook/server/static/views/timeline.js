@@ -5,6 +5,7 @@ import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { MINUTE, now } from "../core/format.js";
 import { live } from "../core/live.js";
+import { namesPeople } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
 import { openBlock } from "../parts/block.js";
@@ -89,6 +90,8 @@ export function timelineView(signal) {
  */
 function filters(setup, chosen, date, shown) {
   const onclick = () => addTime(setup, { date, project: chosen.project, person: params().person });
+  // A stand-up is one's own, so that is what an admin gets until they choose a person.
+  const isOwn = namesPeople() && !shown.person && setup.people.includes(setup.person);
   return h(
     "div.filters",
     {},
@@ -98,8 +101,8 @@ function filters(setup, chosen, date, shown) {
     setup.can_write && h("button", { onclick: () => importTime(setup, date) }, "Import"),
     h(
       "button",
-      onSingleClick(() => copySummary(shown)),
-      "Copy summary",
+      onSingleClick(() => copySummary(isOwn ? { ...shown, person: setup.person } : shown)),
+      isOwn ? "Copy my summary" : "Copy summary",
     ),
     h("span.dim.zone", {}, `Times are in ${setup.timezone}`),
   );

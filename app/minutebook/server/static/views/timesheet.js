@@ -145,6 +145,7 @@ function accounts(sheet, page) {
   const totals = sheet.paying_totals ?? sheet.totals;
   const amounts = amountsOf(totals).map((amount) => stat("Amount", amount, "Sum of the rows"));
   const billed = stat("Billed", duration(totals.billed_minutes), counted(paying.length, "paying client"));
+  const hasProjects = sheet.clients.some((account) => !account.paying && !account.is_set_up);
   const advice = isMember()
     ? "An admin sets the clients up. Ignore the projects that aren't billed."
     : "Set up a client for each project that you bill, and ignore those that you don't.";
@@ -153,7 +154,13 @@ function accounts(sheet, page) {
     notices,
     paying,
     others.length > 0 &&
-      h("section", {}, h("h2", {}, "Not billed to a paying client"), h("p.dim", {}, advice), others),
+      h(
+        "section",
+        {},
+        h("h2", {}, "Not billed to a paying client"),
+        hasProjects && h("p.dim", {}, advice),
+        others,
+      ),
   ];
 }
 
