@@ -18,6 +18,7 @@ from minutebook.errors import SessionNotFound
 from minutebook.store.db import tables
 from minutebook.store.db.database import open_store
 from minutebook.sync import workers
+from minutebook.sync.syncer import Syncer
 from tests.agents.test_kinds import STORIES
 from tests.support import effort
 from tests.support.clock import minute, stamp
@@ -288,3 +289,19 @@ def test_a_branch_that_the_user_set_outlasts_a_second_reading_but_not_new_work(a
     append(claude_file("s"), user("10:05", gitBranch="logout"))
     cli("sync", "--full")
     assert api.get("/sessions/s").json()["branch"] == "logout"
+
+
+async def test_a_server_reads_the_newest_first_and_a_subagent_after_its_parent(ledger):
+    files = {
+        claude_file("a-old"): "2026-10-01T10:00Z",
+        claude_file("b-parent"): "2026-11-01T10:00Z",
+        claude_file("b-parent/subagents/agent-1"): "10:00",
+        claude_file("c-new"): "11:00",
+    }
+    for path, time in files.items():
+        append(path, user(time, sessionId="b-parent", cwd="/work/" + path.stem))
+        os.utime(path, (minute(time) * 60,) * 2)
+    await Syncer(ledger.real, ledger.settings, ledger.clock, follows=True).run()
+    in_order = select(tables.sessions.c.id, tables.sessions.c.cwd).order_by(tables.sessions.c.key)
+    stored = await ledger.store.read(lambda connection: connection.execute(in_order).all())
+    assert stored == [(name, f"/work/{name}") for name in ("c-new", "b-parent", "a-old")]

@@ -20,6 +20,9 @@ from minutebook.common.values import clamped
 from minutebook.messages.delivery import Checkpoint, Title
 from minutebook.sync.discovery import Transcript
 
+# The workers take what the cores have left. A server that waited behind them would keep its callers waiting.
+_NICENESS = 15
+
 
 class Job(NamedTuple):
     """One file to read. `full` asks for it from its start, whatever its checkpoint says."""
@@ -114,6 +117,8 @@ def start_worker() -> None:
             parent.join()
             os._exit(1)
 
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
     gc.set_threshold(200_000)  # reading makes many objects and no cycles
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -11,7 +11,7 @@ from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import StatusSource
 from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread, TurnEnd
-from minutebook.common.clock import Clock, system_clock
+from minutebook.common.clock import DAY, Clock, milliseconds, system_clock
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config.settings import Settings
 from minutebook.messages.delivery import Delivery, Sink
@@ -170,26 +170,36 @@ class Syncer:
     async def _read(self, jobs: list[Job], run: "_Run", progress: Progress | None) -> None:
         done = 0
         total = sum(job.unread_bytes for job in jobs)
+        if self._follows:
+            jobs = _newest_first(jobs, self._clock())
         async with aclosing(workers.readings(jobs)) as batches:
             async for readings, size in batches:
-                await asyncio.to_thread(self._add_all, readings, run)
+                await asyncio.to_thread(self._add_ready, readings, run)
                 if _is_full(run.delivery, _SHARED_DELIVERY_MINUTES if self._follows else _DELIVERY_MINUTES):
                     await self._send(run)
                 done += size
                 if progress:
                     progress(done, total)
+        for reading in sorted(run.orphans, key=lambda reading: reading.transcript):
+            await asyncio.to_thread(self._add, reading, run)
 
-    def _add_all(self, readings: list[Reading], run: "_Run") -> None:
+    def _add_ready(self, readings: list[Reading], run: "_Run") -> None:
         for reading in readings:
-            run.delivery.sessions += run.attribution.reports(reading)
-            for tally in reading.tallies:
-                run.delivery.signals += self._turn_signals(
-                    reading.transcript, tally.thread, list(tally.turn_ends)
-                )
-            if not (reading.error or reading.denial):
-                run.delivery.checkpoints.append(reading.checkpoint())
-            run.result.count_reading(reading)
-            self._coverage.note_reading(reading, self._clock())
+            if isinstance(reading.state, Thread) and self._threads.main_thread(reading.state).subagent:
+                run.orphans.append(reading)
+            else:
+                self._add(reading, run)
+
+    def _add(self, reading: Reading, run: "_Run") -> None:
+        run.delivery.sessions += run.attribution.reports(reading)
+        for tally in reading.tallies:
+            run.delivery.signals += self._turn_signals(
+                reading.transcript, tally.thread, list(tally.turn_ends)
+            )
+        if not (reading.error or reading.denial):
+            run.delivery.checkpoints.append(reading.checkpoint())
+        run.result.count_reading(reading)
+        self._coverage.note_reading(reading, self._clock())
 
     async def _send(self, run: "_Run") -> None:
         delivery = run.delivery
@@ -214,6 +224,19 @@ class _Run:
     delivery: Delivery
     attribution: Attribution
     sessions_with_work: set[str] = field(default_factory=set)
+    # Subagents whose parent hasn't been read. They wait until the end, since it may still come.
+    orphans: list[Reading] = field(default_factory=list)
+
+
+def _newest_first(jobs: list[Job], now: int) -> list[Job]:
+    """The latest week first, since somebody is looking. Superseded files stay first, and titles last."""
+
+    def place(job: Job) -> tuple[bool, bool, int]:
+        file = job.transcript
+        weeks_ago = max(now - milliseconds(file.mtime_ns), 0) // (7 * DAY)
+        return file.role is not Role.SUPERSEDED, file.role is Role.TITLES, weeks_ago
+
+    return sorted(jobs, key=place)
 
 
 def _is_full(delivery: Delivery, most_minutes: int) -> bool:
