@@ -1,10 +1,11 @@
+from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
 import pytest
 from hypothesis import given, strategies as st
 
-from minutebook.billing.calculation.bill import refuse_ties, work_out
+from minutebook.billing.calculation.bill import _STEP_DAYS, refuse_ties, work_out
 from minutebook.billing.calculation.timesheet import timesheet
 from minutebook.billing.terms import Options
 from minutebook.config.settings import ClientSettings
@@ -212,3 +213,23 @@ def test_what_is_included_is_billed_in_full_on_the_attended_basis():
     done = work("10:00", acts=["10:00"]), work("03:00..03:10", unattended=True)
     assert billed(*done, basis="attended") == {"api": 1}
     assert billed(*done, basis="attended", include_unattended=True) == {"api": 11}
+
+
+_NEAR_MIDNIGHT = st.sets(st.integers(-70, 70), max_size=6)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("AB"), _NEAR_MIDNIGHT, _NEAR_MIDNIGHT), min_size=1, max_size=4),
+    st.sampled_from(["active", "blocks", "attended", "focus"]),
+)
+def test_a_long_range_has_the_rows_of_a_short_one_where_its_steps_meet(plan, basis):
+    def at(offsets):
+        return [(minute("00:00") + offset, minute("00:00") + offset + 1) for offset in offsets]
+
+    done = [
+        work(*at(worked | acts | {0}), session=f"s{number}", project=project, acts=at(acts))
+        for number, (project, worked, acts) in enumerate(plan)
+    ]
+    long = query(str(date(2026, 12, 25) - timedelta(_STEP_DAYS)), "2026-12-25")
+    short = query("2026-12-24", "2026-12-25")
+    assert sheet(*done, asked=long, basis=basis) == sheet(*done, asked=short, basis=basis)

@@ -2,13 +2,20 @@
 
 import asyncio
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
-from minutebook.backend.reports import ReportMethods
 from minutebook.common.clock import Clock
 from minutebook.config.settings import Settings
 from minutebook.protocol import CatalogRow
 from minutebook.store.db.database import Store
+
+# Each is imported only if those before it lack the method. All of billing would add a tenth to `report`.
+_GROUPS = {
+    "reports": "ReportMethods",
+    "usage": "UsageMethods",
+    "local": "LocalBackend",
+}
 
 
 class Blocking:
@@ -17,13 +24,10 @@ class Blocking:
         self._runner = runner
 
     def __getattr__(self, name: str) -> Any:
-        kind = ReportMethods
-        if not hasattr(kind, name):
-            # Importing billing would add a tenth to `report`.
-            from minutebook.backend.local import LocalBackend
-
-            kind = LocalBackend
-        method = getattr(kind(*self._context), name)
+        groups = (
+            getattr(import_module(f"minutebook.backend.{module}"), kind) for module, kind in _GROUPS.items()
+        )
+        method = getattr(next(group for group in groups if hasattr(group, name))(*self._context), name)
         return lambda *arguments, **keywords: self._runner.run(method(*arguments, **keywords))
 
     def sessions(self, workspace: str, *, size: int, **asked: Any) -> Iterator[CatalogRow]:

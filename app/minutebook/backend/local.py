@@ -9,6 +9,7 @@ from minutebook.backend.statements import StatementMethods
 from minutebook.backend.summaries import SummaryMethods
 from minutebook.backend.timesheets import TimesheetMethods
 from minutebook.backend.tokens import TokenMethods
+from minutebook.backend.usage import UsageMethods
 
 
 class LocalBackend(
@@ -21,5 +22,6 @@ class LocalBackend(
     SummaryMethods,
     TimesheetMethods,
     TokenMethods,
+    UsageMethods,
 ):
     """The typed client's methods, as coroutines on a store. Those of one name take and give the same."""

@@ -1,4 +1,4 @@
-"""Timesheets, and what the agents cost."""
+"""Timesheets, budgets, and the time that is about to expire."""
 
 import calendar
 from collections import Counter, defaultdict
@@ -18,21 +18,20 @@ from minutebook.billing.records import Closed, Line
 from minutebook.billing.terms import Options
 from minutebook.common.cancellation import in_thread
 from minutebook.common.clock import MINUTE, local_time
-from minutebook.common.ids import check_session_id
 from minutebook.common.text import duration, file_name
 from minutebook.errors import InvalidInput
-from minutebook.models import Budget, ExpiringTime, Timesheet, UsageKey, UsageReport
-from minutebook.models.queries import Range, TimesheetRange, names_days
+from minutebook.models import Budget, ExpiringTime, Timesheet
+from minutebook.models.queries import TimesheetRange
 from minutebook.models.reports import Download
 from minutebook.models.timesheet import ExportFormat, messages
-from minutebook.store.billing import clients, inputs as stored_inputs
+from minutebook.store.billing import clients
 from minutebook.store.billing.gaps import Gaps
 from minutebook.store.billing.inputs import StoredInputs
 from minutebook.store.reports import requests
 from minutebook.store.reports.requests import FoundRequests
 from minutebook.timeline.period import Period, choose_period
 from minutebook.timeline.work import Query
-from minutebook.usage.costs import add_costs, usage_report
+from minutebook.usage.costs import add_costs
 
 _WARNING_DAYS = 14
 
@@ -196,27 +195,6 @@ class TimesheetMethods(BillingContext):
             first = min(line.row.date for line in lines)
             found.append(ExpiringTime(client, sum(map(_minutes_that_expire, lines)), first, first + kept_for))
         return found
-
-    async def usage(
-        self,
-        by: UsageKey = "client",
-        *,
-        session_id: str | None = None,
-        client: str | None = None,
-        **asked: Unpack[Range],
-    ) -> UsageReport:
-        query = self.query(asked)
-        if session_id:
-            await self.require_own_session(session_id)
-            check_session_id(session_id)
-            query = query if names_days(asked) else query.for_all_time()
-        report = await self.calculate(
-            lambda connection: stored_inputs.read_usage(connection, query, session_id),
-            lambda stored: usage_report(stored, self.settings, query, by, client),
-        )
-        if not session_id and (notice := await self.retention_notice(query.period)):
-            report.notices.append(notice)
-        return report
 
 
 def _budgets(bill: Bill, everyone: Clients, month: Period) -> list[Budget]:

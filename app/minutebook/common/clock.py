@@ -11,6 +11,8 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 MINUTES_A_DAY = 24 * 60
+# The same date begins up to this many minutes earlier in one time zone than in another.
+ZONES_APART = 26 * 60
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)

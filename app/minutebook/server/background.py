@@ -13,6 +13,7 @@ from minutebook.ledger import sweeping
 from minutebook.notify import budgets
 from minutebook.notify.notifier import Notifier
 from minutebook.protocol import Notification
+from minutebook.server import garbage
 from minutebook.server.demo import Demo
 from minutebook.server.service import Service
 from minutebook.sync import notices
@@ -32,6 +33,7 @@ async def running(service: Service) -> AsyncIterator[None]:
         every(SWEEP_SECONDS, "The sweep", partial(_sweep, service)),
         every(0.25, "Expiring live sessions", partial(_tick, service)),
         every(1, "Looking for catalog changes", service.catalog.refresh),
+        garbage.spare_the_reports(service.backend.limiter),
     ]
     if service.demo:
         demo = Demo(service.intake, service.ledger, service.backend)

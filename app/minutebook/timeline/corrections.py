@@ -166,7 +166,8 @@ class Corrector:
 
 def _reach(minutes: MinuteSet) -> Span:
     """The span that these minutes can shape. No pause, and no attention, is further from them."""
-    return minutes.origin - MAX_GAP, minutes.origin + minutes.bits.bit_length() + MAX_GAP
+    start, end = minutes.extent
+    return start - MAX_GAP, end + MAX_GAP
 
 
 def _added(correction: CorrectionRow) -> Work:

@@ -41,6 +41,11 @@ class MinuteSet:
             found.append((last - start, last - end))
         return found
 
+    @property
+    def extent(self) -> Span:
+        """A span that holds all its minutes."""
+        return self.origin, self.origin + self.bits.bit_length()
+
     def __repr__(self) -> str:
         return f"MinuteSet.of({self.spans()})"
 

@@ -40,6 +40,12 @@ class Period:
     def span(self) -> Span:
         return self._midnight(self.first), self._midnight(self.last + timedelta(1))
 
+    def in_steps(self, days: int) -> list["Period"]:
+        """Its days in order, so many at a time."""
+        firsts = self.dates[::days]
+        lasts = [*(first - timedelta(1) for first in firsts[1:]), self.last]
+        return [Period(first, last, self.zone) for first, last in zip(firsts, lasts, strict=True)]
+
     def _midnight(self, day: date) -> int:
         # Where the clocks skip midnight, this is the moment of the skip.
         return int(datetime.combine(day, time(), self.zone).timestamp()) // 60

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import chain
 from operator import itemgetter
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from minutebook.models import UsageSum
 from minutebook.store.ledger.requests import Model
 from minutebook.store.reports.requests import FoundRequests, SessionRequests, StoredRequest
 from minutebook.store.reports.work import FoundWork
-from minutebook.timeline.corrections import apply
+from minutebook.timeline.corrections import Corrector
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.work import Work, group
 from minutebook.usage.prices import PriceList, Tariff
@@ -24,21 +25,22 @@ _MINUTE = itemgetter(0)
 
 
 def by_work(requests: FoundRequests, found: FoundWork) -> Iterator[tuple[Work, list[StoredRequest]]]:
-    """The requests of each piece of work. One goes with its session's work of that minute, as corrected."""
+    """The requests of each piece of work. One goes with its session's work of that minute, as corrected.
+
+    This uses the requests up, a session at a time. Freeing years of them at once would stop every thread.
+    """
     evidence = group(found.evidence, lambda part: part.session_id)
-    parts = [
-        part
-        for session in requests.sessions
-        for part in _cover(session, evidence.get(session.blank.session_id, []))
-    ]
-    by_session = {session.blank.session_id: session.requests for session in requests.sessions}
-    for work in until_cancelled(apply(parts, found.corrections).work):
-        own = by_session[work.session_id]
-        within: list[StoredRequest] = []
-        for start, end in work.minutes.spans():
-            within += own[bisect_left(own, start, key=_MINUTE) : bisect_left(own, end, key=_MINUTE)]
-        if within:
-            yield work, within
+    corrector = Corrector(found.corrections)
+    for session in until_cancelled(requests.sessions):
+        own = session.requests
+        covering = _cover(session, evidence.get(session.blank.session_id, []))
+        for work in chain.from_iterable(map(corrector.correct, covering)):
+            within: list[StoredRequest] = []
+            for start, end in work.minutes.spans():
+                within += own[bisect_left(own, start, key=_MINUTE) : bisect_left(own, end, key=_MINUTE)]
+            if within:
+                yield work, within
+        own.clear()
 
 
 def _cover(session: SessionRequests, evidence: Sequence[Work]) -> Iterator[Work]:

@@ -1,10 +1,13 @@
 """Work out a bill: one line for each client, person and local day."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from fractions import Fraction
+from typing import NamedTuple
+
+from msgspec import structs
 
 from minutebook.billing.calculation.billed_work import keep_with_statements
 from minutebook.billing.calculation.claims import Claimer, billed_in_full
@@ -16,12 +19,16 @@ from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import BilledTime, Closed, Line
 from minutebook.billing.terms import Options, Terms, terms_for
 from minutebook.common.cancellation import until_cancelled
+from minutebook.common.clock import ZONES_APART
+from minutebook.common.values import MAX_GAP
 from minutebook.errors import InvalidInput
 from minutebook.timeline.focus import award, editor_minutes
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span, intersect, join, subtract
+from minutebook.timeline.spans import Span, intersect, join, overlaps, subtract
 from minutebook.timeline.work import Query, Work, all_minutes, group
+
+_STEP_DAYS = 62
 
 
 @dataclass
@@ -50,12 +57,13 @@ class Bill:
 
 def work_out(inputs: Inputs, query: Query, options: Options, reopened: Collection[int] = ()) -> Bill:
     """Work out the bill. The days of `reopened` statements and their supplements are worked out afresh."""
-    biller = _Biller(inputs, query, options, reopened)
-    for person, own in until_cancelled(group(inputs.work, lambda part: part.person).items()):
-        if query.filter.person in (None, person):
-            biller.add_person(person, own)
-    biller.add_frozen_lines()
-    bill = biller.bill
+    bill = Bill()
+    for step in _steps(inputs, query):
+        biller = _Biller(bill, inputs, step, options, reopened)
+        for person, own in until_cancelled(group(step.work, lambda part: part.person).items()):
+            if query.filter.person in (None, person):
+                biller.add_person(person, own)
+        biller.add_frozen_lines()
     if options.for_member:
         bill.all_lines = [line.without_money() for line in bill.all_lines]
     bill.all_lines.sort(key=lambda line: (line.row.date, line.row.client, line.row.person))
@@ -73,19 +81,52 @@ def refuse_ties(bill: Bill, options: Options) -> None:
             raise InvalidInput(tie.message, "ambiguous_client")
 
 
+class _Step(NamedTuple):
+    """Some days of a range, with the work and the statements that can shape them."""
+
+    query: Query
+    work: list[Work]
+    closed: list[Closed]
+
+
+def _steps(inputs: Inputs, query: Query) -> list[_Step]:
+    """A long range is worked out in steps, so that no set of minutes and no sort grows with it."""
+    periods = query.period.in_steps(_STEP_DAYS)
+    steps = [_Step(structs.replace(query, period=period), [], []) for period in periods]
+    spans = [period.span for period in periods]
+    # As much as is read around a range: a statement may have a longer gap, and another time zone.
+    margin = query.gap + query.attention + MAX_GAP + ZONES_APART
+
+    def near(start: int, end: int) -> Iterator[_Step]:
+        return (steps[index] for index, _ in overlaps(spans, [(start - margin, end + margin)]))
+
+    for part in inputs.work:
+        for step in near(*part.every_minute.extent):
+            step.work.append(part)
+    for statement in inputs.closed:
+        for step in near(*statement.span):
+            step.closed.append(statement)
+    return steps
+
+
 class _Biller:
-    def __init__(self, inputs: Inputs, query: Query, options: Options, reopened: Collection[int]) -> None:
+    """Adds one step's days to a bill."""
+
+    def __init__(
+        self, bill: Bill, inputs: Inputs, step: _Step, options: Options, reopened: Collection[int]
+    ) -> None:
+        self.bill = bill
         self._inputs = inputs
-        self._query = query
+        self._query = step.query
         self._options = options
-        self._claimer = Claimer(inputs.work, inputs.clients, options)
-        self._binding = [statement for statement in inputs.closed if statement.original_id not in reopened]
+        self._claimer = Claimer(step.work, inputs.clients, options)
+        self._statements = step.closed
+        self._binding = [statement for statement in step.closed if statement.original_id not in reopened]
         self._reopened_clients = {
             statement.row.client for statement in inputs.closed if statement.original_id in reopened
         }
         # By statement.
         self._expired: dict[int, set[date]] = {}
-        self.bill = Bill()
 
     def add_frozen_lines(self) -> None:
         period = self._query.period
@@ -159,7 +200,7 @@ class _Biller:
         if self._options.overlap == "each":
             return {client: _all_of(claim) for client, claim in claims.items()}
         billed: list[tuple[str, BilledTime]] = []
-        for statement in self._inputs.closed:
+        for statement in self._statements:
             for line in statement.frozen.lines:
                 if line.row.person == person:
                     billed += [(line.row.client, time) for time in line.time]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from minutebook.common.clock import MINUTE
+from minutebook.common.clock import MINUTE, ZONES_APART
 from minutebook.common.values import MAX_GAP
 from minutebook.store.billing import clients, corrections, statements
 from minutebook.store.db.sql import KEYS, by_keys
@@ -23,8 +23,6 @@ from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.projects import ProjectMap, Root, login_of
 from minutebook.timeline.work import Query
 
-# The same date begins up to this much earlier in one time zone than in another.
-_ZONES_APART = 26 * 60
 _FIRST_MINUTE = func.coalesce(
     select(func.min(activity.c.minute_bucket))
     .where(activity.c.session_id == sessions.c.key)
@@ -62,7 +60,7 @@ class StoredInputs(NamedTuple):
 
 def read(connection: Connection, query: Query, scripts_are_attended: bool) -> StoredInputs:
     start, end = query.span_to_read
-    closed = statements.in_force(connection, (start - _ZONES_APART, end + _ZONES_APART))
+    closed = statements.in_force(connection, (start - ZONES_APART, end + ZONES_APART))
     # A statement may have frozen a longer gap than today's.
     margin = MAX_GAP if closed else 0
     span = start - margin, end + margin

@@ -6,6 +6,7 @@ sessions of the span are read whole, with their origins. Nothing depends on the 
 
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
@@ -20,6 +21,7 @@ from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Filter, Work
 
 _c = request_packs.c
+_SHARDS = 31
 _IN_HOURS = select(_c.session_id).where(_c.hour >= bindparam("start"), _c.hour < bindparam("end"))
 _PACKS = select(_c.session_id, _c.witness, _c.model_id, _c.figures).where(is_among_keys(_c.session_id))
 
@@ -83,19 +85,24 @@ def _without_copies(
     packs = defaultdict(list)
     for session, *pack in connection.execute(_PACKS, {"keys": key_list(row.key for row in rows)}):
         packs[session].append(pack)
-    by_person: defaultdict[str, dict[int, _Copy]] = defaultdict(dict)
+    # By person and a part of the key. One dictionary of years' requests would stop every thread as it grows.
+    by_person = {
+        person: [dict[int, _Copy]() for _ in range(_SHARDS)] for person in {row.person for row in rows}
+    }
     # Where a fork's copy is like its original in every way, the first in this order has it.
     in_order = sorted(rows, key=lambda row: (row.origin_id is not None, row.created_at, row.id))
     for row in until_cancelled(in_order):
-        by_key, session = by_person[row.person], row.key
+        shards, session = by_person[row.person], row.key
         for witness, model, figures in packs[session]:
             for key, minute, given, read, written, written_1h, output in unpack(figures):
+                by_key = shards[key % _SHARDS]
                 copy = witness, session, (minute, model, given, read, written, written_1h, output)
                 by_key[key] = _united(by_key[key], copy) if key in by_key else copy
     found = defaultdict(list)
-    for by_key in by_person.values():
+    for by_key in chain.from_iterable(by_person.values()):
         for _, session, request in by_key.values():
             found[session].append(request)
+        by_key.clear()
     return found
 
 

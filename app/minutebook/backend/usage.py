@@ -1,0 +1,33 @@
+"""What the agents cost."""
+
+from typing import Unpack
+
+from minutebook.backend.context import BackendContext
+from minutebook.common.ids import check_session_id
+from minutebook.models import UsageKey, UsageReport
+from minutebook.models.queries import Range, names_days
+from minutebook.store.billing import inputs as stored_inputs
+from minutebook.usage.costs import usage_report
+
+
+class UsageMethods(BackendContext):
+    async def usage(
+        self,
+        by: UsageKey = "client",
+        *,
+        session_id: str | None = None,
+        client: str | None = None,
+        **asked: Unpack[Range],
+    ) -> UsageReport:
+        query = self.query(asked)
+        if session_id:
+            await self.require_own_session(session_id)
+            check_session_id(session_id)
+            query = query if names_days(asked) else query.for_all_time()
+        report = await self.calculate(
+            lambda connection: stored_inputs.read_usage(connection, query, session_id),
+            lambda stored: usage_report(stored, self.settings, query, by, client),
+        )
+        if not session_id and (notice := await self.retention_notice(query.period)):
+            report.notices.append(notice)
+        return report
