@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from scripts.bench import agents, editors, paging, searching, serving, stress, syncing, team, years
+from scripts.bench import agents, company, editors, paging, searching, serving, stress, syncing, team, years
 from scripts.bench.tools import Folder
 from tests.support import postgresql
 
@@ -23,12 +23,14 @@ BENCHMARKS = {
     "search": searching.among_100_000,
     "team": team.of_each_size,
     "years": years.ten_times,
+    "company": company.up_to_1000,
+    "frozen": stress.in_three_years,
     "stress": stress.all_kinds,
     "agents": agents.all_kinds,
     "editors": editors.with_history,
 }
 # These run no peer. Under `scripts/with-postgresql`, they measure that database.
-ON_BOTH_DATABASES = {"search", "team", "years"}
+ON_BOTH_DATABASES = {"search", "team", "years", "company", "frozen"}
 
 
 def main() -> None:

@@ -3,22 +3,26 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from statistics import quantiles
 
 from minutebook.common.clock import DAY, MINUTE, format_instant, format_minute, system_clock
+from scripts.bench import years
 from scripts.bench.tools import (
     LIVE_STATE,
     Connection,
     Folder,
+    Request,
     derive_hours,
     start_live_sessions,
     steadily,
     timed,
 )
+from scripts.bench.years_stores import store_of
 from scripts.harness import MINUTEBOOK, Sandbox
 
 _EXPIRED = """
@@ -30,7 +34,7 @@ _EXPIRED = """
 
 def all_kinds(folder: Folder) -> None:
     for kinds in (["sync"], ["report"], ["sweep"], ["sync", "report", "sweep"]):
-        home, totals = folder.corpus(2000, days=180)
+        home, _ = folder.corpus(2000, days=180)
         with Sandbox(CLAUDE_CONFIG_DIR=str(home / ".claude")) as box:
             if kinds != ["sync"]:
                 box.run(MINUTEBOOK, "sync", "--machine", "another")
@@ -41,30 +45,55 @@ def all_kinds(folder: Folder) -> None:
                     derive_hours(connection)
             del box.environment["CLAUDE_CONFIG_DIR"]
             with box.serve() as server:
+                loads = {
+                    "sync": partial(_sync, server.url, box.home / ".claude", home, threading.Event()),
+                    "report": partial(_report, server.url),
+                    "sweep": partial(_sweep, server.url),
+                }
+                _measure(server.url, {kind: loads[kind] for kind in kinds})
+
+
+def in_three_years(folder: Folder) -> None:
+    """Each of the `years` requests, again and again for as long as a cold sync of 2 GB lasts."""
+    home, _ = folder.corpus(2000)
+    for name, request in years.requests(10).items():
+        with Sandbox() as box:
+            transcripts = box.home / ".claude"
+            with folder.serving(store_of(folder.path, 10), CLAUDE_CONFIG_DIR=str(transcripts)) as server:
+                is_synced = threading.Event()
+                ask = partial(_ask_until, is_synced, server.url, request)
                 _measure(
-                    kinds, server.url, lambda home=home, totals=totals: _sync(box, home, totals["sessions"])
+                    server.url, {name: ask, "sync": partial(_sync, server.url, transcripts, home, is_synced)}
                 )
 
 
-def _sync(box: Sandbox, home: Path, files: int) -> None:
-    (box.home / ".claude").symlink_to(home / ".claude")
-    with closing(sqlite3.connect(box.database)) as connection:
-        while (
-            connection.execute("SELECT count(*) FROM checkpoints WHERE machine != 'another'").fetchone()[0]
-            < files
-        ):
-            time.sleep(0.2)
+def _ask_until(done: threading.Event, url: str, request: Request) -> None:
+    while not done.is_set():
+        Connection(url).send(*request)
+        years.void_the_closing(Connection(url))
 
 
-def _measure(kinds: list[str], url: str, sync: Callable[[], None]) -> None:
-    def report() -> None:
-        for route in ("totals", "timesheet") * 5:
-            Connection(url).send(f"/reports/{route}?days=180")
+def _sync(url: str, link: Path, home: Path, done: threading.Event) -> None:
+    """Give a server that has found no transcripts those of a home folder, and wait until it has read them."""
+    while (before := Connection(url).json("/health"))["syncing"]:
+        time.sleep(0.1)
+    link.symlink_to(home / ".claude")
+    while Connection(url).json("/health")["last_sync_at"] == before["last_sync_at"]:
+        time.sleep(0.2)
+    done.set()
 
-    def sweep() -> None:
-        while not Connection(url).json("/health")["last_sweep_at"]:
-            time.sleep(0.5)
 
+def _report(url: str) -> None:
+    for route in ("totals", "timesheet") * 5:
+        Connection(url).send(f"/reports/{route}?days=180")
+
+
+def _sweep(url: str) -> None:
+    while not Connection(url).json("/health")["last_sweep_at"]:
+        time.sleep(0.5)
+
+
+def _measure(url: str, loads: Mapping[str, Callable[[], None]]) -> None:
     poller, poster, done = Connection(url), Connection(url), threading.Event()
     start_live_sessions(poller)
     first = system_clock() - 30 * DAY
@@ -78,12 +107,10 @@ def _measure(kinds: list[str], url: str, sync: Callable[[], None]) -> None:
         polls = pool.submit(steadily, 100, lambda _: poller.send(LIVE_STATE), done)
         posts = pool.submit(steadily, 5, post, done)
         try:
-            took = max(
-                pool.map(timed, [{"sync": sync, "report": report, "sweep": sweep}[each] for each in kinds])
-            )
+            took = max(pool.map(timed, loads.values()))
         finally:
             done.set()
     waits, stored = polls.result(), posts.result()
-    print(f"During {' + '.join(kinds)}, {took:.1f} s:")
+    print(f"During {' + '.join(loads)}, {took:.1f} s:")
     print(f"  live-state p99 {quantiles(waits, n=100)[98] * 1000:.1f} ms, worst {max(waits) * 1000:.0f} ms")
     print(f"  all {len(stored)} posts stored, the slowest in {max(stored):.2f} s")

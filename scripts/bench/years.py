@@ -27,13 +27,18 @@ def ten_times(folder: Folder) -> None:
         folder.serving(store_of(folder.path, 1)) as small,
         folder.serving(store_of(folder.path, 10)) as large,
     ):
+        for server in (small, large):
+            _cpu_seconds(server, requests(1)["One closing"])  # for the imports
+            _cpu_seconds(server, requests(1)["One month's timesheet"])
         for (name, in_small), in_large in zip(requests(1).items(), requests(10).values(), strict=True):
             measures = partial(_cpu_seconds, small, in_small), partial(_cpu_seconds, large, in_large)
-            in_turns(1, *measures)  # for the imports
-            once, tenfold = in_turns(7, *measures)
+            once, tenfold = in_turns(3 if _is_long(name) else 9, *measures)
             print(f"{name}: {once:.2f} and {tenfold:.2f} CPU seconds, {tenfold / once:.2f} times")
-        for name, request in requests(10).items():
-            print(f"{name}: stops {_seconds_to_stop(large, request):.1f} s after its caller")
+            print(f"  stops {_seconds_to_stop(large, in_large, tenfold):.1f} s after its caller")
+
+
+def _is_long(name: str) -> bool:
+    return not name.startswith("One")
 
 
 def _cpu_seconds(server: Server, request: Request) -> float:
@@ -52,11 +57,10 @@ def void_the_closing(connection: Connection) -> None:
         connection.send(f"/statements/{latest['id']}/void", method="POST")
 
 
-def _seconds_to_stop(server: Server, request: Request) -> float:
-    """The longest of callers who hang up at a tenth, three tenths and so on of the request's time."""
-    took = _cpu_seconds(server, request)
+def _seconds_to_stop(server: Server, request: Request, took: float) -> float:
+    """The longest for callers who hang up after a tenth, four tenths and eight tenths of its time."""
     waits = []
-    for tenths in (1, 3, 5, 7):
+    for tenths in (1, 4, 8):
         waits.append(seconds_until_idle(server, [request], took * tenths / 10))
         void_the_closing(Connection(server.url))
     return max(waits)
