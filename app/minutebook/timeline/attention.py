@@ -27,7 +27,10 @@ class Attention:
 
     def attended(self, work: Sequence[Work], gap: int) -> MinuteSet:
         """The blocks and running minutes that lie near an act, for one person's project or client."""
-        real = [part for part in work if not (part.unattended or part.estimated)]
-        if not real:
-            return NO_MINUTES
-        return (all_minutes(real).bridged(gap) | running_minutes(real)) & self.near_acts(real[0].person)
+        return watched_minutes(work, gap) & self.near_acts(work[0].person) if work else NO_MINUTES
+
+
+def watched_minutes(work: Iterable[Work], gap: int) -> MinuteSet:
+    """The blocks and running minutes that are attended wherever an act is near."""
+    real = [part for part in work if not (part.unattended or part.estimated)]
+    return all_minutes(real).bridged(gap) | running_minutes(real)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
+from minutebook.timeline.attention import watched_minutes
 from minutebook.timeline.corrections import without_cut_outs
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers
 from minutebook.timeline.work import (
@@ -11,10 +12,8 @@ from minutebook.timeline.work import (
     Work,
     act_minutes,
     added_minutes,
-    all_minutes,
     by_project,
     group,
-    running_minutes,
     save_minutes,
 )
 
@@ -32,14 +31,12 @@ def candidacy(
     work: Iterable[Work], gap: int, attention: int, holds: Callable[[CutOut], bool] = lambda _: True
 ) -> Candidacy:
     """That of one person's project or client. `holds` tells which cut-outs have left it."""
-
     counted = [part for part in work if part.added_by is None and not part.ignored]
     all_acts = act_minutes(counted)
 
     def minutes_of(some: Sequence[Work]) -> MinuteSet:
-        watched = [part for part in some if not (part.unattended or part.estimated)]
         acts = all_acts if some is counted else act_minutes(some)
-        attended = (all_minutes(watched).bridged(gap) | running_minutes(watched)) & acts.widened(attention)
+        attended = watched_minutes(some, gap) & acts.widened(attention)
         return attended | (acts | save_minutes(some)).bridged(attention)
 
     return Candidacy(without_cut_outs(counted, minutes_of, holds), all_acts | save_minutes(counted))

@@ -17,7 +17,7 @@ from minutebook.store.db.write_lock import WriteLock
 
 MAX_QUEUED = 512
 _MAX_GROUP = 128
-_LINGER_SECONDS = 0.002
+_LINGER_SECONDS = 0.004
 
 # Takes any number of items and returns a result for each, so that a group can share its statements.
 Step = Callable[[Connection, list[Any]], Sequence[Any]]

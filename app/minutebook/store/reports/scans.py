@@ -12,8 +12,8 @@ from minutebook.store.db.sql import InBulk, is_among
 from minutebook.store.db.tables import Driver, hours, marks, sessions
 from minutebook.timeline.spans import Span
 
-# Hours per statement, for everyone. Between statements, a server answers its other requests.
-_STEP = 7 * 24
+# Hours per statement, for everyone. Decoding one answer stops every thread, so that must stay short.
+_STEP = 35 * 24
 _LAST_HOUR = MAX_INTEGER // 60
 
 
