@@ -856,6 +856,7 @@ export interface SessionReport {
   usage?: Array<ModelRequests>;
   withdrawn_requests?: Array<number>;
   pointer?: string | null;
+  origin_id?: string | null;
 }
 
 export interface Setup {
