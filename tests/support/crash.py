@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 from sqlalchemy import Engine, event
 
@@ -15,9 +16,8 @@ def crash(text, nth, *arguments, by="SIGKILL"):
     done = subprocess.run(
         [sys.executable, "-P", __file__, by, text, str(nth), *arguments], capture_output=True
     )
-    assert (done.returncode, done.stderr.strip()) == (
-        (-signal.SIGKILL, b"") if by == "SIGKILL" else (1, b"Aborted!")
-    )
+    expected = (-signal.SIGKILL, b"") if by == "SIGKILL" else (1, b"Aborted!")
+    assert (done.returncode, done.stderr.strip()) == expected, done.stderr.decode()
 
 
 if __name__ == "__main__":
@@ -28,5 +28,7 @@ if __name__ == "__main__":
     def die(_connection, _cursor, statement, *_):
         if text in statement and next(seen) == int(nth):
             os.kill(os.getpid(), signal.Signals[by])
+            # Another thread handles the signal. So little data could be written before its turn comes.
+            time.sleep(0.5)
 
     minutebook(arguments)

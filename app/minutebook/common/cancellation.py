@@ -32,8 +32,12 @@ async def in_thread(calculate: Callable[[], T]) -> T:
 
 def until_cancelled(items: Iterable[T]) -> Iterator[T]:
     """The items of a long loop. Before each, it raises if nobody waits for the result any more."""
-    cancelled = _cancelled.get()
     for item in items:
-        if cancelled and cancelled.is_set():
-            raise asyncio.CancelledError
+        stop_if_cancelled()
         yield item
+
+
+def stop_if_cancelled() -> None:
+    cancelled = _cancelled.get()
+    if cancelled and cancelled.is_set():
+        raise asyncio.CancelledError

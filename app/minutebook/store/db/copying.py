@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import Connection, Table, delete, func, insert, select, text
 
+from minutebook.common.cancellation import until_cancelled
 from minutebook.errors import Conflict
 from minutebook.store.db import tables
 from minutebook.store.db.database import Store
@@ -39,7 +40,7 @@ def _fill(connection: Connection, source: Store, name: str) -> Contents:
     for table in reversed(every_table):
         connection.execute(delete(table))
     with closing(_batches(source)) as everything:
-        for table, rows in everything:
+        for table, rows in until_cancelled(everything):
             connection.execute(insert(table), rows)
     if not is_sqlite(connection):
         for table in every_table:

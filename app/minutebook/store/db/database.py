@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, Engine
 
+from minutebook.common.cancellation import stop_if_cancelled
 from minutebook.errors import NotFound
 from minutebook.store.db import files, formats, schema, sqlite_version
 from minutebook.store.db.changes import Changes
@@ -69,7 +70,9 @@ class Store:
 
         def run(engine: Engine) -> T:
             with self.location.explained(), self._write_lock.held(), engine.begin() as connection:
-                return change(connection)
+                result = change(connection)
+                stop_if_cancelled()
+                return result
 
         return await self._writers.run(run)
 

@@ -39,6 +39,8 @@ class _Lane:
             try:
                 return await asyncio.shield(running)
             except asyncio.CancelledError:
+                # Nobody cares any more how it ends. An error that isn't looked at would be logged.
+                running.add_done_callback(asyncio.Future.exception)
                 self._loop.call_soon_threadsafe(lambda: self._loop.call_later(_GRACE_SECONDS, task.cancel))
                 raise
 
