@@ -21,6 +21,10 @@ def upgrade() -> None:
     op.execute("ALTER TABLE sessions RENAME COLUMN lineage TO lineage_id")
     op.add_column("sessions", sa.Column("pointer", sa.Text))
     op.add_column("sessions", sa.Column("origin_id", sa.Text))
+    is_a_fork = sa.text("origin_id IS NOT NULL")
+    op.create_index(
+        "ix_sessions_origin", "sessions", ["origin_id"], sqlite_where=is_a_fork, postgresql_where=is_a_fork
+    )
     rebuild_hours()
     for name in ("made_by", "made_as", "undone_by", "purged_session_id"):
         op.add_column("corrections", sa.Column(name, sa.Text))

@@ -277,3 +277,19 @@ async def test_a_forks_copy_with_a_later_day_is_not_that_days(ledger):
         codex_file("a2"), fork, token_count("11:00:07", 100), codex_event("11:05"), token_count("11:05", 200)
     )
     assert await used(ledger, days=1) == in_codex(1)
+
+
+@on_both_databases
+async def test_a_fork_of_a_fork_counts_the_first_forks_requests_on_no_later_day(ledger):
+    then = "2026-12-22T10:00Z"
+    append(
+        codex_file("a"),
+        codex_meta("a", then, forked_from_id="gone"),
+        codex_event(then),
+        token_count(then, 100),
+    )
+    metas = codex_meta("b", "11:00", forked_from_id="a"), codex_meta("a", "11:00", forked_from_id="gone")
+    append(
+        codex_file("b"), *metas, token_count("11:00:07", 100), codex_event("11:05"), token_count("11:05", 200)
+    )
+    assert await used(ledger, days=1) == in_codex(1)

@@ -167,6 +167,7 @@ _listing_indexes("source_id", "source_id", where="source_id IS NOT NULL")
 # Without the shelf, or SQLite would see no reason to prefer it to `all`.
 _index("pinned", sessions.c.updated_at.desc(), sessions.c.id, where="pinned_at IS NOT NULL")
 
+_index("origin", sessions.c.origin_id, where="origin_id IS NOT NULL")
 _index("project", sessions.c.project, sessions.c.person)
 
 # A search by date finds the other sessions from their last work alone.

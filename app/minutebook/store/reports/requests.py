@@ -1,7 +1,7 @@
 """Read the requests of a span, each once, however often it was written, forked or replayed.
 
 A copy has its original's time, or else is in the same session or in a fork that names its origin. So the
-sessions of the span are read whole, with their origins. Nothing depends on the order of syncing.
+sessions of the span are read whole, with their forks' families. Nothing depends on the order of syncing.
 """
 
 from collections import defaultdict
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, func, select
 
 from minutebook.common.cancellation import until_cancelled
-from minutebook.store.db.sql import is_among, is_among_keys, is_of, key_list
+from minutebook.store.db.sql import KEYS, by_keys, is_among, is_among_keys, is_of, key_list
 from minutebook.store.db.tables import models, request_packs, sessions
 from minutebook.store.ledger.requests import Model, unpack
 from minutebook.store.ledger.rows import Rows, SessionRow
@@ -71,10 +71,14 @@ def between(
 
 
 def _with_origins(connection: Connection, rows: Collection[SessionRow]) -> Collection[SessionRow]:
+    """These sessions, the origins of the forks among them, and those origins' other forks."""
     found = {row.id: row for row in rows}
-    while origins := {row.origin_id for row in rows if row.origin_id} - found.keys():
-        rows = list(filter(None, map(Rows(connection, origins).get, origins)))
-        found.update((row.id, row) for row in rows)
+    asked: set[str | None] = {None}
+    while origins := {row.origin_id for row in found.values()} - asked:
+        asked |= origins
+        for column in (sessions.c.id, sessions.c.origin_id):
+            for values in by_keys(connection, select(sessions).where(column.in_(KEYS)), origins):
+                found[values.id] = SessionRow(*values)
     return found.values()
 
 
