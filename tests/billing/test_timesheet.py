@@ -11,7 +11,7 @@ from minutebook.billing.terms import Options
 from minutebook.config.settings import ClientSettings
 from minutebook.errors import InvalidInput
 from tests.support.clock import minute
-from tests.support.work import inputs_of, query, work
+from tests.support.work import inputs_of, query, saved, work
 
 
 def sheet(*done, clients=None, asked=None, **options):
@@ -233,3 +233,12 @@ def test_a_long_range_has_the_rows_of_a_short_one_where_its_steps_meet(plan, bas
     long = query(str(date(2026, 12, 25) - timedelta(_STEP_DAYS)), "2026-12-25")
     short = query("2026-12-24", "2026-12-25")
     assert sheet(*done, asked=long, basis=basis) == sheet(*done, asked=short, basis=basis)
+
+
+def test_unassigned_editor_time_is_counted_in_a_step_without_the_client_on_focus():
+    done = (
+        work("10:00", project="A", acts=["10:00"]),
+        saved("2026-10-05T10:00Z", "2026-10-05T10:10Z", project="B"),
+    )
+    clients = {"Acme": ClientSettings(projects=("A",), basis="focus")}
+    assert sheet(*done, clients=clients, asked=query("2026-10-01", "2026-12-28")).unassigned_minutes == 11

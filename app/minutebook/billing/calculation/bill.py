@@ -58,12 +58,17 @@ class Bill:
 def work_out(inputs: Inputs, query: Query, options: Options, reopened: Collection[int] = ()) -> Bill:
     """Work out the bill. The days of `reopened` statements and their supplements are worked out afresh."""
     bill = Bill()
-    for step in _steps(inputs, query):
-        biller = _Biller(bill, inputs, step, options, reopened)
-        for person, own in until_cancelled(group(step.work, lambda part: part.person).items()):
+    billers = [_Biller(bill, inputs, step, options, reopened) for step in _steps(inputs, query)]
+    for biller in billers:
+        for person, own in until_cancelled(group(biller.work, lambda part: part.person).items()):
             if query.filter.person in (None, person):
                 biller.add_person(person, own)
         biller.add_frozen_lines()
+    # Which bases a person has is only known at the end.
+    on_focus = {person for biller in billers for person in biller.on_focus}
+    by_acts = {person for biller in billers for person in biller.by_acts}
+    for biller in until_cancelled(billers):
+        biller.count_the_rest(on_focus, by_acts)
     if options.for_member:
         bill.all_lines = [line.without_money() for line in bill.all_lines]
     bill.all_lines.sort(key=lambda line: (line.row.date, line.row.client, line.row.person))
@@ -119,6 +124,11 @@ class _Biller:
         self._inputs = inputs
         self._query = step.query
         self._options = options
+        self.work = step.work
+        # The people who have a client on `focus`, and one on any basis that goes by acts.
+        self.on_focus: set[str] = set()
+        self.by_acts: set[str] = set()
+        self._by_person: dict[str, Sequence[Work]] = {}
         self._claimer = Claimer(step.work, inputs.clients, options)
         self._statements = step.closed
         self._binding = [statement for statement in step.closed if statement.original_id not in reopened]
@@ -140,7 +150,7 @@ class _Biller:
 
     def add_person(self, person: str, work: Sequence[Work]) -> None:
         clients = self._inputs.clients
-        work = keep_with_statements(work, self._binding, clients)
+        work = self._by_person[person] = keep_with_statements(work, self._binding, clients)
         by_client = group(work, clients.of_work)
         moved = (part for part in work if part.moved_from)
         by_first_client = group(moved, lambda part: clients.billed_as(part.moved_from or "", person))
@@ -153,27 +163,32 @@ class _Biller:
             for name, its in until_cancelled(by_client.items())
         }
         focus = {}
-        if has_focus := any(claim.if_in_focus for claim in claims.values()):
+        if any(claim.if_in_focus for claim in claims.values()):
+            self.on_focus.add(person)
             candidates = {
                 name: self._claimer.candidacy(its, terms[name])
                 for name, its in until_cancelled(by_client.items())
             }
             focus = {name: won.spans() for name, won in award(candidates, self._query.attention).items()}
         shares = self._shares(person, claims, focus)
-        goes_by_acts = False
         for client, its in until_cancelled(by_client.items()):
             time = self._client_time(person, its, terms[client], claims[client], shares[client])
             time.moved_away = [part for part in by_first_client[client] if clients.of_work(part) != client]
             self.bill.all_lines += self._lines(time, self._query.period)
             if self._options.client in (None, client):
                 self._add_late_lines(time)
-                goes_by_acts |= time.terms.goes_by_acts and bool(time.billable and time.window)
+                if time.terms.goes_by_acts and time.billable and time.window:
+                    self.by_acts.add(person)
             if self._explains(client):
                 self._count_for_notices(time)
-        if goes_by_acts:
-            unknown = union(part.unknown for part in work if not part.ignored)
-            self.bill.assumed_acts += self._minutes(unknown)
-        self._count_unassigned(person, work, has_focus)
+
+    def count_the_rest(self, on_focus: Collection[str], by_acts: Collection[str]) -> None:
+        """Count the minutes of unknown kind, and those without a client."""
+        for person, work in self._by_person.items():
+            if person in by_acts:
+                unknown = union(part.unknown for part in work if not part.ignored)
+                self.bill.assumed_acts += self._minutes(unknown)
+            self._count_unassigned(person, work, with_editors=person in on_focus)
 
     def _explains(self, client: str) -> bool:
         return self._options.client in (None, client) and not self._options.only_sums
