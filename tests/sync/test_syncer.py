@@ -14,7 +14,9 @@ from hypothesis import given, settings as hypothesis_settings, strategies as st
 from sqlalchemy import select
 
 from minutebook.common.clock import format_instant, system_clock
+from minutebook.common.values import TitleRank
 from minutebook.errors import SessionNotFound
+from minutebook.messages.delivery import Delivery, SessionReport, Title, WorkInContext
 from minutebook.store.db import tables
 from minutebook.store.db.database import open_store
 from minutebook.sync import workers
@@ -305,3 +307,15 @@ async def test_a_server_reads_the_newest_first_and_a_subagent_after_its_parent(l
     in_order = select(tables.sessions.c.id, tables.sessions.c.cwd).order_by(tables.sessions.c.key)
     stored = await ledger.store.read(lambda connection: connection.execute(in_order).all())
     assert stored == [(name, f"/work/{name}") for name in ("c-new", "b-parent", "a-old")]
+
+
+async def test_an_older_file_of_a_session_that_is_read_later_changes_neither_its_title_nor_its_branch(ledger):
+    for name, time in {"new": "10:00", "old": "2026-12-10T10:00Z"}.items():
+        at = minute(time) * 60_000
+        work = WorkInContext("api", "/work/api", name, False, [(at, at, 1)])
+        report = SessionReport(
+            "s", "gemini", branch=name, title=Title(name, TitleRank.GENERATED), work=[work]
+        )
+        await ledger.real.deliver(Delivery("laptop", "me", [report]))
+    session = await ledger.session("s")
+    assert (session.title, session.branch) == ("new", "new")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
-from minutebook.common.clock import MINUTE
+from minutebook.common.clock import HOUR, MINUTE
 from minutebook.common.ids import ShortIds, check_session_id
 from minutebook.common.values import UNKNOWN, TitleRank, fits_column
 from minutebook.config.settings import Settings
@@ -136,6 +136,8 @@ class _Deliverer:
         latest = max((last for _, last in lives), default=0)
         if row and row.branch and report.revision and latest <= row.updated_at:
             report = replace(report, branch=row.branch)
+        if row and lives and latest + HOUR < row.updated_at:
+            report = _as_older_news(report, row)
         for first, last in lives:
             row = row or self._rows.add(self._new_row(report, first))
             _widen(row, first, last)
@@ -230,6 +232,12 @@ class _Deliverer:
             folder = Folder(self._login, report.began_in, report.began_in)
             minute, _ = min(work.covers for work in admitted)
             yield Visit(admitted[0].session.key, folder, minute, minute, began=True)
+
+
+def _as_older_news(report: SessionReport, row: SessionRow) -> SessionReport:
+    """A report on work from well before the session's latest. It replaces no branch, and no title as good."""
+    is_outdated = report.title and row.agent_title and report.title.rank <= row.agent_title_rank
+    return replace(report, branch=row.branch or report.branch, title=None if is_outdated else report.title)
 
 
 def _admitted_work(
