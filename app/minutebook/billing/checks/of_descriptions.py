@@ -7,6 +7,7 @@ from minutebook.billing.calculation.bill import Bill
 from minutebook.billing.checks.of_lines import check_of, open_lines
 from minutebook.billing.clients import ANYONE, Clients
 from minutebook.billing.records import Line
+from minutebook.common.cancellation import until_cancelled
 from minutebook.models import Check
 
 # A shorter name, such as "A" or "IT", counts only in its own letter case.
@@ -25,7 +26,7 @@ def names_another_client(bill: Bill, clients: Clients, for_member: bool) -> Iter
     # The longest first, so that "Acme GmbH" isn't taken for "Acme".
     names = sorted(owners, key=len, reverse=True)
     pattern = re.compile(f"(?<![a-z0-9])(?:{'|'.join(map(_as_group, names))})(?![a-z0-9])", re.IGNORECASE)
-    for client, lines in to_send:
+    for client, lines in until_cancelled(to_send):
         telling: dict[str, list[Line]] = {}
         for line in lines:
             found = {

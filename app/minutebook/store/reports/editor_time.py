@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from sqlalchemy import Connection, bindparam, select
 
+from minutebook.common.cancellation import until_cancelled
 from minutebook.common.clock import MINUTES_A_DAY
 from minutebook.store.db.sql import InBulk, is_among
 from minutebook.store.db.tables import editor_minutes, editor_places
@@ -55,7 +56,7 @@ def between(
         lambda part: (part.person, part.machine, part.project),
     )
     near_agents = {key: all_minutes(own).widened(1) for key, own in editing.items()}
-    for (place_id, _), each_minute in saved.items():
+    for (place_id, _), each_minute in until_cancelled(saved.items()):
         place = places[place_id]
         root, naming = names.of(place)
         for project, saves in naming.split(union(each_minute)).items():

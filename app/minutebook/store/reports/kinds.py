@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
+from minutebook.common.cancellation import until_cancelled
 from minutebook.store.db.tables import Driver
 from minutebook.store.ledger.contexts import Context
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
@@ -56,7 +57,7 @@ def sort_by_kind(
     # Both are by session.
     attended: defaultdict[int, MinuteSet] = defaultdict(lambda: NO_MINUTES)
     unattended: defaultdict[int, MinuteSet] = defaultdict(lambda: NO_MINUTES)
-    for (session, context, driver), (hour, worked, acts, running) in marks.items():
+    for (session, context, driver), (hour, worked, acts, running) in until_cancelled(marks.items()):
         is_by_script = not scripts_are_attended and driver == Driver.SCRIPT
         is_unattended = is_by_script or driver == Driver.SCHEDULE
         (unattended if is_unattended else attended)[session] |= MinuteSet(hour * 60, worked)
@@ -65,7 +66,7 @@ def sort_by_kind(
         if running:
             found[session, context, is_unattended].running |= MinuteSet(hour * 60, running)
 
-    for session, context, minutes in stored.sets():
+    for session, context, minutes in until_cancelled(stored.sets()):
         # A minute is attended if any of its work was.
         if with_someone := minutes & attended[session]:
             found[session, context, False].worked |= with_someone

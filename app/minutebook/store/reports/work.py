@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, func, select, text
 
+from minutebook.common.cancellation import until_cancelled
 from minutebook.common.clock import MINUTE
 from minutebook.common.folders import project_folder
 from minutebook.common.values import clamped
@@ -129,7 +130,7 @@ def _label(
     # These have only a folder. Each has its session's key, unless it is a fallback span.
     unnamed: list[tuple[Work, int | None]] = []
     by_kind = sort_by_kind(stored, marks, contexts, scripts_are_attended)
-    for (session_key, context_id, unattended), minutes in by_kind.items():
+    for (session_key, context_id, unattended), minutes in until_cancelled(by_kind.items()):
         _, session_id, lineage, agent, machine, person = owners[session_key]
         context = contexts[context_id]
         work = Work(
