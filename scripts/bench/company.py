@@ -26,7 +26,7 @@ from scripts.bench.team_stores import store_of
 from scripts.bench.tools import LIVE_STATE, Connection, Folder
 from scripts.harness import Server
 
-_SIZES = (100, 250, 350, 500, 750, 1000)
+_SIZES = (100, 200, 300, 500, 750, 1000)
 _ADMIN = "benchmark"
 _WARM_UP_SECONDS = 16
 _SECONDS = 24

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import re
 import shutil
 import sqlite3
@@ -64,6 +65,7 @@ class Folder:
                 _copy_to_postgresql(box, store, database)
             else:
                 shutil.copy(store, database)
+            os.sync()  # or the server's first commits wait for the copy
             with box.serve("--database", database) as server:
                 yield server
 
