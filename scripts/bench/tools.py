@@ -82,8 +82,8 @@ def _copy_to_postgresql(box: Sandbox, store: Path, url: str) -> None:
     copy = str(shutil.copy(store, box.home))
     with closing(sqlite3.connect(copy)) as connection, connection:
         connection.execute("""
-            DELETE FROM session_activity WHERE session_id > 720 AND (session_id, minute_bucket) NOT IN
-                (SELECT session_id, min(minute_bucket) FROM session_activity GROUP BY session_id)
+            DELETE FROM session_activity AS each_one WHERE session_id > 720 AND minute_bucket >
+                (SELECT min(minute_bucket) FROM session_activity WHERE session_id = each_one.session_id)
         """)
     box.run(MINUTEBOOK, "copy-to", url, "--database", copy)
     postgresql.execute(url, "VACUUM ANALYZE")  # as autovacuum would have, within a minute
