@@ -13,6 +13,7 @@ from minutebook.store.catalog.snapshot import Snapshot
 from minutebook.store.db import tables
 from minutebook.store.db.database import open_store
 from minutebook.store.ledger.rows import Rows, SessionRow
+from minutebook.store.reports import requests
 from tests.support import effort
 from tests.support.postgresql import on_both_databases
 
@@ -90,11 +91,19 @@ async def test_each_listing_querys_plan_is_an_index_range_with_no_sort(sqlite_pa
     async with open_store(str(sqlite_path)) as store:
         await store.write(remake_indexes)
         await store.read(check)
-    # An index that no listing uses only slows the writes down.
-    assert {index.name for index in tables.sessions.indexes} - used == {
-        "ix_sessions_fallback",
-        "ix_sessions_project",
-    }
+    # An index that no query uses only slows the writes down.
+    for_reports = {"ix_sessions_fallback", "ix_sessions_origin", "ix_sessions_project"}
+    assert {index.name for index in tables.sessions.indexes} - used == for_reports
+
+
+async def test_the_forks_of_a_session_are_found_by_an_index(sqlite_path):
+    def plan(connection):
+        compiled = requests._FORKS.compile(connection).construct_expanded_state({"keys": ["a", "b"]})
+        explained = f"EXPLAIN QUERY PLAN {compiled.statement}"
+        return [row[-1] for row in connection.exec_driver_sql(explained, compiled.positional_parameters)]
+
+    async with open_store(str(sqlite_path)) as store:
+        assert await store.read(plan) == ["SEARCH sessions USING INDEX ix_sessions_origin (origin_id=?)"]
 
 
 async def test_200_sessions_with_one_timestamp_page_completely(store):

@@ -24,6 +24,8 @@ _c = request_packs.c
 _SHARDS = 31
 _IN_HOURS = select(_c.session_id).where(_c.hour >= bindparam("start"), _c.hour < bindparam("end"))
 _PACKS = select(_c.session_id, _c.witness, _c.model_id, _c.figures).where(is_among_keys(_c.session_id))
+_ORIGINS = select(sessions).where(sessions.c.id.in_(KEYS))
+_FORKS = select(sessions).where(sessions.c.origin_id.in_(KEYS))
 
 # Its minute, its model's id, and its five kinds of token.
 StoredRequest = tuple[int, ...]
@@ -76,8 +78,8 @@ def _with_origins(connection: Connection, rows: Collection[SessionRow]) -> Colle
     asked: set[str | None] = {None}
     while origins := {row.origin_id for row in found.values()} - asked:
         asked |= origins
-        for column in (sessions.c.id, sessions.c.origin_id):
-            for values in by_keys(connection, select(sessions).where(column.in_(KEYS)), origins):
+        for statement in (_ORIGINS, _FORKS):
+            for values in by_keys(connection, statement, origins):
                 found[values.id] = SessionRow(*values)
     return found.values()
 
