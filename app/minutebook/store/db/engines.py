@@ -4,6 +4,7 @@ That makes every read-then-write safe against other processes, and on PostgreSQL
 Under that lock it checks the format, since a newer release may have migrated the store meanwhile.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from sqlalchemy.exc import DisconnectionError
 from minutebook.errors import BadSetting
 from minutebook.store.db import formats, permissions, tables
 from minutebook.store.db.location import Location
+from minutebook.store.db.one_trip import OneTripCursor
 
 # PostgreSQL's advisory lock, which is per database.
 _WRITE_LOCK = int.from_bytes(b"minutebk")
@@ -58,6 +60,7 @@ def _sqlite(location: Location, path: Path, writes: bool, patience: float, migra
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
         connection.isolation_level = None
+        connection.driver_connection.cursor = partial(OneTripCursor, connection.driver_connection)
         cursor = connection.cursor()
         # Once an agent deletes a transcript this is the only copy, hence FULL.
         # A migration's batch mode drops and recreates a table, which foreign keys would cascade.
@@ -79,7 +82,6 @@ def _sqlite(location: Location, path: Path, writes: bool, patience: float, migra
 
     @event.listens_for(engine, "begin")
     def begin(connection: Any) -> None:
-        # One trip to aiosqlite's thread, where a cursor takes three.
         statement = "BEGIN IMMEDIATE" if writes else "BEGIN"
         connection.connection.run_async(lambda driver: driver.execute_fetchall(statement))
         if writes and not migrates:
