@@ -43,3 +43,19 @@ def test_the_timeline_copies_a_summary(api, page):
     page.get_by_role("button", name="Copy summary").click()
     expect(page.locator(".toast")).to_contain_text("Copied")
     assert "  - ACME-1: Fix it (20m)" in page.evaluate("navigator.clipboard.readText()")
+
+
+def test_a_month_that_is_closed_in_two_parts_has_each_hour_written_down_once(api, page):
+    set_client(api, "Acme", budget_hours=1, rates=[{"rate": "60"}, {"rate": "120", "from": "2026-12-22"}])
+    for day in ("02", "10", "21", "22"):
+        work(api, day, "acme/api", f"2026-12-{day}T10:00Z", f"2026-12-{day}T10:40Z")
+    for last, over, due in (("2026-12-15", "20m", "60.00"), ("2026-12-25", "1h 20m", "0.00")):
+        page.goto(f"{api.url}/?view=timesheet")
+        page.get_by_role("button", name="Close a statement for Acme").click()
+        page.get_by_label("Last day").fill(last)
+        expect(page.locator("dialog .doubts")).to_contain_text("1h 40m over its budget")
+        page.get_by_text("Extra lines").click()
+        page.get_by_role("button", name=f"Write down {over} over the budget").click()
+        expect(page.locator("dialog tfoot").last).to_have_text(f"Amount due{due} EUR")
+        page.get_by_role("button", name="Close the statement", exact=True).click()
+        expect(page.get_by_role("button", name="View")).to_be_visible()

@@ -52,7 +52,9 @@ export async function closePeriod(setup, client, period, firstOpen, hasOtherTerm
       call("reports/budgets", { query: { day: fields.to } }),
       call("reports/usage", { query: { client, from: fields.from, to: fields.to } }),
     ]);
-    known = { statement, budget: budgets.find((each) => each.client === client), tokens: usage.totals };
+    const budget = budgets.find((each) => each.client === client);
+    const earlierMinutes = budget ? await billedEarlierInMonth(client, fields.from) : 0;
+    known = { statement, budget, earlierMinutes, tokens: usage.totals };
     shownChecks = statement.checks.map((check) => check.code);
     return statement;
   }
@@ -104,6 +106,20 @@ export async function closePeriod(setup, client, period, firstOpen, hasOtherTerm
     preview: (fields) => review(fields).then(preview),
     submit,
   });
+}
+
+/**
+ * @param {string} client
+ * @param {string} day
+ * @returns {Promise<number>}
+ */
+async function billedEarlierInMonth(client, day) {
+  const first = `${day.slice(0, 7)}-01`;
+  if (day === first) return 0;
+  const { totals } = await call("reports/timesheet", {
+    query: { client, from: first, to: addDays(day, -1) },
+  });
+  return totals.billed_minutes;
 }
 
 /** @param {Statement} statement */

@@ -9,7 +9,7 @@ import { cost } from "./costs.js";
 
 /** @import { Budget, Spending, Statement } from "../core/types.js" */
 /** @import { Fields } from "./dialog.js" */
-/** @typedef {{ statement: Statement, budget?: Budget, tokens: Spending }} Known */
+/** @typedef {{ statement: Statement, budget?: Budget, earlierMinutes: number, tokens: Spending }} Known */
 
 const AMOUNT = { pattern: " *-?\\d+(\\.\\d+|,\\d\\d?)? *", title: "A number such as 95.50 or -20" };
 
@@ -72,20 +72,29 @@ export function extraFields() {
 }
 
 /**
+ * The statement's hours that come after their month's budget was used up. No other statement has those.
+ *
  * @param {Known} known
  * @returns {[label: string, text: string, amount: string] | null}
  */
-function writeDown({ statement, budget }) {
-  const rows = statement.rows.filter((row) => budget && row.date.startsWith(budget.month));
-  const rate = Number(rows.at(-1)?.rate);
-  const inMonth = rows.reduce((sum, row) => sum + row.billed_minutes, 0);
-  const over = budget ? Math.min(inMonth, budget.billed_minutes - budget.hours * 60) : 0;
-  if (!rate || over <= 0) return null;
-  const amount = (-(over * rate) / 60).toFixed(decimalsOf(statement.currency));
+function writeDown({ statement, budget, earlierMinutes }) {
+  if (!budget) return null;
+  let over = 0;
+  let worth = 0;
+  for (const [month, rows] of Map.groupBy(statement.rows, (row) => row.date.slice(0, 7))) {
+    let left = Math.round(budget.hours * 60) - (statement.from.startsWith(month) ? earlierMinutes : 0);
+    for (const row of rows) {
+      const minutes = Math.max(0, row.billed_minutes - Math.max(0, left));
+      left -= row.billed_minutes;
+      over += minutes;
+      worth += (minutes * Number(row.rate ?? 0)) / 60;
+    }
+  }
+  if (!worth) return null;
   return [
     `Write down ${duration(over)} over the budget`,
-    `${duration(over)} over the agreed ${budget?.hours} hours`,
-    amount,
+    `${duration(over)} over the agreed ${budget.hours} hours`,
+    (-worth).toFixed(decimalsOf(statement.currency)),
   ];
 }
 
