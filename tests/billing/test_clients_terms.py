@@ -51,6 +51,57 @@ def test_a_budget_is_that_of_the_whole_month_whatever_the_range(api, cli):
     assert "1h 36m of 2 hours in 2026-12, 80%" in cli("timesheet").stdout
 
 
+def over_budget(answer):
+    return [
+        (each["client"], each["from"], each["to"])
+        for each in answer["checks"]
+        if each["code"] == "over_budget"
+    ]
+
+
+@on_both_databases
+def test_a_month_that_passes_its_budget_is_a_check_until_that_is_answered(api, cli):
+    set_client(api, "Acme", budget_hours=1.5)
+    work(api, "a", "acme/api", "2026-12-02T10:00Z", "2026-12-02T11:00Z")
+    work(api, "b", "acme/api", "10:00", "10:30")
+    assert sheet(api)["checks"] == []
+    work(api, "c", "acme/api", "11:00", "11:10")
+    # The month's other days count, whatever the range and the filter.
+    for asked in ({"from": DAY}, {"from": DAY, "client": "Acme", "project": "acme/api", "round": 60}):
+        assert over_budget(sheet(api, **asked)) == [("Acme", DAY, DAY)]
+    assert "has 1h 40m in 2026-12, which is 10m over its budget" in cli("timesheet", "--days", 1).stderr
+
+    closing = {"client": "Acme", "from": DAY, "to": DAY, "strict": True}
+    refused = api.post("/statements", json=closing)
+    assert (refused.status_code, over_budget(refused.json())) == (409, [("Acme", DAY, DAY)])
+    closed = api.post("/statements", json=closing | {"extras": [{"text": "Cap", "amount": "-20"}]})
+    assert closed.json()["checks"] == []
+    assert sheet(api, **{"from": DAY})["checks"] == []
+    assert over_budget(sheet(api, **{"from": "2026-12-01"})) == [("Acme", "2026-12-02", "2026-12-02")]
+    set_client(api, "Acme", budget_hours=2)
+    assert sheet(api, **{"from": "2026-12-01"})["checks"] == []
+
+
+@pytest.mark.parametrize("last", ["2026-12-25", "2026-12-31"])
+def test_each_month_of_a_range_has_a_budget_of_its_own(api, last):
+    set_client(api, "Acme", budget_hours=1)
+    work(api, "a", "acme/api", "2026-10-30T10:00Z", "2026-10-30T10:50Z")
+    work(api, "b", "acme/api", "2026-11-30T10:00Z", "2026-11-30T11:10Z")
+    work(api, "c", "acme/api", "10:00", "10:40")
+    found = sheet(api, **{"from": "2026-10-01", "to": last})
+    assert over_budget(found) == [("Acme", "2026-11-30", "2026-11-30")]
+    assert found["clients"][0]["budget"] == {
+        "client": "Acme",
+        "month": "2026-12",
+        "hours": 1,
+        "billed_minutes": 40,
+    }
+    preview = api.get("/statements/preview", params={"client": "Acme", "from": "2026-10-01", "to": DAY})
+    assert over_budget(preview.json()) == over_budget(found)
+    (budget,) = api.get("/reports/budgets?day=2026-11-01").json()["budgets"]
+    assert (budget["month"], budget["billed_minutes"]) == ("2026-11", 70)
+
+
 @pytest.mark.anyio
 async def test_a_budget_notifies_once_at_80_and_once_at_100(settings, clock, monkeypatch):
     told = []

@@ -6,7 +6,7 @@ from datetime import date
 from functools import partial
 from typing import Literal
 
-from minutebook.backend.billing import BillingContext
+from minutebook.backend.budgets import BudgetMethods
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed
 from minutebook.billing.statements import answers, documents
@@ -32,7 +32,7 @@ from minutebook.timeline.work import Query
 _Drafting = Callable[[Query, Inputs], Draft]
 
 
-class StatementMethods(BillingContext):
+class StatementMethods(BudgetMethods):
     async def statements(
         self, *, session_id: str | None = None, review: bool = False
     ) -> list[StatementSummary]:
@@ -146,7 +146,9 @@ class StatementMethods(BillingContext):
         self, client: str, period: Period, sender: Sender, extras: Sequence[Extra]
     ) -> _Drafting:
         gaps = await self.store.read(self.read_gaps, self.query_for(period))
-        return partial(draft_statement, client, sender, extras, gaps)
+        # An extra line is how a closing answers a budget that is passed.
+        budgets = [] if extras else await self.budgets_around(period, client)
+        return partial(draft_statement, client, sender, extras, gaps, budgets)
 
     async def _sender(self, name: str | None, address: str | None) -> Sender:
         """What isn't given is as in the latest statement. Another name doesn't take its address."""

@@ -1,42 +1,41 @@
-"""Timesheets, budgets, and the time that is about to expire."""
+"""Timesheets, and the time that is about to expire."""
 
-import calendar
-from collections import Counter, defaultdict
-from datetime import date, timedelta
+from collections import defaultdict
+from datetime import timedelta
 from functools import partial
 from typing import Any, Unpack
 
-from minutebook.backend.billing import BillingContext
+from minutebook.backend.budgets import BudgetMethods, budgets_of, whole_months
 from minutebook.billing.calculation.bill import Bill, refuse_ties, work_out
 from minutebook.billing.calculation.timesheet import timesheet
 from minutebook.billing.checks.finding import find_checks, unread_saves
+from minutebook.billing.checks.of_lines import over_budget
 from minutebook.billing.clients import Clients
 from minutebook.billing.exports import formats
 from minutebook.billing.exports.spreadsheets import by_ticket
-from minutebook.billing.inputs import Inputs, client_terms
+from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Line
 from minutebook.billing.terms import Options
 from minutebook.common.cancellation import in_thread
 from minutebook.common.clock import MINUTE, local_time
 from minutebook.common.text import duration, file_name
 from minutebook.errors import InvalidInput
-from minutebook.models import Budget, ExpiringTime, Timesheet
+from minutebook.models import ExpiringTime, Timesheet
 from minutebook.models.queries import TimesheetRange
 from minutebook.models.reports import Download
 from minutebook.models.timesheet import ExportFormat, messages
-from minutebook.store.billing import clients
 from minutebook.store.billing.gaps import Gaps
 from minutebook.store.billing.inputs import StoredInputs
 from minutebook.store.reports import requests
 from minutebook.store.reports.requests import FoundRequests
-from minutebook.timeline.period import Period, choose_period
+from minutebook.timeline.period import Period
 from minutebook.timeline.work import Query
 from minutebook.usage.costs import add_costs
 
 _WARNING_DAYS = 14
 
 
-class TimesheetMethods(BillingContext):
+class TimesheetMethods(BudgetMethods):
     async def timesheet(self, **asked: Unpack[TimesheetRange]) -> Timesheet:
         query = self.query(asked)
         sheet, _ = await self._timesheet(query, self._options(asked), with_costs=True)
@@ -47,41 +46,25 @@ class TimesheetMethods(BillingContext):
             )
         return sheet
 
-    async def budgets(self, day: date | None = None, *, tz: str | None = None) -> list[Budget]:
-        return await self._budgets(choose_period(self.clock(), self.settings.zone(tz), last=day))
-
-    async def _budgets(self, period: Period) -> list[Budget]:
-        query = self._month_of(period)
-        everyone = client_terms(self.settings, await self.store.read(clients.every))
-        # They cover everyone's time, so a member gets none.
-        if self.caller.member or not any(terms.budget_hours for terms in everyone.values()):
-            return []
-        return await self.with_inputs(
-            query,
-            lambda inputs: _budgets(
-                work_out(inputs, query, Options(only_sums=True)), inputs.clients, query.period
-            ),
-        )
-
-    def _month_of(self, period: Period) -> Query:
-        """The calendar month of its last day."""
-        day = period.last
-        last = day.replace(day=calendar.monthrange(day.year, day.month)[1])
-        return self.query_for(Period(day.replace(day=1), last, period.zone))
-
     async def _add_budgets(
         self, sheet: Timesheet, bill: Bill, everyone: Clients, query: Query, options: Options
     ) -> None:
-        terms = (everyone.terms.get(account.client) for account in sheet.clients)
-        if self.caller.member or not any(own and own.budget_hours for own in terms):
+        """Give each client its budget of the last month, and check the months that have open days."""
+        with_one = {name for name, terms in everyone.terms.items() if terms.budget_hours}
+        rows = [row for row in sheet.rows if row.client in with_one]
+        if self.caller.member or not rows:
             return
-        if query == self._month_of(query.period) and options == Options(options.client, with_tickets=True):
-            budgets = _budgets(bill, everyone, query.period)
+        period = query.period
+        first_open = min((row.date for row in rows if not row.statement), default=period.last)
+        is_plain = options == Options(options.client, with_tickets=True)
+        if is_plain and query == self.query_for(whole_months(period)):
+            budgets = await in_thread(partial(budgets_of, bill, everyone, period))
         else:
-            budgets = await self._budgets(query.period)
-        by_name = {budget.client: budget for budget in budgets}
+            budgets = await self.budgets_around(Period(first_open, period.last, period.zone), options.client)
+        latest = {budget.client: budget for budget in budgets}
         for account in sheet.clients:
-            account.budget = by_name.get(account.client)
+            account.budget = latest.get(account.client)
+        sheet.checks += over_budget(bill, budgets)
 
     async def timesheet_file(
         self, form: ExportFormat = "csv", *, email: str | None = None, **asked: Unpack[TimesheetRange]
@@ -152,8 +135,7 @@ class TimesheetMethods(BillingContext):
             return sheet, bill, inputs.clients
 
         sheet, bill, everyone = await self.calculate(read, calculate)
-        if with_costs:
-            await self._add_budgets(sheet, bill, everyone, query, options)
+        await self._add_budgets(sheet, bill, everyone, query, options)
         if notice := await self.retention_notice(query.period):
             sheet.notices.append(notice)
         person = query.filter.person
@@ -195,17 +177,6 @@ class TimesheetMethods(BillingContext):
             first = min(line.row.date for line in lines)
             found.append(ExpiringTime(client, sum(map(_minutes_that_expire, lines)), first, first + kept_for))
         return found
-
-
-def _budgets(bill: Bill, everyone: Clients, month: Period) -> list[Budget]:
-    billed = Counter[str]()
-    for line in (*bill.lines, *(line for lines in bill.late_lines.values() for line in lines)):
-        billed[line.row.client] += line.row.billed_minutes
-    return [
-        Budget(name, f"{month.first:%Y-%m}", terms.budget_hours, billed[name])
-        for name, terms in sorted(everyone.terms.items())
-        if terms.budget_hours
-    ]
 
 
 def _minutes_that_expire(line: Line) -> int:

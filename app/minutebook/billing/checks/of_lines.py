@@ -1,4 +1,4 @@
-"""The checks that a bill's own lines raise: on money, late time and work without a client."""
+"""The checks that a bill's own lines raise: on money, budgets, late time and work without a client."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,7 +8,7 @@ from minutebook.billing.calculation.bill import Bill
 from minutebook.billing.clients import Clients
 from minutebook.billing.records import Line, add_up, by_client, exact_minutes
 from minutebook.common.text import duration
-from minutebook.models import Check
+from minutebook.models import Budget, Check
 
 _NAMED_PROJECTS = 3
 
@@ -45,6 +45,21 @@ def no_currency(bill: Bill) -> Iterator[Check]:
         yield check_of(
             "no_currency", f"The amounts of {client!r} have no currency. Give the client one.", lines
         )
+
+
+def over_budget(bill: Bill, budgets: Iterable[Budget]) -> Iterator[Check]:
+    passed = [budget for budget in budgets if budget.billed_minutes > round(budget.hours * 60)]
+    by_name = dict(open_lines(bill.lines, lambda line: line.row.billed_minutes)) if passed else {}
+    for budget in passed:
+        if lines := [
+            line for line in by_name.get(budget.client, ()) if f"{line.row.date:%Y-%m}" == budget.month
+        ]:
+            over = duration(budget.billed_minutes - round(budget.hours * 60))
+            message = (
+                f"{budget.client!r} has {duration(budget.billed_minutes)} in {budget.month}, which is {over} "
+                "over its budget. Write that down with an extra line when you close, or raise the budget."
+            )
+            yield check_of("over_budget", message, lines)
 
 
 def late_time(bill: Bill) -> Iterator[Check]:

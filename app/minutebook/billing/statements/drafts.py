@@ -13,6 +13,7 @@ from minutebook.billing.calculation.billed_work import record_work
 from minutebook.billing.calculation.expiry import count_evidence
 from minutebook.billing.calculation.timesheet import notices_on_time
 from minutebook.billing.checks.finding import find_checks, unread_saves
+from minutebook.billing.checks.of_lines import over_budget
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Frozen
 from minutebook.billing.statements import wording
@@ -23,7 +24,7 @@ from minutebook.common.folders import is_absolute
 from minutebook.common.text import closest, duration
 from minutebook.common.values import is_rate
 from minutebook.errors import Conflict, InvalidInput, NotFound
-from minutebook.models import Check, Extra
+from minutebook.models import Budget, Check, Extra
 from minutebook.store.billing.gaps import Gaps
 from minutebook.store.billing.statements import StatementCount, StatementRow
 from minutebook.timeline.work import Query
@@ -44,7 +45,13 @@ class Sender(NamedTuple):
 
 
 def draft_statement(
-    client: str, sender: Sender, extras: Sequence[Extra], gaps: Gaps, query: Query, inputs: Inputs
+    client: str,
+    sender: Sender,
+    extras: Sequence[Extra],
+    gaps: Gaps,
+    budgets: Sequence[Budget],
+    query: Query,
+    inputs: Inputs,
 ) -> Draft:
     period = query.period
     _refuse_overlap(client, query, inputs)
@@ -73,7 +80,7 @@ def draft_statement(
         frozen.reference = own.reference or ""
     count_evidence(frozen, inputs)
     record_work(lines, inputs.work, inputs.clients)
-    checks = find_checks(bill, inputs, gaps, query, Options(client))
+    checks = [*find_checks(bill, inputs, gaps, query, Options(client)), *over_budget(bill, budgets)]
     return Draft(frozen, inputs.statement_count, notices, checks=checks)
 
 
