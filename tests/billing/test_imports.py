@@ -87,6 +87,20 @@ def test_again_adds_only_what_is_new_a_move_replaces_and_one_undo_takes_it_back(
     assert added(api) == before
 
 
+def test_what_is_gone_from_the_file_stays_and_is_named(api):
+    kept, deleted = event("1", "Acme", "0900", "1000"), event("2", "Acme", "1100", "1200", day="20261222")
+    imported(api, calendar(kept, deleted))
+    assert imported(api, calendar(kept, deleted))["notices"] == ["Left out: 2 imported before."]
+    assert (
+        "1 earlier import of these days, such as correction 2 on 2026-12-22"
+        in (imported(api, calendar(kept))["notices"][1])
+    )
+    assert billed(api) == {"Acme": 120}
+    assert len(imported(api, calendar(kept), to="2026-12-21")["notices"]) == 1
+    api.delete("/corrections/2").raise_for_status()
+    assert len(imported(api, calendar(kept))["notices"]) == 1
+
+
 def test_one_that_was_undone_by_itself_stays_away(api):
     text = calendar(event("1", "Acme", "0900", "1000"))
     imported(api, text)

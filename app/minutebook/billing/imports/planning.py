@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from minutebook.billing.imports.entries import CAUSES, Entries, FileEntry
 from minutebook.billing.inputs import Inputs
-from minutebook.common.clock import format_minute
+from minutebook.common.clock import format_minute, local_time
 from minutebook.common.folders import composed
 from minutebook.common.text import counted, duration, fold, respelt
 from minutebook.common.values import MAX_NOTE, MAX_PATH, storable
@@ -146,6 +146,13 @@ class Planner:
             for statement in self._inputs.closed
         )
 
+    def _absent(self, plan: Plan, entries: Entries) -> list[CorrectionRow]:
+        """Earlier imports of these open days that the file lacks. They may be another's, so they stay."""
+        start, end = entries.period.span
+        seen = {*(entry.key for entry in entries.found), *map(key_of, plan.withdrawn)}
+        imported = (row for row in self._live if row.origin and start <= row.span[0] < end)
+        return [row for row in imported if key_of(row) not in seen and self._may_withdraw(row)]
+
     def _notices(self, plan: Plan, entries: Entries, trimmed: list[int]) -> Iterator[str]:
         if entries.left_out:
             counts = ", ".join(f"{count:,} {CAUSES[cause]}" for cause, count in entries.left_out.items())
@@ -156,6 +163,13 @@ class Planner:
         if plan.withdrawn:
             count = len({row.origin for row in plan.withdrawn})
             yield f"Takes back {counted(count, 'earlier import')} of what has since been moved or cancelled."
+        if absent := self._absent(plan, entries):
+            day = local_time(absent[0].span[0], entries.period.zone).date()
+            imports = counted(len({row.origin for row in absent}), "earlier import")
+            yield (
+                f"Still billed, though not in this file: {imports} of these days, "
+                f"such as correction {absent[0].id} on {day}. Undo what has since been deleted or corrected."
+            )
         clients = self._inputs.clients
         for project in sorted({row.project or "" for row in plan.additions}) if clients.terms else ():
             if not clients.client_of(project, self._blank.person or ""):
