@@ -35,6 +35,7 @@ def test_every_view_names_the_one_person_who_worked(team, page):
     correct(team, "add", project="acme/api", start="08:00", end="09:00", person="bob")
     sign_in(page, team, "ana", "now")
     expect(page.locator(".stat dt").first).to_have_text("Everyone")
+    expect(page.locator("header.top .tag")).to_have_text("ana")
     for view in ("timeline", "sessions", "session&id=b", "timesheet", "corrections", "usage&by=session"):
         page.goto(f"{team.url}/?view={view}")
         expect(page.locator("main").get_by_text("bob", exact=True).first).to_be_visible()

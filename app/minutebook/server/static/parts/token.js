@@ -2,6 +2,7 @@
 
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { isTeam } from "../core/people.js";
 import { server, useToken } from "../core/server.js";
 import { field } from "./controls.js";
 import { closeForm, openForm } from "./dialog.js";
@@ -61,6 +62,7 @@ export function tokenButton(setup) {
   return [
     !setup.can_write && h("span.tag", { title: "The read token changes nothing" }, "Read-only"),
     setup.role === "member" && h("bdi.tag", { title: "You see only your own time" }, setup.person),
+    setup.role === "admin" && isTeam() && h("bdi.tag", { title: "Where the page says “You”" }, setup.person),
     h("button.quiet", { onclick: () => changeToken(setup), title: label, "aria-label": label }, icon("key")),
   ];
 }
