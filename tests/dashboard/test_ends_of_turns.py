@@ -1,11 +1,13 @@
 """A wait that was archived by mistake, and a turn that fails."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.posting import hook, turn, worked
 
 
-def test_a_waiting_session_that_is_archived_waits_again_after_undo(api, page):
+@pytest.fixture
+def archived_wait(api, page):
     worked(api, "s", "10:00", title="Busy")
     hook(api, "s", "UserPromptSubmit", turn_id="t")
     hook(api, "s", "PermissionRequest", turn_id="t")
@@ -13,6 +15,19 @@ def test_a_waiting_session_that_is_archived_waits_again_after_undo(api, page):
     expect(page).to_have_title("(1) Minutebook")
     page.get_by_label("Archive Busy").click()
     expect(page).to_have_title("Minutebook")
+
+
+def test_a_session_that_is_archived_while_it_waits_shows_when_it_asks_again(archived_wait, api, page, clock):
+    for event in ("PostToolUse", "PermissionRequest"):
+        clock.advance(ms=500)
+        hook(api, "s", event, turn_id="t")
+    expect(page).to_have_title("(1) Minutebook")
+    clock.advance(ms=500)
+    hook(api, "s", "Stop", turn_id="t")
+    assert not api.get("/session/s/status").json()["hasActivePrompt"]
+
+
+def test_a_waiting_session_that_is_archived_waits_again_after_undo(archived_wait, page):
     page.get_by_role("button", name="Undo").click()
     expect(page).to_have_title("(1) Minutebook")
     page.get_by_role("link", name="Now").click()

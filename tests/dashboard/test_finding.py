@@ -107,23 +107,6 @@ def test_an_archived_session_that_waits_has_its_title_on_now_and_in_status(api, 
     assert all(text in status for text in ("Put away", "acme/api", "waiting for permission"))
 
 
-def test_a_session_that_is_archived_while_it_waits_shows_when_it_asks_again(api, page, clock):
-    worked(api, "s", "10:00", title="Busy")
-    hook(api, "s", "UserPromptSubmit", turn_id="t")
-    hook(api, "s", "PermissionRequest", turn_id="t")
-    page.goto(f"{api.url}/?view=sessions")
-    expect(page).to_have_title("(1) Minutebook")
-    page.get_by_label("Archive Busy").click()
-    expect(page).to_have_title("Minutebook")
-    for event in ("PostToolUse", "PermissionRequest"):
-        clock.advance(ms=500)
-        hook(api, "s", event, turn_id="t")
-    expect(page).to_have_title("(1) Minutebook")
-    clock.advance(ms=500)
-    hook(api, "s", "Stop", turn_id="t")
-    assert not api.get("/session/s/status").json()["hasActivePrompt"]
-
-
 @pytest.mark.parametrize("view", ["now", "sessions"])
 def test_a_new_sessions_wait_comes_with_its_title(api, page, view):
     page.clock.install()
