@@ -62,6 +62,10 @@ def is_absolute(text: str) -> bool:
     return text.startswith("/") or is_on_windows(text)
 
 
+def last_segment(folder: str) -> str:
+    return re.split(r"[/\\]", folder)[-1]
+
+
 def with_parents(folder: str) -> Iterator[str]:
     """The folder, and those above it, nearest first. The top of the file system is left out."""
     yield folder

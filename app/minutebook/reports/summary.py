@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal
 
-from minutebook.common.folders import is_absolute
+from minutebook.common.folders import is_absolute, last_segment
 from minutebook.common.text import duration, fold, plain
 from minutebook.models.reports import Summary, SummaryPart, SummaryProject, SummaryTicket
 from minutebook.timeline.focus import ProjectFocus
@@ -100,7 +100,7 @@ def _markdown(parts: Sequence[SummaryPart]) -> Iterator[str]:
         yield f"### {' to '.join(days)}\n"
         for project in part.projects:
             # A path would tell of the person's folders.
-            name = re.split(r"[/\\]", project.project)[-1] if is_absolute(project.project) else ""
+            name = last_segment(project.project) if is_absolute(project.project) else ""
             whose = f", {_as_text(project.person)}" if names_people else ""
             time = duration(project.focus_minutes) if project.focus_minutes else "agents only"
             yield f"- **{_as_text(name or project.project)}**{whose} ({time})"

@@ -1,11 +1,10 @@
 """Which project editor time belongs to. It takes its names from the agents' folders, and gives them none."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from minutebook.common.folders import is_absolute, project_folder
+from minutebook.common.folders import is_absolute, last_segment, project_folder
 from minutebook.timeline.projects import Naming, ProjectMap, Root, login_of, person_of
 
 
@@ -51,7 +50,7 @@ class EditorNames:
         alike = {
             name
             for (person, root), names in self._names.items()
-            if person == place.person and re.split(r"[/\\]", root)[-1] == place.project
+            if person == place.person and last_segment(root) == place.project
             for name in _without_folders(names) or {root}
         }
         return alike.pop() if len(alike) == 1 else place.project
