@@ -4,12 +4,15 @@ import asyncio
 import functools
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from minutebook.cli import options, output
+from minutebook.cli.days import DaysAgo
 from minutebook.cli.options import Command
+from minutebook.common.clock import to_datetime
 from minutebook.config.settings import Settings
 from minutebook.errors import Unavailable
 
@@ -35,9 +38,14 @@ def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def connect(settings: Settings, server: bool | None, no_sync: bool = False, **given: Any) -> Any:
-            kind = _open_server if options.uses_server(settings, server) else _open_store
+            is_remote = options.uses_server(settings, server)
+            kind = _open_server if is_remote else _open_store
             with ExitStack() as stack:
-                backend = _Lazy(settings, functools.partial(kind, stack, settings, syncs and not no_sync))
+                open_backend = functools.partial(kind, stack, settings, syncs and not no_sync)
+                backend = _Lazy(settings, open_backend, is_remote)
+                for name, value in given.items():
+                    if isinstance(value, DaysAgo):
+                        given[name] = backend.today(given.get("tz")) - timedelta(value)
                 return command(backend=backend, **given)
 
         text = "Work through the server at --url, and not on a store. The setting is `use_server`."
@@ -49,9 +57,15 @@ def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
 
 
 class _Lazy:
-    def __init__(self, settings: Settings, open_backend: Callable[[], object]) -> None:
+    def __init__(self, settings: Settings, open_backend: Callable[[], object], is_remote: bool) -> None:
         self.settings = settings
         self._opened = functools.cache(open_backend)
+        self._is_remote = is_remote
+
+    def today(self, tz: str | None) -> date:
+        """In the zone of the backend's reports. A store isn't opened for that."""
+        zone = self.zone(tz) if self._is_remote else self.settings.zone(tz)
+        return to_datetime(options.clock()()).astimezone(zone).date()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._opened(), name)

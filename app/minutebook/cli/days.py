@@ -8,26 +8,21 @@ from typing import Any
 
 import click
 
-from minutebook.common.clock import Clock, system_clock, to_datetime
 from minutebook.common.values import MAX_DAYS
-from minutebook.config.loading import load_settings
 
 Command = Callable[..., Any]
 
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
-def _today() -> date:
-    """`--tz` is read before any other flag, so it is known here."""
-    context = click.get_current_context()
-    clock: Clock = context.obj or system_clock
-    return to_datetime(clock()).astimezone(load_settings().zone(context.params.get("tz"))).date()
+class DaysAgo(int):
+    """A date that `with_backend` settles, since a server's day may not be this machine's."""
 
 
 class _Date(click.DateTime):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if (ago := _DAYS_AGO.get(str(value).lower())) is not None:
-            return _today() - timedelta(ago)
+            return DaysAgo(ago)
         return super().convert(value, param, ctx).date()
 
 
@@ -35,9 +30,9 @@ def date_option(*names: str, help: str) -> Command:
     return click.option(*names, type=_Date(["%Y-%m-%d"]), metavar="DATE", help=help)
 
 
-def _month(name: str) -> tuple[date, date]:
+def _month(name: str, today: Callable[[], date]) -> tuple[date, date]:
     if name.lower() in ("this", "last"):
-        first = _today().replace(day=1)
+        first = today().replace(day=1)
         first = (first - timedelta(1)).replace(day=1) if name.lower() == "last" else first
     else:
         try:
@@ -49,14 +44,16 @@ def _month(name: str) -> tuple[date, date]:
     return first, first.replace(day=calendar.monthrange(first.year, first.month)[1])
 
 
-def _week(name: str) -> tuple[date, date]:
-    today = _today()
+def _week(name: str, today: date) -> tuple[date, date]:
     monday = today - timedelta(today.weekday() + (7 if name == "last" else 0))
     return monday, monday + timedelta(6)
 
 
 def with_days(days_help: str = "The last N days, today included.", keeps_days: bool = True) -> Command:
-    """Add every way to name days. The command gets `first` and `last`, and `days` if it `keeps_days`."""
+    """Add every way to name days. The command gets `first` and `last`, and `days` if it `keeps_days`.
+
+    It goes under `with_backend`.
+    """
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -70,10 +67,11 @@ def with_days(days_help: str = "The last N days, today included.", keeps_days: b
             }
             if len(given_ways := [name for name, value in ways.items() if value]) > 1:
                 raise click.UsageError(f"Give either {given_ways[0]} or {given_ways[1]}, not both.")
+            today = functools.partial(given["backend"].today, given["tz"])
             if month or week:
-                given["first"], given["last"] = _month(month) if month else _week(week or "")
+                given["first"], given["last"] = _month(month, today) if month else _week(week or "", today())
             elif days and not keeps_days:
-                given["first"], given["last"] = _today() - timedelta(days - 1), _today()
+                given["first"], given["last"] = today() - timedelta(days - 1), today()
             return command(**given)
 
         flags = [

@@ -38,7 +38,7 @@ def _check_zone(_: click.Context, __: click.Parameter, name: str | None) -> str 
 
 
 time_zone = click.option(
-    "--tz", metavar="NAME", callback=_check_zone, is_eager=True, help="The IANA time zone that days follow."
+    "--tz", metavar="NAME", callback=_check_zone, help="The IANA time zone that days follow."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 no_sync = click.option("--no-sync", is_flag=True, help="Don't read this machine's transcripts.")

@@ -141,11 +141,11 @@ correct.add_command(import_time)
 
 
 @correct.command("list")
-@with_days("Only those on the last N days.")
 @click.option("--person", help="Only those that name this person.")
 @options.time_zone
 @options.as_json
 @with_backend()
+@with_days("Only those on the last N days.")
 def list_corrections(backend: Backend, tz: str | None, as_json: bool, **asked: Any) -> None:
     """Show the corrections, oldest first. Without a range, for all time."""
     found = backend.corrections(tz=tz, **asked)

@@ -20,7 +20,6 @@ from minutebook.models.imports import MAX_IMPORT_BYTES, DateOrder, ImportResult,
 
 @click.command("import")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@with_days("The last N days, today included; 7 by default.")
 @options.time_zone
 @click.option("--project", help="The project or client of the rows that get none otherwise.")
 @click.option("--email", help="Yours, to leave out what you declined, and other people's rows.")
@@ -34,6 +33,7 @@ from minutebook.models.imports import MAX_IMPORT_BYTES, DateOrder, ImportResult,
 @click.option("--yes", is_flag=True, help="Don't ask first.")
 @options.as_json
 @with_backend(syncs=True)
+@with_days("The last N days, today included; 7 by default.")
 def import_time(
     backend: Backend,
     file: Path,

@@ -29,7 +29,6 @@ _LARGEST_PAGE = 1000
     "--search", metavar="WORDS", help="Only those with all these in the title, project, branches or id."
 )
 @click.option("--project", help="Only those of exactly this project.")
-@with_days("Only those that worked on the last N days.", keeps_days=False)
 @options.time_zone
 @click.option("--workspace", metavar="FOLDER", help="Only the sessions that started in this folder.")
 @click.option("--agent", help="Only this agent's.")
@@ -40,6 +39,7 @@ _LARGEST_PAGE = 1000
 )
 @options.as_json
 @with_backend()
+@with_days("Only those that worked on the last N days.", keeps_days=False)
 def sessions(
     backend: Backend,
     search: str | None,

@@ -25,7 +25,6 @@ def statement() -> None:
 
 @statement.command()
 @click.option("--client", required=True)
-@with_days(keeps_days=False)
 @options.time_zone
 @click.option(
     "--sender", metavar="TEXT", help="Whom it is from. The default is that of the latest statement."
@@ -45,6 +44,7 @@ def statement() -> None:
 @click.option("--yes", is_flag=True, help="Don't ask at a terminal, even if there are checks.")
 @options.as_json
 @with_backend(syncs=True)
+@with_days(keeps_days=False)
 def close(
     backend: Backend,
     client: str,
