@@ -219,9 +219,9 @@ async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
             checkpoints = await ServerSink(client, patience=0).checkpoints(settings.machine, settings.person)
             check.files = len(checkpoints)
             if settings.use_server:
-                client_problems += suggested_moves(
-                    await asyncio.to_thread(client.projects, days=_RECENT_DAYS)
-                )
+                projects = await asyncio.to_thread(client.projects, days=_RECENT_DAYS)
+                client_problems += [project.problem for project in projects if project.problem]
+                client_problems += suggested_moves(projects)
                 # A member can't tell.
                 has_clients = True
                 with unless_refused("admins_only"):
