@@ -33,6 +33,7 @@ def upgrade() -> None:
     op.add_column("corrections", sa.Column("import_id", sa.Integer))
     op.add_column("corrections", sa.Column("origin", sa.Text))
     op.add_column("corrections", sa.Column("replaced_by_import", sa.Integer))
+    op.add_column("corrections", sa.Column("purged_blocks", sa.Text))
     add_agents_to_search()
     pack_requests()
 

@@ -1,7 +1,7 @@
 """Sessions and their minutes, as the routes, the commands and sync use them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import UnsetType
 
@@ -12,11 +12,14 @@ from minutebook.ledger import parsing
 from minutebook.ledger.events import EventReader
 from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
 from minutebook.models import Activity, ActivityResult, NewSession, Session
+from minutebook.store.billing import corrections
 from minutebook.store.db.database import Store
 from minutebook.store.ingest import deliveries, posts
 from minutebook.store.ledger import checkpoints, purging, sessions
 from minutebook.store.ledger.retention import first_kept_minute
 from minutebook.store.ledger.rows import EVERY_SESSION, Reach, SessionRow
+from minutebook.store.reports import work
+from minutebook.timeline.corrections import blocks_of
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,16 @@ class Ledger:
 
     async def purge(self, *session_ids: str, by_member: bool = False) -> int:
         """Erase all of these sessions or none, and count their minutes."""
-        deleted = await self.store.write(purging.purge, session_ids, SHORT_IDS, self.clock(), by_member)
+
+        def purge(connection: Any) -> int:
+            for session_id in session_ids if by_member else ():
+                evidence = work.of_session(connection, session_id, scripts_are_attended=True).evidence
+                corrections.keep_blocks(
+                    connection, session_id, blocks_of(evidence, self.settings.gap_minutes)
+                )
+            return purging.purge(connection, session_ids, SHORT_IDS, self.clock(), by_member)
+
+        deleted = await self.store.write(purge)
         await self.store.empty_journal()
         return deleted
 

@@ -6,18 +6,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from minutebook.common.cancellation import until_cancelled
+from minutebook.common.digests import digest
 from minutebook.common.folders import composed
 from minutebook.common.values import MAX_GAP, MAX_INTEGER
 from minutebook.timeline.minute_sets import MinuteSet, union
 from minutebook.timeline.spans import Span, intersect, join, overlaps
-from minutebook.timeline.work import CutOut, Work, all_minutes, by_project, group
+from minutebook.timeline.work import CutOut, Work, all_minutes, group
 
 # Before and after every minute that can be stored.
 ALL_TIME: Span = 0, MAX_INTEGER
+# A session's blocks, by the digest of each project's name. So they can outlive a purge.
+Blocks = dict[str, list[Span]]
 
 
 class CorrectionRow(Struct, kw_only=True):
@@ -42,6 +46,7 @@ class CorrectionRow(Struct, kw_only=True):
     import_id: int | None = None
     origin: str | None = None
     replaced_by_import: int | None = None
+    purged_blocks: str | None = None
 
     @property
     def span(self) -> Span:
@@ -116,7 +121,7 @@ class Corrector:
     def __init__(self, corrections: Sequence[CorrectionRow]) -> None:
         self._of_session: defaultdict[str, list[_Ranked]] = defaultdict(list)
         self._of_project: defaultdict[str | None, list[_Ranked]] = defaultdict(list)
-        # By person and project.
+        # By person, and the digest of a project's name.
         self._of_editor_time: defaultdict[tuple[str, str], list[_Ranked]] = defaultdict(list)
         moves = [correction for correction in corrections if correction.kind == "move"]
         ignores = [correction for correction in corrections if correction.kind == "ignore"]
@@ -130,10 +135,13 @@ class Corrector:
     def take_editor_time_along(self, by_session: Mapping[str, list[Work]], gap: int) -> None:
         """Let each correction of a session cover its projects' editor time, within the session's blocks."""
         for session_id, own in self._of_session.items():
-            for (project, person), work in by_project(by_session.get(session_id, ())).items():
-                blocks = all_minutes(work).bridged(gap)
-                for rank, _, _, correction in own:
-                    for start, end in blocks.within(correction.span).spans():
+            work = by_session.get(session_id, ())
+            blocks = blocks_of(work, gap)
+            for rank, _, _, correction in own:
+                person = work[0].person if work else correction.person or ""
+                purged = msgspec.json.decode(correction.purged_blocks or "{}", type=Blocks)
+                for project, spans in (*blocks.items(), *purged.items()):
+                    for start, end in intersect(spans, [correction.span]):
                         of_block = replace(correction, session_id=None, start=start, end=end)
                         self._of_editor_time[person, project].append(_Ranked(rank, start, end, of_block))
 
@@ -144,7 +152,7 @@ class Corrector:
     def _concerning(self, work: Work) -> list[CorrectionRow]:
         """Those that are near it in time, and name it or a project that it may be moved to. In order."""
         if work.saves:
-            waiting = [*self._of_editor_time.get((work.person, work.project), ())]
+            waiting = [*self._of_editor_time.get((work.person, digest(work.project)), ())]
         else:
             waiting = [*self._of_session.get(work.session_id, ())]
         projects = {work.project, work.root}
@@ -162,6 +170,11 @@ class Corrector:
                     projects.add(to)
                     waiting += self._of_project.get(to, ())
         return [ranked.correction for ranked in sorted(found, key=lambda ranked: ranked[:2])]
+
+
+def blocks_of(session: Iterable[Work], gap: int) -> Blocks:
+    by_name = group(session, lambda part: part.project)
+    return {digest(project): all_minutes(work).bridged(gap).spans() for project, work in by_name.items()}
 
 
 def _reach(minutes: MinuteSet) -> Span:

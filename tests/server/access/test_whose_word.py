@@ -2,7 +2,9 @@
 
 import pytest
 
+from tests.server.access.conftest import ADMIN_TOKEN
 from tests.support.billing import DAY, billed, close, correct, refusal, set_client, sheet, work
+from tests.support.editors import beat, heartbeat
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked
 from tests.support.transcripts import claude_session
@@ -96,6 +98,28 @@ def test_an_admins_correction_outlives_a_members_purge(api, ana):
         None,
         None,
     )
+
+
+@on_both_databases
+@pytest.mark.parametrize("correction", [{"kind": "ignore"}, {"kind": "move", "to": "Beta"}])
+def test_a_members_purge_brings_back_none_of_the_editor_time_that_went_with_the_session(api, ana, correction):
+    set_client(api, "Acme", basis="focus")
+    work(ana, "other", "acme/api", "07:00", "07:01")
+    key = api.post("/tokens", json={"person": "ana", "role": "editor"}).json()["token"]
+    beat(api.as_holder_of(None), *map(heartbeat, ["10:10", "10:20", "14:00", "14:05"]), key=key)
+    correct(api, **correction, session_id="a")
+    assert billed(api)["Acme"] == 1 + 6
+    ana.post("/sessions/a/purge").raise_for_status()
+    assert billed(api)["Acme"] == 1 + 6
+    api.delete("/corrections/1").raise_for_status()
+    assert billed(api)["Acme"] == 1 + 11 + 6
+
+
+def test_doctor_on_a_server_names_the_people_who_differ(api, bob, cli, monkeypatch):
+    worked(bob, "b", "12:00", cwd="/beta", project="acme/api")
+    monkeypatch.setenv("MINUTEBOOK_USE_SERVER", "true")
+    found = cli("doctor", "--json", "--url", api.url, "--token", ADMIN_TOKEN, exits=None).json
+    assert "'Acme' for 'ana', 'Beta' for 'bob'" in " ".join(found["client_problems"])
 
 
 def test_a_name_in_other_letter_case_is_no_new_person(api):

@@ -3,6 +3,7 @@
 from datetime import date
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
@@ -10,7 +11,7 @@ from minutebook.common.values import clamped, fits_column
 from minutebook.errors import Conflict, NotFound
 from minutebook.store.db.tables import corrections, sessions
 from minutebook.store.ledger.rows import Rows, SessionRow
-from minutebook.timeline.corrections import ALL_TIME, CorrectionRow
+from minutebook.timeline.corrections import ALL_TIME, Blocks, CorrectionRow
 from minutebook.timeline.spans import Span
 
 _c = corrections.c
@@ -18,6 +19,7 @@ _ALL = (
     select(
         *_c["id", "kind", "person", "project", "client", "date", "note", "created_at", "undone_at"],
         *_c["made_by", "made_as", "undone_by", "import_id", "origin", "replaced_by_import"],
+        _c.purged_blocks,
         func.coalesce(sessions.c.id, _c.purged_session_id).label("session_id"),
         _c.to_project.label("to"),
         _c.start_minute.label("start"),
@@ -126,6 +128,15 @@ def undo(connection: Connection, correction_id: int, who: str, now: int) -> Corr
         .values(undone_at=now, undone_by=who)
     )
     return get(connection, correction_id)
+
+
+def keep_blocks(connection: Connection, session_id: str, blocks: Blocks) -> None:
+    """Before a member's purge. Without its blocks, an admin's correction would let go of the editor time."""
+    its_key = select(sessions.c.key).where(sessions.c.id == session_id).scalar_subquery()
+    are_admins = (_c.session_id == its_key) & (_c.made_as == "admin")
+    connection.execute(
+        update(corrections).where(are_admins).values(purged_blocks=msgspec.json.encode(blocks).decode())
+    )
 
 
 def every(connection: Connection) -> StoredCorrections:

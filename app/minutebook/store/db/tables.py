@@ -431,6 +431,8 @@ corrections = Table(
     Column("import_id", Integer),
     Column("origin", Text),
     Column("replaced_by_import", Integer),
+    # With `purged_session_id`: that session's `Blocks`, as JSON.
+    Column("purged_blocks", Text),
     sqlite_autoincrement=True,
 )
 
