@@ -208,3 +208,12 @@ def test_a_terminal_asks_and_a_script_does_not(api, cli, doubtful, monkeypatch):
         assert "Statement 1" in cli(*closing, input="y\n").stdout
     cli("statement", "void", "1")
     assert "Statement 2" in cli(*closing).stdout
+
+
+def test_a_machine_that_last_synced_on_the_first_of_a_long_month(api, sync, clock):
+    clock.advance(days=7)
+    claude_session("a", "2027-01-01T10:00Z")
+    sync()
+    clock.advance(days=31)
+    january = {"from": "2027-01-01", "to": "2027-01-31"}
+    assert checks(api, **january) == [("machine_behind", "Acme", "2027-01-01", "2027-01-31")]

@@ -13,7 +13,7 @@ from minutebook.timeline.spans import Span, intersect, join
 from minutebook.timeline.work import Filter, Query, Work
 
 # How long after its last work for a client a machine is still expected to sync, in minutes.
-MONTH = 30 * MINUTES_A_DAY
+MONTH = 31 * MINUTES_A_DAY
 _FIRST_STORED = (
     select(func.min(activity.c.minute_bucket))
     .where(activity.c.session_id == sessions.c.key)
