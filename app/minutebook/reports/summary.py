@@ -23,7 +23,8 @@ from minutebook.timeline.tickets import (
 )
 from minutebook.timeline.work import Query, Work, agent_layers, by_project, group
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~$]|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~$]|&(?=#?\w+;)|^[#+=-]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])")
 
 
 def summarize(
@@ -120,4 +121,4 @@ def _ticket_lines(ticket: SummaryTicket) -> list[str]:
 
 
 def _as_text(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", plain(text))
+    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", plain(text)))

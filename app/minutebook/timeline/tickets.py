@@ -46,7 +46,10 @@ def is_key(ticket: str | None) -> bool:
 
 def without_key(title: str, key: str) -> str:
     """A title that stands under its ticket needn't begin with that."""
-    return re.sub(rf"^\W?{re.escape(key)}\b\W*", "", title, flags=re.IGNORECASE)
+    with_separator = (
+        rf"^[\[(#]?{re.escape(key)}(?:[\])]|(?![\w'\u2019.,/-]))\s*(?::|[|\u2013\u2014-](?!\S))?\s*"
+    )
+    return re.sub(with_separator, "", title, flags=re.IGNORECASE)
 
 
 def spells(branch: str, title: str) -> bool:
