@@ -1107,6 +1107,7 @@ export interface UsageRow {
   project?: string | null;
   date?: string | null;
   person?: string | null;
+  client?: string | null;
 }
 
 export interface UsageSum {

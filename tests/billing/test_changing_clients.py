@@ -104,3 +104,34 @@ def test_a_clients_own_name_beats_anothers_glob_and_a_tie(api):
     assert billed(api) == {"Acme": 60}
     set_client(api, "Other", projects=["A*"])
     assert (billed(api, client="Acme"), sheet(api)["checks"], sheet(api)["notices"]) == ({"Acme": 60}, [], [])
+
+
+@on_both_databases
+def test_the_tokens_of_billed_work_stay_with_the_client_that_was_billed(api):
+    set_client(api, "Acme")
+    work(api, "a", "acme/api", "10:00", "11:00")
+    usage = {"id": "r", "model": "claude-sonnet-4-5", "input_tokens": 100_000}
+    api.post("/sessions/a/activity", json={"events": [{"ts": f"{DAY}T10:01Z", "usage": usage}]})
+    close(api, "Acme")
+    api.delete("/clients/Acme")
+    set_client(api, "New", projects=["acme/*"])
+    work(api, "n", "acme/api", "12:00", "12:10")
+    assert {each["client"]: each["cost_usd"] for each in sheet(api)["clients"]} == {
+        "Acme": "0.30",
+        "New": None,
+    }
+    assert [row["key"] for row in api.get("/reports/usage").json()["rows"]] == ["Acme"]
+
+
+def test_time_that_was_added_to_a_removed_client_and_billed_is_not_unassigned(api):
+    for name in ("Acme", "Beta"):
+        set_client(api, name)
+    correct(api, "add", project="Acme", start="12:00", end="13:00")
+    work(api, "a", "acme/api", "10:00", "11:00")
+    work(api, "b", "beta/api", "10:30", "11:30")
+    close(api, "Acme")
+    api.delete("/clients/Acme")
+    set_client(api, "Acme GmbH", projects=["acme/*"])
+    found = sheet(api)
+    assert (found["checks"], found["unassigned_minutes"]) == ([], 0)
+    assert billed(api) == {"Acme": 105, "Beta": 45}

@@ -7,7 +7,7 @@ from minutebook.billing.calculation.bill import work_out
 from minutebook.billing.terms import Options
 from minutebook.config.settings import ClientSettings
 from minutebook.timeline.corrections import CorrectionRow, apply
-from minutebook.timeline.tickets import ticket_of
+from minutebook.timeline.tickets import ticket_of, without_key
 from tests.support.billing import DAY, close, correct, set_client, sheet, work as posted
 from tests.support.clock import minute, stamp
 from tests.support.effort import cases
@@ -32,6 +32,44 @@ from tests.support.work import inputs_of, query, saved, work
 )
 def test_a_ticket_comes_from_the_branch(branch, ticket):
     assert ticket_of(work(branch=branch), ("ACME",)) == ticket
+
+
+@pytest.mark.parametrize(
+    ("title", "rest"),
+    [
+        ('ACME-1: "Save" is dead', '"Save" is dead'),
+        ("acme-1 .env is not loaded", ".env is not loaded"),
+        ("[ACME-1] (draft) Login", "(draft) Login"),
+        ("ACME-1 --force", "--force"),
+        ("ACME-1 - Login", "Login"),
+        ("ACME-1", ""),
+        ("ACME-12 Login", "ACME-12 Login"),
+        ("ACME-1's tests", "ACME-1's tests"),
+    ],
+)
+def test_a_title_under_its_ticket_loses_only_the_key_and_its_separator(title, rest):
+    assert without_key(title, "ACME-1") == rest
+
+
+def test_a_numbered_title_starts_no_list_in_a_summary(api):
+    posted(api, "a", "acme/api", "10:00", "10:10", title="404. Not found")
+    assert "- 404\\. Not found" in api.get("/reports/summary").json()["markdown"]
+
+
+def test_usage_by_ticket_has_a_row_for_each_client_also_as_csv(api, cli):
+    for name, tokens in (("acme", 200_000), ("beta", 100_000)):
+        set_client(api, name.title())
+        posted(api, name, f"{name}/api", "10:00", "10:10", branch="12-login")
+        usage = {"id": name, "model": "claude-sonnet-4-5", "input_tokens": tokens}
+        api.post(f"/sessions/{name}/activity", json={"events": [{"ts": stamp("10:01"), "usage": usage}]})
+    words = "usage", "--by", "ticket", "--format", "csv"
+    assert cli(*words).stdout.splitlines() == [
+        "ticket,client,requests,input_tokens,cache_read_tokens,cache_write_tokens,output_tokens,cost_usd,"
+        "unpriced_requests,underpriced_requests",
+        "#12,Acme,1,200000,0,0,0,0.60,0,0",
+        "#12,Beta,1,100000,0,0,0,0.30,0,0",
+    ]
+    assert cli(*words, "--server", "--url", api.url).stdout == cli(*words).stdout
 
 
 def lines(done, basis, **terms):

@@ -131,7 +131,7 @@ class TimesheetMethods(BudgetMethods):
             sheet.notices[:0] = _not_the_statement(reopened, query.period, options.client)
             sheet.notices += unread_saves(bill, gaps)
             if made:
-                add_costs(sheet.clients, made, stored.found, inputs.clients, self.settings, query)
+                add_costs(sheet.clients, made, stored.found, inputs, self.settings, query)
             return sheet, bill, inputs.clients
 
         sheet, bill, everyone = await self.calculate(read, calculate)

@@ -61,6 +61,20 @@ class BillingCalls(ServerConnection):
         parameters = range_parameters(asked) | given(by=by, session_id=session_id, client=client)
         return self.call(UsageReport, "GET", "/reports/usage", query=parameters)
 
+    def usage_file(
+        self,
+        by: UsageKey = "client",
+        *,
+        session_id: str | None = None,
+        client: str | None = None,
+        **asked: Unpack[Range],
+    ) -> Download:
+        """The rows of `usage` as CSV."""
+        parameters = range_parameters(asked) | given(
+            by=by, session_id=session_id, client=client, format="csv"
+        )
+        return self._file("/reports/usage", parameters)
+
     def summary(self, by: Literal["day", "week"] = "day", **asked: Unpack[Range]) -> Summary:
         """What was done, by project and ticket. Its `markdown` is ready to paste."""
         return self.call(Summary, "GET", "/reports/summary", query=range_parameters(asked) | {"by": by})

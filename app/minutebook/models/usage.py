@@ -33,6 +33,8 @@ class UsageRow(UsageSum, kw_only=True, omit_defaults=True):
     project: str | None = None
     date: datetime.date | None = None
     person: str | None = None
+    # Of a ticket, if its work has a client that is set up.
+    client: str | None = None
 
 
 class UsageReport(Struct):

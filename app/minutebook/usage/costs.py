@@ -9,8 +9,10 @@ import msgspec
 from msgspec.structs import asdict
 
 from minutebook.agents.base.tokens import PARTIAL
+from minutebook.billing.calculation.billed_work import Billings
 from minutebook.billing.clients import Clients
-from minutebook.billing.inputs import client_terms
+from minutebook.billing.inputs import Inputs, client_terms
+from minutebook.billing.records import Closed
 from minutebook.billing.terms import ticket_keys
 from minutebook.common.clock import local_time
 from minutebook.common.text import closest, counted
@@ -36,14 +38,15 @@ def add_costs(
     accounts: Iterable[Account],
     made: FoundRequests,
     found: FoundWork,
-    clients: Clients,
+    inputs: Inputs,
     settings: Settings,
     query: Query,
 ) -> None:
     """Give each client of a timesheet, and each of its tickets, what the agents' requests cost."""
+    clients = inputs.clients
     tariffs = Tariffs(PriceList(settings.prices), made.models)
     by_client: defaultdict[str, dict[str, Spending]] = defaultdict(lambda: defaultdict(Spending))
-    for work, requests in by_work(made, found):
+    for work, requests in by_work(made, found, Billings(inputs.closed, clients)):
         if query.filter.admits(work) and not work.ignored:
             by_client[clients.of_work(work)][_ticket(work, clients)].add(requests, tariffs)
     for account in accounts:
@@ -81,11 +84,13 @@ class _Summary:
         self._tariffs = Tariffs(PriceList(settings.prices), stored.requests.models)
 
     def report(self, client: str | None) -> UsageReport:
-        spending: defaultdict[str, Spending] = defaultdict(Spending)
+        # By key and client. Only tickets are told apart by client, since two may each have a #12.
+        spending: defaultdict[tuple[str, str], Spending] = defaultdict(Spending)
         ignored = 0
         # By session: its last request's minute, with that work.
         latest: dict[str, tuple[int, Work]] = {}
-        for work, requests in by_work(self._stored.requests, self._stored.found):
+        billings = Billings(map(Closed.of, self._stored.statements), self._clients)
+        for work, requests in by_work(self._stored.requests, self._stored.found, billings):
             if not self._query.filter.admits(work) or (client and self._clients.of_work(work) != client):
                 continue
             if work.ignored:
@@ -93,8 +98,9 @@ class _Summary:
                 continue
             if requests[-1][0] >= latest.get(work.session_id, (0,))[0]:
                 latest[work.session_id] = requests[-1][0], work
+            whose = self._clients.assigned(work) if self._by == "ticket" else None
             for key, own in self._keyed(work, requests):
-                spending[key].add(own, self._tariffs)
+                spending[key, whose or ""].add(own, self._tariffs)
         totals = add_up_spending(spending.values())
         notices = []
         # A report on one person may be a member's, who must not learn the other clients' names.
@@ -137,8 +143,13 @@ class _Summary:
         }
         return [(keys[self._by], requests)]
 
-    def _rows(self, spending: dict[str, Spending], latest: dict[str, tuple[int, Work]]) -> list[UsageRow]:
-        rows = [UsageRow(key=key, **asdict(add_up_spending([spending[key]]))) for key in sorted(spending)]
+    def _rows(
+        self, spending: dict[tuple[str, str], Spending], latest: dict[str, tuple[int, Work]]
+    ) -> list[UsageRow]:
+        rows = [
+            UsageRow(key=key, client=client or None, **asdict(add_up_spending([spending[key, client]])))
+            for key, client in sorted(spending)
+        ]
         if self._by == "session":
             titles = {session.blank.session_id: session.title for session in self._stored.requests.sessions}
             for row in rows:

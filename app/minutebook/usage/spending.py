@@ -9,6 +9,7 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
+from minutebook.billing.calculation.billed_work import Billings
 from minutebook.common.cancellation import until_cancelled
 from minutebook.models import UsageSum
 from minutebook.store.ledger.requests import Model
@@ -24,7 +25,9 @@ QUARTER = 15
 _MINUTE = itemgetter(0)
 
 
-def by_work(requests: FoundRequests, found: FoundWork) -> Iterator[tuple[Work, list[StoredRequest]]]:
+def by_work(
+    requests: FoundRequests, found: FoundWork, billings: Billings
+) -> Iterator[tuple[Work, list[StoredRequest]]]:
     """The requests of each piece of work. One goes with its session's work of that minute, as corrected.
 
     This uses the requests up, a session at a time. Freeing years of them at once would stop every thread.
@@ -34,7 +37,7 @@ def by_work(requests: FoundRequests, found: FoundWork) -> Iterator[tuple[Work, l
     for session in until_cancelled(requests.sessions):
         own = session.requests
         covering = _cover(session, evidence.get(session.blank.session_id, []))
-        for work in chain.from_iterable(map(corrector.correct, covering)):
+        for work in billings.marked(chain.from_iterable(map(corrector.correct, covering))):
             within: list[StoredRequest] = []
             for start, end in work.minutes.spans():
                 within += own[bisect_left(own, start, key=_MINUTE) : bisect_left(own, end, key=_MINUTE)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from minutebook.billing.calculation.billed_work import keep_with_statements
+from minutebook.billing.calculation.billed_work import Billings
 from minutebook.billing.calculation.claims import Claimer, billed_in_full
 from minutebook.billing.calculation.expiry import expired_days
 from minutebook.billing.calculation.lines import ClientTime
@@ -132,6 +132,7 @@ class _Biller:
         self._claimer = Claimer(step.work, inputs.clients, options)
         self._statements = step.closed
         self._binding = [statement for statement in step.closed if statement.original_id not in reopened]
+        self._billings = Billings(self._binding, inputs.clients)
         self._reopened_clients = {
             statement.row.client for statement in inputs.closed if statement.original_id in reopened
         }
@@ -150,7 +151,7 @@ class _Biller:
 
     def add_person(self, person: str, work: Sequence[Work]) -> None:
         clients = self._inputs.clients
-        work = self._by_person[person] = keep_with_statements(work, self._binding, clients)
+        work = self._by_person[person] = self._billings.marked(work) if self._binding else work
         by_client = group(work, clients.of_work)
         moved = (part for part in work if part.moved_from)
         by_first_client = group(moved, lambda part: clients.billed_as(part.moved_from or "", person))

@@ -28,27 +28,33 @@ def record_work(lines: Iterable[Line], work: Sequence[Work], clients: Clients) -
                 line.work.append(BilledWork(session_id, project, minutes.spans()))
 
 
-def keep_with_statements(work: Sequence[Work], closed: Sequence[Closed], clients: Clients) -> Sequence[Work]:
-    """The work, with `billed_to` on each part that one client was billed and another would now get."""
-    if not closed:
-        return work
-    by_session: defaultdict[tuple[str, str], list[tuple[Line, BilledWork]]] = defaultdict(list)
-    for statement in closed:
-        for line in statement.frozen.lines:
-            for billed in _billed_work(line):
-                by_session[line.row.person, billed.session_id].append((line, billed))
-    return [
-        piece
-        for part in work
-        for piece in _divide(part, by_session.get((part.person, part.session_id), ()), clients)
-    ]
+class Billings:
+    """What some statements have billed, by person and session."""
+
+    def __init__(self, closed: Iterable[Closed], clients: Clients) -> None:
+        self._clients = clients
+        self._by_session: defaultdict[tuple[str, str], list[tuple[Line, BilledWork]]] = defaultdict(list)
+        for statement in closed:
+            for line in statement.frozen.lines:
+                for billed in _billed_work(line):
+                    self._by_session[line.row.person, billed.session_id].append((line, billed))
+
+    def marked(self, work: Iterable[Work]) -> list[Work]:
+        """The work, with `billed_to` on each part that a client was billed and wouldn't get now."""
+        return [
+            piece
+            for part in work
+            for piece in _divide(
+                part, self._by_session.get((part.person, part.session_id), ()), self._clients
+            )
+        ]
 
 
 def _divide(work: Work, billings: Iterable[tuple[Line, BilledWork]], clients: Clients) -> Iterator[Work]:
     for line, billed in billings:
         # An older line knows only the project that the work had then, and the whole day's clock time.
         project = work.project if line.work is None else _first_project(work)
-        if billed.project in (project, work.root) and line.row.client != clients.of_work(work):
+        if billed.project in (project, work.root) and line.row.client != clients.assigned(work):
             inside, work = work.divide(MinuteSet.of(billed.spans))
             if inside.has_time:
                 yield replace(inside, billed_to=line.row.client)

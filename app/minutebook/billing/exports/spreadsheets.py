@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from minutebook.common.text import plain
-from minutebook.models import Account, Row
+from minutebook.models import Account, Row, UsageKey, UsageRow, UsageSum
 
 OWN_COLUMNS = [name for name in Row.__struct_fields__ if name not in ("explanation", "tickets")]
 # A spreadsheet would run text that starts like a formula, also after spaces. One that splits on semicolons
@@ -52,6 +52,12 @@ def by_ticket(accounts: Iterable[Account]) -> str:
         for time in account.tickets
     )
     return as_csv(heading, rows)
+
+
+def usage_columns(rows: Iterable[UsageRow], by: UsageKey) -> str:
+    details = {"ticket": ["client"], "session": ["title", "agent", "project", "date", "person"]}
+    names = [*details.get(by, []), *UsageSum.__struct_fields__]
+    return as_csv([by, *names], ([row.key, *(getattr(row, name) for name in names)] for row in rows))
 
 
 def _cell(row: Row, name: str) -> object:

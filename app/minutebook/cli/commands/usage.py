@@ -25,6 +25,9 @@ LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
 )
 @click.option("--client", help="Only this client.")
 @click.option("--session", "session_id", metavar="ID", help="Only this session; of all time by default.")
+@click.option(
+    "--format", "form", type=click.Choice(["table", "json", "csv"], case_sensitive=False), default="table"
+)
 @options.as_json
 @with_backend(syncs=True)
 @options.with_range
@@ -34,22 +37,37 @@ def usage(
     by: UsageKey,
     client: str | None,
     session_id: str | None,
+    form: str,
     as_json: bool,
 ) -> None:
     """Sync, then show the agents' tokens, and their cost at list prices."""
+    if as_json and form == "csv":
+        raise click.UsageError("Give either --json or --format csv, not both.")
+    if form == "csv":
+        file = backend.usage_file(by, session_id=session_id, client=client, **chosen.asked)
+        click.echo(file.content, nl=False)
+        _warn(file.notices)
+        return
     report = backend.usage(by, session_id=session_id, client=client, **chosen.asked)
     when = "All time" if session_id and not names_days(chosen.asked) else str(chosen.period)
-    if as_json:
+    if as_json or form == "json":
         output.print_json(report)
     elif report.rows:
-        rows = [TableRow([row.key or "(none)", *_figures(row), row.title or ""]) for row in report.rows]
-        rows.append(TableRow(["Total", *_figures(report.totals), ""], "green"))
+        rows = [
+            TableRow([row.key or "(none)", *_figures(row), row.title or "", row.client or ""])
+            for row in report.rows
+        ]
+        rows.append(TableRow(["Total", *_figures(report.totals), "", ""], "green"))
         headings = ["Requests", "Input", "Cache read", "Cache write", "Output", "Cost", "Unpriced"]
-        output.print_table([by.capitalize(), *headings, "Title"], rows, right=range(1, 8))
+        output.print_table([by.capitalize(), *headings, "Title", "Client"], rows, right=range(1, 8))
         click.secho(f"{when}. {LIST_PRICE}", dim=True)
     else:
         click.echo(f"{when}: no requests.")
-    for notice in report.notices:
+    _warn(report.notices)
+
+
+def _warn(notices: list[str]) -> None:
+    for notice in notices:
         warning, _, lines_to_paste = notice.partition("\n")
         output.warn(warning)
         if lines_to_paste:

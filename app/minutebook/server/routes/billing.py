@@ -64,10 +64,14 @@ async def get_usage(
     by: FromQuery[UsageKey] = "client",
     client: FromQuery[str | None] = None,
     session_id: Annotated[str | None, QueryParameter(description="Of all time, without a range.")] = None,
-) -> UsageReport:
-    """Requests and tokens, with their cost at list prices."""
+    form: Annotated[Literal["json", "csv"], QueryParameter(name="format")] = "json",
+) -> Response[UsageReport]:
+    """Requests and tokens, with their cost at list prices, as JSON or as a CSV download."""
+    if form == "csv":
+        file = await backend.usage_file(by, session_id=session_id, client=client, **asked)
+        return download(naming_unknown_parameters(request, file), "text/csv")
     report = await backend.usage(by, session_id=session_id, client=client, **asked)
-    return naming_unknown_parameters(request, report)
+    return Response(naming_unknown_parameters(request, report))
 
 
 @get("/reports/budgets")

@@ -103,6 +103,7 @@ class StoredUsage(NamedTuple):
     projects: ProjectMap
     clients: dict[str, str]
     named_projects: set[str]
+    statements: list[statements.StatementRow]
 
 
 def read_usage(connection: Connection, query: Query, session_id: str | None) -> StoredUsage:
@@ -112,7 +113,9 @@ def read_usage(connection: Connection, query: Query, session_id: str | None) -> 
     span = query.span_to_read if made.sessions else (0, 0)
     found = own or work.between(connection, span, True, query.filter)
     named_projects = corrections.named_projects(connection)
-    return StoredUsage(made, found, whole_map(connection), clients.every(connection), named_projects)
+    minutes = [session.requests[end][0] for session in made.sessions for end in (0, -1)]
+    closed = statements.in_force(connection, (min(minutes), max(minutes) + 1)) if minutes else []
+    return StoredUsage(made, found, whole_map(connection), clients.every(connection), named_projects, closed)
 
 
 def first_minute(connection: Connection) -> int | None:
