@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.billing import set_client, work
+from tests.support.browser import forgive
 from tests.support.clock import stamp
 
 
@@ -59,3 +60,45 @@ def test_a_month_that_is_closed_in_two_parts_has_each_hour_written_down_once(api
         expect(page.locator("dialog tfoot").last).to_have_text(f"Amount due{due} EUR")
         page.get_by_role("button", name="Close the statement", exact=True).click()
         expect(page.get_by_role("button", name="View")).to_be_visible()
+
+
+def test_a_fee_alone_is_closed_from_the_clients_list_and_listed_with_its_amount(api, page):
+    set_client(api, "Acme")
+    page.goto(f"{api.url}/?view=clients")
+    page.get_by_role("button", name="Close a statement for Acme").click()
+    page.get_by_text("Extra lines").click()
+    page.get_by_role("button", name="Add a line").click()
+    page.get_by_label("Text").fill("Retainer")
+    page.get_by_label("Amount").fill("1500")
+    expect(page.locator("dialog tfoot").last).to_have_text("Amount due1,500.00 EUR")
+    page.get_by_role("button", name="Close the statement").click()
+    page.get_by_role("link", name="Statements").click()
+    expect(page.locator(".item .when")).to_have_text("0m, 1,500.00 EUR")
+    forgive(page, "400")
+
+
+def test_a_new_currency_relabels_the_rates_only_after_a_warning(api, page):
+    set_client(api, "Acme")
+    page.goto(f"{api.url}/?view=clients")
+    page.get_by_label("Edit Acme").click()
+    page.get_by_label("Currency").fill("JPY")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("dialog")).to_contain_text("its earlier rates would be in JPY too")
+    assert api.get("/clients").json()["clients"][0]["currency"] == "EUR"
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".item").first).to_contain_text("120 JPY an hour")
+    forgive(page, "409")
+
+
+def test_a_ticket_in_usage_leads_to_its_days_and_they_download_by_ticket(api, page):
+    set_client(api, "Acme")
+    work(api, "a", "acme/api", "10:00", "11:00", branch="ACME-1")
+    work(api, "b", "acme/api", "2026-12-22T10:00Z", "2026-12-22T10:30Z", branch="ACME-2")
+    usage = {"id": "r", "model": "claude-sonnet-4-5", "input_tokens": 100_000}
+    api.post("/sessions/a/activity", json={"events": [{"ts": stamp("10:01"), "usage": usage}]})
+    page.goto(f"{api.url}/?view=usage&by=ticket")
+    page.get_by_role("link", name="ACME-1").click()
+    expect(page.locator(".day-toggle")).to_have_text(["Fri 25 Dec"])
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Tickets CSV").click()
+    assert "Acme,ACME-2,30,30,60.00,EUR" in download.value.path().read_text()

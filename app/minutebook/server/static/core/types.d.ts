@@ -23,7 +23,7 @@ export type View = (setup: import("#api").Setup) => Content;
 /** A row of usage, or its totals. A row leaves out the counts that are 0. */
 export type Spending = Omit<
   import("#api").UsageRow,
-  "key" | "title" | "agent" | "project" | "date" | "person"
+  "key" | "title" | "agent" | "project" | "date" | "person" | "client"
 >;
 export type Query = Record<string, string | number | boolean | null | undefined>;
 export type Instant = string | number;

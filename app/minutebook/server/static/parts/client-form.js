@@ -54,6 +54,8 @@ function openClientForm(clients, projects, name, chosenProject) {
   const rates = known?.rates ?? [];
   const mayRename = !known || (known.source === "store" && !known.hides_config);
   let version = known?.version ?? "new";
+  /** @type {string | null | undefined} The new currency of which the user knows that it relabels the rates. */
+  let warnedOf;
 
   /** @param {Fields} fields */
   const content = (fields) => {
@@ -132,7 +134,12 @@ function openClientForm(clients, projects, name, chosenProject) {
       reference: fields.reference,
     };
     const path = clientPath(known?.name ?? chosenName);
-    const saved = await call(path, { method: "PUT", body, query: { version } });
+    const query = { version, strict: body.currency !== warnedOf };
+    const saved = await call(path, { method: "PUT", body, query }).catch((failure) => {
+      if (failure.code !== "mixed_currencies") throw failure;
+      warnedOf = body.currency;
+      throw new Failure(`${failure.message} To keep those rates all the same, save again.`, failure.status);
+    });
     version = saved.version;
     if (saved.name !== chosenName) await call(path, { method: "PATCH", body: { name: chosenName } });
     refreshReports();

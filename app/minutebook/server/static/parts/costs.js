@@ -70,7 +70,7 @@ export function usageTable(keyLabel, { rows, totals }, nameOf) {
     h("th.on-narrow", { scope: "col" }, "Tokens"),
     h("th", { scope: "col" }, "Cost"),
   );
-  const body = rows.map((row) => line(row.key, nameOf(row), row));
+  const body = rows.map((row) => line(`${row.key} ${row.client}`, nameOf(row), row));
   const foot = rows.length > 1 && h("tfoot", {}, line("total", "Total", totals));
   return h("div.card", {}, h("table.usage", {}, h("thead", {}, head), h("tbody", {}, body), foot));
 }

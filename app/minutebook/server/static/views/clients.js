@@ -9,13 +9,15 @@ import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
 import { billingTabs } from "../parts/billing-frame.js";
 import { BASES, clientPath, editClient, needsAClient } from "../parts/client-form.js";
-import { heading } from "../parts/controls.js";
+import { closePeriod } from "../parts/closing.js";
+import { heading, onSingleClick } from "../parts/controls.js";
 import { moveOrIgnore } from "../parts/correction-forms.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { facts } from "../parts/session-row.js";
 import { budgetBar } from "../parts/tickets.js";
 
+/** @import { Period } from "../core/days.js" */
 /** @import { Budget, Client, Project, Setup, View } from "../core/types.js" */
 
 /**
@@ -79,10 +81,19 @@ function clientItem(client, setup, budget) {
     client.source === "config" && "From the settings",
     client.hides_config && "Takes over from the one in the settings",
   ]);
+  // The timesheet offers it only where there are hours, and extra lines may stand alone.
+  const month = /** @type {Period} */ ({ from: `${setup.today.slice(0, 7)}-01`, to: setup.today });
+  const close = () => closePeriod(setup, name, month, setup.today, false);
   const actions = h(
     "div.buttons",
     {},
     h("button", { onclick: () => editClient({ name }), "aria-label": `Edit ${name}` }, "Edit"),
+    client.currency &&
+      h(
+        "button",
+        { ...onSingleClick(close), "aria-label": `Close a statement for ${name}` },
+        "Close a statement",
+      ),
     client.source === "store" &&
       h("button", { onclick: () => remove(name), "aria-label": `Remove ${name}` }, "Remove"),
   );

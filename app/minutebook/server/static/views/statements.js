@@ -46,7 +46,7 @@ export function statementsView(signal) {
  * @param {StatementSummary} statement
  * @param {StatementSummary | undefined} review
  */
-function item({ id, client, from, to, status, supplements, totals }, review) {
+function item({ id, client, from, to, status, supplements, totals, amounts_due: amounts }, review) {
   const link = h(
     "a",
     { href: statementAddress(id), "data-key": `statement ${id}` },
@@ -67,6 +67,6 @@ function item({ id, client, from, to, status, supplements, totals }, review) {
     "li.item",
     { key: String(id), "data-row": id },
     h("div.what", {}, name, about),
-    h("div.when", {}, timeAndMoney(totals)),
+    h("div.when", {}, timeAndMoney({ ...totals, amounts })),
   );
 }

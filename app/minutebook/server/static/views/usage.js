@@ -117,7 +117,10 @@ function nameOf(row, by) {
     ];
   const breakdown = addressWith({ client: row.key, by: "model" });
   if (by === "client") return h("a.link", { href: breakdown }, h("bdi", {}, row.key));
-  return h("bdi", {}, by === "agent" ? agentName(row.key) : row.key || "No branch");
+  if (by !== "ticket") return h("bdi", {}, by === "agent" ? agentName(row.key) : row.key);
+  const days = addressWith({ view: "timesheet", by: "", client: row.client, ticket: row.key });
+  const name = h("bdi", {}, row.key || "No branch");
+  return [row.key ? h("a.link", { href: days }, name) : name, row.client && facts([row.client])];
 }
 
 /**
