@@ -108,6 +108,40 @@ def test_one_that_was_undone_by_itself_stays_away(api):
     assert imported(api, text)["added_minutes"] == 0
 
 
+@pytest.mark.parametrize("change", [{"day": "20261222"}, {}], ids=["moved", "cancelled"])
+def test_a_trimmed_meeting_gets_its_rest_once_there_is_room(api, change):
+    second = event("2", "Beta", "1030", "1130")
+    imported(api, calendar(event("1", "Acme", "1000", "1100"), second))
+    assert billed(api)["Beta"] == 30
+    changed = calendar(
+        event("1", "Acme", "1000", "1100", *([] if change else ["STATUS:CANCELLED"]), **change), second
+    )
+    assert "known" not in imported(api, changed)["left_out"]
+    assert billed(api)["Beta"] == 60
+    assert imported(api, changed)["added_minutes"] == 0
+    api.delete("/corrections/imports/2").raise_for_status()
+    assert billed(api) == {"Acme": 60, "Beta": 30}
+
+
+def test_a_title_that_has_gone_to_two_projects_decides_nothing(api):
+    correct(api, "add", project="Acme", start="08:00", end="08:30", note="Call")
+    correct(api, "add", project="Beta", start="09:00", end="09:30", note="call")
+    assert imported(api, calendar(event("1", "Call", "1000", "1100")))["left_out"] == {"no_project": 1}
+
+
+@pytest.mark.parametrize(
+    ("cause", "of_calendar", "of_event"),
+    [
+        ("cancelled", "METHOD:CANCEL", "SEQUENCE:1"),
+        ("free", "METHOD:PUBLISH", "X-MICROSOFT-CDO-BUSYSTATUS:FREE"),
+        ("declined", "METHOD:PUBLISH", "ATTENDEE;PARTSTAT=DECLINED;EMAIL=me@example.com:/a/principal/"),
+    ],
+)
+def test_other_ways_to_say_that_a_meeting_took_no_time(api, cause, of_calendar, of_event):
+    text = calendar(of_calendar, event("1", "Acme", "1000", "1100", of_event))
+    assert imported(api, text, email="me@example.com")["left_out"] == {cause: 1}
+
+
 def test_overlaps_are_trimmed_and_closed_days_left_out(api):
     correct(api, "add", project="Beta", start="09:20", end="09:40")
     work(api, "a", "acme/api", "2026-12-21T10:00:00Z", "2026-12-21T10:05:00Z")
@@ -159,6 +193,8 @@ def test_a_table_as_each_tool_or_person_writes_it(api, text):
     [
         ("date,start,end\n03/12/2026,9:00,10:00", "the day or the month may come first"),
         ("date,start,duration,project\n2026-12-14,9:00,1,5,Acme", "Line 2 has more cells"),
+        ("date,start,hours,note\n2026-12-14,9:00,1,5,", "Line 2 may have hours that a comma has split"),
+        ("user,date,start,end\nMe,2026-12-14,9:00,9:30\nAna,2026-12-14,10:00,11:00", "of 2 people"),
         ("date,start,duration\n2026-12-14,9:00,45", "Line 2 has a duration that is not a length"),
         ("date,start,end\n\n2026-12-14,10:00,9:00", "Line 3 ends before it starts"),
         ("date,start,end\n31.02.2026,9:00,10:00", "has no date"),
@@ -210,6 +246,9 @@ def test_a_meeting_that_moves_in_from_other_days_shows_there_too_and_leaves_a_cl
     assert imported(api, moved_to("20261221"), **{"from": "2026-12-20"})["left_out"] == {"closed": 1}
 
 
-def test_a_row_that_is_not_billable_is_left_out(api):
-    found = imported(api, "date,start,end,project,billable\n2026-12-14,9:00,10:00,Acme,No")
+def test_a_row_that_is_not_billable_is_left_out_unless_all_are(api):
+    text = "date,start,end,project,billable\n2026-12-14,9:00,10:00,Acme,No"
+    found = imported(api, f"{text}\n2026-12-15,9:00,10:00,Acme,Yes", dry_run=True)
     assert found["left_out"] == {"not_billable": 1}
+    found = imported(api, text)
+    assert (found["added_minutes"], "that column is passed over" in found["notices"][0]) == (60, True)

@@ -37,13 +37,18 @@ def _read_series(calendar: Any, email: str | None, entries: Entries) -> None:
     by_uid = defaultdict(list)
     for event in calendar.walk("VEVENT"):
         by_uid[str(event.get("UID") or f"{event.get('SUMMARY')} {event.get('DTSTART')}")].append(event)
+    is_cancellation = str(calendar.get("METHOD")).upper() == "CANCEL"
     unknown_refusals = 0
     for uid, events in until_cancelled(by_uid.items()):
         series = digest(uid)
         repeats = any(name in event for event in events for name in ("RRULE", "RDATE", "RECURRENCE-ID"))
         try:
             meetings = [
-                (_entry(series, meeting, repeats, entries.period.zone), _cause(uid, meeting, email), meeting)
+                (
+                    _entry(series, meeting, repeats, entries.period.zone),
+                    _cause(uid, meeting, email, is_cancellation),
+                    meeting,
+                )
                 for meeting in _unfold(calendar, events, entries)
             ]
         except _FAULTS:
@@ -93,14 +98,15 @@ def _minute(moment: date, zone: ZoneInfo) -> int:
     return to_instant(moment if moment.tzinfo else moment.replace(tzinfo=zone)) // MINUTE
 
 
-def _cause(uid: str, meeting: Any, email: str | None) -> str | None:
+def _cause(uid: str, meeting: Any, email: str | None, is_cancellation: bool) -> str | None:
     """Why it is no time of the person's, if it isn't."""
     causes = {
         "own_export": uid.endswith("@minutebook"),
-        "cancelled": str(meeting.get("STATUS")).upper() == "CANCELLED",
+        "cancelled": is_cancellation or str(meeting.get("STATUS")).upper() == "CANCELLED",
         "declined": (email or "").casefold() in _who_declined(meeting),
         "all_day": not isinstance(meeting["DTSTART"].dt, datetime),
-        "free": str(meeting.get("TRANSP")).upper() == "TRANSPARENT",
+        "free": str(meeting.get("TRANSP")).upper() == "TRANSPARENT"
+        or str(meeting.get("X-MICROSOFT-CDO-BUSYSTATUS")).upper() == "FREE",
     }
     return next((name for name, holds in causes.items() if holds), None)
 
@@ -109,7 +115,9 @@ def _who_declined(meeting: Any) -> set[str]:
     declined = (
         one for one in _each(meeting.get("ATTENDEE")) if str(one.params.get("PARTSTAT")).upper() == "DECLINED"
     )
-    return {str(attendee).casefold().removeprefix("mailto:") for attendee in declined} - {""}
+    # Apple names an attendee by a path, and has the address beside it.
+    addresses = (str(attendee.params.get("EMAIL", attendee)) for attendee in declined)
+    return {address.casefold().removeprefix("mailto:") for address in addresses} - {""}
 
 
 def _each(value: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """Decide what an import adds, and what it takes back."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -47,7 +48,13 @@ class Planner:
         # One that the person has undone by itself is known too, so that it doesn't come back.
         self._known = {row.origin for row in earlier if row.origin and row.replaced_by_import is None}
         self._by_series = {row.origin.split()[0]: row.project for row in self._live if row.origin}
-        self._by_title = {fold(row.note): row.project for row in self._live if row.note}
+        self._by_title: dict[str, str | None] = {}
+        for row in self._live:
+            # A title that has gone to two projects decides nothing.
+            if row.note and self._by_title.setdefault(fold(row.note), row.project) != row.project:
+                self._by_title[fold(row.note)] = None
+        self._projects_by_origin = {row.origin: row.project for row in self._live if row.origin}
+        self._undone = {row.origin for row in earlier if row.undone_at and row.replaced_by_import is None}
         self._clients = {
             name: re.compile(rf"(?<!\w){re.escape(fold(name))}(?!\w)")
             for name in inputs.clients.terms
@@ -66,7 +73,7 @@ class Planner:
         moved = {key_of(row) for row in plan.withdrawn}
         taken = MinuteSet.of(row.span for row in self._live if row.id not in gone)
         trimmed = []
-        for entry, project in new:
+        for entry, project in sorted([*new, *self._freed(entries, taken)], key=lambda pair: _order(pair[0])):
             free = MinuteSet.of([entry.span]) - taken
             if not free:
                 entries.left_out["overlapped"] += 1
@@ -88,7 +95,8 @@ class Planner:
                 entries.left_out["no_project"] += 1
                 continue
             taken |= free
-            trimmed += [end - start - len(free)] if len(free) < end - start else []
+            is_trimmed = len(free) < end - start and entry.origin not in self._known
+            trimmed += [end - start - len(free)] if is_trimmed else []
             plan.additions += [
                 replace(
                     self._blank,
@@ -107,7 +115,7 @@ class Planner:
         """Those that aren't stored, and aren't on a closed day, in order, each with its project."""
         closed_keys = {key_of(row) for row in self._live if self._is_closed(row.project, row.span)}
         found = []
-        for entry in sorted(entries.found, key=lambda entry: (entry.span, entry.key)):
+        for entry in sorted(entries.found, key=_order):
             project = self._project_of(entry)
             if entry.origin in self._known:
                 entries.left_out["known"] += 1
@@ -116,6 +124,14 @@ class Planner:
             else:
                 found.append((entry, project))
         return found
+
+    def _freed(self, entries: Entries, taken: MinuteSet) -> Iterator[tuple[FileEntry, str | None]]:
+        """Those that an earlier import had to trim, and that have room now."""
+        for entry in entries.found:
+            project = None if entry.origin in self._undone else self._projects_by_origin.get(entry.origin)
+            if project and MinuteSet.of([entry.span]) - taken and not self._is_closed(project, entry.span):
+                entries.left_out -= Counter(known=1)
+                yield entry, project
 
     def _may_withdraw(self, row: CorrectionRow) -> bool:
         is_above_them = row.made_as == "admin" and self._blank.made_as == "member"
@@ -183,6 +199,10 @@ def _is_missing(row: CorrectionRow, entries: Entries) -> bool:
     series, _, began, _ = row.origin.split()
     start, end = entries.period.span
     return series in entries.whole_series and start <= int(began) < end
+
+
+def _order(entry: FileEntry) -> tuple[Span, str]:
+    return entry.span, entry.key
 
 
 def key_of(row: CorrectionRow) -> str:

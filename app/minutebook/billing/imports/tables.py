@@ -31,6 +31,7 @@ _NAMES = {
     "note": ("description", "note", "notes", "title"),
     "billable": ("billable",),
     "email": ("email", "e-mail"),
+    "user": ("user", "member"),
 }
 _DATE = re.compile(r"(\d{1,4})([./-])(\d\d?)\2(\d{1,4})\.?")
 # A row by column, with "" for those that the file lacks.
@@ -53,11 +54,25 @@ def read_table(text: str, email: str | None, date_order: DateOrder | None, entri
         raise refusal(
             f"The file has the rows of {len(emails):,} people. Give your email, to take only yours."
         )
+    users = {row["user"].casefold() for row in rows.values()} - {""}
+    if len(users) > 1 and not emails:
+        raise refusal(
+            f"The file has the rows of {len(users):,} people, and no email addresses. Export only yours."
+        )
+    unpaid = {number for number, row in rows.items() if row["billable"].casefold() in ("no", "false", "0")}
+    if rows and len(unpaid) == len(rows):
+        # Toggl's free plan has no such flag, and exports every row so.
+        entries.notices.append("Every row is marked as not billable, so that column is passed over.")
+        unpaid.clear()
     order = date_order or _date_order([row[name] for row in rows.values() for name in ("date", "end_date")])
     for number, row in rows.items():
         try:
             if any(lines[number][len(heading) :]):
                 raise ValueError("has more cells than the heading. Put a decimal comma in quotes")
+            if _has_split_hours(lines[number], columns):
+                raise ValueError(
+                    "may have hours that a comma has split. Put them in quotes, or write them with a point"
+                )
             span = _span(row, order, entries.period.zone)
         except ValueError as error:
             raise refusal(f"Line {number} {error}. Nothing was imported.") from None
@@ -70,8 +85,7 @@ def read_table(text: str, email: str | None, date_order: DateOrder | None, entri
             row["client"],
         )
         is_anothers = email and row["email"].casefold() not in ("", email.casefold())
-        is_unpaid = row["billable"].casefold() in ("no", "false", "0")
-        entries.add(entry, "other_people" if is_anothers else "not_billable" if is_unpaid else None)
+        entries.add(entry, "other_people" if is_anothers else "not_billable" if number in unpaid else None)
 
 
 def _cells(text: str) -> tuple[list[str], dict[int, list[str]]]:
@@ -110,6 +124,14 @@ def _columns(heading: Sequence[str]) -> dict[str, int]:
             "and end or duration. It may have project and note too."
         )
     return found
+
+
+def _has_split_hours(cells: Sequence[str], columns: dict[str, int]) -> bool:
+    """Whether whole hours are followed by a bare number, in a column for text."""
+    at = columns.get("hours")
+    if at is None or at + 1 not in (columns.get(name) for name in ("project", "client", "note")):
+        return False
+    return re.fullmatch(r"\d+,\d\d?", ",".join(cells[at : at + 2])) is not None
 
 
 def _date_order(texts: Sequence[str]) -> DateOrder:
