@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 _MILLION = 10**6
 _FREE_NAME = re.compile(r".*[:-]free")
 # Servers that run a model on the user's own machine. Ollama can also pass a request on to its cloud.
-_LOCAL_PROVIDER = re.compile(r"ollama(-?(chat|local))?|lm-?studio|llama[.-]?cpp|vllm|o?mlx|local|oss")
+_LOCAL_PROVIDER = re.compile(
+    r"(ollama|lm[_ -]?studio|llama[._-]?(cpp|server|file)|vllm|o?mlx|local)([_ -](?!cloud).*|chat)?|oss"
+)
 # A tag of Ollama's, or a file of weights. Its price would be that of the hosted model of a like name.
 _SELF_HOSTED_NAME = re.compile(r".*(:(latest|cloud|e?[\d.x]+[bm]\b.*)|\.gguf)")
 _NEVER_DEARER = {"service_tier=flex", "service_tier=batch"}
@@ -71,7 +73,8 @@ class PriceList:
         if own := self._own.get(name) or self._own.get(bare_name):
             unpriced = tuple(_without_a_price(conditions, []))
             return self._made.setdefault((own, unpriced), Tariff([], [own], unpriced))
-        if _FREE_NAME.fullmatch(name) or (_LOCAL_PROVIDER.fullmatch(provider) and not name.endswith("cloud")):
+        is_local = _LOCAL_PROVIDER.fullmatch(provider or name.rpartition("/")[0])
+        if _FREE_NAME.fullmatch(name) or (is_local and not name.endswith("cloud")):
             return _FREE
         info = _find(name, provider)
         if info is None:
