@@ -21,6 +21,7 @@ def upgrade() -> None:
     op.execute("ALTER TABLE sessions RENAME COLUMN lineage TO lineage_id")
     op.add_column("sessions", sa.Column("pointer", sa.Text))
     op.add_column("sessions", sa.Column("origin_id", sa.Text))
+    op.add_column("sessions", sa.Column("in_terminal", sa.Boolean))
     is_a_fork = sa.text("origin_id IS NOT NULL")
     op.create_index(
         "ix_sessions_origin", "sessions", ["origin_id"], sqlite_where=is_a_fork, postgresql_where=is_a_fork

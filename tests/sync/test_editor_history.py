@@ -78,6 +78,27 @@ def test_a_save_beside_an_agent_that_edits_through_the_editor_is_not_the_persons
     assert in_editor(cli) == {"acme/api": 2}
 
 
+def test_cline_in_a_terminal_takes_no_save_away(cli, repo, home):
+    save(repo / "a.py", "10:00", "11:00")
+    for time, source in (("10:00", "cli"), ("11:00", "vscode")):
+        folder = home / ".cline/data/sessions" / source
+        append(folder / f"{source}.json", {"cwd": str(repo), "source": source})
+        message = {"role": "assistant", "ts": parse_instant(stamp(time))}
+        append(folder / f"{source}.messages.json", {"messages": [message]})
+    assert in_editor(cli) == {"acme/api": 1}
+
+
+def test_a_damaged_save_costs_only_itself_and_a_history_in_another_layout_is_a_check(cli, repo):
+    first = save(repo / "a.py", "10:00", "10:10")
+    first.write_text(first.read_text().replace('"entries": [', '"entries": [{"id": "x"}, '))
+    assert "A damaged save is left out" in cli("sync").stderr
+    assert in_editor(cli) == {"acme/api": 11}
+    for file in (first, save(repo / "b.py", "12:00")):
+        file.write_text('{"version": 2}')
+    cli("sync", "--full", exits=None)
+    assert [check["code"] for check in cli("timesheet", "--json").json["checks"]] == ["unread_files"]
+
+
 def test_a_save_counts_in_a_repository_or_where_a_session_began_however_late(cli, repo, home):
     (home / "notes/deep").mkdir(parents=True)
     save(home / "notes/deep/a.md", "10:00", "10:05")

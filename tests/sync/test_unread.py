@@ -1,5 +1,8 @@
 """What looks like a transcript, and isn't read, becomes a check."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.support.billing import sheet
@@ -38,3 +41,45 @@ def test_other_files_in_an_agents_folder_raise_nothing(api, cli, home):
     (home / ".local/share/opencode/opencode.db").touch()
     assert cli("sync").stderr == ""
     assert doubted_days(api) == []
+
+
+TURNS = {"turns": TALK}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (".codex/sessions/rollout-2026-12-10-a.json", TURNS),
+        (".claude/projects/x/a.json", TURNS),
+        (".claude/projects/x/a.jsonl.gz", {}),
+        (".cline/data/sessions/1_a/1_a.messages.json", TURNS),
+        (".gemini/tmp/x/chats/session-1.json", TURNS),
+    ],
+)
+def test_a_transcript_under_another_ending_or_in_another_layout(api, cli, home, name, content):
+    file = written_at(append(home / name, content), "2026-12-12T10:00Z")
+    assert f"{file}: This release doesn't read its format" in cli("sync").stderr
+    assert [last for _, last in doubted_days(api)] == ["2026-12-12"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "CREATE TABLE session_v3 (id)",
+        """INSERT INTO session_message VALUES ('m', 's', 'novel', 1, 1, '{}')""",
+    ],
+)
+def test_an_opencode_of_a_later_version(api, cli, home, change):
+    file = home / ".local/share/opencode/opencode.db"
+    file.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript(f"""
+            CREATE TABLE session_v2 (id, parent_id, directory, title, time_created, time_updated);
+            CREATE TABLE session_message (id, session_id, type, time_created, time_updated, data);
+            INSERT INTO session_v2 VALUES ('s', NULL, '/work', 'Title', 1, 1);
+            {change}
+        """)
+    written_at(file, "2026-12-12T10:00Z")
+    for _ in range(2):
+        cli("sync", exits=None)
+        assert doubted_days(api) == [("2026-12-01", "2026-12-12")]

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import msgspec
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct
 
 from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import LineReader
@@ -44,6 +44,7 @@ class _Manifest(Struct):
 
     cwd: str | None = None
     status: str | None = None
+    source: str | None = None
     interactive: bool | None = None
     metadata: _About | None = None
 
@@ -80,7 +81,7 @@ class _Message(Struct, rename="camel"):
 
 
 class _Document(Struct):
-    messages: list[Raw] = field(default_factory=list)
+    messages: list[Raw] | None = None
 
 
 class _Metrics(Struct, rename="camel"):
@@ -116,13 +117,14 @@ class ClineReader(LineReader[Thread]):
         thread.session_id = self.path.parent.name
         thread.move_to(manifest.cwd, git.branch)
         thread.recorded_project = project_name(git.url)
+        thread.in_terminal = manifest.source == "cli"
         thread.scripted = manifest.interactive is False
         self._is_scheduled = about.session_history_origin == _Origin("automation")
         if copy := about.fork or about.imported_from:
             self._copied_until = self.instant(copy.forked_at or copy.imported_at) or 0
 
     def take(self, line: bytes) -> None:
-        for raw in msgspec.json.decode(line, type=_Document).messages:
+        for raw in self.expected(msgspec.json.decode(line, type=_Document).messages):
             try:
                 message = msgspec.json.decode(raw, type=_Message)
             except (msgspec.DecodeError, UnicodeError):

@@ -86,7 +86,7 @@ class _Request(_Fields):
 
 class _Session(Struct, rename="camel"):
     custom_title: str | None = None
-    requests: list[Raw] = []
+    requests: list[Raw] | None = None
 
 
 class _Change(Struct):
@@ -135,7 +135,7 @@ class ChatReader(LineReader[ChatThread]):
     def take_session(self, document: Raw | bytes) -> None:
         session = msgspec.json.decode(document, type=_Session)
         self.state.offer_title(session.custom_title, TitleRank.GENERATED)
-        self._replace_from(0, session.requests)
+        self._replace_from(0, self.expected(session.requests))
 
     def _replace_from(self, length: int | None, added: list[Raw]) -> None:
         requests = [*self.state.requests[:length], *map(self._decode_request, added)]

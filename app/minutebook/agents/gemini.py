@@ -179,6 +179,11 @@ class DocumentReader(GeminiReader):
     def read(self, checkpoint: Checkpoint | None) -> None:
         self.read_document()
 
+    def take(self, line: bytes) -> None:
+        document = _decode(line)
+        self.expected(document.messages)
+        self._take_record(document)
+
 
 def _first_part(record: _Record) -> _Part | str:
     if isinstance(record.content, list):

@@ -107,6 +107,8 @@ class SessionReport(Struct, omit_defaults=True):
     pointer: PathText | None = None
     # The session whose requests it may have copies of, with other times.
     origin_id: Name | None = None
+    # Whether an agent that can edit through an editor ran in a terminal.
+    in_terminal: bool = False
 
 
 class Checkpoint(Struct, frozen=True, omit_defaults=True):

@@ -148,6 +148,7 @@ class Attribution:
         report.lineage = storable_or_none(thread.lineage)
         report.parent_session_id = storable_or_none(thread.parent_session_id)
         report.origin_id = storable_or_none(thread.origin_id)
+        report.in_terminal = thread.in_terminal
         report.source_type = thread.source_type
         report.source_id = storable_or_none(thread.source_id)
         beginning = self._sites.of(thread.first_cwd, thread.recorded_project)

@@ -20,6 +20,7 @@ from minutebook.errors import BadSetting
 from minutebook.messages.delivery import UnreadFile
 
 _LINES_OF_JSON = (".jsonl", ".ndjson")
+_COMPRESSED = (".gz", ".zst", ".xz", ".bz2")
 
 
 class Transcript(NamedTuple):
@@ -140,6 +141,18 @@ def not_understood(path: str, agent: str, since: int, mtime_ns: int) -> UnreadFi
     )
 
 
+def _start_of_stray(agent: Agent, name: str, path: str) -> int | None:
+    """When the work began in a file that no reader takes, if it looks like a transcript.
+
+    Agents keep much other JSON, some with messages in it. So a document needs a transcript's name.
+    """
+    stem, ending = os.path.splitext(name)
+    if ending in _COMPRESSED:
+        return 0 if agent.kind_of(stem) else None
+    is_renamed = ending == ".json" and "." not in os.path.basename(stem) and agent.kind_of(f"{stem}.jsonl")
+    return conversation_start(Path(path)) if ending in _LINES_OF_JSON or is_renamed else None
+
+
 def _changed_below(top: SearchPath, changed: Collection[str]) -> list[str]:
     """The changed paths at or below this one. A change to a companion counts as a change to its file."""
     candidates = set(changed)
@@ -164,15 +177,16 @@ class _Search:
         pointer = top.pointer if paths else None
         while paths:
             path = paths.pop()
-            kind = top.agent.kind_of(path[prefix_length:].replace(os.sep, "/"))
+            name = path[prefix_length:].replace(os.sep, "/")
+            kind = top.agent.kind_of(name)
             try:
                 status = os.stat(path)
                 if stat.S_ISDIR(status.st_mode):
                     paths += self._entries(top.agent, path, status)
                 elif kind:
                     self.found[path] = _transcript(top.agent, kind, path, status, pointer)
-                elif path.endswith(_LINES_OF_JSON) and stat.S_ISREG(status.st_mode):
-                    self._note_stray(top.agent, path, status, conversation_start(Path(path)))
+                elif stat.S_ISREG(status.st_mode):
+                    self._note_stray(top.agent, path, status, _start_of_stray(top.agent, name, path))
             except (FileNotFoundError, NotADirectoryError):
                 continue  # agents delete and move their files at any time
             except OSError as error:

@@ -62,7 +62,10 @@ class _Entry(Struct):
 
 class _Entries(Struct):
     resource: str
-    entries: list[_Entry]
+    entries: list[msgspec.Raw]
+
+
+_decode_entry = msgspec.json.Decoder(_Entry).decode
 
 
 class HistoryReading(NamedTuple):
@@ -99,10 +102,14 @@ def read(history: History, last: Checkpoint | None, roots: frozenset[str]) -> Hi
         return None
 
     reader = _Reader(history, roots)
-    for name, at in changed_at.items():
-        if last is None or at >= last.mtime_ns - _SLACK_NS:
-            reader.read(os.path.join(history.path, name, _ENTRIES))
+    changed = [name for name, at in changed_at.items() if last is None or at >= last.mtime_ns - _SLACK_NS]
+    for name in changed:
+        reader.read(os.path.join(history.path, name, _ENTRIES))
     times = list(reader.times.values())
+    if not times and len({problem.path for problem in reader.problems}) == len(changed) > 1:
+        raise OSError(
+            0, "This release reads none of its latest files: upgrade Minutebook, or turn `editors` off"
+        )
     firsts = [min(time.saves + time.labelled) // MINUTE for time in times]
     if last and last.first_minute is not None:
         firsts.append(last.first_minute)
@@ -152,7 +159,12 @@ class _Reader:
         if site is None:
             return
         checkouts = self._checkouts_in(self._git_folder_above(folder))
-        for entry in found.entries:
+        for raw in found.entries:
+            try:
+                entry = _decode_entry(raw)
+            except msgspec.DecodeError:
+                self.problems.append(FileProblem(storable(path, MAX_PATH), "A damaged save is left out."))
+                continue
             key = site.project, site.root, checkouts.branch_at(entry.timestamp)
             time = self.times.get(key) or self.times.setdefault(key, EditorTime(*key))
             (time.saves if entry.source in _PERSONS_LABELS else time.labelled).append(entry.timestamp)

@@ -164,10 +164,12 @@ def read(job: Job) -> Reading | None:
 
 def _note_if_not_understood(reader: Reader[Any]) -> None:
     state = reader.state
-    if not isinstance(state, Thread):
-        return
-    if state.first_work_at is not None:
+    threads = [state] if isinstance(state, Thread) else [tally.thread for tally in reader.tallies]
+    if any(thread.first_work_at is not None for thread in threads):
         state.not_understood_since = None
+    elif not isinstance(state, Thread):
+        if threads and state.unknown_types and reader.is_from_start:
+            state.not_understood_since = 0
     elif state.unknown_types or reader.skipped:
         with suppress(OSError):
             state.not_understood_since = conversation_start(reader.path)

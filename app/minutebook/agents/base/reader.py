@@ -104,6 +104,12 @@ class Reader(ABC, Generic[S]):
             self.skipped[UNREADABLE] += 1
             return None
 
+    def expected(self, records: list[U] | None) -> list[U]:
+        """A document's list of records. Without one, its layout is unknown."""
+        if records is None:
+            self.count_unknown(None)
+        return records or []
+
     def count_unknown(self, record_type: str | None) -> None:
         counts = self.state.unknown_types
         name = record_type or ""

@@ -40,6 +40,8 @@ class Thread(State):
     parent_session_id: str | None = None
     # The thread that its requests' ids come from. A fork may have copies of that one's, with other times.
     origin_id: str | None = None
+    # For an agent that can also run inside an editor.
+    in_terminal: bool = False
     source_type: str | None = None
     source_id: str | None = None
     first_cwd: str | None = None

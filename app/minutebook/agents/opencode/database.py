@@ -4,6 +4,7 @@ No transaction spans two queries, so OpenCode can always write and checkpoint. R
 checked on decoding, so that a damaged one costs only itself.
 """
 
+import re
 import sqlite3
 from collections.abc import Collection
 from pathlib import Path
@@ -106,6 +107,15 @@ class Database:
         if names and not found:
             raise sqlite3.DatabaseError("it has no tables of a version that this release knows")
         return [Tables(self._connection, layout, has_copies=layout is not found[0]) for layout in found]
+
+    def require_known(self) -> None:
+        """An upgrade leaves the old tables in place, so a later version shows only by its own."""
+        query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'session_v[0-9]*'"
+        for (name,) in self._connection.execute(query).fetchall():
+            if re.fullmatch(r"session_v\d+", name) and name != VERSION_2.sessions:
+                raise sqlite3.DatabaseError(
+                    f"its table {name} is of a version that this release doesn't know"
+                )
 
 
 class Tables:

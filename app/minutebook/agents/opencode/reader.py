@@ -84,6 +84,7 @@ class OpenCodeReader(Reader[OpenCodeState]):
         try:
             with closing(Database(self.path)) as database:
                 self._read(database)
+                database.require_known()
         except sqlite3.Error as error:
             raise UnreadableFile(f"Not a database that can be read ({error})") from None
 

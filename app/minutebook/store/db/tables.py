@@ -134,6 +134,8 @@ sessions = Table(
     Column("pointer", Text),
     # For a fork: the session whose requests it may have copies of, with other times.
     Column("origin_id", Text),
+    # Set if an agent that can edit through an editor is known to have run in a terminal.
+    Column("in_terminal", Boolean),
     sqlite_autoincrement=True,
 )
 

@@ -175,6 +175,8 @@ class _Deliverer:
         row.branch = report.branch or row.branch
         if report.work and row.machine == self._delivery.machine:
             row.pointer = report.pointer
+        if report.in_terminal:
+            row.in_terminal = True
         row.lineage_id = row.lineage_id or report.lineage
         row.parent_session_id = row.parent_session_id or report.parent_session_id
         if report.origin_id != row.id:

@@ -7,8 +7,8 @@ from sqlalchemy import Connection, bindparam, select
 
 from minutebook.common.cancellation import until_cancelled
 from minutebook.common.clock import MINUTES_A_DAY
-from minutebook.store.db.sql import InBulk, is_among
-from minutebook.store.db.tables import editor_minutes, editor_places
+from minutebook.store.db.sql import KEYS, InBulk, by_keys, is_among
+from minutebook.store.db.tables import editor_minutes, editor_places, sessions
 from minutebook.store.ledger import editor_time
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
 from minutebook.timeline.spans import Span
@@ -16,6 +16,7 @@ from minutebook.timeline.work import Work, all_minutes, group
 
 # They change files through VS Code, whose history may then take that for the person's save.
 _AGENTS_IN_EDITORS = ("copilot-chat", "cline", "kilo")
+_IN_TERMINALS = select(sessions.c.id).where(sessions.c.id.in_(KEYS), sessions.c.in_terminal)
 _IN_TIME = select(editor_minutes).where(
     editor_minutes.c.minute.between(bindparam("first"), bindparam("last"))
 )
@@ -51,8 +52,12 @@ def between(
             saved[place_id, minute // _PIECE].append(MinuteSet(minute, 1))
 
     names = editor_time.names(connection)
+    may_edit = [part for part in by_agents if part.agent in _AGENTS_IN_EDITORS and not part.estimated]
+    in_terminals = {
+        row.id for row in by_keys(connection, _IN_TERMINALS, {part.session_id for part in may_edit})
+    }
     editing = group(
-        (part for part in by_agents if part.agent in _AGENTS_IN_EDITORS and not part.estimated),
+        (part for part in may_edit if part.session_id not in in_terminals),
         lambda part: (part.person, part.machine, part.project),
     )
     near_agents = {key: all_minutes(own).widened(1) for key, own in editing.items()}
