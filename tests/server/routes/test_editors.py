@@ -100,3 +100,9 @@ def test_editor_time_is_billed_moved_closed_and_supplemented(api):
     beat(api, heartbeat("10:29"))
     assert [check["code"] for check in sheet(api)["checks"]] == ["late_time"]
     assert api.post("/statements/1/supplement").json()["totals"]["billed_minutes"] == 10
+
+
+def test_a_plugins_placeholder_is_no_branch(api):
+    set_client(api, "Acme", projects=["/work/acme/*"], basis="focus")
+    beat(api, heartbeat("10:00", branch="<<LAST_BRANCH>>"))
+    assert [time["ticket"] for time in sheet(api)["rows"][0]["tickets"]] == [None]

@@ -75,7 +75,7 @@ class Heartbeats:
         place = self._place_of(heartbeat)
         if place is None:
             return "It has no project."
-        key = *place, storable(heartbeat.branch or "")
+        key = *place, _given(heartbeat.branch)
         time = self.times.setdefault(key, EditorTime(*key, by_heartbeats=True))
         time.saves.append(int(heartbeat.time * SECOND))
         return None
@@ -85,8 +85,14 @@ class Heartbeats:
             site = self._sites.of(os.path.dirname(heartbeat.file))
             if site.is_repository:
                 return site.project, site.root
-        name = storable(heartbeat.project or "").strip()
-        if not name or name.startswith("<<"):
+        name = _given(heartbeat.project)
+        if not name:
             return None
         # Only a name from the remote has a slash. Any other is a folder's, which two clients may both have.
         return name if "/" in name else heartbeat.root or name, heartbeat.root
+
+
+def _given(name: str | None) -> str:
+    """A plugin that doesn't know may send a placeholder, such as `<<LAST_BRANCH>>`."""
+    text = storable(name or "").strip()
+    return "" if text.startswith("<<") else text
