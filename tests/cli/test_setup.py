@@ -28,7 +28,7 @@ def test_it_does_all_keeps_the_comments_and_is_safe_to_run_again(cli, home):
     assert states(cli("setup", "--yes", "--json")) == ["done"] * 4
     text = paths.config_file().read_text()
     assert tomllib.loads(text) == tomllib.loads(THEIRS) | {"editors": True, "notify": ["desktop://"]}
-    assert set(THEIRS.splitlines()) <= set(text.splitlines())
+    assert THEIRS in text
     hooks = (home / ".claude/settings.json").read_text()
     assert "hook claude" in hooks
     assert states(cli("setup", "--yes", "--json")) == ["already", "already", "done", "already"]
