@@ -58,8 +58,9 @@ def purge(
 
 def _purge_editor_time(backend: Backend, project: str, person: str, yes: bool, as_json: bool) -> None:
     asked = options.checked({"project": project, "person": person}, EditorPurge)
-    found = [each for each in backend.projects(person=person) if project in (each.name, *each.roots)]
-    time = duration(sum(each.editor_minutes for each in found))
+    found = [known for known in backend.projects(person=person) if project in (known.name, *known.roots)]
+    minutes = sum(known.editor_minutes for known in found)
+    time = duration(minutes)
     if not yes:
         question = (
             f"Erase {time} of editor time in {project!r}, also from open bills? Sync won't bring it back."
@@ -70,6 +71,11 @@ def _purge_editor_time(backend: Backend, project: str, person: str, yes: bool, a
         output.print_json({"deleted": deleted})
     elif deleted:
         click.echo(f"Erased {time} in the editor: {counted(deleted, 'minute')} with a save or a heartbeat.")
+    elif minutes:
+        click.echo(
+            f"Nothing was erased: the editor time in {project!r} was moved there. "
+            "Give the project that it came from, which `minutebook correct list` has."
+        )
     else:
         click.echo(
             f"Nothing was erased: {project!r} has no editor time. `minutebook projects` has the names."
