@@ -745,6 +745,7 @@ export interface RawWork {
   filter: Filter;
   notice: string | null;
   by_the_person: Array<Work>;
+  caller: string | null;
 }
 
 export interface Receipt {
@@ -857,6 +858,7 @@ export interface SessionReport {
   withdrawn_requests?: Array<number>;
   pointer?: string | null;
   origin_id?: string | null;
+  in_terminal?: boolean;
 }
 
 export interface Setup {

@@ -175,6 +175,7 @@ class ReportMethods(BackendContext):
             query.filter,
             notice,
             [part for part in found if not part.is_an_agents],
+            self.caller.person,
         )
 
     async def calendar_file(self, **asked: Unpack[Range]) -> Download:

@@ -143,6 +143,8 @@ class RawWork(Struct):
     notice: str | None
     # Added time and editor time, which an earlier release would take for an agent's.
     by_the_person: list[Work] = []
+    # Who asked, if they have a token of their own.
+    caller: str | None = None
 
     def query(self) -> Query:
         period = Period(self.first, self.last, ZoneInfo(self.timezone))

@@ -122,6 +122,12 @@ def test_doctor_on_a_server_names_the_people_who_differ(api, bob, cli, monkeypat
     assert "'Acme' for 'ana', 'Beta' for 'bob'" in " ".join(found["client_problems"])
 
 
+def test_a_report_calls_only_the_callers_own_time_theirs(api, ana, join, cli):
+    for caller, whose in ((ana, "You"), (join("cleo", "admin"), "ana")):
+        printed = cli("report", "--server", "--url", api.url, "--token", caller.token, "--no-sync").stdout
+        assert f"Total  {whose} 1h 00m" in printed
+
+
 def test_a_name_in_other_letter_case_is_no_new_person(api):
     made = correct(api, "add", project="Acme", person="Ana", start="10:00", end="11:00")
     assert (made["person"], billed(api)) == ("ana", {"Acme": 60})

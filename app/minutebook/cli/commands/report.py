@@ -12,7 +12,6 @@ from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.options import ChosenRange
 from minutebook.common.clock import MINUTES_A_DAY, local_time
 from minutebook.common.text import duration, plain
-from minutebook.common.values import DEFAULT_PERSON
 from minutebook.reports import answers
 from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
 from minutebook.timeline.focus import ProjectFocus
@@ -40,18 +39,18 @@ def report(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
         with_agents = [answers.entry(day) for day in entries if day.has_agents_work]
         output.print_json({"entries": with_agents, "totals": answers.totals(days)})
     elif entries:
-        named = chosen.asked.get("person")
-        click.echo("\n".join(_lines(query, entries, days, None if named == DEFAULT_PERSON else named)))
+        click.echo("\n".join(_lines(query, entries, days, found.caller or backend.settings.person)))
     else:
         filtered = " that matches the filters" if is_filtered else ""
         click.echo(f"No work{filtered} from {query.period}. --days N looks further back.")
 
 
-def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay], named: str | None) -> Iterator[str]:
+def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay], you: str) -> Iterator[str]:
     """Oldest first, so that today and the totals end up next to the prompt."""
     period = query.period
-    several_people = len({entry.person for entry in entries}) > 1
-    whose = "People" if several_people else plain(named or "You")
+    person, *others = {entry.person for entry in entries}
+    several_people = bool(others)
+    whose = "People" if several_people else "You" if person == you else plain(person)
     entries_by_date = {day: list(own) for day, own in groupby(entries, lambda entry: entry.date)}
     spans_by_date = dict(zip(period.dates, period.days, strict=True))
     for day in reversed(days):
