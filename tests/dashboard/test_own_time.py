@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.billing import billed, set_client
+from tests.support.billing import billed, correct, set_client, work
 from tests.support.editors import beat, heartbeat, save
 from tests.support.imports import calendar, event
 
@@ -46,3 +46,11 @@ def test_the_page_says_when_a_history_of_saves_is_not_read(serve, page, home):
     save(home / "a.py", "10:00")
     page.goto(f"{serve(syncs=True).url}/?view=timeline")
     expect(page.get_by_text("history of saves, which isn't read")).to_be_visible()
+
+
+def test_now_shows_a_day_that_has_only_a_call(api, page):
+    work(api, "a", "acme/api", "2026-12-23T10:00Z", "2026-12-23T10:30Z")
+    correct(api, "add", project="acme/api", start="08:00", end="09:00")
+    page.goto(f"{api.url}/?view=now")
+    expect(page.locator(".stat").first).to_contain_text("You1h 00m")
+    expect(page.locator(".recent-day .name")).to_have_text(["Fri 25 Dec", "Wed 23 Dec"])

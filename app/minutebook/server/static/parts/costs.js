@@ -47,8 +47,6 @@ const TOKEN_COLUMNS = [
  * @param {(row: UsageRow) => Content} nameOf
  */
 export function usageTable(keyLabel, { rows, totals }, nameOf) {
-  /** @type {(tag: string, count: number) => Content} */
-  const count = (tag, count) => h(tag, { title: inFull.format(count) }, tokens(count));
   /** @type {(key: string, name: Content, sum: Spending) => Content} */
   const line = (key, name, sum) =>
     h(
@@ -56,7 +54,7 @@ export function usageTable(keyLabel, { rows, totals }, nameOf) {
       { key },
       h("th", { scope: "row" }, name),
       h("td.on-wide", {}, inFull.format(sum.requests)),
-      TOKEN_COLUMNS.map(([, field]) => count("td.on-wide", sum[field] ?? 0)),
+      TOKEN_COLUMNS.map(([, field]) => h("td.on-wide", {}, inFull.format(sum[field] ?? 0))),
       h("td.on-narrow", {}, inFull.format(allTokens(sum))),
       h("td", {}, cost(sum)),
     );

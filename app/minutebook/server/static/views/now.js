@@ -2,7 +2,7 @@
 
 import { dayAddress, params } from "../core/address.js";
 import { call } from "../core/api.js";
-import { shortDay } from "../core/days.js";
+import { addDays, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { Feed } from "../core/feed.js";
 import { duration } from "../core/format.js";
@@ -129,18 +129,17 @@ async function loadRecentDays(whose, signal) {
   /** @type {HistoryPage} */
   const { entries } = await call("sessions/history", { query: { days: 3660, size: 50, ...whose }, signal });
   const byDate = Map.groupBy(entries, (entry) => entry.work_date);
-  const dates = [...byDate.keys()].slice(0, RECENT_DAYS);
-  if (!dates.length) return [];
+  // History has only the agents' days. One with only a call or editor time may be among the latest.
+  const oldest = [...byDate.keys()].at(RECENT_DAYS - 1) ?? [...byDate.keys(), monthAgo()].sort()[0];
   /** @type {DaysReport} */
-  const { days } = await call("reports/days", {
-    query: { from: dates.at(-1), to: dates[0], ...whose },
-    signal,
-  });
-  return days.map((day) => {
+  const { days } = await call("reports/days", { query: { from: oldest, ...whose }, signal });
+  return days.slice(0, RECENT_DAYS).map((day) => {
     const projects = new Set(byDate.get(day.work_date)?.map((entry) => entry.project));
     return { ...day, projects: [...projects] };
   });
 }
+
+const monthAgo = () => addDays(server.setup?.today ?? "", -30);
 
 /** @param {RecentDay[]} days */
 function recentDays(days) {
