@@ -1,7 +1,9 @@
 """What a user does at each agent's terminal, and what Minutebook then says."""
 
 import json
+import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -232,3 +234,25 @@ def test_doctor_sees_the_hooks_and_uninstalling_leaves_no_trace(bare_desk):
     [check] = [each for each in report["agents"] if each["agent"] == desk.driver.name]
     assert (check["hooks_wired"], check["hooks_problem"], check["unknown_types"]) == (True, None, {})
     assert check["last_hook_at"]
+
+
+@only("opencode")
+def test_an_upgrade_to_version_2_counts_nothing_twice(bare_desk):
+    desk = bare_desk
+    desk.start_server()
+    requests = []
+    for driver in (DRIVERS["opencode"], DRIVERS["opencode2"]):
+        program = Path(os.environ["REAL_AGENTS"]).parent / driver.program
+        desk.open(f"{program} {driver.without_daemon}", has_new_hooks=False)
+        desk.say("[slow 3]")
+        desk.until(lambda: "running" in desk.state(), "its turn")
+        desk.until(lambda: "running" not in desk.state(), "its end")
+        desk.kill()
+        desk.minutebook("sync", "--server", "--full")
+        requests.append(
+            {row["key"]: row["requests"] for row in desk.get("/reports/usage", by="session")["rows"]}
+        )
+    before, after = requests
+    assert (len(before), len(after)) == (1, 2)
+    assert before.items() < after.items()
+    assert desk.get("/reports/timesheet")["checks"] == []
