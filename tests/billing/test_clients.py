@@ -10,6 +10,7 @@ from minutebook.billing import clients
 from minutebook.timeline.projects import ProjectMap, Root
 from tests.support.billing import billed, set_client
 from tests.support.effort import cases
+from tests.support.needs import not_on_windows
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked
 from tests.support.repositories import git, repository
@@ -62,6 +63,7 @@ def test_the_tilde_is_each_collectors_own_home(sheet, cli, api, tmp_path, monkey
     assert sheet({"Acme": ["~/work/*"]}, "--machine", "b[o]b")["billed"]["Acme"] == 2
 
 
+@not_on_windows
 def test_a_glob_may_name_a_folder_by_its_link(sheet, home, tmp_path):
     (tmp_path / "disk/acme").mkdir(parents=True)
     (home / "work").symlink_to(tmp_path / "disk")

@@ -50,16 +50,16 @@ def require_unbound(row: CorrectionRow, before: Inputs, after: Inputs) -> None:
     if row.kind != "move":
         return
 
-    def fates(inputs: Inputs) -> dict[tuple[str, int | None, str, bool], list[Work]]:
+    def by_outcome(inputs: Inputs) -> dict[tuple[str, int | None, str, bool], list[Work]]:
         bound = (part for part in inputs.work if part.bound_by)
         return group(
             bound,
             lambda part: (part.session_id, part.bound_by, "" if part.ignored else part.project, part.ignored),
         )
 
-    kept = fates(after)
-    for fate, parts in fates(before).items():
-        if all_minutes(parts) - all_minutes(kept[fate]):
+    kept = by_outcome(after)
+    for outcome, parts in by_outcome(before).items():
+        if all_minutes(parts) - all_minutes(kept[outcome]):
             raise Forbidden(
                 f"An admin's correction {parts[0].bound_by} builds on correction {row.id}. "
                 "Only an admin can undo it now.",

@@ -30,14 +30,14 @@ def html(statement: Statement, frozen: Frozen) -> str:
     environment.filters |= _filters(frozen, words)
     rows = [row for row in statement.rows if row.billed_minutes]
     people = sorted({row.person for row in rows})
-    times = merged((each for line in frozen.lines for each in line.shown_tickets), statement.currency)
-    tickets = sorted((each for each in times if each.billed_minutes), key=lambda each: each.ticket is None)
+    times = merged((time for line in frozen.lines for time in line.shown_tickets), statement.currency)
+    tickets = sorted((time for time in times if time.billed_minutes), key=lambda time: time.ticket is None)
     return environment.get_template("statement.html").render(
         words=words,
         statement=statement,
         frozen=frozen,
         rows=rows,
-        tickets=tickets if any(each.ticket for each in tickets) else [],
+        tickets=tickets if any(time.ticket for time in tickets) else [],
         people=[] if people == [DEFAULT_PERSON] else people,
         issued=datetime.fromisoformat(statement.closed_at).astimezone(ZoneInfo(statement.timezone)).date(),
         amount=next(iter(statement.totals.amounts.values()), None),
