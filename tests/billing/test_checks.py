@@ -217,3 +217,12 @@ def test_a_machine_that_last_synced_on_the_first_of_a_long_month(api, sync, cloc
     clock.advance(days=31)
     january = {"from": "2027-01-01", "to": "2027-01-31"}
     assert checks(api, **january) == [("machine_behind", "Acme", "2027-01-01", "2027-01-31")]
+
+
+def test_a_supplement_that_names_another_client(api, cli):
+    for name in ("Acme", "Beta"):
+        set_client(api, name)
+    work(api, "a", "acme/api", "10:00", "11:00")
+    close(api, "Acme")
+    work(api, "late", "acme/api", "12:00", "12:30", title="Port from Beta")
+    assert "would read another client's name" in cli("statement", "supplement", 1, "--dry-run").stderr

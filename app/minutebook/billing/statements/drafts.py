@@ -8,11 +8,12 @@ from typing import NamedTuple
 import msgspec
 
 from minutebook.billing import money
-from minutebook.billing.calculation.bill import refuse_ties, work_out
+from minutebook.billing.calculation.bill import Bill, refuse_ties, work_out
 from minutebook.billing.calculation.billed_work import record_work
 from minutebook.billing.calculation.expiry import count_evidence
 from minutebook.billing.calculation.timesheet import notices_on_time
 from minutebook.billing.checks.finding import find_checks, unread_saves
+from minutebook.billing.checks.of_descriptions import names_another_client
 from minutebook.billing.checks.of_lines import over_budget
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Frozen
@@ -163,7 +164,8 @@ def draft_supplement(statement_id: int, query: Query, inputs: Inputs) -> Draft:
             f"A supplement is rounded by itself, so this bills {duration(surplus)} more than "
             f"voiding statement {closed.original_id} and closing again would."
         )
-    return Draft(frozen, inputs.statement_count, notices, supplements=closed.original_id)
+    checks = [*names_another_client(Bill(lines), inputs.clients, for_member=False)]
+    return Draft(frozen, inputs.statement_count, notices, closed.original_id, checks)
 
 
 def require_accepted(checks: Sequence[Check], accept: Collection[str]) -> None:
