@@ -296,6 +296,7 @@ class Kilo(OpenCode):
 
 class Cline(Driver):
     name = "cline"
+    program = "cline/bin/cline"
     ready = "mock-model"
     asks = None
     tells_of_opening = False
