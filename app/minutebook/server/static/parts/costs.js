@@ -40,7 +40,7 @@ const TOKEN_COLUMNS = [
 ];
 
 /**
- * A phone has room only for the sum of the tokens.
+ * A narrow screen has room only for the sum of the tokens.
  *
  * @param {string} keyLabel
  * @param {{ rows: UsageRow[], totals: Spending }} report
