@@ -87,6 +87,39 @@ def test_again_adds_only_what_is_new_a_move_replaces_and_one_undo_takes_it_back(
     assert added(api) == before
 
 
+@pytest.mark.parametrize(
+    ("method", "day", "second"),
+    [
+        ("CANCEL", "20261222", []),
+        ("REQUEST", "20261222", ["12-22T11:00-11:15 Beta"]),
+        ("REQUEST", "20270105", []),
+    ],
+)
+def test_a_mailed_change_to_one_meeting_spares_the_rest_of_its_series(api, method, day, second):
+    imported(api, calendar(event("d", "Beta daily", "0800", "0815", "RRULE:FREQ=DAILY;COUNT=3")))
+    one = event("d", "Beta daily", "1100", "1115", "RECURRENCE-ID:20261222T080000Z", day=day)
+    imported(api, calendar(f"METHOD:{method}", one))
+    assert added(api) == ["12-21T08:00-08:15 Beta", *second, "12-23T08:00-08:15 Beta"]
+
+
+def test_the_command_shows_what_an_import_only_takes_back(api, cli, home):
+    imported(api, calendar(event("1", "Acme", "0900", "1000")))
+    (file := home / "cancel.ics").write_text(calendar("METHOD:CANCEL", event("1", "Acme", "0900", "1000")))
+    done = cli("correct", "import", file, "--month", "this", input="y\n")
+    assert "Add 0m, and take back 1 correction?" in done.stderr
+    assert "Acme 2026-12-21 1h 00m" in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize(("choice", "right"), [(None, {"Acme": 60}), ("Beta", {"Acme": 60, "Beta": 60})])
+def test_a_trimmed_meetings_rest_follows_the_choice(api, choice, right):
+    correct(api, "add", project="Acme", start="2026-12-21T11:00Z", end="2026-12-21T12:00Z")
+    text = calendar(event("1", "Acme", "1000", "1200"))
+    [row] = imported(api, text)["rows"]
+    api.delete("/corrections/1").raise_for_status()
+    imported(api, text, choices={row["key"]: choice})
+    assert billed(api) == right
+
+
 def test_what_is_gone_from_the_file_stays_and_is_named(api):
     kept, deleted = event("1", "Acme", "0900", "1000"), event("2", "Acme", "1100", "1200", day="20261222")
     imported(api, calendar(kept, deleted))

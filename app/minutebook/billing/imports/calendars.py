@@ -51,10 +51,10 @@ def _read_series(calendar: Any, email: str | None, entries: Entries) -> None:
                 )
                 for meeting in _unfold(calendar, events, entries)
             ]
+            entries.covered |= {_covered_by(event, series, entries.period.zone) for event in events}
         except _FAULTS:
             entries.left_out["unreadable"] += 1
             continue
-        entries.whole_series.add(series)
         for entry, cause, meeting in meetings:
             entries.add(entry, cause)
             unknown_refusals += not (email or cause) and bool(_who_declined(meeting))
@@ -63,6 +63,11 @@ def _read_series(calendar: Any, email: str | None, entries: Entries) -> None:
         entries.notices.append(
             f"Someone declined {declined}. Give your email, to leave out your own refusals."
         )
+
+
+def _covered_by(event: Any, series: str, zone: ZoneInfo) -> str:
+    """The series, or just one meeting's key. A mailed change to one meeting says nothing of the others."""
+    return f"{series} {_minute(event['RECURRENCE-ID'].dt, zone)}" if "RECURRENCE-ID" in event else series
 
 
 def _unfold(calendar: Any, events: list[Any], entries: Entries) -> Iterator[Any]:

@@ -58,8 +58,8 @@ class Entries:
     found: list[FileEntry] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     notices: list[str] = field(default_factory=list)
-    # The series of which the file has every meeting, so that a missing one was cancelled or moved.
-    whole_series: set[str] = field(default_factory=set)
+    # The series and the keys that the file tells all about, so that a missing meeting was cancelled or moved.
+    covered: set[str] = field(default_factory=set)
 
     def add(self, entry: FileEntry, cause: str | None = None) -> None:
         start, end = entry.span

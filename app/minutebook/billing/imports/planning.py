@@ -131,7 +131,7 @@ class Planner:
             project = None if entry.origin in self._undone else self._projects_by_origin.get(entry.origin)
             if project and MinuteSet.of([entry.span]) - taken and not self._is_closed(project, entry.span):
                 entries.left_out -= Counter(known=1)
-                yield entry, project
+                yield entry, self._project_of(entry) if entry.key in self._asked.choices else project
 
     def _may_withdraw(self, row: CorrectionRow) -> bool:
         is_above_them = row.made_as == "admin" and self._blank.made_as == "member"
@@ -198,7 +198,7 @@ def _is_missing(row: CorrectionRow, entries: Entries) -> bool:
         return False
     series, _, began, _ = row.origin.split()
     start, end = entries.period.span
-    return series in entries.whole_series and start <= int(began) < end
+    return bool({series, key_of(row)} & entries.covered) and start <= int(began) < end
 
 
 def _order(entry: FileEntry) -> tuple[Span, str]:

@@ -13,7 +13,7 @@ from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.days import with_days
 from minutebook.cli.effects import print_effects
 from minutebook.cli.output import TableRow
-from minutebook.common.text import duration
+from minutebook.common.text import counted, duration
 from minutebook.errors import InvalidInput, TooLarge
 from minutebook.models.imports import MAX_IMPORT_BYTES, DateOrder, ImportResult, ImportRow, NewImport
 
@@ -57,13 +57,18 @@ def import_time(
     if not as_json:
         _show(result, backend.zone(new.tz))
     if is_pending:
-        click.confirm(f"Add {duration(result.added_minutes)}?", abort=True, err=True)
+        click.confirm(f"Add {_change(result, 'take')}?", abort=True, err=True)
         result = backend.import_time(new)
     if as_json:
         output.print_json(result)
     elif result.id:
-        click.echo(f"Import {result.id} added {duration(result.added_minutes)}.")
+        click.echo(f"Import {result.id} added {_change(result, 'took')}.")
         output.tell(f"`minutebook correct undo --import {result.id}` takes it back.")
+
+
+def _change(result: ImportResult, take: str) -> str:
+    taken = f", and {take} back {counted(result.withdrawn, 'correction')}" if result.withdrawn else ""
+    return duration(result.added_minutes) + taken
 
 
 def _text_of(file: Path) -> str:
@@ -79,6 +84,7 @@ def _show(result: ImportResult, zone: ZoneInfo) -> None:
     if result.rows:
         lines = [_line(row, zone) for row in result.rows]
         output.print_table(["When", "Time", "Project", "Title"], lines, right={1})
+    if result.rows or result.withdrawn:
         print_effects(result.effects)
     else:
         click.echo("There is nothing new in that range.")

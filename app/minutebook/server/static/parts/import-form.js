@@ -102,7 +102,10 @@ function choose(asked, found, names) {
       hint(`A title becomes the note${hasClients() ? ", which the client reads" : ""}.`),
       found.notices.map(notice),
     ],
-    action: () => `Add ${counted(choices.filter((choice) => choice.isTicked).length, "row")}`,
+    action: () =>
+      choices.length
+        ? `Add ${counted(choices.filter((choice) => choice.isTicked).length, "row")}`
+        : "Take back",
     async submit() {
       const chosen = choices.map(({ row, project, isTicked }) => [row.key, isTicked ? project : null]);
       const {
