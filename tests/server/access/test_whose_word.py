@@ -115,6 +115,22 @@ def test_a_members_purge_brings_back_none_of_the_editor_time_that_went_with_the_
     assert billed(api)["Acme"] == 1 + 11 + 6
 
 
+@on_both_databases
+@pytest.mark.parametrize("ignored", [{"session_id": "a"}, {"project": "acme/api"}])
+def test_editor_time_keeps_its_project_when_the_folders_last_session_is_purged(api, ana, cli, home, ignored):
+    set_client(api, "Acme", basis="focus", projects=["acme/*", "/work/acme/*"])
+    key = api.post("/tokens", json={"person": "ana", "role": "editor"}).json()["token"]
+    beat(api.as_holder_of(None), *map(heartbeat, ["10:10", "10:20"]), key=key)
+    correct(api, "ignore", **ignored)
+    ana.post("/sessions/a/purge").raise_for_status()
+    assert billed(api) == {}
+    api.delete("/corrections/1").raise_for_status()
+    assert [row["projects"] for row in sheet(api)["rows"]] == [["acme/api"]]
+    ana.post("/editor-time/purge", json={"project": "acme/api"}).raise_for_status()
+    cli("backup", home / "backup.db")
+    assert b"/work/acme/api" not in (home / "backup.db").read_bytes()
+
+
 def test_doctor_on_a_server_names_the_people_who_differ(api, bob, cli, monkeypatch):
     worked(bob, "b", "12:00", cwd="/beta", project="acme/api")
     monkeypatch.setenv("MINUTEBOOK_USE_SERVER", "true")

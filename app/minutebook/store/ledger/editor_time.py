@@ -7,6 +7,7 @@ from sqlalchemy import Connection, delete, exists, func, select, tuple_
 
 from minutebook.common.clock import DAY, MINUTE, SECOND
 from minutebook.common.digests import digest
+from minutebook.common.folders import project_folder
 from minutebook.messages.delivery import Delivery, Receipt
 from minutebook.store.db.memory import once_a_read
 from minutebook.store.db.sql import (
@@ -19,9 +20,10 @@ from minutebook.store.db.sql import (
     is_among_keys,
     upsert,
 )
-from minutebook.store.db.tables import editor_minutes, editor_places, purges
+from minutebook.store.db.tables import editor_minutes, editor_places, folders, purges, visits
 from minutebook.store.ledger.folders import whole_map
 from minutebook.timeline.editor_places import EditorNames, EditorPlace
+from minutebook.timeline.projects import Folder, person_of
 
 _PLACES = InBulk(
     select(*editor_places.c["id", *EditorPlace._fields]).where(is_among_keys(editor_places.c.id))
@@ -43,6 +45,22 @@ def names(connection: Connection) -> EditorNames:
         for person, machine, project, root in _ROOTS.rows(connection)
     ]
     return EditorNames(found, whole_map(connection))
+
+
+def is_named_by(connection: Connection, folder: Folder) -> bool:
+    """Whether some editor time there knows its project only from this folder of an agent's."""
+    known = names(connection)
+    for place in _places_of(connection, person_of(folder.login)).values():
+        root, naming = known.of(place)
+        is_there = root in (project_folder(folder.path), folder.project)
+        if is_there and place.project != folder.project and folder.project in naming.names:
+            return True
+    return False
+
+
+def _places_of(connection: Connection, person: str) -> dict[int, EditorPlace]:
+    ids = connection.scalars(select(editor_places.c.id).where(editor_places.c.person == person))
+    return places(connection, ids)
 
 
 def add(connection: Connection, delivery: Delivery, first_kept: int, now: int, receipt: Receipt) -> None:
@@ -97,12 +115,9 @@ def delete_some(connection: Connection, cutoff: int, most: int) -> int:
 
 def purge(connection: Connection, person: str, project: str, now: int) -> int:
     """Erase a person's editor time in a project or a root, for good, and count its minutes."""
-    own = places(
-        connection, connection.scalars(select(editor_places.c.id).where(editor_places.c.person == person))
-    )
     known = names(connection)
     erased = {}
-    for place_id, place in own.items():
+    for place_id, place in _places_of(connection, person).items():
         root, naming = known.of(place)
         if project in (root, *naming.names):
             erased[place_id] = place
@@ -111,6 +126,7 @@ def purge(connection: Connection, person: str, project: str, now: int) -> int:
         gone = delete(editor_minutes).where(editor_minutes.c.place_id.in_(ids))
         minutes.update(connection.scalars(gone.returning(editor_minutes.c.minute)))
         connection.execute(delete(editor_places).where(editor_places.c.id.in_(ids)))
+    _erase_kept_folders(connection, person, project)
     spellings = {name for place in erased.values() for name in (project, place.project, place.root) if name}
     through = max([now // MINUTE, *minutes])
     upsert(
@@ -119,6 +135,16 @@ def purge(connection: Connection, person: str, project: str, now: int) -> int:
         [{"session_id": _purge_key(person, name), "through_minute": through} for name in spellings],
     )
     return len(minutes)
+
+
+def _erase_kept_folders(connection: Connection, person: str, project: str) -> None:
+    """Erase those that a session's purge had left, since they named this editor time."""
+    is_visited = exists().where(visits.c.folder_id == folders.c.id)
+    is_its = (folders.c.project == project) | (folders.c.path == project)
+    kept = select(folders.c.id, folders.c.login).where(is_its, ~is_visited)
+    for folder_id, login in connection.execute(kept).all():
+        if person_of(login) == person:
+            connection.execute(delete(folders).where(folders.c.id == folder_id))
 
 
 def _purge_key(person: str, project: str) -> str:

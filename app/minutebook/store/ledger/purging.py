@@ -23,7 +23,7 @@ from minutebook.store.db.tables import (
     sessions,
     visits,
 )
-from minutebook.store.ledger import checkpoints, short_ids
+from minutebook.store.ledger import checkpoints, editor_time, short_ids
 from minutebook.store.ledger.folders import Visit, add_visits, whole_map
 from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.timeline.projects import ProjectMap
@@ -116,7 +116,7 @@ def _settle_corrections(connection: Connection, row: SessionRow, by_member: bool
 
 
 def _erase_folders(connection: Connection, projects: ProjectMap, own_visits: Sequence[Any]) -> None:
-    """Erase the folders that only it visited. One that names others' minutes stays, and they inherit it."""
+    """Erase the folders that only it visited. One that names other time stays, and sessions inherit it."""
     for visit in own_visits:
         if _exists(connection, visits.c.folder_id == visit.folder_id):
             continue
@@ -125,7 +125,7 @@ def _erase_folders(connection: Connection, projects: ProjectMap, own_visits: Seq
         heirs = {session_key for (session_key,) in by_keys(connection, visitors, dependents)}
         folder = projects.folders[visit.folder_id]
         add_visits(connection, [Visit(key, folder, visit.first_minute, visit.last_minute) for key in heirs])
-        if not heirs:
+        if not (heirs or editor_time.is_named_by(connection, folder)):
             connection.execute(delete(folders).where(folders.c.id == visit.folder_id))
 
 
