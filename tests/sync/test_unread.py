@@ -35,6 +35,7 @@ def test_a_conversation_that_no_reader_understands_stays_a_check_until_it_goes(
 
 def test_other_files_in_an_agents_folder_raise_nothing(api, cli, home):
     append(claude_file(), user("10:00"), {"type": "of-next-year"})
+    append(claude_file().with_suffix(".jsonl.gz"), {})
     append(claude_file("s1/workflows/journal"), {"type": "started", "timestamp": stamp("10:00")})
     append(claude_file("s1/tool-results/quote"), {"ts": stamp("10:00"), "text": str(TALK).replace("'", '"')})
     append(home / ".local/share/opencode/storage/message/ses_1/msg_1.json", {})

@@ -148,7 +148,8 @@ def _start_of_stray(agent: Agent, name: str, path: str) -> int | None:
     """
     stem, ending = os.path.splitext(name)
     if ending in _COMPRESSED:
-        return 0 if agent.kind_of(stem) else None
+        is_only_copy = agent.kind_of(stem) and not os.path.exists(path.removesuffix(ending))
+        return 0 if is_only_copy else None
     is_renamed = ending == ".json" and "." not in os.path.basename(stem) and agent.kind_of(f"{stem}.jsonl")
     return conversation_start(Path(path)) if ending in _LINES_OF_JSON or is_renamed else None
 
