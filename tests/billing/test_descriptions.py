@@ -86,6 +86,13 @@ def test_a_days_note_is_warned_of_if_it_has_a_path_or_no_row(api):
     ]
 
 
+def test_work_without_a_title_is_named_beside_a_meeting(api):
+    set_client(api, "Acme")
+    work(api, "a", "acme/api", "10:00", "13:00")
+    correct(api, "add", project="Acme", start="14:00", end="15:00", note="Planning")
+    assert description(api) == "Development; Planning"
+
+
 def test_a_session_begins_with_its_first_work(api):
     set_client(api, "Acme")
     work(api, "a", "acme/api", "10:00", "11:00", title="Layoffs", created_at=stamp("09:58"))

@@ -96,8 +96,8 @@ class Descriptions:
             for (name, is_ticket), more in groups.items()
         ]
         items = [item for item in items if item != _NAMELESS]
-        if not items and any(part.saves for part in work):
-            # Or hours in the editor would read as one long meeting.
+        if not items and any(part.added_by is None for part in work):
+            # Or hours of other work would read as one long meeting.
             items = [_NAMELESS]
         items += [_item(_FOLDERS_OF_A_PATH.sub("", part.note)) for part in work if part.note]
         return _listed([item for item in dict.fromkeys(items) if item] or [_NAMELESS])
