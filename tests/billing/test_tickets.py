@@ -72,6 +72,15 @@ def test_usage_by_ticket_has_a_row_for_each_client_also_as_csv(api, cli):
     assert cli(*words, "--server", "--url", api.url).stdout == cli(*words).stdout
 
 
+def test_usage_keeps_the_tickets_of_two_projects_without_a_client_apart(api):
+    for name in ("api", "web"):
+        posted(api, name, f"me/{name}", "10:00", "10:10", branch="12-login")
+        usage = {"id": name, "model": "claude-sonnet-4-5", "input_tokens": 1}
+        api.post(f"/sessions/{name}/activity", json={"events": [{"ts": stamp("10:01"), "usage": usage}]})
+    rows = api.get("/reports/usage", params={"by": "ticket"}).json()["rows"]
+    assert [(row["key"], row["client"]) for row in rows] == [("#12", "me/api"), ("#12", "me/web")]
+
+
 def lines(done, basis, **terms):
     clients = {name: ClientSettings((name,), basis, **terms) for name in ("api", "web")}
     return work_out(inputs_of(done, clients), query(), Options(with_tickets=True)).lines

@@ -98,7 +98,7 @@ class _Summary:
                 continue
             if requests[-1][0] >= latest.get(work.session_id, (0,))[0]:
                 latest[work.session_id] = requests[-1][0], work
-            whose = self._clients.assigned(work) if self._by == "ticket" else None
+            whose = self._clients.of_work(work) if self._by == "ticket" else None
             for key, own in self._keyed(work, requests):
                 spending[key, whose or ""].add(own, self._tariffs)
         totals = add_up_spending(spending.values())

@@ -59,7 +59,7 @@ def usage(
         ]
         rows.append(TableRow(["Total", *_figures(report.totals), "", ""], "green"))
         headings = ["Requests", "Input", "Cache read", "Cache write", "Output", "Cost", "Unpriced"]
-        output.print_table([by.capitalize(), *headings, "Title", "Client"], rows, right=range(1, 8))
+        output.print_table([by.capitalize(), *headings, "Title", "For"], rows, right=range(1, 8))
         click.secho(f"{when}. {LIST_PRICE}", dim=True)
     else:
         click.echo(f"{when}: no requests.")
