@@ -147,6 +147,26 @@ def test_extra_lines_may_stand_alone_and_need_a_currency_and_its_decimals(api):
     assert api.get("/statements/1").json()["changes"] == []
 
 
+@pytest.mark.parametrize(
+    ("offered", "german"),
+    [
+        ("AI usage", "KI-Nutzung"),
+        ("1h 05m over the agreed 7.5 hours", "1h 05m über den vereinbarten 7,5 Stunden"),
+    ],
+)
+def test_the_copy_has_an_offered_line_in_its_language(api, offered, german):
+    set_client(api, "Acme", **DETAILS)
+    close(api, "Acme", extras=[{"text": offered, "amount": "20"}])
+    assert f"<bdi>{german}</bdi>" in api.get("/statements/1?format=html").text
+
+
+def test_an_extra_line_with_a_decimal_comma_is_refused_in_plain_words(cli):
+    refused = cli(
+        "statement", "close", "--client", "Acme", "--month", "last", "--extra", "Fee", "-4,75", exits=2
+    )
+    assert "such as 95.50, with a point" in refused.stderr
+
+
 def test_the_copy_follows_the_clients_locale(api):
     set_client(api, "Acme", "1000", **DETAILS)
     work(api, "a", "acme/api", "10:00", "11:30")

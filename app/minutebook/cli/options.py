@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import urlsplit
 
@@ -70,6 +71,13 @@ def usage_errors() -> Iterator[None]:
         yield
     except InvalidInput as error:
         raise click.UsageError(str(error)) from None
+
+
+def amount(text: str) -> Decimal:
+    try:
+        return Decimal(text)
+    except InvalidOperation:
+        raise ValueError("Expected a number such as 95.50, with a point and no currency.") from None
 
 
 def checked(fields: dict[str, Any], kind: type[T]) -> T:

@@ -63,11 +63,18 @@ def _filters(frozen: Frozen, words: dict[str, str]) -> dict[str, Callable[..., s
         )
         return re.sub(r"(?<=; )and (\d+) more$", lambda found: words["more"].format(count=found[1]), text)
 
+    def extra_in_their_words(text: str) -> str:
+        """The closing form offers two lines in our words."""
+        if over := re.fullmatch(r"((?:\d+h )?\d+m) over the agreed (\d+(?:\.\d+)?) hours", text):
+            return words["over_budget"].format(time=over[1], hours=in_locale(over[2]))
+        return words["tokens"] if text == "AI usage" else plain(text)
+
     return {
         "hours": _hours,
         "decimal_hours": lambda minutes: in_locale(f"{minutes / 60:.2f}"),
         "plain": plain,
         "description": in_their_words,
+        "extra": extra_in_their_words,
         "money": lambda amount: (
             in_locale(money.for_people(amount, frozen.terms.currency, "")) if amount else ""
         ),

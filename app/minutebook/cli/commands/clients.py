@@ -1,7 +1,7 @@
 """`minutebook client` and `minutebook projects`."""
 
 from datetime import date
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any, get_args
 
 import click
@@ -26,13 +26,6 @@ def client() -> None:
     """Set up the clients that you bill."""
 
 
-def _as_rate(_: click.Context, __: click.Parameter, text: str | None) -> Decimal | None:
-    try:
-        return None if text is None else Decimal(text)
-    except InvalidOperation:
-        raise click.BadParameter("Expected a number such as 95.50, with a point and no currency.") from None
-
-
 @client.command("set")
 @click.argument("name")
 @click.option(
@@ -53,7 +46,9 @@ def _as_rate(_: click.Context, __: click.Parameter, text: str | None) -> Decimal
     help="Round each day up to N minutes.",
 )
 @click.option("--currency", help="Such as EUR.")
-@click.option("--rate", callback=_as_rate, metavar="AMOUNT", help="For an hour. A new one counts from today.")
+@click.option(
+    "--rate", type=options.amount, metavar="AMOUNT", help="For an hour. A new one counts from today."
+)
 @date_option("--from", "since", help="The day from which the rate counts.")
 @click.option(
     "--always", is_flag=True, help="The rate replaces all earlier ones, for every day that is open."

@@ -2,6 +2,7 @@
 
 import sys
 from datetime import date
+from decimal import Decimal
 from typing import Any
 
 import click
@@ -33,7 +34,7 @@ def statement() -> None:
 @click.option(
     "--extra",
     "extras",
-    type=(str, str),
+    type=(str, options.amount),
     multiple=True,
     metavar="TEXT AMOUNT",
     help="A line besides the hours, such as a fee or a negative write-down.",
@@ -53,7 +54,7 @@ def close(
     tz: str | None,
     sender: str | None,
     sender_address: str | None,
-    extras: tuple[tuple[str, str], ...],
+    extras: tuple[tuple[str, Decimal], ...],
     dry_run: bool,
     strict: bool,
     accept: tuple[str, ...],
