@@ -241,7 +241,7 @@ class Pi(Driver):
 class OpenCode(Driver):
     name = "opencode"
     program = "opencode-ai/bin/opencode.exe"
-    ready = "ctrl.p commands"
+    ready = "ctrl.p commands|What's new in"
     asks = "Permission required"
     deny_key = "Escape"
     interrupt_keys = ("Escape", "Escape")

@@ -244,6 +244,9 @@ def test_an_upgrade_to_version_2_counts_nothing_twice(bare_desk):
     for driver in (DRIVERS["opencode"], DRIVERS["opencode2"]):
         program = Path(os.environ["REAL_AGENTS"]).parent / driver.program
         desk.open(f"{program} {driver.without_daemon}", has_new_hooks=False)
+        # After an upgrade, it shows what is new.
+        desk.press("Escape")
+        desk.clear_prompt()
         desk.say("[slow 3]")
         desk.until(lambda: "running" in desk.state(), "its turn")
         desk.until(lambda: "running" not in desk.state(), "its end")
