@@ -9,9 +9,7 @@ from minutebook.backend.context import BackendContext
 from minutebook.billing.corrections.drafts import DAYS_AHEAD
 from minutebook.billing.inputs import Inputs
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time
-from minutebook.common.text import closest
 from minutebook.common.values import MAX_DAYS
-from minutebook.store import people
 from minutebook.store.billing import gaps, inputs
 from minutebook.store.billing.gaps import Gaps
 from minutebook.timeline.period import Period
@@ -35,18 +33,6 @@ class BillingContext(BackendContext):
     def read_gaps(self, connection: Any, query: Query) -> Gaps:
         """What the checks need, beside the inputs."""
         return gaps.read(connection, query, self.settings.retention_days, self.clock())
-
-    async def people(self) -> set[str]:
-        return {self.settings.person, *await self.store.read(people.everyone)}
-
-    async def unknown_person(self, person: str) -> list[str]:
-        """A notice, if nobody of this name has a session or a token."""
-        known = await self.people()
-        if person in known:
-            return []
-        meant = closest(person[:100], known)
-        hint = f" Did you mean {meant!r}?" if meant else ""
-        return [f"Nobody named {person[:100]!r} has a session or a token.{hint}"]
 
     async def period_of(self, span: Span, zone: ZoneInfo) -> Period:
         """The days of this span on which there can be any time."""

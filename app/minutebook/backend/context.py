@@ -11,10 +11,12 @@ from minutebook.backend.limiter import Limiter
 from minutebook.common.cancellation import in_thread
 from minutebook.common.clock import DAY, MINUTE, Clock, local_time
 from minutebook.common.folders import composed
+from minutebook.common.text import closest
 from minutebook.common.values import MAX_PATH, storable_or_none
 from minutebook.config.settings import Settings
 from minutebook.errors import SessionNotFound
 from minutebook.models.queries import Range
+from minutebook.store import people
 from minutebook.store.db.database import Store
 from minutebook.store.ledger import retention, sessions
 from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
@@ -78,7 +80,37 @@ class BackendContext:
             if stored.row.person != self.caller.member:
                 raise SessionNotFound(session_id)
 
-    async def retention_notice(self, period: Period) -> str | None:
+    async def people(self) -> set[str]:
+        return {self.settings.person, *await self.store.read(people.everyone)}
+
+    async def unknown_person(self, person: str) -> list[str]:
+        """A notice, if nobody of this name has a session or a token."""
+        known = await self.people()
+        if person in known:
+            return []
+        meant = closest(person[:100], known)
+        hint = f" Did you mean {meant!r}?" if meant else ""
+        return [f"Nobody named {person[:100]!r} has a session or a token.{hint}"]
+
+    async def notices_for(self, query: Query) -> list[str]:
+        """Why a report may show less than its reader expects."""
+        swept = await self._retention_notice(query.period)
+        notices = [swept] if swept else []
+        person = query.filter.person
+        # A member can name nobody else, and mustn't learn who else there is.
+        if (
+            person
+            and not self.caller.member
+            and not await self.store.read(people.has_session_or_added_time, person)
+        ):
+            notices += await self.unknown_person(person)
+        return notices
+
+    async def notice_for(self, query: Query) -> str | None:
+        """The same, for an answer that has room for one."""
+        return " ".join(await self.notices_for(query)) or None
+
+    async def _retention_notice(self, period: Period) -> str | None:
         """A warning, if minutes in this period may have been swept."""
         days = self.settings.retention_days
         cutoff = (self.clock() - days * DAY) // MINUTE

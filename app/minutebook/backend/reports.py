@@ -97,7 +97,7 @@ class ReportMethods(BackendContext):
     async def totals_report(self, **asked: Unpack[Range]) -> TotalsReport:
         query = self.query(asked)
         days = await self._whole_days(query)
-        return TotalsReport(answers.totals(days), await self.retention_notice(query.period))
+        return TotalsReport(answers.totals(days), await self.notice_for(query))
 
     async def days_report(self, **asked: Unpack[Range]) -> DaysReport:
         query = self.query(asked)
@@ -105,7 +105,7 @@ class ReportMethods(BackendContext):
         return DaysReport(
             [answers.day(day) for day in days],
             answers.totals(days),
-            await self.retention_notice(query.period),
+            await self.notice_for(query),
         )
 
     async def heatmap_report(self, **asked: Unpack[Range]) -> Heatmap:
@@ -124,7 +124,7 @@ class ReportMethods(BackendContext):
 
         others = await self.calculate(partial(work.without_agents, query=query), days_of)
         others -= {day.work_date for day in busy}
-        return Heatmap(busy, await self.retention_notice(period), sorted(others, reverse=True))
+        return Heatmap(busy, await self.notice_for(query), sorted(others, reverse=True))
 
     async def activity(self, session_id: str) -> Evidence:
         found = await self.store.read(work.of_session, session_id, self.settings.scripts_are_attended)
@@ -135,7 +135,7 @@ class ReportMethods(BackendContext):
         if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:
             raise InvalidInput(f"A timeline has at most {_MAX_TIMELINE_DAYS} days.", "invalid_range")
         drawn = await self.calculate(partial(self._read_work, query=query), partial(lanes.draw, query=query))
-        drawn.notice = await self.retention_notice(query.period)
+        drawn.notice = await self.notice_for(query)
         parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
         rows = await self.store.read(listing.by_id, {part.session_id for part in parts})
         for part in parts:
@@ -158,13 +158,13 @@ class ReportMethods(BackendContext):
         query = self.query(asked)
         blocks = await self._whole_blocks(query)
         events = await in_thread(lambda: [*map(answers.project_block, until_cancelled(blocks))])
-        return CalendarEvents(events, await self.retention_notice(query.period))
+        return CalendarEvents(events, await self.notice_for(query))
 
     async def work(self, **asked: Unpack[Range]) -> RawWork:
         query = self.query(asked)
         found = await self.calculate(partial(self._read_work, query=query), list[Work])
         period = query.period
-        notice = await self.retention_notice(period)
+        notice = await self.notice_for(query)
         return RawWork(
             [part for part in found if part.is_an_agents],
             period.first,
@@ -183,7 +183,7 @@ class ReportMethods(BackendContext):
 
         query = self.query(asked, _FEED_DAYS)
         blocks = await self._whole_blocks(query)
-        notice = await self.retention_notice(query.period)
+        notice = await self.notice_for(query)
         async with self.limiter.take():
             feed = await in_thread(partial(calendar.write, blocks, notice))
         return Download(feed, notices=[notice] if notice else [])
@@ -202,7 +202,7 @@ class ReportMethods(BackendContext):
             last = found[size - 1]
             next_cursor = cursors.encode(_HistoryCursor(scope, last.date, last.project, last.person))
         entries = [answers.entry(day) for day in found[:size]]
-        return HistoryPage(entries, next_cursor, await self.retention_notice(query.period))
+        return HistoryPage(entries, next_cursor, await self.notice_for(query))
 
     async def _project_days(
         self, query: Query, wanted: int, after: _HistoryCursor | None

@@ -24,5 +24,5 @@ class SummaryMethods(BillingContext):
             return summarize(inputs.work, query, by, inputs.descriptions.title, keys_of)
 
         found = await self.with_inputs(query, calculate)
-        found.notice = await self.retention_notice(query.period)
+        found.notice = await self.notice_for(query)
         return found

@@ -136,11 +136,7 @@ class TimesheetMethods(BudgetMethods):
 
         sheet, bill, everyone = await self.calculate(read, calculate)
         await self._add_budgets(sheet, bill, everyone, query, options)
-        if notice := await self.retention_notice(query.period):
-            sheet.notices.append(notice)
-        person = query.filter.person
-        if person and not (sheet.rows or self.caller.member):
-            sheet.notices += await self.unknown_person(person)
+        sheet.notices += await self.notices_for(query)
         return sheet, bill
 
     def _asks_for_other_terms(self, statement: Closed, query: Query, options: Options) -> bool:

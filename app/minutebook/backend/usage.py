@@ -33,8 +33,8 @@ class UsageMethods(BackendContext):
             lambda connection: stored_inputs.read_usage(connection, query, session_id),
             lambda stored: usage_report(stored, self.settings, query, by, client),
         )
-        if not session_id and (notice := await self.retention_notice(query.period)):
-            report.notices.append(notice)
+        if not session_id:
+            report.notices += await self.notices_for(query)
         return report
 
     async def usage_file(

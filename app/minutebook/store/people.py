@@ -10,11 +10,19 @@ from minutebook.store.ledger import editor_time
 from minutebook.store.ledger.folders import whole_map
 from minutebook.timeline.projects import person_of
 
+_IS_ADDED = (corrections.c.kind == "add") & corrections.c.undone_at.is_(None)
+
 
 def everyone(connection: Connection) -> set[str]:
     """Those who have a session, a token or editor time."""
     others = union(select(tokens.c.person), select(editor_places.c.person))
     return {*distinct(connection, sessions.c.person), *connection.scalars(others)}
+
+
+def has_session_or_added_time(connection: Connection, person: str) -> bool:
+    has_session = exists().where(sessions.c.person == person)
+    has_added_time = exists().where(_IS_ADDED, corrections.c.person == person)
+    return bool(connection.scalar(select(has_session | has_added_time)))
 
 
 class People(NamedTuple):
@@ -27,7 +35,7 @@ class People(NamedTuple):
 
 
 def overview(connection: Connection) -> People:
-    added = select(corrections.c.person).where(corrections.c.kind == "add", corrections.c.undone_at.is_(None))
+    added = select(corrections.c.person).where(_IS_ADDED)
     with_own_time = set(connection.scalars(union(added, select(editor_places.c.person))))
     names = sorted(everyone(connection) | with_own_time)
     signs_in = connection.scalar(select(exists().where(tokens.c.role.in_(("member", "admin")))))

@@ -144,6 +144,19 @@ def test_a_report_calls_only_the_callers_own_time_theirs(api, ana, join, cli):
         assert f"Total  {whose} 1h 00m" in printed
 
 
+@on_both_databases
+def test_every_report_says_when_nobody_has_the_name(api, cli):
+    notice = "Nobody named 'Ana' has a session or a token. Did you mean 'ana'?"
+    server = "--server", "--url", api.url, "--token", ADMIN_TOKEN
+    for command in ("report", "summary", "usage", "timesheet", "calendar"):
+        assert notice in cli(command, *server, "--person", "Ana").stderr
+    assert api.get("/reports/totals", params={"person": "Ana"}).json()["notice"] == notice
+
+    correct(api, "add", project="Acme", person="a contractor", start="10:00", end="11:00")
+    for person in ("ana", "a contractor"):
+        assert api.get("/reports/totals", params={"person": person}).json().get("notice") is None
+
+
 def test_a_name_in_other_letter_case_is_no_new_person(api):
     made = correct(api, "add", project="Acme", person="Ana", start="10:00", end="11:00")
     assert (made["person"], billed(api)) == ("ana", {"Acme": 60})
