@@ -59,7 +59,9 @@ def usage(
         ]
         rows.append(TableRow(["Total", *_figures(report.totals), "", ""], "green"))
         headings = ["Requests", "Input", "Cache read", "Cache write", "Output", "Cost", "Unpriced"]
-        output.print_table([by.capitalize(), *headings, "Title", "For"], rows, right=range(1, 8))
+        # A project that has no client is a row of its own.
+        key = "Client or project" if by == "client" else by.capitalize()
+        output.print_table([key, *headings, "Title", "For"], rows, right=range(1, 8))
         click.secho(f"{when}. {LIST_PRICE}", dim=True)
     else:
         click.echo(f"{when}: no requests.")
