@@ -2,13 +2,14 @@
 
 import logging
 import sys
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import click
 import msgspec
 
 from minutebook.common.text import plain
+from minutebook.common.values import DEFAULT_PERSON
 
 if TYPE_CHECKING:
     from minutebook.models import Check
@@ -45,6 +46,11 @@ def print_table(headings: Sequence[str], rows: Sequence[TableRow], right: Contai
     click.secho(line(headings), bold=True)
     for row, cells in zip(rows, texts[1:], strict=True):
         click.secho(line(cells), fg=row.color)
+
+
+def names_people(people: Iterable[str]) -> bool:
+    """Whether a table says whose each row is. One colleague's rows mustn't pass for the reader's own."""
+    return any(person != DEFAULT_PERSON for person in people)
 
 
 def tell(message: str) -> None:

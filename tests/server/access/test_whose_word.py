@@ -144,6 +144,13 @@ def test_a_report_calls_only_the_callers_own_time_theirs(api, ana, join, cli):
         assert f"Total  {whose} 1h 00m" in printed
 
 
+@pytest.mark.parametrize("command", ["sessions", "timesheet"])
+def test_a_table_names_a_lone_colleague(api, cli, command):
+    printed = cli(command, "--server", "--url", api.url, "--token", ADMIN_TOKEN).stdout
+    headings, first_row, *_ = printed.splitlines()
+    assert first_row[headings.index("Person") :].startswith("ana ")
+
+
 @on_both_databases
 def test_every_report_says_when_nobody_has_the_name(api, cli):
     notice = "Nobody named 'Ana' has a session or a token. Did you mean 'ana'?"

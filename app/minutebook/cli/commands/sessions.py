@@ -93,6 +93,7 @@ def sessions(
 
 
 def _print(rows: Sequence[CatalogRow], zone: ZoneInfo) -> None:
+    has_people = output.names_people(row.person for row in rows)
     lines = []
     for row in rows:
         last_active = to_datetime(parse_instant(row.updated_at or row.created_at)).astimezone(zone)
@@ -100,11 +101,12 @@ def _print(rows: Sequence[CatalogRow], zone: ZoneInfo) -> None:
             "*" if row.is_pinned else "",
             f"{last_active:%Y-%m-%d %H:%M}",
             duration(row.active_minutes),
+            row.person if has_people else "",
             row.agent,
             row.session_id,
             row.project,
             row.display_name or "",
         ]
         lines.append(TableRow(cells))
-    headings = ["Pin", "Last active", "Worked", "Agent", "Session", "Project", "Title"]
+    headings = ["Pin", "Last active", "Worked", "Person", "Agent", "Session", "Project", "Title"]
     output.print_table(headings, lines, right={2})

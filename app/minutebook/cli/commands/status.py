@@ -161,17 +161,16 @@ def _print_table(rows: list[CatalogRow], now: int) -> None:
     if not rows:
         click.echo("No session is live.")
         return
-    has_people = any(row.person != DEFAULT_PERSON for row in rows)
+    has_people = output.names_people(row.person for row in rows)
     lines = []
     for row in rows:
         state = [_label(row), _how_long(row, now), duration(row.active_minutes)]
         folder = "" if row.workspace_cwd == row.project else row.workspace_cwd
         names = [row.agent, row.session_id, row.project, folder, row.branch or "", row.display_name or ""]
-        person = [row.person] if has_people else []
-        lines.append(TableRow([*state, *person, *names], _STATES[_state(row)]))
-    person = ["Person"] if has_people else []
+        person = row.person if has_people else ""
+        lines.append(TableRow([*state, person, *names], _STATES[_state(row)]))
     output.print_table(
-        ["State", "For", "Worked", *person, "Agent", "Session", "Project", "Folder", "Branch", "Title"],
+        ["State", "For", "Worked", "Person", "Agent", "Session", "Project", "Folder", "Branch", "Title"],
         lines,
         right={1, 2},
     )

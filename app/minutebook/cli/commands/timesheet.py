@@ -118,14 +118,14 @@ def _by_client(sheet: Timesheet) -> list[Row]:
 
 
 def _print(sheet: Timesheet) -> None:
-    several_people = len({row.person for row in sheet.rows}) > 1
+    has_people = output.names_people(row.person for row in sheet.rows)
     lines = []
     for account in _paying_first(sheet):
         rows = [row for row in sheet.rows if row.client == account.client]
         spent = cost(account) if account.cost_usd else ""
         has_subtotal = len(rows) > 1 and bool(len(sheet.clients) > 1 or spent)
         for row in rows:
-            names = [row.client, f"{row.date:%a %Y-%m-%d}", row.person if several_people else ""]
+            names = [row.client, f"{row.date:%a %Y-%m-%d}", row.person if has_people else ""]
             closed = f"statement {row.statement}" if row.statement else ""
             lines.append(TableRow([*names, *_figures(row), "" if has_subtotal else spent, closed]))
         if has_subtotal:
