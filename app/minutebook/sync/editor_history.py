@@ -14,11 +14,11 @@ from minutebook.agents.base import vscode
 from minutebook.common.clock import MINUTE
 from minutebook.common.digests import digest
 from minutebook.common.folders import with_parents
-from minutebook.common.systems import change_times
 from minutebook.common.values import MAX_INTEGER, MAX_PATH, storable
 from minutebook.messages.delivery import Checkpoint, EditorTime
 from minutebook.sync.checkouts import Checkouts
 from minutebook.sync.discovery import FileProblem
+from minutebook.sync.history_look import ENTRIES, Look
 from minutebook.sync.projects import Site, Sites, git_folder_above, home_folders
 
 _DESKTOPS = (
@@ -42,7 +42,6 @@ _REMOTES = (
 )
 # Any other label is an agent's or an extension's. It may hold a prompt, so it goes no further than here.
 _PERSONS_LABELS = (None, "undoRedo.source", "searchReplace.source")
-_ENTRIES = "entries.json"
 _READER_VERSION = 1
 # A file's date is only as exact as its file system.
 _SLACK_NS = 2 * 10**9
@@ -91,9 +90,11 @@ def plain_roots(session_folders: Collection[str]) -> frozenset[str]:
     return frozenset(folder for folder in here if git_folder_above(folder) is None)
 
 
-def read(history: History, last: Checkpoint | None, roots: frozenset[str]) -> HistoryReading | None:
+def read(
+    history: History, look: Look, last: Checkpoint | None, roots: frozenset[str]
+) -> HistoryReading | None:
     """What has changed since the checkpoint, or None. All is read again when the `plain_roots` differ."""
-    changed_at = change_times(history.path, _ENTRIES)
+    changed_at = look.result()
     newest = max(changed_at.values(), default=0)
     fingerprint = digest(tuple(sorted(roots)))
     if last and (last.reader_version, last.fingerprint) != (_READER_VERSION, fingerprint):
@@ -104,7 +105,7 @@ def read(history: History, last: Checkpoint | None, roots: frozenset[str]) -> Hi
     reader = _Reader(history, roots)
     changed = [name for name, at in changed_at.items() if last is None or at >= last.mtime_ns - _SLACK_NS]
     for name in changed:
-        reader.read(os.path.join(history.path, name, _ENTRIES))
+        reader.read(os.path.join(history.path, name, ENTRIES))
     times = list(reader.times.values())
     if not times and len({problem.path for problem in reader.problems}) == len(changed) > 1:
         raise OSError(

@@ -6,8 +6,9 @@ from collections.abc import Collection
 
 from minutebook.config.settings import Settings
 from minutebook.messages.delivery import Delivery, Sink
-from minutebook.sync import editor_history
+from minutebook.sync import editor_history, workers
 from minutebook.sync.discovery import FileProblem
+from minutebook.sync.history_look import Look
 from minutebook.sync.known_files import KnownFiles
 from minutebook.sync.projects import home_folders
 from minutebook.sync.result import SyncResult
@@ -23,12 +24,21 @@ class EditorSync:
         self._sink = sink
         self._settings = settings
         self._due_at = 0.0
+        self._started: dict[editor_history.History, Look] = {}
         # The histories that the last look couldn't read.
         self.unreadable: list[FileProblem] = []
 
     @property
     def is_due(self) -> bool:
         return time.monotonic() >= self._due_at
+
+    def look_ahead(self) -> None:
+        """Start the next run's looks now, if there is another core for them."""
+        if workers.cores() == 1:
+            return
+        self._started = {history: Look(history.path) for history in editor_history.histories()}
+        for look in self._started.values():
+            look.start()
 
     async def run(
         self, known: KnownFiles, session_folders: Collection[str], full: bool, result: SyncResult
@@ -41,9 +51,10 @@ class EditorSync:
         has_read = False
         for history in histories:
             name = editor_history.name_of(history)
+            look = self._started.pop(history, None) or Look(history.path)
             try:
                 last = None if full else known.of(name)
-                reading = await asyncio.to_thread(editor_history.read, history, last, roots)
+                reading = await asyncio.to_thread(editor_history.read, history, look, last, roots)
             except OSError as error:
                 self.unreadable.append(FileProblem(name, error.strerror or "It can't be read"))
                 continue

@@ -103,6 +103,8 @@ class Syncer:
     async def _run(
         self, changed: Collection[str] | None, full: bool, progress: Progress | None
     ) -> SyncResult:
+        if self._editors and not self._follows and not self.has_run:
+            self._editors.look_ahead()
         if changed is None:
             self.search_paths = discovery.search_paths(self._settings)
             stored = await self._sink.checkpoints(self._settings.machine, self._settings.person)

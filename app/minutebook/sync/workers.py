@@ -26,7 +26,7 @@ async def readings(jobs: list[Job]) -> AsyncGenerator[tuple[list[Reading], int],
 
     # Forking is unsafe beside the store's threads.
     spawning = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(min(_cores(), len(batches)), spawning, start_worker)
+    pool = ProcessPoolExecutor(min(cores(), len(batches)), spawning, start_worker)
     try:
         running = deque((pool.submit(read_batch, batch), size) for batch, size in batches)
         while running:
@@ -52,7 +52,7 @@ def _batches(jobs: list[Job]) -> Iterator[tuple[list[Job], int]]:
         yield batch, size
 
 
-def _cores() -> int:
+def cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
