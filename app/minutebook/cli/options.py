@@ -74,10 +74,11 @@ def usage_errors() -> Iterator[None]:
 
 
 def amount(text: str) -> Decimal:
+    """A flag's sum of money. Click 8.2 would drop the message of a `ValueError`."""
     try:
         return Decimal(text)
     except InvalidOperation:
-        raise ValueError("Expected a number such as 95.50, with a point and no currency.") from None
+        raise click.BadParameter("Expected a number such as 95.50, with a point and no currency.") from None
 
 
 def checked(fields: dict[str, Any], kind: type[T]) -> T:
