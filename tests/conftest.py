@@ -19,7 +19,7 @@ from tests.support import compiled_sql, effort, postgresql
 from tests.support.clock import FakeClock
 from tests.support.ledger import LedgerProbe
 from tests.support.postgresql import scratch_database
-from tests.support.released import FIRST_RELEASE, SECOND_RELEASE, unpack_release
+from tests.support.released import FIRST_RELEASE, SECOND_RELEASE, THIRD_RELEASE, unpack_release
 from tests.support.server import running_server, unused_url
 from tests.support.stand_in import StandIn
 from tests.support.transcripts import RECORDINGS
@@ -254,6 +254,11 @@ def first_release(tmp_path_factory):
 @pytest.fixture(scope="session")
 def second_release(tmp_path_factory):
     return unpack_release(SECOND_RELEASE, tmp_path_factory.mktemp("released"))
+
+
+@pytest.fixture(scope="session")
+def third_release(tmp_path_factory):
+    return unpack_release(THIRD_RELEASE, tmp_path_factory.mktemp("released"))
 
 
 @pytest.fixture

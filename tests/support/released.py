@@ -21,6 +21,7 @@ from tests.support.server import COMMAND
 
 FIRST_RELEASE = "cf9e7a7"
 SECOND_RELEASE = "d6f1497"
+THIRD_RELEASE = "ead28f4"
 STORES = Path(__file__).parents[1] / "released"
 
 
@@ -79,7 +80,7 @@ async def _fill_postgresql(url, revision):
 def only_known(found, known):
     """`found`, without the fields that came later."""
     if isinstance(known, dict):
-        return {name: only_known(found[name], known[name]) for name in known if name != "notices"}
+        return {name: only_known(found[name], known[name]) for name in known if not name.startswith("notice")}
     if isinstance(known, list) and len(found) == len(known):
         return list(map(only_known, found, known))
     return found
