@@ -1,4 +1,5 @@
 import asyncio
+import gc
 
 import pytest
 
@@ -54,3 +55,18 @@ async def test_a_caller_that_gives_up_does_not_disturb_the_others(ledger):
     await asyncio.sleep(0)
     gone.cancel()
     assert (await patient).recorded == 1
+
+
+# An event loop that couldn't be made complains when it is freed.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+async def test_a_write_that_finds_no_file_descriptor_does_not_stop_the_later_ones(store):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        with pytest.raises(Unavailable, match="Too many open files"):
+            await store.write(lambda _: "first")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert await store.write(lambda _: "second") == "second"
+    gc.collect()

@@ -27,8 +27,12 @@ class _Lane:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._thread = ThreadPoolExecutor(1, "store")
-        # Of the caller's kind, since uvloop's is quicker. Windows' must be made in its own thread.
-        self._loop = self._thread.submit(type(asyncio.get_running_loop())).result()
+        try:
+            # Of the caller's kind, since uvloop's is quicker. Windows' must be made in its own thread.
+            self._loop = self._thread.submit(type(asyncio.get_running_loop())).result()
+        except (OSError, RuntimeError) as error:
+            self._thread.shutdown()
+            raise Unavailable(f"The store can't be opened: {error}.", "store_unavailable") from error
 
     async def run(self, job: Callable[[Engine], T], when_idle: Callable[[Any], None]) -> T:
         """A caller that is cancelled doesn't wait for the job to stop. `when_idle` tells when it has."""
@@ -68,17 +72,22 @@ class Lanes:
                 await self._places.acquire()
         except TimeoutError:
             raise Unavailable("The store has too many requests waiting.", "overloaded") from None
-        if not self._idle:
-            self._all.append(_Lane(self._new_engine()))
-            self._idle.append(self._all[-1])
-        # The one that was used last has its statements compiled.
-        lane = self._idle.pop()
+        try:
+            # The one that was used last has its statements compiled.
+            lane = self._idle.pop() if self._idle else self._open()
+        except BaseException:
+            self._places.release()
+            raise
 
         def when_idle(_: object) -> None:
             self._idle.append(lane)
             self._places.release()
 
         return await lane.run(job, when_idle)
+
+    def _open(self) -> _Lane:
+        self._all.append(_Lane(self._new_engine()))
+        return self._all[-1]
 
     async def close(self) -> None:
         await asyncio.gather(*(lane.close() for lane in self._all))
