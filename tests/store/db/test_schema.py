@@ -161,7 +161,20 @@ def test_a_running_server_stops_writing_once_the_format_has_changed(api, databas
         code,
     )
     assert refusal(api.put("/clients/Acme", json={})) == (503, code)
+    assert refusal(api.get("/health")) == (503, code)
 
     execute(database, f"UPDATE alembic_version SET version_num = '{formats.LATEST}'")
     assert api.put("/clients/Acme", json={}).is_success
     assert api.get("/sessions/s1").json()["active_minutes"] == 5
+
+
+@on_both_databases
+def test_a_server_that_is_left_running_through_an_upgrade_says_that_it_needs_a_restart(serve, database):
+    api = serve(token="secret")
+    execute(database, "UPDATE alembic_version SET version_num = '0099'")
+    execute(database, "ALTER TABLE activity_hours RENAME TO hours_of_the_future")
+    stranger = api.as_holder_of(None).get("/health")
+    for answer in (api.get("/health"), api.get("/reports/totals"), stranger):
+        assert refusal(answer) == (503, "store_too_new")
+        assert "needs a restart" in answer.json()["error"]
+    assert "minutebook" not in stranger.text

@@ -1,5 +1,7 @@
 """The routes that describe the service."""
 
+from typing import Any
+
 from litestar import Response, Router, get
 from litestar.types import Scope
 from prometheus_client import generate_latest
@@ -7,18 +9,35 @@ from prometheus_client import generate_latest
 from minutebook import __version__
 from minutebook.backend.caller import Caller
 from minutebook.common.clock import SECOND, format_optional
+from minutebook.errors import Unavailable
 from minutebook.models import Health
 from minutebook.server.access.guard import Access
 from minutebook.server.intake.intake import SEE_THE_LOG
 from minutebook.server.routes import handlers_in
 from minutebook.server.service import TheService
+from minutebook.store.db.engines import require_same_format
 from minutebook.store.ledger import jobs
 
 
 @get("/health", access=Access.PUBLIC)
 async def health(service: TheService, scope: Scope) -> Health:
     """Whether the store can be read, whether sync fails, and when it and the sweep last succeeded."""
-    runs = await service.store.read(jobs.last_runs)
+    caller = scope["user"]
+    # A cause names the store's place.
+    may_know = isinstance(caller, Caller) and caller.member is None
+
+    def read(connection: Any) -> dict[str, int]:
+        require_same_format(connection, service.store.location)
+        return jobs.last_runs(connection)
+
+    try:
+        runs = await service.store.read(read)
+    except Unavailable as error:
+        if may_know:
+            raise
+        cause = "The server needs a restart." if error.code.startswith("store_too_") else SEE_THE_LOG
+        raise Unavailable(f"The store can't be used. {cause}", error.code) from error
+
     health = Health(
         status="ok",
         version=__version__,
@@ -30,9 +49,6 @@ async def health(service: TheService, scope: Scope) -> Health:
     )
     if failure := service.intake.failure:
         health.sync_failing_since = format_optional(failure.since)
-        # The cause names the store's place.
-        caller = scope["user"]
-        may_know = isinstance(caller, Caller) and caller.member is None
         health.sync_error = failure.cause if may_know else SEE_THE_LOG
     return health
 

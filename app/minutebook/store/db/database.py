@@ -2,18 +2,19 @@
 
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import DBAPIError, OperationalError, ProgrammingError
 
 from minutebook.common.cancellation import stop_if_cancelled
 from minutebook.errors import NotFound
 from minutebook.store.db import files, formats, schema, sqlite_version
 from minutebook.store.db.changes import Changes
-from minutebook.store.db.engines import create_engine
+from minutebook.store.db.engines import create_engine, require_same_format
 from minutebook.store.db.lanes import Lanes
 from minutebook.store.db.location import Location
 from minutebook.store.db.memory import memory
@@ -46,7 +47,14 @@ class Store:
 
         def run(engine: Engine) -> T:
             with self.location.explained(), engine.connect() as connection, memory(connection, self._kept):
-                return query(connection, *args, **kwargs)
+                try:
+                    return query(connection, *args, **kwargs)
+                except (OperationalError, ProgrammingError):
+                    # A newer release may have changed the tables under us.
+                    connection.rollback()
+                    with suppress(DBAPIError):
+                        require_same_format(connection, self.location)
+                    raise
 
         return await self._readers.run(run)
 

@@ -29,6 +29,10 @@ def create_engine(location: Location, *, writes: bool, patience: float, migrates
     return _postgresql(location, writes, patience, migrates)
 
 
+def require_same_format(connection: Connection, location: Location) -> None:
+    formats.require_latest(location, connection.exec_driver_sql(_FORMAT).scalar_one())
+
+
 def _engine(url: URL, **options: Any) -> Engine:
     return sqlalchemy.create_engine(
         url,
@@ -132,7 +136,7 @@ def _postgresql(location: Location, writes: bool, patience: float, migrates: boo
     def lock(connection: Connection) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
         if not migrates:
-            formats.require_latest(location, connection.exec_driver_sql(_FORMAT).scalar_one())
+            require_same_format(connection, location)
 
     if writes:
         event.listen(engine, "begin", lock)

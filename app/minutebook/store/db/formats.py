@@ -18,8 +18,13 @@ def require_known(location: Location, revision: str) -> None:
 
 
 def require_latest(location: Location, revision: str) -> None:
-    """Refuse to write to a store whose format has changed since it was opened."""
-    require_known(location, revision)
+    """Refuse a store whose format has changed since it was opened."""
+    if revision not in REVISIONS:
+        raise Unavailable(
+            f"A newer version of Minutebook has upgraded the store {location} to format {revision}. "
+            "This one needs a restart, on that version.",
+            "store_too_new",
+        )
     if revision != LATEST:
         raise Unavailable(
             f"The store {location} has gone back to format {revision}. Restart Minutebook to upgrade it.",
