@@ -4,7 +4,6 @@ from playwright.sync_api import expect
 
 from tests.support.browser import forgive
 from tests.support.posting import stored, worked
-from tests.support.server import running_server
 
 
 def test_a_double_click_changes_one_session_and_can_be_undone(api, page):
@@ -105,15 +104,3 @@ def test_the_read_token_is_labelled_and_can_be_changed_or_forgotten(serve, page)
     expect(page.get_by_text("This server needs a token")).to_be_visible()
     assert page.evaluate("localStorage.token") is None
     forgive(page, "401")
-
-
-def test_the_calendars_address_follows_the_read_token(settings, clock, page):
-    page.add_init_script("localStorage.token = 'write'")
-    address = page.get_by_label("The calendar's address")
-    with running_server(settings, clock, token="write", read_token="old") as api:
-        page.goto(f"{api.url}/?view=timesheet")
-        expect(address).to_have_value(f"{api.url}/calendar.ics?token=old")
-    with running_server(settings, clock, port=api.port, token="write", read_token="new"):
-        expect(address).to_have_value(f"{api.url}/calendar.ics?token=new", timeout=10_000)
-        page.close()
-    forgive(page, "net::ERR_")

@@ -87,7 +87,7 @@ def test_the_page_asks_for_the_token_and_uses_it_for_downloads(serve, page):
     with page.expect_download() as download:
         page.get_by_role("button", name="CSV", exact=True).click()
     assert "2026-12-25,/work/api,me,1,1,1,1" in download.value.path().read_text()
-    expect(page.get_by_label("The calendar's address")).to_have_value(f"{api.url}/calendar.ics?token=read")
+    expect(page.get_by_text("Ask an admin for a calendar token")).to_be_visible()
     page.get_by_role("link", name="Sessions").click()
     expect(page.locator(".session")).to_have_count(1)
     expect(page.locator(".actions")).to_have_count(0)

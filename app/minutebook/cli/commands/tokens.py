@@ -44,7 +44,7 @@ def create(backend: Backend, person: str, role: str, as_json: bool) -> None:
         output.tell(
             plain(f"That is token {made.id}, for {made.person!r} as {role}. {use}. It isn't shown again.")
         )
-    if not backend.settings.token:
+    if not (backend.settings.needs_token if role == "calendar" else backend.settings.token):
         output.warn(
             "A person's token holds only on a server that has `token` set, and these settings have none."
         )

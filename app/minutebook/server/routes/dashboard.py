@@ -2,7 +2,6 @@
 
 from datetime import date
 from typing import Literal
-from urllib.parse import urlencode
 
 from litestar import Router, get
 from msgspec import Struct
@@ -12,7 +11,6 @@ from minutebook.agents.base.agent import Agent
 from minutebook.common import launching
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config import paths
-from minutebook.config.settings import Settings
 from minutebook.models import Role
 from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
@@ -37,7 +35,7 @@ class KnownAgent(Struct):
 
 
 class Setup(Struct):
-    """`calendar` is the feed's relative address, or None if it needs a token that the caller lacks."""
+    """`calendar` is the feed's relative address, or None if it needs a calendar token."""
 
     timezone: str
     today: date
@@ -106,7 +104,7 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
         can_write=caller.role != "reader",
         role=caller.role,
         has_token=bool(settings.token),
-        calendar=None if caller.person else _calendar_address(settings),
+        calendar=None if settings.needs_token else "calendar.ics",
         agents=[*(_known(agent, syncer) for agent in named), *posted],
         command="minutebook" if caller.member else storable(launching.as_typed(), MAX_PATH),
         settings_file="config.toml" if caller.member else storable(str(paths.config_file()), MAX_PATH),
@@ -136,12 +134,6 @@ def _known(agent: Agent, syncer: Syncer | None) -> KnownAgent:
     searched = [searched for searched in syncer.search_paths if searched.agent is agent] if syncer else []
     folders = [storable(str(place.path), MAX_PATH) for place in searched if holds_work(place)]
     return KnownAgent(agent.name, agent.label, agent.is_live_without_hooks, agent.hooks is not None, folders)
-
-
-def _calendar_address(settings: Settings) -> str | None:
-    if settings.read_token:
-        return f"calendar.ics?{urlencode({'token': settings.read_token})}"
-    return None if settings.token else "calendar.ics"
 
 
 router = Router("/", tags=["Service"], route_handlers=handlers_in(globals()))

@@ -6,7 +6,7 @@ import { h } from "../core/dom.js";
 import { field, onSingleClick } from "./controls.js";
 import { copyable } from "./copyable.js";
 import { openForm } from "./dialog.js";
-import { notice, prose } from "./messages.js";
+import { prose } from "./messages.js";
 import { toast } from "./toast.js";
 
 /** @import { Query, Setup } from "../core/types.js" */
@@ -85,21 +85,10 @@ async function save(tool, query) {
 
 /** @param {Setup} setup */
 export function calendarAddress({ calendar, role }) {
-  const warning =
-    "This address holds the `read_token`, which opens everything. A calendar token opens only a feed.";
-  if (calendar)
-    return [
-      copyable("The calendar's address", new URL(calendar, location.href).href),
-      calendar.includes("token=") && notice(warning),
-    ];
-  if (role === "member")
+  if (calendar) return copyable("The calendar's address", new URL(calendar, location.href).href);
+  if (role !== "admin")
     return h("p.dim", {}, "Ask an admin for a calendar token, which comes with its address.");
+
   const people = h("a.link", { href: viewAddress({ view: "people" }) }, "People");
-  return h(
-    "p.dim",
-    {},
-    "Make a calendar token under ",
-    people,
-    prose(", or set `read_token` for everyone's time."),
-  );
+  return h("p.dim", {}, "Make a calendar token under ", people, ". It opens that person's feed alone.");
 }
