@@ -137,7 +137,8 @@ def running_server(settings, clock, syncs=False, demo=False, port=0, patience=ru
 @contextmanager
 def server_process(*arguments, port=0, command=COMMAND, **environment):
     """`minutebook serve` as a process. The client that it yields has the `process`."""
-    words = [*command, "serve", "--port", str(port), *map(str, arguments)]
+    port_flag = [] if port is None else ["--port", str(port)]
+    words = [*command, "serve", *port_flag, *map(str, arguments)]
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, env=os.environ | environment) as process:
         try:
             first = process.stderr.readline()

@@ -2,11 +2,10 @@
 
 import os
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from minutebook.agents import AGENTS
 from minutebook.common.launching import full_command
-from minutebook.common.network import is_loopback
+from minutebook.common.network import loopback_address
 from minutebook.config.settings import Settings
 
 _PATH_VARIABLES = (
@@ -28,11 +27,11 @@ class LoginJob(NamedTuple):
 
 def login_job(settings: Settings, is_collector: bool) -> LoginJob:
     """What to run at login: the server if `url` is this machine's, and the collector otherwise."""
-    url = urlsplit(settings.url)
-    if is_collector or not is_loopback(url.hostname or ""):
+    address = loopback_address(settings.url)
+    if is_collector or address is None:
         return LoginJob("collector", [*full_command(), "sync", "--watch", "--server"], _environment())
-    address = ["--host", url.hostname or "", "--port", str(url.port or 80)]
-    return LoginJob("server", [*full_command(), "serve", *address], _environment())
+    host, port = address
+    return LoginJob("server", [*full_command(), "serve", "--host", host, "--port", str(port)], _environment())
 
 
 def _environment() -> dict[str, str]:

@@ -9,13 +9,14 @@ from contextlib import ExitStack, closing
 import click
 
 from minutebook.cli import options
+from minutebook.common.network import loopback_address
 from minutebook.config.settings import Settings
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="Anything but loopback needs a token.")
+@click.option("--host", help="Anything but loopback needs a token. By default, that of `url`, or 127.0.0.1.")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=4180, show_default=True, help="0 picks a free one."
+    "--port", type=click.IntRange(0, 65535), help="0 picks a free one. By default, that of `url`, or 4180."
 )
 @options.no_sync
 @click.option("--demo", is_flag=True, help="Serve generated sessions from a temporary store.")
@@ -30,7 +31,7 @@ from minutebook.config.settings import Settings
     "machine",
     "person",
 )
-def serve(settings: Settings, host: str, port: int, no_sync: bool, demo: bool) -> None:
+def serve(settings: Settings, host: str | None, port: int | None, no_sync: bool, demo: bool) -> None:
     """Sync and watch this machine's transcripts, and serve the dashboard and the API."""
     # Until the server takes the signal over.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -41,9 +42,12 @@ def serve(settings: Settings, host: str, port: int, no_sync: bool, demo: bool) -
     from minutebook.store.db.database import open_store
 
     clock = options.clock()
+    # Commands and hooks look for the server at `url`.
+    usual_host, usual_port = loopback_address(settings.url) or ("127.0.0.1", 4180)
+    address = usual_host if host is None else host, usual_port if port is None else port
 
     async def main() -> None:
-        with closing(run.listen(settings, host, port)) as listener:
+        with closing(run.listen(settings, *address)) as listener:
             async with open_store(settings.database, run.PATIENCE) as store:
                 service = Service(settings, store, clock, syncs=not (no_sync or demo), demo=demo)
                 await run.serve(service, listener)
