@@ -18,6 +18,11 @@ def is_windows() -> bool:
     return sys.platform == "win32"
 
 
+def is_wsl() -> bool:
+    """Whether this is Linux within Windows, whose programs reach its loopback from outside."""
+    return sys.platform == "linux" and "microsoft" in os.uname().release.lower()
+
+
 def detached() -> dict[str, Any]:
     """The arguments of `Popen` for a child that outlives its parent's terminal, and opens no window."""
     if sys.platform == "win32":

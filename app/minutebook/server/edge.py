@@ -33,7 +33,7 @@ class Edge:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
-        scope["state"] = {"service": self._service}
+        scope.setdefault("state", {})["service"] = self._service
         scope["user"] = await self._service.callers.identify(scope)
         if await self._answer_poll(scope, send):
             self._service.metrics.answered("GET", _POLL_ROUTE, 200, time.perf_counter() - started)

@@ -8,14 +8,17 @@ import socket
 import sys
 from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import uvicorn
 from uvicorn.loops.auto import auto_loop_factory
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from minutebook.common.network import is_loopback
 from minutebook.config.settings import Settings
 from minutebook.errors import BadSetting, InvalidInput, MinutebookError
 from minutebook.server import background
+from minutebook.server.access.peers import Peer
 from minutebook.server.edge import Edge
 from minutebook.server.service import Service
 
@@ -47,10 +50,19 @@ def address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+class _Connection(HttpToolsProtocol):
+    """A connection whose requests all find the same `peer` in their state."""
+
+    def __init__(self, **given: Any) -> None:
+        given["app_state"] = {"peer": Peer()}
+        super().__init__(**given)
+
+
 class Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
         config = uvicorn.Config(
             Edge(service),
+            http=_Connection,
             lifespan="off",
             log_config=None,
             access_log=False,

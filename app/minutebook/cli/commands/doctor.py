@@ -63,6 +63,8 @@ def _findings(found: "Checkup") -> Iterator[_Finding]:
     yield _sink_finding("Store", found.store)
     yield from _drift_findings(found.store)
     yield _sink_finding("Server", found.server)
+    if found.access_problem:
+        yield _Finding(False, "  access", found.access_problem)
     for agent in found.agents:
         yield from _agent_findings(agent)
     for path in found.editor_histories:

@@ -20,6 +20,7 @@ from minutebook.cli.doctor import hooks
 from minutebook.cli.doctor.notifying import TargetCheck, check_targets
 from minutebook.cli.doctor.remotes import suggested_moves
 from minutebook.client import Client
+from minutebook.common import systems
 from minutebook.common.clock import Clock, format_optional, milliseconds
 from minutebook.common.refusals import unless_refused
 from minutebook.common.text import duration
@@ -44,6 +45,9 @@ from minutebook.timeline.period import choose_period
 from minutebook.usage.prices import unused_prices
 
 _RECENT_DAYS = 62
+_OPEN_UNDER_WSL = (
+    "Under WSL, every user of this Windows machine can reach the server. To keep them out, set `token`."
+)
 
 
 class SinkCheck(Struct):
@@ -102,6 +106,8 @@ class Checkup(Struct):
     # The editors' histories of saves that are here, and whether `editors` has them read.
     editor_histories: list[str]
     reads_editors: bool
+    # Set where a server without a token can't keep the machine's other users out.
+    access_problem: str | None
 
 
 class _SinkFindings(Struct):
@@ -137,6 +143,7 @@ async def examine(
         checks=backend.checks,
         editor_histories=[*map(editor_history.name_of, editor_history.histories())],
         reads_editors=settings.editors,
+        access_problem=_OPEN_UNDER_WSL if systems.is_wsl() and not settings.needs_token else None,
     )
 
 

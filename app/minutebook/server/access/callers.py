@@ -15,9 +15,15 @@ from minutebook.common.network import is_loopback
 from minutebook.common.values import TOKEN_PREFIX
 from minutebook.config.settings import Settings
 from minutebook.errors import Forbidden, MinutebookError, Unauthorized, Unavailable
+from minutebook.server.access.peers import Peer
 from minutebook.store import tokens
 from minutebook.store.db.database import Store
 from minutebook.store.tokens import TokenRow
+
+_PROXY_HEADERS = frozenset(
+    {b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip"}
+)
+_SET_A_TOKEN = "To let others in, set `token` and restart the server."
 
 
 class Callers:
@@ -33,7 +39,9 @@ class Callers:
         try:
             if self._settings.needs_token:
                 return await self._by_header(_offered(headers))
+            _check_not_forwarded(headers)
             _check_local(headers, self._settings.allowed_origins)
+            await _check_peer(scope)
             return ADMIN
         except MinutebookError as refusal:
             return refusal
@@ -45,7 +53,8 @@ class Callers:
             return ADMIN
         if _matches(self._settings.read_token, offered):
             return Caller("reader")
-        stored = await self._stored(offered)
+        # A server that has only `read_token` is to be read, and no person's token writes there.
+        stored = await self._stored(offered) if self._settings.token else None
         if stored is None:
             raise Unauthorized("The token is wrong.")
         if stored.revoked_at is not None:
@@ -64,8 +73,8 @@ class Callers:
         return Caller(stored.role, stored.person)
 
     async def _stored(self, offered: bytes) -> TokenRow | None:
-        """A person's token, which may be revoked. They hold only on a server that has `token` set."""
-        if not (self._settings.token and offered.startswith((TOKEN_PREFIX.encode(), EDITOR_PREFIX.encode()))):
+        """A person's token, which may be revoked."""
+        if not offered.startswith((TOKEN_PREFIX.encode(), EDITOR_PREFIX.encode())):
             return None
         hashed = token_hash(offered)
         now = time.monotonic()
@@ -96,6 +105,30 @@ def _offered(headers: dict[bytes, bytes]) -> bytes:
 
 def _matches(token: str | None, offered: bytes) -> bool:
     return bool(token and hmac.compare_digest(token.encode(), offered))
+
+
+def _check_not_forwarded(headers: dict[bytes, bytes]) -> None:
+    if not _PROXY_HEADERS.isdisjoint(headers):
+        raise Forbidden(
+            f"This server has no token, so it takes no request through a proxy. {_SET_A_TOKEN}", "needs_token"
+        )
+
+
+async def _check_peer(scope: Scope) -> None:
+    client, server = scope["client"], scope["server"]
+    if client and not is_loopback(client[0]):
+        raise Forbidden(
+            f"This server has no token, so it is for its own machine. {_SET_A_TOKEN}", "needs_token"
+        )
+    if not (client and server and server[1]):
+        return  # a call from within this process
+
+    peer: Peer = scope["state"].get("peer") or Peer()
+    if not await peer.is_owner(client, (server[0], server[1])):
+        raise Forbidden(
+            f"This server has no token, so it is only for the user who runs it. {_SET_A_TOKEN}",
+            "another_user",
+        )
 
 
 def _check_local(headers: dict[bytes, bytes], allowed_origins: tuple[str, ...]) -> None:
