@@ -50,6 +50,15 @@ export interface Attachment {
   sourcePersisted?: boolean | null;
 }
 
+export interface BackupInfo {
+  file: string;
+  can_be_purged: boolean;
+}
+
+export interface BackupList {
+  backups: Array<BackupInfo>;
+}
+
 export interface Beat {
   sessionId: string;
   lastSeenAt: number;
@@ -423,6 +432,7 @@ export interface Health {
   demo: boolean;
   sync_error: string | null;
   sync_failing_since: string | null;
+  backup_error: string | null;
 }
 
 export interface Heartbeat {

@@ -1,3 +1,3 @@
 """Minutebook knows when coding agents really worked, and which are running or waiting now."""
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"

@@ -82,8 +82,9 @@ def half_a_post(api, route, body, length):
 
 def test_a_client_that_hangs_up_mid_request_stores_nothing_and_logs_nothing(api, caplog):
     poster, body = Poster(api), '{"events": [{"ts": "2026-12-25T10:00Z"}]}'
-    half_a_post(api, poster.route, body, len(body) + 1).close()
-    eventually(lambda: 'activity",status="400"' in api.get("/metrics").text)
+    with half_a_post(api, poster.route, body, len(body) + 1) as client:
+        client.shutdown(socket.SHUT_WR)
+        eventually(lambda: 'activity",status="400"' in api.get("/metrics").text)
     assert poster.post(api).is_success
     assert (poster.stored(api), caplog.text) == (poster.acknowledged, "")
 

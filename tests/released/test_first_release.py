@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 from minutebook.config.settings import ClientSettings
-from minutebook.store.db import formats
 from tests.support.clock import stamp
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked
@@ -22,7 +21,7 @@ from tests.support.transcripts import append, assistant, claude_file, user
 
 HERE = Path(__file__).parent
 ANSWERS = json.loads((HERE / "0001.json").read_text())
-BACKUP = f".before-{formats.LATEST}.bak"
+BACKUP = "-before-upgrade.db"
 CLIENTS = {"Acme": ClientSettings(("acme/*", "/home/dev/work/*"), "blocks", 15, Decimal(120), "EUR")}
 
 
@@ -75,7 +74,7 @@ def test_copying_its_store_leaves_that_as_it_is(released_store, cli, sqlite_path
 
 
 def test_a_store_that_cannot_be_backed_up_is_not_upgraded(released_store, cli, sqlite_path):
-    sqlite_path.with_name(f"minutebook.db{BACKUP}").mkdir()
+    sqlite_path.with_name("minutebook.db-backups").write_text("in the way")
     assert "Can't back up" in cli("sync", exits=1).stderr
     assert all_rows(sqlite_path) == all_rows(HERE / "0001.sqlite")
 

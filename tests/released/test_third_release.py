@@ -6,6 +6,7 @@ its routes answered, the clients' copies, and the tokens.
 """
 
 import json
+import shutil
 
 import pytest
 
@@ -46,3 +47,16 @@ def test_it_takes_new_records(upgraded):
     work(upgraded, "new", "globex/etl", "10:00", "10:30")
     assert correct(upgraded, "add", project="Globex", start="12:00", end="13:00")["id"] == 6
     assert close(upgraded, "Globex")["number"] == 4
+
+
+def test_a_purge_says_that_it_deletes_the_backups_in_older_formats_and_does(database, cli, tmp_path):
+    put_in_place("0006", database)
+    cli("sessions")
+    [upgrade] = tmp_path.rglob("*-before-upgrade.db")
+    earlier = upgrade.parent.with_name(upgrade.parent.name.replace("-backups", ".before-0006.bak"))
+    shutil.copy(STORES / "0005.sqlite", earlier)
+
+    asked = cli("purge", "g1", input="n\n", exits=1).stderr
+    assert all(f"A purge deletes the backup {path}" in asked and path.exists() for path in (upgrade, earlier))
+    cli("purge", "a2", "--yes")
+    assert [upgrade.exists(), earlier.exists()] == [False, False]

@@ -24,6 +24,7 @@ from minutebook.timeline.work import Filter, Query
 
 if TYPE_CHECKING:
     from minutebook.catalog.catalog import Catalog
+    from minutebook.store.db.backup_folder import Reason
 
 T = TypeVar("T")
 Stored = TypeVar("Stored")
@@ -38,6 +39,11 @@ class BackendContext:
     # A server's, which knows the live sessions too.
     live_catalog: "Catalog | None" = None
     limiter: Limiter = field(default_factory=Limiter)
+
+    async def back_up_after(self, reason: "Reason") -> None:
+        from minutebook.ledger.backups import Backups  # a report doesn't need it
+
+        await Backups(self.store, self.settings, self.clock).after(reason)
 
     async def zone(self, tz: str | None = None) -> ZoneInfo:
         """The zone that times are typed and shown in."""

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING, Unpack
 
 from minutebook.backend.context import BackendContext
 from minutebook.common.folders import composed
-from minutebook.common.values import storable_or_none
+from minutebook.common.values import MAX_PATH, storable, storable_or_none
 from minutebook.ledger.ledger import Ledger
-from minutebook.models import Session
+from minutebook.models import BackupInfo, Session
 from minutebook.models.queries import CatalogQuery
 from minutebook.protocol import CatalogPage, SessionDetails
 from minutebook.reports.session_days import session_days
 from minutebook.store.catalog.listing import Selection
 from minutebook.store.catalog.search import Search
+from minutebook.store.db import files, formats
+from minutebook.store.db.backup_folder import BackupFolder
+from minutebook.store.db.location import Location
 from minutebook.store.ledger import editor_time
 from minutebook.store.reports import work
 from minutebook.timeline.period import span_between
@@ -28,13 +31,19 @@ class SessionMethods(BackendContext):
 
     async def purge(self, session_id: str, *more: str) -> int:
         ledger = Ledger(self.store, self.settings, self.clock)
-        return await ledger.purge(session_id, *more, by_member=self.caller.member is not None)
+        deleted = await ledger.purge(session_id, *more, by_member=self.caller.member is not None)
+        await self.back_up_after("purge")
+        return deleted
 
     async def purge_editor_time(self, project: str, person: str | None = None) -> int:
         whose = self.caller.writing_as(person) or self.settings.person
         deleted = await self.store.write(editor_time.purge, whose, composed(project), self.clock())
         await self.store.empty_journal()
+        await self.back_up_after("purge")
         return deleted
+
+    async def backups(self) -> list[BackupInfo]:
+        return await asyncio.to_thread(_describe_backups, self.store.location)
 
     async def catalog_page(
         self, workspace: str, size: int, cursor: str | None = None, **asked: Unpack[CatalogQuery]
@@ -73,6 +82,13 @@ class SessionMethods(BackendContext):
         from minutebook.live.bridge import Bridge
 
         return self.live_catalog or Catalog(self.store, Bridge(self.clock))
+
+
+def _describe_backups(location: Location) -> list[BackupInfo]:
+    every = BackupFolder(location).every_file()
+    return [
+        BackupInfo(storable(str(path), MAX_PATH), files.format_of(path) == formats.LATEST) for path in every
+    ]
 
 
 def _with_agent_names(words: str | None) -> str | None:

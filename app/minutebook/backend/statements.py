@@ -133,6 +133,7 @@ class StatementMethods(BudgetMethods):
 
     async def void_statement(self, statement_id: int) -> Statement:
         voided = await self.store.write(statements.void, statement_id, self.clock())
+        await self.back_up_after("void")
         closed = await self._closed(statement_id)
         notices = [f"Its supplement {number} is void too." for number in voided if number != statement_id]
         query = self.query_for(closed.frozen.period)
@@ -187,6 +188,7 @@ class StatementMethods(BudgetMethods):
             html = await in_thread(partial(documents.html, answer, closed.frozen))
             csv = await in_thread(partial(documents.spreadsheet, answer))
             if await self.store.write(statements.add, closed.row, html, csv, draft.seen):
+                await self.back_up_after("closing")
                 return answer
 
     def _as_statement(self, draft: Draft, statement_id: int) -> tuple[Closed, Statement]:

@@ -44,7 +44,7 @@ class TokenMethods(BackendContext):
     async def revoke_token(self, token_id: int) -> TokenInfo:
         """Revoke a token, and return once no server on this store takes it."""
         row = await self.store.write(tokens.revoke, token_id, self.clock())
-        await asyncio.sleep(TRUSTED_SECONDS)
+        await asyncio.gather(self.back_up_after("revocation"), asyncio.sleep(TRUSTED_SECONDS))
         return _info(row)
 
 

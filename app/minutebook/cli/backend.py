@@ -89,6 +89,12 @@ def _open_store(stack: ExitStack, settings: Settings, syncs: bool) -> object:
     runner = stack.enter_context(asyncio.Runner())
     sink = LazyLedger(settings, options.clock())
     stack.callback(lambda: runner.run(sink.aclose()))
+
+    @stack.push
+    def back_up_unless_failed(failure: object, *_: object) -> None:
+        if failure is None:
+            runner.run(sink.back_up_daily())
+
     if syncs:
         runner.run(_sync(sink, settings, expects_transcripts=True))
     # Only now, so that a first sync doesn't wait for the store's imports.

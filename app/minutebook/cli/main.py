@@ -40,6 +40,7 @@ _TASKS = {
     },
     "Look after the store": {
         "backup": "copies",
+        "restore": "copies",
         "copy-to": "copies",
         "sweep": "maintenance",
         "purge": "maintenance",

@@ -26,6 +26,8 @@ from minutebook.models import (
     MAX_EVENTS,
     ActivityResult,
     Actor,
+    BackupInfo,
+    BackupList,
     Basis,
     CalendarEvents,
     Day,
@@ -118,6 +120,10 @@ class Client(BillingCalls, TokenCalls):
 
     def health(self) -> Health:
         return self.call(Health, "GET", "/health")
+
+    def backups(self) -> list[BackupInfo]:
+        """The store's own backups, the newest first."""
+        return self.call(BackupList, "GET", "/backups").backups
 
     # The ledger
 

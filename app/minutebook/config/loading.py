@@ -32,6 +32,7 @@ _EXAMPLES = {
     "round_to": "15",
     "currency": '"EUR"',
     "titles": "false",
+    "backups": "false",
     "use_server": "true",
     "gap_minutes": "30",
     "attention_minutes": "15",

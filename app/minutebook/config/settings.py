@@ -72,6 +72,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     attention_minutes: Annotated[int, Meta(ge=0, le=MAX_GAP)] = 15
     scripted_runs: Literal["attended", "unattended"] = "attended"
     retention_days: Annotated[int, Meta(ge=0, le=MAX_DAYS)] = 180
+    backups: bool = True
     stale_minutes: Annotated[int, Meta(ge=1, le=525_600)] = 45
     machine: Name = msgspec.field(default_factory=this_machines_name)
     person: Name = DEFAULT_PERSON

@@ -32,6 +32,19 @@ class LazyLedger(AsyncExitStack):
             self._opened = Ledger(store, self._settings, self._clock)
         return self._opened
 
+    async def back_up_daily(self) -> None:
+        """Make the day's backup of a store that was opened. A command does so once it has printed."""
+        if self._opened is None:
+            return
+        from minutebook.store.db.backup_folder import BackupFolder
+
+        # Most commands find it made, and needn't import the rest.
+        if BackupFolder(self._opened.store.location).is_due(self._clock()):
+            from minutebook.ledger.backups import Backups, logging_failure
+
+            with logging_failure():
+                await Backups(self._opened.store, self._settings, self._clock).daily()
+
     async def checkpoints(self, machine: str, person: str) -> list[Checkpoint]:
         database = self._settings.database
         is_new_file = "://" not in database and not os.path.exists(os.path.expanduser(database))

@@ -6,7 +6,7 @@ import logging
 from msgspec import Struct
 
 from minutebook.common.clock import MINUTE, format_minute, to_datetime
-from minutebook.store.db.backup import write_backup
+from minutebook.store.backups.writing import write_backup
 from minutebook.store.db.database import Store
 from minutebook.store.ledger import requests, retention
 

@@ -33,6 +33,8 @@ from minutebook.models.ledger import (
     Activity as Activity,
     ActivityResult as ActivityResult,
     Actor as Actor,
+    BackupInfo as BackupInfo,
+    BackupList as BackupList,
     EventError as EventError,
     EventUsage as EventUsage,
     Health as Health,

@@ -97,6 +97,17 @@ class Purged(Struct):
     deleted: int
 
 
+class BackupInfo(Struct):
+    """One of the store's own backups. A purge deletes one that it can't change: an older or a damaged one."""
+
+    file: str
+    can_be_purged: bool
+
+
+class BackupList(Struct):
+    backups: list[BackupInfo]
+
+
 class Health(Struct):
     status: Literal["ok"]
     version: str
@@ -108,3 +119,5 @@ class Health(Struct):
     # Set while minutes aren't being stored. `status` says only that the store can be read.
     sync_error: str | None = None
     sync_failing_since: str | None = None
+    # Set while backups fail, which stops the sweep.
+    backup_error: str | None = None

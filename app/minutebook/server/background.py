@@ -8,8 +8,10 @@ from functools import partial
 
 from minutebook.common.repeating import every
 from minutebook.common.values import UNKNOWN
+from minutebook.errors import MinutebookError
 from minutebook.hook.follower import LOOK_SECONDS, Follower
 from minutebook.ledger import sweeping
+from minutebook.ledger.backups import Backups
 from minutebook.notify import budgets
 from minutebook.notify.notifier import Notifier
 from minutebook.protocol import Notification
@@ -24,6 +26,9 @@ from minutebook.sync.watching import watch
 log = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 3600
+_BACKUP_LOOK_SECONDS = 10
+# A backup that fails may have filled the disk first, so it isn't tried at every look.
+_BACKUP_RETRY_SECONDS = 300
 
 
 @asynccontextmanager
@@ -31,6 +36,7 @@ async def running(service: Service) -> AsyncIterator[None]:
     await service.catalog.refresh()
     jobs = [
         every(SWEEP_SECONDS, "The sweep", partial(_sweep, service)),
+        every(_BACKUP_LOOK_SECONDS, "The day's backup", partial(_back_up, service)),
         every(0.25, "Expiring live sessions", partial(_tick, service)),
         every(1, "Looking for catalog changes", service.catalog.refresh),
         garbage.spare_the_reports(service.backend.limiter),
@@ -74,6 +80,17 @@ def _for_agents_here(service: Service) -> list[Coroutine[None, None, None]]:
 
 async def _tick(service: Service) -> None:
     service.bridge.tick()
+
+
+async def _back_up(service: Service) -> None:
+    # What the first sync brings belongs in it.
+    while service.syncer and not service.syncer.has_run:
+        await asyncio.sleep(0.5)
+    try:
+        await Backups(service.store, service.settings, service.clock).daily()
+    except MinutebookError as error:
+        log.error("%s Nothing is swept until a backup works.", error)
+        await asyncio.sleep(_BACKUP_RETRY_SECONDS)
 
 
 async def _sweep(service: Service) -> None:

@@ -71,6 +71,7 @@ def demo_settings(settings: Settings, database: str) -> Settings:
     return replace(
         settings,
         database=database,
+        backups=False,
         clients={},
         machine="demo",
         person="me",

@@ -49,11 +49,13 @@ async def test_nothing_is_written_or_checkpointed_while_another_has_the_lock(wit
 
 
 @pytest.mark.anyio
-async def test_a_fixed_sqlite_needs_no_lock_file(monkeypatch, sqlite_path):
+async def test_a_fixed_sqlite_takes_no_turns(monkeypatch, sqlite_path):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 51, 3))
     async with open_store(str(sqlite_path)) as store:
-        await store.write(jobs.finished, "sync", 1)
-    assert list(sqlite_path.parent.iterdir()) == [sqlite_path]
+        with closing(sqlite3.connect(f"{sqlite_path}-lock")) as other:
+            other.execute("BEGIN IMMEDIATE")
+            await store.write(jobs.finished, "sync", 1)
+        assert await store.read(jobs.last_runs) == {"sync": 1}
 
 
 def test_doctor_has_no_warning_about_sqlite(with_the_bug, cli):

@@ -62,7 +62,10 @@ def _findings(found: "Checkup") -> Iterator[_Finding]:
     )
     yield _sink_finding("Store", found.store)
     yield from _drift_findings(found.store)
+    yield from _backup_findings(found.store)
     yield _sink_finding("Server", found.server)
+    if found.server.backup_error != found.store.backup_error:
+        yield from _backup_findings(found.server)
     if found.access_problem:
         yield _Finding(False, "  access", found.access_problem)
     for agent in found.agents:
@@ -82,6 +85,13 @@ def _findings(found: "Checkup") -> Iterator[_Finding]:
     for problem in found.unreadable:
         yield _Finding(False, "Unreadable", str(problem))
     yield _hook_failure_finding(found)
+
+
+def _backup_findings(sink: "SinkCheck") -> Iterator[_Finding]:
+    if sink.backup_error:
+        yield _Finding(False, "  backups", f"Nothing is swept while they fail. {sink.backup_error}")
+    elif sink.newest_backup:
+        yield _Finding(True, "  backups", f"The newest is {sink.newest_backup}")
 
 
 def _drift_findings(store: "SinkCheck") -> Iterator[_Finding]:

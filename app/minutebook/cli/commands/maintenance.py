@@ -50,10 +50,22 @@ def purge(
     """Erase sessions and their minutes, or a project's editor time, for good."""
     if bool(ids) == bool(project) or (person and not project):
         raise click.UsageError("Give either the sessions' ids, or --project and perhaps --person.")
+    _warn_of_backups(backend)
     if project:
         _purge_editor_time(backend, project, person or backend.settings.person, yes, as_json)
     else:
         _purge_sessions(backend, ids, yes, as_json)
+
+
+def _warn_of_backups(backend: Backend) -> None:
+    backups = None
+    with unless_refused("admins_only"):
+        backups = backend.backups()
+    if backups is None:
+        output.warn("A purge deletes any backup of the server's that is in an older format.")
+    for backup in backups or ():
+        if not backup.can_be_purged:
+            output.warn(f"A purge deletes the backup {backup.file}, which is in an older format or damaged.")
 
 
 def _purge_editor_time(backend: Backend, project: str, person: str, yes: bool, as_json: bool) -> None:

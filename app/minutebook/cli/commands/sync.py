@@ -15,6 +15,7 @@ from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
 
 if TYPE_CHECKING:
+    from minutebook.ledger.lazy import LazyLedger
     from minutebook.messages.delivery import Sink
     from minutebook.sync.result import SyncResult
     from minutebook.sync.syncer import Syncer
@@ -119,4 +120,15 @@ async def _sink(settings: Settings, url: str | None) -> AsyncIterator["Sink"]:
         from minutebook.ledger.lazy import LazyLedger
 
         async with LazyLedger(settings, options.clock()) as sink:
-            yield sink
+            every_hour = asyncio.create_task(_back_up_while_watching(sink))
+            try:
+                yield sink
+            finally:
+                every_hour.cancel()
+            await sink.back_up_daily()
+
+
+async def _back_up_while_watching(sink: "LazyLedger") -> None:
+    while True:
+        await asyncio.sleep(3600)
+        await sink.back_up_daily()

@@ -33,6 +33,7 @@ from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Checkpoint
 from minutebook.models import Check, ClientInfo, ExpiringTime
 from minutebook.store.billing import corrections
+from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.database import Store, open_source
 from minutebook.store.db.location import Location
 from minutebook.store.ledger import derived, jobs, requests
@@ -60,6 +61,9 @@ class SinkCheck(Struct):
     error: str | None = None
     # It can be read, but minutes can't be stored.
     sync_error: str | None = None
+    backup_error: str | None = None
+    # Of a store: the file that `restore` would take.
+    newest_backup: str | None = None
     # Of a store: what differs from its source, and what `--repair` has just put right.
     drift: Drift | None = None
     repaired: Drift | None = None
@@ -149,12 +153,15 @@ async def examine(
 
 async def _check_store(settings: Settings, location: Location, clock: Clock, repairs: bool) -> _SinkFindings:
     check = SinkCheck(str(location))
+    if newest := BackupFolder(location).newest():
+        check.newest_backup = storable(str(newest.path), MAX_PATH)
     try:
         async with open_source(settings.database, patience=2) as store:
             if repairs:
                 check.repaired = await store.write_alone(derived.repair)
             check.drift = await store.read(derived.compare)
             runs = await store.read(jobs.last_runs)
+            check.backup_error = await store.read(jobs.backup_error)
             checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine, settings.person)
             backend = LocalBackend(store, settings, clock)
             client_problems = await _check_clients(backend)
@@ -221,6 +228,7 @@ async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
             health = await asyncio.to_thread(client.health)
             check.reachable = True
             check.last_sync_at = health.last_sync_at
+            check.backup_error = health.backup_error
             if health.sync_error:
                 check.sync_error = f"Sync has failed since {health.sync_failing_since}. {health.sync_error}"
             checkpoints = await ServerSink(client, patience=0).checkpoints(settings.machine, settings.person)

@@ -10,28 +10,28 @@ from minutebook import __version__
 from minutebook.backend.caller import Caller
 from minutebook.common.clock import SECOND, format_optional
 from minutebook.errors import Unavailable
-from minutebook.models import Health
+from minutebook.models import BackupList, Health
 from minutebook.server.access.guard import Access
 from minutebook.server.intake.intake import SEE_THE_LOG
 from minutebook.server.routes import handlers_in
-from minutebook.server.service import TheService
+from minutebook.server.service import TheBackend, TheService
 from minutebook.store.db.engines import require_same_format
 from minutebook.store.ledger import jobs
 
 
 @get("/health", access=Access.PUBLIC)
 async def health(service: TheService, scope: Scope) -> Health:
-    """Whether the store can be read, whether sync fails, and when it and the sweep last succeeded."""
+    """Whether the store can be read, whether sync or backups fail, and when sync and the sweep last ran."""
     caller = scope["user"]
     # A cause names the store's place.
     may_know = isinstance(caller, Caller) and caller.member is None
 
-    def read(connection: Any) -> dict[str, int]:
+    def read(connection: Any) -> tuple[dict[str, int], str | None]:
         require_same_format(connection, service.store.location)
-        return jobs.last_runs(connection)
+        return jobs.last_runs(connection), jobs.backup_error(connection)
 
     try:
-        runs = await service.store.read(read)
+        runs, backup_error = await service.store.read(read)
     except Unavailable as error:
         if may_know:
             raise
@@ -46,11 +46,18 @@ async def health(service: TheService, scope: Scope) -> Health:
         last_sweep_at=format_optional(runs.get("sweep")),
         needs_token=service.settings.needs_token,
         demo=service.demo,
+        backup_error=backup_error and (backup_error if may_know else SEE_THE_LOG),
     )
     if failure := service.intake.failure:
         health.sync_failing_since = format_optional(failure.since)
         health.sync_error = failure.cause if may_know else SEE_THE_LOG
     return health
+
+
+@get("/backups")
+async def list_backups(backend: TheBackend) -> BackupList:
+    """The store's own backups, the newest first."""
+    return BackupList(await backend.backups())
 
 
 @get("/metrics", media_type="text/plain")

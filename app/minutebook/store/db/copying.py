@@ -27,16 +27,26 @@ def _count(connection: Connection, table: Table) -> int:
     return connection.scalar(select(func.count()).select_from(table)) or 0
 
 
-async def copy(source: Store, target: Store) -> Contents:
+async def copy(source: Store, target: Store, *, replaces: bool = False) -> Contents:
     """Write one snapshot of the source in one transaction, so that the target gets all of it or nothing."""
-    return await target.write_alone(lambda connection: _fill(connection, source, str(target.location)))
+
+    def fill(connection: Connection) -> Contents:
+        if not (replaces or is_empty(connection)):
+            raise Conflict(
+                f"The store {target.location} already has data. It was left as it is.", "not_empty"
+            )
+        return _fill(connection, source)
+
+    return await target.write_alone(fill)
 
 
-def _fill(connection: Connection, source: Store, name: str) -> Contents:
+def is_empty(connection: Connection) -> bool:
+    telling = [table for table in tables.metadata.sorted_tables if not table.info.get("incidental")]
+    return not any(connection.execute(select(table).limit(1)).first() for table in telling)
+
+
+def _fill(connection: Connection, source: Store) -> Contents:
     every_table = tables.metadata.sorted_tables
-    for table in every_table:
-        if not table.info.get("incidental") and connection.execute(select(table).limit(1)).first():
-            raise Conflict(f"The store {name} already has data. It was left as it is.", "not_empty")
     for table in reversed(every_table):
         connection.execute(delete(table))
     with closing(_batches(source)) as everything:

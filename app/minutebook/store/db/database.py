@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -12,7 +12,8 @@ from sqlalchemy.exc import DBAPIError, OperationalError, ProgrammingError
 
 from minutebook.common.cancellation import stop_if_cancelled
 from minutebook.errors import NotFound
-from minutebook.store.db import files, formats, schema, sqlite_version
+from minutebook.store.db import files, formats, schema, sqlite_version, write_lock
+from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.changes import Changes
 from minutebook.store.db.engines import create_engine, require_same_format
 from minutebook.store.db.lanes import Lanes
@@ -118,13 +119,29 @@ def _each(connection: Connection, changes: list[Callable[[Connection], Any]]) ->
 
 
 @asynccontextmanager
-async def open_store(database: str, patience: float = 15) -> AsyncIterator[Store]:
-    """Open a store, creating it or backing it up and migrating it first where needed."""
-    async with _connected(Location.parse(database), patience) as store:
-        with store.location.explained():
-            store.location.create_file()
+async def open_store(
+    database: str, patience: float = 15, *, is_a_target: bool = False
+) -> AsyncIterator[Store]:
+    """Open a store, creating it or backing it up and migrating it first where needed.
+
+    One that `is_a_target` is about to be filled, so it may be new although it has backups.
+    """
+    location = Location.parse(database)
+    async with _connected(location, patience) as store:
+        with location.explained(), ExitStack() as stack:
+            if not is_a_target:
+                _refuse_if_lost(location)
+            location.create_file()
+            stack.enter_context(write_lock.keeping_open(location, patience))
             await store.prepare()
-        yield store
+            in_use = stack.pop_all()
+        with in_use:
+            yield store
+
+
+def _refuse_if_lost(location: Location) -> None:
+    if location.path and not (location.path.exists() and location.path.stat().st_size):
+        BackupFolder(location).refuse_a_new_store()
 
 
 @asynccontextmanager
@@ -133,6 +150,7 @@ async def open_source(database: str, patience: float = 15) -> AsyncIterator[Stor
     location = Location.parse(database)
     async with _connected(location, patience) as store:
         with location.explained():
+            _refuse_if_lost(location)
             if location.path and not location.path.exists():
                 raise NotFound(f"There is no store at {location}.")
             location.create_file()

@@ -21,11 +21,16 @@ _SCRATCH = ".minutebook-backup-"
 @contextmanager
 def new_backup(source: Location, target: Path) -> Iterator[Path]:
     """Yields a path to fill, which then takes the target's place."""
+    with explaining_failure(source, target), _scratch_folder(target.parent) as folder:
+        partial = folder / "partial.db"
+        yield partial
+        _publish(partial, target)
+
+
+@contextmanager
+def explaining_failure(source: Location, target: Path) -> Iterator[None]:
     try:
-        with _scratch_folder(target.parent) as folder:
-            partial = folder / "partial.db"
-            yield partial
-            _publish(partial, target)
+        yield
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", None) or error
         if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_IOERR:
@@ -53,7 +58,34 @@ def _scratch_folder(parent: Path) -> Iterator[Path]:
 def vacuum_into(source: Path, target: Path) -> None:
     target.touch(mode=0o600)
     with closing(sqlite3.connect(permissions.address_to_read(source), uri=True)) as connection:
+        # The copy of a store that has been emptied must not pass for its newest backup.
+        connection.execute("SELECT version_num FROM alembic_version").fetchall()
         connection.execute("VACUUM INTO ?", (target.as_uri(),))
+
+
+def format_of(path: Path) -> str | None:
+    """The format of a backup, or None if it can't be read."""
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as connection,
+    ):
+        return next(
+            (str(revision) for (revision,) in connection.execute("SELECT * FROM alembic_version")), None
+        )
+    return None
+
+
+def move(store: Path, target: Path) -> None:
+    """Move a store that nobody has open, with the journal that has its latest writes."""
+    Path(f"{store}-shm").unlink(missing_ok=True)
+    for suffix in ("-wal", ""):
+        with suppress(FileNotFoundError):
+            shutil.move(f"{store}{suffix}", f"{target}{suffix}")
+
+
+def delete(store: Path) -> None:
+    for suffix in ("-shm", "-wal", ""):
+        Path(f"{store}{suffix}").unlink(missing_ok=True)
 
 
 def _publish(partial: Path, target: Path) -> None:

@@ -4,7 +4,7 @@ from minutebook.errors import Unavailable
 from minutebook.store.db.location import Location
 
 # Oldest first. Knowing them here saves importing Alembic to open a store that is up to date.
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007")
 LATEST = REVISIONS[-1]
 
 

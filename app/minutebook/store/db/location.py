@@ -16,7 +16,7 @@ _BUSY = ("store_busy", "is locked by another process")
 _FULL = ("store_full", "can't grow: its disk is full")
 _READ_ONLY = ("store_read_only", "is read-only")
 _FAILING = ("store_io_error", "can't be read or written: its disk is full or failing")
-_CORRUPT = ("store_corrupt", "is corrupt; restore it from a backup")
+_CORRUPT = ("store_corrupt", "is corrupt; `minutebook restore` brings its newest backup back")
 _SQLITE_FAULTS = {
     sqlite3.SQLITE_BUSY: _BUSY,
     sqlite3.SQLITE_LOCKED: _BUSY,

@@ -25,6 +25,10 @@ def _obstacle(store: Path) -> str | None:
     return None
 
 
+def is_writable(store: Path) -> bool:
+    return _obstacle(store) is None
+
+
 def require_writable(store: Path) -> None:
     if store.exists() and (obstacle := _obstacle(store)):
         raise Unavailable(f"The store {store} {obstacle}.", "store_read_only")
@@ -59,7 +63,11 @@ def match_journals(store: Path) -> None:
 
 def copy_access(store: Path, other: Path) -> None:
     """Give another file the store's mode and owner."""
-    status = store.stat()
-    other.chmod(stat.S_IMODE(status.st_mode))
+    other.chmod(stat.S_IMODE(store.stat().st_mode))
+    copy_owner(store, other)
+
+
+def copy_owner(store: Path, other: Path) -> None:
     if hasattr(os, "chown"):
+        status = store.stat()
         os.chown(other, status.st_uid, status.st_gid)

@@ -6,15 +6,14 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import quote
 
 import sqlalchemy
 from sqlalchemy import URL, Column, Connection, Engine, MetaData, NullPool, String, Table, inspect, select
 
-from minutebook.common.digests import digest
-from minutebook.config import paths
+from minutebook.common.clock import system_clock
 from minutebook.errors import Unavailable
 from minutebook.store.db import files, permissions
+from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.engines import create_engine
 from minutebook.store.db.formats import LATEST, require_known
 from minutebook.store.db.location import Location
@@ -89,21 +88,11 @@ def _upgrade(connection: Connection, location: Location, backs_up: bool) -> None
     if revision == LATEST:
         return
     if revision and backs_up:
-        backup = _backup_path(connection, location)
-        with files.new_backup(location, backup) as partial:
+        folder = BackupFolder(location)
+        with folder.locked(), folder.adding("before-upgrade", system_clock()) as (partial, backup):
             copy_as_it_is(connection, location, partial)
         log.warning("Upgrading the store %s. There is a backup of it as it was at %s", location, backup)
     _migrate(connection, LATEST)
-
-
-def _backup_path(connection: Connection, location: Location) -> Path:
-    suffix = f".before-{LATEST}.bak"
-    if location.path:
-        return location.path.with_name(location.path.name + suffix)
-    folder = paths.default_database().parent
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    name = connection.exec_driver_sql("SELECT current_database()").scalar_one()
-    return folder / f"postgresql-{quote(name, safe='')}-{digest(str(location))[:6]}{suffix}"
 
 
 def copy_as_it_is(connection: Connection, location: Location, target: Path) -> None:

@@ -395,6 +395,8 @@ job_runs = Table(
     Column("finished_at", BigInteger, nullable=False),
     # Of the sweep: the latest cutoff at which it deleted anything.
     Column("deleted_before", Integer),
+    # Why its last run failed, if it did.
+    Column("error", Text),
     info=_INCIDENTAL,
 )
 

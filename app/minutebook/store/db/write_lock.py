@@ -3,6 +3,8 @@
 SQLite's own write lock isn't enough: a commit lets go of it before it checkpoints. This lock is held
 throughout. It is the write lock of an empty database beside the store, so it works wherever SQLite does, and
 ends with its process.
+
+Whoever has the store open also keeps a read lock on that database. It holds up no writer, only a restore.
 """
 
 import asyncio
@@ -10,11 +12,12 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy.util import await_only
 
+from minutebook.errors import Unavailable
 from minutebook.store.db import permissions, sqlite_version
 from minutebook.store.db.location import Location
 
@@ -57,7 +60,26 @@ class WriteLock:
             self._idle.pop().close()
 
 
-def _connect(store: Path) -> sqlite3.Connection:
+@contextmanager
+def keeping_open(location: Location, patience: float) -> Iterator[None]:
+    """Keep a restore from replacing a SQLite store. One that can't be written can't be replaced either."""
+    with ExitStack() as stack:
+        if location.path:
+            with suppress(Unavailable, OSError):
+                connection = stack.enter_context(closing(_connect(location.path, patience)))
+                connection.executescript("BEGIN; SELECT * FROM sqlite_master")
+        yield
+
+
+@contextmanager
+def keeping_others_out(store: Path, patience: float) -> Iterator[None]:
+    """Raises SQLITE_BUSY if another process has the store open."""
+    with closing(_connect(store, patience)) as connection:
+        connection.execute("BEGIN EXCLUSIVE")
+        yield
+
+
+def _connect(store: Path, patience: float = 0) -> sqlite3.Connection:
     permissions.require_writable(store)
     path = Path(f"{os.path.realpath(store)}-lock")
     if not path.exists():
@@ -65,6 +87,6 @@ def _connect(store: Path) -> sqlite3.Connection:
     # Whoever can write the store must be able to take the lock, even if root made it.
     with suppress(OSError):
         permissions.copy_access(store, path)
-    connection = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
     connection.execute("PRAGMA journal_mode=MEMORY")
     return connection

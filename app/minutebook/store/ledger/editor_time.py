@@ -1,7 +1,7 @@
 """Saves and heartbeats from editors: storing, sweeping and purging them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, delete, exists, func, select, tuple_
 
@@ -135,6 +135,18 @@ def purge(connection: Connection, person: str, project: str, now: int) -> int:
         [{"session_id": _purge_key(person, name), "through_minute": through} for name in spellings],
     )
     return len(minutes)
+
+
+def purge_by_keys(connection: Connection, keys: Collection[str]) -> None:
+    """Erase the editor time that these keys of another copy's purges stand for."""
+    known = names(connection)
+    named = set()
+    for place in places(connection, connection.scalars(select(editor_places.c.id))).values():
+        root, naming = known.of(place)
+        if any(_purge_key(place.person, name) in keys for name in (place.project, place.root, *naming.names)):
+            named.add((place.person, root))
+    for person, root in named:
+        purge(connection, person, root, now=0)
 
 
 def _erase_kept_folders(connection: Connection, person: str, project: str) -> None:

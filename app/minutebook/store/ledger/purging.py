@@ -74,12 +74,17 @@ def purge(
         later = sorted(minute for minute in {*minutes, *purged.later} if minute > through)
         record = {"session_id": row.id, "through_minute": through, "later_minutes": " ".join(map(str, later))}
         upsert(connection, purges, [record])
-        checkpoints.blank(connection, {row.id, shortening.shorten(row.agent, row.id) or row.id})
-        # A group without a person is everyone's.
-        whose_groups = [row.person] if by_member else [row.person, ""]
-        erase(connection, row, by_member, whose_groups)
+        purge_session(connection, row, shortening, by_member)
         deleted += len(minutes)
     return deleted
+
+
+def purge_session(connection: Connection, row: SessionRow, shortening: ShortIds, by_member: bool) -> None:
+    """Erase a session whose purge is on record."""
+    checkpoints.blank(connection, {row.id, shortening.shorten(row.agent, row.id) or row.id})
+    # A group without a person is everyone's.
+    whose_groups = [row.person] if by_member else [row.person, ""]
+    erase(connection, row, by_member, whose_groups)
 
 
 def erase(connection: Connection, row: SessionRow, by_member: bool, whose_groups: Sequence[str] = ()) -> None:

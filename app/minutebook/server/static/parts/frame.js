@@ -103,6 +103,8 @@ function statusText() {
   if (cause) return `Offline. ${cause.message} What you see may be out of date. Trying again…`;
   const syncError = server.health?.sync_error;
   if (syncError) return `Sync is failing, so recent work is missing. ${syncError} Trying again…`;
+  const backupError = server.health?.backup_error;
+  if (backupError) return `Backups are failing. ${backupError}`;
   return server.health?.syncing
     ? "Reading your transcripts. The figures are incomplete until this is done."
     : "";

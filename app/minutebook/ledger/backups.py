@@ -1,0 +1,83 @@
+"""When a store is backed up. A backup that fails stops no write but the sweep's."""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from minutebook.agents import SHORT_IDS
+from minutebook.common.clock import Clock
+from minutebook.common.values import MAX_PATH, storable
+from minutebook.config.settings import Settings
+from minutebook.errors import MinutebookError
+from minutebook.store.backups import carrying, writing
+from minutebook.store.db import copying, permissions
+from minutebook.store.db.backup_folder import BackupFolder, Reason
+from minutebook.store.db.database import Store
+from minutebook.store.ledger import jobs
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def logging_failure() -> Iterator[None]:
+    try:
+        yield
+    except MinutebookError as error:
+        log.warning("%s", error)
+
+
+@dataclass(frozen=True)
+class Backups:
+    store: Store
+    settings: Settings
+    clock: Clock
+
+    async def daily(self) -> None:
+        """Make the day's backup if it is due, or make up for one that failed. This raises if it fails."""
+        if not self._wants("daily"):
+            return
+        is_due = BackupFolder(self.store.location).is_due(self.clock())
+        if is_due and await self.store.read(copying.is_empty):
+            return
+        last_error = await self.store.read(jobs.backup_error)
+        if is_due or last_error:
+            await self.make("daily")
+
+    async def after(self, reason: Reason) -> None:
+        """Back up after a write that no restore may undo."""
+        with logging_failure():
+            if reason == "purge" or self._wants(reason):
+                await self.make(reason)
+
+    async def make(self, reason: Reason) -> Path | None:
+        """Bring the purges to the backups that there are, and add one if the settings want it."""
+        location = self.store.location
+        made = None
+        try:
+            # Each time, since a purge may have been cut short before it reached them.
+            purges = await self.store.read(carrying.read_purges)
+            await asyncio.to_thread(
+                writing.purge_backups, location, purges, SHORT_IDS, deletes=reason == "purge"
+            )
+            if self._wants(reason):
+                made = await asyncio.to_thread(writing.add_backup, location, reason, self.clock())
+        except MinutebookError as error:
+            await self._note(storable(str(error), MAX_PATH))
+            raise
+        await self._note(None)
+        return made
+
+    def _wants(self, reason: Reason) -> bool:
+        path = self.store.location.path
+        # PostgreSQL's regular backups are its operator's job.
+        are_regular = self.settings.backups and path is not None and permissions.is_writable(path)
+        return are_regular or reason == "before-sweep"
+
+    async def _note(self, error: str | None) -> None:
+        """Keep why a backup failed, for `doctor` and `/health`, or forget that once one has worked."""
+        with suppress(MinutebookError):
+            if error != await self.store.read(jobs.backup_error):
+                await self.store.write(jobs.set_backup_error, error, self.clock())
