@@ -120,11 +120,10 @@ async def _check_peer(scope: Scope) -> None:
         raise Forbidden(
             f"This server has no token, so it is for its own machine. {_SET_A_TOKEN}", "needs_token"
         )
-    if not (client and server and server[1]):
-        return  # a call from within this process
 
-    peer: Peer = scope["state"].get("peer") or Peer()
-    if not await peer.is_owner(client, (server[0], server[1])):
+    # Each connection has one. A call from within this process has none.
+    peer: Peer | None = scope["state"].get("peer")
+    if peer and not (client and server and await peer.is_owner(client, (server[0], server[1] or 0))):
         raise Forbidden(
             f"This server has no token, so it is only for the user who runs it. {_SET_A_TOKEN}",
             "another_user",
