@@ -21,10 +21,10 @@ PUBLIC = {
     "errors": "BadSetting Conflict Forbidden InvalidInput MinutebookError NotFound SessionNotFound TooLarge "
     "Unauthorized Unavailable UntrustedWorkspace",
     "models": "MAX_EVENTS Activity ActivityResult EventError Health NewSession Purged Session "
-    "BackupInfo BackupList "
+    "BackupInfo BackupList Sweep "
     "Account Actor Basis Block Day DaysReport Entry Evidence HistoryPage LeftOut Overlap ProjectBlock "
     "Row Sum Timesheet Totals TotalsReport "
-    "CalendarEvents SharedWith StepKind BillingStep RowSession Explanation ExpiringTime ExpiringList Rate "
+    "CalendarEvents SharedWith StepKind BillingStep RowSession Explanation Rate "
     "ClientTerms ClientInfo ClientList ProjectInfo ProjectList CorrectionKind NewCorrection Correction "
     "CorrectionList CorrectionPreview Effect NewStatement Statement StatementSummary StatementList Change "
     "UsageKey UsageReport UsageRow UsageSum Heatmap HeatmapDay Download ExportFormat "

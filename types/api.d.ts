@@ -184,11 +184,11 @@ export interface ClientInfo {
   round_to: number;
   currency: string | null;
   rates: Array<Rate>;
-  ticket_keys: Array<string> | null;
-  budget_hours: number | null;
-  locale: string | null;
-  address: string | null;
-  reference: string | null;
+  ticket_keys?: Array<string> | null;
+  budget_hours?: number | null;
+  locale?: string | null;
+  address?: string | null;
+  reference?: string | null;
   name: string;
   source: "store" | "config";
   hides_config: boolean;
@@ -273,6 +273,7 @@ export interface CreatedToken {
 export interface Day {
   work_date: string;
   peak_concurrency: number;
+  swept?: boolean;
   active_minutes: number;
   block_minutes: number;
   agent_minutes: number;
@@ -280,6 +281,15 @@ export interface Day {
   running_minutes: number;
   attended_minutes: number;
   focus_minutes: number;
+}
+
+export interface DayTotals {
+  person: string;
+  date: string;
+  span: [number, number];
+  figures: Figures;
+  projects: Array<ProjectTotals>;
+  last_correction: number;
 }
 
 export interface DaysReport {
@@ -312,11 +322,6 @@ export interface DrawnBlock {
   active_minutes: number;
   worked: Array<[string, string]>;
   sessions: Array<Part>;
-}
-
-export interface EditorPurge {
-  project: string;
-  person?: string | null;
 }
 
 export interface EditorTime {
@@ -354,6 +359,7 @@ export interface Entry {
   running_minutes: number;
   attended_minutes: number;
   focus_minutes: number;
+  swept?: boolean;
 }
 
 export interface EventError {
@@ -366,17 +372,6 @@ export interface Evidence {
   blocks: Array<Block>;
 }
 
-export interface ExpiringList {
-  expiring: Array<ExpiringTime>;
-}
-
-export interface ExpiringTime {
-  client: string;
-  minutes: number;
-  first_date: string;
-  expires_on: string;
-}
-
 export interface Explanation {
   steps: Array<BillingStep>;
   sessions: Array<RowSession>;
@@ -386,6 +381,12 @@ export interface Explanation {
 export interface Extra {
   text: string;
   amount: string;
+}
+
+export interface Figures {
+  minutes: Record<string, number>;
+  peak: number;
+  team_peak: number;
 }
 
 export interface Filter {
@@ -449,6 +450,7 @@ export interface HeatmapDay {
   work_date: string;
   active_minutes: number;
   peak_concurrency: number;
+  swept?: boolean;
 }
 
 export interface HistoryPage {
@@ -721,6 +723,22 @@ export interface ProjectList {
   projects: Array<ProjectInfo>;
 }
 
+export interface ProjectPurge {
+  project: string;
+  person?: string | null;
+}
+
+export interface ProjectTotals {
+  name: string;
+  figures: Figures;
+  sessions: number;
+  editor_minutes: number;
+  ignored_minutes: number;
+  ignored_agent_minutes: number;
+  tickets: Array<TicketTotals>;
+  usage: Array<UsageTotals>;
+}
+
 export interface Projects {
   projects: Array<string>;
 }
@@ -756,6 +774,7 @@ export interface RawWork {
   notice: string | null;
   by_the_person: Array<Work>;
   caller: string | null;
+  swept: Swept;
 }
 
 export interface Receipt {
@@ -1017,6 +1036,19 @@ export interface SummaryTicket {
   titles: Array<string>;
 }
 
+export interface Sweep {
+  deleted: number;
+  cutoff: string | null;
+  dry_run: boolean;
+  held_by: Array<string>;
+  held_from: string | null;
+}
+
+export interface Swept {
+  spans: Record<string, Array<[number, number]>>;
+  days: Array<DayTotals>;
+}
+
 export interface TicketTime {
   ticket: string | null;
   minutes: number;
@@ -1026,12 +1058,19 @@ export interface TicketTime {
   cost_is_short?: boolean;
 }
 
+export interface TicketTotals {
+  ticket: string;
+  focus_minutes: string;
+  agent_minutes: number;
+}
+
 export interface Timeline {
   frames: Array<Frame>;
   lanes: Array<Lane>;
   days: Array<Day>;
   totals: Totals;
   notice: string | null;
+  swept: Array<Entry>;
 }
 
 export interface Timesheet {
@@ -1131,6 +1170,16 @@ export interface UsageSum {
   cost_usd: string;
   unpriced_requests: number;
   underpriced_requests: number;
+}
+
+export interface UsageTotals {
+  ticket: string;
+  agent: string;
+  model: string;
+  billed_to: string | null;
+  ignored: boolean;
+  sums: [number, number, number, number, number, string, number, number];
+  unpriced_conditions: Array<string>;
 }
 
 export interface WaitResult {

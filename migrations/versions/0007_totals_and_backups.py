@@ -11,3 +11,36 @@ Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 def upgrade() -> None:
     op.add_column("job_runs", sa.Column("error", sa.Text))
+    op.add_column("sessions", sa.Column("first_swept_minute", sa.Integer))
+    op.add_column("checkpoints", sa.Column("ahead_from", sa.Integer))
+    op.create_table(
+        "day_totals",
+        sa.Column("start_minute", sa.Integer, primary_key=True),
+        sa.Column("person", Id, primary_key=True),
+        sa.Column("end_minute", sa.Integer, nullable=False),
+        sa.Column("record", sa.LargeBinary, nullable=False),
+        sa.Column("counts", sa.LargeBinary, nullable=False),
+        sa.Column("is_short", sa.Boolean, nullable=False),
+    )
+    add_sweeps()
+
+
+def add_sweeps() -> None:
+    """The sweep had one cutoff for everyone, and kept nothing from before it."""
+    op.create_table(
+        "sweeps",
+        sa.Column("person", Id, primary_key=True),
+        sa.Column("swept_before", sa.Integer, nullable=False),
+        sa.Column("kept_from", sa.Integer, nullable=False),
+        sa.Column("deleted_before", sa.Integer, nullable=False),
+    )
+    op.execute("""
+        INSERT INTO sweeps
+        SELECT person, deleted_before, deleted_before, deleted_before
+        FROM (
+            SELECT person FROM sessions UNION SELECT person FROM editor_places
+            UNION SELECT person FROM machines
+        ) AS people, job_runs
+        WHERE job = 'sweep' AND deleted_before IS NOT NULL
+    """)
+    op.drop_column("job_runs", "deleted_before")

@@ -9,12 +9,12 @@ from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import pytest
+from msgspec import structs
 
 from minutebook.backend.caller import Caller
 from minutebook.billing.terms import Options
 from minutebook.common.clock import MINUTE, format_minute
 from minutebook.errors import Conflict, Forbidden, InvalidInput, NotFound
-from minutebook.ledger import sweeping
 from minutebook.models import Activity, ClientTerms, NewCorrection, NewSession, Rate
 from minutebook.timeline.period import Period
 from tests.support import effort
@@ -205,7 +205,9 @@ class Month:
 
     async def sweep(self):
         cutoff, _ = self.span()
-        await sweeping.sweep(self.ledger.store, 1, (cutoff + 1440) * MINUTE)
+        settings = structs.replace(self.backend.settings, retention_days=1)
+        backend = replace(self.backend, settings=settings, clock=lambda: (cutoff + 1440) * MINUTE)
+        await backend.sweep(force=self.dice.random() < 0.5)
 
     def query(self, zone="UTC"):
         return self.backend.query_for(Period(FIRST - timedelta(1), FIRST + timedelta(5), ZoneInfo(zone)))

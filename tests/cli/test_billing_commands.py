@@ -118,14 +118,13 @@ def test_one_clients_usage_can_be_broken_down(run):
     assert "Did you mean 'Acme'?" in run("usage --client acme").stderr
 
 
-def test_doctor_names_a_hidden_client_a_tie_and_time_that_will_expire(cli, monkeypatch, clock):
+def test_doctor_names_a_hidden_client_and_a_tie(cli, monkeypatch):
     monkeypatch.setenv("MINUTEBOOK_CLIENTS", '{"Acme": {"basis": "Blocks"}, "Rival": {"projects": ["/ti*"]}}')
     append(claude_file(), user("10:00"), user("11:00", cwd="/tie"))
     cli("sync")
     cli("client", "set", "Acme", "--project", "/work/*", "--project", "*ie")
-    clock.advance(days=170)
     text = cli("doctor", "--url", unused_url()).stdout
-    for part in ("takes over from the one in `config.toml`", "(by '*ie')", "begins to expire on 2027-06-23"):
+    for part in ("takes over from the one in `config.toml`", "(by '*ie')"):
         assert part in text
 
 

@@ -54,7 +54,7 @@ def test_report_with_a_shorter_retention_deletes_nothing(cli, monkeypatch):
     monkeypatch.setenv("MINUTEBOOK_RETENTION_DAYS", "1")
     result = cli("report", "--days", 30, "--json")
     assert result.json["totals"]["active_minutes"] == 1
-    assert "past retention" in result.stderr
+    assert result.stderr == ""
 
 
 def test_names_cannot_control_the_terminal(cli):
@@ -77,7 +77,7 @@ def test_sweep_counts_before_it_deletes(cli, clock):
     append(claude_file(), user("10:00"))
     cli("sync")
     clock.advance(days=200)
-    assert cli("sweep", "--dry-run").stdout == "Would delete 1 minute from before 2027-01-14T18:00:00.000Z.\n"
+    assert cli("sweep", "--dry-run").stdout == "Would delete 1 minute from before 2027-01-14.\n"
     assert [cli("sweep", "--json").json["deleted"] for _ in range(2)] == [1, 0]
 
 

@@ -101,15 +101,13 @@ def test_late_time_is_supplemented_and_a_statement_is_voided_after_asking(api, p
     expect(page.locator(".item .tag")).to_have_text(["Void", "Void"])
 
 
-def test_thirds_are_short_amounts_stay_in_view_and_expiry_is_announced(serve, page):
-    api = serve(retention_days=10)
+def test_thirds_are_short_and_amounts_stay_in_view(api, page):
     person = "someone.with.a.very.long.address.indeed@a-long-domain.example.com"
     for name in ("Acme", "Bolt", "Cog"):
         set_client(api, name)
         work(api, name, f"{name.lower()}/x", "10:00", "10:10", person=person)
     work(api, "other", "acme/x", "10:00", "10:10", person="bob@example.com")
-    page.goto(api.url)
-    page.get_by_role("link", name="Bill it now").first.click()
+    page.goto(f"{api.url}/?view=timesheet&client=Acme")
     page.locator(".day-toggle").last.click()
     for width in (1280, 320):
         page.set_viewport_size({"width": width, "height": 800})

@@ -185,3 +185,13 @@ def test_a_failed_refresh_leaves_the_chart_and_its_open_block(api, page):
     expect(page.locator(".notice")).to_have_text("This may be out of date. It is busy.")
     expect(page.get_by_role("dialog")).to_be_visible()
     forgive(page, "503")
+
+
+def test_a_swept_day_shows_its_totals_and_is_on_the_map(api, page, cli, clock):
+    worked(api, "s", "10:00", "10:01", project="acme/api")
+    clock.advance(days=230)
+    cli("sweep")
+    page.goto(f"{api.url}/?view=timeline")
+    page.locator(".heatmap [data-key='2026-12-25']").click()
+    expect(page.locator(".swept-days tbody tr")).to_have_text(["Fri 25 Decacme/api2m2m"])
+    expect(page.locator(".stat dd").first).to_have_text("2m")

@@ -36,14 +36,22 @@ def test_a_killed_sync_keeps_what_it_committed_and_the_next_one_reads_the_rest(c
     assert (resumed["files"], resumed["recorded"], agent_minutes(cli)) == (250, 250, 450)
 
 
-def test_a_killed_sweep_takes_only_expired_minutes_and_the_next_one_finishes(cli, clock):
-    expired = [user(format_minute(FIRST + number)) for number in range(12_000)]
+@pytest.mark.parametrize(
+    "statement", ["INSERT INTO day_totals", "DELETE FROM activity_hours", "DELETE FROM minute_marks"]
+)
+def test_a_killed_sweep_changes_no_total_and_the_next_one_finishes(cli, clock, statement):
+    def totals():
+        return cli("report", "--no-sync", "--from", format_minute(FIRST)[:10], "--json").json["totals"]
+
+    expired = [user(format_minute(FIRST + number)) for number in range(20_000)]
     append(claude_file(), *expired, user("2100-01-01T10:00Z"))
     clock.now = parse_instant("2100-01-01T18:00Z")
     cli("sync")
-    crash("DELETE FROM session_activity", 2, "sweep", "--retention-days", "1")
-    assert cli("sweep", "--retention-days", "1", "--json").json["deleted"] == 6960  # whole hours went
-    assert agent_minutes(cli) == 1
+    before = totals()
+    crash(statement, 7 if "INSERT" in statement else 2, "sweep", "--retention-days", "1")
+    assert totals() == before
+    assert 0 < cli("sweep", "--retention-days", "1", "--json").json["deleted"] < 20_000
+    assert (totals(), cli("session", "s1", "--json").json["session"]["activeMinutes"]) == (before, 1)
 
 
 @pytest.mark.parametrize("old", [False, True])

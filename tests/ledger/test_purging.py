@@ -2,7 +2,6 @@
 
 import pytest
 
-from minutebook.ledger import sweeping
 from minutebook.store.ledger.folders import whole_map
 from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.transcripts import append, claude_file, codex_event, codex_file, codex_meta, user
@@ -30,7 +29,7 @@ async def test_no_folder_project_or_branch_is_left_and_sync_brings_none_back(led
     )
     append(claude_file("other"), user("11:00"))
     await ledger.sync()
-    await sweeping.sweep(ledger.store, 7, ledger.clock())
+    await ledger.sweep(7)
     await ledger.real.purge("s1", "c1")
     assert "secret" not in await ledger.everything()
     assert (await ledger.sync()).files == 0
@@ -89,7 +88,7 @@ async def test_another_projects_swept_roots_stay(ledger):
     append(codex_file(), meta, codex_event("2026-11-01T10:00Z"))
     append(claude_file(), user("11:00"))
     await ledger.sync()
-    await sweeping.sweep(ledger.store, 7, ledger.clock())
+    await ledger.sweep(7)
     await ledger.real.purge("s1")
     assert (await ledger.store.read(whole_map)).roots == {"acme/api": {("me\nlaptop", "/clients/acme/api")}}
 

@@ -10,7 +10,7 @@ from tests.support.server import connect, server_process, unused_url
 
 
 @on_both_databases
-@pytest.mark.parametrize("release", ["first_release", "second_release"])
+@pytest.mark.parametrize("release", ["first_release", "second_release", "third_release"])
 def test_its_writes_of_time_fail(request, release, database, cli):
     app = request.getfixturevalue(release)
     with (

@@ -62,7 +62,7 @@ def test_two_servers_sweep_together_while_posts_come_in(serve):
         worked(servers[number % 2], "new", f"10:{number:02}")
     eventually(lambda: keeper.get("/sessions/old").json()["active_minutes"] == 0)
     totals = keeper.get("/reports/totals", params={"from": format_minute(FIRST)[:10]}).json()["totals"]
-    assert totals["active_minutes"] == 21
+    assert totals["active_minutes"] == 30_021
 
 
 @on_postgresql

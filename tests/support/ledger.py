@@ -44,6 +44,11 @@ class LedgerProbe:
         settings = replace(self.settings, **changes)
         return await Syncer(Ledger(self.store, settings, self.clock), settings, self.clock).run(full=full)
 
+    async def sweep(self, days=180, now=None, force=False, scheduled=False, dry_run=False, **changes):
+        settings = replace(self.settings, retention_days=days, **changes)
+        backend = LocalBackend(self.store, settings, self.clock if now is None else lambda: now)
+        return await backend.sweep(dry_run=dry_run, force=force, scheduled=scheduled)
+
     async def start(self, session_id, created_at="08:00", cwd="/work/api", **fields):
         new = NewSession(cwd, session_id, created_at=stamp(created_at), **fields)
         return (await self.real.start(new))[0]

@@ -67,7 +67,9 @@ def test_a_save_within_a_minute_of_another_label_is_not_the_persons(cli, repo, s
         cli("sync")
     save(repo / "c.py", "12:00", source="undoRedo.source")
     assert in_editor(cli) == {"acme/api": 3}
-    assert [path for path in sqlite_path.parent.iterdir() if b"secret" in path.read_bytes()] == []
+    assert [
+        path for path in sqlite_path.parent.rglob("*") if path.is_file() and b"secret" in path.read_bytes()
+    ] == []
 
 
 def test_a_save_beside_an_agent_that_edits_through_the_editor_is_not_the_persons(cli, api, repo, monkeypatch):
@@ -152,7 +154,7 @@ def test_a_purge_holds_against_sync_and_the_sweep_takes_the_rest(cli, repo, home
     cli("backup", home / "backup.db")
     clock.advance(days=181)
     assert cli("sweep", "--json").json["deleted"] == 1
-    assert in_editor(cli) == {}
+    assert in_editor(cli) == {"beta/web": 1}  # from its totals
     assert "beta/web" in cli("projects", "--no-sync", "--database", home / "backup.db").stdout
 
 

@@ -7,7 +7,6 @@ from msgspec import UNSET
 
 from minutebook.agents.claude.transcript import ClaudeReader
 from minutebook.errors import SessionNotFound
-from minutebook.ledger import sweeping
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import API
 from tests.support.transcripts import append, assistant, claude_file, encode, user
@@ -100,7 +99,7 @@ async def test_a_longer_retention_brings_back_what_the_transcripts_still_have(le
     append(claude_file(), user("2026-11-01T09:00Z"), assistant("2026-11-01T09:03Z"))
     append(claude_file("recent"), user("10:00"))
     await ledger.sync(retention_days=7 if how == "dropped by sync" else 180)
-    await sweeping.sweep(ledger.store, 7, ledger.clock())
+    await ledger.sweep(7)
     append(claude_file(), user("11:00"))
     await ledger.sync(retention_days=7)
     assert await ledger.kinds() == {"acts": "10:00 11:00"}
@@ -112,11 +111,10 @@ async def test_a_longer_retention_brings_back_what_the_transcripts_still_have(le
 
 
 async def test_the_sweep_cuts_marks_at_the_very_minute(ledger):
-    append(claude_file(), user("2026-12-24T18:05Z"), assistant("2026-12-24T18:15Z"))
+    append(claude_file(), user("2026-12-23T23:07Z"), assistant("2026-12-23T23:17Z"))
     await ledger.sync()
-    ledger.clock.advance(minutes=10)
-    await sweeping.sweep(ledger.store, 1, ledger.clock())
-    assert await ledger.kinds() == {"running": "18:10-18:14"}
+    await ledger.sweep(1)
+    assert await ledger.kinds() == {"running": "23:12-23:16"}
 
 
 def test_a_range_that_was_swept_says_so_after_retention_is_raised(cli):
@@ -124,8 +122,8 @@ def test_a_range_that_was_swept_says_so_after_retention_is_raised(cli):
     cli("sync")
     cli("sweep", "--retention-days", 7)
     path.unlink()
-    assert "were swept under a shorter retention" in cli("timesheet", "--days", 90).stderr
-    assert "were swept" not in cli("timesheet", "--days", 3).stderr
+    assert "leaves out what was swept of 2026-11-01" in cli("timesheet", "--days", 90).stderr
+    assert "was swept" not in cli("timesheet", "--days", 3).stderr
 
 
 async def test_the_checkpoint_of_a_file_that_is_long_gone_is_pruned(ledger, monkeypatch, home):

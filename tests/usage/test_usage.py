@@ -93,11 +93,11 @@ def test_usage_goes_with_a_copy_a_purge_and_the_sweep(api, cli, clock, tmp_path,
     cli("purge", "h", "--yes")
     cli("sync", "--full")
     assert costs(api) == {"Acme": "0.45"}
-    clock.advance(minutes=7 * 60)
+    clock.advance(days=2)
     monkeypatch.setenv("MINUTEBOOK_RETENTION_DAYS", "1")
-    cli("sweep")
+    assert cli("sweep", "--force", "--json").json["deleted"] > 0
     cli("sync", "--full")
-    assert costs(api) == {"Acme": "0.30"}
+    assert costs(api) == {"Acme": "0.45"}
 
 
 def test_the_timesheet_has_the_cost_and_nothing_for_the_client_does(api, cli):

@@ -12,6 +12,7 @@ from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time
 from minutebook.common.values import MAX_DAYS
 from minutebook.store.billing import gaps, inputs
 from minutebook.store.billing.gaps import Gaps
+from minutebook.store.reports.swept import with_swept_days
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Query
@@ -27,12 +28,19 @@ class BillingContext(BackendContext):
             lambda stored: work_out(Inputs.of(stored, self.settings)),
         )
 
+    async def with_totals(self, query: Query, work_out: Callable[[Inputs, Query], T]) -> T:
+        """As `with_inputs`, for a report that shows swept days. `work_out` gets a query that has them."""
+        return await self.calculate(
+            lambda connection: (self.read_inputs(connection, query), with_swept_days(connection, query)),
+            lambda found: work_out(Inputs.of(found[0], self.settings), found[1]),
+        )
+
     def read_inputs(self, connection: Any, query: Query) -> inputs.StoredInputs:
         return inputs.read(connection, query, self.settings.scripts_are_attended)
 
     def read_gaps(self, connection: Any, query: Query) -> Gaps:
-        """What the checks need, beside the inputs."""
-        return gaps.read(connection, query, self.settings.retention_days, self.clock())
+        """What the checks need, beside the inputs. The query must have its swept days."""
+        return gaps.read(connection, query, self.settings, self.clock())
 
     async def period_of(self, span: Span, zone: ZoneInfo) -> Period:
         """The days of this span on which there can be any time."""

@@ -131,7 +131,7 @@ class ClientMethods(BillingContext):
         if not names_days(asked):
             query = replace(query, period=await self.period_of(ALL_TIME, query.period.zone))
         for_member = self.caller.member is not None
-        return await self.with_inputs(query, lambda inputs: list_projects(inputs, query, for_member))
+        return await self.with_totals(query, partial(list_projects, for_member=for_member))
 
 
 def _encoded(terms: ClientTerms) -> str:

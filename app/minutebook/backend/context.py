@@ -9,16 +9,18 @@ from zoneinfo import ZoneInfo
 from minutebook.backend.caller import ADMIN, Caller
 from minutebook.backend.limiter import Limiter
 from minutebook.common.cancellation import in_thread
-from minutebook.common.clock import DAY, MINUTE, Clock, local_time
+from minutebook.common.clock import Clock
 from minutebook.common.folders import composed
 from minutebook.common.text import closest
 from minutebook.common.values import MAX_PATH, storable_or_none
 from minutebook.config.settings import Settings
 from minutebook.errors import SessionNotFound
 from minutebook.models.queries import Range
+from minutebook.reports.notices import of_deleted_transcripts, of_retention
 from minutebook.store import people
 from minutebook.store.db.database import Store
-from minutebook.store.ledger import retention, sessions
+from minutebook.store.ledger import sessions
+from minutebook.store.reports import shortfalls
 from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
 from minutebook.timeline.work import Filter, Query
 
@@ -98,10 +100,21 @@ class BackendContext:
         hint = f" Did you mean {meant!r}?" if meant else ""
         return [f"Nobody named {person[:100]!r} has a session or a token.{hint}"]
 
-    async def notices_for(self, query: Query) -> list[str]:
-        """Why a report may show less than its reader expects."""
-        swept = await self._retention_notice(query.period)
-        notices = [swept] if swept else []
+    async def notices_for(
+        self, query: Query, lacking: str | None = None, has_checks: bool = False
+    ) -> list[str]:
+        """Why a report may show less than its reader expects.
+
+        `lacking` is what it needs that the totals of swept days don't have. By default, that follows from the
+        filter. A report that `has_checks` tells of deleted transcripts there.
+        """
+        if lacking is None:
+            lacking = "agents" if query.filter.agent else "machines" if query.filter.machine else ""
+        found = await self.store.read(shortfalls.read, query, self.settings, self.clock())
+        notices = [*of_retention(found, query, self.settings, lacking)]
+        if not has_checks:
+            notices += of_deleted_transcripts(found, query)
+
         person = query.filter.person
         # A member can name nobody else, and mustn't learn who else there is.
         if (
@@ -112,23 +125,6 @@ class BackendContext:
             notices += await self.unknown_person(person)
         return notices
 
-    async def notice_for(self, query: Query) -> str | None:
-        """The same, for an answer that has room for one."""
-        return " ".join(await self.notices_for(query)) or None
-
-    async def _retention_notice(self, period: Period) -> str | None:
-        """A warning, if minutes in this period may have been swept."""
-        days = self.settings.retention_days
-        cutoff = (self.clock() - days * DAY) // MINUTE
-        if days and period.span[0] < cutoff:
-            return (
-                f"The range reaches past retention ({days} days): "
-                f"minutes before {local_time(cutoff, period.zone):%Y-%m-%d %H:%M} may be gone."
-            )
-        swept_before = await self.store.read(retention.deleted_before)
-        if swept_before and period.span[0] < swept_before:
-            return (
-                f"Minutes before {local_time(swept_before, period.zone):%Y-%m-%d %H:%M} were swept "
-                "under a shorter retention. Sync brings back only those whose transcripts are still there."
-            )
-        return None
+    async def notice_for(self, query: Query, lacking: str | None = None) -> str | None:
+        """The notices as one text, for an answer that has room for one."""
+        return " ".join(await self.notices_for(query, lacking)) or None

@@ -7,6 +7,7 @@ from minutebook.backend.reports import ReportMethods
 from minutebook.backend.sessions import SessionMethods
 from minutebook.backend.statements import StatementMethods
 from minutebook.backend.summaries import SummaryMethods
+from minutebook.backend.sweeping import SweepMethods
 from minutebook.backend.timesheets import TimesheetMethods
 from minutebook.backend.tokens import TokenMethods
 from minutebook.backend.usage import UsageMethods
@@ -20,6 +21,7 @@ class LocalBackend(
     SessionMethods,
     StatementMethods,
     SummaryMethods,
+    SweepMethods,
     TimesheetMethods,
     TokenMethods,
     UsageMethods,

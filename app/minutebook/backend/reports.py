@@ -20,10 +20,10 @@ from minutebook.models.reports import Download, Heatmap, HeatmapDay
 from minutebook.reports import answers, lanes
 from minutebook.store.catalog import listing
 from minutebook.store.reports import work
+from minutebook.store.reports.swept import with_swept_days
 from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.blocks import WorkBlock, added_blocks, blocks_reaching_in
 from minutebook.timeline.days import (
-    BusyDay,
     ProjectDay,
     WholeDay,
     busy_days,
@@ -66,24 +66,33 @@ class ReportMethods(BackendContext):
     async def _in_steps(
         self,
         query: Query,
-        read: Callable[..., list[Stored]],
+        read: Callable[[Any, Query], list[Stored]],
         calculate: Callable[[list[Stored], Query], list[T]],
         days: int = 7,
     ) -> AsyncIterator[list[T]]:
         """Go back through the period, so that a long one holds little and lets other reports in between."""
 
-        def step(part: Query, stored: list[Stored]) -> tuple[list[T], int]:
-            return calculate(stored, part), len(stored)
+        def step(stored: list[Stored], part: Query) -> tuple[list[T], int]:
+            return calculate(stored, part), len(stored) + len(part.swept.days)
 
         period = query.period
         last = period.last
         while last >= period.first:
             first = last - timedelta(min(days - 1, (last - period.first).days))
             part = replace(query, period=Period(first, last, period.zone))
-            found, size = await self.calculate(partial(read, query=part), partial(step, part))
+            found, size = await self._with_totals(part, read, step)
             yield found
             last = first - timedelta(1)
             days = math.ceil(days * min(_STEP_SIZE / max(size, 1), _MOST_GROWTH))
+
+    async def _with_totals(
+        self, query: Query, read: Callable[[Any, Query], Stored], calculate: Callable[[Stored, Query], T]
+    ) -> T:
+        """Calculate from one snapshot, with a query that has its swept days."""
+        return await self.calculate(
+            lambda connection: (read(connection, query), with_swept_days(connection, query)),
+            lambda found: calculate(*found),
+        )
 
     def _read_work(self, connection: Any, query: Query) -> list[Work]:
         """The agents' work, editor time and added time."""
@@ -111,11 +120,15 @@ class ReportMethods(BackendContext):
     async def heatmap_report(self, **asked: Unpack[Range]) -> Heatmap:
         query = self.query(asked)
         if query.filter.project:
-            whole = await self._whole_days(query)
-            days = [BusyDay(day.date, day.minutes["active_minutes"], day.peak_concurrency) for day in whole]
+            days = await self._whole_days(query)
         else:
             days = [day async for some in self._in_steps(query, work.agents_in, busy_days) for day in some]
-        busy = [HeatmapDay(*day) for day in days if day.active_minutes]
+        busy = [
+            HeatmapDay(day.date, active, day.peak_concurrency, day.is_swept)
+            for day in days
+            if (active := day.minutes["active_minutes"])
+        ]
+        swept = {day.date for day in days if day.is_swept and day.minutes["focus_minutes"]}
         period = query.period
 
         def days_of(own: list[Work]) -> set[date]:
@@ -123,7 +136,7 @@ class ReportMethods(BackendContext):
             return {period.dates[index] for index, _ in minutes.split(period.days)}
 
         others = await self.calculate(partial(work.without_agents, query=query), days_of)
-        others -= {day.work_date for day in busy}
+        others = (others | swept) - {day.work_date for day in busy}
         return Heatmap(busy, await self.notice_for(query), sorted(others, reverse=True))
 
     async def activity(self, session_id: str) -> Evidence:
@@ -134,7 +147,7 @@ class ReportMethods(BackendContext):
         query = self.query(asked)
         if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:
             raise InvalidInput(f"A timeline has at most {_MAX_TIMELINE_DAYS} days.", "invalid_range")
-        drawn = await self.calculate(partial(self._read_work, query=query), partial(lanes.draw, query=query))
+        drawn = await self._with_totals(query, self._read_work, lanes.draw)
         drawn.notice = await self.notice_for(query)
         parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
         rows = await self.store.read(listing.by_id, {part.session_id for part in parts})
@@ -158,11 +171,13 @@ class ReportMethods(BackendContext):
         query = self.query(asked)
         blocks = await self._whole_blocks(query)
         events = await in_thread(lambda: [*map(answers.project_block, until_cancelled(blocks))])
-        return CalendarEvents(events, await self.notice_for(query))
+        return CalendarEvents(events, await self.notice_for(query, "clock times"))
 
     async def work(self, **asked: Unpack[Range]) -> RawWork:
         query = self.query(asked)
-        found = await self.calculate(partial(self._read_work, query=query), list[Work])
+        found, swept = await self._with_totals(
+            query, self._read_work, lambda read, whole: (read, whole.swept)
+        )
         period = query.period
         notice = await self.notice_for(query)
         return RawWork(
@@ -176,6 +191,7 @@ class ReportMethods(BackendContext):
             notice,
             [part for part in found if not part.is_an_agents],
             self.caller.person,
+            swept,
         )
 
     async def calendar_file(self, **asked: Unpack[Range]) -> Download:
@@ -183,7 +199,7 @@ class ReportMethods(BackendContext):
 
         query = self.query(asked, _FEED_DAYS)
         blocks = await self._whole_blocks(query)
-        notice = await self.notice_for(query)
+        notice = await self.notice_for(query, "clock times")
         async with self.limiter.take():
             feed = await in_thread(partial(calendar.write, blocks, notice))
         return Download(feed, notices=[notice] if notice else [])

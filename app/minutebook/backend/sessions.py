@@ -2,7 +2,9 @@
 
 import asyncio
 import re
-from typing import TYPE_CHECKING, Unpack
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, Unpack
 
 from minutebook.backend.context import BackendContext
 from minutebook.common.folders import composed
@@ -19,6 +21,7 @@ from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.location import Location
 from minutebook.store.ledger import editor_time
 from minutebook.store.reports import work
+from minutebook.store.sweep.purging import purge_project
 from minutebook.timeline.period import span_between
 
 if TYPE_CHECKING:
@@ -36,8 +39,16 @@ class SessionMethods(BackendContext):
         return deleted
 
     async def purge_editor_time(self, project: str, person: str | None = None) -> int:
+        return await self._purge_project(partial(editor_time.purge, now=self.clock()), project, person)
+
+    async def purge_totals(self, project: str, person: str | None = None) -> int:
+        return await self._purge_project(purge_project, project, person)
+
+    async def _purge_project(
+        self, purge: Callable[[Any, str, str], int], project: str, person: str | None
+    ) -> int:
         whose = self.caller.writing_as(person) or self.settings.person
-        deleted = await self.store.write(editor_time.purge, whose, composed(project), self.clock())
+        deleted = await self.store.write(purge, whose, composed(project))
         await self.store.empty_journal()
         await self.back_up_after("purge")
         return deleted

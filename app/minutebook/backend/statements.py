@@ -26,6 +26,7 @@ from minutebook.errors import InvalidInput
 from minutebook.models import Change, Extra, Statement, StatementSummary
 from minutebook.models.reports import Download
 from minutebook.store.billing import statements
+from minutebook.store.reports.swept import with_swept_days
 from minutebook.timeline.period import Period, choose_period
 from minutebook.timeline.work import Query
 
@@ -146,7 +147,10 @@ class StatementMethods(BudgetMethods):
     async def _drafting(
         self, client: str, period: Period, sender: Sender, extras: Sequence[Extra]
     ) -> _Drafting:
-        gaps = await self.store.read(self.read_gaps, self.query_for(period))
+        query = self.query_for(period)
+        gaps = await self.store.read(
+            lambda connection: self.read_gaps(connection, with_swept_days(connection, query))
+        )
         # An extra line is how a closing answers a budget that is passed.
         budgets = [] if extras else await self.budgets_around(period, client)
         return partial(draft_statement, client, sender, extras, gaps, budgets)

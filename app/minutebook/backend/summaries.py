@@ -8,7 +8,7 @@ from minutebook.billing.terms import ticket_keys
 from minutebook.models import Summary
 from minutebook.models.queries import Range
 from minutebook.reports.summary import summarize
-from minutebook.timeline.work import Work
+from minutebook.timeline.work import Query, Work
 
 
 class SummaryMethods(BillingContext):
@@ -17,12 +17,12 @@ class SummaryMethods(BillingContext):
         asked["person"] = asked.get("person") or self.caller.person
         query = self.query(asked)
 
-        def calculate(inputs: Inputs) -> Summary:
+        def calculate(inputs: Inputs, query: Query) -> Summary:
             def keys_of(work: Work) -> tuple[str, ...]:
                 return ticket_keys(inputs.clients.terms.get(inputs.clients.of_work(work)))
 
             return summarize(inputs.work, query, by, inputs.descriptions.title, keys_of)
 
-        found = await self.with_inputs(query, calculate)
+        found = await self.with_totals(query, calculate)
         found.notice = await self.notice_for(query)
         return found

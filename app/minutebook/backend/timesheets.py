@@ -1,7 +1,5 @@
-"""Timesheets, and the time that is about to expire."""
+"""Timesheets."""
 
-from collections import defaultdict
-from datetime import timedelta
 from functools import partial
 from typing import Any, Unpack
 
@@ -14,13 +12,12 @@ from minutebook.billing.clients import Clients
 from minutebook.billing.exports import formats
 from minutebook.billing.exports.spreadsheets import by_ticket
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.records import Closed, Line
+from minutebook.billing.records import Closed
 from minutebook.billing.terms import Options
 from minutebook.common.cancellation import in_thread
-from minutebook.common.clock import MINUTE, local_time
 from minutebook.common.text import duration, file_name
 from minutebook.errors import InvalidInput
-from minutebook.models import ExpiringTime, Timesheet
+from minutebook.models import Timesheet
 from minutebook.models.queries import TimesheetRange
 from minutebook.models.reports import Download
 from minutebook.models.timesheet import ExportFormat, messages
@@ -28,11 +25,10 @@ from minutebook.store.billing.gaps import Gaps
 from minutebook.store.billing.inputs import StoredInputs
 from minutebook.store.reports import requests
 from minutebook.store.reports.requests import FoundRequests
+from minutebook.store.reports.swept import with_swept_days
 from minutebook.timeline.period import Period
 from minutebook.timeline.work import Query
 from minutebook.usage.costs import add_costs
-
-_WARNING_DAYS = 14
 
 
 class TimesheetMethods(BudgetMethods):
@@ -111,14 +107,20 @@ class TimesheetMethods(BudgetMethods):
     async def _timesheet(
         self, query: Query, options: Options, with_costs: bool = False
     ) -> tuple[Timesheet, Bill]:
-        def read(connection: Any) -> tuple[StoredInputs, Gaps, FoundRequests | None]:
-            made = requests.between(connection, query.period.span, query.filter) if with_costs else None
-            return self.read_inputs(connection, query), self.read_gaps(connection, query), made
+        def read(connection: Any) -> tuple[StoredInputs, Gaps, FoundRequests | None, Query]:
+            with_totals = with_swept_days(connection, query)
+            made = requests.between(connection, with_totals) if with_costs else None
+            return (
+                self.read_inputs(connection, query),
+                self.read_gaps(connection, with_totals),
+                made,
+                with_totals,
+            )
 
         def calculate(
-            found: tuple[StoredInputs, Gaps, FoundRequests | None],
+            found: tuple[StoredInputs, Gaps, FoundRequests | None, Query],
         ) -> tuple[Timesheet, Bill, Clients]:
-            stored, gaps, made = found
+            stored, gaps, made, with_totals = found
             inputs = Inputs.of(stored, self.settings)
             reopened = [
                 statement
@@ -131,12 +133,12 @@ class TimesheetMethods(BudgetMethods):
             sheet.notices[:0] = _not_the_statement(reopened, query.period, options.client)
             sheet.notices += unread_saves(bill, gaps)
             if made:
-                add_costs(sheet.clients, made, stored.found, inputs, self.settings, query)
+                add_costs(sheet.clients, made, stored.found, inputs, self.settings, with_totals)
             return sheet, bill, inputs.clients
 
         sheet, bill, everyone = await self.calculate(read, calculate)
         await self._add_budgets(sheet, bill, everyone, query, options)
-        sheet.notices += await self.notices_for(query)
+        sheet.notices += await self.notices_for(query, "minutes to bill", has_checks=True)
         return sheet, bill
 
     def _asks_for_other_terms(self, statement: Closed, query: Query, options: Options) -> bool:
@@ -153,31 +155,6 @@ class TimesheetMethods(BudgetMethods):
             or options.round_to not in (None, terms.round_to)
             or query.gap not in (self.settings.gap_minutes, terms.gap)
         )
-
-    async def expiring(self) -> list[ExpiringTime]:
-        settings = self.settings
-        if not settings.retention_days:
-            return []
-        zone = settings.zone()
-        kept_for = timedelta(settings.retention_days)
-        oldest = local_time(self.clock() // MINUTE, zone).date() - kept_for
-        query = self.query_for(Period(oldest, oldest + timedelta(_WARNING_DAYS), zone))
-        bill = await self.with_inputs(query, lambda inputs: work_out(inputs, query, Options(only_sums=True)))
-        late = [line for lines in bill.late_lines.values() for line in lines]
-        by_client: defaultdict[str, list[Line]] = defaultdict(list)
-        for line in (*bill.lines, *late):
-            if line.is_paying and not line.row.statement and _minutes_that_expire(line) > 0:
-                by_client[line.row.client].append(line)
-        found = []
-        for client, lines in sorted(by_client.items()):
-            first = min(line.row.date for line in lines)
-            found.append(ExpiringTime(client, sum(map(_minutes_that_expire, lines)), first, first + kept_for))
-        return found
-
-
-def _minutes_that_expire(line: Line) -> int:
-    """A line's minutes that retention can take. Added time never expires."""
-    return round(line.exact) - (line.row.added_minutes or 0)
 
 
 def _not_the_statement(reopened: list[Closed], period: Period, client: str | None) -> list[str]:

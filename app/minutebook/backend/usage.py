@@ -1,7 +1,7 @@
 """What the agents cost."""
 
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 from minutebook.backend.context import BackendContext
 from minutebook.billing.exports.spreadsheets import usage_columns
@@ -11,7 +11,10 @@ from minutebook.common.text import file_name
 from minutebook.models import UsageKey, UsageReport
 from minutebook.models.queries import Range, names_days
 from minutebook.models.reports import Download
-from minutebook.store.billing import inputs as stored_inputs
+from minutebook.store.billing.inputs import StoredUsage, read_usage
+from minutebook.store.reports import shortfalls
+from minutebook.store.reports.swept import with_swept_days
+from minutebook.timeline.work import Query
 from minutebook.usage.costs import usage_report
 
 
@@ -29,12 +32,19 @@ class UsageMethods(BackendContext):
             await self.require_own_session(session_id)
             check_session_id(session_id)
             query = query if names_days(asked) else query.for_all_time()
+
+        def read(connection: Any) -> tuple[StoredUsage, Query]:
+            whole = query if session_id else with_swept_days(connection, query)
+            return read_usage(connection, whole, session_id), whole
+
         report = await self.calculate(
-            lambda connection: stored_inputs.read_usage(connection, query, session_id),
-            lambda stored: usage_report(stored, self.settings, query, by, client),
+            read, lambda found: usage_report(found[0], self.settings, found[1], by, client)
         )
         if not session_id:
-            report.notices += await self.notices_for(query)
+            lacking = "sessions" if by == "session" else "machines" if query.filter.machine else ""
+            report.notices += await self.notices_for(query, lacking)
+        elif await self.store.read(shortfalls.has_swept_days, session_id):
+            report.notices.append("This leaves out the session's swept days, whose totals know no sessions.")
         return report
 
     async def usage_file(

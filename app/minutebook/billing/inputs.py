@@ -1,7 +1,7 @@
 """All that a bill is worked out from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
@@ -13,6 +13,7 @@ from minutebook.config.settings import Settings
 from minutebook.models import ClientTerms
 from minutebook.store.billing.inputs import StoredInputs
 from minutebook.store.billing.statements import NO_STATEMENTS, StatementCount
+from minutebook.store.sweep.retention import SweptTime
 from minutebook.timeline.corrections import CorrectionRow, apply
 from minutebook.timeline.work import Work
 
@@ -27,8 +28,8 @@ class Inputs:
     descriptions: Descriptions
     # The statements that aren't void.
     closed: Sequence[Closed] = ()
-    # The sweep has taken the minutes before this one.
-    swept_before: int = 0
+    # By person.
+    swept: Mapping[str, SweptTime] = field(default_factory=dict)
     # What `work` was made from.
     evidence: Sequence[Work] = ()
     corrections: Sequence[CorrectionRow] = ()
@@ -49,12 +50,15 @@ class Inputs:
             clients=clients,
             descriptions=Descriptions(clients, stored.labels, stored.corrections),
             closed=[*map(Closed.of, stored.statements)],
-            swept_before=stored.swept_before,
+            swept=stored.swept,
             evidence=found.evidence,
             corrections=found.corrections,
             gap=found.gap,
             statement_count=stored.statement_count,
         )
+
+    def swept_time(self, person: str) -> SweptTime:
+        return self.swept.get(person, SweptTime())
 
     def with_corrections(self, corrections: Sequence[CorrectionRow]) -> "Inputs":
         """The inputs as they would be with these corrections instead."""

@@ -2,8 +2,8 @@
 
 import asyncio
 import functools
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -23,8 +23,9 @@ else:
     # Only a type checker needs the class, and the client is slow to import.
     Backend = Any
 
-__all__ = ["Backend", "with_backend"]
+__all__ = ["Backend", "own_store", "was_first_sync", "with_backend"]
 
+_WAS_FIRST = "minutebook.was_first_sync"
 # The faults that only a write runs into.
 _WRITE_FAULTS = ("store_busy", "store_full", "store_io_error", "store_read_only")
 
@@ -54,6 +55,14 @@ def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
         return options.no_sync(decorated) if syncs else decorated
 
     return decorate
+
+
+@contextmanager
+def own_store(settings: Settings) -> Iterator[Any]:
+    """The local backend, for a command that never goes through a server."""
+    options.warn_of_own_store(settings)
+    with ExitStack() as stack:
+        yield _open_store(stack, settings, syncs=False)
 
 
 class _Lazy:
@@ -117,3 +126,9 @@ async def _sync(sink: "Sink", settings: Settings, expects_transcripts: bool) -> 
         raise Unavailable(f"{error} With --no-sync, nothing is written.", error.code) from error
     if result.removed:
         output.tell(notices.removals(result))
+    click.get_current_context().meta[_WAS_FIRST] = syncer.was_the_first and result.found > 0
+
+
+def was_first_sync() -> bool:
+    """Whether this command's sync was the first to read transcripts on this machine."""
+    return bool(click.get_current_context().meta.get(_WAS_FIRST))

@@ -41,11 +41,12 @@ from minutebook.models import (
     Overlap,
     Purged,
     Session,
+    Sweep,
     Timesheet,
     Totals,
     TotalsReport,
 )
-from minutebook.models.ledger import EditorPurge
+from minutebook.models.ledger import ProjectPurge
 from minutebook.models.queries import (
     CatalogQuery,
     HistoryQuery,
@@ -121,6 +122,10 @@ class Client(BillingCalls, TokenCalls):
     def health(self) -> Health:
         return self.call(Health, "GET", "/health")
 
+    def preview_sweep(self) -> Sweep:
+        """What the next sweep would delete, and which clients hold it back."""
+        return self.call(Sweep, "GET", "/sweep")
+
     def backups(self) -> list[BackupInfo]:
         """The store's own backups, the newest first."""
         return self.call(BackupList, "GET", "/backups").backups
@@ -154,7 +159,11 @@ class Client(BillingCalls, TokenCalls):
 
     def purge_editor_time(self, project: str, person: str | None = None) -> int:
         """Erase a person's saves and heartbeats in a project for good, and count their minutes."""
-        return self.call(Purged, "POST", "/editor-time/purge", EditorPurge(project, person)).deleted
+        return self.call(Purged, "POST", "/editor-time/purge", ProjectPurge(project, person)).deleted
+
+    def purge_totals(self, project: str, person: str | None = None) -> int:
+        """Erase a person's totals of a project's swept days for good, and count those days."""
+        return self.call(Purged, "POST", "/totals/purge", ProjectPurge(project, person)).deleted
 
     def post_activity(
         self,

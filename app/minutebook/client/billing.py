@@ -17,8 +17,6 @@ from minutebook.models import (
     Correction,
     CorrectionList,
     CorrectionPreview,
-    ExpiringList,
-    ExpiringTime,
     Extra,
     NewCorrection,
     NewStatement,
@@ -82,10 +80,6 @@ class BillingCalls(ServerConnection):
     def budgets(self, day: date | None = None, *, tz: str | None = None) -> list[Budget]:
         """The clients' budgets in that day's month, or in this one."""
         return self.call(BudgetList, "GET", "/reports/budgets", query=given(day=day, tz=tz)).budgets
-
-    def expiring(self) -> list[ExpiringTime]:
-        """The unbilled time of paying clients that retention takes within two weeks."""
-        return self.call(ExpiringList, "GET", "/reports/expiring").expiring
 
     def clients(self) -> list[ClientInfo]:
         return self.call(ClientList, "GET", "/clients").clients

@@ -33,6 +33,7 @@ _EXAMPLES = {
     "currency": '"EUR"',
     "titles": "false",
     "backups": "false",
+    "keep_totals": "false",
     "use_server": "true",
     "gap_minutes": "30",
     "attention_minutes": "15",

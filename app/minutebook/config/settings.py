@@ -72,6 +72,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     attention_minutes: Annotated[int, Meta(ge=0, le=MAX_GAP)] = 15
     scripted_runs: Literal["attended", "unattended"] = "attended"
     retention_days: Annotated[int, Meta(ge=0, le=MAX_DAYS)] = 180
+    keep_totals: bool = True
     backups: bool = True
     stale_minutes: Annotated[int, Meta(ge=1, le=525_600)] = 45
     machine: Name = msgspec.field(default_factory=this_machines_name)
@@ -105,6 +106,13 @@ class Settings(Struct, frozen=True, kw_only=True):
                 "The system's time zone, or `TZ`, has no IANA name. Set `timezone`, such as Europe/Berlin.",
                 "invalid_timezone",
             ) from None
+
+    def zone_or_utc(self) -> ZoneInfo:
+        """For retention, which must go on where the system's zone has no name."""
+        try:
+            return self.zone()
+        except InvalidInput:
+            return ZoneInfo("UTC")
 
 
 def find_zone(name: str) -> ZoneInfo:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from minutebook.agents import SHORT_IDS
-from minutebook.common.clock import Clock
+from minutebook.common.clock import Clock, to_datetime
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
@@ -51,6 +51,14 @@ class Backups:
         with logging_failure():
             if reason == "purge" or self._wants(reason):
                 await self.make(reason)
+
+    async def before_a_large_sweep(self) -> None:
+        """One that today has made already stays, since it has what a sweep took before it was cut short."""
+        today = to_datetime(self.clock()).date()
+        earlier = BackupFolder(self.store.location).backups()
+        if not any((backup.reason, backup.day) == ("before-sweep", today) for backup in earlier):
+            made = await self.make("before-sweep")
+            log.info("Sweeping more than a week at once. There is a backup from before that at %s", made)
 
     async def make(self, reason: Reason) -> Path | None:
         """Bring the purges to the backups that there are, and add one if the settings want it."""

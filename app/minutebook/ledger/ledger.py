@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import UnsetType
 
 from minutebook.agents import SHORT_IDS
-from minutebook.common.clock import MINUTE, Clock, format_instant, format_optional
+from minutebook.common.clock import DAY, MINUTE, Clock, format_instant, format_optional
 from minutebook.config.settings import Settings
 from minutebook.ledger import parsing
 from minutebook.ledger.events import EventReader
@@ -16,9 +16,10 @@ from minutebook.store.billing import corrections
 from minutebook.store.db.database import Store
 from minutebook.store.ingest import deliveries, posts
 from minutebook.store.ledger import checkpoints, purging, sessions
-from minutebook.store.ledger.retention import first_kept_minute
 from minutebook.store.ledger.rows import EVERY_SESSION, Reach, SessionRow
 from minutebook.store.reports import work
+from minutebook.store.sweep import retention
+from minutebook.store.sweep.retention import Retention
 from minutebook.timeline.corrections import blocks_of
 
 
@@ -75,8 +76,8 @@ class Ledger:
     async def post(self, session_id: str, activity: Activity) -> ActivityResult:
         now = self.clock()
         reader = EventReader(session_id, activity.events, activity.unattended)
-        first_kept = first_kept_minute(self.settings.retention_days, now)
-        post = posts.Post(session_id, reader.events, activity.source, activity.unattended, now, first_kept)
+        kept = Retention.of(self.settings, now)
+        post = posts.Post(session_id, reader.events, activity.source, activity.unattended, now, kept)
         counts = await self.store.write_among(posts.record, post)
         return ActivityResult(
             recorded=counts.recorded,
@@ -89,8 +90,14 @@ class Ledger:
         )
 
     async def checkpoints(self, machine: str, person: str | None) -> list[Checkpoint]:
-        first_kept = first_kept_minute(self.settings.retention_days, self.clock())
-        return await self.store.read(checkpoints.load, machine, person, first_kept)
+        now = self.clock()
+
+        def load(connection: Any) -> list[Checkpoint]:
+            whose = person or self.settings.person
+            first_kept = retention.first_kept(connection, whose, Retention.of(self.settings, now))
+            return checkpoints.load(connection, machine, person, (first_kept, (now + DAY) // MINUTE))
+
+        return await self.store.read(load)
 
     async def deliver(self, delivery: Delivery, reach: Reach = EVERY_SESSION) -> Receipt:
         return await self.store.write(

@@ -41,6 +41,7 @@ from minutebook.models.ledger import (
     NewSession as NewSession,
     Purged as Purged,
     Session as Session,
+    Sweep as Sweep,
 )
 from minutebook.models.people import (
     CreatedToken as CreatedToken,
@@ -75,8 +76,6 @@ from minutebook.models.timesheet import (
     Budget as Budget,
     BudgetList as BudgetList,
     Check as Check,
-    ExpiringList as ExpiringList,
-    ExpiringTime as ExpiringTime,
     Explanation as Explanation,
     ExportFormat as ExportFormat,
     LeftOut as LeftOut,

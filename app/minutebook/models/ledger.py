@@ -1,5 +1,6 @@
 """Sessions and their activity."""
 
+import datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -86,8 +87,8 @@ class ActivityResult(Struct):
     notices: list[str] = []
 
 
-class EditorPurge(Struct, forbid_unknown_fields=True):
-    """Whose editor time to erase, in which project or root. Without a person, it is the caller's."""
+class ProjectPurge(Struct, forbid_unknown_fields=True):
+    """Whose editor time or totals to erase, in which project or root. By default, they are the caller's."""
 
     project: PathText
     person: Name | None = None
@@ -95,6 +96,17 @@ class EditorPurge(Struct, forbid_unknown_fields=True):
 
 class Purged(Struct):
     deleted: int
+
+
+class Sweep(Struct):
+    """What a sweep did. `cutoff` is the midnight before which days are past retention, if there is one."""
+
+    deleted: int
+    cutoff: str | None
+    dry_run: bool = False
+    # The clients whose unbilled time holds it back, and the first day that they hold.
+    held_by: list[str] = []
+    held_from: datetime.date | None = None
 
 
 class BackupInfo(Struct):

@@ -2,7 +2,7 @@
 
 import datetime
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 
 class Block(Struct):
@@ -54,6 +54,8 @@ class Day(Totals):
 
     work_date: datetime.date
     peak_concurrency: int = 0
+    # It is true for a day that comes from the totals that the sweep stored, and otherwise left out.
+    swept: bool | UnsetType = UNSET
 
 
 class DaysReport(Struct, omit_defaults=True):
@@ -62,10 +64,11 @@ class DaysReport(Struct, omit_defaults=True):
     notice: str | None = None
 
 
-class HeatmapDay(Struct):
+class HeatmapDay(Struct, omit_defaults=True):
     work_date: datetime.date
     active_minutes: int
     peak_concurrency: int
+    swept: bool = False
 
 
 class Heatmap(Struct, omit_defaults=True):
@@ -92,6 +95,8 @@ class Entry(Struct):
     running_minutes: int = 0
     attended_minutes: int = 0
     focus_minutes: int = 0
+    # As in `Day`. Such an entry has no blocks.
+    swept: bool | UnsetType = UNSET
 
 
 class HistoryPage(Struct, omit_defaults=True):

@@ -173,19 +173,6 @@ class Timesheet(Struct):
     checks: list[Check] = []
 
 
-class ExpiringTime(Struct):
-    """A client's unbilled minutes from `first_date` on, which retention begins to take on `expires_on`."""
-
-    client: str
-    minutes: int
-    first_date: datetime.date
-    expires_on: datetime.date
-
-
-class ExpiringList(Struct):
-    expiring: list[ExpiringTime]
-
-
 def messages(checks: list[Check], notices: list[str]) -> list[str]:
     """What to tell a person, each sentence once. Some notices say the same as a check."""
     return list(dict.fromkeys([*(check.message for check in checks), *notices]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from msgspec import UNSET
 from msgspec.structs import asdict
 
 from minutebook.common.clock import format_minute
@@ -38,14 +39,20 @@ def entry(found: ProjectDay) -> Entry:
         work_date=found.date,
         project=found.project,
         person=found.person,
-        total_sessions=len(found.session_ids),
+        total_sessions=len(found.session_ids) + found.swept_sessions,
         blocks=[block(work_block) for work_block in found.blocks],
+        swept=found.is_swept or UNSET,
         **found.minutes,
     )
 
 
 def day(found: WholeDay) -> Day:
-    return Day(work_date=found.date, peak_concurrency=found.peak_concurrency, **found.minutes)
+    return Day(
+        work_date=found.date,
+        peak_concurrency=found.peak_concurrency,
+        swept=found.is_swept or UNSET,
+        **found.minutes,
+    )
 
 
 def totals(days: Sequence[WholeDay]) -> Totals:

@@ -6,11 +6,11 @@ from datetime import date
 from msgspec import Struct
 
 from minutebook.common.clock import format_minute
-from minutebook.models import Day, Totals
+from minutebook.models import Day, Entry, Totals
 from minutebook.reports import answers
 from minutebook.timeline.attention import Attention
 from minutebook.timeline.blocks import fill
-from minutebook.timeline.days import whole_days
+from minutebook.timeline.days import project_days, whole_days
 from minutebook.timeline.focus import ProjectFocus, editor_minutes
 from minutebook.timeline.measures import PersonTime
 from minutebook.timeline.minute_sets import MinuteSet
@@ -91,6 +91,8 @@ class Timeline(Struct):
     days: list[Day]
     totals: Totals
     notice: str | None = None
+    # The projects of swept days, which have totals and nothing to draw.
+    swept: list[Entry] = []
 
 
 def draw(work: Sequence[Work], query: Query) -> Timeline:
@@ -104,7 +106,9 @@ def draw(work: Sequence[Work], query: Query) -> Timeline:
         Frame(day, *stretch) for day, stretch in zip(period.dates, _stretches(period.days), strict=True)
     ]
     days = whole_days(work, query, focus)
-    return Timeline(frames, lanes, [answers.day(day) for day in days], answers.totals(days))
+    entries = project_days(work, query, focus) if query.swept_days else []
+    swept = [answers.entry(entry) for entry in entries if entry.is_swept]
+    return Timeline(frames, lanes, [answers.day(day) for day in days], answers.totals(days), swept=swept)
 
 
 def _lane(everything: Sequence[Work], query: Query, attention: Attention, focus: ProjectFocus) -> Lane:
@@ -118,6 +122,9 @@ def _lane(everything: Sequence[Work], query: Query, attention: Attention, focus:
     def by_day(minutes: MinuteSet) -> list[Span]:
         return intersect(period.days, minutes.spans())
 
+    def unswept(minutes: MinuteSet) -> list[Stretch]:
+        return _stretches(by_day(query.swept.hide(everything[0].person, minutes)))
+
     return Lane(
         project=everything[0].project,
         person=everything[0].person,
@@ -126,11 +133,11 @@ def _lane(everything: Sequence[Work], query: Query, attention: Attention, focus:
         blocks=_draw_blocks(by_day(time.blocks), work) if work else [],
         running_minutes=len(time.running.within(period.span)),
         attended_minutes=len(time.attended.within(period.span)),
-        acts=_stretches(by_day(act_minutes(work))),
+        acts=unswept(act_minutes(work)),
         unattended=_stretches(by_day(time.active - with_someone)),
         running=_stretches(by_day(time.running)),
         attended=_stretches(by_day(time.attended)),
-        ignored=_stretches(by_day(ignored - kept)),
+        ignored=unswept(ignored - kept),
         added=[
             AddedTime(part.added_by, *_stretch(span), part.note)
             for part in everything
@@ -139,7 +146,7 @@ def _lane(everything: Sequence[Work], query: Query, attention: Attention, focus:
         ],
         focus_minutes=len(time.focus.within(period.span)),
         focus=_stretches(by_day(time.focus)),
-        editor=_stretches(by_day(editor_minutes(everything, query.attention))),
+        editor=unswept(editor_minutes(everything, query.attention)),
         agent_minutes=sum(len(layer.within(period.span)) for layer in time.agent_layers),
     )
 

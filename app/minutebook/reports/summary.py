@@ -1,8 +1,10 @@
 """What was done, by day or week, then project, then ticket. It is made to be pasted into a stand-up."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from itertools import groupby
 from typing import Literal
 
@@ -10,18 +12,15 @@ from minutebook.common.folders import is_absolute, last_segment
 from minutebook.common.text import duration, fold, plain
 from minutebook.models.reports import Summary, SummaryPart, SummaryProject, SummaryTicket
 from minutebook.timeline.focus import ProjectFocus
-from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.spans import Span
 from minutebook.timeline.tickets import (
-    TRUNKS,
-    count_shares,
+    TicketsTime,
     is_key,
-    minutes_by_ticket,
     spells,
-    ticket_of,
+    time_by_ticket,
     without_key,
 )
-from minutebook.timeline.work import Query, Work, agent_layers, by_project, group
+from minutebook.timeline.totals import ProjectTotals
+from minutebook.timeline.work import Query, Work
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~$]|&(?=#?\w+;)|^[#+=-]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])")
@@ -34,32 +33,26 @@ def summarize(
     title_of: Callable[[str], str | None],
     keys_of: Callable[[Work], tuple[str, ...]],
 ) -> Summary:
-    def label_of(part: Work) -> str:
-        ticket = ticket_of(part, keys_of(part)) or ""
-        return "" if ticket in TRUNKS else ticket
-
     days = zip(query.period.dates, query.period.days, strict=True)
     runs = [
         list(run) for _, run in groupby(days, lambda day: day[0].isocalendar()[: 2 if by == "week" else 3])
     ]
     parts = [SummaryPart(run[0][0], run[-1][0], []) for run in runs]
     frames = [(run[0][1][0], run[-1][1][1]) for run in runs]
-    work = [part for part in work if not (part.ignored or part.estimated)]
-    focus = ProjectFocus(work, query)
-    for (project, person), own in by_project(query.select(work)).items():
-        own_time = focus.of(own)
-        by_label = minutes_by_ticket(own, own_time, label_of, "", query.attention)
-        for index, present in _by_frame(own, frames).items():
-            minutes = own_time.within(frames[index])
-            agents = (
-                (part.lineage, part.minutes.within(frames[index])) for part in present if part.is_an_agents
-            )
-            tickets = _tickets(group(present, label_of), by_label, minutes, title_of)
-            agent_minutes = sum(map(len, agent_layers(agents)))
-            if minutes or agent_minutes:
-                parts[index].projects.append(
-                    SummaryProject(project, person, len(minutes), agent_minutes, tickets)
-                )
+    # By the part's index, the project and the person.
+    found: defaultdict[tuple[int, str, str], _ProjectSum] = defaultdict(_ProjectSum)
+    for time in time_by_ticket(work, ProjectFocus(work, query), query, frames, keys_of):
+        found[time.frame, time.project, time.person].add_time(time, title_of)
+    for day in query.swept_days:
+        index = bisect_left(parts, day.date, key=lambda part: part.last)
+        for totals in day.projects:
+            found[index, totals.name, day.person].add_totals(totals)
+
+    for (index, project, person), own in found.items():
+        if own.focus_minutes or own.agent_minutes:
+            summed = SummaryProject(project, person, own.focus_minutes, own.agent_minutes, own.tickets())
+            parts[index].projects.append(summed)
+
     parts = [part for part in parts if part.projects]
     for part in parts:
         part.projects.sort(
@@ -68,30 +61,43 @@ def summarize(
     return Summary(parts, "\n".join(_markdown(parts)))
 
 
-def _by_frame(work: Sequence[Work], frames: Sequence[Span]) -> dict[int, list[Work]]:
-    """The work of each frame, in the order in which it began."""
-    found = defaultdict(list)
-    for part in sorted(work, key=lambda part: (part.every_minute.spans()[:1], part.session_id)):
-        for index, _ in part.every_minute.split(frames):
-            found[index].append(part)
-    return found
+class _ProjectSum:
+    """One person's project in one part of a summary."""
+
+    def __init__(self) -> None:
+        self.focus_minutes = 0
+        self.agent_minutes = 0
+        self._focus_by_ticket: defaultdict[str, Fraction] = defaultdict(Fraction)
+        self._titles: dict[str, list[str]] = {}
+
+    def add_time(self, time: TicketsTime, title_of: Callable[[str], str | None]) -> None:
+        self.focus_minutes += time.focus_minutes
+        self.agent_minutes += time.agent_minutes
+        for ticket, minutes in time.focus_by_ticket.items():
+            self._focus_by_ticket[ticket] += minutes
+        for ticket, work in time.work_by_ticket.items():
+            self._titles[ticket] = _titles(ticket, work, title_of)
+
+    def add_totals(self, totals: ProjectTotals) -> None:
+        self.focus_minutes += totals.figures.minutes["focus_minutes"]
+        self.agent_minutes += totals.figures.minutes["agent_minutes"] - totals.ignored_agent_minutes
+        for each in totals.tickets:
+            self._focus_by_ticket[each.ticket] += Fraction(each.focus_minutes)
+
+    def tickets(self) -> list[SummaryTicket]:
+        found = [
+            SummaryTicket(ticket or None, round(minutes), self._titles.get(ticket, []))
+            for ticket, minutes in self._focus_by_ticket.items()
+        ]
+        return sorted(found, key=lambda each: (each.ticket is None, -each.focus_minutes, each.ticket or ""))
 
 
-def _tickets(
-    work: dict[str, list[Work]],
-    by_label: dict[str, MinuteSet],
-    minutes: MinuteSet,
-    title_of: Callable[[str], str | None],
-) -> list[SummaryTicket]:
-    shares = count_shares(by_label, minutes)
-    found = []
-    for label, own in work.items():
-        given = (" ".join((part.note or title_of(part.session_id) or "").split()) for part in own)
-        titles: dict[str, str] = {}
-        for title in filter(None, (without_key(text, label) if is_key(label) else text for text in given)):
-            titles.setdefault(fold(title).rstrip("."), title)
-        found.append(SummaryTicket(label or None, round(shares.get(label, 0)), list(titles.values())))
-    return sorted(found, key=lambda each: (each.ticket is None, -each.focus_minutes, each.ticket or ""))
+def _titles(ticket: str, work: Sequence[Work], title_of: Callable[[str], str | None]) -> list[str]:
+    given = (" ".join((part.note or title_of(part.session_id) or "").split()) for part in work)
+    titles: dict[str, str] = {}
+    for title in filter(None, (without_key(text, ticket) if is_key(ticket) else text for text in given)):
+        titles.setdefault(fold(title).rstrip("."), title)
+    return list(titles.values())
 
 
 def _markdown(parts: Sequence[SummaryPart]) -> Iterator[str]:

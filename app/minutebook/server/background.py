@@ -10,7 +10,6 @@ from minutebook.common.repeating import every
 from minutebook.common.values import UNKNOWN
 from minutebook.errors import MinutebookError
 from minutebook.hook.follower import LOOK_SECONDS, Follower
-from minutebook.ledger import sweeping
 from minutebook.ledger.backups import Backups
 from minutebook.notify import budgets
 from minutebook.notify.notifier import Notifier
@@ -94,9 +93,7 @@ async def _back_up(service: Service) -> None:
 
 
 async def _sweep(service: Service) -> None:
-    swept = await sweeping.sweep(
-        service.store, service.settings.retention_days, service.clock(), scheduled=True
-    )
+    swept = await service.backend.sweep(scheduled=True)
     if swept.deleted:
         log.info("Swept %s minutes from before %s.", f"{swept.deleted:,}", swept.cutoff)
 

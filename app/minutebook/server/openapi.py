@@ -12,7 +12,7 @@ from litestar.handlers import BaseRouteHandler
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
-from msgspec import Struct
+from msgspec import UNSET, Struct, structs
 
 from minutebook import __version__
 from minutebook.server.access.guard import Access
@@ -62,7 +62,9 @@ def _say_what_answers_have(document: dict[str, Any]) -> None:
         fields = schema.get("properties", {})
         is_answer = struct.__name__ not in in_requests and tuple(fields) == struct.__struct_encode_fields__
         if is_answer and not struct.__struct_config__.omit_defaults:
-            schema["required"] = sorted(fields)
+            schema["required"] = sorted(
+                field.encode_name for field in structs.fields(struct) if field.default is not UNSET
+            )
 
 
 def _named_in(part: object, schemas: dict[str, Any]) -> Iterator[str]:

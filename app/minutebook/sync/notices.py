@@ -32,7 +32,7 @@ def problems(result: SyncResult) -> list[str]:
     if result.skipped_future:
         found.append(
             f"Left out {counted(result.skipped_future, 'record')} dated over a day ahead. "
-            "If the clock is wrong, set it and run `minutebook sync --full`."
+            "A later sync reads them, once the clock has reached their day."
         )
     if result.skipped_foreign:
         found.append(

@@ -68,6 +68,8 @@ class Syncer:
             }
         # Whether a run has ended, well or badly.
         self.has_run = False
+        # Whether the sink knew no file of this machine's when the last whole run began.
+        self.was_the_first = False
 
     def covers(self, agent: str, transcript_path: str | None) -> bool:
         """Whether it reads this transcript. One that isn't named is taken to be in the usual place."""
@@ -109,6 +111,7 @@ class Syncer:
             self.search_paths = discovery.search_paths(self._settings)
             stored = await self._sink.checkpoints(self._settings.machine, self._settings.person)
             self._known = KnownFiles(stored)
+            self.was_the_first = not stored
             self._threads = await asyncio.to_thread(Threads, stored)
             self._coverage = await asyncio.to_thread(CoverageLog, self.search_paths)
         found = await asyncio.to_thread(self._look, changed)

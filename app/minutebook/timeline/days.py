@@ -8,8 +8,8 @@ from typing import NamedTuple
 from minutebook.timeline.attention import Attention
 from minutebook.timeline.blocks import WorkBlock, added_blocks, fill
 from minutebook.timeline.focus import ProjectFocus, editor_minutes
-from minutebook.timeline.measures import Minutes, PersonTime, measure
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers
+from minutebook.timeline.measures import Minutes, PersonTime, add_up, measure
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import overlaps
 from minutebook.timeline.work import AgentTime, Query, Work, act_minutes, agent_layers, by_project, group
@@ -29,10 +29,13 @@ class ProjectDay(NamedTuple):
     # The editor time that is its focus, and the time that was added.
     in_editor: MinuteSet
     added: list[WorkBlock]
+    # Whether stored totals are in its `minutes`, and how many sessions those had.
+    is_swept: bool = False
+    swept_sessions: int = 0
 
     @property
     def has_agents_work(self) -> bool:
-        return bool(self.session_ids or self.blocks)
+        return bool(self.session_ids or self.blocks or self.swept_sessions)
 
     @property
     def position(self) -> tuple[int, str, str]:
@@ -45,12 +48,7 @@ class WholeDay(NamedTuple):
     date: date
     minutes: Minutes
     peak_concurrency: int
-
-
-class BusyDay(NamedTuple):
-    date: date
-    active_minutes: int
-    peak_concurrency: int
+    is_swept: bool = False
 
 
 def position(day: date, project: str, person: str) -> tuple[int, str, str]:
@@ -75,10 +73,10 @@ def project_days(work: Sequence[Work], query: Query, focus: ProjectFocus | None 
         # A tool can run into a day that has no block.
         running_by_day: defaultdict[int, set[str]] = defaultdict(set)
         for part in own:
-            for index, _ in part.running.split(period.days):
+            for index, _ in query.swept.hide(person, part.running).split(period.days):
                 running_by_day[index].add(part.session_id)
         minutes = measure(period.days, [time])
-        acts = dict(act_minutes(own).split(period.days))
+        acts = dict(query.swept.hide(person, act_minutes(own)).split(period.days))
         running = dict(time.running.split(period.days))
         in_editor = dict((editor_minutes(shown, query.attention) & time.focus).split(period.days))
         added = _added_by_day(shown, query)
@@ -101,7 +99,25 @@ def project_days(work: Sequence[Work], query: Query, focus: ProjectFocus | None 
                     added[index],
                 )
             )
-    return sorted(found, key=lambda day: day.position)
+    return sorted(_with_swept_projects(found, query), key=lambda day: day.position)
+
+
+def _with_swept_projects(days: list[ProjectDay], query: Query) -> Iterable[ProjectDay]:
+    """Add the stored totals. A swept day may have added time too, or in another time zone, some minutes."""
+    found = {(day.date, day.project, day.person): day for day in days}
+    for swept in query.swept_days:
+        for totals in swept.projects:
+            if totals.sessions or any(totals.figures.minutes.values()):
+                key = swept.date, totals.name, swept.person
+                day = found.get(key) or ProjectDay(
+                    *key, {}, [], set(), NO_MINUTES, NO_MINUTES, NO_MINUTES, []
+                )
+                found[key] = day._replace(
+                    minutes=add_up([day.minutes, totals.figures.minutes]),
+                    is_swept=True,
+                    swept_sessions=day.swept_sessions + totals.sessions,
+                )
+    return found.values()
 
 
 def _added_by_day(work: Sequence[Work], query: Query) -> defaultdict[int, list[WorkBlock]]:
@@ -121,26 +137,39 @@ def whole_days(work: Sequence[Work], query: Query, focus: ProjectFocus | None = 
     people = [PersonTime(own, query, attention, focus) for own in by_person.values()]
     minutes = measure(period.days, people)
     peaks = _peaks(period, [person.agent_layers for person in people])
-    return [
-        WholeDay(period.dates[index], minutes[index], peaks[index]) for index in sorted(minutes, reverse=True)
-    ]
+    return _with_swept_days(
+        [WholeDay(period.dates[index], minutes[index], peaks[index]) for index in minutes], query
+    )
 
 
-def busy_days(agents: Iterable[AgentTime], query: Query) -> list[BusyDay]:
-    """Two of the figures of `whole_days`, which need neither kinds nor projects. Newest first."""
+def _with_swept_days(days: list[WholeDay], query: Query) -> list[WholeDay]:
+    """Add the stored totals, and put the newest first."""
+    found = {day.date: day for day in days}
+    for swept in query.swept_days:
+        if any(swept.figures.minutes.values()):
+            day = found.get(swept.date) or WholeDay(swept.date, {}, 0)
+            minutes = add_up([day.minutes, swept.figures.minutes])
+            peak = max(day.peak_concurrency, swept.figures.team_peak)
+            found[swept.date] = WholeDay(swept.date, minutes, peak, is_swept=True)
+    return [found[day] for day in sorted(found, reverse=True)]
+
+
+def busy_days(agents: Iterable[AgentTime], query: Query) -> list[WholeDay]:
+    """Of `whole_days`, only the active minutes and the peak, which need neither kinds nor projects."""
     period = query.period
     by_person = defaultdict(list)
     for person, lineage, minutes in agents:
-        by_person[person].append((lineage, minutes))
+        by_person[person].append((lineage, query.swept.hide(person, minutes)))
     people = [agent_layers(own) for own in by_person.values()]
     active: Counter[int] = Counter()
-    for lowest, *_ in people:
-        for index, part in lowest.split(period.days):
+    for own in people:
+        for index, part in union(own[:1]).split(period.days):
             active[index] += len(part)
     peaks = _peaks(period, people)
-    return [
-        BusyDay(period.dates[index], active[index], peaks[index]) for index in sorted(active, reverse=True)
+    days = [
+        WholeDay(period.dates[index], {"active_minutes": active[index]}, peaks[index]) for index in active
     ]
+    return _with_swept_days(days, query)
 
 
 def _peaks(period: Period, people: Iterable[list[MinuteSet]]) -> Counter[int]:

@@ -95,7 +95,7 @@ class ProjectFocus:
         parts, won = self._of_person(shown[0].person)[shown[0].project]
         if len(shown) < parts:
             won &= self._candidacy(shown).minutes
-        return won | added_minutes(shown)
+        return self._query.swept.hide(shown[0].person, won) | added_minutes(shown)
 
     def _of_person(self, person: str) -> dict[str, tuple[int, MinuteSet]]:
         if person not in self._won:

@@ -5,6 +5,7 @@ A new measure needs a line in `MEASURES`, and a field of that name in `models.To
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from minutebook.timeline.attention import Attention
 from minutebook.timeline.focus import ProjectFocus
@@ -45,6 +46,17 @@ class PersonTime:
         self.running = running_minutes(work) - self.active
         self.attended = union(attention.attended(own, gap) for own in projects)
         self.agent_layers = agent_layers((part.lineage, part.minutes) for part in work if not part.estimated)
+        if shown[0].person in query.swept.spans:
+            self._hide(partial(query.swept.hide, shown[0].person))
+
+    def _hide(self, rest_of: Callable[[MinuteSet], MinuteSet]) -> None:
+        """Minutes of a swept day have shaped the others, and don't count themselves."""
+        self.active = rest_of(self.active)
+        self.blocks = rest_of(self.blocks)
+        self.estimated = rest_of(self.estimated)
+        self.running = rest_of(self.running)
+        self.attended = rest_of(self.attended)
+        self.agent_layers = [*map(rest_of, self.agent_layers)]
 
 
 MEASURES: dict[str, Callable[[PersonTime], list[MinuteSet]]] = {
@@ -70,4 +82,4 @@ def measure(frames: Sequence[Span], people: Iterable[PersonTime]) -> defaultdict
 
 
 def add_up(many: Sequence[Minutes]) -> Minutes:
-    return {name: sum(minutes[name] for minutes in many) for name in MEASURES}
+    return {name: sum(minutes.get(name, 0) for minutes in many) for name in MEASURES}

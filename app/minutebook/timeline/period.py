@@ -33,12 +33,12 @@ class Period:
     @cached_property
     def days(self) -> list[Span]:
         """Each date's minutes. A day may have 23 or 25 hours."""
-        midnights = [self._midnight(day) for day in (*self.dates, self.last + timedelta(1))]
+        midnights = [midnight(day, self.zone) for day in (*self.dates, self.last + timedelta(1))]
         return list(pairwise(midnights))
 
     @property
     def span(self) -> Span:
-        return self._midnight(self.first), self._midnight(self.last + timedelta(1))
+        return midnight(self.first, self.zone), midnight(self.last + timedelta(1), self.zone)
 
     def in_steps(self, days: int) -> list["Period"]:
         """Its days in order, so many at a time."""
@@ -46,9 +46,10 @@ class Period:
         lasts = [*(first - timedelta(1) for first in firsts[1:]), self.last]
         return [Period(first, last, self.zone) for first, last in zip(firsts, lasts, strict=True)]
 
-    def _midnight(self, day: date) -> int:
-        # Where the clocks skip midnight, this is the moment of the skip.
-        return int(datetime.combine(day, time(), self.zone).timestamp()) // 60
+
+def midnight(day: date, zone: ZoneInfo) -> int:
+    """A day's first minute. Where the clocks skip midnight, this is the moment of the skip."""
+    return int(datetime.combine(day, time(), zone).timestamp()) // 60
 
 
 def span_between(zone: ZoneInfo, first: date | None, last: date | None) -> Span:

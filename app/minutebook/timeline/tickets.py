@@ -1,15 +1,27 @@
 """Tickets: which one some work is on, and which ones each minute goes to."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from minutebook.timeline.focus import Candidacy, award
+from minutebook.timeline.focus import Candidacy, ProjectFocus, award
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
-from minutebook.timeline.work import Work, act_minutes, all_minutes, group, running_minutes, save_minutes
+from minutebook.timeline.spans import Span
+from minutebook.timeline.work import (
+    Query,
+    Work,
+    act_minutes,
+    agent_layers,
+    all_minutes,
+    by_project,
+    group,
+    running_minutes,
+    save_minutes,
+)
 
 K = TypeVar("K", bound=Hashable)
 
@@ -102,6 +114,72 @@ def minutes_by_ticket(
         give(each(running_minutes))
         give({no_label: left})
     return {key: own for key, own in found.items() if own}
+
+
+class TicketsTime(NamedTuple):
+    """One person's time on one project within a frame, by ticket. A trunk's ticket is empty."""
+
+    frame: int
+    project: str
+    person: str
+    focus_minutes: int
+    agent_minutes: int
+    focus_by_ticket: dict[str, Fraction]
+    agents_by_ticket: dict[str, int]
+    # In the order in which it began.
+    work_by_ticket: dict[str, list[Work]]
+
+
+def time_by_ticket(
+    work: Iterable[Work],
+    focus: ProjectFocus,
+    query: Query,
+    frames: Sequence[Span],
+    keys_of: Callable[[Work], tuple[str, ...]],
+) -> Iterator[TicketsTime]:
+    """The time of each project in each of these frames. Ignored work and fallback spans have none."""
+
+    def label_of(part: Work) -> str:
+        ticket = ticket_of(part, keys_of(part)) or ""
+        return "" if ticket in TRUNKS else ticket
+
+    def agent_minutes(some: Iterable[Work], frame: Span) -> int:
+        agents = (
+            (part.lineage, query.swept.hide(part.person, part.minutes.within(frame)))
+            for part in some
+            if part.is_an_agents
+        )
+        return sum(map(len, agent_layers(agents)))
+
+    counted = (part for part in query.select(work) if not (part.ignored or part.estimated))
+    for (project, person), own in by_project(counted).items():
+        own_time = focus.of(own)
+        by_label = minutes_by_ticket(own, own_time, label_of, "", query.attention)
+        for index, present in _by_frame(own, frames, query).items():
+            frame = frames[index]
+            minutes = own_time.within(frame)
+            by_ticket = group(present, label_of)
+            yield TicketsTime(
+                frame=index,
+                project=project,
+                person=person,
+                focus_minutes=len(minutes),
+                agent_minutes=agent_minutes(present, frame),
+                focus_by_ticket=dict.fromkeys(by_ticket, Fraction()) | count_shares(by_label, minutes),
+                agents_by_ticket={ticket: agent_minutes(its, frame) for ticket, its in by_ticket.items()},
+                work_by_ticket=by_ticket,
+            )
+
+
+def _by_frame(work: Sequence[Work], frames: Sequence[Span], query: Query) -> dict[int, list[Work]]:
+    """The work of each frame, in the order in which it began."""
+    found = defaultdict(list)
+    for part in sorted(work, key=lambda part: (part.every_minute.spans()[:1], part.session_id)):
+        is_added = part.added_by is not None
+        minutes = part.every_minute if is_added else query.swept.hide(part.person, part.every_minute)
+        for index, _ in minutes.split(frames):
+            found[index].append(part)
+    return found
 
 
 def count_shares(by_label: Mapping[K, MinuteSet], minutes: MinuteSet) -> dict[K, Fraction]:

@@ -6,12 +6,13 @@ from datetime import date
 from typing import Literal, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
+from minutebook.timeline.totals import DayTotals, Swept
 
 K = TypeVar("K", bound=Hashable)
 
@@ -90,6 +91,21 @@ class Work(Struct, kw_only=True, gc=False):
         )
 
 
+def stand_in(person: str, project: str, minutes: MinuteSet = NO_MINUTES) -> Work:
+    """Work of which only the person and the project are known, as in the totals of a swept day."""
+    return Work(
+        session_id="",
+        lineage="",
+        agent="",
+        machine="",
+        person=person,
+        project=project,
+        root=project,
+        branch="",
+        minutes=minutes,
+    )
+
+
 # A person, a lineage, and some of its active minutes.
 AgentTime = tuple[str, str, MinuteSet]
 
@@ -109,18 +125,30 @@ class Filter(Struct, frozen=True):
         )
 
 
+def margin_of(gap: int, attention: int) -> int:
+    """How far from a day the minutes that shape it can lie."""
+    # A save nearby may belong to a session's block, or be an agent's of two minutes further.
+    return gap + attention + 3
+
+
 class Query(Struct, frozen=True):
     period: Period
     gap: int
     filter: Filter = Filter()
     attention: int = 15
+    # The store fills this in, for the reports that show swept days.
+    swept: Swept = Swept()
+
+    @property
+    def swept_days(self) -> list[DayTotals]:
+        """The totals of time to add. They can't be told apart by agent or by machine."""
+        return [] if self.filter.agent or self.filter.machine else self.swept.days
 
     @property
     def span_to_read(self) -> Span:
         """The period with margins, since work outside it can bridge a gap inside it, or be an act nearby."""
         start, end = self.period.span
-        # A save nearby may belong to a session's block, or be an agent's of two minutes further.
-        margin = self.gap + self.attention + 3
+        margin = margin_of(self.gap, self.attention)
         return start - margin, end + margin
 
     def for_all_time(self) -> "Query":
@@ -145,10 +173,11 @@ class RawWork(Struct):
     by_the_person: list[Work] = []
     # Who asked, if they have a token of their own.
     caller: str | None = None
+    swept: Swept = field(default_factory=Swept)
 
     def query(self) -> Query:
         period = Period(self.first, self.last, ZoneInfo(self.timezone))
-        return Query(period, self.gap, self.filter, self.attention)
+        return Query(period, self.gap, self.filter, self.attention, self.swept)
 
 
 def group(work: Iterable[Work], key: Callable[[Work], K]) -> dict[K, list[Work]]:

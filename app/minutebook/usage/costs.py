@@ -26,6 +26,7 @@ from minutebook.timeline.tickets import ticket_of
 from minutebook.timeline.work import Query, Work
 from minutebook.usage.prices import PriceList
 from minutebook.usage.spending import QUARTER, Spending, Tariffs, add_up_spending, by_work
+from minutebook.usage.totals import swept_usage
 
 
 def usage_report(
@@ -48,7 +49,10 @@ def add_costs(
     by_client: defaultdict[str, dict[str, Spending]] = defaultdict(lambda: defaultdict(Spending))
     for work, requests in by_work(made, found, Billings(inputs.closed, clients)):
         if query.filter.admits(work) and not work.ignored:
-            by_client[clients.of_work(work)][_ticket(work, clients)].add(requests, tariffs)
+            by_client[clients.of_work(work)][ticket_name(work, clients)].add(requests, tariffs)
+    for _, work, swept in swept_usage(query):
+        if not swept.ignored:
+            by_client[clients.of_work(work)][swept.ticket].swept.append(swept)
     for account in accounts:
         if account.client in by_client:
             _add_to(account, by_client[account.client])
@@ -69,7 +73,7 @@ def _add_to(account: Account, tickets: Mapping[str, Spending]) -> None:
         known[ticket].cost_is_short = bool(own.unpriced_requests or own.underpriced_requests)
 
 
-def _ticket(work: Work, clients: Clients) -> str:
+def ticket_name(work: Work, clients: Clients) -> str:
     """It is empty for work with no branch."""
     return ticket_of(work, ticket_keys(clients.terms.get(clients.of_work(work)))) or ""
 
@@ -101,6 +105,7 @@ class _Summary:
             whose = self._clients.of_work(work) if self._by == "ticket" else None
             for key, own in self._keyed(work, requests):
                 spending[key, whose or ""].add(own, self._tariffs)
+        ignored += self._add_swept(spending, client)
         totals = add_up_spending(spending.values())
         notices = []
         # A report on one person may be a member's, who must not learn the other clients' names.
@@ -109,16 +114,33 @@ class _Summary:
             notices.append(
                 f"There is no client {client[:100]!r}." + (f" Did you mean {meant!r}?" if meant else "")
             )
-        if totals.unpriced_requests:
-            notices.append(_no_price(totals.unpriced_requests, sorted(self._tariffs.unpriced)))
+        swept = add_up_spending(Spending(own.swept) for own in spending.values())
+        if unpriced := totals.unpriced_requests - swept.unpriced_requests:
+            notices.append(_no_price(unpriced, sorted(self._tariffs.unpriced)))
+        if swept.unpriced_requests:
+            left_out = counted(swept.unpriced_requests, "request")
+            notices.append(f"The cost leaves out {left_out} that had no price when their days were swept.")
         if totals.underpriced_requests:
-            conditions = {
-                name for tariff in self._tariffs.values() if tariff for name in tariff.unpriced_conditions
-            }
+            conditions = {name for own in spending.values() for name in own.unpriced_conditions()}
             notices.append(_lower_bound(totals.underpriced_requests, conditions))
         if ignored:
             notices.append(f"Left out {counted(ignored, 'request')} in ignored time.")
         return UsageReport(self._rows(spending, latest), totals, notices)
+
+    def _add_swept(self, spending: defaultdict[tuple[str, str], Spending], client: str | None) -> int:
+        """Add the totals of swept days, which know no session. Counts the requests in ignored time."""
+        ignored = 0
+        for day, work, swept in () if self._by == "session" else swept_usage(self._query):
+            whose = self._clients.of_work(work)
+            if client and whose != client:
+                continue
+            if swept.ignored:
+                ignored += swept.sums[0]
+                continue
+            stored_keys = {"model": swept.model, "day": day.isoformat(), "ticket": swept.ticket}
+            key = stored_keys[self._by] if self._by in stored_keys else self._key_of(work)
+            spending[key, whose if self._by == "ticket" else ""].swept.append(swept)
+        return ignored
 
     def _keyed(
         self, work: Work, requests: list[StoredRequest]
@@ -131,17 +153,20 @@ class _Summary:
             return (
                 (local_time(quarter * QUARTER, zone).date().isoformat(), own) for quarter, own in quarters
             )
+        return [(self._key_of(work), requests)]
+
+    def _key_of(self, work: Work) -> str:
         if self._by == "client":
-            return [(self._clients.of_work(work), requests)]
+            return self._clients.of_work(work)
         if self._by == "ticket":
-            return [(_ticket(work, self._clients), requests)]
+            return ticket_name(work, self._clients)
         keys = {
             "project": work.project,
             "agent": work.agent,
             "session": work.session_id,
             "person": work.person,
         }
-        return [(keys[self._by], requests)]
+        return keys[self._by]
 
     def _rows(
         self, spending: dict[tuple[str, str], Spending], latest: dict[str, tuple[int, Work]]

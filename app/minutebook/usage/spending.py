@@ -17,6 +17,7 @@ from minutebook.store.reports.requests import FoundRequests, SessionRequests, St
 from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.corrections import Corrector
 from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.timeline.totals import UsageTotals
 from minutebook.timeline.work import Work, group
 from minutebook.usage.prices import PriceList, Tariff
 
@@ -82,9 +83,16 @@ class Tariffs(dict[tuple[int, int], Tariff | None]):
 
 
 class Spending:
-    def __init__(self) -> None:
+    def __init__(self, swept: Iterable[UsageTotals] = ()) -> None:
         # By tariff and bracket: the number of requests, and of each kind of token, in the order of `Rates`.
         self._sums: defaultdict[tuple[Tariff | None, int], list[int]] = defaultdict(lambda: [0] * 6)
+        # Those of swept days, at the prices of that time.
+        self.swept = list(swept)
+
+    def unpriced_conditions(self) -> set[str]:
+        """Why the cost of some requests is a lower bound."""
+        found = {name for tariff, _ in self._sums if tariff for name in tariff.unpriced_conditions}
+        return found.union(*(swept.unpriced_conditions for swept in self.swept))
 
     def add(self, requests: Iterable[StoredRequest], tariffs: Tariffs) -> None:
         for minute, model_id, given, read, written, written_1h, output in requests:
@@ -110,6 +118,13 @@ def add_up_spending(many: Iterable[Spending]) -> UsageSum:
                 underpriced += sums[0] if tariff.unpriced_conditions else 0
             else:
                 unpriced += sums[0]
+        for swept in spending.swept:
+            count, given, read, written, output, cost_usd, without_price, lower_bounds = swept.sums
+            total = [a + b for a, b in zip(total, (count, given, read, written, 0, output), strict=True)]
+            cost += Decimal(cost_usd)
+            unpriced += without_price
+            underpriced += lower_bounds
+
     count, given, read, written, written_1h, output = total
     whole, _, fraction = f"{cost:f}".partition(".")
     return UsageSum(

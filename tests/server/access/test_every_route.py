@@ -14,7 +14,7 @@ from tests.support.postgresql import on_both_databases
 from tests.support.posting import API, hook
 
 RATE = "987.65"
-ADMINS_ONLY = re.compile(r"/(backups|clients|statements|tokens|metrics|reports/expiring|reports/budgets)\b")
+ADMINS_ONLY = re.compile(r"/(backups|clients|statements|tokens|metrics|sweep|reports/budgets)\b")
 
 
 def routes(api):
@@ -83,6 +83,7 @@ def ask(client, method, route, target):
         "/preview": {"kind": "ignore", "session_id": session_id},
         "/import": {"text": "date,start,end,project\n2026-12-24,9:00,10:00,acme/x", "person": person},
         "/editor-time/purge": {"project": "acme/none", "person": person},
+        "/totals/purge": {"project": "acme/none", "person": person},
         "/heartbeats.bulk": [],
         "/session-groups": {"name": f"New under {route}"[:20], "color": "blue"},
         "/{group_id}": {"name": "Changed"},

@@ -28,7 +28,9 @@ def test_the_store_and_its_backup_have_only_the_hash_and_a_copy_takes_the_token(
     token = cli("token", "create", "--person", "ana").stdout.strip()
     cli("backup", tmp_path / "backup.db")
     cli("copy-to", tmp_path / "copy.db")
-    assert [path for path in tmp_path.rglob("*.db*") if token[3:].encode() in path.read_bytes()] == []
+    assert [
+        path for path in tmp_path.rglob("*.db*") if path.is_file() and token[3:].encode() in path.read_bytes()
+    ] == []
     for name in ("backup.db", "copy.db"):
         with connect(serve(token="admin", database=str(tmp_path / name)).url, token) as ana:
             assert ana.get("/dashboard/setup").json()["person"] == "ana"

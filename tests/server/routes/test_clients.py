@@ -8,7 +8,7 @@ import pytest
 from minutebook.client import Client
 from minutebook.config.settings import ClientSettings
 from minutebook.models import ClientTerms, Rate
-from tests.support.billing import billed, close, correct, refusal, set_client, sheet, work
+from tests.support.billing import billed, close, refusal, set_client, sheet, work
 from tests.support.postgresql import on_both_databases, on_sqlite
 
 pytestmark = on_both_databases
@@ -103,22 +103,6 @@ def test_bad_terms_are_refused_and_change_nothing(api, name, terms, named):
     answer = api.put(f"/clients/{name}", json=terms)
     assert (answer.status_code, named in answer.json()["error"]) == (400, True)
     assert api.get("/clients").json() == {"clients": []}
-
-
-def test_unbilled_time_is_announced_two_weeks_before_it_expires(serve, clock):
-    api = serve(retention_days=30)
-    set_client(api, "Acme")
-    work(api, "s", "acme/api", "2026-12-10T10:00Z", "2026-12-10T11:00Z")
-    work(api, "t", "hobby", "2026-12-01T10:00Z", "2026-12-01T11:00Z")
-    correct(api, "add", project="Acme", start="2026-12-02T10:00Z", end="2026-12-02T11:00Z")
-    with Client(api.url) as client:
-        assert client.expiring() == []
-        clock.advance(days=1)
-        assert [(each.client, each.minutes, each.expires_on) for each in client.expiring()] == [
-            ("Acme", 60, date(2027, 1, 9))
-        ]
-        close(api, "Acme", "2026-12-01")
-        assert client.expiring() == []
 
 
 def test_a_new_currency_over_old_rates_is_stored_with_a_notice_unless_strict(api):

@@ -93,7 +93,7 @@ def test_added_time_takes_its_minutes_whole_and_is_never_swept(api, cli, clock, 
     assert [each["note"] for each in lane["added"]] == ["Call"]
     assert "SUMMARY:Bolt (added)" in api.get("/calendar.ics").text
     clock.advance(days=400)
-    cli("sweep")
+    cli("sweep", "--force")
     assert billed(api, basis=basis) == {"Bolt": 60}
 
 

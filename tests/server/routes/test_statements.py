@@ -47,7 +47,7 @@ def test_a_closed_day_stays_through_late_syncs_rates_corrections_the_sweep_and_a
     assert sheet(api, client="Acme")["rows"] == closed["rows"]
     assert "Statement 1 keeps its text" in cli("purge", "a", input="y\n").stderr
     clock.advance(days=400)
-    cli("sweep")
+    cli("sweep", "--force")
     api.delete("/clients/Acme")
     assert sheet(api)["rows"] == closed["rows"]
     assert (changes(api), copies(api)) == ([], sent)

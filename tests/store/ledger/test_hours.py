@@ -4,10 +4,11 @@ import asyncio
 import random
 
 import pytest
+from msgspec.structs import replace
 from sqlalchemy import select
 
+from minutebook.backend.local import LocalBackend
 from minutebook.common.clock import DAY, format_minute
-from minutebook.ledger.sweeping import sweep
 from minutebook.store.db import tables
 from minutebook.store.ledger.hours import hour_minutes
 from tests.support import effort
@@ -82,7 +83,11 @@ class History:
 
     def sweep(self):
         cutoff = WINDOWS[0] + self.random.randrange(150)
-        self.on_server(sweep(self.api.service.store, 1, cutoff * 60_000 + DAY))
+        service = self.api.service
+        # With this gap, what is kept of the last swept day begins at the cutoff.
+        gap = (-cutoff % 1440 - 18) % 1440
+        settings = replace(service.settings, retention_days=1, gap_minutes=gap)
+        self.on_server(LocalBackend(service.store, settings, lambda: cutoff * 60_000 + 2 * DAY).sweep())
 
     def step(self):
         changes = [self.sync_late, self.post, self.correct, self.undo, self.purge, self.sweep]
@@ -125,5 +130,6 @@ def test_through_syncs_posts_corrections_purges_and_sweeps(api, clock, seed, mon
             days = [
                 each for each in history.report("/reports/days", **query)["days"] if each["active_minutes"]
             ]
-            assert heat == [{name: each[name] for name in heat[0]} for each in days]
+            names = "work_date", "active_minutes", "peak_concurrency", "swept"
+            assert heat == [{name: each[name] for name in names if name in each} for each in days]
     assert everyone

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -136,8 +135,6 @@ class _Biller:
         self._reopened_clients = {
             statement.row.client for statement in inputs.closed if statement.original_id in reopened
         }
-        # By statement.
-        self._expired: dict[int, set[date]] = {}
 
     def add_frozen_lines(self) -> None:
         period = self._query.period
@@ -188,7 +185,7 @@ class _Biller:
         for person, work in self._by_person.items():
             if person in by_acts:
                 unknown = union(part.unknown for part in work if not part.ignored)
-                self.bill.assumed_acts += self._minutes(unknown)
+                self.bill.assumed_acts += self._minutes(person, unknown)
             self._count_unassigned(person, work, with_editors=person in on_focus)
 
     def _explains(self, client: str) -> bool:
@@ -243,28 +240,33 @@ class _Biller:
             blocks=self._claimer.blocks(billable, terms),
             claim=claim,
             share=share,
-            window=subtract([self._query.period.span], join(statement.span for statement in closed)),
+            window=subtract(self._unswept(person, whole), join(statement.span for statement in closed)),
+        )
+
+    def _unswept(self, person: str, claim: Claim) -> list[Span]:
+        """The period, without the minutes that the sweep has kept only to shape the next day."""
+        return subtract(
+            [self._query.period.span], subtract(self._inputs.swept_time(person).context, claim.added)
         )
 
     def _add_late_lines(self, time: ClientTime) -> None:
         for statement in self._closed(time.terms.client):
-            in_range = intersect([self._query.period.span], self._may_be_late(statement, time.claim))
+            in_range = intersect(self._unswept(time.person, time.claim), self._may_be_late(statement, time))
             window = join(span for span, portion in time.share.within(in_range) if portion.part)
             if window:
                 late = replace(time, terms=statement.frozen.terms, window=window)
                 self.bill.late_lines[statement.row.id] += self._lines(late, statement.frozen.period)
 
-    def _may_be_late(self, statement: Closed, claim: Claim) -> list[Span]:
+    def _may_be_late(self, statement: Closed, time: ClientTime) -> list[Span]:
         """The spans in which time can be late.
 
         On an expired day, a pause may have been another client's work.
         """
         period = statement.frozen.period
-        if statement.row.id not in self._expired:
-            self._expired[statement.row.id] = expired_days(statement, self._inputs)
+        expired_dates = expired_days(statement, self._inputs, time.person)
         days = zip(period.dates, period.days, strict=True)
-        expired = join(span for day, span in days if day in self._expired[statement.row.id])
-        return subtract([statement.span], subtract(expired, join([*claim.worked, *claim.added])))
+        expired = join(span for day, span in days if day in expired_dates)
+        return subtract([statement.span], subtract(expired, join([*time.claim.worked, *time.claim.added])))
 
     def _count_for_notices(self, time: ClientTime) -> None:
         bill = self.bill
@@ -280,7 +282,7 @@ class _Biller:
     def _count_unassigned(self, person: str, work: Sequence[Work], with_editors: bool) -> None:
         def minutes_of(some: Sequence[Work]) -> int:
             in_editor = editor_minutes(some, self._query.attention) if with_editors else NO_MINUTES
-            return self._minutes(all_minutes(some) | in_editor)
+            return self._minutes(person, all_minutes(some) | in_editor)
 
         counted = [
             part for part in self._query.select(work) if self._options.includes(part) and not part.ignored
@@ -296,9 +298,11 @@ class _Biller:
                 ):
                     self.bill.ties[project, person] = tie
 
-    def _minutes(self, minutes: MinuteSet) -> int:
-        """How many of these minutes are in the period."""
-        return len(minutes.within(self._query.period.span))
+    def _minutes(self, person: str, minutes: MinuteSet) -> int:
+        """How many of a person's minutes are in the period, and not swept."""
+        return len(
+            minutes.within(self._query.period.span) - MinuteSet.of(self._inputs.swept_time(person).context)
+        )
 
 
 def _all_of(claim: Claim) -> Share:

@@ -5,10 +5,12 @@ and a day that was swept is whole again once sync has brought that much back.
 """
 
 from datetime import date
+from functools import cache, partial
 
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Frozen, Line
-from minutebook.timeline.spans import Span
+from minutebook.common.values import MAX_GAP
+from minutebook.timeline.spans import Span, overlaps
 from minutebook.timeline.work import save_minutes
 
 
@@ -18,28 +20,41 @@ def count_evidence(frozen: Frozen, inputs: Inputs) -> None:
         line.evidence = _evidence(inputs, line, reaches[line.row.date])
 
 
-def expired_days(statement: Closed, inputs: Inputs) -> set[date]:
+def expired_days(statement: Closed, inputs: Inputs, person: str) -> set[date]:
+    swept = inputs.swept_time(person)
+    if statement.span[0] - MAX_GAP >= max(swept.swept_before, swept.deleted_before):
+        return set()
+
     reaches = _reaches(statement.frozen)
-    swept = {day for day, (start, _) in reaches.items() if start < inputs.swept_before}
     supplements = [other for other in inputs.closed if other.row.supplements == statement.row.id]
-    lines = [line for other in (statement, *supplements) for line in other.frozen.lines]
+    lines = [
+        line
+        for other in (statement, *supplements)
+        for line in other.frozen.lines
+        if line.row.person == person
+    ]
 
     def is_whole(day: date) -> bool:
         own = [line for line in lines if line.row.date == day]
         return bool(own) and all(_evidence(inputs, line, reaches[day]) >= line.evidence for line in own)
 
-    return {day for day in swept if not is_whole(day)}
+    period = statement.frozen.period
+    # What is kept of a day for the next one's sake may be all that it had. It is swept all the same.
+    with_context = {period.dates[index] for index, _ in overlaps(period.days, swept.context)}
+    return with_context | {
+        day for day, (start, _) in reaches.items() if start < swept.deleted_before and not is_whole(day)
+    }
 
 
 def expired_minutes(statement: Closed, inputs: Inputs) -> int:
     """The most of its minutes that may have expired. Sync may have brought a part of a day back."""
-    days = expired_days(statement, inputs)
+    days_of = cache(partial(expired_days, statement, inputs))
     expired = 0
     for line in statement.frozen.lines:
-        if line.row.date in days:
-            gone = sum(
-                time.part * max(0, min(time.end, inputs.swept_before) - time.start) for time in line.time
-            )
+        if line.row.date in days_of(line.row.person):
+            swept = inputs.swept_time(line.row.person)
+            end = max(swept.swept_before, swept.deleted_before)
+            gone = sum(time.part * max(0, min(time.end, end) - time.start) for time in line.time)
             expired += max(0, round(gone) - (line.row.added_minutes or 0))
     return expired
 

@@ -11,7 +11,7 @@ from minutebook.billing.calculation.bill import Bill
 from minutebook.billing.checks import of_lines
 from minutebook.billing.checks.of_descriptions import names_another_client
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.terms import Options
+from minutebook.billing.terms import Options, terms_for
 from minutebook.common.clock import MINUTE, local_time
 from minutebook.common.text import counted
 from minutebook.common.values import DEFAULT_PERSON
@@ -19,7 +19,7 @@ from minutebook.models import Check
 from minutebook.store.billing.gaps import MONTH, Gaps
 from minutebook.store.ledger.machines import Machine
 from minutebook.timeline.spans import Span, intersect, join, overlaps, subtract
-from minutebook.timeline.work import Query
+from minutebook.timeline.work import Query, all_spans, group
 
 
 def find_checks(bill: Bill, inputs: Inputs, gaps: Gaps, query: Query, options: Options) -> list[Check]:
@@ -125,12 +125,17 @@ class _Finder:
             yield Check("unread_files", message, None, days[0], days[-1])
 
     def expired(self) -> Iterator[Check]:
-        if days := self._open_days(self._gaps.expired):
-            message = (
-                f"Retention has taken work of {_range(days)}. "
-                "Raise `retention_days`, and sync brings back what its transcripts still hold."
-            )
-            yield Check("expired", message, None, days[0], days[-1])
+        clients = self._inputs.clients
+        for client, work in sorted(group(self._gaps.expired, clients.of_work).items()):
+            terms = terms_for(client, clients.terms.get(client), Options(), self._query)
+            days = self._open_days(all_spans(work), client) if self._client in (None, client) else []
+            # Somebody without clients bills each project as its own.
+            if days := [day for day in days if self._client or not clients.terms or terms.is_paying_on(day)]:
+                message = (
+                    f"Retention has taken work of {_range(days)} for {client!r}. "
+                    "Raise `retention_days`, and sync brings back what its transcripts still hold."
+                )
+                yield Check("expired", message, client, days[0], days[-1])
 
     def ties(self) -> Iterator[Check]:
         days_by_message: dict[str, list[date]] = {}

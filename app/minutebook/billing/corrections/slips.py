@@ -72,7 +72,7 @@ def _mistyped(row: CorrectionRow, inputs: Inputs, clients: Collection[str]) -> I
     if row.kind in ("move", "ignore") and row.project and not any(map(row.matches, inputs.work)):
         if moved := sorted({part.project for part in inputs.work if part.moved_from == row.project}):
             yield f"The work of {row.project!r} has been moved to {moved[0]!r}. Correct it under that name."
-        else:
+        elif not (inputs.swept and row.project in inputs.clients.projects.roots):  # its totals may follow
             yield f"{row.project!r} has no work in that time yet.{hint(row.project)}"
     receiver = row.project if row.kind == "add" else row.to
     if receiver and inputs.clients.terms:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
+from functools import cache, partial
 
 from minutebook.billing.calculation.bill import Bill, work_out
 from minutebook.billing.calculation.expiry import expired_days
@@ -48,11 +49,12 @@ def _changes(statement: Closed, inputs: Inputs, query: Query, bill: Bill) -> lis
     after = _by_day(line for line in afresh if not line.row.statement)
     late = _by_day(late_lines(statement, bill))
 
-    expired = expired_days(family[0] if family else statement, inputs)
+    expired_days_of = cache(partial(expired_days, family[0] if family else statement, inputs))
     found = []
     for key in sorted({*before, *after, *late}):
         day, person = key
         now = after[key]
+        expired = expired_days_of(person)
         if day in expired:
             # What is missing there has expired, which is no change.
             now = [*before[key], *late[key]]

@@ -20,7 +20,7 @@ from minutebook.billing.records import Closed, Frozen
 from minutebook.billing.statements import wording
 from minutebook.billing.statements.changes import late_lines, rounding_surplus
 from minutebook.billing.terms import Options, Terms, terms_for
-from minutebook.common.clock import MINUTE, local_time
+from minutebook.common.clock import MINUTE
 from minutebook.common.folders import is_absolute
 from minutebook.common.text import closest, duration
 from minutebook.common.values import is_rate
@@ -68,9 +68,7 @@ def draft_statement(
     notices = [*notices_on_time(bill, inputs.clients), *unread_saves(bill, gaps)]
     if period.span[1] * MINUTE > gaps.now:
         notices.append("Its last day isn't over. Work that is done later today needs a supplement.")
-    if period.span[0] < inputs.swept_before:
-        day = local_time(inputs.swept_before, period.zone).date()
-        notices.append(f"Minutes before {day} have expired, unless sync has brought them back.")
+
     own = inputs.clients.terms.get(client)
     terms = terms_for(client, own, Options(), query)
     frozen = Frozen(period.first, period.last, str(period.zone), terms, lines, *sender)

@@ -8,6 +8,7 @@ import click
 
 from minutebook.agents import AGENTS
 from minutebook.cli import options, output
+from minutebook.cli.commands.maintenance import why_held
 from minutebook.common.text import counted, plain
 from minutebook.config import paths
 from minutebook.config.settings import Settings
@@ -75,6 +76,9 @@ def _findings(found: "Checkup") -> Iterator[_Finding]:
         yield _Finding(True, "Editor", path) if found.reads_editors else _Finding(None, "Editor", unread)
     for problem in found.missing_folders:
         yield _Finding(False, "Folder", str(problem))
+    sweeps = (found.store.sweep, found.server.sweep)
+    for text in dict.fromkeys(why_held(sweep) for sweep in sweeps if sweep and sweep.held_by):
+        yield _Finding(None, "Sweep", text)
     for text in found.client_problems:
         yield _Finding(False, "Clients", text)
     for text in dict.fromkeys(check.message for check in found.checks):

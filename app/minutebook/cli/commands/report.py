@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from minutebook.cli import options, output
-from minutebook.cli.backend import Backend, with_backend
+from minutebook.cli.backend import Backend, was_first_sync, with_backend
 from minutebook.cli.options import ChosenRange
 from minutebook.common.clock import MINUTES_A_DAY, local_time
 from minutebook.common.text import duration, plain
@@ -43,6 +43,8 @@ def report(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
     else:
         filtered = " that matches the filters" if is_filtered else ""
         click.echo(f"No work{filtered} from {query.period}. --days N looks further back.")
+    if was_first_sync():
+        output.tell("Agents delete old transcripts. Run `minutebook setup` once, and they are read in time.")
 
 
 def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay], you: str) -> Iterator[str]:
@@ -57,7 +59,10 @@ def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay], you: s
         span = spans_by_date[day.date]
         own = entries_by_date[day.date]
         yield f"{click.style(f'{day.date:%a %Y-%m-%d}', bold=True)}  {_measures(whose, day.minutes)}"
-        yield f"  {_dim('00')} {_bar(span, own)} {_dim('24')}{_clock_change(span)}"
+        if day.is_swept:
+            yield _dim("  Past retention, so only the totals are kept.")
+        if not day.is_swept or any(entry.blocks or entry.added for entry in own):
+            yield f"  {_dim('00')} {_bar(span, own)} {_dim('24')}{_clock_change(span)}"
         for entry in own:
             name = f"{entry.project} ({entry.person})" if several_people else entry.project
             figures = _measures("Focus" if several_people else whose, entry.minutes)

@@ -23,7 +23,6 @@ from minutebook.client import Client
 from minutebook.common import systems
 from minutebook.common.clock import Clock, format_optional, milliseconds
 from minutebook.common.refusals import unless_refused
-from minutebook.common.text import duration
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config import paths
 from minutebook.config.settings import Settings
@@ -31,7 +30,7 @@ from minutebook.errors import MinutebookError, NotFound
 from minutebook.hook import failures
 from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Checkpoint
-from minutebook.models import Check, ClientInfo, ExpiringTime
+from minutebook.models import Check, ClientInfo, Sweep
 from minutebook.store.billing import corrections
 from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.database import Store, open_source
@@ -62,6 +61,8 @@ class SinkCheck(Struct):
     # It can be read, but minutes can't be stored.
     sync_error: str | None = None
     backup_error: str | None = None
+    # What the next sweep would do.
+    sweep: Sweep | None = None
     # Of a store: the file that `restore` would take.
     newest_backup: str | None = None
     # Of a store: what differs from its source, and what `--repair` has just put right.
@@ -98,7 +99,7 @@ class Checkup(Struct):
     last_hook_failure: HookFailure | None
     # Always None. It stays for programs that read it.
     sqlite_warning: str | None
-    # Globs that miss or tie, clients that hide one in the settings, and unbilled time that will expire.
+    # Globs that miss or tie, and clients that hide one in the settings.
     client_problems: list[str]
     # Folders in the settings where there is nothing to read.
     missing_folders: list[discovery.FileProblem]
@@ -165,6 +166,7 @@ async def _check_store(settings: Settings, location: Location, clock: Clock, rep
             checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine, settings.person)
             backend = LocalBackend(store, settings, clock)
             client_problems = await _check_clients(backend)
+            check.sweep = await backend.preview_sweep()
             has_clients = await backend.clients() and not settings.use_server
             checks = (
                 (await backend.timesheet(first=_last_month(settings, clock))).checks if has_clients else []
@@ -203,19 +205,14 @@ async def _check_clients(backend: LocalBackend) -> list[str]:
         *clients.problems(),
         *clients.doubts(),
         *moves,
-        *_billing_warnings(everyone, await backend.expiring()),
+        *_hidden_clients(everyone),
     ]
 
 
-def _billing_warnings(everyone: list[ClientInfo], expiring: list[ExpiringTime]) -> Iterator[str]:
+def _hidden_clients(everyone: list[ClientInfo]) -> Iterator[str]:
     for client in everyone:
         if client.hides_config:
             yield f"The stored client {client.name!r} takes over from the one in `config.toml`."
-    for time in expiring:
-        yield (
-            f"{duration(time.minutes)} of unbilled time for {time.client!r}, from {time.first_date} on, "
-            f"begins to expire on {time.expires_on}. Close a statement, or raise `retention_days`."
-        )
 
 
 async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
@@ -233,6 +230,8 @@ async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
                 check.sync_error = f"Sync has failed since {health.sync_failing_since}. {health.sync_error}"
             checkpoints = await ServerSink(client, patience=0).checkpoints(settings.machine, settings.person)
             check.files = len(checkpoints)
+            with unless_refused("admins_only"):
+                check.sweep = await asyncio.to_thread(client.preview_sweep)
             if settings.use_server:
                 projects = await asyncio.to_thread(client.projects, days=_RECENT_DAYS)
                 client_problems += [project.problem for project in projects if project.problem]
@@ -241,7 +240,7 @@ async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
                 has_clients = True
                 with unless_refused("admins_only"):
                     everyone = await asyncio.to_thread(client.clients)
-                    client_problems += _billing_warnings(everyone, await asyncio.to_thread(client.expiring))
+                    client_problems += _hidden_clients(everyone)
                     has_clients = bool(everyone)
                 if has_clients:
                     checks = (

@@ -7,7 +7,7 @@ from litestar import Response, Router, get
 from litestar.params import FromQuery, QueryParameter
 
 from minutebook.common.values import MAX_ROUNDING
-from minutebook.models import Basis, BudgetList, ExpiringList, Overlap, Summary, Timesheet
+from minutebook.models import Basis, BudgetList, Overlap, Summary, Timesheet
 from minutebook.models.queries import TimesheetRange
 from minutebook.models.usage import UsageKey, UsageReport
 from minutebook.server.access.guard import Access
@@ -90,12 +90,6 @@ async def get_summary(
 ) -> Summary:
     """What was done, by day or week, project and ticket, also as Markdown."""
     return await backend.summary(by, **asked)
-
-
-@get("/reports/expiring")
-async def get_expiring(backend: TheBackend) -> ExpiringList:
-    """The unbilled time of paying clients that retention takes within two weeks."""
-    return ExpiringList(await backend.expiring())
 
 
 router = Router(

@@ -12,7 +12,7 @@ from minutebook.common.text import duration
 from minutebook.common.values import UNKNOWN, storable
 from minutebook.errors import InvalidInput
 from minutebook.messages.delivery import Delivery
-from minutebook.models.ledger import EditorPurge, Purged
+from minutebook.models.ledger import ProjectPurge, Purged
 from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.intake.heartbeats import Heartbeats
@@ -67,7 +67,7 @@ async def get_file_experts() -> dict[str, Any]:
 
 
 @post("/editor-time/purge", status_code=200, access=Access.MEMBERS)
-async def purge_editor_time(backend: TheBackend, data: JSONBody[EditorPurge]) -> Purged:
+async def purge_editor_time(backend: TheBackend, data: JSONBody[ProjectPurge]) -> Purged:
     """Erase a person's saves and heartbeats in a project for good."""
     return Purged(await backend.purge_editor_time(data.project, data.person))
 

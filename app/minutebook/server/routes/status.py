@@ -10,11 +10,11 @@ from minutebook import __version__
 from minutebook.backend.caller import Caller
 from minutebook.common.clock import SECOND, format_optional
 from minutebook.errors import Unavailable
-from minutebook.models import BackupList, Health
+from minutebook.models import Health
 from minutebook.server.access.guard import Access
 from minutebook.server.intake.intake import SEE_THE_LOG
 from minutebook.server.routes import handlers_in
-from minutebook.server.service import TheBackend, TheService
+from minutebook.server.service import TheService
 from minutebook.store.db.engines import require_same_format
 from minutebook.store.ledger import jobs
 
@@ -52,12 +52,6 @@ async def health(service: TheService, scope: Scope) -> Health:
         health.sync_failing_since = format_optional(failure.since)
         health.sync_error = failure.cause if may_know else SEE_THE_LOG
     return health
-
-
-@get("/backups")
-async def list_backups(backend: TheBackend) -> BackupList:
-    """The store's own backups, the newest first."""
-    return BackupList(await backend.backups())
 
 
 @get("/metrics", media_type="text/plain")

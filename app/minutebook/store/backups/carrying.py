@@ -14,6 +14,7 @@ from minutebook.store.db.sql import batches, upsert
 from minutebook.store.db.tables import corrections, purges, statements, tokens
 from minutebook.store.ledger import editor_time, purging
 from minutebook.store.ledger.rows import Rows, SessionRow
+from minutebook.store.sweep.purging import erase_purged
 
 _Row = dict[str, Any]
 
@@ -105,6 +106,7 @@ def carry_purges(connection: Connection, newer: Purges, shortening: ShortIds) ->
         connection.execute(update(corrections).where(is_it).values(purged_blocks=row["purged_blocks"]))
     editor_time.purge_by_keys(connection, keys)
     upsert(connection, purges, lacking)
+    erase_purged(connection)
     return len(lacking)
 
 

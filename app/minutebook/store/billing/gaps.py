@@ -1,16 +1,25 @@
 """What the store knows of the evidence that a range may lack."""
 
+from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from msgspec.structs import replace
+from sqlalchemy import Connection, func, null, select
 
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, milliseconds
+from minutebook.config.settings import Settings
+from minutebook.store.billing import corrections
 from minutebook.store.db.sql import is_of
 from minutebook.store.db.tables import activity, checkpoints, sessions
-from minutebook.store.ledger import machines, retention
+from minutebook.store.ledger import machines
+from minutebook.store.ledger.rows import SessionRow
 from minutebook.store.reports import work
-from minutebook.timeline.spans import Span, intersect, join
-from minutebook.timeline.work import Filter, Query, Work
+from minutebook.store.sweep import retention
+from minutebook.store.sweep.retention import Retention, SweptTime
+from minutebook.timeline.corrections import apply
+from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.timeline.work import Filter, Query, Work, stand_in
 
 # How long after its last work for a client a machine is still expected to sync, in minutes.
 MONTH = 31 * MINUTES_A_DAY
@@ -27,11 +36,12 @@ class Gaps(NamedTuple):
     machines: list[machines.Machine]
     # Of those whose machines are behind: their work before the range, in the month before its end.
     earlier_work: list[Work]
-    # Where work is known to have been, and retention has taken it.
-    expired: list[Span]
+    # Work that was swept, or skipped as too old. Its minutes only say within which times it lay.
+    expired: list[Work]
 
 
-def read(connection: Connection, query: Query, retention_days: int, now: int) -> Gaps:
+def read(connection: Connection, query: Query, settings: Settings, now: int) -> Gaps:
+    """The query must have its swept days."""
     start, end = query.period.span
     end = min(end, now // MINUTE)
     admitted = machines.load(connection, query.filter.person, query.filter.machine)
@@ -39,32 +49,61 @@ def read(connection: Connection, query: Query, retention_days: int, now: int) ->
     if end - MONTH < start:
         for person in {machine.person for machine in admitted if machine.is_behind(end)}:
             earlier_work += work.between(connection, (end - MONTH, start), True, Filter(person=person)).work
-    cutoff = max(retention.deleted_before(connection), retention.first_kept_minute(retention_days, now))
-    expired = (
-        _expired(connection, query.filter, (start, min(end, cutoff))) if start < min(end, cutoff) else []
-    )
+    expired = [*_swept(query), *_without_totals(connection, query, settings, now)]
     return Gaps(now, admitted, earlier_work, expired)
 
 
-def _expired(connection: Connection, filter: Filter, span: Span) -> list[Span]:
-    """From each session's start to its first stored minute, and the parts of files that weren't admitted."""
-    start, end = span
-    lives = select(sessions.c.created_at, sessions.c.updated_at, _FIRST_STORED).where(
+def _swept(query: Query) -> Iterator[Work]:
+    for day in query.swept.days:
+        for project in day.projects:
+            minutes = project.figures.minutes
+            if minutes["focus_minutes"] or minutes["active_minutes"] > project.ignored_minutes:
+                yield stand_in(day.person, project.name, MinuteSet.of([day.span]))
+
+
+def _without_totals(connection: Connection, query: Query, settings: Settings, now: int) -> list[Work]:
+    """From each session's start to its first known minute, and the parts of files that weren't admitted."""
+    filter, kept = query.filter, Retention.of(settings, now)
+    swept = retention.swept_times(connection, filter.person)
+    start = query.period.span[0]
+    end = min(query.period.span[1], max([kept.cutoff, *(time.deleted_before for time in swept.values())]))
+    if start >= end:
+        return []
+
+    first_swept = sessions.c.first_swept_minute if settings.keep_totals else null()
+    lives = select(sessions, func.coalesce(first_swept, _FIRST_STORED)).where(
         sessions.c.had_activity,
         sessions.c.created_at < end * MINUTE,
         sessions.c.updated_at >= start * MINUTE,
         is_of(sessions.c.person, filter.person),
-        is_of(sessions.c.machine, filter.machine),
     )
-    found = [
-        (created_at // MINUTE, updated_at // MINUTE + 1 if first is None else first)
-        for created_at, updated_at, first in connection.execute(lives)
+    found = []
+    for *values, first in connection.execute(lives):
+        row = SessionRow(*values)
+        found.append(
+            (row, (row.created_at // MINUTE, row.updated_at // MINUTE + 1 if first is None else first))
+        )
+    files = (
+        select(sessions, *checkpoints.c["first_minute", "mtime_ns", "expired_before"])
+        .join_from(checkpoints, sessions, checkpoints.c.session_id == sessions.c.id)
+        .where(checkpoints.c.first_minute < checkpoints.c.expired_before, first_swept.is_(None))
+        .where(is_of(sessions.c.person, filter.person))
+    )
+    for *values, first, mtime_ns, expired_before in connection.execute(files):
+        last = max(first, milliseconds(mtime_ns) // MINUTE)
+        found.append((SessionRow(*values), (first, min(expired_before, last + 1))))
+
+    @cache
+    def whole_from(person: str) -> int:
+        return max(
+            retention.first_kept(connection, person, kept), swept.get(person, SweptTime()).deleted_before
+        )
+
+    lost = [
+        replace(
+            row.as_work(), minutes=MinuteSet.of([(max(first, start), min(last, end, whole_from(row.person)))])
+        )
+        for row, (first, last) in found
     ]
-    files = select(*checkpoints.c["first_minute", "mtime_ns", "expired_before"]).where(
-        checkpoints.c.first_minute < checkpoints.c.expired_before,
-        is_of(checkpoints.c.person, filter.person),
-        is_of(checkpoints.c.machine, filter.machine),
-    )
-    for first, mtime_ns, expired_before in connection.execute(files):
-        found.append((first, min(expired_before, max(first, milliseconds(mtime_ns) // MINUTE) + 1)))
-    return intersect(join((first, last) for first, last in found if first < last), [span])
+    corrected = apply([part for part in lost if part.minutes], corrections.of_time(connection, (start, end)))
+    return query.select(part for part in corrected.work if not part.ignored)

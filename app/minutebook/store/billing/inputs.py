@@ -16,14 +16,17 @@ from minutebook.store.db.tables import (
     hours,
     sessions,
 )
-from minutebook.store.ledger import editor_time, retention
+from minutebook.store.ledger import editor_time
 from minutebook.store.ledger.folders import whole_map
 from minutebook.store.reports import requests, work
+from minutebook.store.sweep import retention, totals
+from minutebook.store.sweep.retention import SweptTime
 from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.projects import ProjectMap, Root, login_of
 from minutebook.timeline.work import Query
 
 _FIRST_MINUTE = func.coalesce(
+    sessions.c.first_swept_minute,
     select(func.min(activity.c.minute_bucket))
     .where(activity.c.session_id == sessions.c.key)
     .scalar_subquery(),
@@ -54,8 +57,8 @@ class StoredInputs(NamedTuple):
     named_projects: set[str]
     statements: list[statements.StatementRow]
     statement_count: statements.StatementCount
-    # The sweep has taken the minutes before this one.
-    swept_before: int
+    # By person.
+    swept: dict[str, SweptTime]
 
 
 def read(connection: Connection, query: Query, scripts_are_attended: bool) -> StoredInputs:
@@ -85,7 +88,7 @@ def read(connection: Connection, query: Query, scripts_are_attended: bool) -> St
         named_projects=corrections.named_projects(connection),
         statements=closed,
         statement_count=statements.count(connection),
-        swept_before=retention.deleted_before(connection),
+        swept=retention.swept_times(connection, query.filter.person),
     )
 
 
@@ -109,7 +112,7 @@ class StoredUsage(NamedTuple):
 def read_usage(connection: Connection, query: Query, session_id: str | None) -> StoredUsage:
     # The work only names the projects here, so it doesn't matter how scripts count.
     own = work.of_session(connection, session_id, True) if session_id else None
-    made = requests.between(connection, query.period.span, query.filter, session_id)
+    made = requests.between(connection, query, session_id)
     span = query.span_to_read if made.sessions else (0, 0)
     found = own or work.between(connection, span, True, query.filter)
     named_projects = corrections.named_projects(connection)
@@ -119,9 +122,10 @@ def read_usage(connection: Connection, query: Query, session_id: str | None) -> 
 
 
 def first_minute(connection: Connection) -> int | None:
-    """A minute that no work, editor time or added time is earlier than."""
+    """A minute that no work, editor time, added time or swept day is earlier than."""
     is_added = correction_table.c.kind == "add"
     firsts = [
+        totals.first_minute(connection),
         connection.scalar(select(func.min(hours.c.hour) * 60)),
         connection.scalar(select(func.min(editor_minutes.c.minute))),
         connection.scalar(select(func.min(correction_table.c.start_minute)).where(is_added)),

@@ -136,6 +136,8 @@ sessions = Table(
     Column("origin_id", Text),
     # Set if an agent that can edit through an editor is known to have run in a terminal.
     Column("in_terminal", Boolean),
+    # Its first minute, once the sweep has taken that.
+    Column("first_swept_minute", Integer),
     sqlite_autoincrement=True,
 )
 
@@ -345,7 +347,7 @@ editor_minutes = Table(
 purges = Table(
     "purges",
     metadata,
-    # Or a key for a person's editor time in one project, which no session's id can be.
+    # Or a key for a person's editor time or totals in one project, which no session's id can be.
     Column("session_id", _Id, primary_key=True),
     Column("through_minute", Integer, nullable=False),
     # The erased minutes that were dated after that, with spaces between them.
@@ -370,6 +372,8 @@ checkpoints = Table(
     # Retention has taken this file's minutes before this one.
     Column("expired_before", Integer, nullable=False, server_default="0"),
     Column("person", _Id, primary_key=True, server_default="me"),
+    # The first minute that was left out as too far ahead. The file is read again once the clock is there.
+    Column("ahead_from", Integer),
     info=_INCIDENTAL,
 )
 
@@ -393,11 +397,35 @@ job_runs = Table(
     metadata,
     Column("job", _Id, primary_key=True),
     Column("finished_at", BigInteger, nullable=False),
-    # Of the sweep: the latest cutoff at which it deleted anything.
-    Column("deleted_before", Integer),
     # Why its last run failed, if it did.
     Column("error", Text),
     info=_INCIDENTAL,
+)
+
+# How far each person's time has been swept. `SweptTime` explains the columns.
+sweeps = Table(
+    "sweeps",
+    metadata,
+    Column("person", _Id, primary_key=True),
+    Column("swept_before", Integer, nullable=False),
+    Column("kept_from", Integer, nullable=False),
+    Column("deleted_before", Integer, nullable=False),
+    info=_INCIDENTAL,
+)
+
+# What the sweep has kept of a person's day.
+day_totals = Table(
+    "day_totals",
+    metadata,
+    Column("start_minute", Integer, primary_key=True),
+    Column("person", _Id, primary_key=True),
+    Column("end_minute", Integer, nullable=False),
+    # A `DayTotals`, as JSON and compressed with zlib.
+    Column("record", LargeBinary, nullable=False),
+    # In MessagePack, the `Counts` by which the day is known to be whole again.
+    Column("counts", LargeBinary, nullable=False),
+    # Set once minutes have come for that day which its totals lack.
+    Column("is_short", Boolean, nullable=False),
 )
 
 clients = Table(

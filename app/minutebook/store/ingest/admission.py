@@ -40,6 +40,8 @@ class Admission:
         self._first_kept = first_kept
         self._latest = now + DAY
         self._receipt = receipt
+        # The first minute that `ticks` has dropped as too far ahead.
+        self.ahead_from: int | None = None
 
     def ticks(self, ticks: Iterable[Tick]) -> list[Tick]:
         """The ticks that count for the session, in order. That includes expired ones, which widen it."""
@@ -53,6 +55,9 @@ class Admission:
 
         self._receipt.skipped_expired += _records(ordered[:dated] + admitted[:unexpired])
         self._receipt.skipped_future += _records(ordered[ahead:])
+        if ordered[ahead:]:
+            minute = ordered[ahead][0] // MINUTE
+            self.ahead_from = min(minute, self.ahead_from or minute)
         if self._purged.through >= 0:
             self._receipt.skipped_purged += _records(ordered[dated:ahead]) - _records(admitted)
         return admitted

@@ -1,6 +1,7 @@
 """Store what sync read. The transcript is the authority: it creates a session or widens its window."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
@@ -18,9 +19,11 @@ from minutebook.store.ledger import checkpoints, editor_time, jobs, machines, pu
 from minutebook.store.ledger.contexts import Context
 from minutebook.store.ledger.folders import Visit, add_homes, add_visits, name_sessions
 from minutebook.store.ledger.purging import PurgedMinutes
-from minutebook.store.ledger.retention import first_kept_minute
 from minutebook.store.ledger.rows import Reach, Rows, SessionRow
+from minutebook.store.sweep import retention, totals
+from minutebook.store.sweep.retention import Retention
 from minutebook.timeline.projects import Folder, login_of
+from minutebook.timeline.spans import Span
 
 
 def deliver(
@@ -62,7 +65,9 @@ class _Deliverer:
         self._keeps_titles = settings.titles
         self._now = now
         self._member = member
-        self._first_kept = first_kept_minute(settings.retention_days, now)
+        self._first_kept = retention.first_kept(connection, delivery.person, Retention.of(settings, now))
+        # By session, the first minute that was too far ahead. Editor time has no session.
+        self._ahead: dict[str | None, int] = {}
         self._receipt = Receipt()
         agents = {check_session_id(report.id): report.agent for report in delivery.sessions}
         in_checkpoints = filter(None, map(checkpoints.session_of, delivery.checkpoints))
@@ -92,12 +97,19 @@ class _Deliverer:
             self._erase_if_empty(row)
 
         if delivery.editor_time:
-            editor_time.add(connection, delivery, self._first_kept, self._now, self._receipt)
-        checkpoints.save(connection, delivery, self._first_kept, self._is_purged)
+            ahead = editor_time.add(connection, delivery, self._first_kept, self._now, self._receipt)
+            self._note_ahead(None, min(ahead, default=None))
+        for person, span in _reach(delivery, all_work).items():
+            totals.give_way(connection, person, span, self._first_kept)
+        checkpoints.save(connection, delivery, self._first_kept, self._ahead, self._is_purged)
         if delivery.completes_sync:
             jobs.finished(connection, "sync", self._now)
             machines.note_sync(connection, delivery, self._now)
         return self._receipt
+
+    def _note_ahead(self, session_id: str | None, minute: int | None) -> None:
+        if minute is not None:
+            self._ahead[session_id] = min(minute, self._ahead.get(session_id, minute))
 
     def _row(self, session_id: str) -> SessionRow | None:
         return self._rows.get(self._full_ids.get(session_id, session_id))
@@ -130,6 +142,7 @@ class _Deliverer:
         """Create or widen the report's session, and give the work that is to be stored."""
         admission = self._admission(report)
         ticks_by_context = [admission.ticks(work.ticks) for work in report.work]
+        self._note_ahead(report.id, admission.ahead_from)
         lives = [_first_and_last(ticks) for ticks in ticks_by_context if ticks]
         row = self._row(report.id)
         # A file that is only read again knows no newer branch than one that a user has set since.
@@ -234,6 +247,16 @@ class _Deliverer:
             folder = Folder(self._login, report.began_in, report.began_in)
             minute, _ = min(work.covers for work in admitted)
             yield Visit(admitted[0].session.key, folder, minute, minute, began=True)
+
+
+def _reach(delivery: Delivery, admitted: Iterable[AdmittedWork]) -> dict[str, Span]:
+    """By person, a span that holds all the minutes which this delivery brings."""
+    minutes: defaultdict[str, list[int]] = defaultdict(list)
+    for work in admitted:
+        minutes[work.session.person] += work.covers
+    for time in delivery.editor_time:
+        minutes[delivery.person] += (instant // MINUTE for instant in (*time.saves, *time.labelled))
+    return {person: (min(own), max(own) + 1) for person, own in minutes.items() if own}
 
 
 def _as_older_news(report: SessionReport, row: SessionRow) -> SessionReport:

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from minutebook.common.clock import MINUTE
+from minutebook.common.clock import DAY, MINUTE
 from minutebook.messages.delivery import RequestFigures
 from minutebook.store.db.tables import POSTED, Driver, Witness
 from minutebook.store.ingest import minutes
@@ -17,6 +17,9 @@ from minutebook.store.ledger import requests
 from minutebook.store.ledger.contexts import Context
 from minutebook.store.ledger.requests import Model
 from minutebook.store.ledger.rows import Rows, SessionRow
+from minutebook.store.sweep import retention, totals
+from minutebook.store.sweep.retention import Retention
+from minutebook.timeline.spans import Span
 
 # An open session's window ends this far ahead, to allow for a caller's clock.
 _CLOCK_SKEW = 5 * MINUTE
@@ -32,6 +35,12 @@ class PostedEvents:
     # Those of the events that have `usage`: each one's instant, model and figures.
     requests: list[tuple[int, Model, RequestFigures]] = field(default_factory=list)
 
+    @cached_property
+    def span(self) -> Span:
+        """The minutes from the first event to the last. There must be one."""
+        instants = self.acts + self.by_machine + self.unknown
+        return min(instants) // MINUTE, max(instants) // MINUTE + 1
+
     def __len__(self) -> int:
         return len(self.acts) + len(self.by_machine) + len(self.unknown)
 
@@ -42,7 +51,9 @@ class Post(NamedTuple):
     source: str
     unattended: bool
     now: int
-    first_kept_minute: int
+    retention: Retention
+    # Where retention begins for its session's person. The store fills it in.
+    first_kept_minute: int = 0
 
 
 @dataclass
@@ -59,6 +70,7 @@ class PostCounts:
 
 def record(connection: Connection, posts: list[Post]) -> list[PostCounts]:
     rows = Rows(connection, (post.session_id for post in posts))
+    posts = [_with_first_kept(connection, post, rows[post.session_id].person) for post in posts]
     counts = [PostCounts() for _ in posts]
     admitted = [
         (work, count)
@@ -71,7 +83,27 @@ def record(connection: Connection, posts: list[Post]) -> list[PostCounts]:
         count.already_stored += len(work.own) - new
     rows.save()
     requests.add(connection, [batch for post in posts for batch in _requests(post, rows[post.session_id])])
+    _take_over_from_totals(connection, posts, rows)
     return counts
+
+
+def _with_first_kept(connection: Connection, post: Post, person: str) -> Post:
+    first_kept = post.retention.cutoff
+    if post.events and post.events.span[0] < first_kept:
+        first_kept = retention.first_kept(connection, person, post.retention)
+    return post._replace(first_kept_minute=first_kept)
+
+
+def _take_over_from_totals(connection: Connection, posts: list[Post], rows: Rows) -> None:
+    by_person = defaultdict(list)
+    for post in posts:
+        # Only a wrong clock can have swept the last day, and the next sweep sees to that.
+        if post.events and post.events.span[0] < (post.now - DAY) // MINUTE:
+            by_person[rows[post.session_id].person].append(post)
+
+    for person, own in by_person.items():
+        span = min(post.events.span[0] for post in own), max(post.events.span[1] for post in own)
+        totals.give_way(connection, person, span, min(post.first_kept_minute for post in own))
 
 
 def _admit(post: Post, row: SessionRow, count: PostCounts) -> Iterator[AdmittedWork]:

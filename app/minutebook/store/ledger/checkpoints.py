@@ -1,18 +1,20 @@
 """How far each person's files on each machine have been read."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import Connection, bindparam, case, delete, select, update
+from sqlalchemy import Connection, bindparam, case, delete, func, select, update
 
 from minutebook.common.ids import is_session_id
+from minutebook.common.values import MAX_INTEGER, clamped
 from minutebook.messages.delivery import Checkpoint, Delivery, path_digest, purged_path
 from minutebook.store.db.sql import KEYS, chunks, is_of, upsert
 from minutebook.store.db.tables import checkpoints
+from minutebook.timeline.spans import Span
 
 _c = checkpoints.c
 _RAISE_EXPIRY = (
@@ -26,10 +28,11 @@ class _ReaderState(Struct):
     session_id: str | None = None
 
 
-def load(connection: Connection, machine: str, person: str | None, first_kept: int) -> list[Checkpoint]:
+def load(connection: Connection, machine: str, person: str | None, kept: Span) -> list[Checkpoint]:
     """A login's checkpoints. Collectors of the first release name no person, and get their machine's."""
-    # A file that has lost minutes which retention would now keep must be read again.
-    version = case((_c.expired_before > first_kept, 0), else_=_c.reader_version)
+    # A file that has lost minutes which would now be kept must be read again.
+    start, end = map(clamped, kept)
+    version = case(((_c.expired_before > start) | (_c.ahead_from < end), 0), else_=_c.reader_version)
     columns = (
         _c.path,
         _c.size,
@@ -56,8 +59,13 @@ def session_of(checkpoint: Checkpoint) -> str | None:
 
 
 def save(
-    connection: Connection, delivery: Delivery, first_kept: int, is_purged: Callable[[str], bool]
+    connection: Connection,
+    delivery: Delivery,
+    first_kept: int,
+    ahead: Mapping[str | None, int],
+    is_purged: Callable[[str], bool],
 ) -> None:
+    """`ahead` has the first minute that was too far ahead of each session, and under None, of editor time."""
     from_start = []
     resumed = []
     latest = {path_digest(checkpoint.path): checkpoint for checkpoint in delivery.checkpoints}
@@ -72,7 +80,7 @@ def save(
         if row["session_id"] and is_purged(row["session_id"]):
             from_start.append(row | _blank(key))
         elif is_from_start:
-            from_start.append(row | {"expired_before": 0})
+            from_start.append(row | {"expired_before": 0, "ahead_from": None})
         else:
             resumed.append(row)
     upsert(connection, checkpoints, from_start)
@@ -86,12 +94,19 @@ def save(
     ]
     for keys in chunks(expired):
         connection.execute(_RAISE_EXPIRY.where(own), {"cutoff": first_kept, "keys": keys})
+    for key, checkpoint in latest.items() if ahead else ():
+        # A file without a session has several, or editor time.
+        minute = ahead.get(checkpoint.session_id) if checkpoint.session_id else min(ahead.values())
+        if minute is not None:
+            is_earlier = func.coalesce(_c.ahead_from, MAX_INTEGER) > clamped(minute)
+            note = update(checkpoints).where(own, is_earlier).values(ahead_from=clamped(minute))
+            connection.execute(note, {"keys": [key]})
     for keys in chunks([path_digest(path) for path in delivery.gone]):
         connection.execute(delete(checkpoints).where(own), {"keys": keys})
 
 
-def mark_swept(connection: Connection, cutoff: int) -> None:
-    connection.execute(_RAISE_EXPIRY, {"cutoff": cutoff})
+def mark_swept(connection: Connection, person: str, cutoff: int) -> None:
+    connection.execute(_RAISE_EXPIRY.where(_c.person == person), {"cutoff": cutoff})
 
 
 def blank(connection: Connection, session_ids: Collection[str]) -> None:
@@ -109,4 +124,5 @@ def _blank(key: str) -> dict[str, Any]:
         "fingerprint": "",
         "first_minute": None,
         "expired_before": 0,
+        "ahead_from": None,
     }

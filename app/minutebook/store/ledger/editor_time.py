@@ -1,9 +1,9 @@
-"""Saves and heartbeats from editors: storing, sweeping and purging them."""
+"""Saves and heartbeats from editors: storing and purging them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import Connection, delete, exists, func, select, tuple_
+from sqlalchemy import Connection, delete, exists, select
 
 from minutebook.common.clock import DAY, MINUTE, SECOND
 from minutebook.common.digests import digest
@@ -30,7 +30,6 @@ _PLACES = InBulk(
 )
 _ROOTS = InBulk(select(*editor_places.c["person", "machine", "project", "root"]).distinct())
 _PURGED_THROUGH = select(purges.c.session_id, purges.c.through_minute).where(purges.c.session_id.in_(KEYS))
-_COUNT = select(func.count()).select_from(editor_minutes)
 
 
 def places(connection: Connection, ids: Iterable[int]) -> dict[int, EditorPlace]:
@@ -63,8 +62,8 @@ def _places_of(connection: Connection, person: str) -> dict[int, EditorPlace]:
     return places(connection, ids)
 
 
-def add(connection: Connection, delivery: Delivery, first_kept: int, now: int, receipt: Receipt) -> None:
-    """Store a delivery's editor time, and count the saves that can't be."""
+def add(connection: Connection, delivery: Delivery, first_kept: int, now: int, receipt: Receipt) -> set[int]:
+    """Store a delivery's editor time, and count the saves that can't be. Gives the minutes that are ahead."""
     keys = {
         _purge_key(delivery.person, name)
         for time in delivery.editor_time
@@ -74,6 +73,7 @@ def add(connection: Connection, delivery: Delivery, first_kept: int, now: int, r
     # The bits of the saves and of the labelled changes.
     seconds: defaultdict[tuple[EditorPlace, int], list[int]] = defaultdict(lambda: [0, 0])
     last_kept = (now + DAY) // MINUTE
+    ahead = set()
     for time in delivery.editor_time:
         place = EditorPlace(
             delivery.person, delivery.machine, time.project, time.root, time.branch, time.by_heartbeats
@@ -88,29 +88,14 @@ def add(connection: Connection, delivery: Delivery, first_kept: int, now: int, r
                     receipt.skipped_expired += 1
                 elif minute > last_kept:
                     receipt.skipped_future += 1
+                    ahead.add(minute)
                 else:
                     seconds[place, minute][kind] |= 1 << rest // SECOND
     ids, _ = find_or_add(connection, editor_places, (place for place, _ in seconds))
     add_bits(
         connection, editor_minutes, [(minute, ids[place], *bits) for (place, minute), bits in seconds.items()]
     )
-
-
-def count(connection: Connection, before: int | None = None) -> int:
-    return (
-        connection.scalar(_COUNT if before is None else _COUNT.where(editor_minutes.c.minute < before)) or 0
-    )
-
-
-def delete_some(connection: Connection, cutoff: int, most: int) -> int:
-    expired = select(*editor_minutes.primary_key).where(editor_minutes.c.minute < cutoff).limit(most)
-    deleted = connection.execute(
-        delete(editor_minutes).where(tuple_(*editor_minutes.primary_key).in_(expired))
-    )
-    if deleted.rowcount:
-        is_used = exists().where(editor_minutes.c.place_id == editor_places.c.id)
-        connection.execute(delete(editor_places).where(~is_used))
-    return deleted.rowcount
+    return ahead
 
 
 def purge(connection: Connection, person: str, project: str, now: int) -> int:

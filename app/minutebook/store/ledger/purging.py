@@ -26,6 +26,7 @@ from minutebook.store.db.tables import (
 from minutebook.store.ledger import checkpoints, editor_time, short_ids
 from minutebook.store.ledger.folders import Visit, add_visits, whole_map
 from minutebook.store.ledger.rows import Rows, SessionRow
+from minutebook.store.sweep import purging as totals_purging
 from minutebook.timeline.projects import ProjectMap
 
 
@@ -84,7 +85,8 @@ def purge_session(connection: Connection, row: SessionRow, shortening: ShortIds,
     checkpoints.blank(connection, {row.id, shortening.shorten(row.agent, row.id) or row.id})
     # A group without a person is everyone's.
     whose_groups = [row.person] if by_member else [row.person, ""]
-    erase(connection, row, by_member, whose_groups)
+    with totals_purging.forgetting_names(connection, row):
+        erase(connection, row, by_member, whose_groups)
 
 
 def erase(connection: Connection, row: SessionRow, by_member: bool, whose_groups: Sequence[str] = ()) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, tuple_
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, select
 
 from minutebook.messages.delivery import RequestFigures
 from minutebook.store.db.sql import find_or_add, is_among_keys, key_list, upsert
@@ -65,22 +65,10 @@ def withdraw(connection: Connection, row: SessionRow, witness: Witness, keys: Co
     """Delete those of these requests that this session has from this kind of file."""
     if withdrawn := set(keys):
         own = (_c.session_id == row.key) & (_c.witness == int(witness))
-        _keep_only(connection, own, lambda request: request[0] not in withdrawn)
+        keep_only(connection, own, lambda request: request[0] not in withdrawn)
 
 
-def delete_some(connection: Connection, cutoff: int, most: int) -> int:
-    """Delete up to `most` packs from before a minute, in whole hours. `delete_rest` takes the last hour's."""
-    expired = select(*request_packs.primary_key).where(_c.hour < cutoff // 60).limit(most)
-    return connection.execute(
-        delete(request_packs).where(tuple_(*request_packs.primary_key).in_(expired))
-    ).rowcount
-
-
-def delete_rest(connection: Connection, cutoff: int) -> None:
-    _keep_only(connection, _c.hour == cutoff // 60, lambda request: request[1] >= cutoff)
-
-
-def _keep_only(
+def keep_only(
     connection: Connection, packs: ColumnElement[bool], stays: Callable[[RequestFigures], bool]
 ) -> None:
     taken = connection.execute(delete(request_packs).where(packs).returning(request_packs)).all()

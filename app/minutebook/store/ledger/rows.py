@@ -58,6 +58,7 @@ class SessionRow(Struct, gc=False):
     pointer: str | None = None
     origin_id: str | None = None
     in_terminal: bool | None = None
+    first_swept_minute: int | None = None
 
     @classmethod
     def new(cls, id: str, cwd: str, agent: str, machine: str, person: str, created_at: int) -> "SessionRow":

@@ -17,13 +17,14 @@ from minutebook.store.db.tables import models, request_packs, sessions
 from minutebook.store.ledger.requests import Model, unpack
 from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.store.reports.scans import whole_hours
-from minutebook.timeline.spans import Span
-from minutebook.timeline.work import Filter, Work
+from minutebook.timeline.spans import subtract
+from minutebook.timeline.work import Query, Work
 
 _c = request_packs.c
 _SHARDS = 31
 _IN_HOURS = select(_c.session_id).where(_c.hour >= bindparam("start"), _c.hour < bindparam("end"))
 _PACKS = select(_c.session_id, _c.witness, _c.model_id, _c.figures).where(is_among_keys(_c.session_id))
+_BY_KEY = select(sessions).where(sessions.c.key.in_(KEYS))
 _ORIGINS = select(sessions).where(sessions.c.id.in_(KEYS))
 _FORKS = select(sessions).where(sessions.c.origin_id.in_(KEYS))
 
@@ -46,10 +47,9 @@ class FoundRequests(NamedTuple):
     models: dict[int, Model]
 
 
-def between(
-    connection: Connection, span: Span, filter: Filter, session_id: str | None = None
-) -> FoundRequests:
-    """The requests in a span. A project is known only on reading, so the caller must filter by that."""
+def between(connection: Connection, query: Query, session_id: str | None = None) -> FoundRequests:
+    """The requests of a query's days. Projects are named later, so the caller must filter by that."""
+    span, filter = query.period.span, query.filter
     start, end = whole_hours(span)
     person = filter.person
     if session_id:
@@ -65,11 +65,25 @@ def between(
     found = []
     for row in rows:
         is_wanted = session_id in (None, row.id) and filter.agent in (None, row.agent)
-        own = [request for request in by_session[row.key] if span[0] <= request[0] < span[1]]
+        own = [
+            request
+            for first, last in subtract([span], query.swept.spans.get(row.person, ()))
+            for request in by_session[row.key]
+            if first <= request[0] < last
+        ]
         if own and is_wanted and filter.machine in (None, row.machine):
             found.append(SessionRequests(row.as_work(), row.title, sorted(own)))
     known = {key: Model(name, conditions) for key, _, name, conditions in connection.execute(select(models))}
     return FoundRequests(found, known)
+
+
+def keys_from(connection: Connection, session_keys: Collection[int], minute: int) -> set[int]:
+    """The keys of the requests from this minute on, in these sessions and in their forks' families."""
+    rows = [SessionRow(*values) for values in by_keys(connection, _BY_KEY, session_keys)]
+    rows += [SessionRow(*values) for values in by_keys(connection, _FORKS, [row.id for row in rows])]
+    family = key_list(row.key for row in _with_origins(connection, rows))
+    later = connection.execute(_PACKS.where(_c.hour >= minute // 60), {"keys": family})
+    return {request[0] for pack in later for request in unpack(pack.figures) if request[1] >= minute}
 
 
 def _with_origins(connection: Connection, rows: Collection[SessionRow]) -> Collection[SessionRow]:

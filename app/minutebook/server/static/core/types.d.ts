@@ -11,7 +11,6 @@ export type {
   ClientInfo as Client,
   CorrectionPreview as Effects,
   DrawnBlock as Block,
-  ExpiringTime as Expiring,
   KnownAgent as Agent,
   Notifications as DueNotifications,
   ProjectInfo as Project,

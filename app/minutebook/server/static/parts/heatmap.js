@@ -1,4 +1,4 @@
-// Each retained day as a cell, stronger with more work.
+// Each day as a cell, stronger with more work.
 
 import { addressWith } from "../core/address.js";
 import { addDays, longDate, mondayOf, shortDay, shortMonth, weekday } from "../core/days.js";
@@ -18,8 +18,12 @@ const WEEKDAYS = [0, 1, 2, 3, 4, 5, 6];
 /** @type {string | undefined} The day that has the focus. The map is one stop for Tab, and arrows move in it. */
 let focusedDay;
 
-/** @param {Setup} setup */
-export const heatmapDays = (setup) => Math.min(setup.retention_days || MOST_DAYS, MOST_DAYS);
+/**
+ * The retained days, and a year of totals before them.
+ *
+ * @param {Setup} setup
+ */
+export const heatmapDays = (setup) => Math.min((setup.retention_days || MOST_DAYS) + 365, MOST_DAYS);
 
 /**
  * @param {HeatmapDay[]} days Newest first.
@@ -87,14 +91,13 @@ export function heatmap(days, setup, period) {
 }
 
 /**
- * With a long retention, the map goes back only as far as there is work.
+ * Past its usual length, the map goes back only as far as there is work.
  *
  * @param {HeatmapDay[]} days Newest first.
  * @param {Setup} setup
  */
 function firstDay(days, { today, retention_days: kept }) {
-  if (kept && kept <= 366) return addDays(today, 1 - kept);
-  const usual = addDays(today, 1 - USUAL_DAYS);
+  const usual = addDays(today, 1 - (kept && kept <= 366 ? kept : USUAL_DAYS));
   const oldest = days.at(-1)?.work_date ?? usual;
   return [oldest, usual].sort()[0];
 }

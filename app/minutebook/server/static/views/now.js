@@ -10,7 +10,6 @@ import { isWaiting, live, stateOf } from "../core/live.js";
 import { isYou, whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
-import { expiryWarnings } from "../parts/billing-frame.js";
 import { heading } from "../parts/controls.js";
 import { firstRun } from "../parts/first-run.js";
 import { loaded, prose } from "../parts/messages.js";
@@ -39,7 +38,6 @@ export function nowView(signal) {
   const feed = new Feed(signal, "workspaces/-/sessions", { live: true }, MOST_LIVE);
   /** @type {Resource<DaysReport>} */
   const today = new Resource(signal, "reports/days");
-  const warnings = expiryWarnings(signal);
   const recent = new Resource(signal, loadRecentDays);
 
   /** @param {Setup} setup */
@@ -55,7 +53,6 @@ export function nowView(signal) {
 
   return (setup) => [
     heading("Now", notifyButton()),
-    warnings(setup),
     loaded(feed, (loadedRows) => {
       const { person } = params();
       const everyones = liveRows(loadedRows, feed.awaitsTitles);

@@ -1,4 +1,4 @@
-// A day or a week of work, above a map of all the retained days.
+// A day or a week of work, above a map of all the days.
 
 import { params } from "../core/address.js";
 import { call } from "../core/api.js";
@@ -19,6 +19,7 @@ import { heatmap, heatmapDays } from "../parts/heatmap.js";
 import { importTime } from "../parts/import-form.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { measures } from "../parts/stats.js";
+import { sweptDays } from "../parts/swept-days.js";
 import { toast } from "../parts/toast.js";
 
 /** @import { Heatmap, HeatmapDay, Query, Setup, Summary, Timeline, View } from "../core/types.js" */
@@ -57,9 +58,9 @@ export function timelineView(signal) {
           `Your editor keeps a history of saves, which isn't read. To count your time there, run \`${setup.command} setup\`.`,
         ),
       found.frames.map(clockChange).map(notice),
-      found.lanes.length
-        ? [measures(found), chart(found, setup, !(project || agent || machine))]
-        : noWork(setup, period.span, only),
+      found.lanes.length || found.swept.length ? measures(found) : noWork(setup, period.span, only),
+      found.lanes.length > 0 && chart(found, setup, !(project || agent || machine)),
+      sweptDays(found.swept),
     ];
     return [
       picker,

@@ -8,7 +8,7 @@ import { amountsOf, money } from "../core/money.js";
 import { Resource } from "../core/resource.js";
 import { isMember } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
-import { billingTabs, expiryWarnings } from "../parts/billing-frame.js";
+import { billingTabs } from "../parts/billing-frame.js";
 import { BASES, editClient } from "../parts/client-form.js";
 import { closePeriod } from "../parts/closing.js";
 import { checkbox, choicesOf, onSingleClick, periodPicker, select } from "../parts/controls.js";
@@ -44,7 +44,6 @@ export function timesheetView(signal) {
   const whole = new Resource(signal, "reports/timesheet");
   /** @type {Resource<Timesheet>} */
   const narrowed = new Resource(signal, "reports/timesheet");
-  const warnings = expiryWarnings(signal);
 
   return (setup) => {
     const { period, picker } = periodPicker(setup.today, ["month", "week"]);
@@ -74,7 +73,6 @@ export function timesheetView(signal) {
           " are listed, each with all its time. The total is that of all days. ",
           h("a.link", { href: addressWith({ ticket: "" }) }, "List all"),
         ),
-      warnings(setup),
       loaded(sheet, (found) => accounts(found, page)),
       h(
         "div.two-columns",

@@ -1,0 +1,125 @@
+"""What a purge does to the totals of swept days."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, select, union
+
+from minutebook.common.clock import MINUTE
+from minutebook.common.digests import digest
+from minutebook.store import people
+from minutebook.store.billing import corrections
+from minutebook.store.db.sql import KEYS, by_keys, upsert
+from minutebook.store.db.tables import editor_places, purges, sessions
+from minutebook.store.ledger.rows import SessionRow
+from minutebook.store.reports.swept import Following
+from minutebook.store.sweep import totals
+from minutebook.timeline.corrections import ALL_TIME
+from minutebook.timeline.totals import PURGED, DayTotals, ProjectTotals
+
+_PURGED_THROUGH = select(purges.c.session_id, purges.c.through_minute).where(purges.c.session_id.in_(KEYS))
+
+
+@contextmanager
+def forgetting_names(connection: Connection, session: SessionRow) -> Iterator[None]:
+    """Erase a session in this block. The projects and tickets that only it had then lose their names."""
+    person = session.person
+    days = totals.load(connection, ALL_TIME, person)
+    projects_before = _projects(connection, person) if days else set()
+    yield
+    if not days:
+        return
+
+    names = dict.fromkeys(projects_before - _projects(connection, person), PURGED)
+    own_branches = f"{session.branches}\n{session.branch}".casefold()
+    other_branches = _branches(connection, person).casefold()
+
+    def without_names(day: DayTotals) -> DayTotals:
+        # A session remembers only its latest branches, so on its own days, any ticket may be its own.
+        is_its_day = (
+            day.span[0] <= session.updated_at // MINUTE and day.span[1] > session.created_at // MINUTE
+        )
+
+        def kept(ticket: str) -> str:
+            text = ticket.removeprefix("#").casefold()
+            return "" if text not in other_branches and (is_its_day or text in own_branches) else ticket
+
+        def change(project: ProjectTotals) -> ProjectTotals:
+            return replace(
+                project,
+                name=names.get(project.name, project.name),
+                tickets=[replace(each, ticket=kept(each.ticket)) for each in project.tickets],
+                usage=[replace(each, ticket=kept(each.ticket)) for each in project.usage],
+            )
+
+        return day.changed(change)
+
+    for day in days:
+        if (changed := without_names(day)) != day:
+            totals.rewrite(connection, changed)
+
+
+def _projects(connection: Connection, person: str) -> set[str]:
+    return people.projects_of(connection, person) | corrections.named_projects(connection)
+
+
+def _branches(connection: Connection, person: str) -> str:
+    """All that the person's sessions and editor time have, as one text."""
+    every = union(
+        select(sessions.c.branches).where(sessions.c.person == person),
+        select(sessions.c.branch).where(sessions.c.person == person),
+        select(editor_places.c.branch).where(editor_places.c.person == person),
+    )
+    return "\n".join(filter(None, connection.scalars(every)))
+
+
+def purge_project(connection: Connection, person: str, project: str) -> int:
+    """Erase a person's totals of a project or a root, for good, and count the days that had some."""
+    days = totals.load(connection, ALL_TIME, person)
+    following = Following(connection, ALL_TIME)
+    names = {
+        each.name
+        for day in days
+        for each in day.projects
+        if project in (each.name, *following.place(day, each.name))
+    }
+    through = max((day.span[1] for day in days), default=0) - 1
+    upsert(
+        connection, purges, [{"session_id": _key(person, name), "through_minute": through} for name in names]
+    )
+    return _erase(connection, days)
+
+
+def erase_purged(connection: Connection) -> None:
+    """Erase the totals that the recorded purges cover. An older copy of a store may have some."""
+    _erase(connection, totals.load(connection, ALL_TIME, None))
+
+
+def _erase(connection: Connection, days: Collection[DayTotals]) -> int:
+    changed = [new for old, new in zip(days, _purged(connection, days), strict=True) if new != old]
+    for day in changed:
+        totals.rewrite(connection, day)
+    return len(changed)
+
+
+def without_purged(connection: Connection, days: Collection[DayTotals]) -> list[DayTotals]:
+    """The totals that may be stored. A restore can bring back the minutes behind purged ones."""
+    return [day for day in _purged(connection, days) if day.projects]
+
+
+def _purged(connection: Connection, days: Collection[DayTotals]) -> Iterable[DayTotals]:
+    keys = {_key(day.person, project.name) for day in days for project in day.projects}
+    through = dict(by_keys(connection, _PURGED_THROUGH, keys))
+
+    def rest_of(day: DayTotals) -> DayTotals:
+        return day.changed(
+            lambda each: each if day.span[0] > through.get(_key(day.person, each.name), -1) else None
+        )
+
+    return map(rest_of, days) if through else days
+
+
+def _key(person: str, project: str) -> str:
+    # No session's id has a space.
+    return f"totals {digest((person, project))}"

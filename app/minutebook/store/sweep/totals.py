@@ -1,0 +1,102 @@
+"""The stored totals of swept days. They are a record, and are never worked out again from a part of a day."""
+
+import zlib
+from collections.abc import Iterable, Mapping
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
+
+from minutebook.common.clock import MINUTES_A_DAY, ZONES_APART
+from minutebook.common.values import MAX_GAP, clamped
+from minutebook.store.db.sql import is_of
+from minutebook.store.db.tables import day_totals
+from minutebook.store.sweep import counts, retention
+from minutebook.store.sweep.counts import Counts
+from minutebook.store.sweep.retention import SweptTime
+from minutebook.timeline.spans import Span
+from minutebook.timeline.totals import DayTotals
+from minutebook.timeline.work import margin_of
+
+_c = day_totals.c
+_decode = msgspec.json.Decoder(DayTotals).decode
+# Where a country has changed sides of the date line, a day had 48 hours.
+_LONGEST_DAY = 2 * MINUTES_A_DAY
+
+
+def _encoded(day: DayTotals) -> bytes:
+    return zlib.compress(msgspec.json.encode(day))
+
+
+def touching(span: Span, person: str | None) -> ColumnElement[bool]:
+    """A condition for the days that have a minute of this span."""
+    start, end = span
+    begins_near = _c.start_minute.between(clamped(start - _LONGEST_DAY), clamped(end - 1))
+    return begins_near & (_c.end_minute > clamped(start)) & is_of(_c.person, person)
+
+
+def may_reach(swept: SweptTime, minute: int) -> bool:
+    """Whether a person can have a swept day from this minute on, in any time zone. Most ranges have none."""
+    return minute - ZONES_APART < swept.deleted_before + margin_of(MAX_GAP, MAX_GAP)
+
+
+def load(connection: Connection, span: Span, person: str | None) -> list[DayTotals]:
+    found = connection.scalars(
+        select(_c.record).where(touching(span, person)).order_by(*day_totals.primary_key)
+    )
+    return [_decode(zlib.decompress(record)) for record in found]
+
+
+def first_minute(connection: Connection, person: str | None = None) -> int | None:
+    first: int | None = connection.scalar(select(func.min(_c.start_minute)).where(is_of(_c.person, person)))
+    return first
+
+
+def add(connection: Connection, days: Iterable[DayTotals], counts_by_start: Mapping[int, Counts]) -> None:
+    for day in days:
+        # In another time zone, a day can begin with a stored one and end later.
+        start, end = day.span
+        while connection.scalar(select(exists().where(_c.start_minute == start, _c.person == day.person))):
+            start += 1
+        row = {
+            "start_minute": start,
+            "person": day.person,
+            "end_minute": end,
+            "record": _encoded(msgspec.structs.replace(day, span=(start, end))),
+            "counts": msgspec.msgpack.encode(counts_by_start[day.span[0]]),
+            "is_short": False,
+        }
+        connection.execute(insert(day_totals), row)
+
+
+def rewrite(connection: Connection, day: DayTotals) -> None:
+    """Store what a purge has left of a day."""
+    is_it = (_c.start_minute == day.span[0]) & (_c.person == day.person)
+    if day.projects:
+        connection.execute(update(day_totals).where(is_it).values(record=_encoded(day)))
+    else:
+        connection.execute(delete(day_totals).where(is_it))
+
+
+def erase_all(connection: Connection) -> None:
+    connection.execute(delete(day_totals))
+
+
+def give_way(connection: Connection, person: str, arrived: Span, first_kept: int) -> None:
+    """Call it when minutes have been stored. Those of a swept day take over, once they are all back."""
+    swept = retention.swept_time(connection, person)
+    if not may_reach(swept, arrived[0]):
+        return
+    if max(arrived[0], first_kept) < swept.swept_before:
+        retention.save(connection, person, swept._replace(swept_before=first_kept, kept_from=first_kept))
+
+    days = select(_c.start_minute, _c.end_minute, _c.counts).where(
+        touching(arrived, person), _c.start_minute >= first_kept
+    )
+    for start, end, packed in connection.execute(days).all():
+        is_it = (_c.start_minute == start) & (_c.person == person)
+        before = msgspec.msgpack.decode(packed, type=Counts)
+        (now,) = counts.of_days(connection, person, [(start, end)])
+        if counts.has_all_of(now, before):
+            connection.execute(delete(day_totals).where(is_it))
+        elif not counts.has_all_of(before, now):
+            connection.execute(update(day_totals).where(is_it).values(is_short=True))
