@@ -7,7 +7,19 @@ import subprocess
 import sys
 from pathlib import Path
 
-from scripts.bench import agents, company, editors, paging, searching, serving, stress, syncing, team, years
+from scripts.bench import (
+    agents,
+    company,
+    editors,
+    paging,
+    retention,
+    searching,
+    serving,
+    stress,
+    syncing,
+    team,
+    years,
+)
 from scripts.bench.tools import Folder
 from tests.support import postgresql
 
@@ -26,6 +38,7 @@ BENCHMARKS = {
     "company": company.up_to_1000,
     "frozen": stress.in_three_years,
     "stress": stress.all_kinds,
+    "retention": retention.of_ten_people,
     "agents": agents.all_kinds,
     "editors": editors.with_history,
 }

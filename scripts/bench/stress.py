@@ -50,7 +50,7 @@ def all_kinds(folder: Folder) -> None:
                     "report": partial(_report, server.url),
                     "sweep": partial(_sweep, server.url),
                 }
-                _measure(server.url, {kind: loads[kind] for kind in kinds})
+                measure(server.url, {kind: loads[kind] for kind in kinds})
 
 
 def in_three_years(folder: Folder) -> None:
@@ -62,7 +62,7 @@ def in_three_years(folder: Folder) -> None:
             with folder.serving(store_of(folder.path, 10), CLAUDE_CONFIG_DIR=str(transcripts)) as server:
                 is_synced = threading.Event()
                 ask = partial(_ask_until, is_synced, server.url, request)
-                _measure(
+                measure(
                     server.url, {name: ask, "sync": partial(_sync, server.url, transcripts, home, is_synced)}
                 )
 
@@ -93,7 +93,7 @@ def _sweep(url: str) -> None:
         time.sleep(0.5)
 
 
-def _measure(url: str, loads: Mapping[str, Callable[[], None]]) -> None:
+def measure(url: str, loads: Mapping[str, Callable[[], None]]) -> None:
     poller, poster, done = Connection(url), Connection(url), threading.Event()
     start_live_sessions(poller)
     first = system_clock() - 30 * DAY
