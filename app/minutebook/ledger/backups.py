@@ -62,21 +62,27 @@ class Backups:
 
     async def make(self, reason: Reason) -> Path | None:
         """Bring the purges to the backups that there are, and add one if the settings want it."""
-        location = self.store.location
-        made = None
         try:
-            # Each time, since a purge may have been cut short before it reached them.
-            purges = await self.store.read(carrying.read_purges)
-            await asyncio.to_thread(
-                writing.purge_backups, location, purges, SHORT_IDS, deletes=reason == "purge"
-            )
-            if self._wants(reason):
-                made = await asyncio.to_thread(writing.add_backup, location, reason, self.clock())
+            try:
+                await self._purge_older_ones(is_new=reason == "purge")
+            finally:
+                # An old backup that can't be changed must not keep a new one from being made.
+                made = await self._add(reason)
         except MinutebookError as error:
             await self._note(storable(str(error), MAX_PATH))
             raise
         await self._note(None)
         return made
+
+    async def _purge_older_ones(self, is_new: bool) -> None:
+        """This is done with every backup, since a purge may have been cut short before it reached them."""
+        purges = await self.store.read(carrying.read_purges)
+        await asyncio.to_thread(writing.purge_backups, self.store.location, purges, SHORT_IDS, is_new=is_new)
+
+    async def _add(self, reason: Reason) -> Path | None:
+        if not self._wants(reason):
+            return None
+        return await asyncio.to_thread(writing.add_backup, self.store.location, reason, self.clock())
 
     def _wants(self, reason: Reason) -> bool:
         path = self.store.location.path

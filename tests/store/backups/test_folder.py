@@ -153,7 +153,11 @@ def test_one_that_fails_stops_no_write_and_is_shown_until_one_works(api, cli, fo
     assert api.get("/health").json()["backup_error"] is None
 
 
-@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")], ids=["missing", "empty"])
+@pytest.mark.parametrize(
+    "lose",
+    [Path.unlink, lambda path: path.write_bytes(b""), lambda path: path.write_bytes(b"\n")],
+    ids=["missing", "empty", "one byte"],
+)
 def test_a_lost_store_is_refused_beside_its_backups(cli, sqlite_path, folder, lose):
     transcript = claude_session("s1", "10:00", "10:01")
     cli("sync")

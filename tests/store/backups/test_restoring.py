@@ -1,12 +1,15 @@
 """A restore brings the time back, and undoes no purge, revocation, statement or void."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.location import Location
 from tests.support.billing import DAY, billed, close, correct, set_client, work
 from tests.support.editors import beat, heartbeat
-from tests.support.postgresql import on_both_databases
+from tests.support.postgresql import execute, on_both_databases
 from tests.support.server import running_server
 from tests.support.transcripts import append, claude_session, gemini, gemini_file
 
@@ -122,21 +125,83 @@ def test_it_refuses_while_a_server_has_the_store(api, cli, tmp_path):
 
 
 def test_it_asks_first_and_names_what_it_cannot_take(cli, tmp_path):
-    assert "There is no backup in" in cli("restore", exits=1).stderr
+    assert "There is no backup to restore in" in cli("restore", exits=1).stderr
     claude_session("s1", "10:00")
     cli("sync")
     assert "-daily.db? [y/N]" in cli("restore", input="n\n", exits=1).stderr
     (tmp_path / "notes.txt").write_text("no store" * 100)
-    assert "is not a SQLite database" in cli("restore", tmp_path / "notes.txt", "--yes", exits=1).stderr
+    assert "is no backup" in cli("restore", tmp_path / "notes.txt", "--yes", exits=1).stderr
     assert "There is no store at" in cli("restore", tmp_path / "typo.db", "--yes", exits=1).stderr
     assert cli("report", "--no-sync", "--json").json["totals"]["active_minutes"] == 1
 
 
 def test_another_stores_backup_is_refused(cli, tmp_path):
-    cli("token", "create", "--person", "ana")
-    cli("token", "create", "--person", "bob", "--database", tmp_path / "other.db")
+    for client, where in (("Acme", []), ("Beta", ["--database", tmp_path / "other.db"])):
+        cli("correct", "add", "--project", client, "--date", DAY, "--start", "9:00", "--end", "10:00", *where)
+        cli("statement", "close", "--client", client, "--from", DAY, "--to", DAY, *where)
     assert "another store" in cli("restore", tmp_path / "other.db", "--yes", exits=1).stderr
-    assert [token["person"] for token in cli("token", "list", "--json").json["tokens"]] == ["ana"]
+    assert [each["client"] for each in cli("statement", "list", "--json").json["statements"]] == ["Acme"]
+
+
+def test_a_token_whose_number_was_given_again_is_kept(cli, sqlite_path, tmp_path):
+    claude_session("s1", "10:00")
+    cli("sync")
+    cli("token", "create", "--person", "ana")
+    cli("backup", tmp_path / "mine.db")
+    sqlite_path.unlink()
+    cli("restore", "--yes")
+    cli("token", "create", "--person", "bob")
+    cli("restore", tmp_path / "mine.db", "--yes")
+    tokens = cli("token", "list", "--json").json["tokens"]
+    assert {token["id"]: token["person"] for token in tokens} == {1: "ana", 2: "bob"}
+
+
+@on_both_databases
+def test_the_corrections_behind_a_statement_go_with_it(server, cli, tmp_path):
+    with server() as api:
+        for name in ("Acme", "Beta"):
+            set_client(api, name)
+        correct(api, "add", project="Beta", start="10:00", end="11:00")
+        cli("backup", tmp_path / "old.db")
+        api.delete("/corrections/1").raise_for_status()
+        correct(api, "add", project="Acme", start="14:00", end="15:00")
+        close(api, "Acme")
+    assert "1 statement, 2 corrections" in cli("restore", tmp_path / "old.db", "--yes").output
+    with server() as api:
+        assert billed(api) == {"Acme": 60}
+        assert api.get("/statements/1").json()["changes"] == []
+        assert correct(api, "add", project="Beta", start="08:00", end="09:00")["id"] == 3
+
+
+def test_a_damaged_backup_is_passed_over(cli, clock, sqlite_path, folder):
+    claude_session("s1", "10:00")
+    for _ in range(2):
+        clock.advance(days=1)
+        cli("sync")
+    newest, older = folder.backups()
+    newest.path.write_bytes(newest.path.read_bytes()[:50_000])
+    sqlite_path.unlink()
+    assert cli("restore", "--yes", "--json").json["backup"] == str(older.path)
+
+
+def test_a_locked_backup_keeps_no_other_from_being_purged_or_made(cli, clock, folder):
+    claude_session("s1", "10:00")
+    for _ in range(2):
+        clock.advance(days=1)
+        cli("sync")
+    locked, older = folder.backups()
+    with closing(sqlite3.connect(locked.path)) as connection:
+        connection.executescript("BEGIN; SELECT * FROM sessions")
+        cli("purge", "s1", "--yes")
+    assert folder.newest().reason == "purge"
+    assert execute(str(older.path), "SELECT id FROM sessions") == []
+
+
+def test_a_store_that_is_deleted_under_a_server_takes_no_more_writes(api, sqlite_path):
+    work(api, "a", "acme/api", "10:00", "11:00")
+    sqlite_path.unlink()
+    for answer in (api.post("/sessions", json={"id": "b", "cwd": "/b"}), api.get("/health")):
+        assert (answer.status_code, answer.json()["code"]) == (503, "store_missing")
 
 
 def test_a_purge_reaches_every_backup(server, cli, clock, folder):

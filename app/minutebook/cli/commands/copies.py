@@ -68,7 +68,7 @@ def copy_to(settings: Settings, target: str, as_json: bool) -> None:
 def restore(settings: Settings, file: Path | None, yes: bool, as_json: bool) -> None:
     """Put the newest backup, or FILE, in the store's place.
 
-    The present store is set aside. Its purges, tokens, statements and voids are carried over.
+    The present store is set aside. Its purges, tokens and statements are carried over.
     """
     from minutebook.agents import SHORT_IDS
     from minutebook.ledger.backups import Backups
@@ -100,10 +100,12 @@ def _what_was_restored(restored: "Restored") -> Iterator[str]:
     yield f"Restored {held} from {restored.backup}"
     carried = restored.carried_over
     counts = {"purge": carried.purges, "token": carried.tokens, "statement": carried.statements}
+    counts["correction"] = carried.corrections
     if news := [counted(count, noun) for noun, count in counts.items() if count]:
         yield f"Carried over what has changed since: {', '.join(news)}."
     if restored.set_aside:
         yield f"The store as it was is now {restored.set_aside}"
+    yield "Clients, other corrections and posted time are as they were in that backup."
     yield "The next sync reads again what the transcripts still have of the time since."
 
 

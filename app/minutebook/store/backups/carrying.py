@@ -1,17 +1,18 @@
-"""What no backup may undo: purges, revocations, statements and voids.
+"""What no backup may undo: purges, revocations, voids, and statements with the corrections behind them.
 
 They are read from a newer copy of a store, and carried over to an older one.
 """
 
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 from msgspec import Struct
-from sqlalchemy import Connection, Table, insert, select, update
+from sqlalchemy import Connection, Table, exists, func, insert, select, update
 
 from minutebook.common.ids import ShortIds
 from minutebook.errors import Conflict
 from minutebook.store.db.sql import batches, upsert
-from minutebook.store.db.tables import corrections, purges, statements, tokens
+from minutebook.store.db.tables import corrections, purges, sessions, statements, tokens
 from minutebook.store.ledger import editor_time, purging
 from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.store.sweep.purging import erase_purged
@@ -29,6 +30,8 @@ class Decisions(NamedTuple):
     purges: Purges
     tokens: list[_Row]
     statements: list[_Row]
+    # Each also has its session's id as `session`, since the key may differ from copy to copy.
+    corrections: list[_Row]
 
 
 class Carried(Struct):
@@ -37,6 +40,7 @@ class Carried(Struct):
     purges: int = 0
     tokens: int = 0
     statements: int = 0
+    corrections: int = 0
 
 
 def read_purges(connection: Connection) -> Purges:
@@ -47,7 +51,13 @@ def read_purges(connection: Connection) -> Purges:
 
 
 def read_decisions(connection: Connection) -> Decisions:
-    return Decisions(read_purges(connection), _rows(connection, tokens), _rows(connection, statements))
+    with_sessions = select(corrections, sessions.c.id.label("session")).outerjoin_from(corrections, sessions)
+    return Decisions(
+        read_purges(connection),
+        _rows(connection, tokens),
+        _rows(connection, statements),
+        [row._asdict() for row in connection.execute(with_sessions.order_by(corrections.c.id))],
+    )
 
 
 def _rows(connection: Connection, table: Table) -> list[_Row]:
@@ -58,30 +68,89 @@ def carry_decisions(connection: Connection, copies: list[Decisions], shortening:
     carried = Carried()
     for newer in copies:
         carried.purges += carry_purges(connection, newer.purges, shortening)
-        carried.tokens += _carry(connection, tokens, newer.tokens, same="hash", ended="revoked_at")
-        carried.statements += _carry(connection, statements, newer.statements, same="html", ended="voided_at")
+        carried.tokens += _carry_tokens(connection, newer.tokens)
+        changed = _carry_statements(connection, newer.statements)
+        carried.statements += len(changed)
+        if changed:
+            last_closing = max(row["closed_at"] for row in changed)
+            carried.corrections += _carry_corrections(connection, newer.corrections, last_closing)
     return carried
 
 
-def _carry(connection: Connection, table: Table, newer: list[_Row], *, same: str, ended: str) -> int:
-    """Add the rows that the table lacks, and end those that have ended. The column `same` never changes."""
-    known = {row["id"]: row for row in _rows(connection, table)}
-    carried = 0
+def _carry_tokens(connection: Connection, newer: list[_Row]) -> int:
+    known = {row["hash"]: row for row in _rows(connection, tokens)}
+    lacking = [row for row in newer if row["hash"] not in known]
+    revoked = [row for row in newer if _has_ended(row, known.get(row["hash"]), "revoked_at")]
+    for row in lacking:
+        _insert(connection, tokens, row)
+    for row in revoked:
+        connection.execute(
+            update(tokens).where(tokens.c.hash == row["hash"]).values(revoked_at=row["revoked_at"])
+        )
+    return len(lacking) + len(revoked)
+
+
+def _carry_statements(connection: Connection, newer: list[_Row]) -> list[_Row]:
+    """Gives those that were new, or have been voided."""
+    known = {row["id"]: row for row in _rows(connection, statements)}
+    changed = []
     for row in newer:
         old = known.get(row["id"])
         if old is None:
-            connection.execute(insert(table), row)
-            carried += 1
-        elif old[same] != row[same]:
+            connection.execute(insert(statements), row)
+            changed.append(row)
+        elif old["html"] != row["html"]:
             raise Conflict(
-                f"This is a backup of another store: number {row['id']} of its {table.name} differs. "
+                f"This is a backup of another store: its statement {row['id']} differs. "
                 "Nothing was changed. `minutebook copy-to` makes a store of its own from it.",
                 "another_store",
             )
-        elif row[ended] is not None and old[ended] is None:
-            connection.execute(update(table).where(table.c.id == row["id"]).values({ended: row[ended]}))
-            carried += 1
+        elif _has_ended(row, old, "voided_at"):
+            is_it = statements.c.id == row["id"]
+            connection.execute(update(statements).where(is_it).values(voided_at=row["voided_at"]))
+            changed.append(row)
+    return changed
+
+
+def _carry_corrections(connection: Connection, newer: list[_Row], until: int) -> int:
+    """Make and undo what was made and undone by then, or billed time could be billed again."""
+
+    def identity(row: _Row) -> tuple[object, ...]:
+        return tuple(
+            row[name] for name in ("created_at", "kind", "start_minute", "end_minute", "date", "origin")
+        )
+
+    known = defaultdict(list)
+    for row in _rows(connection, corrections):
+        known[identity(row)].append(row)
+    named = Rows(connection, {row["session"] for row in newer if row["session"]})
+
+    carried = 0
+    for row in newer:
+        undoing = {name: row[name] for name in ("undone_at", "undone_by", "replaced_by_import")}
+        if alike := known[identity(row)]:
+            old = alike.pop(0)
+            if _has_ended(row, old, "undone_at") and row["undone_at"] <= until:
+                connection.execute(update(corrections).where(corrections.c.id == old["id"]).values(undoing))
+                carried += 1
+        elif row["created_at"] <= until:
+            session = named.get(row["session"]) if row["session"] else None
+            if session or not row["session"]:
+                columns = {column.name: row[column.name] for column in corrections.c}
+                _insert(connection, corrections, columns | {"session_id": session.key if session else None})
+                carried += 1
     return carried
+
+
+def _has_ended(new: _Row, old: _Row | None, column: str) -> bool:
+    return old is not None and old[column] is None and new[column] is not None
+
+
+def _insert(connection: Connection, table: Table, row: _Row) -> None:
+    """A row keeps its id, unless a store that was lost meanwhile had given that to another."""
+    if connection.scalar(select(exists().where(table.c.id == row["id"]))):
+        row = row | {"id": connection.execute(select(func.max(table.c.id))).scalar_one() + 1}
+    connection.execute(insert(table), row)
 
 
 def carry_purges(connection: Connection, newer: Purges, shortening: ShortIds) -> int:

@@ -1,6 +1,7 @@
 """Put a backup in a store's place, without undoing what was decided since."""
 
 import asyncio
+import logging
 import tempfile
 import time
 from contextlib import ExitStack
@@ -10,13 +11,15 @@ from msgspec import Struct
 from sqlalchemy import Connection, text
 
 from minutebook.common.ids import ShortIds
-from minutebook.errors import Conflict, MinutebookError, NotFound, Unavailable
+from minutebook.errors import Conflict, InvalidInput, MinutebookError, NotFound, Unavailable
 from minutebook.store.backups import carrying, writing
 from minutebook.store.backups.carrying import Carried, Decisions
 from minutebook.store.db import copying, files, permissions, write_lock
 from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.database import Store, open_source, open_store
 from minutebook.store.db.location import Location
+
+log = logging.getLogger(__name__)
 
 # How long a command that has the store open may take to end.
 _WAIT_SECONDS = 2
@@ -38,14 +41,20 @@ class Restored(Struct):
 
 
 def newest_backup(database: str) -> Path:
+    """The newest one that isn't damaged."""
     folder = BackupFolder(Location.parse(database))
-    if newest := folder.newest():
-        return newest.path
-    raise NotFound(f"There is no backup in {folder.path}. Name a file to restore.")
+    for backup in folder.restorable():
+        if files.is_sound(backup.path):
+            return backup.path
+        log.warning("The backup %s is damaged. What only it had is lost, statements included.", backup.path)
+    raise NotFound(f"There is no backup to restore in {folder.path}. Name a file.")
 
 
 async def restore(database: str, backup: Path, shortening: ShortIds, now: int) -> Restored:
     location = Location.parse(database)
+    if backup.exists() and not files.is_sound(backup):
+        raise InvalidInput(f"{backup} is damaged, or is no backup of a store. Name another file.")
+
     with ExitStack() as stack:
         await _keep_others_out(location, stack)
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="minutebook-")), "restored.db")
@@ -117,7 +126,7 @@ def _replace_file(location: Location, store: Path, restored: Path, now: int) -> 
     with folder.locked(), files.new_backup(location, real) as partial:
         files.vacuum_into(restored, partial)
         permissions.copy_owner(real if real.exists() else folder.path, partial)
-        if any(path.exists() and path.stat().st_size for path in (real, Path(f"{real}-wal"))):
+        if real.exists() and real.stat().st_size:
             aside = folder.next_path("set-aside", now)
             files.move(real, aside)
         files.delete(real)

@@ -56,28 +56,41 @@ def add_backup(location: Location, reason: Reason, now: int) -> Path:
     return target
 
 
-def purge_backups(
-    location: Location, purges: carrying.Purges, shortening: ShortIds, *, deletes: bool
-) -> None:
-    """Make the store's purges in each of its backups. With `deletes`, older and damaged ones go.
+def purge_backups(location: Location, purges: carrying.Purges, shortening: ShortIds, *, is_new: bool) -> None:
+    """Make the store's purges in each of its backups. If a purge `is_new`, older and damaged ones go.
 
-    This waits for the disk, so call it in a thread.
+    This waits for the disk, so call it in a thread. It raises only once it has tried every file.
     """
     folder = BackupFolder(location)
     # The first backup may be under way, and then there is only the folder.
     if not purges.rows or not (folder.path.exists() or folder.every_file()):
         return
 
+    out_of_reach, failures = [], []
     with folder.locked():
+        files.remove_leftovers(folder.path)
         for path in folder.every_file():
-            is_purged = files.format_of(path) == formats.LATEST and _purge_in(path, purges, shortening)
-            if deletes and not is_purged:
-                files.delete(path)
-                log.warning("Deleted the backup %s, since a purge can't change it.", path)
+            try:
+                made = _purge_in(path, purges, shortening)
+            except MinutebookError as error:
+                failures.append(f"{error} It may still have what was purged.")
+                continue
+            if made is None:
+                out_of_reach.append(path)
+            # A backup that lacked a purge shows that the purge was cut short.
+            is_new = is_new or bool(made)
+
+        for path in out_of_reach if is_new else ():
+            files.delete(path)
+            log.warning("Deleted the backup %s, since a purge can't change it.", path)
+    if failures:
+        raise MinutebookError(" ".join(failures), "backup_failed")
 
 
-def _purge_in(backup: Path, purges: carrying.Purges, shortening: ShortIds) -> bool:
-    """Says whether that could be done, which it can't if the file is damaged."""
+def _purge_in(backup: Path, purges: carrying.Purges, shortening: ShortIds) -> int | None:
+    """Counts the purges that it lacked. Gives None for a file that is damaged, or in an older format."""
+    if files.format_of(backup) != formats.LATEST:
+        return None
     engine = sqlalchemy.create_engine(
         URL.create("sqlite", database=str(backup)), poolclass=NullPool, hide_parameters=True
     )
@@ -85,10 +98,10 @@ def _purge_in(backup: Path, purges: carrying.Purges, shortening: ShortIds) -> bo
         with Location(backup).explained(), engine.connect() as connection:
             for pragma in ("foreign_keys=ON", "secure_delete=ON"):
                 connection.exec_driver_sql(f"PRAGMA {pragma}")
-            carrying.carry_purges(connection, purges, shortening)
+            made = carrying.carry_purges(connection, purges, shortening)
             connection.commit()
     except MinutebookError as error:
         if error.code != "store_corrupt":
             raise
-        return False
-    return True
+        return None
+    return made

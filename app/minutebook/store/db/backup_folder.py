@@ -61,9 +61,12 @@ class BackupFolder:
                         found.append(Backup(int(name[1]), date.fromisoformat(name[2]), name[3], path))
         return sorted(found, reverse=True)
 
+    def restorable(self) -> list[Backup]:
+        """The same, without the stores that a restore has replaced."""
+        return [backup for backup in self.backups() if backup.reason != "set-aside"]
+
     def newest(self) -> Backup | None:
-        """The backup to restore. That is never a store that an earlier restore replaced."""
-        return next((backup for backup in self.backups() if backup.reason != "set-aside"), None)
+        return next(iter(self.restorable()), None)
 
     def every_file(self) -> list[Path]:
         """The backups, and then the `.bak` files that releases before format 0007 left beside the store."""

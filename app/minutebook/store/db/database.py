@@ -140,7 +140,8 @@ async def open_store(
 
 
 def _refuse_if_lost(location: Location) -> None:
-    if location.path and not (location.path.exists() and location.path.stat().st_size):
+    # SQLite takes a file of one byte for an empty one too.
+    if location.path and not (location.path.exists() and location.path.stat().st_size > 1):
         BackupFolder(location).refuse_a_new_store()
 
 

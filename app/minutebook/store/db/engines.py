@@ -12,7 +12,7 @@ import sqlalchemy
 from sqlalchemy import URL, Connection, Dialect, Engine, event
 from sqlalchemy.exc import DisconnectionError
 
-from minutebook.errors import BadSetting
+from minutebook.errors import BadSetting, Unavailable
 from minutebook.store.db import formats, permissions, tables
 from minutebook.store.db.location import Location
 from minutebook.store.db.one_trip import OneTripCursor
@@ -50,13 +50,16 @@ def _sqlite(location: Location, path: Path, writes: bool, patience: float, migra
 
     @event.listens_for(engine, "do_connect")
     def connect(dialect: Dialect, record: Any, _arguments: object, options: dict[str, Any]) -> Any:
+        record.info["file"] = _identity(location, path)
         if writes:
             permissions.require_writable(path)
         record.info["frozen_at"] = permissions.frozen_at(path)
         return dialect.connect(permissions.address_to_read(path), **options)
 
     @event.listens_for(engine, "checkout")
-    def reconnect_if_thawed(_connection: object, record: Any, _proxy: object) -> None:
+    def reconnect_if_replaced_or_thawed(_connection: object, record: Any, _proxy: object) -> None:
+        if record.info["file"] != _identity(location, path):
+            raise DisconnectionError
         frozen_at = record.info["frozen_at"]
         if frozen_at is not None and frozen_at != permissions.frozen_at(path):
             raise DisconnectionError
@@ -93,6 +96,18 @@ def _sqlite(location: Location, path: Path, writes: bool, patience: float, migra
             formats.require_latest(location, revision)
 
     return engine
+
+
+def _identity(location: Location, path: Path) -> int:
+    """SQLite goes on writing to a file that was deleted, and all of that would be lost."""
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        raise Unavailable(
+            f"The store {location} was deleted while it was open. "
+            "Stop the server, and run `minutebook restore`.",
+            "store_missing",
+        ) from None
 
 
 def _postgresql(location: Location, writes: bool, patience: float, migrates: bool) -> Engine:

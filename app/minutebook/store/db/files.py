@@ -40,7 +40,16 @@ def explaining_failure(source: Location, target: Path) -> Iterator[None]:
 
 @contextmanager
 def _scratch_folder(parent: Path) -> Iterator[Path]:
-    """A folder that is locked while in use. One that isn't was left by a killed backup, and is removed."""
+    """A folder that is locked while in use."""
+    from filelock import FileLock  # slow to import
+
+    remove_leftovers(parent)
+    with tempfile.TemporaryDirectory(dir=parent, prefix=_SCRATCH) as folder, FileLock(Path(folder, "lock")):
+        yield Path(folder)
+
+
+def remove_leftovers(parent: Path) -> None:
+    """Remove the scratch folders of killed backups, which nobody has locked."""
     from filelock import FileLock, Timeout  # slow to import
 
     for other in parent.glob(f"{_SCRATCH}*/"):
@@ -51,8 +60,6 @@ def _scratch_folder(parent: Path) -> Iterator[Path]:
                 with FileLock(other / "lock", timeout=0):
                     pass
                 shutil.rmtree(other)
-    with tempfile.TemporaryDirectory(dir=parent, prefix=_SCRATCH) as folder, FileLock(Path(folder, "lock")):
-        yield Path(folder)
 
 
 def vacuum_into(source: Path, target: Path) -> None:
@@ -73,6 +80,17 @@ def format_of(path: Path) -> str | None:
             (str(revision) for (revision,) in connection.execute("SELECT * FROM alembic_version")), None
         )
     return None
+
+
+def is_sound(path: Path) -> bool:
+    """Whether a backup can be read from end to end."""
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(permissions.address_to_read(path), uri=True)) as connection,
+    ):
+        connection.execute("SELECT * FROM alembic_version")
+        return connection.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
+    return False
 
 
 def move(store: Path, target: Path) -> None:

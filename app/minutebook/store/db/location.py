@@ -25,7 +25,10 @@ _SQLITE_FAULTS = {
     sqlite3.SQLITE_IOERR: _FAILING,
     sqlite3.SQLITE_CANTOPEN: ("store_unavailable", "can't be opened: check its path and permissions"),
     sqlite3.SQLITE_CORRUPT: _CORRUPT,
-    sqlite3.SQLITE_NOTADB: ("store_corrupt", "is corrupt, or is not a SQLite database"),
+    sqlite3.SQLITE_NOTADB: (
+        "store_corrupt",
+        "is corrupt, or is not a SQLite database. `minutebook restore` brings a backup back",
+    ),
 }
 _POSTGRESQL_FAULTS = {
     "55P03": _BUSY,
