@@ -290,6 +290,7 @@ export interface DayTotals {
   figures: Figures;
   projects: Array<ProjectTotals>;
   last_correction: number;
+  has_other_work: boolean;
 }
 
 export interface DaysReport {
@@ -861,6 +862,7 @@ export interface SessionDetails {
   session: CatalogRow;
   branches: Array<string>;
   days: Array<SessionDay>;
+  swept?: boolean;
 }
 
 export interface SessionIds {

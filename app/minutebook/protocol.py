@@ -145,6 +145,8 @@ class SessionDetails(Wire):
     session: CatalogRow
     branches: list[str]
     days: list[SessionDay]
+    # Whether retention has taken some of its minutes, which the figures here then lack.
+    swept: bool = False
 
 
 class WaitResult(Wire):

@@ -88,7 +88,6 @@ def _during_backups(box: Sandbox) -> None:
         while not list(backups.glob("*.db")):
             time.sleep(0.1)
         measure(server.url, {"five backups": five_backups})
-        measure(server.url, {"no backup": lambda: time.sleep(20)})
         Connection(server.url).send("/sessions/posted/purge", method="POST")
 
 

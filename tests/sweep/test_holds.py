@@ -171,6 +171,23 @@ async def test_minutes_that_come_while_it_plans_are_in_the_totals(ledger, monkey
     assert (await ledger.totals(days=200)).active_minutes == 2
 
 
+@pytest.mark.anyio
+async def test_minutes_that_come_for_a_week_that_was_empty_are_not_passed_over(ledger, monkeypatch):
+    await ledger.start("a", "2026-11-01T08:00Z")
+    await ledger.post("a", "2026-11-02T10:00Z", "2026-12-20T10:00Z")
+    ledger.clock.advance(days=185)
+    write, posts = ledger.store.write, ["2026-11-25T10:00Z"]
+
+    async def after_a_post(change, *arguments):
+        if change is deleting.carry_out and posts:
+            await ledger.post("a", posts.pop())
+        return await write(change, *arguments)
+
+    monkeypatch.setattr(ledger.store, "write", after_a_post)
+    assert [(await ledger.sweep()).deleted for _ in range(2)] == [1, 2]
+    assert (await ledger.totals(days=300)).active_minutes == 3
+
+
 @pytest.mark.parametrize("days_ahead", [80, 200])
 def test_a_clock_that_is_far_ahead_loses_no_total_and_leaves_a_backup(
     settings, clock, cli, database, days_ahead

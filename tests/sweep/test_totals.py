@@ -269,3 +269,38 @@ def test_they_go_with_a_copy(august, cli, tmp_path):
     cli("copy-to", tmp_path / "copy.db")
     copied = cli("report", "--month", "2026-12", "--json", "--database", tmp_path / "copy.db").json
     assert copied["totals"]["focus_minutes"] == 90
+
+
+def test_other_work_on_a_day_that_a_wrong_clock_swept_counts_on_top(api, cli, clock):
+    work(api, "early", "hobby", "08:00", "08:30")
+    for days in (200, -200):
+        clock.advance(days=days)
+        cli("sweep")
+    work(api, "later", "hobby", "10:00", "12:00")
+    assert focus(api) == {"hobby": 150}
+    clock.advance(days=185)
+    assert cli("sweep", "--json").json["deleted"] == 120
+    assert focus(api) == {"hobby": 150}
+
+
+def test_a_purged_ticket_is_not_kept_for_a_longer_one(august, cli, database):
+    august.post(
+        "/sessions", json={"id": "c", "cwd": "/work/acme/api", "project": "acme/api", "branch": "ACME-71"}
+    )
+    cli("purge", "a", "--yes")
+    assert "ACME-7" not in stored_text(database)
+
+
+def test_a_swept_session_says_so(august, cli):
+    assert "0m, and more before retention" in cli("session", "a").output
+
+
+def test_an_undo_says_that_totals_keep_what_it_did(api, cli, clock):
+    work(api, "a", "acme/api", "10:00", "11:00")
+    correct(api, "ignore", project="acme/api")
+    clock.advance(days=230)
+    cli("sweep")
+    assert (
+        "Days that were swept while it held keep it in their totals."
+        in api.delete("/corrections/1").json()["notices"]
+    )

@@ -101,18 +101,18 @@ class BackendContext:
         return [f"Nobody named {person[:100]!r} has a session or a token.{hint}"]
 
     async def notices_for(
-        self, query: Query, lacking: str | None = None, has_checks: bool = False
+        self, query: Query, lacking: str | None = None, is_a_bill: bool = False
     ) -> list[str]:
         """Why a report may show less than its reader expects.
 
         `lacking` is what it needs that the totals of swept days don't have. By default, that follows from the
-        filter. A report that `has_checks` tells of deleted transcripts there.
+        filter. A bill tells of deleted transcripts in its checks.
         """
         if lacking is None:
             lacking = "agents" if query.filter.agent else "machines" if query.filter.machine else ""
         found = await self.store.read(shortfalls.read, query, self.settings, self.clock())
-        notices = [*of_retention(found, query, self.settings, lacking)]
-        if not has_checks:
+        notices = [*of_retention(found, query, self.settings, lacking, is_a_bill)]
+        if not is_a_bill:
             notices += of_deleted_transcripts(found, query)
 
         person = query.filter.person

@@ -22,6 +22,7 @@ from minutebook.store.billing import clients, corrections
 from minutebook.store.ledger import sessions
 from minutebook.store.ledger.folders import whole_map
 from minutebook.store.ledger.rows import SessionRow
+from minutebook.store.sweep import totals
 from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.period import Period, choose_period
 from minutebook.timeline.spans import Span
@@ -78,6 +79,8 @@ class CorrectionMethods(BillingContext):
                 raise corrections.not_found(correction_id)
             authority.require_own(row, member)
         preview = CorrectionPreview([], []) if row.undone_at else await self._effects(row)
+        if not row.undone_at and await self.store.read(totals.have_applied, row):
+            preview.notices.append("Days that were swept while it held keep it in their totals.")
         undone = await self.store.write(corrections.undo, correction_id, self.caller.name, self.clock())
         return await self._with_effects(undone, preview)
 

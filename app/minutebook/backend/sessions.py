@@ -20,7 +20,7 @@ from minutebook.store.db import files, formats
 from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.location import Location
 from minutebook.store.ledger import editor_time
-from minutebook.store.reports import work
+from minutebook.store.reports import shortfalls, work
 from minutebook.store.sweep.purging import purge_project
 from minutebook.timeline.period import span_between
 
@@ -82,10 +82,11 @@ class SessionMethods(BackendContext):
     async def session_details(self, session_id: str, *, tz: str | None = None) -> SessionDetails:
         row, branches = await self._catalog().one_row(session_id)
         zone = self.settings.zone(tz)
+        swept = await self.store.read(shortfalls.is_swept, session_id)
         if not row.active_minutes:
-            return SessionDetails(row, branches, [])
+            return SessionDetails(row, branches, [], swept)
         found = await self.store.read(work.of_session, session_id, self.settings.scripts_are_attended)
-        return SessionDetails(row, branches, await asyncio.to_thread(session_days, found.work, zone))
+        return SessionDetails(row, branches, await asyncio.to_thread(session_days, found.work, zone), swept)
 
     def _catalog(self) -> "Catalog":
         """The server's catalog, or for a command, one in which no session is live."""

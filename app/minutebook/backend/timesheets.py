@@ -138,7 +138,7 @@ class TimesheetMethods(BudgetMethods):
 
         sheet, bill, everyone = await self.calculate(read, calculate)
         await self._add_budgets(sheet, bill, everyone, query, options)
-        sheet.notices += await self.notices_for(query, "minutes to bill", has_checks=True)
+        sheet.notices += await self.notices_for(query, "minutes to bill", is_a_bill=True)
         return sheet, bill
 
     def _asks_for_other_terms(self, statement: Closed, query: Query, options: Options) -> bool:

@@ -11,7 +11,9 @@ from minutebook.timeline.spans import Span, intersect
 from minutebook.timeline.work import Query
 
 
-def of_retention(found: Shortfalls, query: Query, settings: Settings, lacking: str) -> Iterator[str]:
+def of_retention(
+    found: Shortfalls, query: Query, settings: Settings, lacking: str, is_a_bill: bool
+) -> Iterator[str]:
     """`lacking` is what the report needs, and the totals of swept days don't have."""
     period = query.period
     if found.lost_before:
@@ -25,8 +27,9 @@ def of_retention(found: Shortfalls, query: Query, settings: Settings, lacking: s
 
     days = _days(found.swept_days, period)
     if lacking or found.names_a_root:
+        unless = ", unless a statement has it" if is_a_bill else ""
         yield (
-            f"This leaves out what was swept of {days}. "
+            f"This leaves out what was swept of {days}{unless}. "
             f"Past retention, only totals are kept, and they have no {lacking or 'folders'}."
         )
         return

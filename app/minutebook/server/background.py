@@ -96,6 +96,10 @@ async def _sweep(service: Service) -> None:
     swept = await service.backend.sweep(scheduled=True)
     if swept.deleted:
         log.info("Swept %s minutes from before %s.", f"{swept.deleted:,}", swept.cutoff)
+    if swept.held_by:
+        log.info(
+            "Days from %s on are kept, for unbilled time of %s.", swept.held_from, ", ".join(swept.held_by)
+        )
 
 
 async def _sync(service: Service, syncer: Syncer) -> None:

@@ -86,6 +86,8 @@ class DayTotals(Struct, array_like=True):
     projects: list[ProjectTotals]
     # The corrections up to this id are in it already.
     last_correction: int
+    # Set while any minutes that the day has again are of other sessions. Those count beside the totals.
+    has_other_work: bool = False
 
     def changed(self, change: Callable[[ProjectTotals], ProjectTotals | None]) -> "DayTotals":
         """The day with each project renamed, reduced or taken out.
@@ -135,7 +137,10 @@ def _merged(alike: Sequence[ProjectTotals], day: Figures) -> ProjectTotals:
 
 
 class Swept(Struct, frozen=True):
-    """The swept days of a range. A report hides what is left of their minutes, and adds their totals."""
+    """The swept days of a range. A report hides what is left of their minutes, and adds their totals.
+
+    A bill has no use for totals, so it goes by whatever minutes have come back.
+    """
 
     # By person, as joined spans.
     spans: dict[str, list[Span]] = {}

@@ -33,7 +33,7 @@ def _print(details: SessionDetails) -> None:
         "Folder": row.workspace_cwd,
         "Machine": row.machine,
         "Branches": ", ".join(details.branches),
-        "Worked": duration(row.active_minutes),
+        "Worked": duration(row.active_minutes) + (", and more before retention" if details.swept else ""),
         "Resume": row.resume_command,
     }
     for label, text in facts.items():

@@ -80,6 +80,14 @@ def _lost_before(connection: Connection, query: Query, whole_from: int) -> int:
     return first_kept if start < first_kept and connection.scalar(select(began_earlier)) else 0
 
 
+def is_swept(connection: Connection, session_id: str) -> bool:
+    """Whether a session has lost minutes to the sweep, and hasn't got them back."""
+    row = Rows(connection, [session_id]).get(session_id)
+    if row is None or row.first_swept_minute is None:
+        return False
+    return row.first_swept_minute < retention.swept_time(connection, row.person).swept_before
+
+
 def has_swept_days(connection: Connection, session_id: str) -> bool:
     row = Rows(connection, [session_id])[session_id]
     if row.first_swept_minute is None:

@@ -30,7 +30,8 @@ def with_swept_days(connection: Connection, query: Query) -> Query:
     stored = totals.load(connection, near, filter.person)
     spans = defaultdict(list, {person: time.context for person, time in swept.items()})
     for day in stored:
-        spans[day.person].append(day.span)
+        if not day.has_other_work:
+            spans[day.person].append(day.span)
 
     days = [day for day in stored if period.first <= day.date <= period.last]
     if days:

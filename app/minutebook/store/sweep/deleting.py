@@ -46,6 +46,8 @@ class Premises(NamedTuple):
     swept: SweptTime
     counts: list[Counts]
     judgement: str
+    # Minutes have come for days that this sweep passed over as empty. The next sweep starts there.
+    has_earlier_work: bool
 
 
 class Plan(NamedTuple):
@@ -101,9 +103,12 @@ def last_correction(connection: Connection) -> int:
 
 
 def premises_of(connection: Connection, person: str, days: list[Span], judged: str) -> Premises:
-    return Premises(
-        retention.swept_time(connection, person), counts.of_days(connection, person, days), judged
+    swept = retention.swept_time(connection, person)
+    passed_over = swept.swept_before, days[0][0]
+    has_earlier_work = passed_over[0] < passed_over[1] and bool(
+        counts.minutes_in(connection, person, passed_over)
     )
+    return Premises(swept, counts.of_days(connection, person, days), judged, has_earlier_work)
 
 
 def count_before(connection: Connection, person: str, minute: int) -> int:
@@ -113,7 +118,8 @@ def count_before(connection: Connection, person: str, minute: int) -> int:
 def carry_out(connection: Connection, plan: Plan) -> bool:
     """Store the totals and delete the minutes, unless something has changed since the plan was made."""
     person = plan.person
-    if premises_of(connection, person, plan.days, judgement(connection)) != plan.premises:
+    premises = premises_of(connection, person, plan.days, judgement(connection))
+    if premises != plan.premises or premises.has_earlier_work:
         return False
 
     by_start = {start: own for (start, _), own in zip(plan.days, plan.premises.counts, strict=True)}

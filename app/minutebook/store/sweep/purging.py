@@ -1,5 +1,6 @@
 """What a purge does to the totals of swept days."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ from minutebook.store.ledger.rows import SessionRow
 from minutebook.store.reports.swept import Following
 from minutebook.store.sweep import totals
 from minutebook.timeline.corrections import ALL_TIME
+from minutebook.timeline.tickets import is_key
 from minutebook.timeline.totals import PURGED, DayTotals, ProjectTotals
 
 _PURGED_THROUGH = select(purges.c.session_id, purges.c.through_minute).where(purges.c.session_id.in_(KEYS))
@@ -32,8 +34,8 @@ def forgetting_names(connection: Connection, session: SessionRow) -> Iterator[No
         return
 
     names = dict.fromkeys(projects_before - _projects(connection, person), PURGED)
-    own_branches = f"{session.branches}\n{session.branch}".casefold()
-    other_branches = _branches(connection, person).casefold()
+    own_branches = f"{session.branches}\n{session.branch}"
+    other_branches = _branches(connection, person)
 
     def without_names(day: DayTotals) -> DayTotals:
         # A session remembers only its latest branches, so on its own days, any ticket may be its own.
@@ -42,8 +44,8 @@ def forgetting_names(connection: Connection, session: SessionRow) -> Iterator[No
         )
 
         def kept(ticket: str) -> str:
-            text = ticket.removeprefix("#").casefold()
-            return "" if text not in other_branches and (is_its_day or text in own_branches) else ticket
+            is_its_own = is_its_day or _names(own_branches, ticket)
+            return "" if is_its_own and not _names(other_branches, ticket) else ticket
 
         def change(project: ProjectTotals) -> ProjectTotals:
             return replace(
@@ -58,6 +60,16 @@ def forgetting_names(connection: Connection, session: SessionRow) -> Iterator[No
     for day in days:
         if (changed := without_names(day)) != day:
             totals.rewrite(connection, changed)
+
+
+def _names(branches: str, ticket: str) -> bool:
+    """Whether one of these branches is on the ticket. A ticket that has no key is a whole branch."""
+    name = re.escape(ticket.removeprefix("#"))
+    if ticket.startswith("#") and is_key(ticket):
+        return re.search(rf"(^|/){name}-[^/\n]*$", branches, re.MULTILINE) is not None
+    if is_key(ticket):
+        return re.search(rf"(?<![a-z0-9]){name}(?![0-9])", branches, re.IGNORECASE) is not None
+    return ticket in branches.splitlines()
 
 
 def _projects(connection: Connection, person: str) -> set[str]:
@@ -84,6 +96,11 @@ def purge_project(connection: Connection, person: str, project: str) -> int:
         for each in day.projects
         if project in (each.name, *following.place(day, each.name))
     }
+    # A copy from before a rename has this work under its earlier name.
+    for move in reversed(corrections.of_time(connection, ALL_TIME)):
+        if move.to in names and move.project and move.span == ALL_TIME and move.person in (None, person):
+            names.add(move.project)
+
     through = max((day.span[1] for day in days), default=0) - 1
     upsert(
         connection, purges, [{"session_id": _key(person, name), "through_minute": through} for name in names]

@@ -13,6 +13,7 @@ from minutebook.store.db.tables import day_totals
 from minutebook.store.sweep import counts, retention
 from minutebook.store.sweep.counts import Counts
 from minutebook.store.sweep.retention import SweptTime
+from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.spans import Span
 from minutebook.timeline.totals import DayTotals
 from minutebook.timeline.work import margin_of
@@ -46,6 +47,15 @@ def load(connection: Connection, span: Span, person: str | None) -> list[DayTota
     return [_decode(zlib.decompress(record)) for record in found]
 
 
+def have_applied(connection: Connection, correction: CorrectionRow) -> bool:
+    """Whether a day in a move's or an ignore's span was swept after that was made."""
+    if correction.kind not in ("move", "ignore"):
+        return False
+    return any(
+        day.last_correction >= correction.id for day in load(connection, correction.span, correction.person)
+    )
+
+
 def first_minute(connection: Connection, person: str | None = None) -> int | None:
     first: int | None = connection.scalar(select(func.min(_c.start_minute)).where(is_of(_c.person, person)))
     return first
@@ -53,7 +63,7 @@ def first_minute(connection: Connection, person: str | None = None) -> int | Non
 
 def add(connection: Connection, days: Iterable[DayTotals], counts_by_start: Mapping[int, Counts]) -> None:
     for day in days:
-        # In another time zone, a day can begin with a stored one and end later.
+        # A day can begin with a stored one: in another time zone, or with work that came later.
         start, end = day.span
         while connection.scalar(select(exists().where(_c.start_minute == start, _c.person == day.person))):
             start += 1
@@ -89,14 +99,17 @@ def give_way(connection: Connection, person: str, arrived: Span, first_kept: int
     if max(arrived[0], first_kept) < swept.swept_before:
         retention.save(connection, person, swept._replace(swept_before=first_kept, kept_from=first_kept))
 
-    days = select(_c.start_minute, _c.end_minute, _c.counts).where(
-        touching(arrived, person), _c.start_minute >= first_kept
-    )
-    for start, end, packed in connection.execute(days).all():
-        is_it = (_c.start_minute == start) & (_c.person == person)
+    days = select(_c.record, _c.counts).where(touching(arrived, person), _c.start_minute >= first_kept)
+    for record, packed in connection.execute(days).all():
+        day = _decode(zlib.decompress(record))
+        is_it = (_c.start_minute == day.span[0]) & (_c.person == person)
         before = msgspec.msgpack.decode(packed, type=Counts)
-        (now,) = counts.of_days(connection, person, [(start, end)])
+        (now,) = counts.of_days(connection, person, [day.span])
         if counts.has_all_of(now, before):
             connection.execute(delete(day_totals).where(is_it))
-        elif not counts.has_all_of(before, now):
-            connection.execute(update(day_totals).where(is_it).values(is_short=True))
+        else:
+            day.has_other_work = before.keys().isdisjoint(now)
+            is_short = not (day.has_other_work or counts.has_all_of(before, now))
+            connection.execute(
+                update(day_totals).where(is_it).values(record=_encoded(day), is_short=is_short)
+            )
