@@ -33,7 +33,8 @@ def billed(cli):
 
 
 def rows(cli):
-    return [(row["client"], row["billed_minutes"]) for row in cli("timesheet", *DECEMBER).json["rows"]]
+    found = cli("timesheet", "--basis", "active", *DECEMBER).json["rows"]
+    return [(row["client"], row["billed_minutes"]) for row in found]
 
 
 def active_and_blocks(cli):
@@ -142,8 +143,6 @@ def test_a_case_gives_the_right_result(cli, home, monkeypatch, first_sync, name)
     use_case(name)
     first_sync()
     monkeypatch.setenv("QWEN_HOME", str(home / "qwen-data"))
-    if name == "keepalive-sessions":
-        monkeypatch.setenv("MINUTEBOOK_SCRIPTED_RUNS", "unattended")
     ask, right = CASES[name]
     assert ask(cli) == right
 

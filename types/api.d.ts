@@ -158,6 +158,7 @@ export interface Check {
   from?: string | null;
   to?: string | null;
   statement?: number | null;
+  minutes?: number | null;
 }
 
 export interface Checkpoint {
@@ -217,6 +218,15 @@ export interface ClientTerms {
   reference?: string | null;
 }
 
+export interface Closing {
+  extras?: Array<Extra>;
+  write_down?: boolean;
+  tokens?: TokenTerms | null;
+  strict?: boolean;
+  accept?: Array<string>;
+  version?: string | null;
+}
+
 export interface Correction {
   id: number;
   kind: "add" | "move" | "ignore" | "note";
@@ -258,7 +268,6 @@ export interface CorrectionPreview {
 export interface Coverage {
   keeping?: Array<Keeping>;
   unread?: Array<UnreadFile>;
-  has_unread_saves?: boolean;
 }
 
 export interface CreatedToken {
@@ -637,10 +646,13 @@ export interface NewStatement {
   to: string;
   tz?: string | null;
   sender?: string | null;
+  sender_address?: string | null;
+  extras?: Array<Extra>;
+  write_down?: boolean;
+  tokens?: TokenTerms | null;
   strict?: boolean;
   accept?: Array<string>;
-  extras?: Array<Extra>;
-  sender_address?: string | null;
+  version?: string | null;
 }
 
 export interface NewToken {
@@ -909,7 +921,6 @@ export interface Setup {
   person: string;
   reads_transcripts: boolean;
   has_found_transcripts: boolean;
-  has_unread_saves: boolean;
   has_clients: boolean;
   has_work: boolean;
   people: Array<string>;
@@ -960,6 +971,8 @@ export interface Statement {
   changes: Array<Change>;
   checks: Array<Check>;
   notices: Array<string>;
+  version: string | null;
+  copy: string | null;
 }
 
 export interface StatementList {
@@ -1105,6 +1118,11 @@ export interface TokenList {
   tokens: Array<TokenInfo>;
 }
 
+export interface TokenTerms {
+  markup?: string;
+  exchange_rate?: string | null;
+}
+
 export interface Totals {
   active_minutes: number;
   block_minutes: number;
@@ -1211,6 +1229,8 @@ export interface Work {
   unknown: unknown;
   running: unknown;
   saves: unknown;
+  by_heartbeats: boolean;
+  script_prompts: unknown | null;
   ignored: boolean;
   moved: "whole" | "part" | null;
   moved_from: string | null;

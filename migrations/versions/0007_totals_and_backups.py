@@ -1,4 +1,6 @@
-"""Keep the totals of swept days, and why a backup failed."""
+"""Keep the totals of swept days, why a backup failed, and the defaults that statements had."""
+
+import json
 
 import sqlalchemy as sa
 from alembic import op
@@ -23,6 +25,15 @@ def upgrade() -> None:
         sa.Column("is_short", sa.Boolean, nullable=False),
     )
     add_sweeps()
+    note_earlier_defaults()
+
+
+def note_earlier_defaults() -> None:
+    """Editors' histories are now read by default. Saves that come that way must not change a statement."""
+    read = sa.text("SELECT DISTINCT person, machine FROM editor_places WHERE NOT by_heartbeats")
+    editors = json.dumps(sorted(map(tuple, op.get_bind().execute(read))))
+    op.add_column("statements", sa.Column("earlier_editors", sa.Text))
+    op.execute(sa.text("UPDATE statements SET earlier_editors = :editors").bindparams(editors=editors))
 
 
 def add_sweeps() -> None:

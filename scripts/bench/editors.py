@@ -15,6 +15,7 @@ def with_history(folder: Folder) -> None:
     home, _ = folder.corpus(500)
     with Sandbox(home) as box:
         _write_history(box)
+        box.environment["MINUTEBOOK_EDITORS"] = "false"
         box.run(MINUTEBOOK, "sync")
         reading = partial(box.run, "env", "MINUTEBOOK_EDITORS=true", MINUTEBOOK)
         print(f"A first reading of {_FILES:,} files' saves: {timed(reading, 'sync'):.1f} s")

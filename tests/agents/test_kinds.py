@@ -395,8 +395,8 @@ async def test_the_setting_judges_headless_runs_on_reading(ledger):
     resumed = codex_event("11:30", "task_started", turn_id="t", turn_attribution={"turn_trigger": "user"})
     append(codex_file(), resumed, prompted("11:30")[1])
     await ledger.sync()
-    assert await ledger.kinds() == {"acts": "10:00 10:30 10:40 11:00 11:30"}
-    assert await ledger.kinds(scripted_runs="unattended") == {
+    assert await ledger.kinds(scripted_runs="attended") == {"acts": "10:00 10:30 10:40 11:00 11:30"}
+    assert await ledger.kinds() == {
         "acts": "10:30 11:30",
         "unattended": "10:00-10:01 10:40 11:00-11:01",
     }
@@ -429,11 +429,11 @@ def test_a_posted_event_may_say_who_caused_it(api):
         client.post_activity("s", [stamp("10:00")], by="person")
         client.post_activity("s", [stamp(f"10:{each:02}") for each in range(1, 60)], by="machine")
         assert (client.totals().active_minutes, client.totals().attended_minutes) == (60, 16)
-        assert client.timesheet(basis="attended").notices == []
+        assert client.timesheet(basis="attended").notices == [
+            "Left out 44m of agents' work, since nobody was there."
+        ]
         client.post_activity("s", [stamp("10:30"), stamp("11:00")])
-        assert client.totals().attended_minutes == 32
-        assert [day.attended_minutes for day in client.days()] == [32]
-        assert client.timesheet(basis="attended").notices[0].startswith("Took 1 minute of unknown kind")
+        assert (client.totals().active_minutes, client.totals().attended_minutes) == (61, 16)
 
 
 @pytest.mark.parametrize("seed", range(effort.cases(30)))

@@ -1,6 +1,7 @@
 """Each check shows while its cause lasts, and goes away with it."""
 
 import json
+import re
 
 import pytest
 
@@ -29,7 +30,7 @@ def sync(request, api, cli):
 def test_days_whose_transcripts_were_deleted_before_the_first_sync(api, sync):
     claude_session("kept", "2026-11-28T10:00Z")
     sync()
-    assert checks(api, **NOVEMBER) == [("before_records", None, "2026-11-01", "2026-11-24")]
+    assert checks(api, **NOVEMBER) == [("before_records", None, "2026-11-01", "2026-11-25")]
     assert checks(api) == checks(api, **NOVEMBER, agent="codex") == []
 
     claude_session("restored", "2026-10-30T10:00Z")
@@ -51,7 +52,7 @@ def test_a_break_between_syncs_that_outlasts_the_transcripts(api, sync, clock):
     clock.advance(days=40)
     claude_session("new", "2027-02-01T10:00Z")
     sync()
-    assert checks(api, to="2027-02-03") == [("before_records", None, "2026-12-25", "2027-01-03")]
+    assert checks(api, to="2027-02-03") == [("before_records", None, "2026-12-25", "2027-01-04")]
 
 
 @on_both_databases
@@ -100,6 +101,8 @@ def test_time_before_the_first_rate(api):
     set_client(api, "Acme", rates=[{"rate": "0"}, {"rate": "120", "from": "2026-11-10"}])
     assert checks(api, **NOVEMBER) == []
     set_client(api, "Acme", rate=None)
+    assert checks(api, **NOVEMBER) == [("unpriced_time", "Acme", "2026-11-05", "2026-11-12")]
+    set_client(api, "Acme", rate=None, currency=None)
     assert checks(api, **NOVEMBER) == []
 
 
@@ -197,17 +200,19 @@ def test_a_strict_closing_stores_nothing_until_each_check_is_accepted(api, doubt
     assert close(api, "Acme", strict=True, accept=["no_currency"])["id"] == 1
 
 
-def test_a_terminal_asks_and_a_script_does_not(api, cli, doubtful, monkeypatch):
+def test_a_terminal_asks_and_a_script_is_refused(api, cli, doubtful, monkeypatch):
     closing = "statement", "close", "--client", "Acme", "--from", DAY, "--to", DAY
-    assert "no currency" in cli(*closing, "--strict", exits=1).stderr
+    for flags in ([], ["--yes"]):
+        assert "--accept no_currency" in cli(*closing, *flags, exits=1).stderr
+    assert "Check no_currency:" in cli(*closing, "--dry-run").stderr
     assert "Check no_currency:" in cli(*closing, "--strict", "--dry-run", exits=1).stderr
     with monkeypatch.context() as at_a_terminal:
         at_a_terminal.setattr(statements, "_is_at_a_terminal", lambda: True)
         assert "no currency" in cli(*closing, input="n\n", exits=1).stderr
         assert api.get("/statements").json()["statements"] == []
-        assert "Statement 1" in cli(*closing, input="y\n").stdout
+        assert re.search("Development.*Closed statement 1", cli(*closing, input="y\n").stdout, re.DOTALL)
     cli("statement", "void", "1")
-    assert "Statement 2" in cli(*closing).stdout
+    assert "Statement 2" in cli(*closing, "--no-strict").stdout
 
 
 def test_a_machine_that_last_synced_on_the_first_of_a_long_month(api, sync, clock):

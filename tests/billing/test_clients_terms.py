@@ -74,7 +74,7 @@ def test_a_month_that_passes_its_budget_is_a_check_until_that_is_answered(api, c
     closing = {"client": "Acme", "from": DAY, "to": DAY, "strict": True}
     refused = api.post("/statements", json=closing)
     assert (refused.status_code, over_budget(refused.json())) == (409, [("Acme", DAY, DAY)])
-    closed = api.post("/statements", json=closing | {"extras": [{"text": "Cap", "amount": "-20"}]})
+    closed = api.post("/statements", json=closing | {"write_down": True})
     assert closed.json()["checks"] == []
     assert sheet(api, **{"from": DAY})["checks"] == []
     assert over_budget(sheet(api, **{"from": "2026-12-01"})) == [("Acme", "2026-12-02", "2026-12-02")]

@@ -122,23 +122,19 @@ def test_a_session_that_was_moved_from_another_client_brings_neither_title_nor_b
     assert "beta" not in api.get("/statements/1?format=html").text.lower()
 
 
-def test_a_long_day_is_cut_between_titles_and_each_branch_stays_with_its_title(api):
+def test_a_long_day_is_cut_between_titles(api):
     set_client(api, "Acme")
-    for number in range(10, 18):
-        named = {
-            "title": f"Migrate part {number}",
-            "branch": f"part-1{number}-migrate-orders-to-the-new-schema",
-        }
-        work(api, f"s{number}", "acme/api", f"{number}:00", f"{number}:{40 - number}", **named)
-    *items, rest = description(api).split("; ")
-    assert items == [
-        f"Migrate part {number} (part-1{number}-migrate-orders-to-the-new-schema)" for number in (10, 11, 12)
-    ]
-    assert rest == "and 5 more"
+    titles = {
+        number: f"Migrate part {number} of the orders, with their lines, to the new schema"
+        for number in range(10, 18)
+    }
+    for number, title in titles.items():
+        work(api, f"s{number}", "acme/api", f"{number}:00", f"{number}:{40 - number}", title=title)
+    assert description(api).split("; ") == [titles[10], titles[11], titles[12], "and 5 more"]
 
 
-def test_a_note_follows_the_branches(api):
+def test_a_note_follows_the_titles_and_no_branch_is_named(api):
     set_client(api, "Acme")
     work(api, "a", "acme/api", "10:00", "11:00", title="Fix the login", branch="spring")
     correct(api, "add", project="Acme", start="14:00", end="15:00", note="Call")
-    assert description(api) == "Fix the login (spring); Call"
+    assert description(api) == "Fix the login; Call"

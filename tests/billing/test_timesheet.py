@@ -15,8 +15,9 @@ from tests.support.work import inputs_of, query, saved, work
 
 
 def sheet(*done, clients=None, asked=None, **options):
+    """A project with no client is on `active` here, whose figures are the easiest to follow."""
     inputs = inputs_of(done, clients or {})
-    bill = work_out(inputs, asked or query(), Options(**options))
+    bill = work_out(inputs, asked or query(), Options(unassigned_basis="active", **options))
     refuse_ties(bill, Options(**options))
     return timesheet(bill, inputs.clients, Options(**options), [])
 
@@ -78,8 +79,8 @@ def test_a_project_of_two_clients_names_both():
 
 def test_money_is_rounded_half_up_per_row_and_summed_per_currency():
     clients = {
-        "A": ClientSettings(("A",), rate=Decimal("0.30"), currency="EUR"),
-        "B": ClientSettings(("B",), rate=Decimal(100), currency="USD"),
+        "A": ClientSettings(("A",), "active", rate=Decimal("0.30"), currency="EUR"),
+        "B": ClientSettings(("B",), "active", rate=Decimal(100), currency="USD"),
     }
     done = (
         work("10:00", "2026-12-24T10:00Z", project="A"),
@@ -164,7 +165,7 @@ def test_a_project_whose_folders_match_two_clients_is_an_error():
 
 
 def test_a_mistyped_client_is_pointed_out():
-    clients = {"Acme": ClientSettings()}
+    clients = {"Acme": ClientSettings(basis="active")}
     assert "is named 'acme'" in sheet(work("10:00"), clients=clients, client="acme").notices[0]
     assert sheet(work("10:00", project="Acme"), clients=clients, client="Acme").notices == []
 
@@ -175,14 +176,9 @@ NIGHT = work("12:00..20:00", project="A", acts=["12:00"])
 def test_the_attended_basis_bills_only_the_time_near_an_act():
     assert billed(NIGHT, basis="attended") == {"A": 16}
     assert billed(NIGHT, clients={"A": ClientSettings(basis="attended")}) == {"A": 16}
-    assert sheet(NIGHT, basis="attended").notices == []
-
-
-@pytest.mark.parametrize("basis", ["active", "blocks"])
-def test_the_other_bases_say_when_they_bill_much_time_far_from_any_act(basis):
-    [notice] = sheet(NIGHT, basis=basis).notices
-    assert notice.startswith("7h 44m billed to 'A' was far from any prompt")
-    assert sheet(work("12:00..13:00", acts=["12:00"]), basis=basis).notices == []
+    assert sheet(NIGHT, basis="attended").notices == [
+        "Left out 7h 44m of agents' work, since nobody was there."
+    ]
 
 
 def test_attended_blocks_join_over_a_clients_projects_and_any_sessions_act_counts():

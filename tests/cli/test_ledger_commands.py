@@ -36,8 +36,8 @@ def test_report_shows_all_four_agents(cli, recorded_home):
         "agent_minutes": 42,
         "estimated_minutes": 0,
         "running_minutes": 0,
-        "attended_minutes": 13,
-        "focus_minutes": 13,
+        "attended_minutes": 11,
+        "focus_minutes": 11,
     }
 
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.billing import set_client, work
+from tests.support.billing import close, set_client, work
 from tests.support.browser import forgive
 from tests.support.clock import stamp
 
@@ -102,3 +102,49 @@ def test_a_ticket_in_usage_leads_to_its_days_and_they_download_by_ticket(api, pa
     with page.expect_download() as download:
         page.get_by_role("button", name="Tickets CSV").click()
     assert "Acme,ACME-2,30,30,60.00,EUR" in download.value.path().read_text()
+
+
+def test_a_sync_behind_the_closing_form_closes_nothing_unseen(api, page):
+    set_client(api, "Acme")
+    work(api, "a", "acme/api", "10:00", "11:00")
+    page.goto(f"{api.url}/?view=timesheet")
+    page.get_by_role("button", name="Close a statement for Acme").click()
+    expect(page.locator("dialog tfoot")).to_contain_text("120.00")
+    work(api, "b", "acme/api", "12:00", "13:00")
+    page.get_by_role("button", name="Close the statement").click()
+    expect(page.locator("dialog .problem")).to_contain_text("Nothing was closed")
+    expect(page.locator("dialog tfoot")).to_contain_text("240.00")
+    page.get_by_role("button", name="Close the statement").click()
+    expect(page.get_by_role("button", name="View")).to_be_visible()
+    forgive(page, "409")
+
+
+def test_the_browsers_print_has_only_the_clients_copy(api, page):
+    set_client(api, "Acme")
+    work(api, "a", "acme/api", "10:00", "11:00")
+    close(api, "Acme")
+    page.goto(f"{api.url}/?view=statement&id=1")
+    expect(page.get_by_role("button", name="Void")).to_be_visible()
+    page.emulate_media(media="print")
+    expect(page.get_by_text("Statement of hours", exact=True)).to_be_visible()
+    assert page.locator("body").inner_text().strip() == ""
+
+
+def test_a_copy_can_be_read_on_a_phone(api, page):
+    set_client(api, "Acme")
+    work(api, "a", "acme/api", "10:00", "11:00", title="Migrate the orders to the new schema")
+    close(api, "Acme")
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_content(api.get("/statements/1?format=html").text)
+    assert page.locator("td.description").bounding_box()["width"] > 300
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_timesheet_follows_its_clients_new_name(api, page):
+    set_client(api, "Acme")
+    work(api, "a", "acme/api", "10:00", "11:00")
+    page.goto(f"{api.url}/?view=timesheet&client=Acme")
+    page.get_by_label("Edit Acme").click()
+    page.get_by_label("Name").fill("Acme GmbH")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("button", name="Close a statement for Acme GmbH")).to_be_visible()

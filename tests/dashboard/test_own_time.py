@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.billing import billed, correct, set_client, work
-from tests.support.editors import beat, heartbeat, save
+from tests.support.editors import beat, heartbeat
 from tests.support.imports import calendar, event
 
 
@@ -40,12 +40,6 @@ def test_an_import_is_a_list_to_tick_and_can_be_undone(api, page, home):
     page.get_by_role("button", name="Undo import 1").first.click()
     expect(page.locator(".tag.plain")).to_have_count(2)
     assert billed(api) == {}
-
-
-def test_the_page_says_when_a_history_of_saves_is_not_read(serve, page, home):
-    save(home / "a.py", "10:00")
-    page.goto(f"{serve(syncs=True).url}/?view=timeline")
-    expect(page.get_by_text("history of saves, which isn't read")).to_be_visible()
 
 
 def test_now_shows_a_day_that_has_only_a_call(api, page):

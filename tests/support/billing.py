@@ -16,6 +16,7 @@ def work(api, session_id, project, start, end, **fields):
 def set_client(api, name, rate="120", **terms):
     body = {
         "projects": [f"{name.lower()}/*"],
+        "basis": "active",
         "currency": "EUR",
         "rates": [{"rate": rate}] if rate else [],
         **terms,
@@ -29,7 +30,7 @@ def correct(api, kind, **fields):
 
 
 def close(api, client, first=DAY, last=DAY, **more):
-    body = {"client": client, "from": first, "to": last, **more}
+    body = {"client": client, "from": first, "to": last, "strict": False, **more}
     return api.post("/statements", json=body).raise_for_status().json()
 
 

@@ -1,10 +1,11 @@
 from datetime import date
 from zoneinfo import ZoneInfo
 
+from minutebook.billing.client_terms import client_terms
 from minutebook.billing.clients import Clients
 from minutebook.billing.descriptions import Descriptions
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.terms import from_settings
+from minutebook.config.settings import Settings
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.period import Period
 from minutebook.timeline.projects import Folder, ProjectMap, login_of
@@ -40,6 +41,6 @@ def query(first="2026-12-25", last=None, zone="UTC", gap=30, **filters):
 
 def inputs_of(done, settings):
     folders = {Folder(login_of(each.person, each.machine), each.root, each.project) for each in done}
-    terms = {name: from_settings(each) for name, each in settings.items()}
+    terms = client_terms(Settings(clients=settings), {})
     clients = Clients(terms, ProjectMap(dict(enumerate(folders))))
     return Inputs(done, clients, Descriptions(clients, {}, []))

@@ -18,8 +18,7 @@ ACME = "git@example.com:acme/api.git"
 
 
 @pytest.fixture
-def repo(home, monkeypatch):
-    monkeypatch.setenv("MINUTEBOOK_EDITORS", "true")
+def repo(home):
     return repository(home / "work/api", ACME)
 
 
@@ -27,19 +26,14 @@ def in_editor(cli):
     return {each["name"]: each["editor_minutes"] for each in cli("projects", "--json").json["projects"]}
 
 
-def test_it_is_off_until_it_is_set_and_then_covers_the_past(cli, repo, serve, monkeypatch):
+def test_it_is_on_unless_it_is_turned_off_and_covers_the_past(cli, repo, serve, monkeypatch):
     save(repo / "a.py", "10:00", "10:10")
     save(repo / "b.py", "10:26", "11:00", editor="Cursor")
-    monkeypatch.delenv("MINUTEBOOK_EDITORS")
+    monkeypatch.setenv("MINUTEBOOK_EDITORS", "false")
     assert "No work" in cli("report").stdout
     assert f"The saves in {history()} aren't read" in cli("doctor", "--url", serve().url).stdout
 
-    cli("correct", "add", "--project", "Acme", "--duration", "5m")
-    assert "The focus may be short" in cli("timesheet", "--basis", "focus").stderr
-    assert "The focus may be short" not in cli("timesheet").stderr
-
-    monkeypatch.setenv("MINUTEBOOK_EDITORS", "true")
-    assert "The focus may be short" not in cli("timesheet", "--basis", "focus").stderr
+    monkeypatch.delenv("MINUTEBOOK_EDITORS")
     shown = cli("report").stdout
     assert "acme/api  You 28m, agents 0m" in shown
     assert "10:00–10:27     27m  in the editor" in shown

@@ -29,7 +29,6 @@ def test_records_that_a_slow_clock_left_out_are_read_once_it_is_right(cli, clock
 
 
 def test_so_are_saves(cli, clock, home, monkeypatch):
-    monkeypatch.setenv("MINUTEBOOK_EDITORS", "true")
     save(repository(home / "api") / "a.py", "10:00", "10:10")
     clock.advance(days=-3)
     assert cli("sync", "--json").json["skipped_future"] == 2

@@ -25,18 +25,21 @@ class BillingContext(BackendContext):
         """Calculate from all that a bill for this query depends on."""
         return await self.calculate(
             lambda connection: self.read_inputs(connection, query),
-            lambda stored: work_out(Inputs.of(stored, self.settings)),
+            lambda stored: work_out(self.inputs_of(stored)),
         )
 
     async def with_totals(self, query: Query, work_out: Callable[[Inputs, Query], T]) -> T:
         """As `with_inputs`, for a report that shows swept days. `work_out` gets a query that has them."""
         return await self.calculate(
             lambda connection: (self.read_inputs(connection, query), with_swept_days(connection, query)),
-            lambda found: work_out(Inputs.of(found[0], self.settings), found[1]),
+            lambda found: work_out(self.inputs_of(found[0]), found[1]),
         )
 
     def read_inputs(self, connection: Any, query: Query) -> inputs.StoredInputs:
         return inputs.read(connection, query, self.settings.scripts_are_attended)
+
+    def inputs_of(self, stored: inputs.StoredInputs) -> Inputs:
+        return Inputs.of(stored, self.settings, self.clock())
 
     def read_gaps(self, connection: Any, query: Query) -> Gaps:
         """What the checks need, beside the inputs. The query must have its swept days."""

@@ -6,8 +6,8 @@ from datetime import date
 
 from minutebook.backend.billing import BillingContext
 from minutebook.billing.calculation.bill import Bill, work_out
+from minutebook.billing.client_terms import client_terms
 from minutebook.billing.clients import Clients
-from minutebook.billing.inputs import client_terms
 from minutebook.billing.terms import Options
 from minutebook.models import Budget
 from minutebook.store.billing import clients

@@ -1,36 +1,30 @@
 """Setting clients up, and seeing which project goes to which."""
 
-import re
 from functools import partial
 from typing import Any, Unpack
 
 import msgspec
-from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from minutebook.backend.billing import BillingContext
+from minutebook.billing.client_terms import DETAILS, cleaned, client_terms
 from minutebook.billing.clients import ANYONE, Clients
-from minutebook.billing.inputs import client_terms
 from minutebook.billing.projects import list_projects
+from minutebook.billing.records import with_new_name
 from minutebook.billing.statements import wording
-from minutebook.billing.terms import in_order
 from minutebook.common.digests import digest
 from minutebook.common.text import plain
-from minutebook.common.values import MAX_NAME, is_rate
+from minutebook.common.values import MAX_NAME
 from minutebook.errors import Conflict, InvalidInput, NotFound
 from minutebook.models import ClientInfo, ClientTerms, ProjectInfo
 from minutebook.models.billing import NEW_CLIENT
 from minutebook.models.queries import Range, names_days
 from minutebook.store import people
-from minutebook.store.billing import clients
+from minutebook.store.billing import clients, statements
 from minutebook.store.billing.clients import Renaming
 from minutebook.store.catalog import search
 from minutebook.store.ledger.folders import whole_map
 from minutebook.timeline.corrections import ALL_TIME
-from minutebook.timeline.tickets import KEY_PREFIX
-
-# The terms that a client keeps unless they are given, since older programs don't know of them.
-_DETAILS = ("ticket_keys", "budget_hours", "locale", "address", "reference")
 
 
 class ClientMethods(BillingContext):
@@ -40,36 +34,48 @@ class ClientMethods(BillingContext):
         return [self._client_info(name, everyone[name], name in stored) for name in sorted(everyone)]
 
     async def set_client(
-        self, name: str, terms: ClientTerms, *, strict: bool = False, version: str | None = None
+        self,
+        name: str,
+        terms: ClientTerms,
+        *,
+        strict: bool = False,
+        version: str | None = None,
+        new_name: str | None = None,
     ) -> ClientInfo:
+        new_name = name if new_name is None else new_name
         _check_name(name)
+        _check_name(new_name)
         known = client_terms(self.settings, await self.store.read(clients.every)).get(name)
-        terms = _tidied(_with_details(terms, known or ClientTerms()))
+        terms = cleaned(terms, known)
         notice = _relabelled_rates(known, terms) if known else None
         if notice and strict:
             raise Conflict(notice, "mixed_currencies")
 
-        def refuse_if_changed(stored: dict[str, str]) -> None:
-            if version not in (None, _version(client_terms(self.settings, stored).get(name))):
+        def save(connection: Any) -> str:
+            if version not in (
+                None,
+                _version(client_terms(self.settings, clients.every(connection)).get(name)),
+            ):
                 raise Conflict(
                     f"The client {name!r} was created, changed or removed meanwhile, so this wasn't saved. "
                     "Look at it again, and repeat your change.",
                     "client_changed",
                 )
+            clients.put(connection, name, _encoded(terms))
+            return _encoded(terms) if new_name == name else self._rename(connection, name, new_name)
 
-        await self.store.write(clients.put, name, _encoded(terms), refuse_if_changed)
-        return replace(
-            self._client_info(name, terms, is_stored=True),
-            notices=list(filter(None, [notice, _untranslated(terms)])),
-        )
+        saved = self._stored_client(new_name, await self.store.write(save))
+        return replace(saved, notices=list(filter(None, [notice, _untranslated(terms)])))
 
     async def rename_client(self, name: str, new_name: str) -> ClientInfo:
         _check_name(name)
         _check_name(new_name)
-        terms = await self.store.write(
-            clients.rename, name, new_name, partial(self._plan_rename, name, new_name)
-        )
-        return self._client_info(new_name, msgspec.json.decode(terms, type=ClientTerms), is_stored=True)
+        return self._stored_client(new_name, await self.store.write(self._rename, name, new_name))
+
+    def _rename(self, connection: Any, old: str, new: str) -> str:
+        terms = clients.rename(connection, old, new, partial(self._plan_rename, old, new))
+        statements.rewrite_naming(connection, old, partial(with_new_name, old=old, new=new))
+        return terms
 
     def _plan_rename(self, old: str, new: str, found: Renaming) -> tuple[str, bool]:
         everyone = client_terms(self.settings, found.clients)
@@ -88,7 +94,7 @@ class ClientMethods(BillingContext):
         is_a_project = old in found.projects.roots
         if has_its_name and is_a_project:
             # Sessions go on under the old name.
-            terms = _tidied(replace(terms, projects=[*terms.projects, old]))
+            terms = cleaned(replace(terms, projects=[*terms.projects, old]), terms)
         return _encoded(terms), has_its_name and not is_a_project
 
     async def remove_client(self, name: str) -> ClientInfo:
@@ -100,11 +106,14 @@ class ClientMethods(BillingContext):
             )
         if terms is None:
             raise NotFound(f"There is no client {name!r}.", "client_not_found")
+        return self._stored_client(name, terms)
+
+    def _stored_client(self, name: str, terms: str) -> ClientInfo:
         return self._client_info(name, msgspec.json.decode(terms, type=ClientTerms), is_stored=True)
 
     def _client_info(self, name: str, terms: ClientTerms, is_stored: bool) -> ClientInfo:
         return ClientInfo(
-            **asdict(replace(terms, **{detail: getattr(terms, detail) or None for detail in _DETAILS})),
+            **asdict(replace(terms, **{detail: getattr(terms, detail) or None for detail in DETAILS})),
             name=name,
             source="store" if is_stored else "config",
             hides_config=is_stored and name in self.settings.clients,
@@ -144,7 +153,7 @@ def _version(terms: ClientTerms | None) -> str:
 
 def _relabelled_rates(old: ClientTerms, new: ClientTerms) -> str | None:
     """A warning, if rates that were given in one currency now stand in another."""
-    is_changed = old.currency and old.currency.upper() != (new.currency or "").upper()
+    is_changed = old.currency and old.currency != new.currency
     if not (is_changed and set(old.rates) & set(new.rates)):
         return None
     return (
@@ -161,35 +170,7 @@ def _check_name(name: str) -> None:
         )
 
 
-def _with_details(given: ClientTerms, known: ClientTerms) -> ClientTerms:
-    """The given terms with the details that they leave unset. An empty detail is stored as unset."""
-    details = {name: getattr(known if getattr(given, name) is UNSET else given, name) for name in _DETAILS}
-    details = {name: value.strip() if isinstance(value, str) else value for name, value in details.items()}
-    details["ticket_keys"] = sorted({key.strip().rstrip("-").upper() for key in details["ticket_keys"] or ()})
-    if bad := [key for key in details["ticket_keys"] if not re.fullmatch(KEY_PREFIX, key)]:
-        raise InvalidInput(f"{bad[0]!r} is no ticket key. For ACME-123, that is ACME.", "invalid_client")
-    details["locale"] = details["locale"] and str(wording.find_locale(details["locale"]))
-    return replace(given, **{name: value or UNSET for name, value in details.items()})
-
-
 def _untranslated(terms: ClientTerms) -> str | None:
     if terms.locale and not wording.has_words(terms.locale):
         return f"The client's copy has its numbers and dates in {terms.locale}, and its words in English."
     return None
-
-
-def _tidied(terms: ClientTerms) -> ClientTerms:
-    if not all(is_rate(rate.rate) for rate in terms.rates):
-        raise InvalidInput("A rate is a number from 0 up to a trillion, such as 95.50.", "invalid_client")
-    days = [rate.since for rate in terms.rates]
-    if len(set(days)) < len(days):
-        raise InvalidInput("Two rates begin on the same day. Give each its own `from`.", "invalid_client")
-    globs = list(dict.fromkeys(filter(None, map(str.strip, terms.projects))))
-    currency = (terms.currency or "").strip()
-    is_code = len(currency) == 3 and currency.isascii()
-    return replace(
-        terms,
-        projects=globs,
-        rates=in_order(terms.rates),
-        currency=currency.upper() if is_code else currency or None,
-    )

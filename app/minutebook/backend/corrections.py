@@ -8,11 +8,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from minutebook.backend.billing import BillingContext
+from minutebook.billing.client_terms import client_terms
 from minutebook.billing.clients import Clients
 from minutebook.billing.corrections import authority
 from minutebook.billing.corrections.drafts import draft
 from minutebook.billing.corrections.effects import compare
-from minutebook.billing.inputs import client_terms
 from minutebook.common.clock import MINUTE, format_instant, format_minute, format_optional
 from minutebook.common.text import respelt
 from minutebook.errors import SessionNotFound

@@ -153,7 +153,7 @@ class SweepMethods(BillingContext):
 
     def _plan(self, run: _Run, snapshot: _Snapshot) -> list[Plan]:
         query, week = snapshot.query, snapshot.query.period
-        inputs = Inputs.of(snapshot.inputs, self.settings)
+        inputs = self.inputs_of(snapshot.inputs)
         held = {} if run.forces else holds(inputs, query)
         added_up = self._add_up(snapshot, inputs)
         # A statement's supplements go by its own terms.

@@ -6,12 +6,11 @@ from typing import Any, Unpack
 from minutebook.backend.budgets import BudgetMethods, budgets_of, whole_months
 from minutebook.billing.calculation.bill import Bill, refuse_ties, work_out
 from minutebook.billing.calculation.timesheet import timesheet
-from minutebook.billing.checks.finding import find_checks, unread_saves
+from minutebook.billing.checks.finding import find_checks
 from minutebook.billing.checks.of_lines import over_budget
 from minutebook.billing.clients import Clients
 from minutebook.billing.exports import formats
 from minutebook.billing.exports.spreadsheets import by_ticket
-from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed
 from minutebook.billing.terms import Options
 from minutebook.common.cancellation import in_thread
@@ -121,7 +120,7 @@ class TimesheetMethods(BudgetMethods):
             found: tuple[StoredInputs, Gaps, FoundRequests | None, Query],
         ) -> tuple[Timesheet, Bill, Clients]:
             stored, gaps, made, with_totals = found
-            inputs = Inputs.of(stored, self.settings)
+            inputs = self.inputs_of(stored)
             reopened = [
                 statement
                 for statement in inputs.closed
@@ -131,7 +130,6 @@ class TimesheetMethods(BudgetMethods):
             refuse_ties(bill, options)
             sheet = timesheet(bill, inputs.clients, options, find_checks(bill, inputs, gaps, query, options))
             sheet.notices[:0] = _not_the_statement(reopened, query.period, options.client)
-            sheet.notices += unread_saves(bill, gaps)
             if made:
                 add_costs(sheet.clients, made, stored.found, inputs, self.settings, with_totals)
             return sheet, bill, inputs.clients

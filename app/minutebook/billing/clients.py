@@ -13,6 +13,7 @@ from functools import cached_property, lru_cache
 from glob import escape
 from itertools import accumulate
 from os.path import expanduser
+from shlex import quote
 from typing import NamedTuple
 
 from minutebook.common.folders import comparable, composed, is_absolute, is_on_windows, normalize_folder
@@ -93,7 +94,7 @@ class Clients:
         names = " and ".join(f"{name!r} (by {glob!r})" for name, glob in matching.items())
         message = (
             f"The project {project!r}{whose} matches the clients {names}, so it is billed to none of them. "
-            "Name it exactly in one's `projects`, or change a glob."
+            f"Name it exactly for one, with `minutebook client set NAME --project {quote(project)}`."
         )
         return Tie(set(matching), message, is_everyones)
 

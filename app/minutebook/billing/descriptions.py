@@ -1,4 +1,4 @@
-"""What a day's work is called on a bill. The client reads this, so it names no folder and no other client."""
+"""What a day's work is called on a bill. The client reads it, so it has no folder, branch or other client."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ from minutebook.billing.clients import Clients
 from minutebook.store.billing.inputs import SessionLabel
 from minutebook.timeline.corrections import CorrectionRow, Corrector
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
-from minutebook.timeline.tickets import TRUNKS, is_key, spells, ticket_of, without_key
+from minutebook.timeline.tickets import is_key, ticket_of, without_key
 from minutebook.timeline.work import Work
 
 _LONGEST = 250
@@ -57,7 +57,7 @@ class Descriptions:
         self._clients_by_key = defaultdict(set)
         for name, terms in clients.terms.items():
             for key in terms.ticket_keys or ():
-                self._clients_by_key[key.upper()].add(name)
+                self._clients_by_key[key].add(name)
         self._first_clients: dict[str, str | None] = {}
 
     def title(self, session_id: str) -> str | None:
@@ -73,29 +73,21 @@ class Descriptions:
 
     def made_from(self, work: Sequence[Work], client: str, ticket_keys: tuple[str, ...] = ()) -> str:
         """Describe a day from its work, which must have what matters most first."""
-        # By a key, its titles. By a title that has none, its branches.
-        groups: dict[tuple[str, bool], list[str]] = {}
-        told = set(TRUNKS)
+        # By a key, its titles. A title that has no key stands alone.
+        groups: dict[str, list[str]] = {}
         for part in work:
             if part.added_by is not None or part.moved == "part" or self.was_anothers(part, client):
                 continue
             own_title = self.title(part.session_id) if self._first_client(part) == client else None
-            title = _without_folders(own_title or "")
+            title = _without_folders(own_title or "") or ""
             ticket = ticket_of(part, ticket_keys)
             if ticket and is_key(ticket):
-                titles = groups.setdefault((ticket, True), [])
-                title = without_key(title or "", ticket)
+                titles = groups.setdefault(ticket, [])
+                title = without_key(title, ticket)
                 titles += [title] if title and title not in titles else []
-            else:
-                branches = groups.setdefault((title or _NAMELESS, False), [])
-                if part.branch not in told and not spells(part.branch, title or ""):
-                    branches.append(part.branch)
-                told.add(part.branch)
-        items = [
-            _item(f"{name}: {', '.join(more)}" if more else name) if is_ticket else _item(name, more)
-            for (name, is_ticket), more in groups.items()
-        ]
-        items = [item for item in items if item != _NAMELESS]
+            elif title:
+                groups.setdefault(title, [])
+        items = [_item(f"{name}: {', '.join(titles)}" if titles else name) for name, titles in groups.items()]
         if not items and any(part.added_by is None for part in work):
             # Or hours of other work would read as one long meeting.
             items = [_NAMELESS]
@@ -133,12 +125,8 @@ class Descriptions:
         return self._first_clients.get(work.session_id)
 
 
-def _item(text: str, branches: Sequence[str] = ()) -> str:
-    """A title or a note, with as many of its branches as fit. One that is too long ends at a word."""
-    for count in range(len(branches), 0, -1):
-        with_branches = f"{text} ({', '.join(branches[:count])})"
-        if len(with_branches) <= _LONGEST_ITEM:
-            return " ".join(with_branches.split())
+def _item(text: str) -> str:
+    """A title or a note. One that is too long ends at a word."""
     # A title in a script without spaces is one long word.
     if " " not in text[: _LONGEST_ITEM - 2]:
         return text[:_LONGEST_ITEM]

@@ -1,16 +1,15 @@
 """All that a bill is worked out from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-import msgspec
-
+from minutebook.billing.client_terms import client_terms
 from minutebook.billing.clients import Clients
 from minutebook.billing.descriptions import Descriptions
 from minutebook.billing.records import Closed
-from minutebook.billing.terms import from_settings
+from minutebook.common.clock import MINUTE
+from minutebook.common.values import MAX_INTEGER
 from minutebook.config.settings import Settings
-from minutebook.models import ClientTerms
 from minutebook.store.billing.inputs import StoredInputs
 from minutebook.store.billing.statements import NO_STATEMENTS, StatementCount
 from minutebook.store.sweep.retention import SweptTime
@@ -35,9 +34,14 @@ class Inputs:
     corrections: Sequence[CorrectionRow] = ()
     gap: int = 0
     statement_count: StatementCount = NO_STATEMENTS
+    # The present minute. None after it is billed.
+    now: int = MAX_INTEGER
+    # Where the user has named no value: `scripted_runs`, and the bases of these clients in the settings.
+    has_default_scripts: bool = False
+    with_default_basis: Collection[str] = ()
 
     @classmethod
-    def of(cls, stored: StoredInputs, settings: Settings) -> "Inputs":
+    def of(cls, stored: StoredInputs, settings: Settings, now: int) -> "Inputs":
         found = stored.found
         clients = Clients(
             client_terms(settings, stored.clients),
@@ -55,6 +59,13 @@ class Inputs:
             corrections=found.corrections,
             gap=found.gap,
             statement_count=stored.statement_count,
+            now=now // MINUTE,
+            has_default_scripts="scripted_runs" not in settings.set_by_hand,
+            with_default_basis=[
+                name
+                for name in settings.clients
+                if name not in stored.clients and f"clients.{name}.basis" not in settings.set_by_hand
+            ],
         )
 
     def swept_time(self, person: str) -> SweptTime:
@@ -64,9 +75,3 @@ class Inputs:
         """The inputs as they would be with these corrections instead."""
         work, added = apply(self.evidence, corrections, self.gap)
         return replace(self, work=[*work, *added], corrections=corrections)
-
-
-def client_terms(settings: Settings, stored: Mapping[str, str]) -> dict[str, ClientTerms]:
-    """Every client's terms. A stored client takes over from one of its name in the settings."""
-    configured = {name: from_settings(client) for name, client in settings.clients.items()}
-    return configured | {name: msgspec.json.decode(terms, type=ClientTerms) for name, terms in stored.items()}

@@ -1,9 +1,26 @@
 """Amounts, each in whole units of its currency."""
 
 import math
+import re
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
+
+from minutebook.errors import InvalidInput
+
+
+def tidy_currency(given: str | None) -> str | None:
+    currency = (given or "").strip()
+    is_a_code = len(currency) == 3 and currency.isascii()
+    return currency.upper() if is_a_code else currency or None
+
+
+def refuse_if_ambiguous(amount: Decimal, currency: str | None, code: str) -> None:
+    """In much of the world, `1.500` is fifteen hundred."""
+    if re.fullmatch(r"-?[1-9]\d{0,2}\.\d\d0", str(amount)) and decimals(currency) < 3:
+        raise InvalidInput(
+            f"{amount} may mean {amount * 1000:.0f} or {amount:.2f}. Write one of those.", code
+        )
 
 
 @lru_cache(maxsize=64)
@@ -17,10 +34,14 @@ def decimals(currency: str | None) -> int:
 
 
 def price(rate: Decimal, minutes: int, currency: str | None) -> Decimal:
-    """What these minutes cost at an hourly rate, rounded half up."""
+    """What these minutes cost at an hourly rate."""
+    return rounded(Fraction(rate) * minutes / 60, currency)
+
+
+def rounded(exact: Fraction, currency: str | None) -> Decimal:
+    """Half up, to the currency's own unit."""
     places = decimals(currency)
-    units = Fraction(rate) * minutes / 60 * 10**places
-    return Decimal(math.floor(units + Fraction(1, 2))).scaleb(-places)
+    return Decimal(math.floor(exact * 10**places + Fraction(1, 2))).scaleb(-places)
 
 
 def for_programs(amount: Decimal, currency: str | None) -> str:

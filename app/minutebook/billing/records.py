@@ -94,10 +94,15 @@ class Frozen(Struct):
     address: str = ""
     reference: str = ""
     extras: list[Extra] = []
+    # Its first minute and the one after its last, where those aren't the midnights of its time zone.
+    ends: Span | None = None
+    # What two of the extras stand for: the minutes over the budget by month, and the tokens' cost in USD.
+    written_down: dict[str, int] = {}
+    tokens_usd: Decimal = Decimal(0)
 
     @property
     def period(self) -> Period:
-        return Period(self.first, self.last, ZoneInfo(self.timezone))
+        return Period(self.first, self.last, ZoneInfo(self.timezone), self.ends)
 
 
 class Closed(NamedTuple):
@@ -109,12 +114,14 @@ class Closed(NamedTuple):
     @classmethod
     def of(cls, row: StatementRow) -> "Closed":
         frozen = msgspec.json.decode(row.record, type=Frozen)
-        if frozen.terms.client != row.client:
-            # The client has been renamed since.
-            frozen.terms = replace(frozen.terms, client=row.client)
+        # The client may have been renamed since. One from the settings could once have a currency of "eur".
+        currency = money.tidy_currency(frozen.terms.currency)
+        if (frozen.terms.client, frozen.terms.currency) != (row.client, currency):
+            frozen.terms = replace(frozen.terms, client=row.client, currency=currency)
             for line in frozen.lines:
                 line.row.client = row.client
-                line.terms = replace(line.terms, client=row.client)
+                line.row.currency = line.row.currency and currency
+                line.terms = replace(line.terms, client=row.client, currency=currency)
         return cls(row, frozen)
 
     @property
@@ -124,6 +131,16 @@ class Closed(NamedTuple):
     @property
     def original_id(self) -> int:
         return self.row.supplements or self.row.id
+
+
+def with_new_name(record: str, old: str, new: str) -> str:
+    """A statement's record, in which another client that it shared time with is renamed."""
+    frozen = msgspec.json.decode(record, type=Frozen)
+    for line in frozen.lines:
+        for shared in line.row.shared_with or ():
+            if shared.client == old:
+                shared.client = new
+    return msgspec.json.encode(frozen).decode()
 
 
 def by_client(lines: Iterable[Line]) -> defaultdict[str, list[Line]]:

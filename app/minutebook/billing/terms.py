@@ -6,10 +6,9 @@ from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 
-from msgspec import UNSET, Struct
+from msgspec import Struct
 
 from minutebook.billing import money
-from minutebook.config.settings import ClientSettings
 from minutebook.models import Basis, ClientTerms, Overlap, Rate
 from minutebook.timeline.work import Query, Work
 
@@ -29,6 +28,7 @@ class Options(Struct, frozen=True):
     with_tickets: bool = False
     # Rows without descriptions and explanations, and no counts for notices. That takes half the time.
     only_sums: bool = False
+    unassigned_basis: Basis = "focus"
 
     def includes(self, work: Work) -> bool:
         if work.unattended and not self.include_unattended:
@@ -77,27 +77,12 @@ def in_order(rates: Sequence[Rate]) -> list[Rate]:
     return sorted(rates, key=lambda rate: rate.since or date.min)
 
 
-def from_settings(client: ClientSettings) -> ClientTerms:
-    return ClientTerms(
-        projects=list(client.projects),
-        basis=client.basis,
-        round_to=client.round_to,
-        currency=client.currency,
-        rates=[] if client.rate is None else [Rate(client.rate)],
-        ticket_keys=list(client.ticket_keys) or UNSET,
-        budget_hours=client.budget_hours or UNSET,
-        locale=client.locale or UNSET,
-        address=client.address or UNSET,
-        reference=client.reference or UNSET,
-    )
-
-
 def ticket_keys(terms: ClientTerms | None) -> tuple[str, ...]:
-    return tuple(key.upper() for key in terms.ticket_keys or ()) if terms else ()
+    return tuple(terms.ticket_keys or ()) if terms else ()
 
 
 def terms_for(client: str, own: ClientTerms | None, options: Options, query: Query) -> Terms:
-    given = own or ClientTerms()
+    given = own or ClientTerms(basis=options.unassigned_basis)
     return Terms(
         client=client,
         is_set_up=own is not None,

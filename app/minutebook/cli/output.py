@@ -80,5 +80,4 @@ def warn_of(checks: "list[Check]", notices: list[str]) -> None:
     for message, code in codes.items():
         click.echo(f"{click.style(f'Check {code}:', fg='red')} {plain(message)}", err=True)
     for notice in notices:
-        if notice not in codes:
-            warn(notice)
+        warn(notice)

@@ -177,7 +177,7 @@ class Client(BillingCalls, TokenCalls):
         """Record work at these times, in as many posts as that takes. A datetime needs a time zone.
 
         A time may come in a pair with a request's tokens. `by` says whether they are a person's acts or a
-        machine's work. Without it, they count as acts. `unattended` is for a bot's or a schedule's work.
+        machine's work. Only acts count as your own time. `unattended` is for a bot's or a schedule's work.
         """
         path = route_path("sessions", session_id, "activity")
         pairs = (time if isinstance(time, tuple) else (time, None) for time in times)

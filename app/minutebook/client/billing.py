@@ -1,6 +1,5 @@
 """The client's calls for timesheets, clients, corrections and statements."""
 
-from collections.abc import Sequence
 from datetime import date
 from typing import Literal, Unpack
 
@@ -14,12 +13,11 @@ from minutebook.models import (
     ClientList,
     ClientName,
     ClientTerms,
+    Closing,
     Correction,
     CorrectionList,
     CorrectionPreview,
-    Extra,
     NewCorrection,
-    NewStatement,
     ProjectInfo,
     ProjectList,
     Statement,
@@ -30,6 +28,7 @@ from minutebook.models import (
     UsageKey,
     UsageReport,
 )
+from minutebook.models.billing import ClosingOptions, StatementOptions, closing_of, new_statement
 from minutebook.models.imports import ImportResult, NewImport, UndoneImport
 from minutebook.models.queries import Range, TimesheetRange
 from minutebook.models.reports import Download
@@ -85,13 +84,20 @@ class BillingCalls(ServerConnection):
         return self.call(ClientList, "GET", "/clients").clients
 
     def set_client(
-        self, name: str, terms: ClientTerms, *, strict: bool = False, version: str | None = None
+        self,
+        name: str,
+        terms: ClientTerms,
+        *,
+        strict: bool = False,
+        version: str | None = None,
+        new_name: str | None = None,
     ) -> ClientInfo:
         """Store a client, or replace its terms. Of those that can be left unset, it keeps what it has.
 
         With `strict`, what would be a notice is refused. With `version`, so is a client that has another.
+        With `new_name`, it is renamed in the same step.
         """
-        query = {"strict": strict or None, "version": version}
+        query = {"strict": strict or None, "version": version, "new_name": new_name}
         return self.call(ClientInfo, "PUT", route_path("clients", name), terms, query=query)
 
     def rename_client(self, name: str, new_name: str) -> ClientInfo:
@@ -134,43 +140,22 @@ class BillingCalls(ServerConnection):
         return self.call(UndoneImport, "DELETE", f"/corrections/imports/{import_id:d}")
 
     def preview_statement(
-        self,
-        client: str,
-        first: date,
-        last: date,
-        *,
-        tz: str | None = None,
-        sender: str | None = None,
-        sender_address: str | None = None,
-        extras: Sequence[Extra] = (),
+        self, client: str, first: date, last: date, **options: Unpack[StatementOptions]
     ) -> Statement:
-        query = range_parameters(given(client=client, first=first, last=last, tz=tz, sender=sender))
-        query |= given(
-            sender_address=sender_address, extras=msgspec.json.encode(extras).decode() if extras else None
-        )
+        """What closing these days would give. Pass its `version` on, to freeze just that."""
+        new = new_statement(client, first, last, options)
+        query = range_parameters(given(client=client, first=first, last=last, tz=new.tz))
+        query |= given(sender=new.sender, sender_address=new.sender_address) | _lines_as_parameters(new)
         return self.call(Statement, "GET", "/statements/preview", query=query)
 
     def close_statement(
-        self,
-        client: str,
-        first: date,
-        last: date,
-        *,
-        tz: str | None = None,
-        sender: str | None = None,
-        strict: bool = False,
-        accept: Sequence[str] = (),
-        sender_address: str | None = None,
-        extras: Sequence[Extra] = (),
+        self, client: str, first: date, last: date, **options: Unpack[StatementOptions]
     ) -> Statement:
         """Freeze a client's days. Without `sender`, it is from the same one as the latest statement.
 
-        With `strict`, any check whose code isn't in `accept` refuses it.
+        Any check whose code isn't in `accept` refuses it, unless `strict` is false.
         """
-        new = NewStatement(
-            client, first, last, tz, sender, strict, list(accept), list(extras), sender_address
-        )
-        return self.call(Statement, "POST", "/statements", new)
+        return self.call(Statement, "POST", "/statements", new_statement(client, first, last, options))
 
     def statements(self, *, session_id: str | None = None, review: bool = False) -> list[StatementSummary]:
         """Every statement, newest first, or those that name a session. `review` works their changes out."""
@@ -185,11 +170,21 @@ class BillingCalls(ServerConnection):
         content, _ = self.download(f"/statements/{statement_id:d}", {"format": form})
         return content
 
-    def preview_supplement(self, statement_id: int) -> Statement:
-        return self.call(Statement, "GET", f"/statements/{statement_id:d}/supplement")
+    def preview_supplement(self, statement_id: int, **options: Unpack[ClosingOptions]) -> Statement:
+        query = _lines_as_parameters(closing_of(options))
+        return self.call(Statement, "GET", f"/statements/{statement_id:d}/supplement", query=query)
 
-    def supplement_statement(self, statement_id: int) -> Statement:
-        return self.call(Statement, "POST", f"/statements/{statement_id:d}/supplement")
+    def supplement_statement(self, statement_id: int, **options: Unpack[ClosingOptions]) -> Statement:
+        return self.call(Statement, "POST", f"/statements/{statement_id:d}/supplement", closing_of(options))
 
     def void_statement(self, statement_id: int) -> Statement:
         return self.call(Statement, "POST", f"/statements/{statement_id:d}/void")
+
+
+def _lines_as_parameters(closing: Closing) -> dict[str, object]:
+    def as_json(value: object) -> str | None:
+        return msgspec.json.encode(value).decode() if value else None
+
+    return given(
+        extras=as_json(closing.extras), tokens=as_json(closing.tokens), write_down=closing.write_down or None
+    )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import httpx
 import msgspec
@@ -90,13 +90,13 @@ class ServerConnection:
     def download(self, path: str, query: dict[str, Any] | None = None) -> tuple[bytes, str | None]:
         """The content of a route that gives a file, and any notice that came with it."""
         response = self._send("GET", path, query=query)
-        return response.content, response.headers.get("Minutebook-Notice")
+        return response.content, unquote(response.headers.get("Minutebook-Notice", "")) or None
 
     def _file(self, path: str, query: dict[str, Any]) -> Download:
         response = self._send("GET", path, query=query)
         name = re.search(r'filename="(.*)"', response.headers.get("Content-Disposition", ""))
-        notice = response.headers.get("Minutebook-Notice")
-        return Download(response.content, name[1] if name else "", [notice] if notice else [])
+        notices = unquote(response.headers.get("Minutebook-Notice", "")).splitlines()
+        return Download(response.content, name[1] if name else "", notices)
 
     def _send(
         self,

@@ -20,7 +20,7 @@ from minutebook.errors import BadSetting, InvalidInput
 log = logging.getLogger(__name__)
 
 _PREFIX = "MINUTEBOOK_"
-_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings) if field.name != "set_by_hand"}
 # By a setting's or a field's name.
 _EXAMPLES = {
     "projects": '["acme/*"]',
@@ -62,15 +62,20 @@ class _Given(NamedTuple):
 def load_settings(**flags: object) -> Settings:
     """Read the three sources. A flag that is None was not given."""
     values = {}
+    with_a_basis: set[str] = set()
     for given in (*_from_file(), *_from_environment(os.environ)):
         values[given.name] = _checked(given)
+        if given.name == "clients" and isinstance(given.value, dict):
+            with_a_basis = {
+                f"clients.{name}.basis" for name, table in given.value.items() if "basis" in table
+            }
     try:
         for name, value in flags.items():
             if value is not None:
                 values[name] = _checked(_Given(name, value, "on the command line"))
     except BadSetting as error:
         raise BadSetting(str(error), "bad_flag") from None
-    settings = Settings(**values)
+    settings = Settings(**values, set_by_hand=frozenset({*values, *with_a_basis}))
     if settings.read_token and settings.read_token == settings.token:
         raise BadSetting("`read_token` must differ from `token`.")
     return settings

@@ -28,7 +28,7 @@ MAX_NOTIFY_AFTER = 86_400
 
 class ClientSettings(Struct, frozen=True, forbid_unknown_fields=True):
     projects: tuple[str, ...] = ()
-    basis: Basis = "active"
+    basis: Basis = "focus"
     round_to: Annotated[int, Meta(ge=1, le=MAX_ROUNDING)] = 1
     rate: Decimal | None = None
     currency: Name | None = None
@@ -70,7 +70,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     timezone: str | None = None
     gap_minutes: Annotated[int, Meta(ge=0, le=MAX_GAP)] = 30
     attention_minutes: Annotated[int, Meta(ge=0, le=MAX_GAP)] = 15
-    scripted_runs: Literal["attended", "unattended"] = "attended"
+    scripted_runs: Literal["attended", "unattended"] = "unattended"
     retention_days: Annotated[int, Meta(ge=0, le=MAX_DAYS)] = 180
     keep_totals: bool = True
     backups: bool = True
@@ -78,13 +78,15 @@ class Settings(Struct, frozen=True, kw_only=True):
     machine: Name = msgspec.field(default_factory=this_machines_name)
     person: Name = DEFAULT_PERSON
     titles: bool = True
-    editors: bool = False
+    editors: bool = True
     untrusted_workspaces: tuple[str, ...] = ()
     notify: tuple[str, ...] = ()
     notify_after_seconds: Annotated[int, Meta(ge=0, le=MAX_NOTIFY_AFTER)] = 20
     clients: dict[Name, ClientSettings] = {}
     agents: dict[Name, AgentSettings] = {}
     prices: dict[Name, PriceSettings] = {}
+    # No setting itself: the names of those that the user gave, such as `editors` or `clients.Acme.basis`.
+    set_by_hand: frozenset[str] = frozenset()
 
     @property
     def needs_token(self) -> bool:

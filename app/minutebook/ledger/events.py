@@ -21,11 +21,10 @@ _FIELDS = frozenset({"ts", "by", "usage"})
 class EventReader:
     """`events` has the good ones, and `errors` what is wrong with the first few bad ones."""
 
-    def __init__(self, session_id: str, given: list[Any], unattended: bool) -> None:
+    def __init__(self, session_id: str, given: list[Any]) -> None:
         if len(given) > MAX_EVENTS:
             raise TooLarge(f"A post has at most {MAX_EVENTS:,} events; this one has {len(given):,}.")
         self._session_id = session_id
-        self._unattended = unattended
         # For each remark, the number of events that it is about.
         self._remarks = Counter[str]()
         self.events = PostedEvents()
@@ -54,8 +53,9 @@ class EventReader:
         else:
             self.events.unknown.append(instant)
             if actor is not None:
-                effect = "is ignored" if self._unattended else "counts as a person's act"
-                self._remarks[f"`by` {actor!r:.60} is neither 'person' nor 'machine', and {effect}"] += 1
+                self._remarks[
+                    f"`by` {actor!r:.60} is neither 'person' nor 'machine', and counts as the agent's work"
+                ] += 1
         if len(event) > (1 if actor is None else 2):
             self._take_other_fields(event, instant)
 

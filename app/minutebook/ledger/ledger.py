@@ -15,7 +15,7 @@ from minutebook.models import Activity, ActivityResult, NewSession, Session
 from minutebook.store.billing import corrections
 from minutebook.store.db.database import Store
 from minutebook.store.ingest import deliveries, posts
-from minutebook.store.ledger import checkpoints, purging, sessions
+from minutebook.store.ledger import checkpoints, editor_time, purging, sessions
 from minutebook.store.ledger.rows import EVERY_SESSION, Reach, SessionRow
 from minutebook.store.reports import work
 from minutebook.store.sweep import retention
@@ -75,7 +75,7 @@ class Ledger:
 
     async def post(self, session_id: str, activity: Activity) -> ActivityResult:
         now = self.clock()
-        reader = EventReader(session_id, activity.events, activity.unattended)
+        reader = EventReader(session_id, activity.events)
         kept = Retention.of(self.settings, now)
         post = posts.Post(session_id, reader.events, activity.source, activity.unattended, now, kept)
         counts = await self.store.write_among(posts.record, post)
@@ -103,6 +103,15 @@ class Ledger:
         return await self.store.write(
             deliveries.deliver, delivery, self.settings, SHORT_IDS, self.clock(), reach
         )
+
+    async def admission_of(self, delivery: Delivery) -> editor_time.Admission:
+        now = self.clock()
+
+        def read(connection: Any) -> editor_time.Admission:
+            first_kept = retention.first_kept(connection, delivery.person, Retention.of(self.settings, now))
+            return editor_time.Admission(connection, delivery, first_kept, now)
+
+        return await self.store.read(read)
 
     def _describe(self, stored: sessions.StoredSession) -> Session:
         row = stored.row

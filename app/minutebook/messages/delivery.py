@@ -169,8 +169,6 @@ class Coverage(Struct):
 
     keeping: Annotated[list[Keeping], Meta(max_length=100)] = []
     unread: Annotated[list[UnreadFile], Meta(max_length=MAX_UNREAD)] = []
-    # An editor has a history of saves, and `editors` is off.
-    has_unread_saves: bool = False
 
 
 class EditorTime(Struct, omit_defaults=True):

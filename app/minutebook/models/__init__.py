@@ -6,6 +6,7 @@ from minutebook.models.billing import (
     ClientList as ClientList,
     ClientName as ClientName,
     ClientTerms as ClientTerms,
+    Closing as Closing,
     Correction as Correction,
     CorrectionKind as CorrectionKind,
     CorrectionList as CorrectionList,
@@ -20,6 +21,7 @@ from minutebook.models.billing import (
     Statement as Statement,
     StatementList as StatementList,
     StatementSummary as StatementSummary,
+    TokenTerms as TokenTerms,
 )
 from minutebook.models.imports import (
     DateOrder as DateOrder,

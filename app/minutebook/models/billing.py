@@ -1,8 +1,9 @@
 """Clients, corrections and statements."""
 
 import datetime
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypedDict
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
@@ -23,7 +24,7 @@ class Rate(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
 class ClientTerms(Struct, kw_only=True, forbid_unknown_fields=True):
     projects: Annotated[list[PathText], Meta(max_length=1000)] = []
-    basis: Basis = "active"
+    basis: Basis = "focus"
     round_to: Annotated[int, Meta(ge=1, le=MAX_ROUNDING)] = 1
     currency: Name | None = None
     rates: Annotated[list[Rate], Meta(max_length=1000)] = []
@@ -153,7 +154,28 @@ class Extra(Struct, frozen=True, forbid_unknown_fields=True):
     amount: Decimal
 
 
-class NewStatement(Struct, omit_defaults=True, forbid_unknown_fields=True):
+class TokenTerms(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How to pass the tokens on. `markup` is in per cent, and `exchange_rate` the price of one USD."""
+
+    markup: Decimal = Decimal(0)
+    exchange_rate: Decimal | None = None
+
+
+class Closing(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How to close a statement or a supplement."""
+
+    extras: Annotated[list[Extra], Meta(max_length=100)] = []
+    # Add a line that takes off the hours over the budget.
+    write_down: bool = False
+    tokens: TokenTerms | None = None
+    # Refuse, if there is any check whose code isn't in `accept`.
+    strict: bool = True
+    accept: Annotated[list[Name], Meta(max_length=100)] = []
+    # Refuse, unless it is still as in the preview that had this one.
+    version: Name | None = None
+
+
+class NewStatement(Closing):
     """The days to close. Without `sender`, it is from the same one as the latest statement."""
 
     client: PathText
@@ -161,11 +183,36 @@ class NewStatement(Struct, omit_defaults=True, forbid_unknown_fields=True):
     last: datetime.date = field(name="to")
     tz: Name | None = None
     sender: Text | None = None
-    # Refuse, if there is any check whose code isn't in `accept`.
-    strict: bool = False
-    accept: Annotated[list[Name], Meta(max_length=100)] = []
-    extras: Annotated[list[Extra], Meta(max_length=100)] = []
     sender_address: NoteText | None = None
+
+
+class ClosingOptions(TypedDict, total=False):
+    """The fields of `Closing`, as keywords. A preview takes no notice of the last three."""
+
+    extras: Sequence[Extra]
+    write_down: bool
+    tokens: TokenTerms | None
+    strict: bool
+    accept: Sequence[str]
+    version: str | None
+
+
+class StatementOptions(ClosingOptions, total=False):
+    tz: str | None
+    sender: str | None
+    sender_address: str | None
+
+
+def closing_of(options: ClosingOptions) -> Closing:
+    given: dict[str, Any] = {**options}
+    return Closing(**given)
+
+
+def new_statement(
+    client: str, first: datetime.date, last: datetime.date, options: StatementOptions
+) -> NewStatement:
+    given: dict[str, Any] = {**options}
+    return NewStatement(client, first, last, **given)
 
 
 class StatementSummary(Struct, kw_only=True):
@@ -217,6 +264,10 @@ class Statement(StatementSummary, kw_only=True):
     # Those of a preview, or of the closing that this answers.
     checks: list[Check] = []
     notices: list[str] = []
+    # Likewise. It differs whenever the client's copy would, but for its sender.
+    version: str | None = None
+    # The client's copy in HTML, if that was asked for.
+    copy: str | None = None
 
 
 class StatementList(Struct):

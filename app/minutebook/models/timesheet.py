@@ -158,6 +158,8 @@ class Check(Struct, omit_defaults=True):
     last: datetime.date | None = field(default=None, name="to")
     # Of `late_time`: the statement to supplement.
     statement: int | None = None
+    # Of a closing's `over_budget`: the time that a write-down would take off.
+    minutes: int | None = None
 
 
 class Timesheet(Struct):
@@ -174,5 +176,5 @@ class Timesheet(Struct):
 
 
 def messages(checks: list[Check], notices: list[str]) -> list[str]:
-    """What to tell a person, each sentence once. Some notices say the same as a check."""
+    """What to tell a person, each sentence once."""
     return list(dict.fromkeys([*(check.message for check in checks), *notices]))

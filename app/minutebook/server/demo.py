@@ -157,7 +157,7 @@ class Demo:
                 "add", project="acme/storefront", date=day, start="12:00", end="13:00", note=note, tz=zone
             )
             await self._backend.correct(call)
-        await self._backend.close_statement("Acme", month_end.replace(day=1), month_end)
+        await self._backend.close_statement("Acme", month_end.replace(day=1), month_end, strict=False)
 
     async def _add_fallback_span(self, start: int, end: int) -> None:
         new = NewSession(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, exists, select, union
 
-from minutebook.store.db.sql import distinct
+from minutebook.store.db.sql import distinct, is_of
 from minutebook.store.db.tables import corrections, editor_places, sessions, tokens
 from minutebook.store.ledger import editor_time
 from minutebook.store.ledger.folders import whole_map
@@ -23,6 +23,19 @@ def has_session_or_added_time(connection: Connection, person: str) -> bool:
     has_session = exists().where(sessions.c.person == person)
     has_added_time = exists().where(_IS_ADDED, corrections.c.person == person)
     return bool(connection.scalar(select(has_session | has_added_time)))
+
+
+def members_without_time(connection: Connection, since_before: int, person: str | None) -> list[str]:
+    who = tokens.c.person
+    has_time = (
+        exists().where(sessions.c.person == who)
+        | exists().where(editor_places.c.person == who)
+        | exists().where(_IS_ADDED, corrections.c.person == who)
+    )
+    is_live = (
+        (tokens.c.role == "member") & tokens.c.revoked_at.is_(None) & (tokens.c.created_at < since_before)
+    )
+    return sorted(set(connection.scalars(select(who).where(is_live, is_of(who, person), ~has_time))))
 
 
 class People(NamedTuple):

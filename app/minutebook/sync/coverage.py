@@ -22,7 +22,6 @@ class CoverageLog:
     def __init__(self, search_paths: Iterable[SearchPath] = ()) -> None:
         self._keeping: dict[str, Keeping] = {}
         self._unread: dict[str, UnreadFile] = {}
-        self.has_unread_saves = False
         for agent, root, path, _ in search_paths:
             if os.path.exists(path) and (days := agent.keeps_days(root)):
                 keeping = self._keeping.setdefault(agent.name, Keeping(agent.name, clamped(days)))
@@ -76,7 +75,7 @@ class CoverageLog:
             span = min(file.span[0] for file in rest), rest[0].span[1]
             agent = rest[0].agent if len({file.agent for file in rest}) == 1 else None
             unread[MAX_UNREAD - 1 :] = [replace(rest[0], agent=agent, span=span, count=len(rest))]
-        return Coverage(list(self._keeping.values()), unread, self.has_unread_saves)
+        return Coverage(list(self._keeping.values()), unread)
 
 
 def _minute_of(mtime_ns: int) -> int:

@@ -20,7 +20,6 @@ from minutebook.sync import discovery, turns, workers
 from minutebook.sync.attribution import Attribution, Threads
 from minutebook.sync.coverage import CoverageLog
 from minutebook.sync.discovery import FileProblem, Transcript
-from minutebook.sync.editor_history import histories
 from minutebook.sync.editors import EditorSync
 from minutebook.sync.known_files import KnownFiles
 from minutebook.sync.projects import home_folders
@@ -133,8 +132,6 @@ class Syncer:
             await self._editors.run(self._known, self._threads.first_folders(), full, result)
             self._coverage.note_problems(self._editors.unreadable)
         run.delivery.completes_sync = bool(jobs) or changed is None
-        if changed is None:
-            self._coverage.has_unread_saves = not self._editors and bool(histories())
         run.delivery.coverage = self._coverage.coverage()
         if run.delivery.completes_sync or self._undelivered_statuses:
             await self._send(run)

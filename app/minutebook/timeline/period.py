@@ -22,6 +22,8 @@ class Period:
     first: date
     last: date
     zone: ZoneInfo
+    # Its span, if that isn't from midnight to midnight. The first and the last day take the difference.
+    ends: Span | None = None
 
     def __str__(self) -> str:
         return f"{self.first} to {self.last}"
@@ -34,17 +36,23 @@ class Period:
     def days(self) -> list[Span]:
         """Each date's minutes. A day may have 23 or 25 hours."""
         midnights = [midnight(day, self.zone) for day in (*self.dates, self.last + timedelta(1))]
+        if self.ends:
+            start, end = self.ends
+            midnights = [start, *(min(max(start, minute), end) for minute in midnights[1:-1]), end]
         return list(pairwise(midnights))
 
     @property
     def span(self) -> Span:
-        return midnight(self.first, self.zone), midnight(self.last + timedelta(1), self.zone)
+        return self.ends or (midnight(self.first, self.zone), midnight(self.last + timedelta(1), self.zone))
 
     def in_steps(self, days: int) -> list["Period"]:
         """Its days in order, so many at a time."""
-        firsts = self.dates[::days]
-        lasts = [*(first - timedelta(1) for first in firsts[1:]), self.last]
-        return [Period(first, last, self.zone) for first, last in zip(firsts, lasts, strict=True)]
+        steps = []
+        for first in range(0, len(self.dates), days):
+            last = min(first + days, len(self.dates)) - 1
+            ends = self.ends and (self.days[first][0], self.days[last][1])
+            steps.append(Period(self.dates[first], self.dates[last], self.zone, ends))
+        return steps
 
 
 def midnight(day: date, zone: ZoneInfo) -> int:

@@ -48,6 +48,9 @@ class Work(Struct, kw_only=True, gc=False):
     running: MinuteSet = NO_MINUTES
     # Minutes with a save or a heartbeat of the person's, in an editor.
     saves: MinuteSet = NO_MINUTES
+    by_heartbeats: bool = False
+    # Of a headless run that counts as unattended: its prompts, which are no acts.
+    script_prompts: MinuteSet | None = None
     # What corrections have done to it. `moved` says whether they took a whole session or project.
     ignored: bool = False
     moved: Literal["whole", "part"] | None = None
@@ -88,6 +91,7 @@ class Work(Struct, kw_only=True, gc=False):
             unknown=part_of(self.unknown),
             running=part_of(self.running),
             saves=self.saves and part_of(self.saves),
+            script_prompts=self.script_prompts and part_of(self.script_prompts),
         )
 
 

@@ -10,8 +10,9 @@ from msgspec.structs import asdict
 
 from minutebook.agents.base.tokens import PARTIAL
 from minutebook.billing.calculation.billed_work import Billings
+from minutebook.billing.client_terms import client_terms
 from minutebook.billing.clients import Clients
-from minutebook.billing.inputs import Inputs, client_terms
+from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed
 from minutebook.billing.terms import ticket_keys
 from minutebook.common.clock import local_time

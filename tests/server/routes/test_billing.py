@@ -144,8 +144,8 @@ def test_the_command_prints_a_table_with_the_clients_from_the_settings(api, cli,
     )
     assert cli("timesheet", "--round", 15).stdout.splitlines() == [
         "Client  Date            Active  Blocks  Share  Billed     Amount",
-        "Acme    Fri 2026-12-25      2m     21m     2m     15m  22.50 EUR",
-        "Total                       2m     21m     2m     15m  22.50 EUR",
+        "Acme    Fri 2026-12-25      2m     21m    21m     30m  45.00 EUR",
+        "Total                       2m     21m    21m     30m  45.00 EUR",
     ]
     assert "--email" in cli("timesheet", "--format", "toggl").stderr
 

@@ -76,7 +76,7 @@ def test_a_project_of_two_clients_blocks_only_those(api):
         == {"Other": close(api, "Other")["totals"]["billed_minutes"]}
     )
     named = "'Acme' (by 'acme/*') and 'Rival' (by '*/api')"
-    assert named in " ".join(sheet(api)["notices"])
+    assert named in sheet(api)["checks"][0]["message"]
     assert named in api.get("/projects").json()["projects"][0]["problem"]
     assert named in api.get("/reports/timesheet?client=Acme").json()["error"]
     closing = api.post("/statements", json={"client": "Rival", "from": "2026-12-01", "to": "2026-12-25"})

@@ -24,7 +24,7 @@ def history(api):
 
 def test_ignoring_a_hobby_gives_the_client_its_time_back_until_that_is_undone(api):
     work(api, "h", "hobby", "10:00", "12:00")
-    assert "'Acme' is billed less, since it shares 2h 00m" in " ".join(sheet(api)["notices"])
+    assert "'Acme' is billed less, since it shares 2h 00m" in sheet(api)["checks"][0]["message"]
     before = sheet(api)
     preview = api.post("/corrections/preview", json={"kind": "ignore", "project": "hobby"}).json()
     assert [(each["client"], each["after"]["amounts"]) for each in preview["effects"]] == [
@@ -109,7 +109,7 @@ def test_two_additions_of_one_person_may_touch_but_not_overlap(api):
 
 def test_the_latest_note_is_the_description_and_a_made_one_names_no_folder(api):
     api.patch("/sessions/a", json={"title": "Edit /home/dev/secret/app.py and C:\\Users\\me\\x.py"})
-    assert sheet(api)["rows"][0]["description"] == "Edit app.py and x.py (login)"
+    assert sheet(api)["rows"][0]["description"] == "Edit app.py and x.py"
     for text in ("First", "Second"):
         correct(api, "note", client="Acme", date=DAY, note=text)
     assert sheet(api)["rows"][0]["description"] == "Second"

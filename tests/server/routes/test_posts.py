@@ -62,7 +62,7 @@ def test_a_requests_id_counts_once_for_its_session_and_goes_with_a_purge(api):
     [
         (
             {"by": "bot"},
-            "`by` 'bot' is neither 'person' nor 'machine', and counts as a person's act (2 events).",
+            "`by` 'bot' is neither 'person' nor 'machine', and counts as the agent's work (2 events).",
         ),
         ({"by": ["bot"]}, "`by` ['bot'] is neither"),
         ({"input_tokens": 5}, "'input_tokens' is unknown, and was ignored. Token counts go in `usage`"),

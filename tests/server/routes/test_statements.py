@@ -77,7 +77,7 @@ def test_late_time_is_billed_by_a_supplement_on_the_frozen_terms(api):
     assert changes(api) == [(120, 160, 40)]
     set_client(api, "Acme", "999", basis="blocks")
     assert billed(api) == {"Acme": 120}
-    assert "40m for 'Acme' came after statement 1" in " ".join(sheet(api)["notices"])
+    assert "40m for 'Acme' came after statement 1" in sheet(api)["checks"][0]["message"]
     with Client(api.url) as client:
         second = client.supplement_statement(1)
         assert (second.number, second.supplements, second.totals.amounts) == (2, 1, {"EUR": "80.00"})
@@ -138,7 +138,7 @@ def test_a_statement_covers_the_instants_of_its_own_zone(api):
     assert close(api, "Acme", "2026-12-23", "2026-12-23", tz="Europe/Berlin")["totals"]["minutes"] == 60
     for zone in ("UTC", "Europe/Berlin", "America/New_York"):
         assert billed(api, tz=zone) == {"Acme": 240}
-    overlapping = {"client": "Acme", "from": "2026-12-24", "to": DAY, "tz": "Asia/Tokyo"}
+    overlapping = {"client": "Acme", "from": "2026-12-23", "to": DAY, "tz": "Asia/Tokyo"}
     assert refusal(api.post("/statements", json=overlapping)) == (409, "period_closed")
 
 

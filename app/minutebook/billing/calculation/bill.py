@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from msgspec import structs
 
 from minutebook.billing.calculation.billed_work import Billings
 from minutebook.billing.calculation.claims import Claimer, billed_in_full
+from minutebook.billing.calculation.earlier_defaults import as_when_closed
 from minutebook.billing.calculation.expiry import expired_days
 from minutebook.billing.calculation.lines import ClientTime
 from minutebook.billing.calculation.shares import WHOLE, Claim, Share, share_out
@@ -19,15 +21,25 @@ from minutebook.billing.records import BilledTime, Closed, Line
 from minutebook.billing.terms import Options, Terms, terms_for
 from minutebook.common.cancellation import until_cancelled
 from minutebook.common.clock import ZONES_APART
-from minutebook.common.values import MAX_GAP
+from minutebook.common.values import MAX_GAP, MAX_INTEGER
 from minutebook.errors import InvalidInput
 from minutebook.timeline.focus import award, editor_minutes
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span, intersect, join, overlaps, subtract
-from minutebook.timeline.work import Query, Work, all_minutes, group
+from minutebook.timeline.spans import Span, intersect, join, length, overlaps, subtract
+from minutebook.timeline.work import Query, Work, act_minutes, added_minutes, all_minutes, group, save_minutes
 
 _STEP_DAYS = 62
+
+
+@dataclass
+class Presence:
+    """How much of a person's time for a client nobody watched."""
+
+    # On `focus`, all the agents' minutes. On `active` and `blocks`, the share that was far from any act.
+    unwatched: Counter[date] = field(default_factory=Counter)
+    is_on_focus: bool = False
+    has_a_sign: bool = False
 
 
 @dataclass
@@ -45,8 +57,14 @@ class Bill:
     included_estimated: int = 0
     # On the bases that go by acts: the minutes that were taken as acts because their kind is unknown.
     assumed_acts: int = 0
-    # On the other bases, by client: its share of the billed minutes that were far from any act.
-    far_from_acts: defaultdict[str, Fraction] = field(default_factory=lambda: defaultdict(Fraction))
+    # The agents' minutes that no basis claims, since nobody was there.
+    left_out_away: int = 0
+    # The minutes that would be claimed, were they not after the present one.
+    left_out_future: int = 0
+    # The added minutes that other clients' statements have billed already.
+    added_in_vain: Fraction = Fraction()
+    # By paying client and person, on open days.
+    presence: defaultdict[tuple[str, str], Presence] = field(default_factory=lambda: defaultdict(Presence))
     # Whichever client was asked for: the minutes of work that has none, and those of each of its projects.
     unassigned_minutes: int = 0
     unassigned_projects: Counter[str] = field(default_factory=Counter)
@@ -56,6 +74,17 @@ class Bill:
 
 def work_out(inputs: Inputs, query: Query, options: Options, reopened: Collection[int] = ()) -> Bill:
     """Work out the bill. The days of `reopened` statements and their supplements are worked out afresh."""
+    bill = _work_out(inputs, query, options, reopened)
+    older = [each for each in inputs.closed if each.row.earlier_editors and each.row.id in bill.late_lines]
+    if older:
+        earlier_inputs, earlier_options = as_when_closed(older[0], inputs, options)
+        earlier = _work_out(earlier_inputs, query, earlier_options, reopened)
+        for statement in older:
+            bill.late_lines[statement.row.id] = earlier.late_lines[statement.row.id]
+    return bill
+
+
+def _work_out(inputs: Inputs, query: Query, options: Options, reopened: Collection[int]) -> Bill:
     bill = Bill()
     billers = [_Biller(bill, inputs, step, options, reopened) for step in _steps(inputs, query)]
     for biller in billers:
@@ -123,6 +152,7 @@ class _Biller:
         self._inputs = inputs
         self._query = step.query
         self._options = options
+        self._future = subtract([step.query.period.span], [(-MAX_INTEGER, inputs.now + 1)])
         self.work = step.work
         # The people who have a client on `focus`, and one on any basis that goes by acts.
         self.on_focus: set[str] = set()
@@ -168,13 +198,16 @@ class _Biller:
                 for name, its in until_cancelled(by_client.items())
             }
             focus = {name: won.spans() for name, won in award(candidates, self._query.attention).items()}
-        shares = self._shares(person, claims, focus)
+        unassigned = {name for name, own in terms.items() if not own.is_set_up}
+        shares = self._shares(person, claims, focus, unassigned)
         for client, its in until_cancelled(by_client.items()):
             time = self._client_time(person, its, terms[client], claims[client], shares[client])
             time.moved_away = [part for part in by_first_client[client] if clients.of_work(part) != client]
             self.bill.all_lines += self._lines(time, self._query.period)
             if self._options.client in (None, client):
                 self._add_late_lines(time)
+                if added := intersect(time.window, time.claim.added):
+                    self.bill.added_in_vain += length(added) - time.share.minutes_within(added)
                 if time.terms.goes_by_acts and time.billable and time.window:
                     self.by_acts.add(person)
             if self._explains(client):
@@ -208,7 +241,7 @@ class _Biller:
         ]
 
     def _shares(
-        self, person: str, claims: dict[str, Claim], focus: dict[str, list[Span]]
+        self, person: str, claims: dict[str, Claim], focus: dict[str, list[Span]], unassigned: set[str]
     ) -> dict[str, Share]:
         if self._options.overlap == "each":
             return {client: _all_of(claim) for client, claim in claims.items()}
@@ -217,7 +250,7 @@ class _Biller:
             for line in statement.frozen.lines:
                 if line.row.person == person:
                     billed += [(line.row.client, time) for time in line.time]
-        return share_out(claims, billed, self._reopened_clients, focus)
+        return share_out(claims, billed, self._reopened_clients, focus, unassigned)
 
     def _client_time(
         self, person: str, work: list[Work], terms: Terms, whole: Claim, share: Share
@@ -240,18 +273,19 @@ class _Biller:
             blocks=self._claimer.blocks(billable, terms),
             claim=claim,
             share=share,
-            window=subtract(self._unswept(person, whole), join(statement.span for statement in closed)),
+            window=subtract(self._billable_time(person, whole), join(statement.span for statement in closed)),
         )
 
-    def _unswept(self, person: str, claim: Claim) -> list[Span]:
-        """The period, without the minutes that the sweep has kept only to shape the next day."""
-        return subtract(
-            [self._query.period.span], subtract(self._inputs.swept_time(person).context, claim.added)
-        )
+    def _billable_time(self, person: str, claim: Claim) -> list[Span]:
+        """The period until now, without the minutes that the sweep has kept only to shape the next day."""
+        until_now = subtract([self._query.period.span], self._future)
+        return subtract(until_now, subtract(self._inputs.swept_time(person).context, claim.added))
 
     def _add_late_lines(self, time: ClientTime) -> None:
         for statement in self._closed(time.terms.client):
-            in_range = intersect(self._unswept(time.person, time.claim), self._may_be_late(statement, time))
+            in_range = intersect(
+                self._billable_time(time.person, time.claim), self._may_be_late(statement, time)
+            )
             window = join(span for span, portion in time.share.within(in_range) if portion.part)
             if window:
                 late = replace(time, terms=statement.frozen.terms, window=window)
@@ -274,10 +308,36 @@ class _Biller:
         bill.included_estimated += time.only_estimated()
         bill.left_out_unattended += time.unclaimed(part for part in left_out if part.unattended)
         bill.left_out_estimated += time.unclaimed(part for part in left_out if part.estimated)
-        if time.billable and not time.terms.goes_by_acts:
+        bill.left_out_away += time.unclaimed(time.billable)
+        if self._future:
+            bill.left_out_future += length(
+                intersect(self._future, join([*time.claim.claimed, *time.claim.added]))
+            )
+        if time.terms.is_set_up and time.terms.basis != "attended":
+            self._note_presence(time, bill.presence[time.terms.client, time.person])
+
+    def _note_presence(self, time: ClientTime, presence: Presence) -> None:
+        period = self._query.period
+        presence.is_on_focus = time.terms.basis == "focus"
+        if presence.is_on_focus:
+            counted = [part for part in time.work if not (part.ignored or part.estimated)]
+            signs = act_minutes(counted) | save_minutes(counted) | added_minutes(counted)
+            presence.has_a_sign |= bool(signs.within(period.span))
+            unwatched = (
+                NO_MINUTES if presence.has_a_sign else all_minutes(counted) & MinuteSet.of(time.window)
+            )
+            unwatched -= billed_in_full(time.billable)
+        else:
             near_acts = self._claimer.attention(time.terms).near_acts(time.person)
-            far = time.claimed_beyond(near_acts, billed_in_full(time.billable)).spans()
-            bill.far_from_acts[time.terms.client] += time.share.minutes_within(far)
+            unwatched = time.claimed_beyond(near_acts, billed_in_full(time.billable))
+
+        for index, part in unwatched.split(period.days):
+            day = period.dates[index]
+            if time.terms.is_paying_on(day):
+                minutes = (
+                    len(part) if presence.is_on_focus else round(time.share.minutes_within(part.spans()))
+                )
+                presence.unwatched[day] += minutes
 
     def _count_unassigned(self, person: str, work: Sequence[Work], with_editors: bool) -> None:
         def minutes_of(some: Sequence[Work]) -> int:

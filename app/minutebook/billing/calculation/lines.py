@@ -158,7 +158,9 @@ class ClientTime:
     def _work_by_day(self, period: Period) -> defaultdict[int, list[tuple[Work, MinuteSet]]]:
         """Each day's work with its worked minutes. Where acts count, a running tool alone counts too."""
         found = defaultdict(list)
-        for part in (*self._added(), *self.billable, *self._saved()):
+        # Added time may have nothing left, where another client's statement has billed it.
+        added = [part for part in self._added() if self.share.minutes_within(part.minutes.spans())]
+        for part in (*added, *self.billable, *self._saved()):
             days = dict(self._in_window(part.minutes | part.saves).split(period.days))
             if self.terms.goes_by_acts and part.running:
                 for index, _ in self._in_window(part.running).split(period.days):

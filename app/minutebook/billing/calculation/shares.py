@@ -1,7 +1,7 @@
 """Share one person's minutes among the clients that claim them, in exact fractions."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
 from functools import cache
 from itertools import chain, pairwise
@@ -75,6 +75,7 @@ def share_out(
     billed: Iterable[tuple[str, BilledTime]] = (),
     reopened: Collection[str] = (),
     focus: Mapping[str, Sequence[Span]] | None = None,
+    unassigned: Set[str] = frozenset(),
 ) -> dict[str, Share]:
     """Each client's share.
 
@@ -111,28 +112,33 @@ def share_out(
         if (portions := divided.get(key)) is None:
             working, claiming, adding, wanting_focus, in_focus = roles
             portions = divided[key] = _divide(
-                _Minute(working, claiming, adding, wanting_focus, in_focus, taken), reopened
+                _Minute(working, claiming, adding, wanting_focus, in_focus, taken), reopened, unassigned
             )
         for client, portion in portions.items():
             shares[client].add((start, end), portion)
     return shares
 
 
-def _dues(minute: _Minute) -> dict[str, Fraction]:
+def _dues(minute: _Minute, unassigned: Set[str]) -> dict[str, Fraction]:
     """Who is due what of a minute. Added time comes first, then focus, then work, and then pauses."""
     if minute.adding:
         return dict.fromkeys(minute.adding, _fraction(1, len(minute.adding)))
     parts = len(minute.in_focus) or 1
-    dues = dict.fromkeys(minute.wanting_focus & minute.in_focus, _fraction(1, parts))
-    others = minute.working - minute.wanting_focus or minute.claiming - minute.wanting_focus
+    winners = minute.wanting_focus & minute.in_focus
+    others = minute.working - minute.wanting_focus
+    if claiming := minute.claiming - minute.wanting_focus:
+        # Beside a client on another basis, unassigned work only shares the minutes in which it worked.
+        others = others | (winners & minute.working & unassigned) or claiming
+        winners -= unassigned
+    dues = dict.fromkeys(winners, _fraction(1, parts))
     if others and len(dues) < parts:
         dues |= dict.fromkeys(others, _fraction(parts - len(dues), parts * len(others)))
     return dues
 
 
-def _divide(minute: _Minute, reopened: Collection[str]) -> dict[str, Portion]:
+def _divide(minute: _Minute, reopened: Collection[str], unassigned: Set[str]) -> dict[str, Portion]:
     """Divide a minute. Each gets its due, but together they get no more than statements have left."""
-    dues = _dues(minute)
+    dues = _dues(minute, unassigned)
     taken = dict(minute.taken)
     left = 1 - sum(taken.values())
     unbilled = minute.adding or dues.keys() - taken.keys()
@@ -147,5 +153,7 @@ def _divide(minute: _Minute, reopened: Collection[str]) -> dict[str, Portion]:
         elif client in unbilled:
             part = left * due / sum(dues[name] for name in unbilled)
         rivals = minute.in_focus if client in minute.wanting_focus and not minute.adding else frozenset(dues)
+        if part and client in unassigned:
+            rivals = rivals.union(dues)
         portions[client] = Portion(min(part, due) if taken else part, rivals.union(taken) - {client})
     return portions

@@ -1,30 +1,29 @@
 """A bill as a timesheet: the answer that the route, the command and the client share."""
 
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
 from msgspec.structs import replace
 
 from minutebook.billing.calculation.bill import Bill
 from minutebook.billing.calculation.tickets import merged
-from minutebook.billing.checks.of_lines import costly_shares, largest, late_time
+from minutebook.billing.checks.of_lines import largest
 from minutebook.billing.clients import Clients
 from minutebook.billing.records import Line, add_up, by_client
 from minutebook.billing.terms import Options
 from minutebook.common.text import closest, counted, duration
 from minutebook.models import Account, Check, LeftOut, TicketTime, Timesheet
 
-# In minutes, for one client.
-_MUCH_TIME = 60
-
 
 def timesheet(bill: Bill, clients: Clients, options: Options, checks: list[Check]) -> Timesheet:
     accounts = [_account(lines, clients) for lines in by_client(bill.lines).values()]
+    notices = [*notices_on_time(bill), *_notices_on_clients(bill, clients, options)]
     return Timesheet(
         rows=[line.row for line in bill.lines],
         totals=add_up(bill.lines),
         clients=sorted(accounts, key=lambda account: account.client),
         left_out=LeftOut(bill.left_out_unattended, bill.left_out_estimated),
-        notices=[*notices_on_time(bill, clients), *_notices_on_clients(bill, clients, options)],
+        notices=[notice for notice in notices if all(notice != check.message for check in checks)],
         unassigned_minutes=bill.unassigned_minutes,
         paying_totals=add_up([line for line in bill.lines if line.is_paying]),
         checks=checks,
@@ -55,29 +54,31 @@ def _tickets(lines: Sequence[Line], currency: str | None) -> list[TicketTime]:
     return merged(times, currency)
 
 
-def notices_on_time(bill: Bill, clients: Clients) -> Iterator[str]:
+def notices_on_time(bill: Bill) -> Iterator[str]:
+    if bill.left_out_away:
+        yield f"Left out {duration(bill.left_out_away)} of agents' work, since nobody was there."
     if bill.left_out_unattended:
         yield f"Left out {counted(bill.left_out_unattended, 'unattended minute')}."
     if bill.left_out_estimated:
         yield f"Left out {counted(bill.left_out_estimated, 'estimated minute')}."
     if bill.included_estimated:
         yield f"Includes {counted(bill.included_estimated, 'estimated minute')}."
+    if bill.left_out_future:
+        yield f"Left out {counted(bill.left_out_future, 'minute')} after the present one."
+    if bill.added_in_vain:
+        yield added_in_vain(bill.added_in_vain)
     if bill.assumed_acts:
-        yield (
-            f"Took {counted(bill.assumed_acts, 'minute')} of unknown kind for acts: "
-            "posted without a known `by`, or stored by an earlier release and not read since."
-        )
-    for client, far in sorted(bill.far_from_acts.items()):
-        if far >= _MUCH_TIME:
-            yield (
-                f"{duration(round(far))} billed to {client!r} was far from any prompt or other act. "
-                "The basis `focus` leaves such time out."
-            )
-    yield from (check.message for check in costly_shares(bill, clients))
+        yield f"Took {counted(bill.assumed_acts, 'minute')} of unknown kind for acts."
+
+
+def added_in_vain(minutes: Fraction) -> str:
+    return (
+        f"{duration(round(float(minutes), 1))} of added time bills nothing, since another client's statement "
+        "has those minutes. To bill them here, void that with `minutebook statement void`, and close again."
+    )
 
 
 def _notices_on_clients(bill: Bill, clients: Clients, options: Options) -> Iterator[str]:
-    yield from (check.message for check in late_time(bill))
     if options.client is not None and options.client not in clients.terms and not bill.lines:
         meant = not options.for_member and closest(options.client[:100], clients.terms)
         hint = f" Did you mean {meant!r}?" if meant else ""

@@ -28,26 +28,14 @@ def find_checks(bill: Bill, inputs: Inputs, gaps: Gaps, query: Query, options: O
     return [
         *finder.of_machines(),
         *finder.expired(),
+        *of_lines.unwatched_time(bill),
         *of_lines.unpriced_time(bill),
         *of_lines.no_currency(bill),
         *finder.ties(),
         *of_lines.late_time(bill),
         *of_lines.costly_shares(bill, inputs.clients),
-        *names_another_client(bill, inputs.clients, options.for_member),
+        *names_another_client(bill, inputs, options.for_member),
     ]
-
-
-def unread_saves(bill: Bill, gaps: Gaps) -> Iterator[str]:
-    """A notice and no check, since a person may well leave `editors` off for good."""
-    on_focus = {
-        line.row.person for line in bill.lines if line.terms.basis == "focus" and not line.row.statement
-    }
-    for machine in gaps.machines:
-        if machine.person in on_focus and machine.blind_spots.has_unread_saves:
-            yield (
-                f"The focus may be short, since the history of saves on {_name(machine)} isn't read. "
-                "`minutebook setup` turns that on."
-            )
 
 
 class _Finder:
@@ -65,6 +53,13 @@ class _Finder:
             yield from self._before_records(machine)
             yield from self._behind(machine)
             yield from self._unread_files(machine)
+        days = self._open_days([self._query.period.span]) if self._gaps.never_delivered else []
+        for person in self._gaps.never_delivered if days else ():
+            message = (
+                f"{person!r} has a token and no time at all, so their work may be missing. "
+                "Run `minutebook sync` on their machine, or `minutebook token revoke` their token."
+            )
+            yield Check("machine_behind", message, None, days[0], days[-1])
 
     def _before_records(self, machine: Machine) -> Iterator[Check]:
         for agent, holes in sorted(machine.blind_spots.holes.items()):
@@ -72,14 +67,12 @@ class _Finder:
                 continue
             label = AGENTS[agent].label if agent in AGENTS else agent
             for start, end in holes:
-                # The day on which the records begin again isn't in doubt.
-                days = [day for day in self._open_days([(start, end)]) if day < self._day_of(end)]
-                if days:
+                if days := self._open_days([(start, end)]):
                     message = (
                         f"{label} deletes old transcripts, and on {_name(machine)} "
                         f"may have deleted some of {_range(days)} before they were read. "
-                        "Restore them from a backup and sync. "
-                        "Or add what is missing by hand, and close those days."
+                        "Restore them and run `minutebook sync`, or add what is missing with "
+                        "`minutebook correct add`. If nothing is, close with `--accept before_records`."
                     )
                     yield Check("before_records", message, None, days[0], days[-1])
 
@@ -120,7 +113,7 @@ class _Finder:
             more = f" That goes for {counted(others, 'more file')} too." if others else ""
             message = (
                 f"The last sync of {_name(machine)} couldn't read {files[0].path}, so work may be missing: "
-                f"{files[0].error.rstrip('.')}.{more} Sync again once that is put right."
+                f"{files[0].error.rstrip('.')}.{more} Put that right, and run `minutebook sync` there."
             )
             yield Check("unread_files", message, None, days[0], days[-1])
 
@@ -133,7 +126,8 @@ class _Finder:
             if days := [day for day in days if self._client or not clients.terms or terms.is_paying_on(day)]:
                 message = (
                     f"Retention has taken work of {_range(days)} for {client!r}. "
-                    "Raise `retention_days`, and sync brings back what its transcripts still hold."
+                    "Raise `retention_days`, and `minutebook sync` brings back what transcripts hold. "
+                    "Or `minutebook restore` a backup from before the sweep."
                 )
                 yield Check("expired", message, client, days[0], days[-1])
 
@@ -164,9 +158,6 @@ class _Finder:
             found += subtract(spans, closed)
         until_now = intersect(join(found), [(period.span[0], self._gaps.now // MINUTE + 1)])
         return sorted({period.dates[index] for index, _ in overlaps(period.days, until_now)})
-
-    def _day_of(self, minute: int) -> date:
-        return local_time(minute, self._query.period.zone).date()
 
 
 def _name(machine: Machine) -> str:

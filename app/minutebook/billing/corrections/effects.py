@@ -1,5 +1,6 @@
 """What making or undoing a correction does to the amounts."""
 
+import dataclasses
 from collections.abc import Collection, Sequence
 from datetime import date
 from fractions import Fraction
@@ -7,11 +8,13 @@ from fractions import Fraction
 from msgspec.structs import replace
 
 from minutebook.billing.calculation.bill import Bill, work_out
+from minutebook.billing.calculation.timesheet import added_in_vain
 from minutebook.billing.corrections.authority import require_unbound
 from minutebook.billing.corrections.slips import NOT_STORED_YET, slips
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Line, add_up, by_client
 from minutebook.billing.terms import Options
+from minutebook.common.values import MAX_INTEGER
 from minutebook.models import CorrectionPreview, Effect
 from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.work import Query
@@ -25,6 +28,8 @@ def compare(
     A query for one person is a member's, who is told of no client but those of their `own_projects`.
     """
     member = query.filter.person
+    # Time may be added ahead, and its effect is what it will have.
+    inputs = dataclasses.replace(inputs, now=MAX_INTEGER)
     options = Options(for_member=member is not None, only_sums=True)
     others = [correction for correction in inputs.corrections if correction.id != row.id]
     changed_inputs = inputs.with_corrections(others if row.id else [*others, replace(row, id=NOT_STORED_YET)])
@@ -48,6 +53,8 @@ def compare(
             if effect.client not in known:
                 effect.client = row.to or row.project or ""
     notices = [] if row.id else slips(row, inputs, changed_inputs, before, known)
+    if (in_vain := after.added_in_vain - before.added_in_vain) > 0:
+        notices.append(added_in_vain(in_vain))
     for statement in _touched(row, query, options, inputs, changed_inputs):
         whose = f" for {statement.row.client!r}" if statement.row.client in known else ""
         if whose or row.kind != "note":

@@ -58,9 +58,7 @@ def _filters(frozen: Frozen, words: dict[str, str]) -> dict[str, Callable[..., s
 
     def in_their_words(description: str) -> str:
         """A description that is made from titles has two phrases of ours."""
-        text = re.sub(
-            r"(?:^|(?<=; ))Development(?=$|;| \()", words["development"], " ".join(description.split())
-        )
+        text = re.sub(r"(?:^|(?<=; ))Development(?=$|;)", words["development"], " ".join(description.split()))
         return re.sub(r"(?<=; )and (\d+) more$", lambda found: words["more"].format(count=found[1]), text)
 
     def extra_in_their_words(text: str) -> str:

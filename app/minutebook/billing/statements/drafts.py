@@ -1,33 +1,33 @@
 """What closing a period, or supplementing a statement, would freeze."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
 import msgspec
 
-from minutebook.billing import money
 from minutebook.billing.calculation.bill import Bill, refuse_ties, work_out
 from minutebook.billing.calculation.billed_work import record_work
 from minutebook.billing.calculation.expiry import count_evidence
 from minutebook.billing.calculation.timesheet import notices_on_time
-from minutebook.billing.checks.finding import find_checks, unread_saves
+from minutebook.billing.checks.finding import find_checks
 from minutebook.billing.checks.of_descriptions import names_another_client
-from minutebook.billing.checks.of_lines import over_budget
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Frozen
-from minutebook.billing.statements import wording
 from minutebook.billing.statements.changes import late_lines, rounding_surplus
-from minutebook.billing.terms import Options, Terms, terms_for
+from minutebook.billing.terms import Options, terms_for
 from minutebook.common.clock import MINUTE
+from minutebook.common.digests import digest
 from minutebook.common.folders import is_absolute
 from minutebook.common.text import closest, duration
-from minutebook.common.values import is_rate
+from minutebook.common.values import DEFAULT_PERSON
 from minutebook.errors import Conflict, InvalidInput, NotFound
-from minutebook.models import Budget, Check, Extra
+from minutebook.models import Check, Closing
 from minutebook.store.billing.gaps import Gaps
 from minutebook.store.billing.statements import StatementCount, StatementRow
+from minutebook.timeline.period import Period
 from minutebook.timeline.work import Query
 
 
@@ -36,8 +36,27 @@ class Draft:
     frozen: Frozen
     seen: StatementCount
     notices: list[str]
+    checks: list[Check]
     supplements: int | None = None
-    checks: list[Check] = field(default_factory=list)
+
+    @property
+    def version(self) -> str:
+        frozen = self.frozen
+        rows = [
+            (
+                row.date,
+                row.person,
+                row.description,
+                row.billed_minutes,
+                row.rate,
+                row.amount,
+                line.shown_tickets,
+            )
+            for line in frozen.lines
+            if (row := line.row).billed_minutes
+        ]
+        heading = frozen.terms.client, frozen.period.span, frozen.locale, frozen.address, frozen.reference
+        return digest(msgspec.json.encode([heading, frozen.terms.currency, rows, frozen.extras]).decode())
 
 
 class Sender(NamedTuple):
@@ -45,15 +64,19 @@ class Sender(NamedTuple):
     address: str
 
 
-def draft_statement(
-    client: str,
-    sender: Sender,
-    extras: Sequence[Extra],
-    gaps: Gaps,
-    budgets: Sequence[Budget],
-    query: Query,
-    inputs: Inputs,
-) -> Draft:
+def adjoining(period: Period, closed: Iterable[Closed]) -> Period:
+    """The period, so that it meets these statements without a gap or an overlap, in whatever time zone."""
+    start, end = period.span
+    for statement in closed:
+        if statement.frozen.last + timedelta(1) == period.first:
+            start = statement.span[1]
+        if statement.frozen.first - timedelta(1) == period.last:
+            end = statement.span[0]
+    is_as_it_was = (start, end) == period.span or start >= end
+    return period if is_as_it_was else Period(period.first, period.last, period.zone, (start, end))
+
+
+def draft_statement(client: str, sender: Sender, gaps: Gaps, query: Query, inputs: Inputs) -> Draft:
     period = query.period
     _refuse_overlap(client, query, inputs)
     bill = work_out(inputs, query, Options(client, with_tickets=True))
@@ -62,45 +85,37 @@ def draft_statement(
     lines = [line for line in bill.lines if not line.row.statement]
     if client not in inputs.clients.terms:
         _check_own_client(client, bool(lines), inputs)
-    if not (extras or any(line.time for line in lines)):
-        cause = " Other clients or their statements have all of its minutes." if lines else ""
-        raise InvalidInput(f"There is nothing to bill {client!r} from {period}.{cause}", "nothing_to_bill")
-    notices = [*notices_on_time(bill, inputs.clients), *unread_saves(bill, gaps)]
-    if period.span[1] * MINUTE > gaps.now:
-        notices.append("Its last day isn't over. Work that is done later today needs a supplement.")
 
     own = inputs.clients.terms.get(client)
     terms = terms_for(client, own, Options(), query)
-    frozen = Frozen(period.first, period.last, str(period.zone), terms, lines, *sender)
-    frozen.extras = [_checked(extra, terms) for extra in extras]
+    frozen = Frozen(period.first, period.last, str(period.zone), terms, lines, *sender, ends=period.ends)
     if own:
-        frozen.locale = str(wording.find_locale(own.locale)) if own.locale else ""
+        frozen.locale = own.locale or ""
         frozen.address = own.address or ""
         frozen.reference = own.reference or ""
     count_evidence(frozen, inputs)
     record_work(lines, inputs.work, inputs.clients)
-    checks = [*find_checks(bill, inputs, gaps, query, Options(client)), *over_budget(bill, budgets)]
-    return Draft(frozen, inputs.statement_count, notices, checks=checks)
+
+    notices = list(notices_on_time(bill))
+    if period.span[1] * MINUTE > gaps.now:
+        notices.append("Its last day isn't over. Work that is done later today needs a supplement.")
+    if not sender.name and {line.row.person for line in lines} <= {DEFAULT_PERSON}:
+        notices.append(
+            "The client's copy doesn't say whom it is from. `--sender NAME` does, and is remembered."
+        )
+    checks = find_checks(bill, inputs, gaps, query, Options(client))
+    return Draft(frozen, inputs.statement_count, notices, checks)
 
 
-def _checked(extra: Extra, terms: Terms) -> Extra:
-    if not terms.currency:
-        raise InvalidInput(
-            f"Extra lines need a currency. Give the client {terms.client!r} one.", "invalid_extra"
-        )
-    text = " ".join(extra.text.split())
-    places = money.decimals(terms.currency)
-    if not (
-        text
-        and extra.amount.is_finite()
-        and is_rate(abs(extra.amount))
-        and extra.amount == round(extra.amount, places)
-    ):
-        raise InvalidInput(
-            f"An extra line has a text, and an amount of under a trillion with at most {places} decimals.",
-            "invalid_extra",
-        )
-    return Extra(text, Decimal(money.for_programs(extra.amount + 0, terms.currency)))
+def require_something(draft: Draft) -> None:
+    frozen = draft.frozen
+    if frozen.extras or any(line.time for line in frozen.lines):
+        return
+    causes = [check.message for check in draft.checks if check.code in ("unwatched_time", "expired")]
+    if not causes and any(line.row.shared_with for line in frozen.lines):
+        causes = ["Other clients or their statements have all of its minutes."]
+    message = f"There is nothing to bill {frozen.terms.client!r} from {frozen.period}."
+    raise InvalidInput(" ".join([message, *causes]), "nothing_to_bill")
 
 
 def as_closed(draft: Draft, statement_id: int, now: int) -> Closed:
@@ -153,7 +168,9 @@ def draft_supplement(statement_id: int, query: Query, inputs: Inputs) -> Draft:
     lines = late_lines(closed, work_out(inputs, query, Options(closed.row.client, with_tickets=True)))
     if not lines:
         raise Conflict(f"No time has come late for statement {closed.row.id}.", "nothing_to_bill")
-    frozen = msgspec.structs.replace(closed.frozen, lines=lines, extras=[])
+    frozen = msgspec.structs.replace(
+        closed.frozen, lines=lines, extras=[], written_down={}, tokens_usd=Decimal(0)
+    )
     count_evidence(frozen, inputs)
     record_work(lines, inputs.work, inputs.clients)
     notices = []
@@ -162,16 +179,24 @@ def draft_supplement(statement_id: int, query: Query, inputs: Inputs) -> Draft:
             f"A supplement is rounded by itself, so this bills {duration(surplus)} more than "
             f"voiding statement {closed.original_id} and closing again would."
         )
-    checks = [*names_another_client(Bill(lines), inputs.clients, for_member=False)]
-    return Draft(frozen, inputs.statement_count, notices, closed.original_id, checks)
+    checks = [*names_another_client(Bill(lines), inputs, for_member=False)]
+    return Draft(frozen, inputs.statement_count, notices, checks, closed.original_id)
 
 
-def require_accepted(checks: Sequence[Check], accept: Collection[str]) -> None:
-    if unaccepted := [check for check in checks if check.code not in accept]:
+def require_reviewed(draft: Draft, closing: Closing) -> None:
+    """Refuse a draft that isn't what was previewed, or has a check that isn't accepted."""
+    if closing.version not in (None, draft.version):
+        raise Conflict(
+            "Nothing was closed, since the bill has changed after its preview. Look at it again.",
+            "bill_changed",
+        )
+    unaccepted = [check for check in draft.checks if check.code not in closing.accept]
+    if unaccepted and closing.strict:
         reasons = " ".join(f"[{check.code}] {check.message}" for check in unaccepted)
+        flags = " ".join(dict.fromkeys(f"--accept {check.code}" for check in unaccepted))
         raise Conflict(
             f"Nothing was closed, since this bill needs a review. {reasons} "
-            "To close it as it is, `accept` each of these codes.",
+            f"To close it as it is, accept each of these codes: `{flags}`.",
             "needs_review",
             checks=unaccepted,
         )

@@ -35,8 +35,8 @@ def client() -> None:
 @click.option(
     "--basis",
     type=click.Choice(get_args(Basis), case_sensitive=False),
-    help="focus bills your own time, attended the agents' near your prompts, active all their minutes, "
-    "and blocks their pauses too.",
+    help="focus, the default, bills your own time, attended the agents' near your prompts, "
+    "active all their minutes, and blocks their pauses too.",
 )
 @click.option(
     "--round",
@@ -110,6 +110,11 @@ def set_client(
         output.print_json(stored)
     else:
         _print([stored])
+    if rate is not None and known.rates and not (since or always) and stored.rates != known.rates:
+        output.warn(
+            "The new rate counts from today, and earlier days keep theirs. "
+            "To correct every open day, add `--always`, or give `--from DATE`."
+        )
     for notice in stored.notices:
         output.warn(notice)
 

@@ -72,7 +72,7 @@ def _findings(found: "Checkup") -> Iterator[_Finding]:
     for agent in found.agents:
         yield from _agent_findings(agent)
     for path in found.editor_histories:
-        unread = f"The saves in {path} aren't read. `minutebook setup` or `editors = true` turns that on"
+        unread = f"The saves in {path} aren't read, since `editors` is false"
         yield _Finding(True, "Editor", path) if found.reads_editors else _Finding(None, "Editor", unread)
     for problem in found.missing_folders:
         yield _Finding(False, "Folder", str(problem))

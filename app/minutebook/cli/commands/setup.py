@@ -35,12 +35,12 @@ class _Outcome(Struct):
 @options.as_json
 @options.with_settings()
 def setup(settings: Settings, yes: bool, as_json: bool) -> None:
-    """Set up editors, notifications, hooks and the login service. It asks first, and is safe to run again."""
+    """Set up notifications, hooks and the login service. It asks first, and is safe to run again."""
     outcomes: list[_Outcome] = []
     # The service comes last, since it reads the settings as it starts.
-    for make in (_editors, _notifications, _hooks):
+    for make in (_notifications, _hooks):
         outcomes.append(_take(make(settings), yes, as_json))
-    has_new_settings = any(outcome.state == "done" for outcome in outcomes[:2])
+    has_new_settings = outcomes[0].state == "done"
     outcomes.append(_take(_service(has_new_settings), yes, as_json))
     if as_json:
         output.print_json({"steps": outcomes})
@@ -73,16 +73,6 @@ def _set(name: str, value: object) -> str:
 
     save_settings({name: value})
     return f"Set `{name}` in {paths.config_file()}."
-
-
-def _editors(settings: Settings) -> _Step:
-    why = (
-        "VS Code, Cursor and their like keep the time of each save, which shows your work between prompts. "
-        "Only the time, the project and the branch are kept."
-    )
-    return _Step(
-        "editors", "Read their history of saves?", why, settings.editors, lambda: _set("editors", True)
-    )
 
 
 def _notifications(settings: Settings) -> _Step:

@@ -1,12 +1,14 @@
 """`minutebook statement`."""
 
 import sys
+from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import click
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
@@ -14,7 +16,7 @@ from minutebook.cli.commands.timesheet import amounts, in_currencies, time_and_a
 from minutebook.cli.days import with_days
 from minutebook.cli.output import TableRow
 from minutebook.common.text import counted, duration, plain
-from minutebook.models import NewStatement, Statement, StatementSummary
+from minutebook.models import Closing, NewStatement, Statement, StatementSummary
 
 _ID = click.argument("statement_id", metavar="ID", type=int)
 
@@ -24,6 +26,41 @@ def statement() -> None:
     """Close a client's days, so that their bill never changes, and get the copy to send."""
 
 
+_CLOSING_FLAGS = [
+    click.option(
+        "--extra",
+        "extras",
+        type=(str, options.amount),
+        multiple=True,
+        metavar="TEXT AMOUNT",
+        help="A line besides the hours, such as a fee or a negative discount.",
+    ),
+    click.option("--write-down", is_flag=True, help="Take off the hours that are over the budget."),
+    click.option("--pass-tokens", is_flag=True, help="Add a line for the agents' tokens, at list prices."),
+    click.option("--markup", type=options.amount, metavar="PERCENT", help="On the tokens."),
+    click.option(
+        "--exchange-rate", type=options.amount, metavar="AMOUNT", help="Of one USD, for the tokens."
+    ),
+    click.option("--dry-run", is_flag=True, help="Only show what it would be."),
+    click.option("--version", metavar="VERSION", help="Refuse unless it is still what that dry run showed."),
+    click.option("--accept", multiple=True, metavar="CODE", help="Close in spite of this check."),
+    click.option(
+        "--strict/--no-strict",
+        default=None,
+        help="A check that isn't accepted refuses a closing. --no-strict lets every check through, "
+        "and --strict fails a dry run too.",
+    ),
+    click.option("--yes", is_flag=True, help="Don't ask at a terminal. This accepts no check."),
+    options.as_json,
+]
+
+
+def _with_closing_flags(command: options.Command) -> options.Command:
+    for flag in reversed(_CLOSING_FLAGS):
+        command = flag(command)
+    return command
+
+
 @statement.command()
 @click.option("--client", required=True)
 @options.time_zone
@@ -31,19 +68,7 @@ def statement() -> None:
     "--sender", metavar="TEXT", help="Whom it is from. The default is that of the latest statement."
 )
 @click.option("--sender-address", metavar="TEXT", help="Likewise. It may have several lines.")
-@click.option(
-    "--extra",
-    "extras",
-    type=(str, options.amount),
-    multiple=True,
-    metavar="TEXT AMOUNT",
-    help="A line besides the hours, such as a fee or a negative write-down.",
-)
-@click.option("--dry-run", is_flag=True, help="Only show what it would be.")
-@click.option("--strict", is_flag=True, help="Refuse if there is any check that isn't accepted.")
-@click.option("--accept", multiple=True, metavar="CODE", help="Close in spite of this check.")
-@click.option("--yes", is_flag=True, help="Don't ask at a terminal, even if there are checks.")
-@options.as_json
+@_with_closing_flags
 @with_backend(syncs=True)
 @with_days(keeps_days=False)
 def close(
@@ -54,32 +79,69 @@ def close(
     tz: str | None,
     sender: str | None,
     sender_address: str | None,
-    extras: tuple[tuple[str, Decimal], ...],
-    dry_run: bool,
-    strict: bool,
-    accept: tuple[str, ...],
-    yes: bool,
-    as_json: bool,
+    **flags: Any,
 ) -> None:
     """Sync, then freeze a client's days as a statement."""
     if not (first and last):
         raise click.UsageError("Give either --month, or --from and --to.")
     given: dict[str, Any] = {"tz": tz, "sender": sender, "sender_address": sender_address}
-    given["extras"] = [{"text": text, "amount": amount} for text, amount in extras]
-    whole = {"client": client, "from": first, "to": last, "accept": list(accept), **given}
-    given["extras"] = options.checked(whole, NewStatement).extras
-    if dry_run:
-        preview = backend.preview_statement(client, first, last, **given)
-        _show(preview, as_json)
-        if strict and any(check.code not in accept for check in preview.checks):
-            raise click.ClickException("With --strict, these checks would refuse the closing.")
+    options.checked({"client": client, "from": first, "to": last, **given}, NewStatement)
+    _review_and_close(
+        partial(backend.preview_statement, client, first, last, **given),
+        partial(backend.close_statement, client, first, last, **given),
+        **flags,
+    )
+
+
+def _review_and_close(
+    preview: Callable[..., Statement],
+    close: Callable[..., Statement],
+    *,
+    dry_run: bool,
+    strict: bool | None,
+    yes: bool,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    closing = _closing_from(strict=strict is not False, **flags)
+    if not dry_run and (yes or not _is_at_a_terminal()):
+        _show(close(**asdict(closing)), as_json)
         return
-    if _is_at_a_terminal() and not (strict or yes):
-        checks = backend.preview_statement(client, first, last, **given).checks
-        if unaccepted := [check for check in checks if check.code not in accept]:
-            output.warn_of(unaccepted, [])
-            click.confirm("This bill may be wrong. Close it anyway?", abort=True, err=True)
-    _show(backend.close_statement(client, first, last, strict=strict, accept=accept, **given), as_json)
+
+    shown = preview(**asdict(closing))
+    codes = [check.code for check in shown.checks if check.code not in closing.accept]
+    if dry_run or not as_json:
+        _show(shown, as_json)
+    else:
+        output.warn_of(shown.checks, shown.notices)
+    if strict and codes:
+        raise click.ClickException("With --strict, these checks refuse the closing.")
+    if dry_run:
+        return
+
+    question = "This bill may be wrong. Close it anyway?" if codes else "Close it?"
+    click.confirm(question, default=not codes, abort=True, err=True)
+    closing = replace(closing, accept=[*closing.accept, *codes], version=closing.version or shown.version)
+    closed = close(**asdict(closing))
+    if as_json:
+        output.print_json(closed)
+    else:
+        click.echo(f"Closed statement {closed.id}.")
+        _tell_of_the_copy(closed)
+
+
+def _closing_from(
+    extras: tuple[tuple[str, Decimal], ...],
+    pass_tokens: bool,
+    markup: Decimal | None,
+    exchange_rate: Decimal | None,
+    **fields: Any,
+) -> Closing:
+    if not pass_tokens and (markup, exchange_rate) != (None, None):
+        raise click.UsageError("--markup and --exchange-rate need --pass-tokens.")
+    fields["extras"] = [{"text": text, "amount": amount} for text, amount in extras]
+    fields["tokens"] = {"markup": markup or 0, "exchange_rate": exchange_rate} if pass_tokens else None
+    return options.checked(fields, Closing)
 
 
 def _is_at_a_terminal() -> bool:
@@ -140,13 +202,15 @@ def show(backend: Backend, statement_id: int, form: Any, as_json: bool) -> None:
 
 @statement.command()
 @_ID
-@click.option("--dry-run", is_flag=True, help="Only show what it would bill.")
-@options.as_json
+@_with_closing_flags
 @with_backend(syncs=True)
-def supplement(backend: Backend, statement_id: int, dry_run: bool, as_json: bool) -> None:
+def supplement(backend: Backend, statement_id: int, **flags: Any) -> None:
     """Sync, then bill the time that came late for a statement, on its terms."""
-    make = backend.preview_supplement if dry_run else backend.supplement_statement
-    _show(make(statement_id), as_json)
+    _review_and_close(
+        partial(backend.preview_supplement, statement_id),
+        partial(backend.supplement_statement, statement_id),
+        **flags,
+    )
 
 
 @statement.command()
@@ -235,6 +299,10 @@ def _print(found: Statement) -> None:
     if any(change.late_minutes for change in found.changes):
         output.tell(f"`minutebook statement supplement {found.id}` bills the late time.")
     elif found.status == "closed":
-        output.tell(
-            f"`minutebook statement show {found.id} --format html > statement.html` writes the client's copy."
-        )
+        _tell_of_the_copy(found)
+
+
+def _tell_of_the_copy(found: Statement) -> None:
+    output.tell(
+        f"`minutebook statement show {found.id} --format html > statement.html` writes the client's copy."
+    )

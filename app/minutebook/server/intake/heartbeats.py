@@ -6,13 +6,19 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from minutebook.common.clock import SECOND
+from minutebook.common.clock import MINUTE, SECOND
 from minutebook.common.folders import is_absolute, is_on_windows, project_folder
 from minutebook.common.values import MAX_INTEGER, MAX_PATH, storable
 from minutebook.messages.delivery import EditorTime
+from minutebook.store.ledger.editor_time import Admission, Skip
 from minutebook.sync.projects import Sites
 
 _NOT_THE_PERSONS = ("building", "indexing")
+_WHY_SKIPPED: dict[Skip, str] = {
+    "purged": "Its project's editor time was purged up to a later minute.",
+    "expired": "It is past retention.",
+    "future": "It is over a day ahead of the server's clock. `time` is in seconds since 1970.",
+}
 
 
 class _Heartbeat(Struct):
@@ -56,19 +62,28 @@ class Heartbeats:
         self.times: dict[tuple[str, str, str], EditorTime] = {}
         # For each heartbeat, its answer and its status. Any status but these two makes the client resend.
         self.answers: list[tuple[dict[str, object], int]] = []
+        # Each one that was taken: its answer's data, its editor time and its minute.
+        self._taken: list[tuple[dict[str, object], EditorTime, int]] = []
 
     def read(self, batch: list[object]) -> None:
         for index, given in enumerate(batch):
             try:
-                passed_over = self._add(msgspec.convert(given, _Heartbeat, strict=False))
+                heartbeat = msgspec.convert(given, _Heartbeat, strict=False)
             except msgspec.ValidationError as error:
                 self.answers.append(
                     ({"error": f"{error}. Only `time` is needed, in seconds since 1970."}, 400)
                 )
             else:
-                self.answers.append(({"data": {"id": str(index + 1), "passed_over": passed_over}}, 201))
+                data: dict[str, object] = {"id": str(index + 1)}
+                data["passed_over"] = self._add(heartbeat, data)
+                self.answers.append(({"data": data}, 201))
 
-    def _add(self, heartbeat: _Heartbeat) -> str | None:
+    def note_skipped(self, admission: Admission) -> None:
+        for data, time, minute in self._taken:
+            if why := admission.why_skipped(time, minute):
+                data["passed_over"] = _WHY_SKIPPED[why]
+
+    def _add(self, heartbeat: _Heartbeat, data: dict[str, object]) -> str | None:
         """Take it, or say why not."""
         if not heartbeat.is_the_persons:
             return "It is of an AI session, or of building or indexing."
@@ -78,6 +93,7 @@ class Heartbeats:
         key = *place, _given(heartbeat.branch)
         time = self.times.setdefault(key, EditorTime(*key, by_heartbeats=True))
         time.saves.append(int(heartbeat.time * SECOND))
+        self._taken.append((data, time, time.saves[-1] // MINUTE))
         return None
 
     def _place_of(self, heartbeat: _Heartbeat) -> tuple[str, str] | None:

@@ -29,9 +29,12 @@ async def set_client(
     version: Annotated[
         str | None, QueryParameter(description="Refuse unless it has this one, or `new`.")
     ] = None,
+    new_name: Annotated[
+        str | None, QueryParameter(description="Rename it too, or else save nothing.")
+    ] = None,
 ) -> ClientInfo:
     """Store a client, or replace all its terms. With `strict`, what would be a notice is refused."""
-    return await backend.set_client(unquote(name), data, strict=strict, version=version)
+    return await backend.set_client(unquote(name), data, strict=strict, version=version, new_name=new_name)
 
 
 @patch("/clients/{name:str}")

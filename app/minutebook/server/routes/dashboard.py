@@ -19,7 +19,6 @@ from minutebook.server.service import TheBackend, TheService
 from minutebook.store import people
 from minutebook.store.billing import clients
 from minutebook.store.catalog import listing, search
-from minutebook.sync import editor_history
 from minutebook.sync.notices import holds_work
 from minutebook.sync.syncer import Syncer
 from minutebook.timeline.period import choose_period
@@ -56,8 +55,6 @@ class Setup(Struct):
     person: str
     reads_transcripts: bool
     has_found_transcripts: bool
-    # An editor here has a history of saves, and `editors` is off.
-    has_unread_saves: bool
     has_clients: bool
     # Whether the caller can see any session or time at all.
     has_work: bool
@@ -114,7 +111,6 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
         has_clients=bool(settings.clients or await service.store.read(clients.every)),
         has_work=bool(in_use) or any(caller.member in (None, person) for person in known.with_own_time),
         people=[name for name in known.names if known.is_team and caller.member in (None, name)],
-        has_unread_saves=syncer is not None and not settings.editors and bool(editor_history.histories()),
     )
 
 

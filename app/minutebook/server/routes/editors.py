@@ -40,7 +40,10 @@ async def post_heartbeats(
     delivery = Delivery(
         settings.machine if is_from_here else machine, person, editor_time=[*batch.times.values()]
     )
-    service.metrics.ingested(await service.intake.deliver(delivery, request.caller.member))
+    receipt = await service.intake.deliver(delivery, request.caller.member)
+    service.metrics.ingested(receipt)
+    if receipt.skipped_expired or receipt.skipped_future or receipt.skipped_purged:
+        batch.note_skipped(await service.ledger.admission_of(delivery))
     return {"responses": batch.answers}
 
 

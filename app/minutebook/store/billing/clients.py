@@ -24,9 +24,7 @@ def every(connection: Connection) -> dict[str, str]:
     return {row.name: row.terms for row in connection.execute(select(clients))}
 
 
-def put(connection: Connection, name: str, terms: str, refuse: Callable[[dict[str, str]], None]) -> None:
-    """Store a client. `refuse` may raise, given the clients as they are under the write lock."""
-    refuse(every(connection))
+def put(connection: Connection, name: str, terms: str) -> None:
     upsert(connection, clients, [{"name": name, "terms": terms}])
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, func, null, select
 
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, milliseconds
 from minutebook.config.settings import Settings
+from minutebook.store import people
 from minutebook.store.billing import corrections
 from minutebook.store.db.sql import is_of
 from minutebook.store.db.tables import activity, checkpoints, sessions
@@ -38,6 +39,8 @@ class Gaps(NamedTuple):
     earlier_work: list[Work]
     # Work that was swept, or skipped as too old. Its minutes only say within which times it lay.
     expired: list[Work]
+    # Those who have had a member's token since before the range's end, and have no time of any kind.
+    never_delivered: list[str]
 
 
 def read(connection: Connection, query: Query, settings: Settings, now: int) -> Gaps:
@@ -50,7 +53,8 @@ def read(connection: Connection, query: Query, settings: Settings, now: int) -> 
         for person in {machine.person for machine in admitted if machine.is_behind(end)}:
             earlier_work += work.between(connection, (end - MONTH, start), True, Filter(person=person)).work
     expired = [*_swept(query), *_without_totals(connection, query, settings, now)]
-    return Gaps(now, admitted, earlier_work, expired)
+    silent = people.members_without_time(connection, query.period.span[1] * MINUTE, query.filter.person)
+    return Gaps(now, admitted, earlier_work, expired, silent)
 
 
 def _swept(query: Query) -> Iterator[Work]:

@@ -1,7 +1,9 @@
 """Closed statements."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+import msgspec
 from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, update
 
 from minutebook.common.values import clamped, fits_column
@@ -21,6 +23,7 @@ class StatementRow(NamedTuple):
     closed_at: int
     voided_at: int | None
     record: str
+    earlier_editors: str | None = None
 
 
 class StatementCount(NamedTuple):
@@ -98,3 +101,9 @@ def any_in_force(connection: Connection, client: str) -> bool:
 
 def rename_client(connection: Connection, old: str, new: str) -> None:
     connection.execute(update(statements).where(_c.client == old).values(client=new))
+
+
+def rewrite_naming(connection: Connection, name: str, change: Callable[[str], str]) -> None:
+    """Change the records that have this name. The clients' copies stay as they are."""
+    for row in _load(connection, _c.record.contains(msgspec.json.encode(name).decode(), autoescape=True)):
+        connection.execute(update(statements).where(_c.id == row.id).values(record=change(row.record)))

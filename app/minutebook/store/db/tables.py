@@ -62,8 +62,10 @@ class Driver(IntEnum):
     SCHEDULE = 1
     # A headless run, which the setting `scripted_runs` judges.
     SCRIPT = 2
-    # A post that doesn't say.
+    # A post that doesn't say, of a minute that was stored already. Before format 0007, of any minute.
     UNKNOWN = 3
+    # A post that doesn't say, of a new minute. It is an agent's work, until something tells better.
+    UNSAID = 4
 
 
 # The `file_key` of posted minutes.
@@ -484,6 +486,9 @@ statements = Table(
     # The client's copies are kept as they were made, so that no later release changes them.
     Column("html", Text, nullable=False),
     Column("csv", Text, nullable=False),
+    # Only for one from before format 0007, whose defaults were others. As JSON, each person and machine whose
+    # editors' history was read by then.
+    Column("earlier_editors", Text),
 )
 
 tokens = Table(

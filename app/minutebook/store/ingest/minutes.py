@@ -9,10 +9,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 from sqlalchemy import Connection, CursorResult, TextClause, text
 
 from minutebook.store.db.sql import is_sqlite
-from minutebook.store.db.tables import Witness
+from minutebook.store.db.tables import Driver, Witness
 from minutebook.store.ingest import marks
 from minutebook.store.ingest.admission import AdmittedWork
 from minutebook.store.ledger import hours
@@ -94,8 +95,6 @@ def record(connection: Connection, rows: Rows, admitted: Sequence[AdmittedWork])
     ids = context_ids(
         connection, (work.context for work in admitted if work.worked or work.acts or work.running)
     )
-    marks.add(connection, admitted, ids)
-
     won = _settle_overlaps(admitted)
     maybe_stored: _MinutesBySession = {}
     for work, minutes in zip(admitted, won, strict=True):
@@ -109,20 +108,31 @@ def record(connection: Connection, rows: Rows, admitted: Sequence[AdmittedWork])
 
     new: _MinutesBySession = {}
     counts = []
+    marked = []
     for work, minutes in zip(admitted, won, strict=True):
         old = stored.get(work.session.key)
         unstored = [minute for minute in minutes if minute not in old] if old else minutes
         _add(new, work, ids, unstored)
+        marked += _as_marked(work, old) if old and work.driver == Driver.UNSAID else [work]
         counts.append(len(unstored))
         if unstored:
             work.session.undelete()
 
+    marks.add(connection, marked, ids)
     if new:
         _run(connection, statements.insert_new, new)
         hours.add(connection, new)
     if stored and any(work.context.witness > Witness.POST for work in admitted):
         hours.rebuild(connection, set(_run(connection, statements.improve_context, maybe_stored).scalars()))
     return counts
+
+
+def _as_marked(work: AdmittedWork, stored: set[int]) -> list[AdmittedWork]:
+    """A post that doesn't say who worked leaves the kind of a stored minute as it is."""
+    return [
+        replace(work, worked=work.worked - stored),
+        replace(work, worked=work.worked & stored, driver=Driver.UNKNOWN),
+    ]
 
 
 def _settle_overlaps(admitted: Sequence[AdmittedWork]) -> list[list[int]]:

@@ -120,7 +120,7 @@ def _admit(post: Post, row: SessionRow, count: PostCounts) -> Iterator[AdmittedW
     if post.unattended and (rest := (by_machine | unknown) - acts):
         yield posted(context=context._replace(unattended=True), driver=Driver.SCHEDULE, own=rest, worked=rest)
     if unknown and not post.unattended:
-        yield posted(context=context, driver=Driver.UNKNOWN, own=unknown - attended, worked=unknown)
+        yield posted(context=context, driver=Driver.UNSAID, own=unknown - attended, worked=unknown)
 
 
 def _requests(post: Post, row: SessionRow) -> Iterator[requests.RequestBatch]:

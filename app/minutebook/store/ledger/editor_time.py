@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from typing import Literal
 
 from sqlalchemy import Connection, delete, exists, select
 
 from minutebook.common.clock import DAY, MINUTE, SECOND
 from minutebook.common.digests import digest
 from minutebook.common.folders import project_folder
-from minutebook.messages.delivery import Delivery, Receipt
+from minutebook.messages.delivery import Delivery, EditorTime, Receipt
 from minutebook.store.db.memory import once_a_read
 from minutebook.store.db.sql import (
     KEYS,
@@ -62,35 +63,52 @@ def _places_of(connection: Connection, person: str) -> dict[int, EditorPlace]:
     return places(connection, ids)
 
 
+Skip = Literal["purged", "expired", "future"]
+
+
+class Admission:
+    """Tells which of a delivery's saves can't be stored."""
+
+    def __init__(self, connection: Connection, delivery: Delivery, first_kept: int, now: int) -> None:
+        names = {name for time in delivery.editor_time for name in (time.project, time.root)}
+        keys = {_purge_key(delivery.person, name): name for name in names}
+        self._purged = {keys[key]: through for key, through in by_keys(connection, _PURGED_THROUGH, keys)}
+        self._first_kept = first_kept
+        self._last_kept = (now + DAY) // MINUTE
+
+    def why_skipped(self, time: EditorTime, minute: int) -> Skip | None:
+        if self._purged and minute <= max(
+            self._purged.get(time.project, -1), self._purged.get(time.root, -1)
+        ):
+            return "purged"
+        if minute < self._first_kept:
+            return "expired"
+        return "future" if minute > self._last_kept else None
+
+
 def add(connection: Connection, delivery: Delivery, first_kept: int, now: int, receipt: Receipt) -> set[int]:
     """Store a delivery's editor time, and count the saves that can't be. Gives the minutes that are ahead."""
-    keys = {
-        _purge_key(delivery.person, name)
-        for time in delivery.editor_time
-        for name in (time.project, time.root)
-    }
-    purged = dict(by_keys(connection, _PURGED_THROUGH, keys))
+    admission = Admission(connection, delivery, first_kept, now)
     # The bits of the saves and of the labelled changes.
     seconds: defaultdict[tuple[EditorPlace, int], list[int]] = defaultdict(lambda: [0, 0])
-    last_kept = (now + DAY) // MINUTE
     ahead = set()
     for time in delivery.editor_time:
         place = EditorPlace(
             delivery.person, delivery.machine, time.project, time.root, time.branch, time.by_heartbeats
         )
-        through = max(purged.get(_purge_key(place.person, name), -1) for name in (time.project, time.root))
         for kind, instants in enumerate((time.saves, time.labelled)):
             for instant in instants:
                 minute, rest = divmod(instant, MINUTE)
-                if minute <= through:
-                    receipt.skipped_purged += 1
-                elif minute < first_kept:
-                    receipt.skipped_expired += 1
-                elif minute > last_kept:
-                    receipt.skipped_future += 1
-                    ahead.add(minute)
-                else:
-                    seconds[place, minute][kind] |= 1 << rest // SECOND
+                match admission.why_skipped(time, minute):
+                    case None:
+                        seconds[place, minute][kind] |= 1 << rest // SECOND
+                    case "purged":
+                        receipt.skipped_purged += 1
+                    case "expired":
+                        receipt.skipped_expired += 1
+                    case "future":
+                        receipt.skipped_future += 1
+                        ahead.add(minute)
     ids, _ = find_or_add(connection, editor_places, (place for place, _ in seconds))
     add_bits(
         connection, editor_minutes, [(minute, ids[place], *bits) for (place, minute), bits in seconds.items()]

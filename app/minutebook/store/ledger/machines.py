@@ -21,7 +21,6 @@ class BlindSpots(Struct):
     holes: dict[str, list[Span]] = {}
     # What the last sync couldn't read.
     unread: list[UnreadFile] = []
-    has_unread_saves: bool = False
 
 
 @dataclass
@@ -53,7 +52,6 @@ def note_sync(connection: Connection, delivery: Delivery, now: int) -> None:
     machine = known[0] if known else Machine(delivery.person, delivery.machine, now, now, None, BlindSpots())
     if delivery.coverage:
         machine.blind_spots.unread = delivery.coverage.unread
-        machine.blind_spots.has_unread_saves = delivery.coverage.has_unread_saves
         for keeping in delivery.coverage.keeping:
             machine.blind_spots.holes[keeping.agent] = _holes(machine, keeping, now)
     row = {

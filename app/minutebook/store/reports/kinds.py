@@ -10,6 +10,10 @@ from minutebook.store.db.tables import Driver
 from minutebook.store.ledger.contexts import Context
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
 
+_PERSON, _SCHEDULE, _SCRIPT = int(Driver.PERSON), int(Driver.SCHEDULE), int(Driver.SCRIPT)
+# Each driver, and the one that it counts as.
+_BY_RANK = ((_PERSON, _PERSON), (_SCRIPT, _SCRIPT), (_SCHEDULE, _SCHEDULE), (int(Driver.UNSAID), _PERSON))
+
 
 class SortedMinutes(Struct, gc=False):
     worked: MinuteSet = NO_MINUTES
@@ -51,33 +55,30 @@ class StoredMarks(dict[tuple[int, int, int], list[int]]):
 
 def sort_by_kind(
     stored: StoredMinutes, marks: StoredMarks, contexts: Mapping[int, Context], scripts_are_attended: bool
-) -> dict[tuple[int, int, bool], SortedMinutes]:
-    """The minutes of each kind, by session, context, and whether the work was unattended."""
-    found: defaultdict[tuple[int, int, bool], SortedMinutes] = defaultdict(SortedMinutes)
-    # Both are by session.
-    attended: defaultdict[int, MinuteSet] = defaultdict(lambda: NO_MINUTES)
-    unattended: defaultdict[int, MinuteSet] = defaultdict(lambda: NO_MINUTES)
+) -> dict[tuple[int, int, int], SortedMinutes]:
+    """The minutes of each kind, by session, context and driver: a person, a schedule or a script."""
+    found: defaultdict[tuple[int, int, int], SortedMinutes] = defaultdict(SortedMinutes)
+    # By session and driver.
+    marked: dict[tuple[int, int], MinuteSet] = {}
     for (session, context, driver), (hour, worked, acts, running) in until_cancelled(marks.items()):
-        is_by_script = not scripts_are_attended and driver == Driver.SCRIPT
-        is_unattended = is_by_script or driver == Driver.SCHEDULE
-        (unattended if is_unattended else attended)[session] |= MinuteSet(hour * 60, worked)
-        if acts and not is_by_script:
-            found[session, context, is_unattended].acts |= MinuteSet(hour * 60, acts)
+        if scripts_are_attended and driver == _SCRIPT:
+            driver = _PERSON
+        marked[session, driver] = marked.get((session, driver), NO_MINUTES) | MinuteSet(hour * 60, worked)
+        if acts:
+            found[session, context, driver].acts |= MinuteSet(hour * 60, acts)
         if running:
-            found[session, context, is_unattended].running |= MinuteSet(hour * 60, running)
+            found[session, context, driver].running |= MinuteSet(hour * 60, running)
 
-    for session, context, minutes in until_cancelled(stored.sets()):
+    for session, context, rest in until_cancelled(stored.sets()):
         # A minute is attended if any of its work was.
-        if with_someone := minutes & attended[session]:
-            found[session, context, False].worked |= with_someone
-        if not (rest := minutes - with_someone):
-            continue
-        if alone := rest & unattended[session]:
-            found[session, context, True].worked |= alone
-        if unmarked := rest - alone:
-            # A minute of unknown kind counts as an act, unless it was stored as unattended.
-            is_unattended = contexts[context].unattended
-            found[session, context, is_unattended].worked |= unmarked
-            if not is_unattended:
-                found[session, context, False].unknown |= unmarked
+        for driver, counts_as in _BY_RANK:
+            if (session, driver) in marked and (its := rest & marked[session, driver]):
+                found[session, context, counts_as].worked |= its
+                if not (rest := rest - its):
+                    break
+        if rest and contexts[context].unattended:
+            found[session, context, _SCHEDULE].worked |= rest
+        elif rest:
+            found[session, context, _PERSON].worked |= rest
+            found[session, context, _PERSON].unknown |= rest
     return found

@@ -13,7 +13,7 @@ from minutebook.common.folders import project_folder
 from minutebook.common.values import clamped
 from minutebook.store.billing import corrections
 from minutebook.store.db.sql import InBulk, is_among_keys
-from minutebook.store.db.tables import FALLS_BACK, sessions
+from minutebook.store.db.tables import FALLS_BACK, Driver, sessions
 from minutebook.store.ledger.contexts import load_contexts
 from minutebook.store.ledger.folders import whereabouts
 from minutebook.store.ledger.rows import Rows, SessionRow
@@ -22,7 +22,7 @@ from minutebook.store.reports.kinds import StoredMarks, StoredMinutes, sort_by_k
 from minutebook.store.reports.people import people_to_read
 from minutebook.store.reports.scans import HOURS, MARKS, whole_hours
 from minutebook.timeline.corrections import ALL_TIME, Corrected, CorrectionRow, apply
-from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
 from minutebook.timeline.projects import Whereabouts, has_a_name, login_of
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import AgentTime, Filter, Query, Work
@@ -130,9 +130,10 @@ def _label(
     # These have only a folder. Each has its session's key, unless it is a fallback span.
     unnamed: list[tuple[Work, int | None]] = []
     by_kind = sort_by_kind(stored, marks, contexts, scripts_are_attended)
-    for (session_key, context_id, unattended), minutes in until_cancelled(by_kind.items()):
+    for (session_key, context_id, driver), minutes in until_cancelled(by_kind.items()):
         _, session_id, lineage, agent, machine, person = owners[session_key]
         context = contexts[context_id]
+        by_script = driver == Driver.SCRIPT
         work = Work(
             session_id=session_id,
             lineage=lineage or session_id,
@@ -142,9 +143,10 @@ def _label(
             project=context.project,
             root=roots.get(context_id, context.root),
             branch=context.branch,
-            unattended=unattended,
+            unattended=driver != Driver.PERSON,
             minutes=minutes.worked,
-            acts=minutes.acts,
+            acts=NO_MINUTES if by_script else minutes.acts,
+            script_prompts=minutes.acts if by_script else None,
             unknown=minutes.unknown,
             running=minutes.running,
         )

@@ -92,9 +92,5 @@ export async function download(path, query) {
   link.href = URL.createObjectURL(await response.blob());
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  // A header has only ASCII, and the rest as Python escapes it.
-  const escaped = /\\(?:x([\da-f]{2})|u([\da-f]{4})|U([\da-f]{8}))/g;
-  return (response.headers.get("Minutebook-Notice") ?? "").replace(escaped, (_, two, four, eight) =>
-    String.fromCodePoint(Number.parseInt(two ?? four ?? eight, 16)),
-  );
+  return decodeURIComponent(response.headers.get("Minutebook-Notice") ?? "").replaceAll("\n", " ");
 }

@@ -1,5 +1,6 @@
 // Setting a client up, and changing its terms.
 
+import { addressWith, params, replace } from "../core/address.js";
 import { call, Failure } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
@@ -14,11 +15,7 @@ import { toast, toastFailure } from "./toast.js";
 
 /** @type {[value: string, label: string, explanation: string][]} */
 export const BASES = [
-  [
-    "focus",
-    "Your focus",
-    "Suggested. Your own time, by your prompts and saves. Each minute goes to one client.",
-  ],
+  ["focus", "Your focus", "Your own time, by your prompts and saves. Each minute goes to one client."],
   ["attended", "Attended time", "The agents' work and pauses near any prompt or answer of yours."],
   ["active", "Active minutes", "Every minute in which an agent worked, also while you were away. No pauses."],
   ["blocks", "Whole blocks", "Those minutes, and every short pause between them."],
@@ -53,7 +50,7 @@ function openClientForm(clients, projects, name, chosenProject) {
   const offered = [...new Set([...(chosenProject ? [chosenProject] : []), ...minutes.keys()])];
   const rates = known?.rates ?? [];
   const mayRename = !known || (known.source === "store" && !known.hides_config);
-  let version = known?.version ?? "new";
+  const version = known?.version ?? "new";
   /** @type {string | null | undefined} The new currency of which the user knows that it relabels the rates. */
   let warnedOf;
 
@@ -134,14 +131,13 @@ function openClientForm(clients, projects, name, chosenProject) {
       reference: fields.reference,
     };
     const path = clientPath(known?.name ?? chosenName);
-    const query = { version, strict: body.currency !== warnedOf };
+    const query = { version, strict: body.currency !== warnedOf, new_name: chosenName };
     const saved = await call(path, { method: "PUT", body, query }).catch((failure) => {
       if (failure.code !== "mixed_currencies") throw failure;
       warnedOf = body.currency;
       throw new Failure(`${failure.message} To keep those rates all the same, save again.`, failure.status);
     });
-    version = saved.version;
-    if (saved.name !== chosenName) await call(path, { method: "PATCH", body: { name: chosenName } });
+    if (known && params().client === known.name) replace(addressWith({ client: saved.name }));
     refreshReports();
     toast([`Saved ${chosenName}.`, ...saved.notices].join(" "));
   }

@@ -1,7 +1,7 @@
-// Closing a client's days, with a preview of the statement.
+// Closing a client's days, or a supplement, with a preview of the statement.
 
 import { go, statementAddress } from "../core/address.js";
-import { call, Failure } from "../core/api.js";
+import { call } from "../core/api.js";
 import { addDays, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
@@ -9,13 +9,13 @@ import { amountsOf, figure, money } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { field, hint, sideBySide } from "./controls.js";
 import { openForm } from "./dialog.js";
-import { enteredExtras, extraFields } from "./extras.js";
+import { ExtraLines } from "./extras.js";
 import { checksAndNotices, notice } from "./messages.js";
 
+/** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */
-/** @import { Budget, Setup, Statement, StatementSummary, UsageReport } from "../core/types.js" */
+/** @import { Query, Setup, Statement, StatementSummary } from "../core/types.js" */
 /** @import { Period } from "../core/days.js" */
-/** @import { Known } from "./extras.js" */
 /** @import { Fields } from "./dialog.js" */
 
 /**
@@ -34,46 +34,6 @@ export async function closePeriod(setup, client, period, firstOpen, hasOtherTerm
   const from = [period.from, ...starts].sort().at(-1);
   const to = [period.to, setup.today, ...ends].sort()[0];
   const [latest] = statements;
-  /** @type {string[]} The codes of the checks that the user has been shown. */
-  let shownChecks = [];
-
-  /** @type {Known | undefined} */
-  let known;
-  const extras = extraFields();
-  /** @param {Fields} fields */
-  const asked = ({ from, to, sender, sender_address }) => ({ client, from, to, sender, sender_address });
-
-  /** @param {Fields} fields */
-  async function review(fields) {
-    const query = { ...asked(fields), extras: JSON.stringify(enteredExtras(fields)) };
-    /** @type {[Statement, { budgets: Budget[] }, UsageReport]} */
-    const [statement, { budgets }, usage] = await Promise.all([
-      call("statements/preview", { query }),
-      call("reports/budgets", { query: { day: fields.to } }),
-      call("reports/usage", { query: { client, from: fields.from, to: fields.to } }),
-    ]);
-    const budget = budgets.find((each) => each.client === client);
-    const earlierMinutes = budget ? await billedEarlierInMonth(client, fields.from) : 0;
-    known = { statement, budget, earlierMinutes, tokens: usage.totals };
-    shownChecks = statement.checks.map((check) => check.code);
-    return statement;
-  }
-
-  /** @param {Fields} fields */
-  async function submit(fields) {
-    const body = {
-      ...asked(fields),
-      extras: enteredExtras(fields),
-      strict: true,
-      accept: [...new Set(shownChecks)],
-    };
-    const { id } = await call("statements", { method: "POST", body }).catch(async (failure) => {
-      if (failure.code !== "needs_review") throw failure;
-      const messages = (await review(fields)).checks.map((check) => check.message);
-      throw new Failure(`This bill may be wrong. ${messages.join(" ")}`, failure.status);
-    });
-    go(statementAddress(id));
-  }
   const sender = {
     name: "sender",
     value: latest?.sender ?? "",
@@ -81,9 +41,13 @@ export async function closePeriod(setup, client, period, firstOpen, hasOtherTerm
     autocomplete: "organization",
   };
   const dates = { type: "date", required: true, max: setup.today };
-  openForm({
+  openClosingForm({
     title: `Close a statement for ${client}`,
-    content: (fields) => [
+    noun: "statement",
+    path: "statements",
+    previewPath: "statements/preview",
+    subject: ({ from, to, sender, sender_address }) => ({ client, from, to, sender, sender_address }),
+    content: [
       notice(
         hasOtherTerms &&
           "A statement has everyone's time, on the client's own terms. The terms and filters that you are trying don't apply, so its amount may differ.",
@@ -97,33 +61,90 @@ export async function closePeriod(setup, client, period, firstOpen, hasOtherTerm
         "Your address",
         h("textarea", { name: "sender_address", rows: 2, maxlength: 1000, value: latest?.sender_address }),
       ),
-      extras(fields, known),
-      hint(
-        "These days then stay as they are, whatever happens later. A statement can be voided, but not changed.",
-      ),
     ],
-    action: () => (shownChecks.length ? "Close the statement anyway" : "Close the statement"),
-    preview: (fields) => review(fields).then(preview),
-    submit,
+  });
+}
+
+/** @param {number} id */
+export function closeSupplement(id) {
+  openClosingForm({
+    title: "Close a supplement?",
+    noun: "supplement",
+    path: `statements/${id}/supplement`,
+    previewPath: `statements/${id}/supplement`,
+    subject: () => ({}),
+    content: h(
+      "p",
+      {},
+      `It is a new statement of the time that came late, on the terms of statement ${id}, and rounded by itself.`,
+    ),
   });
 }
 
 /**
- * @param {string} client
- * @param {string} day
- * @returns {Promise<number>}
+ * It closes what its preview shows, with the checks that it shows, or else nothing.
+ *
+ * @param {object} form
+ * @param {string} form.title
+ * @param {string} form.noun
+ * @param {string} form.path
+ * @param {string} form.previewPath
+ * @param {(fields: Fields) => Query} form.subject What is to be closed.
+ * @param {Content} form.content
  */
-async function billedEarlierInMonth(client, day) {
-  const first = `${day.slice(0, 7)}-01`;
-  if (day === first) return 0;
-  const { totals } = await call("reports/timesheet", {
-    query: { client, from: first, to: addDays(day, -1) },
+function openClosingForm({ title, noun, path, previewPath, subject, content }) {
+  /** @type {Statement | undefined} */
+  let shown;
+  const extraLines = new ExtraLines();
+
+  /** @param {Fields} fields */
+  async function review(fields) {
+    const { extras, tokens, write_down } = extraLines.entered(fields);
+    const lines = { extras: JSON.stringify(extras), tokens: JSON.stringify(tokens), write_down };
+    /** @type {Statement} */
+    const statement = await call(previewPath, { query: { ...subject(fields), ...lines } });
+    shown = statement;
+    return preview(statement);
+  }
+
+  /** @param {Fields} fields */
+  async function submit(fields) {
+    const accept = [...new Set(shown?.checks.map((check) => check.code))];
+    const body = {
+      ...subject(fields),
+      ...extraLines.entered(fields),
+      accept,
+      version: shown?.version ?? "unseen",
+    };
+    const { id } = await call(path, { method: "POST", body }).catch((failure) => {
+      if (!isStale(failure)) throw failure;
+      failure.message = "Nothing was closed, since this isn't what you saw. Look it over as it is now.";
+      throw failure;
+    });
+    go(statementAddress(id));
+  }
+
+  openForm({
+    title,
+    content: (fields) => [
+      content,
+      extraLines.draw(fields, shown),
+      hint(
+        `What you close stays as it is, whatever happens later. A ${noun} can be voided, but not changed.`,
+      ),
+    ],
+    action: () => `Close the ${noun}${shown?.checks.length ? " anyway" : ""}`,
+    preview: review,
+    isStale,
+    submit,
   });
-  return totals.billed_minutes;
 }
 
+/** @param {Failure} failure */
+const isStale = (failure) => ["bill_changed", "needs_review"].includes(failure.code ?? "");
+
 /** @param {Statement} statement */
-export function preview(statement) {
+function preview(statement) {
   const { rows, totals } = statement;
   /** @type {(day: Content, description: string, minutes: number, amount: string) => Content} */
   const line = (day, description, minutes, amount) =>
@@ -135,14 +156,16 @@ export function preview(statement) {
       h("td", {}, duration(minutes)),
       h("td", {}, amount),
     );
-  const lines = rows.map((row) =>
-    line(
-      [shortDay(row.date), namesPeople() && h("bdi.person", {}, row.person)],
-      row.description ?? "",
-      row.billed_minutes,
-      row.amount ? figure(row.amount, row.currency) : "",
-    ),
-  );
+  const lines = rows
+    .filter((row) => row.billed_minutes)
+    .map((row) =>
+      line(
+        [shortDay(row.date), namesPeople() && h("bdi.person", {}, row.person)],
+        row.description ?? "",
+        row.billed_minutes,
+        row.amount ? figure(row.amount, row.currency) : "",
+      ),
+    );
   const total = line("Total", "", totals.billed_minutes, amountsOf(totals).join());
   return [
     checksAndNotices(statement),

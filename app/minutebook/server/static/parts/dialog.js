@@ -7,6 +7,7 @@ import { redraw } from "../core/screen.js";
 import { prose } from "./messages.js";
 import { shownToast } from "./toast.js";
 
+/** @import { Failure } from "../core/api.js" */
 /** @import { Content, Props } from "../core/dom.js" */
 /** @typedef {Record<string, string>} Fields */
 
@@ -16,6 +17,7 @@ import { shownToast } from "./toast.js";
  * @property {Content | ((fields: Fields) => Content)} content A function is given what has been entered.
  * @property {string | (() => string)} [action] What its main button says.
  * @property {(fields: Fields) => Promise<Content>} [preview] What submitting it would do.
+ * @property {(failure: Failure) => boolean} [isStale] Whether a refusal calls for a new preview.
  * @property {(fields: Fields) => Promise<unknown>} submit
  */
 
@@ -154,6 +156,7 @@ async function submit(event) {
   } catch (error) {
     form.problem = inFormsWords(error, event.target);
     form.previewed = null;
+    if (form.isStale?.(asFailure(error))) previewTimer = setTimeout(() => preview(form, event.target));
   }
   form.isBusy = false;
   redraw();

@@ -1,129 +1,118 @@
-// A statement's extra lines in the closing form, with two that are ready to accept or change.
+// The closing form's lines besides the hours. The server prices the write-down and the tokens.
 
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
-import { decimalsOf } from "../core/money.js";
-import { redraw } from "../core/screen.js";
 import { field, hint, sideBySide } from "./controls.js";
-import { cost } from "./costs.js";
 
-/** @import { Budget, Spending, Statement } from "../core/types.js" */
+/** @import { Content } from "../core/dom.js" */
+/** @import { Statement } from "../core/types.js" */
 /** @import { Fields } from "./dialog.js" */
-/** @typedef {{ statement: Statement, budget?: Budget, earlierMinutes: number, tokens: Spending }} Known */
 
+// A comma before three digits could be either mark, so it isn't guessed at.
 const AMOUNT = { pattern: " *-?\\d+(\\.\\d+|,\\d\\d?)? *", title: "A number such as 95.50 or -20" };
+const FACTOR = { pattern: " *\\d+([.,]\\d+)? *", inputmode: "decimal" };
 
 /** @param {string | undefined} text */
 const withPoint = (text = "") => text.trim().replace(",", ".");
 
-/** @param {Fields} fields */
-export function enteredExtras(fields) {
-  const numbers = Object.keys(fields).flatMap((name) => name.match(/^extra text (\d+)$/)?.[1] ?? []);
-  const lines = numbers.map((at) => ({
-    text: fields[`extra text ${at}`],
-    amount: withPoint(fields[`extra amount ${at}`]),
-  }));
-  return lines.filter(({ text, amount }) => text.trim() && amount);
-}
+export class ExtraLines {
+  #typed = 0;
+  #writesDown = false;
+  #passesTokens = false;
 
-/** @returns {(fields: Fields, known: Known | undefined) => import("../core/dom.js").Content} */
-export function extraFields() {
-  /** @type {{ text: string, amount: string }[]} */
-  const lines = [];
-  /** @type {(label: string, text: string, amount: string) => import("../core/dom.js").Content} */
-  const adder = (label, text, amount) => {
-    function onclick() {
-      lines.push({ text, amount });
-      redraw();
-    }
-    return h("button", { type: "button", onclick }, label);
-  };
-  /** The preview follows a new line as it follows typing. */
-  const afterRender = (/** @type {HTMLElement} */ node, /** @type {boolean} */ isNew) =>
-    isNew && node.dispatchEvent(new Event("input", { bubbles: true }));
+  /**
+   * As a closing's body has them.
+   *
+   * @param {Fields} fields
+   */
+  entered(fields) {
+    const extras = Array.from({ length: this.#typed }, (_, at) => ({
+      text: fields[`extra text ${at}`] ?? "",
+      amount: withPoint(fields[`extra amount ${at}`]),
+    }));
+    const tokens = {
+      markup: withPoint(fields.markup) || "0",
+      exchange_rate: withPoint(fields.exchange_rate) || null,
+    };
+    return {
+      extras: extras.filter(({ text, amount }) => text.trim() && amount),
+      write_down: this.#writesDown,
+      tokens: this.#passesTokens ? tokens : null,
+    };
+  }
 
-  return (fields, known) => {
-    const rows = lines.map(({ text, amount }, at) => {
+  /**
+   * @param {Fields} fields
+   * @param {Statement | undefined} previewed
+   * @returns {Content}
+   */
+  draw(fields, previewed) {
+    const over = previewed?.checks.reduce((sum, check) => sum + (check.minutes ?? 0), 0) ?? 0;
+    const rows = Array.from({ length: this.#typed }, (_, at) => {
       const required = Boolean(fields[`extra text ${at}`] || fields[`extra amount ${at}`]);
       return sideBySide(
-        field(
-          "Text",
-          h("input", { name: `extra text ${at}`, value: text, maxlength: 256, required, afterRender }),
-        ),
-        field("Amount", h("input", { name: `extra amount ${at}`, value: amount, required, ...AMOUNT })),
+        field("Text", h("input", { name: `extra text ${at}`, maxlength: 256, required })),
+        field("Amount", h("input", { name: `extra amount ${at}`, required, ...AMOUNT })),
       );
     });
-    const offers = known?.statement.currency ? [writeDown(known), tokensLine(known, fields)] : [];
-    return h(
-      "details.extras",
-      {},
-      h("summary", {}, "Extra lines"),
-      rows,
-      known?.statement.currency && Number(known.tokens.cost_usd) > 0 && tokenTerms(known),
+    const writeDown = this.#writesDown
+      ? button("Take the write-down off", () => {
+          this.#writesDown = false;
+        })
+      : over > 0 &&
+        button(`Write down ${duration(over)} over the budget`, () => {
+          this.#writesDown = true;
+        });
+    const tokens = this.#passesTokens
+      ? button("Take the tokens off", () => {
+          this.#passesTokens = false;
+        })
+      : button("Pass the tokens on", () => {
+          this.#passesTokens = true;
+        });
+    return [
+      h("div.buttons.write-down", {}, writeDown),
       h(
-        "div.buttons",
+        "details.extras",
         {},
-        adder("Add a line", "", ""),
-        offers.map((offer) => offer && adder(...offer)),
+        h("summary", {}, "Extra lines"),
+        h("div", {}, rows, this.#typed > 0 && hint("To take a line away, empty it.")),
+        h(
+          "div.buttons",
+          {},
+          button("Add a line", () => {
+            this.#typed += 1;
+          }),
+        ),
+        hint("The agents' tokens are passed on at list prices."),
+        tokenTerms(previewed?.currency),
+        h("div.buttons", {}, tokens),
       ),
-      hint("Nothing is added by itself. To take a line away, empty it."),
-    );
-  };
-}
-
-/**
- * The statement's hours that come after their month's budget was used up. No other statement has those.
- *
- * @param {Known} known
- * @returns {[label: string, text: string, amount: string] | null}
- */
-function writeDown({ statement, budget, earlierMinutes }) {
-  if (!budget) return null;
-  let over = 0;
-  let worth = 0;
-  for (const [month, rows] of Map.groupBy(statement.rows, (row) => row.date.slice(0, 7))) {
-    let left = Math.round(budget.hours * 60) - (statement.from.startsWith(month) ? earlierMinutes : 0);
-    for (const row of rows) {
-      const minutes = Math.max(0, row.billed_minutes - Math.max(0, left));
-      left -= row.billed_minutes;
-      over += minutes;
-      worth += (minutes * Number(row.rate ?? 0)) / 60;
-    }
+    ];
   }
-  if (!worth) return null;
-  return [
-    `Write down ${duration(over)} over the budget`,
-    `${duration(over)} over the agreed ${budget.hours} hours`,
-    (-worth).toFixed(decimalsOf(statement.currency)),
-  ];
-}
-
-/** @param {Known} known */
-function tokenTerms({ statement, tokens }) {
-  const number = { pattern: " *\\d+([.,]\\d+)? *", inputmode: "decimal" };
-  const exchange = h("input", {
-    name: "exchange",
-    value: statement.currency === "USD" ? "1" : "",
-    ...number,
-  });
-  return [
-    hint(`The agents' tokens of these days come to ${cost(tokens)} at list prices.`),
-    sideBySide(
-      field("Markup in percent", h("input", { name: "markup", value: "0", ...number })),
-      field(`${statement.currency} for one USD`, exchange),
-    ),
-  ];
 }
 
 /**
- * @param {Known} known
- * @param {Fields} fields
- * @returns {[label: string, text: string, amount: string] | null}
+ * The preview follows it as it follows typing. The second click of a double-click does nothing.
+ *
+ * @param {string} label
+ * @param {() => unknown} change
  */
-function tokensLine({ statement, tokens }, fields) {
-  const exchange = Number(withPoint(fields.exchange ?? (statement.currency === "USD" ? "1" : "")));
-  const amount = Number(tokens.cost_usd) * (1 + Number(withPoint(fields.markup)) / 100) * exchange;
-  return amount > 0
-    ? ["Pass the tokens on", "AI usage", amount.toFixed(decimalsOf(statement.currency))]
-    : null;
+function button(label, change) {
+  /** @param {MouseEvent} event */
+  function onclick(event) {
+    if (event.detail > 1) return;
+    change();
+    event.target?.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  return h("button", { type: "button", onclick }, label);
+}
+
+/** @param {string | null | undefined} currency */
+function tokenTerms(currency) {
+  return sideBySide(
+    field("Markup in percent", h("input", { name: "markup", placeholder: "0", ...FACTOR })),
+    currency !== "USD" &&
+      field(`${currency ?? "Its currency"} for one USD`, h("input", { name: "exchange_rate", ...FACTOR })),
+  );
 }

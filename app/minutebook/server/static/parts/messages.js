@@ -49,7 +49,7 @@ export function checksAndNotices({ checks, notices }) {
   return [
     items.length > 0 &&
       h("div.notice.doubts", {}, h("strong", {}, "This bill may be wrong"), h("ul", {}, items)),
-    notices.filter((text) => !byMessage.has(text)).map(notice),
+    notices.map(notice),
   ];
 }
 

@@ -1,6 +1,6 @@
 // One statement: its files for the client, its rows, and what has changed since it was closed.
 
-import { go, params, statementAddress } from "../core/address.js";
+import { params, statementAddress } from "../core/address.js";
 import { call, download } from "../core/api.js";
 import { longDate, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
@@ -11,8 +11,8 @@ import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
 import { billingTabs } from "../parts/billing-frame.js";
-import { openCopy } from "../parts/client-copy.js";
-import { extrasTable, preview } from "../parts/closing.js";
+import { copyToPrint, openCopy } from "../parts/client-copy.js";
+import { closeSupplement, extrasTable } from "../parts/closing.js";
 import { heading, onSingleClick } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
@@ -22,7 +22,7 @@ import { facts } from "../parts/session-row.js";
 /** @import { Query, Setup, Statement, View } from "../core/types.js" */
 
 /** @type {(query: Query, signal: AbortSignal) => Promise<Statement>} */
-const load = ({ id }, signal) => call(`statements/${id}`, { signal });
+const load = ({ id }, signal) => call(`statements/${id}`, { query: { with_copy: true }, signal });
 
 /** @param {Failure} failure */
 const loadFailed = (failure) =>
@@ -43,6 +43,7 @@ export function statementView(signal) {
       billingTabs(),
       heading(title, statement && actions(statement, setup)),
       loaded(found, (each) => [about(each), changes(each, setup), rows(each, setup)], loadFailed),
+      statement?.copy && copyToPrint(statement.copy),
     ];
   };
 }
@@ -61,12 +62,12 @@ function actions(statement, setup) {
     setup.can_write && h("button", { onclick: () => askToVoid(statement) }, "Void"),
     h(
       "button",
-      onSingleClick(() => openCopy(statement.id, false)),
+      onSingleClick(() => openCopy(statement.copy ?? "", false)),
       "View",
     ),
     h(
       "button",
-      onSingleClick(() => openCopy(statement.id, true)),
+      onSingleClick(() => openCopy(statement.copy ?? "", true)),
       "Print",
     ),
     h("button", file("csv"), "CSV"),
@@ -119,34 +120,13 @@ function changes({ id, changes: days }, setup) {
   const button =
     setup.can_write &&
     late > 0 &&
-    h("button", { onclick: () => askToSupplement(id, late) }, `Bill ${duration(late)} of late time`);
+    h("button", { onclick: () => closeSupplement(id) }, `Bill ${duration(late)} of late time`);
   return h(
     "section.card.account.changes",
     {},
     h("header", {}, h("div.what", {}, h("h2", {}, "Changes since it was closed"), facts([advice])), button),
     h("table.effects", {}, h("thead", {}, h("tr", {}, columns)), h("tbody", {}, lines)),
   );
-}
-
-/**
- * @param {number} id
- * @param {number} minutes
- */
-function askToSupplement(id, minutes) {
-  openForm({
-    title: "Close a supplement?",
-    content: h(
-      "p",
-      {},
-      `It is a new statement of the ${duration(minutes)} that came late, on the terms of statement ${id}, and rounded by itself.`,
-    ),
-    action: "Close the supplement",
-    preview: () => call(`statements/${id}/supplement`).then(preview),
-    async submit() {
-      const made = await call(`statements/${id}/supplement`, { method: "POST" });
-      go(statementAddress(made.id));
-    },
-  });
 }
 
 /** @param {Statement} statement */

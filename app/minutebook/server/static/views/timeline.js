@@ -53,10 +53,6 @@ export function timelineView(signal) {
     /** @param {Timeline} found */
     const drawn = (found) => [
       notice(found.notice),
-      setup.has_unread_saves &&
-        notice(
-          `Your editor keeps a history of saves, which isn't read. To count your time there, run \`${setup.command} setup\`.`,
-        ),
       found.frames.map(clockChange).map(notice),
       found.lanes.length || found.swept.length ? measures(found) : noWork(setup, period.span, only),
       found.lanes.length > 0 && chart(found, setup, !(project || agent || machine)),
