@@ -18,7 +18,7 @@ def requests(terms: int) -> dict[str, Request]:
             "/corrections/preview", {"kind": "ignore", "project": OWN_PROJECT}
         ),
         "/projects": Request("/projects"),
-        "One closing": Request("/statements", {"client": client_name(0, 0), **month}),
+        "One closing": Request("/statements", {"client": client_name(0, 0), "strict": False, **month}),
     }
 
 

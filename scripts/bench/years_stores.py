@@ -76,7 +76,9 @@ class _Term:
         for number in range(3 + self._number % 2):
             last = days_ago(self._number * TERM_DAYS + 31 + number // 2 * 30)
             period = {"from": str(last - timedelta(29)), "to": str(last)}
-            self._server.send("/statements", {"client": client_name(self._number, number), **period})
+            self._server.send(
+                "/statements", {"client": client_name(self._number, number), "strict": False, **period}
+            )
 
     def _add_client(self, number: int) -> None:
         terms = {
