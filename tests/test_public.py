@@ -29,8 +29,9 @@ PUBLIC = {
     "CorrectionList CorrectionPreview Effect NewStatement Statement StatementSummary StatementList Change "
     "UsageKey UsageReport UsageRow UsageSum Heatmap HeatmapDay Download ExportFormat "
     "EventUsage Check MovedAway ClientName NewImport ImportResult ImportRow UndoneImport DateOrder "
-    "TicketTime Budget BudgetList Extra Closing TokenTerms Summary SummaryPart SummaryProject SummaryTicket "
-    "Role NewToken TokenInfo CreatedToken TokenList",
+    "TicketTime Budget BudgetList Extra Closing TokenTerms PersonTotals "
+    "Summary SummaryPart SummaryProject SummaryTicket "
+    "Role NewToken PersonInfo PersonList PersonName MachineInfo TokenInfo CreatedToken TokenList",
     "protocol": "ALL_WORKSPACES Attachment Beat CatalogPage CatalogRow CatalogVersion Event Group Groups "
     "LiveSession LiveState OneGroup Organization Outcome PromptResult PromptState "
     "SessionDay SessionDetails Status TurnError WaitResult Wire "

@@ -14,6 +14,7 @@ export interface Account {
   tickets: Array<TicketTime>;
   budget: Budget | null;
   is_set_up: boolean;
+  people: Array<PersonTotals>;
 }
 
 export interface Activity {
@@ -420,6 +421,7 @@ export interface Group {
   order: number;
   createdAt: string;
   updatedAt: string;
+  person?: string | null;
 }
 
 export interface GroupChange {
@@ -573,6 +575,11 @@ export interface LiveState {
   sessions: Array<LiveSession>;
 }
 
+export interface MachineInfo {
+  name: string;
+  last_sync_at: string;
+}
+
 export interface ModelRequests {
   model: string;
   requests: Array<[number, number, number, number, number, number, number]>;
@@ -707,6 +714,26 @@ export interface Part {
   title: string | null;
 }
 
+export interface PersonInfo {
+  name: string;
+  machines: Array<MachineInfo>;
+  last_sync_at: string | null;
+  has_work: boolean;
+}
+
+export interface PersonList {
+  people: Array<PersonInfo>;
+}
+
+export interface PersonName {
+  name: string;
+}
+
+export interface PersonTotals {
+  person: string;
+  totals: Sum;
+}
+
 export interface ProjectBlock {
   start: string;
   end: string;
@@ -774,6 +801,7 @@ export interface Purged {
 export interface Rate {
   rate: string;
   from?: string | null;
+  person?: string | null;
 }
 
 export interface RawWork {
@@ -797,6 +825,7 @@ export interface Receipt {
   skipped_purged: number;
   removed: number;
   skipped_foreign: number;
+  skipped_unshared: number;
 }
 
 export interface Renaming {
@@ -968,6 +997,7 @@ export interface Statement {
   extras: Array<Extra>;
   amounts_due: Record<string, string>;
   rows: Array<Row>;
+  people: Array<PersonTotals>;
   changes: Array<Change>;
   checks: Array<Check>;
   notices: Array<string>;
@@ -1236,6 +1266,7 @@ export interface Work {
   moved_from: string | null;
   cut_outs: Array<unknown>;
   bound_by: number | null;
+  bound_to: string | null;
   billed_to: string | null;
   added_by: number | null;
   note: string | null;

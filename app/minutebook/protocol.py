@@ -191,6 +191,8 @@ class Group(Wire):
     order: int
     created_at: str
     updated_at: str
+    # Whose own it is, unless it is everyone's.
+    person: str | None = None
 
 
 class Groups(Wire):

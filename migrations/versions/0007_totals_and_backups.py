@@ -1,6 +1,4 @@
-"""Keep the totals of swept days, why a backup failed, and the defaults that statements had."""
-
-import json
+"""Keep the totals of swept days, why a backup failed, statements' defaults and people's former names."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -24,16 +22,29 @@ def upgrade() -> None:
         sa.Column("counts", sa.LargeBinary, nullable=False),
         sa.Column("is_short", sa.Boolean, nullable=False),
     )
+    op.create_table(
+        "renames", sa.Column("old", Id, primary_key=True), sa.Column("new", sa.Text, nullable=False)
+    )
     add_sweeps()
     note_earlier_defaults()
 
 
 def note_earlier_defaults() -> None:
-    """Editors' histories are now read by default. Saves that come that way must not change a statement."""
-    read = sa.text("SELECT DISTINCT person, machine FROM editor_places WHERE NOT by_heartbeats")
-    editors = json.dumps(sorted(map(tuple, op.get_bind().execute(read))))
-    op.add_column("statements", sa.Column("earlier_editors", sa.Text))
-    op.execute(sa.text("UPDATE statements SET earlier_editors = :editors").bindparams(editors=editors))
+    """The default basis and `editors` have changed, which must not change a closed statement."""
+    op.add_column("statements", sa.Column("has_earlier_defaults", sa.Boolean))
+    op.execute("UPDATE statements SET has_earlier_defaults = true")
+    op.create_table(
+        "unaffected_by_defaults",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("client", sa.Text),
+        sa.Column("person", sa.Text),
+        sa.Column("machine", sa.Text),
+    )
+    op.execute("INSERT INTO unaffected_by_defaults (client) SELECT name FROM clients")
+    op.execute("""
+        INSERT INTO unaffected_by_defaults (person, machine)
+        SELECT DISTINCT person, machine FROM editor_places WHERE NOT by_heartbeats
+    """)
 
 
 def add_sweeps() -> None:

@@ -4,9 +4,10 @@ import pytest
 
 from minutebook.cli.commands import statements
 from minutebook.client import Client
+from minutebook.common.clock import format_minute
 from minutebook.models import TokenTerms
 from tests.support.billing import DAY, billed, close, correct, refusal, set_client, sheet, work
-from tests.support.clock import stamp
+from tests.support.clock import minute, stamp
 from tests.support.postgresql import on_both_databases
 
 DECEMBER = {"client": "Acme", "from": "2026-12-01", "to": DAY}
@@ -216,3 +217,33 @@ def test_a_supplement_lists_no_changes_of_its_own(api):
     set_client(api, "Acme", rate="150")
     api.post("/statements/1/supplement").raise_for_status()
     assert [len(api.get(f"/statements/{number}").json()["changes"]) for number in (1, 2)] == [1, 0]
+
+
+def night(api, session_id, tokens):
+    """A prompt at midnight, and an agent that works on until 08:00."""
+    work(api, session_id, "acme/api", "00:00", "00:01")
+    events = [
+        {"ts": format_minute(each), "by": "machine"} for each in range(minute("00:01"), minute("08:00"))
+    ]
+    events[-1]["usage"] = {"id": "r", "model": "claude-haiku-4-5", "input_tokens": tokens}
+    api.post(f"/sessions/{session_id}/activity", json={"events": events}).raise_for_status()
+
+
+def test_a_supplement_checks_for_a_nights_run_too(api):
+    work(api, "a", "acme/api", "10:00", "11:00")
+    close(api, "Acme")
+    night(api, "night", 0)
+    assert codes(api.post("/statements/1/supplement").json()) == ["unwatched_time"]
+
+
+def test_each_token_is_passed_on_once(api):
+    set_client(api, "Acme", basis="focus", currency="USD")
+    night(api, "first", 5_000_000)
+    assert close(api, "Acme", tokens={})["extras"][0]["amount"] == "5.00"
+    night(api, "late", 7_000_000)
+    work(api, "prompt", "acme/api", "10:00", "10:01")
+    assert api.post("/statements/1/supplement", json={"tokens": {}}).json()["extras"][0]["amount"] == "7.00"
+
+    set_client(api, "Acme", projects=[])
+    set_client(api, "Beta", projects=["acme/*"], currency="USD")
+    assert close(api, "Beta", tokens={})["extras"] == []

@@ -260,5 +260,10 @@ def test_the_new_defaults_change_no_earlier_statement(cli, home, tmp_path, datab
     assert (after["totals"]["billed_minutes"], after["checks"]) == (before["totals"]["billed_minutes"], [])
     assert [each["changed_days"] for each in cli("statement", "list", "--json").json["statements"]] == [0] * 3
 
+    cli("client", "set", "Acme", "--reference", "PO-1")
+    assert [each["changed_days"] for each in cli("statement", "list", "--json").json["statements"]] == [0] * 3
+    run("late-job", acme, f"{day}T20:00Z", 30, entrypoint="sdk-cli")
+    assert cli("statement", "supplement", 1, "--json").json["totals"]["billed_minutes"] == 30
+
     run("late", beta, f"{day}T18:00Z", 10)
     assert cli("statement", "supplement", 2, "--no-strict", "--json").json["totals"]["billed_minutes"] == 10

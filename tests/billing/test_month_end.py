@@ -26,7 +26,6 @@ pytestmark = [pytest.mark.anyio, on_both_databases]
 FIRST = date(2026, 12, 20)
 CLIENTS = ["A", "B", "C"]
 PROJECTS = ["a/1", "a/2", "b/1", "c/1", "hobby"]
-PEOPLE = ["ann", "ann", "bob"]
 FOLDERS = ["/w", "/w", "/w", "/clients/a", "/clients/b/x"]
 ZONES = ["UTC", "UTC", "Europe/Berlin", "America/St_Johns"]
 
@@ -40,6 +39,7 @@ class Month:
         # Each session's person.
         self.sessions = {}
         self.sent = {}
+        self.people = ["ann", "ann", "bob", "cy"]
 
     def backend_of(self, member):
         return replace(self.backend, caller=Caller("member", member)) if member else self.backend
@@ -61,7 +61,7 @@ class Month:
         dice = self.dice
         start, end = self.span()
         name = f"s{len(self.sessions)}"
-        self.sessions[name] = member or dice.choice(PEOPLE)
+        self.sessions[name] = member or dice.choice(self.people)
         new = NewSession(
             dice.choice(FOLDERS),
             id=name,
@@ -82,14 +82,39 @@ class Month:
         name = dice.choice(CLIENTS)
         terms = ClientTerms(
             projects=[f"{name.lower()}/*", f"/clients/{name.lower()}/*"],
-            basis=dice.choice(["active", "blocks", "attended"]),
+            basis=dice.choice(["active", "blocks", "attended", "focus"]),
             round_to=dice.choice([1, 15]),
-            rates=[Rate(Decimal(dice.randrange(200)))],
+            rates=[
+                Rate(Decimal(dice.randrange(200)), person=who) for who in (None, dice.choice(self.people))
+            ],
         )
         await self.backend.set_client(name, terms)
 
     async def rename_client(self):
         await self.backend.rename_client(await self.client(), self.dice.choice([*CLIENTS, "D", "E"]))
+
+    async def rename_person(self):
+        """To a new name, or to another person's."""
+        old = self.dice.choice(self.people)
+        new = self.dice.choice([f"{old}'", f"{old}'", self.dice.choice(self.people)])
+        is_a_merge = new in self.people
+        rows, fates = await self.rows(), await self.fates()
+        await self.backend.rename_person(old, new)
+
+        def renamed(person):
+            return new if person == old else person
+
+        self.people = [*map(renamed, self.people)]
+        self.sessions = {name: renamed(person) for name, person in self.sessions.items()}
+        after = await self.fates()
+        assert {key: part.person for key, part in after.items()} == {
+            key: renamed(part.person) for key, part in fates.items()
+        }
+        if not is_a_merge:
+            amounts = {
+                (renamed(person), *day): (row.minutes, row.amount) for (person, *day), row in rows.items()
+            }
+            assert {key: (row.minutes, row.amount) for key, row in (await self.rows()).items()} == amounts
 
     async def remove_client(self):
         await self.backend.remove_client(await self.client())
@@ -99,7 +124,7 @@ class Month:
         backend = self.backend_of(member)
         kind = dice.choice(["add", "move", "move", "ignore"])
         new = NewCorrection(
-            kind, person=member or dice.choice([*PEOPLE, None]), project=dice.choice(PROJECTS)
+            kind, person=member or dice.choice([*self.people, None]), project=dice.choice(PROJECTS)
         )
         if kind == "add" or dice.random() < 0.6:
             new.start, new.end = map(format_minute, self.span())
@@ -143,13 +168,13 @@ class Month:
         first = FIRST + timedelta(self.dice.randrange(4))
         last = first + timedelta(self.dice.randrange(2))
         made = await self.backend.close_statement(
-            await self.client(), first, last, tz=self.dice.choice(ZONES)
+            await self.client(), first, last, tz=self.dice.choice(ZONES), strict=False
         )
         assert not any(each.late_minutes for each in (await self.backend.statement(made.id)).changes)
         self.sent[made.id] = await self.copies(made.id)
 
     async def supplement(self):
-        made = await self.backend.supplement_statement(self.dice.randint(1, len(self.sent) + 1))
+        made = await self.backend.supplement_statement(self.dice.randint(1, len(self.sent) + 1), strict=False)
         assert not any(each.late_minutes for each in (await self.backend.statement(made.id)).changes)
         self.sent[made.id] = await self.copies(made.id)
 
@@ -160,7 +185,7 @@ class Month:
         await self.backend_of(member).purge(self.session_of(member))
 
     async def act_as_a_member(self):
-        member = self.dice.choice(PEOPLE)
+        member = self.dice.choice(self.people)
         weights = {
             self.correct: 5,
             self.contradict: 5,
@@ -218,30 +243,35 @@ class Month:
     async def copies(self, number):
         files = [await self.backend.statement_file(number, form) for form in ("html", "csv")]
         rows = (await self.backend.statement(number)).rows
-        return files, [(row.date, row.person, row.minutes, row.amount, row.description) for row in rows]
+        return files, [(row.date, row.minutes, row.amount, row.description) for row in rows]
 
     async def check(self):
         _, bill = await self.billed(self.dice.choice(ZONES))
-        billed = Counter()
+        billed, still_open = Counter(), set()
         for line in [*bill.lines, *(line for lines in bill.late_lines.values() for line in lines)]:
             steps = line.row.explanation.steps
             assert sum(step.minutes for step in steps) == pytest.approx(line.row.billed_minutes)
             assert line.row.minutes == pytest.approx(float(line.exact))
             for time in line.time:
                 billed.update({(line.row.person, each): time.part for each in range(time.start, time.end)})
-        assert max(billed.values(), default=0) <= 1
+                if not line.row.statement:
+                    still_open.update((line.row.person, each) for each in range(time.start, time.end))
+        # Before a merge, each of the two may have been billed for the same minute.
+        doubtful = still_open if len(set(self.people)) < 3 else billed
+        assert max((billed[each] for each in doubtful), default=0) <= 1
 
 
 @pytest.mark.parametrize("seed", range(effort.cases(3)))
 async def test_no_minute_is_billed_twice_no_statement_changes_and_no_member_has_the_last_word(
-    ledger, clock, seed
+    ledger, clock, seed, monkeypatch
 ):
+    monkeypatch.setattr("minutebook.backend.people.TRUSTED_SECONDS", 0)
     month = Month(seed, ledger.real, ledger.backend, clock)
     for step in [month.set_client] * 6 + [month.work] * 14 + [month.correct, month.note] * 3:
         with suppress(Conflict, InvalidInput):
             await step()
     weights = {month.work: 8, month.correct: 6, month.close: 6, month.supplement: 5, month.set_client: 2}
-    weights |= {month.undo: 1, month.void: 1, month.purge: 1, month.sweep: 0.5}
+    weights |= {month.undo: 1, month.void: 1, month.purge: 1, month.sweep: 0.5, month.rename_person: 2}
     weights |= {month.act_as_a_member: 14, month.note: 2, month.rename_client: 1, month.remove_client: 1}
     for step in month.dice.choices(list(weights), list(weights.values()), k=55):
         with suppress(Conflict, Forbidden, InvalidInput, NotFound):

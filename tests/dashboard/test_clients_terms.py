@@ -114,6 +114,7 @@ def test_a_sync_behind_the_closing_form_closes_nothing_unseen(api, page):
     page.get_by_role("button", name="Close the statement").click()
     expect(page.locator("dialog .problem")).to_contain_text("Nothing was closed")
     expect(page.locator("dialog tfoot")).to_contain_text("240.00")
+    expect(page.locator("dialog .problem")).to_be_in_viewport()
     page.get_by_role("button", name="Close the statement").click()
     expect(page.get_by_role("button", name="View")).to_be_visible()
     forgive(page, "409")

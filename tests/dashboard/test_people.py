@@ -44,3 +44,72 @@ def test_a_members_views_ask_for_nothing_refused_and_show_no_money(serve, page):
     api.delete(f"/tokens/{made['id']}")
     expect(page.get_by_text("This server needs a token")).to_be_visible()
     forgive(page, "401")
+
+
+def test_the_first_token_takes_the_time_so_far_and_a_person_gets_a_rate_and_a_new_name(serve, page):
+    api = serve(token="admin")
+    set_client(api, "Acme")
+    work(api, "a", "acme/api", "10:00", "11:00")
+    page.add_init_script("localStorage.setItem('token', 'admin')")
+    page.goto(f"{api.url}/?view=people")
+    expect(page.get_by_label("Rename me")).to_be_visible()
+    page.get_by_role("button", name="New token").click()
+    page.get_by_label("Person", exact=True).fill("dana")
+    page.get_by_label("The time that is stored as").check()
+    page.get_by_role("button", name="Create").click()
+    page.get_by_label("Rename dana").click()
+    page.get_by_label("New name").fill("Dana K")
+    page.get_by_role("button", name="Rename", exact=True).click()
+    expect(page.get_by_label("Rename Dana K")).to_be_visible()
+
+    work(api, "b", "acme/api", "10:00", "11:00", person="bob")
+    page.goto(f"{api.url}/?view=timesheet")
+    page.get_by_label("Edit Acme").click()
+    page.get_by_label("New rate for an hour").fill("60")
+    page.locator("select[name='person 1']").select_option("bob")
+    page.get_by_role("button", name="Save").click()
+    page.get_by_text("By person").click()
+    expect(page.locator("details.tickets tbody tr")).to_have_text(
+        ["Dana K1h 00m120.00 EUR", "bob1h 00m60.00 EUR"]
+    )
+
+
+def test_a_revoked_token_is_told_why(serve, page):
+    api = serve(token="admin")
+    token = api.post("/tokens", json={"person": "ana"}).json()["token"]
+    api.delete("/tokens/1")
+    page.add_init_script(f"localStorage.setItem('token', '{token}')")
+    page.goto(api.url)
+    expect(page.get_by_role("alert")).to_contain_text("The token was revoked. Ask an admin")
+    forgive(page, "401")
+
+
+def test_the_calendars_address_is_the_chosen_persons(serve, page):
+    api = serve()
+    for person in ("ana", "bob"):
+        work(api, person, "acme/api", "10:00", "11:00", person=person)
+    page.goto(f"{api.url}/?view=timesheet&person=bob")
+    expect(page.get_by_label("The calendar's address")).to_have_value(f"{api.url}/calendar.ics?person=bob")
+
+
+def test_an_admins_group_for_a_session_is_one_that_its_person_finds(serve, page):
+    api = serve(token="admin")
+    ana, bob, dana = (
+        api.post("/tokens", json={"person": person, "role": role}).json()["token"]
+        for person, role in (("ana", "member"), ("bob", "member"), ("dana", "admin"))
+    )
+    work(api, "a", "acme/api", "10:00", "11:00", person="ana", title="Hers")
+    work(api, "b", "acme/api", "10:00", "11:00", person="bob", title="His")
+    groups = "/workspaces/%2Fwork%2Facme%2Fapi/session-groups"
+    api.as_holder_of(ana).post(groups, json={"name": "Review", "color": "red"})
+    page.add_init_script(f"localStorage.setItem('token', '{dana}')")
+    page.goto(f"{api.url}/?view=session&id=b")
+    page.get_by_role("button", name="Rename or group").click()
+    page.get_by_label("Group, new or existing").fill("Review")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".tag.group")).to_have_text("Review")
+    assert [group["name"] for group in api.as_holder_of(bob).get(groups).json()["groups"]] == ["Review"]
+    page.goto(f"{api.url}/?view=sessions")
+    expect(page.get_by_label("Group", exact=True).locator("option").filter(has_text="Review")).to_have_text(
+        ["Review (ana)", "Review (everyone)"]
+    )

@@ -1,5 +1,7 @@
 """Who is asking, and whose time that lets them name."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from minutebook.common.values import DEFAULT_PERSON
@@ -15,6 +17,8 @@ class Caller(NamedTuple):
 
     role: Role | Literal["reader"]
     person: str | None = None
+    # By former name, as a server last read them.
+    new_names: Mapping[str, str] = MappingProxyType({})
 
     @property
     def member(self) -> str | None:
@@ -28,8 +32,6 @@ class Caller(NamedTuple):
 
     def narrowing(self, named: str | None) -> str | None:
         """Whose time a report or a correction covers if it names this person, or None for everyone's."""
-        if self.person and named == DEFAULT_PERSON:
-            return self.person
         if self.member and named and named != self.member:
             raise Forbidden(
                 f"This token is for {self.member!r}, and can't act for {named[:100]!r}. "
@@ -40,7 +42,11 @@ class Caller(NamedTuple):
 
     def writing_as(self, named: str | None) -> str | None:
         """Whose a new session or added time is. None leaves that to the server's own `person`."""
-        return self.narrowing(named) or self.person
+        return self.narrowing(named and self.new_names.get(named, named)) or self.person
+
+    def delivering_as(self, named: str | None) -> str | None:
+        """The same for a hook or a collector. It sends `person` even if that was left as it is."""
+        return self.writing_as(None if self.person and named == DEFAULT_PERSON else named)
 
 
 ADMIN = Caller("admin")

@@ -10,10 +10,10 @@ from minutebook.backend.billing import BillingContext
 from minutebook.billing.client_terms import DETAILS, cleaned, client_terms
 from minutebook.billing.clients import ANYONE, Clients
 from minutebook.billing.projects import list_projects
-from minutebook.billing.records import with_new_name
+from minutebook.billing.records import with_client_renamed
 from minutebook.billing.statements import wording
 from minutebook.common.digests import digest
-from minutebook.common.text import plain
+from minutebook.common.text import plain, respelt
 from minutebook.common.values import MAX_NAME
 from minutebook.errors import Conflict, InvalidInput, NotFound
 from minutebook.models import ClientInfo, ClientTerms, ProjectInfo
@@ -46,7 +46,7 @@ class ClientMethods(BillingContext):
         _check_name(name)
         _check_name(new_name)
         known = client_terms(self.settings, await self.store.read(clients.every)).get(name)
-        terms = cleaned(terms, known)
+        terms = cleaned(await self._with_known_people(terms), known)
         notice = _relabelled_rates(known, terms) if known else None
         if notice and strict:
             raise Conflict(notice, "mixed_currencies")
@@ -65,7 +65,20 @@ class ClientMethods(BillingContext):
             return _encoded(terms) if new_name == name else self._rename(connection, name, new_name)
 
         saved = self._stored_client(new_name, await self.store.write(save))
-        return replace(saved, notices=list(filter(None, [notice, _untranslated(terms)])))
+        saved.notices = list(filter(None, [notice, _untranslated(terms)]))
+        for person in sorted({rate.person for rate in terms.rates if rate.person}):
+            saved.notices += await self.unknown_person(person)
+        return saved
+
+    async def _with_known_people(self, terms: ClientTerms) -> ClientTerms:
+        """A rate for "Ana" is for the known "ana"."""
+        if not any(rate.person for rate in terms.rates):
+            return terms
+        known = await self.known_people()
+        rates = [
+            replace(rate, person=respelt((rate.person or "").strip(), known) or None) for rate in terms.rates
+        ]
+        return replace(terms, rates=rates)
 
     async def rename_client(self, name: str, new_name: str) -> ClientInfo:
         _check_name(name)
@@ -74,7 +87,7 @@ class ClientMethods(BillingContext):
 
     def _rename(self, connection: Any, old: str, new: str) -> str:
         terms = clients.rename(connection, old, new, partial(self._plan_rename, old, new))
-        statements.rewrite_naming(connection, old, partial(with_new_name, old=old, new=new))
+        statements.rewrite_naming(connection, old, partial(with_client_renamed, old=old, new=new))
         return terms
 
     def _plan_rename(self, old: str, new: str, found: Renaming) -> tuple[str, bool]:

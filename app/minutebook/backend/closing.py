@@ -162,8 +162,11 @@ class ClosingMethods(BillingContext):
             bill = work_out(inputs, months, Options(client, only_sums=True))
             for budget in budgets_of(bill, inputs.clients, months.period):
                 if budget.client == client and (over := by_month.get(budget.month)):
+                    minutes = sum(each.minutes for each in over)
+                    # Next to a statement in another time zone, it may have hours of another month.
+                    budget.billed_minutes = max(budget.billed_minutes, round(hours * 60) + minutes)
                     check = budget_check(budget, [each.line for each in over])
-                    check.minutes = sum(each.minutes for each in over)
+                    check.minutes = minutes
                     draft.checks.append(check)
 
     def _pass_tokens_on(

@@ -17,7 +17,7 @@ from minutebook.config.settings import Settings
 from minutebook.errors import SessionNotFound
 from minutebook.models.queries import Range
 from minutebook.reports.notices import of_deleted_transcripts, of_retention
-from minutebook.store import people
+from minutebook.store import former_names, people
 from minutebook.store.db.database import Store
 from minutebook.store.ledger import sessions
 from minutebook.store.reports import shortfalls
@@ -88,12 +88,19 @@ class BackendContext:
             if stored.row.person != self.caller.member:
                 raise SessionNotFound(session_id)
 
-    async def people(self) -> set[str]:
-        return {self.settings.person, *await self.store.read(people.everyone)}
+    async def known_people(self) -> set[str]:
+        return {await self.present_name(self.settings.person), *await self.store.read(people.everyone)}
+
+    async def present_name(self, name: str) -> str:
+        return await self.store.read(former_names.present_name, name)
+
+    async def writer(self, named: str | None = None) -> str:
+        """Whose time the caller adds or purges, if they name this person."""
+        return await self.present_name(self.caller.writing_as(named) or self.settings.person)
 
     async def unknown_person(self, person: str) -> list[str]:
         """A notice, if nobody of this name has a session or a token."""
-        known = await self.people()
+        known = await self.known_people()
         if person in known:
             return []
         meant = closest(person[:100], known)

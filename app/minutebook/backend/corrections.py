@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from minutebook.backend.billing import BillingContext
 from minutebook.billing.client_terms import client_terms
-from minutebook.billing.clients import Clients
+from minutebook.billing.clients import ANYONE, Clients
 from minutebook.billing.corrections import authority
 from minutebook.billing.corrections.drafts import draft
 from minutebook.billing.corrections.effects import compare
@@ -89,10 +89,28 @@ class CorrectionMethods(BillingContext):
             self.caller.writing_as(new.person) if new.kind == "add" else self.caller.narrowing(new.person)
         )
         if person and not self.caller.member:
-            person = respelt(person, await self.people())
+            person = respelt(person, await self.known_people())
         await self.require_own_session(new.session_id)
         row = draft(replace(new, person=person), self.settings, self.clock())
-        return replace(row, made_by=self.caller.name, made_as="member" if self.caller.member else "admin")
+        row = replace(row, made_by=self.caller.name, made_as="member" if self.caller.member else "admin")
+        if row.kind == "add":
+            row.person = await self.present_name(row.person or "")
+        if row.binds_members and row.kind in ("add", "move"):
+            row.client = await self._client_of_destination(row)
+        return row
+
+    async def _client_of_destination(self, row: CorrectionRow) -> str | None:
+        session = await self._session_of(row)
+        person = session.person if session else row.person
+
+        def read(connection: Any) -> str | None:
+            everyone = Clients(client_terms(self.settings, clients.every(connection)), whole_map(connection))
+            project = row.to or row.project or ""
+            people = {person} if person else everyone.people_of(project) or {ANYONE}
+            found = {everyone.client_of(project, each) for each in people}
+            return found.pop() if len(found) == 1 else None
+
+        return await self.store.read(read)
 
     async def _effects(self, row: CorrectionRow) -> CorrectionPreview:
         member = self.caller.member
@@ -150,7 +168,7 @@ def _answer(row: CorrectionRow, session: SessionRow | None = None) -> Correction
         to=row.to,
         start=None if row.start is None else format_minute(row.start),
         end=None if row.end is None else format_minute(row.end),
-        client=row.client,
+        client=row.client if row.kind == "note" else None,
         date=row.date,
         note=row.note,
         created_at=format_instant(row.created_at),

@@ -27,8 +27,8 @@ from minutebook.timeline.work import Query
 class ImportMethods(BillingContext):
     async def import_time(self, new: NewImport) -> ImportResult:
         member = self.caller.member
-        person = self.caller.writing_as(new.person) or self.settings.person
-        person = member or respelt(person, await self.people())
+        person = await self.writer(new.person)
+        person = member or respelt(person, await self.known_people())
         query = self.query(
             {"days": new.days, "first": new.first, "last": new.last, "tz": new.tz, "person": person}
         )

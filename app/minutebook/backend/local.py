@@ -3,6 +3,7 @@
 from minutebook.backend.clients import ClientMethods
 from minutebook.backend.corrections import CorrectionMethods
 from minutebook.backend.imports import ImportMethods
+from minutebook.backend.people import PeopleMethods
 from minutebook.backend.reports import ReportMethods
 from minutebook.backend.sessions import SessionMethods
 from minutebook.backend.statements import StatementMethods
@@ -17,6 +18,7 @@ class LocalBackend(
     ClientMethods,
     CorrectionMethods,
     ImportMethods,
+    PeopleMethods,
     ReportMethods,
     SessionMethods,
     StatementMethods,

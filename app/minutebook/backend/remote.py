@@ -23,6 +23,10 @@ class RemoteBackend(Client):
         """The zone that times are typed and shown in: the server's, as in its reports."""
         return find_zone(tz or self.call(dict, "GET", "/dashboard/setup")["timezone"])
 
+    def own_person(self) -> str:
+        """Whose time this machine's is."""
+        return self.settings.named_person or str(self.call(dict, "GET", "/dashboard/setup")["person"])
+
     def work(self, **asked: Unpack[Range]) -> RawWork:
         answer = self.call(object, "GET", "/reports/work", query=range_parameters(asked))
         return msgspec.convert(answer, RawWork, dec_hook=lambda _, spans: MinuteSet.of(spans))

@@ -47,7 +47,7 @@ class SessionMethods(BackendContext):
     async def _purge_project(
         self, purge: Callable[[Any, str, str], int], project: str, person: str | None
     ) -> int:
-        whose = self.caller.writing_as(person) or self.settings.person
+        whose = await self.writer(person)
         deleted = await self.store.write(purge, whose, composed(project))
         await self.store.empty_journal()
         await self.back_up_after("purge")

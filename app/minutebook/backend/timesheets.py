@@ -1,5 +1,6 @@
 """Timesheets."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Unpack
 
@@ -10,13 +11,13 @@ from minutebook.billing.checks.finding import find_checks
 from minutebook.billing.checks.of_lines import over_budget
 from minutebook.billing.clients import Clients
 from minutebook.billing.exports import formats
-from minutebook.billing.exports.spreadsheets import by_ticket
+from minutebook.billing.exports.spreadsheets import by_person, by_ticket
 from minutebook.billing.records import Closed
 from minutebook.billing.terms import Options
 from minutebook.common.cancellation import in_thread
 from minutebook.common.text import duration, file_name
 from minutebook.errors import InvalidInput
-from minutebook.models import Timesheet
+from minutebook.models import Account, Timesheet
 from minutebook.models.queries import TimesheetRange
 from minutebook.models.reports import Download
 from minutebook.models.timesheet import ExportFormat, messages
@@ -28,6 +29,12 @@ from minutebook.store.reports.swept import with_swept_days
 from minutebook.timeline.period import Period
 from minutebook.timeline.work import Query
 from minutebook.usage.costs import add_costs
+
+# By what a row is: the file's name, and its writer.
+_TABLES: dict[str | None, tuple[str, Callable[[list[Account]], str]]] = {
+    "ticket": ("tickets", by_ticket),
+    "person": ("people", by_person),
+}
 
 
 class TimesheetMethods(BudgetMethods):
@@ -66,12 +73,13 @@ class TimesheetMethods(BudgetMethods):
     ) -> Download:
         query = self.query(asked)
         period = query.period
-        if asked.get("by") == "ticket":
+        if (by := asked.get("by")) in _TABLES:
             if form != "csv":
-                raise InvalidInput("Toggl and Kimai take days. By ticket, the format is `csv` or `json`.")
+                raise InvalidInput(f"Toggl and Kimai take days. By {by}, the format is `csv` or `json`.")
+            title, write = _TABLES[by]
             sheet = await self.timesheet(**asked)
-            name = file_name(["tickets", asked.get("client"), period.first, period.last], "csv")
-            text = await in_thread(partial(by_ticket, sheet.clients))
+            name = file_name([title, asked.get("client"), period.first, period.last], "csv")
+            text = await in_thread(partial(write, sheet.clients))
             return Download(text.encode(), name, messages(sheet.checks, sheet.notices))
         sheet, bill = await self._timesheet(query, self._options(asked))
         export = await in_thread(partial(formats.write, bill, form, period.zone, email))

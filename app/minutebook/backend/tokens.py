@@ -8,32 +8,22 @@ import uuid
 from msgspec.structs import asdict
 
 from minutebook.backend.context import BackendContext
+from minutebook.backend.people import TRUSTED_SECONDS, checked_name, refuse_former_name, refuse_look_alike
 from minutebook.common.clock import format_instant, format_optional
-from minutebook.common.text import plain, respelt
 from minutebook.common.values import TOKEN_PREFIX
-from minutebook.errors import Conflict, InvalidInput
 from minutebook.models import CreatedToken, Role, TokenInfo
 from minutebook.store import people, tokens
 from minutebook.store.tokens import TokenRow
 
 # WakaTime's client sends only a key of its own form.
 EDITOR_PREFIX = "waka_"
-# How long a server goes by what the store last said of a token. A revocation waits this out.
-TRUSTED_SECONDS = 0.5
 
 
 class TokenMethods(BackendContext):
     async def create_token(self, person: str, role: Role = "member") -> CreatedToken:
-        person = person.strip()
-        if not person or person != plain(person):
-            raise InvalidInput("A person's name has printable characters, on one line.", field="person")
-        known = respelt(person, await self.store.read(people.everyone))
-        if known != person:
-            raise Conflict(
-                f"There is {known!r} already, and {person!r} would be another person. "
-                "Give that spelling, or a name that differs by more than letter case.",
-                "similar_person",
-            )
+        person = checked_name(person)
+        refuse_look_alike(person, await self.store.read(people.everyone))
+        await self.store.read(refuse_former_name, person)
         token = f"{EDITOR_PREFIX}{uuid.uuid4()}" if role == "editor" else TOKEN_PREFIX + secrets.token_hex(32)
         row = await self.store.write(tokens.add, token_hash(token.encode()), person, role, self.clock())
         return CreatedToken(**asdict(_info(row)), token=token)

@@ -65,7 +65,7 @@ def _check_rates(rates: list[Rate], known: list[Rate], currency: str | None) -> 
             raise InvalidInput("A rate is a number from 0 up to a trillion, such as 95.50.", "invalid_client")
         if rate not in known:
             money.refuse_if_ambiguous(rate.rate, currency, "invalid_client")
-    if len({rate.since for rate in rates}) < len(rates):
+    if len({(rate.person, rate.since) for rate in rates}) < len(rates):
         raise InvalidInput("Two rates begin on the same day. Give each its own `from`.", "invalid_client")
 
 

@@ -7,8 +7,6 @@ range, nor from another person's folders.
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Mapping
-from enum import IntEnum
-from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from glob import escape
 from itertools import accumulate
@@ -16,7 +14,8 @@ from os.path import expanduser
 from shlex import quote
 from typing import NamedTuple
 
-from minutebook.common.folders import comparable, composed, is_absolute, is_on_windows, normalize_folder
+from minutebook.common.folders import comparable
+from minutebook.common.globs import Fit, fit_text, spelling
 from minutebook.models import ClientTerms
 from minutebook.timeline.projects import ProjectMap, Root, person_of
 from minutebook.timeline.work import Work
@@ -24,15 +23,6 @@ from minutebook.timeline.work import Work
 # Stands for a person who has no root, so that only a project's name decides.
 ANYONE = ""
 _FROM_HOME = re.compile(r"~($|[/\\])")
-
-
-class _Fit(IntEnum):
-    """How well one of a client's `projects` fits a project. The best fit wins."""
-
-    NONE = 0
-    GLOB = 1
-    NAMES_ROOT = 2
-    NAMES_PROJECT = 3
 
 
 class Tie(NamedTuple):
@@ -74,7 +64,19 @@ class Clients:
 
     def assigned(self, work: Work) -> str | None:
         """The client that is billed this work, if there is one."""
+        if work.bound_to and not work.billed_to and self._may_keep(work.bound_to, work):
+            return work.bound_to
         return work.billed_to or self.client_of(work.project, work.person, bool(work.saves))
+
+    def _may_keep(self, client: str, work: Work) -> bool:
+        """Whether a client's globs still fit a project, and no other client has been given it by name."""
+        project = work.project
+        if client not in self.terms or project in self.terms:
+            return False
+        roots = [root for root in self.roots_of(project) if person_of(root.login) == work.person]
+        best = self._matching(project, work.person, bool(work.saves))
+        is_named = any(self._fit(glob, project, roots) == Fit.NAMES_PROJECT for glob in best.values())
+        return not is_named and any(self._fit(glob, project, roots) for glob in self.terms[client].projects)
 
     def people_of(self, project: str) -> set[str]:
         """Those who have a root of the project."""
@@ -137,10 +139,10 @@ class Clients:
                 for needle, name, glob in self._globs
                 if needle in text
             ]
-            best = max((fit for fit, _, _ in fits), default=_Fit.NONE)
+            best = max((fit for fit, _, _ in fits), default=Fit.NONE)
             matching = {name: glob for fit, name, glob in fits if fit and fit == best}
             # A project that is named like a client is that client's, unless just one other names it exactly.
-            if project in self.terms and (best < _Fit.NAMES_PROJECT or len(matching) > 1):
+            if project in self.terms and (best < Fit.NAMES_PROJECT or len(matching) > 1):
                 matching = {project: project}
             self._best_globs[key] = matching
         return self._best_globs[key]
@@ -186,26 +188,24 @@ class Clients:
                     found.append(f"{glob!r} of the client {name!r} misses {project!r} only by letter case.")
         return found
 
-    def _fit(
-        self, glob: str, project: str, roots: Collection[Root], fold: Callable[[str], str] = str
-    ) -> _Fit:
-        best = _Fit.NONE
+    def _fit(self, glob: str, project: str, roots: Collection[Root], fold: Callable[[str], str] = str) -> Fit:
+        best = Fit.NONE
         for login in {root.login for root in roots} or {""}:
             for pattern in self._spell_out(glob, login):
                 if fold(pattern) == fold(project):
-                    return _Fit.NAMES_PROJECT
+                    return Fit.NAMES_PROJECT
                 for text in (project, *(root.path for root in roots if root.login == login)):
-                    best = max(best, _fit_text(fold(pattern), fold(text)))
+                    best = max(best, fit_text(fold(pattern), fold(text)))
         return best
 
     def _spell_out(self, glob: str, login: str) -> list[str]:
         """The glob with `~` as each home of that login. Where none is known, it is this machine's."""
         homes = self.projects.homes(login)
         if not (homes and _FROM_HOME.match(glob)):
-            return [_spelling(expanduser(glob))]
+            return [spelling(expanduser(glob))]
         rest = glob[1:]
         return [
-            _spelling(escape(home) + (rest.replace("/", "\\") if "\\" in home else rest)) for home in homes
+            spelling(escape(home) + (rest.replace("/", "\\") if "\\" in home else rest)) for home in homes
         ]
 
 
@@ -242,27 +242,7 @@ def _needle(glob: str) -> str:
 
     Looking for it rules out most pairs of a glob and a project, at a small part of a match's cost.
     """
-    spelt = comparable(_spelling(glob)).replace("\\", "/").casefold()
+    spelt = comparable(spelling(glob)).replace("\\", "/").casefold()
     # A home folder is only known later, and `..` takes the folder before it away.
     after_home = re.sub(r"^~[^/]*", "", "" if ".." in spelt else spelt.partition("[")[0])
     return max((run.strip("/") for run in re.findall(r"(?:[a-z0-9_-]+/?)+", after_home)), key=len, default="")
-
-
-@lru_cache(maxsize=4096)
-def _spelling(glob: str) -> str:
-    """The glob as roots are spelt, except that it may go on past a worktree's folder."""
-    glob = composed(normalize_folder(glob))
-    return glob[0].upper() + glob[1:] if is_absolute(glob) else glob
-
-
-@lru_cache(maxsize=2**16)
-def _fit_text(pattern: str, text: str) -> _Fit:
-    if is_on_windows(text):
-        # A glob such as `*\acme\*` doesn't show whose it is.
-        pattern = pattern.replace("\\", "/").casefold()
-    pattern, text = comparable(pattern), comparable(text)
-    # `X/*` also matches `X`.
-    top = pattern[:-2] if pattern.endswith(("/*", "\\*")) else pattern
-    if text in (pattern, top):
-        return _Fit.NAMES_ROOT
-    return _Fit.GLOB if fnmatchcase(text, pattern) or fnmatchcase(text, top) else _Fit.NONE

@@ -116,6 +116,7 @@ class Descriptions:
                 minutes=minute,
                 moved_from=None,
                 bound_by=None,
+                bound_to=None,
                 billed_to=None,
             )
             (corrected,) = self._corrector.correct(beginning)

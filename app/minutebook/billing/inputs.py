@@ -11,7 +11,7 @@ from minutebook.common.clock import MINUTE
 from minutebook.common.values import MAX_INTEGER
 from minutebook.config.settings import Settings
 from minutebook.store.billing.inputs import StoredInputs
-from minutebook.store.billing.statements import NO_STATEMENTS, StatementCount
+from minutebook.store.billing.statements import NO_STATEMENTS, StatementCount, Unaffected
 from minutebook.store.sweep.retention import SweptTime
 from minutebook.timeline.corrections import CorrectionRow, apply
 from minutebook.timeline.work import Work
@@ -36,9 +36,9 @@ class Inputs:
     statement_count: StatementCount = NO_STATEMENTS
     # The present minute. None after it is billed.
     now: int = MAX_INTEGER
-    # Where the user has named no value: `scripted_runs`, and the bases of these clients in the settings.
-    has_default_scripts: bool = False
-    with_default_basis: Collection[str] = ()
+    # For a statement from before format 0007: what didn't take new defaults, or has a value of the user's.
+    unaffected: Unaffected = field(default_factory=Unaffected)
+    set_by_hand: Collection[str] = ()
 
     @classmethod
     def of(cls, stored: StoredInputs, settings: Settings, now: int) -> "Inputs":
@@ -60,12 +60,8 @@ class Inputs:
             gap=found.gap,
             statement_count=stored.statement_count,
             now=now // MINUTE,
-            has_default_scripts="scripted_runs" not in settings.set_by_hand,
-            with_default_basis=[
-                name
-                for name in settings.clients
-                if name not in stored.clients and f"clients.{name}.basis" not in settings.set_by_hand
-            ],
+            unaffected=stored.unaffected,
+            set_by_hand=settings.set_by_hand,
         )
 
     def swept_time(self, person: str) -> SweptTime:

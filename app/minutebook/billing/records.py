@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from minutebook.billing import money
 from minutebook.billing.terms import Terms
-from minutebook.models import Extra, Row, Sum, TicketTime
+from minutebook.models import Extra, PersonTotals, Row, Sum, TicketTime
 from minutebook.store.billing.statements import StatementRow
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
@@ -99,6 +99,8 @@ class Frozen(Struct):
     # What two of the extras stand for: the minutes over the budget by month, and the tokens' cost in USD.
     written_down: dict[str, int] = {}
     tokens_usd: Decimal = Decimal(0)
+    # The sessions whose tokens those are, each with the project that it had before any move.
+    tokens_of: list[tuple[str, str]] = []
 
     @property
     def period(self) -> Period:
@@ -133,7 +135,7 @@ class Closed(NamedTuple):
         return self.row.supplements or self.row.id
 
 
-def with_new_name(record: str, old: str, new: str) -> str:
+def with_client_renamed(record: str, old: str, new: str) -> str:
     """A statement's record, in which another client that it shared time with is renamed."""
     frozen = msgspec.json.decode(record, type=Frozen)
     for line in frozen.lines:
@@ -163,6 +165,13 @@ def add_up(lines: Sequence[Line]) -> Sum:
         billed_minutes=sum(row.billed_minutes for row in rows),
         amounts={currency: money.for_programs(amounts[currency], currency) for currency in sorted(amounts)},
     )
+
+
+def by_person(lines: Sequence[Line]) -> list[PersonTotals]:
+    found = defaultdict(list)
+    for line in lines:
+        found[line.row.person].append(line)
+    return [PersonTotals(person, add_up(found[person])) for person in sorted(found)]
 
 
 def exact_minutes(lines: Sequence[Line]) -> Fraction:

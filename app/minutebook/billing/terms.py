@@ -7,6 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from minutebook.billing import money
 from minutebook.models import Basis, ClientTerms, Overlap, Rate
@@ -54,6 +55,12 @@ class Terms(Struct, frozen=True):
     def goes_by_acts(self) -> bool:
         return self.basis in ("attended", "focus")
 
+    def of(self, person: str) -> "Terms":
+        """The terms of one person's time. Only those can price it."""
+        if not any(rate.person for rate in self.rates):
+            return self
+        return replace(self, rates=tuple(rate for rate in self.rates if rate.person in (None, person)))
+
     def rate_on(self, day: date) -> Decimal | None:
         begun = [rate for rate in in_order(self.rates) if rate.since is None or rate.since <= day]
         return begun[-1].rate if begun else None
@@ -74,7 +81,8 @@ class Terms(Struct, frozen=True):
 
 
 def in_order(rates: Sequence[Rate]) -> list[Rate]:
-    return sorted(rates, key=lambda rate: rate.since or date.min)
+    """The general ones and then each person's, each by date. So a later one beats an earlier one."""
+    return sorted(rates, key=lambda rate: (rate.person or "", rate.since or date.min))
 
 
 def ticket_keys(terms: ClientTerms | None) -> tuple[str, ...]:

@@ -209,4 +209,5 @@ def _group(row: GroupRow) -> Group:
         order=row.position,
         created_at=format_instant(row.created_at),
         updated_at=format_instant(row.updated_at),
+        person=row.person or None,
     )

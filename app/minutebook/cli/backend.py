@@ -23,7 +23,7 @@ else:
     # Only a type checker needs the class, and the client is slow to import.
     Backend = Any
 
-__all__ = ["Backend", "own_store", "was_first_sync", "with_backend"]
+__all__ = ["Backend", "is_remote", "own_store", "was_first_sync", "with_backend"]
 
 _WAS_FIRST = "minutebook.was_first_sync"
 # The faults that only a write runs into.
@@ -39,11 +39,11 @@ def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def connect(settings: Settings, server: bool | None, no_sync: bool = False, **given: Any) -> Any:
-            is_remote = options.uses_server(settings, server)
-            kind = _open_server if is_remote else _open_store
+            uses_server = options.uses_server(settings, server)
+            kind = _open_server if uses_server else _open_store
             with ExitStack() as stack:
                 open_backend = functools.partial(kind, stack, settings, syncs and not no_sync)
-                backend = _Lazy(settings, open_backend, is_remote)
+                backend = _Lazy(settings, open_backend, uses_server)
                 for name, value in given.items():
                     if isinstance(value, DaysAgo):
                         given[name] = backend.today(given.get("tz")) - timedelta(value)
@@ -65,6 +65,10 @@ def own_store(settings: Settings) -> Iterator[Any]:
         yield _open_store(stack, settings, syncs=False)
 
 
+def is_remote(backend: Any) -> bool:
+    return bool(backend._is_remote)
+
+
 class _Lazy:
     def __init__(self, settings: Settings, open_backend: Callable[[], object], is_remote: bool) -> None:
         self.settings = settings
@@ -82,13 +86,20 @@ class _Lazy:
 
 def _open_server(stack: ExitStack, settings: Settings, syncs: bool) -> Backend:
     from minutebook.backend.remote import RemoteBackend
-    from minutebook.sync.remote import ServerSink
+    from minutebook.cli.unshared import has_yet_to_choose
+    from minutebook.collector.opening import outlet_to
+
+    async def sync() -> None:
+        async with outlet_to(backend, settings, options.clock()) as outlet:
+            # A machine that only looks at a server may well have no agent.
+            await _sync(*outlet, expects_transcripts=False)
 
     backend = stack.enter_context(RemoteBackend(settings))
     can_only_read = settings.read_token and not settings.token
     if syncs and not can_only_read:
-        # A machine that only looks at a server may well have no agent.
-        asyncio.run(_sync(ServerSink(backend), settings, expects_transcripts=False))
+        asyncio.run(sync())
+        if has_yet_to_choose(settings):
+            output.warn("Nothing is sent until you choose `shared_projects`. `minutebook setup` lists them.")
     return backend
 
 

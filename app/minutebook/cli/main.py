@@ -37,6 +37,7 @@ _TASKS = {
         "service": "service",
         "sync": "sync",
         "token": "tokens",
+        "person": "people",
     },
     "Look after the store": {
         "backup": "copies",

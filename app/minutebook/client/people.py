@@ -1,7 +1,16 @@
 """The client's calls for people's tokens."""
 
-from minutebook.client.connection import ServerConnection
-from minutebook.models import CreatedToken, NewToken, Role, TokenInfo, TokenList
+from minutebook.client.connection import ServerConnection, route_path
+from minutebook.models import (
+    CreatedToken,
+    NewToken,
+    PersonInfo,
+    PersonList,
+    PersonName,
+    Role,
+    TokenInfo,
+    TokenList,
+)
 
 
 class TokenCalls(ServerConnection):
@@ -14,3 +23,10 @@ class TokenCalls(ServerConnection):
 
     def revoke_token(self, token_id: int) -> TokenInfo:
         return self.call(TokenInfo, "DELETE", f"/tokens/{token_id:d}")
+
+    def people(self) -> list[PersonInfo]:
+        return self.call(PersonList, "GET", "/people").people
+
+    def rename_person(self, name: str, new_name: str) -> PersonInfo:
+        """Give all that is a person's to another name. A known one merges the two."""
+        return self.call(PersonInfo, "PATCH", route_path("people", name), PersonName(new_name))

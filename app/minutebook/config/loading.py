@@ -24,6 +24,7 @@ _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings) i
 # By a setting's or a field's name.
 _EXAMPLES = {
     "projects": '["acme/*"]',
+    "shared_projects": '["acme/*"]',
     "folders": '["~/.claude-work"]',
     "untrusted_workspaces": '["~/downloads/*"]',
     "allowed_origins": '["http://localhost:5173"]',
@@ -44,7 +45,7 @@ _EXAMPLES = {
 }
 _BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 # In the environment, these have commas between their items.
-_LISTS = ("untrusted_workspaces", "allowed_origins")
+_LISTS = ("untrusted_workspaces", "allowed_origins", "shared_projects")
 # The settings that are a table of named tables, and the type of each inner one.
 _TABLES: dict[str, type[msgspec.Struct]] = {
     "clients": ClientSettings,

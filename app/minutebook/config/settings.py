@@ -20,6 +20,7 @@ from minutebook.common.values import (
 )
 from minutebook.config import paths
 from minutebook.config.machine import name as this_machines_name
+from minutebook.config.sharing import is_personal_token
 from minutebook.errors import InvalidInput
 from minutebook.models import Basis
 
@@ -79,6 +80,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     person: Name = DEFAULT_PERSON
     titles: bool = True
     editors: bool = True
+    shared_projects: tuple[PathText, ...] | None = None
     untrusted_workspaces: tuple[str, ...] = ()
     notify: tuple[str, ...] = ()
     notify_after_seconds: Annotated[int, Meta(ge=0, le=MAX_NOTIFY_AFTER)] = 20
@@ -91,6 +93,12 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def needs_token(self) -> bool:
         return bool(self.token or self.read_token)
+
+    @property
+    def named_person(self) -> str | None:
+        """`person`, unless that was left as it is. Then a personal token says whose time it is."""
+        is_personal = self.person == DEFAULT_PERSON and is_personal_token(self.token)
+        return None if is_personal else self.person
 
     @property
     def scripts_are_attended(self) -> bool:

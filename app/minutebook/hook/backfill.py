@@ -26,13 +26,20 @@ def _sync() -> None:
     import asyncio
 
     from minutebook.client import Client
+    from minutebook.collector.opening import outlet_to
+    from minutebook.common.clock import system_clock
     from minutebook.sync.own_machine import settings_with_a_kept_name
-    from minutebook.sync.remote import ServerSink
+    from minutebook.sync.result import SyncResult
     from minutebook.sync.syncer import Syncer
 
     settings = settings_with_a_kept_name()
+
+    async def deliver(client: Client) -> SyncResult:
+        async with outlet_to(client, settings, system_clock) as outlet:
+            return await Syncer(*outlet).run()
+
     with Client(settings.url, settings.token) as client:
-        result = asyncio.run(Syncer(ServerSink(client), settings).run())
+        result = asyncio.run(deliver(client))
     if result.errors:
         failures.record("sync", str(result.errors[0]))
 

@@ -66,6 +66,11 @@ class _Attempt(threading.Thread):
         # First, since the trail is what a server that is down will go by.
         trail_problem = _leave_trail(self._agent, event)
 
+        self.problem = "Can't tell whether this project is shared."
+        if not _may_send(event, settings):
+            self.problem = trail_problem
+            return
+
         url = settings.get("url", _DEFAULT_URL)
         self.problem = f"No answer from {url}."
         status, answer = _post(url, f"/hooks/{quote(self._agent, safe='')}", settings.get("token"), event)
@@ -131,18 +136,40 @@ def _leave_trail(agent: str, event: dict[str, Any]) -> str | None:
     return None
 
 
-def _settings() -> dict[str, str]:
+def _may_send(event: dict[str, Any], settings: dict[str, Any]) -> bool:
+    if not settings.keys() & {"shared_projects", "token"}:
+        return True
+    from minutebook.config.sharing import Sharing
+
+    sharing = Sharing.of(settings.get("shared_projects"), settings.get("token"))
+    if sharing is None:
+        return True
+    from minutebook.hook.shared_folders import is_shared
+
+    # That path names the folder where the session began, which may be another.
+    if event.get("transcript_path"):
+        del event["transcript_path"]
+    return is_shared(event.get("cwd", ""), sharing)
+
+
+def _settings() -> dict[str, Any]:
     file = paths.config_file()
     in_file: dict[str, Any] = {}
     if file.exists():
         import tomllib
 
         in_file = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    settings = {}
+    settings: dict[str, Any] = {}
     for name in ("url", "token", "machine", "person"):
         in_environment = os.environ.get(f"MINUTEBOOK_{name.upper()}", "").strip()
         if value := in_environment or in_file.get(name):
             settings[name] = str(value)
+    if text := os.environ.get("MINUTEBOOK_SHARED_PROJECTS", "").strip():
+        in_file["shared_projects"] = json.loads(text) if text.startswith("[") else text.split(",")
+    if "shared_projects" in in_file:
+        globs = in_file["shared_projects"]
+        # Of any other kind it is a mistake, and must share nothing.
+        settings["shared_projects"] = [glob.strip() for glob in globs] if isinstance(globs, list) else []
     return settings
 
 

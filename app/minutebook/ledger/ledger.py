@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from msgspec import UnsetType
+from msgspec.structs import replace
 
 from minutebook.agents import SHORT_IDS
 from minutebook.common.clock import DAY, MINUTE, Clock, format_instant, format_optional
@@ -12,6 +13,7 @@ from minutebook.ledger import parsing
 from minutebook.ledger.events import EventReader
 from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
 from minutebook.models import Activity, ActivityResult, NewSession, Session
+from minutebook.store import former_names
 from minutebook.store.billing import corrections
 from minutebook.store.db.database import Store
 from minutebook.store.ingest import deliveries, posts
@@ -93,9 +95,11 @@ class Ledger:
         now = self.clock()
 
         def load(connection: Any) -> list[Checkpoint]:
-            whose = person or self.settings.person
+            whose = former_names.present_name(connection, person or self.settings.person)
             first_kept = retention.first_kept(connection, whose, Retention.of(self.settings, now))
-            return checkpoints.load(connection, machine, person, (first_kept, (now + DAY) // MINUTE))
+            return checkpoints.load(
+                connection, machine, person and whose, (first_kept, (now + DAY) // MINUTE)
+            )
 
         return await self.store.read(load)
 
@@ -108,8 +112,9 @@ class Ledger:
         now = self.clock()
 
         def read(connection: Any) -> editor_time.Admission:
-            first_kept = retention.first_kept(connection, delivery.person, Retention.of(self.settings, now))
-            return editor_time.Admission(connection, delivery, first_kept, now)
+            person = former_names.present_name(connection, delivery.person)
+            first_kept = retention.first_kept(connection, person, Retention.of(self.settings, now))
+            return editor_time.Admission(connection, replace(delivery, person=person), first_kept, now)
 
         return await self.store.read(read)
 

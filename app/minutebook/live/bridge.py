@@ -3,6 +3,7 @@
 import math
 import uuid
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from minutebook.common.clock import MINUTE, Clock, format_instant
 from minutebook.common.folders import normalize_folder
@@ -32,6 +33,8 @@ class Bridge:
         self.unarchive_listeners: list[Callable[[str], None]] = []
         self._silence = stale_minutes * MINUTE
         self._due_at: float = math.inf
+        # People's present names, by their former ones.
+        self.new_names: dict[str, str] = {}
 
     def __getitem__(self, session_id: str) -> BridgeSession:
         if session_id not in self.sessions:
@@ -57,6 +60,24 @@ class Bridge:
             else set()
         )
 
+    def rename_people(self, new_names: dict[str, str]) -> None:
+        if new_names == self.new_names:
+            return
+        self.new_names.clear()
+        self.new_names.update(new_names)
+        for session in self.sessions.values():
+            if session.origin.person in new_names:
+                session.origin = self._renamed(session.origin)
+                self.workspaces.changed(session.workspace)
+                self._tell(session)
+
+    def _renamed(self, origin: Origin) -> Origin:
+        return (
+            replace(origin, person=self.new_names[origin.person])
+            if origin.person in self.new_names
+            else origin
+        )
+
     def register(self, session_id: str, cwd: str, origin: Origin) -> BridgeSession:
         if len(self.sessions) >= MAX_SESSIONS:
             raise Unavailable(f"There are already {MAX_SESSIONS:,} live sessions.", "session_limit_exceeded")
@@ -65,7 +86,9 @@ class Bridge:
             raise UntrustedWorkspace(cwd)
         now = self.clock()
         workspace = self.workspaces.ensure(cwd)
-        session = self.sessions[session_id] = BridgeSession(session_id, workspace, origin, now, now)
+        session = self.sessions[session_id] = BridgeSession(
+            session_id, workspace, self._renamed(origin), now, now
+        )
         workspace.live[session_id] = None
         self.workspaces.changed(workspace)
         self.touch(session)

@@ -213,6 +213,8 @@ class Receipt(Struct):
     removed: int = 0
     # Their sessions are another person's.
     skipped_foreign: int = 0
+    # Their projects aren't among `shared_projects`, so they stayed on their machine.
+    skipped_unshared: int = 0
 
 
 class Sink(Protocol):

@@ -47,7 +47,11 @@ from minutebook.models.ledger import (
 )
 from minutebook.models.people import (
     CreatedToken as CreatedToken,
+    MachineInfo as MachineInfo,
     NewToken as NewToken,
+    PersonInfo as PersonInfo,
+    PersonList as PersonList,
+    PersonName as PersonName,
     Role as Role,
     TokenInfo as TokenInfo,
     TokenList as TokenList,
@@ -83,6 +87,7 @@ from minutebook.models.timesheet import (
     LeftOut as LeftOut,
     MovedAway as MovedAway,
     Overlap as Overlap,
+    PersonTotals as PersonTotals,
     Row as Row,
     RowSession as RowSession,
     SharedWith as SharedWith,

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypedDict
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from minutebook.common.values import MAX_ROUNDING, BudgetHours, Name, NoteText, PathText, Text
-from minutebook.models.timesheet import Basis, Check, Row, Sum
+from minutebook.models.timesheet import Basis, Check, PersonTotals, Row, Sum
 
 CorrectionKind = Literal["add", "move", "ignore", "note"]
 # The `version` of a client that doesn't exist yet.
@@ -16,10 +16,14 @@ NEW_CLIENT = "new"
 
 
 class Rate(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """The price of an hour, from this day on. Without a day, from the beginning."""
+    """The price of an hour, from this day on. Without a day, from the beginning.
+
+    A `person`'s own rate beats the one that names nobody.
+    """
 
     rate: Decimal
     since: datetime.date | None = field(default=None, name="from")
+    person: Name | None = None
 
 
 class ClientTerms(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -161,7 +165,7 @@ class TokenTerms(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     exchange_rate: Decimal | None = None
 
 
-class Closing(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+class Closing(Struct, kw_only=True, forbid_unknown_fields=True):
     """How to close a statement or a supplement."""
 
     extras: Annotated[list[Extra], Meta(max_length=100)] = []
@@ -260,6 +264,8 @@ class Change(Struct):
 
 class Statement(StatementSummary, kw_only=True):
     rows: list[Row]
+    # If it has several.
+    people: list[PersonTotals] = []
     changes: list[Change] = []
     # Those of a preview, or of the closing that this answers.
     checks: list[Check] = []

@@ -1,4 +1,4 @@
-"""Stored tokens."""
+"""People, and their tokens."""
 
 from typing import Literal
 
@@ -7,6 +7,28 @@ from msgspec import Struct
 from minutebook.common.values import Name
 
 Role = Literal["member", "admin", "calendar", "editor"]
+
+
+class MachineInfo(Struct):
+    name: str
+    last_sync_at: str
+
+
+class PersonInfo(Struct):
+    """Someone who has work, or a live member's or admin's token. `last_sync_at` is their machines' latest."""
+
+    name: str
+    machines: list[MachineInfo]
+    last_sync_at: str | None
+    has_work: bool
+
+
+class PersonList(Struct):
+    people: list[PersonInfo]
+
+
+class PersonName(Struct, forbid_unknown_fields=True):
+    name: Name
 
 
 class NewToken(Struct, forbid_unknown_fields=True):

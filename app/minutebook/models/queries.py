@@ -31,7 +31,7 @@ class TimesheetQuery(RangeQuery, total=False):
     overlap: Overlap | None
     include_unattended: bool | None
     include_estimated: bool | None
-    by: Literal["day", "ticket"] | None
+    by: Literal["day", "ticket", "person"] | None
 
 
 class Range(RangeQuery, total=False):

@@ -122,6 +122,11 @@ class Sum(Struct):
     amounts: dict[str, str]
 
 
+class PersonTotals(Struct):
+    person: str
+    totals: Sum
+
+
 class LeftOut(Struct):
     unattended_minutes: int = 0
     estimated_minutes: int = 0
@@ -146,6 +151,7 @@ class Account(Struct):
     budget: Budget | None = None
     # False for a project that is billed under its own name, and for a client that was removed.
     is_set_up: bool = False
+    people: list[PersonTotals] = []
 
 
 class Check(Struct, omit_defaults=True):

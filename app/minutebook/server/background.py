@@ -32,12 +32,12 @@ _BACKUP_RETRY_SECONDS = 300
 
 @asynccontextmanager
 async def running(service: Service) -> AsyncIterator[None]:
-    await service.catalog.refresh()
+    await service.refresh()
     jobs = [
         every(SWEEP_SECONDS, "The sweep", partial(_sweep, service)),
         every(_BACKUP_LOOK_SECONDS, "The day's backup", partial(_back_up, service)),
         every(0.25, "Expiring live sessions", partial(_tick, service)),
-        every(1, "Looking for catalog changes", service.catalog.refresh),
+        every(1, "Looking for changes", service.refresh),
         garbage.spare_the_reports(service.backend.limiter),
     ]
     if service.demo:

@@ -22,6 +22,7 @@ from minutebook.server.connection_limit import ConnectionLimit
 from minutebook.server.intake.hook_receiver import HookReceiver
 from minutebook.server.intake.intake import Intake
 from minutebook.server.metrics import Metrics
+from minutebook.store import former_names
 from minutebook.store.db.database import Store
 from minutebook.sync.projects import root_of
 from minutebook.sync.syncer import Syncer
@@ -45,7 +46,7 @@ class Service:
         )
         self.catalog = Catalog(store, self.bridge)
         self.backend = LocalBackend(store, settings, clock, live_catalog=self.catalog)
-        self.callers = Callers(store, settings)
+        self.callers = Callers(store, settings, self.bridge.new_names)
         self.owners = Owners(self.catalog)
         self.connection_limit = ConnectionLimit()
         self.waits = Waits(store, self.bridge)
@@ -54,6 +55,11 @@ class Service:
         self.syncer = Syncer(self.intake, settings, clock, follows=True) if syncs else None
         self.hooks = HookReceiver(self.intake, self.bridge, settings, self.syncer)
         self.metrics = Metrics(store, self.bridge)
+
+    async def refresh(self) -> None:
+        """Take in what other processes have changed in the store."""
+        await self.catalog.refresh()
+        self.bridge.rename_people(await self.store.read(former_names.new_names))
 
     def refuse_in_demo(self) -> None:
         if self.demo:

@@ -14,9 +14,17 @@ _IS_ADDED = (corrections.c.kind == "add") & corrections.c.undone_at.is_(None)
 
 
 def everyone(connection: Connection) -> set[str]:
-    """Those who have a session, a token or editor time."""
-    others = union(select(tokens.c.person), select(editor_places.c.person))
-    return {*distinct(connection, sessions.c.person), *connection.scalars(others)}
+    """Those who have any time, or any token."""
+    return with_work(connection) | set(connection.scalars(select(tokens.c.person)))
+
+
+def with_work(connection: Connection) -> set[str]:
+    return {*distinct(connection, sessions.c.person), *_with_own_time(connection)}
+
+
+def _with_own_time(connection: Connection) -> set[str]:
+    added = select(corrections.c.person).where(_IS_ADDED)
+    return set(connection.scalars(union(added, select(editor_places.c.person))))
 
 
 def has_session_or_added_time(connection: Connection, person: str) -> bool:
@@ -39,20 +47,24 @@ def members_without_time(connection: Connection, since_before: int, person: str 
 
 
 class People(NamedTuple):
-    """`names` are all who have a token or any time, and `with_own_time` those with editor or added time."""
+    """`names` are all who have work, or a live member's or admin's token. No other token makes a person."""
 
     names: list[str]
+    # Those with editor time or added time.
     with_own_time: set[str]
-    # Whether people's time must be told apart: there are several, or one signs in under their own name.
-    is_team: bool
+
+    @property
+    def is_team(self) -> bool:
+        return len(self.names) > 1
 
 
 def overview(connection: Connection) -> People:
-    added = select(corrections.c.person).where(_IS_ADDED)
-    with_own_time = set(connection.scalars(union(added, select(editor_places.c.person))))
-    names = sorted(everyone(connection) | with_own_time)
-    signs_in = connection.scalar(select(exists().where(tokens.c.role.in_(("member", "admin")))))
-    return People(names, with_own_time, bool(signs_in) or len(names) > 1)
+    with_own_time = _with_own_time(connection)
+    signs_in = tokens.c.role.in_(("member", "admin")) & tokens.c.revoked_at.is_(None)
+    with_tokens = connection.scalars(select(tokens.c.person).where(signs_in))
+    return People(
+        sorted({*distinct(connection, sessions.c.person), *with_own_time, *with_tokens}), with_own_time
+    )
 
 
 def projects_of(connection: Connection, person: str) -> set[str]:

@@ -15,6 +15,8 @@ def summary(result: SyncResult) -> str:
     )
     if result.saves:
         text += f" Read {counted(result.saves, 'save')} from editors."
+    if result.skipped_unshared:
+        text += f" {counted(result.skipped_unshared, 'record')} of other projects stayed on this machine."
     return f"{text} {removals(result)}" if result.removed else text
 
 

@@ -28,6 +28,7 @@ class SyncResult(Struct):
     unread: list[FileProblem] = []
     # Those that were read from the editors' histories, new or not.
     saves: int = 0
+    skipped_unshared: int = 0
 
     def count_reading(self, reading: Reading) -> None:
         file = reading.transcript
@@ -51,3 +52,4 @@ class SyncResult(Struct):
         self.skipped_future += receipt.skipped_future
         self.skipped_purged += receipt.skipped_purged
         self.skipped_foreign += receipt.skipped_foreign
+        self.skipped_unshared += receipt.skipped_unshared

@@ -35,6 +35,7 @@ class CorrectionRow(Struct, kw_only=True):
     to: str | None = None
     start: int | None = None
     end: int | None = None
+    # A note's. For an admin's move or addition, the client that its project had then.
     client: str | None = None
     date: datetime.date | None = None
     note: str | None = None
@@ -200,6 +201,7 @@ def _added(correction: CorrectionRow) -> Work:
         added_by=correction.id,
         note=correction.note,
         bound_by=correction.id if correction.binds_members else None,
+        bound_to=correction.client,
     )
 
 
@@ -256,6 +258,7 @@ def _correct(work: Work, correction: CorrectionRow) -> list[Work]:
     if correction.kind == "move":
         is_whole = correction.span == ALL_TIME and work.moved != "part"
         changes |= {"project": correction.to, "root": correction.to, "moved": "whole" if is_whole else "part"}
+        changes["bound_to"] = correction.client
         changes["moved_from"] = work.moved_from or work.project
     else:
         changes["ignored"] = True

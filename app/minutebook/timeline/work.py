@@ -59,6 +59,8 @@ class Work(Struct, kw_only=True, gc=False):
     cut_outs: tuple[CutOut, ...] = ()
     # The admin's correction that has decided where it goes, so that a member can't move it.
     bound_by: int | None = None
+    # The client that this admin's correction gave it to then. No folder that comes later takes it away.
+    bound_to: str | None = None
     # The client whose statement has billed it, if its project would now give it to another.
     billed_to: str | None = None
     # For time that has no session: the correction that added it, and its note.

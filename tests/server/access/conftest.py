@@ -3,6 +3,11 @@ import pytest
 ADMIN_TOKEN = "the-admin-token-0123456789"
 
 
+@pytest.fixture(autouse=True)
+def shares_everything(monkeypatch, home):
+    monkeypatch.setenv("MINUTEBOOK_SHARED_PROJECTS", "*")
+
+
 @pytest.fixture
 def api(serve):
     return serve(token=ADMIN_TOKEN, read_token="the-read-token-0123456789")

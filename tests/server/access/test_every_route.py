@@ -14,7 +14,7 @@ from tests.support.postgresql import on_both_databases
 from tests.support.posting import API, hook
 
 RATE = "987.65"
-ADMINS_ONLY = re.compile(r"/(backups|clients|statements|tokens|metrics|sweep|reports/budgets)\b")
+ADMINS_ONLY = re.compile(r"/(backups|clients|statements|tokens|people|metrics|sweep|reports/budgets)\b")
 
 
 def routes(api):

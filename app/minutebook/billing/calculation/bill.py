@@ -3,17 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
 from fractions import Fraction
 from typing import NamedTuple
 
 from msgspec import structs
 
 from minutebook.billing.calculation.billed_work import Billings
-from minutebook.billing.calculation.claims import Claimer, billed_in_full
-from minutebook.billing.calculation.earlier_defaults import as_when_closed
+from minutebook.billing.calculation.claims import Claimer
+from minutebook.billing.calculation.earlier_defaults import under_earlier_defaults
 from minutebook.billing.calculation.expiry import expired_days
 from minutebook.billing.calculation.lines import ClientTime
+from minutebook.billing.calculation.presence import Presences
 from minutebook.billing.calculation.shares import WHOLE, Claim, Share, share_out
 from minutebook.billing.clients import Tie
 from minutebook.billing.inputs import Inputs
@@ -27,19 +27,9 @@ from minutebook.timeline.focus import award, editor_minutes
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, intersect, join, length, overlaps, subtract
-from minutebook.timeline.work import Query, Work, act_minutes, added_minutes, all_minutes, group, save_minutes
+from minutebook.timeline.work import Query, Work, all_minutes, group
 
 _STEP_DAYS = 62
-
-
-@dataclass
-class Presence:
-    """How much of a person's time for a client nobody watched."""
-
-    # On `focus`, all the agents' minutes. On `active` and `blocks`, the share that was far from any act.
-    unwatched: Counter[date] = field(default_factory=Counter)
-    is_on_focus: bool = False
-    has_a_sign: bool = False
 
 
 @dataclass
@@ -63,8 +53,9 @@ class Bill:
     left_out_future: int = 0
     # The added minutes that other clients' statements have billed already.
     added_in_vain: Fraction = Fraction()
-    # By paying client and person, on open days.
-    presence: defaultdict[tuple[str, str], Presence] = field(default_factory=lambda: defaultdict(Presence))
+    # On open days, and by statement, in its late time.
+    presence: Presences = field(default_factory=Presences)
+    late_presence: defaultdict[int, Presences] = field(default_factory=lambda: defaultdict(Presences))
     # Whichever client was asked for: the minutes of work that has none, and those of each of its projects.
     unassigned_minutes: int = 0
     unassigned_projects: Counter[str] = field(default_factory=Counter)
@@ -75,12 +66,17 @@ class Bill:
 def work_out(inputs: Inputs, query: Query, options: Options, reopened: Collection[int] = ()) -> Bill:
     """Work out the bill. The days of `reopened` statements and their supplements are worked out afresh."""
     bill = _work_out(inputs, query, options, reopened)
-    older = [each for each in inputs.closed if each.row.earlier_editors and each.row.id in bill.late_lines]
-    if older:
-        earlier_inputs, earlier_options = as_when_closed(older[0], inputs, options)
+    older = [each for each in inputs.closed if each.row.has_earlier_defaults]
+    # That takes as long again, so it is done only where it may find late time.
+    if older and (
+        any(each.row.id in bill.late_lines for each in older)
+        or any(part.script_prompts is not None for part in inputs.evidence)
+    ):
+        earlier_inputs, earlier_options = under_earlier_defaults(inputs, options)
         earlier = _work_out(earlier_inputs, query, earlier_options, reopened)
         for statement in older:
             bill.late_lines[statement.row.id] = earlier.late_lines[statement.row.id]
+            bill.late_presence[statement.row.id] = earlier.late_presence[statement.row.id]
     return bill
 
 
@@ -183,7 +179,8 @@ class _Biller:
         moved = (part for part in work if part.moved_from)
         by_first_client = group(moved, lambda part: clients.billed_as(part.moved_from or "", person))
         terms = {
-            name: terms_for(name, clients.terms.get(name), self._options, self._query) for name in by_client
+            name: terms_for(name, clients.terms.get(name), self._options, self._query).of(person)
+            for name in by_client
         }
         # Shared before any filter, so that asking for one client doesn't give it the others' halves.
         claims = {
@@ -288,8 +285,11 @@ class _Biller:
             )
             window = join(span for span, portion in time.share.within(in_range) if portion.part)
             if window:
-                late = replace(time, terms=statement.frozen.terms, window=window)
+                late = replace(time, terms=statement.frozen.terms.of(time.person), window=window)
                 self.bill.late_lines[statement.row.id] += self._lines(late, statement.frozen.period)
+                if not late.terms.goes_by_acts and self._explains(late.terms.client):
+                    near_acts = self._claimer.attention(late.terms).near_acts(late.person)
+                    self.bill.late_presence[statement.row.id].note(late, statement.frozen.period, near_acts)
 
     def _may_be_late(self, statement: Closed, time: ClientTime) -> list[Span]:
         """The spans in which time can be late.
@@ -308,36 +308,13 @@ class _Biller:
         bill.included_estimated += time.only_estimated()
         bill.left_out_unattended += time.unclaimed(part for part in left_out if part.unattended)
         bill.left_out_estimated += time.unclaimed(part for part in left_out if part.estimated)
-        bill.left_out_away += time.unclaimed(time.billable)
+        near_acts = self._claimer.attention(time.terms).near_acts(time.person)
+        bill.left_out_away += time.unclaimed(time.billable, near_acts)
         if self._future:
             bill.left_out_future += length(
                 intersect(self._future, join([*time.claim.claimed, *time.claim.added]))
             )
-        if time.terms.is_set_up and time.terms.basis != "attended":
-            self._note_presence(time, bill.presence[time.terms.client, time.person])
-
-    def _note_presence(self, time: ClientTime, presence: Presence) -> None:
-        period = self._query.period
-        presence.is_on_focus = time.terms.basis == "focus"
-        if presence.is_on_focus:
-            counted = [part for part in time.work if not (part.ignored or part.estimated)]
-            signs = act_minutes(counted) | save_minutes(counted) | added_minutes(counted)
-            presence.has_a_sign |= bool(signs.within(period.span))
-            unwatched = (
-                NO_MINUTES if presence.has_a_sign else all_minutes(counted) & MinuteSet.of(time.window)
-            )
-            unwatched -= billed_in_full(time.billable)
-        else:
-            near_acts = self._claimer.attention(time.terms).near_acts(time.person)
-            unwatched = time.claimed_beyond(near_acts, billed_in_full(time.billable))
-
-        for index, part in unwatched.split(period.days):
-            day = period.dates[index]
-            if time.terms.is_paying_on(day):
-                minutes = (
-                    len(part) if presence.is_on_focus else round(time.share.minutes_within(part.spans()))
-                )
-                presence.unwatched[day] += minutes
+        bill.presence.note(time, self._query.period, near_acts)
 
     def _count_unassigned(self, person: str, work: Sequence[Work], with_editors: bool) -> None:
         def minutes_of(some: Sequence[Work]) -> int:

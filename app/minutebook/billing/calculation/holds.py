@@ -23,7 +23,11 @@ def holds(inputs: Inputs, query: Query) -> dict[str, dict[str, int]]:
             if tie
             else []
         )
-        return [terms.client for terms in (line.terms, *candidates) if terms.rate_on(line.row.date)]
+        return [
+            terms.client
+            for terms in (line.terms, *candidates)
+            if terms.of(line.row.person).rate_on(line.row.date)
+        ]
 
     found: defaultdict[str, dict[str, int]] = defaultdict(dict)
     open_lines = [line for line in bill.lines if not line.row.statement]

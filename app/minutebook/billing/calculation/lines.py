@@ -95,9 +95,9 @@ class ClientTime:
     def _count_by_day(self, minutes: MinuteSet, period: Period) -> Counter[int]:
         return Counter({index: len(part) for index, part in self._in_window(minutes).split(period.days)})
 
-    def unclaimed(self, work: Iterable[Work]) -> int:
+    def unclaimed(self, work: Iterable[Work], but_for: MinuteSet = NO_MINUTES) -> int:
         """How many of this work's minutes in the window the basis leaves out."""
-        minutes = all_minutes(work)
+        minutes = all_minutes(work) - but_for
         return len(self._in_window(minutes - self._claimed_by_basis)) if minutes else 0
 
     def claimed_beyond(self, near_acts: MinuteSet, in_full: MinuteSet) -> MinuteSet:

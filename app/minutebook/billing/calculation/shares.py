@@ -128,7 +128,8 @@ def _dues(minute: _Minute, unassigned: Set[str]) -> dict[str, Fraction]:
     others = minute.working - minute.wanting_focus
     if claiming := minute.claiming - minute.wanting_focus:
         # Beside a client on another basis, unassigned work only shares the minutes in which it worked.
-        others = others | (winners & minute.working & unassigned) or claiming
+        others |= winners & minute.working & unassigned
+        others = others or claiming
         winners -= unassigned
     dues = dict.fromkeys(winners, _fraction(1, parts))
     if others and len(dues) < parts:
@@ -140,7 +141,8 @@ def _divide(minute: _Minute, reopened: Collection[str], unassigned: Set[str]) ->
     """Divide a minute. Each gets its due, but together they get no more than statements have left."""
     dues = _dues(minute, unassigned)
     taken = dict(minute.taken)
-    left = 1 - sum(taken.values())
+    # Two people who have since been merged may both have been billed for it.
+    left = max(_fraction(0), _fraction(1) - sum(taken.values()))
     unbilled = minute.adding or dues.keys() - taken.keys()
     portions = {}
     for client in minute.claiming | minute.adding:
@@ -149,7 +151,11 @@ def _divide(minute: _Minute, reopened: Collection[str], unassigned: Set[str]) ->
         if not taken:
             part = due
         elif due and client in reopened and client in taken:
-            part = (left + taken[client]) * due / sum(dues[name] for name in {*unbilled, client})
+            part = (
+                min(_fraction(1), left + taken[client])
+                * due
+                / sum(dues[name] for name in {*unbilled, client})
+            )
         elif client in unbilled:
             part = left * due / sum(dues[name] for name in unbilled)
         rivals = minute.in_focus if client in minute.wanting_focus and not minute.adding else frozenset(dues)

@@ -9,7 +9,7 @@ from minutebook.billing.calculation.bill import Bill
 from minutebook.billing.calculation.tickets import merged
 from minutebook.billing.checks.of_lines import largest
 from minutebook.billing.clients import Clients
-from minutebook.billing.records import Line, add_up, by_client
+from minutebook.billing.records import Line, add_up, by_client, by_person
 from minutebook.billing.terms import Options
 from minutebook.common.text import closest, counted, duration
 from minutebook.models import Account, Check, LeftOut, TicketTime, Timesheet
@@ -43,6 +43,7 @@ def _account(lines: Sequence[Line], clients: Clients) -> Account:
         is_paying,
         tickets=_tickets(lines, terms.currency),
         is_set_up=terms.client in clients.terms,
+        people=by_person(lines),
     )
 
 

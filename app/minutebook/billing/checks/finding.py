@@ -122,8 +122,11 @@ class _Finder:
         for client, work in sorted(group(self._gaps.expired, clients.of_work).items()):
             terms = terms_for(client, clients.terms.get(client), Options(), self._query)
             days = self._open_days(all_spans(work), client) if self._client in (None, client) else []
+            each = [terms.of(person) for person in {part.person for part in work}]
             # Somebody without clients bills each project as its own.
-            if days := [day for day in days if self._client or not clients.terms or terms.is_paying_on(day)]:
+            if clients.terms and not self._client:
+                days = [day for day in days if any(own.is_paying_on(day) for own in each)]
+            if days:
                 message = (
                     f"Retention has taken work of {_range(days)} for {client!r}. "
                     "Raise `retention_days`, and `minutebook sync` brings back what transcripts hold. "

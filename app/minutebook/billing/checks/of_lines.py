@@ -42,9 +42,9 @@ def unwatched_time(bill: Bill) -> Iterator[Check]:
         if not presence.is_on_focus:
             billed[client] += days
         elif not presence.has_a_sign and days.total() >= _MUCH_UNWATCHED:
-            who = "yours" if person == DEFAULT_PERSON else f"{person!r}'s"
+            who = "you" if person == DEFAULT_PERSON else repr(person)
             message = (
-                f"Agents worked {duration(days.total())} for {client!r} with no prompt or save of {who}, so "
+                f"Agents worked {duration(days.total())} for {client!r} with no prompt or save by {who}, so "
                 'none of it is billed. Post what a person does with `"by": "person"`. If the client pays for '
                 f"the agents' time, run {setting(client, '--basis active')}. For your own headless runs, "
                 'set `scripted_runs = "attended"`.'
@@ -55,7 +55,8 @@ def unwatched_time(bill: Bill) -> Iterator[Check]:
         if days.total() >= _MUCH_UNWATCHED:
             message = (
                 f"{duration(days.total())} billed to {client!r} was far from any prompt or other act. "
-                f"To bill only your own time, run {setting(client, '--basis focus')}."
+                f"To bill only your own time, run {setting(client, '--basis focus')}. "
+                "Or leave that work out, with `minutebook correct ignore`."
             )
             yield Check("unwatched_time", message, client, min(days), max(days))
 

@@ -54,6 +54,18 @@ def by_ticket(accounts: Iterable[Account]) -> str:
     return as_csv(heading, rows)
 
 
+def by_person(accounts: Iterable[Account]) -> str:
+    """A person whose rows have several currencies has a line for each, and their time in the first."""
+    rows = []
+    for account in accounts:
+        for time in account.people:
+            minutes = time.totals.minutes, time.totals.billed_minutes
+            for currency, amount in time.totals.amounts.items() or [("", "")]:
+                rows.append([account.client, time.person, *minutes, amount, currency])
+                minutes = 0, 0
+    return as_csv(["client", "person", "minutes", "billed_minutes", "amount", "currency"], rows)
+
+
 def usage_columns(rows: Iterable[UsageRow], by: UsageKey) -> str:
     details = {"ticket": ["client"], "session": ["title", "agent", "project", "date", "person"]}
     names = [*details.get(by, []), *UsageSum.__struct_fields__]

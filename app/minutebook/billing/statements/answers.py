@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from minutebook.billing import money
 from minutebook.billing.calculation.expiry import expired_minutes
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.records import Closed, Frozen, add_up
+from minutebook.billing.records import Closed, Frozen, add_up, by_person
 from minutebook.common.clock import format_instant, format_optional
 from minutebook.common.text import duration
 from minutebook.models import Change, Check, Statement, StatementSummary
@@ -51,7 +51,14 @@ def _amounts_due(frozen: Frozen) -> dict[str, str]:
 
 def in_full(closed: Closed, notices: Sequence[str] = (), checks: Sequence[Check] = ()) -> Statement:
     rows = [line.row for line in closed.frozen.lines]
-    return Statement(**asdict(summary(closed)), rows=rows, notices=list(notices), checks=list(checks))
+    people = by_person([line for line in closed.frozen.lines if line.row.billed_minutes])
+    return Statement(
+        **asdict(summary(closed)),
+        rows=rows,
+        people=people if len(people) > 1 else [],
+        notices=list(notices),
+        checks=list(checks),
+    )
 
 
 def expiry_notices(closed: Closed, inputs: Inputs) -> list[str]:

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cache, partial
 
 from minutebook.billing.calculation.bill import Bill, work_out
-from minutebook.billing.calculation.earlier_defaults import as_when_closed
+from minutebook.billing.calculation.earlier_defaults import under_earlier_defaults
 from minutebook.billing.calculation.expiry import expired_days
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Line, add_up, as_number, exact_minutes
@@ -46,7 +46,9 @@ def _changes(statement: Closed, inputs: Inputs, query: Query, bill: Bill) -> lis
     """The days that would now differ. A statement and its supplements are compared as one."""
     family = [other for other in inputs.closed if other.original_id == statement.original_id]
     before = _by_day(line for other in family for line in other.frozen.lines)
-    then, options = as_when_closed(statement, inputs, Options(statement.row.client))
+    then, options = inputs, Options(statement.row.client)
+    if statement.row.has_earlier_defaults:
+        then, options = under_earlier_defaults(then, options)
     afresh = work_out(then, query, options, {statement.original_id}).lines
     after = _by_day(line for line in afresh if not line.row.statement)
     late = _by_day(late_lines(statement, bill))

@@ -14,6 +14,7 @@ from minutebook.billing.calculation.expiry import count_evidence
 from minutebook.billing.calculation.timesheet import notices_on_time
 from minutebook.billing.checks.finding import find_checks
 from minutebook.billing.checks.of_descriptions import names_another_client
+from minutebook.billing.checks.of_lines import unwatched_time
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Frozen
 from minutebook.billing.statements.changes import late_lines, rounding_surplus
@@ -101,7 +102,7 @@ def draft_statement(client: str, sender: Sender, gaps: Gaps, query: Query, input
         notices.append("Its last day isn't over. Work that is done later today needs a supplement.")
     if not sender.name and {line.row.person for line in lines} <= {DEFAULT_PERSON}:
         notices.append(
-            "The client's copy doesn't say whom it is from. `--sender NAME` does, and is remembered."
+            "The client's copy doesn't say whom it is from. Give that in the form, or with `--sender`."
         )
     checks = find_checks(bill, inputs, gaps, query, Options(client))
     return Draft(frozen, inputs.statement_count, notices, checks)
@@ -165,11 +166,12 @@ def draft_supplement(statement_id: int, query: Query, inputs: Inputs) -> Draft:
     closed = next((statement for statement in inputs.closed if statement.row.id == statement_id), None)
     if closed is None:
         raise Conflict(f"Statement {statement_id} is void. Close its period again.", "statement_void")
-    lines = late_lines(closed, work_out(inputs, query, Options(closed.row.client, with_tickets=True)))
+    bill = work_out(inputs, query, Options(closed.row.client, with_tickets=True))
+    lines = late_lines(closed, bill)
     if not lines:
         raise Conflict(f"No time has come late for statement {closed.row.id}.", "nothing_to_bill")
     frozen = msgspec.structs.replace(
-        closed.frozen, lines=lines, extras=[], written_down={}, tokens_usd=Decimal(0)
+        closed.frozen, lines=lines, extras=[], written_down={}, tokens_usd=Decimal(0), tokens_of=[]
     )
     count_evidence(frozen, inputs)
     record_work(lines, inputs.work, inputs.clients)
@@ -179,7 +181,8 @@ def draft_supplement(statement_id: int, query: Query, inputs: Inputs) -> Draft:
             f"A supplement is rounded by itself, so this bills {duration(surplus)} more than "
             f"voiding statement {closed.original_id} and closing again would."
         )
-    checks = [*names_another_client(Bill(lines), inputs, for_member=False)]
+    late = Bill(lines, presence=bill.late_presence[closed.original_id])
+    checks = [*unwatched_time(late), *names_another_client(late, inputs, for_member=False)]
     return Draft(frozen, inputs.statement_count, notices, checks, closed.original_id)
 
 

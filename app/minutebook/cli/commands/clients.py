@@ -49,9 +49,10 @@ def client() -> None:
 @click.option(
     "--rate", type=options.amount, metavar="AMOUNT", help="For an hour. A new one counts from today."
 )
+@click.option("--person", metavar="NAME", help="Whose rate it is. Theirs beats the one for everyone.")
 @date_option("--from", "since", help="The day from which the rate counts.")
 @click.option(
-    "--always", is_flag=True, help="The rate replaces all earlier ones, for every day that is open."
+    "--always", is_flag=True, help="The rate replaces its earlier ones, for every day that is open."
 )
 @click.option(
     "--ticket-key",
@@ -74,6 +75,7 @@ def set_client(
     projects: tuple[str, ...],
     dropped: tuple[str, ...],
     rate: Decimal | None,
+    person: str | None,
     since: date | None,
     always: bool,
     as_json: bool,
@@ -82,6 +84,8 @@ def set_client(
     """Store a client, or change one. What isn't given stays as it is."""
     if (since or always) and (rate is None or (since and always)):
         raise click.UsageError("--rate takes either --from or --always, and both need it.")
+    if person is not None and rate is None:
+        raise click.UsageError("--person needs --rate.")
     info = next((info for info in backend.clients() if info.name == name), None)
     known = info or ClientTerms()
     if unknown := set(dropped) - set(known.projects):
@@ -94,13 +98,20 @@ def set_client(
     fields["currency"] = fields["currency"] or None
     fields["projects"] = [glob for glob in (*known.projects, *projects) if glob not in dropped]
     terms = options.checked(fields, ClientTerms)
+    theirs = [each for each in terms.rates if (each.person or "").casefold() == (person or "").casefold()]
     if rate is not None:
         today = choose_period(options.clock()(), backend.zone()).last
-        earlier = [] if always else terms.rates
-        terms = replace(terms, rates=_with_rate(earlier, rate, since, today))
+        others = [each for each in terms.rates if each not in theirs]
+        earlier = [] if always else theirs
+        terms = replace(
+            terms, rates=[*others, *_with_rate(earlier, Rate(rate, since, person or None), today)]
+        )
     try:
         stored = backend.set_client(
-            name, terms, strict=not always, version=info.version if info else NEW_CLIENT
+            name,
+            terms,
+            strict=not always or len(theirs) < len(known.rates),
+            version=info.version if info else NEW_CLIENT,
         )
     except MinutebookError as error:
         if error.code != "mixed_currencies":
@@ -110,7 +121,7 @@ def set_client(
         output.print_json(stored)
     else:
         _print([stored])
-    if rate is not None and known.rates and not (since or always) and stored.rates != known.rates:
+    if rate is not None and theirs and not (since or always) and stored.rates != known.rates:
         output.warn(
             "The new rate counts from today, and earlier days keep theirs. "
             "To correct every open day, add `--always`, or give `--from DATE`."
@@ -119,14 +130,14 @@ def set_client(
         output.warn(notice)
 
 
-def _with_rate(rates: list[Rate], rate: Decimal, since: date | None, today: date) -> list[Rate]:
+def _with_rate(rates: list[Rate], new: Rate, today: date) -> list[Rate]:
     """A first rate counts for the past too. A later one must not reprice it by accident."""
-    if rates and since is None:
+    if rates and new.since is None:
         begun = [known for known in rates if known.since is None or known.since <= today]
-        if begun and begun[-1].rate == rate:
+        if begun and begun[-1].rate == new.rate:
             return rates
-        since = today
-    return [*(known for known in rates if known.since != since), Rate(rate, since)]
+        new = replace(new, since=today)
+    return [*(known for known in rates if known.since != new.since), new]
 
 
 @client.command("rename")
@@ -177,7 +188,9 @@ def _print(everyone: list[ClientInfo]) -> None:
     lines = []
     for info in everyone:
         rates = [
-            for_people(f"{rate.rate:f}", info.currency) + (f" from {rate.since}" if rate.since else "")
+            for_people(f"{rate.rate:f}", info.currency)
+            + (f" for {rate.person}" if rate.person else "")
+            + (f" from {rate.since}" if rate.since else "")
             for rate in info.rates
         ]
         source = "config.toml" if info.source == "config" else ""

@@ -103,7 +103,7 @@ def _make(
     zone = backend.zone(tz)
     fields |= {"kind": kind, "tz": str(zone)}
     if kind == "add":
-        fields["person"] = fields["person"] or backend.settings.person
+        fields["person"] = fields["person"] or backend.settings.named_person
     new = options.checked(fields, NewCorrection)
     answer = backend.preview_correction(new) if dry_run else backend.correct(new)
     if isinstance(answer, Correction) and not as_json:

@@ -9,6 +9,7 @@ import click
 from minutebook.agents import AGENTS
 from minutebook.cli import options, output
 from minutebook.cli.commands.maintenance import why_held
+from minutebook.cli.unshared import what_stays
 from minutebook.common.text import counted, plain
 from minutebook.config import paths
 from minutebook.config.settings import Settings
@@ -69,6 +70,12 @@ def _findings(found: "Checkup") -> Iterator[_Finding]:
         yield from _backup_findings(found.server)
     if found.access_problem:
         yield _Finding(False, "  access", found.access_problem)
+    if found.needs_shared_projects:
+        yield _Finding(
+            False, "  sharing", "Nothing is sent until you choose the projects: run `minutebook setup`"
+        )
+    if found.unshared_projects:
+        yield _Finding(None, "  sharing", what_stays(found.unshared_projects))
     for agent in found.agents:
         yield from _agent_findings(agent)
     for path in found.editor_histories:

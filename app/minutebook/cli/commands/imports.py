@@ -49,7 +49,7 @@ def import_time(
         "text": _text_of(file),
         "from": first,
         "to": last,
-        "person": given["person"] or backend.settings.person,
+        "person": given["person"] or backend.settings.named_person,
     }
     new = options.checked(given, NewImport)
     result = backend.import_time(replace(new, dry_run=dry_run or not yes))

@@ -65,7 +65,7 @@ def purge(
         )
     _warn_of_backups(backend)
     if project:
-        _purge_project(backend, project, person or backend.settings.person, totals, yes, as_json)
+        _purge_project(backend, project, person or backend.own_person(), totals, yes, as_json)
     else:
         _purge_sessions(backend, ids, yes, as_json)
 

@@ -1,5 +1,6 @@
 """`minutebook report`."""
 
+import asyncio
 import shutil
 from collections.abc import Iterator
 from itertools import groupby, pairwise
@@ -7,15 +8,17 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from minutebook.cli import options, output
-from minutebook.cli.backend import Backend, was_first_sync, with_backend
+from minutebook.cli import options, output, unshared
+from minutebook.cli.backend import Backend, is_remote, was_first_sync, with_backend
 from minutebook.cli.options import ChosenRange
 from minutebook.common.clock import MINUTES_A_DAY, local_time
 from minutebook.common.text import duration, plain
+from minutebook.config.settings import Settings
 from minutebook.reports import answers
 from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
 from minutebook.timeline.focus import ProjectFocus
 from minutebook.timeline.measures import Minutes, add_up
+from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, overlaps
 from minutebook.timeline.work import Filter, Query
 
@@ -29,6 +32,8 @@ def report(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
     found = backend.work(**chosen.asked)
     if found.notice:
         output.warn(found.notice)
+    if is_remote(backend):
+        _name_what_stays(backend.settings, found.query().period)
     is_filtered = any(map(chosen.asked.get, Filter.__struct_fields__))
     query = found.query()
     work = [*found.work, *found.by_the_person]
@@ -144,3 +149,11 @@ def _bar(day: Span, entries: list[ProjectDay]) -> str:
 
 def _dim(text: str) -> str:
     return click.style(text, dim=True)
+
+
+def _name_what_stays(settings: Settings, period: Period) -> None:
+    kept = unshared.unshared_projects(
+        settings, options.clock(), first=period.first, last=period.last, tz=str(period.zone)
+    )
+    if projects := asyncio.run(kept):
+        output.warn(unshared.what_stays(projects))

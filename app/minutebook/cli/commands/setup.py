@@ -1,17 +1,24 @@
 """`minutebook setup`."""
 
+import asyncio
 from collections.abc import Callable
-from typing import NamedTuple
+from glob import escape
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 from msgspec import Struct
 
 from minutebook.agents import AGENTS
-from minutebook.cli import options, output
+from minutebook.cli import options, output, unshared
+from minutebook.common.text import duration, plain
 from minutebook.config import paths
 from minutebook.config.settings import Settings
+from minutebook.config.sharing import Sharing
 from minutebook.errors import MinutebookError
 from minutebook.notify.targets import DESKTOP
+
+if TYPE_CHECKING:
+    from minutebook.models import ProjectInfo
 
 
 class _Step(NamedTuple):
@@ -35,12 +42,14 @@ class _Outcome(Struct):
 @options.as_json
 @options.with_settings()
 def setup(settings: Settings, yes: bool, as_json: bool) -> None:
-    """Set up notifications, hooks and the login service. It asks first, and is safe to run again."""
+    """Set up sharing, notifications, hooks and the login service. It asks first, and can be run again."""
     outcomes: list[_Outcome] = []
+    if Sharing.of(settings.shared_projects, settings.token):
+        outcomes.append(_take(_sharing(settings, yes), yes, as_json))
+    outcomes.append(_take(_notifications(settings), yes, as_json))
+    has_new_settings = any(outcome.state == "done" for outcome in outcomes)
+    outcomes.append(_take(_hooks(), yes, as_json))
     # The service comes last, since it reads the settings as it starts.
-    for make in (_notifications, _hooks):
-        outcomes.append(_take(make(settings), yes, as_json))
-    has_new_settings = outcomes[0].state == "done"
     outcomes.append(_take(_service(has_new_settings), yes, as_json))
     if as_json:
         output.print_json({"steps": outcomes})
@@ -75,13 +84,41 @@ def _set(name: str, value: object) -> str:
     return f"Set `{name}` in {paths.config_file()}."
 
 
+def _sharing(settings: Settings, yes: bool) -> _Step:
+    from minutebook.cli.progress import sync_once
+    from minutebook.ledger.lazy import LazyLedger
+    from minutebook.sync.syncer import Syncer
+
+    async def unshared_ones() -> list["ProjectInfo"]:
+        async with LazyLedger(settings, options.clock()) as own_store:
+            await sync_once(Syncer(own_store, settings, options.clock()))
+        return await unshared.unshared_projects(settings, options.clock())
+
+    def choose() -> str:
+        projects = asyncio.run(unshared_ones())
+        if yes or not projects:
+            raise MinutebookError(unshared.how_to_choose(projects))
+        chosen = [
+            escape(project.name)
+            for project in projects
+            if click.confirm(
+                plain(f"  Share {project.name} ({duration(unshared.minutes_of(project))})?"), err=True
+            )
+        ]
+        return _set("shared_projects", [*(settings.shared_projects or ()), *chosen])
+
+    why = f"only the projects that you choose go to {settings.url}. The rest stays on this machine."
+    is_done = yes and settings.shared_projects is not None
+    return _Step("sharing", "Go through those that aren't shared?", why, is_done, choose)
+
+
 def _notifications(settings: Settings) -> _Step:
     why = "you can leave the desk, and hear when an agent waits for you or has finished."
     question = "Show them on this desktop?"
     return _Step("notifications", question, why, bool(settings.notify), lambda: _set("notify", [DESKTOP]))
 
 
-def _hooks(_: Settings) -> _Step:
+def _hooks() -> _Step:
     from minutebook.hook.install import wiring
 
     present = [agent for agent in AGENTS.values() if agent.hooks and agent.main_root().is_dir()]

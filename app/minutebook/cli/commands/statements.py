@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from datetime import date
 from decimal import Decimal
 from functools import partial
@@ -113,7 +114,8 @@ def _review_and_close(
     if dry_run or not as_json:
         _show(shown, as_json)
     else:
-        output.warn_of(shown.checks, shown.notices)
+        with redirect_stdout(sys.stderr):
+            _show(shown, as_json=False)
     if strict and codes:
         raise click.ClickException("With --strict, these checks refuse the closing.")
     if dry_run:
@@ -266,7 +268,11 @@ def _print(found: Statement) -> None:
             [*whose(row.date, row.person), duration(row.billed_minutes), amounts(row), row.description or ""]
         )
         for row in found.rows
+        if row.billed_minutes
     ]
+    for time in found.people:
+        figures = [duration(time.totals.billed_minutes), amounts(time.totals)]
+        lines.append(TableRow(["Subtotal", time.person, *figures, ""], "cyan"))
     lines.append(
         TableRow(["Total", "", duration(found.totals.billed_minutes), amounts(found.totals), ""], "green")
     )

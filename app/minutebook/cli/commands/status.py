@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 import click
@@ -13,8 +14,8 @@ from minutebook.cli import options, output
 from minutebook.cli.output import TableRow
 from minutebook.common.clock import MINUTE, SECOND, parse_instant
 from minutebook.common.text import duration
-from minutebook.common.values import DEFAULT_PERSON, TOKEN_PREFIX
 from minutebook.config.settings import Settings
+from minutebook.config.sharing import is_personal_token
 from minutebook.errors import MinutebookError
 from minutebook.protocol import CatalogRow, SessionState
 
@@ -37,7 +38,7 @@ _Show = Callable[[list[CatalogRow], int], None]
 @click.command()
 @click.option("--watch", is_flag=True, help="Keep it up to date, until Ctrl-C.")
 @click.option("--line", is_flag=True, help="One line for a status bar. It is empty while all are idle.")
-@click.option("--person", help="On a team's server, only this person's. With your own token, `me` is you.")
+@click.option("--person", help="On a team's server, only this person's.")
 @options.as_json
 @options.with_settings("url", "token")
 def status(settings: Settings, watch: bool, line: bool, person: str | None, as_json: bool) -> None:
@@ -46,20 +47,24 @@ def status(settings: Settings, watch: bool, line: bool, person: str | None, as_j
 
     if line and as_json:
         raise click.UsageError("Choose one of --line and --json.")
-    if line and not person and (settings.token or "").startswith(TOKEN_PREFIX):
-        # A bar has no room to say whose wait it is, so it counts only one's own, also for an admin.
-        person = DEFAULT_PERSON
+    # A bar has no room to say whose wait it is, so it counts only one's own, also for an admin.
+    is_own = line and not person and is_personal_token(settings.token)
     show = _print_json if as_json else _print_line if line else _print_table
     with Client(
         settings.url, settings.token or settings.read_token, timeout=5 if line or watch else 30
     ) as client:
+
+        @cache
+        def whose() -> str | None:
+            return str(client.call(dict, "GET", "/dashboard/setup")["person"]) if is_own else person
+
         if watch:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
             with suppress(KeyboardInterrupt):
-                _watch(client, person, show)
+                _watch(client, whose, show)
             return
         try:
-            show(_live_rows(client, person), options.clock()())
+            show(_live_rows(client, whose()), options.clock()())
         except MinutebookError:
             if line:
                 # A bar shows no stderr, and an empty line would say that nobody waits.
@@ -67,14 +72,14 @@ def status(settings: Settings, watch: bool, line: bool, person: str | None, as_j
             raise
 
 
-def _watch(client: "Client", person: str | None, show: _Show) -> None:
+def _watch(client: "Client", whose: Callable[[], str | None], show: _Show) -> None:
     """A terminal's table is drawn again in place. Anything else gets each change."""
     clock = options.clock()
     redraws = show is _print_table and sys.stdout.isatty()
     shown: object = None
     while True:
         try:
-            rows = _live_rows(client, person)
+            rows = _live_rows(client, whose())
             current: object = _summary(rows, clock()) if show is _print_line else rows
         except MinutebookError as error:
             # A server that is down may come back, but a wrong token stays wrong.

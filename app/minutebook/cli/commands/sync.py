@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from minutebook.cli import options, output
+from minutebook.cli import options, output, unshared
 from minutebook.cli.stopping import until_stopped
 from minutebook.common.network import is_url
 from minutebook.config.settings import Settings
@@ -74,8 +74,12 @@ def sync(
         await watching.watch(syncer, show_if_new)
 
     async def main() -> bool:
-        async with _sink(settings, url) as sink:
-            syncer = Syncer(sink, settings, options.clock(), follows=watch and bool(url))
+        async with _sink(settings, url) as (sink, its_settings):
+            syncer = Syncer(sink, its_settings, options.clock(), follows=watch and bool(url))
+            if url and unshared.has_yet_to_choose(settings):
+                await sync_once(syncer, full)
+                projects = await unshared.unshared_projects(settings, options.clock())
+                raise MinutebookError(unshared.how_to_choose(projects), "nothing_shared")
             if watch:
                 await until_stopped(follow(syncer))
                 return True
@@ -90,14 +94,16 @@ def sync(
 async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> None:
     """Tell the server of this machine's agents, and the user of their waits."""
     from minutebook.client import Client
+    from minutebook.collector.opening import outlet_to
     from minutebook.common.repeating import every
     from minutebook.hook.follower import LOOK_SECONDS, Follower
     from minutebook.notify.notifier import Notifier
-    from minutebook.sync.remote import ServerSink
 
     clock = options.clock()
-    with Client(url, settings.token, timeout=5) as client:
-        follower = Follower(ServerSink(client, patience=0), settings, clock, syncer)
+    async with AsyncExitStack() as stack:
+        client = stack.enter_context(Client(url, settings.token, timeout=5))
+        outlet = await stack.enter_async_context(outlet_to(client, settings, clock, patience=0))
+        follower = Follower(outlet.sink, settings, clock, syncer)
         jobs = [every(LOOK_SECONDS, "Following the agents", follower.step)]
         if settings.notify:
             ask = partial(
@@ -109,20 +115,21 @@ async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> 
 
 
 @asynccontextmanager
-async def _sink(settings: Settings, url: str | None) -> AsyncIterator["Sink"]:
+async def _sink(settings: Settings, url: str | None) -> AsyncIterator[tuple["Sink", Settings]]:
     if url:
         from minutebook.client import Client
-        from minutebook.sync.remote import ServerSink
+        from minutebook.collector.opening import outlet_to
 
         with Client(url, settings.token) as client:
-            yield ServerSink(client)
+            async with outlet_to(client, settings, options.clock()) as outlet:
+                yield outlet
     else:
         from minutebook.ledger.lazy import LazyLedger
 
         async with LazyLedger(settings, options.clock()) as sink:
             every_hour = asyncio.create_task(_back_up_while_watching(sink))
             try:
-                yield sink
+                yield sink, settings
             finally:
                 every_hour.cancel()
             await sink.back_up_daily()

@@ -58,7 +58,7 @@ _STEPS = {
 @click.option("--include-estimated", is_flag=True, help="Also bill fallback spans.")
 @click.option(
     "--by",
-    type=click.Choice(["day", "ticket"], case_sensitive=False),
+    type=click.Choice(["day", "ticket", "person"], case_sensitive=False),
     help="What each row is; a day by default.",
 )
 @click.option("--explain", is_flag=True, help="Show how each row comes about.")
@@ -100,6 +100,8 @@ def timesheet(
         click.echo(f"Nothing to bill{whose} from {chosen.period}.")
     elif terms["by"] == "ticket":
         _print_tickets(answer)
+    elif terms["by"] == "person":
+        _print_people(answer)
     elif explain:
         click.echo("\n".join(line for row in _by_client(answer) for line in _explanation(row)))
     else:
@@ -154,6 +156,16 @@ def _print_tickets(sheet: Timesheet) -> None:
     output.print_table(
         ["Client", "Ticket", "Share", "Billed", "Amount", "Agent cost"], lines, right=range(2, 6)
     )
+
+
+def _print_people(sheet: Timesheet) -> None:
+    lines = [
+        TableRow([account.client, time.person, *_figures(time.totals)[2:]])
+        for account in _paying_first(sheet)
+        for time in account.people
+    ]
+    lines.append(TableRow(["Total", "", *_figures(sheet.totals)[2:]], "green"))
+    output.print_table(["Client", "Person", "Share", "Billed", "Amount"], lines, right=range(2, 5))
 
 
 def _print_budgets(sheet: Timesheet) -> None:

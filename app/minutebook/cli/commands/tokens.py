@@ -1,5 +1,7 @@
 """`minutebook token`."""
 
+import sys
+from shlex import quote
 from typing import get_args
 
 import click
@@ -8,6 +10,7 @@ from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.output import TableRow
 from minutebook.common.text import plain
+from minutebook.common.values import DEFAULT_PERSON
 from minutebook.models import NewToken, Role
 
 
@@ -31,6 +34,7 @@ def token() -> None:
 def create(backend: Backend, person: str, role: str, as_json: bool) -> None:
     """Make a token, and show it this once."""
     new = options.checked({"person": person, "role": role}, NewToken)
+    is_the_first = role != "calendar" and all(info.role == "calendar" for info in backend.tokens())
     made = backend.create_token(new.person, new.role)
     if as_json:
         output.print_json(made)
@@ -48,6 +52,21 @@ def create(backend: Backend, person: str, role: str, as_json: bool) -> None:
         output.warn(
             "A person's token holds only on a server that has `token` set, and these settings have none."
         )
+    if is_the_first:
+        _offer_own_time(backend, made.person, may_ask=not as_json)
+
+
+def _offer_own_time(backend: Backend, person: str, may_ask: bool) -> None:
+    """The first token is often for the one who has worked as `me` so far."""
+    has_time = any(each.name == DEFAULT_PERSON and each.has_work for each in backend.people())
+    if person == DEFAULT_PERSON or not has_time:
+        return
+    said = f"The time so far is stored as {DEFAULT_PERSON!r}."
+    if not (may_ask and sys.stdin.isatty()):
+        command = f"minutebook person rename {DEFAULT_PERSON} {quote(person)}"
+        output.tell(plain(f"{said} If that is {person!r}, run `{command}`."))
+    elif click.confirm(plain(f"{said} Is that {person!r}, who should have it?"), err=True):
+        backend.rename_person(DEFAULT_PERSON, person)
 
 
 @token.command("list")

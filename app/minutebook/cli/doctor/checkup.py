@@ -19,18 +19,21 @@ from minutebook.billing.clients import Clients
 from minutebook.cli.doctor import hooks
 from minutebook.cli.doctor.notifying import TargetCheck, check_targets
 from minutebook.cli.doctor.remotes import suggested_moves
+from minutebook.cli.unshared import has_yet_to_choose, unshared_projects
 from minutebook.client import Client
+from minutebook.collector.opening import outlet_to
 from minutebook.common import systems
 from minutebook.common.clock import Clock, format_optional, milliseconds
 from minutebook.common.refusals import unless_refused
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config import paths
 from minutebook.config.settings import Settings
+from minutebook.config.sharing import Sharing
 from minutebook.errors import MinutebookError, NotFound
 from minutebook.hook import failures
 from minutebook.ledger.ledger import Ledger
 from minutebook.messages.delivery import Checkpoint
-from minutebook.models import Check, ClientInfo, Sweep
+from minutebook.models import Check, ClientInfo, ProjectInfo, Sweep
 from minutebook.store.billing import corrections
 from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.database import Store, open_source
@@ -40,7 +43,6 @@ from minutebook.store.ledger.derived import Drift
 from minutebook.store.ledger.folders import whole_map
 from minutebook.sync import discovery, editor_history, workers
 from minutebook.sync.known_files import KnownFiles
-from minutebook.sync.remote import ServerSink
 from minutebook.timeline.period import choose_period
 from minutebook.usage.prices import unused_prices
 
@@ -113,6 +115,9 @@ class Checkup(Struct):
     reads_editors: bool
     # Set where a server without a token can't keep the machine's other users out.
     access_problem: str | None
+    # The projects that stay on this machine, and whether that is all because none has been chosen yet.
+    unshared_projects: list[ProjectInfo]
+    needs_shared_projects: bool
 
 
 class _SinkFindings(Struct):
@@ -149,6 +154,8 @@ async def examine(
         editor_histories=[*map(editor_history.name_of, editor_history.histories())],
         reads_editors=settings.editors,
         access_problem=_OPEN_UNDER_WSL if systems.is_wsl() and not settings.needs_token else None,
+        unshared_projects=await unshared_projects(settings, clock) if store.check.reachable else [],
+        needs_shared_projects=has_yet_to_choose(settings),
     )
 
 
@@ -228,7 +235,9 @@ async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
             check.backup_error = health.backup_error
             if health.sync_error:
                 check.sync_error = f"Sync has failed since {health.sync_failing_since}. {health.sync_error}"
-            checkpoints = await ServerSink(client, patience=0).checkpoints(settings.machine, settings.person)
+            if settings.use_server or not Sharing.of(settings.shared_projects, settings.token):
+                async with outlet_to(client, settings, clock, patience=0) as outlet:
+                    checkpoints = await outlet.sink.checkpoints(settings.machine, settings.person)
             check.files = len(checkpoints)
             with unless_refused("admins_only"):
                 check.sweep = await asyncio.to_thread(client.preview_sweep)

@@ -3,6 +3,7 @@
 import base64
 import hmac
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import urlsplit
@@ -10,13 +11,14 @@ from urllib.parse import urlsplit
 from litestar.types import Scope
 
 from minutebook.backend.caller import ADMIN, Caller
-from minutebook.backend.tokens import EDITOR_PREFIX, TRUSTED_SECONDS, token_hash
+from minutebook.backend.people import TRUSTED_SECONDS
+from minutebook.backend.tokens import EDITOR_PREFIX, token_hash
 from minutebook.common.network import is_loopback
 from minutebook.common.values import TOKEN_PREFIX
 from minutebook.config.settings import Settings
 from minutebook.errors import Forbidden, MinutebookError, Unauthorized, Unavailable
 from minutebook.server.access.peers import Peer
-from minutebook.store import tokens
+from minutebook.store import people, tokens
 from minutebook.store.db.database import Store
 from minutebook.store.tokens import TokenRow
 
@@ -27,9 +29,10 @@ _SET_A_TOKEN = "To let others in, set `token` and restart the server."
 
 
 class Callers:
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, settings: Settings, new_names: Mapping[str, str]) -> None:
         self._store = store
         self._settings = settings
+        self._new_names = new_names
         # Stored tokens by hash, each with the moment at which the store was asked.
         self._known: dict[str, tuple[TokenRow, float]] = {}
 
@@ -61,7 +64,7 @@ class Callers:
             raise Unauthorized(
                 "The token was revoked. Ask an admin for a new one, and restart any collector with it."
             )
-        return Caller(stored.role, stored.person)
+        return await self._holder_of(stored)
 
     async def by_address(self, offered: bytes) -> Caller:
         """The caller behind a token in the address. An address gets passed around, so it can't write."""
@@ -70,7 +73,14 @@ class Callers:
         stored = await self._stored(offered)
         if stored is None or stored.revoked_at is not None or stored.role != "calendar":
             raise Unauthorized("`?token=` takes a calendar token or the read token, and no other.")
-        return Caller(stored.role, stored.person)
+        return await self._holder_of(stored)
+
+    async def _holder_of(self, token: TokenRow) -> Caller:
+        if token.role == "calendar":
+            # Someone who works alone is likely to be `me`, and to make this token under their real name.
+            names = (await self._store.read(people.overview)).names
+            return Caller(token.role, names[0] if len(names) == 1 else token.person)
+        return Caller(token.role, token.person, self._new_names)
 
     async def _stored(self, offered: bytes) -> TokenRow | None:
         """A person's token, which may be revoked."""

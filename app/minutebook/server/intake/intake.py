@@ -59,7 +59,8 @@ class Intake:
             await self._follow(delivery, member)
 
     async def _record(self, delivery: Delivery, member: str | None) -> Receipt:
-        if not (delivery.sessions or delivery.checkpoints or delivery.editor_time or delivery.completes_sync):
+        has_time = delivery.sessions or delivery.editor_time
+        if not (has_time or delivery.checkpoints or delivery.gone or delivery.completes_sync):
             return Receipt()
         try:
             receipt = await self._ledger.deliver(delivery, Reach(member, self._bridge.of_others(member)))

@@ -34,7 +34,9 @@ async def get_timesheet(
     overlap: FromQuery[Overlap] = "split",
     include_unattended: FromQuery[bool] = False,
     include_estimated: FromQuery[bool] = False,
-    by: Annotated[Literal["day", "ticket"], QueryParameter(description="What a row of CSV is.")] = "day",
+    by: Annotated[
+        Literal["day", "ticket", "person"], QueryParameter(description="What a row of CSV is.")
+    ] = "day",
     form: Annotated[Literal["json", "csv", "toggl", "kimai"], QueryParameter(name="format")] = "json",
     email: Annotated[str | None, QueryParameter(description="For Toggl and Kimai.")] = None,
 ) -> Response[Timesheet]:

@@ -105,7 +105,7 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
         agents=[*(_known(agent, syncer) for agent in named), *posted],
         command="minutebook" if caller.member else storable(launching.as_typed(), MAX_PATH),
         settings_file="config.toml" if caller.member else storable(str(paths.config_file()), MAX_PATH),
-        person=caller.person or only_person or settings.person,
+        person=caller.person or only_person or bridge.new_names.get(settings.person, settings.person),
         reads_transcripts=syncer is not None,
         has_found_transcripts=service.has_found_transcripts,
         has_clients=bool(settings.clients or await service.store.read(clients.every)),

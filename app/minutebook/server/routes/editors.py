@@ -32,9 +32,10 @@ async def post_heartbeats(
     if len(data) > _MOST_HEARTBEATS:
         raise InvalidInput(f"A batch has at most {_MOST_HEARTBEATS:,} heartbeats.")
     settings = service.settings
-    person = request.caller.person or settings.person
+    own_person = service.bridge.new_names.get(settings.person, settings.person)
+    person = request.caller.person or own_person
     machine = _machine_of(request)
-    is_from_here = person == settings.person and machine in (socket.gethostname(), settings.machine)
+    is_from_here = person == own_person and machine in (socket.gethostname(), settings.machine)
     batch = Heartbeats(is_from_here)
     await asyncio.to_thread(batch.read, data)
     delivery = Delivery(
@@ -56,7 +57,7 @@ def _machine_of(request: JsonRequest) -> str:
 @get(f"{_USER}/statusbar/today", access=Access.EDITORS)
 async def get_status_bar(backend: TheBackend) -> dict[str, Any]:
     """Today's focus, for the editor's status bar."""
-    report = await backend.totals_report(days=1, person=backend.caller.person or backend.settings.person)
+    report = await backend.totals_report(days=1, person=await backend.writer())
     minutes = report.totals.focus_minutes
     return {
         "data": {"grand_total": {"text": duration(minutes), "total_seconds": minutes * 60}, "categories": []}

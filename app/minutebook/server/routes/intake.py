@@ -20,7 +20,7 @@ async def post_hook(
     """Apply one hook event to live state."""
     service.refuse_in_demo()
     caller = request.caller
-    data.person = caller.writing_as(data.person)
+    data.person = caller.delivering_as(data.person)
     await service.owners.require_own_or_new(data.session_id, caller.member)
     return await service.hooks.receive(agent, data, caller.member)
 
@@ -31,7 +31,7 @@ async def get_checkpoints(
 ) -> Checkpoints:
     """How far each of a person's transcripts on a machine has been read."""
     service.refuse_in_demo()
-    whose = storable_or_none(request.caller.writing_as(person))
+    whose = storable_or_none(request.caller.delivering_as(person))
     return Checkpoints(await service.intake.checkpoints(storable(machine), whose), FORMAT)
 
 
@@ -40,7 +40,7 @@ async def post_delivery(service: TheService, request: JsonRequest, data: JSONBod
     """Store a collector's minutes and checkpoints in one transaction, and apply its live signals."""
     service.refuse_in_demo()
     caller = request.caller
-    data.person = caller.writing_as(data.person) or data.person
+    data.person = caller.delivering_as(data.person) or data.person
     receipt = await service.intake.deliver(data, caller.member)
     service.metrics.ingested(receipt)
     return receipt

@@ -67,7 +67,7 @@ async def create_group(
 ) -> OneGroup:
     """Add a group. It needs a name and a color."""
     return await service.catalog.create_group(
-        within, data.name or "", data.color or "", request.caller.person
+        within, data.name or "", data.color or "", request.caller.member
     )
 
 

@@ -1,4 +1,4 @@
-"""What no backup may undo: purges, revocations, voids, and statements with the corrections behind them.
+"""What no backup may undo: purges, revocations, renames, voids, and statements with their corrections.
 
 They are read from a newer copy of a store, and carried over to an older one.
 """
@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Table, exists, func, insert, select, update
 
 from minutebook.common.ids import ShortIds
 from minutebook.errors import Conflict
+from minutebook.store import former_names, renaming
 from minutebook.store.db.sql import batches, upsert
 from minutebook.store.db.tables import corrections, purges, sessions, statements, tokens
 from minutebook.store.ledger import editor_time, purging
@@ -24,6 +25,10 @@ class Purges(NamedTuple):
     rows: list[_Row]
     # The admins' corrections that have outlived a session which a member purged.
     outliving: list[_Row]
+    # Some purges are of a person's project, so an older copy must have people's present names.
+    new_names: dict[str, str]
+    # For the tokens that a merge revokes.
+    last_revocation: int
 
 
 class Decisions(NamedTuple):
@@ -47,7 +52,12 @@ def read_purges(connection: Connection) -> Purges:
     outliving = select(*corrections.c["id", "purged_session_id", "purged_blocks"]).where(
         corrections.c.purged_session_id.is_not(None)
     )
-    return Purges(_rows(connection, purges), [row._asdict() for row in connection.execute(outliving)])
+    return Purges(
+        _rows(connection, purges),
+        [row._asdict() for row in connection.execute(outliving)],
+        former_names.new_names(connection),
+        connection.scalar(select(func.max(tokens.c.revoked_at))) or 0,
+    )
 
 
 def read_decisions(connection: Connection) -> Decisions:
@@ -155,6 +165,7 @@ def _insert(connection: Connection, table: Table, row: _Row) -> None:
 
 def carry_purges(connection: Connection, newer: Purges, shortening: ShortIds) -> int:
     """Make the purges that this copy lacks, and count them."""
+    renaming.catch_up(connection, newer.new_names, newer.last_revocation)
     known = {row["session_id"]: row for row in _rows(connection, purges)}
 
     def is_news(row: _Row) -> bool:

@@ -59,6 +59,7 @@ class StoredInputs(NamedTuple):
     statement_count: statements.StatementCount
     # By person.
     swept: dict[str, SweptTime]
+    unaffected: statements.Unaffected
 
 
 def read(connection: Connection, query: Query, scripts_are_attended: bool) -> StoredInputs:
@@ -72,6 +73,7 @@ def read(connection: Connection, query: Query, scripts_are_attended: bool) -> St
     projects = whole_map(connection)
     labels = _labels(connection, {part.session_id for part in found.evidence}, projects)
     since = min([span[0], *(label.first_minute for label in labels.values())])
+    has_older_ones = any(row.has_earlier_defaults for row in closed)
     return StoredInputs(
         found=found,
         projects=projects,
@@ -89,6 +91,9 @@ def read(connection: Connection, query: Query, scripts_are_attended: bool) -> St
         statements=closed,
         statement_count=statements.count(connection),
         swept=retention.swept_times(connection, query.filter.person),
+        unaffected=statements.unaffected_by_defaults(connection)
+        if has_older_ones
+        else statements.Unaffected(),
     )
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, 
 
 from minutebook.common.values import clamped, fits_column
 from minutebook.errors import NotFound
-from minutebook.store.db.tables import clients, statements
+from minutebook.store.db.tables import clients, renames, statements, unaffected
 from minutebook.timeline.spans import Span
 
 _c = statements.c
@@ -23,15 +23,16 @@ class StatementRow(NamedTuple):
     closed_at: int
     voided_at: int | None
     record: str
-    earlier_editors: str | None = None
+    has_earlier_defaults: bool | None = None
 
 
 class StatementCount(NamedTuple):
-    """How many statements were closed and voided, and the stored clients. A draft holds while these do."""
+    """How many statements were closed and voided, and the names in use. A draft holds while these do."""
 
     closed: int
     voided: int
     client_names: frozenset[str] = frozenset()
+    former_names: frozenset[str] = frozenset()
 
 
 NO_STATEMENTS = StatementCount(0, 0)
@@ -75,7 +76,8 @@ def document(
 
 def count(connection: Connection) -> StatementCount:
     closed, voided = connection.execute(select(func.count(_c.id), func.count(_c.voided_at))).one()
-    return StatementCount(closed, voided, frozenset(connection.scalars(select(clients.c.name))))
+    names = (frozenset(connection.scalars(select(name))) for name in (clients.c.name, renames.c.old))
+    return StatementCount(closed, voided, *names)
 
 
 def add(connection: Connection, row: StatementRow, html: str, csv: str, seen: StatementCount) -> bool:
@@ -101,6 +103,22 @@ def any_in_force(connection: Connection, client: str) -> bool:
 
 def rename_client(connection: Connection, old: str, new: str) -> None:
     connection.execute(update(statements).where(_c.client == old).values(client=new))
+    connection.execute(update(unaffected).where(unaffected.c.client == old).values(client=new))
+
+
+class Unaffected(NamedTuple):
+    """The clients, and the people's machines, that the defaults of format 0007 didn't change."""
+
+    clients: frozenset[str] = frozenset()
+    machines: frozenset[tuple[str, str]] = frozenset()
+
+
+def unaffected_by_defaults(connection: Connection) -> Unaffected:
+    rows = connection.execute(select(unaffected)).all()
+    return Unaffected(
+        frozenset(row.client for row in rows if row.client),
+        frozenset((row.person, row.machine) for row in rows if row.person),
+    )
 
 
 def rewrite_naming(connection: Connection, name: str, change: Callable[[str], str]) -> None:

@@ -63,7 +63,13 @@ def organize(
         row.pinned_at = (row.pinned_at or now) if pinned else None
     if group_id is not UNSET:
         if group_id is not None:
-            groups.require(connection, row.workspace_id, group_id, targets.member)
+            owner = groups.require(connection, row.workspace_id, group_id, targets.member).person
+            if owner not in ("", row.person):
+                raise InvalidInput(
+                    f"That group is {owner!r}'s own, so {row.person!r} wouldn't find their session in it.",
+                    "anothers_group",
+                    field="groupId",
+                )
         row.group_id = group_id
     if color is not UNSET:
         row.color = color

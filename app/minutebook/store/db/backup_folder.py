@@ -25,6 +25,7 @@ Reason = Literal[
     "closing",
     "void",
     "revocation",
+    "rename",
     "purge",
     "restore",
     "before-upgrade",

@@ -92,7 +92,7 @@ groups = Table(
     Column("position", Integer, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("updated_at", BigInteger, nullable=False),
-    # Whose it is. It is empty for a group that was made without a person's token, which is everyone's.
+    # Whose it is. It is empty for a group that an admin made, which is everyone's.
     Column("person", Text, nullable=False, server_default=""),
     UniqueConstraint("workspace_id", "folded_name", "person"),
 )
@@ -470,7 +470,7 @@ corrections = Table(
     sqlite_autoincrement=True,
 )
 
-# A row is never deleted. Only `voided_at` ever changes, and `client` in a rename.
+# A row is never deleted. Only `voided_at` ever changes, and the names of clients and people in a rename.
 statements = Table(
     "statements",
     metadata,
@@ -486,9 +486,28 @@ statements = Table(
     # The client's copies are kept as they were made, so that no later release changes them.
     Column("html", Text, nullable=False),
     Column("csv", Text, nullable=False),
-    # Only for one from before format 0007, whose defaults were others. As JSON, each person and machine whose
-    # editors' history was read by then.
-    Column("earlier_editors", Text),
+    # Set for one from before format 0007.
+    Column("has_earlier_defaults", Boolean),
+)
+
+# What the defaults of format 0007 didn't change in an upgraded store. It is a client that was stored by then,
+# or a person's machine whose editors' history was read.
+unaffected = Table(
+    "unaffected_by_defaults",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("client", Text),
+    Column("person", Text),
+    Column("machine", Text),
+    info=_INCIDENTAL,
+)
+
+# The people who were renamed. `new` is their present name, also after several renames.
+renames = Table(
+    "renames",
+    metadata,
+    Column("old", _Id, primary_key=True),
+    Column("new", Text, nullable=False),
 )
 
 tokens = Table(

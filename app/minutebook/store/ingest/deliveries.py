@@ -11,6 +11,7 @@ from minutebook.common.ids import ShortIds, check_session_id
 from minutebook.common.values import UNKNOWN, TitleRank, fits_column
 from minutebook.config.settings import Settings
 from minutebook.messages.delivery import Delivery, Receipt, SessionReport, Tick, WorkInContext
+from minutebook.store import former_names
 from minutebook.store.db.tables import Driver, Shelf, Witness, activity
 from minutebook.store.ingest import minutes
 from minutebook.store.ingest.admission import Admission, AdmittedWork
@@ -35,6 +36,7 @@ def deliver(
     reach: Reach,
 ) -> Receipt:
     """Store a delivery. Sessions that are out of reach are counted and dropped, and hold no others up."""
+    delivery = replace(delivery, person=former_names.present_name(connection, delivery.person))
     stored = Rows(connection, [report.id for report in delivery.sessions if reach.member])
     own, foreign = [], 0
     for report in delivery.sessions:

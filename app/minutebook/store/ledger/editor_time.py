@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import cache, partial
+from itertools import product
 from typing import Literal
 
 from sqlalchemy import Connection, delete, exists, select
@@ -10,6 +12,7 @@ from minutebook.common.clock import DAY, MINUTE, SECOND
 from minutebook.common.digests import digest
 from minutebook.common.folders import project_folder
 from minutebook.messages.delivery import Delivery, EditorTime, Receipt
+from minutebook.store import former_names
 from minutebook.store.db.memory import once_a_read
 from minutebook.store.db.sql import (
     KEYS,
@@ -50,7 +53,7 @@ def names(connection: Connection) -> EditorNames:
 def is_named_by(connection: Connection, folder: Folder) -> bool:
     """Whether some editor time there knows its project only from this folder of an agent's."""
     known = names(connection)
-    for place in _places_of(connection, person_of(folder.login)).values():
+    for place in places_of(connection, person_of(folder.login)).values():
         root, naming = known.of(place)
         is_there = root in (project_folder(folder.path), folder.project)
         if is_there and place.project != folder.project and folder.project in naming.names:
@@ -58,7 +61,7 @@ def is_named_by(connection: Connection, folder: Folder) -> bool:
     return False
 
 
-def _places_of(connection: Connection, person: str) -> dict[int, EditorPlace]:
+def places_of(connection: Connection, person: str) -> dict[int, EditorPlace]:
     ids = connection.scalars(select(editor_places.c.id).where(editor_places.c.person == person))
     return places(connection, ids)
 
@@ -71,8 +74,10 @@ class Admission:
 
     def __init__(self, connection: Connection, delivery: Delivery, first_kept: int, now: int) -> None:
         names = {name for time in delivery.editor_time for name in (time.project, time.root)}
-        keys = {_purge_key(delivery.person, name): name for name in names}
-        self._purged = {keys[key]: through for key, through in by_keys(connection, _PURGED_THROUGH, keys)}
+        people = former_names.all_of(connection, delivery.person)
+        keys = {_purge_key(person, name): name for person in people for name in names}
+        purged = sorted(by_keys(connection, _PURGED_THROUGH, keys), key=lambda row: row.through_minute)
+        self._purged = {keys[key]: through for key, through in purged}
         self._first_kept = first_kept
         self._last_kept = (now + DAY) // MINUTE
 
@@ -120,7 +125,7 @@ def purge(connection: Connection, person: str, project: str, now: int) -> int:
     """Erase a person's editor time in a project or a root, for good, and count its minutes."""
     known = names(connection)
     erased = {}
-    for place_id, place in _places_of(connection, person).items():
+    for place_id, place in places_of(connection, person).items():
         root, naming = known.of(place)
         if project in (root, *naming.names):
             erased[place_id] = place
@@ -143,10 +148,12 @@ def purge(connection: Connection, person: str, project: str, now: int) -> int:
 def purge_by_keys(connection: Connection, keys: Collection[str]) -> None:
     """Erase the editor time that these keys of another copy's purges stand for."""
     known = names(connection)
+    names_of = cache(partial(former_names.all_of, connection))
     named = set()
     for place in places(connection, connection.scalars(select(editor_places.c.id))).values():
         root, naming = known.of(place)
-        if any(_purge_key(place.person, name) in keys for name in (place.project, place.root, *naming.names)):
+        spellings = product(names_of(place.person), (place.project, place.root, *naming.names))
+        if any(_purge_key(person, name) in keys for person, name in spellings):
             named.add((place.person, root))
     for person, root in named:
         purge(connection, person, root, now=0)

@@ -11,6 +11,7 @@ from minutebook.common.clock import MINUTE, format_instant
 from minutebook.common.ids import ShortIds
 from minutebook.common.values import UNKNOWN
 from minutebook.errors import InvalidInput, SessionNotFound
+from minutebook.store import former_names
 from minutebook.store.db.tables import sessions
 from minutebook.store.ledger import short_ids
 from minutebook.store.ledger.folders import add_beginning, name_sessions
@@ -26,6 +27,7 @@ def start(
     connection: Connection, draft: SessionRow, shortening: ShortIds, now: int, member: str | None
 ) -> tuple[StoredSession, bool]:
     """Store a session, or reopen a known one and fill in what it lacks. Also says whether it is new."""
+    draft.person = former_names.present_name(connection, draft.person)
     rows = Rows(connection, [draft.id])
     full_ids = short_ids.match(connection, rows, {draft.id: draft.agent}, shortening, member)
     known = rows.get(full_ids.get(draft.id, draft.id))

@@ -79,7 +79,7 @@ def between(
                     branch=place.branch,
                     minutes=NO_MINUTES,
                     saves=saves,
-                    by_heartbeats=place.by_heartbeats,
+                    by_heartbeats=bool(place.by_heartbeats),
                 )
 
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, select, union
 
 from minutebook.common.clock import MINUTE
 from minutebook.common.digests import digest
-from minutebook.store import people
+from minutebook.store import former_names, people
 from minutebook.store.billing import corrections
 from minutebook.store.db.sql import KEYS, by_keys, upsert
 from minutebook.store.db.tables import editor_places, purges, sessions
@@ -126,12 +127,17 @@ def without_purged(connection: Connection, days: Collection[DayTotals]) -> list[
 
 
 def _purged(connection: Connection, days: Collection[DayTotals]) -> Iterable[DayTotals]:
-    keys = {_key(day.person, project.name) for day in days for project in day.projects}
-    through = dict(by_keys(connection, _PURGED_THROUGH, keys))
+    names_of = cache(partial(former_names.all_of, connection))
+    projects = {(day.person, project.name) for day in days for project in day.projects}
+    keys = {
+        _key(name, project): (person, project) for person, project in projects for name in names_of(person)
+    }
+    purged = sorted(by_keys(connection, _PURGED_THROUGH, keys), key=lambda row: row.through_minute)
+    through = {keys[key]: minute for key, minute in purged}
 
     def rest_of(day: DayTotals) -> DayTotals:
         return day.changed(
-            lambda each: each if day.span[0] > through.get(_key(day.person, each.name), -1) else None
+            lambda each: each if day.span[0] > through.get((day.person, each.name), -1) else None
         )
 
     return map(rest_of, days) if through else days

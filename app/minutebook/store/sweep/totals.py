@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 from minutebook.common.clock import MINUTES_A_DAY, ZONES_APART
 from minutebook.common.values import MAX_GAP, clamped
 from minutebook.store.db.sql import is_of
-from minutebook.store.db.tables import day_totals
+from minutebook.store.db.tables import day_totals, sweeps
 from minutebook.store.sweep import counts, retention
 from minutebook.store.sweep.counts import Counts
 from minutebook.store.sweep.retention import SweptTime
@@ -63,19 +63,40 @@ def first_minute(connection: Connection, person: str | None = None) -> int | Non
 
 def add(connection: Connection, days: Iterable[DayTotals], counts_by_start: Mapping[int, Counts]) -> None:
     for day in days:
-        # A day can begin with a stored one: in another time zone, or with work that came later.
-        start, end = day.span
-        while connection.scalar(select(exists().where(_c.start_minute == start, _c.person == day.person))):
-            start += 1
-        row = {
-            "start_minute": start,
-            "person": day.person,
-            "end_minute": end,
-            "record": _encoded(msgspec.structs.replace(day, span=(start, end))),
-            "counts": msgspec.msgpack.encode(counts_by_start[day.span[0]]),
-            "is_short": False,
-        }
-        connection.execute(insert(day_totals), row)
+        _insert(connection, day, msgspec.msgpack.encode(counts_by_start[day.span[0]]), is_short=False)
+
+
+def _insert(connection: Connection, day: DayTotals, packed_counts: bytes, is_short: bool) -> None:
+    # A day can begin with a stored one: in another time zone, after a merge, or with work that came later.
+    start, end = day.span
+    while connection.scalar(select(exists().where(_c.start_minute == start, _c.person == day.person))):
+        start += 1
+    row = {
+        "start_minute": start,
+        "person": day.person,
+        "end_minute": end,
+        "record": _encoded(msgspec.structs.replace(day, span=(start, end))),
+        "counts": packed_counts,
+        "is_short": is_short,
+    }
+    connection.execute(insert(day_totals), row)
+
+
+def rename_person(connection: Connection, old: str, new: str) -> None:
+    """Call it once their minutes have the new name. In a merge, one may be swept further than the other."""
+    for row in connection.execute(delete(day_totals).where(_c.person == old).returning(day_totals)).all():
+        day = msgspec.structs.replace(_decode(zlib.decompress(row.record)), person=new)
+        _insert(connection, day, row.counts, row.is_short)
+
+    swept = retention.swept_times(connection)
+    connection.execute(delete(sweeps).where(sweeps.c.person == old))
+    if both := [swept[person] for person in (old, new) if person in swept]:
+        furthest = max(both, key=lambda time: time.swept_before)
+        deleted_before = max(time.deleted_before for time in both)
+        retention.save(connection, new, furthest._replace(deleted_before=deleted_before))
+        if unswept := counts.minutes_in(connection, new, (0, furthest.kept_from)):
+            first = min(minutes.extent[0] for minutes in unswept.values()) - _LONGEST_DAY
+            give_way(connection, new, (first, furthest.swept_before), first)
 
 
 def rewrite(connection: Connection, day: DayTotals) -> None:

@@ -19,6 +19,8 @@ export const server = {
   /** @type {Failure | null} */
   failure: null,
   asksForToken: false,
+  /** Why the server refused the token that this browser has. */
+  refusal: "",
   /** It rises whenever the reports may be out of date. */
   refreshes: 0,
 };
@@ -105,7 +107,7 @@ async function connect({ refreshesReports = true } = {}) {
 
 /** @returns {Promise<Partial<typeof server>>} */
 async function lookAtServer() {
-  const lockedOut = { setup: null, failure: null, asksForToken: true };
+  const lockedOut = { setup: null, failure: null, asksForToken: true, refusal: "" };
   try {
     /** @type {Health} */
     const health = await call("health");
@@ -117,7 +119,7 @@ async function lookAtServer() {
   } catch (error) {
     const failure = asFailure(error);
     return failure.status === 401 || ["calendar_token", "editor_key"].includes(failure.code ?? "")
-      ? lockedOut
+      ? { ...lockedOut, refusal: failure.message }
       : { failure };
   }
 }

@@ -5,6 +5,7 @@ import { call, Failure } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { figure } from "../core/money.js";
+import { isTeam } from "../core/people.js";
 import { refreshReports, server } from "../core/server.js";
 import { field, hint, radios, sideBySide } from "./controls.js";
 import { openForm } from "./dialog.js";
@@ -102,7 +103,10 @@ function openClientForm(clients, projects, name, chosenProject) {
       ),
       [...rates, undefined].map((rate, index) => rateFields(rate, index, known?.currency)),
       rates.length > 0 &&
-        hint("A new rate counts from today, unless you give another day. Earlier days keep theirs."),
+        hint([
+          "A new rate counts from today, unless you give another day. Earlier days keep theirs.",
+          isTeam() && " A person's first rate counts for all their open days.",
+        ]),
       details(known),
       known?.source === "config" &&
         hint("This client is in the settings. Saving stores it, and the stored one takes over."),
@@ -117,13 +121,18 @@ function openClientForm(clients, projects, name, chosenProject) {
     }
     const ticked = offered.filter((_, index) => `project ${index}` in fields);
     const kept = rates.flatMap((_, index) => enteredRate(fields, index));
-    const [added] = enteredRate(fields, rates.length, kept.length ? server.setup?.today : undefined);
+    const [added] = enteredRate(fields, rates.length);
+    const theirs = kept.filter((rate) => rate.person === added?.person);
+    if (added && theirs.length) added.from ??= server.setup?.today;
     const body = {
       projects: [...fields.globs.split("\n").filter((glob) => glob.trim()), ...ticked],
       basis: fields.basis,
       round_to: Number(fields.round_to),
       currency: fields.currency.trim() || null,
-      rates: [...kept.filter((rate) => !added || rate.from !== added.from), ...(added ? [added] : [])],
+      rates: [
+        ...kept.filter((rate) => !theirs.includes(rate) || rate.from !== added?.from || !added),
+        ...(added ? [added] : []),
+      ],
       budget_hours: Number(fields.budget_hours) || null,
       ticket_keys: fields.ticket_keys.split(/[\s,]+/).filter(Boolean),
       locale: fields.locale,
@@ -185,6 +194,7 @@ function details(known) {
  */
 function rateFields(rate, index, currency) {
   const isLater = !rate && index > 0;
+  const people = [...new Set([...(server.setup?.people ?? []), ...(rate?.person ? [rate.person] : [])])];
   const value = rate && figure(rate.rate, currency, false);
   // A comma before three digits could be either mark, so it isn't guessed at.
   const format = {
@@ -201,16 +211,27 @@ function rateFields(rate, index, currency) {
       isLater ? "From, if not today" : index ? "From" : "From, if not always",
       h("input", { name: `from ${index}`, type: "date", value: rate?.from }),
     ),
+    people.length > 0 &&
+      field(
+        "For",
+        h(
+          "select",
+          { name: `person ${index}` },
+          ["", ...people].map((name) =>
+            h("option", { value: name, selected: name === (rate?.person ?? "") }, name || "Everyone"),
+          ),
+        ),
+      ),
   );
 }
 
 /**
  * @param {Fields} fields
  * @param {number} index
- * @param {string} [from] For one whose day was left empty.
  * @returns {Rate[]} None if it was left empty.
  */
-function enteredRate(fields, index, from) {
+function enteredRate(fields, index) {
   const rate = fields[`rate ${index}`].trim().replace(",", ".");
-  return rate ? [{ rate, from: fields[`from ${index}`] || from }] : [];
+  const [from, person] = ["from", "person"].map((name) => fields[`${name} ${index}`] || undefined);
+  return rate ? [{ rate, from, person }] : [];
 }

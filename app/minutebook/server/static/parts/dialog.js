@@ -29,6 +29,7 @@ const TYPING_PAUSE = 250;
 let shown = null;
 let previewTimer = 0;
 let hasTakenToast = false;
+let lastShownProblem = "";
 
 routing.addEventListener("move", closeForm);
 
@@ -94,10 +95,21 @@ export function shownForm() {
     { onsubmit: submit, oninput, afterRender },
     h("div.fields", {}, typeof content === "function" ? content(fields) : content),
     shown.preview && h("div.preview", { "aria-live": "polite" }, shown.previewed),
-    h("p.problem", { role: "alert" }, problem && prose(problem)),
+    h("p.problem", { role: "alert", afterRender: showIfNew }, problem && prose(problem)),
     buttons,
   );
   return dialog(h("h2", { id: "form-title" }, shown.title), body, { id: "form", onclose: closeForm });
+}
+
+/**
+ * In a long form, a refusal would be out of sight.
+ *
+ * @param {HTMLElement} node
+ */
+function showIfNew(node) {
+  const state = shown?.problem ? `${shown.problem} ${Boolean(shown.previewed)}` : "";
+  if (state && state !== lastShownProblem) node.scrollIntoView({ block: "center" });
+  lastShownProblem = state;
 }
 
 /** @type {(node: HTMLFormElement) => Fields} */

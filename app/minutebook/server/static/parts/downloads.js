@@ -1,7 +1,7 @@
 // A timesheet's files, and the calendar's address.
 
-import { viewAddress } from "../core/address.js";
-import { download } from "../core/api.js";
+import { params, viewAddress } from "../core/address.js";
+import { download, queryOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { field, onSingleClick } from "./controls.js";
 import { copyable } from "./copyable.js";
@@ -85,7 +85,9 @@ async function save(tool, query) {
 
 /** @param {Setup} setup */
 export function calendarAddress({ calendar, role }) {
-  if (calendar) return copyable("The calendar's address", new URL(calendar, location.href).href);
+  const { person } = params();
+  const address = person ? `${calendar}?${queryOf({ person })}` : calendar;
+  if (calendar && address) return copyable("The calendar's address", new URL(address, location.href).href);
   if (role !== "admin")
     return h("p.dim", {}, "Ask an admin for a calendar token, which comes with its address.");
 

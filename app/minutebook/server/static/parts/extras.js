@@ -3,6 +3,7 @@
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { field, hint, sideBySide } from "./controls.js";
+import { notice } from "./messages.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { Statement } from "../core/types.js" */
@@ -14,6 +15,9 @@ const FACTOR = { pattern: " *\\d+([.,]\\d+)? *", inputmode: "decimal" };
 
 /** @param {string | undefined} text */
 const withPoint = (text = "") => text.trim().replace(",", ".");
+
+/** @type {(node: HTMLElement, isNew: boolean) => unknown} */
+const focusIfNew = (node, isNew) => isNew && node.focus();
 
 export class ExtraLines {
   #typed = 0;
@@ -51,7 +55,10 @@ export class ExtraLines {
     const rows = Array.from({ length: this.#typed }, (_, at) => {
       const required = Boolean(fields[`extra text ${at}`] || fields[`extra amount ${at}`]);
       return sideBySide(
-        field("Text", h("input", { name: `extra text ${at}`, maxlength: 256, required })),
+        field(
+          "Text",
+          h("input", { name: `extra text ${at}`, maxlength: 256, required, afterRender: focusIfNew }),
+        ),
         field("Amount", h("input", { name: `extra amount ${at}`, required, ...AMOUNT })),
       );
     });
@@ -84,9 +91,12 @@ export class ExtraLines {
             this.#typed += 1;
           }),
         ),
-        hint("The agents' tokens are passed on at list prices."),
+        hint("You can pass the agents' tokens on, at list prices."),
         tokenTerms(previewed?.currency),
         h("div.buttons", {}, tokens),
+        notice(
+          !this.#passesTokens && (fields.markup || fields.exchange_rate) && "They aren't on the bill yet.",
+        ),
       ),
     ];
   }

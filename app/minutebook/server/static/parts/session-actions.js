@@ -102,8 +102,16 @@ async function setArchived(row, isArchived) {
   if (notFound.length) throw new Failure("That session is no longer in the list.", 404);
 }
 
-/** @type {(row: Row) => Promise<Group[]>} */
-const groupsFor = async (row) => (await call(workspacePath(row.workspaceCwd, "session-groups"))).groups;
+/**
+ * Those that the session's own person can see.
+ *
+ * @param {Row} row
+ */
+async function groupsFor(row) {
+  /** @type {{ groups: Group[] }} */
+  const { groups } = await call(workspacePath(row.workspaceCwd, "session-groups"));
+  return groups.filter(({ person }) => !person || person === (row.person ?? "me"));
+}
 
 /**
  * @param {Row} row

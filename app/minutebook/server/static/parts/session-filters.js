@@ -83,16 +83,19 @@ function dateField(label, name) {
 }
 
 /**
- * Groups of one name are told apart by their folders.
+ * Groups of one name are told apart by their folders and their owners.
  *
  * @param {Group[]} groups
  * @returns {Choice[]}
  */
 function groupChoices(groups) {
   const byName = Map.groupBy(groups, (group) => group.name.toLowerCase());
-  return groups.map(({ id, name, workspaceCwd }) => {
-    const isShared = byName.get(name.toLowerCase())?.length !== 1;
-    return [id, isShared ? `${name} (${workspaceCwd})` : name];
+  return groups.map(({ id, name, workspaceCwd, person }) => {
+    const alike = byName.get(name.toLowerCase()) ?? [];
+    const folder = alike.some((other) => other.workspaceCwd !== workspaceCwd) && workspaceCwd;
+    const owner = alike.some((other) => other.person !== person) && (person ?? "everyone");
+    const about = [folder, owner].filter(Boolean).join(", ");
+    return [id, about ? `${name} (${about})` : name];
   });
 }
 

@@ -50,7 +50,7 @@ export function tokenForm() {
     h("h1", {}, "This server needs a token"),
     h("p", {}, prose(help), " This browser remembers it."),
     tokenField(),
-    h("p.problem", { role: "alert" }, isRefused ? "That token was refused." : null),
+    h("p.problem", { role: "alert" }, isRefused ? prose(`That token was refused. ${server.refusal}`) : null),
     h("button.primary", {}, "Open"),
   );
 }

@@ -71,8 +71,10 @@ export function clientsView(signal) {
  */
 function clientItem(client, setup, budget) {
   const { name } = client;
-  const rates = client.rates.map(
-    ({ rate, from }) => `${money(rate, client.currency)} an hour${from ? ` from ${longDate(from)}` : ""}`,
+  const rates = client.rates.map(({ rate, from, person }) =>
+    [`${money(rate, client.currency)} an hour`, person && `for ${person}`, from && `from ${longDate(from)}`]
+      .filter(Boolean)
+      .join(" "),
   );
   const terms = facts([
     BASES.find(([basis]) => basis === client.basis)?.[1],

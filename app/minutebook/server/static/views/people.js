@@ -1,4 +1,4 @@
-// People's tokens, for an admin.
+// People and their tokens, for an admin.
 
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
@@ -9,9 +9,10 @@ import { field, heading, hint, radios, suggestions } from "../parts/controls.js"
 import { copyable } from "../parts/copyable.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, loaded, notice } from "../parts/messages.js";
+import { peopleList, renamePerson } from "../parts/people-list.js";
 import { facts } from "../parts/session-row.js";
 
-/** @import { Setup, Token, View } from "../core/types.js" */
+/** @import { PersonInfo, Setup, Token, View } from "../core/types.js" */
 /** @typedef {Token & { token: string }} NewToken */
 
 /** @type {[role: string, label: string, explanation: string][]} */
@@ -29,22 +30,39 @@ const ROLES = [
 export function peopleView(signal) {
   /** @type {Resource<{ tokens: Token[] }>} */
   const stored = new Resource(signal, "tokens");
+  /** @type {Resource<{ people: PersonInfo[] }>} */
+  const known = new Resource(signal, "people");
   /** @type {NewToken | null} It is forgotten when the user leaves the view. */
   let justMade = null;
 
   function create() {
-    const people = [...new Set(stored.value?.tokens.map((token) => token.person))];
+    const people = known.value?.people ?? [];
+    // The first token is often for the one who has worked as `me` so far.
+    const mayTakeOwnTime =
+      stored.value?.tokens.every(({ role }) => role === "calendar") &&
+      people.some((each) => each.name === "me" && each.has_work);
+    const takesTime = h(
+      "label.choice",
+      {},
+      h("input", { type: "checkbox", name: "takes_time" }),
+      h("span", {}, "The time that is stored as “me” is theirs. Give it to this name."),
+    );
     const name = h("input", { name: "person", required: true, maxlength: 256, list: "people" });
     openForm({
       title: "New token",
       content: ({ role = "member" }) => [
         field("Person", name),
-        suggestions("people", people),
+        suggestions(
+          "people",
+          people.map((each) => each.name),
+        ),
         hint("As timesheets name them. For someone who has synced before, use the same name."),
         h("fieldset", {}, h("legend", {}, "Role"), radios("role", role, ROLES)),
+        mayTakeOwnTime && role !== "calendar" && takesTime,
       ],
       action: "Create",
-      async submit(body) {
+      async submit({ takes_time: takes, ...body }) {
+        if (takes) await renamePerson("me", body.person);
         justMade = await call("tokens", { method: "POST", body });
         refreshReports();
       },
@@ -54,6 +72,7 @@ export function peopleView(signal) {
   return (setup) => [
     heading("People", h("button", { onclick: create }, "New token")),
     !setup.has_token && notice("These tokens hold only once the server has `token` set."),
+    peopleList(known.for().value?.people ?? []),
     loaded(stored.for(), ({ tokens }) => {
       if (!tokens.length)
         return empty("No tokens yet", "With a token of their own, each person sees only their time.");
@@ -61,7 +80,7 @@ export function peopleView(signal) {
       const revoked = tokens.filter((token) => token.revoked_at);
       return [
         justMade && inUse.some(({ id }) => id === justMade?.id) && handOver(justMade),
-        inUse.length > 0 && list(inUse, setup),
+        inUse.length > 0 && h("section", {}, h("h2", {}, "Tokens"), list(inUse, setup)),
         revoked.length > 0 && h("section", {}, h("h2", {}, "Revoked"), list(revoked, setup)),
       ];
     }),
@@ -90,7 +109,13 @@ function handOver({ id, person, role, token }) {
       ":",
     ),
     h("pre", {}, settings),
-    h("p", {}, "Then ", h("code", {}, "minutebook sync --watch"), " sends their time here."),
+    h(
+      "p",
+      {},
+      "Then ",
+      h("code", {}, "minutebook setup"),
+      " asks which projects to share, and sends those here.",
+    ),
   ];
   return h(
     "section.card.hand-over",

@@ -16,6 +16,7 @@ import { closeSupplement, extrasTable } from "../parts/closing.js";
 import { heading, onSingleClick } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
+import { peopleTable } from "../parts/people-table.js";
 import { facts } from "../parts/session-row.js";
 
 /** @import { Failure } from "../core/api.js" */
@@ -98,6 +99,7 @@ function rows(statement, setup) {
     {},
     billTable(statement.rows, statement.totals, { setup }),
     extrasTable(statement),
+    peopleTable(statement.people),
   );
 }
 

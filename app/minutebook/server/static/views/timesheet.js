@@ -16,6 +16,7 @@ import { addTime, moveOrIgnore } from "../parts/correction-forms.js";
 import { cost } from "../parts/costs.js";
 import { calendarAddress, downloads } from "../parts/downloads.js";
 import { checksAndNotices, empty, loaded } from "../parts/messages.js";
+import { peopleTable } from "../parts/people-table.js";
 import { facts } from "../parts/session-row.js";
 import { stat } from "../parts/stats.js";
 import { budgetBar, ofChosenTicket, ticketTable } from "../parts/tickets.js";
@@ -191,6 +192,7 @@ function card(account, rows, page) {
       setup: page.setup,
       linksToStatement: true,
     }),
+    peopleTable(account.people),
     ticketTable(account, page.period),
     account.cost_usd && agentCost(account, page.period),
   );
@@ -202,6 +204,14 @@ function card(account, rows, page) {
  * @param {SheetRow[]} rows
  */
 function ratesOf(rows) {
+  const byPerson = [...Map.groupBy(rows, (row) => row.person)];
+  const differ = rows.some((row) => row.rate !== rows[0].rate) && byPerson.length > 1;
+  if (!differ) return ratesInTurn(rows);
+  return byPerson.map(([person, own]) => `${person}: ${ratesInTurn(own).join(", ")}`);
+}
+
+/** @param {SheetRow[]} rows */
+function ratesInTurn(rows) {
   const rates = rows.map(({ rate, currency }) => (rate ? `${money(rate, currency)} an hour` : "No rate"));
   return rates.flatMap((rate, index) => {
     if (index === 0) return [rate];

@@ -1,0 +1,142 @@
+"""A server as a sink for the shared projects alone. The rest goes to this machine's own store.
+
+A checkpoint names a file and its folders, so the checkpoints stay here too. Each session has a **marker**
+instead, on both sides, which counts its deliveries. Where the server's is behind, as after a restore, that
+session is read again.
+"""
+
+from dataclasses import dataclass, field
+
+import msgspec
+from msgspec.structs import replace
+
+from minutebook.collector.dividing import Divider, Standing
+from minutebook.common.clock import MINUTE
+from minutebook.common.digests import digest
+from minutebook.common.values import clamped
+from minutebook.config.sharing import Sharing
+from minutebook.messages.delivery import Checkpoint, Delivery, Receipt, Sink, path_digest, purged_path
+
+# Editor time has no session, and one marker.
+_EDITORS = None
+
+
+@dataclass
+class SharingSink:
+    server: Sink
+    own_store: Sink
+    sharing: Sharing
+    url: str
+    standings: dict[str, Standing] = field(default_factory=dict)
+    _markers: dict[str | None, Checkpoint] = field(default_factory=dict)
+
+    async def checkpoints(self, machine: str, person: str) -> list[Checkpoint]:
+        on_server = await self.server.checkpoints(machine, person) if self.sharing.globs else []
+        kept = await self.own_store.checkpoints(self._shelf(machine), person)
+        files = [each for each in kept if not _is_marker(each)]
+        self._markers = {each.session_id: each for each in kept if _is_marker(each)}
+        self.standings = {
+            session_id: msgspec.json.decode(marker.state, type=Standing)
+            for session_id, marker in self._markers.items()
+            if session_id
+        }
+
+        # The server gives the version 0 for one whose minutes it has dropped, and would now keep.
+        counts = {path_digest(each.path): each.size for each in on_server if each.reader_version}
+        behind = {
+            key for key, own in self._markers.items() if counts.get(path_digest(own.path), 0) < own.size
+        }
+        if behind:
+            # A file without a session has several, or editor time.
+            files = [
+                replace(file, reader_version=0) if file.session_id in {*behind, None} else file
+                for file in files
+            ]
+            self._markers |= {key: replace(self._markers[key], size=0) for key in behind}
+            again = [
+                *(file for file in files if not file.reader_version),
+                *map(self._markers.__getitem__, behind),
+            ]
+            await self.own_store.deliver(Delivery(self._shelf(machine), person, checkpoints=again))
+
+        # These are from when this machine sent everything.
+        if named := [purged_path(path_digest(each.path)) for each in on_server if not _is_marker(each)]:
+            await self.server.deliver(Delivery(machine, person, gone=named))
+        return files
+
+    async def deliver(self, delivery: Delivery) -> Receipt:
+        shared, private = Divider(self.sharing, self.standings).divide(delivery)
+        counted = [self._counted(key, minutes) for key, minutes in _minutes_by_session(shared).items()]
+        shared.checkpoints = counted
+
+        receipt = Receipt()
+        has_news = counted or shared.signals or shared.known_sessions or shared.completes_sync
+        if has_news and self.sharing.globs:
+            receipt = await self.server.deliver(shared)
+        if private.sessions or private.editor_time:
+            at_home = await self.own_store.deliver(private)
+            receipt.skipped_expired += at_home.skipped_expired
+            receipt.skipped_future += at_home.skipped_future
+            receipt.skipped_unshared = _records(private)
+
+        # Last, so that no checkpoint is ever ahead of its minutes.
+        self._markers |= {marker.session_id: marker for marker in counted}
+        touched = {
+            *(report.id for report in delivery.sessions if report.id in self.standings),
+            *(each.session_id for each in counted),
+        }
+        kept = [*delivery.checkpoints, *map(self._with_standing, touched)]
+        if kept or delivery.gone:
+            await self.own_store.deliver(
+                Delivery(self._shelf(delivery.machine), delivery.person, checkpoints=kept, gone=delivery.gone)
+            )
+        return receipt
+
+    def _shelf(self, machine: str) -> str:
+        """The name that the checkpoints are kept under. With other globs or another server, none is."""
+        return f"sharing {digest((machine, self.url, sorted(self.sharing.globs)))}"
+
+    def _marker(self, session_id: str | None) -> Checkpoint:
+        new = Checkpoint(_path_of(session_id), 0, 0, 0, "", "{}", reader_version=1, session_id=session_id)
+        known = self._markers.get(session_id, new)
+        return replace(new, size=known.size, mtime_ns=known.mtime_ns, first_minute=known.first_minute)
+
+    def _counted(self, session_id: str | None, minutes: list[int]) -> Checkpoint:
+        """A marker after one more delivery. It spans the shared minutes, as a checkpoint spans its file's."""
+        marker = self._marker(session_id)
+        firsts = [*minutes, *([] if marker.first_minute is None else [marker.first_minute])]
+        return replace(
+            marker,
+            size=marker.size + 1,
+            first_minute=clamped(min(firsts)) if firsts else None,
+            mtime_ns=min(max([marker.mtime_ns, *(each * MINUTE * 10**6 for each in minutes)]), 2**63 - 1),
+            is_from_start=not marker.size,
+        )
+
+    def _with_standing(self, session_id: str | None) -> Checkpoint:
+        standing = self.standings.get(session_id or "", Standing())
+        return replace(self._marker(session_id), state=msgspec.json.encode(standing).decode())
+
+
+def _path_of(session_id: str | None) -> str:
+    return f"shared work of {session_id or 'the editors'}"
+
+
+def _is_marker(checkpoint: Checkpoint) -> bool:
+    """A purge blanks a marker's path, and leaves its digest."""
+    return path_digest(checkpoint.path) == digest(_path_of(checkpoint.session_id))
+
+
+def _minutes_by_session(delivery: Delivery) -> dict[str | None, list[int]]:
+    found: dict[str | None, list[int]] = {}
+    for report in delivery.sessions:
+        ticks = (tick for work in report.work for tick in work.ticks)
+        found.setdefault(report.id, []).extend(tick[0] // MINUTE for tick in ticks)
+    for time in delivery.editor_time:
+        found.setdefault(_EDITORS, []).extend(instant // MINUTE for instant in time.saves)
+    return found
+
+
+def _records(delivery: Delivery) -> int:
+    ticks = (tick for report in delivery.sessions for work in report.work for tick in work.ticks)
+    return sum(records for _, _, records in ticks) + sum(len(time.saves) for time in delivery.editor_time)
