@@ -80,7 +80,7 @@ def test_a_revoked_token_is_told_why(serve, page):
     api.delete("/tokens/1")
     page.add_init_script(f"localStorage.setItem('token', '{token}')")
     page.goto(api.url)
-    expect(page.get_by_role("alert")).to_contain_text("The token was revoked. Ask an admin")
+    expect(page.locator("form .problem")).to_contain_text("The token was revoked. Ask an admin")
     forgive(page, "401")
 
 
@@ -104,7 +104,7 @@ def test_an_admins_group_for_a_session_is_one_that_its_person_finds(serve, page)
     api.as_holder_of(ana).post(groups, json={"name": "Review", "color": "red"})
     page.add_init_script(f"localStorage.setItem('token', '{dana}')")
     page.goto(f"{api.url}/?view=session&id=b")
-    page.get_by_role("button", name="Rename or group").click()
+    page.get_by_label("Edit His").click()
     page.get_by_label("Group, new or existing").fill("Review")
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".tag.group")).to_have_text("Review")

@@ -101,7 +101,7 @@ function openClientForm(clients, projects, name, chosenProject) {
           h("input", { ...rounding, value: String(known?.round_to ?? 1) }),
         ),
       ),
-      [...rates, undefined].map((rate, index) => rateFields(rate, index, known?.currency)),
+      [...rates, undefined].map((rate, index) => rateFields(rate, index, known?.currency, fields)),
       rates.length > 0 &&
         hint([
           "A new rate counts from today, unless you give another day. Earlier days keep theirs.",
@@ -191,8 +191,9 @@ function details(known) {
  * @param {Rate | undefined} rate
  * @param {number} index
  * @param {string | null | undefined} currency
+ * @param {Fields} fields
  */
-function rateFields(rate, index, currency) {
+function rateFields(rate, index, currency, fields) {
   const isLater = !rate && index > 0;
   const people = [...new Set([...(server.setup?.people ?? []), ...(rate?.person ? [rate.person] : [])])];
   const value = rate && figure(rate.rate, currency, false);
@@ -216,10 +217,8 @@ function rateFields(rate, index, currency) {
         "For",
         h(
           "select",
-          { name: `person ${index}` },
-          ["", ...people].map((name) =>
-            h("option", { value: name, selected: name === (rate?.person ?? "") }, name || "Everyone"),
-          ),
+          { name: `person ${index}`, value: fields[`person ${index}`] ?? rate?.person ?? "" },
+          ["", ...people].map((name) => h("option", { value: name }, name || "Everyone")),
         ),
       ),
   );
