@@ -49,8 +49,9 @@ class Work(Struct, kw_only=True, gc=False):
     # Minutes with a save or a heartbeat of the person's, in an editor.
     saves: MinuteSet = NO_MINUTES
     by_heartbeats: bool = False
-    # Of a headless run that counts as unattended: its prompts, which are no acts.
-    script_prompts: MinuteSet | None = None
+    # A headless run that counts as unattended, and its prompts, which are no acts.
+    by_script: bool = False
+    script_prompts: MinuteSet = NO_MINUTES
     # What corrections have done to it. `moved` says whether they took a whole session or project.
     ignored: bool = False
     moved: Literal["whole", "part"] | None = None
@@ -93,7 +94,7 @@ class Work(Struct, kw_only=True, gc=False):
             unknown=part_of(self.unknown),
             running=part_of(self.running),
             saves=self.saves and part_of(self.saves),
-            script_prompts=self.script_prompts and part_of(self.script_prompts),
+            script_prompts=part_of(self.script_prompts),
         )
 
 

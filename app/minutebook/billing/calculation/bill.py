@@ -70,7 +70,7 @@ def work_out(inputs: Inputs, query: Query, options: Options, reopened: Collectio
     # That takes as long again, so it is done only where it may find late time.
     if older and (
         any(each.row.id in bill.late_lines for each in older)
-        or any(part.script_prompts is not None for part in inputs.evidence)
+        or any(part.by_script for part in inputs.evidence)
     ):
         earlier_inputs, earlier_options = under_earlier_defaults(inputs, options)
         earlier = _work_out(earlier_inputs, query, earlier_options, reopened)

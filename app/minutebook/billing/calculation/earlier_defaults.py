@@ -41,9 +41,9 @@ def under_earlier_defaults(inputs: Inputs, options: Options) -> tuple[Inputs, Op
         )
 
     def as_judged(part: Work) -> Work:
-        if part.script_prompts is None or "scripted_runs" in inputs.set_by_hand:
+        if not part.by_script or "scripted_runs" in inputs.set_by_hand:
             return part
-        return replace(part, unattended=False, acts=part.script_prompts, script_prompts=None)
+        return replace(part, unattended=False, acts=part.script_prompts, by_script=False)
 
     clients = copy.copy(inputs.clients)
     clients.terms = {

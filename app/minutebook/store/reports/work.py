@@ -146,7 +146,8 @@ def _label(
             unattended=driver != Driver.PERSON,
             minutes=minutes.worked,
             acts=NO_MINUTES if by_script else minutes.acts,
-            script_prompts=minutes.acts if by_script else None,
+            by_script=by_script,
+            script_prompts=minutes.acts if by_script else NO_MINUTES,
             unknown=minutes.unknown,
             running=minutes.running,
         )
