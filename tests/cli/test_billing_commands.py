@@ -46,7 +46,8 @@ def test_a_month_end(run):
     assert "from 2026-11-02 14:00 until 2026-11-02 14:30" in run("correct list").stdout
 
     assert "(preview)" in run("statement close --client Acme --month 2026-11 --dry-run").stdout
-    assert "143.25 EUR" in run("statement close --client Acme --month 2026-11").stdout
+    assert "[before_records]" in run("statement close --client Acme --month 2026-11", exits=1).stderr
+    assert "143.25 EUR" in run("statement close --client Acme --month 2026-11 --accept before_records").stdout
     assert "Statement 1 has closed" in run(f"statement close --client Acme {november}", exits=1).stderr
     assert "<bdi>Login</bdi>" in run("statement show 1 --format html").stdout
     append(claude_file(), user("2026-11-30T15:00Z"))

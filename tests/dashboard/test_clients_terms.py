@@ -128,7 +128,7 @@ def test_the_browsers_print_has_only_the_clients_copy(api, page):
     expect(page.get_by_role("button", name="Void")).to_be_visible()
     page.emulate_media(media="print")
     expect(page.get_by_text("Statement of hours", exact=True)).to_be_visible()
-    assert page.locator("body").inner_text().strip() == ""
+    assert page.evaluate("document.body.innerText").strip() == ""
 
 
 def test_a_copy_can_be_read_on_a_phone(api, page):

@@ -12,10 +12,11 @@ from pathlib import Path
 import pytest
 
 from minutebook.config.settings import ClientSettings
+from tests.support.billing import set_client
 from tests.support.clock import stamp
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked
-from tests.support.released import all_rows, only_known, put_in_place, run_released
+from tests.support.released import all_rows, assert_same_answers, put_in_place, run_released
 from tests.support.server import eventually, server_process, unused_url
 from tests.support.transcripts import append, assistant, claude_file, user
 
@@ -33,9 +34,8 @@ def released_store(database, clock):
 
 @on_both_databases
 def test_a_store_of_the_first_release_opens_whole_after_a_backup(released_store, serve, tmp_path):
-    api = serve(clients=CLIENTS)
-    for route, answer in ANSWERS.items():
-        assert only_known(api.get(route).json(), answer) == only_known(answer, answer), route
+    api = serve(clients=CLIENTS, scripted_runs="attended")
+    assert_same_answers(api, ANSWERS)
     [backup] = tmp_path.rglob(f"*{BACKUP}")
     assert all_rows(backup) == all_rows(HERE / "0001.sqlite")
     assert backup.stat().st_mode & 0o777 == 0o600
@@ -113,6 +113,8 @@ def test_the_first_releases_collector_hook_and_client_work_with_this_server(
             or api.service.bridge.sessions
         )
     )
+    # That client knows no basis `focus`, which work without a client has.
+    set_client(api, "Acme", projects=["/work/*"])
     assert run_released(first_release, api.url, command=[sys.executable, "-P", "-c", PROGRAM]) == "3 3 1\n"
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.billing import DAY, close, correct, work
 from tests.support.postgresql import on_both_databases
-from tests.support.released import STORES, only_known, put_in_place, run_released
+from tests.support.released import STORES, assert_same_answers, put_in_place, run_released
 from tests.support.transcripts import append, assistant, claude_file, user
 
 # In an open row, a branch that only spells its title is now left out.
@@ -24,13 +24,12 @@ TOKEN = "the-admin-token-0123456789"
 def upgraded(database, clock, serve):
     clock.advance(days=3, minutes=18 * 60)
     put_in_place("0005", database)
-    return serve(token=TOKEN)
+    return serve(token=TOKEN, scripted_runs="attended")
 
 
 @on_both_databases
 def test_a_store_of_the_second_release_gives_the_same_answers(upgraded):
-    for route, answer in RELEASED["answers"].items():
-        assert only_known(upgraded.get(route).json(), answer) == only_known(answer, answer), route
+    assert_same_answers(upgraded, RELEASED["answers"])
 
 
 @on_both_databases

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.billing import close, correct, work
 from tests.support.postgresql import on_both_databases
-from tests.support.released import STORES, only_known, put_in_place
+from tests.support.released import STORES, assert_same_answers, put_in_place
 
 pytestmark = on_both_databases
 
@@ -23,12 +23,11 @@ RELEASED = json.loads((STORES / "0006.json").read_text())
 def upgraded(database, clock, serve):
     clock.advance(days=2, minutes=18 * 60)
     put_in_place("0006", database)
-    return serve(token="the-admin-token-0123456789")
+    return serve(token="the-admin-token-0123456789", scripted_runs="attended")
 
 
 def test_it_gives_the_same_answers(upgraded):
-    for route, answer in RELEASED["answers"].items():
-        assert only_known(upgraded.get(route).json(), answer) == only_known(answer, answer), route
+    assert_same_answers(upgraded, RELEASED["answers"])
 
 
 def test_its_statements_keep_their_bytes(upgraded):

@@ -86,6 +86,20 @@ def only_known(found, known):
     return found
 
 
+def assert_same_answers(api, answers):
+    """`api` must count scripted runs as attended, as those releases did."""
+    clients = {client["name"] for client in api.get("/clients").json()["clients"]}
+    for route, answer in answers.items():
+        found = api.get(route).json()
+        if route.startswith("/reports/timesheet") and "client=" not in route:
+            # They showed work without a client by active minutes, and no setting brings that back.
+            found, answer = (
+                [row for row in each["rows"] if row["client"] in clients] for each in (found, answer)
+            )
+            assert answer
+        assert only_known(found, answer) == only_known(answer, answer), route
+
+
 def put_in_place(revision, database):
     """Make this database a store as the release of that format left it."""
     if "://" in database:
