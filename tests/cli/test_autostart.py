@@ -111,6 +111,9 @@ def test_a_task_on_windows_is_installed_whole_or_not_at_all(cli, monkeypatch, ho
     task = ElementTree.parse(home / "task.xml")
     assert task.findtext(".//{*}Arguments") == f'-P "{script}"'
     assert task.findtext(".//{*}ExecutionTimeLimit") == "PT0S"
+    # A crashed service is started again within a minute, and a running one is left alone.
+    assert task.findtext(".//{*}TimeTrigger/{*}Repetition/{*}Interval") == "PT1M"
+    assert task.findtext(".//{*}MultipleInstancesPolicy") == "IgnoreNew"
     texts = {node.value for node in ast.walk(ast.parse(script.read_text())) if isinstance(node, ast.Constant)}
     assert {"Zoë <&>", "serve", "4180"} <= texts
 

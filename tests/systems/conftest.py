@@ -30,9 +30,9 @@ def simulate(request, tmp_path, monkeypatch):
 def run(monkeypatch):
     monkeypatch.setenv("MINUTEBOOK_RETENTION_DAYS", "0")
 
-    def run(*arguments):
+    def run(*arguments, exits=0):
         done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8")
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == exits, done.stderr
         done.json = json.loads(done.stdout) if "--json" in arguments else None
         return done
 

@@ -107,6 +107,13 @@ def test_a_second_install_waits_for_the_job_to_leave(simulate, run, home, monkey
         assert run("service", "install", "--json").json["running"]
 
 
+def test_an_install_without_a_desktop_login_is_explained(simulate, run, home, monkeypatch):
+    simulate(AS_A_MAC)
+    launchctl = 'test $1 = bootstrap && echo "Bootstrap failed: 5: Input/output error" >&2; exit 5'
+    program(home, monkeypatch, "launchctl", launchctl)
+    assert "logged in at this Mac's desktop" in " ".join(run("service", "install", exits=1).stderr.split())
+
+
 def test_a_folder_that_the_service_may_not_read_is_a_check_until_a_sync_can(simulate, run, home, monkeypatch):
     simulate("""
         def deny(event, arguments):

@@ -2,11 +2,13 @@
 
 import os
 import plistlib
+import re
 import time
 from pathlib import Path
 
 from minutebook.cli.autostart.job import LoginJob
 from minutebook.cli.autostart.managers import Manager, run, try_to_run
+from minutebook.errors import MinutebookError
 
 # How long a job may take to leave. launchd kills it after 20.
 _PATIENCE_SECONDS = 30
@@ -45,7 +47,15 @@ class Launchd(Manager):
 
     def _start(self) -> None:
         self._stop()
-        run("launchctl", "bootstrap", self._domain, str(self.file))
+        try:
+            run("launchctl", "bootstrap", self._domain, str(self.file))
+        except MinutebookError as error:
+            if not re.search(r"failed: (5|125):", str(error)):
+                raise
+            raise MinutebookError(
+                f"{error} That usually means that you aren't logged in at this Mac's desktop, as over SSH. "
+                "The service starts at your next login there. Until then, run `minutebook serve`."
+            ) from None
 
     def _stop(self) -> None:
         try_to_run("launchctl", "bootout", f"{self._domain}/{self._LABEL}")
