@@ -5,7 +5,7 @@ import json
 import pytest
 
 from minutebook.agents import AGENTS
-from minutebook.agents.base.vscode import path_in
+from minutebook.agents.base.vscode import folder_in, path_in
 from minutebook.common.clock import parse_instant
 from tests.support.clock import stamp
 from tests.support.transcripts import append
@@ -100,6 +100,11 @@ async def test_an_older_document_a_window_of_several_folders_and_one_of_none(led
 )
 def test_an_address_gives_its_systems_path(uri, path):
     assert path_in(uri) == path
+
+
+def test_a_folder_on_another_host_has_that_in_front():
+    assert folder_in("vscode-remote://ssh-remote%2Bbox/srv/app") == "box:/srv/app"
+    assert folder_in("vscode-remote://wsl%2BUbuntu/srv/app") == folder_in("file:///srv/app") == "/srv/app"
 
 
 def test_a_user_of_vs_code_without_chats_hears_nothing_of_the_new_agents(cli):

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct
 
+from minutebook.agents.base import vscode
 from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import LineReader
 from minutebook.agents.base.reader import Role, UnreadableFile
@@ -46,6 +47,8 @@ class _Manifest(Struct):
     status: str | None = None
     source: str | None = None
     interactive: bool | None = None
+    model: str | None = None
+    provider: str | None = None
     metadata: _About | None = None
 
 
@@ -97,6 +100,8 @@ class ClineReader(LineReader[Thread]):
     # A fork or an import opens with messages that keep their times.
     _copied_until = 0
     _is_scheduled = False
+    # For an answer that doesn't name its own.
+    _model: _Model | None = None
 
     def read(self, checkpoint: Checkpoint | None) -> None:
         folder = self.path.parent
@@ -117,6 +122,7 @@ class ClineReader(LineReader[Thread]):
         thread.session_id = self.path.parent.name
         thread.move_to(manifest.cwd, git.branch)
         thread.recorded_project = project_name(git.url)
+        self._model = _Model(manifest.model, manifest.provider)
         thread.in_terminal = manifest.source == "cli"
         thread.scripted = manifest.interactive is False
         self._is_scheduled = about.session_history_origin == _Origin("automation")
@@ -165,7 +171,7 @@ class ClineReader(LineReader[Thread]):
         else:
             tally.end_turn(instant, "completed")
         if used := self.usage(message.metrics, _METRICS):
-            model = message.model_info or _Model()
+            model = message.model_info or self._model or _Model()
             tokens = within_input(
                 used.input_tokens, used.cache_read_tokens, used.cache_write_tokens, used.output_tokens
             )
@@ -205,6 +211,16 @@ def _roots() -> list[Path]:
     return [folder_in("CLINE_DATA_DIR") or (folder_in("CLINE_DIR") or Path.home() / ".cline") / "data"]
 
 
+def _older_tasks(root: Path) -> list[Path]:
+    """Those of its releases before version 3, which its extension kept in the editor's folder."""
+    editors = [
+        *vscode.user_folders(["Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf"]),
+        *vscode.remote_user_folders(["vscode-server"]),
+    ]
+    in_editors = [user / "globalStorage/saoudrizwan.claude-dev/tasks" for user in editors]
+    return [root / "tasks", *(in_editors if root in _roots() else ())]
+
+
 def _session_folders() -> list[Path]:
     return list(filter(None, [folder_in("CLINE_SESSION_DATA_DIR")]))
 
@@ -232,8 +248,7 @@ AGENT = Agent(
         ),
         FileKind(Role.SUBAGENT, re.compile(r"[^/]+/[^/]+/[^/.][^/]*\.messages\.json"), ClineReader),
     ),
-    # Those of its releases before version 3.
-    unread_folders=lambda root: [root / "tasks"],
+    unread_folders=_older_tasks,
     resume_with=("cline", "--id"),
     records_turn_starts=True,
     is_named_if_absent=False,

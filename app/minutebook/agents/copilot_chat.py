@@ -217,9 +217,12 @@ def _end_of(request: _Request, began_at: int) -> int | None:
 
 def _folder_of(settings: Path) -> str | None:
     """A window's folder. One with several goes by the folder of its `.code-workspace` file."""
-    if folder := vscode.path_in(str(read_setting(settings, "folder"))):
+    # On the remote itself, its folders are this machine's.
+    is_on_the_remote = any(part.startswith(".vscode-server") for part in settings.parts)
+    path_in = vscode.path_in if is_on_the_remote else vscode.folder_in
+    if folder := path_in(str(read_setting(settings, "folder"))):
         return folder
-    workspace = vscode.path_in(str(read_setting(settings, "workspace")))
+    workspace = path_in(str(read_setting(settings, "workspace")))
     return ntpath.dirname(workspace) if workspace else None
 
 

@@ -18,6 +18,13 @@ def remote_user_folders(products: Iterable[str]) -> list[Path]:
     return [Path.home() / f".{name}/data/User" for name in products]
 
 
+def folder_in(uri: str) -> str | None:
+    """As `path_in`, but another machine's folder has its host in front: `HOST:/srv/app`."""
+    path = path_in(uri)
+    kind, _, host = unquote(urlsplit(uri).netloc).partition("+") if path else ("", "", "")
+    return f"{host}:{path}" if kind in ("ssh-remote", "tunnel", "codespaces") and host else path
+
+
 def path_in(uri: str) -> str | None:
     """The path in a `file:` or `vscode-remote:` address, as its own system spells it."""
     try:

@@ -5,7 +5,7 @@ import re
 from minutebook.agents.base import hooks
 from minutebook.agents.base.agent import Agent, FileKind, root_named_by
 from minutebook.agents.base.reader import Role
-from minutebook.agents.claude.home import NAME, keeps_days, roots
+from minutebook.agents.claude.home import NAME, desktop_sessions, keeps_days, roots
 from minutebook.agents.claude.status import ClaudeParent, StatusFiles
 from minutebook.agents.claude.transcript import ClaudeReader
 
@@ -20,6 +20,7 @@ AGENT = Agent(
     folder_variables=("CLAUDE_CONFIG_DIR",),
     pointed_to=root_named_by("CLAUDE_CONFIG_DIR", ".claude"),
     folders=("projects",),
+    more_paths=desktop_sessions,
     kinds=(
         FileKind(Role.SUBAGENT, _SUBAGENT_FILE, ClaudeReader),
         FileKind(Role.SUPERSEDED, _ORPHANED_FILE, ClaudeReader),
