@@ -8,6 +8,7 @@ import shutil
 
 import pytest
 
+from minutebook.timeline.tickets import is_key
 from tests.support.released import run_released
 from tests.support.repositories import git, repository
 from tests.support.transcripts import (
@@ -82,6 +83,11 @@ def checks(cli):
     return [check["code"] for check in cli("timesheet", *DECEMBER).json["checks"]]
 
 
+def keys(cli):
+    [account] = cli("timesheet", *DECEMBER).json["clients"]
+    return sorted(each["ticket"] for each in account["tickets"] if is_key(each["ticket"]))
+
+
 def noise(cli):
     warnings = cli("sync", "--json").json["warnings"]
     return warnings, [
@@ -117,6 +123,10 @@ CASES = {
     "gemini-hashed-folder": (rows, [("/w/api", 2)]),
     "qwen-moved-home": (active, 1),
     "claude-xdg-folder": (active, 2),
+    "claude-desktop-sessions": (active, 3),
+    "cline-editor-tasks": (checks, ["unread_files"]),
+    "cline-model-in-manifest": (cost, ("0.00342", 0, 0)),
+    "ticket-names": (keys, ["#123", "#124", "BIZ_PROJ2-2342"]),
 }
 
 

@@ -27,28 +27,32 @@ K = TypeVar("K", bound=Hashable)
 
 # Branches that say nothing of the work.
 TRUNKS = frozenset({"", "main", "master", "trunk", "develop", "HEAD"})
-KEY_PREFIX = "[A-Z][A-Z0-9]+"
+KEY_PREFIX = "[A-Z][A-Z0-9_]*[A-Z0-9]"
 _KEY = re.compile(rf"(?<![A-Za-z0-9]){KEY_PREFIX}-[0-9]+")
 _KEY_IN_ANY_CASE = re.compile(rf"(?<![A-Z0-9])(?=(({KEY_PREFIX})-[0-9]+))", re.IGNORECASE | re.ASCII)
-# A date, as in `release/2026-12-28`, is no ticket.
-_NUMBER = re.compile(r"(?!20[0-9]{2}-[01][0-9]\b)([0-9]+)-")
+# A date or a version, as in `2026-12-28`, `20261228-fix` or `1-2-0`, is no ticket.
+_NUMBER = re.compile(r"(?![0-9]+[-_.][0-9]+(?:[-_.]|$))([0-9]{1,7})(?:[-_]|$)")
+# These look like keys, unless a client lists one.
+_NO_KEYS = frozenset({"CVE", "CWE", "GHSA", "ISO", "RFC", "SHA", "UTF"})
 
 
 def ticket_of(work: Work, keys: tuple[str, ...] = ()) -> str | None:
     """Its key, or else its branch. `keys` are those that count in any letter case, such as `ACME`."""
     if work.added_by is not None:
         return _key_in(work.note or "", keys)
-    number = _NUMBER.match(work.branch.rpartition("/")[2])
+    folder, _, name = work.branch.rpartition("/")
+    number = None if folder == "release" and name.isdigit() else _NUMBER.match(name)
     return _key_in(work.branch, keys) or (f"#{number[1]}" if number else work.branch or None)
 
 
 @lru_cache(maxsize=4096)
 def _key_in(text: str, keys: tuple[str, ...]) -> str | None:
-    if found := _KEY.search(text):
-        return found[0]
-    return next(
-        (key.upper() for key, prefix in _KEY_IN_ANY_CASE.findall(text) if prefix.upper() in keys), None
-    )
+    listed = [key.upper() for key, prefix in _KEY_IN_ANY_CASE.findall(text) if prefix.upper() in keys]
+    in_capitals = [key for key in _KEY.findall(text) if key.rpartition("-")[0] not in _NO_KEYS]
+    # In `FIX_ACME-12`, a listed `ACME` is the key.
+    if in_capitals and not any(in_capitals[0].endswith(f"_{key}") for key in listed):
+        return str(in_capitals[0])
+    return next(iter(listed), None)
 
 
 def is_key(ticket: str | None) -> bool:
