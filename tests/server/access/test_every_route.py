@@ -84,6 +84,7 @@ def ask(client, method, route, target):
         "/import": {"text": "date,start,end,project\n2026-12-24,9:00,10:00,acme/x", "person": person},
         "/editor-time/purge": {"project": "acme/none", "person": person},
         "/totals/purge": {"project": "acme/none", "person": person},
+        "/heartbeats": [],
         "/heartbeats.bulk": [],
         "/session-groups": {"name": f"New under {route}"[:20], "color": "blue"},
         "/{group_id}": {"name": "Changed"},
@@ -139,7 +140,7 @@ def test_a_calendar_token_opens_one_persons_feed(api, join, targets):
 def test_an_editors_key_opens_only_wakatimes_routes(api, join, targets):
     editor = join("ana", "editor")
     opened = [path for method, path in routes(api) if ask(editor, method, path, targets["ana"])[0] != 403]
-    assert [path.split("/")[1] for path in opened] == ["health", "wakatime", "wakatime", "wakatime"]
+    assert [path.split("/")[1] for path in opened] == ["health", *["wakatime"] * 4]
 
 
 def test_the_read_token_reads_all_but_the_tokens_and_changes_nothing(api, targets):

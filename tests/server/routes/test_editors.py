@@ -48,8 +48,7 @@ def test_every_recorded_request_is_answered_as_the_client_needs(api, clock, sqli
     "fields",
     [
         {"ai_session": "abc"},
-        {"category": "ai coding"},
-        {"category": "building"},
+        {"category": "ai coding", "ai_line_changes": 12},
         {"category": "indexing"},
         {"project": ""},
         {"project": None, "type": "domain", "entity": "example.com"},
@@ -59,6 +58,23 @@ def test_every_recorded_request_is_answered_as_the_client_needs(api, clock, sqli
 def test_what_is_not_the_persons_or_has_expired_is_taken_and_passed_over(api, fields):
     assert beat(api, heartbeat("10:00") | fields) == [201]
     assert api.get("/projects").json()["projects"] == []
+
+
+@pytest.mark.parametrize("category", ["ai coding", "building"])
+def test_typing_counts_under_whatever_label_its_client_gives_it(api, category):
+    beat(api, *(heartbeat(f"10:{at:02}", category=category) for at in range(0, 60, 2)))
+    assert list(focus_by_project(api).values()) == [59]
+
+
+def test_a_relabelled_heartbeat_does_not_count_while_an_agent_edits_through_the_editor(api):
+    worked(api, "s", "10:00", cwd="/work/acme/api", agent="copilot-chat", machine="desk")
+    beat(api, heartbeat("10:01", category="ai coding"), heartbeat("12:00", category="ai coding"))
+    assert api.get("/projects").json()["projects"][0]["editor_minutes"] == 1
+
+
+def test_one_heartbeat_may_come_alone(api):
+    answer = api.post("/wakatime/users/current/heartbeats", json=heartbeat("10:00"))
+    assert (answer.status_code, list(focus_by_project(api).values())) == (201, [1])
 
 
 def test_a_bad_heartbeat_costs_only_itself(api):

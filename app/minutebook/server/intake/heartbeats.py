@@ -13,7 +13,6 @@ from minutebook.messages.delivery import EditorTime
 from minutebook.store.ledger.editor_time import Admission, Skip
 from minutebook.sync.projects import Sites
 
-_NOT_THE_PERSONS = ("building", "indexing")
 _WHY_SKIPPED: dict[Skip, str] = {
     "purged": "Its project's editor time was purged up to a later minute.",
     "expired": "It is past retention.",
@@ -31,11 +30,18 @@ class _Heartbeat(Struct):
     project_root_count: int | None = None
     ai_session: object = None
     human_line_changes: int | None = None
+    ai_line_changes: int | None = None
 
     @property
     def is_the_persons(self) -> bool:
-        is_an_agents = self.ai_session or (self.category == "ai coding" and not self.human_line_changes)
-        return not is_an_agents and self.category not in _NOT_THE_PERSONS
+        """A client calls typing `ai coding` beside an agent, and `building` beside a running task."""
+        is_an_agents = self.ai_session or (self.ai_line_changes and not self.human_line_changes)
+        return not is_an_agents and self.category != "indexing"
+
+    @property
+    def may_be_an_agents(self) -> bool:
+        """Then it is judged like a save, and doesn't count while an agent edits through that editor."""
+        return self.category == "ai coding" and not self.human_line_changes
 
     @property
     def file(self) -> str:
@@ -58,8 +64,8 @@ class Heartbeats:
 
     def __init__(self, are_from_here: bool) -> None:
         self._sites = Sites() if are_from_here else None
-        # By project, root and branch.
-        self.times: dict[tuple[str, str, str], EditorTime] = {}
+        # By project, root, branch and `by_heartbeats`.
+        self.times: dict[tuple[str, str, str, bool], EditorTime] = {}
         # For each heartbeat, its answer and its status. Any status but these two makes the client resend.
         self.answers: list[tuple[dict[str, object], int]] = []
         # Each one that was taken: its answer's data, its editor time and its minute.
@@ -86,12 +92,15 @@ class Heartbeats:
     def _add(self, heartbeat: _Heartbeat, data: dict[str, object]) -> str | None:
         """Take it, or say why not."""
         if not heartbeat.is_the_persons:
-            return "It is of an AI session, or of building or indexing."
+            return "It is an agent's own, or of indexing."
         place = self._place_of(heartbeat)
         if place is None:
             return "It has no project."
-        key = *place, _given(heartbeat.branch)
-        time = self.times.setdefault(key, EditorTime(*key, by_heartbeats=True))
+        project, root = place
+        branch, is_sure = _given(heartbeat.branch), not heartbeat.may_be_an_agents
+        time = self.times.setdefault(
+            (project, root, branch, is_sure), EditorTime(project, root, branch, by_heartbeats=is_sure)
+        )
         time.saves.append(int(heartbeat.time * SECOND))
         self._taken.append((data, time, time.saves[-1] // MINUTE))
         return None

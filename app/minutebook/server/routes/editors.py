@@ -5,7 +5,7 @@ import socket
 from typing import Any
 from urllib.parse import unquote_plus
 
-from litestar import Router, get, post
+from litestar import Response, Router, get, post
 from litestar.params import JSONBody
 
 from minutebook.common.text import duration
@@ -17,7 +17,7 @@ from minutebook.server.access.guard import Access
 from minutebook.server.bodies import JsonRequest
 from minutebook.server.intake.heartbeats import Heartbeats
 from minutebook.server.routes import handlers_in
-from minutebook.server.service import TheBackend, TheService
+from minutebook.server.service import Service, TheBackend, TheService
 
 _USER = "/wakatime/users/current"
 _MOST_HEARTBEATS = 1000
@@ -28,6 +28,23 @@ async def post_heartbeats(
     service: TheService, request: JsonRequest, data: JSONBody[list[Any]]
 ) -> dict[str, Any]:
     """Record up to 1,000 of WakaTime's heartbeats. The answer has a body and a status for each."""
+    return {"responses": await _record(service, request, data)}
+
+
+@post(f"{_USER}/heartbeats", access=Access.EDITORS)
+async def post_heartbeat(
+    service: TheService, request: JsonRequest, data: JSONBody[Any]
+) -> Response[dict[str, Any]]:
+    """Record one heartbeat. A list is answered as by `heartbeats.bulk`."""
+    if isinstance(data, list):
+        return Response({"responses": await _record(service, request, data)})
+    [(answer, status)] = await _record(service, request, [data])
+    return Response(answer, status_code=status)
+
+
+async def _record(
+    service: Service, request: JsonRequest, data: list[Any]
+) -> list[tuple[dict[str, object], int]]:
     service.refuse_in_demo()
     if len(data) > _MOST_HEARTBEATS:
         raise InvalidInput(f"A batch has at most {_MOST_HEARTBEATS:,} heartbeats.")
@@ -45,7 +62,7 @@ async def post_heartbeats(
     service.metrics.ingested(receipt)
     if receipt.skipped_expired or receipt.skipped_future or receipt.skipped_purged:
         batch.note_skipped(await service.ledger.admission_of(delivery))
-    return {"responses": batch.answers}
+    return batch.answers
 
 
 def _machine_of(request: JsonRequest) -> str:
