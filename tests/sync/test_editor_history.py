@@ -42,7 +42,8 @@ def test_it_is_on_unless_it_is_turned_off_and_covers_the_past(cli, repo, serve, 
 
 
 @on_both_databases
-def test_only_what_has_changed_is_read_and_what_was_read_stays(cli, repo):
+def test_only_what_has_changed_is_read_and_what_was_read_stays(cli, repo, monkeypatch):
+    monkeypatch.setattr("minutebook.sync.editor_history.time_ns", lambda: 0)
     first = save(repo / "a.py", "10:00", "10:10")
     assert [cli("sync", "--json").json["saves"] for _ in range(2)] == [2, 0]
     first.unlink()
@@ -91,7 +92,8 @@ def test_a_damaged_save_costs_only_itself_and_a_history_in_another_layout_is_a_c
     assert in_editor(cli) == {"acme/api": 11}
     for file in (first, save(repo / "b.py", "12:00")):
         file.write_text('{"version": 2}')
-    cli("sync", "--full", exits=None)
+    said = cli("sync", "--full", exits=None).stderr
+    assert "If they are damaged, delete their folders" in said
     assert [check["code"] for check in cli("timesheet", "--json").json["checks"]] == ["unread_files"]
 
 
@@ -176,3 +178,70 @@ def test_the_branch_is_the_one_that_was_checked_out_then(tmp_path):
     append(tmp_path / "HEAD", b"ref: refs/heads/feature/new-name\n")
     found = [Checkouts(tmp_path).branch_at(parse_instant(stamp(f"{hour}:45"))) for hour in range(10, 14)]
     assert found == ["main", "ACME-1", "", "feature/new-name"]
+
+
+def test_a_rename_between_saves_is_the_persons(cli, repo):
+    save(repo / "a.py", "10:00", "10:10", "10:20", "10:30")
+    save(repo / "a.py", "10:10", source="renamed.source")
+    assert in_editor(cli) == {"acme/api": 31}
+
+
+def branches(folder, log, head="ref: refs/heads/other", first="0"):
+    """The branch at half past each hour from 09:00, given a log with an entry on each hour from 09:00."""
+    lines = []
+    for hour, text in enumerate(log, 9):
+        seconds = parse_instant(stamp(f"{hour:02}:00")) // 1000
+        lines.append(f"{(first if hour == 9 else 'a') * 40} {'b' * 40} A <a@b> {seconds} +0000\t{text}\n")
+    append(folder / "logs/HEAD", "".join(lines).encode())
+    append(folder / "HEAD", head.encode())
+    return [
+        Checkouts(folder).branch_at(parse_instant(stamp(f"{hour:02}:30"))) for hour in range(8, 9 + len(log))
+    ]
+
+
+def test_a_rebase_of_another_branch_changes_to_it(tmp_path):
+    log = [
+        "clone: x",
+        "checkout: moving from main to one",
+        "rebase (start): checkout main",
+        "rebase (finish): returning to refs/heads/other",
+    ]
+    assert branches(tmp_path, log) == ["main", "main", "one", "other", "other"]
+
+
+def test_a_rebase_that_is_under_way_has_its_branch(tmp_path):
+    append(tmp_path / "rebase-merge/head-name", b"refs/heads/one\n")
+    log = ["checkout: moving from main to one", "rebase (start): checkout main"]
+    assert branches(tmp_path, log, head="c" * 40) == ["main", "one", "one"]
+
+
+def test_a_branch_that_git_does_not_tell_is_unknown(tmp_path):
+    assert branches(tmp_path / "cut", ["commit: x"], first="a") == ["", "other"]
+    assert branches(tmp_path / "reftable", [], head="ref: refs/heads/.invalid") == [""]
+
+
+def test_a_stored_save_keeps_its_branch_once_git_has_forgotten_that(cli, repo):
+    save(repo / "a.py", "10:00")
+    (repo / ".git/HEAD").write_text("ref: refs/heads/ACME-1")
+    cli("sync")
+    append(
+        repo / ".git/logs/HEAD",
+        f"{'a' * 40} {'b' * 40} A <a@b> {parse_instant(stamp('12:00')) // 1000} +0000\tx\n".encode(),
+    )
+    cli("sync", "--full")
+    assert [each["ticket"] for each in cli("timesheet", "--json").json["rows"][0]["tickets"]] == ["ACME-1"]
+
+
+def test_a_removed_worktree_beside_its_repository_is_that_project(cli, repo):
+    append(claude_file(), user("10:00", cwd=f"{repo}.worktrees/feat/x"))
+    assert list(in_editor(cli)) == ["acme/api"]
+
+
+def test_a_save_in_the_same_tick_as_the_last_look_is_found(cli, repo, monkeypatch):
+    folder = save(repo / "a.py", "10:00").parent.name
+    tick = 10**18
+    monkeypatch.setattr("minutebook.sync.editor_history.Look.result", lambda _: {folder: tick})
+    monkeypatch.setattr("minutebook.sync.editor_history.time_ns", lambda: tick)
+    assert in_editor(cli) == {"acme/api": 1}
+    save(repo / "a.py", "10:00", "10:10")
+    assert in_editor(cli) == {"acme/api": 11}

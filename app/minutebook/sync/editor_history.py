@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path
+from time import time_ns
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -41,7 +42,14 @@ _REMOTES = (
     "kiro-server",
 )
 # Any other label is an agent's or an extension's. It may hold a prompt, so it goes no further than here.
-_PERSONS_LABELS = (None, "undoRedo.source", "searchReplace.source")
+_PERSONS_LABELS = (
+    None,
+    "undoRedo.source",
+    "searchReplace.source",
+    "renamed.source",
+    "moved.source",
+    "textFileCreate.source",
+)
 _READER_VERSION = 1
 # A file's date is only as exact as its file system.
 _SLACK_NS = 2 * 10**9
@@ -109,15 +117,20 @@ def read(
     times = list(reader.times.values())
     if not times and len({problem.path for problem in reader.problems}) == len(changed) > 1:
         raise OSError(
-            0, "This release reads none of its latest files: upgrade Minutebook, or turn `editors` off"
+            0,
+            f"None of its {len(changed)} latest files can be read, such as {reader.problems[0].path}. "
+            "If they are damaged, delete their folders. If the editor is new, so may its format be",
         )
     firsts = [min(time.saves + time.labelled) // MINUTE for time in times]
     if last and last.first_minute is not None:
         firsts.append(last.first_minute)
+    # A save in the same tick of the file system's clock wouldn't change `newest`. So a fresh one is stored
+    # a little off, and the next look reads it again.
+    is_fresh = abs(time_ns() - newest) < _SLACK_NS
     checkpoint = Checkpoint(
         path=name_of(history),
         size=len(changed_at),
-        mtime_ns=newest,
+        mtime_ns=newest - 1 if is_fresh else newest,
         offset=0,
         fingerprint=fingerprint,
         state="{}",

@@ -14,9 +14,9 @@ from minutebook.sync.projects import home_folders
 from minutebook.sync.result import SyncResult
 
 # A history has a folder for each file, which is too many to watch. So it is looked at, for a small
-# share of the time.
+# share of the time. The pause goes by its size, since a look on a busy machine can take any time.
 _LEAST_PAUSE_SECONDS = 5
-_PAUSE_PER_LOOK = 1500
+_PAUSE_SECONDS_PER_FILE = 0.005
 
 
 class EditorSync:
@@ -43,12 +43,11 @@ class EditorSync:
     async def run(
         self, known: KnownFiles, session_folders: Collection[str], full: bool, result: SyncResult
     ) -> None:
-        started = time.monotonic()
-        pause: float = _LEAST_PAUSE_SECONDS
         self.unreadable = []
         histories = editor_history.histories()
         roots = await asyncio.to_thread(editor_history.plain_roots, session_folders if histories else ())
         has_read = False
+        unchanged_files = 0
         for history in histories:
             name = editor_history.name_of(history)
             look = self._started.pop(history, None) or Look(history.path)
@@ -62,10 +61,11 @@ class EditorSync:
                 has_read = True
                 await self._deliver(reading, result)
                 known.update([reading.checkpoint])
+            elif last:
+                unchanged_files += last.size
         result.errors += self.unreadable
-        if not has_read:
-            pause = max(pause, _PAUSE_PER_LOOK * (time.monotonic() - started))
-        self._due_at = time.monotonic() + pause
+        pause = 0 if has_read else _PAUSE_SECONDS_PER_FILE * unchanged_files
+        self._due_at = time.monotonic() + max(pause, _LEAST_PAUSE_SECONDS)
 
     async def _deliver(self, reading: editor_history.HistoryReading, result: SyncResult) -> None:
         delivery = Delivery(self._settings.machine, self._settings.person, homes=home_folders())

@@ -5,6 +5,7 @@ This is evidence only. `timeline/projects.py` decides which project a minute bel
 
 import errno
 import os
+import re
 import stat
 from contextlib import suppress
 from itertools import takewhile
@@ -54,13 +55,19 @@ class Sites:
         if not Path(folder).is_absolute():
             return Site(folder, folder)  # it is another system's
         real = without_worktree(storable(_as_on_disk(folder), MAX_PATH))
-        site = self._repository(Path(real)) or Site(real, real)
+        site = self._of_removed_worktree(real) or self._repository(Path(real)) or Site(real, real)
         if real == folder:
             return site
         # The link may be at the root, above it, or below it.
         spellings = (spelling for spelling in with_parents(folder) if _as_on_disk(spelling) == site.root)
         alias = next(spellings, folder)
         return site._replace(alias=alias) if alias != site.root else site
+
+    def _of_removed_worktree(self, folder: str) -> Site | None:
+        """VS Code and others keep the worktrees of `api` beside it, in `api.worktrees`."""
+        beside = re.match(r"(.+?[^/\\])\.worktrees[/\\]", folder)
+        is_removed = beside and not os.path.isdir(folder) and os.path.exists(os.path.join(beside[1], ".git"))
+        return self._repository(Path(beside[1])) if beside and is_removed else None
 
     def _repository(self, folder: Path) -> Site | None:
         for top in (folder, *folder.parents):

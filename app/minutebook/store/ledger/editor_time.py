@@ -114,11 +114,30 @@ def add(connection: Connection, delivery: Delivery, first_kept: int, now: int, r
                     case "future":
                         receipt.skipped_future += 1
                         ahead.add(minute)
+    for known in _stored_with_a_branch(connection, seconds):
+        del seconds[known]
     ids, _ = find_or_add(connection, editor_places, (place for place, _ in seconds))
     add_bits(
         connection, editor_minutes, [(minute, ids[place], *bits) for (place, minute), bits in seconds.items()]
     )
     return ahead
+
+
+def _stored_with_a_branch(
+    connection: Connection, new: Collection[tuple[EditorPlace, int]]
+) -> set[tuple[EditorPlace, int]]:
+    """Those of these minutes whose branch git has forgotten since they were stored."""
+    without = {place for place, _ in new if not (place.branch or place.by_heartbeats)}
+    found = set()
+    for place in without:
+        same = [editor_places.c[name] == value for name, value in place._asdict().items() if name != "branch"]
+        stored = (
+            select(editor_minutes.c.minute)
+            .join_from(editor_minutes, editor_places)
+            .where(*same, editor_places.c.branch != "")
+        )
+        found |= {(place, minute) for minute in connection.scalars(stored)}
+    return found.intersection(new)
 
 
 def purge(connection: Connection, person: str, project: str, now: int) -> int:
