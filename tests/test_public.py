@@ -28,7 +28,8 @@ PUBLIC = {
     "ClientTerms ClientInfo ClientList ProjectInfo ProjectList CorrectionKind NewCorrection Correction "
     "CorrectionList CorrectionPreview Effect NewStatement Statement StatementSummary StatementList Change "
     "UsageKey UsageReport UsageRow UsageSum Heatmap HeatmapDay Download ExportFormat "
-    "EventUsage Check MovedAway ClientName NewImport ImportResult ImportRow UndoneImport DateOrder "
+    "EventUsage Check MovedAway ClientName NewImport ImportResult ImportRow "
+    "LeftOutRow UndoneImport DateOrder "
     "TicketTime Budget BudgetList Extra Closing TokenTerms PersonTotals "
     "Summary SummaryPart SummaryProject SummaryTicket "
     "Role NewToken PersonInfo PersonList PersonName MachineInfo TokenInfo CreatedToken TokenList",

@@ -502,6 +502,9 @@ export interface ImportResult {
   left_out: Record<string, number>;
   effects: Array<Effect>;
   notices: Array<string>;
+  left_out_rows: Array<LeftOutRow>;
+  taken_back: Array<ImportRow>;
+  needs_email: boolean;
 }
 
 export interface ImportRow {
@@ -512,6 +515,8 @@ export interface ImportRow {
   project: string | null;
   minutes: number;
   moved: boolean;
+  series: string;
+  trimmed_minutes: number;
 }
 
 export interface Keeping {
@@ -556,6 +561,14 @@ export interface Lane {
 export interface LeftOut {
   unattended_minutes: number;
   estimated_minutes: number;
+}
+
+export interface LeftOutRow {
+  title: string;
+  start: string | null;
+  cause: string;
+  reason: string;
+  key: string | null;
 }
 
 export interface LiveSession {
@@ -607,7 +620,7 @@ export interface NewCorrection {
 }
 
 export interface NewImport {
-  text: string;
+  text?: string;
   days?: number | null;
   from?: string | null;
   to?: string | null;
@@ -618,6 +631,8 @@ export interface NewImport {
   date_order?: "dmy" | "mdy" | null;
   choices?: Record<string, string | null>;
   dry_run?: boolean;
+  content?: string;
+  take_back?: boolean;
 }
 
 export interface NewLiveSession {
@@ -1260,7 +1275,8 @@ export interface Work {
   running: unknown;
   saves: unknown;
   by_heartbeats: boolean;
-  script_prompts: unknown | null;
+  by_script: boolean;
+  script_prompts: unknown;
   ignored: boolean;
   moved: "whole" | "part" | null;
   moved_from: string | null;

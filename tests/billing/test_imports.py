@@ -1,5 +1,7 @@
 """Added time from calendars and CSV files."""
 
+import base64
+
 import pytest
 
 from tests.support.billing import DAY, billed, close, correct, refusal, set_client, work
@@ -120,18 +122,121 @@ def test_a_trimmed_meetings_rest_follows_the_choice(api, choice, right):
     assert billed(api) == right
 
 
-def test_what_is_gone_from_the_file_stays_and_is_named(api):
+def test_what_is_gone_from_the_same_calendar_is_taken_back_unless_it_is_kept(api):
     kept, deleted = event("1", "Acme", "0900", "1000"), event("2", "Acme", "1100", "1200", day="20261222")
     imported(api, calendar(kept, deleted))
-    assert imported(api, calendar(kept, deleted))["notices"] == ["Left out: 2 imported before."]
-    assert (
-        "1 earlier import of these days, such as correction 2 on 2026-12-22"
-        in (imported(api, calendar(kept))["notices"][1])
+    assert imported(api, calendar(kept), to="2026-12-21")["withdrawn"] == 0
+    assert imported(api, calendar("METHOD:REQUEST", kept))["withdrawn"] == 0
+    still_billed = imported(api, calendar(kept), take_back=False)["notices"][1]
+    assert "1 earlier import of these days, such as correction 2 on 2026-12-22" in still_billed
+    assert [row["start"][:10] for row in imported(api, calendar(kept))["taken_back"]] == ["2026-12-22"]
+    assert billed(api) == {"Acme": 60}
+
+
+def test_another_calendar_takes_nothing_back(api):
+    both = event("1", "Acme", "0900", "1000")
+    imported(api, calendar("X-WR-CALNAME:Work", both, event("2", "Acme", "1100", "1200")))
+    assert imported(api, calendar("X-WR-CALNAME:Home", both))["withdrawn"] == 0
+    assert imported(api, calendar(event("3", "Beta", "1300", "1400")))["withdrawn"] == 0
+    assert imported(api, calendar("X-WR-CALNAME:Work"))["withdrawn"] == 2
+
+
+def test_a_corrected_row_replaces_its_import_and_other_days_stay(api):
+    heading = "date,start,end,project,note\n"
+    imported(api, f"{heading}2026-12-07,9:00,10:00,Acme,Call\n2026-12-14,9:00,11:00,Acme,Call")
+    imported(api, f"{heading}2026-12-14,13:00,15:00,Acme,Call")
+    assert added(api) == ["12-07T09:00-10:00 Acme", "12-14T13:00-15:00 Acme"]
+
+
+@pytest.mark.parametrize(
+    ("cause", "line"),
+    [
+        ("private", "CLASS:CONFIDENTIAL"),
+        ("out_of_office", "X-MICROSOFT-CDO-BUSYSTATUS:OOF"),
+        ("tentative", "ATTENDEE;PARTSTAT=TENTATIVE:mailto:me@example.com"),
+        ("unanswered", "ATTENDEE;PARTSTAT=NEEDS-ACTION:mailto:me@example.com"),
+        ("delegated", "ATTENDEE;PARTSTAT=DELEGATED:mailto:me@example.com"),
+    ],
+)
+def test_what_may_be_no_work_is_added_only_on_purpose_and_then_stays(api, cause, line):
+    text = calendar("X-WR-CALNAME:me@example.com", event("1", "Leaving Acme", "0900", "1000", line))
+    [row] = imported(api, text)["left_out_rows"]
+    assert (row["title"], row["start"][:16], row["cause"], added(api)) == (
+        "Leaving Acme",
+        "2026-12-21T09:00",
+        cause,
+        [],
     )
-    assert billed(api) == {"Acme": 120}
-    assert len(imported(api, calendar(kept), to="2026-12-21")["notices"]) == 1
-    api.delete("/corrections/2").raise_for_status()
-    assert len(imported(api, calendar(kept))["notices"]) == 1
+    imported(api, text, choices={row["key"]: "Acme"})
+    assert imported(api, text)["left_out"] == {"known": 1}
+    [note] = [each["note"] for each in api.get("/corrections").json()["corrections"]]
+    assert note == (None if cause == "private" else "Leaving Acme")
+
+
+def test_the_owner_is_the_one_who_is_in_every_meeting(api):
+    def meeting(number, mine, theirs):
+        people = (
+            f"ATTENDEE;PARTSTAT={mine}:mailto:me@x.org",
+            f"ATTENDEE;PARTSTAT={theirs}:mailto:{number}@x.org",
+        )
+        return event(number, "Acme", f"1{number}00", f"1{number}30", *people)
+
+    meetings = meeting(1, "DECLINED", "ACCEPTED"), meeting(2, "ACCEPTED", "DECLINED")
+    found = imported(api, calendar(*meetings), dry_run=True)
+    assert (found["left_out"], found["needs_email"]) == ({"unknown_answer": 2}, True)
+    found = imported(api, calendar(*meetings, meeting(3, "ACCEPTED", "ACCEPTED")))
+    assert (found["left_out"], found["added_minutes"]) == ({"declined": 1}, 60)
+
+
+def test_a_bad_entry_costs_only_itself_and_only_in_the_range(api):
+    bad = [
+        event(day, "Bad", "0900", "1000", "RRULE:FREQ=OFTEN;UNTIL=" + day, day=day)
+        for day in ("20261201", "20250101")
+    ]
+    revised = [
+        event("r", "Acme", start, "1300", f"SEQUENCE:{number}")
+        for number, start in ((2, "1230"), (1, "1200"))
+    ]
+    folded = (
+        calendar(*bad, *revised, event("f", "Acme Müller", "1400", "1500"))
+        .encode()
+        .replace(b"\xc3", b"\xc3\r\n ")
+    )
+    found = send(api, "", content=base64.b64encode(folded).decode()).json()
+    assert [(row["title"], row["minutes"]) for row in found["rows"]] == [("Acme", 30), ("Acme Müller", 60)]
+    assert [(row["title"], row["cause"]) for row in found["left_out_rows"]] == [("Bad", "unreadable")]
+
+    found = imported(
+        api, "date,start,end,note\n2026-12-14,9:00,10:00,Acme\n2026-12-15,soon,,Bad\n2026-11-15,soon,,Old"
+    )
+    [row] = found["left_out_rows"]
+    assert (found["added_minutes"], row["title"], row["reason"][:18]) == (60, "Bad", "Line 3 has a start")
+
+
+def test_a_choice_fills_its_series_and_a_projects_name_suggests_it(api):
+    work(api, "a", "acme/storefront", "10:00", "10:01")
+    text = calendar(
+        event("d", "Daily", "0800", "0815", "RRULE:FREQ=DAILY;COUNT=3"),
+        event("s", "Storefront demo", "0900", "1000"),
+    )
+    first, demo, *_ = imported(api, text, dry_run=True)["rows"]
+    assert demo["project"] == "acme/storefront"
+    assert [row["project"] for row in imported(api, text, choices={first["key"]: "Beta"})["rows"]].count(
+        "Beta"
+    ) == 3
+
+
+def test_a_terminal_chooses_for_each_series(api, cli, home, monkeypatch):
+    meetings = (
+        event("d", "Daily", "0800", "0815", "RRULE:FREQ=DAILY;COUNT=3"),
+        event("t", "Dentist", "0900", "1000"),
+    )
+    (file := home / "work.ics").write_text(calendar(*meetings))
+    words = "correct", "import", file, "--month", "this"
+    assert cli(*words, "--choose", "daily", "Acme", "--dry-run", "--json").json["added_minutes"] == 45
+    monkeypatch.setattr("minutebook.cli.commands.imports._is_at_a_terminal", lambda: True)
+    cli(*words, input="Beta\n\ny\n")
+    assert billed(api) == {"Beta": 45}
 
 
 def test_one_that_was_undone_by_itself_stays_away(api):
@@ -279,9 +384,6 @@ def test_a_meeting_that_moves_in_from_other_days_shows_there_too_and_leaves_a_cl
     assert imported(api, moved_to("20261221"), **{"from": "2026-12-20"})["left_out"] == {"closed": 1}
 
 
-def test_a_row_that_is_not_billable_is_left_out_unless_all_are(api):
-    text = "date,start,end,project,billable\n2026-12-14,9:00,10:00,Acme,No"
-    found = imported(api, f"{text}\n2026-12-15,9:00,10:00,Acme,Yes", dry_run=True)
-    assert found["left_out"] == {"not_billable": 1}
-    found = imported(api, text)
-    assert (found["added_minutes"], "that column is passed over" in found["notices"][0]) == (60, True)
+def test_a_row_that_is_not_billable_is_left_out_also_when_all_are(api):
+    found = imported(api, "date,start,end,project,billable\n2026-12-14,9:00,10:00,Acme,No")
+    assert (found["added_minutes"], found["left_out"]) == (0, {"not_billable": 1})

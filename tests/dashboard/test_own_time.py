@@ -42,6 +42,26 @@ def test_an_import_is_a_list_to_tick_and_can_be_undone(api, page, home):
     assert billed(api) == {}
 
 
+def test_a_week_in_two_months_is_imported_with_its_series_and_without_what_overlaps(api, page, home):
+    set_client(api, "Acme")
+    (home / "work.ics").write_text(
+        calendar(
+            event("daily", "Stand-up", "0900", "0930", "RRULE:FREQ=DAILY;COUNT=3", day="20261130"),
+            event("within", "Acme chat", "0910", "0920", day="20261201"),
+            event("private", "Lawyer: leaving Acme", "1500", "1600", "CLASS:PRIVATE", day="20261201"),
+        )
+    )
+    page.goto(f"{api.url}/?view=timeline&span=week&date=2026-12-01")
+    page.get_by_role("button", name="Import").click()
+    page.get_by_label("File", exact=True).set_input_files(home / "work.ics")
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_label("Project of Stand-up").first.fill("Acme")
+    expect(page.get_by_text("09:10 · wholly within other added time")).to_be_visible()
+    expect(page.get_by_role("checkbox", name="Lawyer")).not_to_be_checked()
+    page.get_by_role("button", name="Add 3 rows").click()
+    expect(page.locator(".toast")).to_contain_text("Added 1h 30m")
+
+
 def test_now_shows_a_day_that_has_only_a_call(api, page):
     work(api, "a", "acme/api", "2026-12-23T10:00Z", "2026-12-23T10:30Z")
     correct(api, "add", project="acme/api", start="08:00", end="09:00")

@@ -1,23 +1,19 @@
 """Importing added time from a file, and taking an import back."""
 
-from functools import partial
-
 from msgspec.structs import replace
 
 from minutebook.backend.billing import BillingContext
 from minutebook.billing.calculation.bill import work_out
 from minutebook.billing.corrections.effects import effects_between
 from minutebook.billing.corrections.slips import NOT_STORED_YET
-from minutebook.billing.imports.entries import Entries, refusal
-from minutebook.billing.imports.planning import Plan, Planner, key_of
+from minutebook.billing.imports.earlier import key_of
+from minutebook.billing.imports.planning import Plan, Planner
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.terms import Options
-from minutebook.common.cancellation import in_thread
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY
 from minutebook.common.text import respelt
-from minutebook.errors import TooLarge
 from minutebook.models import Effect
-from minutebook.models.imports import MAX_IMPORT_BYTES, ImportResult, NewImport, UndoneImport
+from minutebook.models.imports import ImportResult, NewImport, UndoneImport
 from minutebook.store import people
 from minutebook.store.billing import imports
 from minutebook.timeline.corrections import CorrectionRow
@@ -26,14 +22,19 @@ from minutebook.timeline.work import Query
 
 class ImportMethods(BillingContext):
     async def import_time(self, new: NewImport) -> ImportResult:
+        from minutebook.billing.imports.reading import Task, read_file  # a report doesn't need psutil
+
         member = self.caller.member
         person = await self.writer(new.person)
         person = member or respelt(person, await self.known_people())
         query = self.query(
             {"days": new.days, "first": new.first, "last": new.last, "tz": new.tz, "person": person}
         )
-        entries = Entries(query.period, self.clock() // MINUTE)
-        await in_thread(partial(_read, new, entries))
+        zone = query.period.zone
+        content = new.content or new.text.encode(errors="replace")
+        entries = await read_file(
+            Task(content, query.period.span, str(zone), self.clock() // MINUTE, new.email, new.date_order)
+        )
 
         blank = CorrectionRow(kind="add", person=person, created_at=self.clock(), made_by=self.caller.name)
         blank.made_as = "member" if member else "admin"
@@ -53,7 +54,7 @@ class ImportMethods(BillingContext):
                 if member
                 else inputs.clients.terms
             )
-            plan = Planner(new, blank, earlier, inputs, {*projects, *clients}).plan(entries)
+            plan = Planner(new, blank, earlier, inputs, {*projects, *clients}).plan(entries, zone)
             effects = _effects(plan, inputs, query, Options(for_member=bool(member), only_sums=True))
             return plan, [effect for effect in effects if not member or effect.client in clients]
 
@@ -66,9 +67,12 @@ class ImportMethods(BillingContext):
             rows=plan.rows,
             added_minutes=sum(row.minutes for row in plan.rows if row.project),
             withdrawn=len({row.origin for row in plan.withdrawn}),
-            left_out=dict(entries.left_out),
+            left_out=plan.counts,
             effects=effects,
             notices=[*([] if member else await self.unknown_person(person)), *plan.notices],
+            left_out_rows=plan.left_out,
+            taken_back=plan.taken_back,
+            needs_email=entries.needs_email,
         )
 
     async def undo_import(self, import_id: int) -> UndoneImport:
@@ -76,22 +80,6 @@ class ImportMethods(BillingContext):
             imports.undo, import_id, self.caller.name, self.caller.member, self.clock()
         )
         return UndoneImport(import_id, *counts)
-
-
-def _read(new: NewImport, entries: Entries) -> None:
-    # The calendar's libraries are slow to import.
-    from minutebook.billing.imports.calendars import read_calendar
-    from minutebook.billing.imports.tables import read_table
-
-    if len(new.text.encode()) > MAX_IMPORT_BYTES:
-        raise TooLarge("A file to import has at most 32 MB.")
-    if "\x00" in new.text:
-        raise refusal("The file is not UTF-8 text. Save it as a calendar, or as CSV in UTF-8.")
-    text = new.text.removeprefix("\ufeff")
-    if text.lstrip()[:15].upper() == "BEGIN:VCALENDAR":
-        read_calendar(text.lstrip(), new.email, entries)
-    else:
-        read_table(text, new.email, new.date_order, entries)
 
 
 def _effects(plan: Plan, inputs: Inputs, query: Query, options: Options) -> list[Effect]:

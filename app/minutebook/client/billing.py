@@ -133,7 +133,7 @@ class BillingCalls(ServerConnection):
         return self.call(Correction, "DELETE", f"/corrections/{correction_id:d}")
 
     def import_time(self, new: NewImport) -> ImportResult:
-        """Add time from the text of a calendar or a CSV file. With `dry_run`, only say what it would add."""
+        """Add time from a calendar or a CSV file. With `dry_run`, only say what it would add."""
         return self.call(ImportResult, "POST", "/corrections/import", new)
 
     def undo_import(self, import_id: int) -> UndoneImport:

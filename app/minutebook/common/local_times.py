@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo
 
 from minutebook.common.clock import to_instant
 
+# A clock time that is before the start means the next day, but more than this is likelier a slip.
+LONGEST_NIGHT = 12 * 60
 _DAY = re.compile(r"(\d{4})-(\d\d?)-(\d\d?)(?:[T,\s]+|$)")
 _CLOCK = re.compile(r"(\d\d?)(?:[:.h]?(\d\d))?(?::\d\d)?\s*(?:([ap])\.?m?\.?|h)?", re.IGNORECASE)
 # A leading zero or an `h` says that it is on the 24-hour clock.

@@ -27,6 +27,7 @@ from minutebook.models.imports import (
     DateOrder as DateOrder,
     ImportResult as ImportResult,
     ImportRow as ImportRow,
+    LeftOutRow as LeftOutRow,
     NewImport as NewImport,
     UndoneImport as UndoneImport,
 )

@@ -13,9 +13,9 @@ DateOrder = Literal["dmy", "mdy"]
 
 
 class NewImport(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """A file's text, and the days to take from it. `email` says whose refusals and rows count."""
+    """A file's `text` or `content`, and the days to take. `email` says whose answers and rows count."""
 
-    text: str
+    text: str = ""
     days: Annotated[int, Meta(ge=1, le=MAX_DAYS)] | None = None
     first: datetime.date | None = field(default=None, name="from")
     last: datetime.date | None = field(default=None, name="to")
@@ -26,9 +26,13 @@ class NewImport(Struct, omit_defaults=True, forbid_unknown_fields=True):
     email: Name | None = None
     # For a CSV file whose dates could be read either way.
     date_order: DateOrder | None = None
-    # By a row's `key`: its project, or null to leave it out.
+    # By a row's `key`: its project, or null to leave it out. The rest of its series follows a project.
     choices: dict[str, PathText | None] = {}
     dry_run: bool = False
+    # In JSON, as Base64. It may be a zip file with one calendar in it.
+    content: bytes = b""
+    # Whether to take back earlier imports from the same calendar or export that this file no longer has.
+    take_back: bool = True
 
 
 class ImportRow(Struct):
@@ -43,6 +47,21 @@ class ImportRow(Struct):
     minutes: int
     # It replaces its earlier import.
     moved: bool = False
+    # The meetings of one series, and the rows of one project and note, have the same.
+    series: str = ""
+    # What other added time has of it already.
+    trimmed_minutes: int = 0
+
+
+class LeftOutRow(Struct):
+    """A meeting or a row that isn't added. One that has a `key` can be chosen all the same."""
+
+    title: str
+    start: str | None
+    # As in `left_out`, and then for people to read.
+    cause: str
+    reason: str
+    key: str | None = None
 
 
 class ImportResult(Struct):
@@ -57,6 +76,11 @@ class ImportResult(Struct):
     left_out: dict[str, int]
     effects: list[Effect]
     notices: list[str]
+    left_out_rows: list[LeftOutRow] = []
+    # Those of `withdrawn` that are simply gone from the file.
+    taken_back: list[ImportRow] = []
+    # Whether some meetings are left out only because it isn't known whose calendar this is.
+    needs_email: bool = False
 
 
 class UndoneImport(Struct):

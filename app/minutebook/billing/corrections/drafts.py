@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from msgspec.structs import replace
 
 from minutebook.common.clock import DAY, MINUTE, MINUTES_A_DAY, format_minute, local_time, parse_instant
-from minutebook.common.local_times import has_day, parse_duration, parse_local, with_halves
+from minutebook.common.local_times import LONGEST_NIGHT, has_day, parse_duration, parse_local, with_halves
 from minutebook.config.settings import Settings, find_zone
 from minutebook.errors import InvalidInput
 from minutebook.models import CorrectionKind, NewCorrection
@@ -24,8 +24,6 @@ _NAMES = {"add": "Added time", "move": "A move", "ignore": "Ignoring", "note": "
 # Time may be added this far ahead.
 DAYS_AHEAD = 31
 _LONGEST_ADDITION = MINUTES_A_DAY
-# A clock time that is before the start means the next day, but more than this is likelier a slip.
-LONGEST_NIGHT = 12 * 60
 
 
 def draft(new: NewCorrection, settings: Settings, now: int) -> CorrectionRow:

@@ -4,18 +4,21 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
-from minutebook.billing.calculation.bill import Bill
 from minutebook.billing.exports.spreadsheets import OWN_COLUMNS, as_csv, own_columns
-from minutebook.billing.records import Line
 from minutebook.common.clock import local_time
 from minutebook.errors import InvalidInput
 from minutebook.models import Row
 from minutebook.models.reports import Download
 from minutebook.models.timesheet import ExportFormat
 from minutebook.timeline.period import Period
+
+if TYPE_CHECKING:
+    # Reading an import needs only the headings, and these take half a second.
+    from minutebook.billing.calculation.bill import Bill
+    from minutebook.billing.records import Line
 
 _KIMAI_ROWS = 5000
 _KIMAI_BYTES = 4_000_000
@@ -67,7 +70,7 @@ _KIMAI: _Columns = {
 }
 
 
-def write(bill: Bill, form: ExportFormat, zone: ZoneInfo, email: str | None = None) -> Download:
+def write(bill: "Bill", form: ExportFormat, zone: ZoneInfo, email: str | None = None) -> Download:
     without_email = {line.row.person for line in bill.lines if "@" not in line.row.person}
     if email and len(without_email) > 1:
         raise InvalidInput(
@@ -87,7 +90,7 @@ def write(bill: Bill, form: ExportFormat, zone: ZoneInfo, email: str | None = No
     return Download(text.encode(), notices=notices)
 
 
-def _entry(line: Line, start: int, zone: ZoneInfo, email: str | None) -> _Entry:
+def _entry(line: "Line", start: int, zone: ZoneInfo, email: str | None) -> _Entry:
     row = line.row
     address = row.person if "@" in row.person else email
     return _Entry(
@@ -99,7 +102,7 @@ def _entry(line: Line, start: int, zone: ZoneInfo, email: str | None) -> _Entry:
     )
 
 
-def _starts(lines: Sequence[Line], zone: ZoneInfo) -> dict[int, int]:
+def _starts(lines: Sequence["Line"], zone: ZoneInfo) -> dict[int, int]:
     """When each entry starts, by its line's identity. One person's follow each other, near their real times.
 
     All clients are laid out, so that files which are made one client at a time fit together.

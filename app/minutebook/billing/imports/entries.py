@@ -1,26 +1,34 @@
 """What a file has to import, whichever its format."""
 
-from collections import Counter
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from minutebook.common.clock import MINUTES_A_DAY
 from minutebook.errors import InvalidInput
-from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
 
 MAX_ENTRIES = 10_000
-# What is left out, by cause, for people to read.
+# What is left out unless the user chooses it, by cause, for people to read.
+OPTIONAL = {
+    "private": "private",
+    "out_of_office": "out of office",
+    "tentative": "tentative",
+    "unanswered": "unanswered",
+    "delegated": "delegated",
+    "unknown_answer": "perhaps not accepted",
+    "free": "marked as free",
+    "not_billable": "marked as not billable",
+}
 CAUSES = {
+    **OPTIONAL,
     "cancelled": "cancelled",
     "declined": "declined",
     "all_day": "all-day",
-    "free": "marked as free",
     "future": "not over yet",
     "empty": "shorter than a minute",
     "closed": "on a closed day",
     "other_people": "of other people",
-    "not_billable": "marked as not billable",
     "own_export": "exported by Minutebook",
     "unreadable": "unreadable",
     "known": "imported before",
@@ -38,6 +46,8 @@ class FileEntry(NamedTuple):
     title: str
     project: str = ""
     client: str = ""
+    # If the user adds it all the same, the client doesn't get its title.
+    is_private: bool = False
 
     @property
     def key(self) -> str:
@@ -49,28 +59,53 @@ class FileEntry(NamedTuple):
         return f"{self.key} {self.span[0]} {self.span[1]}"
 
 
-@dataclass
-class Entries:
-    """Those that begin in the period, and a count of the ones there that can't be added."""
+class Unreadable(NamedTuple):
+    title: str
+    start: int | None
+    problem: str
 
-    period: Period
+
+class Entries(Struct):
+    """Those that begin in the `span` that was asked for."""
+
+    span: Span
     now: int
-    found: list[FileEntry] = field(default_factory=list)
-    left_out: Counter[str] = field(default_factory=Counter)
-    notices: list[str] = field(default_factory=list)
+    found: list[FileEntry] = []
+    # Each with its cause.
+    left_out: list[tuple[FileEntry, str]] = []
+    unreadable: list[Unreadable] = []
+    notices: list[str] = []
     # The series and the keys that the file tells all about, so that a missing meeting was cancelled or moved.
-    covered: set[str] = field(default_factory=set)
+    covered: set[str] = set()
+    # The series that it can't tell about, since they can't be read.
+    doubtful: set[str] = set()
+    # Within this span, the file has all of its calendar or export. A mailed invitation has none.
+    whole_within: Span = (0, 0)
+    # Stands for a calendar's name, or for a table's heading.
+    source: str | None = None
+    # Of a table, the series of all its rows. Other tables with the same heading are told apart by those.
+    table_series: set[str] | None = None
+    needs_email: bool = False
 
     def add(self, entry: FileEntry, cause: str | None = None) -> None:
         start, end = entry.span
-        if not self.period.span[0] <= start < self.period.span[1]:
+        if not self.span[0] <= start < self.span[1]:
             return
         faults = {"empty": end <= start, "all_day": end - start >= MINUTES_A_DAY, "future": end > self.now}
-        if cause := cause or next((name for name, holds in faults.items() if holds), None):
-            self.left_out[cause] += 1
+        if cause is None or cause in OPTIONAL:
+            cause = next((name for name, holds in faults.items() if holds), cause)
+        if cause:
+            self.left_out.append((entry, cause))
         else:
             self.found.append(entry)
-        if len(self.found) + self.left_out.total() > MAX_ENTRIES:
+        self._require_few()
+
+    def add_unreadable(self, title: str, start: int | None, problem: str) -> None:
+        self.unreadable.append(Unreadable(title, start, problem))
+        self._require_few()
+
+    def _require_few(self) -> None:
+        if len(self.found) + len(self.left_out) + len(self.unreadable) > MAX_ENTRIES:
             raise refusal(f"An import has at most {MAX_ENTRIES:,} meetings or rows. Choose a shorter range.")
 
 

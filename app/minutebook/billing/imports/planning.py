@@ -2,18 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from minutebook.billing.imports.entries import CAUSES, Entries, FileEntry
+from minutebook.billing.imports.earlier import from_the_same_source, is_cancelled, is_within, key_of
+from minutebook.billing.imports.entries import CAUSES, OPTIONAL, Entries, FileEntry
 from minutebook.billing.inputs import Inputs
 from minutebook.common.clock import format_minute, local_time
-from minutebook.common.folders import composed
+from minutebook.common.folders import composed, last_segment
 from minutebook.common.text import counted, duration, fold, respelt
-from minutebook.common.values import MAX_NOTE, MAX_PATH, storable
-from minutebook.models.imports import ImportRow, NewImport
+from minutebook.common.values import MAX_NOTE, MAX_PATH, fits_column, storable
+from minutebook.models.imports import ImportRow, LeftOutRow, NewImport
 from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span
@@ -22,9 +24,23 @@ from minutebook.timeline.spans import Span
 @dataclass
 class Plan:
     rows: list[ImportRow] = field(default_factory=list)
+    left_out: list[LeftOutRow] = field(default_factory=list)
     additions: list[CorrectionRow] = field(default_factory=list)
     withdrawn: list[CorrectionRow] = field(default_factory=list)
+    # Those of `withdrawn` that are simply gone from the file.
+    taken_back: list[ImportRow] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Of what is left out, by cause."""
+        return dict(Counter(row.cause for row in self.left_out))
+
+    def leave_out(self, entry: FileEntry, cause: str) -> None:
+        key = entry.key if cause in OPTIONAL else None
+        self.left_out.append(
+            LeftOutRow(_tidy(entry.title), format_minute(entry.span[0]), cause, CAUSES[cause], key)
+        )
 
 
 class Planner:
@@ -55,83 +71,117 @@ class Planner:
                 self._by_title[fold(row.note)] = None
         self._projects_by_origin = {row.origin: row.project for row in self._live if row.origin}
         self._undone = {row.origin for row in earlier if row.undone_at and row.replaced_by_import is None}
-        self._clients = {
-            name: re.compile(rf"(?<!\w){re.escape(fold(name))}(?!\w)")
-            for name in inputs.clients.terms
-            if name in names
+        self._clients = _as_words({name: name for name in inputs.clients.terms if name in names})
+        # A project's root is among the names too, and mustn't pass for a second project.
+        roots = {root.path for name in names for root in inputs.clients.roots_of(name) if root.path != name}
+        projects = [name for name in names if name and name not in roots and name not in inputs.clients.terms]
+        self._projects = _as_words(
+            {name: last_segment(name) for name in projects if len(last_segment(name)) > 2}
+        )
+        self._chosen_by_series = {
+            key.partition(" ")[0]: _chosen(name) for key, name in asked.choices.items() if _chosen(name)
         }
 
-    def plan(self, entries: Entries) -> Plan:
+    def plan(self, entries: Entries, zone: ZoneInfo) -> Plan:
         plan = Plan()
-        new = self._new_entries(entries)
-        # A moved meeting that is left out takes nothing back.
-        replacing = {entry.key for entry, project in new if project}
-        kept = {entry.key for entry in entries.found} - replacing
-        outdated = (row for row in self._live if key_of(row) in replacing or _is_missing(row, entries))
-        plan.withdrawn = [row for row in outdated if key_of(row) not in kept and self._may_withdraw(row)]
+        found = self._wanted(entries, plan)
+        new = self._new_entries(found, plan)
+        self._withdraw(plan, entries, found, new)
+
         gone = {row.id for row in plan.withdrawn}
         moved = {key_of(row) for row in plan.withdrawn}
         taken = MinuteSet.of(row.span for row in self._live if row.id not in gone)
-        trimmed = []
-        for entry, project in sorted([*new, *self._freed(entries, taken)], key=lambda pair: _order(pair[0])):
+        freed = self._freed(found, taken, plan)
+        for entry, project in sorted([*new, *freed], key=lambda pair: _order(pair[0])):
             free = MinuteSet.of([entry.span]) - taken
             if not free:
-                entries.left_out["overlapped"] += 1
+                plan.leave_out(entry, "overlapped")
                 continue
-            start, end = entry.span
-            note = _note_of(entry)
-            plan.rows.append(
-                ImportRow(
-                    entry.key,
-                    format_minute(start),
-                    format_minute(end),
-                    note,
-                    project,
-                    len(free),
-                    entry.key in moved,
-                )
-            )
+            plan.rows.append(self._as_row(entry, project, len(free), entry.key in moved))
             if project is None:
-                entries.left_out["no_project"] += 1
+                plan.leave_out(entry, "no_project")
                 continue
             taken |= free
-            is_trimmed = len(free) < end - start and entry.origin not in self._known
-            trimmed += [end - start - len(free)] if is_trimmed else []
-            plan.additions += [
-                replace(
-                    self._blank,
-                    project=project,
-                    start=first,
-                    end=last,
-                    note=note or None,
-                    origin=entry.origin,
-                )
-                for first, last in free.spans()
-            ]
-        plan.notices = [*entries.notices, *self._notices(plan, entries, trimmed)]
+            blank = replace(
+                self._blank,
+                project=project,
+                note=_note_of(entry) or None,
+                origin=entry.origin,
+                import_source=entries.source,
+            )
+            plan.additions += [replace(blank, start=start, end=end) for start, end in free.spans()]
+
+        plan.notices = [*entries.notices, *self._notices(plan, entries, found, zone)]
         return plan
 
-    def _new_entries(self, entries: Entries) -> list[tuple[FileEntry, str | None]]:
-        """Those that aren't stored, and aren't on a closed day, in order, each with its project."""
+    def _as_row(self, entry: FileEntry, project: str | None, minutes: int, is_moved: bool) -> ImportRow:
+        start, end = entry.span
+        # One that was trimmed before only gets its rest now.
+        trimmed = 0 if entry.origin in self._known else end - start - minutes
+        times = format_minute(start), format_minute(end)
+        return ImportRow(
+            entry.key, *times, _tidy(entry.title), project, minutes, is_moved, entry.series, trimmed
+        )
+
+    def _wanted(self, entries: Entries, plan: Plan) -> list[FileEntry]:
+        """What the file has as work, and what else the user has chosen, now or at an earlier import."""
+        found = list(entries.found)
+        for entry, cause in entries.left_out:
+            if cause in OPTIONAL and (
+                _chosen(self._asked.choices.get(entry.key)) or entry.origin in self._known
+            ):
+                found.append(entry)
+            else:
+                plan.leave_out(entry, cause)
+        for title, start, problem in entries.unreadable:
+            when = None if start is None or not fits_column(start) else format_minute(start)
+            plan.left_out.append(LeftOutRow(_tidy(title), when, "unreadable", problem))
+        return sorted(found, key=_order)
+
+    def _new_entries(self, found: list[FileEntry], plan: Plan) -> list[tuple[FileEntry, str | None]]:
+        """Those that aren't stored, and aren't on a closed day, each with its project."""
         closed_keys = {key_of(row) for row in self._live if self._is_closed(row.project, row.span)}
-        found = []
-        for entry in sorted(entries.found, key=_order):
+        new = []
+        for entry in found:
             project = self._project_of(entry)
             if entry.origin in self._known:
-                entries.left_out["known"] += 1
-            elif entry.key in closed_keys or self._is_closed(project, entry.span):
-                entries.left_out["closed"] += 1
+                continue
+            if entry.key in closed_keys or self._is_closed(project, entry.span):
+                plan.leave_out(entry, "closed")
             else:
-                found.append((entry, project))
-        return found
+                new.append((entry, project))
+        return new
 
-    def _freed(self, entries: Entries, taken: MinuteSet) -> Iterator[tuple[FileEntry, str | None]]:
-        """Those that an earlier import had to trim, and that have room now."""
-        for entry in entries.found:
+    def _withdraw(
+        self, plan: Plan, entries: Entries, found: list[FileEntry], new: list[tuple[FileEntry, str | None]]
+    ) -> None:
+        # A moved meeting that is left out takes nothing back.
+        replacing = {entry.key for entry, project in new if project}
+        kept = {entry.key for entry in found} - replacing
+        outdated = [row for row in self._live if key_of(row) in replacing or is_cancelled(row, entries)]
+        in_doubt = {*kept, *map(key_of, outdated)}
+        gone = from_the_same_source(self._live, entries) if self._asked.take_back else []
+        gone = [row for row in gone if key_of(row) not in in_doubt and self._may_withdraw(row)]
+
+        plan.withdrawn = [
+            *(row for row in outdated if key_of(row) not in kept and self._may_withdraw(row)),
+            *gone,
+        ]
+        for row in gone:
+            start, end = row.span
+            times = format_minute(start), format_minute(end)
+            plan.taken_back.append(ImportRow(key_of(row), *times, row.note or "", row.project, end - start))
+
+    def _freed(
+        self, found: list[FileEntry], taken: MinuteSet, plan: Plan
+    ) -> Iterator[tuple[FileEntry, str | None]]:
+        """Of those that were imported before: the ones that had to be trimmed, and that have room now."""
+        for entry in found:
             project = None if entry.origin in self._undone else self._projects_by_origin.get(entry.origin)
             if project and MinuteSet.of([entry.span]) - taken and not self._is_closed(project, entry.span):
-                entries.left_out -= Counter(known=1)
                 yield entry, self._project_of(entry) if entry.key in self._asked.choices else project
+            elif entry.origin in self._known:
+                plan.leave_out(entry, "known")
 
     def _may_withdraw(self, row: CorrectionRow) -> bool:
         is_above_them = row.made_as == "admin" and self._blank.made_as == "member"
@@ -139,21 +189,27 @@ class Planner:
 
     def _project_of(self, entry: FileEntry) -> str | None:
         if entry.key in self._asked.choices:
-            chosen = self._asked.choices[entry.key]
-            return composed(chosen.strip()) or None if chosen else None
+            return _chosen(self._asked.choices[entry.key])
         named = [
             respelt(storable(name, MAX_PATH), self._names) for name in (entry.project, entry.client) if name
         ]
-        in_title = [name for name, words in self._clients.items() if words.search(fold(entry.title))]
         in_order = [
+            self._chosen_by_series.get(entry.series),
             *(name for name in named if name in self._names),
             self._by_series.get(entry.series),
             None if named else self._by_title.get(fold(_note_of(entry))),
-            in_title[0] if len(in_title) == 1 and not named else None,
+            None if named else self._in_title(entry.title),
             self._asked.project and composed(self._asked.project),
             *named,
         ]
         return next(filter(None, in_order), None)
+
+    def _in_title(self, title: str) -> str | None:
+        """The one client that it names, or else the one project."""
+        for by_name in (self._clients, self._projects):
+            if found := [name for name, words in by_name.items() if words.search(fold(title))]:
+                return found[0] if len(found) == 1 else None
+        return None
 
     def _is_closed(self, project: str | None, span: Span) -> bool:
         client = self._inputs.clients.billed_as(project or "", self._blank.person or "")
@@ -162,25 +218,24 @@ class Planner:
             for statement in self._inputs.closed
         )
 
-    def _absent(self, plan: Plan, entries: Entries) -> list[CorrectionRow]:
+    def _absent(self, plan: Plan, entries: Entries, found: list[FileEntry]) -> list[CorrectionRow]:
         """Earlier imports of these open days that the file lacks. They may be another's, so they stay."""
-        start, end = entries.period.span
-        seen = {*(entry.key for entry in entries.found), *map(key_of, plan.withdrawn)}
-        imported = (row for row in self._live if row.origin and start <= row.span[0] < end)
+        seen = {*(entry.key for entry in found), *map(key_of, plan.withdrawn)}
+        imported = (row for row in self._live if is_within(row, *entries.span))
         return [row for row in imported if key_of(row) not in seen and self._may_withdraw(row)]
 
-    def _notices(self, plan: Plan, entries: Entries, trimmed: list[int]) -> Iterator[str]:
-        if entries.left_out:
-            counts = ", ".join(f"{count:,} {CAUSES[cause]}" for cause, count in entries.left_out.items())
+    def _notices(self, plan: Plan, entries: Entries, found: list[FileEntry], zone: ZoneInfo) -> Iterator[str]:
+        if plan.left_out:
+            counts = ", ".join(f"{count:,} {CAUSES[cause]}" for cause, count in plan.counts.items())
             yield f"Left out: {counts}."
-        if trimmed:
+        if trimmed := [row.trimmed_minutes for row in plan.rows if row.project and row.trimmed_minutes]:
             rows = counted(len(trimmed), "row")
             yield f"Trimmed {duration(sum(trimmed))} off {rows}, where other added time overlaps."
         if plan.withdrawn:
-            count = len({row.origin for row in plan.withdrawn})
-            yield f"Takes back {counted(count, 'earlier import')} of what has since been moved or cancelled."
-        if absent := self._absent(plan, entries):
-            day = local_time(absent[0].span[0], entries.period.zone).date()
+            imports = counted(len({row.origin for row in plan.withdrawn}), "earlier import")
+            yield f"Takes back {imports} of what has since been moved, cancelled or deleted."
+        if absent := self._absent(plan, entries, found):
+            day = local_time(absent[0].span[0], zone).date()
             imports = counted(len({row.origin for row in absent}), "earlier import")
             yield (
                 f"Still billed, though not in this file: {imports} of these days, "
@@ -192,22 +247,21 @@ class Planner:
                 yield f"{project!r} has no client."
 
 
-def _is_missing(row: CorrectionRow, entries: Entries) -> bool:
-    """Whether the file would have this earlier import's meeting, if that still took place in the period."""
-    if not row.origin:
-        return False
-    series, _, began, _ = row.origin.split()
-    start, end = entries.period.span
-    return bool({series, key_of(row)} & entries.covered) and start <= int(began) < end
+def _as_words(texts: Mapping[str, str]) -> dict[str, re.Pattern[str]]:
+    return {name: re.compile(rf"(?<!\w){re.escape(fold(text))}(?!\w)") for name, text in texts.items()}
+
+
+def _chosen(name: str | None) -> str | None:
+    return composed((name or "").strip()) or None
 
 
 def _order(entry: FileEntry) -> tuple[Span, str]:
     return entry.span, entry.key
 
 
-def key_of(row: CorrectionRow) -> str:
-    return " ".join((row.origin or "").split()[:2])
-
-
 def _note_of(entry: FileEntry) -> str:
-    return storable(" ".join(entry.title.split()), MAX_NOTE)
+    return "" if entry.is_private else _tidy(entry.title)
+
+
+def _tidy(title: str) -> str:
+    return storable(" ".join(title.split()), MAX_NOTE)

@@ -49,7 +49,7 @@ async def undo_correction(backend: TheBackend, correction_id: FromPath[int]) -> 
 # In JSON, a file's line ends and quotes take two bytes each.
 @post("/import", status_code=200, request_max_body_size=2 * MAX_IMPORT_BYTES, access=Access.MEMBERS)
 async def import_time(backend: TheBackend, data: JSONBody[NewImport]) -> ImportResult:
-    """Add time from the text of a calendar or a CSV file, of up to 32 MB. Importing it again adds nothing."""
+    """Add time from a calendar or a CSV file, of up to 32 MB. Importing it again adds nothing."""
     return await backend.import_time(data)
 
 

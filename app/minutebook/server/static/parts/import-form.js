@@ -1,7 +1,6 @@
 // Importing added time: a file and its days first, and then a list to tick.
 
 import { call, Failure } from "../core/api.js";
-import { periodOf } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { counted, dateAndTime, duration } from "../core/format.js";
 import { hasClients, refreshReports } from "../core/server.js";
@@ -11,8 +10,18 @@ import { openForm } from "./dialog.js";
 import { notice } from "./messages.js";
 import { toast } from "./toast.js";
 
-/** @import { ImportResult, ImportRow, Setup } from "../core/types.js" */
-/** @typedef {{ row: ImportRow, project: string, isTicked: boolean }} Choice */
+/** @import { ImportResult, Setup } from "../core/types.js" */
+
+/**
+ * @typedef {object} Choice
+ * @property {string} key
+ * @property {string} title
+ * @property {string} start
+ * @property {string} project
+ * @property {string} reason Why it is left out unless it is chosen, if it is.
+ * @property {boolean} isTicked
+ * @property {boolean} isEdited Until it is, it follows what is chosen for its series.
+ */
 
 const MOST_BYTES = 32 * 2 ** 20;
 const DATE_ORDERS = [
@@ -32,10 +41,9 @@ export async function undoImport(id) {
 
 /**
  * @param {Setup} setup
- * @param {string} date Its month is offered.
+ * @param {{ from: string, to: string }} days Those that are offered.
  */
-export function importTime(setup, date) {
-  const month = periodOf(date, "month");
+export function importTime(setup, days) {
   /** @type {File | undefined} */
   let file;
   /** @param {{ target: HTMLInputElement }} event */
@@ -45,14 +53,14 @@ export function importTime(setup, date) {
   const orders = DATE_ORDERS.map(([value, label]) => h("option", { value }, label));
   /** @param {Record<string, string>} fields */
   const content = ({ date_order: order = "" }) => [
-    field("File", h("input", { type: "file", accept: ".ics,.csv,.tsv,.txt", required: true, onchange })),
+    field("File", h("input", { type: "file", accept: ".ics,.zip,.csv,.tsv,.txt", required: true, onchange })),
     hint("A calendar's .ics file, or CSV: Toggl's, Clockify's, or date, start, end, project and note."),
     sideBySide(
-      field("First day", h("input", { name: "from", type: "date", value: month.from, required: true })),
-      field("Last day", h("input", { name: "to", type: "date", value: month.to, required: true })),
+      field("First day", h("input", { name: "from", type: "date", value: days.from, required: true })),
+      field("Last day", h("input", { name: "to", type: "date", value: days.to, required: true })),
     ),
     field("Your email", h("input", { name: "email", autocomplete: "email" })),
-    hint("With it, the meetings that you declined and other people's rows are left out."),
+    hint("With it, the meetings that you didn't accept and other people's rows are left out."),
     field("Dates such as 03/04 in CSV", h("select", { name: "date_order", value: order }, orders)),
   ];
   openForm({
@@ -61,25 +69,30 @@ export function importTime(setup, date) {
     action: "Preview",
     async submit(fields) {
       const given = Object.fromEntries(Object.entries(fields).filter(([, value]) => value));
-      const asked = { ...given, text: await textOf(file), tz: setup.timezone };
+      const asked = { ...given, content: await contentOf(file), tz: setup.timezone };
       const [found, names] = await Promise.all([send({ ...asked, dry_run: true }), destinations()]);
-      if (!found.rows.length && !found.withdrawn) {
-        throw new Failure(["There is nothing new on those days.", ...found.notices].join(" "), 400);
+      if (!found.rows.length && !found.withdrawn && !found.left_out_rows.some((row) => row.key)) {
+        const problems = found.left_out_rows.filter(({ cause }) => cause === "unreadable").slice(0, 3);
+        const named = problems.map(({ title, reason }) => `${title}: ${reason}.`);
+        throw new Failure(["There is nothing new on those days.", ...found.notices, ...named].join(" "), 400);
       }
       choose(asked, found, names);
     },
   });
 }
 
-/** @param {File | undefined} file */
-async function textOf(file) {
+/**
+ * @param {File | undefined} file
+ * @returns {Promise<string>} Its bytes, as Base64.
+ */
+function contentOf(file) {
   if (!file || file.size > MOST_BYTES) throw new Failure("Choose a file of at most 32 MB.", 400);
-  const bytes = await file.arrayBuffer();
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    throw new Failure("The file is not UTF-8 text. Save it as a calendar, or as CSV in UTF-8.", 400);
-  }
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result).split(",").at(-1) ?? "");
+    reader.onerror = () => reject(new Failure("The file can't be read. Choose it again.", 400));
+    reader.readAsDataURL(file);
+  });
 }
 
 /**
@@ -88,31 +101,76 @@ async function textOf(file) {
  * @param {string[]} names
  */
 function choose(asked, found, names) {
+  const optional = found.left_out_rows.filter((row) => row.key);
   /** @type {Choice[]} */
-  const choices = found.rows.map((row) => ({
-    row,
-    project: row.project ?? "",
-    isTicked: Boolean(row.project),
-  }));
+  const choices = [
+    ...found.rows.map(({ key, title, start, project }) => ({
+      key,
+      title,
+      start,
+      project: project ?? "",
+      reason: "",
+    })),
+    ...optional.map(({ key, title, start, reason }) => ({
+      key: key ?? "",
+      title,
+      start: start ?? "",
+      project: "",
+      reason,
+    })),
+  ].map((choice) => ({ ...choice, isTicked: Boolean(choice.project), isEdited: false }));
+  choices.sort((one, other) => one.start.localeCompare(other.start));
+  let takesBack = true;
+  /** What the present choices would do. */
+  let planned = found;
+
+  const body = () => ({
+    ...asked,
+    choices: Object.fromEntries(
+      choices.map(({ key, project, isTicked }) => [key, isTicked ? project : null]),
+    ),
+    take_back: takesBack,
+  });
+  /** @param {{ target: HTMLInputElement }} event */
+  const tickTakeBack = ({ target }) => {
+    takesBack = target.checked;
+  };
+  const isOverlapped = (/** @type {Choice} */ { title, start }) =>
+    planned.left_out_rows.some(
+      (row) => row.cause === "overlapped" && row.start === start && row.title === title,
+    );
+
   openForm({
     title: "Choose what to add",
     content: () => [
-      h("ul.import-rows", {}, choices.map(choiceRow)),
+      h(
+        "ul.import-rows",
+        {},
+        choices.map((choice) => choiceRow(choice, choices, about(choice, planned, isOverlapped(choice)))),
+      ),
       suggestions("projects", names),
-      hint(`A title becomes the note${hasClients() ? ", which the client reads" : ""}.`),
-      found.notices.map(notice),
+      hint(
+        `A title becomes the note${hasClients() ? ", which the client reads" : ""}. A private one doesn't.`,
+      ),
+      found.taken_back.length > 0 &&
+        h(
+          "label.choice",
+          {},
+          h("input", { type: "checkbox", checked: takesBack, oninput: tickTakeBack }),
+          h("span", {}, "Take back what this file no longer has", listed(found.taken_back)),
+        ),
+      cannotBeAdded(found),
     ],
-    action: () =>
-      choices.length
-        ? `Add ${counted(choices.filter((choice) => choice.isTicked).length, "row")}`
-        : "Take back",
+    async preview() {
+      planned = await send({ ...body(), dry_run: true });
+      return planned.notices.map(notice);
+    },
+    action() {
+      const added = choices.filter((choice) => choice.isTicked && !isOverlapped(choice));
+      return choices.length ? `Add ${counted(added.length, "row")}` : "Take back";
+    },
     async submit() {
-      const chosen = choices.map(({ row, project, isTicked }) => [row.key, isTicked ? project : null]);
-      const {
-        id,
-        added_minutes: minutes,
-        effects,
-      } = await send({ ...asked, choices: Object.fromEntries(chosen) });
+      const { id, added_minutes: minutes, effects } = await send(body());
       refreshReports();
       const text = `Added ${duration(minutes)}. ${summary({ effects, supplements: [] })}`;
       toast(text, id ? () => undoImport(id) : undefined);
@@ -120,26 +178,71 @@ function choose(asked, found, names) {
   });
 }
 
-/** @param {Choice} choice */
-function choiceRow(choice) {
-  const { key, title, start, minutes, moved } = choice.row;
+/** @param {{ title: string, start: string | null, reason?: string }[]} rows */
+const listed = (rows) =>
+  rows.map(({ title, start, reason }) => {
+    const facts = [title || "No title", start && dateAndTime(start), reason].filter(Boolean);
+    return h("span.hint", {}, h("bdi", {}, facts.join(" · ")));
+  });
+
+/** @param {ImportResult} found */
+function cannotBeAdded(found) {
+  const rows = found.left_out_rows.filter(
+    ({ key, cause }) => !key && !["no_project", "known"].includes(cause),
+  );
+  const isOpen = rows.some(({ cause }) => cause === "unreadable");
+  const title = h("summary", {}, `${counted(rows.length, "row")} that can't be added`);
+  return rows.length > 0 && h("details.not-added", { open: isOpen }, title, listed(rows));
+}
+
+/**
+ * @param {Choice} choice
+ * @param {ImportResult} planned
+ * @param {boolean} isOverlapped
+ */
+function about({ key, start, reason }, planned, isOverlapped) {
+  const row = planned.rows.find((each) => each.key === key);
+  const facts = [
+    dateAndTime(start),
+    row && duration(row.minutes),
+    row?.moved && "moved",
+    row?.trimmed_minutes && `${duration(row.trimmed_minutes)} overlaps other added time`,
+    isOverlapped && "wholly within other added time",
+    reason,
+  ];
+  return facts.filter(Boolean).join(" · ");
+}
+
+/**
+ * @param {Choice} choice
+ * @param {Choice[]} all
+ * @param {string} facts
+ */
+function choiceRow(choice, all, facts) {
+  const { key, title, start } = choice;
+  const seriesOf = (/** @type {Choice} */ each) => each.key.split(" ")[0];
   /** @param {{ target: HTMLInputElement }} event */
   const tick = ({ target }) => {
     choice.isTicked = target.checked;
+    choice.isEdited = true;
   };
   /** @param {{ target: HTMLInputElement }} event */
   const name = ({ target }) => {
-    choice.project = target.value.trim();
-    choice.isTicked = Boolean(choice.project);
+    choice.isEdited = true;
+    const follows = (/** @type {Choice} */ other) =>
+      !other.isEdited && !other.reason && seriesOf(other) === seriesOf(choice);
+    for (const each of [choice, ...all.filter(follows)]) {
+      each.project = target.value;
+      each.isTicked = Boolean(target.value.trim());
+    }
   };
-  const about = [dateAndTime(start), duration(minutes), moved && "moved"].filter(Boolean).join(" · ");
-  const text = h("span", {}, h("bdi", {}, title || "No title"), h("span.hint", {}, about));
+  const text = h("span", {}, h("bdi", {}, title || "No title"), h("span.hint", {}, facts));
   return h(
     "li",
     { key },
     h("label.choice", {}, h("input", { type: "checkbox", checked: choice.isTicked, oninput: tick }), text),
     h("input", {
-      value: choice.row.project ?? "",
+      value: choice.project,
       list: "projects",
       required: choice.isTicked,
       placeholder: destinationLabel(),

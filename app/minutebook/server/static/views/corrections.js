@@ -1,7 +1,7 @@
 // Every correction, with a way to undo it.
 
 import { params } from "../core/address.js";
-import { dayWithYear } from "../core/days.js";
+import { dayWithYear, periodOf } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { dateAndTime } from "../core/format.js";
 import { personOfRow } from "../core/people.js";
@@ -40,7 +40,8 @@ export function correctionsView(signal) {
           { onclick: () => addTime(setup, { date: setup.today, person: params().person }) },
           "Add time",
         ),
-      setup.can_write && h("button", { onclick: () => importTime(setup, setup.today) }, "Import"),
+      setup.can_write &&
+        h("button", { onclick: () => importTime(setup, periodOf(setup.today, "month")) }, "Import"),
     ),
     loaded(found.for({ person: params().person }), ({ corrections }) => {
       const items = corrections.toReversed().map((correction) => item(correction, setup));

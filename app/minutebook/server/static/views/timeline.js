@@ -2,6 +2,7 @@
 
 import { params } from "../core/address.js";
 import { call } from "../core/api.js";
+import { periodOf } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { MINUTE, now } from "../core/format.js";
 import { live } from "../core/live.js";
@@ -87,6 +88,9 @@ export function timelineView(signal) {
  */
 function filters(setup, chosen, date, shown) {
   const onclick = () => addTime(setup, { date, project: chosen.project, person: params().person });
+  const month = periodOf(date, "month");
+  const [from, to] = [String(shown.from), String(shown.to)];
+  const toImport = month.from <= from && to <= month.to ? month : { from, to };
   // A stand-up is one's own, so that is what an admin gets until they choose a person.
   const isOwn = namesPeople() && !shown.person && setup.people.includes(setup.person);
   return h(
@@ -95,7 +99,7 @@ function filters(setup, chosen, date, shown) {
     agentSelect(setup),
     chips(chosen),
     setup.can_write && h("button", { onclick }, "Add time"),
-    setup.can_write && h("button", { onclick: () => importTime(setup, date) }, "Import"),
+    setup.can_write && h("button", { onclick: () => importTime(setup, toImport) }, "Import"),
     h(
       "button",
       onSingleClick(() => copySummary(isOwn ? { ...shown, person: setup.person } : shown)),
