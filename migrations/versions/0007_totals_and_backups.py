@@ -10,6 +10,7 @@ Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
+    op.add_column("corrections", sa.Column("import_source", sa.Text))
     op.add_column("job_runs", sa.Column("error", sa.Text))
     op.add_column("sessions", sa.Column("first_swept_minute", sa.Integer))
     op.add_column("checkpoints", sa.Column("ahead_from", sa.Integer))
@@ -23,7 +24,11 @@ def upgrade() -> None:
         sa.Column("is_short", sa.Boolean, nullable=False),
     )
     op.create_table(
-        "renames", sa.Column("old", Id, primary_key=True), sa.Column("new", sa.Text, nullable=False)
+        "renames",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("old", sa.Text, nullable=False),
+        sa.Column("new", sa.Text, nullable=False),
+        sa.Column("merged_at", sa.BigInteger),
     )
     add_sweeps()
     note_earlier_defaults()

@@ -224,7 +224,36 @@ async def test_no_byte_that_is_sent_has_a_private_name(
             await agent.call_tool("eos", {"session_id": session_id})
             await agent.call_tool("history", {"session_id": session_id})
             await agent.call_tool("summary", {"project": os.getcwd()})
+            await agent.call_tool("history", {"project": "me/secret-letter"})
 
     sent = bytes(wire.sent).lower()
     assert all(shared in sent for shared in (b"fix the login", b"/hooks/claude", b'"known_sessions":[{'))
     assert (b"secret" in sent, b",7777," in sent) == (False, False)
+
+
+def test_a_title_waits_for_what_a_subagents_file_shows(api, cli, share, folders, wire, monkeypatch):
+    monkeypatch.setattr("minutebook.sync.syncer._DELIVERY_FILES", 1)
+    acme, private = folders
+    share("acme/*")
+    main = talk("s", acme, "08:00", title="Secret")
+    cli("sync", "--no-server")
+    append(
+        main.with_suffix("") / "subagents/agent-1.jsonl",
+        assistant("08:01", cwd=str(private), sessionId="s", isSidechain=True),
+    )
+    cli("sync")
+    cli("purge", "s", "--no-server", "--yes")
+    talk("s", acme, "09:00", title="Secret too")
+    cli("sync")
+    assert (on_the_server(api), b"secret" in wire.sent.lower()) == ({"acme/api": (2, 0)}, False)
+
+
+def test_a_plain_folder_shares_its_sessions_subfolders_and_no_project_below_it(api, cli, share, home):
+    (home / "real/notes/letters").mkdir(parents=True)
+    (home / "link").symlink_to(home / "real")
+    share("~/link/notes")
+    talk("a", home / "real/notes", "08:00")
+    talk("a", home / "real/notes/letters", "08:01")
+    talk("b", home / "real/notes/letters", "09:00")
+    cli("sync")
+    assert list(on_the_server(api).values()) == [(2, 0)]

@@ -110,6 +110,6 @@ def test_an_admins_group_for_a_session_is_one_that_its_person_finds(serve, page)
     expect(page.locator(".tag.group")).to_have_text("Review")
     assert [group["name"] for group in api.as_holder_of(bob).get(groups).json()["groups"]] == ["Review"]
     page.goto(f"{api.url}/?view=sessions")
-    expect(page.get_by_label("Group", exact=True).locator("option").filter(has_text="Review")).to_have_text(
+    expect(page.locator("select[data-key=group] option").filter(has_text="Review")).to_have_text(
         ["Review (ana)", "Review (everyone)"]
     )

@@ -34,12 +34,13 @@ async def unshared_projects(settings: Settings, clock: Clock, **asked: Unpack[Ra
     from minutebook.store.db.database import open_store
 
     async with open_store(settings.database) as store:
-        found = await LocalBackend(store, settings, clock).projects(**asked)
+        backend = LocalBackend(store, settings, clock)
+        # A store that has tokens is the server's own, and nothing in it has stayed behind.
+        found = [] if await backend.tokens() else await backend.projects(**asked)
     kept = [
         project
         for project in found
-        if not any(sharing.covers(project.name, root) for root in project.roots or [""])
-        and minutes_of(project)
+        if not sharing.covers(project.name, *project.roots) and minutes_of(project)
     ]
     return sorted(kept, key=minutes_of, reverse=True)
 

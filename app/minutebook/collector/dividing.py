@@ -8,17 +8,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from minutebook.common.clock import MINUTE
+from minutebook.common.folders import is_within
 from minutebook.config.sharing import Sharing
 from minutebook.messages.delivery import (
     Coverage,
     Delivery,
-    EditorTime,
     ModelRequests,
     SessionReport,
     WorkInContext,
 )
 from minutebook.messages.signals import KnownSession, Signal
-from minutebook.sync.projects import Sites
+from minutebook.sync.projects import Sites, home_folders
 
 
 class Standing(Struct, omit_defaults=True):
@@ -28,6 +28,8 @@ class Standing(Struct, omit_defaults=True):
     project: str | None = None
     folder: str | None = None
     has_private_work: bool = False
+    # A title waits for the end of its sync, since a subagent's file may yet show private work.
+    held: SessionReport | None = None
 
     @property
     def is_all_shared(self) -> bool:
@@ -59,13 +61,22 @@ class Divider:
             if standing.folder is None:
                 private.sessions.append(report)
             elif standing.is_all_shared:
-                shared.sessions.append(report)
+                shared.sessions.append(replace(report, title=None))
+                if report.title and not (
+                    standing.held and standing.held.title and standing.held.title.rank > report.title.rank
+                ):
+                    standing.held = SessionReport(report.id, report.agent, title=report.title)
             else:
                 shared.sessions += self._shared_part(report, standing)
                 private.sessions.append(self._part(report, is_shared=False))
 
+        for standing in self._standings.values() if delivery.completes_sync else ():
+            if standing.held:
+                (shared if standing.is_all_shared else private).sessions.append(standing.held)
+                standing.held = None
+
         for time in delivery.editor_time:
-            (shared if self._covers(time) else private).editor_time.append(time)
+            (shared if self._sharing.covers(time.project, time.root) else private).editor_time.append(time)
         shared.signals = list(filter(self._may_tell, delivery.signals))
         shared.known_sessions = [told for known in delivery.known_sessions for told in self._live_part(known)]
         shared.completes_sync = delivery.completes_sync
@@ -74,13 +85,15 @@ class Divider:
 
     def covers_folder(self, folder: str) -> bool:
         site = self._sites.of(folder)
-        return self._sharing.covers(site.project, site.root, site.is_repository)
+        return self._sharing.covers(site.project, site.root)
 
-    def _covers(self, place: WorkInContext | EditorTime) -> bool:
-        if isinstance(place, EditorTime):
-            return self._sharing.covers(place.project, place.root)
-        roots = filter(None, [place.root, place.alias])
-        return any(self._sharing.covers(place.project, root, place.is_repository) for root in roots)
+    def _covers(self, work: WorkInContext, report: SessionReport) -> bool:
+        """Outside a repository, work below the folder where its session began is that folder's."""
+        began = report.cwd or ""
+        is_below = (
+            began and not work.is_repository and began not in home_folders() and is_within(work.root, began)
+        )
+        return self._sharing.covers(work.project, work.root, began if is_below else "")
 
     def _standing(self, session_id: str) -> Standing:
         return self._standings.get(session_id) or Standing()
@@ -90,14 +103,12 @@ class Divider:
             return
         standing = self._standings.setdefault(report.id, Standing())
         for work in sorted(report.work, key=lambda work: work.ticks[:1]):
-            if not self._covers(work):
+            if not self._covers(work, report):
                 standing.has_private_work = True
             elif standing.folder is None:
                 standing.project, standing.folder = work.project, work.root
         # It may have begun in a folder where it did no work.
-        if report.cwd and not (
-            self._sharing.covers(report.project or "", "") or self.covers_folder(report.cwd)
-        ):
+        if report.cwd and not (self._sharing.covers(report.project or "") or self.covers_folder(report.cwd)):
             standing.has_private_work = True
 
     def _shared_part(self, report: SessionReport, standing: Standing) -> Iterator[SessionReport]:
@@ -121,7 +132,9 @@ class Divider:
 
     def _part(self, report: SessionReport, is_shared: bool) -> SessionReport:
         """One side's work and requests. A request goes with the last work before it, in doubt privately."""
-        private = {minute for work in report.work if not self._covers(work) for minute in _minutes(work)}
+        private = {
+            minute for work in report.work if not self._covers(work, report) for minute in _minutes(work)
+        }
         worked = sorted({minute for work in report.work for minute in _minutes(work)})
 
         def is_shared_at(minute: int) -> bool:
@@ -131,7 +144,7 @@ class Divider:
         for used in report.usage:
             if own := [request for request in used.requests if is_shared_at(request[1]) == is_shared]:
                 usage.append(replace(used, requests=own))
-        work = [work for work in report.work if self._covers(work) == is_shared]
+        work = [work for work in report.work if self._covers(work, report) == is_shared]
         return replace(report, work=_with_own_ticks(work), usage=usage)
 
     def _may_tell(self, signal: Signal) -> bool:

@@ -32,17 +32,17 @@ class SharingSink:
 
     async def checkpoints(self, machine: str, person: str) -> list[Checkpoint]:
         on_server = await self.server.checkpoints(machine, person) if self.sharing.globs else []
-        kept = await self.own_store.checkpoints(self._shelf(machine), person)
+        kept = await self.own_store.checkpoints(self._kept_as(machine), person)
         files = [each for each in kept if not _is_marker(each)]
         self._markers = {each.session_id: each for each in kept if _is_marker(each)}
         self.standings = {
-            session_id: msgspec.json.decode(marker.state, type=Standing)
-            for session_id, marker in self._markers.items()
-            if session_id
+            session_id: _standing_in(marker) for session_id, marker in self._markers.items() if session_id
         }
 
         # The server gives the version 0 for one whose minutes it has dropped, and would now keep.
-        counts = {path_digest(each.path): each.size for each in on_server if each.reader_version}
+        # One that was counted under other globs doesn't count, unless a purge has blanked it.
+        valid = [each for each in on_server if each.reader_version and each.fingerprint in (self._scope, "")]
+        counts = {path_digest(each.path): each.size for each in valid}
         behind = {
             key for key, own in self._markers.items() if counts.get(path_digest(own.path), 0) < own.size
         }
@@ -57,7 +57,7 @@ class SharingSink:
                 *(file for file in files if not file.reader_version),
                 *map(self._markers.__getitem__, behind),
             ]
-            await self.own_store.deliver(Delivery(self._shelf(machine), person, checkpoints=again))
+            await self.own_store.deliver(Delivery(self._kept_as(machine), person, checkpoints=again))
 
         # These are from when this machine sent everything.
         if named := [purged_path(path_digest(each.path)) for each in on_server if not _is_marker(each)]:
@@ -82,22 +82,30 @@ class SharingSink:
         # Last, so that no checkpoint is ever ahead of its minutes.
         self._markers |= {marker.session_id: marker for marker in counted}
         touched = {
-            *(report.id for report in delivery.sessions if report.id in self.standings),
+            *(report.id for report in (*delivery.sessions, *private.sessions) if report.id in self.standings),
             *(each.session_id for each in counted),
         }
         kept = [*delivery.checkpoints, *map(self._with_standing, touched)]
         if kept or delivery.gone:
             await self.own_store.deliver(
-                Delivery(self._shelf(delivery.machine), delivery.person, checkpoints=kept, gone=delivery.gone)
+                Delivery(
+                    self._kept_as(delivery.machine), delivery.person, checkpoints=kept, gone=delivery.gone
+                )
             )
         return receipt
 
-    def _shelf(self, machine: str) -> str:
+    @property
+    def _scope(self) -> str:
+        return digest((self.url, sorted(self.sharing.globs)))
+
+    def _kept_as(self, machine: str) -> str:
         """The name that the checkpoints are kept under. With other globs or another server, none is."""
-        return f"sharing {digest((machine, self.url, sorted(self.sharing.globs)))}"
+        return f"sharing {digest((machine, self._scope))}"
 
     def _marker(self, session_id: str | None) -> Checkpoint:
-        new = Checkpoint(_path_of(session_id), 0, 0, 0, "", "{}", reader_version=1, session_id=session_id)
+        new = Checkpoint(
+            _path_of(session_id), 0, 0, 0, self._scope, "{}", reader_version=1, session_id=session_id
+        )
         known = self._markers.get(session_id, new)
         return replace(new, size=known.size, mtime_ns=known.mtime_ns, first_minute=known.first_minute)
 
@@ -116,6 +124,13 @@ class SharingSink:
     def _with_standing(self, session_id: str | None) -> Checkpoint:
         standing = self.standings.get(session_id or "", Standing())
         return replace(self._marker(session_id), state=msgspec.json.encode(standing).decode())
+
+
+def _standing_in(marker: Checkpoint) -> Standing:
+    """A purge on this machine has blanked it, and there was something here to purge."""
+    if marker.path != _path_of(marker.session_id):
+        return Standing(has_private_work=True)
+    return msgspec.json.decode(marker.state, type=Standing)
 
 
 def _path_of(session_id: str | None) -> str:

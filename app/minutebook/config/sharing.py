@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
-from minutebook.common.folders import with_parents
 from minutebook.common.globs import fit_text, spelling
 from minutebook.common.values import TOKEN_PREFIX
 
@@ -26,12 +26,13 @@ class Sharing(NamedTuple):
             return cls(()) if is_personal_token(token) else None
         return None if "*" in globs else cls(tuple(globs))
 
-    def covers(self, project: str, root: str, is_repository: bool = True) -> bool:
-        """A folder that is in no repository also goes with one above it, unless that is the home folder."""
-        above = (
-            set() if is_repository else set(with_parents(root)) - set(with_parents(os.path.expanduser("~")))
-        )
-        patterns = [spelling(os.path.expanduser(glob.strip())) for glob in self.globs if glob.strip()]
-        return any(
-            fit_text(pattern, text) for pattern in patterns for text in {project, root, *above} if text
-        )
+    def covers(self, *names: str) -> bool:
+        """Whether a glob fits a project's name, or its root."""
+        return any(fit_text(pattern, name) for pattern in _patterns(self.globs) for name in names if name)
+
+
+@cache
+def _patterns(globs: tuple[str, ...]) -> set[str]:
+    given = [os.path.expanduser(glob.strip()) for glob in globs if glob.strip()]
+    # A root is a real path, and a glob may go through a symbolic link.
+    return set(map(spelling, [*given, *(os.path.realpath(glob) for glob in given if os.path.isabs(glob))]))

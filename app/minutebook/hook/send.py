@@ -19,6 +19,7 @@ from minutebook.hook import failures, trail_files
 
 _PATIENCE = 0.9
 _DEFAULT_URL = "http://127.0.0.1:4180"
+_EDITORS_FOLDERS = ("/workspaceStorage/", "/globalStorage/", "/.cursor/projects/")
 _SENT = (
     "session_id",
     "hook_event_name",
@@ -116,7 +117,10 @@ def essentials(payload: dict[str, Any]) -> dict[str, Any]:
 def _is_from_an_editor(payload: dict[str, Any]) -> bool:
     """VS Code and Cursor run Claude Code's hooks too. Its own events have no time, and name a transcript."""
     is_vs_code = "timestamp" in payload and not payload.get("transcript_path")
-    return is_vs_code or "cursor_version" in payload
+    path = str(payload.get("transcript_path")).replace("\\", "/")
+    # The server would tell by this too, but doesn't get the path where only some projects are shared.
+    is_in_an_editors_folder = any(name in path for name in _EDITORS_FOLDERS)
+    return is_vs_code or is_in_an_editors_folder or "cursor_version" in payload
 
 
 def _is_running_subagent(task: object) -> bool:

@@ -22,7 +22,7 @@ def is_shared(folder: str, sharing: Sharing) -> bool:
     from minutebook.sync.projects import Sites
 
     site = Sites().of(folder)
-    verdict = sharing.covers(site.project, site.root, site.is_repository)
+    verdict = sharing.covers(site.project, site.root)
     with suppress(OSError):
         verdicts.mkdir(mode=0o700, exist_ok=True)
         file.write_bytes(b"yes" if verdict else b"no")

@@ -15,7 +15,6 @@ from mcp.types import ToolAnnotations
 
 from minutebook import __version__
 from minutebook.client import Client
-from minutebook.collector.dividing import Divider, Standing
 from minutebook.collector.opening import outlet_to
 from minutebook.collector.sink import SharingSink
 from minutebook.common.clock import MINUTE, parse_instant, system_clock
@@ -25,6 +24,7 @@ from minutebook.config.settings import Settings
 from minutebook.config.sharing import Sharing
 from minutebook.errors import MinutebookError
 from minutebook.mcp.caller import Call, CallingAgent
+from minutebook.mcp.privacy import NOT_SHARED, Privacy
 from minutebook.models import NewCorrection, Session
 from minutebook.sync.projects import Sites
 from minutebook.sync.result import SyncResult
@@ -33,7 +33,6 @@ from minutebook.sync.syncer import Syncer
 _MAX_ENTRIES = 100
 _PATIENCE = 4
 _JUST_WORKED = 10 * MINUTE
-_NOT_SHARED = "This work isn't among `shared_projects`. It stays on this machine, where sync records it."
 
 
 def create_server(settings: Settings) -> MCPServer[Any]:
@@ -53,41 +52,25 @@ def create_server(settings: Settings) -> MCPServer[Any]:
         except MinutebookError as error:
             raise ToolError(str(error)) from None
 
-    sharing = Sharing.of(settings.shared_projects, settings.token)
-    # As the last backfill left them, where only some projects are shared.
-    standings: dict[str, Standing] = {}
-    folder_in_use = os.getcwd()
+    privacy = Privacy(Sharing.of(settings.shared_projects, settings.token))
 
     async def backfill(client: Client) -> SyncResult:
         async with outlet_to(client, settings, system_clock, _PATIENCE) as outlet:
             result = await Syncer(*outlet).run()
         if isinstance(outlet.sink, SharingSink):
-            standings.update(outlet.sink.standings)
+            privacy.standings.update(outlet.sink.standings)
         return result
-
-    def is_shared(session_id: str | None) -> bool:
-        """Whether the server may hear of a session's life and title. Its shared minutes go in any case."""
-        if sharing is None:
-            return True
-        has_private_work = standings.get(session_id or "", Standing()).has_private_work
-        return not has_private_work and Divider(sharing, {}).covers_folder(folder_in_use)
-
-    def require_shared(project: str | None) -> None:
-        here = Sites().of(folder_in_use)
-        if project in (here.project, here.root, folder_in_use) and not is_shared(None):
-            raise ToolError(_NOT_SHARED)
 
     @server.tool()
     async def sos(
         call: Call, session_id: str | None = None, cwd: str | None = None, title: str | None = None
     ) -> dict[str, Any]:
         """Start of session: record the work of earlier sessions, then start or reopen this one."""
-        nonlocal folder_in_use
         async with connected() as client:
             known, agent = caller.identify(call, session_id)
-            folder = folder_in_use = cwd or os.getcwd()
+            folder = privacy.folders[known] = cwd or os.getcwd()
             synced = await backfill(client)
-            if not is_shared(known):
+            if not privacy.is_shared(known):
                 return _answer(None, synced)
             if agent and not known:
                 known = await asyncio.to_thread(_latest_session, client, agent, settings.machine, folder)
@@ -101,15 +84,16 @@ def create_server(settings: Settings) -> MCPServer[Any]:
                 **fields,
             )
         caller.remember_start(call, session.id)
+        privacy.folders[session.id] = folder
         return _answer(session, synced)
 
     @server.tool()
     async def update(call: Call, session_id: str | None = None, title: str | None = None) -> dict[str, Any]:
         """Say that this session is alive, and optionally give it a short title. This records no work."""
         async with connected() as client:
-            if sharing and title:
+            if privacy.sharing:
                 await backfill(client)
-            if not is_shared(caller.identify(call, session_id).session_id):
+            if not privacy.is_shared(caller.identify(call, session_id).session_id):
                 return _answer(None)
             known = caller.require(call, session_id)
             session = await asyncio.to_thread(
@@ -122,7 +106,7 @@ def create_server(settings: Settings) -> MCPServer[Any]:
         """End of session: record this session's work, then end it."""
         async with connected() as client:
             synced = await backfill(client)
-            if not is_shared(caller.identify(call, session_id).session_id):
+            if not privacy.is_shared(caller.identify(call, session_id).session_id):
                 return _answer(None, synced)
             session = await asyncio.to_thread(client.end_session, caller.require(call, session_id))
         return _answer(session, synced)
@@ -135,10 +119,6 @@ def create_server(settings: Settings) -> MCPServer[Any]:
 
         Active minutes have work, running ones a silent tool or model, and attended ones a person nearby.
         """
-
-        require_shared(project)
-        if session_id and not is_shared(session_id):
-            raise ToolError(_NOT_SHARED)
 
         def fetch(client: Client) -> dict[str, Any]:
             if session_id:
@@ -153,6 +133,9 @@ def create_server(settings: Settings) -> MCPServer[Any]:
             }
 
         async with connected() as client:
+            if privacy.sharing and session_id:
+                await backfill(client)
+            privacy.require_shared(project, session_id)
             return dict(msgspec.to_builtins(await asyncio.to_thread(fetch, client)))
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True))
@@ -180,7 +163,7 @@ def create_server(settings: Settings) -> MCPServer[Any]:
         project: str | None = None,
     ) -> dict[str, Any]:
         """What was done, as Markdown for a stand-up: the last `days`, or `first` to `last`."""
-        require_shared(project)
+        privacy.require_shared(project)
         async with connected() as client:
             found = await asyncio.to_thread(
                 client.summary, by, days=days, first=first, last=last, project=project, tz=settings.timezone
@@ -216,7 +199,7 @@ def _answer(session: Session | None, synced: SyncResult | None = None) -> dict[s
     """A tool's answer. Files that couldn't be read are in `backfill.errors`."""
     answer = {"session": msgspec.to_builtins(session)}
     if session is None:
-        answer["notice"] = _NOT_SHARED
+        answer["notice"] = NOT_SHARED
     if synced:
         answer["backfill"] = msgspec.to_builtins(synced)
     return answer

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Table, delete, exists, select, update
+from sqlalchemy import Connection, Table, delete, exists, insert, select, update
 
-from minutebook.store import former_names, people
+from minutebook.store import people
 from minutebook.store.db import tables
 from minutebook.store.db.changes import catalog_changed
-from minutebook.store.db.sql import add_bits, find_or_add, upsert
+from minutebook.store.db.sql import add_bits, find_or_add
+from minutebook.store.former_names import Rename, every_rename
 from minutebook.store.ledger import editor_time
 from minutebook.store.ledger.folders import Visit, add_homes, add_visits
 from minutebook.store.sweep import totals
@@ -19,7 +20,18 @@ _Json = dict[str, Any]
 
 
 def rename_person(connection: Connection, old: str, new: str, now: int) -> None:
-    is_a_merge = new in people.everyone(connection)
+    is_a_merge = new in people.overview(connection).names
+    _carry_out(connection, Rename(len(every_rename(connection)) + 1, old, new, now if is_a_merge else None))
+
+
+def catch_up(connection: Connection, newer: list[Rename]) -> None:
+    """Make the renames that a newer copy of the store has."""
+    for rename in newer[len(every_rename(connection)) :]:
+        _carry_out(connection, rename)
+
+
+def _carry_out(connection: Connection, rename: Rename) -> None:
+    _, old, new, merged_at = rename
     for column in tables.corrections.c["person", "made_by", "undone_by"]:
         connection.execute(update(tables.corrections).where(column == old).values({column: new}))
 
@@ -29,20 +41,9 @@ def rename_person(connection: Connection, old: str, new: str, now: int) -> None:
     _rename_editor_time(connection, old, new)
     _rename_machines(connection, old, new)
     totals.rename_person(connection, old, new)
-    _rename_tokens(connection, old, new, revoked_at=now if is_a_merge else None)
+    _rename_tokens(connection, old, new, revoked_at=merged_at)
     _rename_in_bills(connection, old, new)
-
-    renames = tables.renames
-    connection.execute(delete(renames).where(renames.c.old == new))
-    connection.execute(update(renames).where(renames.c.new == old).values(new=new))
-    upsert(connection, renames, [{"old": old, "new": new}])
-
-
-def catch_up(connection: Connection, new_names: dict[str, str], now: int) -> None:
-    """Make the renames that a newer copy of the store has."""
-    for old, new in new_names.items():
-        if former_names.present_name(connection, old) != new:
-            rename_person(connection, old, new, now)
+    connection.execute(insert(tables.renames), rename._asdict())
 
 
 def _rename_sessions(connection: Connection, old: str, new: str) -> None:

@@ -48,6 +48,7 @@ class CorrectionRow(Struct, kw_only=True):
     origin: str | None = None
     replaced_by_import: int | None = None
     purged_blocks: str | None = None
+    import_source: str | None = None
 
     @property
     def span(self) -> Span:

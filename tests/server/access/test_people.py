@@ -103,6 +103,22 @@ def test_a_restore_undoes_no_rename(settings, clock, cli, tmp_path):
         assert (names(api), api.get("/statements/1").json()["changes"]) == (["dana"], [])
 
 
+def test_a_restore_makes_renames_in_their_order(settings, clock, cli, tmp_path):
+    with running_server(settings, clock) as api:
+        for person in ("ana", "bob"):
+            work(api, person, "acme/api", "10:00", "11:00", person=person)
+            api.post("/tokens", json={"person": person}).raise_for_status()
+        cli("backup", tmp_path / "old.db")
+        for old, new in (("ana", "bob"), ("bob", "robert")):
+            rename(api, old, new).raise_for_status()
+    cli("restore", tmp_path / "old.db", "--yes")
+    tokens = cli("token", "list", "--json").json["tokens"]
+    assert [(token["person"], bool(token["revoked_at"])) for token in tokens] == [
+        ("robert", True),
+        ("robert", False),
+    ]
+
+
 def test_a_rename_names_what_it_cannot_do(api, ana, bob):
     assert refusal(rename(api, "anna", "x")) == (404, "person_not_found")
     assert refusal(rename(api, "ana", "Bob")) == (409, "similar_person")
@@ -174,6 +190,9 @@ def test_each_person_is_billed_at_their_own_rate(api, ana, bob, cli):
     assert lines[1:] == ["Acme,ana,120,120,240.00,EUR", "Acme,bob,120,120,150.00,EUR"]
     assert "240.00 EUR" in cli("timesheet", "--by", "person").stdout
     assert "240" not in ana.get("/reports/timesheet?by=person").text
+
+    cli("client", "set", "Acme", "--rate", 1, "--person", "bne")
+    assert len(cli("client", "set", "Acme", "--person", "bne", "--drop-rates", "--json").json["rates"]) == 4
 
     closed = close(api, "Acme", "2026-12-01")
     assert [each["totals"]["amounts"]["EUR"] for each in closed["people"]] == ["240.00", "150.00"]

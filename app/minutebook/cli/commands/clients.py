@@ -50,6 +50,7 @@ def client() -> None:
     "--rate", type=options.amount, metavar="AMOUNT", help="For an hour. A new one counts from today."
 )
 @click.option("--person", metavar="NAME", help="Whose rate it is. Theirs beats the one for everyone.")
+@click.option("--drop-rates", is_flag=True, help="Take away that person's rates, or else those for everyone.")
 @date_option("--from", "since", help="The day from which the rate counts.")
 @click.option(
     "--always", is_flag=True, help="The rate replaces its earlier ones, for every day that is open."
@@ -76,6 +77,7 @@ def set_client(
     dropped: tuple[str, ...],
     rate: Decimal | None,
     person: str | None,
+    drop_rates: bool,
     since: date | None,
     always: bool,
     as_json: bool,
@@ -84,8 +86,8 @@ def set_client(
     """Store a client, or change one. What isn't given stays as it is."""
     if (since or always) and (rate is None or (since and always)):
         raise click.UsageError("--rate takes either --from or --always, and both need it.")
-    if person is not None and rate is None:
-        raise click.UsageError("--person needs --rate.")
+    if person is not None and rate is None and not drop_rates:
+        raise click.UsageError("--person needs --rate or --drop-rates.")
     info = next((info for info in backend.clients() if info.name == name), None)
     known = info or ClientTerms()
     if unknown := set(dropped) - set(known.projects):
@@ -99,6 +101,9 @@ def set_client(
     fields["projects"] = [glob for glob in (*known.projects, *projects) if glob not in dropped]
     terms = options.checked(fields, ClientTerms)
     theirs = [each for each in terms.rates if (each.person or "").casefold() == (person or "").casefold()]
+    if drop_rates:
+        terms = replace(terms, rates=[each for each in terms.rates if each not in theirs])
+        theirs = []
     if rate is not None:
         today = choose_period(options.clock()(), backend.zone()).last
         others = [each for each in terms.rates if each not in theirs]

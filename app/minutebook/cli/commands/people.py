@@ -50,7 +50,10 @@ def rename_person(backend: Backend, old: str, new: str, yes: bool, as_json: bool
     """Give all that is OLD's to NEW. If NEW is known, the two are merged, and OLD's tokens are revoked."""
     is_a_merge = old != new and {old, new} <= {each.name for each in backend.people()}
     if is_a_merge and not yes and sys.stdin.isatty():
-        question = f"Merge {old!r} into {new!r}, and revoke the tokens of {old!r}? That can't be undone."
+        question = (
+            f"The tokens of {old!r} are revoked, and the rates and corrections of each then hold for both. "
+            f"That can't be undone. Merge {old!r} into {new!r}?"
+        )
         click.confirm(plain(question), abort=True, err=True)
     renamed = backend.rename_person(old, new)
     if as_json:

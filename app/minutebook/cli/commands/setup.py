@@ -105,7 +105,8 @@ def _sharing(settings: Settings, yes: bool) -> _Step:
                 plain(f"  Share {project.name} ({duration(unshared.minutes_of(project))})?"), err=True
             )
         ]
-        return _set("shared_projects", [*(settings.shared_projects or ()), *chosen])
+        done = _set("shared_projects", [*(settings.shared_projects or ()), *chosen])
+        return f'{done} A glob there, such as "acme/*", shares new projects too.'
 
     why = f"only the projects that you choose go to {settings.url}. The rest stays on this machine."
     is_done = yes and settings.shared_projects is not None

@@ -11,6 +11,7 @@ import click
 from minutebook.cli import options, output, unshared
 from minutebook.cli.stopping import until_stopped
 from minutebook.common.network import is_url
+from minutebook.common.text import plain
 from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
 
@@ -85,6 +86,10 @@ def sync(
                 return True
             result = await sync_once(syncer, full)
             show(result)
+            if result.skipped_unshared and (
+                kept := await unshared.unshared_projects(settings, options.clock())
+            ):
+                output.tell(plain(unshared.what_stays(kept)))
             return not result.errors
 
     if not asyncio.run(main()):

@@ -35,6 +35,8 @@ def create(backend: Backend, person: str, role: str, as_json: bool) -> None:
     """Make a token, and show it this once."""
     new = options.checked({"person": person, "role": role}, NewToken)
     is_the_first = role != "calendar" and all(info.role == "calendar" for info in backend.tokens())
+    if is_the_first:
+        _offer_own_time(backend, new.person.strip(), may_ask=not as_json)
     made = backend.create_token(new.person, new.role)
     if as_json:
         output.print_json(made)
@@ -52,8 +54,6 @@ def create(backend: Backend, person: str, role: str, as_json: bool) -> None:
         output.warn(
             "A person's token holds only on a server that has `token` set, and these settings have none."
         )
-    if is_the_first:
-        _offer_own_time(backend, made.person, may_ask=not as_json)
 
 
 def _offer_own_time(backend: Backend, person: str, may_ask: bool) -> None:

@@ -26,9 +26,7 @@ class Purges(NamedTuple):
     # The admins' corrections that have outlived a session which a member purged.
     outliving: list[_Row]
     # Some purges are of a person's project, so an older copy must have people's present names.
-    new_names: dict[str, str]
-    # For the tokens that a merge revokes.
-    last_revocation: int
+    renames: list[former_names.Rename]
 
 
 class Decisions(NamedTuple):
@@ -55,8 +53,7 @@ def read_purges(connection: Connection) -> Purges:
     return Purges(
         _rows(connection, purges),
         [row._asdict() for row in connection.execute(outliving)],
-        former_names.new_names(connection),
-        connection.scalar(select(func.max(tokens.c.revoked_at))) or 0,
+        former_names.every_rename(connection),
     )
 
 
@@ -165,7 +162,7 @@ def _insert(connection: Connection, table: Table, row: _Row) -> None:
 
 def carry_purges(connection: Connection, newer: Purges, shortening: ShortIds) -> int:
     """Make the purges that this copy lacks, and count them."""
-    renaming.catch_up(connection, newer.new_names, newer.last_revocation)
+    renaming.catch_up(connection, newer.renames)
     known = {row["session_id"]: row for row in _rows(connection, purges)}
 
     def is_news(row: _Row) -> bool:

@@ -19,7 +19,7 @@ _ALL = (
     select(
         *_c["id", "kind", "person", "project", "client", "date", "note", "created_at", "undone_at"],
         *_c["made_by", "made_as", "undone_by", "import_id", "origin", "replaced_by_import"],
-        _c.purged_blocks,
+        *_c["purged_blocks", "import_source"],
         func.coalesce(sessions.c.id, _c.purged_session_id).label("session_id"),
         _c.to_project.label("to"),
         _c.start_minute.label("start"),
@@ -114,6 +114,7 @@ def columns_of(new: CorrectionRow) -> dict[str, object]:
         "made_by",
         "made_as",
         "origin",
+        "import_source",
     )
     renamed = {"to_project": new.to, "start_minute": new.start, "end_minute": new.end}
     return {name: getattr(new, name) for name in same} | renamed

@@ -32,7 +32,7 @@ class StatementCount(NamedTuple):
     closed: int
     voided: int
     client_names: frozenset[str] = frozenset()
-    former_names: frozenset[str] = frozenset()
+    renames: int = 0
 
 
 NO_STATEMENTS = StatementCount(0, 0)
@@ -76,8 +76,10 @@ def document(
 
 def count(connection: Connection) -> StatementCount:
     closed, voided = connection.execute(select(func.count(_c.id), func.count(_c.voided_at))).one()
-    names = (frozenset(connection.scalars(select(name))) for name in (clients.c.name, renames.c.old))
-    return StatementCount(closed, voided, *names)
+    client_names = frozenset(connection.scalars(select(clients.c.name)))
+    return StatementCount(
+        closed, voided, client_names, connection.scalar(select(func.count(renames.c.id))) or 0
+    )
 
 
 def add(connection: Connection, row: StatementRow, html: str, csv: str, seen: StatementCount) -> bool:

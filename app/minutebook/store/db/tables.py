@@ -467,6 +467,8 @@ corrections = Table(
     Column("replaced_by_import", Integer),
     # With `purged_session_id`: that session's `Blocks`, as JSON.
     Column("purged_blocks", Text),
+    # For imported time: what stands for its calendar's name, or its table's columns.
+    Column("import_source", Text),
     sqlite_autoincrement=True,
 )
 
@@ -502,12 +504,15 @@ unaffected = Table(
     info=_INCIDENTAL,
 )
 
-# The people who were renamed. `new` is their present name, also after several renames.
+# Every rename of a person, in order.
 renames = Table(
     "renames",
     metadata,
-    Column("old", _Id, primary_key=True),
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("old", Text, nullable=False),
     Column("new", Text, nullable=False),
+    # For a merge: when it revoked the old name's tokens.
+    Column("merged_at", BigInteger),
 )
 
 tokens = Table(

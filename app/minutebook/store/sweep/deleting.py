@@ -91,13 +91,13 @@ def old_days(connection: Connection, cutoff: int) -> dict[str, set[int]]:
 
 def judgement(connection: Connection) -> str:
     """It differs after any change to the clients, the corrections, the statements or people's names."""
-    closed, voided, _, former_names = statements.count(connection)
+    closed, voided, _, renames = statements.count(connection)
     made = select(func.count(), func.max(corrections.c.id), func.count(corrections.c.undone_at))
     return digest(
         (
             closed,
             voided,
-            sorted(former_names),
+            renames,
             sorted(clients.every(connection).items()),
             *connection.execute(made).one(),
         )

@@ -67,7 +67,7 @@ def _names(branches: str, ticket: str) -> bool:
     """Whether one of these branches is on the ticket. A ticket that has no key is a whole branch."""
     name = re.escape(ticket.removeprefix("#"))
     if ticket.startswith("#") and is_key(ticket):
-        return re.search(rf"(^|/){name}-[^/\n]*$", branches, re.MULTILINE) is not None
+        return re.search(rf"(^|/){name}([-_][^/\n]*)?$", branches, re.MULTILINE) is not None
     if is_key(ticket):
         return re.search(rf"(?<![a-z0-9]){name}(?![0-9])", branches, re.IGNORECASE) is not None
     return ticket in branches.splitlines()

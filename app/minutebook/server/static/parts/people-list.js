@@ -47,7 +47,10 @@ function askToRename(name, everyone) {
         field("New name", h("input", { name: "name", required: true, maxlength: 256, list: "others" })),
         suggestions("others", others),
         hint("Their time, rates and tokens go along, and so does what their machines send later."),
-        notice(isAMerge && `This merges the two for good, and revokes the tokens of ${name}.`),
+        notice(
+          isAMerge &&
+            `This merges the two for good, and revokes the tokens of ${name}. The rates and corrections of each then hold for both.`,
+        ),
       ];
     },
     action: () => (isAMerge ? "Merge" : "Rename"),
