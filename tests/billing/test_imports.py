@@ -128,7 +128,7 @@ def test_what_is_gone_from_the_same_calendar_is_taken_back_unless_it_is_kept(api
     assert imported(api, calendar(kept), to="2026-12-21")["withdrawn"] == 0
     assert imported(api, calendar("METHOD:REQUEST", kept))["withdrawn"] == 0
     still_billed = imported(api, calendar(kept), take_back=False)["notices"][1]
-    assert "1 earlier import of these days, such as correction 2 on 2026-12-22" in still_billed
+    assert "1 earlier row of these days, such as correction 2 on 2026-12-22" in still_billed
     assert [row["start"][:10] for row in imported(api, calendar(kept))["taken_back"]] == ["2026-12-22"]
     assert billed(api) == {"Acme": 60}
 
@@ -139,6 +139,61 @@ def test_another_calendar_takes_nothing_back(api):
     assert imported(api, calendar("X-WR-CALNAME:Home", both))["withdrawn"] == 0
     assert imported(api, calendar(event("3", "Beta", "1300", "1400")))["withdrawn"] == 0
     assert imported(api, calendar("X-WR-CALNAME:Work"))["withdrawn"] == 2
+
+
+def test_two_calendars_of_one_name_are_told_apart_by_their_meetings(api):
+    imported(api, calendar("X-WR-CALNAME:Calendar", event("1", "Acme", "0900", "1000")))
+    imported(api, calendar("X-WR-CALNAME:Calendar", event("2", "Beta", "1100", "1200")))
+    assert billed(api) == {"Acme": 60, "Beta": 60}
+
+
+@pytest.mark.parametrize(("title", "client"), [("Beta planning", "Beta"), ("Planning", "Acme")])
+def test_a_renamed_meeting_replaces_its_import(api, title, client):
+    imported(api, calendar(event("1", "Acme planning", "0900", "1000")))
+    assert imported(api, calendar(event("1", title, "0900", "1000")))["withdrawn"] == 1
+    assert billed(api) == {client: 60}
+
+
+def test_a_renamed_meeting_keeps_the_project_that_was_chosen_against_its_title(api):
+    text = calendar(event("1", "Acme planning", "0900", "1000"))
+    [row] = imported(api, text, dry_run=True)["rows"]
+    imported(api, text, choices={row["key"]: "Beta"})
+    imported(api, text.replace("planning", "review"))
+    assert billed(api) == {"Beta": 60}
+
+
+LOGIN, REPORT, DEPLOY = "02,9:00,11:00,Acme,Login", "07,9:00,10:30,Beta,Report", "21,9:00,10:00,Acme,Deploy"
+
+
+@pytest.mark.parametrize(
+    ("rows", "acme", "beta"),
+    [
+        pytest.param([LOGIN, REPORT, "21,9:00,10:00,Beta,Deploy"], 120, 150, id="another client"),
+        pytest.param([LOGIN, REPORT, "18,9:00,10:00,Acme,Deploy"], 180, 90, id="the last row's date"),
+        pytest.param([LOGIN, DEPLOY], 180, 90, id="only one client's rows"),
+        pytest.param(["02,8:00,8:30,Acme,Login", "22,9:00,10:00,Beta,Other"], 210, 150, id="another file"),
+        pytest.param([REPORT, DEPLOY, "23,9:00,10:00,Acme,Login"], 240, 90, id="a later range"),
+    ],
+)
+def test_a_second_table_bills_each_hour_once(api, rows, acme, beta):
+    for each in ([LOGIN, REPORT, DEPLOY], rows):
+        imported(api, "date,start,end,client,note\n" + "".join(f"2026-12-{row}\n" for row in each))
+    assert billed(api) == {"Acme": acme, "Beta": beta}
+
+
+def test_a_table_says_nothing_of_a_calendars_meetings(api):
+    imported(api, calendar("X-WR-CALNAME:Work", event("1", "Acme", "1400", "1500")))
+    assert imported(api, f"date,start,end,client,note\n2026-12-{DEPLOY}")["notices"] == []
+
+
+def test_googles_out_of_office_is_left_out(api):
+    text = calendar(event("1", "Out of office", "0900", "1700"))
+    assert imported(api, text, project="Acme")["left_out"] == {"out_of_office": 1}
+
+
+def test_a_refusal_quotes_the_heading_and_not_the_title(api):
+    refusal = send(api, "Stunden;;\nDatum;Beginn;Ende\n01.12.2026;9:00;10:00").json()["error"]
+    assert "'Datum', 'Beginn', 'Ende'" in refusal
 
 
 def test_a_corrected_row_replaces_its_import_and_other_days_stay(api):
@@ -387,3 +442,8 @@ def test_a_meeting_that_moves_in_from_other_days_shows_there_too_and_leaves_a_cl
 def test_a_row_that_is_not_billable_is_left_out_also_when_all_are(api):
     found = imported(api, "date,start,end,project,billable\n2026-12-14,9:00,10:00,Acme,No")
     assert (found["added_minutes"], found["left_out"]) == (0, {"not_billable": 1})
+
+
+def test_the_command_names_its_default_range_when_that_is_empty(cli, home):
+    (file := home / "old.csv").write_text(f"date,start,end,client,note\n2026-12-{LOGIN}")
+    assert "the last 7 days" in cli("correct", "import", file, "--yes").stderr

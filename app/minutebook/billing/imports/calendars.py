@@ -166,6 +166,8 @@ class _Reader:
             "declined": answer == "declined",
             "all_day": not isinstance(meeting["DTSTART"].dt, datetime),
             "private": is_private,
+            # Google marks it only by its title.
+            "out_of_office": _word(meeting, "SUMMARY") == "OUT OF OFFICE",
             "free": _word(meeting, "TRANSP") == "TRANSPARENT",
             "tentative": _word(meeting, "STATUS") == "TENTATIVE",
         }

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from minutebook.common.clock import MINUTES_A_DAY
+from minutebook.common.digests import digest
 from minutebook.errors import InvalidInput
 from minutebook.timeline.spans import Span
 
@@ -55,8 +56,13 @@ class FileEntry(NamedTuple):
 
     @property
     def origin(self) -> str:
-        """What its corrections store of it. That has its own times, since theirs may be trimmed."""
+        """What its corrections know it by. That has its own times, since theirs may be trimmed."""
         return f"{self.key} {self.span[0]} {self.span[1]}"
+
+    @property
+    def wording(self) -> str:
+        """Its corrections store this after the origin, so that a corrected title or client shows."""
+        return digest((self.client, "" if self.is_private else self.title))
 
 
 class Unreadable(NamedTuple):

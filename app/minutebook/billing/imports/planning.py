@@ -8,7 +8,14 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from minutebook.billing.imports.earlier import from_the_same_source, is_cancelled, is_within, key_of
+from minutebook.billing.imports.earlier import (
+    from_the_same_source,
+    is_cancelled,
+    is_reworded,
+    is_within,
+    key_of,
+    origin_of,
+)
 from minutebook.billing.imports.entries import CAUSES, OPTIONAL, Entries, FileEntry
 from minutebook.billing.inputs import Inputs
 from minutebook.common.clock import format_minute, local_time
@@ -62,15 +69,15 @@ class Planner:
         self._names = names
         self._live = [row for row in earlier if row.undone_at is None]
         # One that the person has undone by itself is known too, so that it doesn't come back.
-        self._known = {row.origin for row in earlier if row.origin and row.replaced_by_import is None}
+        self._known = {origin_of(row) for row in earlier if row.origin and row.replaced_by_import is None}
         self._by_series = {row.origin.split()[0]: row.project for row in self._live if row.origin}
         self._by_title: dict[str, str | None] = {}
         for row in self._live:
             # A title that has gone to two projects decides nothing.
             if row.note and self._by_title.setdefault(fold(row.note), row.project) != row.project:
                 self._by_title[fold(row.note)] = None
-        self._projects_by_origin = {row.origin: row.project for row in self._live if row.origin}
-        self._undone = {row.origin for row in earlier if row.undone_at and row.replaced_by_import is None}
+        self._by_origin = {origin_of(row): row for row in self._live if row.origin}
+        self._undone = {origin_of(row) for row in earlier if row.undone_at and row.replaced_by_import is None}
         self._clients = _as_words({name: name for name in inputs.clients.terms if name in names})
         # A project's root is among the names too, and mustn't pass for a second project.
         roots = {root.path for name in names for root in inputs.clients.roots_of(name) if root.path != name}
@@ -106,7 +113,7 @@ class Planner:
                 self._blank,
                 project=project,
                 note=_note_of(entry) or None,
-                origin=entry.origin,
+                origin=f"{entry.origin} {entry.wording}",
                 import_source=entries.source,
             )
             plan.additions += [replace(blank, start=start, end=end) for start, end in free.spans()]
@@ -117,7 +124,7 @@ class Planner:
     def _as_row(self, entry: FileEntry, project: str | None, minutes: int, is_moved: bool) -> ImportRow:
         start, end = entry.span
         # One that was trimmed before only gets its rest now.
-        trimmed = 0 if entry.origin in self._known else end - start - minutes
+        trimmed = 0 if self._is_known(entry) else end - start - minutes
         times = format_minute(start), format_minute(end)
         return ImportRow(
             entry.key, *times, _tidy(entry.title), project, minutes, is_moved, entry.series, trimmed
@@ -144,7 +151,7 @@ class Planner:
         new = []
         for entry in found:
             project = self._project_of(entry)
-            if entry.origin in self._known:
+            if self._is_known(entry):
                 continue
             if entry.key in closed_keys or self._is_closed(project, entry.span):
                 plan.leave_out(entry, "closed")
@@ -176,12 +183,20 @@ class Planner:
         self, found: list[FileEntry], taken: MinuteSet, plan: Plan
     ) -> Iterator[tuple[FileEntry, str | None]]:
         """Of those that were imported before: the ones that had to be trimmed, and that have room now."""
-        for entry in found:
-            project = None if entry.origin in self._undone else self._projects_by_origin.get(entry.origin)
+        for entry in filter(self._is_known, found):
+            stored = None if entry.origin in self._undone else self._by_origin.get(entry.origin)
+            project = stored.project if stored else None
             if project and MinuteSet.of([entry.span]) - taken and not self._is_closed(project, entry.span):
                 yield entry, self._project_of(entry) if entry.key in self._asked.choices else project
-            elif entry.origin in self._known:
+            else:
                 plan.leave_out(entry, "known")
+
+    def _is_known(self, entry: FileEntry) -> bool:
+        return entry.origin in self._known and not self._is_reworded(entry)
+
+    def _is_reworded(self, entry: FileEntry) -> bool:
+        stored = None if entry.origin in self._undone else self._by_origin.get(entry.origin)
+        return stored is not None and is_reworded(stored, entry)
 
     def _may_withdraw(self, row: CorrectionRow) -> bool:
         is_above_them = row.made_as == "admin" and self._blank.made_as == "member"
@@ -196,6 +211,7 @@ class Planner:
         in_order = [
             self._chosen_by_series.get(entry.series),
             *(name for name in named if name in self._names),
+            self._newly_in_title(entry),
             self._by_series.get(entry.series),
             None if named else self._by_title.get(fold(_note_of(entry))),
             None if named else self._in_title(entry.title),
@@ -203,6 +219,13 @@ class Planner:
             *named,
         ]
         return next(filter(None, in_order), None)
+
+    def _newly_in_title(self, entry: FileEntry) -> str | None:
+        """What a meeting's new title names, unless its old one named that too."""
+        if not self._is_reworded(entry):
+            return None
+        named = self._in_title(entry.title)
+        return None if named == self._in_title(self._by_origin[entry.origin].note or "") else named
 
     def _in_title(self, title: str) -> str | None:
         """The one client that it names, or else the one project."""
@@ -219,9 +242,10 @@ class Planner:
         )
 
     def _absent(self, plan: Plan, entries: Entries, found: list[FileEntry]) -> list[CorrectionRow]:
-        """Earlier imports of these open days that the file lacks. They may be another's, so they stay."""
+        """Earlier imports of these open days, from a file like this one, that it lacks. They stay."""
         seen = {*(entry.key for entry in found), *map(key_of, plan.withdrawn)}
-        imported = (row for row in self._live if is_within(row, *entries.span))
+        alike = (row for row in self._live if row.import_source in (None, entries.source))
+        imported = (row for row in alike if is_within(row, *entries.span))
         return [row for row in imported if key_of(row) not in seen and self._may_withdraw(row)]
 
     def _notices(self, plan: Plan, entries: Entries, found: list[FileEntry], zone: ZoneInfo) -> Iterator[str]:
@@ -232,14 +256,15 @@ class Planner:
             rows = counted(len(trimmed), "row")
             yield f"Trimmed {duration(sum(trimmed))} off {rows}, where other added time overlaps."
         if plan.withdrawn:
-            imports = counted(len({row.origin for row in plan.withdrawn}), "earlier import")
-            yield f"Takes back {imports} of what has since been moved, cancelled or deleted."
+            imports = counted(len({row.origin for row in plan.withdrawn}), "earlier row")
+            yield f"Takes back {imports} of what has since been changed, cancelled or deleted."
         if absent := self._absent(plan, entries, found):
             day = local_time(absent[0].span[0], zone).date()
-            imports = counted(len({row.origin for row in absent}), "earlier import")
+            imports = counted(len({row.origin for row in absent}), "earlier row")
             yield (
                 f"Still billed, though not in this file: {imports} of these days, "
-                f"such as correction {absent[0].id} on {day}. Undo what has since been deleted or corrected."
+                f"such as correction {absent[0].id} on {day}. If they are another file's, all is well. "
+                "Otherwise undo them."
             )
         clients = self._inputs.clients
         for project in sorted({row.project or "" for row in plan.additions}) if clients.terms else ():

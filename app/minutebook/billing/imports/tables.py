@@ -151,7 +151,7 @@ def _lines(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 def _what_is_lacking(seen: list[list[str]]) -> str:
     if not seen:
         return "The file is empty."
-    heading = max(seen, key=lambda cells: (len(_columns(cells)), len(cells)))
+    heading = max(seen, key=lambda cells: (len(_columns(cells)), sum(map(bool, cells))))
     found = ", ".join(repr(name[:40]) for name in heading[:15])
     if _columns(heading).keys() & _LENGTHS:
         return (

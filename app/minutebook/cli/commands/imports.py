@@ -90,6 +90,8 @@ def import_time(
     is_pending = not (dry_run or yes) and bool(result.added_minutes or result.withdrawn)
     if not as_json:
         _show(result, backend.zone(new.tz))
+        if not (result.rows or result.left_out_rows or first or last):
+            output.tell("That is the last 7 days. `--month last` or `--from` takes others.")
     if is_pending:
         click.confirm(f"Add {_change(result, 'take')}?", abort=True, err=True)
         result = backend.import_time(new)
@@ -110,7 +112,10 @@ def _chosen_by_title(result: ImportResult, by_title: tuple[tuple[str, str], ...]
     for title, project in by_title:
         keys = [row.key for row in rows if row.key and fold(row.title) == fold(title)]
         if not keys:
-            output.warn(f"Nothing that is new in that range has the title {title!r}.")
+            output.warn(
+                f"Nothing that is new in that range has the title {title!r}. "
+                "To choose anew for what is imported, undo that import first."
+            )
         choices |= dict.fromkeys(keys, project or None)
     return choices
 
