@@ -61,9 +61,16 @@ def test_a_save_in_code_server_shows_on_the_timeline(editors, project, home, set
         page.goto(f"{url}/?folder={project}")
         page.get_by_role("treeitem", name="notes.txt").dblclick(timeout=90_000)
         page.locator(".editor-instance .view-lines").click()
-        page.keyboard.type("Hello", delay=50)
-        page.keyboard.press("Control+s")
-        eventually(lambda: focus_by_project(api) == {"acme/api": 1}, 60)
+
+        def is_saved_with_a_history():
+            page.keyboard.type("Hello", delay=50)
+            page.keyboard.press("Control+s")
+            page.wait_for_timeout(3000)
+            return any(home.glob(".local/share/code-server/User/History/*/entries.json"))
+
+        # A window that is still starting saves the file, but keeps no history of that.
+        eventually(is_saved_with_a_history, 60)
+        eventually(lambda: focus_by_project(api).get("acme/api"), 30)
         page.goto(f"{api.url}/?view=timeline")
         expect(page.locator(".track .editor")).to_have_count(1)
 
