@@ -33,12 +33,14 @@ async def post_heartbeats(
 
 @post(f"{_USER}/heartbeats", access=Access.EDITORS)
 async def post_heartbeat(
-    service: TheService, request: JsonRequest, data: JSONBody[Any]
+    service: TheService, request: JsonRequest, data: JSONBody[dict[str, Any] | list[Any]]
 ) -> Response[dict[str, Any]]:
     """Record one heartbeat. A list is answered as by `heartbeats.bulk`."""
     if isinstance(data, list):
         return Response({"responses": await _record(service, request, data)})
     [(answer, status)] = await _record(service, request, [data])
+    if "error" in answer:
+        raise InvalidInput(str(answer["error"]))
     return Response(answer, status_code=status)
 
 
