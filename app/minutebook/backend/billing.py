@@ -12,7 +12,6 @@ from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time
 from minutebook.common.values import MAX_DAYS
 from minutebook.store.billing import gaps, inputs
 from minutebook.store.billing.gaps import Gaps
-from minutebook.store.reports.swept import with_swept_days
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Query
@@ -30,9 +29,8 @@ class BillingContext(BackendContext):
 
     async def with_totals(self, query: Query, work_out: Callable[[Inputs, Query], T]) -> T:
         """As `with_inputs`, for a report that shows swept days. `work_out` gets a query that has them."""
-        return await self.calculate(
-            lambda connection: (self.read_inputs(connection, query), with_swept_days(connection, query)),
-            lambda found: work_out(self.inputs_of(found[0]), found[1]),
+        return await self.calculate_with_totals(
+            query, self.read_inputs, lambda stored, whole: work_out(self.inputs_of(stored), whole)
         )
 
     def read_inputs(self, connection: Any, query: Query) -> inputs.StoredInputs:

@@ -21,6 +21,7 @@ from minutebook.store import former_names, people
 from minutebook.store.db.database import Store
 from minutebook.store.ledger import sessions
 from minutebook.store.reports import shortfalls
+from minutebook.store.reports.swept import with_swept_days
 from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
 from minutebook.timeline.work import Filter, Query
 
@@ -80,6 +81,15 @@ class BackendContext:
         async with self.limiter.take():
             stored = await self.store.read(read)
             return await in_thread(partial(work_out, stored))
+
+    async def calculate_with_totals(
+        self, query: Query, read: Callable[[Any, Query], Stored], work_out: Callable[[Stored, Query], T]
+    ) -> T:
+        """As `calculate`, for a report that shows swept days. `work_out` gets a query that has them."""
+        return await self.calculate(
+            lambda connection: (read(connection, query), with_swept_days(connection, query)),
+            lambda found: work_out(*found),
+        )
 
     async def require_own_session(self, session_id: str | None) -> None:
         """Answer a member who names another person's session as if there were none."""

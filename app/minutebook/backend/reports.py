@@ -20,7 +20,6 @@ from minutebook.models.reports import Download, Heatmap, HeatmapDay
 from minutebook.reports import answers, lanes
 from minutebook.store.catalog import listing
 from minutebook.store.reports import work
-from minutebook.store.reports.swept import with_swept_days
 from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.blocks import WorkBlock, added_blocks, blocks_reaching_in
 from minutebook.timeline.days import (
@@ -80,19 +79,10 @@ class ReportMethods(BackendContext):
         while last >= period.first:
             first = last - timedelta(min(days - 1, (last - period.first).days))
             part = replace(query, period=Period(first, last, period.zone))
-            found, size = await self._with_totals(part, read, step)
+            found, size = await self.calculate_with_totals(part, read, step)
             yield found
             last = first - timedelta(1)
             days = math.ceil(days * min(_STEP_SIZE / max(size, 1), _MOST_GROWTH))
-
-    async def _with_totals(
-        self, query: Query, read: Callable[[Any, Query], Stored], calculate: Callable[[Stored, Query], T]
-    ) -> T:
-        """Calculate from one snapshot, with a query that has its swept days."""
-        return await self.calculate(
-            lambda connection: (read(connection, query), with_swept_days(connection, query)),
-            lambda found: calculate(*found),
-        )
 
     def _read_work(self, connection: Any, query: Query) -> list[Work]:
         """The agents' work, editor time and added time."""
@@ -147,7 +137,7 @@ class ReportMethods(BackendContext):
         query = self.query(asked)
         if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:
             raise InvalidInput(f"A timeline has at most {_MAX_TIMELINE_DAYS} days.", "invalid_range")
-        drawn = await self._with_totals(query, self._read_work, lanes.draw)
+        drawn = await self.calculate_with_totals(query, self._read_work, lanes.draw)
         drawn.notice = await self.notice_for(query)
         parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
         rows = await self.store.read(listing.by_id, {part.session_id for part in parts})
@@ -175,7 +165,7 @@ class ReportMethods(BackendContext):
 
     async def work(self, **asked: Unpack[Range]) -> RawWork:
         query = self.query(asked)
-        found, swept = await self._with_totals(
+        found, swept = await self.calculate_with_totals(
             query, self._read_work, lambda read, whole: (read, whole.swept)
         )
         period = query.period
