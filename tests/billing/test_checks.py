@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from minutebook.cli.commands import statements
 from tests.support.billing import DAY, close, correct, refusal, set_client, sheet, work
 from tests.support.postgresql import on_both_databases
 from tests.support.transcripts import claude_session
@@ -207,7 +206,7 @@ def test_a_terminal_asks_and_a_script_is_refused(api, cli, doubtful, monkeypatch
     assert "Check no_currency:" in cli(*closing, "--dry-run").stderr
     assert "Check no_currency:" in cli(*closing, "--strict", "--dry-run", exits=1).stderr
     with monkeypatch.context() as at_a_terminal:
-        at_a_terminal.setattr(statements, "_is_at_a_terminal", lambda: True)
+        at_a_terminal.setattr("minutebook.cli.output.is_at_a_terminal", lambda: True)
         assert "no currency" in cli(*closing, input="n\n", exits=1).stderr
         assert api.get("/statements").json()["statements"] == []
         assert re.search("Development.*Closed statement 1", cli(*closing, input="y\n").stdout, re.DOTALL)

@@ -2,7 +2,6 @@
 
 import pytest
 
-from minutebook.cli.commands import statements
 from minutebook.client import Client
 from minutebook.common.clock import format_minute
 from minutebook.models import TokenTerms
@@ -52,7 +51,7 @@ def test_a_stale_preview_closes_nothing(api):
 
 def test_a_terminal_closes_only_what_it_showed(api, cli, monkeypatch):
     work(api, "a", "acme/api", "10:00", "11:00")
-    monkeypatch.setattr(statements, "_is_at_a_terminal", lambda: True)
+    monkeypatch.setattr("minutebook.cli.output.is_at_a_terminal", lambda: True)
     monkeypatch.setattr("click.confirm", lambda *_, **__: work(api, "b", "acme/api", "12:00", "13:00"))
     assert "has changed after its preview" in cli(*CLOSE, exits=1).stderr
 

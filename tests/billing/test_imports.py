@@ -289,7 +289,7 @@ def test_a_terminal_chooses_for_each_series(api, cli, home, monkeypatch):
     (file := home / "work.ics").write_text(calendar(*meetings))
     words = "correct", "import", file, "--month", "this"
     assert cli(*words, "--choose", "daily", "Acme", "--dry-run", "--json").json["added_minutes"] == 45
-    monkeypatch.setattr("minutebook.cli.commands.imports._is_at_a_terminal", lambda: True)
+    monkeypatch.setattr("minutebook.cli.output.is_at_a_terminal", lambda: True)
     cli(*words, input="Beta\n\ny\n")
     assert billed(api) == {"Beta": 45}
 

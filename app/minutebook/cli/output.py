@@ -81,3 +81,8 @@ def warn_of(checks: "list[Check]", notices: list[str]) -> None:
         click.echo(f"{click.style(f'Check {code}:', fg='red')} {plain(message)}", err=True)
     for notice in notices:
         warn(notice)
+
+
+def is_at_a_terminal() -> bool:
+    """Whether somebody is there to answer a question."""
+    return sys.stdin.isatty() and sys.stderr.isatty()

@@ -1,6 +1,5 @@
 """`minutebook correct import`."""
 
-import sys
 from collections import defaultdict
 from datetime import date, datetime
 from pathlib import Path
@@ -73,7 +72,7 @@ def import_time(
     def preview() -> ImportResult:
         return backend.import_time(replace(new, dry_run=True))
 
-    may_ask = _is_at_a_terminal() and not (yes or dry_run or as_json)
+    may_ask = output.is_at_a_terminal() and not (yes or dry_run or as_json)
     if may_ask or by_title:
         result = preview()
         if may_ask and result.needs_email:
@@ -100,10 +99,6 @@ def import_time(
     elif result.id:
         click.echo(f"Import {result.id} added {_change(result, 'took')}.")
         output.tell(f"`minutebook correct undo --import {result.id}` takes it back.")
-
-
-def _is_at_a_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def _chosen_by_title(result: ImportResult, by_title: tuple[tuple[str, str], ...]) -> dict[str, str | None]:

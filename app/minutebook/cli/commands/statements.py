@@ -105,7 +105,7 @@ def _review_and_close(
     **flags: Any,
 ) -> None:
     closing = _closing_from(strict=strict is not False, **flags)
-    if not dry_run and (yes or not _is_at_a_terminal()):
+    if not dry_run and (yes or not output.is_at_a_terminal()):
         _show(close(**asdict(closing)), as_json)
         return
 
@@ -144,10 +144,6 @@ def _closing_from(
     fields["extras"] = [{"text": text, "amount": amount} for text, amount in extras]
     fields["tokens"] = {"markup": markup or 0, "exchange_rate": exchange_rate} if pass_tokens else None
     return options.checked(fields, Closing)
-
-
-def _is_at_a_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 @statement.command("list")
