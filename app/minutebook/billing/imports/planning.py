@@ -15,6 +15,7 @@ from minutebook.billing.imports.earlier import (
     is_within,
     key_of,
     origin_of,
+    series_of,
 )
 from minutebook.billing.imports.entries import CAUSES, OPTIONAL, Entries, FileEntry
 from minutebook.billing.inputs import Inputs
@@ -70,14 +71,17 @@ class Planner:
         self._live = [row for row in earlier if row.undone_at is None]
         # One that the person has undone by itself is known too, so that it doesn't come back.
         self._known = {origin_of(row) for row in earlier if row.origin and row.replaced_by_import is None}
-        self._by_series = {row.origin.split()[0]: row.project for row in self._live if row.origin}
+        self._by_series = {series_of(row): row.project for row in self._live if row.origin}
         self._by_title: dict[str, str | None] = {}
         for row in self._live:
             # A title that has gone to two projects decides nothing.
             if row.note and self._by_title.setdefault(fold(row.note), row.project) != row.project:
                 self._by_title[fold(row.note)] = None
-        self._by_origin = {origin_of(row): row for row in self._live if row.origin}
-        self._undone = {origin_of(row) for row in earlier if row.undone_at and row.replaced_by_import is None}
+        undone = {origin_of(row) for row in earlier if row.undone_at and row.replaced_by_import is None}
+        # One that the person has undone in part is left as it is.
+        self._by_origin = {
+            origin_of(row): row for row in self._live if row.origin and origin_of(row) not in undone
+        }
         self._clients = _as_words({name: name for name in inputs.clients.terms if name in names})
         # A project's root is among the names too, and mustn't pass for a second project.
         roots = {root.path for name in names for root in inputs.clients.roots_of(name) if root.path != name}
@@ -150,9 +154,9 @@ class Planner:
         closed_keys = {key_of(row) for row in self._live if self._is_closed(row.project, row.span)}
         new = []
         for entry in found:
-            project = self._project_of(entry)
             if self._is_known(entry):
                 continue
+            project = self._project_of(entry)
             if entry.key in closed_keys or self._is_closed(project, entry.span):
                 plan.leave_out(entry, "closed")
             else:
@@ -184,7 +188,7 @@ class Planner:
     ) -> Iterator[tuple[FileEntry, str | None]]:
         """Of those that were imported before: the ones that had to be trimmed, and that have room now."""
         for entry in filter(self._is_known, found):
-            stored = None if entry.origin in self._undone else self._by_origin.get(entry.origin)
+            stored = self._by_origin.get(entry.origin)
             project = stored.project if stored else None
             if project and MinuteSet.of([entry.span]) - taken and not self._is_closed(project, entry.span):
                 yield entry, self._project_of(entry) if entry.key in self._asked.choices else project
@@ -195,7 +199,7 @@ class Planner:
         return entry.origin in self._known and not self._is_reworded(entry)
 
     def _is_reworded(self, entry: FileEntry) -> bool:
-        stored = None if entry.origin in self._undone else self._by_origin.get(entry.origin)
+        stored = self._by_origin.get(entry.origin)
         return stored is not None and is_reworded(stored, entry)
 
     def _may_withdraw(self, row: CorrectionRow) -> bool:
