@@ -15,10 +15,8 @@ from minutebook.messages.delivery import Delivery, EditorTime, Receipt
 from minutebook.store import former_names
 from minutebook.store.db.memory import once_a_read
 from minutebook.store.db.sql import (
-    KEYS,
     InBulk,
     add_bits,
-    by_keys,
     chunks,
     find_or_add,
     is_among_keys,
@@ -26,6 +24,7 @@ from minutebook.store.db.sql import (
 )
 from minutebook.store.db.tables import editor_minutes, editor_places, folders, purges, visits
 from minutebook.store.ledger.folders import whole_map
+from minutebook.store.ledger.project_purges import purged_through
 from minutebook.timeline.editor_places import EditorNames, EditorPlace
 from minutebook.timeline.projects import Folder, person_of
 
@@ -33,7 +32,6 @@ _PLACES = InBulk(
     select(*editor_places.c["id", *EditorPlace._fields]).where(is_among_keys(editor_places.c.id))
 )
 _ROOTS = InBulk(select(*editor_places.c["person", "machine", "project", "root"]).distinct())
-_PURGED_THROUGH = select(purges.c.session_id, purges.c.through_minute).where(purges.c.session_id.in_(KEYS))
 
 
 def places(connection: Connection, ids: Iterable[int]) -> dict[int, EditorPlace]:
@@ -76,8 +74,7 @@ class Admission:
         names = {name for time in delivery.editor_time for name in (time.project, time.root)}
         people = former_names.all_of(connection, delivery.person)
         keys = {_purge_key(person, name): name for person in people for name in names}
-        purged = sorted(by_keys(connection, _PURGED_THROUGH, keys), key=lambda row: row.through_minute)
-        self._purged = {keys[key]: through for key, through in purged}
+        self._purged = purged_through(connection, keys)
         self._first_kept = first_kept
         self._last_kept = (now + DAY) // MINUTE
 

@@ -12,16 +12,15 @@ from minutebook.common.clock import MINUTE
 from minutebook.common.digests import digest
 from minutebook.store import former_names, people
 from minutebook.store.billing import corrections
-from minutebook.store.db.sql import KEYS, by_keys, upsert
+from minutebook.store.db.sql import upsert
 from minutebook.store.db.tables import editor_places, purges, sessions
+from minutebook.store.ledger.project_purges import purged_through
 from minutebook.store.ledger.rows import SessionRow
 from minutebook.store.reports.swept import Following
 from minutebook.store.sweep import totals
 from minutebook.timeline.corrections import ALL_TIME
 from minutebook.timeline.tickets import is_key
 from minutebook.timeline.totals import PURGED, DayTotals, ProjectTotals
-
-_PURGED_THROUGH = select(purges.c.session_id, purges.c.through_minute).where(purges.c.session_id.in_(KEYS))
 
 
 @contextmanager
@@ -132,8 +131,7 @@ def _purged(connection: Connection, days: Collection[DayTotals]) -> Iterable[Day
     keys = {
         _key(name, project): (person, project) for person, project in projects for name in names_of(person)
     }
-    purged = sorted(by_keys(connection, _PURGED_THROUGH, keys), key=lambda row: row.through_minute)
-    through = {keys[key]: minute for key, minute in purged}
+    through = purged_through(connection, keys)
 
     def rest_of(day: DayTotals) -> DayTotals:
         return day.changed(
