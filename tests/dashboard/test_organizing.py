@@ -104,3 +104,15 @@ def test_the_read_token_is_labelled_and_can_be_changed_or_forgotten(serve, page)
     expect(page.get_by_text("This server needs a token")).to_be_visible()
     assert page.evaluate("localStorage.token") is None
     forgive(page, "401")
+
+
+def test_a_click_on_edit_counts_while_a_pin_is_under_way(api, page):
+    worked(api, "a", "10:00")
+    page.goto(f"{api.url}/?view=sessions")
+    held = []
+    page.route("**/organization", lambda route: held.append(route))
+    page.locator("[data-action=pin]").click()
+    page.locator("[data-action=edit]").click()
+    expect(page.locator("dialog")).to_be_visible()
+    held.pop().continue_()
+    expect(page.locator("[data-action=pin]")).to_have_attribute("aria-pressed", "true")

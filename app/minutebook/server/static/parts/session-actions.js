@@ -14,7 +14,7 @@ import { toast, toastFailure } from "./toast.js";
 
 const COLORS = ["blue", "green", "purple", "orange", "red", "yellow"];
 
-/** @type {Set<string>} The sessions with a change under way. */
+/** @type {Set<string>} The buttons whose change is under way, each as its session and its action. */
 const changing = new Set();
 
 /**
@@ -46,7 +46,7 @@ export function sessionActions(row, reload) {
   /** @type {(shape: IconName, label: string, action: () => Promise<void>, props?: Props) => Content} */
   const button = (shape, label, action, props) => {
     const labels = { title: label, "aria-label": `${label} ${name}`, "data-action": shape };
-    return h("button.quiet", { ...labels, ...once(row.sessionId, action), ...props }, icon(shape));
+    return h("button.quiet", { ...labels, ...once(`${row.sessionId} ${shape}`, action), ...props }, icon(shape));
   };
   const pin = () => toggle(row.isPinned ? "Unpinned" : "Pinned", setPinned, !row.isPinned);
   return [
@@ -65,17 +65,17 @@ const controlOf = (row, action) =>
 /**
  * By a double-click's second click, or a held key's repeat, another row has taken this one's place.
  *
- * @param {string} id
+ * @param {string} key
  * @param {() => Promise<void>} action
  */
-function once(id, action) {
+function once(key, action) {
   return {
     /** @param {MouseEvent} event */
     async onclick(event) {
-      if (event.detail > 1 || changing.has(id)) return;
-      changing.add(id);
+      if (event.detail > 1 || changing.has(key)) return;
+      changing.add(key);
       await action().catch(toastFailure);
-      changing.delete(id);
+      changing.delete(key);
     },
     /** @param {KeyboardEvent} event */
     onkeydown(event) {
