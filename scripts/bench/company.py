@@ -34,7 +34,7 @@ _SECONDS = 24
 _RECORD_SECONDS = 8
 _SESSION_SECONDS = 1800
 # A size is carried if nothing fails, and 99 in 100 of each kind of request are answered this soon.
-_PATIENCE_SECONDS = 1
+_SLOWEST_SECONDS = 1
 
 
 def up_to_1000(folder: Folder) -> None:
@@ -78,7 +78,7 @@ class _Office:
         print(
             "  p99 in ms:", ", ".join(f"{kind} {wait * 1000:,.0f}" for kind, wait in sorted(slowest.items()))
         )
-        return not self.failures and max(slowest.values()) < _PATIENCE_SECONDS
+        return not self.failures and max(slowest.values()) < _SLOWEST_SECONDS
 
     async def every(self, seconds: float, kind: str, job: Callable[[], Awaitable[object]]) -> None:
         """Each wait counts from when its job was due. Those that a slow one has made late are skipped."""

@@ -176,13 +176,13 @@ def steadily(per_second: int, send: Callable[[int], object], done: threading.Eve
     return waits
 
 
-def seconds_until_idle(server: Server, requests: Iterable[Request], patience: float) -> float:
-    """Send these, hang up after `patience` seconds, and see how long the server stays busy."""
+def seconds_until_idle(server: Server, requests: Iterable[Request], timeout: float) -> float:
+    """Send these, hang up after `timeout` seconds, and see how long the server stays busy."""
     tabs = []
     for request in requests:
         tabs.append(Connection(server.url))
         tabs[-1].begin(*request)
-    time.sleep(patience)
+    time.sleep(timeout)
     for tab in tabs:
         tab.close()
     closed_at = busy_at = time.perf_counter()

@@ -37,7 +37,7 @@ def write_lock_held(database):
 
     async def hold():
         async with open_store(database) as store:
-            await store.write(lambda connection: (connection.begin(), held.set(), release.wait(60)))
+            await store.write(lambda connection: (held.set(), release.wait(60)))
 
     with start_blocking_portal() as portal:
         holding = portal.start_task_soon(hold)
@@ -50,7 +50,7 @@ def write_lock_held(database):
 
 
 def test_a_held_write_lock_gets_a_503_that_names_it_and_reads_go_on(serve, database):
-    poster = Poster(api := serve(retention_days=0, patience=0.2))
+    poster = Poster(api := serve(retention_days=0, timeout=0.2))
     poster.post(api)
     with write_lock_held(database):
         refusal = poster.post(api)
@@ -119,7 +119,7 @@ def test_a_client_that_goes_silent_in_mid_body_is_told_so(api, monkeypatch):
 
 
 def test_writes_past_the_queue_get_503_and_the_queued_ones_are_stored(serve, database, monkeypatch):
-    poster = Poster(api := serve(retention_days=0, patience=60))
+    poster = Poster(api := serve(retention_days=0, timeout=60))
     eventually(lambda: api.get("/health").json()["last_sweep_at"])
     monkeypatch.setattr(writer, "MAX_QUEUED", 4)
     with ThreadPoolExecutor(20) as pool, write_lock_held(database):
@@ -154,7 +154,7 @@ def test_when_postgresql_drops_its_connections_the_server_says_so_and_reconnects
     refusal = poster.post(api)
     assert (refusal.status_code, refusal.json()["code"]) == (503, "store_unavailable")
     assert poster.post(api).is_success
-    eventually(lambda: api.get("/health").is_success)
+    eventually(lambda: api.get("/health").is_success and api.get("/sessions/history").is_success)
     assert poster.stored(api) == poster.acknowledged
 
 
@@ -163,7 +163,7 @@ def test_when_postgresql_goes_silent_the_server_says_so_and_recovers(settings, c
     port = urlsplit(database).port
     with relay(port) as (own, flowing):
         relayed = database.replace(f":{port}/", f":{own}/")
-        with running_server(settings, clock, patience=0.5, database=relayed, retention_days=0) as api:
+        with running_server(settings, clock, timeout=0.5, database=relayed, retention_days=0) as api:
             poster = Poster(api)
             flowing.clear()
             for refusal in (poster.post(api), api.get("/health")):

@@ -7,7 +7,7 @@ from tests.support.transcripts import append, claude_file, user
 
 def test_a_sync_that_keeps_failing_shows_in_health_and_doctor_until_it_works(serve, cli, sqlite_path):
     append(claude_file(), user("10:00"))
-    api = serve(syncs=True, patience=0.1, token="write")
+    api = serve(syncs=True, timeout=0.1, token="write")
 
     def health(client=api):
         return client.get("/health").json()

@@ -92,7 +92,7 @@ async def test_an_agent_that_gives_no_id_keeps_the_one_from_sos(api):
 
 @pytest.mark.parametrize("tool", ["sos", "update", "eos", "history"])
 async def test_a_failure_reaches_the_caller(tool, monkeypatch):
-    monkeypatch.setattr("minutebook.mcp.server._PATIENCE", 0)
+    monkeypatch.setattr("minutebook.mcp.server._RETRY_SECONDS", 0)
     async with Client(create_server(Settings(url=unused_url()))) as client:
         result = await client.call_tool(tool, {"session_id": "s1"})
     assert result.is_error

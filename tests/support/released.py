@@ -11,10 +11,9 @@ from contextlib import closing
 from pathlib import Path
 
 import sqlalchemy
-from sqlalchemy.util import greenlet_spawn
 
 from minutebook.store.db import copying, schema
-from minutebook.store.db.engines import create_engine
+from minutebook.store.db.engines import async_engine
 from minutebook.store.db.location import Location
 from tests.support.needs import need
 from tests.support.server import COMMAND
@@ -60,11 +59,10 @@ def all_rows(path):
 
 
 async def _fill_postgresql(url, revision):
-    engine = create_engine(Location.parse(url), writes=True, patience=5, migrates=True)
     source = sqlalchemy.create_engine(f"sqlite:///{STORES / revision}.sqlite", poolclass=sqlalchemy.NullPool)
 
-    def fill():
-        with engine.begin() as connection, source.connect() as stored:
+    def fill(connection):
+        with source.connect() as stored:
             schema._migrate(connection, revision)
             tables = sqlalchemy.MetaData()
             tables.reflect(stored, only=lambda name, _: name != "alembic_version")
@@ -72,9 +70,11 @@ async def _fill_postgresql(url, revision):
                 if rows := [row._asdict() for row in stored.execute(table.select())]:
                     connection.execute(table.insert(), rows)
                 copying._advance_sequence(connection, table)
-        engine.dispose()
 
-    await greenlet_spawn(fill)
+    engine = async_engine(Location.parse(url), "migrate", timeout=5)
+    async with engine.begin() as connection:
+        await connection.run_sync(fill)
+    await engine.dispose()
 
 
 def only_known(found, known):

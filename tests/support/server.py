@@ -107,13 +107,13 @@ class Api(_Caller):
 
 
 @contextmanager
-def running_server(settings, clock, syncs=False, demo=False, port=0, patience=run.PATIENCE, **changes):
+def running_server(settings, clock, syncs=False, demo=False, port=0, timeout=run.LOCK_TIMEOUT, **changes):
     """A service with its background jobs, in a thread. Yields an `Api` for it."""
     settings, started, stopped = replace(settings, **changes), Future(), Future()
 
     async def main():
         try:
-            async with open_store(settings.database, patience) as store:
+            async with open_store(settings.database, timeout) as store:
                 service = Service(settings, store, clock, syncs=syncs, demo=demo)
                 async with background.running(service):
                     started.set_result(Api(service, asyncio.get_running_loop(), port))

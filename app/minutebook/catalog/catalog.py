@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from msgspec import UNSET, UnsetType
 
@@ -48,7 +49,7 @@ class Catalog:
     async def refresh(self) -> None:
         """Notice the catalog changes that other processes have made, and every purge."""
         seen = self._changes_seen
-        count, stored = await self.store.read(changes.since, seen)
+        count, stored = await self.store.read_on_loop(partial(changes.since, seen=seen))
         if stored is None:
             return
         for workspace in stored:

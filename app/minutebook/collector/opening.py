@@ -25,9 +25,9 @@ class Outlet(NamedTuple):
 
 @asynccontextmanager
 async def outlet_to(
-    client: Client, settings: Settings, clock: Clock, patience: float = 30
+    client: Client, settings: Settings, clock: Clock, retry_seconds: float = 30
 ) -> AsyncIterator[Outlet]:
-    server = ServerSink(client, patience)
+    server = ServerSink(client, retry_seconds)
     if sharing := Sharing.of(settings.shared_projects, settings.token):
         async with LazyLedger(settings, clock) as own_store:
             yield Outlet(SharingSink(server, own_store, sharing, client.url), settings)

@@ -37,7 +37,11 @@ def until_cancelled(items: Iterable[T]) -> Iterator[T]:
         yield item
 
 
-def stop_if_cancelled() -> None:
+def is_cancelled() -> bool:
     cancelled = _cancelled.get()
-    if cancelled and cancelled.is_set():
+    return cancelled is not None and cancelled.is_set()
+
+
+def stop_if_cancelled() -> None:
+    if is_cancelled():
         raise asyncio.CancelledError

@@ -17,7 +17,7 @@ from minutebook.common import systems
 from minutebook.config import machine, paths
 from minutebook.hook import failures, trail_files
 
-_PATIENCE = 0.9
+_TIMEOUT = 0.9
 _DEFAULT_URL = "http://127.0.0.1:4180"
 _EDITORS_FOLDERS = ("/workspaceStorage/", "/globalStorage/", "/.cursor/projects/")
 _SENT = (
@@ -89,7 +89,7 @@ def run(agent: str) -> NoReturn:
     try:
         attempt = _Attempt(agent)
         attempt.start()
-        attempt.join(_PATIENCE)
+        attempt.join(_TIMEOUT)
         if problem := attempt.problem:
             failures.record(agent, problem)
     finally:

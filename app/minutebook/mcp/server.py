@@ -31,7 +31,7 @@ from minutebook.sync.result import SyncResult
 from minutebook.sync.syncer import Syncer
 
 _MAX_ENTRIES = 100
-_PATIENCE = 4
+_RETRY_SECONDS = 4
 _JUST_WORKED = 10 * MINUTE
 
 
@@ -55,7 +55,7 @@ def create_server(settings: Settings) -> MCPServer[Any]:
     privacy = Privacy(Sharing.of(settings.shared_projects, settings.token))
 
     async def backfill(client: Client) -> SyncResult:
-        async with outlet_to(client, settings, system_clock, _PATIENCE) as outlet:
+        async with outlet_to(client, settings, system_clock, _RETRY_SECONDS) as outlet:
             result = await Syncer(*outlet).run()
         if isinstance(outlet.sink, SharingSink):
             privacy.standings.update(outlet.sink.standings)

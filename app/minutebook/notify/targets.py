@@ -7,7 +7,7 @@ from minutebook.common import systems
 from minutebook.common.text import plain
 
 DESKTOP = "desktop://"
-_PATIENCE = 30
+_TIMEOUT = 30
 _APPLESCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
 
 
@@ -54,7 +54,7 @@ def _send_with_apprise(url: str, headline: str, text: str) -> str | None:
     target = apprise.Apprise()
     if not target.add(url):
         return problem_with(url)
-    result = target.notify(text, headline, body_format=apprise.NotifyFormat.TEXT, timeout=_PATIENCE)
+    result = target.notify(text, headline, body_format=apprise.NotifyFormat.TEXT, timeout=_TIMEOUT)
     if result:
         return None
     return " ".join(entry.message for entry in result.logs()) or "It wasn't delivered."
@@ -78,7 +78,7 @@ def _show_on_windows(headline: str, text: str) -> str | None:
 
 def _run(*command: str) -> str | None:
     try:
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_PATIENCE)
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_TIMEOUT)
     except FileNotFoundError:
         return f"There is no {command[0]} on the PATH."
     except (OSError, subprocess.TimeoutExpired):

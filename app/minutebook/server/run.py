@@ -25,7 +25,7 @@ from minutebook.server.service import Service
 log = logging.getLogger(__name__)
 
 # Seconds that a write waits for another process's lock before it gets a 503.
-PATIENCE = 5
+LOCK_TIMEOUT = 5
 
 
 def listen(settings: Settings, host: str, port: int) -> socket.socket:
@@ -71,7 +71,7 @@ class Server(uvicorn.Server):
             ws="none",
             # Clients drop an idle connection after 5 s. If we did too, a request could cross our close.
             timeout_keep_alive=15,
-            timeout_graceful_shutdown=PATIENCE + 3,
+            timeout_graceful_shutdown=LOCK_TIMEOUT + 3,
         )
         self._stopping = asyncio.Event()
         self._loop: asyncio.AbstractEventLoop | None = None

@@ -59,7 +59,7 @@ class Service:
     async def refresh(self) -> None:
         """Take in what other processes have changed in the store."""
         await self.catalog.refresh()
-        self.bridge.rename_people(await self.store.read(former_names.new_names))
+        self.bridge.rename_people(await self.store.read_on_loop(former_names.new_names))
 
     def refuse_in_demo(self) -> None:
         if self.demo:

@@ -22,15 +22,15 @@ _LONGEST_PAUSE = 5.0
 
 @dataclass
 class ServerSink:
-    """A server as a sink. It keeps trying for `patience` seconds, since a repeated delivery adds nothing."""
+    """A server as a sink. It keeps trying for `retry_seconds`, since a repeated delivery adds nothing."""
 
     client: Client
-    patience: float = 30
+    retry_seconds: float = 30
 
     async def checkpoints(self, machine: str, person: str) -> list[Checkpoint]:
         # A server that has never answered is more likely a wrong address than a restart.
         found = await self._call(
-            self.patience / 4,
+            self.retry_seconds / 4,
             Checkpoints,
             "GET",
             "/sync/checkpoints",
@@ -45,10 +45,10 @@ class ServerSink:
         return found.checkpoints
 
     async def deliver(self, delivery: Delivery) -> Receipt:
-        return await self._call(self.patience, Receipt, "POST", "/sync", body=delivery)
+        return await self._call(self.retry_seconds, Receipt, "POST", "/sync", body=delivery)
 
-    async def _call(self, patience: float, answer: type[T], method: str, path: str, **rest: Any) -> T:
-        deadline = time.monotonic() + patience
+    async def _call(self, retry_seconds: float, answer: type[T], method: str, path: str, **rest: Any) -> T:
+        deadline = time.monotonic() + retry_seconds
         pause = _FIRST_PAUSE
         while True:
             try:

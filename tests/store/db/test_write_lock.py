@@ -38,7 +38,7 @@ def test_the_releases_that_have_the_wal_reset_bug(monkeypatch, version, has_bug)
     ],
 )
 async def test_nothing_is_written_or_checkpointed_while_another_has_the_lock(with_the_bug, database, act):
-    async with open_store(database, patience=0.2) as store:
+    async with open_store(database, timeout=0.2) as store:
         with closing(sqlite3.connect(f"{database}-lock", isolation_level=None)) as other:
             other.execute("BEGIN IMMEDIATE")
             with pytest.raises(Unavailable, match="locked by another process"):

@@ -64,7 +64,7 @@ async def test_a_write_that_finds_no_file_descriptor_does_not_stop_the_later_one
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
     try:
-        with pytest.raises(Unavailable, match="Too many open files"):
+        with pytest.raises(Unavailable, match=r"Too many open files|ulimit"):
             await store.write(lambda _: "first")
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)

@@ -11,7 +11,7 @@ from minutebook.cli.autostart.managers import Manager, run, try_to_run
 from minutebook.errors import MinutebookError
 
 # How long a job may take to leave. launchd kills it after 20.
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 class Launchd(Manager):
@@ -60,6 +60,6 @@ class Launchd(Manager):
     def _stop(self) -> None:
         try_to_run("launchctl", "bootout", f"{self._domain}/{self._LABEL}")
         # That returns before the job has left, and until then it can't be started again.
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while self._description() and time.monotonic() < deadline:
             time.sleep(0.1)

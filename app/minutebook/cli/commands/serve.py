@@ -48,7 +48,7 @@ def serve(settings: Settings, host: str | None, port: int | None, no_sync: bool,
 
     async def main() -> None:
         with closing(run.listen(settings, *address)) as listener:
-            async with open_store(settings.database, run.PATIENCE) as store:
+            async with open_store(settings.database, run.LOCK_TIMEOUT) as store:
                 service = Service(settings, store, clock, syncs=not (no_sync or demo), demo=demo)
                 await run.serve(service, listener)
 

@@ -107,7 +107,7 @@ async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> 
     clock = options.clock()
     async with AsyncExitStack() as stack:
         client = stack.enter_context(Client(url, settings.token, timeout=5))
-        outlet = await stack.enter_async_context(outlet_to(client, settings, clock, patience=0))
+        outlet = await stack.enter_async_context(outlet_to(client, settings, clock, retry_seconds=0))
         follower = Follower(outlet.sink, settings, clock, syncer)
         jobs = [every(LOOK_SECONDS, "Following the agents", follower.step)]
         if settings.notify:

@@ -164,7 +164,7 @@ async def _check_store(settings: Settings, location: Location, clock: Clock, rep
     if newest := BackupFolder(location).newest():
         check.newest_backup = storable(str(newest.path), MAX_PATH)
     try:
-        async with open_source(settings.database, patience=2) as store:
+        async with open_source(settings.database, timeout=2) as store:
             if repairs:
                 check.repaired = await store.write_alone(derived.repair)
             check.drift = await store.read(derived.compare)
@@ -236,7 +236,7 @@ async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
             if health.sync_error:
                 check.sync_error = f"Sync has failed since {health.sync_failing_since}. {health.sync_error}"
             if settings.use_server or not Sharing.of(settings.shared_projects, settings.token):
-                async with outlet_to(client, settings, clock, patience=0) as outlet:
+                async with outlet_to(client, settings, clock, retry_seconds=0) as outlet:
                     checkpoints = await outlet.sink.checkpoints(settings.machine, settings.person)
             check.files = len(checkpoints)
             with unless_refused("admins_only"):

@@ -31,7 +31,7 @@ async def health(service: TheService, scope: Scope) -> Health:
         return jobs.last_runs(connection), jobs.backup_error(connection)
 
     try:
-        runs, backup_error = await service.store.read(read)
+        runs, backup_error = await service.store.read_on_loop(read)
     except Unavailable as error:
         if may_know:
             raise

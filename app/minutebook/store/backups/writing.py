@@ -11,7 +11,7 @@ from minutebook.common.ids import ShortIds
 from minutebook.common.systems import flush
 from minutebook.errors import Conflict, MinutebookError
 from minutebook.store.backups import carrying
-from minutebook.store.db import copying, files, formats
+from minutebook.store.db import copying, files, formats, schema
 from minutebook.store.db.backup_folder import BackupFolder, Reason
 from minutebook.store.db.database import Store, open_store
 from minutebook.store.db.location import Location
@@ -24,7 +24,7 @@ async def write_backup(store: Store, target: Path) -> copying.Contents:
     with files.new_backup(store.location, target) as partial:
         if target.exists():
             raise Conflict(f"{target} already exists. Name a new file for the backup.", "backup_exists")
-        await _fill(store, partial)
+        await store.read(schema.copy_as_it_is, store.location, partial)
         async with open_store(str(partial)) as backup:
             contents = await backup.read(copying.contents)
         # So that putting it in place, which the event loop waits for, has little left to write.
@@ -32,20 +32,12 @@ async def write_backup(store: Store, target: Path) -> copying.Contents:
     return contents
 
 
-async def _fill(store: Store, partial: Path) -> None:
-    if store.location.path:
-        await asyncio.to_thread(files.vacuum_into, store.location.path, partial)
-    else:
-        async with open_store(str(partial)) as backup:
-            await copying.copy(store, backup)
-
-
 def add_backup(location: Location, reason: Reason, now: int) -> Path:
     """Add a backup to the store's own folder. This waits for the disk, so call it in a thread."""
 
     async def copy_from_postgresql(partial: Path) -> None:
         async with open_store(location.url) as store:
-            await _fill(store, partial)
+            await store.read(schema.copy_as_it_is, location, partial)
 
     folder = BackupFolder(location)
     with folder.locked(), folder.adding(reason, now) as (partial, target):

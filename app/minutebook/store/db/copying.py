@@ -1,7 +1,10 @@
 """Copy a whole store into an empty one, on either database."""
 
+import tempfile
 from collections.abc import Generator
 from contextlib import closing
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -9,8 +12,10 @@ from sqlalchemy import Connection, Table, delete, func, insert, select, text
 
 from minutebook.common.cancellation import until_cancelled
 from minutebook.errors import Conflict
-from minutebook.store.db import tables
+from minutebook.store.db import schema, tables
 from minutebook.store.db.database import Store
+from minutebook.store.db.engines import plain_engine
+from minutebook.store.db.location import Location
 from minutebook.store.db.sql import batches, is_sqlite
 
 
@@ -30,14 +35,20 @@ def _count(connection: Connection, table: Table) -> int:
 async def copy(source: Store, target: Store, *, replaces: bool = False) -> Contents:
     """Write one snapshot of the source in one transaction, so that the target gets all of it or nothing."""
 
-    def fill(connection: Connection) -> Contents:
+    def fill(file: Path, connection: Connection) -> Contents:
         if not (replaces or is_empty(connection)):
             raise Conflict(
                 f"The store {target.location} already has data. It was left as it is.", "not_empty"
             )
-        return _fill(connection, source)
+        return _fill(connection, Location(file))
 
-    return await target.write_alone(fill)
+    if source.location.path:
+        return await target.write_alone(partial(fill, source.location.path))
+    # The target's thread can read a file by itself, but not PostgreSQL.
+    with tempfile.TemporaryDirectory(prefix="minutebook-") as folder:
+        scratch = Path(folder, "copy.db")
+        await source.read(schema.copy_as_it_is, source.location, scratch)
+        return await target.write_alone(partial(fill, scratch))
 
 
 def is_empty(connection: Connection) -> bool:
@@ -45,7 +56,7 @@ def is_empty(connection: Connection) -> bool:
     return not any(connection.execute(select(table).limit(1)).first() for table in telling)
 
 
-def _fill(connection: Connection, source: Store) -> Contents:
+def _fill(connection: Connection, source: Location) -> Contents:
     every_table = tables.metadata.sorted_tables
     for table in reversed(every_table):
         connection.execute(delete(table))
@@ -67,11 +78,10 @@ def _advance_sequence(connection: Connection, table: Table) -> None:
         connection.execute(select(func.setval(sequence, func.max(key))))
 
 
-def _batches(source: Store) -> Generator[tuple[Table, list[dict[str, Any]]], None, None]:
-    # It runs in the target's lane, so it needs a connection of its own.
-    engine = source.new_reader()
+def _batches(source: Location) -> Generator[tuple[Table, list[dict[str, Any]]], None, None]:
+    engine = plain_engine(source, "read", timeout=15)
     try:
-        with source.location.explained(), engine.connect() as connection:
+        with source.explained(), engine.connect() as connection:
             for table in tables.metadata.sorted_tables:
                 for rows in batches(connection, table):
                     yield table, rows

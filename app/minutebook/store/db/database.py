@@ -1,26 +1,30 @@
 """An open store. Queries are plain functions of a connection, which `read` and `write` run in a thread."""
 
+import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection, Engine
-from sqlalchemy.exc import DBAPIError, OperationalError, ProgrammingError
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError, OperationalError, ProgrammingError, TimeoutError as PoolTimeout
 
 from minutebook.common.cancellation import stop_if_cancelled
-from minutebook.errors import NotFound
+from minutebook.errors import NotFound, Unavailable
 from minutebook.store.db import files, formats, schema, sqlite_version, write_lock
 from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.changes import Changes
-from minutebook.store.db.engines import create_engine, require_same_format
-from minutebook.store.db.lanes import Lanes
+from minutebook.store.db.engines import async_engine, require_same_format
 from minutebook.store.db.location import Location
 from minutebook.store.db.memory import memory
+from minutebook.store.db.threads import Threads
 from minutebook.store.db.write_lock import WriteLock
 from minutebook.store.db.writer import Writer
+
+if TYPE_CHECKING:
+    from sqlalchemy.ext.asyncio import AsyncEngine
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,13 +34,13 @@ _MOST_READERS = 8
 
 
 class Store:
-    def __init__(self, location: Location, patience: float) -> None:
+    def __init__(self, location: Location, timeout: float) -> None:
         self.location = location
-        self.patience = patience
-        self.new_reader = partial(create_engine, location, writes=False, patience=patience)
-        self._readers = Lanes(self.new_reader, _MOST_READERS)
-        self._writers = Lanes(partial(create_engine, location, writes=True, patience=patience), 1)
-        self._write_lock = WriteLock(location, patience)
+        self._timeout = timeout
+        self._readers = Threads(location, "read", timeout, _MOST_READERS)
+        self._writers = Threads(location, "write", timeout)
+        self._on_loop: AsyncEngine | None = None
+        self._write_lock = WriteLock(location, timeout)
         self._kept: dict[object, Any] = {}
         self.writer = Writer(self._writers, location, self._write_lock, self._committed)
         self.listeners: list[Callable[[Changes], None]] = []
@@ -44,20 +48,29 @@ class Store:
     async def read(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Run a query on one snapshot."""
+        """Run a query on one snapshot, in a thread."""
+        return await self._readers.run(lambda connection: self._read(connection, query, *args, **kwargs))
 
-        def run(engine: Engine) -> T:
-            with self.location.explained(), engine.connect() as connection, memory(connection, self._kept):
-                try:
-                    return query(connection, *args, **kwargs)
-                except (OperationalError, ProgrammingError):
-                    # A newer release may have changed the tables under us.
-                    connection.rollback()
-                    with suppress(DBAPIError):
-                        require_same_format(connection, self.location)
-                    raise
+    async def read_on_loop(self, query: Callable[[Connection], T]) -> T:
+        """Run a short query on the caller's event loop. It waits for no thread, however many reports run."""
+        self._on_loop = self._on_loop or async_engine(self.location, "read", self._timeout)
+        try:
+            with self.location.explained():
+                async with self._on_loop.connect() as connection:
+                    return await connection.run_sync(self._read, query)
+        except PoolTimeout:
+            raise Unavailable(f"The store {self.location} doesn't answer.", "store_unavailable") from None
 
-        return await self._readers.run(run)
+    def _read(self, connection: Connection, query: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+        try:
+            with memory(connection, self._kept):
+                return query(connection, *args, **kwargs)
+        except (OperationalError, ProgrammingError):
+            # A newer release may have changed the tables under us.
+            connection.rollback()
+            with suppress(DBAPIError):
+                require_same_format(connection, self.location)
+            raise
 
     async def write(
         self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -70,15 +83,15 @@ class Store:
         return result
 
     async def write_among(self, step: Callable[[Connection, list[Item]], Sequence[T]], item: Item) -> T:
-        """As `write`, for a step that takes all the items that are queued for it at once."""
+        """Queue an item for a step, and return once it is durable. The step takes all its items at once."""
         result: T = await self.writer.submit(step, item)
         return result
 
     async def write_alone(self, change: Callable[[Connection], T]) -> T:
         """Make a long change in its own transaction, which is rolled back if the caller is cancelled."""
 
-        def run(engine: Engine) -> T:
-            with self.location.explained(), self._write_lock.held(), engine.begin() as connection:
+        def run(connection: Connection) -> T:
+            with self._write_lock.held(), connection.begin():
                 result = change(connection)
                 stop_if_cancelled()
                 return result
@@ -88,8 +101,8 @@ class Store:
     async def empty_journal(self) -> None:
         """Empty SQLite's journal, where what was deleted stays while any process has the store open."""
 
-        def run(path: Path, _: Engine) -> None:
-            with self.location.explained(), self._write_lock.held():
+        def run(path: Path, _: Connection) -> None:
+            with self._write_lock.held():
                 files.empty_journal(path)
 
         if self.location.path:
@@ -97,14 +110,25 @@ class Store:
 
     async def prepare(self, *, backs_up: bool = True) -> None:
         """Create its tables, or bring them to the latest format."""
-        await self._readers.run(
-            lambda reader: schema.prepare(
-                self.location, reader, self._write_lock, self.patience, backs_up=backs_up
-            )
-        )
+        revision = await self.read(schema.revision_of, self.location)
+        await asyncio.to_thread(schema.use_wal, self.location, self._timeout)
+        if revision == formats.LATEST:
+            return
+
+        def upgrade(connection: Connection) -> None:
+            with self._write_lock.held(), connection.begin():
+                schema.upgrade(connection, self.location, backs_up)
+
+        migrating = Threads(self.location, "migrate", self._timeout)
+        try:
+            await migrating.run(upgrade)
+        finally:
+            await migrating.close()
 
     async def close(self) -> None:
         await self.writer.finish()
+        if self._on_loop:
+            await self._on_loop.dispose()
         await self._readers.close()
         await self._writers.close()
         self._write_lock.close()
@@ -120,19 +144,19 @@ def _each(connection: Connection, changes: list[Callable[[Connection], Any]]) ->
 
 @asynccontextmanager
 async def open_store(
-    database: str, patience: float = 15, *, is_a_target: bool = False
+    database: str, timeout: float = 15, *, is_a_target: bool = False
 ) -> AsyncIterator[Store]:
     """Open a store, creating it or backing it up and migrating it first where needed.
 
     One that `is_a_target` is about to be filled, so it may be new although it has backups.
     """
     location = Location.parse(database)
-    async with _connected(location, patience) as store:
+    async with _connected(location, timeout) as store:
         with location.explained(), ExitStack() as stack:
             if not is_a_target:
                 _refuse_if_lost(location)
             location.create_file()
-            stack.enter_context(write_lock.keeping_open(location, patience))
+            stack.enter_context(write_lock.keeping_open(location, timeout))
             await store.prepare()
             in_use = stack.pop_all()
         with in_use:
@@ -146,10 +170,10 @@ def _refuse_if_lost(location: Location) -> None:
 
 
 @asynccontextmanager
-async def open_source(database: str, patience: float = 15) -> AsyncIterator[Store]:
+async def open_source(database: str, timeout: float = 15) -> AsyncIterator[Store]:
     """Open a store that must exist, and leave it as it is. For an older format, this is a migrated copy."""
     location = Location.parse(database)
-    async with _connected(location, patience) as store:
+    async with _connected(location, timeout) as store:
         with location.explained():
             _refuse_if_lost(location)
             if location.path and not location.path.exists():
@@ -164,16 +188,16 @@ async def open_source(database: str, patience: float = 15) -> AsyncIterator[Stor
         with tempfile.TemporaryDirectory(prefix="minutebook-") as folder:
             scratch = Path(folder, "copy.db")
             await store.read(schema.copy_as_it_is, location, scratch)
-            async with _connected(Location(scratch), patience) as copy:
+            async with _connected(Location(scratch), timeout) as copy:
                 await copy.prepare(backs_up=False)
                 yield copy
 
 
 @asynccontextmanager
-async def _connected(location: Location, patience: float) -> AsyncIterator[Store]:
+async def _connected(location: Location, timeout: float) -> AsyncIterator[Store]:
     if location.path:
         sqlite_version.require_recent()
-    store = Store(location, patience)
+    store = Store(location, timeout)
     try:
         yield store
     finally:

@@ -4,57 +4,83 @@ That makes every read-then-write safe against other processes, and on PostgreSQL
 Under that lock it checks the format, since a newer release may have migrated the store meanwhile.
 """
 
-from functools import partial
+import sqlite3
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
-import sqlalchemy
-from sqlalchemy import URL, Connection, Dialect, Engine, event
+from sqlalchemy import URL, Connection, Dialect, Engine, create_engine, event
 from sqlalchemy.exc import DisconnectionError
 
+from minutebook.common.cancellation import is_cancelled
 from minutebook.errors import BadSetting, Unavailable
 from minutebook.store.db import formats, permissions, tables
 from minutebook.store.db.location import Location
-from minutebook.store.db.one_trip import OneTripCursor
+
+if TYPE_CHECKING:
+    from sqlalchemy.ext.asyncio import AsyncEngine
 
 # PostgreSQL's advisory lock, which is per database.
 _WRITE_LOCK = int.from_bytes(b"minutebk")
 _FORMAT = "SELECT version_num FROM alembic_version"
 
 
-def create_engine(location: Location, *, writes: bool, patience: float, migrates: bool = False) -> Engine:
-    """One connection, to read or to write. `patience` is how many seconds to wait for another's lock."""
+Purpose = Literal["read", "write", "migrate"]
+
+_ONE_CONNECTION = {
+    "pool_size": 1,
+    "max_overflow": 0,
+    "pool_timeout": 10,
+    # Errors are logged, and a title or a path has no place in a log.
+    "hide_parameters": True,
+}
+# How often SQLite asks whether anybody still waits for a statement: about every 10 ms.
+_STEPS_BETWEEN_LOOKS = 500_000
+
+
+def plain_engine(location: Location, purpose: Purpose, timeout: float) -> Engine:
+    """One connection to a SQLite store, for a thread. It waits `timeout` seconds for another's lock."""
+    engine = create_engine(URL.create("sqlite", database=str(location.path)), **_ONE_CONNECTION)
+    _set_up_sqlite(engine, location, purpose, timeout)
+
+    @event.listens_for(engine, "connect")
+    def stop_when_cancelled(connection: sqlite3.Connection, _record: object) -> None:
+        connection.set_progress_handler(is_cancelled, _STEPS_BETWEEN_LOOKS)
+
+    return engine
+
+
+def async_engine(location: Location, purpose: Purpose, timeout: float) -> "AsyncEngine":
+    """One connection to either database, for an event loop. It waits `timeout` seconds for another's lock."""
+    # This loads the whole ORM, which would add a sixth to a command's start-up.
+    from sqlalchemy.ext.asyncio import create_async_engine
+
     if location.path:
-        return _sqlite(location, location.path, writes, patience, migrates)
-    return _postgresql(location, writes, patience, migrates)
+        url = URL.create("sqlite+aiosqlite", database=str(location.path))
+        engine = create_async_engine(url, **_ONE_CONNECTION)
+        _set_up_sqlite(engine.sync_engine, location, purpose, timeout)
+    else:
+        # A writer must see what was committed while it waited for the lock. A reader keeps one snapshot.
+        isolation = "REPEATABLE READ" if purpose == "read" else "READ COMMITTED"
+        engine = create_async_engine("postgresql+asyncpg://", isolation_level=isolation, **_ONE_CONNECTION)
+        _set_up_postgresql(engine.sync_engine, location, purpose, timeout)
+    return engine
 
 
 def require_same_format(connection: Connection, location: Location) -> None:
     formats.require_latest(location, connection.exec_driver_sql(_FORMAT).scalar_one())
 
 
-def _engine(url: URL, **options: Any) -> Engine:
-    return sqlalchemy.create_engine(
-        url,
-        pool_size=1,
-        max_overflow=0,
-        # Errors are logged, and a title or a path has no place in a log.
-        hide_parameters=True,
-        **options,
-    )
-
-
-def _sqlite(location: Location, path: Path, writes: bool, patience: float, migrates: bool) -> Engine:
-    url = URL.create("sqlite+aiosqlite", database=str(path))
-    engine = _engine(url, connect_args={"timeout": patience, "uri": True})
+def _set_up_sqlite(engine: Engine, location: Location, purpose: Purpose, timeout: float) -> None:
+    path = Path(str(location.path))
 
     @event.listens_for(engine, "do_connect")
     def connect(dialect: Dialect, record: Any, _arguments: object, options: dict[str, Any]) -> Any:
         record.info["file"] = _identity(location, path)
-        if writes:
+        if purpose != "read":
             permissions.require_writable(path)
         record.info["frozen_at"] = permissions.frozen_at(path)
-        return dialect.connect(permissions.address_to_read(path), **options)
+        address = permissions.address_to_read(path)
+        return dialect.connect(address, uri=True, timeout=timeout, isolation_level=None, **options)
 
     @event.listens_for(engine, "checkout")
     def reconnect_if_replaced_or_thawed(_connection: object, record: Any, _proxy: object) -> None:
@@ -66,8 +92,7 @@ def _sqlite(location: Location, path: Path, writes: bool, patience: float, migra
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
-        connection.isolation_level = None
-        connection.driver_connection.cursor = partial(OneTripCursor, connection.driver_connection)
+        migrates = purpose == "migrate"
         cursor = connection.cursor()
         # Once an agent deletes a transcript this is the only copy, hence FULL.
         # A migration's batch mode drops and recreates a table, which foreign keys would cascade.
@@ -82,20 +107,16 @@ def _sqlite(location: Location, path: Path, writes: bool, patience: float, migra
             f"temp_store={'DEFAULT' if migrates else 'MEMORY'}",
             "cache_size=-16000",
         )
-        pragmas = writing if writes else ("query_only=ON",)
+        pragmas = ("query_only=ON",) if purpose == "read" else writing
         for pragma in pragmas:
             cursor.execute(f"PRAGMA {pragma}")
         cursor.close()
 
     @event.listens_for(engine, "begin")
-    def begin(connection: Any) -> None:
-        statement = "BEGIN IMMEDIATE" if writes else "BEGIN"
-        connection.connection.run_async(lambda driver: driver.execute_fetchall(statement))
-        if writes and not migrates:
-            ((revision,),) = connection.connection.run_async(lambda driver: driver.execute_fetchall(_FORMAT))
-            formats.require_latest(location, revision)
-
-    return engine
+    def begin(connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN" if purpose == "read" else "BEGIN IMMEDIATE")
+        if purpose == "write":
+            require_same_format(connection, location)
 
 
 def _identity(location: Location, path: Path) -> int:
@@ -110,19 +131,20 @@ def _identity(location: Location, path: Path) -> int:
         ) from None
 
 
-def _postgresql(location: Location, writes: bool, patience: float, migrates: bool) -> Engine:
+def _set_up_postgresql(engine: Engine, location: Location, purpose: Purpose, timeout: float) -> None:
     import asyncpg
 
     tables.declare_for_postgresql()
     # PgBouncer refuses these as start-up parameters.
-    settings = f"SET lock_timeout = {round(patience * 1000)}; SET jit = off"
-    if writes:
+    settings = f"SET lock_timeout = {round(timeout * 1000)}; SET jit = off"
+    if purpose != "read":
         # A server that freezes or loses its network must not keep the lock from the others.
         settings += "; SET idle_in_transaction_session_timeout = '60s'"
 
     # A database that has gone silent would otherwise hold every request, and the stop, for good.
-    limits = {"timeout": patience + 2, "command_timeout": None if migrates else 6 * patience}
+    limits = {"timeout": timeout + 2, "command_timeout": None if purpose == "migrate" else 6 * timeout}
 
+    @event.listens_for(engine, "do_connect")
     def connect(dialect: Dialect, *_: object) -> Any:
         try:
             return dialect.connect(
@@ -137,22 +159,14 @@ def _postgresql(location: Location, writes: bool, patience: float, migrates: boo
                 raise BadSetting(f"The URL of the store {location} is invalid: {advice}.") from None
             raise
 
-    engine = _engine(
-        URL.create("postgresql+asyncpg"),
-        # A writer must see what was committed while it waited for the lock. A reader keeps one snapshot.
-        isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
-    )
-    event.listen(engine, "do_connect", connect)
-
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
         connection.run_async(lambda driver: driver.execute(settings))
 
     def lock(connection: Connection) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
-        if not migrates:
+        if purpose == "write":
             require_same_format(connection, location)
 
-    if writes:
+    if purpose != "read":
         event.listen(engine, "begin", lock)
-    return engine

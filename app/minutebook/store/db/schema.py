@@ -8,40 +8,23 @@ from contextlib import closing
 from pathlib import Path
 
 import sqlalchemy
-from sqlalchemy import URL, Column, Connection, Engine, MetaData, NullPool, String, Table, inspect, select
+from sqlalchemy import URL, Column, Connection, MetaData, NullPool, String, Table, inspect, select
 
+from minutebook.common.cancellation import until_cancelled
 from minutebook.common.clock import system_clock
 from minutebook.errors import Unavailable
 from minutebook.store.db import files, permissions
 from minutebook.store.db.backup_folder import BackupFolder
-from minutebook.store.db.engines import create_engine
 from minutebook.store.db.formats import LATEST, require_known
 from minutebook.store.db.location import Location
 from minutebook.store.db.sql import batches, is_sqlite
 from minutebook.store.db.tables import metadata
-from minutebook.store.db.write_lock import WriteLock
 
 log = logging.getLogger(__name__)
 
 # Every format has these.
 _TELLTALE_TABLES = {"sessions", "session_activity", "contexts", "checkpoints"}
 _VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
-
-
-def prepare(
-    location: Location, reader: Engine, write_lock: WriteLock, patience: float, *, backs_up: bool = True
-) -> None:
-    with reader.connect() as connection:
-        revision = revision_of(connection, location)
-    if location.path and permissions.frozen_at(location.path) is None:
-        _use_wal(location.path, patience)
-    if revision != LATEST:
-        engine = create_engine(location, writes=True, patience=patience, migrates=True)
-        try:
-            with write_lock.held(), engine.begin() as connection:
-                _upgrade(connection, location, backs_up)
-        finally:
-            engine.dispose()
 
 
 def revision_of(connection: Connection, location: Location) -> str | None:
@@ -62,10 +45,13 @@ def revision_of(connection: Connection, location: Location) -> str | None:
     return revisions[0]
 
 
-def _use_wal(path: Path, patience: float) -> None:
+def use_wal(location: Location, timeout: float) -> None:
+    path = location.path
+    if path is None or permissions.frozen_at(path) is not None:
+        return
     # SQLite's own busy timeout doesn't cover a change of journal mode.
-    deadline = time.monotonic() + patience
-    with closing(sqlite3.connect(path, timeout=patience)) as connection:
+    deadline = time.monotonic() + timeout
+    with closing(sqlite3.connect(path, timeout=timeout)) as connection:
         while True:
             try:
                 connection.execute("PRAGMA journal_mode=WAL")
@@ -79,8 +65,8 @@ def _use_wal(path: Path, patience: float) -> None:
                 time.sleep(0.02)
 
 
-def _upgrade(connection: Connection, location: Location, backs_up: bool) -> None:
-    # Look again under the write lock: another process may have got here first.
+def upgrade(connection: Connection, location: Location, backs_up: bool) -> None:
+    """Bring a store to the latest format, under the write lock. Another process may have got here first."""
     if is_sqlite(connection) and not inspect(connection).get_table_names():
         _create(connection)
         return
@@ -107,7 +93,7 @@ def copy_as_it_is(connection: Connection, location: Location, target: Path) -> N
         as_it_was = MetaData()
         as_it_was.reflect(copy, only=lambda name, _: name != _VERSION.name)
         for table in as_it_was.sorted_tables:
-            for rows in batches(connection, table):
+            for rows in until_cancelled(batches(connection, table)):
                 copy.execute(table.insert(), rows)
         # This closes the driver's cursors, which would keep a migration from altering their tables.
         savepoint.rollback()

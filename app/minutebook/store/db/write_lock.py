@@ -7,7 +7,6 @@ ends with its process.
 Whoever has the store open also keeps a read lock on that database. It holds up no writer, only a restore.
 """
 
-import asyncio
 import os
 import sqlite3
 import time
@@ -15,8 +14,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy.util import await_only
-
+from minutebook.common.cancellation import stop_if_cancelled
 from minutebook.errors import Unavailable
 from minutebook.store.db import permissions, sqlite_version
 from minutebook.store.db.location import Location
@@ -25,14 +23,13 @@ _POLL_SECONDS = 0.002
 
 
 class WriteLock:
-    def __init__(self, location: Location, patience: float) -> None:
+    def __init__(self, location: Location, timeout: float) -> None:
         self._store = location.path if sqlite_version.has_wal_reset_bug() else None
-        self._patience = patience
+        self._timeout = timeout
         self._idle: list[sqlite3.Connection] = []
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Hold the lock. Like an engine, this works only inside `greenlet_spawn`."""
         if self._store is None:
             yield
             return
@@ -45,7 +42,7 @@ class WriteLock:
             self._idle.append(connection)
 
     def _take(self, connection: sqlite3.Connection) -> None:
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._timeout
         while True:
             try:
                 connection.execute("BEGIN IMMEDIATE")
@@ -53,7 +50,8 @@ class WriteLock:
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
-            await_only(asyncio.sleep(_POLL_SECONDS))
+            stop_if_cancelled()
+            time.sleep(_POLL_SECONDS)
 
     def close(self) -> None:
         while self._idle:
@@ -61,25 +59,25 @@ class WriteLock:
 
 
 @contextmanager
-def keeping_open(location: Location, patience: float) -> Iterator[None]:
+def keeping_open(location: Location, timeout: float) -> Iterator[None]:
     """Keep a restore from replacing a SQLite store. One that can't be written can't be replaced either."""
     with ExitStack() as stack:
         if location.path:
             with suppress(Unavailable, OSError):
-                connection = stack.enter_context(closing(_connect(location.path, patience)))
+                connection = stack.enter_context(closing(_connect(location.path, timeout)))
                 connection.executescript("BEGIN; SELECT * FROM sqlite_master")
         yield
 
 
 @contextmanager
-def keeping_others_out(store: Path, patience: float) -> Iterator[None]:
+def keeping_others_out(store: Path, timeout: float) -> Iterator[None]:
     """Raises SQLITE_BUSY if another process has the store open."""
-    with closing(_connect(store, patience)) as connection:
+    with closing(_connect(store, timeout)) as connection:
         connection.execute("BEGIN EXCLUSIVE")
         yield
 
 
-def _connect(store: Path, patience: float = 0) -> sqlite3.Connection:
+def _connect(store: Path, timeout: float = 0) -> sqlite3.Connection:
     permissions.require_writable(store)
     path = Path(f"{os.path.realpath(store)}-lock")
     if not path.exists():
@@ -87,6 +85,6 @@ def _connect(store: Path, patience: float = 0) -> sqlite3.Connection:
     # Whoever can write the store must be able to take the lock, even if root made it.
     with suppress(OSError):
         permissions.copy_access(store, path)
-    connection = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
     connection.execute("PRAGMA journal_mode=MEMORY")
     return connection

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection
 
 from minutebook.errors import Unavailable
 from minutebook.store.db.changes import Changes
-from minutebook.store.db.lanes import Lanes
 from minutebook.store.db.location import Location
+from minutebook.store.db.threads import Threads
 from minutebook.store.db.write_lock import WriteLock
 
 MAX_QUEUED = 512
@@ -34,9 +34,9 @@ class _Job:
 
 class Writer:
     def __init__(
-        self, lane: Lanes, location: Location, lock: WriteLock, on_commit: Callable[[Changes], None]
+        self, thread: Threads, location: Location, lock: WriteLock, on_commit: Callable[[Changes], None]
     ) -> None:
-        self._lane = lane
+        self._thread = thread
         self._location = location
         self._lock = lock
         self._on_commit = on_commit
@@ -64,7 +64,7 @@ class Writer:
         while self._queue:
             group = [self._queue.popleft() for _ in range(min(len(self._queue), _MAX_GROUP))]
             try:
-                changes = await self._lane.run(partial(self._commit, group))
+                changes = await self._thread.run(partial(self._commit, group))
             except Exception as error:
                 for job in group:
                     job.error = error
@@ -81,22 +81,21 @@ class Writer:
                 # Under load, those just answered can share the next commit if it waits a moment.
                 await asyncio.sleep(_LINGER_SECONDS)
 
-    def _commit(self, group: list[_Job], engine: Engine) -> Changes:
+    def _commit(self, group: list[_Job], connection: Connection) -> Changes:
         try:
-            return self._transact(engine, _run_together, group)
+            return self._transact(connection, _run_together, group)
         except Exception as error:
             if len(group) == 1 or isinstance(error, Unavailable):
                 raise
         # Savepoints cost two statements a job, so only a group with a failing job pays for them.
-        return self._transact(engine, self._run_apart, group)
+        return self._transact(connection, self._run_apart, group)
 
     def _transact(
-        self, engine: Engine, run: Callable[[Connection, list[_Job]], None], group: list[_Job]
+        self, connection: Connection, run: Callable[[Connection, list[_Job]], None], group: list[_Job]
     ) -> Changes:
-        with self._location.explained(), self._lock.held(), engine.connect() as connection:
+        with self._location.explained(), self._lock.held(), connection.begin():
             changes = connection.info["changes"] = Changes()
             run(connection, group)
-            connection.commit()
         return changes
 
     def _run_apart(self, connection: Connection, group: list[_Job]) -> None:

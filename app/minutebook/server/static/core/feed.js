@@ -13,7 +13,7 @@ const COOL_DOWN = 3000;
 // Some agents report no turns, so only a reload shows their work.
 const RELOAD_EVERY = 60_000;
 // How long a wait is held back, so that it can come with its session's title.
-const TITLE_PATIENCE = 500;
+const TITLE_TIMEOUT = 500;
 const NOT_LIVE = {
   hasActivePrompt: false,
   isWaitingForPermission: false,
@@ -167,7 +167,7 @@ export class Feed {
     const age = performance.now() - this.#loadedAt;
     if (hasNewVersion && !this.failure && (hasNamelessWait || this.#query.live)) {
       this.awaitsTitles = true;
-      setTimeout(() => this.#showLiveState(), TITLE_PATIENCE);
+      setTimeout(() => this.#showLiveState(), TITLE_TIMEOUT);
       this.reload();
     } else if (age >= (hasNewVersion || missesATurn || hasNewState ? COOL_DOWN : RELOAD_EVERY)) {
       this.reload();
