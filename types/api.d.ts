@@ -219,15 +219,6 @@ export interface ClientTerms {
   reference?: string | null;
 }
 
-export interface Closing {
-  extras?: Array<Extra>;
-  write_down?: boolean;
-  tokens?: TokenTerms | null;
-  strict?: boolean;
-  accept?: Array<string>;
-  version?: string | null;
-}
-
 export interface Correction {
   id: number;
   kind: "add" | "move" | "ignore" | "note";
@@ -291,16 +282,6 @@ export interface Day {
   running_minutes: number;
   attended_minutes: number;
   focus_minutes: number;
-}
-
-export interface DayTotals {
-  person: string;
-  date: string;
-  span: [number, number];
-  figures: Figures;
-  projects: Array<ProjectTotals>;
-  last_correction: number;
-  has_other_work: boolean;
 }
 
 export interface DaysReport {
@@ -394,19 +375,6 @@ export interface Extra {
   amount: string;
 }
 
-export interface Figures {
-  minutes: Record<string, number>;
-  peak: number;
-  team_peak: number;
-}
-
-export interface Filter {
-  project: string | null;
-  agent: string | null;
-  machine: string | null;
-  person: string | null;
-}
-
 export interface Frame {
   work_date: string;
   start: string;
@@ -492,6 +460,11 @@ export interface HookEvent {
   sent_at?: number | null;
   machine?: string | null;
   person?: string | null;
+}
+
+export interface Identity {
+  person: string;
+  timezone: string | null;
 }
 
 export interface ImportResult {
@@ -783,17 +756,6 @@ export interface ProjectPurge {
   person?: string | null;
 }
 
-export interface ProjectTotals {
-  name: string;
-  figures: Figures;
-  sessions: number;
-  editor_minutes: number;
-  ignored_minutes: number;
-  ignored_agent_minutes: number;
-  tickets: Array<TicketTotals>;
-  usage: Array<UsageTotals>;
-}
-
 export interface Projects {
   projects: Array<string>;
 }
@@ -817,20 +779,6 @@ export interface Rate {
   rate: string;
   from?: string | null;
   person?: string | null;
-}
-
-export interface RawWork {
-  work: Array<Work>;
-  first: string;
-  last: string;
-  timezone: string;
-  gap: number;
-  attention: number;
-  filter: Filter;
-  notice: string | null;
-  by_the_person: Array<Work>;
-  caller: string | null;
-  swept: Swept;
 }
 
 export interface Receipt {
@@ -923,6 +871,10 @@ export interface SessionDetails {
 
 export interface SessionIds {
   sessionIds: Array<string>;
+}
+
+export interface SessionPurge {
+  session_ids: Array<string>;
 }
 
 export interface SessionReport {
@@ -1096,17 +1048,21 @@ export interface SummaryTicket {
   titles: Array<string>;
 }
 
+export interface Supplement {
+  extras?: Array<Extra>;
+  write_down?: boolean;
+  tokens?: TokenTerms | null;
+  strict?: boolean;
+  accept?: Array<string>;
+  version?: string | null;
+}
+
 export interface Sweep {
   deleted: number;
   cutoff: string | null;
   dry_run: boolean;
   held_by: Array<string>;
   held_from: string | null;
-}
-
-export interface Swept {
-  spans: Record<string, Array<[number, number]>>;
-  days: Array<DayTotals>;
 }
 
 export interface TicketTime {
@@ -1116,12 +1072,6 @@ export interface TicketTime {
   amount?: string | null;
   cost_usd?: string | null;
   cost_is_short?: boolean;
-}
-
-export interface TicketTotals {
-  ticket: string;
-  focus_minutes: string;
-  agent_minutes: number;
 }
 
 export interface Timeline {
@@ -1237,16 +1187,6 @@ export interface UsageSum {
   underpriced_requests: number;
 }
 
-export interface UsageTotals {
-  ticket: string;
-  agent: string;
-  model: string;
-  billed_to: string | null;
-  ignored: boolean;
-  sums: [number, number, number, number, number, string, number, number];
-  unpriced_conditions: Array<string>;
-}
-
 export interface WaitResult {
   changed: boolean;
   cursor: string;
@@ -1258,34 +1198,33 @@ export interface Waiting {
   question?: boolean | null;
 }
 
-export interface Work {
-  session_id: string;
-  lineage: string;
-  agent: string;
-  machine: string;
-  person: string;
+export interface WorkDay {
+  totals: Day;
+  span: [number, number];
+  entries: Array<WorkEntry>;
+  blocks: Array<[number, number]>;
+  running: Array<[number, number]>;
+  worked: Array<[number, number]>;
+  own: Array<[number, number]>;
+}
+
+export interface WorkEntry {
+  work_date: string;
   project: string;
-  root: string;
-  branch: string;
-  unattended: boolean;
-  estimated: boolean;
-  minutes: unknown;
-  acts: unknown;
-  unknown: unknown;
-  running: unknown;
-  saves: unknown;
-  by_heartbeats: boolean;
-  by_script: boolean;
-  script_prompts: unknown;
-  ignored: boolean;
-  moved: "whole" | "part" | null;
-  moved_from: string | null;
-  cut_outs: Array<unknown>;
-  bound_by: number | null;
-  bound_to: string | null;
-  billed_to: string | null;
-  added_by: number | null;
-  note: string | null;
+  person: string;
+  total_sessions: number;
+  active_minutes: number;
+  block_minutes: number;
+  agent_minutes: number;
+  estimated_minutes: number;
+  blocks: Array<Block>;
+  running_minutes: number;
+  attended_minutes: number;
+  focus_minutes: number;
+  swept?: boolean;
+  has_agents_work: boolean;
+  in_editor: Array<[string, string]>;
+  added: Array<AddedTime>;
 }
 
 export interface WorkInContext {
@@ -1300,4 +1239,15 @@ export interface WorkInContext {
   shared?: Array<number>;
   acts?: Array<number>;
   running?: Array<number>;
+}
+
+export interface WorkReport {
+  first: string;
+  last: string;
+  timezone: string;
+  gap: number;
+  days: Array<WorkDay>;
+  totals: Totals;
+  notice: string | null;
+  caller: string | null;
 }

@@ -11,7 +11,10 @@ from zoneinfo import ZoneInfo
 import pytest
 from msgspec import structs
 
+from minutebook.backend.billing import with_inputs
 from minutebook.backend.caller import Caller
+from minutebook.backend.sweeping import sweep
+from minutebook.backend.timesheets import sheet_and_bill
 from minutebook.billing.terms import Options
 from minutebook.common.clock import MINUTE, format_minute
 from minutebook.errors import Conflict, Forbidden, InvalidInput, NotFound
@@ -220,7 +223,7 @@ class Month:
 
     async def fates(self):
         """The corrected work that each minute of each session is part of."""
-        work = await self.backend.with_inputs(self.query(), lambda inputs: inputs.work)
+        work = await with_inputs(self.backend, self.query(), lambda inputs: inputs.work)
         return {
             (part.session_id, each): part
             for part in work
@@ -232,13 +235,13 @@ class Month:
         cutoff, _ = self.span()
         settings = structs.replace(self.backend.settings, retention_days=1)
         backend = replace(self.backend, settings=settings, clock=lambda: (cutoff + 1440) * MINUTE)
-        await backend.sweep(force=self.dice.random() < 0.5)
+        await sweep(backend, force=self.dice.random() < 0.5)
 
     def query(self, zone="UTC"):
         return self.backend.query_for(Period(FIRST - timedelta(1), FIRST + timedelta(5), ZoneInfo(zone)))
 
     async def billed(self, zone="UTC"):
-        return await self.backend._timesheet(self.query(zone), Options())
+        return await sheet_and_bill(self.backend, self.query(zone), Options())
 
     async def copies(self, number):
         files = [await self.backend.statement_file(number, form) for form in ("html", "csv")]

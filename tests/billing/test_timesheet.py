@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from minutebook.billing.calculation.bill import _STEP_DAYS, refuse_ties, work_out
-from minutebook.billing.calculation.timesheet import timesheet
+from minutebook.billing.calculation.timesheet import as_timesheet
 from minutebook.billing.terms import Options
 from minutebook.config.settings import ClientSettings
 from minutebook.errors import InvalidInput
@@ -19,7 +19,7 @@ def sheet(*done, clients=None, asked=None, **options):
     inputs = inputs_of(done, clients or {})
     bill = work_out(inputs, asked or query(), Options(unassigned_basis="active", **options))
     refuse_ties(bill, Options(**options))
-    return timesheet(bill, inputs.clients, Options(**options), [])
+    return as_timesheet(bill, inputs.clients, Options(**options), [], [], [], {})
 
 
 def billed(*done, **rest):
@@ -137,7 +137,7 @@ def test_split_rows_match_a_slow_count_and_add_up_to_clock_time(plan, gap):
     inputs = inputs_of(done, clients)
     found = work_out(inputs, query("2026-12-24", "2026-12-25", gap=gap), Options())
     assert {(line.row.date.day, line.row.client): line.exact for line in found.lines} == expected
-    assert timesheet(found, inputs.clients, Options(), []).totals.minutes == clock_time
+    assert as_timesheet(found, inputs.clients, Options(), [], [], [], {}).totals.minutes == clock_time
 
 
 def test_work_that_a_filter_hides_is_not_billed_as_a_pause():

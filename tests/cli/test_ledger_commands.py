@@ -5,6 +5,8 @@ import pytest
 
 from minutebook.cli.main import COMMANDS
 from tests.support.postgresql import on_both_databases
+from tests.support.posting import hook, worked
+from tests.support.server import eventually
 from tests.support.transcripts import append, assistant, claude_file, gemini_file, user
 
 pytestmark = on_both_databases
@@ -124,3 +126,12 @@ def test_the_help_groups_every_command_by_task_and_begins_with_a_newcomers(cli):
     listed = re.findall(r"^  (\S+)  ", commands, re.MULTILINE)
     assert listed == list(COMMANDS)
     assert listed[:2] == ["report", "serve"]
+
+
+def test_a_purge_on_the_store_reaches_a_running_servers_live_state(api, cli):
+    worked(api, "a", "10:00", cwd="/work/secret")
+    hook(api, "a", "UserPromptSubmit", cwd="/work/secret")
+    assert "/work/secret" in cli("status", "--url", api.url).stdout
+    cli("purge", "a", "--yes", "--no-server")
+    eventually(lambda: cli("status", "--url", api.url).stdout == "No session is live.\n")
+    assert api.get("/capabilities").json()["workspaces"] == []

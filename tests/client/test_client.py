@@ -90,14 +90,13 @@ def test_a_proxy_in_the_environment_is_not_used_for_loopback(api, monkeypatch):
         assert client.health().status == "ok"
 
 
-def test_the_timesheet_takes_round_to_and_names_a_keyword_that_it_ignored(api):
+def test_the_timesheet_takes_round_to_and_refuses_a_misspelt_keyword(api):
     worked(api, "a", "10:00")
     with Client(api.url) as client:
         assert client.timesheet(round_to=60).totals.billed_minutes == 60
         assert client.timesheet(round=15).totals.billed_minutes == 15
-        assert client.timesheet(clinet="Acme").notices == [
-            "Ignored the unknown parameter 'clinet'. Did you mean 'client'?"
-        ]
+        with pytest.raises(ApiError, match=r"no parameter 'clinet'. Did you mean 'client'"):
+            client.timesheet(clinet="Acme")
         every_keyword = dict.fromkeys(["project", "agent", "machine", "person", "client"], "")
         every_keyword |= {
             "tz": "UTC",

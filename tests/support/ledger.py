@@ -6,6 +6,8 @@ from msgspec.structs import replace
 from sqlalchemy import select
 
 from minutebook.backend.local import LocalBackend
+from minutebook.backend.reports import with_work
+from minutebook.backend.sweeping import sweep
 from minutebook.common.clock import format_minute
 from minutebook.config.settings import Settings
 from minutebook.ledger.ledger import Ledger
@@ -47,7 +49,7 @@ class LedgerProbe:
     async def sweep(self, days=180, now=None, force=False, scheduled=False, dry_run=False, **changes):
         settings = replace(self.settings, retention_days=days, **changes)
         backend = LocalBackend(self.store, settings, self.clock if now is None else lambda: now)
-        return await backend.sweep(dry_run=dry_run, force=force, scheduled=scheduled)
+        return await sweep(backend, dry_run=dry_run, force=force, scheduled=scheduled)
 
     async def start(self, session_id, created_at="08:00", cwd="/work/api", **fields):
         new = NewSession(cwd, session_id, created_at=stamp(created_at), **fields)
@@ -78,7 +80,7 @@ class LedgerProbe:
 
     async def work(self, **changes):
         backend = LocalBackend(self.store, replace(self.settings, **changes), self.clock)
-        return await backend.with_work((0, 2**31), Filter(), lambda found: found.work)
+        return await with_work(backend, (0, 2**31), Filter(), lambda found: found.work)
 
     async def kinds(self, **changes):
         """The minutes of each kind that there is any of, as `10:00 10:05-10:09`, over all sessions."""
@@ -109,10 +111,10 @@ class LedgerProbe:
         return str(await self.store.read(dump))
 
     async def entries(self, days=7):
-        return (await self.backend.history_page(500, days=days)).entries
+        return (await self.backend.history_page(size=500, days=days)).entries
 
     async def totals(self, days=7):
-        return (await self.backend.totals_report(days=days)).totals
+        return await self.backend.totals(days=days)
 
 
 def _times(span):

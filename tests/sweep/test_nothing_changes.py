@@ -10,6 +10,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from minutebook.backend import reports
 from minutebook.common.clock import DAY, MINUTE, format_minute
 from minutebook.errors import Conflict, InvalidInput
 from minutebook.messages.delivery import Delivery, EditorTime
@@ -135,9 +136,9 @@ class Fortnight:
         for name, only in {"all": {}, "person": {"person": "ann"}, "project": {"project": "a/1"}}.items():
             asked = RANGE | only
             found[name] = {
-                "days": await backend.days_report(**asked),
-                "heatmap": await backend.heatmap_report(**asked),
-                "history": await backend.history_page(500, **asked),
+                "days": await reports.days(backend, asked),
+                "heatmap": await reports.heatmap(backend, asked),
+                "history": await backend.history_page(size=500, **asked),
                 "projects": await backend.projects(**asked),
                 "summary": [(await backend.summary(by, **asked)).parts for by in ("day", "week")],
             }

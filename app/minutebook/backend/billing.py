@@ -1,17 +1,26 @@
-"""What the methods on timesheets, clients, corrections and statements share."""
+"""What the calls on timesheets, clients, corrections and statements share."""
 
-from collections.abc import Callable
-from datetime import timedelta
+import calendar
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import date, timedelta
+from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
-from minutebook.backend.context import BackendContext
+from minutebook.backend.local import LocalBackend
+from minutebook.billing.calculation.bill import Bill
+from minutebook.billing.client_terms import client_terms
+from minutebook.billing.clients import Clients
 from minutebook.billing.corrections.drafts import DAYS_AHEAD
 from minutebook.billing.inputs import Inputs
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time
 from minutebook.common.values import MAX_DAYS
-from minutebook.store.billing import gaps, inputs
+from minutebook.models import Budget
+from minutebook.store.billing import clients as stored_clients, gaps, inputs
 from minutebook.store.billing.gaps import Gaps
+from minutebook.store.ledger.folders import whole_map
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Query
@@ -19,37 +28,68 @@ from minutebook.timeline.work import Query
 T = TypeVar("T")
 
 
-class BillingContext(BackendContext):
-    async def with_inputs(self, query: Query, work_out: Callable[[Inputs], T]) -> T:
-        """Calculate from all that a bill for this query depends on."""
-        return await self.calculate(
-            lambda connection: self.read_inputs(connection, query),
-            lambda stored: work_out(self.inputs_of(stored)),
-        )
+async def with_inputs(backend: LocalBackend, query: Query, work_out: Callable[[Inputs], T]) -> T:
+    """Calculate from all that a bill for this query depends on."""
+    return await backend.calculate(
+        lambda connection: read_inputs(backend, connection, query),
+        lambda stored: work_out(inputs_of(backend, stored)),
+    )
 
-    async def with_totals(self, query: Query, work_out: Callable[[Inputs, Query], T]) -> T:
-        """As `with_inputs`, for a report that shows swept days. `work_out` gets a query that has them."""
-        return await self.calculate_with_totals(
-            query, self.read_inputs, lambda stored, whole: work_out(self.inputs_of(stored), whole)
-        )
 
-    def read_inputs(self, connection: Any, query: Query) -> inputs.StoredInputs:
-        return inputs.read(connection, query, self.settings.scripts_are_attended)
+async def with_totals(backend: LocalBackend, query: Query, work_out: Callable[[Inputs, Query], T]) -> T:
+    """Calculate from a bill's inputs, for a report. `work_out` gets a query that has the swept days."""
+    return await backend.calculate_with_totals(
+        query,
+        partial(read_inputs, backend),
+        lambda stored, whole: work_out(inputs_of(backend, stored), whole),
+    )
 
-    def inputs_of(self, stored: inputs.StoredInputs) -> Inputs:
-        return Inputs.of(stored, self.settings, self.clock())
 
-    def read_gaps(self, connection: Any, query: Query) -> Gaps:
-        """What the checks need, beside the inputs. The query must have its swept days."""
-        return gaps.read(connection, query, self.settings, self.clock())
+def read_inputs(backend: LocalBackend, connection: Any, query: Query) -> inputs.StoredInputs:
+    return inputs.read(connection, query, backend.settings.scripts_are_attended)
 
-    async def period_of(self, span: Span, zone: ZoneInfo) -> Period:
-        """The days of this span on which there can be any time."""
-        now = self.clock() // MINUTE
-        latest = now + DAYS_AHEAD * MINUTES_A_DAY
-        first_stored = await self.store.read(inputs.first_minute)
-        # An open start goes back only as far as there is time.
-        start = min(span[0] or first_stored or now, latest)
-        end = max(min(span[1] - 1, latest), start)
-        last = local_time(end, zone).date()
-        return Period(max(local_time(start, zone).date(), last - timedelta(MAX_DAYS)), last, zone)
+
+def inputs_of(backend: LocalBackend, stored: inputs.StoredInputs) -> Inputs:
+    return Inputs.of(stored, backend.settings, backend.clock())
+
+
+def read_gaps(backend: LocalBackend, connection: Any, query: Query) -> Gaps:
+    """What the checks need, beside the inputs. The query must have its swept days."""
+    return gaps.read(connection, query, backend.settings, backend.clock())
+
+
+async def period_of(backend: LocalBackend, span: Span, zone: ZoneInfo) -> Period:
+    """The days of this span on which there can be any time."""
+    now = backend.clock() // MINUTE
+    latest = now + DAYS_AHEAD * MINUTES_A_DAY
+    first_stored = await backend.store.read(inputs.first_minute)
+    # An open start goes back only as far as there is time.
+    start = min(span[0] or first_stored or now, latest)
+    end = max(min(span[1] - 1, latest), start)
+    last = local_time(end, zone).date()
+    return Period(max(local_time(start, zone).date(), last - timedelta(MAX_DAYS)), last, zone)
+
+
+def read_clients(backend: LocalBackend, connection: Any) -> Clients:
+    """Every client, with the projects' folders that their globs may name."""
+    return Clients(client_terms(backend.settings, stored_clients.every(connection)), whole_map(connection))
+
+
+def whole_months(period: Period) -> Period:
+    _, days = calendar.monthrange(period.last.year, period.last.month)
+    return Period(period.first.replace(day=1), period.last.replace(day=days), period.zone)
+
+
+def budgets_of(bills: Iterable[Bill], everyone: Clients, months: Period) -> list[Budget]:
+    """Each client's budget in each of these months. Together, the bills must have all their days."""
+    billed = Counter[tuple[str, date]]()
+    for bill in bills:
+        for line in chain(bill.lines, *bill.late_lines.values()):
+            billed[line.row.client, line.row.date.replace(day=1)] += line.row.billed_minutes
+    firsts = [day for day in months.dates if day.day == 1]
+    return [
+        Budget(name, f"{first:%Y-%m}", terms.budget_hours, billed[name, first])
+        for name, terms in sorted(everyone.terms.items())
+        if terms.budget_hours
+        for first in firsts
+    ]

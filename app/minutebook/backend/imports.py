@@ -2,14 +2,17 @@
 
 from msgspec.structs import replace
 
-from minutebook.backend.billing import BillingContext
+from minutebook.backend.billing import period_of, with_inputs
+from minutebook.backend.local import LocalBackend
 from minutebook.billing.calculation.bill import work_out
 from minutebook.billing.corrections.effects import effects_between
 from minutebook.billing.corrections.slips import NOT_STORED_YET
 from minutebook.billing.imports.earlier import key_of
 from minutebook.billing.imports.planning import Plan, Planner
+from minutebook.billing.imports.reading import Task, read_file
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.terms import Options
+from minutebook.calls.billing import ImportId
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY
 from minutebook.common.text import respelt
 from minutebook.models import Effect
@@ -20,66 +23,67 @@ from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.work import Query
 
 
-class ImportMethods(BillingContext):
-    async def import_time(self, new: NewImport) -> ImportResult:
-        from minutebook.billing.imports.reading import Task, read_file  # a report doesn't need psutil
+async def import_time(backend: LocalBackend, new: NewImport) -> ImportResult:
+    member = backend.caller.member
+    person = await backend.writer(new.person)
+    person = member or respelt(person, await backend.store.read(backend.known_people))
+    query = backend.query(
+        {"days": new.days, "first": new.first, "last": new.last, "tz": new.tz, "person": person}
+    )
+    zone = query.period.zone
+    content = new.content or new.text.encode(errors="replace")
+    entries = await read_file(
+        Task(content, query.period.span, str(zone), backend.clock() // MINUTE, new.email, new.date_order)
+    )
 
-        member = self.caller.member
-        person = await self.writer(new.person)
-        person = member or respelt(person, await self.known_people())
-        query = self.query(
-            {"days": new.days, "first": new.first, "last": new.last, "tz": new.tz, "person": person}
+    blank = CorrectionRow(kind="add", person=person, created_at=backend.clock(), made_by=backend.caller.name)
+    blank.made_as = "member" if member else "admin"
+    earlier = await backend.store.read(imports.added_for, person)
+    # A meeting may have been moved here from other days, and a row may run past midnight.
+    keys = {entry.key for entry in entries.found}
+    spans = [query.period.span, *(row.span for row in earlier if key_of(row) in keys)]
+    reach = min(start for start, _ in spans), max(end for _, end in spans) + MINUTES_A_DAY
+    query = replace(query, period=await period_of(backend, (max(reach[0], 1), reach[1]), query.period.zone))
+    own_projects = await backend.store.read(people.projects_of, person)
+
+    def make_plan(inputs: Inputs) -> tuple[Plan, list[Effect]]:
+        projects = {*own_projects, *(row.project or "" for row in earlier)}
+        # A member is told of no client but their own.
+        clients = (
+            {inputs.clients.billed_as(project, person) for project in projects}
+            if member
+            else inputs.clients.terms
         )
-        zone = query.period.zone
-        content = new.content or new.text.encode(errors="replace")
-        entries = await read_file(
-            Task(content, query.period.span, str(zone), self.clock() // MINUTE, new.email, new.date_order)
-        )
+        plan = Planner(new, blank, earlier, inputs, {*projects, *clients}).plan(entries, zone)
+        effects = _effects(plan, inputs, query, Options(for_member=bool(member), only_sums=True))
+        return plan, [effect for effect in effects if not member or effect.client in clients]
 
-        blank = CorrectionRow(kind="add", person=person, created_at=self.clock(), made_by=self.caller.name)
-        blank.made_as = "member" if member else "admin"
-        earlier = await self.store.read(imports.added_for, person)
-        # A meeting may have been moved here from other days, and a row may run past midnight.
-        keys = {entry.key for entry in entries.found}
-        spans = [query.period.span, *(row.span for row in earlier if key_of(row) in keys)]
-        reach = min(start for start, _ in spans), max(end for _, end in spans) + MINUTES_A_DAY
-        query = replace(query, period=await self.period_of((max(reach[0], 1), reach[1]), query.period.zone))
-        own_projects = await self.store.read(people.projects_of, person)
+    plan, effects = await with_inputs(backend, query, make_plan)
+    import_id = None
+    if not new.dry_run and (plan.additions or plan.withdrawn):
+        import_id = await backend.store.write(imports.add, blank, plan.additions, plan.withdrawn, earlier)
+    return ImportResult(
+        id=import_id,
+        rows=plan.rows,
+        added_minutes=sum(row.minutes for row in plan.rows if row.project),
+        withdrawn=len({row.origin for row in plan.withdrawn}),
+        left_out=plan.counts,
+        effects=effects,
+        notices=[
+            *([] if member else await backend.store.read(backend.unknown_person, person)),
+            *plan.notices,
+        ],
+        left_out_rows=plan.left_out,
+        taken_back=plan.taken_back,
+        needs_email=entries.needs_email,
+    )
 
-        def make_plan(inputs: Inputs) -> tuple[Plan, list[Effect]]:
-            projects = {*own_projects, *(row.project or "" for row in earlier)}
-            # A member is told of no client but their own.
-            clients = (
-                {inputs.clients.billed_as(project, person) for project in projects}
-                if member
-                else inputs.clients.terms
-            )
-            plan = Planner(new, blank, earlier, inputs, {*projects, *clients}).plan(entries, zone)
-            effects = _effects(plan, inputs, query, Options(for_member=bool(member), only_sums=True))
-            return plan, [effect for effect in effects if not member or effect.client in clients]
 
-        plan, effects = await self.with_inputs(query, make_plan)
-        import_id = None
-        if not new.dry_run and (plan.additions or plan.withdrawn):
-            import_id = await self.store.write(imports.add, blank, plan.additions, plan.withdrawn, earlier)
-        return ImportResult(
-            id=import_id,
-            rows=plan.rows,
-            added_minutes=sum(row.minutes for row in plan.rows if row.project),
-            withdrawn=len({row.origin for row in plan.withdrawn}),
-            left_out=plan.counts,
-            effects=effects,
-            notices=[*([] if member else await self.unknown_person(person)), *plan.notices],
-            left_out_rows=plan.left_out,
-            taken_back=plan.taken_back,
-            needs_email=entries.needs_email,
-        )
-
-    async def undo_import(self, import_id: int) -> UndoneImport:
-        counts = await self.store.write(
-            imports.undo, import_id, self.caller.name, self.caller.member, self.clock()
-        )
-        return UndoneImport(import_id, *counts)
+async def undo_import(backend: LocalBackend, asked: ImportId) -> UndoneImport:
+    counts = await backend.store.write(
+        imports.undo, asked.import_id, backend.caller.name, backend.caller.member, backend.clock()
+    )
+    return UndoneImport(asked.import_id, *counts)
 
 
 def _effects(plan: Plan, inputs: Inputs, query: Query, options: Options) -> list[Effect]:

@@ -1,31 +1,156 @@
-"""The backend on a store. A route calls it, and so does a command that doesn't go through a server."""
+"""The backend on a store. A route calls it, and so does a command that doesn't go through a server.
 
-from minutebook.backend.clients import ClientMethods
-from minutebook.backend.corrections import CorrectionMethods
-from minutebook.backend.imports import ImportMethods
-from minutebook.backend.people import PeopleMethods
-from minutebook.backend.reports import ReportMethods
-from minutebook.backend.sessions import SessionMethods
-from minutebook.backend.statements import StatementMethods
-from minutebook.backend.summaries import SummaryMethods
-from minutebook.backend.sweeping import SweepMethods
-from minutebook.backend.timesheets import TimesheetMethods
-from minutebook.backend.tokens import TokenMethods
-from minutebook.backend.usage import UsageMethods
+Its methods follow from `calls/`. Each is answered by the function of its name, in one of the modules here.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from minutebook.backend.caller import ADMIN, Caller
+from minutebook.backend.limiter import Limiter
+from minutebook.calls import BackendCalls
+from minutebook.calls.describing import AsyncCaller, Request
+from minutebook.common.cancellation import in_thread
+from minutebook.common.clock import Clock
+from minutebook.common.folders import composed
+from minutebook.common.text import did_you_mean
+from minutebook.common.values import MAX_PATH, storable_or_none
+from minutebook.config.settings import Settings
+from minutebook.errors import SessionNotFound
+from minutebook.models.queries import Range
+from minutebook.reports.notices import of_deleted_transcripts, of_retention
+from minutebook.store import former_names, people
+from minutebook.store.db.database import Store
+from minutebook.store.ledger import sessions
+from minutebook.store.reports import shortfalls
+from minutebook.store.reports.swept import with_swept_days
+from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
+from minutebook.timeline.work import Filter, Query
+
+if TYPE_CHECKING:
+    from minutebook.catalog.catalog import Catalog
+    from minutebook.ledger.backups import Backups
+
+T = TypeVar("T")
+Stored = TypeVar("Stored")
 
 
-class LocalBackend(
-    ClientMethods,
-    CorrectionMethods,
-    ImportMethods,
-    PeopleMethods,
-    ReportMethods,
-    SessionMethods,
-    StatementMethods,
-    SummaryMethods,
-    SweepMethods,
-    TimesheetMethods,
-    TokenMethods,
-    UsageMethods,
-):
-    """The typed client's methods, as coroutines on a store. Those of one name take and give the same."""
+@dataclass(frozen=True)
+class LocalBackend(BackendCalls, AsyncCaller):
+    store: Store
+    settings: Settings
+    clock: Clock
+    caller: Caller = ADMIN
+    # A server's, which knows the live sessions too.
+    live_catalog: "Catalog | None" = None
+    limiter: Limiter = field(default_factory=Limiter)
+
+    async def send(self, request: Request[T]) -> T:
+        answer: T = await function_for(*request.answered_by)(self, request.asked)
+        return answer
+
+    def own_backups(self) -> "Backups":
+        from minutebook.ledger.backups import Backups  # a report doesn't need it
+
+        return Backups(self.store, self.settings, self.clock)
+
+    def catalog(self) -> "Catalog":
+        """The server's catalog, or for a command, one in which no session is live."""
+        from minutebook.catalog.catalog import Catalog  # a report doesn't need these
+        from minutebook.live.bridge import Bridge
+
+        return self.live_catalog or Catalog(self.store, Bridge(self.clock))
+
+    def query(self, asked: Range, default_days: int = DEFAULT_DAYS) -> Query:
+        """Fill in a report's parameters from the settings, and keep a member to their own time."""
+        zone = self.settings.zone(asked.get("tz"))
+        days, first, last = asked.get("days"), asked.get("first"), asked.get("last")
+        gap = asked.get("gap")
+        return Query(
+            period=choose_period(self.clock(), zone, days, first, last, default_days),
+            gap=self.settings.gap_minutes if gap is None else gap,
+            filter=Filter(
+                project=storable_or_none(composed(asked.get("project") or ""), MAX_PATH),
+                agent=storable_or_none(asked.get("agent")),
+                machine=storable_or_none(asked.get("machine")),
+                person=storable_or_none(self.caller.narrowing(asked.get("person"))),
+            ),
+            attention=self.settings.attention_minutes,
+        )
+
+    def query_for(self, period: Period) -> Query:
+        """All that the caller may see of these days."""
+        settings = self.settings
+        return Query(
+            period, settings.gap_minutes, Filter(person=self.caller.member), settings.attention_minutes
+        )
+
+    async def calculate(self, read: Callable[[Any], Stored], work_out: Callable[[Stored], T]) -> T:
+        """Read one snapshot of the store, and work on it in a thread, once it is this report's turn."""
+        async with self.limiter.take():
+            stored = await self.store.read(read)
+            return await in_thread(partial(work_out, stored))
+
+    async def calculate_with_totals(
+        self, query: Query, read: Callable[[Any, Query], Stored], work_out: Callable[[Stored, Query], T]
+    ) -> T:
+        """Read a snapshot for a report, and work on it. `work_out` gets a query that has the swept days."""
+        return await self.calculate(
+            lambda connection: (read(connection, query), with_swept_days(connection, query)),
+            lambda found: work_out(*found),
+        )
+
+    async def require_own_session(self, session_id: str | None) -> None:
+        """Answer a member who names another person's session as if there were none."""
+        if session_id and self.caller.member:
+            stored = await self.store.read(sessions.get, session_id)
+            if stored.row.person != self.caller.member:
+                raise SessionNotFound(session_id)
+
+    def known_people(self, connection: Any) -> set[str]:
+        return {former_names.present_name(connection, self.settings.person), *people.everyone(connection)}
+
+    async def writer(self, named: str | None = None) -> str:
+        """Whose time the caller adds or purges, if they name this person."""
+        name = self.caller.writing_as(named) or self.settings.person
+        return await self.store.read(former_names.present_name, name)
+
+    def unknown_person(self, connection: Any, person: str) -> list[str]:
+        """A notice, if nobody of this name has a session or a token."""
+        known = self.known_people(connection)
+        if person in known:
+            return []
+        return [f"Nobody named {person[:100]!r} has a session or a token.{did_you_mean(person, known)}"]
+
+    def notices(
+        self, connection: Any, query: Query, lacking: str | None = None, is_a_bill: bool = False
+    ) -> list[str]:
+        """Why a report may show less than its reader expects.
+
+        `lacking` is what it needs that the totals of swept days don't have. By default, that follows from the
+        filter. A bill tells of deleted transcripts in its checks.
+        """
+        if lacking is None:
+            lacking = "agents" if query.filter.agent else "machines" if query.filter.machine else ""
+        found = shortfalls.read(connection, query, self.settings, self.clock())
+        notices = [*of_retention(found, query, self.settings, lacking, is_a_bill)]
+        if not is_a_bill:
+            notices += of_deleted_transcripts(found, query)
+
+        person = query.filter.person
+        # A member can name nobody else, and mustn't learn who else there is.
+        if person and not self.caller.member and not people.has_session_or_added_time(connection, person):
+            notices += self.unknown_person(connection, person)
+        return notices
+
+    async def notice_for(self, query: Query, lacking: str | None = None) -> str | None:
+        """A report's notices as one text, or None if it has none."""
+        return " ".join(await self.store.read(self.notices, query, lacking)) or None
+
+
+def function_for(module: str, name: str) -> Callable[[LocalBackend, Any], Awaitable[Any]]:
+    """The function that answers a call. Its module is imported only now, so a report loads no billing."""
+    return vars(import_module(f"minutebook.backend.{module}"))[name]  # type: ignore[no-any-return]

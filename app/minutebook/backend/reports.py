@@ -4,22 +4,23 @@ import math
 from collections.abc import AsyncIterator, Callable
 from datetime import date, timedelta
 from functools import partial
-from typing import Any, TypeVar, Unpack
+from typing import Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from minutebook.backend.context import BackendContext
+from minutebook.backend.local import LocalBackend
 from minutebook.common import cursors
 from minutebook.common.cancellation import in_thread, until_cancelled
 from minutebook.common.clock import MINUTES_A_DAY
 from minutebook.errors import InvalidInput
-from minutebook.models import CalendarEvents, DaysReport, Evidence, HistoryPage, TotalsReport
-from minutebook.models.queries import Range
+from minutebook.models import CalendarEvents, DaysReport, HistoryPage, TotalsReport
+from minutebook.models.drawing import Timeline, WorkReport
+from minutebook.models.queries import HistoryRange, Range
 from minutebook.models.reports import Download, Heatmap, HeatmapDay
-from minutebook.reports import answers, lanes
+from minutebook.reports import answers, drawing
 from minutebook.store.catalog import listing
-from minutebook.store.reports import work
+from minutebook.store.reports import work as stored_work
 from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.blocks import WorkBlock, added_blocks, blocks_reaching_in
 from minutebook.timeline.days import (
@@ -33,7 +34,7 @@ from minutebook.timeline.days import (
 from minutebook.timeline.minute_sets import union
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
-from minutebook.timeline.work import Filter, Query, RawWork, Work
+from minutebook.timeline.work import Filter, Query, Work
 
 T = TypeVar("T")
 Stored = TypeVar("Stored")
@@ -54,183 +55,190 @@ class _HistoryCursor(Struct, array_like=True):
     person: str
 
 
-class ReportMethods(BackendContext):
-    async def with_work(self, span: Span, filter: Filter, calculate: Callable[[FoundWork], T]) -> T:
-        """Calculate from the agents' work and the added time."""
-        return await self.calculate(
-            lambda connection: work.between(connection, span, self.settings.scripts_are_attended, filter),
-            calculate,
-        )
+async def with_work(
+    backend: LocalBackend, span: Span, filter: Filter, calculate: Callable[[FoundWork], T]
+) -> T:
+    """Calculate from the agents' work and the added time."""
+    return await backend.calculate(
+        lambda connection: stored_work.between(
+            connection, span, backend.settings.scripts_are_attended, filter
+        ),
+        calculate,
+    )
 
-    async def _in_steps(
-        self,
-        query: Query,
-        read: Callable[[Any, Query], list[Stored]],
-        calculate: Callable[[list[Stored], Query], list[T]],
-        days: int = 7,
-    ) -> AsyncIterator[list[T]]:
-        """Go back through the period, so that a long one holds little and lets other reports in between."""
 
-        def step(stored: list[Stored], part: Query) -> tuple[list[T], int]:
-            return calculate(stored, part), len(stored) + len(part.swept.days)
+async def _in_steps(
+    backend: LocalBackend,
+    query: Query,
+    read: Callable[[Any, Query], list[Stored]],
+    calculate: Callable[[list[Stored], Query], list[T]],
+    days: int = 7,
+) -> AsyncIterator[list[T]]:
+    """Go back through the period, so that a long one holds little and lets other reports in between."""
 
-        period = query.period
-        last = period.last
-        while last >= period.first:
-            first = last - timedelta(min(days - 1, (last - period.first).days))
-            part = replace(query, period=Period(first, last, period.zone))
-            found, size = await self.calculate_with_totals(part, read, step)
-            yield found
-            last = first - timedelta(1)
-            days = math.ceil(days * min(_STEP_SIZE / max(size, 1), _MOST_GROWTH))
+    def step(stored: list[Stored], part: Query) -> tuple[list[T], int]:
+        return calculate(stored, part), len(stored) + len(part.swept.days)
 
-    def _read_work(self, connection: Any, query: Query) -> list[Work]:
-        """The agents' work, editor time and added time."""
-        scripts = self.settings.scripts_are_attended
-        found = work.between(connection, query.span_to_read, scripts, query.filter, query.gap)
-        return [*found.work, *found.added]
+    period = query.period
+    last = period.last
+    while last >= period.first:
+        first = last - timedelta(min(days - 1, (last - period.first).days))
+        part = replace(query, period=Period(first, last, period.zone))
+        found, size = await backend.calculate_with_totals(part, read, step)
+        yield found
+        last = first - timedelta(1)
+        days = math.ceil(days * min(_STEP_SIZE / max(size, 1), _MOST_GROWTH))
 
-    async def _whole_days(self, query: Query) -> list[WholeDay]:
-        return [day async for days in self._in_steps(query, self._read_work, whole_days) for day in days]
 
-    async def totals_report(self, **asked: Unpack[Range]) -> TotalsReport:
-        query = self.query(asked)
-        days = await self._whole_days(query)
-        return TotalsReport(answers.totals(days), await self.notice_for(query))
+def _read_work(backend: LocalBackend, connection: Any, query: Query) -> list[Work]:
+    """The agents' work, editor time and added time."""
+    scripts = backend.settings.scripts_are_attended
+    found = stored_work.between(connection, query.span_to_read, scripts, query.filter, query.gap)
+    return [*found.work, *found.added]
 
-    async def days_report(self, **asked: Unpack[Range]) -> DaysReport:
-        query = self.query(asked)
-        days = await self._whole_days(query)
-        return DaysReport(
-            [answers.day(day) for day in days],
-            answers.totals(days),
-            await self.notice_for(query),
-        )
 
-    async def heatmap_report(self, **asked: Unpack[Range]) -> Heatmap:
-        query = self.query(asked)
-        if query.filter.project:
-            days = await self._whole_days(query)
-        else:
-            days = [day async for some in self._in_steps(query, work.agents_in, busy_days) for day in some]
-        busy = [
-            HeatmapDay(day.date, active, day.peak_concurrency, day.is_swept)
-            for day in days
-            if (active := day.minutes["active_minutes"])
+async def _whole_days(backend: LocalBackend, query: Query) -> list[WholeDay]:
+    return [
+        day
+        async for days in _in_steps(backend, query, partial(_read_work, backend), whole_days)
+        for day in days
+    ]
+
+
+async def totals(backend: LocalBackend, asked: Range) -> TotalsReport:
+    query = backend.query(asked)
+    days = await _whole_days(backend, query)
+    return TotalsReport(answers.totals(days), await backend.notice_for(query))
+
+
+async def days(backend: LocalBackend, asked: Range) -> DaysReport:
+    query = backend.query(asked)
+    days = await _whole_days(backend, query)
+    return DaysReport(
+        [answers.day(day) for day in days],
+        answers.totals(days),
+        await backend.notice_for(query),
+    )
+
+
+async def heatmap(backend: LocalBackend, asked: Range) -> Heatmap:
+    query = backend.query(asked)
+    if query.filter.project:
+        days = await _whole_days(backend, query)
+    else:
+        days = [
+            day async for some in _in_steps(backend, query, stored_work.agents_in, busy_days) for day in some
         ]
-        swept = {day.date for day in days if day.is_swept and day.minutes["focus_minutes"]}
-        period = query.period
+    busy = [
+        HeatmapDay(day.date, active, day.peak_concurrency, day.is_swept)
+        for day in days
+        if (active := day.minutes["active_minutes"])
+    ]
+    swept = {day.date for day in days if day.is_swept and day.minutes["focus_minutes"]}
+    period = query.period
 
-        def days_of(own: list[Work]) -> set[date]:
-            minutes = union(part.every_minute for part in own)
-            return {period.dates[index] for index, _ in minutes.split(period.days)}
+    def days_of(own: list[Work]) -> set[date]:
+        minutes = union(part.every_minute for part in own)
+        return {period.dates[index] for index, _ in minutes.split(period.days)}
 
-        others = await self.calculate(partial(work.without_agents, query=query), days_of)
-        others = (others | swept) - {day.work_date for day in busy}
-        return Heatmap(busy, await self.notice_for(query), sorted(others, reverse=True))
+    others = await backend.calculate(partial(stored_work.without_agents, query=query), days_of)
+    others = (others | swept) - {day.work_date for day in busy}
+    return Heatmap(busy, await backend.notice_for(query), sorted(others, reverse=True))
 
-    async def activity(self, session_id: str) -> Evidence:
-        found = await self.store.read(work.of_session, session_id, self.settings.scripts_are_attended)
-        return await in_thread(partial(answers.evidence, found.work, self.settings.gap_minutes))
 
-    async def timeline(self, **asked: Unpack[Range]) -> lanes.Timeline:
-        query = self.query(asked)
-        if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:
-            raise InvalidInput(f"A timeline has at most {_MAX_TIMELINE_DAYS} days.", "invalid_range")
-        drawn = await self.calculate_with_totals(query, self._read_work, lanes.draw)
-        drawn.notice = await self.notice_for(query)
-        parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
-        rows = await self.store.read(listing.by_id, {part.session_id for part in parts})
-        for part in parts:
-            if row := rows.get(part.session_id):
-                part.title = row.title
-        return drawn
+async def timeline(backend: LocalBackend, asked: Range) -> Timeline:
+    query = backend.query(asked)
+    if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:
+        raise InvalidInput(f"A timeline has at most {_MAX_TIMELINE_DAYS} days.", "invalid_range")
+    drawn = await backend.calculate_with_totals(query, partial(_read_work, backend), drawing.draw)
+    drawn.notice = await backend.notice_for(query)
+    parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
+    rows = await backend.store.read(listing.by_id, {part.session_id for part in parts})
+    for part in parts:
+        if row := rows.get(part.session_id):
+            part.title = row.title
+    return drawn
 
-    async def _whole_blocks(self, query: Query) -> list[WorkBlock]:
-        """The blocks without ignored work, and with added time. It reads on until none runs into an edge."""
-        start, end = query.span_to_read
-        margin = MINUTES_A_DAY
-        while True:
-            known = start - margin, end + margin
-            blocks = await self.with_work(known, query.filter, partial(_blocks_within, query, known))
-            if blocks is not None:
-                return blocks
-            margin *= 8
 
-    async def calendar(self, **asked: Unpack[Range]) -> CalendarEvents:
-        query = self.query(asked)
-        blocks = await self._whole_blocks(query)
-        events = await in_thread(lambda: [*map(answers.project_block, until_cancelled(blocks))])
-        return CalendarEvents(events, await self.notice_for(query, "clock times"))
+async def _whole_blocks(backend: LocalBackend, query: Query) -> list[WorkBlock]:
+    """The blocks without ignored work, and with added time. It reads on until none runs into an edge."""
+    start, end = query.span_to_read
+    margin = MINUTES_A_DAY
+    while True:
+        known = start - margin, end + margin
+        blocks = await with_work(backend, known, query.filter, partial(_blocks_within, query, known))
+        if blocks is not None:
+            return blocks
+        margin *= 8
 
-    async def work(self, **asked: Unpack[Range]) -> RawWork:
-        query = self.query(asked)
-        found, swept = await self.calculate_with_totals(
-            query, self._read_work, lambda read, whole: (read, whole.swept)
-        )
-        period = query.period
-        notice = await self.notice_for(query)
-        return RawWork(
-            [part for part in found if part.is_an_agents],
-            period.first,
-            period.last,
-            str(period.zone),
-            query.gap,
-            query.attention,
-            query.filter,
-            notice,
-            [part for part in found if not part.is_an_agents],
-            self.caller.person,
-            swept,
-        )
 
-    async def calendar_file(self, **asked: Unpack[Range]) -> Download:
-        from minutebook.reports import calendar  # slow to import
+async def calendar(backend: LocalBackend, asked: Range) -> CalendarEvents:
+    query = backend.query(asked)
+    blocks = await _whole_blocks(backend, query)
+    events = await in_thread(lambda: [*map(answers.project_block, until_cancelled(blocks))])
+    return CalendarEvents(events, await backend.notice_for(query, "clock times"))
 
-        query = self.query(asked, _FEED_DAYS)
-        blocks = await self._whole_blocks(query)
-        notice = await self.notice_for(query, "clock times")
-        async with self.limiter.take():
-            feed = await in_thread(partial(calendar.write, blocks, notice))
-        return Download(feed, notices=[notice] if notice else [])
 
-    async def history_page(self, size: int, cursor: str | None = None, **asked: Unpack[Range]) -> HistoryPage:
-        query = self.query(asked)
-        # The dates are not in the scope, so that a walk of the last few days survives midnight.
-        scope = cursors.scope(str(query.period.zone), query.gap, query.filter)
-        after = None
-        if cursor:
-            after = cursors.decode(cursor, _HistoryCursor, _MAX_CURSOR_LENGTH)
-            cursors.check_scope(after.scope, scope)
-        found = await self._project_days(query, size + 1, after)
-        next_cursor = None
-        if len(found) > size:
-            last = found[size - 1]
-            next_cursor = cursors.encode(_HistoryCursor(scope, last.date, last.project, last.person))
-        entries = [answers.entry(day) for day in found[:size]]
-        return HistoryPage(entries, next_cursor, await self.notice_for(query))
+async def work(backend: LocalBackend, asked: Range) -> WorkReport:
+    query = backend.query(asked)
+    found, sums = await backend.calculate_with_totals(query, partial(_read_work, backend), drawing.work_days)
+    period = query.period
+    notice = await backend.notice_for(query)
+    return WorkReport(
+        period.first, period.last, str(period.zone), query.gap, found, sums, notice, backend.caller.person
+    )
 
-    async def _project_days(
-        self, query: Query, wanted: int, after: _HistoryCursor | None
-    ) -> list[ProjectDay]:
-        """At least `wanted` entries, if there are as many.
 
-        It stops there, so the range doesn't set the cost.
-        """
-        period = query.period
-        last = min(period.last, after.day) if after else period.last
-        rest = replace(query, period=Period(period.first, last, period.zone))
-        found: list[ProjectDay] = []
-        async for days in self._in_steps(rest, self._read_work, project_days, days=max(5, wanted // 8)):
-            days = [day for day in days if day.has_agents_work]
-            if after:
-                days = [
-                    day for day in days if day.position > position(after.day, after.project, after.person)
-                ]
-            found += days
-            if len(found) >= wanted:
-                break
-        return found
+async def calendar_file(backend: LocalBackend, asked: Range) -> Download:
+    from minutebook.reports import calendar as icalendar  # slow to import
+
+    query = backend.query(asked, _FEED_DAYS)
+    blocks = await _whole_blocks(backend, query)
+    notice = await backend.notice_for(query, "clock times")
+    async with backend.limiter.take():
+        feed = await in_thread(partial(icalendar.write, blocks, notice))
+    return Download(feed, notices=[notice] if notice else [], media_type="text/calendar")
+
+
+async def history_page(backend: LocalBackend, asked: HistoryRange) -> HistoryPage:
+    query = backend.query(asked)
+    size = asked.get("size") or 50
+    # The dates are not in the scope, so that a walk of the last few days survives midnight.
+    scope = cursors.scope(str(query.period.zone), query.gap, query.filter)
+    after = None
+    if cursor := asked.get("cursor"):
+        after = cursors.decode(cursor, _HistoryCursor, _MAX_CURSOR_LENGTH)
+        cursors.check_scope(after.scope, scope)
+    found = await _project_days(backend, query, size + 1, after)
+    next_cursor = None
+    if len(found) > size:
+        last = found[size - 1]
+        next_cursor = cursors.encode(_HistoryCursor(scope, last.date, last.project, last.person))
+    entries = [answers.entry(day) for day in found[:size]]
+    return HistoryPage(entries, next_cursor, await backend.notice_for(query))
+
+
+async def _project_days(
+    backend: LocalBackend, query: Query, wanted: int, after: _HistoryCursor | None
+) -> list[ProjectDay]:
+    """At least `wanted` entries, if there are as many.
+
+    It stops there, so the range doesn't set the cost.
+    """
+    period = query.period
+    last = min(period.last, after.day) if after else period.last
+    rest = replace(query, period=Period(period.first, last, period.zone))
+    found: list[ProjectDay] = []
+    async for days in _in_steps(
+        backend, rest, partial(_read_work, backend), project_days, days=max(5, wanted // 8)
+    ):
+        days = [day for day in days if day.has_agents_work]
+        if after:
+            days = [day for day in days if day.position > position(after.day, after.project, after.person)]
+        found += days
+        if len(found) >= wanted:
+            break
+    return found
 
 
 def _blocks_within(query: Query, known: Span, found: FoundWork) -> list[WorkBlock] | None:

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from minutebook.backend.billing import BillingContext
+from minutebook.backend.billing import inputs_of, read_inputs
+from minutebook.backend.local import LocalBackend
 from minutebook.billing.calculation.billed_work import Billings
 from minutebook.billing.calculation.holds import holds
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.terms import ticket_keys
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, format_minute, local_time
 from minutebook.common.values import MAX_INTEGER
-from minutebook.ledger.backups import Backups
 from minutebook.models import Sweep
 from minutebook.store.billing.inputs import StoredInputs
 from minutebook.store.ledger import jobs
@@ -69,122 +69,122 @@ class _Run:
     counted: dict[str, int] = field(default_factory=dict)
 
 
-class SweepMethods(BillingContext):
-    async def preview_sweep(self) -> Sweep:
-        return await self.sweep(dry_run=True)
+async def sweep(
+    backend: LocalBackend, *, dry_run: bool = False, force: bool = False, scheduled: bool = False
+) -> Sweep:
+    """With `force`, no client holds it back. A `scheduled` one that takes much backs up first."""
+    now = backend.clock()
+    kept = Retention.of(backend.settings, now)
+    result = Sweep(0, format_minute(kept.cutoff) if backend.settings.retention_days else None, dry_run)
+    run = _Run(result, kept.cutoff, force, scheduled)
+    if not dry_run:
+        await _tidy_totals(backend, kept.cutoff)
 
-    async def sweep(self, *, dry_run: bool = False, force: bool = False, scheduled: bool = False) -> Sweep:
-        """With `force`, no client holds it back. A `scheduled` one that takes much backs up first."""
-        now = self.clock()
-        kept = Retention.of(self.settings, now)
-        result = Sweep(0, format_minute(kept.cutoff) if self.settings.retention_days else None, dry_run)
-        run = _Run(result, kept.cutoff, force, scheduled)
-        if not dry_run:
-            await self._tidy_totals(kept.cutoff)
+    old_days = await backend.store.read(deleting.old_days, kept.cutoff)
+    for week, people in _weeks(old_days, kept):
+        left = people - run.stopped
+        for _ in range(_MOST_TRIES):
+            left = left and await _sweep_week(backend, run, week, left)
+        run.stopped |= left
 
-        old_days = await self.store.read(deleting.old_days, kept.cutoff)
-        for week, people in _weeks(old_days, kept):
-            left = people - run.stopped
-            for _ in range(_MOST_TRIES):
-                left = left and await self._sweep_week(run, week, left)
-            run.stopped |= left
+    if not dry_run:
+        await backend.store.write(jobs.finished, "sweep", now)
+    return result
 
-        if not dry_run:
-            await self.store.write(jobs.finished, "sweep", now)
-        return result
 
-    async def _tidy_totals(self, cutoff: int) -> None:
-        """Erase the totals if they aren't wanted. Let go of those that a wrong clock made of the present."""
-        if not self.settings.keep_totals and await self.store.read(totals.first_minute) is not None:
-            await self._backups.make("before-sweep")
-            await self.store.write(totals.erase_all)
-            await self.store.empty_journal()
+async def _tidy_totals(backend: LocalBackend, cutoff: int) -> None:
+    """Erase the totals if they aren't wanted. Let go of those that a wrong clock made of the present."""
+    if not backend.settings.keep_totals and await backend.store.read(totals.first_minute) is not None:
+        await backend.own_backups().make("before-sweep")
+        await backend.store.write(totals.erase_all)
+        await backend.store.empty_journal()
 
-        recent = self.clock() // MINUTE - 2 * MINUTES_A_DAY
-        for person, swept in (await self.store.read(retention.swept_times)).items():
-            if swept.deleted_before > recent:
-                await self.store.write(totals.give_way, person, (recent, MAX_INTEGER), cutoff)
+    recent = backend.clock() // MINUTE - 2 * MINUTES_A_DAY
+    for person, swept in (await backend.store.read(retention.swept_times)).items():
+        if swept.deleted_before > recent:
+            await backend.store.write(totals.give_way, person, (recent, MAX_INTEGER), cutoff)
 
-    @property
-    def _backups(self) -> Backups:
-        return Backups(self.store, self.settings, self.clock)
 
-    async def _sweep_week(self, run: _Run, week: Period, people: Collection[str]) -> set[str]:
-        """Gives the people whose days changed meanwhile, and so are left as they were."""
-        plans = await self.calculate(partial(self._read_week, week, people), partial(self._plan, run))
-        changed = set()
-        for plan in plans:
-            minutes = await self.store.read(deleting.count_before, plan.person, plan.kept_from)
-            if run.result.dry_run:
-                run.result.deleted += minutes - run.counted.get(plan.person, 0)
-                run.counted[plan.person] = minutes
-                continue
+async def _sweep_week(backend: LocalBackend, run: _Run, week: Period, people: Collection[str]) -> set[str]:
+    """Gives the people whose days changed meanwhile, and so are left as they were."""
+    plans = await backend.calculate(partial(_read_week, backend, week, people), partial(_plan, backend, run))
+    changed = set()
+    for plan in plans:
+        minutes = await backend.store.read(deleting.count_before, plan.person, plan.kept_from)
+        if run.result.dry_run:
+            run.result.deleted += minutes - run.counted.get(plan.person, 0)
+            run.counted[plan.person] = minutes
+            continue
 
-            if minutes or plan.totals:
-                await self._back_up(run, plan)
-            if await self.store.write(deleting.carry_out, plan):
-                run.result.deleted += minutes
-            else:
-                changed.add(plan.person)
-            await asyncio.sleep(_PAUSE_SECONDS)
-        return changed
+        if minutes or plan.totals:
+            await _back_up(backend, run, plan)
+        if await backend.store.write(deleting.carry_out, plan):
+            run.result.deleted += minutes
+        else:
+            changed.add(plan.person)
+        await asyncio.sleep(_PAUSE_SECONDS)
+    return changed
 
-    async def _back_up(self, run: _Run, plan: Plan) -> None:
-        """This raises if a backup fails, which stops the sweep."""
-        # One of a week's days may have 25 hours.
-        if run.guards_a_large_one and run.cutoff - plan.first_new_minute > _WEEK * MINUTES_A_DAY + 60:
-            await self._backups.before_a_large_sweep()
-            run.guards_a_large_one = False
-        await self._backups.daily()
 
-    def _read_week(self, week: Period, people: Collection[str], connection: Any) -> _Snapshot:
-        query = with_swept_days(connection, self.query_for(week))
-        query = replace(query, swept=replace(query.swept, days=[]))
-        judgement = deleting.judgement(connection)
-        return _Snapshot(
-            query=query,
-            inputs=self.read_inputs(connection, query),
-            requests=requests.between(connection, query),
-            premises={
-                person: deleting.premises_of(connection, person, week.days, judgement) for person in people
-            },
-            last_correction=deleting.last_correction(connection),
-        )
+async def _back_up(backend: LocalBackend, run: _Run, plan: Plan) -> None:
+    """This raises if a backup fails, which stops the sweep."""
+    # One of a week's days may have 25 hours.
+    if run.guards_a_large_one and run.cutoff - plan.first_new_minute > _WEEK * MINUTES_A_DAY + 60:
+        await backend.own_backups().before_a_large_sweep()
+        run.guards_a_large_one = False
+    await backend.own_backups().daily()
 
-    def _plan(self, run: _Run, snapshot: _Snapshot) -> list[Plan]:
-        query, week = snapshot.query, snapshot.query.period
-        inputs = self.inputs_of(snapshot.inputs)
-        held = {} if run.forces else holds(inputs, query)
-        added_up = self._add_up(snapshot, inputs)
-        # A statement's supplements go by its own terms.
-        frozen = [margin_of(each.frozen.terms.gap, each.frozen.terms.attention) for each in inputs.closed]
-        margin = max([margin_of(query.gap, query.attention), *frozen])
 
-        plans = []
-        for person, premises in sorted(snapshot.premises.items()):
-            end = week.span[1]
-            if person in held:
-                first_day = local_time(min(held[person].values()), week.zone).date()
-                end = midnight(first_day, week.zone)
-                run.stopped.add(person)
-                run.result.held_by = sorted({*run.result.held_by, *held[person]})
-                run.result.held_from = min(first_day, run.result.held_from or first_day)
+def _read_week(backend: LocalBackend, week: Period, people: Collection[str], connection: Any) -> _Snapshot:
+    query = with_swept_days(connection, backend.query_for(week))
+    query = replace(query, swept=replace(query.swept, days=[]))
+    judgement = deleting.judgement(connection)
+    return _Snapshot(
+        query=query,
+        inputs=read_inputs(backend, connection, query),
+        requests=requests.between(connection, query),
+        premises={
+            person: deleting.premises_of(connection, person, week.days, judgement) for person in people
+        },
+        last_correction=deleting.last_correction(connection),
+    )
 
-            own = [day for day in added_up if day.person == person and day.span[1] <= end]
-            kept = own if self.settings.keep_totals else []
-            plans.append(Plan(person, week.days, premises, kept, end, end - margin))
-        return plans
 
-    def _add_up(self, snapshot: _Snapshot, inputs: Inputs) -> list[DayTotals]:
-        clients, models = inputs.clients, snapshot.requests.models
-        spent = by_work(snapshot.requests, snapshot.inputs.found, Billings(inputs.closed, clients))
-        tariffs = Tariffs(PriceList(self.settings.prices), models)
-        usage = add_up_by_day(spent, models, tariffs, snapshot.query, partial(ticket_name, clients=clients))
+def _plan(backend: LocalBackend, run: _Run, snapshot: _Snapshot) -> list[Plan]:
+    query, week = snapshot.query, snapshot.query.period
+    inputs = inputs_of(backend, snapshot.inputs)
+    held = {} if run.forces else holds(inputs, query)
+    added_up = _add_up(backend, snapshot, inputs)
+    # A statement's supplements go by its own terms.
+    frozen = [margin_of(each.frozen.terms.gap, each.frozen.terms.attention) for each in inputs.closed]
+    margin = max([margin_of(query.gap, query.attention), *frozen])
 
-        def keys_of(work: Work) -> tuple[str, ...]:
-            return ticket_keys(clients.terms.get(clients.of_work(work)))
+    plans = []
+    for person, premises in sorted(snapshot.premises.items()):
+        end = week.span[1]
+        if person in held:
+            first_day = local_time(min(held[person].values()), week.zone).date()
+            end = midnight(first_day, week.zone)
+            run.stopped.add(person)
+            run.result.held_by = sorted({*run.result.held_by, *held[person]})
+            run.result.held_from = min(first_day, run.result.held_from or first_day)
 
-        return day_totals(inputs.work, snapshot.query, keys_of, usage, snapshot.last_correction)
+        own = [day for day in added_up if day.person == person and day.span[1] <= end]
+        kept = own if backend.settings.keep_totals else []
+        plans.append(Plan(person, week.days, premises, kept, end, end - margin))
+    return plans
+
+
+def _add_up(backend: LocalBackend, snapshot: _Snapshot, inputs: Inputs) -> list[DayTotals]:
+    clients, models = inputs.clients, snapshot.requests.models
+    spent = by_work(snapshot.requests, snapshot.inputs.found, Billings(inputs.closed, clients))
+    tariffs = Tariffs(PriceList(backend.settings.prices), models)
+    usage = add_up_by_day(spent, models, tariffs, snapshot.query, partial(ticket_name, clients=clients))
+
+    def keys_of(work: Work) -> tuple[str, ...]:
+        return ticket_keys(clients.terms.get(clients.of_work(work)))
+
+    return day_totals(inputs.work, snapshot.query, keys_of, usage, snapshot.last_correction)
 
 
 def _weeks(old_days: dict[str, set[int]], kept: Retention) -> Iterator[tuple[Period, set[str]]]:

@@ -1,34 +1,47 @@
-"""Timesheets."""
+"""Timesheets, budgets and the summary. A timesheet is one snapshot, worked out once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from datetime import timedelta
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, NamedTuple
 
-from minutebook.backend.budgets import BudgetMethods, budgets_of, whole_months
+from minutebook.backend.billing import (
+    budgets_of,
+    inputs_of,
+    read_gaps,
+    read_inputs,
+    whole_months,
+    with_inputs,
+    with_totals,
+)
+from minutebook.backend.local import LocalBackend
 from minutebook.billing.calculation.bill import Bill, refuse_ties, work_out
-from minutebook.billing.calculation.timesheet import timesheet
+from minutebook.billing.calculation.timesheet import as_timesheet
 from minutebook.billing.checks.finding import find_checks
 from minutebook.billing.checks.of_lines import over_budget
-from minutebook.billing.clients import Clients
+from minutebook.billing.client_terms import client_terms
 from minutebook.billing.exports import formats
 from minutebook.billing.exports.spreadsheets import by_person, by_ticket
+from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed
-from minutebook.billing.terms import Options
+from minutebook.billing.terms import Options, ticket_keys
+from minutebook.calls.reports import BudgetMonth, SummaryQuery, TimesheetExport
 from minutebook.common.cancellation import in_thread
-from minutebook.common.text import duration, file_name
+from minutebook.common.text import file_name
 from minutebook.errors import InvalidInput
-from minutebook.models import Account, Timesheet
+from minutebook.models import Account, Budget, BudgetList, Summary, Timesheet
 from minutebook.models.queries import TimesheetRange
 from minutebook.models.reports import Download
-from minutebook.models.timesheet import ExportFormat, messages
+from minutebook.reports.summary import summarize
+from minutebook.store.billing import clients
 from minutebook.store.billing.gaps import Gaps
 from minutebook.store.billing.inputs import StoredInputs
 from minutebook.store.reports import requests
 from minutebook.store.reports.requests import FoundRequests
 from minutebook.store.reports.swept import with_swept_days
-from minutebook.timeline.period import Period
-from minutebook.timeline.work import Query
-from minutebook.usage.costs import add_costs
+from minutebook.timeline.period import Period, choose_period
+from minutebook.timeline.work import Query, Work
+from minutebook.usage.costs import costs_by_client
 
 # By what a row is: the file's name, and its writer.
 _TABLES: dict[str | None, tuple[str, Callable[[list[Account]], str]]] = {
@@ -37,130 +50,131 @@ _TABLES: dict[str | None, tuple[str, Callable[[list[Account]], str]]] = {
 }
 
 
-class TimesheetMethods(BudgetMethods):
-    async def timesheet(self, **asked: Unpack[TimesheetRange]) -> Timesheet:
-        query = self.query(asked)
-        sheet, _ = await self._timesheet(query, self._options(asked), with_costs=True)
-        undivided = sum(row.billed_minutes for row in sheet.rows if row.tickets is None)
-        if undivided and asked.get("by") == "ticket":
-            sheet.notices.append(
-                f"The tickets leave out {duration(undivided)} that an earlier release closed."
-            )
-        return sheet
+class _Snapshot(NamedTuple):
+    # With its swept days.
+    query: Query
+    inputs: StoredInputs
+    gaps: Gaps
+    requests: FoundRequests | None
+    notices: list[str]
+    # A budget counts whole months, on the client's own terms. These are the days that the bill can't give it.
+    for_budgets: list[tuple[Query, StoredInputs]]
 
-    async def _add_budgets(
-        self, sheet: Timesheet, bill: Bill, everyone: Clients, query: Query, options: Options
-    ) -> None:
-        """Give each client its budget of the last month, and check the months that have open days."""
-        with_one = {name for name, terms in everyone.terms.items() if terms.budget_hours}
-        rows = [row for row in sheet.rows if row.client in with_one]
-        if self.caller.member or not rows:
-            return
-        period = query.period
-        first_open = min((row.date for row in rows if not row.statement), default=period.last)
-        is_plain = options == Options(options.client, with_tickets=True)
-        if is_plain and query == self.query_for(whole_months(period)):
-            budgets = await in_thread(partial(budgets_of, bill, everyone, period))
-        else:
-            budgets = await self.budgets_around(Period(first_open, period.last, period.zone), options.client)
-        latest = {budget.client: budget for budget in budgets}
-        for account in sheet.clients:
-            account.budget = latest.get(account.client)
-        sheet.checks += over_budget(bill, budgets)
 
-    async def timesheet_file(
-        self, form: ExportFormat = "csv", *, email: str | None = None, **asked: Unpack[TimesheetRange]
-    ) -> Download:
-        query = self.query(asked)
-        period = query.period
-        if (by := asked.get("by")) in _TABLES:
-            if form != "csv":
-                raise InvalidInput(f"Toggl and Kimai take days. By {by}, the format is `csv` or `json`.")
-            title, write = _TABLES[by]
-            sheet = await self.timesheet(**asked)
-            name = file_name([title, asked.get("client"), period.first, period.last], "csv")
-            text = await in_thread(partial(write, sheet.clients))
-            return Download(text.encode(), name, messages(sheet.checks, sheet.notices))
-        sheet, bill = await self._timesheet(query, self._options(asked))
-        export = await in_thread(partial(formats.write, bill, form, period.zone, email))
-        name = file_name(
-            [
-                "timesheet",
-                asked.get("client"),
-                asked.get("person"),
-                period.first,
-                period.last,
-                form != "csv" and form,
-            ],
-            "csv",
+async def timesheet(backend: LocalBackend, asked: TimesheetRange) -> Timesheet:
+    sheet, _ = await sheet_and_bill(backend, backend.query(asked), _options(backend, asked), with_costs=True)
+    return sheet
+
+
+async def timesheet_file(backend: LocalBackend, asked: TimesheetExport) -> Download:
+    query = backend.query(asked)
+    period = query.period
+    form = asked.get("format") or "csv"
+    assert form != "json"
+    table = _TABLES.get(asked.get("by"))
+    if table and form != "csv":
+        raise InvalidInput(f"Toggl and Kimai take days. By {asked['by']}, the format is `csv` or `json`.")
+
+    sheet, bill = await sheet_and_bill(backend, query, _options(backend, asked), with_costs=bool(table))
+    warnings = [check.message for check in sheet.checks]
+    if table:
+        title, write = table
+        name = [title, asked.get("client"), period.first, period.last]
+        content = (await in_thread(partial(write, sheet.clients))).encode()
+    else:
+        name = ["timesheet", asked.get("client"), asked.get("person"), period.first, period.last]
+        name += [] if form == "csv" else [form]
+        export = await in_thread(partial(formats.write, bill, form, period.zone, asked.get("email")))
+        content = export.content
+        warnings += export.notices
+    return Download(content, file_name(name, "csv"), list(dict.fromkeys([*warnings, *sheet.notices])))
+
+
+def _options(backend: LocalBackend, asked: TimesheetRange) -> Options:
+    roundings = {asked.get("round"), asked.get("round_to")} - {None}
+    if len(roundings) > 1:
+        raise InvalidInput("`round` and `round_to` are the same parameter. Give one of them.")
+    return Options(
+        client=asked.get("client") or None,
+        basis=asked.get("basis"),
+        round_to=next(iter(roundings), None),
+        overlap=asked.get("overlap") or "split",
+        include_unattended=bool(asked.get("include_unattended")),
+        include_estimated=bool(asked.get("include_estimated")),
+        for_member=backend.caller.member is not None,
+        with_tickets=True,
+    )
+
+
+async def sheet_and_bill(
+    backend: LocalBackend, query: Query, options: Options, with_costs: bool = False
+) -> tuple[Timesheet, Bill]:
+    """A timesheet, and the bill that it shows."""
+    period = query.period
+    months = whole_months(period)
+    is_plain = query == backend.query_for(period) and options == Options(options.client, with_tickets=True)
+
+    def read(connection: Any) -> _Snapshot:
+        whole = with_swept_days(connection, query)
+        stored = read_inputs(backend, connection, query)
+        lacking = _around(period, months) if is_plain else [months]
+        needed = lacking if _has_a_budget(backend, stored.clients, options.client) else []
+        return _Snapshot(
+            whole,
+            stored,
+            read_gaps(backend, connection, whole),
+            requests.between(connection, whole) if with_costs else None,
+            backend.notices(connection, query, "minutes to bill", is_a_bill=True),
+            [(each, read_inputs(backend, connection, each)) for each in map(backend.query_for, needed)],
         )
-        return Download(export.content, name, messages(sheet.checks, [*export.notices, *sheet.notices]))
 
-    def _options(self, asked: TimesheetRange) -> Options:
-        roundings = {asked.get("round"), asked.get("round_to")} - {None}
-        if len(roundings) > 1:
-            raise InvalidInput("`round` and `round_to` are the same parameter. Give one of them.")
-        return Options(
-            client=asked.get("client") or None,
-            basis=asked.get("basis"),
-            round_to=next(iter(roundings), None),
-            overlap=asked.get("overlap") or "split",
-            include_unattended=bool(asked.get("include_unattended")),
-            include_estimated=bool(asked.get("include_estimated")),
-            for_member=self.caller.member is not None,
-            with_tickets=True,
-        )
+    def calculate(found: _Snapshot) -> tuple[Timesheet, Bill]:
+        inputs = inputs_of(backend, found.inputs)
+        reopened = [each for each in inputs.closed if _has_other_terms(backend, each, query, options)]
+        bill = work_out(inputs, query, options, {statement.original_id for statement in reopened})
+        refuse_ties(bill, options)
 
-    async def _timesheet(
-        self, query: Query, options: Options, with_costs: bool = False
-    ) -> tuple[Timesheet, Bill]:
-        def read(connection: Any) -> tuple[StoredInputs, Gaps, FoundRequests | None, Query]:
-            with_totals = with_swept_days(connection, query)
-            made = requests.between(connection, with_totals) if with_costs else None
-            return (
-                self.read_inputs(connection, query),
-                self.read_gaps(connection, with_totals),
-                made,
-                with_totals,
-            )
+        sums = Options(options.client, only_sums=True)
+        others = [work_out(inputs_of(backend, stored), days, sums) for days, stored in found.for_budgets]
+        bills = [bill, *others] if is_plain else others
+        used = [] if options.for_member else budgets_of(bills, inputs.clients, months)
+        costs = {}
+        if found.requests:
+            costs = costs_by_client(found.requests, found.inputs.found, inputs, backend.settings, found.query)
+        checks = [*find_checks(bill, inputs, found.gaps, query, options), *over_budget(bill, used)]
+        notices = [*_not_the_statement(reopened, period, options.client), *found.notices]
+        return as_timesheet(bill, inputs.clients, options, checks, notices, used, costs), bill
 
-        def calculate(
-            found: tuple[StoredInputs, Gaps, FoundRequests | None, Query],
-        ) -> tuple[Timesheet, Bill, Clients]:
-            stored, gaps, made, with_totals = found
-            inputs = self.inputs_of(stored)
-            reopened = [
-                statement
-                for statement in inputs.closed
-                if self._asks_for_other_terms(statement, query, options)
-            ]
-            bill = work_out(inputs, query, options, {statement.original_id for statement in reopened})
-            refuse_ties(bill, options)
-            sheet = timesheet(bill, inputs.clients, options, find_checks(bill, inputs, gaps, query, options))
-            sheet.notices[:0] = _not_the_statement(reopened, query.period, options.client)
-            if made:
-                add_costs(sheet.clients, made, stored.found, inputs, self.settings, with_totals)
-            return sheet, bill, inputs.clients
+    return await backend.calculate(read, calculate)
 
-        sheet, bill, everyone = await self.calculate(read, calculate)
-        await self._add_budgets(sheet, bill, everyone, query, options)
-        sheet.notices += await self.notices_for(query, "minutes to bill", is_a_bill=True)
-        return sheet, bill
 
-    def _asks_for_other_terms(self, statement: Closed, query: Query, options: Options) -> bool:
-        terms = statement.frozen.terms
-        filter = query.filter
-        return bool(
-            filter.project
-            or filter.agent
-            or filter.machine
-            or options.include_unattended
-            or options.include_estimated
-            or options.overlap != "split"
-            or options.basis not in (None, terms.basis)
-            or options.round_to not in (None, terms.round_to)
-            or query.gap not in (self.settings.gap_minutes, terms.gap)
-        )
+def _around(period: Period, months: Period) -> list[Period]:
+    """The days of these months before the period, and those after it."""
+    before = Period(months.first, period.first - timedelta(1), period.zone)
+    after = Period(period.last + timedelta(1), months.last, period.zone)
+    return [days for days in (before, after) if days.first <= days.last]
+
+
+def _has_a_budget(backend: LocalBackend, stored: Mapping[str, str], client: str | None = None) -> bool:
+    """A budget covers everyone's time, so a member sees none."""
+    everyone = {} if backend.caller.member else client_terms(backend.settings, stored)
+    return any(terms.budget_hours for name, terms in everyone.items() if client in (None, name))
+
+
+def _has_other_terms(backend: LocalBackend, statement: Closed, query: Query, options: Options) -> bool:
+    terms = statement.frozen.terms
+    filter = query.filter
+    return bool(
+        filter.project
+        or filter.agent
+        or filter.machine
+        or options.include_unattended
+        or options.include_estimated
+        or options.overlap != "split"
+        or options.basis not in (None, terms.basis)
+        or options.round_to not in (None, terms.round_to)
+        or query.gap not in (backend.settings.gap_minutes, terms.gap)
+    )
 
 
 def _not_the_statement(reopened: list[Closed], period: Period, client: str | None) -> list[str]:
@@ -175,3 +189,31 @@ def _not_the_statement(reopened: list[Closed], period: Period, client: str | Non
     return [
         f"This is a fresh calculation with other filters or terms, and isn't statement {', '.join(numbers)}."
     ]
+
+
+async def budgets(backend: LocalBackend, asked: BudgetMonth) -> BudgetList:
+    day = choose_period(backend.clock(), backend.settings.zone(asked.tz), last=asked.day, default_days=1)
+    if not _has_a_budget(backend, await backend.store.read(clients.every)):
+        return BudgetList([])
+    query = backend.query_for(whole_months(day))
+
+    def add_up(inputs: Inputs) -> list[Budget]:
+        return budgets_of([work_out(inputs, query, Options(only_sums=True))], inputs.clients, query.period)
+
+    return BudgetList(await with_inputs(backend, query, add_up))
+
+
+async def summary(backend: LocalBackend, asked: SummaryQuery) -> Summary:
+    # Whoever has a token of their own means their own work, also as an admin.
+    asked["person"] = asked.get("person") or backend.caller.person
+    query = backend.query(asked)
+
+    def calculate(inputs: Inputs, query: Query) -> Summary:
+        def keys_of(work: Work) -> tuple[str, ...]:
+            return ticket_keys(inputs.clients.terms.get(inputs.clients.of_work(work)))
+
+        return summarize(inputs.work, query, asked.get("by") or "day", inputs.descriptions.title, keys_of)
+
+    found = await with_totals(backend, query, calculate)
+    found.notice = await backend.notice_for(query)
+    return found

@@ -1,6 +1,6 @@
 """What the catalog's routes do: each reads or changes the store and the bridge together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,13 +8,13 @@ from msgspec import UNSET, UnsetType
 
 from minutebook.catalog import paging
 from minutebook.catalog.merging import LiveView
-from minutebook.common.clock import format_instant, format_optional
+from minutebook.common.clock import DAY, MINUTE, format_instant, format_optional
 from minutebook.common.folders import normalize_folder
 from minutebook.common.values import MAX_NAME, storable
 from minutebook.errors import Conflict, InvalidInput, SessionNotFound
 from minutebook.live.bridge import Bridge
 from minutebook.live.session import Origin
-from minutebook.live.workspaces import Workspace
+from minutebook.live.workspaces import UnknownWorkspace, Workspace
 from minutebook.protocol import (
     ALL_WORKSPACES,
     Attachment,
@@ -32,6 +32,7 @@ from minutebook.store.catalog.snapshot import with_snapshot
 from minutebook.store.db import changes
 from minutebook.store.db.database import Store
 from minutebook.store.db.tables import Shelf
+from minutebook.store.ledger import purging
 from minutebook.store.ledger.rows import SessionRow
 
 
@@ -40,6 +41,10 @@ class Catalog:
         self.store = store
         self.bridge = bridge
         self._changes_seen: changes.ChangeCount | None = None
+        # Told of each session's id that has been purged lately, perhaps more than once.
+        self.purge_listeners: list[Callable[[str], None]] = []
+        # People with workspaces that they have been in. So a poll of live state needs no store.
+        self._visited: set[tuple[str, str]] = set()
         store.listeners.append(self._committed)
 
     def _committed(self, committed: changes.Changes) -> None:
@@ -52,16 +57,26 @@ class Catalog:
         count, stored = await self.store.read_on_loop(partial(changes.since, seen=seen))
         if stored is None:
             return
+        if seen:
+            await self._forget_purged()
         for workspace in stored:
             self.bridge.workspaces.learn_revision(workspace.cwd, workspace.revision, at_start=seen is None)
         if seen and count.removals != seen.removals:
             self.bridge.workspaces.keep_stored({workspace.id for workspace in stored})
         self._changes_seen = count
 
-    async def forget(self, session_id: str) -> None:
-        if session_id in self.bridge.sessions:
-            self.bridge.close(session_id, "deleted")
-        await self.refresh()
+    async def _forget_purged(self) -> None:
+        """Drop what is in memory of purged sessions, unless they have become live again since."""
+        since = (self.bridge.clock() - DAY) // MINUTE
+        purged = await self.store.read_on_loop(partial(purging.purged_since, minute=since))
+        for session_id, minute in purged.items():
+            live = self.bridge.sessions.get(session_id)
+            if live and live.created_at // MINUTE > minute:
+                continue
+            if live:
+                self.bridge.close(session_id, "deleted")
+            for listener in self.purge_listeners:
+                listener(session_id)
 
     async def workspace(self, selector: str) -> Workspace:
         if self.bridge.workspaces.find(selector) is None:
@@ -103,6 +118,31 @@ class Catalog:
 
     async def stored(self, session_id: str) -> SessionRow | None:
         return (await self.store.read(listing.by_id, [session_id])).get(session_id)
+
+    async def owner(self, session_id: str) -> str | None:
+        """Whose a session is. Once it is stored, the store decides."""
+        if row := await self.stored(session_id):
+            return row.person
+        live = self.bridge.sessions.get(session_id)
+        return live.origin.person if live else None
+
+    async def require_own_or_new(self, session_id: str | None, member: str | None) -> None:
+        """To a member, another person's session looks like one that doesn't exist."""
+        if member and session_id and await self.owner(session_id) not in (None, member):
+            raise SessionNotFound(session_id)
+
+    async def require_own_workspace(self, selector: str, member: str) -> None:
+        workspace = await self.workspace(selector)
+        if workspace is self.bridge.workspaces.all or (member, workspace.id) in self._visited:
+            return
+        if workspace.id not in await self.workspace_ids(member):
+            raise UnknownWorkspace(selector)
+
+    async def workspace_ids(self, person: str) -> set[str]:
+        found = await self.store.read(listing.workspace_ids, person)
+        found |= {session.workspace.id for session in self.bridge.within(self.bridge.workspaces.all, person)}
+        self._visited.update((person, workspace_id) for workspace_id in found)
+        return found
 
     async def attach(
         self, cwd: str, session_id: str | None, origin: Origin, client_id: str | None

@@ -2,13 +2,17 @@
 
 import asyncio
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Coroutine
+from contextlib import ExitStack
 from datetime import date, timedelta
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+from zoneinfo import ZoneInfo
 
 import click
 
+from minutebook.calls import BackendCalls
+from minutebook.calls.describing import Request, SyncCaller
 from minutebook.cli import options, output
 from minutebook.cli.days import DaysAgo
 from minutebook.cli.options import Command
@@ -17,33 +21,121 @@ from minutebook.config.settings import Settings
 from minutebook.errors import Unavailable
 
 if TYPE_CHECKING:
-    from minutebook.backend.remote import RemoteBackend as Backend
+    from minutebook.backend.local import LocalBackend
     from minutebook.messages.delivery import Sink
-else:
-    # Only a type checker needs the class, and the client is slow to import.
-    Backend = Any
 
-__all__ = ["Backend", "is_remote", "own_store", "was_first_sync", "with_backend"]
+T = TypeVar("T")
 
-_WAS_FIRST = "minutebook.was_first_sync"
 # The faults that only a write runs into.
 _WRITE_FAULTS = ("store_busy", "store_full", "store_io_error", "store_read_only")
 
 
-def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
-    """Add the flags that choose a backend, and pass the command `backend` instead.
+class Backend(BackendCalls, SyncCaller, ExitStack):
+    """What a command asks. It is opened at its first use, and with `syncs`, gets this machine's work then."""
 
-    It is opened at its first use. With `syncs`, this machine's transcripts are delivered to it then.
-    """
+    def __init__(self, settings: Settings, syncs: bool = False) -> None:
+        super().__init__()
+        self.settings = settings
+        self._syncs = syncs
+        # Whether its sync was the first to read transcripts on this machine.
+        self.was_first_sync = False
+
+    def zone(self, tz: str | None = None) -> ZoneInfo:
+        """The zone that times are typed and shown in: that of the backend's reports."""
+        return self.settings.zone(tz)
+
+    def today(self, tz: str | None) -> date:
+        return to_datetime(options.clock()()).astimezone(self.zone(tz)).date()
+
+    async def _sync(self, sink: "Sink", settings: Settings, expects_transcripts: bool) -> None:
+        from minutebook.cli.progress import sync_once
+        from minutebook.sync import notices
+        from minutebook.sync.syncer import Syncer
+
+        syncer = Syncer(sink, settings, options.clock())
+        try:
+            result = await sync_once(syncer, expects_transcripts=expects_transcripts)
+        except Unavailable as error:
+            if error.code not in _WRITE_FAULTS:
+                raise
+            raise Unavailable(f"{error} With --no-sync, nothing is written.", error.code) from error
+        if result.removed:
+            output.tell(notices.removals(result))
+        self.was_first_sync = syncer.was_the_first and result.found > 0
+
+
+class OnStore(Backend):
+    """This machine's own store. It makes the day's backup once the command has printed."""
+
+    def send(self, request: Request[T]) -> T:
+        return self.run(lambda local: local.send(request))
+
+    def run(self, job: Callable[["LocalBackend"], Coroutine[Any, Any, T]]) -> T:
+        runner, local = self._opened
+        return runner.run(job(local))
+
+    @cached_property
+    def _opened(self) -> tuple[asyncio.Runner, "LocalBackend"]:
+        from minutebook.ledger.lazy import LazyLedger
+
+        runner = self.enter_context(asyncio.Runner())
+        sink = LazyLedger(self.settings, options.clock())
+        self.callback(lambda: runner.run(sink.aclose()))
+
+        @self.push
+        def back_up_unless_failed(failure: object, *_: object) -> None:
+            if failure is None:
+                runner.run(sink.back_up_daily())
+
+        if self._syncs:
+            runner.run(self._sync(sink, self.settings, expects_transcripts=True))
+        # Only now, so that a first sync doesn't wait for the store's imports.
+        from minutebook.backend.local import LocalBackend
+
+        return runner, LocalBackend(runner.run(sink.opened()).store, self.settings, options.clock())
+
+
+class OnServer(Backend):
+    """The server at `url`."""
+
+    def send(self, request: Request[T]) -> T:
+        return self._client.send(request)
+
+    def zone(self, tz: str | None = None) -> ZoneInfo:
+        return self.settings.zone(tz or self.whoami().timezone)
+
+    @cached_property
+    def _client(self) -> SyncCaller:
+        from minutebook.cli.unshared import has_yet_to_choose
+        from minutebook.client import Client
+        from minutebook.collector.opening import outlet_to
+
+        settings = self.settings
+        client = self.enter_context(Client(settings.url, settings.token or settings.read_token, timeout=120))
+
+        async def sync() -> None:
+            async with outlet_to(client, settings, options.clock()) as outlet:
+                # A machine that only looks at a server may well have no agent.
+                await self._sync(*outlet, expects_transcripts=False)
+
+        can_only_read = settings.read_token and not settings.token
+        if self._syncs and not can_only_read:
+            asyncio.run(sync())
+            if has_yet_to_choose(settings):
+                output.warn(
+                    "Nothing is sent until you choose `shared_projects`. `minutebook setup` lists them."
+                )
+        return client
+
+
+def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
+    """Add the flags that choose a backend, and pass the command `backend` instead."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def connect(settings: Settings, server: bool | None, no_sync: bool = False, **given: Any) -> Any:
-            uses_server = options.uses_server(settings, server)
-            kind = _open_server if uses_server else _open_store
-            with ExitStack() as stack:
-                open_backend = functools.partial(kind, stack, settings, syncs and not no_sync)
-                backend = _Lazy(settings, open_backend, uses_server)
+            kind = OnServer if options.uses_server(settings, server) else OnStore
+            with kind(settings, syncs and not no_sync) as backend:
                 for name, value in given.items():
                     if isinstance(value, DaysAgo):
                         given[name] = backend.today(given.get("tz")) - timedelta(value)
@@ -55,91 +147,3 @@ def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
         return options.no_sync(decorated) if syncs else decorated
 
     return decorate
-
-
-@contextmanager
-def own_store(settings: Settings) -> Iterator[Any]:
-    """The local backend, for a command that never goes through a server."""
-    options.warn_of_own_store(settings)
-    with ExitStack() as stack:
-        yield _open_store(stack, settings, syncs=False)
-
-
-def is_remote(backend: Any) -> bool:
-    return bool(backend._is_remote)
-
-
-class _Lazy:
-    def __init__(self, settings: Settings, open_backend: Callable[[], object], is_remote: bool) -> None:
-        self.settings = settings
-        self._opened = functools.cache(open_backend)
-        self._is_remote = is_remote
-
-    def today(self, tz: str | None) -> date:
-        """In the zone of the backend's reports. A store isn't opened for that."""
-        zone = self.zone(tz) if self._is_remote else self.settings.zone(tz)
-        return to_datetime(options.clock()()).astimezone(zone).date()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._opened(), name)
-
-
-def _open_server(stack: ExitStack, settings: Settings, syncs: bool) -> Backend:
-    from minutebook.backend.remote import RemoteBackend
-    from minutebook.cli.unshared import has_yet_to_choose
-    from minutebook.collector.opening import outlet_to
-
-    async def sync() -> None:
-        async with outlet_to(backend, settings, options.clock()) as outlet:
-            # A machine that only looks at a server may well have no agent.
-            await _sync(*outlet, expects_transcripts=False)
-
-    backend = stack.enter_context(RemoteBackend(settings))
-    can_only_read = settings.read_token and not settings.token
-    if syncs and not can_only_read:
-        asyncio.run(sync())
-        if has_yet_to_choose(settings):
-            output.warn("Nothing is sent until you choose `shared_projects`. `minutebook setup` lists them.")
-    return backend
-
-
-def _open_store(stack: ExitStack, settings: Settings, syncs: bool) -> object:
-    from minutebook.ledger.lazy import LazyLedger
-
-    runner = stack.enter_context(asyncio.Runner())
-    sink = LazyLedger(settings, options.clock())
-    stack.callback(lambda: runner.run(sink.aclose()))
-
-    @stack.push
-    def back_up_unless_failed(failure: object, *_: object) -> None:
-        if failure is None:
-            runner.run(sink.back_up_daily())
-
-    if syncs:
-        runner.run(_sync(sink, settings, expects_transcripts=True))
-    # Only now, so that a first sync doesn't wait for the store's imports.
-    from minutebook.backend.blocking import Blocking
-
-    return Blocking(runner.run(sink.opened()).store, settings, options.clock(), runner)
-
-
-async def _sync(sink: "Sink", settings: Settings, expects_transcripts: bool) -> None:
-    from minutebook.cli.progress import sync_once
-    from minutebook.sync import notices
-    from minutebook.sync.syncer import Syncer
-
-    syncer = Syncer(sink, settings, options.clock())
-    try:
-        result = await sync_once(syncer, expects_transcripts=expects_transcripts)
-    except Unavailable as error:
-        if error.code not in _WRITE_FAULTS:
-            raise
-        raise Unavailable(f"{error} With --no-sync, nothing is written.", error.code) from error
-    if result.removed:
-        output.tell(notices.removals(result))
-    click.get_current_context().meta[_WAS_FIRST] = syncer.was_the_first and result.found > 0
-
-
-def was_first_sync() -> bool:
-    """Whether this command's sync was the first to read transcripts on this machine."""
-    return bool(click.get_current_context().meta.get(_WAS_FIRST))

@@ -75,9 +75,8 @@ def start_logging() -> None:
 
 
 def warn_of(checks: "list[Check]", notices: list[str]) -> None:
-    """Each sentence once. A check has its code, which `--accept` takes."""
-    codes = {check.message: check.code for check in checks}
-    for message, code in codes.items():
+    """A check has its code, which `--accept` takes. One that concerns several clients is shown once."""
+    for code, message in dict.fromkeys((check.code, check.message) for check in checks):
         click.echo(f"{click.style(f'Check {code}:', fg='red')} {plain(message)}", err=True)
     for notice in notices:
         warn(notice)

@@ -53,3 +53,9 @@ def respelt(name: str, known: Collection[str]) -> str:
     """The known name that differs from this one only in letter case, if there is just one, or else itself."""
     alike = [known_name for known_name in known if fold(known_name) == fold(name)]
     return alike[0] if len(alike) == 1 else name
+
+
+def did_you_mean(name: str, known: Collection[str]) -> str:
+    """A sentence to put after a message, if one of the known names is close to this one."""
+    meant = closest(name[:100], known)
+    return f" Did you mean {meant!r}?" if meant else ""

@@ -10,10 +10,10 @@ from minutebook.common import processes
 from minutebook.common.ids import check_session_id
 from minutebook.hook.trails import session_in
 
-Call = Context[Any, Any]
+ToolCall = Context[Any, Any]
 
 
-class Identity(NamedTuple):
+class CallingSession(NamedTuple):
     session_id: str | None
     agent: str | None
 
@@ -33,30 +33,30 @@ class CallingAgent:
         if nearest and not (AGENTS[nearest[0]].parent_session or AGENTS[nearest[0]].mcp_session_key):
             self._agent, self._agent_pid = nearest[0], nearest[1].pid
 
-    def identify(self, call: Call, given: str | None) -> Identity:
+    def identify(self, call: ToolCall, given: str | None) -> CallingSession:
         own = self._ask_agent(call)
         chosen = check_session_id(given) if given else self._started.get(own.session_id, own.session_id)
-        return own if chosen == own.session_id else Identity(chosen, None)
+        return own if chosen == own.session_id else CallingSession(chosen, None)
 
-    def require(self, call: Call, given: str | None) -> str:
+    def require(self, call: ToolCall, given: str | None) -> str:
         session_id = self.identify(call, given).session_id
         if session_id is None:
             raise ToolError("This session's id isn't known. Call `sos` first, or pass `session_id`.")
         return session_id
 
-    def remember_start(self, call: Call, session_id: str) -> None:
+    def remember_start(self, call: ToolCall, session_id: str) -> None:
         self._started[self._ask_agent(call).session_id] = session_id
 
-    def _ask_agent(self, call: Call) -> Identity:
+    def _ask_agent(self, call: ToolCall) -> CallingSession:
         # The call's own word comes first, since one agent may have inherited another's environment.
         meta = dict(call.request_context.meta or {})
         for name, agent in AGENTS.items():
             in_call = meta.get(agent.mcp_session_key) if agent.mcp_session_key else None
             if isinstance(in_call, str):
-                return Identity(in_call, name)
+                return CallingSession(in_call, name)
         if self._agent:
-            return Identity(session_in(self._agent_pid), self._agent)
+            return CallingSession(session_in(self._agent_pid), self._agent)
         for name, parent in self._parents.items():
             if session_id := parent.current_id():
-                return Identity(session_id, name)
-        return Identity(None, None)
+                return CallingSession(session_id, name)
+        return CallingSession(None, None)

@@ -23,7 +23,7 @@ from minutebook.common.ids import check_session_id
 from minutebook.config.settings import Settings
 from minutebook.config.sharing import Sharing
 from minutebook.errors import MinutebookError
-from minutebook.mcp.caller import Call, CallingAgent
+from minutebook.mcp.caller import CallingAgent, ToolCall
 from minutebook.mcp.privacy import NOT_SHARED, Privacy
 from minutebook.models import NewCorrection, Session
 from minutebook.sync.projects import Sites
@@ -63,7 +63,7 @@ def create_server(settings: Settings) -> MCPServer[Any]:
 
     @server.tool()
     async def sos(
-        call: Call, session_id: str | None = None, cwd: str | None = None, title: str | None = None
+        call: ToolCall, session_id: str | None = None, cwd: str | None = None, title: str | None = None
     ) -> dict[str, Any]:
         """Start of session: record the work of earlier sessions, then start or reopen this one."""
         async with connected() as client:
@@ -88,7 +88,9 @@ def create_server(settings: Settings) -> MCPServer[Any]:
         return _answer(session, synced)
 
     @server.tool()
-    async def update(call: Call, session_id: str | None = None, title: str | None = None) -> dict[str, Any]:
+    async def update(
+        call: ToolCall, session_id: str | None = None, title: str | None = None
+    ) -> dict[str, Any]:
         """Say that this session is alive, and optionally give it a short title. This records no work."""
         async with connected() as client:
             if privacy.sharing:
@@ -102,7 +104,7 @@ def create_server(settings: Settings) -> MCPServer[Any]:
         return _answer(session)
 
     @server.tool()
-    async def eos(call: Call, session_id: str | None = None) -> dict[str, Any]:
+    async def eos(call: ToolCall, session_id: str | None = None) -> dict[str, Any]:
         """End of session: record this session's work, then end it."""
         async with connected() as client:
             synced = await backfill(client)
@@ -170,15 +172,12 @@ def create_server(settings: Settings) -> MCPServer[Any]:
             )
         return {"markdown": found.markdown, "notice": found.notice}
 
-    async def own_person() -> str:
-        async with connected() as client:
-            return settings.named_person or str(client.call(dict, "GET", "/dashboard/setup")["person"])
-
     @server.tool()
     async def note(client: str, date: date, note: str) -> dict[str, Any]:
         """Describe a client's day in one line. The client reads it on the bill, in place of any other."""
-        new = NewCorrection("note", person=await own_person(), client=client, date=date, note=note)
         async with connected() as connection:
+            own = await asyncio.to_thread(connection.whoami, settings.named_person)
+            new = NewCorrection("note", person=own.person, client=client, date=date, note=note)
             return dict(msgspec.to_builtins(await asyncio.to_thread(connection.correct, new)))
 
     return server

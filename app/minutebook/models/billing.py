@@ -1,9 +1,8 @@
 """Clients, corrections and statements."""
 
 import datetime
-from collections.abc import Sequence
 from decimal import Decimal
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
@@ -188,35 +187,6 @@ class NewStatement(Closing):
     tz: Name | None = None
     sender: Text | None = None
     sender_address: NoteText | None = None
-
-
-class ClosingOptions(TypedDict, total=False):
-    """The fields of `Closing`, as keywords. A preview takes no notice of the last three."""
-
-    extras: Sequence[Extra]
-    write_down: bool
-    tokens: TokenTerms | None
-    strict: bool
-    accept: Sequence[str]
-    version: str | None
-
-
-class StatementOptions(ClosingOptions, total=False):
-    tz: str | None
-    sender: str | None
-    sender_address: str | None
-
-
-def closing_of(options: ClosingOptions) -> Closing:
-    given: dict[str, Any] = {**options}
-    return Closing(**given)
-
-
-def new_statement(
-    client: str, first: datetime.date, last: datetime.date, options: StatementOptions
-) -> NewStatement:
-    given: dict[str, Any] = {**options}
-    return NewStatement(client, first, last, **given)
 
 
 class StatementSummary(Struct, kw_only=True):

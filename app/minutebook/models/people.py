@@ -52,3 +52,10 @@ class CreatedToken(TokenInfo):
 
 class TokenList(Struct):
     tokens: list[TokenInfo]
+
+
+class Identity(Struct):
+    """Whose time a caller's is, and the time zone that reports follow unless they name another."""
+
+    person: str
+    timezone: str | None

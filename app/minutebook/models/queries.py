@@ -1,44 +1,63 @@
-"""The typed keywords of the reports and the catalog. None leaves one out."""
+"""The typed keywords of the reports. None leaves one out."""
 
 from datetime import date
-from typing import Literal, TypedDict
+from typing import Annotated, Literal, TypedDict
 
+from msgspec import Meta
+
+from minutebook.common.values import MAX_DAYS, MAX_GAP, MAX_ROUNDING
 from minutebook.models.timesheet import Basis, Overlap
 
+Zone = Annotated[str | None, Meta(description="The IANA time zone that days follow.")]
+Cursor = Annotated[str | None, Meta(description="Where to go on, as the last page gave it.")]
+OnlyAgent = Annotated[str | None, Meta(description="Only this agent, such as `claude`.")]
+OnlyPerson = Annotated[str | None, Meta(description="Only this person.")]
+OnlyClient = Annotated[str | None, Meta(description="Only this client.")]
+_Rounding = Annotated[int, Meta(ge=1, le=MAX_ROUNDING, description="Round each row up to these minutes.")]
 
-class RangeQuery(TypedDict, total=False):
-    """The keywords that every report takes."""
 
-    days: int | None
-    tz: str | None
-    gap: int | None
-    project: str | None
-    agent: str | None
-    machine: str | None
-    person: str | None
+class _LastDays(TypedDict, total=False):
+    days: Annotated[int, Meta(ge=1, le=MAX_DAYS, description="The last days, today included.")] | None
+    tz: Zone
+
+
+class Days(_LastDays, total=False):
+    """Some days. A route has `from` and `to` for `first` and `last`."""
+
+    first: Annotated[date | None, Meta(description="The first day.")]
+    last: Annotated[date | None, Meta(description="The last day, which is included.")]
+
+
+class RangeQuery(_LastDays, total=False):
+    """The keywords that every report takes, besides `first` and `last`."""
+
+    gap: (
+        Annotated[int, Meta(ge=0, le=MAX_GAP, description="The longest pause in a block, in minutes.")] | None
+    )
+    project: Annotated[str | None, Meta(description="Only this project, or root folder.")]
+    agent: OnlyAgent
+    machine: Annotated[str | None, Meta(description="Only this machine.")]
+    person: OnlyPerson
 
 
 class HistoryQuery(RangeQuery, total=False):
-    size: int | None
-    cursor: str | None
+    size: Annotated[int, Meta(ge=1, le=500, description="The entries of a page; 50 by default.")] | None
+    cursor: Cursor
 
 
 class TimesheetQuery(RangeQuery, total=False):
-    client: str | None
-    basis: Basis | None
-    round_to: int | None
-    round: int | None
-    overlap: Overlap | None
-    include_unattended: bool | None
-    include_estimated: bool | None
-    by: Literal["day", "ticket", "person"] | None
+    client: OnlyClient
+    basis: Annotated[Basis | None, Meta(description="What to bill, in place of each client's own basis.")]
+    round_to: _Rounding | None
+    round: _Rounding | None
+    overlap: Annotated[Overlap | None, Meta(description="Share a minute among clients, or give it to each.")]
+    include_unattended: Annotated[bool | None, Meta(description="Also bill scheduled and scripted work.")]
+    include_estimated: Annotated[bool | None, Meta(description="Also bill fallback spans.")]
+    by: Annotated[Literal["day", "ticket", "person"] | None, Meta(description="What a row of CSV is.")]
 
 
-class Range(RangeQuery, total=False):
-    """Those of `RangeQuery`, and the dates that a route calls `from` and `to`."""
-
-    first: date | None
-    last: date | None
+class Range(RangeQuery, Days, total=False):
+    pass
 
 
 class HistoryRange(HistoryQuery, Range, total=False):
@@ -49,26 +68,6 @@ class TimesheetRange(TimesheetQuery, Range, total=False):
     pass
 
 
-class CatalogQuery(TypedDict, total=False):
-    """The filters of `Client.sessions`."""
-
-    archived: bool
-    organized: bool
-    group: str | None
-    source_type: str | None
-    source_id: str | None
-    parent_session_id: str | None
-    agent: str | None
-    person: str | None
-    live: bool
-    order: Literal["activity", "created"]
-    q: str | None
-    project: str | None
-    first: date | None
-    last: date | None
-    tz: str | None
-
-
-def names_days(asked: Range) -> bool:
+def names_days(asked: Days) -> bool:
     """Whether it chooses days at all. Some reports cover all time otherwise."""
     return bool(asked.get("days") or asked.get("first") or asked.get("last"))

@@ -143,3 +143,4 @@ class Download(Struct):
     content: bytes
     name: str = ""
     notices: list[str] = []
+    media_type: str = "text/csv"

@@ -179,8 +179,3 @@ class Timesheet(Struct):
     unassigned_minutes: int = 0
     paying_totals: Sum | None = None
     checks: list[Check] = []
-
-
-def messages(checks: list[Check], notices: list[str]) -> list[str]:
-    """What to tell a person, each sentence once."""
-    return list(dict.fromkeys([*(check.message for check in checks), *notices]))

@@ -9,9 +9,7 @@ from litestar.config.cors import CORSConfig
 
 from minutebook.server import failures, openapi, routes, static_files
 from minutebook.server.access import guard
-from minutebook.server.bodies import MAX_BODY, JsonRequest
-from minutebook.server.service import DEPENDENCIES
-from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.server.requests import MAX_BODY, JsonRequest
 
 
 @cache
@@ -21,14 +19,12 @@ def routed_app(allowed_origins: tuple[str, ...]) -> Litestar:
     routers = [import_module(f"{routes.__name__}.{name}").router for name in names]
     return Litestar(
         route_handlers=[static_files.router, *routers],
-        dependencies=DEPENDENCIES,
         cors_config=_for_other_pages(allowed_origins) if allowed_origins else None,
         guards=[guard.guard],
         request_class=JsonRequest,
         request_max_body_size=MAX_BODY,
         exception_handlers={Exception: failures.respond},
         openapi_config=openapi.config(),
-        type_encoders={MinuteSet: MinuteSet.spans},
         logging_config=None,
     )
 

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from functools import partial
 
+from minutebook.backend.sweeping import sweep
 from minutebook.common.repeating import every
 from minutebook.common.values import UNKNOWN
 from minutebook.errors import MinutebookError
@@ -93,7 +94,7 @@ async def _back_up(service: Service) -> None:
 
 
 async def _sweep(service: Service) -> None:
-    swept = await service.backend.sweep(scheduled=True)
+    swept = await sweep(service.backend, scheduled=True)
     if swept.deleted:
         log.info("Swept %s minutes from before %s.", f"{swept.deleted:,}", swept.cutoff)
     if swept.held_by:

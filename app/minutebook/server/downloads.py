@@ -15,7 +15,7 @@ _LONGEST_NOTICE = 3000
 _PRINTABLE = " " + string.punctuation.replace("%", "")
 
 
-def download(file: Download, media_type: str) -> Response[Any]:
+def download(file: Download) -> Response[Any]:
     headers = {}
     if file.name:
         in_ascii = re.sub(r"[^ -~]", "_", file.name)
@@ -24,7 +24,7 @@ def download(file: Download, media_type: str) -> Response[Any]:
             headers["Content-Disposition"] += f"; filename*=UTF-8''{quote(file.name)}"
     if file.notices:
         headers["Minutebook-Notice"] = _as_header(file.notices)
-    return Response(file.content, media_type=media_type, headers=headers)
+    return Response(file.content, media_type=file.media_type, headers=headers)
 
 
 def _as_header(notices: list[str]) -> str:

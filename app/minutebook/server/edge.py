@@ -1,18 +1,14 @@
 """What happens to every request before it is routed, and after it is answered."""
 
 import asyncio
-import re
 import time
 from typing import Any
 from urllib.parse import quote, unquote
 
-import msgspec
 from litestar.types import Message, Receive, Scope, Send
 
-from minutebook.errors import InvalidInput, MinutebookError, Unavailable
-from minutebook.server.access import guard
+from minutebook.errors import InvalidInput, Unavailable
 from minutebook.server.app import routed_app
-from minutebook.server.routes.live import live_state
 from minutebook.server.service import Service
 
 # What the bodies of all the requests that are under way may add up to.
@@ -21,8 +17,6 @@ MAX_BODY_BYTES = 128 * 2**20
 SILENCE_SECONDS = 60
 
 _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
-_POLL_ROUTE = "/workspaces/{workspace}/sessions/live-state"
-_POLL = re.compile(_POLL_ROUTE.format(workspace="([^/]+)").encode())
 
 
 class Edge:
@@ -35,9 +29,6 @@ class Edge:
         started = time.perf_counter()
         scope.setdefault("state", {})["service"] = self._service
         scope["user"] = await self._service.callers.identify(scope)
-        if await self._answer_poll(scope, send):
-            self._service.metrics.answered("GET", _POLL_ROUTE, 200, time.perf_counter() - started)
-            return
         _keep_encoded_slashes(scope)
         exchange = _Exchange(self, receive, send)
         try:
@@ -47,32 +38,6 @@ class Edge:
             method = str(scope.get("method", "GET"))
             route = scope.get("path_template") or "unrouted"
             self._service.metrics.answered(method, route, exchange.status, time.perf_counter() - started)
-
-    async def _answer_poll(self, scope: Scope, send: Any) -> bool:
-        """Answer a live-state poll without the framework; `docs/performance.md` has what that gains.
-
-        A poll that fails is left for its route to refuse. Only the route can answer another origin's page.
-        """
-        poll = _POLL.fullmatch(scope["raw_path"]) if scope.get("method") == "GET" else None
-        if poll is None or (self._service.settings.allowed_origins and b"origin" in dict(scope["headers"])):
-            return False
-        workspace = poll[1].decode("latin-1")
-        try:
-            caller = await guard.admit(
-                self._service, scope, guard.access_of(live_state), {"workspace": workspace}
-            )
-            body = msgspec.json.encode(self._service.bridge.live_state(unquote(workspace), caller.member))
-        except MinutebookError:
-            return False
-        headers = [
-            (b"cache-control", b"no-store"),
-            (b"content-type", b"application/json"),
-            (b"content-length", b"%d" % len(body)),
-            _NO_SNIFFING,
-        ]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
-        return True
 
 
 class _Exchange:

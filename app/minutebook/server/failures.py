@@ -6,20 +6,14 @@ from typing import Any
 from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 
+from minutebook.calls.describing import QUERY_NAMES, Access
 from minutebook.errors import InvalidInput, MinutebookError, NotFound, TooLarge
 from minutebook.server.access import guard
-from minutebook.server.access.guard import Access
 
 log = logging.getLogger(__name__)
 
 # Litestar reports a query parameter by its name in Python.
-_QUERY_NAMES = {
-    "first": "from",
-    "last": "to",
-    "archive_state": "archiveState",
-    "timeout_ms": "timeoutMs",
-    "form": "format",
-}
+_QUERY_NAMES = QUERY_NAMES | {"timeout_ms": "timeoutMs", "after_seconds": "afterSeconds"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2", "Connection": "close"}}
 
 

@@ -15,7 +15,7 @@ from litestar.openapi.spec import Components, SecurityScheme
 from msgspec import UNSET, Struct, structs
 
 from minutebook import __version__
-from minutebook.server.access.guard import Access
+from minutebook.calls.describing import Access
 
 _FAILURE = {
     "description": "A failure: a sentence that names the cause, and a code.",
@@ -42,8 +42,9 @@ class _Document(JsonRenderPlugin):
             for operation in path.values():
                 operation["responses"].pop("400", None)
                 operation["responses"].update({"4XX": failure, "503": failure})
-        timesheet = schema["paths"]["/reports/timesheet"]["get"]["responses"]["200"]
-        timesheet["content"]["text/csv"] = {"schema": {"type": "string"}}
+        for report in ("timesheet", "usage"):
+            answer = schema["paths"][f"/reports/{report}"]["get"]["responses"]["200"]
+            answer["content"]["text/csv"] = {"schema": {"type": "string"}}
         statement = schema["paths"]["/statements/{statement_id}"]["get"]["responses"]["200"]
         statement["content"] |= {kind: {"schema": {"type": "string"}} for kind in ("text/csv", "text/html")}
         _say_what_answers_have(schema)

@@ -11,7 +11,7 @@ from litestar.response import File
 from litestar.static_files import create_static_files_router
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from minutebook.server.access.guard import Access
+from minutebook.calls.describing import Access
 
 _FOLDER = Path(__file__).with_name("static")
 _NAMES = {file.relative_to(_FOLDER).as_posix() for file in _FOLDER.rglob("*.*")}
@@ -79,6 +79,6 @@ router = Router(
     "/",
     route_handlers=[page, create_static_files_router("/static", [_FOLDER], guards=[_only_our_files])],
     middleware=[_for_browsers],
-    opt={"access": Access.PUBLIC},
+    opt={"access": Access.PUBLIC, "takes_any_query": True},
     include_in_schema=False,
 )

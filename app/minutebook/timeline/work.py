@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from datetime import date
 from typing import Literal, NamedTuple, TypeVar
-from zoneinfo import ZoneInfo
 
-from msgspec import Struct, field
+from msgspec import Struct
 from msgspec.structs import replace
 
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
@@ -163,28 +162,6 @@ class Query(Struct, frozen=True):
 
     def select(self, work: Iterable[Work]) -> list[Work]:
         return list(work if self.filter == Filter() else filter(self.filter.admits, work))
-
-
-class RawWork(Struct):
-    """The timeline's input as a server hands it to `minutebook report`, with the terms that it goes by."""
-
-    work: list[Work]
-    first: date
-    last: date
-    timezone: str
-    gap: int
-    attention: int
-    filter: Filter
-    notice: str | None
-    # Added time and editor time, which an earlier release would take for an agent's.
-    by_the_person: list[Work] = []
-    # Who asked, if they have a token of their own.
-    caller: str | None = None
-    swept: Swept = field(default_factory=Swept)
-
-    def query(self) -> Query:
-        period = Period(self.first, self.last, ZoneInfo(self.timezone))
-        return Query(period, self.gap, self.filter, self.attention, self.swept)
 
 
 def group(work: Iterable[Work], key: Callable[[Work], K]) -> dict[K, list[Work]]:

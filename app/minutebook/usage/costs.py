@@ -1,7 +1,7 @@
 """The usage report: what the agents' requests cost, by client, ticket or another key."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from decimal import Decimal
 from itertools import groupby
 
@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 
 from minutebook.agents.base.tokens import PARTIAL
 from minutebook.billing.calculation.billed_work import Billings
+from minutebook.billing.calculation.timesheet import Cost
 from minutebook.billing.client_terms import client_terms
 from minutebook.billing.clients import Clients
 from minutebook.billing.inputs import Inputs
@@ -19,7 +20,7 @@ from minutebook.common.clock import local_time
 from minutebook.common.text import closest, counted
 from minutebook.common.values import UNKNOWN
 from minutebook.config.settings import Settings
-from minutebook.models import Account, TicketTime, UsageKey, UsageReport, UsageRow
+from minutebook.models import UsageKey, UsageReport, UsageRow
 from minutebook.store.billing.inputs import StoredUsage
 from minutebook.store.reports.requests import FoundRequests, StoredRequest
 from minutebook.store.reports.work import FoundWork
@@ -36,15 +37,10 @@ def usage_report(
     return _Summary(stored, settings, query, by).report(client)
 
 
-def add_costs(
-    accounts: Iterable[Account],
-    made: FoundRequests,
-    found: FoundWork,
-    inputs: Inputs,
-    settings: Settings,
-    query: Query,
-) -> None:
-    """Give each client of a timesheet, and each of its tickets, what the agents' requests cost."""
+def costs_by_client(
+    made: FoundRequests, found: FoundWork, inputs: Inputs, settings: Settings, query: Query
+) -> dict[str, Cost]:
+    """What the agents' requests cost each client of a timesheet, and each of its tickets."""
     clients = inputs.clients
     tariffs = Tariffs(PriceList(settings.prices), made.models)
     by_client: defaultdict[str, dict[str, Spending]] = defaultdict(lambda: defaultdict(Spending))
@@ -54,24 +50,13 @@ def add_costs(
     for _, work, swept in swept_usage(query):
         if not swept.ignored:
             by_client[clients.of_work(work)][swept.ticket].swept.append(swept)
-    for account in accounts:
-        if account.client in by_client:
-            _add_to(account, by_client[account.client])
-
-
-def _add_to(account: Account, tickets: Mapping[str, Spending]) -> None:
-    whole = add_up_spending(tickets.values())
-    account.cost_usd = whole.cost_usd
-    account.unpriced_requests = whole.unpriced_requests
-    account.underpriced_requests = whole.underpriced_requests
-    known = {time.ticket or "": time for time in account.tickets}
-    for ticket, spending in sorted(tickets.items()):
-        # An agent may have worked on a ticket that has none of the billed time.
-        if ticket not in known:
-            account.tickets.append(known.setdefault(ticket, TicketTime(ticket or None, 0, 0)))
-        own = add_up_spending([spending])
-        known[ticket].cost_usd = own.cost_usd
-        known[ticket].cost_is_short = bool(own.unpriced_requests or own.underpriced_requests)
+    return {
+        client: Cost(
+            add_up_spending(tickets.values()),
+            {ticket: add_up_spending([spending]) for ticket, spending in tickets.items()},
+        )
+        for client, tickets in by_client.items()
+    }
 
 
 def ticket_name(work: Work, clients: Clients) -> str:

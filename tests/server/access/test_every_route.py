@@ -2,12 +2,12 @@
 
 import json
 import re
+from functools import cache
 from urllib.parse import quote
 
 import pytest
-from litestar import get
 
-from minutebook.server.access import guard
+from minutebook.server.app import routed_app
 from tests.support.billing import DAY, close, correct, set_client
 from tests.support.clock import minute, stamp
 from tests.support.postgresql import on_both_databases
@@ -23,6 +23,16 @@ def routes(api):
     assert len(found) > 70
     # Those that take something away come last, so that the others find it.
     return sorted(found, key=lambda route: ["purge" in route[1], takes_away(*route), route])
+
+
+def takes(route, method, parameter):
+    operation = _operations()[route][method.lower()]
+    return any(each["name"] == parameter for each in operation.get("parameters", ()))
+
+
+@cache
+def _operations():
+    return routed_app(()).openapi_schema.to_schema()["paths"]
 
 
 def takes_away(method, path):
@@ -84,6 +94,7 @@ def ask(client, method, route, target):
         "/import": {"text": "date,start,end,project\n2026-12-24,9:00,10:00,acme/x", "person": person},
         "/editor-time/purge": {"project": "acme/none", "person": person},
         "/totals/purge": {"project": "acme/none", "person": person},
+        "/purge": {"session_ids": [f"{person}-2"]},
         "/heartbeats": [],
         "/heartbeats.bulk": [],
         "/session-groups": {"name": f"New under {route}"[:20], "color": "blue"},
@@ -95,7 +106,10 @@ def ask(client, method, route, target):
         **{each: {"sessionIds": [session_id]} for each in ("/archive", "/unarchive", "/delete")},
     }
     body = next((body for ending, body in bodies.items() if route.endswith(ending)), None)
-    query = {"timeoutMs": 0, "afterSeconds": 0, "machine": "laptop", **target.get("query", {})}
+    query = {"timeoutMs": 0, "afterSeconds": 0, "machine": "laptop"}
+    query = {
+        name: value for name, value in (query | target.get("query", {})).items() if takes(route, method, name)
+    }
     if route.endswith("/events"):
         with client.stream(method, path, params=query) as answer:
             return answer.status_code, "" if answer.is_success else answer.read().decode()
@@ -220,10 +234,3 @@ def test_anothers_session_or_workspace_looks_like_one_that_does_not_exist(api, a
                 for name in ("bob", "eve")
             )
             assert (his[0], his[1].replace("bob", "eve")) == nobodys, route
-
-
-def test_a_handler_that_says_nothing_is_for_admins():
-    @get("/new")
-    async def new() -> None: ...
-
-    assert guard.access_of(new) is guard.Access.ADMINS

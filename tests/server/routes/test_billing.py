@@ -156,11 +156,17 @@ def test_a_kimai_entry_ends_at_the_right_local_time_across_a_clock_change(api):
     assert "2026-10-25,01:30,02:30,7200," in api.get(f"/reports/timesheet?{query}").text
 
 
-def test_unknown_parameters_are_named_as_text_also_in_a_download(api):
-    unknown = {"aé\r\nSet-Cookie: a": 1, **{f"x{number}": 1 for number in range(6)}}
-    answer = api.get(
-        "/reports/timesheet", params={"format": "csv", "from": "2026-12-01", "to": "2026-12-25", **unknown}
-    )
-    notice = answer.headers["Minutebook-Notice"]
-    assert notice.startswith(r"Ignored the unknown parameter 'a\xe9\r\nSet-Cookie: a'.")
-    assert notice.endswith("Ignored 2 more unknown parameters.")
+@pytest.mark.parametrize(
+    "route", ["/reports/totals", "/reports/timesheet", "/sessions/history", "/calendar.ics"]
+)
+def test_an_unknown_parameter_is_refused_with_the_nearest_known_name(api, route):
+    answer = api.get(route, params={"projct": "/w/acme"})
+    assert (answer.status_code, answer.json()["code"]) == (400, "unknown_parameter")
+    assert "Did you mean 'project'?" in answer.json()["error"]
+
+
+@pytest.mark.parametrize(
+    "route", ["/workspaces/-/sessions", "/capabilities", "/wakatime/users/current/statusbar/today"]
+)
+def test_other_programs_protocols_ignore_an_unknown_parameter(api, route):
+    assert api.get(route, params={"future": 1}).status_code == 200

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import select
 
 from minutebook.backend.local import LocalBackend
+from minutebook.backend.sweeping import sweep
 from minutebook.common.clock import DAY, format_minute
 from minutebook.store.db import tables
 from minutebook.store.ledger.hours import hour_minutes
@@ -87,7 +88,7 @@ class History:
         # With this gap, what is kept of the last swept day begins at the cutoff.
         gap = (-cutoff % 1440 - 18) % 1440
         settings = replace(service.settings, retention_days=1, gap_minutes=gap)
-        self.on_server(LocalBackend(service.store, settings, lambda: cutoff * 60_000 + 2 * DAY).sweep())
+        self.on_server(sweep(LocalBackend(service.store, settings, lambda: cutoff * 60_000 + 2 * DAY)))
 
     def step(self):
         changes = [self.sync_late, self.post, self.correct, self.undo, self.purge, self.sweep]

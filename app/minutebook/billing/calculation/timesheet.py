@@ -1,7 +1,8 @@
 """A bill as a timesheet: the answer that the route, the command and the client share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,39 +13,71 @@ from minutebook.billing.clients import Clients
 from minutebook.billing.records import Line, add_up, by_client, by_person
 from minutebook.billing.terms import Options
 from minutebook.common.text import closest, counted, duration
-from minutebook.models import Account, Check, LeftOut, TicketTime, Timesheet
+from minutebook.models import Account, Budget, Check, LeftOut, TicketTime, Timesheet, UsageSum
 
 
-def timesheet(bill: Bill, clients: Clients, options: Options, checks: list[Check]) -> Timesheet:
-    accounts = [_account(lines, clients) for lines in by_client(bill.lines).values()]
-    notices = [*notices_on_time(bill), *_notices_on_clients(bill, clients, options)]
+class Cost(NamedTuple):
+    """What a client's agents' requests cost: in all, and by ticket, where "" is none."""
+
+    whole: UsageSum
+    by_ticket: dict[str, UsageSum]
+
+
+def as_timesheet(
+    bill: Bill,
+    clients: Clients,
+    options: Options,
+    checks: list[Check],
+    notices: list[str],
+    budgets: Iterable[Budget],
+    costs: Mapping[str, Cost],
+) -> Timesheet:
+    """The bill as an answer. A client shows the last of its budgets."""
+    latest = {budget.client: budget for budget in budgets}
     return Timesheet(
         rows=[line.row for line in bill.lines],
         totals=add_up(bill.lines),
-        clients=sorted(accounts, key=lambda account: account.client),
+        clients=[
+            _account(lines, clients, latest.get(client), costs.get(client))
+            for client, lines in sorted(by_client(bill.lines).items())
+        ],
         left_out=LeftOut(bill.left_out_unattended, bill.left_out_estimated),
-        notices=[notice for notice in notices if all(notice != check.message for check in checks)],
+        notices=[*notices, *notices_on_time(bill), *_notices_on_clients(bill, clients, options, checks)],
         unassigned_minutes=bill.unassigned_minutes,
         paying_totals=add_up([line for line in bill.lines if line.is_paying]),
         checks=checks,
     )
 
 
-def _account(lines: Sequence[Line], clients: Clients) -> Account:
+def _account(lines: Sequence[Line], clients: Clients, budget: Budget | None, cost: Cost | None) -> Account:
     terms = lines[-1].terms
-    is_paying = any(line.is_paying for line in lines)
+    tickets = _tickets(lines, terms.currency)
     return Account(
-        terms.client,
-        terms.basis,
-        terms.round_to,
-        lines[-1].row.rate,
-        terms.currency,
-        add_up(lines),
-        is_paying,
-        tickets=_tickets(lines, terms.currency),
+        client=terms.client,
+        basis=terms.basis,
+        round_to=terms.round_to,
+        rate=lines[-1].row.rate,
+        currency=terms.currency,
+        totals=add_up(lines),
+        paying=any(line.is_paying for line in lines),
+        cost_usd=cost.whole.cost_usd if cost else None,
+        unpriced_requests=cost.whole.unpriced_requests if cost else 0,
+        underpriced_requests=cost.whole.underpriced_requests if cost else 0,
+        tickets=_with_costs(tickets, cost.by_ticket) if cost else tickets,
+        budget=budget,
         is_set_up=terms.client in clients.terms,
         people=by_person(lines),
     )
+
+
+def _with_costs(tickets: list[TicketTime], costs: Mapping[str, UsageSum]) -> list[TicketTime]:
+    found = {time.ticket or "": time for time in tickets}
+    for ticket, spent in sorted(costs.items()):
+        # An agent may have worked on a ticket that has none of the billed time.
+        time = found.get(ticket) or TicketTime(ticket or None, 0, 0)
+        is_short = bool(spent.unpriced_requests or spent.underpriced_requests)
+        found[ticket] = replace(time, cost_usd=spent.cost_usd, cost_is_short=is_short)
+    return list(found.values())
 
 
 def _tickets(lines: Sequence[Line], currency: str | None) -> list[TicketTime]:
@@ -79,7 +112,7 @@ def added_in_vain(minutes: Fraction) -> str:
     )
 
 
-def _notices_on_clients(bill: Bill, clients: Clients, options: Options) -> Iterator[str]:
+def _notices_on_clients(bill: Bill, clients: Clients, options: Options, checks: list[Check]) -> Iterator[str]:
     if options.client is not None and options.client not in clients.terms and not bill.lines:
         meant = not options.for_member and closest(options.client[:100], clients.terms)
         hint = f" Did you mean {meant!r}?" if meant else ""
@@ -87,7 +120,9 @@ def _notices_on_clients(bill: Bill, clients: Clients, options: Options) -> Itera
     if not options.for_member:
         yield from clients.problems(options.client)
     if options.client is None:
-        yield from dict.fromkeys(tie.message for _, tie in sorted(bill.ties.items()))
+        # A tie is a check on open days, and otherwise only worth knowing.
+        ties = {tie.message for tie in bill.ties.values()}
+        yield from sorted(ties - {check.message for check in checks})
     if clients.terms and bill.unassigned_minutes:
         projects = largest(bill.unassigned_projects)
         yield f"{duration(bill.unassigned_minutes)} of unassigned work has no client: {projects}."

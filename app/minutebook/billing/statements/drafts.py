@@ -22,7 +22,7 @@ from minutebook.billing.terms import Options, terms_for
 from minutebook.common.clock import MINUTE
 from minutebook.common.digests import digest
 from minutebook.common.folders import is_absolute
-from minutebook.common.text import closest, duration
+from minutebook.common.text import did_you_mean, duration
 from minutebook.common.values import DEFAULT_PERSON
 from minutebook.errors import Conflict, InvalidInput, NotFound
 from minutebook.models import Check, Closing
@@ -152,8 +152,7 @@ def _refuse_overlap(client: str, query: Query, inputs: Inputs) -> None:
 def _check_own_client(client: str, has_work: bool, inputs: Inputs) -> None:
     """Refuse a name that wasn't set up, unless it is a project that can be billed as its own client."""
     if not has_work:
-        meant = closest(client[:100], inputs.clients.terms)
-        hint = f" Did you mean {meant!r}?" if meant else ""
+        hint = did_you_mean(client, inputs.clients.terms)
         raise NotFound(f"There is no client {client!r}.{hint}", "client_not_found")
     if is_absolute(client):
         raise InvalidInput(

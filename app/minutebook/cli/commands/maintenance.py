@@ -1,9 +1,11 @@
 """The commands that delete minutes."""
 
+from functools import partial
+
 import click
 
 from minutebook.cli import options, output
-from minutebook.cli.backend import Backend, own_store, with_backend
+from minutebook.cli.backend import Backend, OnStore, with_backend
 from minutebook.common.clock import parse_instant, to_datetime
 from minutebook.common.refusals import unless_refused
 from minutebook.common.text import counted, duration, plain
@@ -19,8 +21,11 @@ from minutebook.models.ledger import ProjectPurge
 @options.with_settings("database", "retention_days")
 def sweep(settings: Settings, dry_run: bool, force: bool, as_json: bool) -> None:
     """Turn the days that are past retention into totals, and delete their minutes."""
-    with own_store(settings) as store:
-        result = store.sweep(dry_run=dry_run, force=force)
+    from minutebook.backend import sweeping
+
+    options.warn_of_own_store(settings)
+    with OnStore(settings) as backend:
+        result = backend.run(partial(sweeping.sweep, dry_run=dry_run, force=force))
     if as_json:
         output.print_json(result)
     elif result.cutoff is None:
@@ -65,7 +70,14 @@ def purge(
         )
     _warn_of_backups(backend)
     if project:
-        _purge_project(backend, project, person or backend.own_person(), totals, yes, as_json)
+        _purge_project(
+            backend,
+            project,
+            person or backend.whoami(backend.settings.named_person).person,
+            totals,
+            yes,
+            as_json,
+        )
     else:
         _purge_sessions(backend, ids, yes, as_json)
 

@@ -9,18 +9,15 @@ from zoneinfo import ZoneInfo
 import click
 
 from minutebook.cli import options, output, unshared
-from minutebook.cli.backend import Backend, is_remote, was_first_sync, with_backend
+from minutebook.cli.backend import Backend, OnServer, with_backend
 from minutebook.cli.options import ChosenRange
-from minutebook.common.clock import MINUTES_A_DAY, local_time
+from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time, parse_instant
 from minutebook.common.text import duration, plain
 from minutebook.config.settings import Settings
-from minutebook.reports import answers
-from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
-from minutebook.timeline.focus import ProjectFocus
-from minutebook.timeline.measures import Minutes, add_up
+from minutebook.models import Entry, Totals
+from minutebook.models.drawing import WorkDay, WorkEntry, WorkReport
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, overlaps
-from minutebook.timeline.work import Filter, Query
 
 
 @click.command()
@@ -32,67 +29,62 @@ def report(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
     found = backend.work(**chosen.asked)
     if found.notice:
         output.warn(found.notice)
-    if is_remote(backend):
-        _name_what_stays(backend.settings, found.query().period)
-    is_filtered = any(map(chosen.asked.get, Filter.__struct_fields__))
-    query = found.query()
-    work = [*found.work, *found.by_the_person]
-    focus = ProjectFocus(work, query)
-    entries = project_days(work, query, focus)
-    days = whole_days(work, query, focus)
+    period = Period(found.first, found.last, ZoneInfo(found.timezone))
+    if isinstance(backend, OnServer):
+        _name_what_stays(backend.settings, period)
     if as_json:
-        with_agents = [answers.entry(day) for day in entries if day.has_agents_work]
-        output.print_json({"entries": with_agents, "totals": answers.totals(days)})
-    elif entries:
-        click.echo("\n".join(_lines(query, entries, days, found.caller or backend.settings.person)))
+        entries = [_as_entry(entry) for day in found.days for entry in day.entries if entry.has_agents_work]
+        output.print_json({"entries": entries, "totals": found.totals})
+    elif any(day.entries for day in found.days):
+        click.echo("\n".join(_lines(found, period, found.caller or backend.settings.person)))
     else:
+        is_filtered = any(map(chosen.asked.get, ("project", "agent", "machine", "person")))
         filtered = " that matches the filters" if is_filtered else ""
-        click.echo(f"No work{filtered} from {query.period}. --days N looks further back.")
-    if was_first_sync():
+        click.echo(f"No work{filtered} from {period}. --days N looks further back.")
+    if backend.was_first_sync:
         output.tell("Agents delete old transcripts. Run `minutebook setup` once, and they are read in time.")
 
 
-def _lines(query: Query, entries: list[ProjectDay], days: list[WholeDay], you: str) -> Iterator[str]:
+def _as_entry(entry: WorkEntry) -> Entry:
+    return Entry(**{name: getattr(entry, name) for name in Entry.__struct_fields__})
+
+
+def _lines(found: WorkReport, period: Period, you: str) -> Iterator[str]:
     """Oldest first, so that today and the totals end up next to the prompt."""
-    period = query.period
-    person, *others = {entry.person for entry in entries}
+    person, *others = {entry.person for day in found.days for entry in day.entries}
     several_people = bool(others)
     whose = "People" if several_people else "You" if person == you else plain(person)
-    entries_by_date = {day: list(own) for day, own in groupby(entries, lambda entry: entry.date)}
-    spans_by_date = dict(zip(period.dates, period.days, strict=True))
-    for day in reversed(days):
-        span = spans_by_date[day.date]
-        own = entries_by_date[day.date]
-        yield f"{click.style(f'{day.date:%a %Y-%m-%d}', bold=True)}  {_measures(whose, day.minutes)}"
-        if day.is_swept:
+    for day in reversed(found.days):
+        heading = click.style(f"{day.totals.work_date:%a %Y-%m-%d}", bold=True)
+        yield f"{heading}  {_measures(whose, day.totals)}"
+        if day.totals.swept:
             yield _dim("  Past retention, so only the totals are kept.")
-        if not day.is_swept or any(entry.blocks or entry.added for entry in own):
-            yield f"  {_dim('00')} {_bar(span, own)} {_dim('24')}{_clock_change(span)}"
-        for entry in own:
+        if not day.totals.swept or any(entry.blocks or entry.added for entry in day.entries):
+            yield f"  {_dim('00')} {_bar(day)} {_dim('24')}{_clock_change(day.span)}"
+        for entry in day.entries:
             name = f"{entry.project} ({entry.person})" if several_people else entry.project
-            figures = _measures("Focus" if several_people else whose, entry.minutes)
+            figures = _measures("Focus" if several_people else whose, entry)
             yield f"  {click.style(plain(name), fg='cyan')}  {_dim(figures)}"
             for stretch, what in _stretches(entry):
-                yield f"    {_clock_times(stretch, span, period.zone)} {what}"
+                yield f"    {_clock_times(stretch, day.span, period.zone)} {what}"
         yield ""
-    totals = add_up([day.minutes for day in days])
-    yield f"{click.style('Total', bold=True)}  {_measures(whose, totals)}"
-    yield _dim(f"       {_other_measures(totals)}")
+    yield f"{click.style('Total', bold=True)}  {_measures(whose, found.totals)}"
+    yield _dim(f"       {_other_measures(found.totals)}")
     yield _dim(f"{period}, {period.zone}. Your time is your focus: near your prompts and saves, or added.")
-    yield _dim(f"█ you  ▓ agent working  ▒ tool or model running  ░ pause of up to {query.gap} min")
+    yield _dim(f"█ you  ▓ agent working  ▒ tool or model running  ░ pause of up to {found.gap} min")
 
 
-def _measures(whose: str, minutes: Minutes) -> str:
-    return f"{whose} {duration(minutes['focus_minutes'])}, agents {duration(minutes['agent_minutes'])}"
+def _measures(whose: str, of: Totals | Entry) -> str:
+    return f"{whose} {duration(of.focus_minutes)}, agents {duration(of.agent_minutes)}"
 
 
-def _other_measures(minutes: Minutes) -> str:
-    text = f"{duration(minutes['active_minutes'])} active, {duration(minutes['block_minutes'])} in blocks"
-    if estimated := minutes["estimated_minutes"]:
+def _other_measures(of: Totals) -> str:
+    text = f"{duration(of.active_minutes)} active, {duration(of.block_minutes)} in blocks"
+    if estimated := of.estimated_minutes:
         text += f" ({duration(estimated)} estimated)"
-    if running := minutes["running_minutes"]:
+    if running := of.running_minutes:
         text += f", {duration(running)} running"
-    return f"{text}, {duration(minutes['attended_minutes'])} attended"
+    return f"{text}, {duration(of.attended_minutes)} attended"
 
 
 def _clock_change(day: Span) -> str:
@@ -103,16 +95,19 @@ def _clock_change(day: Span) -> str:
     return f"  The clocks went {'back' if extra > 0 else 'forward'} {duration(abs(extra))}."
 
 
-def _stretches(entry: ProjectDay) -> list[tuple[Span, str]]:
+def _stretches(entry: WorkEntry) -> list[tuple[Span, str]]:
     """Its blocks, editor time and added time, in order, each with what it was."""
-    found = [(span, f"{'in the editor':>14}") for span in entry.in_editor.spans()]
-    for block in entry.added:
-        found.append((block.span, f"{'added':>14}  {_dim(plain((block.added and block.added.note) or ''))}"))
+    found = [(start, end, f"{'in the editor':>14}") for start, end in entry.in_editor]
+    for added in entry.added:
+        found.append((added.start, added.end, f"{'added':>14}  {_dim(plain(added.note or ''))}"))
     for block in entry.blocks:
         active = f"{duration(block.active_minutes)} active" if block.active_minutes else "estimated"
         who = "  ".join(", ".join(names) for names in (block.agents, block.branches) if names)
-        found.append((block.span, f"{active:>14}  {_dim(plain(who))}"))
-    return sorted(found)
+        found.append((block.start, block.end, f"{active:>14}  {_dim(plain(who))}"))
+    return [
+        ((parse_instant(start) // MINUTE, parse_instant(end) // MINUTE), what)
+        for start, end, what in sorted(found)
+    ]
 
 
 def _clock_times(span: Span, day: Span, zone: ZoneInfo) -> str:
@@ -126,20 +121,13 @@ def _clock_times(span: Span, day: Span, zone: ZoneInfo) -> str:
     return f"{clock(start)}–{clock(end)} {duration(end - start):>7}"
 
 
-def _bar(day: Span, entries: list[ProjectDay]) -> str:
+def _bar(day: WorkDay) -> str:
     width = 72 if shutil.get_terminal_size().columns >= 100 else 48
-    start, end = day
+    start, end = day.span
     cells = list(pairwise(start + (end - start) * cell // width for cell in range(width + 1)))
-    blocks = [block for entry in entries for block in entry.blocks]
     marks = ["·"] * width
     # A later layer covers an earlier one.
-    layers = {
-        "░": [block.span for block in blocks],
-        "▒": [span for entry in entries for span in entry.running.spans()],
-        "▓": [span for block in blocks for span in block.worked.spans()],
-        "█": [span for entry in entries for span in (entry.acts | entry.in_editor).spans()]
-        + [block.span for entry in entries for block in entry.added],
-    }
+    layers = {"░": day.blocks, "▒": day.running, "▓": day.worked, "█": day.own}
     for mark, spans in layers.items():
         for index, _ in overlaps(cells, spans):
             marks[index] = mark

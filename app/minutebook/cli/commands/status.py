@@ -56,7 +56,7 @@ def status(settings: Settings, watch: bool, line: bool, person: str | None, as_j
 
         @cache
         def whose() -> str | None:
-            return str(client.call(dict, "GET", "/dashboard/setup")["person"]) if is_own else person
+            return client.whoami().person if is_own else person
 
         if watch:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

@@ -11,8 +11,7 @@ from urllib.parse import urlsplit
 from litestar.types import Scope
 
 from minutebook.backend.caller import ADMIN, Caller
-from minutebook.backend.people import TRUSTED_SECONDS
-from minutebook.backend.tokens import EDITOR_PREFIX, token_hash
+from minutebook.backend.people import EDITOR_PREFIX, TRUSTED_SECONDS, token_hash
 from minutebook.common.network import is_loopback
 from minutebook.common.values import TOKEN_PREFIX
 from minutebook.config.settings import Settings

@@ -5,35 +5,21 @@ The guard holds the session and the workspace in a path against the caller. The 
 member's own, and `tests/server/access/test_every_route.py` checks that it does.
 """
 
-from collections.abc import Mapping
-from enum import Enum, auto
 from typing import Any
 from urllib.parse import unquote
 
 from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
+from litestar.params import QueryParameter
 from litestar.types import Scope
 
 from minutebook.backend.caller import Caller
-from minutebook.errors import Forbidden, MinutebookError
-from minutebook.server.service import Service, service_of
+from minutebook.calls.describing import Access
+from minutebook.common.text import did_you_mean
+from minutebook.errors import Forbidden, InvalidInput, MinutebookError, SessionNotFound
+from minutebook.server.service import Service
 
 _READS = frozenset({"GET", "HEAD", "OPTIONS"})
-
-
-class Access(Enum):
-    """Whom a route is open to, besides admins."""
-
-    ADMINS_ALONE = auto()
-    # Also the read token, if the route only reads.
-    ADMINS = auto()
-    MEMBERS = auto()
-    # Also calendar tokens. Calendars can't send a header, so the token may be in the address.
-    CALENDARS = auto()
-    # Members, and editors' keys.
-    EDITORS = auto()
-    # It needs no token.
-    PUBLIC = auto()
 
 
 _OPEN_TO = {
@@ -45,31 +31,40 @@ _OPEN_TO = {
 }
 
 
-def access_of(handler: BaseRouteHandler) -> Access:
-    access: Access = handler.opt.get("access", Access.ADMINS)
-    return access
-
-
 async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
     scope = connection.scope
-    service = service_of(scope)
-    access = access_of(handler)
+    service: Service = scope["state"]["service"]
+    access = handler.opt.get("access", Access.ADMINS)
     if service.settings.needs_token:
         if access is Access.PUBLIC:
             return
         if access is Access.CALENDARS and (offered := connection.query_params.get("token")):
             scope["user"] = await service.callers.by_address(offered.encode())
-    await admit(service, scope, access, scope["path_params"])
+
+    if member := check_role(scope, access).member:
+        if workspace := scope["path_params"].get("workspace"):
+            await service.catalog.require_own_workspace(unquote(workspace), member)
+        session_id = scope["path_params"].get("session_id")
+        if session_id and await service.catalog.owner(session_id) != member:
+            raise SessionNotFound(session_id)
+
+    if scope["query_string"] and not handler.opt.get("takes_any_query"):
+        _refuse_unknown_parameters(connection, handler, access)
 
 
-async def admit(service: Service, scope: Scope, access: Access, parameters: Mapping[str, str]) -> Caller:
-    caller = check_role(scope, access)
-    if member := caller.member:
-        if workspace := parameters.get("workspace"):
-            await service.owners.require_workspace(unquote(workspace), member)
-        if session_id := parameters.get("session_id"):
-            await service.owners.require_session(session_id, member)
-    return caller
+def _refuse_unknown_parameters(
+    connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler, access: Access
+) -> None:
+    """A misspelt filter would change a figure without a word."""
+    known = [
+        parameter.kwarg_definition.name or name
+        for name, parameter in handler.parsed_fn_signature.parameters.items()
+        if isinstance(parameter.kwarg_definition, QueryParameter)
+    ]
+    for name in connection.query_params:
+        if name not in known and (name, access) != ("token", Access.CALENDARS):
+            problem = f"This route has no parameter {name[:100]!r}.{did_you_mean(name, known)}"
+            raise InvalidInput(problem, "unknown_parameter", field=name[:100])
 
 
 def check_role(scope: Scope, access: Access) -> Caller:

@@ -8,14 +8,14 @@ from msgspec import Struct
 
 from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import Agent
+from minutebook.backend.clients import destinations_for
+from minutebook.calls.describing import Access
 from minutebook.common import launching
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config import paths
 from minutebook.models import Role
-from minutebook.server.access.guard import Access
-from minutebook.server.bodies import JsonRequest
+from minutebook.server.requests import JsonRequest
 from minutebook.server.routes import handlers_in
-from minutebook.server.service import TheBackend, TheService
 from minutebook.store import people
 from minutebook.store.billing import clients
 from minutebook.store.catalog import listing, search
@@ -71,8 +71,9 @@ class Destinations(Struct):
 
 
 @get("/dashboard/setup", access=Access.MEMBERS)
-async def setup(service: TheService, request: JsonRequest) -> Setup:
+async def setup(request: JsonRequest) -> Setup:
     """The settings that the dashboard draws by."""
+    service = request.service
     settings = service.settings
     caller = request.caller
     bridge = service.bridge
@@ -115,15 +116,15 @@ async def setup(service: TheService, request: JsonRequest) -> Setup:
 
 
 @get("/dashboard/projects", access=Access.MEMBERS)
-async def projects(service: TheService, request: JsonRequest) -> Projects:
+async def projects(request: JsonRequest) -> Projects:
     """The projects that the catalog can be narrowed to."""
-    return Projects(await service.store.read(search.projects, request.caller.member))
+    return Projects(await request.service.store.read(search.projects, request.caller.member))
 
 
 @get("/dashboard/destinations", access=Access.MEMBERS)
-async def destinations(backend: TheBackend) -> Destinations:
+async def destinations(request: JsonRequest) -> Destinations:
     """The clients and projects that the caller may add or move time to."""
-    return Destinations(await backend.destinations())
+    return Destinations(await destinations_for(request.backend))
 
 
 def _known(agent: Agent, syncer: Syncer | None) -> KnownAgent:

@@ -1,4 +1,4 @@
-"""Editor time: WakaTime's protocol, with `URL/wakatime` as its client's `api_url`, and purging."""
+"""WakaTime's protocol, with `URL/wakatime` as its client's `api_url`."""
 
 import asyncio
 import socket
@@ -8,45 +8,40 @@ from urllib.parse import unquote_plus
 from litestar import Response, Router, get, post
 from litestar.params import JSONBody
 
+from minutebook.calls.describing import Access
 from minutebook.common.text import duration
 from minutebook.common.values import UNKNOWN, storable
 from minutebook.errors import InvalidInput
 from minutebook.messages.delivery import Delivery
-from minutebook.models.ledger import ProjectPurge, Purged
-from minutebook.server.access.guard import Access
-from minutebook.server.bodies import JsonRequest
 from minutebook.server.intake.heartbeats import Heartbeats
+from minutebook.server.requests import JsonRequest
 from minutebook.server.routes import handlers_in
-from minutebook.server.service import Service, TheBackend, TheService
 
 _USER = "/wakatime/users/current"
 _MOST_HEARTBEATS = 1000
 
 
 @post(f"{_USER}/heartbeats.bulk", access=Access.EDITORS)
-async def post_heartbeats(
-    service: TheService, request: JsonRequest, data: JSONBody[list[Any]]
-) -> dict[str, Any]:
+async def post_heartbeats(request: JsonRequest, data: JSONBody[list[Any]]) -> dict[str, Any]:
     """Record up to 1,000 of WakaTime's heartbeats. The answer has a body and a status for each."""
-    return {"responses": await _record(service, request, data)}
+    return {"responses": await _record(request, data)}
 
 
 @post(f"{_USER}/heartbeats", access=Access.EDITORS)
 async def post_heartbeat(
-    service: TheService, request: JsonRequest, data: JSONBody[dict[str, Any] | list[Any]]
+    request: JsonRequest, data: JSONBody[dict[str, Any] | list[Any]]
 ) -> Response[dict[str, Any]]:
     """Record one heartbeat. A list is answered as by `heartbeats.bulk`."""
     if isinstance(data, list):
-        return Response({"responses": await _record(service, request, data)})
-    [(answer, status)] = await _record(service, request, [data])
+        return Response({"responses": await _record(request, data)})
+    [(answer, status)] = await _record(request, [data])
     if "error" in answer:
         raise InvalidInput(str(answer["error"]))
     return Response(answer, status_code=status)
 
 
-async def _record(
-    service: Service, request: JsonRequest, data: list[Any]
-) -> list[tuple[dict[str, object], int]]:
+async def _record(request: JsonRequest, data: list[Any]) -> list[tuple[dict[str, object], int]]:
+    service = request.service
     service.refuse_in_demo()
     if len(data) > _MOST_HEARTBEATS:
         raise InvalidInput(f"A batch has at most {_MOST_HEARTBEATS:,} heartbeats.")
@@ -74,10 +69,10 @@ def _machine_of(request: JsonRequest) -> str:
 
 
 @get(f"{_USER}/statusbar/today", access=Access.EDITORS)
-async def get_status_bar(backend: TheBackend) -> dict[str, Any]:
+async def get_status_bar(request: JsonRequest) -> dict[str, Any]:
     """Today's focus, for the editor's status bar."""
-    report = await backend.totals_report(days=1, person=await backend.writer())
-    minutes = report.totals.focus_minutes
+    backend = request.backend
+    minutes = (await backend.totals(days=1, person=await backend.writer())).focus_minutes
     return {
         "data": {"grand_total": {"text": duration(minutes), "total_seconds": minutes * 60}, "categories": []}
     }
@@ -89,10 +84,4 @@ async def get_file_experts() -> dict[str, Any]:
     return {"data": []}
 
 
-@post("/editor-time/purge", status_code=200, access=Access.MEMBERS)
-async def purge_editor_time(backend: TheBackend, data: JSONBody[ProjectPurge]) -> Purged:
-    """Erase a person's saves and heartbeats in a project for good."""
-    return Purged(await backend.purge_editor_time(data.project, data.person))
-
-
-router = Router("/", tags=["Editors"], route_handlers=handlers_in(globals()))
+router = Router("/", tags=["Editors"], opt={"takes_any_query": True}, route_handlers=handlers_in(globals()))

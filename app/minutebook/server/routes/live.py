@@ -10,9 +10,11 @@ from litestar.response import ServerSentEvent
 from msgspec import Meta
 
 from minutebook import __version__
+from minutebook.calls.describing import Access
 from minutebook.common.clock import DAY
 from minutebook.common.ids import check_session_id
 from minutebook.common.values import MAX_NAME, UNKNOWN, Name, PathText, ShortName, SourceType, Text
+from minutebook.config.settings import MAX_NOTIFY_AFTER
 from minutebook.errors import InvalidInput
 from minutebook.live import bridge, events, session
 from minutebook.live.session import Origin
@@ -20,6 +22,7 @@ from minutebook.protocol import (
     Attachment,
     Beat,
     LiveState,
+    Notifications,
     PromptResult,
     PromptState,
     Status,
@@ -27,10 +30,8 @@ from minutebook.protocol import (
     Wire,
 )
 from minutebook.server.access import guard
-from minutebook.server.access.guard import Access
-from minutebook.server.bodies import JsonRequest
+from minutebook.server.requests import JsonRequest
 from minutebook.server.routes import handlers_in
-from minutebook.server.service import TheService
 from minutebook.server.streams import event_stream
 
 ClientId = Annotated[str | None, HeaderParameter(name="X-Qwen-Client-Id")]
@@ -72,12 +73,12 @@ class Waiting(Wire, forbid_unknown_fields=True):
 
 
 @get("/capabilities", access=Access.MEMBERS)
-async def capabilities(service: TheService, request: JsonRequest) -> dict[str, Any]:
+async def capabilities(request: JsonRequest) -> dict[str, Any]:
     """The parts of Qwen Code's daemon protocol that this server has, and its workspaces."""
-    await service.catalog.refresh()
-    workspaces = list(service.bridge.workspaces)
+    await request.service.catalog.refresh()
+    workspaces = list(request.service.bridge.workspaces)
     if member := request.caller.member:
-        own = await service.owners.workspace_ids(member)
+        own = await request.service.catalog.workspace_ids(member)
         workspaces = [workspace for workspace in workspaces if workspace.id in own]
     return {
         "v": 1,
@@ -101,93 +102,91 @@ async def capabilities(service: TheService, request: JsonRequest) -> dict[str, A
 
 
 @get("/workspaces/{workspace:str}/sessions/live-state", access=Access.MEMBERS)
-async def live_state(
-    service: TheService, request: JsonRequest, workspace: FromPath[str]
-) -> Response[LiveState]:
+async def live_state(request: JsonRequest, workspace: FromPath[str]) -> Response[LiveState]:
     """Who is running or waiting now. It is answered from memory alone."""
-    return Response(service.bridge.live_state(unquote(workspace), request.caller.member), headers=_NO_STORE)
+    return Response(
+        request.service.bridge.live_state(unquote(workspace), request.caller.member), headers=_NO_STORE
+    )
 
 
 @post("/session", status_code=200, opt={"codes": _CREATE_CODES}, access=Access.MEMBERS)
 async def create_or_attach(
-    service: TheService, request: JsonRequest, data: JSONBody[NewLiveSession], client_id: ClientId = None
+    request: JsonRequest, data: JSONBody[NewLiveSession], client_id: ClientId = None
 ) -> Attachment:
     """Attach to a live session, or register it. Nothing is stored."""
     if data.source_id is not None and data.source_type is None:
         raise InvalidInput("`sourceId` needs `sourceType`.", "invalid_session_source")
     origin = Origin(
         agent=data.agent,
-        machine=data.machine or service.settings.machine,
-        person=request.caller.writing_as(data.person) or service.settings.person,
+        machine=data.machine or request.service.settings.machine,
+        person=request.caller.writing_as(data.person) or request.service.settings.person,
         source_type=data.source_type,
         source_id=data.source_id,
         parent_session_id=check_session_id(data.parent_session_id) if data.parent_session_id else None,
     )
-    await service.owners.require_own_or_new(data.session_id, request.caller.member)
-    return await service.catalog.attach(data.cwd, data.session_id, origin, client_id)
+    await request.service.catalog.require_own_or_new(data.session_id, request.caller.member)
+    return await request.service.catalog.attach(data.cwd, data.session_id, origin, client_id)
 
 
 @get("/session/{session_id:str}/status", access=Access.MEMBERS)
-async def status(service: TheService, session_id: FromPath[str]) -> Status:
+async def status(request: JsonRequest, session_id: FromPath[str]) -> Status:
     """A live session, as the bridge alone knows it."""
-    return service.bridge[session_id].status()
+    return request.service.bridge[session_id].status()
 
 
 @post("/session/{session_id:str}/heartbeat", status_code=200, access=Access.MEMBERS)
-async def keep_alive(service: TheService, session_id: FromPath[str], client_id: ClientId = None) -> Beat:
+async def keep_alive(request: JsonRequest, session_id: FromPath[str], client_id: ClientId = None) -> Beat:
     """Keep a live session from expiring."""
-    return service.bridge.heartbeat(session_id, client_id)
+    return request.service.bridge.heartbeat(session_id, client_id)
 
 
 @post("/session/{session_id:str}/detach", status_code=204, access=Access.MEMBERS)
-async def detach(service: TheService, session_id: FromPath[str], client_id: ClientId = None) -> None:
+async def detach(request: JsonRequest, session_id: FromPath[str], client_id: ClientId = None) -> None:
     """Leave a session. An idle one goes with its last client."""
     try:
-        service.bridge.detach(session_id, client_id)
+        request.service.bridge.detach(session_id, client_id)
     except bridge.ClientNotNamed as error:
         raise InvalidInput("Say which client is leaving, in X-Qwen-Client-Id.", error.code) from None
 
 
 @delete("/session/{session_id:str}", access=Access.MEMBERS)
-async def close(service: TheService, session_id: FromPath[str]) -> None:
+async def close(request: JsonRequest, session_id: FromPath[str]) -> None:
     """Cancel a live session's prompts and retire it."""
-    service.bridge.close(session_id)
+    request.service.bridge.close(session_id)
 
 
 @put("/session/{session_id:str}/prompts/{prompt_id:str}", access=Access.MEMBERS)
 async def report_prompt(
-    service: TheService, session_id: FromPath[str], prompt_id: FromPath[str], data: JSONBody[PromptReport]
+    request: JsonRequest, session_id: FromPath[str], prompt_id: FromPath[str], data: JSONBody[PromptReport]
 ) -> PromptResult:
     """Move a prompt forward. Repeating a report changes nothing."""
     prompt_id = unquote(prompt_id)
     if len(prompt_id) > MAX_NAME:
         raise InvalidInput(f"A prompt id has at most {MAX_NAME} characters.")
-    return service.bridge.report(session_id, prompt_id, data.state, data.deadline_ms)
+    return request.service.bridge.report(session_id, prompt_id, data.state, data.deadline_ms)
 
 
 @put("/session/{session_id:str}/waiting", access=Access.MEMBERS)
-async def report_waiting(service: TheService, session_id: FromPath[str], data: JSONBody[Waiting]) -> Status:
+async def report_waiting(request: JsonRequest, session_id: FromPath[str], data: JSONBody[Waiting]) -> Status:
     """Say whether a session waits for its user. A flag that is left out stays as it is."""
-    return service.bridge.wait_for_user(session_id, data.permission, data.question)
+    return request.service.bridge.wait_for_user(session_id, data.permission, data.question)
 
 
 @get("/session/{session_id:str}/events", media_type="text/event-stream", access=Access.MEMBERS)
 async def stream_events(
-    service: TheService,
     request: JsonRequest,
     session_id: FromPath[str],
     last_event_id: Annotated[str | None, HeaderParameter(name="Last-Event-ID")] = None,
     epoch: Annotated[str | None, HeaderParameter(name="X-Qwen-Event-Epoch")] = None,
 ) -> ServerSentEvent:
     """Server-sent events, until the session closes."""
-    service.connection_limit.require()
-    is_allowed = partial(guard.is_still_admitted, service, request.scope)
-    return event_stream(service.bridge[session_id].events, last_event_id, epoch, is_allowed)
+    request.service.connection_limit.require()
+    is_allowed = partial(guard.is_still_admitted, request.service, request.scope)
+    return event_stream(request.service.bridge[session_id].events, last_event_id, epoch, is_allowed)
 
 
-@get("/session/{session_id:str}/wait", access=Access.MEMBERS)
+@get("/session/{session_id:str}/wait", access=Access.MEMBERS, takes_any_query=False)
 async def wait(
-    service: TheService,
     request: JsonRequest,
     session_id: FromPath[str],
     cursor: FromQuery[str | None] = None,
@@ -196,10 +195,28 @@ async def wait(
     ] = 30_000,
 ) -> WaitResult:
     """Answer once the session differs from the cursor, or the time is up."""
-    service.connection_limit.require()
-    result = await service.waits.wait(session_id, cursor, min(timeout_ms, 120_000))
-    await guard.require_still_admitted(service, request.scope)
+    request.service.connection_limit.require()
+    result = await request.service.waits.wait(session_id, cursor, min(timeout_ms, 120_000))
+    await guard.require_still_admitted(request.service, request.scope)
     return result
 
 
-router = Router("/", tags=["Live"], route_handlers=handlers_in(globals()))
+@get("/notifications", access=Access.MEMBERS, takes_any_query=False)
+async def notifications(
+    request: JsonRequest,
+    after_seconds: Annotated[
+        int | None,
+        QueryParameter(
+            name="afterSeconds", ge=0, le=MAX_NOTIFY_AFTER, description="How long a wait must last."
+        ),
+    ] = None,
+    machine: FromQuery[str | None] = None,
+    person: FromQuery[str | None] = None,
+) -> Notifications:
+    """The waits that have lasted, and the long spells of work that have just ended."""
+    # Whoever has a token of their own is told of their own agents, also as an admin.
+    whose = request.caller.writing_as(person)
+    return await request.service.notifications.find(after_seconds, [machine] if machine else None, whose)
+
+
+router = Router("/", tags=["Live"], opt={"takes_any_query": True}, route_handlers=handlers_in(globals()))

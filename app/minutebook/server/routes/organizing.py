@@ -9,12 +9,10 @@ from litestar.di import NamedDependency, Provide
 from litestar.params import FromPath, JSONBody, SkipValidation
 from msgspec import UNSET, Meta, UnsetType
 
+from minutebook.calls.describing import Access
 from minutebook.live.workspaces import Workspace
 from minutebook.protocol import Groups, OneGroup, Organization, Wire
-from minutebook.server.access.guard import Access
-from minutebook.server.bodies import JsonRequest
-from minutebook.server.routes.listing import WORKSPACE_PATHS
-from minutebook.server.service import TheService
+from minutebook.server.requests import JsonRequest
 from minutebook.store.catalog.organizing import Shelving
 from minutebook.store.db.tables import Shelf
 
@@ -46,8 +44,8 @@ class SessionIds(Wire):
     session_ids: Annotated[list[str], Meta(min_length=1, max_length=100)]
 
 
-async def _writable(service: TheService, workspace: FromPath[str]) -> Workspace:
-    return await service.catalog.writable(unquote(workspace))
+async def _writable(request: JsonRequest, workspace: FromPath[str]) -> Workspace:
+    return await request.service.catalog.writable(unquote(workspace))
 
 
 async def _anywhere() -> Workspace | None:
@@ -55,54 +53,50 @@ async def _anywhere() -> Workspace | None:
 
 
 @get("/session-groups", access=Access.MEMBERS)
-async def list_groups(service: TheService, request: JsonRequest, workspace: FromPath[str]) -> Groups:
+async def list_groups(request: JsonRequest, workspace: FromPath[str]) -> Groups:
     """A workspace's groups, in order."""
-    within = await service.catalog.workspace(unquote(workspace))
-    return await service.catalog.groups(within, request.caller.member)
+    within = await request.service.catalog.workspace(unquote(workspace))
+    return await request.service.catalog.groups(within, request.caller.member)
 
 
 @post("/session-groups", opt={"codes": _GROUP_CODES}, access=Access.MEMBERS)
-async def create_group(
-    service: TheService, request: JsonRequest, within: TheWorkspace, data: JSONBody[GroupChange]
-) -> OneGroup:
+async def create_group(request: JsonRequest, within: TheWorkspace, data: JSONBody[GroupChange]) -> OneGroup:
     """Add a group. It needs a name and a color."""
-    return await service.catalog.create_group(
+    return await request.service.catalog.create_group(
         within, data.name or "", data.color or "", request.caller.member
     )
 
 
 @patch("/session-groups/{group_id:str}", opt={"codes": _GROUP_CODES}, access=Access.MEMBERS)
 async def change_group(
-    service: TheService,
     request: JsonRequest,
     within: TheWorkspace,
     group_id: FromPath[str],
     data: JSONBody[GroupChange],
 ) -> OneGroup:
     """Rename, recolor or reorder a group."""
-    return await service.catalog.change_group(
+    return await request.service.catalog.change_group(
         within, group_id, data.name, data.color, data.order, request.caller.member
     )
 
 
 @delete("/session-groups/{group_id:str}", status_code=200, access=Access.MEMBERS)
 async def delete_group(
-    service: TheService, request: JsonRequest, within: TheWorkspace, group_id: FromPath[str]
+    request: JsonRequest, within: TheWorkspace, group_id: FromPath[str]
 ) -> dict[str, bool]:
     """Remove a group. Its sessions are left ungrouped."""
-    return {"deleted": await service.catalog.remove_group(within, group_id, request.caller.member)}
+    return {"deleted": await request.service.catalog.remove_group(within, group_id, request.caller.member)}
 
 
 @patch("/session/{session_id:str}/organization", opt={"codes": _ORGANIZATION_CODES}, access=Access.MEMBERS)
 async def organize(
-    service: TheService,
     request: JsonRequest,
     within: AnyWorkspace,
     session_id: FromPath[str],
     data: JSONBody[OrganizationChange],
 ) -> Organization:
     """Pin, group or color a session. Null clears a field."""
-    return await service.catalog.organize(
+    return await request.service.catalog.organize(
         within, session_id, data.is_pinned, data.group_id, data.color, request.caller.member
     )
 
@@ -113,37 +107,43 @@ async def organize(
     access=Access.MEMBERS,
 )
 async def rename(
-    service: TheService, within: AnyWorkspace, session_id: FromPath[str], data: JSONBody[Renaming]
+    request: JsonRequest, within: AnyWorkspace, session_id: FromPath[str], data: JSONBody[Renaming]
 ) -> dict[str, str]:
     """Give a session your own title. Without a workspace, this finds only live sessions."""
-    name = await service.catalog.rename(within, session_id, data.display_name)
+    name = await request.service.catalog.rename(within, session_id, data.display_name)
     return {"sessionId": session_id, "displayName": name}
 
 
 @post("/sessions/archive", status_code=200, access=Access.MEMBERS)
 async def archive(
-    service: TheService, request: JsonRequest, within: AnyWorkspace, data: JSONBody[SessionIds]
+    request: JsonRequest, within: AnyWorkspace, data: JSONBody[SessionIds]
 ) -> dict[str, list[Any]]:
     """Archive sessions, and close those that are live."""
-    results = await service.catalog.shelve(within, data.session_ids, Shelf.ARCHIVED, request.caller.member)
+    results = await request.service.catalog.shelve(
+        within, data.session_ids, Shelf.ARCHIVED, request.caller.member
+    )
     return _listed(results, moved="archived", unmoved="alreadyArchived") | {"resolvedConflicts": []}
 
 
 @post("/sessions/unarchive", status_code=200, access=Access.MEMBERS)
 async def unarchive(
-    service: TheService, request: JsonRequest, within: AnyWorkspace, data: JSONBody[SessionIds]
+    request: JsonRequest, within: AnyWorkspace, data: JSONBody[SessionIds]
 ) -> dict[str, list[Any]]:
     """Bring sessions back from the archive."""
-    results = await service.catalog.shelve(within, data.session_ids, Shelf.ACTIVE, request.caller.member)
+    results = await request.service.catalog.shelve(
+        within, data.session_ids, Shelf.ACTIVE, request.caller.member
+    )
     return _listed(results, moved="unarchived", unmoved="alreadyActive") | {"resolvedConflicts": []}
 
 
 @post("/sessions/delete", status_code=200, access=Access.MEMBERS)
 async def hide(
-    service: TheService, request: JsonRequest, within: AnyWorkspace, data: JSONBody[SessionIds]
+    request: JsonRequest, within: AnyWorkspace, data: JSONBody[SessionIds]
 ) -> dict[str, list[Any]]:
     """Hide sessions until they have new work. Their minutes stay."""
-    results = await service.catalog.shelve(within, data.session_ids, Shelf.DELETED, request.caller.member)
+    results = await request.service.catalog.shelve(
+        within, data.session_ids, Shelf.DELETED, request.caller.member
+    )
     return _listed(results, moved="removed")
 
 
@@ -165,11 +165,12 @@ def _listed(results: Mapping[str, Shelving], moved: str, unmoved: str | None = N
 
 _GROUPS = [list_groups, create_group, change_group, delete_group]
 _SESSIONS = [organize, rename, archive, unarchive, hide]
-_PLURAL, _SINGULAR = WORKSPACE_PATHS
+_PLURAL, _SINGULAR = "/workspaces/{workspace:str}", "/workspace/{workspace:str}"
 
 router = Router(
     "/",
     tags=["Catalog"],
+    opt={"takes_any_query": True},
     route_handlers=[
         Router(_PLURAL, dependencies={"within": Provide(_writable)}, route_handlers=[*_GROUPS, *_SESSIONS]),
         Router(_SINGULAR, dependencies={"within": Provide(_writable)}, route_handlers=_GROUPS),

@@ -3,26 +3,26 @@
 from typing import Any
 
 from litestar import Response, Router, get
-from litestar.types import Scope
 from prometheus_client import generate_latest
 
 from minutebook import __version__
 from minutebook.backend.caller import Caller
+from minutebook.calls.describing import Access
 from minutebook.common.clock import SECOND, format_optional
 from minutebook.errors import Unavailable
 from minutebook.models import Health
-from minutebook.server.access.guard import Access
 from minutebook.server.intake.intake import SEE_THE_LOG
+from minutebook.server.requests import JsonRequest
 from minutebook.server.routes import handlers_in
-from minutebook.server.service import TheService
 from minutebook.store.db.engines import require_same_format
 from minutebook.store.ledger import jobs
 
 
-@get("/health", access=Access.PUBLIC)
-async def health(service: TheService, scope: Scope) -> Health:
+@get("/health", access=Access.PUBLIC, takes_any_query=True)
+async def health(request: JsonRequest) -> Health:
     """Whether the store can be read, whether sync or backups fail, and when sync and the sweep last ran."""
-    caller = scope["user"]
+    service = request.service
+    caller = request.scope["user"]
     # A cause names the store's place.
     may_know = isinstance(caller, Caller) and caller.member is None
 
@@ -55,8 +55,9 @@ async def health(service: TheService, scope: Scope) -> Health:
 
 
 @get("/metrics", media_type="text/plain")
-async def metrics(service: TheService) -> Response[bytes]:
+async def metrics(request: JsonRequest) -> Response[bytes]:
     """Prometheus metrics."""
+    service = request.service
     runs = await service.store.read(jobs.last_runs)
     for job, finished_at in runs.items():
         service.metrics.last_success.labels(job).set(finished_at / SECOND)

@@ -23,7 +23,10 @@ _SQLITE_FAULTS = {
     sqlite3.SQLITE_FULL: _FULL,
     sqlite3.SQLITE_READONLY: _READ_ONLY,
     sqlite3.SQLITE_IOERR: _FAILING,
-    sqlite3.SQLITE_CANTOPEN: ("store_unavailable", "can't be opened: check its path, its permissions and `ulimit -n`"),
+    sqlite3.SQLITE_CANTOPEN: (
+        "store_unavailable",
+        "can't be opened: check its path, its permissions and `ulimit -n`",
+    ),
     sqlite3.SQLITE_CORRUPT: _CORRUPT,
     sqlite3.SQLITE_NOTADB: (
         "store_corrupt",

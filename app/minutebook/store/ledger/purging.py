@@ -60,6 +60,14 @@ def purged_minutes(
     return dict(found)
 
 
+def purged_since(connection: Connection, minute: int) -> dict[str, int]:
+    """By id, the minute of each purge from this one on, unless its session is stored again."""
+    purged_at = purges.c.through_minute + 1
+    is_stored = select(sessions).where(sessions.c.id == purges.c.session_id).exists()
+    found = connection.execute(select(purges.c.session_id, purged_at).where(purged_at >= minute, ~is_stored))
+    return dict(found.all())
+
+
 def purge(
     connection: Connection, session_ids: Iterable[str], shortening: ShortIds, now: int, by_member: bool
 ) -> int:

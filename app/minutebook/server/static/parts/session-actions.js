@@ -46,7 +46,11 @@ export function sessionActions(row, reload) {
   /** @type {(shape: IconName, label: string, action: () => Promise<void>, props?: Props) => Content} */
   const button = (shape, label, action, props) => {
     const labels = { title: label, "aria-label": `${label} ${name}`, "data-action": shape };
-    return h("button.quiet", { ...labels, ...once(`${row.sessionId} ${shape}`, action), ...props }, icon(shape));
+    return h(
+      "button.quiet",
+      { ...labels, ...once(`${row.sessionId} ${shape}`, action), ...props },
+      icon(shape),
+    );
   };
   const pin = () => toggle(row.isPinned ? "Unpinned" : "Pinned", setPinned, !row.isPinned);
   return [

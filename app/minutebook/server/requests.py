@@ -1,6 +1,7 @@
-"""How request bodies are read."""
+"""A request as the routes get it: with its caller and its service, and with a body that is read with care."""
 
 import codecs
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -8,7 +9,9 @@ from litestar import Request
 from litestar.exceptions import InternalServerException
 
 from minutebook.backend.caller import Caller
+from minutebook.backend.local import LocalBackend
 from minutebook.errors import InvalidInput, TooLarge
+from minutebook.server.service import Service
 
 MAX_BODY = 2**20
 # A value such as `{}` takes thirty times its size in memory. So a body may have one value for each
@@ -23,6 +26,17 @@ class JsonRequest(Request[Caller, Any, Any]):
     def caller(self) -> Caller:
         """Who is asking, as the guard has admitted them."""
         return self.user
+
+    @property
+    def service(self) -> Service:
+        """The service that it has come to. `Edge` puts that there."""
+        service: Service = self.scope["state"]["service"]
+        return service
+
+    @property
+    def backend(self) -> LocalBackend:
+        """The service's backend, acting for the caller."""
+        return replace(self.service.backend, caller=self.user)
 
     async def body(self) -> bytes:
         try:

@@ -1,20 +1,31 @@
-"""What it takes to draw a timeline: each project's blocks, and the minutes and sessions inside them."""
+"""What it takes to draw the work: each project's blocks, and the minutes and sessions inside them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import date
 
-from msgspec import Struct
+from msgspec.structs import asdict
 
 from minutebook.common.clock import format_minute
-from minutebook.models import Day, Entry, Totals
+from minutebook.models import Totals
+from minutebook.models.drawing import (
+    AddedTime,
+    DrawnBlock,
+    Frame,
+    Lane,
+    Part,
+    Stretch,
+    Timeline,
+    WorkDay,
+    WorkEntry,
+)
 from minutebook.reports import answers
 from minutebook.timeline.attention import Attention
 from minutebook.timeline.blocks import fill
-from minutebook.timeline.days import project_days, whole_days
+from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
 from minutebook.timeline.focus import ProjectFocus, editor_minutes
 from minutebook.timeline.measures import PersonTime
-from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.spans import Span, intersect
+from minutebook.timeline.minute_sets import MinuteSet, union
+from minutebook.timeline.spans import Span, intersect, join
 from minutebook.timeline.work import (
     Query,
     Work,
@@ -24,75 +35,6 @@ from minutebook.timeline.work import (
     group,
     worked_minutes,
 )
-
-# A start and an end.
-Stretch = tuple[str, str]
-
-
-class Part(Struct):
-    """One session's part in a block. If `estimated`, its stretches are a fallback span."""
-
-    session_id: str
-    agent: str
-    branches: list[str]
-    estimated: bool
-    minutes: int
-    stretches: list[Stretch]
-    ignored_minutes: int
-    title: str | None = None
-
-
-class DrawnBlock(Struct):
-    start: str
-    end: str
-    active_minutes: int
-    worked: list[Stretch]
-    sessions: list[Part]
-
-
-class AddedTime(Struct):
-    correction_id: int | None
-    start: str
-    end: str
-    note: str | None
-
-
-class Lane(Struct):
-    """One person's project. The lists of stretches are cut at midnight, and may lie outside the blocks."""
-
-    project: str
-    person: str
-    active_minutes: int
-    block_minutes: int
-    blocks: list[DrawnBlock]
-    running_minutes: int
-    attended_minutes: int
-    acts: list[Stretch]
-    unattended: list[Stretch]
-    running: list[Stretch]
-    attended: list[Stretch]
-    ignored: list[Stretch]
-    added: list[AddedTime]
-    focus_minutes: int
-    focus: list[Stretch]
-    editor: list[Stretch]
-    agent_minutes: int
-
-
-class Frame(Struct):
-    work_date: date
-    start: str
-    end: str
-
-
-class Timeline(Struct):
-    frames: list[Frame]
-    lanes: list[Lane]
-    days: list[Day]
-    totals: Totals
-    notice: str | None = None
-    # The projects of swept days, which have totals and nothing to draw.
-    swept: list[Entry] = []
 
 
 def draw(work: Sequence[Work], query: Query) -> Timeline:
@@ -181,3 +123,41 @@ def _stretch(span: Span) -> Stretch:
 
 def _stretches(spans: Iterable[Span]) -> list[Stretch]:
     return [_stretch(span) for span in spans]
+
+
+def work_days(work: Sequence[Work], query: Query) -> tuple[list[WorkDay], Totals]:
+    """The days that `minutebook report` prints, newest first, and their totals."""
+    focus = ProjectFocus(work, query)
+    days = whole_days(work, query, focus)
+    by_date = defaultdict(list)
+    for entry in project_days(work, query, focus):
+        by_date[entry.date].append(entry)
+    spans = dict(zip(query.period.dates, query.period.days, strict=True))
+    return [_work_day(day, spans[day.date], by_date[day.date]) for day in days], answers.totals(days)
+
+
+def _work_day(day: WholeDay, span: Span, entries: list[ProjectDay]) -> WorkDay:
+    blocks = [block for entry in entries for block in entry.blocks]
+    added = MinuteSet.of(block.span for entry in entries for block in entry.added)
+    return WorkDay(
+        totals=answers.day(day),
+        span=span,
+        entries=[*map(_work_entry, entries)],
+        blocks=join(block.span for block in blocks),
+        running=union(entry.running for entry in entries).spans(),
+        worked=union(block.worked for block in blocks).spans(),
+        own=union([added, *(entry.acts | entry.in_editor for entry in entries)]).spans(),
+    )
+
+
+def _work_entry(entry: ProjectDay) -> WorkEntry:
+    return WorkEntry(
+        **asdict(answers.entry(entry)),
+        has_agents_work=entry.has_agents_work,
+        in_editor=_stretches(entry.in_editor.spans()),
+        added=[
+            AddedTime(block.added.added_by, *_stretch(block.span), block.added.note)
+            for block in entry.added
+            if block.added
+        ],
+    )

@@ -1,0 +1,346 @@
+"""The calls on sessions and their minutes, on the catalog, on people and on the store itself."""
+
+from collections.abc import Iterable
+from datetime import date, datetime
+from itertools import islice
+from typing import Annotated, Literal, Required, TypedDict, Unpack
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from minutebook.calls.describing import MEMBERS, Access, Call, CallGroup, Method, Nothing, Steps, given
+from minutebook.common.values import Text
+from minutebook.models import (
+    MAX_EVENTS,
+    Activity,
+    ActivityResult,
+    BackupList,
+    CreatedToken,
+    EventError,
+    EventUsage,
+    Evidence,
+    HistoryPage,
+    NewSession,
+    NewToken,
+    PersonInfo,
+    PersonList,
+    PersonName,
+    Purged,
+    Session,
+    Sweep,
+    TokenInfo,
+    TokenList,
+)
+from minutebook.models.ledger import Actor as Actor, ProjectPurge
+from minutebook.models.people import Identity
+from minutebook.models.queries import Cursor, HistoryRange, OnlyAgent, OnlyPerson, Zone
+from minutebook.protocol import ALL_WORKSPACES, CatalogPage, SessionDetails
+
+Instant = datetime | str
+
+
+class SessionFields(TypedDict, total=False):
+    """The keywords of `start_session`. None leaves one out."""
+
+    id: str | None
+    agent: str | None
+    machine: str | None
+    person: str | None
+    project: str | None
+    branch: str | None
+    title: str | None
+    created_at: Instant | None
+    parent_session_id: str | None
+    source_type: str | None
+    source_id: str | None
+
+
+class SessionId(Struct):
+    session_id: str
+
+
+class SessionChange(SessionId, kw_only=True):
+    title: Text | UnsetType | None = UNSET
+    branch: Text | UnsetType | None = UNSET
+
+
+class Heartbeat(SessionId):
+    at: str | None = None
+
+
+class Ending(SessionId):
+    ended_at: str | None = None
+
+
+class ActivityPost(SessionId):
+    activity: Activity
+
+
+class SessionPurge(Struct, forbid_unknown_fields=True):
+    session_ids: Annotated[list[str], Meta(min_length=1)]
+
+
+def _new_session(cwd: str, **fields: Unpack[SessionFields]) -> NewSession:
+    return NewSession(cwd, **given(**fields))
+
+
+def _heartbeat(session_id: str, at: Instant | None = None) -> Heartbeat:
+    return Heartbeat(session_id, msgspec.to_builtins(at))
+
+
+def _ending(session_id: str, ended_at: Instant | None = None) -> Ending:
+    return Ending(session_id, msgspec.to_builtins(ended_at))
+
+
+def _sessions_to_purge(session_id: str, *more: str) -> SessionPurge:
+    return SessionPurge([session_id, *more])
+
+
+class LedgerCalls(CallGroup):
+    _module, _tag = "ledger", "Ledger"
+
+    start_session = Call(
+        "POST /sessions",
+        _new_session,
+        Session,
+        "Start a session, or reopen a known one.",
+        MEMBERS,
+        status=201,
+    )
+    post_events = Call(
+        "POST /sessions/{session_id}/activity",
+        ActivityPost,
+        ActivityResult,
+        "Record the minutes of up to 50,000 events. Posting them again adds nothing.",
+        MEMBERS,
+    )
+    history_page = Call(
+        "GET /sessions/history",
+        HistoryRange,
+        HistoryPage,
+        "Work blocks by day, project and person, newest day first.",
+        MEMBERS,
+    )
+    history = history_page.paged(lambda page: page.entries)
+    session = Call(
+        "GET /sessions/{session_id}",
+        SessionId,
+        Session,
+        "A session, with its clocks and its status.",
+        MEMBERS,
+    )
+    activity = Call(
+        "GET /sessions/{session_id}/activity", SessionId, Evidence, "A session's minutes and blocks.", MEMBERS
+    )
+    update_session = Call(
+        "PATCH /sessions/{session_id}",
+        SessionChange,
+        Session,
+        "Change a session's title or branch. This counts as a heartbeat.",
+        MEMBERS,
+    )
+    heartbeat = Call(
+        "POST /sessions/{session_id}/heartbeat",
+        _heartbeat,
+        Session,
+        "Say that a session is alive. This records no work.",
+        MEMBERS,
+    )
+    end_session = Call(
+        "POST /sessions/{session_id}/end",
+        _ending,
+        Session,
+        "End a session. A repeat changes nothing.",
+        MEMBERS,
+    )
+    purge_session = Call(
+        "POST /sessions/{session_id}/purge",
+        SessionId,
+        Purged,
+        "Erase a session and its minutes for good.",
+        MEMBERS,
+    )
+    purge = Call(
+        "POST /purge",
+        _sessions_to_purge,
+        Purged,
+        "Erase all of these sessions for good, or none, and count their minutes.",
+        MEMBERS,
+    ).then(lambda purged: purged.deleted)
+
+    @Method
+    @staticmethod
+    def post_activity(
+        session_id: str,
+        times: Iterable[Instant | tuple[Instant, EventUsage]],
+        source: str | None = None,
+        *,
+        by: Actor | None = None,
+        unattended: bool = False,
+    ) -> Steps[ActivityResult]:
+        """Record work at these times, in as many posts as that takes. A datetime needs a time zone.
+
+        A time may come in a pair with a request's tokens. `by` says whether they are a person's acts or a
+        machine's work. Only acts count as your own time. `unattended` is for a bot's or a schedule's work.
+        """
+        pairs = (time if isinstance(time, tuple) else (time, None) for time in times)
+        events = (given(ts=time, by=by, usage=usage) for time, usage in pairs)
+        total = ActivityResult()
+        sent = 0
+        while True:
+            batch = list(islice(events, MAX_EVENTS))
+            activity = Activity(batch, unattended=unattended, **given(source=source))
+            result = yield from LedgerCalls.post_events.request(ActivityPost(session_id, activity))
+            result.errors = [EventError(sent + error.index, error.error) for error in result.errors]
+            for name in result.__struct_fields__:
+                setattr(total, name, getattr(total, name) + getattr(result, name))
+            sent += len(batch)
+            if len(batch) < MAX_EVENTS:
+                return total
+
+
+class CatalogFilter(TypedDict, total=False):
+    """The filters of the catalog. None leaves one out."""
+
+    group: Annotated[str | None, Meta(description="all, pinned, ungrouped or a group's id.")]
+    source_type: Annotated[str | None, Meta(description="Only those that such a source began.")]
+    source_id: Annotated[str | None, Meta(description="With `sourceType`, only those of that source.")]
+    parent_session_id: Annotated[str | None, Meta(description="Only this session's children.")]
+    agent: OnlyAgent
+    person: OnlyPerson
+    live: Annotated[bool | None, Meta(description="Only the sessions that are live.")]
+    order: Annotated[Literal["activity", "created"] | None, Meta(description="`activity` by default.")]
+    q: Annotated[str | None, Meta(description="Words in the title, project, branches or id, in any case.")]
+    project: Annotated[str | None, Meta(description="Only this project.")]
+    first: Annotated[date | None, Meta(description="Only those that worked on or after this day.")]
+    last: Annotated[date | None, Meta(description="Only those that worked on or before this day.")]
+    tz: Zone
+    cursor: Cursor
+
+
+class CatalogQuery(CatalogFilter, total=False):
+    workspace: Required[str]
+    size: Annotated[int | None, Meta(description="20 by default, and kept within 1 to 100.")]
+    archive_state: Annotated[Literal["active", "archived"] | None, Meta(description="`active` by default.")]
+    view: Annotated[Literal["organized"] | None, Meta(description="With pins and groups, the pinned first.")]
+
+
+def _catalog_query(
+    workspace: str = ALL_WORKSPACES,
+    *,
+    size: int = 100,
+    archived: bool = False,
+    organized: bool = False,
+    **filters: Unpack[CatalogFilter],
+) -> CatalogQuery:
+    # This is Qwen Code's route, which would ignore it.
+    if unknown := filters.keys() - CatalogFilter.__annotations__.keys():
+        raise TypeError(f"sessions() got an unexpected keyword argument {unknown.pop()!r}")
+    return CatalogQuery(
+        **filters,
+        workspace=workspace,
+        size=size,
+        archive_state="archived" if archived else None,
+        view="organized" if organized or filters.get("group") else None,
+    )
+
+
+class SessionInZone(SessionId, kw_only=True):
+    tz: Zone = None
+
+
+class CatalogCalls(CallGroup):
+    _module, _tag = "catalog", "Catalog"
+
+    catalog_page = Call(
+        "GET /workspaces/{workspace}/sessions",
+        _catalog_query,
+        CatalogPage,
+        "Stored and live sessions, the most recently active first. A workspace is its folder or its id.",
+        MEMBERS,
+    )
+    sessions = catalog_page.paged(lambda page: page.sessions)
+    session_details = Call(
+        "GET /session/{session_id}/details",
+        SessionInZone,
+        SessionDetails,
+        "A stored or live session's row, with its branches and its minutes by day.",
+        MEMBERS,
+    )
+
+
+class PersonRename(Struct):
+    name: str
+    to: PersonName
+
+
+class TokenId(Struct):
+    token_id: int
+
+
+class OwnName(Struct):
+    person: Annotated[str | None, Meta(description="The name that the caller's machine has set.")] = None
+
+
+def _person_rename(name: str, new_name: str) -> PersonRename:
+    return PersonRename(name, PersonName(new_name))
+
+
+class PeopleCalls(CallGroup):
+    _module, _tag = "people", "People"
+
+    whoami = Call(
+        "GET /whoami", OwnName, Identity, "Whose time the caller's is, and the zone of reports.", MEMBERS
+    )
+    people = Call(
+        "GET /people", Nothing, PersonList, "Those who have work, or a live member's or admin's token."
+    ).then(lambda found: found.people)
+    rename_person = Call(
+        "PATCH /people/{name}",
+        _person_rename,
+        PersonInfo,
+        "Give all that is a person's to another name. If that is known, this merges the two.",
+    )
+    create_token = Call(
+        "POST /tokens",
+        NewToken,
+        CreatedToken,
+        "Make a token. Only this answer has it, since the store keeps just its hash.",
+        Access.ADMINS_ALONE,
+        status=201,
+    )
+    tokens = Call(
+        "GET /tokens", Nothing, TokenList, "Oldest first, the revoked ones too.", Access.ADMINS_ALONE
+    ).then(lambda found: found.tokens)
+    revoke_token = Call(
+        "DELETE /tokens/{token_id}",
+        TokenId,
+        TokenInfo,
+        "Revoke a token. Its person's sessions stay, and a repeat changes nothing.",
+        Access.ADMINS_ALONE,
+    )
+
+
+class StoreCalls(CallGroup):
+    _module, _tag = "upkeep", "Store"
+
+    preview_sweep = Call(
+        "GET /sweep", Nothing, Sweep, "What the next sweep would delete, and which clients hold it back."
+    )
+    backups = Call("GET /backups", Nothing, BackupList, "The store's own backups, the newest first.").then(
+        lambda found: found.backups
+    )
+    purge_editor_time = Call(
+        "POST /editor-time/purge",
+        ProjectPurge,
+        Purged,
+        "Erase a person's saves and heartbeats in a project for good, and count their minutes.",
+        MEMBERS,
+    ).then(lambda purged: purged.deleted)
+    purge_totals = Call(
+        "POST /totals/purge",
+        ProjectPurge,
+        Purged,
+        "Erase a person's totals of a project's swept days for good, and count those days.",
+        MEMBERS,
+    ).then(lambda purged: purged.deleted)

@@ -1,0 +1,162 @@
+"""The calls for reports on time and on what the agents cost."""
+
+from datetime import date
+from typing import Annotated, Literal, Unpack
+
+from msgspec import Meta, Struct
+
+from minutebook.calls.describing import MEMBERS, Access, Call, CallGroup
+from minutebook.models import (
+    BudgetList,
+    CalendarEvents,
+    DaysReport,
+    Summary,
+    Timesheet,
+    TotalsReport,
+    UsageKey,
+    UsageReport,
+)
+from minutebook.models.drawing import Timeline, WorkReport
+from minutebook.models.queries import OnlyClient, Range, TimesheetRange, Zone
+from minutebook.models.reports import Download, Heatmap
+from minutebook.models.timesheet import ExportFormat
+
+
+class ReportCalls(CallGroup):
+    _module, _tag = "reports", "Reports"
+
+    totals = Call(
+        "GET /reports/totals",
+        Range,
+        TotalsReport,
+        "The measures over all projects, with no minute counted twice.",
+        MEMBERS,
+    ).then(lambda report: report.totals)
+    days = Call(
+        "GET /reports/days",
+        Range,
+        DaysReport,
+        "The totals of each day that has any time, newest first.",
+        MEMBERS,
+    ).then(lambda report: report.days)
+    heatmap = Call(
+        "GET /reports/heatmap",
+        Range,
+        Heatmap,
+        "Only each day's active minutes and peak concurrency, which is several times faster.",
+        MEMBERS,
+    ).then(lambda report: report.days)
+    timeline = Call(
+        "GET /reports/timeline",
+        Range,
+        Timeline,
+        "Each project's blocks with their worked minutes and sessions, for up to 31 days.",
+        MEMBERS,
+    )
+    work = Call(
+        "GET /reports/work",
+        Range,
+        WorkReport,
+        "The days as `minutebook report` prints them. This answer alone may change in any release.",
+        MEMBERS,
+    )
+    calendar = Call(
+        "GET /reports/calendar", Range, CalendarEvents, "One event for each project block.", MEMBERS
+    )
+    calendar_file = Call(
+        "GET /calendar.ics",
+        Range,
+        Download,
+        "The calendar's events of the last 90 days, as iCalendar. `?token=` takes a calendar token.",
+        Access.CALENDARS,
+    )
+
+
+class UsageFilter(Range, total=False):
+    client: OnlyClient
+    session_id: Annotated[str | None, Meta(description="Only this session, of all time without a range.")]
+
+
+class UsageQuery(UsageFilter, total=False):
+    by: Annotated[UsageKey | None, Meta(description="What each row is; a client by default.")]
+
+
+class UsageExport(UsageQuery, total=False):
+    format: Annotated[Literal["json", "csv"] | None, Meta(description="JSON by default.")]
+
+
+def _usage(by: UsageKey = "client", **asked: Unpack[UsageFilter]) -> UsageQuery:
+    return UsageQuery(**asked, by=by)
+
+
+def _usage_export(by: UsageKey = "client", **asked: Unpack[UsageFilter]) -> UsageExport:
+    return UsageExport(**asked, by=by, format="csv")
+
+
+class UsageCalls(CallGroup):
+    _module, _tag = "usage", "Reports"
+
+    usage = Call(
+        "GET /reports/usage",
+        _usage,
+        UsageReport,
+        "Requests and tokens, with their cost at list prices.",
+        MEMBERS,
+    )
+    usage_file = Call("GET /reports/usage", _usage_export, Download, "Usage's rows as CSV.", MEMBERS)
+
+
+class TimesheetExport(TimesheetRange, total=False):
+    format: Annotated[Literal["json", ExportFormat] | None, Meta(description="JSON by default.")]
+    email: Annotated[str | None, Meta(description="Your address in Toggl or Kimai.")]
+
+
+class SummaryQuery(Range, total=False):
+    by: Annotated[Literal["day", "week"] | None, Meta(description="What each part is; a day by default.")]
+
+
+class BudgetMonth(Struct):
+    day: Annotated[date | None, Meta(description="Any of the month; today by default.")] = None
+    tz: Zone = None
+
+
+def _timesheet_export(
+    form: ExportFormat = "csv", *, email: str | None = None, **asked: Unpack[TimesheetRange]
+) -> TimesheetExport:
+    return TimesheetExport(**asked, format=form, email=email)
+
+
+def _summary(by: Literal["day", "week"] = "day", **asked: Unpack[Range]) -> SummaryQuery:
+    return SummaryQuery(**asked, by=by)
+
+
+class TimesheetCalls(CallGroup):
+    _module, _tag = "timesheets", "Reports"
+
+    timesheet = Call(
+        "GET /reports/timesheet",
+        TimesheetRange,
+        Timesheet,
+        "One row for each client, person and day.",
+        MEMBERS,
+    )
+    timesheet_file = Call(
+        "GET /reports/timesheet",
+        _timesheet_export,
+        Download,
+        "The timesheet as CSV, in our own columns or in those that Toggl or Kimai import.",
+        MEMBERS,
+    )
+    summary = Call(
+        "GET /reports/summary",
+        _summary,
+        Summary,
+        "What was done, by day or week, project and ticket. Its `markdown` is ready to paste.",
+        MEMBERS,
+    )
+    budgets = Call(
+        "GET /reports/budgets",
+        BudgetMonth,
+        BudgetList,
+        "The clients that have a budget, each with its billed minutes in a calendar month.",
+    ).then(lambda found: found.budgets)
