@@ -1,5 +1,9 @@
 """Keep the totals of swept days, why a backup failed, statements' defaults and people's former names."""
 
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -32,6 +36,7 @@ def upgrade() -> None:
     )
     add_sweeps()
     note_earlier_defaults()
+    complete_statements()
 
 
 def note_earlier_defaults() -> None:
@@ -71,3 +76,87 @@ def add_sweeps() -> None:
         WHERE job = 'sweep' AND deleted_before IS NOT NULL
     """)
     op.drop_column("job_runs", "deleted_before")
+
+
+def complete_statements() -> None:
+    """Give each stored line what a new one has. The clients' copies stay as they are."""
+    connection = op.get_bind()
+    moves = connection.execute(MOVES).all()
+    for number, closed_at, record in connection.execute(STATEMENTS).all():
+        frozen = json.loads(record)
+        in_force = [move for move in moves if move.created_at <= closed_at < (move.undone_at or 2**62)]
+        spell_currency(frozen["terms"])
+        for line in frozen["lines"]:
+            row = line["row"]
+            spell_currency(line["terms"])
+            spell_currency(row)
+            if row.get("tickets") is None:
+                time = {name: row[name] for name in ("minutes", "billed_minutes", "amount") if name in row}
+                row["tickets"] = [{"ticket": None, **time}] if row["minutes"] else []
+            if line.get("work") is None:
+                line["work"] = list(billed_work(line, in_force))
+        connection.execute(SET_RECORD, {"id": number, "record": json.dumps(frozen, ensure_ascii=False)})
+
+
+STATEMENTS = sa.text("SELECT id, closed_at, record FROM statements")
+SET_RECORD = sa.text("UPDATE statements SET record = :record WHERE id = :id")
+MOVES = sa.text("""
+    SELECT sessions.id AS session_id, corrections.person, corrections.project, to_project,
+        start_minute, end_minute, corrections.created_at, undone_at
+    FROM corrections LEFT JOIN sessions ON sessions.key = corrections.session_id
+    WHERE kind = 'move' AND purged_session_id IS NULL
+    ORDER BY corrections.id
+""")
+ROOTS = sa.text("""
+    SELECT DISTINCT root FROM sessions
+    JOIN activity_hours ON activity_hours.session_id = sessions.key
+    JOIN contexts ON contexts.id = activity_hours.context_id
+    WHERE sessions.id = :id
+""")
+
+
+def spell_currency(holder: dict[str, Any]) -> None:
+    """A client in the settings could have a currency of "eur"."""
+    if currency := (holder.get("currency") or "").strip():
+        holder["currency"] = currency.upper() if len(currency) == 3 and currency.isascii() else currency
+
+
+def billed_work(line: dict[str, Any], moves: Sequence[Any]) -> Iterator[tuple[str, str, list[list[int]]]]:
+    """The minutes that a line billed of each session, by the project or root that they had before any move.
+
+    Before format 0006, a line had only its own clock time, and each session's project after the moves.
+    """
+    row = line["row"]
+    minutes = sorted({minute for start, end, *_ in line["time"] for minute in range(start, end)})
+    for billed in (row.get("explanation") or {}).get("sessions", ()):
+        session_id, project = billed["session_id"], billed["project"]
+        own = [
+            move
+            for move in moves
+            if move.session_id in (None, session_id) and move.person in (None, row["person"])
+        ]
+        roots = op.get_bind().scalars(ROOTS, {"id": session_id}).all() if own else []
+        for first in sorted({project, *roots, *(move.project for move in own if move.project)}):
+            names = {first, *roots} if len(roots) == 1 else {first}
+            if kept := [minute for minute in minutes if (moved_to(names, minute, own) or first) == project]:
+                yield session_id, first, as_spans(kept)
+
+
+def moved_to(names: set[str], minute: int, moves: Sequence[Any]) -> str | None:
+    """Where these moves take a minute of work whose project and root have these names."""
+    destination = None
+    for move in moves:
+        if move.project in (None, *names) and (move.start_minute or 0) <= minute < (move.end_minute or 2**31):
+            destination = move.to_project
+            names = {destination}
+    return destination
+
+
+def as_spans(minutes: list[int]) -> list[list[int]]:
+    spans: list[list[int]] = []
+    for minute in minutes:
+        if spans and spans[-1][1] == minute:
+            spans[-1][1] += 1
+        else:
+            spans.append([minute, minute + 1])
+    return spans

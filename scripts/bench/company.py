@@ -14,6 +14,7 @@ import psutil
 
 from minutebook.common.clock import MINUTE, system_clock
 from minutebook.messages.delivery import (
+    FORMAT,
     Checkpoint,
     Coverage,
     Delivery,
@@ -125,7 +126,7 @@ class _Person:
         checkpoint = Checkpoint(f"{root}/{report.id}", now, now, now, "", state, 3, report.id, now // MINUTE)
         delivery = Delivery("laptop", "me", [report], [checkpoint], completes_sync=True, homes=["/home/me"])
         delivery.coverage = Coverage()
-        await self._send("/sync", delivery)
+        await self._send(f"/sync?format={FORMAT}", delivery)
 
     async def _hook(self) -> None:
         """The hook posts its event on a new connection. The collector then finds it in the trail."""
@@ -146,7 +147,8 @@ class _Person:
     async def _report(self) -> None:
         if self._signals:
             await self._send(
-                "/sync", Delivery("laptop", "me", known_sessions=[KnownSession(self._signals, True)])
+                f"/sync?format={FORMAT}",
+                Delivery("laptop", "me", known_sessions=[KnownSession(self._signals, True)]),
             )
 
     async def _poll(self) -> None:

@@ -10,7 +10,14 @@ from pathlib import Path
 import msgspec
 
 from minutebook.common.clock import DAY, MINUTE, MINUTES_A_DAY, system_clock
-from minutebook.messages.delivery import Delivery, EditorTime, ModelRequests, SessionReport, WorkInContext
+from minutebook.messages.delivery import (
+    FORMAT,
+    Delivery,
+    EditorTime,
+    ModelRequests,
+    SessionReport,
+    WorkInContext,
+)
 from scripts.bench.stress import measure
 from scripts.bench.tools import Connection, Folder, latency, timed
 from scripts.harness import MINUTEBOOK, Sandbox
@@ -46,7 +53,7 @@ def _fill(box: Sandbox, days: int) -> None:
         for day in range(today - days, today):
             # Day 2 of the epoch was a Saturday.
             for person in range(_PEOPLE if day % 7 not in (2, 3) else 0):
-                connection.send("/sync", msgspec.to_builtins(_working_day(person, day)))
+                connection.send(f"/sync?format={FORMAT}", msgspec.to_builtins(_working_day(person, day)))
 
 
 def _working_day(person: int, day: int) -> Delivery:

@@ -17,6 +17,7 @@ import msgspec
 from minutebook.common.clock import DAY, MINUTE, MINUTES_A_DAY, format_minute, system_clock
 from minutebook.common.values import TitleRank
 from minutebook.messages.delivery import (
+    FORMAT,
     Delivery,
     EditorTime,
     ModelRequests,
@@ -69,7 +70,7 @@ class _Term:
         for number in range(_CLIENTS):
             self._add_client(number)
         for day in self._days:
-            self._server.send("/sync", msgspec.to_builtins(self._delivery(day)))
+            self._server.send(f"/sync?format={FORMAT}", msgspec.to_builtins(self._delivery(day)))
         for correction in self._corrections():
             self._server.send("/corrections", correction)
         # The last 30 days stay open.

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from minutebook.errors import Unavailable
-from tests.support.posting import hook, worked
+from tests.support.posting import SYNC, hook, worked
 
 _RECORD_NOTIFICATIONS = """
 window.shown = [];
@@ -71,5 +71,5 @@ def test_a_failing_sync_has_a_banner_until_it_works(api, page):
     expect(page.locator(".banner")).to_contain_text(
         "Sync is failing, so recent work is missing. The store is locked."
     )
-    api.post("/sync", json={"machine": "m", "person": "me", "completes_sync": True}).raise_for_status()
+    api.post(SYNC, json={"machine": "m", "person": "me", "completes_sync": True}).raise_for_status()
     expect(page.locator(".banner")).to_be_hidden()

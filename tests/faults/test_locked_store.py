@@ -1,6 +1,7 @@
 import sqlite3
 from contextlib import closing
 
+from tests.support.posting import SYNC
 from tests.support.server import connect, eventually
 from tests.support.transcripts import append, claude_file, user
 
@@ -27,7 +28,7 @@ def test_a_sync_that_keeps_failing_shows_in_health_and_doctor_until_it_works(ser
         # Live state in the same delivery still arrives.
         signal = {"session_id": "s2", "agent": "codex", "kind": "start", "at": 1, "cwd": "/work"}
         delivery = {"machine": "far", "person": "me", "signals": [signal], "completes_sync": True}
-        assert api.post("/sync", json=delivery).status_code == 503
+        assert api.post(SYNC, json=delivery).status_code == 503
         assert api.get("/session/s2/status").json()["hasActivePrompt"]
     eventually(lambda: health()["sync_error"] is None)
     assert api.get("/reports/totals").json()["totals"]["active_minutes"] == 2

@@ -12,6 +12,7 @@ from minutebook.config import paths
 from minutebook.hook import failures
 from minutebook.server import run
 from tests.support.peers import fake_server, forward
+from tests.support.posting import SYNC
 from tests.support.server import COMMAND, eventually, server_process, unused_url
 from tests.support.stand_in import PATIENT
 from tests.support.transcripts import (
@@ -173,7 +174,7 @@ def test_a_demo_takes_nothing_from_real_agents(serve):
     api = serve(demo=True)
     hook("SessionStart", api.url)
     assert "is a demo" in last_failure()
-    assert api.post("/sync", json={"machine": "m", "person": "p"}).status_code == 409
+    assert api.post(SYNC, json={"machine": "m", "person": "p"}).status_code == 409
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from minutebook.notify import record, targets
 from minutebook.notify.notifier import Notifier
 from tests.support.needs import not_on_windows
 from tests.support.peers import fake_server
-from tests.support.posting import hook, worked
+from tests.support.posting import SYNC, hook, worked
 from tests.support.server import COMMAND, eventually, running_server, unused_url
 
 
@@ -104,7 +104,7 @@ def test_a_crash_in_the_middle_of_long_work_is_due_until_the_session_is_purged(a
     tell(api, clock, "UserPromptSubmit")
     clock.advance(minutes=7)
     death = {"session_id": "s", "agent": "codex", "kind": "close", "at": clock(), "outcome": "cancelled"}
-    api.post("/sync", json={"machine": "laptop", "person": "me", "signals": [death]}).raise_for_status()
+    api.post(SYNC, json={"machine": "laptop", "person": "me", "signals": [death]}).raise_for_status()
     assert due(api) == ["Codex quit in mid-turn after 7m"]
     with Client(api.url) as client:
         client.purge("s")

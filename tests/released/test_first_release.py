@@ -1,24 +1,20 @@
-"""A store, a collector, a hook and a client of the first release all still work.
+"""A store of the first release opens whole.
 
 `0001.sqlite` was written by that release, from the recordings, one case and some posts. `0001.json` has what
 its routes answered.
 """
 
 import json
-import sys
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
 from minutebook.config.settings import ClientSettings
-from tests.support.billing import set_client
-from tests.support.clock import stamp
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import worked
-from tests.support.released import all_rows, assert_same_answers, put_in_place, run_released
-from tests.support.server import eventually, server_process, unused_url
-from tests.support.transcripts import append, assistant, claude_file, user
+from tests.support.released import all_rows, assert_same_answers, put_in_place
+from tests.support.server import unused_url
 
 HERE = Path(__file__).parent
 ANSWERS = json.loads((HERE / "0001.json").read_text())
@@ -77,50 +73,3 @@ def test_a_store_that_cannot_be_backed_up_is_not_upgraded(released_store, cli, s
     sqlite_path.with_name("minutebook.db-backups").write_text("in the way")
     assert "Can't back up" in cli("sync", exits=1).stderr
     assert all_rows(sqlite_path) == all_rows(HERE / "0001.sqlite")
-
-
-PROGRAM = """
-import sys
-from minutebook.client import Client
-with Client(sys.argv[1]) as client:
-    [entry] = client.history(days=30000)
-    billed = client.timesheet(days=30000).totals.billed_minutes
-    print(entry.active_minutes, billed, len(client.live_state().sessions))
-"""
-
-
-def test_the_first_releases_collector_hook_and_client_work_with_this_server(
-    first_release, api, cli, monkeypatch
-):
-    monkeypatch.setenv("MINUTEBOOK_URL", api.url)
-    append(claude_file(), user("10:00"), assistant("10:20"))
-    run_released(first_release, "sync", "--to", api.url)
-    assert api.get("/reports/totals").json()["totals"]["attended_minutes"] == 21
-    # The two releases take turns on one machine, each from the other's checkpoint.
-    cli("sync", "--to", api.url)
-    assert api.get("/reports/totals").json()["totals"]["attended_minutes"] == 16
-    append(claude_file(), assistant("10:21"))
-    assert json.loads(run_released(first_release, "sync", "--to", api.url, "--json"))["recorded"] == 1
-    event = {
-        "session_id": "s1",
-        "hook_event_name": "UserPromptSubmit",
-        "cwd": "/work/api",
-        "timestamp": stamp("17:59"),
-    }
-    eventually(
-        lambda: (
-            run_released(first_release, "hook", "claude", input=json.dumps(event))
-            or api.service.bridge.sessions
-        )
-    )
-    # That client knows no basis `focus`, which work without a client has.
-    set_client(api, "Acme", projects=["/work/*"])
-    assert run_released(first_release, api.url, command=[sys.executable, "-P", "-c", PROGRAM]) == "3 3 1\n"
-
-
-def test_this_collector_refuses_its_server_with_a_clear_message(first_release, cli):
-    append(claude_file(), user("10:00"))
-    with server_process("--no-sync", PYTHONPATH=first_release) as old:
-        for flags in ([], ["--watch"]):
-            assert "Upgrade the server first" in cli("sync", "--to", old.url, *flags, exits=1).stderr
-        assert old.get("/sessions/s1").status_code == 404

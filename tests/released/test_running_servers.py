@@ -1,12 +1,13 @@
-"""A server of an earlier release that is left running while its store is upgraded."""
+"""A server or a collector of an earlier release that is left running through an upgrade."""
 
 from datetime import UTC, datetime
 
 import pytest
 
 from tests.support.postgresql import execute, on_both_databases
-from tests.support.released import put_in_place
+from tests.support.released import put_in_place, run_released
 from tests.support.server import connect, server_process, unused_url
+from tests.support.transcripts import append, claude_file, user
 
 
 @on_both_databases
@@ -48,3 +49,20 @@ def test_nothing_differs_from_its_source_in_a_released_store(revision, database,
         "hours": 0,
         "search_texts": 0,
     }
+
+
+@pytest.mark.parametrize("release", ["first_release", "second_release", "third_release"])
+def test_an_older_collector_is_told_to_upgrade(request, release, api):
+    append(claude_file(), user("10:00"))
+    with pytest.raises(AssertionError, match="Upgrade Minutebook on this machine"):
+        run_released(request.getfixturevalue(release), "sync", "--to", api.url)
+    assert api.post("/sync", json={"machine": "m", "person": "me"}).json()["code"] == "collector_too_old"
+    assert api.get("/sessions/s1").status_code == 404
+
+
+def test_this_collector_sends_nothing_to_an_older_server(third_release, cli):
+    append(claude_file(), user("10:00"))
+    with server_process("--no-sync", PYTHONPATH=third_release) as old:
+        for flags in ([], ["--watch"]):
+            assert "Upgrade the server first" in cli("sync", "--to", old.url, *flags, exits=1).stderr
+        assert old.get("/sessions/s1").status_code == 404

@@ -4,9 +4,10 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 from minutebook.common.clock import format_minute
+from minutebook.messages.delivery import FORMAT
 from tests.support.posters import FIRST, Poster
 from tests.support.postgresql import on_both_databases, on_postgresql
-from tests.support.posting import API, worked
+from tests.support.posting import API, SYNC, worked
 from tests.support.server import eventually
 from tests.support.transcripts import append, claude_file, user
 
@@ -29,8 +30,8 @@ def test_two_peoples_time_stays_apart_even_on_machines_of_one_name(serve, cli, h
 def test_a_checkpoint_may_have_the_longest_path(api):
     path = "".join(chr(0x4E00 + number * 7919 % 20_000) for number in range(4096))
     mark = {"path": path, "size": 1, "mtime_ns": 1, "offset": 1, "fingerprint": "", "state": "{}"}
-    api.post("/sync", json={"machine": "m", "person": "p", "checkpoints": [mark]}).raise_for_status()
-    assert api.get("/sync/checkpoints?machine=m").json()["checkpoints"] == [mark]
+    api.post(SYNC, json={"machine": "m", "person": "p", "checkpoints": [mark]}).raise_for_status()
+    assert api.get(f"/sync/checkpoints?format={FORMAT}&machine=m&person=p").json()["checkpoints"] == [mark]
 
 
 @on_postgresql

@@ -1,9 +1,12 @@
 import asyncio
 
 from minutebook.common.clock import MINUTE, parse_instant
+from minutebook.messages.delivery import FORMAT
 from minutebook.store.ledger.rows import Rows, SessionRow
 from tests.support.clock import stamp
 
+SYNC = f"/sync?format={FORMAT}"
+CHECKPOINTS = f"/sync/checkpoints?format={FORMAT}&machine=laptop&person=me"
 API = "/workspaces/%2Fwork%2Fapi"
 
 

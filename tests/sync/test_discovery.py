@@ -8,6 +8,7 @@ import pytest
 from minutebook.config import paths
 from minutebook.sync import watching
 from tests.support.needs import not_on_windows
+from tests.support.posting import CHECKPOINTS
 from tests.support.server import eventually, unused_url
 from tests.support.transcripts import append, gemini, qwen, user
 
@@ -98,5 +99,5 @@ def test_a_linked_folder_is_watched_by_its_real_path(serve, home, tmp_path, monk
         append(path, user(time))
         eventually(lambda count=count: api.get("/sessions/s1").json().get("active_minutes") == count)
     assert watched == [tmp_path / "disk/projects"]
-    [checkpoint] = api.get("/sync/checkpoints?machine=laptop").json()["checkpoints"]
+    [checkpoint] = api.get(CHECKPOINTS).json()["checkpoints"]
     assert checkpoint["path"] == str(home / ".claude" / CLAUDE_FILE)

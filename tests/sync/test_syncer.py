@@ -314,7 +314,7 @@ async def test_an_older_file_of_a_session_that_is_read_later_changes_neither_its
         at = minute(time) * 60_000
         work = WorkInContext("api", "/work/api", name, False, [(at, at, 1)])
         report = SessionReport(
-            "s", "gemini", branch=name, title=Title(name, TitleRank.GENERATED), work=[work]
+            "s", "gemini", 1, branch=name, title=Title(name, TitleRank.GENERATED), work=[work]
         )
         await ledger.real.deliver(Delivery("laptop", "me", [report]))
     session = await ledger.session("s")

@@ -5,7 +5,6 @@ import unicodedata
 
 from minutebook.common.clock import format_instant, system_clock
 from tests.support.needs import only_on_linux
-from tests.support.released import run_released
 from tests.support.repositories import repository
 from tests.support.server import eventually, server_process
 from tests.support.transcripts import append, claude_file, codex_event, codex_file, codex_meta, user
@@ -58,16 +57,6 @@ def test_the_machine_keeps_its_name_on_another_network(simulate, run, monkeypatc
     for name, files in (("laptop.home", 1), ("dhcp-17.cafe", 0)):
         monkeypatch.setenv("NETWORKS_NAME", name)
         assert run("sync", "--json").json["files"] == files
-
-
-def test_an_upgraded_store_gives_the_name_that_it_has(simulate, run, second_release, tmp_path, monkeypatch):
-    simulate(HOST_NAME)
-    append(claude_file(), user("10:00"))
-    monkeypatch.setenv("NETWORKS_NAME", "laptop.home")
-    run_released(f"{tmp_path}:{second_release}", "sync")
-    append(claude_file("s2"), user("12:00"))
-    monkeypatch.setenv("NETWORKS_NAME", "dhcp-17.cafe")
-    assert run("report", *DAY, "--machine", "laptop.home", "--json").json["totals"]["active_minutes"] == 2
 
 
 def test_an_append_to_a_file_that_is_held_open_is_seen(simulate):

@@ -264,7 +264,6 @@ AGENT = Agent(
             "SessionEnd": hooks.CLOSE,
         },
         timeout=5000,  # in milliseconds
-        least_timeout=1000,
         instant_tools=("edit", "ask_user", "exit_plan_mode"),
         shell_tools=("exec",),
         approval="Gemini CLI runs them only in folders that you trust.",

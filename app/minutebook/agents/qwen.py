@@ -233,7 +233,6 @@ AGENT = Agent(
         },
         # Older releases take any timeout for milliseconds, and newer ones only from 1,000 on.
         timeout=5000,
-        least_timeout=1000,
         takes_shell=True,
         question_tool="ask_user_question",
         reports_approval=True,

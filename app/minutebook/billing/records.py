@@ -54,8 +54,8 @@ class Line(Struct):
     is_noted: bool
     # Of a frozen line: the minutes of all that person's sessions around that day. `expiry.py` says why.
     evidence: int = 0
-    # Of a frozen line. Statements from before format 0006 have none.
-    work: list[BilledWork] | None = None
+    # Of a frozen line.
+    work: list[BilledWork] = []
     # As the client's copy has them: only real keys, and the rest as one.
     shown_tickets: list[TicketTime] = []
 
@@ -116,14 +116,12 @@ class Closed(NamedTuple):
     @classmethod
     def of(cls, row: StatementRow) -> "Closed":
         frozen = msgspec.json.decode(row.record, type=Frozen)
-        # The client may have been renamed since. One from the settings could once have a currency of "eur".
-        currency = money.tidy_currency(frozen.terms.currency)
-        if (frozen.terms.client, frozen.terms.currency) != (row.client, currency):
-            frozen.terms = replace(frozen.terms, client=row.client, currency=currency)
+        # The client may have been renamed since.
+        if frozen.terms.client != row.client:
+            frozen.terms = replace(frozen.terms, client=row.client)
             for line in frozen.lines:
                 line.row.client = row.client
-                line.row.currency = line.row.currency and currency
-                line.terms = replace(line.terms, client=row.client, currency=currency)
+                line.terms = replace(line.terms, client=row.client)
         return cls(row, frozen)
 
     @property

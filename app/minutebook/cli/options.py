@@ -16,10 +16,11 @@ from minutebook.cli.days import with_days
 from minutebook.common.clock import Clock, system_clock
 from minutebook.common.network import is_loopback
 from minutebook.common.values import MAX_GAP
+from minutebook.config import machine
+from minutebook.config.loading import load_settings
 from minutebook.config.settings import Settings, find_zone
 from minutebook.errors import BadSetting, InvalidInput
 from minutebook.models.queries import Range
-from minutebook.sync.own_machine import settings_with_a_kept_name
 from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
 
 T = TypeVar("T")
@@ -95,8 +96,9 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def load(**options: Any) -> Any:
+            machine.keep_name()
             try:
-                settings = settings_with_a_kept_name(**{name: options.pop(name) for name in names})
+                settings = load_settings(**{name: options.pop(name) for name in names})
             except BadSetting as error:
                 if error.code == "bad_flag":
                     raise click.UsageError(str(error)) from None

@@ -65,7 +65,9 @@ class Divider:
                 if report.title and not (
                     standing.held and standing.held.title and standing.held.title.rank > report.title.rank
                 ):
-                    standing.held = SessionReport(report.id, report.agent, title=report.title)
+                    standing.held = SessionReport(
+                        report.id, report.agent, report.file_key, title=report.title
+                    )
             else:
                 shared.sessions += self._shared_part(report, standing)
                 private.sessions.append(self._part(report, is_shared=False))

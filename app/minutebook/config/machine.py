@@ -8,21 +8,17 @@ from minutebook.config import paths
 
 
 def name() -> str:
-    return kept_name() or socket.gethostname()
-
-
-def kept_name() -> str | None:
     with suppress(OSError):
-        return _file().read_text(encoding="utf-8-sig", errors="replace").strip() or None
-    return None
+        return _file().read_text(encoding="utf-8-sig", errors="replace").strip() or socket.gethostname()
+    return socket.gethostname()
 
 
-def keep(chosen: str) -> None:
-    """Keep a name, unless there is one. In a home that can't be written, the host's name stands in."""
+def keep_name() -> None:
+    """Keep the host's name, unless one is kept. In a home that can't be written, it stands in each time."""
     with suppress(OSError):
         _file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _file().open("x", encoding="utf-8", errors="replace") as file:
-            file.write(chosen)
+            file.write(socket.gethostname())
 
 
 def _file() -> Path:

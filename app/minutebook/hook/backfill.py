@@ -28,11 +28,13 @@ def _sync() -> None:
     from minutebook.client import Client
     from minutebook.collector.opening import outlet_to
     from minutebook.common.clock import system_clock
-    from minutebook.sync.own_machine import settings_with_a_kept_name
+    from minutebook.config import machine
+    from minutebook.config.loading import load_settings
     from minutebook.sync.result import SyncResult
     from minutebook.sync.syncer import Syncer
 
-    settings = settings_with_a_kept_name()
+    machine.keep_name()
+    settings = load_settings()
 
     async def deliver(client: Client) -> SyncResult:
         async with outlet_to(client, settings, system_clock) as outlet:

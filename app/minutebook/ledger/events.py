@@ -44,7 +44,6 @@ class EventReader:
             instant = parse_instant(text)
         except ValueError as error:
             raise ValueError(f"`ts` {error}.") from None
-        # The first release ignored other fields, so a caller may have a `by` with a meaning of its own.
         actor = event.get("by")
         if actor == "person":
             self.events.acts.append(instant)

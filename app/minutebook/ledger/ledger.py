@@ -91,15 +91,13 @@ class Ledger:
             notices=reader.notices(counts),
         )
 
-    async def checkpoints(self, machine: str, person: str | None) -> list[Checkpoint]:
+    async def checkpoints(self, machine: str, person: str) -> list[Checkpoint]:
         now = self.clock()
 
         def load(connection: Any) -> list[Checkpoint]:
-            whose = former_names.present_name(connection, person or self.settings.person)
+            whose = former_names.present_name(connection, person)
             first_kept = retention.first_kept(connection, whose, Retention.of(self.settings, now))
-            return checkpoints.load(
-                connection, machine, person and whose, (first_kept, (now + DAY) // MINUTE)
-            )
+            return checkpoints.load(connection, machine, whose, (first_kept, (now + DAY) // MINUTE))
 
         return await self.store.read(load)
 

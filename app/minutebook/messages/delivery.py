@@ -1,7 +1,4 @@
-"""What sync hands to a store or a server: ids, metadata and minutes, and no text of a conversation.
-
-Collectors of every release send these, so a field may be added with a default, and never changed.
-"""
+"""What sync hands to a store or a server: ids, metadata and minutes, and no text of a conversation."""
 
 from typing import Annotated, Protocol
 
@@ -19,10 +16,11 @@ from minutebook.common.values import (
     Text,
     TitleRank,
 )
+from minutebook.errors import Conflict
 from minutebook.messages.signals import KnownSession, Signal
 
-# Rises when a server must understand a new field. A collector won't deliver to a server with a lower one.
-FORMAT = 4
+# Rises with any change to these types. A collector and its server must have the same.
+FORMAT = 5
 MAX_UNREAD = 20
 
 _Size = Annotated[int, Meta(ge=0, le=MAX_BIG_INTEGER)]
@@ -84,6 +82,8 @@ class SessionReport(Struct, omit_defaults=True):
 
     id: str
     agent: ShortName
+    # Stands for the file, wherever it is moved.
+    file_key: Annotated[int, Meta(ge=1, le=MAX_BIG_INTEGER)]
     from_subagent: bool = False
     cwd: PathText | None = None
     project: PathText | None = None
@@ -94,8 +94,6 @@ class SessionReport(Struct, omit_defaults=True):
     source_type: SourceType | None = None
     source_id: Text | None = None
     work: list[WorkInContext] = []
-    # Stands for the file, wherever it is moved. Without one, the kind of its minutes is unknown.
-    file_key: Annotated[int, Meta(ge=1, le=MAX_BIG_INTEGER)] | None = None
     # Where this thread began, if that is in no repository.
     began_in: PathText | None = None
     revision: Revision | None = None
@@ -140,9 +138,16 @@ def path_digest(path: str) -> str:
     return digest(path)
 
 
+def server_too_old(server: str) -> Conflict:
+    return Conflict(
+        f"{server} is older than this collector, so nothing was sent. Upgrade the server first.",
+        "server_too_old",
+    )
+
+
 class Checkpoints(Struct):
     checkpoints: list[Checkpoint]
-    format: int = 1
+    format: int
 
 
 class Keeping(Struct):

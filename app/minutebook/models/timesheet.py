@@ -108,7 +108,6 @@ class Row(Struct, omit_defaults=True):
     statement: int | None = None
     rate: str | None = None
     explanation: Explanation | None = None
-    # Statements from before format 0006 have none.
     tickets: list[TicketTime] | None = None
 
 

@@ -68,7 +68,7 @@ class Attribution:
         agent = reading.transcript.agent
         named = reading.titles.items() if self._keeps_titles else ()
         reports = [
-            SessionReport(session_id, agent, title=title)
+            SessionReport(session_id, agent, _file_key(reading.transcript), title=title)
             for session_id, title in named
             if is_session_id(session_id)
         ]
@@ -207,8 +207,8 @@ def _former_session(reading: Reading, tally: Tally, report: SessionReport) -> li
         SessionReport(
             former_id,
             report.agent,
+            report.file_key,
             report.from_subagent,
-            file_key=report.file_key,
             revision=Revision(minutes),
         )
     ]

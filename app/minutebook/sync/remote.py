@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from minutebook.client import Client
-from minutebook.errors import Conflict, MinutebookError
-from minutebook.messages.delivery import FORMAT, Checkpoint, Checkpoints, Delivery, Receipt
+from minutebook.errors import MinutebookError
+from minutebook.messages.delivery import FORMAT, Checkpoint, Checkpoints, Delivery, Receipt, server_too_old
 
 log = logging.getLogger(__name__)
 
@@ -29,23 +29,16 @@ class ServerSink:
 
     async def checkpoints(self, machine: str, person: str) -> list[Checkpoint]:
         # A server that has never answered is more likely a wrong address than a restart.
-        found = await self._call(
-            self.retry_seconds / 4,
-            Checkpoints,
-            "GET",
-            "/sync/checkpoints",
-            query={"machine": machine, "person": person},
-        )
-        if found.format < FORMAT:
-            raise Conflict(
-                f"The server at {self.client.url} runs an older Minutebook, which would lose what this one "
-                "knows of each minute. Nothing was sent. Upgrade the server first.",
-                "server_too_old",
-            )
+        query = {"machine": machine, "person": person, "format": FORMAT}
+        found = await self._call(self.retry_seconds / 4, Checkpoints, "GET", "/sync/checkpoints", query=query)
+        # An older server doesn't look at the format.
+        if found.format != FORMAT:
+            raise server_too_old(f"The server at {self.client.url}")
         return found.checkpoints
 
     async def deliver(self, delivery: Delivery) -> Receipt:
-        return await self._call(self.retry_seconds, Receipt, "POST", "/sync", body=delivery)
+        query = {"format": FORMAT}
+        return await self._call(self.retry_seconds, Receipt, "POST", "/sync", body=delivery, query=query)
 
     async def _call(self, retry_seconds: float, answer: type[T], method: str, path: str, **rest: Any) -> T:
         deadline = time.monotonic() + retry_seconds

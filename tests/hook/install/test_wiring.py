@@ -119,7 +119,7 @@ def test_a_timeout_of_five_milliseconds_is_flagged_and_repaired(cli):
     file = wiring.settings_file(AGENTS["qwen"])
     right = file.read_text()
     file.write_text(right.replace("5000", "5"))
-    assert "`timeout`" in check_of(cli, "qwen")["hooks_problem"]
+    assert "They differ" in check_of(cli, "qwen")["hooks_problem"]
     cli("hooks", "install", "qwen")
     assert file.read_text() == right
 

@@ -7,11 +7,12 @@ from urllib.parse import quote
 
 import pytest
 
+from minutebook.messages.delivery import FORMAT
 from minutebook.server.app import routed_app
 from tests.support.billing import DAY, close, correct, set_client
 from tests.support.clock import minute, stamp
 from tests.support.postgresql import on_both_databases
-from tests.support.posting import API, hook
+from tests.support.posting import API, CHECKPOINTS, SYNC, hook
 
 RATE = "987.65"
 ADMINS_ONLY = re.compile(r"/(backups|clients|statements|tokens|people|metrics|sweep|reports/budgets)\b")
@@ -61,8 +62,8 @@ def delivery(person, session_id, cwd="/work/api", project=None, first="10:00"):
 
 def settle_in(client, person):
     """Give a member one of everything. All that is theirs has their name in it. Returns what a path needs."""
-    client.post("/sync", json=delivery(person, f"{person}-1")).raise_for_status()
-    client.post("/sync", json=delivery(person, f"{person}-2", f"/{person}", first="11:00")).raise_for_status()
+    client.post(SYNC, json=delivery(person, f"{person}-1")).raise_for_status()
+    client.post(SYNC, json=delivery(person, f"{person}-2", f"/{person}", first="11:00")).raise_for_status()
     hook(client, f"{person}-1", "PermissionRequest")
     hook(client, f"{person}-live", "UserPromptSubmit")
     group = client.post(f"{API}/session-groups", json={"name": f"{person}'s", "color": "red"}).json()["group"]
@@ -107,6 +108,8 @@ def ask(client, method, route, target):
     }
     body = next((body for ending, body in bodies.items() if route.endswith(ending)), None)
     query = {"timeoutMs": 0, "afterSeconds": 0, "machine": "laptop"}
+    if route.startswith("/sync"):
+        query |= {"format": FORMAT, "person": "me"}
     query = {
         name: value for name, value in (query | target.get("query", {})).items() if takes(route, method, name)
     }
@@ -201,7 +204,7 @@ def test_a_member_can_neither_read_nor_change_what_is_anothers(api, ana, bob, ta
             "/session/bob-live/status",
             "/corrections",
             "/reports/usage",
-            "/sync/checkpoints?machine=laptop",
+            CHECKPOINTS,
         ]
         return [bob.get(path).raise_for_status().json() for path in paths]
 

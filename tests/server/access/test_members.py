@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.billing import billed, correct, refusal, set_client, sheet, work
 from tests.support.postgresql import on_both_databases
-from tests.support.posting import API, hook
+from tests.support.posting import API, CHECKPOINTS, hook
 from tests.support.transcripts import append, claude_file, user
 
 
@@ -34,7 +34,7 @@ def test_two_people_with_one_machine_name_and_one_path_share_no_checkpoint(api, 
         append(claude_file(name), user("10:00", sessionId=name))
         sit_as(member)
         assert cli("sync", "--json").json["recorded"] == 1
-        [checkpoint] = member.get("/sync/checkpoints?machine=laptop").json()["checkpoints"]
+        [checkpoint] = member.get(CHECKPOINTS).json()["checkpoints"]
         assert checkpoint["path"] == str(claude_file(name))
     assert minutes_by_person(api) == {"ana": 1, "bob": 1}
     assert minutes_by_person(ana) == {"ana": 1}

@@ -8,7 +8,6 @@ from minutebook.errors import Unavailable
 from minutebook.store.db import sqlite_version
 from minutebook.store.db.database import open_store
 from minutebook.store.ledger import jobs
-from tests.support.server import unused_url
 
 
 @pytest.fixture
@@ -60,4 +59,3 @@ async def test_a_fixed_sqlite_takes_no_turns(monkeypatch, sqlite_path):
 
 def test_doctor_has_no_warning_about_sqlite(with_the_bug, cli):
     cli("sync")
-    assert cli("doctor", "--url", unused_url(), "--json").json["sqlite_warning"] is None

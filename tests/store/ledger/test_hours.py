@@ -15,6 +15,7 @@ from minutebook.store.ledger.hours import hour_minutes
 from tests.support import effort
 from tests.support.clock import minute
 from tests.support.postgresql import on_both_databases
+from tests.support.posting import SYNC
 
 PEOPLE = ["ana", "bob", "cleo"]
 PROJECTS = ["acme/api", "acme/web", "hobby"]
@@ -52,7 +53,7 @@ class History:
         if self.random.random() < 0.3:
             session["revision"] = {"minutes": self.minutes()}
         body = {"machine": "laptop", "person": person, "sessions": [session]}
-        self.api.post("/sync", json=body).raise_for_status()
+        self.api.post(SYNC, json=body).raise_for_status()
 
     def post(self):
         session_id, person = self.session()
@@ -101,7 +102,7 @@ class History:
         return self.on_server(self.api.service.store.read(lambda each: each.execute(select(table)).all()))
 
     def report(self, path, **query):
-        return self.api.get(path, params={"size": 500, **query}).raise_for_status().json()
+        return self.api.get(path, params={**({"size": 500} if "history" in route else {}), **query}).raise_for_status().json()
 
 
 @pytest.mark.slow

@@ -64,8 +64,6 @@ class Hooks:
     windows_shell: Shell = "powershell"
     takes_shell: bool = False
     timeout: int = 5
-    # An installed timeout below this one is too short for some of its releases.
-    least_timeout: int = 0
     question_tool: str | None = None
     # Whether an event tells that a tool was approved. If not, only that tool's end does.
     reports_approval: bool = False

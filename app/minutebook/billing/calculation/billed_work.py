@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from minutebook.billing.clients import Clients
 from minutebook.billing.records import BilledWork, Closed, Line
 from minutebook.timeline.minute_sets import MinuteSet, union
-from minutebook.timeline.spans import Span, join
+from minutebook.timeline.spans import join
 from minutebook.timeline.work import Work, group
 
 
@@ -18,7 +18,7 @@ def record_work(lines: Iterable[Line], work: Sequence[Work], clients: Clients) -
         (part for part in work if not part.ignored), lambda part: (clients.of_work(part), part.person)
     )
     for line in lines:
-        billed = MinuteSet.of(_clock_time(line))
+        billed = MinuteSet.of(join((time.start, time.end) for time in line.time))
         own = by_client[line.row.client, line.row.person]
         line.work = []
         for (session_id, project), parts in group(
@@ -36,7 +36,7 @@ class Billings:
         self._by_session: defaultdict[tuple[str, str], list[tuple[Line, BilledWork]]] = defaultdict(list)
         for statement in closed:
             for line in statement.frozen.lines:
-                for billed in _billed_work(line):
+                for billed in line.work:
                     self._by_session[line.row.person, billed.session_id].append((line, billed))
 
     def marked(self, work: Iterable[Work]) -> list[Work]:
@@ -52,26 +52,12 @@ class Billings:
 
 def _divide(work: Work, billings: Iterable[tuple[Line, BilledWork]], clients: Clients) -> Iterator[Work]:
     for line, billed in billings:
-        # An older line knows only the project that the work had then, and the whole day's clock time.
-        project = work.project if line.work is None else _first_project(work)
-        if billed.project in (project, work.root) and line.row.client != clients.assigned(work):
+        if billed.project in (_first_project(work), work.root) and line.row.client != clients.assigned(work):
             inside, work = work.divide(MinuteSet.of(billed.spans))
             if inside.has_time:
                 yield replace(inside, billed_to=line.row.client)
     if work.has_time:
         yield work
-
-
-def _billed_work(line: Line) -> list[BilledWork]:
-    if line.work is not None:
-        return line.work
-    sessions = line.row.explanation.sessions if line.row.explanation else []
-    spans = _clock_time(line)
-    return [BilledWork(session.session_id, session.project, spans) for session in sessions]
-
-
-def _clock_time(line: Line) -> list[Span]:
-    return join((time.start, time.end) for time in line.time)
 
 
 def _first_project(work: Work) -> str:

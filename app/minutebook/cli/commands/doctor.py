@@ -165,7 +165,7 @@ def _sink_finding(subject: str, sink: "SinkCheck") -> _Finding:
 def _agent_findings(check: "AgentCheck") -> Iterator[_Finding]:
     agent = AGENTS[check.agent]
     if not check.exists:
-        yield _Finding(None, agent.label, f"There is no {check.folder}")
+        yield _Finding(None, agent.label, f"There is no {agent.main_root()}")
         return
     found = f"{counted(check.files, 'transcript')} in {', '.join(check.folders)}"
     if check.unread_files:

@@ -110,17 +110,10 @@ def _live_rows(client: "Client", person: str | None) -> list[CatalogRow]:
     """The longest wait comes first. The other states keep the most recently active first."""
 
     def place(row: CatalogRow) -> tuple[int, str]:
-        state = _state(row)
+        state = row.state or "idle"
         return list(_STATES).index(state), (row.state_since or "") if state == "waiting" else ""
 
     return sorted(client.sessions(live=True, person=person), key=place)
-
-
-def _state(row: CatalogRow) -> SessionState:
-    """The first release's server gives only the flags."""
-    if row.is_waiting_for_permission or row.is_waiting_for_user_question:
-        return "waiting"
-    return row.state or ("running" if row.has_active_prompt else "idle")
 
 
 def _label(row: CatalogRow) -> str:
@@ -133,7 +126,7 @@ def _label(row: CatalogRow) -> str:
 
 def _outcome(row: CatalogRow) -> str:
     """Its state, with a failed turn told apart from a finished one."""
-    return "failed" if _state(row) == "finished" and row.has_turn_error else _state(row)
+    return "failed" if row.state == "finished" and row.has_turn_error else row.state or "idle"
 
 
 def _how_long(row: CatalogRow, now: int) -> str:
@@ -173,7 +166,7 @@ def _print_table(rows: list[CatalogRow], now: int) -> None:
         folder = "" if row.workspace_cwd == row.project else row.workspace_cwd
         names = [row.agent, row.session_id, row.project, folder, row.branch or "", row.display_name or ""]
         person = row.person if has_people else ""
-        lines.append(TableRow([*state, person, *names], _STATES[_state(row)]))
+        lines.append(TableRow([*state, person, *names], _STATES[row.state or "idle"]))
     output.print_table(
         ["State", "For", "Worked", "Person", "Agent", "Session", "Project", "Folder", "Branch", "Title"],
         lines,

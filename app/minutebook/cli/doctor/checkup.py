@@ -74,13 +74,12 @@ class SinkCheck(Struct):
 
 class AgentCheck(Struct):
     agent: str
-    folder: str
     exists: bool
     files: int = 0
     hooks_wired: bool = False
     hooks_problem: str | None = None
     unknown_types: dict[str, int] = {}
-    # Every folder of this agent's that exists. `folder` is the first.
+    # Every folder of this agent's that exists.
     folders: list[str] = []
     last_hook_at: str | None = None
     unread_files: int = 0
@@ -99,8 +98,6 @@ class Checkup(Struct):
     agents: list[AgentCheck]
     unreadable: list[discovery.FileProblem]
     last_hook_failure: HookFailure | None
-    # Always None. It stays for programs that read it.
-    sqlite_warning: str | None
     # Globs that miss or tie, and clients that hide one in the settings.
     client_problems: list[str]
     # Folders in the settings where there is nothing to read.
@@ -145,7 +142,6 @@ async def examine(
         agents=list(filter(_is_worth_showing, agents.values())),
         unreadable=unreadable,
         last_hook_failure=_last_failure(),
-        sqlite_warning=None,
         client_problems=backend.client_problems,
         missing_folders=discovery.missing_folders(settings),
         notify=check_targets(settings, clock, sends_test),
@@ -269,8 +265,7 @@ def _last_month(settings: Settings, clock: Clock) -> date:
 def _check_agent(agent: Agent, settings: Settings) -> AgentCheck:
     roots = discovery.roots_of(agent, settings)
     existing = [storable(str(root), MAX_PATH) for root in roots if os.path.isdir(root)]
-    folder = existing[0] if existing else storable(str(agent.main_root()), MAX_PATH)
-    check = AgentCheck(agent.name, folder, exists=bool(existing), folders=existing)
+    check = AgentCheck(agent.name, exists=bool(existing), folders=existing)
     if agent.hooks:
         check.hooks_wired, check.hooks_problem = hooks.check_wiring(agent)
         check.last_hook_at = format_optional(hooks.last_arrival(agent))

@@ -22,23 +22,15 @@ def check_wiring(agent: Agent) -> tuple[bool, str | None]:
     try:
         commands = wiring.wired(agent)
         programs = {program_of(command) for command in commands.values()}
-        too_hasty = wiring.too_hasty(agent)
+        is_up_to_date = wiring.is_up_to_date(agent)
     except (MinutebookError, ValueError) as error:
         return False, str(error)
     advice = f"Run `minutebook hooks install {agent.name}`."
     gone = [program for program in programs if os.path.isabs(program) and not shutil.which(program)]
     if gone:
         return False, f"They run {gone[0]}, which is gone. {advice}"
-    missing = [event for event in wiring.hooks_of(agent).events if event not in commands]
-    if commands and missing:
-        return False, f"There is none for {', '.join(missing)}. {advice}"
-    if wiring.is_outdated(agent):
-        return (
-            False,
-            f"They are an earlier release's, which misses some of what {agent.label} now does. {advice}",
-        )
-    if too_hasty:
-        return False, f"Their `timeout` may be taken for a few milliseconds. {advice}"
+    if commands and not is_up_to_date:
+        return False, f"They differ from those that this Minutebook installs. {advice}"
     return bool(commands), None
 
 

@@ -42,12 +42,16 @@ class SettingsFile:
             f"{self.path} doesn't parse as plain JSON settings, and was left alone: {cause}."
         )
 
+    @property
+    def has_changed(self) -> bool:
+        return bool(self.content != self._as_loaded)
+
     def save(self) -> bool:
         """Write the file if it has changed, and say so.
 
         One that was made here goes again once it is empty.
         """
-        if self.content == self._as_loaded:
+        if not self.has_changed:
             return False
         if self._has_comments:
             raise self._what_to_paste()

@@ -49,39 +49,21 @@ def edited(agent: Agent) -> list[str]:
     return [event for event, text in wired(agent).items() if not _is_plain(text)]
 
 
-def is_outdated(agent: Agent) -> bool:
-    """Whether our own file differs from what `install` would now write, in more than its command."""
-    text_for = hooks_of(agent).whole_file
-    present = own_file.command_in(settings_file(agent)) if text_for else None
-    return bool(
-        text_for
-        and present
-        and not edited(agent)
-        and own_file.read(settings_file(agent)) != text_for(present)
-    )
-
-
-def too_hasty(agent: Agent) -> list[str]:
-    """The events whose hook would be stopped before it has started."""
-    if not hooks_of(agent).least_timeout:
-        return []
-    events = _load(agent).content.get("hooks", {})
-    return [
-        event
-        for event, groups in events.items()
-        if any(_is_hasty(hook, agent) for hook in _ours(groups, agent))
-    ]
-
-
-def _is_hasty(hook: JsonObject, agent: Agent) -> bool:
-    timeout = hook.get("timeout")
-    return isinstance(timeout, int | float) and timeout < hooks_of(agent).least_timeout
+def is_up_to_date(agent: Agent) -> bool:
+    """Whether the agent's file is as `install` would leave it."""
+    if text_for := hooks_of(agent).whole_file:
+        return bool(edited(agent)) or own_file.read(settings_file(agent)) == text_for(command(agent))
+    return not _with_our_hooks(agent).has_changed
 
 
 def install(agent: Agent) -> bool:
     """Add our hooks, and say whether the file had to change."""
     if text_for := hooks_of(agent).whole_file:
         return not edited(agent) and own_file.write(settings_file(agent), text_for(command(agent)))
+    return _with_our_hooks(agent).save()
+
+
+def _with_our_hooks(agent: Agent) -> SettingsFile:
     file = _load(agent)
     events = file.content.setdefault("hooks", {})
     ours = {"type": "command", "command": command(agent), "timeout": hooks_of(agent).timeout}
@@ -97,9 +79,9 @@ def install(agent: Agent) -> bool:
         for hook in present:
             if _is_plain(hook["command"]):
                 hook |= {"command": ours["command"], **in_powershell}
-            if _is_hasty(hook, agent):
-                hook["timeout"] = ours["timeout"]
-    return file.save()
+            if isinstance(timeout := hook.get("timeout"), int | float):
+                hook["timeout"] = max(timeout, hooks_of(agent).timeout)
+    return file
 
 
 def uninstall(agent: Agent) -> bool:

@@ -46,7 +46,7 @@ class Intake:
         # Set from a failed sync, whoever's it was, until minutes are stored again.
         self.failure: SyncFailure | None = None
 
-    async def checkpoints(self, machine: str, person: str | None) -> list[Checkpoint]:
+    async def checkpoints(self, machine: str, person: str) -> list[Checkpoint]:
         return await self._ledger.checkpoints(machine, person)
 
     async def deliver(self, delivery: Delivery, member: str | None = None) -> Receipt:

@@ -1,12 +1,18 @@
 """What hooks and collectors send."""
 
-from litestar import Router, get, post
-from litestar.params import FromPath, FromQuery, JSONBody
+from typing import Annotated, Any
 
+from litestar import Router, get, post
+from litestar.connection import ASGIConnection
+from litestar.handlers import BaseRouteHandler
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
+
+from minutebook import __version__
 from minutebook.agents.base.hooks import HookEvent
 from minutebook.calls.describing import Access
-from minutebook.common.values import storable, storable_or_none
-from minutebook.messages.delivery import FORMAT, Checkpoints, Delivery, Receipt
+from minutebook.common.values import storable
+from minutebook.errors import Conflict
+from minutebook.messages.delivery import FORMAT, Checkpoints, Delivery, Receipt, server_too_old
 from minutebook.server.intake.hook_receiver import HookAnswer
 from minutebook.server.requests import JsonRequest
 from minutebook.server.routes import handlers_in
@@ -22,18 +28,36 @@ async def post_hook(request: JsonRequest, agent: FromPath[str], data: JSONBody[H
     return await request.service.hooks.receive(agent, data, caller.member)
 
 
-@get("/sync/checkpoints", access=Access.MEMBERS)
+async def _same_format(connection: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:
+    """Refuse a collector of another release, before its delivery is decoded."""
+    given = connection.query_params.get("format", "")
+    if not given.isdecimal() or len(given) > 9 or int(given) < FORMAT:
+        raise Conflict(
+            f"This collector is older than the server, which runs {__version__}, so nothing was stored. "
+            "Upgrade Minutebook on this machine, and its next sync sends what is missing.",
+            "collector_too_old",
+        )
+    if int(given) > FORMAT:
+        raise server_too_old("The server")
+
+
+_Format = Annotated[int, QueryParameter(description="The format of the collector's deliveries.")]
+
+
+@get("/sync/checkpoints", guards=[_same_format], access=Access.MEMBERS)
 async def get_checkpoints(
-    request: JsonRequest, machine: FromQuery[str], person: FromQuery[str | None] = None
+    request: JsonRequest, format: _Format, machine: FromQuery[str], person: FromQuery[str]
 ) -> Checkpoints:
     """How far each of a person's transcripts on a machine has been read."""
     request.service.refuse_in_demo()
-    whose = storable_or_none(request.caller.delivering_as(person))
+    whose = storable(request.caller.delivering_as(person) or person)
     return Checkpoints(await request.service.intake.checkpoints(storable(machine), whose), FORMAT)
 
 
-@post("/sync", status_code=200, request_max_body_size=64 * 2**20, access=Access.MEMBERS)
-async def post_delivery(request: JsonRequest, data: JSONBody[Delivery]) -> Receipt:
+@post(
+    "/sync", status_code=200, request_max_body_size=64 * 2**20, guards=[_same_format], access=Access.MEMBERS
+)
+async def post_delivery(request: JsonRequest, format: _Format, data: JSONBody[Delivery]) -> Receipt:
     """Store a collector's minutes and checkpoints in one transaction, and apply its live signals."""
     request.service.refuse_in_demo()
     caller = request.caller

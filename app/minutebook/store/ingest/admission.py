@@ -20,7 +20,7 @@ class AdmittedWork(Struct, kw_only=True, gc=False):
     context: Context
     driver: Driver
     # Without one, the kind of its minutes is unknown, and it leaves no marks.
-    file_key: int | None
+    file_key: int
     # The minutes that this context is the first to have, and all in which it has work.
     own: set[int]
     worked: set[int]

@@ -72,7 +72,7 @@ class _Deliverer:
         self._ahead: dict[str | None, int] = {}
         self._receipt = Receipt()
         agents = {check_session_id(report.id): report.agent for report in delivery.sessions}
-        in_checkpoints = filter(None, map(checkpoints.session_of, delivery.checkpoints))
+        in_checkpoints = [each.session_id for each in delivery.checkpoints if each.session_id]
         everyone = dict.fromkeys(in_checkpoints, UNKNOWN) | agents
         self._rows = Rows(connection, everyone)
         self._full_ids = short_ids.match(connection, self._rows, agents, shortening, member)
@@ -211,12 +211,7 @@ class _Deliverer:
         emptied = {}
         for report, own in admitted:
             row = self._row(report.id)
-            if (
-                report.revision is None
-                or report.file_key is None
-                or row is None
-                or self._rows.stored_through(row) < 0
-            ):
+            if report.revision is None or row is None or self._rows.stored_through(row) < 0:
                 continue
             dismissed = {minute for minute in report.revision.minutes if fits_column(minute)}
             removed = reviser.revise(row, report.file_key, _witness(report), dismissed, own)
@@ -290,8 +285,7 @@ def _admitted_work(
         acts=acts,
         running=running,
         covers=(min(covered), max(covered)),
-        # Collectors of the first release don't say, and name only repositories.
-        is_repository=work.is_repository or work.project != work.root,
+        is_repository=work.is_repository,
         alias=work.alias,
     )
 

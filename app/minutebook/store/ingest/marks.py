@@ -17,8 +17,6 @@ _c = marks.c
 def add(connection: Connection, admitted: Iterable[AdmittedWork], context_ids: Mapping[Context, int]) -> None:
     rows = []
     for work in admitted:
-        if work.file_key is None:
-            continue
         worked, acts, running = hour_bits(work.worked), hour_bits(work.acts), hour_bits(work.running)
         for hour in {*worked, *acts, *running}:
             source = work.file_key, context_ids[work.context], int(work.driver)

@@ -1,18 +1,14 @@
 """How far each person's files on each machine have been read."""
 
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from typing import Any
 
-import msgspec
-from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import Connection, bindparam, case, delete, func, select, update
 
-from minutebook.common.ids import is_session_id
 from minutebook.common.values import MAX_INTEGER, clamped
 from minutebook.messages.delivery import Checkpoint, Delivery, path_digest, purged_path
-from minutebook.store.db.sql import KEYS, chunks, is_of, upsert
+from minutebook.store.db.sql import KEYS, chunks, upsert
 from minutebook.store.db.tables import checkpoints
 from minutebook.timeline.spans import Span
 
@@ -24,12 +20,8 @@ _RAISE_EXPIRY = (
 )
 
 
-class _ReaderState(Struct):
-    session_id: str | None = None
-
-
-def load(connection: Connection, machine: str, person: str | None, kept: Span) -> list[Checkpoint]:
-    """A login's checkpoints. Collectors of the first release name no person, and get their machine's."""
+def load(connection: Connection, machine: str, person: str, kept: Span) -> list[Checkpoint]:
+    """How far a person's files on a machine have been read."""
     # A file that has lost minutes which would now be kept must be read again.
     start, end = map(clamped, kept)
     version = case(((_c.expired_before > start) | (_c.ahead_from < end), 0), else_=_c.reader_version)
@@ -44,18 +36,8 @@ def load(connection: Connection, machine: str, person: str | None, kept: Span) -
         _c.session_id,
         _c.first_minute,
     )
-    own = select(*columns).where(_c.machine == machine, is_of(_c.person, person))
+    own = select(*columns).where(_c.machine == machine, _c.person == person)
     return [Checkpoint(*row) for row in connection.execute(own)]
-
-
-def session_of(checkpoint: Checkpoint) -> str | None:
-    if checkpoint.session_id or checkpoint.reader_version:
-        return checkpoint.session_id
-    # Collectors of the first release have it only in the reader's state.
-    with suppress(msgspec.DecodeError, RecursionError):
-        named = msgspec.json.decode(checkpoint.state, type=_ReaderState).session_id
-        return named if named and is_session_id(named) else None
-    return None
 
 
 def save(
@@ -74,7 +56,6 @@ def save(
             "machine": delivery.machine,
             "person": delivery.person,
             "digest": key,
-            "session_id": session_of(checkpoint),
         }
         is_from_start = row.pop("is_from_start")
         if row["session_id"] and is_purged(row["session_id"]):

@@ -47,7 +47,7 @@ def load(connection: Connection, person: str | None, name: str | None) -> list[M
 
 
 def note_sync(connection: Connection, delivery: Delivery, now: int) -> None:
-    """Record a sync that is complete. A collector from before format 0006 says nothing of its coverage."""
+    """Record a sync that is complete."""
     known = load(connection, delivery.person, delivery.machine)
     machine = known[0] if known else Machine(delivery.person, delivery.machine, now, now, None, BlindSpots())
     if delivery.coverage:
