@@ -880,6 +880,7 @@ export interface SessionPurge {
 export interface SessionReport {
   id: string;
   agent: string;
+  file_key: number;
   from_subagent?: boolean;
   cwd?: string | null;
   project?: string | null;
@@ -890,7 +891,6 @@ export interface SessionReport {
   source_type?: string | null;
   source_id?: string | null;
   work?: Array<WorkInContext>;
-  file_key?: number | null;
   began_in?: string | null;
   revision?: Revision | null;
   usage?: Array<ModelRequests>;

@@ -103,7 +103,7 @@ def test_the_hook_imports_no_other_package_than_platformdirs_and_psutil():
         for name in subprocess.check_output([sys.executable, "-c", code], text=True).split()
     }
     assert loaded - sys.stdlib_module_names == {"minutebook", "platformdirs", "psutil"}
-    assert not loaded & {"sqlite3", "argparse", "http", "asyncio"}
+    assert not loaded & {"sqlite3", "argparse", "asyncio"}
 
 
 def test_a_start_backfills_what_happened_while_the_server_was_down(serve, clock):

@@ -87,9 +87,11 @@ class Api(_Caller):
         listener = self._stack.enter_context(
             closing(run.listen(self.service.settings, "127.0.0.1", self._port))
         )
-        server = run.Server(self.service)
+        server = run.new_server(self.service)
         server.address = run.address(listener)
-        serving = asyncio.run_coroutine_threadsafe(server.serve([listener]), self.loop)
+        serving = asyncio.run_coroutine_threadsafe(
+            run.run_until_stopped(server, self.service, listener), self.loop
+        )
         self._stack.callback(serving.result)
         self._stack.callback(setattr, server, "should_exit", True)
         return server

@@ -17,9 +17,6 @@ class Limiter:
     def __init__(self) -> None:
         self._places = asyncio.Semaphore(_MOST_AT_ONCE)
         self._front = asyncio.Lock()
-        self.running = 0
-        # It is set whenever a turn begins or ends, and whoever watches clears it.
-        self.has_changed = asyncio.Event()
 
     @asynccontextmanager
     async def take(self) -> AsyncIterator[None]:
@@ -34,14 +31,8 @@ class Limiter:
                     self._front.release()
 
             timer = asyncio.get_running_loop().call_later(_SECONDS_ALONE, make_way)
-            self._count(1)
             try:
                 yield
             finally:
-                self._count(-1)
                 timer.cancel()
                 make_way()
-
-    def _count(self, step: int) -> None:
-        self.running += step
-        self.has_changed.set()

@@ -3,9 +3,7 @@
 import logging
 import os
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
-from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
@@ -13,13 +11,12 @@ import msgspec
 
 from minutebook.common.network import as_origin, is_url
 from minutebook.common.text import closest
-from minutebook.config import paths
+from minutebook.config import paths, sources
 from minutebook.config.settings import AgentSettings, ClientSettings, PriceSettings, Settings, find_zone
 from minutebook.errors import BadSetting, InvalidInput
 
 log = logging.getLogger(__name__)
 
-_PREFIX = "MINUTEBOOK_"
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings) if field.name != "set_by_hand"}
 # By a setting's or a field's name.
 _EXAMPLES = {
@@ -44,8 +41,6 @@ _EXAMPLES = {
     "notify_after_seconds": "20",
 }
 _BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
-# In the environment, these have commas between their items.
-_LISTS = ("untrusted_workspaces", "allowed_origins", "shared_projects")
 # The settings that are a table of named tables, and the type of each inner one.
 _TABLES: dict[str, type[msgspec.Struct]] = {
     "clients": ClientSettings,
@@ -64,7 +59,7 @@ def load_settings(**flags: object) -> Settings:
     """Read the three sources. A flag that is None was not given."""
     values = {}
     with_a_basis: set[str] = set()
-    for given in (*_from_file(), *_from_environment(os.environ)):
+    for given in (*_from_file(), *_from_environment()):
         values[given.name] = _checked(given)
         if given.name == "clients" and isinstance(given.value, dict):
             with_a_basis = {
@@ -84,7 +79,7 @@ def load_settings(**flags: object) -> Settings:
 
 def _from_file() -> Iterator[_Given]:
     path = paths.config_file()
-    for name, value in _read_toml(path).items():
+    for name, value in sources.in_file().items():
         if name not in _TYPES:
             meant = closest(name, _TYPES)
             hint = f" Did you mean `{meant}`?" if meant else ""
@@ -105,45 +100,19 @@ def _with_absolute_folders(agents: Mapping[str, AgentSettings], base: Path) -> d
     }
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Decimal)
-    except UnicodeDecodeError:
-        raise BadSetting(f"{path} is not UTF-8 text; save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise BadSetting(f"{path} is not valid TOML: {error}") from None
-    except OSError as error:
-        was_named = bool(os.environ.get(_PREFIX + "CONFIG"))
-        if isinstance(error, FileNotFoundError) and not was_named:
-            return {}
-        raise BadSetting(f"Can't read the settings in {path}: {error.strerror}.") from None
-
-
-def _from_environment(environ: Mapping[str, str]) -> Iterator[_Given]:
-    for variable, text in environ.items():
-        name = variable.removeprefix(_PREFIX).lower()
-        if not variable.startswith(_PREFIX) or name == "config" or not text:
-            continue
+def _from_environment() -> Iterator[_Given]:
+    for name, value in sources.in_environment().items():
+        variable = sources.PREFIX + name.upper()
         if name in _TYPES:
-            yield _Given(name, _from_text(name, text.strip()), f"in {variable}")
+            is_a_switch = _TYPES[name] is bool
+            yield _Given(
+                name, _BOOLEAN_WORDS.get(value.lower(), value) if is_a_switch else value, f"in {variable}"
+            )
         elif meant := closest(name, _TYPES):
-            raise BadSetting(f"Unknown setting {variable}. Did you mean {_PREFIX}{meant.upper()}?")
+            raise BadSetting(f"Unknown setting {variable}. Did you mean {sources.PREFIX}{meant.upper()}?")
         else:
             # Not an error, since Kubernetes and its like set variables under a service's name.
             log.warning("Ignoring %s, which is not a setting.", variable)
-
-
-def _from_text(name: str, text: str) -> object:
-    if _TYPES[name] is bool:
-        return _BOOLEAN_WORDS.get(text.lower(), text)
-    if name in (*_LISTS, "notify", *_TABLES) and text.startswith(("[", "{")):
-        try:
-            return msgspec.json.decode(text)
-        except msgspec.DecodeError as error:
-            raise BadSetting(f"{_PREFIX}{name.upper()} is not valid JSON: {error}") from None
-    if name in _LISTS:
-        return [item.strip() for item in text.split(",") if item.strip()]
-    return text
 
 
 def _checked(given: _Given) -> Any:

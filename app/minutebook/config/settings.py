@@ -21,6 +21,7 @@ from minutebook.common.values import (
 from minutebook.config import paths
 from minutebook.config.machine import name as this_machines_name
 from minutebook.config.sharing import is_personal_token
+from minutebook.config.sources import DEFAULT_URL
 from minutebook.errors import InvalidInput
 from minutebook.models import Basis
 
@@ -63,7 +64,7 @@ class PriceSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Settings(Struct, frozen=True, kw_only=True):
     database: PathText = msgspec.field(default_factory=lambda: str(paths.default_database()))
-    url: str = "http://127.0.0.1:4180"
+    url: str = DEFAULT_URL
     use_server: bool = False
     token: str | None = None
     read_token: str | None = None

@@ -1,11 +1,11 @@
 """`minutebook hook AGENT`. Its output could reach the model and its exit code could block the agent.
 
-Start-up is most of its cost. Importing `http.client` or the full settings would double that.
+Start-up is most of its cost. Importing the typed client or the checked settings would triple that.
 """
 
+import http.client
 import json
 import os
-import socket
 import subprocess
 import sys
 import threading
@@ -14,11 +14,10 @@ from typing import Any, NoReturn
 from urllib.parse import quote, urlsplit
 
 from minutebook.common import systems
-from minutebook.config import machine, paths
+from minutebook.config import machine, paths, sources
 from minutebook.hook import failures, trail_files
 
 _TIMEOUT = 0.9
-_DEFAULT_URL = "http://127.0.0.1:4180"
 _EDITORS_FOLDERS = ("/workspaceStorage/", "/globalStorage/", "/.cursor/projects/")
 _SENT = (
     "session_id",
@@ -59,10 +58,10 @@ class _Attempt(threading.Thread):
         event = essentials(payload)
 
         self.problem = f"Can't read the settings in {paths.config_file()}."
-        settings = _settings()
+        settings = sources.in_file() | sources.in_environment()
         event.setdefault("sent_at", self._sent_at)
-        event["machine"] = settings.get("machine") or machine.name()
-        event["person"] = settings.get("person", "me")
+        event["machine"] = str(settings.get("machine") or machine.name())
+        event["person"] = str(settings.get("person") or "me")
 
         # First, since the trail is what a server that is down will go by.
         trail_problem = _leave_trail(self._agent, event)
@@ -72,7 +71,7 @@ class _Attempt(threading.Thread):
             self.problem = trail_problem
             return
 
-        url = settings.get("url", _DEFAULT_URL)
+        url = str(settings.get("url") or sources.DEFAULT_URL)
         self.problem = f"No answer from {url}."
         status, answer = _post(url, f"/hooks/{quote(self._agent, safe='')}", settings.get("token"), event)
         if status != 200:
@@ -145,7 +144,9 @@ def _may_send(event: dict[str, Any], settings: dict[str, Any]) -> bool:
         return True
     from minutebook.config.sharing import Sharing
 
-    sharing = Sharing.of(settings.get("shared_projects"), settings.get("token"))
+    globs = settings.get("shared_projects")
+    # Of any other kind it is a mistake, and must share nothing.
+    sharing = Sharing.of(globs if isinstance(globs, list | None) else [], str(settings.get("token", "")))
     if sharing is None:
         return True
     from minutebook.hook.shared_folders import is_shared
@@ -156,47 +157,16 @@ def _may_send(event: dict[str, Any], settings: dict[str, Any]) -> bool:
     return is_shared(event.get("cwd", ""), sharing)
 
 
-def _settings() -> dict[str, Any]:
-    file = paths.config_file()
-    in_file: dict[str, Any] = {}
-    if file.exists():
-        import tomllib
-
-        in_file = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    settings: dict[str, Any] = {}
-    for name in ("url", "token", "machine", "person"):
-        in_environment = os.environ.get(f"MINUTEBOOK_{name.upper()}", "").strip()
-        if value := in_environment or in_file.get(name):
-            settings[name] = str(value)
-    if text := os.environ.get("MINUTEBOOK_SHARED_PROJECTS", "").strip():
-        in_file["shared_projects"] = json.loads(text) if text.startswith("[") else text.split(",")
-    if "shared_projects" in in_file:
-        globs = in_file["shared_projects"]
-        # Of any other kind it is a mistake, and must share nothing.
-        settings["shared_projects"] = [glob.strip() for glob in globs] if isinstance(globs, list) else []
-    return settings
-
-
-def _post(url: str, path: str, token: str | None, event: dict[str, Any]) -> tuple[int, dict[str, Any]]:
+def _post(url: str, path: str, token: object, event: dict[str, Any]) -> tuple[int, dict[str, Any]]:
     parts = urlsplit(url)
-    host = parts.hostname or ""
-    secure = parts.scheme == "https"
-    body = json.dumps(event).encode()
-    # With HTTP/1.0 the answer is never chunked, and ends with the connection.
-    head = [f"POST {parts.path.rstrip('/')}{path} HTTP/1.0", f"Host: {parts.netloc}"]
-    head += ["Content-Type: application/json", f"Content-Length: {len(body)}"]
-    if token:
-        head.append(f"Authorization: Bearer {''.join(token.split())}")
-    connection = socket.create_connection((host, parts.port or (443 if secure else 80)))
-    if secure:
-        import ssl
-
-        connection = ssl.create_default_context().wrap_socket(connection, server_hostname=host)
-    connection.sendall("\r\n".join([*head, "", ""]).encode() + body)
-    top, _, content = connection.makefile("rb").read(2**16).partition(b"\r\n\r\n")
-    status = int(top.split()[1])
-    answer = json.loads(content) if content.startswith(b"{") else {}
-    return status, answer
+    kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+    connection = kind(parts.hostname or "", parts.port)
+    bearer = {"Authorization": f"Bearer {token}"} if token else {}
+    headers = {"Content-Type": "application/json", **bearer}
+    connection.request("POST", parts.path.rstrip("/") + path, json.dumps(event), headers)
+    response = connection.getresponse()
+    content = response.read(2**16)
+    return response.status, json.loads(content) if content.startswith(b"{") else {}
 
 
 def _start_backfill() -> None:

@@ -20,7 +20,7 @@ def routed_app(allowed_origins: tuple[str, ...]) -> Litestar:
     return Litestar(
         route_handlers=[static_files.router, *routers],
         cors_config=_for_other_pages(allowed_origins) if allowed_origins else None,
-        guards=[guard.guard],
+        middleware=[guard.guarded],
         request_class=JsonRequest,
         request_max_body_size=MAX_BODY,
         exception_handlers={Exception: failures.respond},

@@ -15,7 +15,6 @@ from minutebook.ledger.backups import Backups
 from minutebook.notify import budgets
 from minutebook.notify.notifier import Notifier
 from minutebook.protocol import Notification
-from minutebook.server import garbage
 from minutebook.server.demo import Demo
 from minutebook.server.service import Service
 from minutebook.sync import notices
@@ -39,7 +38,6 @@ async def running(service: Service) -> AsyncIterator[None]:
         every(_BACKUP_LOOK_SECONDS, "The day's backup", partial(_back_up, service)),
         every(0.25, "Expiring live sessions", partial(_tick, service)),
         every(1, "Looking for changes", service.refresh),
-        garbage.spare_the_reports(service.backend.limiter),
     ]
     if service.demo:
         demo = Demo(service.intake, service.ledger, service.backend)

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Sized
 
 from minutebook.common.systems import descriptor_limit
 from minutebook.errors import Unavailable
@@ -16,21 +15,21 @@ _LOG_SECONDS = 60
 
 class ConnectionLimit:
     def __init__(self) -> None:
-        # Those that are open. The server puts its own here.
-        self.connections: Sized = ()
+        # The requests that are under way, each on a connection of its own. `Edge` counts them.
+        self.under_way = 0
         self._quiet_until = 0.0
 
     def require(self) -> None:
         """Refuse a request that would hold its connection, if too few would be left."""
         limit = descriptor_limit()
-        if len(self.connections) <= max(limit - _RESERVED, limit // 2):
+        if self.under_way <= max(limit - _RESERVED, limit // 2):
             return
         if time.monotonic() >= self._quiet_until:
             self._quiet_until = time.monotonic() + _LOG_SECONDS
             log.warning(
                 "Refusing event streams and long polls, with %d connections and a limit of %d open files. "
                 "Raise it with `ulimit -n`, or with LimitNOFILE in systemd.",
-                len(self.connections),
+                self.under_way,
                 limit,
             )
         raise Unavailable(

@@ -31,9 +31,11 @@ class Edge:
         scope["user"] = await self._service.callers.identify(scope)
         _keep_encoded_slashes(scope)
         exchange = _Exchange(self, receive, send)
+        self._service.connection_limit.under_way += 1
         try:
             await self._app(scope, exchange.receive, exchange.send)
         finally:
+            self._service.connection_limit.under_way -= 1
             self.held_body_bytes -= exchange.body_bytes
             method = str(scope.get("method", "GET"))
             route = scope.get("path_template") or "unrouted"

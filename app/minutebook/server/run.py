@@ -6,19 +6,14 @@ import logging
 import signal
 import socket
 import sys
-from collections.abc import Callable, Generator
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Callable
 
 import uvicorn
-from uvicorn.loops.auto import auto_loop_factory
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from minutebook.common.network import is_loopback
 from minutebook.config.settings import Settings
 from minutebook.errors import BadSetting, InvalidInput, MinutebookError
 from minutebook.server import background
-from minutebook.server.access.peers import Peer
 from minutebook.server.edge import Edge
 from minutebook.server.service import Service
 
@@ -50,71 +45,35 @@ def address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-class _Connection(HttpToolsProtocol):
-    """A connection whose requests all find the same `peer` in their state."""
+def new_server(service: Service) -> uvicorn.Server:
+    config = uvicorn.Config(
+        Edge(service),
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        # Clients drop an idle connection after 5 s. If we did too, a request could cross our close.
+        timeout_keep_alive=15,
+        timeout_graceful_shutdown=LOCK_TIMEOUT + 3,
+    )
+    return uvicorn.Server(config)
 
-    def __init__(self, **given: Any) -> None:
-        given["app_state"] = {"peer": Peer()}
-        super().__init__(**given)
 
-
-class Server(uvicorn.Server):
-    def __init__(self, service: Service) -> None:
-        config = uvicorn.Config(
-            Edge(service),
-            http=_Connection,
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,
-            ws="none",
-            # Clients drop an idle connection after 5 s. If we did too, a request could cross our close.
-            timeout_keep_alive=15,
-            timeout_graceful_shutdown=LOCK_TIMEOUT + 3,
-        )
-        self._stopping = asyncio.Event()
-        self._loop: asyncio.AbstractEventLoop | None = None
-        super().__init__(config)
-        self.service = service
-        service.connection_limit.connections = self.server_state.connections
-
-    @property
-    def should_exit(self) -> bool:
-        return self._should_exit
-
-    @should_exit.setter
-    def should_exit(self, value: bool) -> None:
-        self._should_exit = value
-        if value and self._loop:
-            with suppress(RuntimeError):  # the loop has closed
-                self._loop.call_soon_threadsafe(self._stopping.set)
-
-    async def main_loop(self) -> None:
-        """Wait to be stopped. Uvicorn's own loop looks ten times a second, which an idle server feels."""
-        self._loop = asyncio.get_running_loop()
-        while not await self.on_tick(0):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._stopping.wait(), 1)
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # Event streams and long polls would hold the stop up, as would a client that has stopped reading.
-        self.service.bridge.shut_down()
-        self.service.waits.release_all()
-        for connection in self.server_state.connections:
-            if connection.transport.get_write_buffer_size():
-                asyncio.get_running_loop().call_later(1, connection.transport.abort)
-        await super().shutdown(sockets)
-
-    @contextmanager
-    def capture_signals(self) -> Generator[None, None, None]:
-        # uvicorn raises the signal again once it has stopped, which would kill us before the store closes.
-        yield
+async def run_until_stopped(server: uvicorn.Server, service: Service, listener: socket.socket) -> None:
+    """Uvicorn waits for the requests that are under way, so this ends the streams and the long polls."""
+    serving = asyncio.create_task(server.serve([listener]))
+    while not (server.should_exit or serving.done()):
+        await asyncio.wait([serving], timeout=0.25)
+    service.end_waits()
+    await serving
 
 
 async def serve(service: Service, listener: socket.socket) -> None:
     """Serve until SIGTERM or Ctrl-C, and then finish the requests that are under way."""
-    server = Server(service)
+    server = new_server(service)
+    # Uvicorn raises the signal again once it has stopped. That must not kill us before the store closes.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     # While a report is worked out in a thread, the loop waits this long for the GIL after each system call.
@@ -129,9 +88,9 @@ async def serve(service: Service, listener: socket.socket) -> None:
         # Live state, posts and reports that name their `tz` work without it.
         log.warning("The dashboard can't open. %s", error)
     async with background.running(service):
-        await server.serve([listener])
+        await run_until_stopped(server, service, listener)
 
 
-def loop_factory() -> Callable[[], asyncio.AbstractEventLoop]:
+def loop_factory() -> Callable[[], asyncio.AbstractEventLoop] | None:
     """uvloop, on the platforms that have it."""
-    return auto_loop_factory()
+    return uvicorn.Config("", log_config=None).get_loop_factory()

@@ -54,6 +54,11 @@ class Service:
         await self.catalog.refresh()
         self.bridge.rename_people(await self.store.read_on_loop(former_names.new_names))
 
+    def end_waits(self) -> None:
+        """End the event streams and the long polls, since the server is about to stop."""
+        self.bridge.shut_down()
+        self.waits.release_all()
+
     def refuse_in_demo(self) -> None:
         if self.demo:
             raise Conflict("This server is a demo, and takes nothing from real agents or editors.", "demo")

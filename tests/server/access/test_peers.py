@@ -53,7 +53,7 @@ def connection(host="127.0.0.1"):
 
 
 def is_owner(ends):
-    return asyncio.run(peers.Peer().is_owner(*ends))
+    return asyncio.run(peers.Peers().is_owner(*ends))
 
 
 @only_on_linux
@@ -173,3 +173,13 @@ def test_doctor_says_where_other_users_cannot_be_kept_out(cli, monkeypatch):
     monkeypatch.setattr(systems, "is_wsl", lambda: True)
     assert "every user of this Windows machine" in cli("doctor", "--url", unused_url()).stdout
     assert "WSL" not in cli("doctor", "--url", unused_url(), "--token", "secret").stdout
+
+
+@only_on_linux
+def test_a_port_that_was_the_owners_is_looked_up_again_for_a_new_connection():
+    known = peers.Peers()
+    with connection() as (client, (own, server)):
+        assert asyncio.run(known.is_owner(own, server))
+        client.close()
+        assert asyncio.run(known.is_owner(own, server))
+        assert not asyncio.run(known.is_owner((own[0], own[1]), server))

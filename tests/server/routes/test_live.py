@@ -74,7 +74,7 @@ def test_live_state_runs_no_sql(api, on_engines):
         """In this task's context, which the background jobs' statements don't share."""
         ASKING.set(path)
         transport = httpx.ASGITransport(Edge(api.service))
-        async with httpx.AsyncClient(transport=transport, base_url=api.url) as client:
+        async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
             return (await client.get(path)).status_code
 
     paths = [f"{place}/sessions/live-state" for place in (API, "/workspaces/-", "/workspaces/unknown")]

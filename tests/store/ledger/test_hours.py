@@ -102,7 +102,9 @@ class History:
         return self.on_server(self.api.service.store.read(lambda each: each.execute(select(table)).all()))
 
     def report(self, path, **query):
-        return self.api.get(path, params={**({"size": 500} if "history" in route else {}), **query}).raise_for_status().json()
+        if path == "/sessions/history":
+            query["size"] = 500
+        return self.api.get(path, params=query).raise_for_status().json()
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ from minutebook.common.network import is_loopback
 from minutebook.common.values import TOKEN_PREFIX
 from minutebook.config.settings import Settings
 from minutebook.errors import Forbidden, MinutebookError, Unauthorized, Unavailable
-from minutebook.server.access.peers import Peer
+from minutebook.server.access.peers import Peers
 from minutebook.store import people, tokens
 from minutebook.store.db.database import Store
 from minutebook.store.tokens import TokenRow
@@ -32,6 +32,7 @@ class Callers:
         self._store = store
         self._settings = settings
         self._new_names = new_names
+        self._peers = Peers()
         # Stored tokens by hash, each with the moment at which the store was asked.
         self._known: dict[str, tuple[TokenRow, float]] = {}
 
@@ -43,7 +44,7 @@ class Callers:
                 return await self._by_header(_offered(headers))
             _check_not_forwarded(headers)
             _check_local(headers, self._settings.allowed_origins)
-            await _check_peer(scope)
+            await _check_peer(scope, self._peers)
             return ADMIN
         except MinutebookError as refusal:
             return refusal
@@ -123,16 +124,15 @@ def _check_not_forwarded(headers: dict[bytes, bytes]) -> None:
         )
 
 
-async def _check_peer(scope: Scope) -> None:
+async def _check_peer(scope: Scope, peers: Peers) -> None:
     client, server = scope["client"], scope["server"]
     if client and not is_loopback(client[0]):
         raise Forbidden(
             f"This server has no token, so it is for its own machine. {_SET_A_TOKEN}", "needs_token"
         )
 
-    # Each connection has one. A call from within this process has none.
-    peer: Peer | None = scope["state"].get("peer")
-    if peer and not (client and server and await peer.is_owner(client, (server[0], server[1] or 0))):
+    # Without a port, the call comes from within this process, or through a socket file with its own owner.
+    if server and server[1] and not (client and await peers.is_owner(client, (server[0], server[1]))):
         raise Forbidden(
             f"This server has no token, so it is only for the user who runs it. {_SET_A_TOKEN}",
             "another_user",

@@ -5,13 +5,11 @@ The guard holds the session and the workspace in a path against the caller. The 
 member's own, and `tests/server/access/test_every_route.py` checks that it does.
 """
 
-from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
-from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
 from litestar.params import QueryParameter
-from litestar.types import Scope
+from litestar.types import ASGIApp, Receive, Scope, Send
 
 from minutebook.backend.caller import Caller
 from minutebook.calls.describing import Access
@@ -31,14 +29,23 @@ _OPEN_TO = {
 }
 
 
-async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
-    scope = connection.scope
+def guarded(app: ASGIApp) -> ASGIApp:
+    """The guard, as middleware. Litestar's own guards copy the handler for each request."""
+
+    async def admitting(scope: Scope, receive: Receive, send: Send) -> None:
+        await _admit(scope, scope["route_handler"])
+        await app(scope, receive, send)
+
+    return admitting
+
+
+async def _admit(scope: Scope, handler: BaseRouteHandler) -> None:
     service: Service = scope["state"]["service"]
     access = handler.opt.get("access", Access.ADMINS)
     if service.settings.needs_token:
         if access is Access.PUBLIC:
             return
-        if access is Access.CALENDARS and (offered := connection.query_params.get("token")):
+        if access is Access.CALENDARS and (offered := _query(scope).get("token")):
             scope["user"] = await service.callers.by_address(offered.encode())
 
     if member := check_role(scope, access).member:
@@ -49,19 +56,21 @@ async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRou
             raise SessionNotFound(session_id)
 
     if scope["query_string"] and not handler.opt.get("takes_any_query"):
-        _refuse_unknown_parameters(connection, handler, access)
+        _refuse_unknown_parameters(scope, handler, access)
 
 
-def _refuse_unknown_parameters(
-    connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler, access: Access
-) -> None:
+def _query(scope: Scope) -> dict[str, str]:
+    return dict(parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True))
+
+
+def _refuse_unknown_parameters(scope: Scope, handler: BaseRouteHandler, access: Access) -> None:
     """A misspelt filter would change a figure without a word."""
     known = [
         parameter.kwarg_definition.name or name
         for name, parameter in handler.parsed_fn_signature.parameters.items()
         if isinstance(parameter.kwarg_definition, QueryParameter)
     ]
-    for name in connection.query_params:
+    for name in _query(scope):
         if name not in known and (name, access) != ("token", Access.CALENDARS):
             problem = f"This route has no parameter {name[:100]!r}.{did_you_mean(name, known)}"
             raise InvalidInput(problem, "unknown_parameter", field=name[:100])

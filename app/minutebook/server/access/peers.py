@@ -17,6 +17,8 @@ from minutebook.common import systems
 
 Address = tuple[str, int]
 
+_MOST_REMEMBERED = 4096
+
 # Linux's sock_diag(7).
 _NETLINK_SOCK_DIAG = 4
 _SOCK_DIAG_BY_FAMILY = 20
@@ -31,19 +33,29 @@ _ENDS = struct.Struct("!HH16s16s")
 _ANSWER = struct.Struct("=xB62xII")
 
 
-class Peer:
-    """The other end of one connection. Its user is looked up at the first request that needs it."""
+class Peers:
+    """Looks a connection's user up once, at its first request.
+
+    A port may pass to another user, so the address alone doesn't tell a connection. But a server hands the
+    very same address object to each of one connection's requests. One that doesn't only costs more look-ups.
+    """
 
     def __init__(self) -> None:
-        self._is_owner = False
+        self._owners: dict[Address, Address] = {}
 
     async def is_owner(self, client: Address, server: Address) -> bool:
-        if not self._is_owner:
-            try:
-                self._is_owner = _is_owner_by_kernel(client, server)
-            except NotImplementedError:
-                self._is_owner = await asyncio.to_thread(_is_owner_by_processes, client, server)
-        return self._is_owner
+        # Not `in`: an equal address may be another connection's.
+        if self._owners.get(client) is client:
+            return True
+        try:
+            is_owner = _is_owner_by_kernel(client, server)
+        except NotImplementedError:
+            is_owner = await asyncio.to_thread(_is_owner_by_processes, client, server)
+        if len(self._owners) > _MOST_REMEMBERED:
+            self._owners.clear()
+        if is_owner:
+            self._owners[client] = client
+        return is_owner
 
 
 @cache
