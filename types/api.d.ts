@@ -40,6 +40,12 @@ export interface AddedTime {
   note: string | null;
 }
 
+export interface AgentRetention {
+  agent: string;
+  days: number;
+  oldest?: number | null;
+}
+
 export interface Attachment {
   sessionId: string;
   workspaceCwd: string;
@@ -258,7 +264,7 @@ export interface CorrectionPreview {
 }
 
 export interface Coverage {
-  keeping?: Array<Keeping>;
+  retention?: Array<AgentRetention>;
   unread?: Array<UnreadFile>;
 }
 
@@ -490,12 +496,6 @@ export interface ImportRow {
   moved: boolean;
   series: string;
   trimmed_minutes: number;
-}
-
-export interface Keeping {
-  agent: string;
-  days: number;
-  oldest?: number | null;
 }
 
 export interface KnownAgent {

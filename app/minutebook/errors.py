@@ -1,5 +1,8 @@
 """Failures that a user can act on. The message names the cause and is shown as it is."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class MinutebookError(Exception):
     """The base of every failure. `code` and `status` are what an HTTP caller sees."""
@@ -66,3 +69,13 @@ class Unavailable(MinutebookError):
 
 class BadSetting(MinutebookError):
     code = "bad_setting"
+
+
+@contextmanager
+def unless_refused(code: str) -> Iterator[None]:
+    """Like `suppress`, by a failure's code, which is the same from a store and from a server."""
+    try:
+        yield
+    except MinutebookError as error:
+        if error.code != code:
+            raise

@@ -13,16 +13,17 @@ import msgspec
 import psutil
 
 from minutebook.common.clock import MINUTE, system_clock
-from minutebook.messages.delivery import (
+from minutebook.messages import (
     FORMAT,
     Checkpoint,
     Coverage,
     Delivery,
+    KnownSession,
     ModelRequests,
     SessionReport,
+    Signal,
     WorkInContext,
 )
-from minutebook.messages.signals import KnownSession, Signal
 from scripts.bench.team_stores import store_of
 from scripts.bench.tools import LIVE_STATE, Connection, Folder
 from scripts.harness import Server

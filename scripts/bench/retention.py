@@ -10,14 +10,7 @@ from pathlib import Path
 import msgspec
 
 from minutebook.common.clock import DAY, MINUTE, MINUTES_A_DAY, system_clock
-from minutebook.messages.delivery import (
-    FORMAT,
-    Delivery,
-    EditorTime,
-    ModelRequests,
-    SessionReport,
-    WorkInContext,
-)
+from minutebook.messages import FORMAT, Delivery, EditorTime, ModelRequests, SessionReport, WorkInContext
 from scripts.bench.stress import measure
 from scripts.bench.tools import Connection, Folder, latency, timed
 from scripts.harness import MINUTEBOOK, Sandbox

@@ -9,7 +9,7 @@ from pathlib import Path
 from minutebook.common.clock import DAY, MINUTE, system_clock
 from minutebook.config.settings import Settings
 from minutebook.ledger.ledger import Ledger
-from minutebook.messages.delivery import Delivery, SessionReport, WorkInContext
+from minutebook.messages import Delivery, SessionReport, WorkInContext
 from minutebook.store.db.database import open_store
 
 SIZES = (1, 5, 50, 100)

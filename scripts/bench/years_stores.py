@@ -16,7 +16,7 @@ import msgspec
 
 from minutebook.common.clock import DAY, MINUTE, MINUTES_A_DAY, format_minute, system_clock
 from minutebook.common.values import TitleRank
-from minutebook.messages.delivery import (
+from minutebook.messages import (
     FORMAT,
     Delivery,
     EditorTime,

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from minutebook.agents import AGENTS
-from minutebook.agents.base.vscode import folder_in, path_in
+from minutebook.agents.base.places import folder_in, path_in
 from minutebook.common.clock import parse_instant
 from tests.support.clock import stamp
 from tests.support.transcripts import append

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from minutebook.billing.statements import wording
 from minutebook.client import Client
 from minutebook.models import Budget, ClientTerms
-from minutebook.notify.budgets import tell_of_budgets
-from minutebook.notify.notifier import Notifier
+from minutebook.notify.notifier import Notifier, tell_of_budgets
 from tests.support.billing import DAY, close, correct, refusal, set_client, sheet, work
 from tests.support.postgresql import on_both_databases
 

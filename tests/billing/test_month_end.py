@@ -12,9 +12,9 @@ import pytest
 from msgspec import structs
 
 from minutebook.backend.billing import with_inputs
-from minutebook.backend.caller import Caller
-from minutebook.backend.sweeping import sweep
+from minutebook.backend.local import Caller
 from minutebook.backend.timesheets import sheet_and_bill
+from minutebook.backend.upkeep import sweep
 from minutebook.billing.terms import Options
 from minutebook.common.clock import MINUTE, format_minute
 from minutebook.errors import Conflict, Forbidden, InvalidInput, NotFound

@@ -6,10 +6,9 @@ import pytest
 from minutebook.catalog import paging
 from minutebook.common.clock import DAY
 from minutebook.common.folders import workspace_id
-from minutebook.store.catalog import groups, listing, search
-from minutebook.store.catalog.listing import Selection
+from minutebook.store.catalog import listing, organizing, search
+from minutebook.store.catalog.listing import Selection, Snapshot
 from minutebook.store.catalog.search import Search
-from minutebook.store.catalog.snapshot import Snapshot
 from minutebook.store.db import tables
 from minutebook.store.db.database import open_store
 from minutebook.store.ledger.rows import Rows, SessionRow
@@ -124,7 +123,7 @@ async def test_200_sessions_with_one_timestamp_page_completely(store):
 @pytest.mark.slow
 async def test_sql_and_python_agree_on_every_filter(store, monkeypatch):
     monkeypatch.setattr(search, "_RARE", 65)  # some of the searches find more than that, and some fewer
-    group = await store.write(groups.create, "/a", "Group", "red", 1)
+    group = await store.write(organizing.create_group, "/a", "Group", "red", 1)
 
     def fill(connection):
         pick, rows, made = random.Random(1).choice, Rows(connection), []

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from minutebook.catalog.resuming import resume_command
+from minutebook.catalog.paging import resume_command
 from minutebook.store.ledger.rows import SessionRow
 from tests.support.needs import not_on_windows
 from tests.support.transcripts import RECORDINGS

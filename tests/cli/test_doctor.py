@@ -1,7 +1,7 @@
 import json
 import os
 
-from minutebook.hook import failures, trail_files
+from minutebook.hook import trail_files
 from tests.support.repositories import repository
 from tests.support.server import unused_url
 from tests.support.transcripts import append, claude_file, user
@@ -20,7 +20,7 @@ def test_doctor_shows_files_hooks_syncs_failures_and_new_record_types(cli, api, 
     cli("sync", "--to", api.url)
     append(claude_file(), {"type": "hologram"})
     cli("hooks", "install", "qwen")
-    failures.record("claude", "No answer.")
+    trail_files.record_failure("claude", "No answer.")
     found = cli("doctor", "--url", api.url, "--json").json
     assert [(each["files"], each["hooks_wired"], each["unknown_types"]) for each in found["agents"]] == [
         (7, False, {"hologram": 2}),
@@ -53,9 +53,9 @@ def test_a_hook_failure_stops_being_a_warning_once_a_later_hook_has_worked(cli, 
     arrival = trail_files.last_hook_file("claude")
     arrival.parent.mkdir(parents=True)
     arrival.touch()
-    failures.record("claude", "No answer.")
+    trail_files.record_failure("claude", "No answer.")
     assert "! Hook failure" in cli("doctor", "--url", unused_url()).stdout
-    later = failures.file().stat().st_mtime + 2
+    later = trail_files.failure_file().stat().st_mtime + 2
     os.utime(arrival, (later, later))
     said = cli("doctor", "--url", unused_url()).stdout
     assert "· Hook failure" in said

@@ -6,9 +6,9 @@ import pytest
 
 import minutebook
 from minutebook.agents import AGENTS
-from minutebook.catalog.resuming import resume_command
+from minutebook.catalog.paging import resume_command
 from minutebook.common import shells, systems
-from minutebook.hook.install import wiring
+from minutebook.hook import wiring
 from minutebook.store.ledger.rows import SessionRow
 
 PLAIN = r"C:\Users\ana\.local\bin\minutebook.exe"

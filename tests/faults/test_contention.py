@@ -12,8 +12,8 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 
 from minutebook.billing.calculation import bill
-from minutebook.billing.calculation.shares import share_out
-from minutebook.server import edge
+from minutebook.billing.calculation.claims import share_out
+from minutebook.server import app
 from minutebook.store.db import writer
 from minutebook.store.db.database import open_store
 from tests.support.billing import work
@@ -113,7 +113,7 @@ def test_a_timesheet_stops_in_mid_calculation_when_its_caller_hangs_up(api, monk
 
 def test_a_client_that_goes_silent_in_mid_body_is_told_so(api, monkeypatch):
     poster = Poster(api)
-    monkeypatch.setattr(edge, "SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(app, "SILENCE_SECONDS", 0.05)
     with half_a_post(api, poster.route, "{", 100) as client, client.makefile("rb") as answer:
         assert answer.readline() == b"HTTP/1.1 400 Bad Request\r\n"
 
@@ -134,7 +134,7 @@ def test_writes_past_the_queue_get_503_and_the_queued_ones_are_stored(serve, dat
 
 def test_bodies_past_the_servers_budget_get_503_until_there_is_room(api, monkeypatch):
     poster = Poster(api)
-    monkeypatch.setattr(edge, "MAX_BODY_BYTES", 100_000)
+    monkeypatch.setattr(app, "MAX_BODY_BYTES", 100_000)
     with half_a_post(api, poster.route, " " * 99_990, 200_000):
         with connect(api.url) as client:
             client.get("/health")  # by its answer, the server has read what was sent before

@@ -9,7 +9,7 @@ import pytest
 
 from minutebook.common.clock import format_instant, system_clock
 from minutebook.config import paths
-from minutebook.hook import failures
+from minutebook.hook import trail_files
 from minutebook.server import run
 from tests.support.peers import fake_server, forward
 from tests.support.posting import SYNC
@@ -45,7 +45,7 @@ def hook(event, url=None, agent="claude", command=PATIENT, **fields):
 
 
 def last_failure():
-    return json.loads(failures.file().read_text())["error"]
+    return json.loads(trail_files.failure_file().read_text())["error"]
 
 
 @pytest.fixture(autouse=True)
@@ -68,7 +68,7 @@ def test_an_event_is_applied_before_the_hook_returns(serve):
         True,
     )
     assert (row["isWaitingForPermission"], row["isWaitingForUserQuestion"]) == (False, True)
-    assert not failures.file().exists()
+    assert not trail_files.failure_file().exists()
 
 
 def test_a_server_that_is_down_hung_or_failing_is_only_recorded():
@@ -193,4 +193,4 @@ def test_an_editor_that_runs_claude_codes_hooks_makes_no_session_of_claude_codes
         [*COMMAND, "hook", "claude"], input=json.dumps(event), text=True, env=environment, check=True
     )
     assert api.get("/workspaces/-/sessions?live=true").json()["sessions"] == []
-    assert not failures.file().exists()
+    assert not trail_files.failure_file().exists()

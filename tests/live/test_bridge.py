@@ -2,7 +2,7 @@ import pytest
 
 from minutebook.common.clock import DAY, HOUR, MINUTE, format_instant
 from minutebook.errors import Conflict, Forbidden, InvalidInput, Unavailable
-from minutebook.live import bridge as bridge_module, events, session as session_module
+from minutebook.live import bridge as bridge_module, session, session as session_module
 from minutebook.live.bridge import Bridge
 from minutebook.live.workspaces import Workspaces
 
@@ -184,7 +184,7 @@ def test_workspaces_keep_their_rows_and_versions_apart(bridge):
 def test_each_cap_refuses_clearly(bridge):
     for number in range(session_module.MAX_QUEUED):
         bridge.report("s", str(number), "queued")
-    for _ in range(events.MAX_SUBSCRIBERS):
+    for _ in range(session.MAX_SUBSCRIBERS):
         bridge["s"].events.subscribe(lambda event: None)
     for _ in range(bridge_module.MAX_SESSIONS - 1):
         bridge.attach("/work/api")
@@ -201,7 +201,7 @@ def test_memory_of_old_turns_is_bounded_and_a_replay_says_what_is_gone(bridge):
     for number in range(1000):
         bridge.report("s", str(number), "completed")
     replay = bridge["s"].events.replay(after=5)
-    assert (len(bridge["s"].finished), len(replay)) == (session_module.REMEMBERED, events.REPLAYED + 2)
+    assert (len(bridge["s"].finished), len(replay)) == (session_module.REMEMBERED, session.REPLAYED + 2)
     assert replay[0].data == {
         "reason": "ring_evicted",
         "lastDeliveredId": 5,

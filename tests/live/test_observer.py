@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from minutebook.live.bridge import Bridge
 from minutebook.live.observer import Observer
 from minutebook.live.workspaces import Workspaces
-from minutebook.messages.signals import Signal
+from minutebook.messages import Signal
 from tests.support import effort
 from tests.support.replay import Story
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from minutebook.live.bridge import Bridge
 from minutebook.live.observer import Observer
-from minutebook.messages.signals import KnownSession
+from minutebook.messages import KnownSession
 from tests.live.test_observer import parse
 from tests.support.posting import hook
 from tests.support.server import COMMAND, running_server

@@ -14,11 +14,11 @@ import pytest
 from msgspec.structs import replace
 
 from minutebook.client import Client
-from minutebook.common.digests import digest
+from minutebook.common.ids import digest
 from minutebook.config import paths
 from minutebook.config.loading import load_settings
-from minutebook.notify import record, targets
-from minutebook.notify.notifier import Notifier
+from minutebook.notify import targets
+from minutebook.notify.notifier import Notifier, read_record
 from tests.support.needs import not_on_windows
 from tests.support.peers import fake_server
 from tests.support.posting import SYNC, hook, worked
@@ -174,7 +174,7 @@ def test_doctor_shows_a_failure_until_a_test_gets_through(api, clock, settings, 
     tell(api, clock, "PermissionRequest")
     clock.advance(minutes=1)
     step(api, replace(settings, notify=(target.url,)), clock)
-    eventually(lambda: record.read().failures, 60)
+    eventually(lambda: read_record().failures, 60)
     shown = cli("doctor").stdout
     assert "json:// failed at 2026-12-25T18:01" in shown
     assert "nonsense://: Apprise doesn't accept" in shown
@@ -224,4 +224,4 @@ def test_a_failed_message_is_tried_again_while_it_is_due(api, clock, settings, t
         asyncio.run(notifier.step())
         eventually(lambda: target.next()[1] == "/other")
         target.status = 200
-        eventually(lambda: digest(target.url) not in record.read().failures)
+        eventually(lambda: digest(target.url) not in read_record().failures)

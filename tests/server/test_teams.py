@@ -4,7 +4,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 from minutebook.common.clock import format_minute
-from minutebook.messages.delivery import FORMAT
+from minutebook.messages import FORMAT
 from tests.support.posters import FIRST, Poster
 from tests.support.postgresql import on_both_databases, on_postgresql
 from tests.support.posting import API, SYNC, worked

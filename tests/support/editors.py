@@ -3,9 +3,9 @@
 import base64
 import json
 
-from minutebook.agents.base.vscode import user_folders
+from minutebook.agents.base.places import user_folders
 from minutebook.common.clock import parse_instant
-from minutebook.common.digests import digest
+from minutebook.common.ids import digest
 from tests.support.clock import stamp
 
 BULK = "/wakatime/users/current/heartbeats.bulk"

@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from minutebook.backend.local import LocalBackend
 from minutebook.backend.reports import with_work
-from minutebook.backend.sweeping import sweep
+from minutebook.backend.upkeep import sweep
 from minutebook.common.clock import format_minute
 from minutebook.config.settings import Settings
 from minutebook.ledger.ledger import Ledger

@@ -1,7 +1,7 @@
 import asyncio
 
 from minutebook.common.clock import MINUTE, parse_instant
-from minutebook.messages.delivery import FORMAT
+from minutebook.messages import FORMAT
 from minutebook.store.ledger.rows import Rows, SessionRow
 from tests.support.clock import stamp
 

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import sqlalchemy
 
-from minutebook.store.db import copying, schema
+from minutebook.store.backups import writing
+from minutebook.store.db import schema
 from minutebook.store.db.engines import async_engine
 from minutebook.store.db.location import Location
 from tests.support.needs import need
@@ -69,7 +70,7 @@ async def _fill_postgresql(url, revision):
             for table in tables.sorted_tables:
                 if rows := [row._asdict() for row in stored.execute(table.select())]:
                     connection.execute(table.insert(), rows)
-                copying._advance_sequence(connection, table)
+                writing._advance_sequence(connection, table)
 
     engine = async_engine(Location.parse(url), "migrate", timeout=5)
     async with engine.begin() as connection:

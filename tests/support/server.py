@@ -14,7 +14,7 @@ import httpx
 from msgspec.structs import replace
 
 from minutebook.server import background, run
-from minutebook.server.edge import Edge
+from minutebook.server.app import Edge
 from minutebook.server.service import Service
 from minutebook.store.db.database import open_store
 

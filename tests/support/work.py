@@ -1,10 +1,10 @@
 from datetime import date
 from zoneinfo import ZoneInfo
 
-from minutebook.billing.client_terms import client_terms
 from minutebook.billing.clients import Clients
 from minutebook.billing.descriptions import Descriptions
 from minutebook.billing.inputs import Inputs
+from minutebook.billing.terms import client_terms
 from minutebook.config.settings import Settings
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.period import Period

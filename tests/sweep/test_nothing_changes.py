@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from minutebook.backend import reports
 from minutebook.common.clock import DAY, MINUTE, format_minute
 from minutebook.errors import Conflict, InvalidInput
-from minutebook.messages.delivery import Delivery, EditorTime
+from minutebook.messages import Delivery, EditorTime
 from minutebook.models import Activity, ClientTerms, NewCorrection, NewSession, Rate
 from minutebook.timeline.period import midnight
 from tests.support import effort

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from minutebook.common.clock import parse_instant
-from minutebook.sync.checkouts import Checkouts
+from minutebook.sync.projects import Checkouts
 from tests.support.clock import stamp
 from tests.support.editors import history, save
 from tests.support.needs import only_on_linux

@@ -1,6 +1,6 @@
 import pytest
 
-from minutebook.agents.base.remotes import project_name
+from minutebook.agents.base.places import project_name
 from minutebook.sync.projects import Site, Sites
 from tests.support.repositories import git, repository
 from tests.support.transcripts import append

@@ -29,7 +29,7 @@ def rows(settings, clock):
 def test_a_server_killed_mid_sync_ends_with_the_rows_of_a_local_sync(
     cli, recorded_home, tmp_path, rows, monkeypatch
 ):
-    monkeypatch.setattr("minutebook.sync.workers._BATCH_FILES", 5)
+    monkeypatch.setattr("minutebook.sync.reading._BATCH_FILES", 5)
     monkeypatch.setattr(syncer, "_DELIVERY_FILES", 5)
     monkeypatch.setenv("MINUTEBOOK_RETENTION_DAYS", "0")
     remote, local, calls = tmp_path / "remote.db", tmp_path / "local.db", []

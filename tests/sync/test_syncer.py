@@ -16,10 +16,10 @@ from sqlalchemy import select
 from minutebook.common.clock import format_instant, system_clock
 from minutebook.common.values import TitleRank
 from minutebook.errors import SessionNotFound
-from minutebook.messages.delivery import Delivery, SessionReport, Title, WorkInContext
+from minutebook.messages import Delivery, SessionReport, Title, WorkInContext
 from minutebook.store.db import tables
 from minutebook.store.db.database import open_store
-from minutebook.sync import workers
+from minutebook.sync import reading
 from minutebook.sync.syncer import Syncer
 from tests.agents.test_kinds import STORIES
 from tests.support import effort
@@ -54,8 +54,8 @@ async def test_a_second_sync_reads_nothing_and_a_full_one_adds_nothing(ledger, r
 
 
 async def test_worker_processes_give_the_same_minutes(ledger, recorded_home, monkeypatch):
-    monkeypatch.setattr(workers, "PARALLEL_FROM", 0)
-    monkeypatch.setattr(workers, "_BATCH_FILES", 3)
+    monkeypatch.setattr(reading, "PARALLEL_FROM", 0)
+    monkeypatch.setattr(reading, "_BATCH_FILES", 3)
     await ledger.sync()
     assert await ledger.minutes() == expected_minutes()
 

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from minutebook.billing.calculation.bill import work_out
 from minutebook.billing.terms import Options
 from minutebook.config.settings import ClientSettings
-from minutebook.timeline.days import project_days, whole_days
-from minutebook.timeline.measures import add_up
+from minutebook.timeline.days import add_up, project_days, whole_days
 from minutebook.timeline.work import by_project, group
 from tests.support import effort
 from tests.support.clock import minute

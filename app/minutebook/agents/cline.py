@@ -6,15 +6,15 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct
 
-from minutebook.agents.base import vscode
+from minutebook.agents.base import places
 from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import LineReader
+from minutebook.agents.base.places import project_name
 from minutebook.agents.base.reader import Role, UnreadableFile
-from minutebook.agents.base.remotes import project_name
 from minutebook.agents.base.state import Thread
-from minutebook.agents.base.tokens import Count, conditions_of, within_input
+from minutebook.agents.base.tally import Count, conditions_of, within_input
 from minutebook.common.clock import milliseconds
-from minutebook.messages.delivery import Checkpoint
+from minutebook.messages import Checkpoint
 
 _ASKING_TOOLS = frozenset({"ask_question", "ask_followup_question"})
 
@@ -214,8 +214,8 @@ def _roots() -> list[Path]:
 def _older_tasks(root: Path) -> list[Path]:
     """Those of its releases before version 3, which its extension kept in the editor's folder."""
     editors = [
-        *vscode.user_folders(["Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf"]),
-        *vscode.remote_user_folders(["vscode-server"]),
+        *places.user_folders(["Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf"]),
+        *places.remote_user_folders(["vscode-server"]),
     ]
     in_editors = [user / "globalStorage/saoudrizwan.claude-dev/tasks" for user in editors]
     return [root / "tasks", *(in_editors if root in _roots() else ())]

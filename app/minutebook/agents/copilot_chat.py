@@ -8,16 +8,16 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct
 
-from minutebook.agents.base import vscode
+from minutebook.agents.base import places
 from minutebook.agents.base.agent import Agent, FileKind
 from minutebook.agents.base.lines import LineReader, text_of
+from minutebook.agents.base.places import read_setting
 from minutebook.agents.base.reader import Role
-from minutebook.agents.base.settings import read_setting
 from minutebook.agents.base.state import Thread
-from minutebook.agents.base.tokens import PARTIAL, Count, conditions_of, within_input
+from minutebook.agents.base.tally import PARTIAL, Count, conditions_of, within_input
 from minutebook.common.clock import DAY
 from minutebook.common.values import TitleRank
-from minutebook.messages.delivery import Checkpoint
+from minutebook.messages import Checkpoint
 
 # The states of an answer.
 _COMPLETE, _CANCELLED, _FAILED = 1, 2, 3
@@ -219,7 +219,7 @@ def _folder_of(settings: Path) -> str | None:
     """A window's folder. One with several goes by the folder of its `.code-workspace` file."""
     # On the remote itself, its folders are this machine's.
     is_on_the_remote = any(part.startswith(".vscode-server") for part in settings.parts)
-    path_in = vscode.path_in if is_on_the_remote else vscode.folder_in
+    path_in = places.path_in if is_on_the_remote else places.folder_in
     if folder := path_in(str(read_setting(settings, "folder"))):
         return folder
     workspace = path_in(str(read_setting(settings, "workspace")))
@@ -227,8 +227,8 @@ def _folder_of(settings: Path) -> str | None:
 
 
 def _roots() -> list[Path]:
-    remotes = vscode.remote_user_folders(["vscode-server", "vscode-server-insiders"])
-    return [*vscode.user_folders(["Code", "Code - Insiders", "VSCodium"]), *remotes]
+    remotes = places.remote_user_folders(["vscode-server", "vscode-server-insiders"])
+    return [*places.user_folders(["Code", "Code - Insiders", "VSCodium"]), *remotes]
 
 
 _FILE = r".+Sessions/[^/.][^/]*\.json"

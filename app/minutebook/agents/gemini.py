@@ -11,12 +11,12 @@ from msgspec import Raw, Struct, field
 from minutebook.agents.base import hooks
 from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import LineReader, is_given, text_of
+from minutebook.agents.base.places import read_setting
 from minutebook.agents.base.reader import Role
-from minutebook.agents.base.settings import read_setting
 from minutebook.agents.base.state import Thread
-from minutebook.agents.base.tokens import Count, within_input
+from minutebook.agents.base.tally import Count, within_input
 from minutebook.common.values import TitleRank
-from minutebook.messages.delivery import Checkpoint
+from minutebook.messages import Checkpoint
 
 _SHORT_ID_LENGTH = 8
 

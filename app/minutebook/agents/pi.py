@@ -9,10 +9,10 @@ from msgspec import Raw, Struct
 
 from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import LineReader, text_of
+from minutebook.agents.base.places import read_setting
 from minutebook.agents.base.reader import Role
-from minutebook.agents.base.settings import read_setting
 from minutebook.agents.base.state import Thread
-from minutebook.agents.base.tokens import Count, conditions_of
+from minutebook.agents.base.tally import Count, conditions_of
 from minutebook.common.clock import DAY
 from minutebook.common.values import TitleRank
 

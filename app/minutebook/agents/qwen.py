@@ -13,7 +13,7 @@ from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import LineReader, text_of
 from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
-from minutebook.agents.base.tokens import Count, within_input
+from minutebook.agents.base.tally import Count, within_input
 from minutebook.common.values import SOURCE_TYPE, TitleRank
 
 _ASKING_TOOLS = frozenset({"ask_user_question", "exit_plan_mode"})

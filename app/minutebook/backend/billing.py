@@ -11,15 +11,15 @@ from zoneinfo import ZoneInfo
 
 from minutebook.backend.local import LocalBackend
 from minutebook.billing.calculation.bill import Bill
-from minutebook.billing.client_terms import client_terms
 from minutebook.billing.clients import Clients
-from minutebook.billing.corrections.drafts import DAYS_AHEAD
+from minutebook.billing.corrections import DAYS_AHEAD
 from minutebook.billing.inputs import Inputs
+from minutebook.billing.terms import client_terms
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time
 from minutebook.common.values import MAX_DAYS
 from minutebook.models import Budget
-from minutebook.store.billing import clients as stored_clients, gaps, inputs
-from minutebook.store.billing.gaps import Gaps
+from minutebook.store.billing import clients as stored_clients, inputs
+from minutebook.store.billing.inputs import Gaps
 from minutebook.store.ledger.folders import whole_map
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
@@ -55,7 +55,7 @@ def inputs_of(backend: LocalBackend, stored: inputs.StoredInputs) -> Inputs:
 
 def read_gaps(backend: LocalBackend, connection: Any, query: Query) -> Gaps:
     """What the checks need, beside the inputs. The query must have its swept days."""
-    return gaps.read(connection, query, backend.settings, backend.clock())
+    return inputs.read_gaps(connection, query, backend.settings, backend.clock())
 
 
 async def period_of(backend: LocalBackend, span: Span, zone: ZoneInfo) -> Period:

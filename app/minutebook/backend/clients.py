@@ -8,14 +8,14 @@ from msgspec.structs import asdict, replace
 
 from minutebook.backend.billing import period_of, read_clients, with_totals
 from minutebook.backend.local import LocalBackend
-from minutebook.billing.client_terms import DETAILS, cleaned, client_terms
 from minutebook.billing.clients import ANYONE, Clients
 from minutebook.billing.projects import list_projects
 from minutebook.billing.records import with_client_renamed
 from minutebook.billing.statements import wording
+from minutebook.billing.terms import DETAILS, cleaned, client_terms
 from minutebook.calls.billing import ClientChange, ClientRename, OneClient
 from minutebook.calls.describing import Nothing
-from minutebook.common.digests import digest
+from minutebook.common.ids import digest
 from minutebook.common.text import plain, respelt
 from minutebook.common.values import MAX_NAME
 from minutebook.errors import Conflict, InvalidInput, NotFound

@@ -3,29 +3,31 @@
 Its methods follow from `calls/`. Each is answered by the function of its name, in one of the modules here.
 """
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-from minutebook.backend.caller import ADMIN, Caller
-from minutebook.backend.limiter import Limiter
 from minutebook.calls import BackendCalls
 from minutebook.calls.describing import AsyncCaller, Request
 from minutebook.common.cancellation import in_thread
 from minutebook.common.clock import Clock
 from minutebook.common.folders import composed
 from minutebook.common.text import did_you_mean
-from minutebook.common.values import MAX_PATH, storable_or_none
+from minutebook.common.values import DEFAULT_PERSON, MAX_PATH, storable_or_none
 from minutebook.config.settings import Settings
-from minutebook.errors import SessionNotFound
+from minutebook.errors import Forbidden, SessionNotFound
+from minutebook.models import Role
 from minutebook.models.queries import Range
-from minutebook.reports.notices import of_deleted_transcripts, of_retention
+from minutebook.reports.answers import of_deleted_transcripts, of_retention
 from minutebook.store import former_names, people
 from minutebook.store.db.database import Store
 from minutebook.store.ledger import sessions
-from minutebook.store.reports import shortfalls
+from minutebook.store.reports import swept
 from minutebook.store.reports.swept import with_swept_days
 from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
 from minutebook.timeline.work import Filter, Query
@@ -33,6 +35,83 @@ from minutebook.timeline.work import Filter, Query
 if TYPE_CHECKING:
     from minutebook.catalog.catalog import Catalog
     from minutebook.ledger.backups import Backups
+
+
+class Caller(NamedTuple):
+    """A role, with a person if it comes from a stored token.
+
+    The setting `token` makes an admin, and `read_token` a reader. A command on a store is an admin too.
+    """
+
+    role: Role | Literal["reader"]
+    person: str | None = None
+    # By former name, as a server last read them.
+    new_names: Mapping[str, str] = MappingProxyType({})
+
+    @property
+    def member(self) -> str | None:
+        """The one person whose data they may reach, or None if they may reach everyone's."""
+        return self.person if self.role in ("member", "calendar", "editor") else None
+
+    @property
+    def name(self) -> str:
+        """What a correction records them as."""
+        return self.person or "admin"
+
+    def narrowing(self, named: str | None) -> str | None:
+        """Whose time a report or a correction covers if it names this person, or None for everyone's."""
+        if self.member and named and named != self.member:
+            raise Forbidden(
+                f"This token is for {self.member!r}, and can't act for {named[:100]!r}. "
+                "Leave `person` out, or give that name.",
+                "another_person",
+            )
+        return named or self.member
+
+    def writing_as(self, named: str | None) -> str | None:
+        """Whose a new session or added time is. None leaves that to the server's own `person`."""
+        return self.narrowing(named and self.new_names.get(named, named)) or self.person
+
+    def delivering_as(self, named: str | None) -> str | None:
+        """The same for a hook or a collector. It sends `person` even if that was left as it is."""
+        return self.writing_as(None if self.person and named == DEFAULT_PERSON else named)
+
+
+ADMIN = Caller("admin")
+
+
+# Python runs one thread at a time, so two reports at once end no sooner. But they hand the interpreter to
+# each other, and the other routes then wait ten times as long for it.
+
+# After this, a long turn goes on beside the next ones, so that it doesn't hold them all up.
+_SECONDS_ALONE = 1.0
+_MOST_AT_ONCE = 2
+
+
+class Limiter:
+    def __init__(self) -> None:
+        self._places = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._front = asyncio.Lock()
+
+    @asynccontextmanager
+    async def take(self) -> AsyncIterator[None]:
+        async with self._places:
+            await self._front.acquire()
+            is_in_front = True
+
+            def make_way() -> None:
+                nonlocal is_in_front
+                if is_in_front:
+                    is_in_front = False
+                    self._front.release()
+
+            timer = asyncio.get_running_loop().call_later(_SECONDS_ALONE, make_way)
+            try:
+                yield
+            finally:
+                timer.cancel()
+                make_way()
+
 
 T = TypeVar("T")
 Stored = TypeVar("Stored")
@@ -135,7 +214,7 @@ class LocalBackend(BackendCalls, AsyncCaller):
         """
         if lacking is None:
             lacking = "agents" if query.filter.agent else "machines" if query.filter.machine else ""
-        found = shortfalls.read(connection, query, self.settings, self.clock())
+        found = swept.read_shortfalls(connection, query, self.settings, self.clock())
         notices = [*of_retention(found, query, self.settings, lacking, is_a_bill)]
         if not is_a_bill:
             notices += of_deleted_transcripts(found, query)

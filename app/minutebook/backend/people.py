@@ -24,7 +24,7 @@ from minutebook.models import (
     TokenInfo,
     TokenList,
 )
-from minutebook.models.people import Identity
+from minutebook.models.ledger import Identity
 from minutebook.store import former_names, people as stored_people, renaming, tokens as stored_tokens
 from minutebook.store.ledger import machines
 from minutebook.store.tokens import TokenRow

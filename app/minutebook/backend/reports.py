@@ -15,9 +15,8 @@ from minutebook.common.cancellation import in_thread, until_cancelled
 from minutebook.common.clock import MINUTES_A_DAY
 from minutebook.errors import InvalidInput
 from minutebook.models import CalendarEvents, DaysReport, HistoryPage, TotalsReport
-from minutebook.models.drawing import Timeline, WorkReport
 from minutebook.models.queries import HistoryRange, Range
-from minutebook.models.reports import Download, Heatmap, HeatmapDay
+from minutebook.models.reports import Download, Heatmap, HeatmapDay, Timeline, WorkReport
 from minutebook.reports import answers, drawing
 from minutebook.store.catalog import listing
 from minutebook.store.reports import work as stored_work

@@ -15,16 +15,14 @@ from minutebook.backend.billing import (
     with_totals,
 )
 from minutebook.backend.local import LocalBackend
+from minutebook.billing import exports
 from minutebook.billing.calculation.bill import Bill, refuse_ties, work_out
 from minutebook.billing.calculation.timesheet import as_timesheet
-from minutebook.billing.checks.finding import find_checks
-from minutebook.billing.checks.of_lines import over_budget
-from minutebook.billing.client_terms import client_terms
-from minutebook.billing.exports import formats
-from minutebook.billing.exports.spreadsheets import by_person, by_ticket
+from minutebook.billing.checks import find_checks, over_budget
+from minutebook.billing.exports import by_person, by_ticket
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed
-from minutebook.billing.terms import Options, ticket_keys
+from minutebook.billing.terms import Options, client_terms, ticket_keys
 from minutebook.calls.reports import BudgetMonth, SummaryQuery, TimesheetExport
 from minutebook.common.cancellation import in_thread
 from minutebook.common.text import file_name
@@ -34,8 +32,7 @@ from minutebook.models.queries import TimesheetRange
 from minutebook.models.reports import Download
 from minutebook.reports.summary import summarize
 from minutebook.store.billing import clients
-from minutebook.store.billing.gaps import Gaps
-from minutebook.store.billing.inputs import StoredInputs
+from minutebook.store.billing.inputs import Gaps, StoredInputs
 from minutebook.store.reports import requests
 from minutebook.store.reports.requests import FoundRequests
 from minutebook.store.reports.swept import with_swept_days
@@ -84,7 +81,7 @@ async def timesheet_file(backend: LocalBackend, asked: TimesheetExport) -> Downl
     else:
         name = ["timesheet", asked.get("client"), asked.get("person"), period.first, period.last]
         name += [] if form == "csv" else [form]
-        export = await in_thread(partial(formats.write, bill, form, period.zone, asked.get("email")))
+        export = await in_thread(partial(exports.write, bill, form, period.zone, asked.get("email")))
         content = export.content
         warnings += export.notices
     return Download(content, file_name(name, "csv"), list(dict.fromkeys([*warnings, *sheet.notices])))

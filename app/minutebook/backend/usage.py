@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from minutebook.backend.local import LocalBackend
-from minutebook.billing.exports.spreadsheets import usage_columns
+from minutebook.billing.exports import usage_columns
 from minutebook.calls.reports import UsageExport, UsageQuery
 from minutebook.common.cancellation import in_thread
 from minutebook.common.ids import check_session_id
@@ -13,7 +13,7 @@ from minutebook.models import UsageReport
 from minutebook.models.queries import names_days
 from minutebook.models.reports import Download
 from minutebook.store.billing.inputs import StoredUsage, read_usage
-from minutebook.store.reports import shortfalls
+from minutebook.store.reports import swept
 from minutebook.store.reports.swept import with_swept_days
 from minutebook.timeline.work import Query
 from minutebook.usage.costs import usage_report
@@ -30,7 +30,7 @@ async def usage(backend: LocalBackend, asked: UsageQuery) -> UsageReport:
     def read(connection: Any) -> tuple[StoredUsage, Query, list[str]]:
         if session_id:
             notice = "This leaves out the session's swept days, whose totals know no sessions."
-            notices = [notice] if shortfalls.has_swept_days(connection, session_id) else []
+            notices = [notice] if swept.has_swept_days(connection, session_id) else []
             return read_usage(connection, query, session_id), query, notices
         whole = with_swept_days(connection, query)
         lacking = "sessions" if by == "session" else "machines" if query.filter.machine else ""

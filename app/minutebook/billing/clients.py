@@ -14,8 +14,7 @@ from os.path import expanduser
 from shlex import quote
 from typing import NamedTuple
 
-from minutebook.common.folders import comparable
-from minutebook.common.globs import Fit, fit_text, spelling
+from minutebook.common.folders import Fit, comparable, fit_text, spelling
 from minutebook.models import ClientTerms
 from minutebook.timeline.projects import ProjectMap, Root, person_of
 from minutebook.timeline.work import Work

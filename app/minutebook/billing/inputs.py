@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from minutebook.billing.client_terms import client_terms
 from minutebook.billing.clients import Clients
 from minutebook.billing.descriptions import Descriptions
 from minutebook.billing.records import Closed
+from minutebook.billing.terms import client_terms
 from minutebook.common.clock import MINUTE
 from minutebook.common.values import MAX_INTEGER
 from minutebook.config.settings import Settings

@@ -3,7 +3,7 @@
 The typed clients, the server's routes, the local backend and the commands all follow from this.
 """
 
-from minutebook.calls.billing import ClientCalls, ClosingCalls, CorrectionCalls, ImportCalls, StatementCalls
+from minutebook.calls.billing import ClientCalls, CorrectionCalls, StatementCalls
 from minutebook.calls.ledger import CatalogCalls, LedgerCalls, PeopleCalls, StoreCalls
 from minutebook.calls.reports import ReportCalls, TimesheetCalls, UsageCalls
 
@@ -16,8 +16,6 @@ class BackendCalls(
     TimesheetCalls,
     ClientCalls,
     CorrectionCalls,
-    ImportCalls,
-    ClosingCalls,
     StatementCalls,
     PeopleCalls,
     StoreCalls,

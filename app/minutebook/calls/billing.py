@@ -20,7 +20,7 @@ from minutebook.models import (
     Statement,
     StatementList,
 )
-from minutebook.models.imports import ImportResult, NewImport, UndoneImport
+from minutebook.models.billing import ImportResult, NewImport, UndoneImport
 from minutebook.models.queries import Days, Range
 from minutebook.models.reports import Download
 
@@ -126,11 +126,6 @@ class CorrectionCalls(CallGroup):
         "Undo a correction. A repeat changes nothing.",
         MEMBERS,
     )
-
-
-class ImportCalls(CallGroup):
-    _module, _tag = "imports", "Billing"
-
     import_time = Call(
         "POST /corrections/import",
         _import,
@@ -151,8 +146,29 @@ class Supplement(Closing):
     statement_id: int
 
 
-class ClosingCalls(CallGroup):
-    _module, _tag = "closing", "Billing"
+class StatementFilter(Struct, kw_only=True):
+    session_id: Annotated[str | None, Meta(description="Only those that name this session.")] = None
+    review: Annotated[bool, Meta(description="Also work out each one's changes.")] = False
+
+
+class StatementId(Struct):
+    statement_id: int
+
+
+class OneStatement(StatementId, kw_only=True):
+    with_copy: Annotated[bool, Meta(description="Put the client's copy in the JSON, as `copy`.")] = False
+
+
+class StatementExport(OneStatement):
+    format: Annotated[Literal["json", "html", "csv"], Meta(description="The last two are the copy.")] = "json"
+
+
+def _statement_export(statement_id: int, form: Literal["html", "csv"] = "html") -> StatementExport:
+    return StatementExport(statement_id, form)
+
+
+class StatementCalls(CallGroup):
+    _module, _tag = "statements", "Billing"
 
     preview_statement = Call(
         "GET /statements/preview",
@@ -180,32 +196,6 @@ class ClosingCalls(CallGroup):
         "Close a new statement of the time that came late, on the frozen terms.",
         status=201,
     )
-
-
-class StatementFilter(Struct, kw_only=True):
-    session_id: Annotated[str | None, Meta(description="Only those that name this session.")] = None
-    review: Annotated[bool, Meta(description="Also work out each one's changes.")] = False
-
-
-class StatementId(Struct):
-    statement_id: int
-
-
-class OneStatement(StatementId, kw_only=True):
-    with_copy: Annotated[bool, Meta(description="Put the client's copy in the JSON, as `copy`.")] = False
-
-
-class StatementExport(OneStatement):
-    format: Annotated[Literal["json", "html", "csv"], Meta(description="The last two are the copy.")] = "json"
-
-
-def _statement_export(statement_id: int, form: Literal["html", "csv"] = "html") -> StatementExport:
-    return StatementExport(statement_id, form)
-
-
-class StatementCalls(CallGroup):
-    _module, _tag = "statements", "Billing"
-
     statements = Call(
         "GET /statements", StatementFilter, StatementList, "Newest first, the void ones too."
     ).then(lambda found: found.statements)

@@ -31,8 +31,7 @@ from minutebook.models import (
     TokenInfo,
     TokenList,
 )
-from minutebook.models.ledger import Actor as Actor, ProjectPurge
-from minutebook.models.people import Identity
+from minutebook.models.ledger import Actor as Actor, Identity, ProjectPurge
 from minutebook.models.queries import Cursor, HistoryRange, OnlyAgent, OnlyPerson, Zone
 from minutebook.protocol import ALL_WORKSPACES, CatalogPage, SessionDetails
 
@@ -97,7 +96,7 @@ def _sessions_to_purge(session_id: str, *more: str) -> SessionPurge:
 
 
 class LedgerCalls(CallGroup):
-    _module, _tag = "ledger", "Ledger"
+    _module, _tag = "sessions", "Ledger"
 
     start_session = Call(
         "POST /sessions",
@@ -250,7 +249,7 @@ class SessionInZone(SessionId, kw_only=True):
 
 
 class CatalogCalls(CallGroup):
-    _module, _tag = "catalog", "Catalog"
+    _module, _tag = "sessions", "Catalog"
 
     catalog_page = Call(
         "GET /workspaces/{workspace}/sessions",

@@ -16,9 +16,8 @@ from minutebook.models import (
     UsageKey,
     UsageReport,
 )
-from minutebook.models.drawing import Timeline, WorkReport
 from minutebook.models.queries import OnlyClient, Range, TimesheetRange, Zone
-from minutebook.models.reports import Download, Heatmap
+from minutebook.models.reports import Download, Heatmap, Timeline, WorkReport
 from minutebook.models.timesheet import ExportFormat
 
 

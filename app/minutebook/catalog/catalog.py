@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import UNSET, UnsetType
 
 from minutebook.catalog import paging
-from minutebook.catalog.merging import LiveView
+from minutebook.catalog.paging import LiveView
 from minutebook.common.clock import DAY, MINUTE, format_instant, format_optional
 from minutebook.common.folders import normalize_folder
 from minutebook.common.values import MAX_NAME, storable
@@ -25,10 +25,9 @@ from minutebook.protocol import (
     OneGroup,
     Organization,
 )
-from minutebook.store.catalog import groups, listing, organizing
-from minutebook.store.catalog.groups import GroupRow
-from minutebook.store.catalog.listing import Selection
-from minutebook.store.catalog.snapshot import with_snapshot
+from minutebook.store.catalog import listing, organizing
+from minutebook.store.catalog.listing import Selection, with_snapshot
+from minutebook.store.catalog.organizing import GroupRow
 from minutebook.store.db import changes
 from minutebook.store.db.database import Store
 from minutebook.store.db.tables import Shelf
@@ -204,11 +203,15 @@ class Catalog:
         return results
 
     async def groups(self, workspace: Workspace, member: str | None) -> Groups:
-        rows = await self.store.read(groups.within, self.id_of(workspace), groups.seen_by(member))
-        return Groups([_group(row) for row in rows], groups.COLORS)
+        rows = await self.store.read(
+            organizing.groups_within, self.id_of(workspace), organizing.groups_seen_by(member)
+        )
+        return Groups([_group(row) for row in rows], organizing.COLORS)
 
     async def create_group(self, workspace: Workspace, name: str, color: str, person: str | None) -> OneGroup:
-        row = await self.store.write(groups.create, workspace.cwd, name, color, self.bridge.clock(), person)
+        row = await self.store.write(
+            organizing.create_group, workspace.cwd, name, color, self.bridge.clock(), person
+        )
         return OneGroup(_group(row))
 
     async def change_group(
@@ -222,12 +225,19 @@ class Catalog:
     ) -> OneGroup:
         now = self.bridge.clock()
         row = await self.store.write(
-            groups.change, workspace.id, group_id, now, member, name=name, color=color, position=order
+            organizing.change_group,
+            workspace.id,
+            group_id,
+            now,
+            member,
+            name=name,
+            color=color,
+            position=order,
         )
         return OneGroup(_group(row))
 
     async def remove_group(self, workspace: Workspace, group_id: str, member: str | None) -> bool:
-        return await self.store.write(groups.remove, workspace.id, group_id, member)
+        return await self.store.write(organizing.remove_group, workspace.id, group_id, member)
 
     def _targets(
         self, workspace: Workspace | None, ids: Sequence[str], member: str | None = None

@@ -6,19 +6,129 @@ the ids that were listed while live, and later pages leave them out.
 
 import heapq
 from collections.abc import Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
-from minutebook.catalog.merging import LiveView, last_active_at, merge
+from minutebook.agents import AGENTS, SHORT_IDS
 from minutebook.common import cursors
+from minutebook.common.clock import format_instant, format_optional
+from minutebook.common.folders import is_absolute, is_on_windows
 from minutebook.common.ids import is_session_id
-from minutebook.common.values import MAX_BIG_INTEGER, MAX_INTEGER
+from minutebook.common.shells import Shell, in_folder
+from minutebook.common.text import plain
+from minutebook.common.values import MAX_BIG_INTEGER, MAX_INTEGER, TitleRank
 from minutebook.errors import SessionNotFound
-from minutebook.protocol import CatalogPage, CatalogRow
-from minutebook.store.catalog.listing import PINNED, UNGROUPED, Selection, SortKey
-from minutebook.store.catalog.snapshot import Snapshot
+from minutebook.live.session import BridgeSession, Standing
+from minutebook.protocol import CatalogPage, CatalogRow, Status
+from minutebook.store.catalog.listing import PINNED, UNGROUPED, Selection, Snapshot, SortKey
+from minutebook.store.db.tables import Shelf
 from minutebook.store.ledger.rows import SessionRow
+
+
+def resume_command(row: SessionRow) -> str | None:
+    agent = AGENTS.get(row.agent)
+    if agent is None or not agent.resume_with or not is_absolute(row.cwd):
+        return None
+    # The agent wouldn't know a short id, and would take a dash for an option.
+    if SHORT_IDS.is_short(row.agent, row.id) or row.id.startswith("-"):
+        return None
+    # A terminal would obey a pasted control character, quoted or not.
+    variable, _, folder = (row.pointer or "").partition("=")
+    if plain(row.cwd + folder) != row.cwd + folder:
+        return None
+    # Any collector can send a pointer, so only the agent's own variables are taken.
+    variables = {variable: folder} if variable in agent.folder_variables else {}
+    shell: Shell = "powershell" if is_on_windows(row.cwd) else "sh"
+    return in_folder(row.cwd, variables, [*agent.resume_with, row.id], shell)
+
+
+class LiveView(NamedTuple):
+    """A live session at one moment, so that a page is consistent however long the store takes."""
+
+    # The row that it would have if it were stored now.
+    unstored: SessionRow
+    watermark: int | None
+    status: Status
+    standing: Standing
+
+    @classmethod
+    def of(cls, session: BridgeSession, now: int) -> "LiveView":
+        origin = session.origin
+        row = SessionRow(
+            key=0,
+            id=session.id,
+            workspace_id=session.workspace.id,
+            cwd=session.workspace.cwd,
+            agent=origin.agent,
+            machine=origin.machine,
+            person=origin.person,
+            project=session.workspace.cwd,
+            parent_session_id=origin.parent_session_id,
+            source_type=origin.source_type,
+            source_id=origin.source_id,
+            created_at=session.created_at,
+            last_heartbeat_at=session.created_at,
+            updated_at=session.created_at,
+        )
+        return cls(row, session.watermark, session.status(), session.standing(now))
+
+
+def last_active_at(row: SessionRow, live: LiveView | None) -> int:
+    if live and live.watermark:
+        return max(row.updated_at, live.watermark)
+    return row.updated_at
+
+
+def merge(row: SessionRow, live: LiveView | None, active_minutes: int, organized: bool) -> CatalogRow:
+    merged = CatalogRow(
+        session_id=row.id,
+        workspace_cwd=row.cwd,
+        created_at=format_instant(row.created_at),
+        agent=row.agent,
+        machine=row.machine,
+        person=row.person,
+        project=row.project,
+        branch=row.branch,
+        active_minutes=active_minutes,
+        source_type=row.source_type,
+        source_id=row.source_id,
+        parent_session_id=row.parent_session_id,
+        is_archived=row.shelf == Shelf.ARCHIVED,
+        is_read_only=row.shelf == Shelf.DELETED,
+        client_count=0,
+        has_active_prompt=False,
+        resume_command=resume_command(row),
+    )
+    is_stored = bool(row.key)
+    if is_stored or (live and live.watermark):
+        merged.updated_at = format_instant(last_active_at(row, live))
+    if is_stored:
+        merged.display_name = row.title or ""
+    if row.title:
+        merged.title_source = "manual" if row.title_rank >= TitleRank.NAMED_IN_AGENT else "auto"
+    if live:
+        _add_live_state(merged, live.status, live.standing)
+    if organized:
+        merged.is_pinned = row.pinned_at is not None
+        merged.pinned_at = format_optional(row.pinned_at)
+        merged.group_id = row.group_id
+        merged.color = row.color
+    return merged
+
+
+def _add_live_state(row: CatalogRow, status: Status, standing: Standing) -> None:
+    row.state = standing.state
+    row.state_since = format_instant(standing.since)
+    row.may_be_running = standing.may_be_running or None
+    row.client_count = status.client_count
+    row.has_active_prompt = status.has_active_prompt
+    row.is_waiting_for_permission = status.is_waiting_for_permission
+    row.is_waiting_for_user_question = status.is_waiting_for_user_question
+    row.pending_interaction_count = status.pending_interaction_count
+    row.has_turn_error = status.has_turn_error
+    row.turn_error = status.turn_error
+
 
 MAX_CARRY = 64
 

@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 
 from msgspec import Struct
 
-from minutebook.catalog.merging import LiveView, last_active_at, merge
+from minutebook.catalog.paging import LiveView, last_active_at, merge
 from minutebook.common import cursors
 from minutebook.errors import SessionNotFound, Unavailable
 from minutebook.live.bridge import Bridge
 from minutebook.protocol import WaitResult
-from minutebook.store.catalog.snapshot import Snapshot, with_snapshot
+from minutebook.store.catalog.listing import Snapshot, with_snapshot
 from minutebook.store.db.database import Store
 from minutebook.store.db.tables import Shelf
 from minutebook.store.ledger.rows import SessionRow

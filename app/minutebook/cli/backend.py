@@ -2,8 +2,9 @@
 
 import asyncio
 import functools
-from collections.abc import Callable, Coroutine
-from contextlib import ExitStack
+import sys
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import date, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,15 +15,18 @@ import click
 from minutebook.calls import BackendCalls
 from minutebook.calls.describing import Request, SyncCaller
 from minutebook.cli import options, output
-from minutebook.cli.days import DaysAgo
-from minutebook.cli.options import Command
+from minutebook.cli.options import Command, DaysAgo
 from minutebook.common.clock import to_datetime
 from minutebook.config.settings import Settings
 from minutebook.errors import Unavailable
+from minutebook.sync import outcome
+from minutebook.sync.outcome import SyncResult
+from minutebook.sync.syncer import Progress, Syncer
 
 if TYPE_CHECKING:
     from minutebook.backend.local import LocalBackend
-    from minutebook.messages.delivery import Sink
+    from minutebook.messages import Sink
+
 
 T = TypeVar("T")
 
@@ -48,8 +52,8 @@ class Backend(BackendCalls, SyncCaller, ExitStack):
         return to_datetime(options.clock()()).astimezone(self.zone(tz)).date()
 
     async def _sync(self, sink: "Sink", settings: Settings, expects_transcripts: bool) -> None:
-        from minutebook.cli.progress import sync_once
-        from minutebook.sync import notices
+        from minutebook.cli.backend import sync_once
+        from minutebook.sync import outcome
         from minutebook.sync.syncer import Syncer
 
         syncer = Syncer(sink, settings, options.clock())
@@ -60,7 +64,7 @@ class Backend(BackendCalls, SyncCaller, ExitStack):
                 raise
             raise Unavailable(f"{error} With --no-sync, nothing is written.", error.code) from error
         if result.removed:
-            output.tell(notices.removals(result))
+            output.tell(outcome.removals(result))
         self.was_first_sync = syncer.was_the_first and result.found > 0
 
 
@@ -147,3 +151,46 @@ def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
         return options.no_sync(decorated) if syncs else decorated
 
     return decorate
+
+
+_MAX_WARNINGS = 20
+
+
+async def sync_once(syncer: Syncer, full: bool = False, expects_transcripts: bool = True) -> SyncResult:
+    with _progress_bar() as progress:
+        result = await syncer.run(full=full, progress=progress)
+    problems = outcome.problems(result)
+    for problem in problems[:_MAX_WARNINGS]:
+        output.warn(problem)
+    if len(problems) > _MAX_WARNINGS:
+        output.warn(f"There are {len(problems) - _MAX_WARNINGS:,} more.")
+    if expects_transcripts and not (result.found or result.saves):
+        output.tell(outcome.where_we_looked(syncer.search_paths))
+    return result
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        "Reading transcripts",
+        progress.BarColumn(),
+        progress.DownloadColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
+    task = bar.add_task("")
+    with ExitStack() as shown:
+
+        def update(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            # A sync that is over in one step shows no bar.
+            if done < total and not bar.live.is_started:
+                shown.enter_context(bar)
+
+        yield update

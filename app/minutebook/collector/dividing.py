@@ -10,14 +10,15 @@ from msgspec.structs import replace
 from minutebook.common.clock import MINUTE
 from minutebook.common.folders import is_within
 from minutebook.config.sharing import Sharing
-from minutebook.messages.delivery import (
+from minutebook.messages import (
     Coverage,
     Delivery,
+    KnownSession,
     ModelRequests,
     SessionReport,
+    Signal,
     WorkInContext,
 )
-from minutebook.messages.signals import KnownSession, Signal
 from minutebook.sync.projects import Sites, home_folders
 
 

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from minutebook.collector.dividing import Divider, Standing
 from minutebook.common.clock import MINUTE
-from minutebook.common.digests import digest
+from minutebook.common.ids import digest
 from minutebook.common.values import clamped
 from minutebook.config.sharing import Sharing
-from minutebook.messages.delivery import Checkpoint, Delivery, Receipt, Sink, path_digest, purged_path
+from minutebook.messages import Checkpoint, Delivery, Receipt, Sink, path_digest, purged_path
 
 # Editor time has no session, and one marker.
 _EDITORS = None

@@ -1,8 +1,11 @@
-"""Session ids."""
+"""Session ids, and short keys."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+
+import msgspec
 
 from minutebook.errors import InvalidInput
 
@@ -43,3 +46,8 @@ class ShortIds:
         if length is None or len(session_id) <= length:
             return None
         return session_id[:length]
+
+
+def digest(value: object) -> str:
+    """A short key for a value that may be too long for a PostgreSQL index, or that must not be stored."""
+    return hashlib.blake2b(msgspec.json.encode(value), digest_size=16).hexdigest()

@@ -1,10 +1,16 @@
-"""Commands as text, for each shell that runs them."""
+"""Commands as text, for each shell that runs them, and the one that runs Minutebook."""
 
+import os
 import re
 import shlex
+import shutil
+import sys
+import sysconfig
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
+from minutebook.common import systems
 from minutebook.common.systems import is_windows
 
 Shell = Literal["sh", "powershell", "cmd"]
@@ -61,3 +67,16 @@ def _in_quotes(word: str) -> str:
 def as_typed(words: Sequence[str]) -> str:
     """A command for this user to paste."""
     return join(words, "powershell" if is_windows() else "sh")
+
+
+def full_command() -> list[str]:
+    """The command that runs Minutebook from any folder, whatever the PATH."""
+    script = Path(sysconfig.get_path("scripts"), "minutebook.exe" if systems.is_windows() else "minutebook")
+    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "minutebook"]
+
+
+def own_command_as_typed() -> str:
+    # uv puts the project's scripts on this process's PATH, but not on the shell's.
+    if "UV_RUN_RECURSION_DEPTH" in os.environ:
+        return "uv run minutebook"
+    return "minutebook" if shutil.which("minutebook") else as_typed(full_command())

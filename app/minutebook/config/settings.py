@@ -19,9 +19,8 @@ from minutebook.common.values import (
     is_rate,
 )
 from minutebook.config import paths
-from minutebook.config.machine import name as this_machines_name
 from minutebook.config.sharing import is_personal_token
-from minutebook.config.sources import DEFAULT_URL
+from minutebook.config.sources import DEFAULT_URL, machine_name
 from minutebook.errors import InvalidInput
 from minutebook.models import Basis
 
@@ -77,7 +76,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     keep_totals: bool = True
     backups: bool = True
     stale_minutes: Annotated[int, Meta(ge=1, le=525_600)] = 45
-    machine: Name = msgspec.field(default_factory=this_machines_name)
+    machine: Name = msgspec.field(default_factory=machine_name)
     person: Name = DEFAULT_PERSON
     titles: bool = True
     editors: bool = True
@@ -131,5 +130,6 @@ def find_zone(name: str) -> ZoneInfo:
         return ZoneInfo(name)
     except (LookupError, ValueError, OSError, TypeError, RecursionError):
         raise InvalidInput(
-            f"{name[:100]!r} is not a time zone: use an IANA name, such as Europe/Berlin.", "invalid_timezone"
+            f"{name[:100]!r} is not a time zone: use an IANA name, such as Europe/Berlin.",
+            "invalid_timezone",
         ) from None

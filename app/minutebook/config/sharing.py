@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from minutebook.common.globs import fit_text, spelling
+from minutebook.common.folders import fit_text, spelling
 from minutebook.common.values import TOKEN_PREFIX
 
 

@@ -1,8 +1,11 @@
-"""The settings as `config.toml` and the environment give them, unchecked. The hook imports only this."""
+"""The settings' sources, unchecked: the file, the environment and the machine's name. The hook uses these."""
 
 import json
 import os
+import socket
+from contextlib import suppress
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 from minutebook.config import paths
@@ -54,3 +57,21 @@ def _from_text(name: str, text: str) -> object:
     if name in _LISTS:
         return [item.strip() for item in text.split(",") if item.strip()]
     return text
+
+
+def machine_name() -> str:
+    with suppress(OSError):
+        return _name_file().read_text(encoding="utf-8-sig", errors="replace").strip() or socket.gethostname()
+    return socket.gethostname()
+
+
+def keep_machine_name() -> None:
+    """Keep the host's name, unless one is kept. In a home that can't be written, it stands in each time."""
+    with suppress(OSError):
+        _name_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with _name_file().open("x", encoding="utf-8", errors="replace") as file:
+            file.write(socket.gethostname())
+
+
+def _name_file() -> Path:
+    return paths.state_folder() / "machine"

@@ -3,7 +3,7 @@
 from filelock import FileLock, Timeout
 
 from minutebook.config import paths
-from minutebook.hook import failures
+from minutebook.hook import trail_files
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def main() -> None:
         try:
             _sync()
         except Exception as error:
-            failures.record("sync", str(error) or type(error).__name__)
+            trail_files.record_failure("sync", str(error) or type(error).__name__)
 
 
 def _sync() -> None:
@@ -28,12 +28,12 @@ def _sync() -> None:
     from minutebook.client import Client
     from minutebook.collector.opening import outlet_to
     from minutebook.common.clock import system_clock
-    from minutebook.config import machine
+    from minutebook.config import sources
     from minutebook.config.loading import load_settings
-    from minutebook.sync.result import SyncResult
+    from minutebook.sync.outcome import SyncResult
     from minutebook.sync.syncer import Syncer
 
-    machine.keep_name()
+    sources.keep_machine_name()
     settings = load_settings()
 
     async def deliver(client: Client) -> SyncResult:
@@ -43,7 +43,7 @@ def _sync() -> None:
     with Client(settings.url, settings.token) as client:
         result = asyncio.run(deliver(client))
     if result.errors:
-        failures.record("sync", str(result.errors[0]))
+        trail_files.record_failure("sync", str(result.errors[0]))
 
 
 if __name__ == "__main__":

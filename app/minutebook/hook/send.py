@@ -10,12 +10,16 @@ import subprocess
 import sys
 import threading
 import time
-from typing import Any, NoReturn
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NoReturn
 from urllib.parse import quote, urlsplit
 
 from minutebook.common import systems
-from minutebook.config import machine, paths, sources
-from minutebook.hook import failures, trail_files
+from minutebook.config import paths, sources
+from minutebook.hook import trail_files
+
+if TYPE_CHECKING:
+    from minutebook.config.sharing import Sharing
 
 _TIMEOUT = 0.9
 _EDITORS_FOLDERS = ("/workspaceStorage/", "/globalStorage/", "/.cursor/projects/")
@@ -60,7 +64,7 @@ class _Attempt(threading.Thread):
         self.problem = f"Can't read the settings in {paths.config_file()}."
         settings = sources.in_file() | sources.in_environment()
         event.setdefault("sent_at", self._sent_at)
-        event["machine"] = str(settings.get("machine") or machine.name())
+        event["machine"] = str(settings.get("machine") or sources.machine_name())
         event["person"] = str(settings.get("person") or "me")
 
         # First, since the trail is what a server that is down will go by.
@@ -90,7 +94,7 @@ def run(agent: str) -> NoReturn:
         attempt.start()
         attempt.join(_TIMEOUT)
         if problem := attempt.problem:
-            failures.record(agent, problem)
+            trail_files.record_failure(agent, problem)
     finally:
         os._exit(0)
 
@@ -149,8 +153,6 @@ def _may_send(event: dict[str, Any], settings: dict[str, Any]) -> bool:
     sharing = Sharing.of(globs if isinstance(globs, list | None) else [], str(settings.get("token", "")))
     if sharing is None:
         return True
-    from minutebook.hook.shared_folders import is_shared
-
     # That path names the folder where the session began, which may be another.
     if event.get("transcript_path"):
         del event["transcript_path"]
@@ -174,3 +176,28 @@ def _start_backfill() -> None:
     command = [sys.executable, "-P", "-m", "minutebook.hook.backfill"]
     silent = subprocess.DEVNULL
     subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, **systems.detached())
+
+
+_TRUSTED_SECONDS = 600
+
+
+def is_shared(folder: str, sharing: "Sharing") -> bool:
+    """Whether a folder is in a shared project. That is kept, since reading git's settings is slow."""
+    if not (folder and sharing.globs):
+        return False
+    import hashlib
+
+    verdicts = paths.state_folder() / "shared-folders"
+    file = verdicts / hashlib.sha256(ascii((folder, sharing.globs)).encode()).hexdigest()
+    with suppress(OSError):
+        if 0 <= time.time() - file.stat().st_mtime < _TRUSTED_SECONDS:
+            return file.read_bytes() == b"yes"
+
+    from minutebook.sync.projects import Sites
+
+    site = Sites().of(folder)
+    verdict = sharing.covers(site.project, site.root)
+    with suppress(OSError):
+        verdicts.mkdir(mode=0o700, exist_ok=True)
+        file.write_bytes(b"yes" if verdict else b"no")
+    return verdict

@@ -106,3 +106,15 @@ def _remove_old_trails() -> None:
         with suppress(OSError):
             if path.stat().st_mtime < time.time() - _KEEP_SECONDS:
                 path.unlink()
+
+
+def failure_file() -> Path:
+    return paths.state_folder() / "last-hook-failure.json"
+
+
+def record_failure(source: str, error: str) -> None:
+    failure_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    partial = failure_file().with_suffix(f".{os.getpid()}")
+    at = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
+    partial.write_text(json.dumps({"at": at, "source": source, "error": error.strip()[:1000]}))
+    partial.replace(failure_file())

@@ -14,7 +14,7 @@ from minutebook.agents.base.hooks import HookEvent, Hooks
 from minutebook.common import processes
 from minutebook.common.ids import is_session_id
 from minutebook.hook import trail_files
-from minutebook.messages.signals import EpochMs, Signal
+from minutebook.messages import EpochMs, Signal
 
 
 class TrailProcess(Struct):

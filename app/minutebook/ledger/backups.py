@@ -13,7 +13,7 @@ from minutebook.common.values import MAX_PATH, storable
 from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
 from minutebook.store.backups import carrying, writing
-from minutebook.store.db import copying, permissions
+from minutebook.store.db import permissions
 from minutebook.store.db.backup_folder import BackupFolder, Reason
 from minutebook.store.db.database import Store
 from minutebook.store.ledger import jobs
@@ -40,7 +40,7 @@ class Backups:
         if not self._wants("daily"):
             return
         is_due = BackupFolder(self.store.location).is_due(self.clock())
-        if is_due and await self.store.read(copying.is_empty):
+        if is_due and await self.store.read(writing.is_empty):
             return
         last_error = await self.store.read(jobs.backup_error)
         if is_due or last_error:

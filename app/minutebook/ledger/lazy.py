@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from minutebook.common.clock import Clock
 from minutebook.config.settings import Settings
-from minutebook.messages.delivery import Checkpoint, Delivery, Receipt
+from minutebook.messages import Checkpoint, Delivery, Receipt
 
 if TYPE_CHECKING:
     from minutebook.ledger.ledger import Ledger

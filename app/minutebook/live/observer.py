@@ -37,10 +37,9 @@ from msgspec.structs import replace
 
 from minutebook.common.clock import MINUTE
 from minutebook.live.bridge import MAX_SESSIONS, Bridge
-from minutebook.live.observed_state import ObservedState, Phase, Wait
-from minutebook.live.projection import Projection
+from minutebook.live.observed_state import ObservedState, Phase, Projection, Wait
 from minutebook.live.session import BridgeSession, Origin
-from minutebook.messages.signals import KnownSession, Signal
+from minutebook.messages import KnownSession, Signal
 
 # How long a session is remembered after it has gone, so that a late signal doesn't bring it back.
 REMEMBER_FOR = 10 * MINUTE

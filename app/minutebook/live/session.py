@@ -1,17 +1,19 @@
 """One live session: its prompts, waits and watermark. The bridge and the observer decide when they change."""
 
+import uuid
+from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
-from minutebook.common.clock import HOUR, MINUTE, format_instant
+from minutebook.common.clock import HOUR, MINUTE, SECOND, format_instant
 from minutebook.common.values import UNKNOWN
 from minutebook.errors import Unavailable
-from minutebook.live.events import EventLog
-from minutebook.live.stint import Stint, stint_of_turn
 from minutebook.live.workspaces import Workspace
 from minutebook.protocol import (
+    Event,
     LiveSession,
     Outcome,
     PromptResult,
@@ -20,6 +22,86 @@ from minutebook.protocol import (
     Status,
     TurnError,
 )
+
+REPLAYED = 128
+MAX_SUBSCRIBERS = 64
+
+# Called synchronously. One that raises is dropped, so it can't hold up the others.
+Subscriber = Callable[[Event], object]
+
+
+class EventLog:
+    def __init__(self) -> None:
+        self.epoch = str(uuid.uuid4())
+        self.last_id = 0
+        self._recent: deque[Event] = deque(maxlen=REPLAYED)
+        self._subscribers: list[Subscriber] = []
+
+    @property
+    def subscriber_count(self) -> int:
+        return len(self._subscribers)
+
+    def subscribe(self, subscriber: Subscriber) -> None:
+        if len(self._subscribers) >= MAX_SUBSCRIBERS:
+            raise Unavailable(
+                f"This session already has {MAX_SUBSCRIBERS} subscribers.", "too_many_subscribers"
+            )
+        self._subscribers.append(subscriber)
+
+    def unsubscribe(self, subscriber: Subscriber) -> None:
+        if subscriber in self._subscribers:
+            self._subscribers.remove(subscriber)
+
+    def publish(self, kind: str, data: dict[str, Any], prompt_id: str | None = None) -> None:
+        self.last_id += 1
+        event = Event(id=self.last_id, v=1, type=kind, prompt_id=prompt_id, data=data)
+        self._recent.append(event)
+        for subscriber in tuple(self._subscribers):
+            try:
+                subscriber(event)
+            except Exception:
+                self.unsubscribe(subscriber)
+
+    def replay(self, after: int, epoch: str | None = None) -> list[Event]:
+        """The events that a returning subscriber missed, led by a notice if some can't be given."""
+        earliest = self.last_id - len(self._recent) + 1
+        reset = after > self.last_id or epoch not in (None, self.epoch)
+        missed = [event for event in self._recent if reset or (event.id or 0) > after]
+        notices = []
+        if reset or after + 1 < earliest:
+            reason = "epoch_reset" if reset else "ring_evicted"
+            gap = {"reason": reason, "lastDeliveredId": after, "earliestAvailableId": earliest}
+            notices.append(Event(v=1, type="state_resync_required", data=gap))
+        done = {
+            "lastReplayedEventId": self.last_id,
+            "lastEventId": self.last_id,
+            "replayedCount": len(missed),
+        }
+        return [*notices, *missed, Event(v=1, type="replay_complete", data=done)]
+
+
+# A queued prompt, or a subagent's report, starts the next turn well within this.
+BREAK = 3 * SECOND
+
+
+class BusyPeriod(NamedTuple):
+    began_at: int
+    ended_at: int | None = None
+    outcome: Outcome | None = None
+
+    def ended(self, at: int, outcome: Outcome) -> "BusyPeriod":
+        return BusyPeriod(self.began_at, max(at, self.began_at), outcome)
+
+    def ended_near(self, at: int) -> bool:
+        return self.ended_at is not None and abs(at - self.ended_at) < BREAK
+
+
+def busy_period_of_turn(previous: BusyPeriod | None, started_at: int) -> BusyPeriod:
+    """The busy period that a new turn belongs to."""
+    if previous and previous.ended_near(started_at) and previous.outcome != "cancelled":
+        return BusyPeriod(previous.began_at)
+    return BusyPeriod(started_at)
+
 
 MAX_QUEUED = 100
 REMEMBERED = 256
@@ -73,7 +155,7 @@ class BridgeSession:
     events: EventLog = field(default_factory=EventLog)
     # For a session that no host reports, the observer sets these by the agent's own times.
     opened_at: int | None = None
-    stint: Stint | None = None
+    busy_period: BusyPeriod | None = None
     waiting_since: int = 0
     misses_approval: bool = False
     closed_for: str | None = None
@@ -97,7 +179,7 @@ class BridgeSession:
             if self.running:
                 self.finish(self.running, "cancelled", now)
             self.running = prompt_id
-            self.stint = stint_of_turn(self.stint, now)
+            self.busy_period = busy_period_of_turn(self.busy_period, now)
             self.turn_error = None
         elif prompt_id not in self.unfinished and self._queued() >= MAX_QUEUED:
             raise Unavailable(f"This session already has {MAX_QUEUED} queued prompts.", "prompt_queue_full")
@@ -117,7 +199,7 @@ class BridgeSession:
         if prompt_id == self.running:
             self._raise_watermark(now)
             self.running = None
-            self.stint = self.stint and self.stint.ended(now, outcome)
+            self.busy_period = self.busy_period and self.busy_period.ended(now, outcome)
             self.permission = self.question = False
             self.turn_error = error if outcome == "error" else None
         self.turns_and_waits += 1
@@ -179,14 +261,14 @@ class BridgeSession:
     def standing(self, now: int) -> Standing:
         if self.is_waiting:
             return Standing("waiting", self.waiting_since, self.permission and self.misses_approval)
-        stint = self.stint
-        if stint is None:
+        busy_period = self.busy_period
+        if busy_period is None:
             return Standing("running" if self.running else "idle", self.opened_at or self.created_at)
-        if self.running or stint.ended_at is None:
-            return Standing("running", stint.began_at)
+        if self.running or busy_period.ended_at is None:
+            return Standing("running", busy_period.began_at)
         # Whoever cancelled a turn knows that it is over.
-        is_news = stint.outcome != "cancelled" and now < stint.ended_at + FINISHED_FOR
-        return Standing("finished" if is_news else "idle", stint.ended_at)
+        is_news = busy_period.outcome != "cancelled" and now < busy_period.ended_at + FINISHED_FOR
+        return Standing("finished" if is_news else "idle", busy_period.ended_at)
 
     def expires_at(self, silence: int) -> int:
         if self.is_waiting:

@@ -23,11 +23,10 @@ from minutebook.common.ids import check_session_id
 from minutebook.config.settings import Settings
 from minutebook.config.sharing import Sharing
 from minutebook.errors import MinutebookError
-from minutebook.mcp.caller import CallingAgent, ToolCall
-from minutebook.mcp.privacy import NOT_SHARED, Privacy
+from minutebook.mcp.caller import NOT_SHARED, CallingAgent, Privacy, ToolCall
 from minutebook.models import NewCorrection, Session
+from minutebook.sync.outcome import SyncResult
 from minutebook.sync.projects import Sites
-from minutebook.sync.result import SyncResult
 from minutebook.sync.syncer import Syncer
 
 _MAX_ENTRIES = 100

@@ -11,9 +11,14 @@ from minutebook.models.billing import (
     CorrectionKind as CorrectionKind,
     CorrectionList as CorrectionList,
     CorrectionPreview as CorrectionPreview,
+    DateOrder as DateOrder,
     Effect as Effect,
     Extra as Extra,
+    ImportResult as ImportResult,
+    ImportRow as ImportRow,
+    LeftOutRow as LeftOutRow,
     NewCorrection as NewCorrection,
+    NewImport as NewImport,
     NewStatement as NewStatement,
     ProjectInfo as ProjectInfo,
     ProjectList as ProjectList,
@@ -22,13 +27,6 @@ from minutebook.models.billing import (
     StatementList as StatementList,
     StatementSummary as StatementSummary,
     TokenTerms as TokenTerms,
-)
-from minutebook.models.imports import (
-    DateOrder as DateOrder,
-    ImportResult as ImportResult,
-    ImportRow as ImportRow,
-    LeftOutRow as LeftOutRow,
-    NewImport as NewImport,
     UndoneImport as UndoneImport,
 )
 from minutebook.models.ledger import (
@@ -38,22 +36,20 @@ from minutebook.models.ledger import (
     Actor as Actor,
     BackupInfo as BackupInfo,
     BackupList as BackupList,
+    CreatedToken as CreatedToken,
     EventError as EventError,
     EventUsage as EventUsage,
     Health as Health,
-    NewSession as NewSession,
-    Purged as Purged,
-    Session as Session,
-    Sweep as Sweep,
-)
-from minutebook.models.people import (
-    CreatedToken as CreatedToken,
     MachineInfo as MachineInfo,
+    NewSession as NewSession,
     NewToken as NewToken,
     PersonInfo as PersonInfo,
     PersonList as PersonList,
     PersonName as PersonName,
+    Purged as Purged,
     Role as Role,
+    Session as Session,
+    Sweep as Sweep,
     TokenInfo as TokenInfo,
     TokenList as TokenList,
 )
@@ -75,6 +71,10 @@ from minutebook.models.reports import (
     SummaryTicket as SummaryTicket,
     Totals as Totals,
     TotalsReport as TotalsReport,
+    UsageKey as UsageKey,
+    UsageReport as UsageReport,
+    UsageRow as UsageRow,
+    UsageSum as UsageSum,
 )
 from minutebook.models.timesheet import (
     Account as Account,
@@ -96,10 +96,4 @@ from minutebook.models.timesheet import (
     Sum as Sum,
     TicketTime as TicketTime,
     Timesheet as Timesheet,
-)
-from minutebook.models.usage import (
-    UsageKey as UsageKey,
-    UsageReport as UsageReport,
-    UsageRow as UsageRow,
-    UsageSum as UsageSum,
 )

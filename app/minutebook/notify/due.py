@@ -14,8 +14,7 @@ from minutebook.common.text import duration
 from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
 from minutebook.live.bridge import Bridge
-from minutebook.live.session import BridgeSession
-from minutebook.live.stint import BREAK
+from minutebook.live.session import BREAK, BridgeSession
 from minutebook.protocol import Notification, NotificationKind, Notifications
 from minutebook.store.catalog import listing
 from minutebook.store.db.database import Store
@@ -111,18 +110,22 @@ def _wait(session: BridgeSession) -> _Due:
 
 
 def _end(session: BridgeSession) -> _Due | None:
-    stint = session.stint
-    if stint is None or stint.ended_at is None or stint.ended_at - stint.began_at < LONG_WORK:
+    busy_period = session.busy_period
+    if (
+        busy_period is None
+        or busy_period.ended_at is None
+        or busy_period.ended_at - busy_period.began_at < LONG_WORK
+    ):
         return None
-    length = duration((stint.ended_at - stint.began_at) // MINUTE)
-    if stint.outcome == "completed":
-        return _Due(session, "finished", stint.ended_at, f"finished after {length}")
-    if stint.outcome == "error":
-        return _Due(session, "failed", stint.ended_at, f"failed after {length}")
+    length = duration((busy_period.ended_at - busy_period.began_at) // MINUTE)
+    if busy_period.outcome == "completed":
+        return _Due(session, "finished", busy_period.ended_at, f"finished after {length}")
+    if busy_period.outcome == "error":
+        return _Due(session, "failed", busy_period.ended_at, f"failed after {length}")
     # Whoever cancelled a turn knows that it is over, but nobody may know of a crash.
     has_just_died = session.closed_for == "agent_gone" and session.was_working_at_close
     return (
-        _Due(session, "stopped", stint.ended_at, f"quit in mid-turn after {length}")
+        _Due(session, "stopped", busy_period.ended_at, f"quit in mid-turn after {length}")
         if has_just_died
         else None
     )

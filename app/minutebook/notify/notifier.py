@@ -5,18 +5,64 @@ import logging
 import queue
 import threading
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+from filelock import FileLock
+from msgspec import Struct
+
 from minutebook.common.clock import DAY, Clock, parse_instant
-from minutebook.common.digests import digest
+from minutebook.common.ids import digest
+from minutebook.common.text import duration
+from minutebook.config import paths
 from minutebook.config.settings import Settings
 from minutebook.live.workspaces import Workspaces
-from minutebook.notify import record, targets
+from minutebook.models import Budget
+from minutebook.notify import targets
 from minutebook.protocol import Notification
 from minutebook.sync.projects import root_of
+
+
+class FailedMessage(Struct):
+    at: int
+    error: str
+
+
+class SendingRecord(Struct):
+    # When each session was last spoken of, by its id's digest. All that happened before that is old news.
+    told_at: dict[str, int] = {}
+    # By the digest of the target's address, until a message gets through.
+    failures: dict[str, FailedMessage] = {}
+
+
+def _file() -> Path:
+    return paths.state_folder() / "notifications.json"
+
+
+def read_record() -> SendingRecord:
+    try:
+        return msgspec.json.decode(_file().read_bytes(), type=SendingRecord)
+    except (OSError, msgspec.DecodeError):
+        return SendingRecord()
+
+
+@contextmanager
+def changing_record() -> Iterator[SendingRecord]:
+    """What has been sent, and what has failed. It is a file, shared by this user's servers and collectors."""
+    file = _file()
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(file.with_suffix(".lock")):
+        record = read_record()
+        yield record
+        partial = file.with_suffix(".new")
+        partial.touch(mode=0o600)
+        partial.write_bytes(msgspec.json.encode(record))
+        partial.replace(file)
+
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +113,7 @@ class Notifier:
 
 def _claim(due: list[Notification], now: int) -> list[Notification]:
     """Take those that nobody has sent. They now count as sent, so a crash loses one and repeats none."""
-    with record.changing() as sent:
+    with changing_record() as sent:
         new = [
             notification
             for notification in due
@@ -80,7 +126,7 @@ def _claim(due: list[Notification], now: int) -> list[Notification]:
 
 
 def _claim_key(key: str, keep_until: int) -> bool:
-    with record.changing() as sent:
+    with changing_record() as sent:
         is_new = key not in sent.told_at
         sent.told_at[key] = keep_until
     return is_new
@@ -94,9 +140,9 @@ def send_and_record(url: str, headline: str, text: str, clock: Clock) -> str | N
 
 
 def _record_outcome(url: str, problem: str | None, now: int) -> None:
-    with suppress(OSError), record.changing() as sent:
+    with suppress(OSError), changing_record() as sent:
         if problem:
-            sent.failures[digest(url)] = record.FailedMessage(now, problem)
+            sent.failures[digest(url)] = FailedMessage(now, problem)
         else:
             sent.failures.pop(digest(url), None)
 
@@ -140,3 +186,19 @@ class _Outbox:
 
     def _warn(self, problem: str) -> None:
         log.warning("A notification to %s failed. %s", targets.name_of(self._url), problem)
+
+
+BUDGET_LOOK_SECONDS = 300
+_PERCENTS = (100, 80)
+
+
+async def tell_of_budgets(notifier: Notifier, budgets: Iterable[Budget], now: int) -> None:
+    for budget in budgets:
+        reached = (
+            percent for percent in _PERCENTS if budget.billed_minutes * 100 >= budget.hours * 60 * percent
+        )
+        if percent := next(reached, None):
+            used = f"{duration(budget.billed_minutes)} of {budget.hours:g} hours"
+            text = f"{budget.client}: {used} in {budget.month}"
+            key = f"budget {budget.client} {budget.month} {budget.hours} {percent}"
+            await notifier.tell_once(key, now + 2 * DAY, f"A budget is {percent}% used", text)

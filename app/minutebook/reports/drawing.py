@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from minutebook.common.clock import format_minute
 from minutebook.models import Totals
-from minutebook.models.drawing import (
+from minutebook.models.reports import (
     AddedTime,
     DrawnBlock,
     Frame,
@@ -19,11 +19,9 @@ from minutebook.models.drawing import (
     WorkEntry,
 )
 from minutebook.reports import answers
-from minutebook.timeline.attention import Attention
 from minutebook.timeline.blocks import fill
-from minutebook.timeline.days import ProjectDay, WholeDay, project_days, whole_days
-from minutebook.timeline.focus import ProjectFocus, editor_minutes
-from minutebook.timeline.measures import PersonTime
+from minutebook.timeline.days import PersonTime, ProjectDay, WholeDay, project_days, whole_days
+from minutebook.timeline.focus import Attention, ProjectFocus, editor_minutes
 from minutebook.timeline.minute_sets import MinuteSet, union
 from minutebook.timeline.spans import Span, intersect, join
 from minutebook.timeline.work import (

@@ -6,19 +6,18 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from functools import partial
 
-from minutebook.backend.sweeping import sweep
-from minutebook.common.repeating import every
+from minutebook.backend.upkeep import sweep
+from minutebook.common.cancellation import every
 from minutebook.common.values import UNKNOWN
 from minutebook.errors import MinutebookError
 from minutebook.hook.follower import LOOK_SECONDS, Follower
 from minutebook.ledger.backups import Backups
-from minutebook.notify import budgets
-from minutebook.notify.notifier import Notifier
+from minutebook.notify.notifier import BUDGET_LOOK_SECONDS, Notifier, tell_of_budgets
 from minutebook.protocol import Notification
 from minutebook.server.demo import Demo
 from minutebook.server.service import Service
-from minutebook.sync import notices
-from minutebook.sync.result import SyncResult
+from minutebook.sync import outcome
+from minutebook.sync.outcome import SyncResult
 from minutebook.sync.syncer import Syncer
 from minutebook.sync.watching import watch
 
@@ -67,12 +66,12 @@ def _for_agents_here(service: Service) -> list[Coroutine[None, None, None]]:
         return found.notifications
 
     async def look_at_budgets() -> None:
-        await budgets.tell_of_budgets(notifier, await service.backend.budgets(), service.clock())
+        await tell_of_budgets(notifier, await service.backend.budgets(), service.clock())
 
     if settings.notify:
         notifier = Notifier(due, settings, service.clock)
         jobs.append(every(LOOK_SECONDS, "Notifying", notifier.step))
-        jobs.append(every(budgets.LOOK_SECONDS, "Looking at the budgets", look_at_budgets))
+        jobs.append(every(BUDGET_LOOK_SECONDS, "Looking at the budgets", look_at_budgets))
     return jobs
 
 
@@ -110,7 +109,7 @@ async def _sync(service: Service, syncer: Syncer) -> None:
             service.syncing = False
             log.info(
                 "%s",
-                notices.summary(result) if result.found else notices.where_we_looked(syncer.search_paths),
+                outcome.summary(result) if result.found else outcome.where_we_looked(syncer.search_paths),
             )
 
     await watch(syncer, synced, service.intake.remember_failure)

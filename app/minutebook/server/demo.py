@@ -13,16 +13,17 @@ from minutebook.common.clock import MINUTE, format_minute
 from minutebook.common.values import TitleRank
 from minutebook.config.settings import Settings
 from minutebook.ledger.ledger import Ledger
-from minutebook.messages.delivery import (
+from minutebook.messages import (
     Delivery,
     EditorTime,
+    Kind,
     ModelRequests,
     SessionReport,
+    Signal,
     Sink,
     Title,
     WorkInContext,
 )
-from minutebook.messages.signals import Kind, Signal
 from minutebook.models import ClientTerms, NewCorrection, NewSession, Rate
 from minutebook.timeline.period import choose_period
 

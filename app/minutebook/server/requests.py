@@ -8,8 +8,7 @@ import msgspec
 from litestar import Request
 from litestar.exceptions import InternalServerException
 
-from minutebook.backend.caller import Caller
-from minutebook.backend.local import LocalBackend
+from minutebook.backend.local import Caller, LocalBackend
 from minutebook.errors import InvalidInput, TooLarge
 from minutebook.server.service import Service
 

@@ -14,7 +14,7 @@ from minutebook.common.network import is_loopback
 from minutebook.config.settings import Settings
 from minutebook.errors import BadSetting, InvalidInput, MinutebookError
 from minutebook.server import background
-from minutebook.server.edge import Edge
+from minutebook.server.app import Edge
 from minutebook.server.service import Service
 
 log = logging.getLogger(__name__)
@@ -78,9 +78,10 @@ async def serve(service: Service, listener: socket.socket) -> None:
         signal.signal(number, server.handle_exit)
     # While a report is worked out in a thread, the loop waits this long for the GIL after each system call.
     sys.setswitchinterval(0.0002)
-    # Collections stop every thread, so keep them short, and away from what start-up made.
+    # A collection stops every thread. So keep the young ones short, and away from what start-up made. A full
+    # one takes a third of a second while a long report holds its million objects, so make those rare.
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(10_000, 5, 500)
     log.info("Minutebook is at %s, with its store in %s", address(listener), service.store.location)
     try:
         service.settings.zone()

@@ -11,13 +11,11 @@ from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
 from minutebook.agents.base.tally import Circumstances, Marks, Tally
 from minutebook.common.clock import MINUTE
-from minutebook.common.digests import digest
-from minutebook.common.ids import is_session_id
+from minutebook.common.ids import digest, is_session_id
 from minutebook.common.values import MAX_PATH, fits_column, storable, storable_or_none
-from minutebook.messages.delivery import Checkpoint, Revision, SessionReport, WorkInContext
-from minutebook.sync.checkouts import Checkouts
+from minutebook.messages import Checkpoint, Revision, SessionReport, WorkInContext
 from minutebook.sync.discovery import Transcript
-from minutebook.sync.projects import Sites, git_folder_above
+from minutebook.sync.projects import Checkouts, Sites, git_folder_above
 from minutebook.sync.reading import Reading, stored_thread
 
 _MAX_NESTING = 16

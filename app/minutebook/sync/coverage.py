@@ -9,7 +9,7 @@ from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import State
 from minutebook.common.clock import MINUTE, milliseconds
 from minutebook.common.values import MAX_INTEGER, clamped, storable
-from minutebook.messages.delivery import MAX_UNREAD, Coverage, Keeping, UnreadFile
+from minutebook.messages import MAX_UNREAD, AgentRetention, Coverage, UnreadFile
 from minutebook.sync.discovery import FileProblem, Found, SearchPath, Transcript, not_understood
 from minutebook.sync.reading import Job, Reading, stored_thread
 
@@ -20,12 +20,12 @@ class CoverageLog:
     """It begins with a sync of everything, and takes in the smaller ones that follow."""
 
     def __init__(self, search_paths: Iterable[SearchPath] = ()) -> None:
-        self._keeping: dict[str, Keeping] = {}
+        self._retention: dict[str, AgentRetention] = {}
         self._unread: dict[str, UnreadFile] = {}
         for agent, root, path, _ in search_paths:
             if os.path.exists(path) and (days := agent.keeps_days(root)):
-                keeping = self._keeping.setdefault(agent.name, Keeping(agent.name, clamped(days)))
-                keeping.days = min(keeping.days, days)
+                retention = self._retention.setdefault(agent.name, AgentRetention(agent.name, clamped(days)))
+                retention.days = min(retention.days, days)
 
     def note_search(self, found: Found, missing_folders: Iterable[FileProblem], jobs: Iterable[Job]) -> None:
         for job in jobs:
@@ -66,8 +66,8 @@ class CoverageLog:
             self._note_age(file, worked[1] - 1)
 
     def _note_age(self, file: Transcript, minute: int) -> None:
-        if keeping := self._keeping.get(file.agent):
-            keeping.oldest = minute if keeping.oldest is None else min(keeping.oldest, minute)
+        if retention := self._retention.get(file.agent):
+            retention.oldest = minute if retention.oldest is None else min(retention.oldest, minute)
 
     def coverage(self) -> Coverage:
         unread = sorted(self._unread.values(), key=lambda file: (-file.span[1], file.path))
@@ -75,7 +75,7 @@ class CoverageLog:
             span = min(file.span[0] for file in rest), rest[0].span[1]
             agent = rest[0].agent if len({file.agent for file in rest}) == 1 else None
             unread[MAX_UNREAD - 1 :] = [replace(rest[0], agent=agent, span=span, count=len(rest))]
-        return Coverage(list(self._keeping.values()), unread)
+        return Coverage(list(self._retention.values()), unread)
 
 
 def _minute_of(mtime_ns: int) -> int:

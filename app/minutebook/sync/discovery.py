@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,13 +11,12 @@ from msgspec import Struct
 
 from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import Agent, FileKind
-from minutebook.agents.base.lookalikes import conversation_start
-from minutebook.agents.base.reader import Role
-from minutebook.common.clock import MINUTE, milliseconds
+from minutebook.agents.base.reader import Role, conversation_start
+from minutebook.common.clock import DAY, MINUTE, milliseconds
 from minutebook.common.values import MAX_PATH, clamped, storable
 from minutebook.config.settings import AgentSettings, Settings
 from minutebook.errors import BadSetting
-from minutebook.messages.delivery import UnreadFile
+from minutebook.messages import UnreadFile
 
 _LINES_OF_JSON = (".jsonl", ".ndjson")
 _COMPRESSED = (".gz", ".zst", ".xz", ".bz2")
@@ -228,3 +227,36 @@ def _transcript(
             size += companion.st_size
             mtime_ns = max(mtime_ns, companion.st_mtime_ns)
     return Transcript(kind.role, path, agent.name, agent.kinds.index(kind), size, mtime_ns, pointer)
+
+
+_MOST = 100
+
+
+class RecentFiles:
+    """The transcripts that an agent may still hold open. A Mac reports no append to those."""
+
+    def __init__(self) -> None:
+        self._by_path: dict[str, Transcript] = {}
+
+    def note(self, found: Iterable[Transcript], now: int) -> None:
+        for file in found:
+            # One with a companion is a database or a document, which nothing appends to.
+            if (
+                milliseconds(file.mtime_ns) > now - DAY
+                and not AGENTS[file.agent].kinds[file.kind_index].companion
+            ):
+                self._by_path[file.path] = file
+        if len(self._by_path) > _MOST:
+            latest = sorted(self._by_path.values(), key=lambda file: file.mtime_ns)[-_MOST:]
+            self._by_path = {file.path: file for file in latest}
+
+    def grown(self) -> set[str]:
+        """Those whose size has changed since they were last found."""
+        found = set()
+        for path, file in list(self._by_path.items()):
+            try:
+                if os.stat(path).st_size != file.size:
+                    found.add(path)
+            except OSError:
+                del self._by_path[path]
+        return found

@@ -1,6 +1,8 @@
 """The history of saves that VS Code and its forks keep. The snapshots beside it are never opened."""
 
+import asyncio
 import os
+import time
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path
@@ -11,16 +13,18 @@ import msgspec
 from msgspec import Meta, Struct
 from platformdirs.unix import Unix
 
-from minutebook.agents.base import vscode
+from minutebook.agents.base import places
 from minutebook.common.clock import MINUTE
-from minutebook.common.digests import digest
 from minutebook.common.folders import with_parents
+from minutebook.common.ids import digest
 from minutebook.common.values import MAX_INTEGER, MAX_PATH, storable
-from minutebook.messages.delivery import Checkpoint, EditorTime
-from minutebook.sync.checkouts import Checkouts
+from minutebook.config.settings import Settings
+from minutebook.messages import Checkpoint, Delivery, EditorTime, Sink
 from minutebook.sync.discovery import FileProblem
 from minutebook.sync.history_look import ENTRIES, Look
-from minutebook.sync.projects import Site, Sites, git_folder_above, home_folders
+from minutebook.sync.outcome import SyncResult
+from minutebook.sync.projects import Checkouts, Site, Sites, git_folder_above, home_folders
+from minutebook.sync.reading import KnownFiles, cores
 
 _DESKTOPS = (
     "Code",
@@ -84,9 +88,9 @@ class HistoryReading(NamedTuple):
 def histories() -> list[History]:
     """Those that are on this machine."""
     code_server = Unix("code-server").user_data_path / "User"
-    found = [History(user / "History", False) for user in vscode.user_folders(_DESKTOPS)]
+    found = [History(user / "History", False) for user in places.user_folders(_DESKTOPS)]
     found += [
-        History(user / "History", True) for user in (*vscode.remote_user_folders(_REMOTES), code_server)
+        History(user / "History", True) for user in (*places.remote_user_folders(_REMOTES), code_server)
     ]
     return [history for history in found if os.path.isdir(history.path)]
 
@@ -167,7 +171,7 @@ class _Reader:
                 FileProblem(storable(path, MAX_PATH), f"{cause}, so its saves are left out.")
             )
             return
-        file = vscode.path_in(found.resource) if found.resource.startswith(self._scheme) else None
+        file = places.path_in(found.resource) if found.resource.startswith(self._scheme) else None
         folder = os.path.dirname(storable(file or "", MAX_PATH))
         site = self._site_of(folder) if folder else None
         if site is None:
@@ -189,3 +193,70 @@ class _Reader:
             return site
         known = next((above for above in with_parents(folder) if above in self._roots), None)
         return self._sites.of(known) if known else None
+
+
+# A history has a folder for each file, which is too many to watch. So it is looked at, for a small
+# share of the time. The pause goes by its size, since a look on a busy machine can take any time.
+_LEAST_PAUSE_SECONDS = 5
+_PAUSE_SECONDS_PER_FILE = 0.005
+
+
+class EditorSync:
+    def __init__(self, sink: Sink, settings: Settings) -> None:
+        self._sink = sink
+        self._settings = settings
+        self._due_at = 0.0
+        self._started: dict[History, Look] = {}
+        # The histories that the last look couldn't read.
+        self.unreadable: list[FileProblem] = []
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due_at
+
+    def look_ahead(self) -> None:
+        """Start the next run's looks now, if there is another core for them."""
+        if cores() == 1:
+            return
+        self._started = {history: Look(history.path) for history in histories()}
+        for look in self._started.values():
+            look.start()
+
+    async def run(
+        self, known: KnownFiles, session_folders: Collection[str], full: bool, result: SyncResult
+    ) -> None:
+        self.unreadable = []
+        found = histories()
+        roots = await asyncio.to_thread(plain_roots, session_folders if found else ())
+        has_read = False
+        unchanged_files = 0
+        for history in found:
+            name = name_of(history)
+            look = self._started.pop(history, None) or Look(history.path)
+            try:
+                last = None if full else known.of(name)
+                reading = await asyncio.to_thread(read, history, look, last, roots)
+            except OSError as error:
+                self.unreadable.append(FileProblem(name, error.strerror or "It can't be read"))
+                continue
+            if reading:
+                has_read = True
+                await self._deliver(reading, result)
+                known.update([reading.checkpoint])
+            elif last:
+                unchanged_files += last.size
+        result.errors += self.unreadable
+        pause = 0 if has_read else _PAUSE_SECONDS_PER_FILE * unchanged_files
+        self._due_at = time.monotonic() + max(pause, _LEAST_PAUSE_SECONDS)
+
+    async def _deliver(self, reading: HistoryReading, result: SyncResult) -> None:
+        delivery = Delivery(self._settings.machine, self._settings.person, homes=home_folders())
+        delivery.editor_time = reading.times
+        delivery.checkpoints = [reading.checkpoint]
+        receipt = await self._sink.deliver(delivery)
+        if not reading.checkpoint.is_from_start:
+            # A file that has changed brings its old saves again, which were counted before.
+            receipt.skipped_expired = 0
+        result.count_receipt(receipt)
+        result.saves += sum(len(place.saves) for place in reading.times)
+        result.warnings += reading.problems

@@ -1,9 +1,13 @@
 """Read one transcript on from its checkpoint. This runs in worker processes, so it imports little."""
 
+import asyncio
 import gc
 import os
 import signal
 import threading
+from collections import deque
+from collections.abc import AsyncGenerator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,12 +16,14 @@ import msgspec
 from msgspec import Struct
 
 from minutebook.agents import AGENTS
-from minutebook.agents.base.lookalikes import conversation_start
-from minutebook.agents.base.reader import Reader, UnreadableFile
+from minutebook.agents.base.reader import Reader, UnreadableFile, conversation_start
 from minutebook.agents.base.state import State, Thread
 from minutebook.agents.base.tally import Tally
+from minutebook.common.clock import DAY, milliseconds
+from minutebook.common.ids import digest
 from minutebook.common.values import clamped
-from minutebook.messages.delivery import Checkpoint, Title
+from minutebook.errors import MinutebookError
+from minutebook.messages import Checkpoint, Title, purged_path
 from minutebook.sync.discovery import Transcript
 
 # The workers take what the cores have left. A server that waited behind them would keep its callers waiting.
@@ -181,3 +187,87 @@ def stored_thread(checkpoint: Checkpoint) -> Thread:
         return msgspec.json.decode(checkpoint.state, type=Thread)
     except msgspec.DecodeError:
         return Thread()
+
+
+# A file that is missing, and last changed longer ago than this, isn't coming back.
+_LONG_GONE = 30 * DAY
+
+
+class KnownFiles:
+    def __init__(self, checkpoints: Iterable[Checkpoint] = ()) -> None:
+        self._by_path: dict[str, Checkpoint] = {}
+        self.update(checkpoints)
+
+    def update(self, checkpoints: Iterable[Checkpoint]) -> None:
+        self._by_path.update((checkpoint.path, checkpoint) for checkpoint in checkpoints)
+
+    def of(self, path: str) -> Checkpoint | None:
+        return self._by_path.get(path)
+
+    def job(self, transcript: Transcript, full: bool = False) -> Job:
+        name = transcript.name
+        checkpoint = self._by_path.get(name) or self._by_path.get(purged_path(digest(name)))
+        return Job(transcript, checkpoint, full)
+
+    def long_gone(self, jobs: Iterable[Job], now: int) -> list[str]:
+        """The paths of checkpoints to drop.
+
+        Not all that `jobs` lack: another process may read other folders.
+        """
+        found = {job.checkpoint.path for job in jobs if job.checkpoint}
+        return [
+            path
+            for path, checkpoint in self._by_path.items()
+            if path not in found
+            and milliseconds(checkpoint.mtime_ns) < now - _LONG_GONE
+            and not os.path.lexists(path)
+        ]
+
+
+PARALLEL_FROM = 48 * 2**20
+_BATCH_BYTES = 16 * 2**20
+_BATCH_FILES = 200
+
+
+async def read_in_batches(jobs: list[Job]) -> AsyncGenerator[tuple[list[Reading], int], None]:
+    """Yield batches of readings in the order of the jobs, each with the bytes that it covers."""
+    batches = list(_batches(jobs))
+    if sum(size for _, size in batches) < PARALLEL_FROM:
+        for batch, size in batches:
+            yield await asyncio.to_thread(read_batch, batch), size
+        return
+    import multiprocessing  # both are slow to import
+    from concurrent.futures import ProcessPoolExecutor
+
+    # Forking is unsafe beside the store's threads.
+    spawning = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(min(cores(), len(batches)), spawning, start_worker)
+    try:
+        running = deque((pool.submit(read_batch, batch), size) for batch, size in batches)
+        while running:
+            future, size = running.popleft()
+            yield await asyncio.wrap_future(future), size
+    except BrokenExecutor:
+        raise MinutebookError("A process that was reading transcripts was killed.", "sync_failed") from None
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _batches(jobs: list[Job]) -> Iterator[tuple[list[Job], int]]:
+    batch = []
+    size = 0
+    for job in jobs:
+        batch.append(job)
+        size += job.unread_bytes
+        if size >= _BATCH_BYTES or len(batch) >= _BATCH_FILES:
+            yield batch, size
+            batch = []
+            size = 0
+    if batch:
+        yield batch, size
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

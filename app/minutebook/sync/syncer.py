@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,21 +11,55 @@ from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import StatusSource
 from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread, TurnEnd
-from minutebook.common.clock import DAY, Clock, milliseconds, system_clock
-from minutebook.common.values import MAX_PATH, storable
+from minutebook.common.clock import DAY, MINUTE, Clock, milliseconds, system_clock
+from minutebook.common.ids import is_session_id
+from minutebook.common.values import MAX_PATH, storable, storable_or_none
 from minutebook.config.settings import Settings
-from minutebook.messages.delivery import Delivery, Sink
-from minutebook.messages.signals import Signal
-from minutebook.sync import discovery, turns, workers
+from minutebook.messages import Delivery, Signal, Sink
+from minutebook.sync import discovery
 from minutebook.sync.attribution import Attribution, Threads
 from minutebook.sync.coverage import CoverageLog
-from minutebook.sync.discovery import FileProblem, Transcript
-from minutebook.sync.editors import EditorSync
-from minutebook.sync.known_files import KnownFiles
+from minutebook.sync.discovery import FileProblem, RecentFiles, Transcript
+from minutebook.sync.editor_history import EditorSync
+from minutebook.sync.outcome import SyncResult
 from minutebook.sync.projects import home_folders
-from minutebook.sync.reading import Job, Reading, stored_thread
-from minutebook.sync.recent_files import RecentFiles
-from minutebook.sync.result import SyncResult
+from minutebook.sync.reading import Job, KnownFiles, Reading, read_in_batches, stored_thread
+
+FRESH = 10 * MINUTE
+_JUST_NOW = MINUTE
+
+
+def is_fresh(file: Transcript, now: int) -> bool:
+    """Only a turn that is under way now, or has just ended, makes a session live."""
+    return milliseconds(file.mtime_ns) >= now - FRESH
+
+
+def turn_signals(agent: str, thread: Thread, ends: Sequence[TurnEnd], now: int) -> Iterator[Signal]:
+    session_id = thread.session_id or ""
+    if thread.subagent or not is_session_id(session_id):
+        return
+    cwd = storable_or_none(thread.first_cwd, MAX_PATH)
+
+    def under_way(turn_id: str | None, started_at: int, at: int) -> Signal:
+        since = min(max(started_at, 0), at)
+        if turn_id:
+            return Signal(session_id, agent, "start", at, storable_or_none(turn_id), cwd, since=since)
+        # Each nameless start would be taken for a new turn.
+        return Signal(session_id, agent, "busy", at, cwd=cwd, since=since)
+
+    for end in ends:
+        has_just_ended = abs(now - end.at) <= _JUST_NOW
+        if has_just_ended and end.started_at is not None:
+            yield under_way(end.turn_id, end.started_at, min(max(end.started_at, 0), end.at))
+        # The last end may be the only one that a live session ever hears of.
+        is_last = end is ends[-1] and 0 <= end.at <= now + DAY
+        if has_just_ended or is_last:
+            yield Signal(session_id, agent, "end", end.at, storable_or_none(end.turn_id), outcome=end.outcome)
+    if thread.turn_span:
+        started_at, alive_at = thread.turn_span
+        if now - FRESH <= alive_at <= now + _JUST_NOW:
+            yield under_way(thread.turn_id, started_at, alive_at)
+
 
 # A delivery is one transaction: large enough to be cheap, and short enough for other writes to get by.
 _DELIVERY_MINUTES = 8000
@@ -147,7 +181,7 @@ class Syncer:
     def _turns_in_unchanged_files(self, jobs: list[Job]) -> Iterator[Signal]:
         """Signals for turns under way in files that were read before a restart, or by another process."""
         for job in jobs:
-            if job.checkpoint and job.is_unchanged and turns.is_fresh(job.transcript, self._clock()):
+            if job.checkpoint and job.is_unchanged and is_fresh(job.transcript, self._clock()):
                 thread = stored_thread(job.checkpoint)
                 ends = [thread.last_end] if thread.last_end and self._follows else []
                 yield from self._turn_signals(job.transcript, thread, ends)
@@ -158,13 +192,13 @@ class Syncer:
         With many sessions, its checkpoint doesn't tell.
         """
         is_shared = job.transcript.role is Role.MAIN and not issubclass(job.reader_type.state_type, Thread)
-        return self._follows and is_shared and turns.is_fresh(job.transcript, self._clock())
+        return self._follows and is_shared and is_fresh(job.transcript, self._clock())
 
     def _turn_signals(self, file: Transcript, thread: Thread, ends: list[TurnEnd]) -> list[Signal]:
         now = self._clock()
-        if not turns.is_fresh(file, now):
+        if not is_fresh(file, now):
             return []
-        found = turns.signals(file.agent, thread, ends, now)
+        found = turn_signals(file.agent, thread, ends, now)
         if source := self.status_sources.get(file.agent):
             return [signal for signal in found if not source.holds_back(signal, now)]
         return [signal for signal in found if self._follows or signal.kind == "end"]
@@ -174,7 +208,7 @@ class Syncer:
         total = sum(job.unread_bytes for job in jobs)
         if self._follows:
             jobs = _newest_first(jobs, self._clock())
-        async with aclosing(workers.readings(jobs)) as batches:
+        async with aclosing(read_in_batches(jobs)) as batches:
             async for readings, size in batches:
                 await asyncio.to_thread(self._add_ready, readings, run)
                 if _is_full(run.delivery, _SHARED_DELIVERY_MINUTES if self._follows else _DELIVERY_MINUTES):

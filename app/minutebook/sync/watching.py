@@ -11,8 +11,8 @@ from pathlib import Path
 import watchfiles
 
 from minutebook.errors import MinutebookError
-from minutebook.sync import notices
-from minutebook.sync.result import SyncResult
+from minutebook.sync import outcome
+from minutebook.sync.outcome import SyncResult
 from minutebook.sync.syncer import Syncer
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ async def watch(
             if retry_at or len(warned) > _MAX_REMEMBERED:
                 warned.clear()
             retry_at = None
-            for problem in notices.problems(result):
+            for problem in outcome.problems(result):
                 warn_once(problem)
             on_sync(result)
 

@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 
-from minutebook.timeline.days import project_days, whole_days
+from minutebook.timeline.days import add_up, project_days, whole_days
 from minutebook.timeline.focus import ProjectFocus, editor_minutes
-from minutebook.timeline.measures import add_up
 from minutebook.timeline.minute_sets import MinuteSet, layers
 from minutebook.timeline.tickets import time_by_ticket
 from minutebook.timeline.totals import DayTotals, Figures, ProjectTotals, TicketTotals, UsageTotals

@@ -11,8 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from minutebook.common.cancellation import until_cancelled
-from minutebook.common.digests import digest
 from minutebook.common.folders import composed
+from minutebook.common.ids import digest
 from minutebook.common.values import MAX_GAP, MAX_INTEGER
 from minutebook.timeline.minute_sets import MinuteSet, union
 from minutebook.timeline.spans import Span, intersect, join, overlaps

@@ -8,14 +8,13 @@ from itertools import groupby
 import msgspec
 from msgspec.structs import asdict
 
-from minutebook.agents.base.tokens import PARTIAL
-from minutebook.billing.calculation.billed_work import Billings
+from minutebook.agents.base.tally import PARTIAL
+from minutebook.billing.calculation.closed import Billings
 from minutebook.billing.calculation.timesheet import Cost
-from minutebook.billing.client_terms import client_terms
 from minutebook.billing.clients import Clients
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed
-from minutebook.billing.terms import ticket_keys
+from minutebook.billing.terms import client_terms, ticket_keys
 from minutebook.common.clock import local_time
 from minutebook.common.text import closest, counted
 from minutebook.common.values import UNKNOWN
@@ -27,8 +26,7 @@ from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.tickets import ticket_of
 from minutebook.timeline.work import Query, Work
 from minutebook.usage.prices import PriceList
-from minutebook.usage.spending import QUARTER, Spending, Tariffs, add_up_spending, by_work
-from minutebook.usage.totals import swept_usage
+from minutebook.usage.spending import QUARTER, Spending, Tariffs, add_up_spending, by_work, swept_usage
 
 
 def usage_report(

@@ -2,15 +2,18 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, groupby
 from operator import itemgetter
+from typing import Any, cast
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from minutebook.billing.calculation.billed_work import Billings
+from minutebook.billing.calculation.closed import Billings
 from minutebook.common.cancellation import until_cancelled
+from minutebook.common.clock import local_time
 from minutebook.models import UsageSum
 from minutebook.store.ledger.requests import Model
 from minutebook.store.reports.requests import FoundRequests, SessionRequests, StoredRequest
@@ -18,7 +21,7 @@ from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.corrections import Corrector
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.totals import UsageTotals
-from minutebook.timeline.work import Work, group
+from minutebook.timeline.work import Query, Work, group, stand_in
 from minutebook.usage.prices import PriceList, Tariff
 
 # Prices change, and days begin, on a quarter of an hour.
@@ -137,3 +140,37 @@ def add_up_spending(many: Iterable[Spending]) -> UsageSum:
         unpriced_requests=unpriced,
         underpriced_requests=underpriced,
     )
+
+
+def add_up_by_day(
+    requests_by_work: Iterable[tuple[Work, list[StoredRequest]]],
+    models: dict[int, Model],
+    tariffs: Tariffs,
+    query: Query,
+    ticket_of: Callable[[Work], str],
+) -> dict[tuple[date, str, str], list[UsageTotals]]:
+    """By date, project and person."""
+    spent: defaultdict[tuple[tuple[date, str, str], tuple[Any, ...]], Spending] = defaultdict(Spending)
+    for work, requests in requests_by_work:
+        ticket = ticket_of(work)
+        for (quarter, model), own in groupby(requests, lambda request: (request[0] // QUARTER, request[1])):
+            day = local_time(quarter * QUARTER, query.period.zone).date()
+            names = ticket, work.agent, models[model].name, work.billed_to, work.ignored
+            spent[(day, work.project, work.person), names].add(own, tariffs)
+
+    found = defaultdict(list)
+    for (key, (ticket, agent, model_name, billed_to, ignored)), spending in spent.items():
+        sums = cast(Any, astuple(add_up_spending([spending])))
+        conditions = sorted(spending.unpriced_conditions())
+        found[key].append(UsageTotals(ticket, agent, model_name, billed_to, ignored, sums, conditions))
+    return found
+
+
+def swept_usage(query: Query) -> Iterator[tuple[date, Work, UsageTotals]]:
+    """The totals that a query admits, each with its date and a stand-in for its work."""
+    for day in () if query.filter.machine else query.swept.days:
+        for project in day.projects:
+            for usage in project.usage:
+                if query.filter.agent in (None, usage.agent):
+                    work = stand_in(day.person, project.name)
+                    yield day.date, replace(work, agent=usage.agent, billed_to=usage.billed_to), usage

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from minutebook.agents import AGENTS
-from minutebook.hook.install import wiring
+from minutebook.hook import wiring
 from minutebook.hook.send import essentials
 from tests.support.needs import need
 from tests.support.transcripts import RECORDINGS, append

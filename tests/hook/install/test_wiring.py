@@ -5,8 +5,7 @@ import shlex
 import pytest
 
 from minutebook.agents import AGENTS
-from minutebook.hook import trail_files
-from minutebook.hook.install import wiring
+from minutebook.hook import trail_files, wiring
 from tests.support.needs import not_on_windows
 from tests.support.server import unused_url
 from tests.support.transcripts import append, claude_file, last_answer, user

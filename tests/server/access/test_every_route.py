@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import pytest
 
-from minutebook.messages.delivery import FORMAT
+from minutebook.messages import FORMAT
 from minutebook.server.app import routed_app
 from tests.support.billing import DAY, close, correct, set_client
 from tests.support.clock import minute, stamp

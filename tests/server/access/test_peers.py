@@ -12,7 +12,7 @@ import pytest
 
 from minutebook.common import systems
 from minutebook.server.access import peers
-from minutebook.server.edge import Edge
+from minutebook.server.app import Edge
 from tests.support.billing import refusal
 from tests.support.needs import only_on_linux
 from tests.support.posting import worked

@@ -5,7 +5,7 @@ import io
 
 import vobject
 
-from minutebook.billing.exports import formats
+from minutebook.billing import exports
 from tests.support.billing import DAY, correct, set_client, work
 
 
@@ -45,7 +45,7 @@ def test_kimais_limits_are_met_or_named(serve, monkeypatch):
     assert [each["Customer"] for each in export(api, "kimai")] == ["A_", ("long" * 50)[-149:], "x_y___z_"]
     notice = api.get("/reports/timesheet?format=kimai").headers["minutebook-notice"]
     assert all(each in notice for each in ("Europe/Berlin", "'A' to EUR", "has 'A_'", "email"))
-    monkeypatch.setattr(formats, "_KIMAI_ROWS", 2)
+    monkeypatch.setattr(exports, "_KIMAI_ROWS", 2)
     assert "Choose a shorter range" in api.get("/reports/timesheet?format=kimai").json()["error"]
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from minutebook.catalog import paging
 from minutebook.server import streams
-from minutebook.server.edge import Edge
+from minutebook.server.app import Edge
 from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.posting import API, turn, worked
 from tests.support.server import eventually, running_server

@@ -5,7 +5,8 @@ import pytest
 from sqlalchemy import Column, Integer, Table, Text
 
 from minutebook.errors import Conflict
-from minutebook.store.db import copying, tables
+from minutebook.store.backups import writing
+from minutebook.store.db import tables
 from minutebook.store.db.database import open_store
 from tests.support.posters import Poster
 from tests.support.postgresql import on_both_databases
@@ -117,10 +118,10 @@ async def test_a_table_that_is_added_later_is_copied_and_protected(store, tmp_pa
     await store.write(lambda connection: new_table.create(connection, checkfirst=True))
     async with open_store(str(tmp_path / "source.db")) as source:
         await source.write(lambda connection: connection.execute(new_table.insert().values(text="kept")))
-        await copying.copy(source, store)
+        await writing.copy(source, store)
         await store.write(lambda connection: connection.execute(new_table.insert().values(text="next")))
         with pytest.raises(Conflict, match="already has data"):
-            await copying.copy(source, store)
+            await writing.copy(source, store)
     assert await store.read(lambda connection: connection.execute(new_table.select()).all()) == [
         (1, "kept"),
         (2, "next"),

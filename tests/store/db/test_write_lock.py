@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from minutebook.errors import Unavailable
-from minutebook.store.db import sqlite_version
+from minutebook.store.db import formats
 from minutebook.store.db.database import open_store
 from minutebook.store.ledger import jobs
 
@@ -24,7 +24,7 @@ def with_the_bug(monkeypatch):
 )
 def test_the_releases_that_have_the_wal_reset_bug(monkeypatch, version, has_bug):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", version)
-    assert sqlite_version.has_wal_reset_bug() == has_bug
+    assert formats.has_wal_reset_bug() == has_bug
 
 
 @pytest.mark.anyio

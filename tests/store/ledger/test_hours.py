@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import select
 
 from minutebook.backend.local import LocalBackend
-from minutebook.backend.sweeping import sweep
+from minutebook.backend.upkeep import sweep
 from minutebook.common.clock import DAY, format_minute
 from minutebook.store.db import tables
 from minutebook.store.ledger.hours import hour_minutes

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from minutebook.agents.base.hooks import Hooks
 from minutebook.agents.base.reader import Reader, Role
-from minutebook.messages.signals import Signal
+from minutebook.messages import Signal
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from msgspec import Struct
 from minutebook.common.clock import parse_instant
 from minutebook.common.shells import Shell
 from minutebook.common.values import MAX_PATH, Name, Text, storable_or_none
-from minutebook.messages.signals import EpochMs, Kind, Signal
+from minutebook.messages import EpochMs, Kind, Signal
 from minutebook.protocol import Outcome
 
 Meaning = tuple[Kind, Outcome]

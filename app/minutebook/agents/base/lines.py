@@ -12,7 +12,7 @@ from msgspec import Struct
 from minutebook.agents.base.reader import Reader, Role, UnreadableFile
 from minutebook.agents.base.state import Thread
 from minutebook.agents.base.tally import Tally
-from minutebook.messages.delivery import Checkpoint
+from minutebook.messages import Checkpoint
 from minutebook.protocol import Outcome
 
 T = TypeVar("T", bound=Thread)

@@ -12,10 +12,10 @@ from typing import ClassVar, Generic, TypeVar
 import msgspec
 
 from minutebook.agents.base.state import State
-from minutebook.agents.base.tally import Tally
-from minutebook.agents.base.tokens import UNREADABLE
-from minutebook.common.clock import parse_instant, parse_instants
-from minutebook.messages.delivery import Checkpoint, Title
+from minutebook.agents.base.tally import UNREADABLE, Tally
+from minutebook.common.clock import MINUTE, parse_instant, parse_instants
+from minutebook.common.values import clamped
+from minutebook.messages import Checkpoint, Title
 
 S = TypeVar("S", bound=State)
 U = TypeVar("U")
@@ -117,3 +117,23 @@ class Reader(ABC, Generic[S]):
         if not (has_room and _TYPE_NAME.fullmatch(name)):
             name = _OTHER_TYPES
         counts[name] = counts.get(name, 0) + 1
+
+
+_HEAD = 2**18
+# Quotes within a string are escaped, so a conversation that a record only quotes doesn't match.
+_SPEAKER = rb'"(?:role|type|kind)"\s*:\s*"(?:%s)'
+_PERSON = re.compile(_SPEAKER % b"user|human")
+_MODEL = re.compile(_SPEAKER % b"assistant|model|agent|gemini")
+_TIME = re.compile(rb'"(?:timestamp|ts|time|created(?:_at|At)?)"\s*:\s*(?:"([^"]{10,40})"|(\d{13})\b)')
+
+
+def conversation_start(path: Path) -> int | None:
+    """The first minute in a file, if its beginning has times, a person's words and a model's."""
+    with path.open("rb") as file:
+        head = file.read(_HEAD)
+    time = _TIME.search(head)
+    if not (time and _PERSON.search(head) and _MODEL.search(head)):
+        return None
+    with suppress(ValueError):
+        return clamped((parse_instant(time[1].decode()) if time[1] else int(time[2])) // MINUTE)
+    return 0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from minutebook.common.values import TitleRank, storable
-from minutebook.messages.delivery import Title
+from minutebook.messages import Title
 from minutebook.protocol import Outcome
 
 

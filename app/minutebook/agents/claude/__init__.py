@@ -5,8 +5,14 @@ import re
 from minutebook.agents.base import hooks
 from minutebook.agents.base.agent import Agent, FileKind, root_named_by
 from minutebook.agents.base.reader import Role
-from minutebook.agents.claude.home import NAME, desktop_sessions, keeps_days, roots
-from minutebook.agents.claude.status import ClaudeParent, StatusFiles
+from minutebook.agents.claude.status import (
+    NAME,
+    ClaudeParent,
+    StatusFiles,
+    desktop_sessions,
+    keeps_days,
+    roots,
+)
 from minutebook.agents.claude.transcript import ClaudeReader
 
 _SUBAGENT_FILE = re.compile(r"projects/[^/]+/(agent-[^/]+|[^/]+/subagents/.+)\.jsonl")

@@ -7,17 +7,50 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
+import platformdirs
 from msgspec import Struct
 from msgspec.structs import replace
 
-from minutebook.agents.claude.home import NAME, roots
+from minutebook.agents.base.agent import folder_in
+from minutebook.agents.base.places import read_setting
 from minutebook.common.clock import SECOND, milliseconds
 from minutebook.common.values import Name, PathText
-from minutebook.messages.signals import EpochMs, Kind, Signal
+from minutebook.messages import EpochMs, Kind, Signal
 from minutebook.protocol import Outcome
 
 if TYPE_CHECKING:
     from psutil import Process
+
+
+NAME = "claude"
+_DEFAULT_DAYS = 30
+
+
+def roots() -> list[Path]:
+    if chosen := folder_in("CLAUDE_CONFIG_DIR"):
+        return [chosen]
+    # Some releases of 2025 wrote to the second.
+    config = folder_in("XDG_CONFIG_HOME") or Path.home() / ".config"
+    return [Path.home() / ".claude", config / "claude"]
+
+
+def desktop_sessions() -> list[Path]:
+    """Claude Desktop gives each of its sessions a folder like `~/.claude`."""
+    return sorted(_desktop().glob("*/*/*/.claude/projects"))
+
+
+def _desktop() -> Path:
+    return (
+        platformdirs.user_config_path("Claude", appauthor=False, roaming=True) / "local-agent-mode-sessions"
+    )
+
+
+def keeps_days(root: Path) -> int | None:
+    if root.is_relative_to(_desktop()):
+        return None
+    days = read_setting(root / "settings.json", "cleanupPeriodDays")
+    return days if isinstance(days, int) and days > 0 else _DEFAULT_DAYS
+
 
 # A restarted server learns the state again, and a quiet session doesn't expire while its process lives.
 REPEAT_AFTER = 15 * SECOND

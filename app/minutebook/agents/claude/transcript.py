@@ -6,7 +6,7 @@ from pathlib import Path
 from minutebook.agents.base.lines import LineReader, text_of
 from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
-from minutebook.agents.claude import usage
+from minutebook.agents.claude import records
 from minutebook.agents.claude.records import (
     ASKING_TOOLS,
     SYNTHETIC,
@@ -20,11 +20,36 @@ from minutebook.agents.claude.records import (
     is_step,
     queued_text,
 )
-from minutebook.agents.claude.summaries import SummaryReader
 from minutebook.common.clock import SECOND
 from minutebook.common.values import TitleRank
-from minutebook.messages.delivery import Checkpoint
+from minutebook.messages import Checkpoint
 from minutebook.protocol import Outcome
+
+# Older releases write summaries of other sessions into a transcript. One is the file's own if the record that
+# it names as its leaf is there too, before it or after. Few files have any, so they get a second pass.
+
+
+class SummaryReader(LineReader[Thread]):
+    state_type = Thread
+
+    def begin(self) -> None:
+        self._uuids: set[str | None] = set()
+        self._summaries: list[tuple[str | None, str]] = []
+
+    def take(self, line: bytes) -> None:
+        record = decode_details(line)
+        if record.uuid:
+            self._uuids.add(record.uuid)
+        elif record.summary:
+            self._summaries.append((record.leaf_uuid, record.summary))
+
+    def own(self) -> list[str]:
+        return [text for leaf, text in self._summaries if leaf is None or leaf in self._uuids]
+
+    def foreign(self) -> list[tuple[str, str]]:
+        """The summaries that may be other files', each with its leaf, which may still be written."""
+        return [(leaf, text) for leaf, text in self._summaries if leaf and leaf not in self._uuids]
+
 
 _NOTIFICATIONS = ("<task-notification>", "<teammate-message")
 _SCHEDULED_PROMPT = "<scheduled-task"
@@ -140,13 +165,13 @@ class ClaudeReader(LineReader[ClaudeThread]):
 
     def _count_tokens(self, record: Record, instant: int) -> None:
         message = record.message or _NO_MESSAGE
-        if found := self.usage(message.usage, usage.USAGE):
+        if found := self.usage(message.usage, records.USAGE):
             # Without an id, a fork's copy is still known by its time.
             message_id = str(message.id or f"claude {instant} {len(message.usage)}")
             # A proxy may give no request id either. The size of a finished answer's prompt then stands in.
             request = record.request_id or (found.prompt_size() if message.stop_reason else None)
             request_id = self._request_id(message_id, request, instant)
-            usage.count(self.tally.meter, request_id, instant, message.model, found)
+            records.count_tokens(self.tally.meter, request_id, instant, message.model, found)
 
     def _request_id(self, message_id: str, request: str | int | None, instant: int) -> str:
         """What all records and copies of one answer share: its message's id, unless a proxy reuses that."""

@@ -6,8 +6,13 @@ from pathlib import Path
 from minutebook.agents.base import hooks
 from minutebook.agents.base.agent import Agent, FileKind, folder_in, root_named_by
 from minutebook.agents.base.reader import Role
-from minutebook.agents.codex.index import INDEX, IndexReader
-from minutebook.agents.codex.rollout import FOLDERS, CompressedRolloutReader, RolloutReader
+from minutebook.agents.codex.rollout import (
+    FOLDERS,
+    INDEX,
+    CompressedRolloutReader,
+    IndexReader,
+    RolloutReader,
+)
 
 
 def _roots() -> list[Path]:

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from minutebook.agents.base.lines import text_of
+from minutebook.agents.base.tally import Count, Tokens, within_input
 from minutebook.common.clock import SECOND, milliseconds
 
 
@@ -127,3 +128,43 @@ decode_rollout_record = msgspec.json.Decoder(RolloutRecord).decode
 
 def decode_meta(line: bytes) -> SessionMeta:
     return msgspec.json.decode(line, type=_MetaRecord).payload
+
+
+# Newer releases write each request's tokens in two ways, and older ones in one.
+class Figures(Struct):
+    input_tokens: Count = 0
+    cached_input_tokens: Count = 0
+    cache_write_input_tokens: Count = 0
+    output_tokens: Count = 0
+
+    def tokens(self) -> Tokens:
+        return within_input(
+            self.input_tokens, self.cached_input_tokens, self.cache_write_input_tokens, self.output_tokens
+        )
+
+
+class RunningTotal(Struct):
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    output_tokens: int = 0
+
+    def values(self) -> tuple[int, int, int]:
+        return self.input_tokens, self.cached_input_tokens, self.output_tokens
+
+
+class TokenTotals(Struct):
+    """The figures of a `token_count`, which has no id and no model."""
+
+    total_token_usage: RunningTotal | None = None
+    last_token_usage: Figures | None = None
+
+    def tokens(self, total_before: tuple[int, int, int]) -> Tokens:
+        if self.last_token_usage:
+            return self.last_token_usage.tokens()
+        total = (self.total_token_usage or RunningTotal()).values()
+        given, cached, output = (min(max(a - b, 0), 10**9) for a, b in zip(total, total_before, strict=True))
+        return within_input(given, cached, 0, output)
+
+
+FIGURES = msgspec.json.Decoder[Figures | None](Figures | None)
+TOKEN_INFO = msgspec.json.Decoder[TokenTotals | None](TokenTotals | None)

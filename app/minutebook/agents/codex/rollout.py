@@ -2,14 +2,20 @@
 
 import re
 import sys
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
 
 from minutebook.agents.base.lines import LineReader, Stream, is_given, text_of
-from minutebook.agents.base.reader import UnreadableFile
-from minutebook.agents.base.remotes import project_name
+from minutebook.agents.base.places import project_name
+from minutebook.agents.base.reader import Role, UnreadableFile
 from minutebook.agents.base.state import Thread, TurnEnd
-from minutebook.agents.base.tokens import conditions_of
-from minutebook.agents.codex.index import title_in_index
+from minutebook.agents.base.tally import conditions_of
 from minutebook.agents.codex.records import (
+    FIGURES,
+    TOKEN_INFO,
     Git,
     Item,
     Payload,
@@ -18,10 +24,44 @@ from minutebook.agents.codex.records import (
     decode_meta,
     decode_rollout_record,
 )
-from minutebook.agents.codex.usage import FIGURES, TOKEN_INFO
 from minutebook.common.clock import SECOND, parse_instant
-from minutebook.messages.delivery import Checkpoint
+from minutebook.common.values import TitleRank, storable
+from minutebook.messages import Checkpoint, Title
 from minutebook.protocol import Outcome
+
+INDEX = "session_index.jsonl"
+
+
+class _IndexLine(Struct):
+    id: str
+    thread_name: str | None = None
+
+
+class IndexReader(LineReader[Thread]):
+    """Reads `session_index.jsonl`, which names the sessions. The last name for each one counts."""
+
+    state_type = Thread
+
+    def take(self, line: bytes) -> None:
+        named = msgspec.json.decode(line, type=_IndexLine)
+        if named.thread_name:
+            self.titles[named.id] = Title(storable(named.thread_name), TitleRank.GENERATED)
+
+
+def title_in_index(root: Path, session_id: str) -> Title | None:
+    index = root / INDEX
+    try:
+        return _titles(index, index.stat().st_mtime_ns).get(session_id)
+    except OSError:
+        return None  # reported when the index is read in its own right
+
+
+@lru_cache(maxsize=1)
+def _titles(index: Path, _mtime_ns: int) -> dict[str, Title]:
+    reader = IndexReader(index, Role.TITLES)
+    reader.read(None)
+    return reader.titles
+
 
 if sys.version_info >= (3, 14):
     from compression import zstd

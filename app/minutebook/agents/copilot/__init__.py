@@ -7,8 +7,7 @@ from pathlib import Path
 from minutebook.agents.base import hooks
 from minutebook.agents.base.agent import Agent, FileKind, folder_in, root_named_by
 from minutebook.agents.base.reader import Role
-from minutebook.agents.copilot.events import CopilotReader
-from minutebook.agents.copilot.names import NameReader
+from minutebook.agents.copilot.events import CopilotReader, NameReader
 from minutebook.common import systems
 
 _MEANINGS = {

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from minutebook.agents.base.tokens import PARTIAL, Count, Meter, within_input
+from minutebook.agents.base.tally import PARTIAL, Count, Meter, within_input
 
 _Sum = Annotated[int, Meta(ge=0, le=10**12)] | None
 _MAX_REQUESTS = 20_000

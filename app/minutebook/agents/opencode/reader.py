@@ -10,11 +10,10 @@ from msgspec import Struct
 
 from minutebook.agents.base.reader import Reader, UnreadableFile
 from minutebook.agents.base.state import State, Thread
-from minutebook.agents.base.tally import Tally
-from minutebook.agents.base.tokens import Count, Tokens, conditions_of
+from minutebook.agents.base.tally import Count, Tally, Tokens, conditions_of
 from minutebook.common.clock import DAY, SECOND, system_clock
 from minutebook.common.values import TitleRank
-from minutebook.messages.delivery import Checkpoint
+from minutebook.messages import Checkpoint
 from minutebook.protocol import Outcome
 
 if TYPE_CHECKING:

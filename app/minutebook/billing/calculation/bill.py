@@ -8,13 +8,9 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from minutebook.billing.calculation.billed_work import Billings
-from minutebook.billing.calculation.claims import Claimer
-from minutebook.billing.calculation.earlier_defaults import under_earlier_defaults
-from minutebook.billing.calculation.expiry import expired_days
-from minutebook.billing.calculation.lines import ClientTime
-from minutebook.billing.calculation.presence import Presences
-from minutebook.billing.calculation.shares import WHOLE, Claim, Share, share_out
+from minutebook.billing.calculation.claims import WHOLE, Claim, Claimer, Share, share_out
+from minutebook.billing.calculation.closed import Billings, expired_days, under_earlier_defaults
+from minutebook.billing.calculation.lines import ClientTime, Presences
 from minutebook.billing.clients import Tie
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import BilledTime, Closed, Line

@@ -1,17 +1,174 @@
-"""The minutes that a client's basis would bill, before they are shared."""
+"""What each client's basis would bill of a person's minutes, and its exact share where several claim one."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
+from fractions import Fraction
+from functools import cache
+from itertools import chain, pairwise
+from typing import NamedTuple
 
-from minutebook.billing.calculation.shares import Claim
 from minutebook.billing.clients import Clients
-from minutebook.billing.records import Closed
+from minutebook.billing.records import BilledTime, Closed
 from minutebook.billing.terms import Options, Terms
-from minutebook.timeline.attention import Attention
+from minutebook.common.cancellation import until_cancelled
 from minutebook.timeline.corrections import ALL_TIME, without_cut_outs
-from minutebook.timeline.focus import Candidacy, candidacy
+from minutebook.timeline.focus import Attention, Candidacy, candidacy
 from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.spans import Span, intersect, join, subtract
+from minutebook.timeline.spans import Span, intersect, join, overlaps, subtract
 from minutebook.timeline.work import CutOut, Work, added_minutes, all_minutes, all_spans
+
+
+class Claim(NamedTuple):
+    """A client's time, as sorted spans that don't overlap.
+
+    `claimed` is `worked` plus the pauses that its basis bills. `added` may overlap it.
+    `if_in_focus` is the part of `claimed` that it gets only where it has the person's focus.
+    """
+
+    worked: Sequence[Span]
+    claimed: Sequence[Span]
+    added: Sequence[Span] = ()
+    if_in_focus: Sequence[Span] = ()
+
+
+class Portion(NamedTuple):
+    """What a client gets of a minute, and who else has that minute or was billed for it."""
+
+    part: Fraction
+    others: frozenset[str]
+
+
+# Fractions are slow to make and to compare, unless they are the same object. A bill has few different ones.
+_fraction = cache(Fraction)
+WHOLE = Portion(Fraction(1), frozenset())
+
+
+class Share:
+    """A client's portion of every minute that it claims."""
+
+    def __init__(self) -> None:
+        self._spans: list[Span] = []
+        self._portions: list[Portion] = []
+
+    def add(self, span: Span, portion: Portion) -> None:
+        if self._spans and self._spans[-1][1] == span[0] and self._portions[-1] == portion:
+            self._spans[-1] = self._spans[-1][0], span[1]
+        else:
+            self._spans.append(span)
+            self._portions.append(portion)
+
+    def within(self, spans: Iterable[Span]) -> Iterator[tuple[Span, Portion]]:
+        for index, span in overlaps(self._spans, spans):
+            yield span, self._portions[index]
+
+    def minutes_within(self, spans: Iterable[Span]) -> Fraction:
+        return sum((portion.part * (end - start) for (start, end), portion in self.within(spans)), Fraction())
+
+
+class _Minute(NamedTuple):
+    """Who has something to do with a minute. `taken` is what statements have billed of it."""
+
+    working: frozenset[str]
+    claiming: frozenset[str]
+    adding: frozenset[str]
+    wanting_focus: frozenset[str]
+    in_focus: frozenset[str]
+    taken: frozenset[tuple[str, Fraction]]
+
+
+def share_out(
+    claims: Mapping[str, Claim],
+    billed: Iterable[tuple[str, BilledTime]] = (),
+    reopened: Collection[str] = (),
+    focus: Mapping[str, Sequence[Span]] | None = None,
+    unassigned: Set[str] = frozenset(),
+) -> dict[str, Share]:
+    """Each client's share.
+
+    `billed` is the time of statements, by client. A `reopened` client is shared as if it had none.
+    `focus` has the minutes that each client has won, whatever its basis.
+    """
+    # By minute: the clients that begin or end a role there. The roles are numbered as in `_Minute`.
+    edges: defaultdict[int, list[tuple[int, str]]] = defaultdict(list)
+    for client, claim in until_cancelled(claims.items()):
+        for role, spans in enumerate((*claim, (focus or {}).get(client, ()))):
+            change = role, client
+            for edge in chain.from_iterable(spans):
+                edges[edge].append(change)
+    billed_edges: defaultdict[int, list[tuple[str, Fraction]]] = defaultdict(list)
+    for client, time in billed:
+        billed_edges[time.start].append((client, time.part))
+        billed_edges[time.end].append((client, -time.part))
+
+    roles = [frozenset[str]()] * 5
+    by_statements: dict[str, Fraction] = {}
+    taken = frozenset[tuple[str, Fraction]]()
+    shares = {client: Share() for client in claims}
+    divided: dict[object, dict[str, Portion]] = {}
+    for start, end in until_cancelled(pairwise(sorted({*edges, *billed_edges}))):
+        # At each of its edges, a client either comes in or drops out.
+        for role, client in edges.get(start, ()):
+            roles[role] ^= {client}
+        if start in billed_edges:
+            for client, step in billed_edges[start]:
+                if part := by_statements.pop(client, 0) + step:
+                    by_statements[client] = part
+            taken = frozenset(by_statements.items())
+        key = *roles, taken
+        if (portions := divided.get(key)) is None:
+            working, claiming, adding, wanting_focus, in_focus = roles
+            portions = divided[key] = _divide(
+                _Minute(working, claiming, adding, wanting_focus, in_focus, taken), reopened, unassigned
+            )
+        for client, portion in portions.items():
+            shares[client].add((start, end), portion)
+    return shares
+
+
+def _dues(minute: _Minute, unassigned: Set[str]) -> dict[str, Fraction]:
+    """Who is due what of a minute. Added time comes first, then focus, then work, and then pauses."""
+    if minute.adding:
+        return dict.fromkeys(minute.adding, _fraction(1, len(minute.adding)))
+    parts = len(minute.in_focus) or 1
+    winners = minute.wanting_focus & minute.in_focus
+    others = minute.working - minute.wanting_focus
+    if claiming := minute.claiming - minute.wanting_focus:
+        # Beside a client on another basis, unassigned work only shares the minutes in which it worked.
+        others |= winners & minute.working & unassigned
+        others = others or claiming
+        winners -= unassigned
+    dues = dict.fromkeys(winners, _fraction(1, parts))
+    if others and len(dues) < parts:
+        dues |= dict.fromkeys(others, _fraction(parts - len(dues), parts * len(others)))
+    return dues
+
+
+def _divide(minute: _Minute, reopened: Collection[str], unassigned: Set[str]) -> dict[str, Portion]:
+    """Divide a minute. Each gets its due, but together they get no more than statements have left."""
+    dues = _dues(minute, unassigned)
+    taken = dict(minute.taken)
+    # Two people who have since been merged may both have been billed for it.
+    left = max(_fraction(0), _fraction(1) - sum(taken.values()))
+    unbilled = minute.adding or dues.keys() - taken.keys()
+    portions = {}
+    for client in minute.claiming | minute.adding:
+        part = _fraction(0)
+        due = dues.get(client, part)
+        if not taken:
+            part = due
+        elif due and client in reopened and client in taken:
+            part = (
+                min(_fraction(1), left + taken[client])
+                * due
+                / sum(dues[name] for name in {*unbilled, client})
+            )
+        elif client in unbilled:
+            part = left * due / sum(dues[name] for name in unbilled)
+        rivals = minute.in_focus if client in minute.wanting_focus and not minute.adding else frozenset(dues)
+        if part and client in unassigned:
+            rivals = rivals.union(dues)
+        portions[client] = Portion(min(part, due) if taken else part, rivals.union(taken) - {client})
+    return portions
 
 
 class Claimer:

@@ -1,27 +1,106 @@
 """One client's time of one person, as a line for each day that says how it comes about."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 from minutebook.billing import money
-from minutebook.billing.calculation import tickets
-from minutebook.billing.calculation.shares import Claim, Share
-from minutebook.billing.calculation.tickets import Label
+from minutebook.billing.calculation.claims import Claim, Share, billed_in_full
 from minutebook.billing.descriptions import Descriptions
 from minutebook.billing.records import BilledTime, Line, as_number
 from minutebook.billing.terms import Terms
 from minutebook.common.cancellation import until_cancelled
-from minutebook.models import BillingStep, Explanation, MovedAway, Row, RowSession, SharedWith, StepKind
+from minutebook.models import (
+    BillingStep,
+    Explanation,
+    MovedAway,
+    Row,
+    RowSession,
+    SharedWith,
+    StepKind,
+    TicketTime,
+)
 from minutebook.timeline.focus import editor_minutes
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, intersect, join, length, split
-from minutebook.timeline.tickets import is_key, minutes_by_ticket, ticket_of
-from minutebook.timeline.work import Work, all_minutes, group, worked_minutes
+from minutebook.timeline.tickets import count_shares, is_key, minutes_by_ticket, ticket_of
+from minutebook.timeline.work import (
+    Work,
+    act_minutes,
+    added_minutes,
+    all_minutes,
+    group,
+    save_minutes,
+    worked_minutes,
+)
+
+
+class Label(NamedTuple):
+    """A ticket, or "" for none, and whether the client's copy may name it."""
+
+    ticket: str = ""
+    is_shown: bool = False
+
+
+def divide_by_ticket(line: Line, by_label: Mapping[Label, MinuteSet]) -> None:
+    """Set the tickets of the line's row and of the client's copy. Their figures add up to the line's."""
+    by_part = defaultdict(list)
+    for time in line.time:
+        by_part[time.numerator, time.denominator].append((time.start, time.end))
+    exact: defaultdict[Label, Fraction] = defaultdict(Fraction)
+    for part, spans in by_part.items():
+        for label, minutes in count_shares(by_label, MinuteSet.of(spans)).items():
+            exact[label] += minutes * Fraction(*part)
+
+    row = line.row
+    places = money.decimals(row.currency) if row.amount else 0
+    billed = _by_largest_remainder(row.billed_minutes, exact)
+    units = _by_largest_remainder(int(Decimal(row.amount or 0).scaleb(places)), billed)
+
+    def as_time(label: Label, ticket: str) -> TicketTime:
+        amount = row.amount and money.for_programs(Decimal(units[label]).scaleb(-places), row.currency)
+        return TicketTime(ticket or None, as_number(exact[label]), billed[label], amount)
+
+    row.tickets = merged_tickets((as_time(label, label.ticket) for label in exact), row.currency)
+    line.shown_tickets = merged_tickets(
+        (as_time(label, label.ticket if label.is_shown else "") for label in exact), row.currency
+    )
+
+
+def _by_largest_remainder(
+    total: int, weights: Mapping[Label, Fraction] | Mapping[Label, int]
+) -> dict[Label, int]:
+    if len(weights) == 1 or not total:
+        return dict.fromkeys(weights, total)
+    whole = sum(weights.values())
+    dues = {label: Fraction(total * weight, whole) for label, weight in weights.items()}
+    found = {label: math.floor(due) for label, due in dues.items()}
+    for label in sorted(dues, key=lambda label: (found[label] - dues[label], label))[
+        : total - sum(found.values())
+    ]:
+        found[label] += 1
+    return found
+
+
+def merged_tickets(times: Iterable[TicketTime], currency: str | None) -> list[TicketTime]:
+    """One for each ticket, the longest first."""
+    by_ticket = defaultdict(list)
+    for time in times:
+        by_ticket[time.ticket].append(time)
+    found = []
+    for ticket, own in by_ticket.items():
+        amounts = [Decimal(time.amount) for time in own if time.amount]
+        amount = money.for_programs(sum(amounts, Decimal()), currency) if amounts else None
+        minutes = sum(time.minutes for time in own)
+        found.append(TicketTime(ticket, minutes, sum(time.billed_minutes for time in own), amount))
+    return sorted(found, key=lambda time: (-time.minutes, time.ticket or ""))
 
 
 @dataclass(kw_only=True)
@@ -78,7 +157,7 @@ class ClientTime:
     def divide_by_ticket(self, lines: Mapping[int, Line], period: Period, descriptions: Descriptions) -> None:
         by_day = self._tickets_by_day(period, descriptions)
         for index, line in until_cancelled(lines.items()):
-            tickets.divide(line, by_day[index])
+            divide_by_ticket(line, by_day[index])
 
     @cached_property
     def _claimed(self) -> MinuteSet:
@@ -237,3 +316,36 @@ class ClientTime:
             )
         )
         line.is_noted = note is not None
+
+
+@dataclass
+class Presence:
+    is_on_focus: bool
+    # On `focus`, all the agents' minutes. On `active` and `blocks`, the share that was far from any act.
+    unwatched: Counter[date] = field(default_factory=Counter)
+    has_a_sign: bool = False
+
+
+class Presences(dict[tuple[str, str], Presence]):
+    """By client and person."""
+
+    def note(self, time: ClientTime, period: Period, near_acts: MinuteSet) -> None:
+        terms = time.terms
+        if not terms.is_set_up or terms.basis == "attended":
+            return
+        presence = self.setdefault((terms.client, time.person), Presence(terms.basis == "focus"))
+        in_full = billed_in_full(time.billable)
+        if presence.is_on_focus:
+            counted = [part for part in time.work if not (part.ignored or part.estimated)]
+            signs = act_minutes(counted) | save_minutes(counted) | added_minutes(counted)
+            presence.has_a_sign |= bool(signs.within(period.span))
+            unwatched = NO_MINUTES if presence.has_a_sign else all_minutes(counted) - in_full
+            unwatched &= MinuteSet.of(time.window)
+        else:
+            unwatched = time.claimed_beyond(near_acts, in_full)
+
+        for index, part in unwatched.split(period.days):
+            day = period.dates[index]
+            if terms.is_paying_on(day):
+                minutes = len(part) if presence.is_on_focus else time.share.minutes_within(part.spans())
+                presence.unwatched[day] += round(minutes)

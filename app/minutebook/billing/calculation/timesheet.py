@@ -7,8 +7,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from minutebook.billing.calculation.bill import Bill
-from minutebook.billing.calculation.tickets import merged
-from minutebook.billing.checks.of_lines import largest
+from minutebook.billing.calculation.lines import merged_tickets
+from minutebook.billing.checks import largest
 from minutebook.billing.clients import Clients
 from minutebook.billing.records import Line, add_up, by_client, by_person
 from minutebook.billing.terms import Options
@@ -85,7 +85,7 @@ def _tickets(lines: Sequence[Line], currency: str | None) -> list[TicketTime]:
     times = [time for line in lines for time in line.row.tickets or ()]
     if {line.row.currency for line in lines if line.row.amount} - {currency}:
         times = [replace(time, amount=None) for time in times]
-    return merged(times, currency)
+    return merged_tickets(times, currency)
 
 
 def notices_on_time(bill: Bill) -> Iterator[str]:

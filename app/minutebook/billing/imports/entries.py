@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from minutebook.common.clock import MINUTES_A_DAY
-from minutebook.common.digests import digest
+from minutebook.common.ids import digest
 from minutebook.errors import InvalidInput
 from minutebook.timeline.spans import Span
 

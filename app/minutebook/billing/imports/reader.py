@@ -14,7 +14,7 @@ import msgspec
 from minutebook.billing.imports.entries import Entries, refusal
 from minutebook.billing.imports.reading import MOST_SECONDS, Task
 from minutebook.errors import InvalidInput
-from minutebook.models.imports import MAX_IMPORT_BYTES
+from minutebook.models.billing import MAX_IMPORT_BYTES
 
 _NOT_UTF_8 = "The file is not UTF-8 text. Save it as a calendar, or as CSV in UTF-8."
 

@@ -16,7 +16,7 @@ from msgspec import Struct
 from minutebook.billing.imports.entries import Entries, refusal
 from minutebook.common.systems import is_windows
 from minutebook.errors import MinutebookError, TooLarge, Unavailable
-from minutebook.models.imports import MAX_IMPORT_BYTES, DateOrder
+from minutebook.models.billing import MAX_IMPORT_BYTES, DateOrder
 from minutebook.timeline.spans import Span
 
 MOST_SECONDS = 8.0

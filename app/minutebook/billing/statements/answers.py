@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec.structs import asdict
 
 from minutebook.billing import money
-from minutebook.billing.calculation.expiry import expired_minutes
+from minutebook.billing.calculation.closed import expired_minutes
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Frozen, add_up, by_person
 from minutebook.common.clock import format_instant, format_optional

@@ -8,8 +8,8 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from minutebook.billing import money
-from minutebook.billing.calculation.tickets import merged
-from minutebook.billing.exports.spreadsheets import as_csv
+from minutebook.billing.calculation.lines import merged_tickets
+from minutebook.billing.exports import as_csv
 from minutebook.billing.records import Frozen
 from minutebook.billing.statements import wording
 from minutebook.common.text import plain
@@ -30,7 +30,7 @@ def html(statement: Statement, frozen: Frozen) -> str:
     environment.filters |= _filters(frozen, words)
     rows = [row for row in statement.rows if row.billed_minutes]
     people = sorted({row.person for row in rows})
-    times = merged((time for line in frozen.lines for time in line.shown_tickets), statement.currency)
+    times = merged_tickets((time for line in frozen.lines for time in line.shown_tickets), statement.currency)
     tickets = sorted((time for time in times if time.billed_minutes), key=lambda time: time.ticket is None)
     return environment.get_template("statement.html").render(
         words=words,

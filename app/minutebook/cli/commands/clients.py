@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
-from minutebook.cli.days import date_option
-from minutebook.cli.options import ChosenRange
+from minutebook.cli.options import ChosenRange, date_option
 from minutebook.cli.output import TableRow
 from minutebook.common.text import duration, plain
 from minutebook.common.values import MAX_ROUNDING

@@ -8,7 +8,7 @@ import click
 
 from minutebook.agents import AGENTS
 from minutebook.cli import options, output
-from minutebook.cli.commands.maintenance import why_held
+from minutebook.cli.commands.store import why_held
 from minutebook.cli.unshared import what_stays
 from minutebook.common.text import counted, plain
 from minutebook.config import paths
@@ -17,8 +17,8 @@ from minutebook.errors import MinutebookError
 from minutebook.notify.targets import advice_after_a_test
 
 if TYPE_CHECKING:
-    from minutebook.cli.doctor.checkup import AgentCheck, Checkup, SinkCheck
-    from minutebook.cli.doctor.notifying import TargetCheck
+    from minutebook.cli.checkup import AgentCheck, Checkup, SinkCheck
+    from minutebook.cli.probes import TargetCheck
 
 
 class _Finding(NamedTuple):
@@ -41,7 +41,7 @@ _MARKS = {True: ("✓", "green"), False: ("!", "yellow"), None: ("·", None)}
 @options.with_settings("database", "url", "token")
 def doctor(settings: Settings, sends_test: bool, repairs: bool, as_json: bool) -> None:
     """Show what is found, wired and failing."""
-    from minutebook.cli.doctor.checkup import examine
+    from minutebook.cli.checkup import examine
 
     if sends_test and not settings.notify:
         raise MinutebookError(

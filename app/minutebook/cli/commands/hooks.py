@@ -27,7 +27,7 @@ def hooks() -> None:
 @options.as_json
 def install(names: tuple[str, ...], as_json: bool) -> None:
     """Add the hooks, for the agents named or for all that are on this machine."""
-    from minutebook.hook.install import wiring
+    from minutebook.hook import wiring
 
     present = [agent for agent in _WITH_HOOKS.values() if agent.main_root().is_dir()]
     agents = [AGENTS[name] for name in names] or present
@@ -50,7 +50,7 @@ def install(names: tuple[str, ...], as_json: bool) -> None:
 @options.as_json
 def uninstall(names: tuple[str, ...], as_json: bool) -> None:
     """Remove Minutebook's hooks, and no others."""
-    from minutebook.hook.install import wiring
+    from minutebook.hook import wiring
 
     known = [
         agent
@@ -64,7 +64,7 @@ def uninstall(names: tuple[str, ...], as_json: bool) -> None:
 def _change(
     agents: list[Agent], change: Callable[[Agent], bool], as_json: bool, done: str, same: str
 ) -> None:
-    from minutebook.hook.install import wiring
+    from minutebook.hook import wiring
 
     results = []
     for agent in agents:

@@ -1,6 +1,8 @@
-"""`minutebook person`."""
+"""`minutebook person` and `minutebook token`."""
 
 import sys
+from shlex import quote
+from typing import get_args
 
 import click
 
@@ -9,6 +11,8 @@ from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.output import TableRow
 from minutebook.common.clock import parse_instant, to_datetime
 from minutebook.common.text import plain
+from minutebook.common.values import DEFAULT_PERSON
+from minutebook.models import NewToken, Role
 
 
 @click.group()
@@ -60,3 +64,91 @@ def rename_person(backend: Backend, old: str, new: str, yes: bool, as_json: bool
         output.print_json(renamed)
     else:
         click.echo(plain(f"The time of {old!r} is now that of {renamed.name!r}, and so is what comes later."))
+
+
+@click.group()
+def token() -> None:
+    """Give each person on a shared server a token of their own."""
+
+
+@token.command()
+@click.option("--person", required=True, metavar="NAME", help="Whose it is, as timesheets are to name them.")
+@click.option(
+    "--role",
+    type=click.Choice(get_args(Role), case_sensitive=False),
+    default="member",
+    show_default=True,
+    help="A member reaches their own time, an admin everything, a calendar one person's feed, "
+    "and an editor posts their heartbeats.",
+)
+@options.as_json
+@with_backend()
+def create(backend: Backend, person: str, role: str, as_json: bool) -> None:
+    """Make a token, and show it this once."""
+    new = options.checked({"person": person, "role": role}, NewToken)
+    is_the_first = role != "calendar" and all(info.role == "calendar" for info in backend.tokens())
+    if is_the_first:
+        _offer_own_time(backend, new.person.strip(), may_ask=not as_json)
+    made = backend.create_token(new.person, new.role)
+    if as_json:
+        output.print_json(made)
+    else:
+        click.echo(made.token)
+        url = backend.settings.url
+        use = {
+            "calendar": f"The feed is at {url}/calendar.ics?token= and then this token",
+            "editor": f"Set it as `api_key` in their ~/.wakatime.cfg, with `api_url = {url}/wakatime`",
+        }.get(role, "Set it as `token` on their machines")
+        output.tell(
+            plain(f"That is token {made.id}, for {made.person!r} as {role}. {use}. It isn't shown again.")
+        )
+    if not (backend.settings.needs_token if role == "calendar" else backend.settings.token):
+        output.warn(
+            "A person's token holds only on a server that has `token` set, and these settings have none."
+        )
+
+
+def _offer_own_time(backend: Backend, person: str, may_ask: bool) -> None:
+    """The first token is often for the one who has worked as `me` so far."""
+    has_time = any(each.name == DEFAULT_PERSON and each.has_work for each in backend.people())
+    if person == DEFAULT_PERSON or not has_time:
+        return
+    said = f"The time so far is stored as {DEFAULT_PERSON!r}."
+    if not (may_ask and sys.stdin.isatty()):
+        command = f"minutebook person rename {DEFAULT_PERSON} {quote(person)}"
+        output.tell(plain(f"{said} If that is {person!r}, run `{command}`."))
+    elif click.confirm(plain(f"{said} Is that {person!r}, who should have it?"), err=True):
+        backend.rename_person(DEFAULT_PERSON, person)
+
+
+@token.command("list")
+@options.as_json
+@with_backend()
+def list_tokens(backend: Backend, as_json: bool) -> None:
+    """Show who has a token."""
+    every = backend.tokens()
+    if as_json:
+        output.print_json({"tokens": every})
+    elif every:
+        lines = [
+            TableRow(
+                [str(info.id), info.person, info.role, info.created_at[:10], (info.revoked_at or "")[:10]]
+            )
+            for info in every
+        ]
+        output.print_table(["Id", "Person", "Role", "Created", "Revoked"], lines, right={0})
+    else:
+        click.echo("There is no token yet. `minutebook token create --person NAME` makes one.")
+
+
+@token.command()
+@click.argument("token_id", metavar="ID", type=click.IntRange(1))
+@options.as_json
+@with_backend()
+def revoke(backend: Backend, token_id: int, as_json: bool) -> None:
+    """Refuse a token from now on. Its person's time stays."""
+    revoked = backend.revoke_token(token_id)
+    if as_json:
+        output.print_json(revoked)
+    else:
+        click.echo(plain(f"Revoked token {revoked.id}, of {revoked.person!r}."))

@@ -1,9 +1,10 @@
-"""`minutebook report`."""
+"""`minutebook report`, `summary` and `calendar`: what was worked, for three kinds of reader."""
 
 import asyncio
 import shutil
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 import click
@@ -15,8 +16,9 @@ from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time, parse_ins
 from minutebook.common.text import duration, plain
 from minutebook.config.settings import Settings
 from minutebook.models import Entry, Totals
-from minutebook.models.drawing import WorkDay, WorkEntry, WorkReport
-from minutebook.timeline.period import Period
+from minutebook.models.queries import Range
+from minutebook.models.reports import WorkDay, WorkEntry, WorkReport
+from minutebook.timeline.period import DEFAULT_DAYS, Period
 from minutebook.timeline.spans import Span, overlaps
 
 
@@ -145,3 +147,51 @@ def _name_what_stays(settings: Settings, period: Period) -> None:
     )
     if projects := asyncio.run(kept):
         output.warn(unshared.what_stays(projects))
+
+
+@click.command()
+@click.option(
+    "--by", type=click.Choice(["day", "week"], case_sensitive=False), default="day", show_default=True
+)
+@options.as_json
+@with_backend(syncs=True)
+@options.with_range
+def summary(backend: Backend, chosen: ChosenRange, by: Literal["day", "week"], as_json: bool) -> None:
+    """Sync, then say what was done, as Markdown for a stand-up."""
+    found = backend.summary(by, **chosen.asked)
+    if as_json:
+        output.print_json(found)
+    elif found.parts:
+        click.echo(found.markdown, nl=False)
+    else:
+        output.tell(f"No work from {chosen.period}.")
+    if found.notice:
+        output.warn(found.notice)
+
+
+@click.command()
+@options.as_json
+@with_backend(syncs=True)
+@options.with_range
+def calendar(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
+    """Sync, then print the blocks as iCalendar events."""
+    if as_json:
+        found = backend.calendar(**chosen.asked)
+        output.print_json({"events": found.events})
+        notices = [found.notice] if found.notice else []
+    else:
+        feed = backend.calendar_file(**_with_length(chosen))
+        click.echo(feed.content, nl=False)
+        notices = feed.notices
+    for notice in notices:
+        output.warn(notice)
+
+
+def _with_length(chosen: ChosenRange) -> Range:
+    """The range with a command's default length, since the feed's own is longer."""
+    asked = chosen.asked
+    if asked["days"] or asked["first"]:
+        return asked
+    if asked["last"]:
+        return asked | {"first": chosen.period.first}
+    return asked | {"days": DEFAULT_DAYS}

@@ -1,4 +1,4 @@
-"""`minutebook sessions`."""
+"""`minutebook sessions` and `minutebook session`."""
 
 import os
 from collections.abc import Sequence
@@ -10,14 +10,14 @@ import click
 
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
-from minutebook.cli.days import with_days
+from minutebook.cli.options import with_days
 from minutebook.cli.output import TableRow
 from minutebook.common.clock import parse_instant, to_datetime
 from minutebook.common.folders import workspace_id
-from minutebook.common.refusals import unless_refused
-from minutebook.common.text import duration
+from minutebook.common.text import duration, plain
 from minutebook.common.values import MAX_PATH, storable
-from minutebook.protocol import ALL_WORKSPACES, CatalogRow
+from minutebook.errors import unless_refused
+from minutebook.protocol import ALL_WORKSPACES, CatalogRow, SessionDay, SessionDetails
 from minutebook.timeline.period import span_between
 
 _SHOWN = 30
@@ -110,3 +110,45 @@ def _print(rows: Sequence[CatalogRow], zone: ZoneInfo) -> None:
         lines.append(TableRow(cells))
     headings = ["Pin", "Last active", "Worked", "Person", "Agent", "Session", "Project", "Title"]
     output.print_table(headings, lines, right={2})
+
+
+@click.command()
+@click.argument("session_id", metavar="ID")
+@options.time_zone
+@options.as_json
+@with_backend()
+def session(backend: Backend, session_id: str, tz: str | None, as_json: bool) -> None:
+    """Show one stored session: its folder, branches, days, and how to resume it."""
+    details = backend.session_details(session_id, tz=tz)
+    if as_json:
+        output.print_json(details)
+    else:
+        _print_details(details)
+
+
+def _print_details(details: SessionDetails) -> None:
+    row = details.session
+    facts = {
+        "Title": row.display_name,
+        "Id": row.session_id,
+        "Agent": row.agent,
+        "Project": row.project,
+        "Folder": row.workspace_cwd,
+        "Machine": row.machine,
+        "Branches": ", ".join(details.branches),
+        "Worked": duration(row.active_minutes) + (", and more before retention" if details.swept else ""),
+        "Resume": row.resume_command,
+    }
+    for label, text in facts.items():
+        if text:
+            click.echo(f"{click.style(label.ljust(9), bold=True)} {plain(text)}")
+    if details.days:
+        click.echo()
+        headings = ["Day", "Active", "Running", "Projects", "Branches"]
+        output.print_table(headings, [_day(day) for day in details.days], right={1, 2})
+
+
+def _day(day: SessionDay) -> TableRow:
+    running = duration(day.running_minutes) if day.running_minutes else ""
+    names = [", ".join(day.projects), ", ".join(day.branches)]
+    return TableRow([f"{day.date:%a %Y-%m-%d}", duration(day.active_minutes), running, *names])

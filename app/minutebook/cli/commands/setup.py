@@ -85,7 +85,7 @@ def _set(name: str, value: object) -> str:
 
 
 def _sharing(settings: Settings, yes: bool) -> _Step:
-    from minutebook.cli.progress import sync_once
+    from minutebook.cli.backend import sync_once
     from minutebook.ledger.lazy import LazyLedger
     from minutebook.sync.syncer import Syncer
 
@@ -120,7 +120,7 @@ def _notifications(settings: Settings) -> _Step:
 
 
 def _hooks() -> _Step:
-    from minutebook.hook.install import wiring
+    from minutebook.hook import wiring
 
     present = [agent for agent in AGENTS.values() if agent.hooks and agent.main_root().is_dir()]
 
@@ -146,8 +146,7 @@ def _hooks() -> _Step:
 
 
 def _service(has_new_settings: bool) -> _Step:
-    from minutebook.cli.autostart.choosing import this_systems_manager
-    from minutebook.cli.autostart.job import login_job
+    from minutebook.cli.autostart import login_job, this_systems_manager
     from minutebook.config.loading import load_settings
 
     manager = this_systems_manager()

@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.commands.timesheet import amounts, in_currencies, time_and_amounts
-from minutebook.cli.days import with_days
+from minutebook.cli.options import with_days
 from minutebook.cli.output import TableRow
 from minutebook.common.text import counted, duration, plain
 from minutebook.models import Closing, NewStatement, Statement, StatementSummary

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from minutebook.cli import options, output, unshared
-from minutebook.cli.stopping import until_stopped
+from minutebook.common.cancellation import until_stopped
 from minutebook.common.network import is_url
 from minutebook.common.text import plain
 from minutebook.config.settings import Settings
@@ -17,8 +17,8 @@ from minutebook.errors import MinutebookError
 
 if TYPE_CHECKING:
     from minutebook.ledger.lazy import LazyLedger
-    from minutebook.messages.delivery import Sink
-    from minutebook.sync.result import SyncResult
+    from minutebook.messages import Sink
+    from minutebook.sync.outcome import SyncResult
     from minutebook.sync.syncer import Syncer
 
 
@@ -35,8 +35,8 @@ def sync(
     settings: Settings, full: bool, watch: bool, url: str | None, server: bool | None, as_json: bool
 ) -> None:
     """Read this machine's transcripts into the store, or into a server."""
-    from minutebook.cli.progress import sync_once
-    from minutebook.sync import notices
+    from minutebook.cli.backend import sync_once
+    from minutebook.sync import outcome
     from minutebook.sync.syncer import Syncer
 
     if url is not None and not is_url(url):
@@ -49,7 +49,7 @@ def sync(
         if as_json:
             output.print_json(result)
         else:
-            click.echo(notices.summary(result))
+            click.echo(outcome.summary(result))
 
     def show_if_new(result: "SyncResult") -> None:
         if result.recorded:
@@ -100,7 +100,7 @@ async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> 
     """Tell the server of this machine's agents, and the user of their waits."""
     from minutebook.client import Client
     from minutebook.collector.opening import outlet_to
-    from minutebook.common.repeating import every
+    from minutebook.common.cancellation import every
     from minutebook.hook.follower import LOOK_SECONDS, Follower
     from minutebook.notify.notifier import Notifier
 

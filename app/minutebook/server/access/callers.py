@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from litestar.types import Scope
 
-from minutebook.backend.caller import ADMIN, Caller
+from minutebook.backend.local import ADMIN, Caller
 from minutebook.backend.people import EDITOR_PREFIX, TRUSTED_SECONDS, token_hash
 from minutebook.common.network import is_loopback
 from minutebook.common.values import TOKEN_PREFIX

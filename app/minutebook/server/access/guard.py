@@ -11,7 +11,7 @@ from litestar.handlers import BaseRouteHandler
 from litestar.params import QueryParameter
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from minutebook.backend.caller import Caller
+from minutebook.backend.local import Caller
 from minutebook.calls.describing import Access
 from minutebook.common.text import did_you_mean
 from minutebook.errors import Forbidden, InvalidInput, MinutebookError, SessionNotFound

@@ -11,26 +11,25 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import ResponseSpec
 from litestar.response import Response
 
-from minutebook.backend import catalog, ledger, people
+from minutebook.backend import people, sessions
 from minutebook.calls import BackendCalls
 from minutebook.calls.describing import Call
 from minutebook.calls.ledger import ActivityPost, CatalogQuery, PersonRename
 from minutebook.models import MAX_EVENTS, ActivityResult, NewSession, PersonInfo, Session
-from minutebook.models.imports import MAX_IMPORT_BYTES
+from minutebook.models.billing import MAX_IMPORT_BYTES
 from minutebook.models.queries import Range
 from minutebook.protocol import CatalogPage
-from minutebook.server.disconnect import cancel_on_disconnect
 from minutebook.server.requests import JsonRequest
-from minutebook.server.routing import route_for
+from minutebook.server.routing import cancel_on_disconnect, route_for
 
 
 async def _start_session(request: JsonRequest, asked: NewSession) -> Response[Session]:
-    session, is_new = await ledger.start(request.backend, asked)
+    session, is_new = await sessions.start(request.backend, asked)
     return Response(session, status_code=201 if is_new else 200)
 
 
 async def _post_events(request: JsonRequest, asked: ActivityPost) -> ActivityResult:
-    result = await ledger.post_events(request.backend, asked)
+    result = await sessions.post_events(request.backend, asked)
     request.service.metrics.ingested(result)
     return result
 
@@ -41,7 +40,7 @@ async def _catalog_page(request: JsonRequest, asked: CatalogQuery) -> CatalogPag
         asked["size"] = int(asked.get("size") or "")
     except ValueError:
         asked["size"] = None
-    return await catalog.catalog_page(request.backend, asked)
+    return await sessions.catalog_page(request.backend, asked)
 
 
 async def _rename_person(request: JsonRequest, asked: PersonRename) -> PersonInfo:

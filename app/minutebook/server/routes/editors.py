@@ -12,8 +12,8 @@ from minutebook.calls.describing import Access
 from minutebook.common.text import duration
 from minutebook.common.values import UNKNOWN, storable
 from minutebook.errors import InvalidInput
-from minutebook.messages.delivery import Delivery
-from minutebook.server.intake.heartbeats import Heartbeats
+from minutebook.messages import Delivery
+from minutebook.server.heartbeats import Heartbeats
 from minutebook.server.requests import JsonRequest
 from minutebook.server.routes import handlers_in
 

@@ -12,8 +12,8 @@ from minutebook.agents.base.hooks import HookEvent
 from minutebook.calls.describing import Access
 from minutebook.common.values import storable
 from minutebook.errors import Conflict
-from minutebook.messages.delivery import FORMAT, Checkpoints, Delivery, Receipt, server_too_old
-from minutebook.server.intake.hook_receiver import HookAnswer
+from minutebook.messages import FORMAT, Checkpoints, Delivery, Receipt, server_too_old
+from minutebook.server.intake import HookAnswer
 from minutebook.server.requests import JsonRequest
 from minutebook.server.routes import handlers_in
 

@@ -16,7 +16,7 @@ from minutebook.common.ids import check_session_id
 from minutebook.common.values import MAX_NAME, UNKNOWN, Name, PathText, ShortName, SourceType, Text
 from minutebook.config.settings import MAX_NOTIFY_AFTER
 from minutebook.errors import InvalidInput
-from minutebook.live import bridge, events, session
+from minutebook.live import bridge, session
 from minutebook.live.session import Origin
 from minutebook.protocol import (
     Attachment,
@@ -92,7 +92,7 @@ async def capabilities(request: JsonRequest) -> dict[str, Any]:
         "limits": {
             "maxTotalSessions": bridge.MAX_SESSIONS,
             "maxPendingPromptsPerSession": session.MAX_QUEUED,
-            "maxSubscribersPerSession": events.MAX_SUBSCRIBERS,
+            "maxSubscribersPerSession": session.MAX_SUBSCRIBERS,
         },
         "workspaces": [
             {"id": workspace.id, "cwd": workspace.cwd, "primary": False, "trusted": workspace.trusted}

@@ -14,7 +14,7 @@ from minutebook.common.ids import ShortIds
 from minutebook.errors import Conflict, InvalidInput, MinutebookError, NotFound, Unavailable
 from minutebook.store.backups import carrying, writing
 from minutebook.store.backups.carrying import Carried, Decisions
-from minutebook.store.db import copying, files, permissions, write_lock
+from minutebook.store.db import files, permissions, write_lock
 from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.database import Store, open_source, open_store
 from minutebook.store.db.location import Location
@@ -64,7 +64,7 @@ async def restore(database: str, backup: Path, shortening: ShortIds, now: int) -
         newer = await _newest_decisions(database)
         async with open_store(str(scratch)) as restored:
             carried = await restored.write(carrying.carry_decisions, newer, shortening)
-            contents = await restored.read(copying.contents)
+            contents = await restored.read(writing.contents)
             if location.path:
                 aside = _replace_file(location, location.path, scratch, now)
             else:
@@ -136,7 +136,7 @@ def _replace_file(location: Location, store: Path, restored: Path, now: int) -> 
 async def _replace_rows(location: Location, restored: Store, now: int) -> Path | None:
     async with open_store(location.url) as store:
         aside = None
-        if not await store.read(copying.is_empty):
+        if not await store.read(writing.is_empty):
             aside = await asyncio.to_thread(writing.add_backup, location, "set-aside", now)
-        await copying.copy(restored, store, replaces=True)
+        await writing.copy(restored, store, replaces=True)
     return aside

@@ -1,35 +1,115 @@
-"""Write backups. Each is a SQLite store: one snapshot, made while others write."""
+"""Copy a whole store: into a backup, which is a SQLite file, or into another store on either database."""
 
 import asyncio
 import logging
+import tempfile
+from collections.abc import Generator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy
-from sqlalchemy import URL, NullPool
+from msgspec import Struct
+from sqlalchemy import URL, Connection, NullPool, Table, delete, func, insert, select, text
 
+from minutebook.common.cancellation import until_cancelled
 from minutebook.common.ids import ShortIds
 from minutebook.common.systems import flush
 from minutebook.errors import Conflict, MinutebookError
 from minutebook.store.backups import carrying
-from minutebook.store.db import copying, files, formats, schema
+from minutebook.store.db import files, formats, schema, tables
 from minutebook.store.db.backup_folder import BackupFolder, Reason
 from minutebook.store.db.database import Store, open_store
+from minutebook.store.db.engines import plain_engine
 from minutebook.store.db.location import Location
+from minutebook.store.db.sql import batches, is_sqlite
+
+
+class Contents(Struct):
+    sessions: int
+    minutes: int
+
+
+def contents(connection: Connection) -> Contents:
+    return Contents(sessions=_count(connection, tables.sessions), minutes=_count(connection, tables.activity))
+
+
+def _count(connection: Connection, table: Table) -> int:
+    return connection.scalar(select(func.count()).select_from(table)) or 0
+
+
+async def copy(source: Store, target: Store, *, replaces: bool = False) -> Contents:
+    """Write one snapshot of the source in one transaction, so that the target gets all of it or nothing."""
+
+    def fill(file: Path, connection: Connection) -> Contents:
+        if not (replaces or is_empty(connection)):
+            raise Conflict(
+                f"The store {target.location} already has data. It was left as it is.", "not_empty"
+            )
+        return _fill(connection, Location(file))
+
+    if source.location.path:
+        return await target.write_alone(partial(fill, source.location.path))
+    # The target's thread can read a file by itself, but not PostgreSQL.
+    with tempfile.TemporaryDirectory(prefix="minutebook-") as folder:
+        scratch = Path(folder, "copy.db")
+        await source.read(schema.copy_as_it_is, source.location, scratch)
+        return await target.write_alone(partial(fill, scratch))
+
+
+def is_empty(connection: Connection) -> bool:
+    telling = [table for table in tables.metadata.sorted_tables if not table.info.get("incidental")]
+    return not any(connection.execute(select(table).limit(1)).first() for table in telling)
+
+
+def _fill(connection: Connection, source: Location) -> Contents:
+    every_table = tables.metadata.sorted_tables
+    for table in reversed(every_table):
+        connection.execute(delete(table))
+    with closing(_batches(source)) as everything:
+        for table, rows in until_cancelled(everything):
+            connection.execute(insert(table), rows)
+    if not is_sqlite(connection):
+        for table in every_table:
+            _advance_sequence(connection, table)
+            connection.execute(text(f"ANALYZE {table.name}"))
+    return contents(connection)
+
+
+def _advance_sequence(connection: Connection, table: Table) -> None:
+    """Move a table's sequence past its keys. PostgreSQL doesn't notice that rows came with their own."""
+    key = table.autoincrement_column
+    if key is not None:
+        sequence = func.pg_get_serial_sequence(table.name, key.name)
+        connection.execute(select(func.setval(sequence, func.max(key))))
+
+
+def _batches(source: Location) -> Generator[tuple[Table, list[dict[str, Any]]], None, None]:
+    engine = plain_engine(source, "read", timeout=15)
+    try:
+        with source.explained(), engine.connect() as connection:
+            for table in tables.metadata.sorted_tables:
+                for rows in batches(connection, table):
+                    yield table, rows
+    finally:
+        engine.dispose()
+
 
 log = logging.getLogger(__name__)
 
 
-async def write_backup(store: Store, target: Path) -> copying.Contents:
+async def write_backup(store: Store, target: Path) -> Contents:
     """Back up to a file of the user's choice."""
     with files.new_backup(store.location, target) as partial:
         if target.exists():
             raise Conflict(f"{target} already exists. Name a new file for the backup.", "backup_exists")
         await store.read(schema.copy_as_it_is, store.location, partial)
         async with open_store(str(partial)) as backup:
-            contents = await backup.read(copying.contents)
+            held = await backup.read(contents)
         # So that putting it in place, which the event loop waits for, has little left to write.
         await asyncio.to_thread(flush, partial)
-    return contents
+    return held
 
 
 def add_backup(location: Location, reason: Reason, now: int) -> Path:

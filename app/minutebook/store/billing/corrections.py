@@ -1,5 +1,6 @@
 """The user's corrections. One is never deleted, except with its session."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -8,10 +9,12 @@ from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from minutebook.common.values import clamped, fits_column
-from minutebook.errors import Conflict, NotFound
+from minutebook.errors import Conflict, Forbidden, NotFound
+from minutebook.store.db.sql import chunks
 from minutebook.store.db.tables import corrections, sessions
 from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.timeline.corrections import ALL_TIME, Blocks, CorrectionRow
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span
 
 _c = corrections.c
@@ -151,3 +154,62 @@ def rename_client(connection: Connection, old: str, new: str, with_time: bool) -
     """Give a client's notes to its new name, and `with_time`, what was added or moved to the old one."""
     for column in (_c.client, _c.project, _c.to_project) if with_time else (_c.client,):
         connection.execute(update(corrections).where(column == old).values({column: new}))
+
+
+def added_for(connection: Connection, person: str) -> list[CorrectionRow]:
+    """All the time that was ever added for a person, undone or not."""
+    return load(connection, _c.kind == "add", _c.person == person)
+
+
+def add_import(
+    connection: Connection,
+    blank: CorrectionRow,
+    additions: Sequence[CorrectionRow],
+    withdrawn: Sequence[CorrectionRow],
+    planned_on: Sequence[CorrectionRow],
+) -> int:
+    """Store an import, and give its id. `planned_on` is what `added_for` gave when it was planned."""
+    if added_for(connection, blank.person or "") != planned_on:
+        raise Conflict("Time was added or undone meanwhile. Import the file again.", "overlapping_addition")
+    latest = connection.execute(select(func.max(_c.import_id), func.max(_c.replaced_by_import))).one()
+    import_id = max(number or 0 for number in latest) + 1
+    for ids in chunks([row.id for row in withdrawn]):
+        replaced = {
+            "undone_at": blank.created_at,
+            "undone_by": blank.made_by,
+            "replaced_by_import": import_id,
+        }
+        connection.execute(update(corrections).where(_c.id.in_(ids)).values(replaced))
+    if additions:
+        connection.execute(
+            insert(corrections), [columns_of(row) | {"import_id": import_id} for row in additions]
+        )
+    return import_id
+
+
+def undo_import(
+    connection: Connection, import_id: int, who: str, member: str | None, now: int
+) -> tuple[int, int]:
+    """Undo what an import added, restore what it replaced, and count both. A repeat changes nothing."""
+    is_added, is_replaced = _c.import_id == import_id, _c.replaced_by_import == import_id
+    rows = load(connection, is_added | is_replaced) if fits_column(import_id) else []
+    if not rows or member not in (None, rows[0].person):
+        raise NotFound(f"There is no import {import_id}.", "import_not_found")
+    if member and any(row.made_as == "admin" for row in rows):
+        raise Forbidden(f"Import {import_id} isn't yours. Only an admin can undo it.", "admins_only")
+    undone = update(corrections).where(is_added, _c.undone_at.is_(None)).values(undone_at=now, undone_by=who)
+    undone_count = connection.execute(undone).rowcount
+    # Without its origin, a meeting can be imported again.
+    connection.execute(update(corrections).where(is_added).values(origin=None))
+
+    live = [row for row in added_for(connection, rows[0].person or "") if row.undone_at is None]
+    taken = MinuteSet.of(row.span for row in live)
+    restored = [
+        row.id
+        for row in rows
+        if row.replaced_by_import == import_id and row.origin and not taken.within(row.span)
+    ]
+    for ids in chunks(restored):
+        again = {"undone_at": None, "undone_by": None, "replaced_by_import": None}
+        connection.execute(update(corrections).where(_c.id.in_(ids)).values(again))
+    return undone_count, len(restored)

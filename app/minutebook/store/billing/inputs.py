@@ -1,29 +1,37 @@
 """All that a bill is worked out from, read in one snapshot."""
 
+from collections.abc import Iterator
 from datetime import timedelta
+from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from msgspec.structs import replace
+from sqlalchemy import Connection, func, null, select
 
-from minutebook.common.clock import MINUTE, ZONES_APART
+from minutebook.common.clock import MINUTE, MINUTES_A_DAY, ZONES_APART, milliseconds
 from minutebook.common.values import MAX_GAP
+from minutebook.config.settings import Settings
+from minutebook.store import people
 from minutebook.store.billing import clients, corrections, statements
-from minutebook.store.db.sql import KEYS, by_keys
+from minutebook.store.db.sql import KEYS, by_keys, is_of
 from minutebook.store.db.tables import (
     activity,
+    checkpoints,
     corrections as correction_table,
     editor_minutes,
     hours,
     sessions,
 )
-from minutebook.store.ledger import editor_time
+from minutebook.store.ledger import editor_time, machines
 from minutebook.store.ledger.folders import whole_map
+from minutebook.store.ledger.rows import SessionRow
 from minutebook.store.reports import requests, work
 from minutebook.store.sweep import retention, totals
-from minutebook.store.sweep.retention import SweptTime
-from minutebook.timeline.corrections import CorrectionRow
+from minutebook.store.sweep.retention import Retention, SweptTime
+from minutebook.timeline.corrections import CorrectionRow, apply
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.projects import ProjectMap, Root, login_of
-from minutebook.timeline.work import Query
+from minutebook.timeline.work import Filter, Query, Work, stand_in
 
 _FIRST_MINUTE = func.coalesce(
     sessions.c.first_swept_minute,
@@ -136,3 +144,94 @@ def first_minute(connection: Connection) -> int | None:
         connection.scalar(select(func.min(correction_table.c.start_minute)).where(is_added)),
     ]
     return min((minute for minute in firsts if minute is not None), default=None)
+
+
+# How long after its last work for a client a machine is still expected to sync, in minutes.
+MONTH = 31 * MINUTES_A_DAY
+_FIRST_STORED = (
+    select(func.min(activity.c.minute_bucket))
+    .where(activity.c.session_id == sessions.c.key)
+    .scalar_subquery()
+)
+
+
+class Gaps(NamedTuple):
+    now: int
+    # Those that the query's filter admits.
+    machines: list[machines.Machine]
+    # Of those whose machines are behind: their work before the range, in the month before its end.
+    earlier_work: list[Work]
+    # Work that was swept, or skipped as too old. Its minutes only say within which times it lay.
+    expired: list[Work]
+    # Those who have had a member's token since before the range's end, and have no time of any kind.
+    never_delivered: list[str]
+
+
+def read_gaps(connection: Connection, query: Query, settings: Settings, now: int) -> Gaps:
+    """The query must have its swept days."""
+    start, end = query.period.span
+    end = min(end, now // MINUTE)
+    admitted = machines.load(connection, query.filter.person, query.filter.machine)
+    earlier_work = []
+    if end - MONTH < start:
+        for person in {machine.person for machine in admitted if machine.is_behind(end)}:
+            earlier_work += work.between(connection, (end - MONTH, start), True, Filter(person=person)).work
+    expired = [*_swept(query), *_without_totals(connection, query, settings, now)]
+    silent = people.members_without_time(connection, query.period.span[1] * MINUTE, query.filter.person)
+    return Gaps(now, admitted, earlier_work, expired, silent)
+
+
+def _swept(query: Query) -> Iterator[Work]:
+    for day in query.swept.days:
+        for project in day.projects:
+            minutes = project.figures.minutes
+            if minutes["focus_minutes"] or minutes["active_minutes"] > project.ignored_minutes:
+                yield stand_in(day.person, project.name, MinuteSet.of([day.span]))
+
+
+def _without_totals(connection: Connection, query: Query, settings: Settings, now: int) -> list[Work]:
+    """From each session's start to its first known minute, and the parts of files that weren't admitted."""
+    filter, kept = query.filter, Retention.of(settings, now)
+    swept = retention.swept_times(connection, filter.person)
+    start = query.period.span[0]
+    end = min(query.period.span[1], max([kept.cutoff, *(time.deleted_before for time in swept.values())]))
+    if start >= end:
+        return []
+
+    first_swept = sessions.c.first_swept_minute if settings.keep_totals else null()
+    lives = select(sessions, func.coalesce(first_swept, _FIRST_STORED)).where(
+        sessions.c.had_activity,
+        sessions.c.created_at < end * MINUTE,
+        sessions.c.updated_at >= start * MINUTE,
+        is_of(sessions.c.person, filter.person),
+    )
+    found = []
+    for *values, first in connection.execute(lives):
+        row = SessionRow(*values)
+        found.append(
+            (row, (row.created_at // MINUTE, row.updated_at // MINUTE + 1 if first is None else first))
+        )
+    files = (
+        select(sessions, *checkpoints.c["first_minute", "mtime_ns", "expired_before"])
+        .join_from(checkpoints, sessions, checkpoints.c.session_id == sessions.c.id)
+        .where(checkpoints.c.first_minute < checkpoints.c.expired_before, first_swept.is_(None))
+        .where(is_of(sessions.c.person, filter.person))
+    )
+    for *values, first, mtime_ns, expired_before in connection.execute(files):
+        last = max(first, milliseconds(mtime_ns) // MINUTE)
+        found.append((SessionRow(*values), (first, min(expired_before, last + 1))))
+
+    @cache
+    def whole_from(person: str) -> int:
+        return max(
+            retention.first_kept(connection, person, kept), swept.get(person, SweptTime()).deleted_before
+        )
+
+    lost = [
+        replace(
+            row.as_work(), minutes=MinuteSet.of([(max(first, start), min(last, end, whole_from(row.person)))])
+        )
+        for row, (first, last) in found
+    ]
+    corrected = apply([part for part in lost if part.minutes], corrections.of_time(connection, (start, end)))
+    return query.select(part for part in corrected.work if not part.ignored)

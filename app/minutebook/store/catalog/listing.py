@@ -1,8 +1,8 @@
 """The stored side of a catalog page: one range of one index, already in order."""
 
-from collections.abc import Iterable
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from msgspec import Struct
 from sqlalchemy import (
@@ -19,7 +19,9 @@ from sqlalchemy import (
 )
 
 from minutebook.common.clock import DAY, MINUTE
+from minutebook.store.catalog import organizing, search
 from minutebook.store.catalog.search import Search, rare_matches
+from minutebook.store.db.database import Store
 from minutebook.store.db.sql import distinct, unindexed
 from minutebook.store.db.tables import IS_LONG_LIVED, Shelf, sessions
 from minutebook.store.ledger.rows import ACTIVE_MINUTES, Rows, SessionRow
@@ -244,3 +246,22 @@ def agents(connection: Connection, member: str | None) -> set[str]:
 
 def workspace_ids(connection: Connection, person: str) -> set[str]:
     return set(connection.scalars(select(_c.workspace_id).where(_c.person == person).distinct()))
+
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Snapshot:
+    def __init__(self, connection: Connection) -> None:
+        self.by_id = partial(by_id, connection)
+        self.stored_after = partial(stored_after, connection)
+        self.active_minutes = partial(active_minutes, connection)
+        self.idle_throughout = partial(search.idle_throughout, connection)
+        self.require_group = partial(organizing.require_group, connection, field="group")
+
+
+async def with_snapshot(
+    store: Store, look: Callable[Concatenate[Snapshot, P], T], *args: P.args, **kwargs: P.kwargs
+) -> T:
+    return await store.read(lambda connection: look(Snapshot(connection), *args, **kwargs))

@@ -11,8 +11,7 @@ from minutebook.common.clock import MINUTE
 from minutebook.common.text import fold
 from minutebook.common.values import MAX_NAME, MAX_PATH, clamped, storable
 from minutebook.errors import InvalidInput
-from minutebook.store.db.memory import kept_by_store
-from minutebook.store.db.sql import KEYS, by_keys, is_of, unindexed
+from minutebook.store.db.sql import KEYS, by_keys, is_of, kept_by_store, unindexed
 from minutebook.store.db.tables import Shelf, activity, search_texts, sessions
 from minutebook.store.ledger.rows import SessionRow
 from minutebook.timeline.spans import Span

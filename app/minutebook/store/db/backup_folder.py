@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from minutebook.common.clock import to_datetime
-from minutebook.common.digests import digest
+from minutebook.common.ids import digest
 from minutebook.config import paths
 from minutebook.errors import Unavailable
 from minutebook.store.db import files, permissions

@@ -13,13 +13,12 @@ from sqlalchemy.exc import DBAPIError, OperationalError, ProgrammingError, Timeo
 
 from minutebook.common.cancellation import stop_if_cancelled
 from minutebook.errors import NotFound, Unavailable
-from minutebook.store.db import files, formats, schema, sqlite_version, write_lock
+from minutebook.store.db import files, formats, schema, write_lock
 from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.changes import Changes
-from minutebook.store.db.engines import async_engine, require_same_format
+from minutebook.store.db.engines import Threads, async_engine, require_same_format
 from minutebook.store.db.location import Location
-from minutebook.store.db.memory import memory
-from minutebook.store.db.threads import Threads
+from minutebook.store.db.sql import memory
 from minutebook.store.db.write_lock import WriteLock
 from minutebook.store.db.writer import Writer
 
@@ -196,7 +195,7 @@ async def open_source(database: str, timeout: float = 15) -> AsyncIterator[Store
 @asynccontextmanager
 async def _connected(location: Location, timeout: float) -> AsyncIterator[Store]:
     if location.path:
-        sqlite_version.require_recent()
+        formats.require_recent_sqlite()
     store = Store(location, timeout)
     try:
         yield store

@@ -1,7 +1,8 @@
 """The few statements that SQLite and PostgreSQL spell differently."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, lru_cache, wraps
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -28,7 +29,7 @@ from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from minutebook.common.digests import digest
+from minutebook.common.ids import digest
 
 T = TypeVar("T")
 Value = TypeVar("Value", bound=NamedTuple)
@@ -206,3 +207,32 @@ def _add_bits(table: Table, dialect: Dialect) -> str:
     united = {mask.name: mask.bitwise_or(statement.excluded[mask.name]) for mask in masks}
     statement = statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=united)
     return str(statement.compile(dialect=dialect))
+
+
+@contextmanager
+def memory(connection: Connection, of_store: dict[object, Any]) -> Iterator[None]:
+    info = connection.info
+    info.update(of_store=of_store, of_read={})
+    try:
+        yield
+    finally:
+        info.pop("of_read", None)
+
+
+def once_a_read(query: Callable[[Connection], T]) -> Callable[[Connection], T]:
+    """Run this query once for each snapshot, and share its result. In a write, it runs each time."""
+
+    @wraps(query)
+    def remembering(connection: Connection) -> T:
+        results: dict[object, T] = connection.info.get("of_read", {})
+        if query not in results:
+            results[query] = query(connection)
+        return results[query]
+
+    return remembering
+
+
+def kept_by_store(connection: Connection, kind: type[T]) -> T:
+    """The open store's one object of this class. All its readers share it, each from its own thread."""
+    kept: T = connection.info["of_store"].setdefault(kind, kind())
+    return kept

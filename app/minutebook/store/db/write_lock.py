@@ -16,7 +16,7 @@ from pathlib import Path
 
 from minutebook.common.cancellation import stop_if_cancelled
 from minutebook.errors import Unavailable
-from minutebook.store.db import permissions, sqlite_version
+from minutebook.store.db import formats, permissions
 from minutebook.store.db.location import Location
 
 _POLL_SECONDS = 0.002
@@ -24,7 +24,7 @@ _POLL_SECONDS = 0.002
 
 class WriteLock:
     def __init__(self, location: Location, timeout: float) -> None:
-        self._store = location.path if sqlite_version.has_wal_reset_bug() else None
+        self._store = location.path if formats.has_wal_reset_bug() else None
         self._timeout = timeout
         self._idle: list[sqlite3.Connection] = []
 

@@ -11,8 +11,8 @@ from sqlalchemy import Connection
 
 from minutebook.errors import Unavailable
 from minutebook.store.db.changes import Changes
+from minutebook.store.db.engines import Threads
 from minutebook.store.db.location import Location
-from minutebook.store.db.threads import Threads
 from minutebook.store.db.write_lock import WriteLock
 
 MAX_QUEUED = 512

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from msgspec import Struct
 
 from minutebook.common.clock import DAY, MINUTE
-from minutebook.messages.delivery import Receipt, RequestFigures, Tick
+from minutebook.messages import Receipt, RequestFigures, Tick
 from minutebook.store.db.tables import Driver
 from minutebook.store.ledger.contexts import Context
 from minutebook.store.ledger.purging import PurgedMinutes

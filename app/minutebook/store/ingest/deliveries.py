@@ -1,30 +1,126 @@
 """Store what sync read. The transcript is the authority: it creates a session or widens its window."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Delete, Update, delete, select, update
 
 from minutebook.common.clock import HOUR, MINUTE
 from minutebook.common.ids import ShortIds, check_session_id
 from minutebook.common.values import UNKNOWN, TitleRank, fits_column
 from minutebook.config.settings import Settings
-from minutebook.messages.delivery import Delivery, Receipt, SessionReport, Tick, WorkInContext
+from minutebook.messages import Delivery, Receipt, SessionReport, Tick, WorkInContext
 from minutebook.store import former_names
+from minutebook.store.db.sql import chunks
 from minutebook.store.db.tables import Driver, Shelf, Witness, activity
 from minutebook.store.ingest import minutes
 from minutebook.store.ingest.admission import Admission, AdmittedWork
-from minutebook.store.ingest.revisions import Reviser
-from minutebook.store.ledger import checkpoints, editor_time, jobs, machines, purging, requests, short_ids
-from minutebook.store.ledger.contexts import Context
-from minutebook.store.ledger.folders import Visit, add_homes, add_visits, name_sessions
+from minutebook.store.ledger import (
+    checkpoints,
+    editor_time,
+    hours,
+    jobs,
+    machines,
+    purging,
+    requests,
+    sessions,
+)
+from minutebook.store.ledger.contexts import Context, context_ids, load_contexts
+from minutebook.store.ledger.folders import Visit, add_homes, add_visits, load_map, name_sessions
 from minutebook.store.ledger.purging import PurgedMinutes
-from minutebook.store.ledger.rows import Reach, Rows, SessionRow
+from minutebook.store.ledger.rows import Rows, SessionRow, WritableSessions
 from minutebook.store.sweep import retention, totals
 from minutebook.store.sweep.retention import Retention
-from minutebook.timeline.projects import Folder, login_of
+from minutebook.timeline.projects import Folder, ProjectMap, Root, login_of
 from minutebook.timeline.spans import Span
+
+# A revision may change or remove only minutes that this file gave, and that no other file or post vouches
+# for.
+
+
+class Reviser:
+    def __init__(self, connection: Connection, login: str) -> None:
+        self._connection = connection
+        self._login = login
+
+    def revise(
+        self,
+        row: SessionRow,
+        file_key: int,
+        witness: Witness,
+        dismissed: set[int],
+        admitted: list[AdmittedWork],
+    ) -> int:
+        """Correct the file's stored minutes, and count those removed. Call it before `minutes.record`."""
+        stored = self._stored_contexts(row, witness)
+        worked = {minute for work in admitted for minute in work.worked}
+        acts = {minute for work in admitted for minute in work.acts}
+        minutes.forget_marks(self._connection, row.key, file_key, worked | acts | dismissed)
+        vouched_for = minutes.worked_minutes(self._connection, row.key)
+
+        corrections: defaultdict[Context, list[int]] = defaultdict(list)
+        for work in admitted:
+            revised = {
+                old: self._revised(old, work)
+                for old in {stored[minute] for minute in work.own & stored.keys()}
+            }
+            uses = Counter[Context]()
+            for minute in work.own & stored.keys():
+                old = stored[minute]
+                uses[revised[old]] += 1
+                if revised[old] != old and minute not in vouched_for:
+                    corrections[revised[old]].append(minute)
+            for old, new in revised.items():
+                if row.project == old.project:
+                    row.project = new.project
+            if uses:
+                # Its marks and its new minutes belong with the old ones.
+                _move(work, uses.most_common(1)[0][0])
+        for context, context_id in context_ids(self._connection, corrections).items():
+            self._for_minutes(update(activity).values(context_id=context_id), row, corrections[context])
+
+        removed = (dismissed & stored.keys()) - worked - vouched_for
+        self._for_minutes(delete(activity), row, removed)
+        if corrections or removed:
+            hours.rebuild(self._connection, [row.key])
+        return len(removed)
+
+    def _stored_contexts(self, row: SessionRow, witness: Witness) -> dict[int, Context]:
+        """The contexts of the minutes that this kind of file gave, by minute."""
+        statement = select(activity.c.minute_bucket, activity.c.context_id).where(
+            activity.c.session_id == row.key
+        )
+        found = self._connection.execute(statement).all()
+        contexts = load_contexts(self._connection, {context_id for _, context_id in found})
+        return {minute: contexts[key] for minute, key in found if contexts[key].witness == witness}
+
+    def _revised(self, old: Context, work: AdmittedWork) -> Context:
+        """A minute's context after a new reading. If the disk knows less today, the old root stays."""
+        new = work.context
+        knows_more = old.project == old.root and (work.is_repository or work.alias is not None)
+        # The first release took the home folder as a root for those below it.
+        if knows_more or self._projects.is_home(Root(self._login, old.root)):
+            return new
+        return new._replace(project=old.project, root=old.root)
+
+    @cached_property
+    def _projects(self) -> ProjectMap:
+        return load_map(self._connection, [self._login])
+
+    def _for_minutes(self, statement: Update | Delete, row: SessionRow, minutes: Iterable[int]) -> None:
+        for some in chunks(list(minutes)):
+            self._connection.execute(
+                statement.where(activity.c.session_id == row.key, activity.c.minute_bucket.in_(some))
+            )
+
+
+def _move(work: AdmittedWork, context: Context) -> None:
+    if (context.project, context.root) != (work.context.project, work.context.root):
+        work.is_repository = context.project != context.root
+        work.alias = None
+    work.context = context
 
 
 def deliver(
@@ -33,19 +129,19 @@ def deliver(
     settings: Settings,
     shortening: ShortIds,
     now: int,
-    reach: Reach,
+    writable: WritableSessions,
 ) -> Receipt:
-    """Store a delivery. Sessions that are out of reach are counted and dropped, and hold no others up."""
+    """Store a delivery. Sessions that it may not write are counted and dropped, and hold no others up."""
     delivery = replace(delivery, person=former_names.present_name(connection, delivery.person))
-    stored = Rows(connection, [report.id for report in delivery.sessions if reach.member])
+    stored = Rows(connection, [report.id for report in delivery.sessions if writable.member])
     own, foreign = [], 0
     for report in delivery.sessions:
-        if reach.covers(report.id, stored.get(report.id)):
+        if writable.covers(report.id, stored.get(report.id)):
             own.append(report)
         else:
             foreign += sum(records for work in report.work for _, _, records in work.ticks)
     receipt = _Deliverer(
-        connection, replace(delivery, sessions=own), settings, shortening, now, reach.member
+        connection, replace(delivery, sessions=own), settings, shortening, now, writable.member
     ).run()
     receipt.skipped_foreign = foreign
     return receipt
@@ -75,7 +171,7 @@ class _Deliverer:
         in_checkpoints = [each.session_id for each in delivery.checkpoints if each.session_id]
         everyone = dict.fromkeys(in_checkpoints, UNKNOWN) | agents
         self._rows = Rows(connection, everyone)
-        self._full_ids = short_ids.match(connection, self._rows, agents, shortening, member)
+        self._full_ids = sessions.match_short_ids(connection, self._rows, agents, shortening, member)
         self._purged = purging.purged_minutes(connection, everyone, shortening)
 
     def run(self) -> Receipt:

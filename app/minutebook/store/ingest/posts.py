@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from minutebook.common.clock import DAY, MINUTE
-from minutebook.messages.delivery import RequestFigures
+from minutebook.messages import RequestFigures
 from minutebook.store.db.tables import POSTED, Driver, Witness
 from minutebook.store.ingest import minutes
 from minutebook.store.ingest.admission import AdmittedWork

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection, bindparam, case, delete, func, select, update
 
 from minutebook.common.values import MAX_INTEGER, clamped
-from minutebook.messages.delivery import Checkpoint, Delivery, path_digest, purged_path
+from minutebook.messages import Checkpoint, Delivery, path_digest, purged_path
 from minutebook.store.db.sql import KEYS, chunks, upsert
 from minutebook.store.db.tables import checkpoints
 from minutebook.timeline.spans import Span

@@ -1,32 +1,43 @@
 """Saves and heartbeats from editors: storing and purging them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache, partial
 from itertools import product
-from typing import Literal
+from typing import Literal, TypeVar
 
 from sqlalchemy import Connection, delete, exists, select
 
 from minutebook.common.clock import DAY, MINUTE, SECOND
-from minutebook.common.digests import digest
 from minutebook.common.folders import project_folder
-from minutebook.messages.delivery import Delivery, EditorTime, Receipt
+from minutebook.common.ids import digest
+from minutebook.messages import Delivery, EditorTime, Receipt
 from minutebook.store import former_names
-from minutebook.store.db.memory import once_a_read
 from minutebook.store.db.sql import (
+    KEYS,
     InBulk,
     add_bits,
+    by_keys,
     chunks,
     find_or_add,
     is_among_keys,
+    once_a_read,
     upsert,
 )
 from minutebook.store.db.tables import editor_minutes, editor_places, folders, purges, visits
 from minutebook.store.ledger.folders import whole_map
-from minutebook.store.ledger.project_purges import purged_through
-from minutebook.timeline.editor_places import EditorNames, EditorPlace
-from minutebook.timeline.projects import Folder, person_of
+from minutebook.timeline.projects import EditorNames, EditorPlace, Folder, person_of
+
+T = TypeVar("T")
+
+_THROUGH = select(purges.c.session_id, purges.c.through_minute).where(purges.c.session_id.in_(KEYS))
+
+
+def purged_through(connection: Connection, subjects: Mapping[str, T]) -> dict[T, int]:
+    """The last purged minute of each subject. One has several keys if its person was renamed."""
+    found = sorted(by_keys(connection, _THROUGH, subjects), key=lambda row: row.through_minute)
+    return {subjects[key]: minute for key, minute in found}
+
 
 _PLACES = InBulk(
     select(*editor_places.c["id", *EditorPlace._fields]).where(is_among_keys(editor_places.c.id))

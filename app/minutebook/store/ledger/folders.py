@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Executable, func, select
 
 from minutebook.common.clock import MINUTE
-from minutebook.common.digests import digest
-from minutebook.store.db.memory import once_a_read
+from minutebook.common.ids import digest
 from minutebook.store.db.sql import (
     KEYS,
     InBulk,
@@ -18,6 +17,7 @@ from minutebook.store.db.sql import (
     find_or_add,
     is_among_keys,
     is_sqlite,
+    once_a_read,
     upsert,
 )
 from minutebook.store.db.tables import folders, homes, sessions, visits

@@ -7,7 +7,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, select
 
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY
-from minutebook.messages.delivery import Delivery, Keeping, UnreadFile
+from minutebook.messages import AgentRetention, Delivery, UnreadFile
 from minutebook.store.db.sql import is_of, upsert
 from minutebook.store.db.tables import machines
 from minutebook.timeline.spans import Span
@@ -52,8 +52,8 @@ def note_sync(connection: Connection, delivery: Delivery, now: int) -> None:
     machine = known[0] if known else Machine(delivery.person, delivery.machine, now, now, None, BlindSpots())
     if delivery.coverage:
         machine.blind_spots.unread = delivery.coverage.unread
-        for keeping in delivery.coverage.keeping:
-            machine.blind_spots.holes[keeping.agent] = _holes(machine, keeping, now)
+        for retention in delivery.coverage.retention:
+            machine.blind_spots.holes[retention.agent] = _holes(machine, retention, now)
     row = {
         "person": machine.person,
         "machine": machine.name,
@@ -64,14 +64,14 @@ def note_sync(connection: Connection, delivery: Delivery, now: int) -> None:
     upsert(connection, machines, [row])
 
 
-def _holes(machine: Machine, keeping: Keeping, now: int) -> list[Span]:
+def _holes(machine: Machine, retention: AgentRetention, now: int) -> list[Span]:
     """An agent's holes after this sync. Nothing was deleted from its oldest transcript on."""
-    kept = keeping.days * MINUTES_A_DAY
-    holes = machine.blind_spots.holes.get(keeping.agent)
+    kept = retention.days * MINUTES_A_DAY
+    holes = machine.blind_spots.holes.get(retention.agent)
     if holes is None:
         first_sure = machine.first_sync_at // MINUTE - kept
         holes = [(0, min(first_sure, machine.trusted_from or first_sure))]
     holes = [*holes, (machine.last_sync_at // MINUTE, now // MINUTE - kept)]
-    if keeping.oldest is not None:
-        holes = [(start, min(end, keeping.oldest)) for start, end in holes]
+    if retention.oldest is not None:
+        holes = [(start, min(end, retention.oldest)) for start, end in holes]
     return [(start, end) for start, end in holes if start < end]

@@ -23,9 +23,10 @@ from minutebook.store.db.tables import (
     sessions,
     visits,
 )
-from minutebook.store.ledger import checkpoints, editor_time, short_ids
+from minutebook.store.ledger import checkpoints, editor_time
 from minutebook.store.ledger.folders import Visit, add_visits, whole_map
 from minutebook.store.ledger.rows import Rows, SessionRow
+from minutebook.store.ledger.sessions import other_ids
 from minutebook.store.sweep import purging as totals_purging
 from minutebook.timeline.projects import ProjectMap
 
@@ -53,7 +54,7 @@ def purged_minutes(
     for row in by_keys(connection, select(purges).where(purges.c.session_id.in_(KEYS)), agents):
         found[row.session_id].add(row.through_minute, row.later_minutes)
     for session_id, agent in agents.items():
-        is_other_id = short_ids.other_ids(purges.c.session_id, agent, session_id, shortening)
+        is_other_id = other_ids(purges.c.session_id, agent, session_id, shortening)
         if is_other_id is not None:
             for row in connection.execute(select(purges).where(is_other_id)):
                 found[session_id].add(row.through_minute, row.later_minutes)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, select
 
-from minutebook.messages.delivery import RequestFigures
+from minutebook.messages import RequestFigures
 from minutebook.store.db.sql import find_or_add, is_among_keys, key_list, upsert
 from minutebook.store.db.tables import Witness, models, request_packs
 from minutebook.store.ledger.rows import SessionRow

@@ -134,7 +134,7 @@ class SessionRow(Struct, gc=False):
         return self.id, self.project, self.title, self.shelf, self.pinned_at, self.group_id, self.color
 
 
-class Reach(NamedTuple):
+class WritableSessions(NamedTuple):
     """Which sessions a write may touch: everyone's, or only a member's own and new ones."""
 
     member: str | None = None
@@ -146,7 +146,7 @@ class Reach(NamedTuple):
         return self.member in (None, stored.person)
 
 
-EVERY_SESSION = Reach()
+EVERY_SESSION = WritableSessions()
 
 
 def _names(row: SessionRow) -> list[str]:

@@ -5,17 +5,64 @@ from copy import copy
 from typing import NamedTuple
 
 from msgspec import UNSET, UnsetType
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from minutebook.common.clock import MINUTE, format_instant
 from minutebook.common.ids import ShortIds
 from minutebook.common.values import UNKNOWN
 from minutebook.errors import InvalidInput, SessionNotFound
 from minutebook.store import former_names
+from minutebook.store.db.sql import is_of
 from minutebook.store.db.tables import sessions
-from minutebook.store.ledger import short_ids
 from minutebook.store.ledger.folders import add_beginning, name_sessions
 from minutebook.store.ledger.rows import ACTIVE_MINUTES, Rows, SessionRow
+
+
+def match_short_ids(
+    connection: Connection, rows: Rows, agents: Mapping[str, str], short_ids: ShortIds, member: str | None
+) -> dict[str, str]:
+    """Let each full id take over its short id's row, and map each short id to its full one, if known.
+
+    `agents` gives the agent of each id that is about to be written. `member` limits it to one person's rows.
+    """
+    unstored = {session_id: agent for session_id, agent in agents.items() if not rows.get(session_id)}
+    full_ids = {}
+    for session_id, agent in unstored.items():
+        if short := short_ids.shorten(agent, session_id):
+            full_ids[short] = session_id
+    rows.load(full_ids)
+    for short, full in full_ids.items():
+        row = rows.get(short)
+        if row and row.agent == agents[full] and member in (None, row.person):
+            rows.change_id(row, full)
+
+    for session_id, agent in unstored.items():
+        if short_ids.is_short(agent, session_id) and session_id not in full_ids:
+            stored = select(sessions.c.id).where(
+                _extends(sessions.c.id, session_id),
+                sessions.c.agent == agent,
+                is_of(sessions.c.person, member),
+            )
+            if found := connection.scalar(stored.limit(1)):
+                full_ids[session_id] = found
+    rows.load(full_ids.values())
+    return {short: full for short, full in full_ids.items() if short in agents and not rows.get(short)}
+
+
+def other_ids(
+    column: ColumnElement[str], agent: str, session_id: str, short_ids: ShortIds
+) -> ColumnElement[bool] | None:
+    """A condition for the ids that the same session may have gone by, if there can be any."""
+    if short_ids.is_short(agent, session_id):
+        return _extends(column, session_id)
+    if short := short_ids.shorten(agent, session_id):
+        return column == short
+    return None
+
+
+def _extends(column: ColumnElement[str], short: str) -> ColumnElement[bool]:
+    # `~` sorts after every character of an id.
+    return (column > short) & (column < short + "~")
 
 
 class StoredSession(NamedTuple):
@@ -29,7 +76,7 @@ def start(
     """Store a session, or reopen a known one and fill in what it lacks. Also says whether it is new."""
     draft.person = former_names.present_name(connection, draft.person)
     rows = Rows(connection, [draft.id])
-    full_ids = short_ids.match(connection, rows, {draft.id: draft.agent}, shortening, member)
+    full_ids = match_short_ids(connection, rows, {draft.id: draft.agent}, shortening, member)
     known = rows.get(full_ids.get(draft.id, draft.id))
     if known and member not in (None, known.person):
         raise SessionNotFound(draft.id)
@@ -108,7 +155,7 @@ def reopen_stored(
 ) -> None:
     """Reopen a session that an agent has opened. One that isn't stored stays so until it has work."""
     rows = Rows(connection, [session_id])
-    short_ids.match(connection, rows, {session_id: agent}, shortening, member)
+    match_short_ids(connection, rows, {session_id: agent}, shortening, member)
     if (row := rows.get(session_id)) and member in (None, row.person):
         row.reopen(now)
     rows.save()

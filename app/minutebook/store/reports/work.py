@@ -18,9 +18,15 @@ from minutebook.store.ledger.contexts import load_contexts
 from minutebook.store.ledger.folders import whereabouts
 from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.store.reports import editor_time
-from minutebook.store.reports.kinds import StoredMarks, StoredMinutes, sort_by_kind
-from minutebook.store.reports.people import people_to_read
-from minutebook.store.reports.scans import HOURS, MARKS, whole_hours
+from minutebook.store.reports.scans import (
+    HOURS,
+    MARKS,
+    StoredMarks,
+    StoredMinutes,
+    people_to_read,
+    sort_by_kind,
+    whole_hours,
+)
 from minutebook.timeline.corrections import ALL_TIME, Corrected, CorrectionRow, apply
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
 from minutebook.timeline.projects import Whereabouts, has_a_name, login_of

@@ -17,7 +17,7 @@ from sqlalchemy import (
     update,
 )
 
-from minutebook.common.digests import digest
+from minutebook.common.ids import digest
 from minutebook.common.values import MAX_INTEGER
 from minutebook.store.billing import clients, statements
 from minutebook.store.db.sql import is_among
@@ -33,9 +33,9 @@ from minutebook.store.db.tables import (
 )
 from minutebook.store.ledger import checkpoints, requests
 from minutebook.store.reports.requests import keys_from
-from minutebook.store.sweep import counts, purging, retention, totals
-from minutebook.store.sweep.counts import Counts, places_of, sessions_of
+from minutebook.store.sweep import purging, retention, totals
 from minutebook.store.sweep.retention import SweptTime
+from minutebook.store.sweep.totals import Counts, places_of, sessions_of
 from minutebook.timeline.spans import Span
 from minutebook.timeline.totals import DayTotals
 
@@ -112,13 +112,13 @@ def premises_of(connection: Connection, person: str, days: list[Span], judged: s
     swept = retention.swept_time(connection, person)
     passed_over = swept.swept_before, days[0][0]
     has_earlier_work = passed_over[0] < passed_over[1] and bool(
-        counts.minutes_in(connection, person, passed_over)
+        totals.minutes_in(connection, person, passed_over)
     )
-    return Premises(swept, counts.of_days(connection, person, days), judged, has_earlier_work)
+    return Premises(swept, totals.counts_of_days(connection, person, days), judged, has_earlier_work)
 
 
 def count_before(connection: Connection, person: str, minute: int) -> int:
-    return sum(map(len, counts.minutes_in(connection, person, (0, minute)).values()))
+    return sum(map(len, totals.minutes_in(connection, person, (0, minute)).values()))
 
 
 def carry_out(connection: Connection, plan: Plan) -> bool:

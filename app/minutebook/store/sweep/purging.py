@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select, union
 
 from minutebook.common.clock import MINUTE
-from minutebook.common.digests import digest
+from minutebook.common.ids import digest
 from minutebook.store import former_names, people
 from minutebook.store.billing import corrections
 from minutebook.store.db.sql import upsert
 from minutebook.store.db.tables import editor_places, purges, sessions
-from minutebook.store.ledger.project_purges import purged_through
+from minutebook.store.ledger.editor_time import purged_through
 from minutebook.store.ledger.rows import SessionRow
 from minutebook.store.reports.swept import Following
 from minutebook.store.sweep import totals

@@ -1,22 +1,93 @@
 """The stored totals of swept days. They are a record, and are never worked out again from a part of a day."""
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, insert, select, update
 
 from minutebook.common.clock import MINUTES_A_DAY, ZONES_APART
 from minutebook.common.values import MAX_GAP, clamped
-from minutebook.store.db.sql import is_of
-from minutebook.store.db.tables import day_totals, sweeps
-from minutebook.store.sweep import counts, retention
-from minutebook.store.sweep.counts import Counts
+from minutebook.store.db.sql import is_among, is_of
+from minutebook.store.db.tables import (
+    day_totals,
+    editor_minutes,
+    editor_places,
+    request_packs,
+    sessions,
+    sweeps,
+)
+from minutebook.store.ledger.requests import unpack
+from minutebook.store.reports.scans import HOURS, whole_hours
+from minutebook.store.sweep import retention
 from minutebook.store.sweep.retention import SweptTime
 from minutebook.timeline.corrections import CorrectionRow
+from minutebook.timeline.minute_sets import MinuteSet, union
 from minutebook.timeline.spans import Span
 from minutebook.timeline.totals import DayTotals
 from minutebook.timeline.work import margin_of
+
+# By a checksum of a session and a day, its minutes and requests. Editor time is one more such session.
+Counts = dict[int, int]
+
+_EDITOR = 0
+
+
+def sessions_of(person: str) -> Select[int]:
+    return select(sessions.c.key).where(sessions.c.person == person)
+
+
+def places_of(person: str) -> Select[int]:
+    return select(editor_places.c.id).where(editor_places.c.person == person)
+
+
+def minutes_in(connection: Connection, person: str, span: Span) -> dict[int, MinuteSet]:
+    """The person's minutes by their session's key, and those with a save or a heartbeat."""
+    found = defaultdict(list)
+    for rows in HOURS.between(connection, span, [person]):
+        for hour, session, _, bits in rows:
+            found[session].append(MinuteSet(hour * 60, bits))
+
+    in_span = editor_minutes.c.minute.between(span[0], span[1] - 1)
+    saves = select(editor_minutes.c.minute).where(
+        is_among(editor_minutes.c.place_id, places_of(person)), in_span
+    )
+    found[_EDITOR] = [MinuteSet(minute, 1) for minute in connection.scalars(saves)]
+    return {session: minutes for session, own in found.items() if (minutes := union(own).within(span))}
+
+
+def counts_of_days(connection: Connection, person: str, days: Sequence[Span]) -> list[Counts]:
+    """The counts of each of these days, which must be in order."""
+    span = days[0][0], days[-1][1]
+    found = [Counter[int]() for _ in days]
+    for session, minutes in minutes_in(connection, person, span).items():
+        for index, part in minutes.split(days):
+            found[index][session] += len(part)
+
+    start, end = whole_hours(span)
+    packs = select(request_packs.c.session_id, request_packs.c.figures).where(
+        is_among(request_packs.c.session_id, sessions_of(person)),
+        request_packs.c.hour.between(start, end - 1),
+    )
+    # A request is stored again as its answer grows, and counts once.
+    requests: dict[tuple[int, int], int] = {}
+    for session, figures in connection.execute(packs):
+        for key, minute, *_ in unpack(figures):
+            requests[session, key] = min(minute, requests.get((session, key), minute))
+    for (session, _), minute in requests.items():
+        for index, _ in MinuteSet(minute, 1).split(days):
+            found[index][session] += 1
+
+    return [
+        {zlib.crc32(b"%d %d" % (session, day[0])): count for session, count in own.items()}
+        for day, own in zip(days, found, strict=True)
+    ]
+
+
+def has_all_of(counts: Counts, others: Counts) -> bool:
+    return all(counts.get(session, 0) >= count for session, count in others.items())
+
 
 _c = day_totals.c
 _decode = msgspec.json.Decoder(DayTotals).decode
@@ -94,7 +165,7 @@ def rename_person(connection: Connection, old: str, new: str) -> None:
         furthest = max(both, key=lambda time: time.swept_before)
         deleted_before = max(time.deleted_before for time in both)
         retention.save(connection, new, furthest._replace(deleted_before=deleted_before))
-        if unswept := counts.minutes_in(connection, new, (0, furthest.kept_from)):
+        if unswept := minutes_in(connection, new, (0, furthest.kept_from)):
             first = min(minutes.extent[0] for minutes in unswept.values()) - _LONGEST_DAY
             give_way(connection, new, (first, furthest.swept_before), first)
 
@@ -125,12 +196,12 @@ def give_way(connection: Connection, person: str, arrived: Span, first_kept: int
         day = _decode(zlib.decompress(record))
         is_it = (_c.start_minute == day.span[0]) & (_c.person == person)
         before = msgspec.msgpack.decode(packed, type=Counts)
-        (now,) = counts.of_days(connection, person, [day.span])
-        if counts.has_all_of(now, before):
+        (now,) = counts_of_days(connection, person, [day.span])
+        if has_all_of(now, before):
             connection.execute(delete(day_totals).where(is_it))
         else:
             day.has_other_work = before.keys().isdisjoint(now)
-            is_short = not (day.has_other_work or counts.has_all_of(before, now))
+            is_short = not (day.has_other_work or has_all_of(before, now))
             connection.execute(
                 update(day_totals).where(is_it).values(record=_encoded(day), is_short=is_short)
             )

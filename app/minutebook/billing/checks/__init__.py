@@ -1,1 +1,0 @@
-"""Checks: the reasons why a range's bill may be wrong. `finding.py` gathers them."""

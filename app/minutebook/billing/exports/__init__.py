@@ -1,1 +1,0 @@
-"""A timesheet as a file."""

@@ -1,1 +1,0 @@
-"""The login service that `minutebook service` installs."""

@@ -1,0 +1,319 @@
+"""What is found, wired and failing on this machine. It never creates a store, and writes only to repair."""
+
+import asyncio
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import aclosing
+from datetime import date, timedelta
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from minutebook.agents import AGENTS
+from minutebook.agents.base.agent import Agent
+from minutebook.agents.base.reader import Role
+from minutebook.backend.local import LocalBackend
+from minutebook.billing.clients import Clients
+from minutebook.cli import probes
+from minutebook.cli.probes import TargetCheck, check_targets, suggested_moves
+from minutebook.cli.unshared import has_yet_to_choose, unshared_projects
+from minutebook.client import Client
+from minutebook.collector.opening import outlet_to
+from minutebook.common import systems
+from minutebook.common.clock import Clock, format_optional, milliseconds
+from minutebook.common.values import MAX_PATH, storable
+from minutebook.config import paths
+from minutebook.config.settings import Settings
+from minutebook.config.sharing import Sharing
+from minutebook.errors import MinutebookError, NotFound, unless_refused
+from minutebook.hook import trail_files
+from minutebook.ledger.ledger import Ledger
+from minutebook.messages import Checkpoint
+from minutebook.models import Check, ClientInfo, ProjectInfo, Sweep
+from minutebook.store.billing import corrections
+from minutebook.store.db.backup_folder import BackupFolder
+from minutebook.store.db.database import Store, open_source
+from minutebook.store.db.location import Location
+from minutebook.store.ledger import derived, jobs, requests
+from minutebook.store.ledger.derived import Drift
+from minutebook.store.ledger.folders import whole_map
+from minutebook.sync import discovery, editor_history
+from minutebook.sync.reading import KnownFiles, read_in_batches
+from minutebook.timeline.period import choose_period
+from minutebook.usage.prices import unused_prices
+
+_RECENT_DAYS = 62
+_OPEN_UNDER_WSL = (
+    "Under WSL, every user of this Windows machine can reach the server. To keep them out, set `token`."
+)
+
+
+class SinkCheck(Struct):
+    """A store or a server. `last_sync_at` is any machine's, and `files` counts those it has from this one."""
+
+    location: str
+    reachable: bool = False
+    last_sync_at: str | None = None
+    files: int = 0
+    error: str | None = None
+    # It can be read, but minutes can't be stored.
+    sync_error: str | None = None
+    backup_error: str | None = None
+    # What the next sweep would do.
+    sweep: Sweep | None = None
+    # Of a store: the file that `restore` would take.
+    newest_backup: str | None = None
+    # Of a store: what differs from its source, and what `--repair` has just put right.
+    drift: Drift | None = None
+    repaired: Drift | None = None
+
+
+class AgentCheck(Struct):
+    agent: str
+    exists: bool
+    files: int = 0
+    hooks_wired: bool = False
+    hooks_problem: str | None = None
+    unknown_types: dict[str, int] = {}
+    # Every folder of this agent's that exists.
+    folders: list[str] = []
+    last_hook_at: str | None = None
+    unread_files: int = 0
+
+
+class HookFailure(Struct):
+    at: str
+    source: str
+    error: str
+
+
+class Checkup(Struct):
+    settings_file: str | None
+    store: SinkCheck
+    server: SinkCheck
+    agents: list[AgentCheck]
+    unreadable: list[discovery.FileProblem]
+    last_hook_failure: HookFailure | None
+    # Globs that miss or tie, and clients that hide one in the settings.
+    client_problems: list[str]
+    # Folders in the settings where there is nothing to read.
+    missing_folders: list[discovery.FileProblem]
+    notify: list[TargetCheck]
+    # Prices in the settings that name no model in the store.
+    price_problems: list[str]
+    # Those of the bill since last month began, if there is any client.
+    checks: list[Check]
+    # The editors' histories of saves that are here, and whether `editors` has them read.
+    editor_histories: list[str]
+    reads_editors: bool
+    # Set where a server without a token can't keep the machine's other users out.
+    access_problem: str | None
+    # The projects that stay on this machine, and whether that is all because none has been chosen yet.
+    unshared_projects: list[ProjectInfo]
+    needs_shared_projects: bool
+
+
+class _SinkFindings(Struct):
+    check: SinkCheck
+    checkpoints: list[Checkpoint] = []
+    client_problems: list[str] = []
+    price_problems: list[str] = []
+    checks: list[Check] = []
+
+
+async def examine(
+    settings: Settings, clock: Clock, sends_test: bool = False, repairs: bool = False
+) -> Checkup:
+    location = Location.parse(settings.database)
+    store = await _check_store(settings, location, clock, repairs)
+    server = await _check_server(settings, clock)
+    backend = server if settings.use_server else store
+    agents = {name: _check_agent(agent, settings) for name, agent in AGENTS.items()}
+    unreadable = await _check_transcripts(settings, agents, [*store.checkpoints, *server.checkpoints])
+    config = paths.config_file()
+    return Checkup(
+        settings_file=str(config) if config.exists() else None,
+        store=store.check,
+        server=server.check,
+        agents=list(filter(_is_worth_showing, agents.values())),
+        unreadable=unreadable,
+        last_hook_failure=_last_failure(),
+        client_problems=backend.client_problems,
+        missing_folders=discovery.missing_folders(settings),
+        notify=check_targets(settings, clock, sends_test),
+        price_problems=backend.price_problems,
+        checks=backend.checks,
+        editor_histories=[*map(editor_history.name_of, editor_history.histories())],
+        reads_editors=settings.editors,
+        access_problem=_OPEN_UNDER_WSL if systems.is_wsl() and not settings.needs_token else None,
+        unshared_projects=await unshared_projects(settings, clock) if store.check.reachable else [],
+        needs_shared_projects=has_yet_to_choose(settings),
+    )
+
+
+async def _check_store(settings: Settings, location: Location, clock: Clock, repairs: bool) -> _SinkFindings:
+    check = SinkCheck(str(location))
+    if newest := BackupFolder(location).newest():
+        check.newest_backup = storable(str(newest.path), MAX_PATH)
+    try:
+        async with open_source(settings.database, timeout=2) as store:
+            if repairs:
+                check.repaired = await store.write_alone(derived.repair)
+            check.drift = await store.read(derived.compare)
+            runs = await store.read(jobs.last_runs)
+            check.backup_error = await store.read(jobs.backup_error)
+            checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine, settings.person)
+            backend = LocalBackend(store, settings, clock)
+            client_problems = await _check_clients(backend)
+            check.sweep = await backend.preview_sweep()
+            has_clients = await backend.clients() and not settings.use_server
+            checks = (
+                (await backend.timesheet(first=_last_month(settings, clock))).checks if has_clients else []
+            )
+            models = await store.read(requests.model_names)
+            check.sync_error = await _try_write_lock(store)
+    except NotFound:
+        return _SinkFindings(check)
+    except MinutebookError as error:
+        check.error = str(error)
+        return _SinkFindings(check)
+    check.reachable = True
+    check.last_sync_at = format_optional(runs.get("sync"))
+    check.files = len(checkpoints)
+    return _SinkFindings(
+        check, checkpoints, client_problems, list(unused_prices(settings.prices, models)), checks
+    )
+
+
+async def _try_write_lock(store: Store) -> str | None:
+    """Take the write lock and let it go. Gives the problem, if there is one."""
+    try:
+        await store.write_alone(lambda _: None)
+    except MinutebookError as error:
+        return str(error)
+    return None
+
+
+async def _check_clients(backend: LocalBackend) -> list[str]:
+    everyone = await backend.clients()
+    projects = await backend.store.read(whole_map)
+    named = await backend.store.read(corrections.named_projects)
+    clients = Clients({info.name: info for info in everyone}, projects, named)
+    moves = suggested_moves(await backend.projects(days=_RECENT_DAYS))
+    return [
+        *clients.problems(),
+        *clients.doubts(),
+        *moves,
+        *_hidden_clients(everyone),
+    ]
+
+
+def _hidden_clients(everyone: list[ClientInfo]) -> Iterator[str]:
+    for client in everyone:
+        if client.hides_config:
+            yield f"The stored client {client.name!r} takes over from the one in `config.toml`."
+
+
+async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
+    check = SinkCheck(settings.url)
+    client_problems: list[str] = []
+    checkpoints: list[Checkpoint] = []
+    checks: list[Check] = []
+    try:
+        with Client(settings.url, settings.token or settings.read_token, timeout=3) as client:
+            health = await asyncio.to_thread(client.health)
+            check.reachable = True
+            check.last_sync_at = health.last_sync_at
+            check.backup_error = health.backup_error
+            if health.sync_error:
+                check.sync_error = f"Sync has failed since {health.sync_failing_since}. {health.sync_error}"
+            if settings.use_server or not Sharing.of(settings.shared_projects, settings.token):
+                async with outlet_to(client, settings, clock, retry_seconds=0) as outlet:
+                    checkpoints = await outlet.sink.checkpoints(settings.machine, settings.person)
+            check.files = len(checkpoints)
+            with unless_refused("admins_only"):
+                check.sweep = await asyncio.to_thread(client.preview_sweep)
+            if settings.use_server:
+                projects = await asyncio.to_thread(client.projects, days=_RECENT_DAYS)
+                client_problems += [project.problem for project in projects if project.problem]
+                client_problems += suggested_moves(projects)
+                # A member can't tell.
+                has_clients = True
+                with unless_refused("admins_only"):
+                    everyone = await asyncio.to_thread(client.clients)
+                    client_problems += _hidden_clients(everyone)
+                    has_clients = bool(everyone)
+                if has_clients:
+                    checks = (
+                        await asyncio.to_thread(client.timesheet, first=_last_month(settings, clock))
+                    ).checks
+    except MinutebookError as error:
+        check.error = str(error)
+    return _SinkFindings(check, checkpoints, client_problems, checks=checks)
+
+
+def _last_month(settings: Settings, clock: Clock) -> date:
+    """Its first day."""
+    today = choose_period(clock(), settings.zone()).last
+    return (today.replace(day=1) - timedelta(1)).replace(day=1)
+
+
+def _check_agent(agent: Agent, settings: Settings) -> AgentCheck:
+    roots = discovery.roots_of(agent, settings)
+    existing = [storable(str(root), MAX_PATH) for root in roots if os.path.isdir(root)]
+    check = AgentCheck(agent.name, exists=bool(existing), folders=existing)
+    if agent.hooks:
+        check.hooks_wired, check.hooks_problem = probes.check_wiring(agent)
+        check.last_hook_at = format_optional(probes.last_arrival(agent))
+    return check
+
+
+def _is_worth_showing(check: AgentCheck) -> bool:
+    has_news = check.files or check.unread_files or check.hooks_wired or check.hooks_problem
+    return bool(has_news) or AGENTS[check.agent].is_worth_naming()
+
+
+async def _check_transcripts(
+    settings: Settings, agents: dict[str, AgentCheck], checkpoints: list[Checkpoint]
+) -> list[discovery.FileProblem]:
+    """Count each agent's files and unknown records, and look for work without hooks. Gives the unreadable."""
+    worked_at = dict.fromkeys(agents, 0)
+    transcripts, unreadable, strays = discovery.find(discovery.search_paths(settings))
+    known = KnownFiles(checkpoints)
+    # The counts so far are in the checkpoints, so only what sync hasn't seen is read.
+    jobs = [known.job(transcript) for transcript in transcripts]
+    async with aclosing(read_in_batches(jobs)) as batches:
+        async for readings, _ in batches:
+            for reading in readings:
+                file = reading.transcript
+                check = agents[file.agent]
+                if file.role is not Role.TITLES:
+                    check.files += 1
+                check.unknown_types = dict(
+                    Counter(check.unknown_types) + Counter(reading.state.unknown_types)
+                )
+                if reading.error:
+                    check.unread_files += 1
+                    unreadable.append(discovery.FileProblem(file.name, reading.error))
+                elif (since := reading.state.not_understood_since) is not None:
+                    strays.append(discovery.not_understood(file.name, file.agent, since, file.mtime_ns))
+                # Other folders have other settings, and a record's time may be far off.
+                if Path(file.path).is_relative_to(AGENTS[file.agent].main_root()):
+                    latest = min(probes.last_work(reading.state), milliseconds(file.mtime_ns))
+                    worked_at[file.agent] = max(worked_at[file.agent], latest)
+    for stray in strays:
+        agents[stray.agent or ""].unread_files += 1
+        unreadable.append(discovery.FileProblem(stray.path, stray.error))
+    for name, check in agents.items():
+        if check.hooks_wired:
+            check.hooks_problem = probes.check_arrival(AGENTS[name], worked_at[name])
+    return unreadable
+
+
+def _last_failure() -> HookFailure | None:
+    try:
+        return msgspec.json.decode(trail_files.failure_file().read_bytes(), type=HookFailure)
+    except (OSError, msgspec.DecodeError):
+        return None

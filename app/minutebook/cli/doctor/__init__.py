@@ -1,1 +1,0 @@
-"""What `minutebook doctor` finds."""

@@ -1,1 +1,0 @@
-"""Put the hook into an agent's settings, or take it out."""

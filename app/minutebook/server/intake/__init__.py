@@ -1,1 +1,0 @@
-"""Where deliveries and hook events come in: minutes go to the ledger, and signals to the bridge."""
