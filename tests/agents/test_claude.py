@@ -1,5 +1,4 @@
 import pytest
-from msgspec import UNSET
 
 from tests.support.transcripts import append, assistant, claude, claude_file, user
 
@@ -128,8 +127,8 @@ async def test_a_title_belongs_only_to_the_session_that_it_is_about(ledger):
 async def test_clearing_your_own_title_brings_the_agents_latest_back(ledger):
     append(claude_file(), user("10:00"), {"type": "ai-title", "aiTitle": "first"})
     await ledger.sync()
-    await ledger.real.update("s1", "mine", UNSET)
+    await ledger.backend.update_session("s1", title="mine")
     append(claude_file(), {"type": "ai-title", "aiTitle": "second"})
     await ledger.sync()
     assert (await ledger.session("s1")).title == "mine"
-    assert (await ledger.real.update("s1", None, UNSET)).title == "second"
+    assert (await ledger.backend.update_session("s1", title="")).title == "second"

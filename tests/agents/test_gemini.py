@@ -77,7 +77,7 @@ async def test_a_purge_under_the_full_id_holds_for_the_file_without_a_header(led
     append(gemini_file(), gemini("user", "10:00"))
     await ledger.sync()
     await ledger.start(FULL_ID, agent="gemini")
-    assert await ledger.real.purge(FULL_ID) == 1
+    assert await ledger.backend.purge(FULL_ID) == 1
     await ledger.sync(full=True)
     assert await ledger.minutes() == {}
 

@@ -12,7 +12,7 @@ import pytest
 from mcp import Client as McpClient
 
 from minutebook.client import Client
-from minutebook.collector.opening import outlet_to
+from minutebook.collector.sink import outlet_to
 from minutebook.config import paths
 from minutebook.config.loading import load_settings
 from minutebook.hook.follower import Follower

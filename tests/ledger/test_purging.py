@@ -30,7 +30,7 @@ async def test_no_folder_project_or_branch_is_left_and_sync_brings_none_back(led
     append(claude_file("other"), user("11:00"))
     await ledger.sync()
     await ledger.sweep(7)
-    await ledger.real.purge("s1", "c1")
+    await ledger.backend.purge("s1", "c1")
     assert "secret" not in await ledger.everything()
     assert (await ledger.sync()).files == 0
     append(path, {"type": "ai-title", "aiTitle": "secret-title"})
@@ -75,9 +75,9 @@ async def test_other_sessions_keep_a_name_that_only_the_purged_one_recorded(ledg
     append(codex_file(), codex_meta(git={"repository_url": "git@example.com:acme/api"}), codex_event("10:00"))
     append(claude_file(), user("11:00", cwd="/work/api/src"))
     await ledger.sync()
-    await ledger.real.purge("c1")
+    await ledger.backend.purge("c1")
     assert await ledger.projects() == {"acme/api": "11:00"}
-    await ledger.real.purge("s1")
+    await ledger.backend.purge("s1")
     assert "api" not in await ledger.everything()
 
 
@@ -89,14 +89,14 @@ async def test_another_projects_swept_roots_stay(ledger):
     append(claude_file(), user("11:00"))
     await ledger.sync()
     await ledger.sweep(7)
-    await ledger.real.purge("s1")
+    await ledger.backend.purge("s1")
     assert (await ledger.store.read(whole_map)).roots == {"acme/api": {("me\nlaptop", "/clients/acme/api")}}
 
 
 async def test_a_record_dated_ahead_does_not_hold_later_work_off(ledger):
     append(claude_file(), user("10:00"), user("2026-12-26T17:00Z"))
     await ledger.sync()
-    assert await ledger.real.purge("s1") == 2
+    assert await ledger.backend.purge("s1") == 2
     ledger.clock.advance(minutes=60)
     append(claude_file(), user("18:30"))
     assert (await ledger.sync()).skipped_purged == 2
@@ -108,5 +108,5 @@ async def test_a_record_dated_ahead_does_not_hold_later_work_off(ledger):
 async def test_nothing_is_left_in_the_files_of_a_store_that_stays_open(ledger, home, sqlite_path):
     secret_session(home)
     await ledger.sync()
-    await ledger.real.purge("s1")
+    await ledger.backend.purge("s1")
     assert [each.name for each in sqlite_path.parent.iterdir() if b"secret-" in each.read_bytes()] == []

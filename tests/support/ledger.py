@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from minutebook.backend.local import LocalBackend
 from minutebook.backend.reports import with_work
+from minutebook.backend.sessions import start_session
 from minutebook.backend.upkeep import sweep
 from minutebook.common.clock import format_minute
 from minutebook.config.settings import Settings
@@ -16,13 +17,7 @@ from minutebook.store.db import tables
 from minutebook.store.db.database import Store
 from minutebook.sync.syncer import Syncer
 from minutebook.timeline.minute_sets import union
-from minutebook.timeline.work import (
-    Filter,
-    all_minutes,
-    all_spans,
-    group,
-    running_minutes,
-)
+from minutebook.timeline.work import Filter, all_minutes, all_spans, group, running_minutes
 from tests.support.clock import FakeClock, stamp
 
 
@@ -53,13 +48,13 @@ class LedgerProbe:
 
     async def start(self, session_id, created_at="08:00", cwd="/work/api", **fields):
         new = NewSession(cwd, session_id, created_at=stamp(created_at), **fields)
-        return (await self.real.start(new))[0]
+        return await start_session(self.backend, new)
 
     async def post(self, session_id, *times):
-        return await self.real.post(session_id, Activity([{"ts": stamp(time)} for time in times]))
+        return await self.backend.post_events(session_id, Activity([{"ts": stamp(time)} for time in times]))
 
     async def session(self, session_id):
-        return await self.real.session(session_id)
+        return await self.backend.session(session_id)
 
     async def rows(self):
         """Every minute with its context, as (id, HH:MM, project, branch, source, unattended)."""

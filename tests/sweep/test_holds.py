@@ -240,7 +240,7 @@ def test_a_backup_that_fails_stops_it(api, cli, clock, sqlite_path):
 async def test_a_swept_session_does_not_come_back_as_a_flat_span(ledger):
     await ledger.start("a", "2026-12-01T10:00Z")
     await ledger.post("a", "2026-12-01T10:00Z", "10:00")
-    await ledger.real.heartbeat("a")
+    await ledger.backend.heartbeat("a")
     ledger.clock.advance(days=182)
     assert (await ledger.sweep(days=0)).deleted == 0
     await ledger.sweep(keep_totals=False)
@@ -252,7 +252,7 @@ async def test_a_swept_session_does_not_come_back_as_a_flat_span(ledger):
 async def test_a_session_whose_minutes_were_dropped_as_expired_does_not_fall_back(ledger):
     for name in ("posted", "s1"):
         await ledger.start(name, "2026-01-01T10:00Z")
-        await ledger.real.end(name, "2026-01-22T10:00Z")
+        await ledger.backend.end_session(name, "2026-01-22T10:00Z")
     assert (await ledger.post("posted", "2026-01-01T10:00Z")).skipped_expired == 1
     append(claude_file(), user("2026-01-01T10:00Z"))
     await ledger.sync()

@@ -11,6 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from minutebook.backend import reports
+from minutebook.backend.sessions import start_session
 from minutebook.common.clock import DAY, MINUTE, format_minute
 from minutebook.errors import Conflict, InvalidInput
 from minutebook.messages import Delivery, EditorTime
@@ -69,11 +70,11 @@ class Fortnight:
             "title": name,
         }
         agent = dice.choice(["claude", "codex"])
-        await self.ledger.real.start(
-            NewSession(f"/w/{project}", name, agent, created_at=format_minute(start), **fields)
+        await start_session(
+            self.backend, NewSession(f"/w/{project}", name, agent, created_at=format_minute(start), **fields)
         )
         if dice.random() < 0.1:
-            await self.ledger.real.end(name, format_minute(end))  # a fallback span
+            await self.ledger.backend.end_session(name, format_minute(end))  # a fallback span
             return
 
         density = dice.choice([0.05, 0.7])
@@ -86,7 +87,7 @@ class Fortnight:
             model = dice.choice(["claude-sonnet-4-5", "gpt-5", "nobody-knows"])
             # An id that comes again is a copy, with another time.
             event["usage"] = {"id": f"r{number % 7}", "model": model, "input_tokens": dice.randrange(300_000)}
-        await self.ledger.real.post(name, Activity(events, unattended=dice.random() < 0.1))
+        await self.ledger.backend.post_events(name, Activity(events, unattended=dice.random() < 0.1))
 
     async def save(self):
         start, end = self.span()

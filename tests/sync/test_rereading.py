@@ -3,7 +3,6 @@
 import os
 
 import pytest
-from msgspec import UNSET
 
 from minutebook.agents.claude.transcript import ClaudeReader
 from minutebook.errors import SessionNotFound
@@ -76,7 +75,7 @@ async def test_a_session_that_is_left_without_work_goes_unless_the_user_named_it
     for name in ("s1", "named"):
         append(claude_file(name), assistant("10:00"))
     await ledger.sync()
-    await ledger.real.update("named", "Mine", UNSET)
+    await ledger.backend.update_session("named", title="Mine")
     better_reader()
     await ledger.sync()
     assert (await ledger.session("named")).active_minutes == 0

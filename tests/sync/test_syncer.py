@@ -155,7 +155,7 @@ async def test_records_past_retention_or_over_a_day_ahead_are_dropped_and_counte
 
 async def test_sync_widens_a_posted_sessions_window_and_keeps_its_owner_and_title(ledger):
     await ledger.start("s1", "10:30", title="Mine", machine="desktop", person="ann")
-    await ledger.real.end("s1", stamp("10:40"))
+    await ledger.backend.end_session("s1", stamp("10:40"))
     append(claude_file(), user("10:00"), user("11:00"), {"type": "custom-title", "customTitle": "Theirs"})
     await ledger.sync()
     found = await ledger.session("s1")
@@ -184,7 +184,7 @@ async def test_a_minutes_context_changes_only_for_a_better_witness(ledger):
 async def test_sync_never_brings_purged_minutes_back_but_records_new_work(ledger):
     append(claude_file(), user("10:00"))
     await ledger.sync()
-    await ledger.real.purge("s1")
+    await ledger.backend.purge("s1")
     assert (await ledger.sync(full=True)).skipped_purged == 1
     with pytest.raises(SessionNotFound):
         await ledger.session("s1")

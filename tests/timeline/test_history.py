@@ -14,7 +14,7 @@ from tests.timeline.test_spans import slow_join
 
 
 def entries(found, asked):
-    return [answers.entry(each) for each in project_days(found, asked)]
+    return [answers.as_entry(each) for each in project_days(found, asked)]
 
 
 def times(entry):

@@ -150,7 +150,7 @@ async def test_posted_work_and_a_fallback_span_take_their_folders_name(ledger):
     await ledger.post("early", "09:00")
     await ledger.sync()
     assert (await ledger.start("span", "12:00")).project == "acme/api"
-    await ledger.real.end("span", stamp("12:05"))
+    await ledger.backend.end_session("span", stamp("12:05"))
     assert await ledger.projects() == {"acme/api": "09:00 10:00 12:00-12:04"}
 
 

@@ -1,5 +1,5 @@
 """Kilo, a fork of OpenCode. Its command and its editor extension share one database."""
 
-from minutebook.agents.opencode.family import like_opencode
+from minutebook.agents.opencode import like_opencode
 
 AGENT = like_opencode("kilo", "Kilo")

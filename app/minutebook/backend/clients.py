@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from minutebook.backend.billing import period_of, read_clients, with_totals
 from minutebook.backend.local import LocalBackend
 from minutebook.billing.clients import ANYONE, Clients
-from minutebook.billing.projects import list_projects
+from minutebook.billing.inputs import list_projects
 from minutebook.billing.records import with_client_renamed
 from minutebook.billing.statements import wording
 from minutebook.billing.terms import DETAILS, cleaned, client_terms

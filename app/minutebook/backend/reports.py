@@ -17,14 +17,16 @@ from minutebook.errors import InvalidInput
 from minutebook.models import CalendarEvents, DaysReport, HistoryPage, TotalsReport
 from minutebook.models.queries import HistoryRange, Range
 from minutebook.models.reports import Download, Heatmap, HeatmapDay, Timeline, WorkReport
-from minutebook.reports import answers, drawing
+from minutebook.reports import answers
 from minutebook.store.catalog import listing
 from minutebook.store.reports import work as stored_work
 from minutebook.store.reports.work import FoundWork
-from minutebook.timeline.blocks import WorkBlock, added_blocks, blocks_reaching_in
 from minutebook.timeline.days import (
     ProjectDay,
     WholeDay,
+    WorkBlock,
+    added_blocks,
+    blocks_reaching_in,
     busy_days,
     position,
     project_days,
@@ -114,7 +116,7 @@ async def days(backend: LocalBackend, asked: Range) -> DaysReport:
     query = backend.query(asked)
     days = await _whole_days(backend, query)
     return DaysReport(
-        [answers.day(day) for day in days],
+        [answers.as_day(day) for day in days],
         answers.totals(days),
         await backend.notice_for(query),
     )
@@ -149,7 +151,7 @@ async def timeline(backend: LocalBackend, asked: Range) -> Timeline:
     query = backend.query(asked)
     if (query.period.last - query.period.first).days >= _MAX_TIMELINE_DAYS:
         raise InvalidInput(f"A timeline has at most {_MAX_TIMELINE_DAYS} days.", "invalid_range")
-    drawn = await backend.calculate_with_totals(query, partial(_read_work, backend), drawing.draw)
+    drawn = await backend.calculate_with_totals(query, partial(_read_work, backend), answers.draw)
     drawn.notice = await backend.notice_for(query)
     parts = [part for lane in drawn.lanes for block in lane.blocks for part in block.sessions]
     rows = await backend.store.read(listing.by_id, {part.session_id for part in parts})
@@ -180,7 +182,7 @@ async def calendar(backend: LocalBackend, asked: Range) -> CalendarEvents:
 
 async def work(backend: LocalBackend, asked: Range) -> WorkReport:
     query = backend.query(asked)
-    found, sums = await backend.calculate_with_totals(query, partial(_read_work, backend), drawing.work_days)
+    found, sums = await backend.calculate_with_totals(query, partial(_read_work, backend), answers.work_days)
     period = query.period
     notice = await backend.notice_for(query)
     return WorkReport(
@@ -213,7 +215,7 @@ async def history_page(backend: LocalBackend, asked: HistoryRange) -> HistoryPag
     if len(found) > size:
         last = found[size - 1]
         next_cursor = cursors.encode(_HistoryCursor(scope, last.date, last.project, last.person))
-    entries = [answers.entry(day) for day in found[:size]]
+    entries = [answers.as_entry(day) for day in found[:size]]
     return HistoryPage(entries, next_cursor, await backend.notice_for(query))
 
 

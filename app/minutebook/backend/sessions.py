@@ -2,13 +2,15 @@
 
 import asyncio
 import re
+import uuid
 from functools import partial
+from typing import Any, Literal
 
-from minutebook.agents import AGENTS
+from minutebook.agents import AGENTS, SHORT_IDS
 from minutebook.backend.local import LocalBackend
+from minutebook.backend.posts import post_events as post_events
 from minutebook.backend.reports import history_page as history_page
 from minutebook.calls.ledger import (
-    ActivityPost,
     CatalogQuery,
     Ending,
     Heartbeat,
@@ -18,18 +20,23 @@ from minutebook.calls.ledger import (
     SessionPurge,
 )
 from minutebook.common.cancellation import in_thread
-from minutebook.common.ids import is_session_id
+from minutebook.common.clock import DAY, MINUTE, format_instant, format_optional, parse_instant
+from minutebook.common.ids import check_session_id, is_session_id
 from minutebook.common.values import MAX_NAME, SOURCE_TYPE, storable, storable_or_none
+from minutebook.config.settings import Settings
 from minutebook.errors import InvalidInput
-from minutebook.ledger.ledger import Ledger
-from minutebook.models import ActivityResult, Evidence, NewSession, Purged, Session
+from minutebook.models import Evidence, NewSession, Purged, Session
 from minutebook.protocol import CatalogPage, SessionDetails
 from minutebook.reports import answers
 from minutebook.reports.answers import session_days
+from minutebook.store.billing import corrections
 from minutebook.store.catalog.listing import Selection
 from minutebook.store.catalog.search import Search
+from minutebook.store.ledger import purging, sessions
+from minutebook.store.ledger.rows import SessionRow
 from minutebook.store.reports import work
 from minutebook.store.reports.swept import is_swept
+from minutebook.timeline.corrections import blocks_of
 from minutebook.timeline.period import span_between
 
 
@@ -38,7 +45,10 @@ async def start(backend: LocalBackend, new: NewSession) -> tuple[Session, bool]:
     member = backend.caller.member
     new.person = backend.caller.writing_as(new.person)
     await backend.catalog().require_own_or_new(new.id, member)
-    return await _ledger(backend).start(new, member)
+    now = backend.clock()
+    draft = _draft_row(new, backend.settings, now)
+    stored, is_new = await backend.store.write(sessions.start, draft, SHORT_IDS, now, member)
+    return _describe(backend, stored), is_new
 
 
 async def start_session(backend: LocalBackend, asked: NewSession) -> Session:
@@ -46,12 +56,8 @@ async def start_session(backend: LocalBackend, asked: NewSession) -> Session:
     return started
 
 
-async def post_events(backend: LocalBackend, asked: ActivityPost) -> ActivityResult:
-    return await _ledger(backend).post(asked.session_id, asked.activity)
-
-
 async def session(backend: LocalBackend, asked: SessionId) -> Session:
-    return await _ledger(backend).session(asked.session_id)
+    return _describe(backend, await backend.store.read(sessions.get, asked.session_id))
 
 
 async def activity(backend: LocalBackend, asked: SessionId) -> Evidence:
@@ -62,16 +68,24 @@ async def activity(backend: LocalBackend, asked: SessionId) -> Evidence:
 
 async def update_session(backend: LocalBackend, asked: SessionChange) -> Session:
     backend.catalog().bridge.keep_alive(asked.session_id)
-    return await _ledger(backend).update(asked.session_id, asked.title, asked.branch)
+    changed = await backend.store.write(
+        sessions.heartbeat, asked.session_id, backend.clock(), asked.title, asked.branch
+    )
+    return _describe(backend, changed)
 
 
 async def heartbeat(backend: LocalBackend, asked: Heartbeat) -> Session:
     backend.catalog().bridge.keep_alive(asked.session_id)
-    return await _ledger(backend).heartbeat(asked.session_id, asked.at)
+    now = backend.clock()
+    at = _optional_instant("at", asked.at, now)
+    stored = await backend.store.write(sessions.heartbeat, asked.session_id, now if at is None else at)
+    return _describe(backend, stored)
 
 
 async def end_session(backend: LocalBackend, asked: Ending) -> Session:
-    return await _ledger(backend).end(asked.session_id, asked.ended_at)
+    now = backend.clock()
+    at = _optional_instant("ended_at", asked.ended_at, now)
+    return _describe(backend, await backend.store.write(sessions.end, asked.session_id, at, now))
 
 
 async def purge_session(backend: LocalBackend, asked: SessionId) -> Purged:
@@ -82,15 +96,82 @@ async def purge(backend: LocalBackend, asked: SessionPurge) -> Purged:
     ids = dict.fromkeys(asked.session_ids)
     for session_id in ids:
         await backend.require_own_session(session_id)
-    deleted = await _ledger(backend).purge(*ids, by_member=backend.caller.member is not None)
+    by_member = backend.caller.member is not None
+
+    def erase(connection: Any) -> int:
+        for session_id in ids if by_member else ():
+            evidence = work.of_session(connection, session_id, scripts_are_attended=True).evidence
+            corrections.keep_blocks(connection, session_id, blocks_of(evidence, backend.settings.gap_minutes))
+        return purging.purge(connection, ids, SHORT_IDS, backend.clock(), by_member)
+
+    deleted = await backend.store.write(erase)
+    await backend.store.empty_journal()
     if backend.live_catalog:
         await backend.live_catalog.refresh()
     await backend.own_backups().after("purge")
     return Purged(deleted)
 
 
-def _ledger(backend: LocalBackend) -> Ledger:
-    return Ledger(backend.store, backend.settings, backend.clock)
+def _optional_instant(name: str, text: str | None, now: int) -> int | None:
+    if text is None:
+        return None
+    try:
+        instant = parse_instant(text)
+    except ValueError as error:
+        raise InvalidInput(f"`{name}` {error}.") from None
+    if not 0 <= instant <= now + DAY:
+        raise InvalidInput(f"`{name}` is before 1970 or more than a day in the future.")
+    return instant
+
+
+def _draft_row(new: NewSession, settings: Settings, now: int) -> SessionRow:
+    session_id = str(uuid.uuid4()) if new.id is None else check_session_id(new.id)
+    if new.parent_session_id is not None:
+        check_session_id(new.parent_session_id)
+    created_at = _optional_instant("created_at", new.created_at, now)
+    machine = new.machine or settings.machine
+    person = new.person or settings.person
+    row = SessionRow.new(
+        session_id, new.cwd, new.agent, machine, person, now if created_at is None else created_at
+    )
+    row.project = new.project or row.cwd
+    row.branch = new.branch or None
+    row.parent_session_id = new.parent_session_id
+    row.source_type = new.source_type
+    row.source_id = new.source_id
+    row.rename(new.title)
+    return row
+
+
+def _describe(backend: LocalBackend, stored: sessions.StoredSession) -> Session:
+    row = stored.row
+    return Session(
+        id=row.id,
+        cwd=row.cwd,
+        agent=row.agent,
+        machine=row.machine,
+        person=row.person,
+        project=row.project,
+        branch=row.branch,
+        title=row.title,
+        parent_session_id=row.parent_session_id,
+        source_type=row.source_type,
+        source_id=row.source_id,
+        created_at=format_instant(row.created_at),
+        last_heartbeat_at=format_instant(row.last_heartbeat_at),
+        last_activity_at=format_optional(row.last_activity_at),
+        updated_at=format_instant(row.updated_at),
+        ended_at=format_optional(row.ended_at),
+        status=_status(backend, row),
+        active_minutes=stored.active_minutes,
+    )
+
+
+def _status(backend: LocalBackend, row: SessionRow) -> Literal["active", "ended", "abandoned"]:
+    if row.ended_at is not None:
+        return "ended"
+    silence = backend.clock() - max(row.last_heartbeat_at, row.updated_at)
+    return "abandoned" if silence >= backend.settings.stale_minutes * MINUTE else "active"
 
 
 _LARGEST_PAGE = 100

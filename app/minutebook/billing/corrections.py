@@ -15,8 +15,19 @@ from minutebook.billing.descriptions import has_a_path
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, Line, add_up, by_client
 from minutebook.billing.terms import Options
-from minutebook.common.clock import DAY, MINUTE, MINUTES_A_DAY, format_minute, local_time, parse_instant
-from minutebook.common.local_times import LONGEST_NIGHT, has_day, parse_duration, parse_local, with_halves
+from minutebook.common.clock import (
+    DAY,
+    LONGEST_NIGHT,
+    MINUTE,
+    MINUTES_A_DAY,
+    format_minute,
+    has_day,
+    local_time,
+    parse_duration,
+    parse_instant,
+    parse_local,
+    with_halves,
+)
 from minutebook.common.text import closest, duration
 from minutebook.common.values import MAX_INTEGER
 from minutebook.config.settings import Settings, find_zone

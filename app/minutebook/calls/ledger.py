@@ -83,6 +83,10 @@ def _new_session(cwd: str, **fields: Unpack[SessionFields]) -> NewSession:
     return NewSession(cwd, **given(**fields))
 
 
+def _session_change(session_id: str, *, title: str | None = None, branch: str | None = None) -> SessionChange:
+    return SessionChange(session_id, **given(title=title, branch=branch))
+
+
 def _heartbeat(session_id: str, at: Instant | None = None) -> Heartbeat:
     return Heartbeat(session_id, msgspec.to_builtins(at))
 
@@ -133,7 +137,7 @@ class LedgerCalls(CallGroup):
     )
     update_session = Call(
         "PATCH /sessions/{session_id}",
-        SessionChange,
+        _session_change,
         Session,
         "Change a session's title or branch. This counts as a heartbeat.",
         MEMBERS,

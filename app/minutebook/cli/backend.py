@@ -112,7 +112,7 @@ class OnServer(Backend):
     def _client(self) -> SyncCaller:
         from minutebook.cli.unshared import has_yet_to_choose
         from minutebook.client import Client
-        from minutebook.collector.opening import outlet_to
+        from minutebook.collector.sink import outlet_to
 
         settings = self.settings
         client = self.enter_context(Client(settings.url, settings.token or settings.read_token, timeout=120))

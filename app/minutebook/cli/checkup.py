@@ -20,7 +20,7 @@ from minutebook.cli import probes
 from minutebook.cli.probes import TargetCheck, check_targets, suggested_moves
 from minutebook.cli.unshared import has_yet_to_choose, unshared_projects
 from minutebook.client import Client
-from minutebook.collector.opening import outlet_to
+from minutebook.collector.sink import outlet_to
 from minutebook.common import systems
 from minutebook.common.clock import Clock, format_optional, milliseconds
 from minutebook.common.values import MAX_PATH, storable
@@ -36,9 +36,9 @@ from minutebook.store.billing import corrections
 from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.database import Store, open_source
 from minutebook.store.db.location import Location
-from minutebook.store.ledger import derived, jobs, requests
-from minutebook.store.ledger.derived import Drift
+from minutebook.store.ledger import hours, jobs, requests
 from minutebook.store.ledger.folders import whole_map
+from minutebook.store.ledger.hours import Drift
 from minutebook.sync import discovery, editor_history
 from minutebook.sync.reading import KnownFiles, read_in_batches
 from minutebook.timeline.period import choose_period
@@ -160,8 +160,8 @@ async def _check_store(settings: Settings, location: Location, clock: Clock, rep
     try:
         async with open_source(settings.database, timeout=2) as store:
             if repairs:
-                check.repaired = await store.write_alone(derived.repair)
-            check.drift = await store.read(derived.compare)
+                check.repaired = await store.write_alone(hours.repair_drift)
+            check.drift = await store.read(hours.find_drift)
             runs = await store.read(jobs.last_runs)
             check.backup_error = await store.read(jobs.backup_error)
             checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine, settings.person)

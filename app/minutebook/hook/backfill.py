@@ -26,7 +26,7 @@ def _sync() -> None:
     import asyncio
 
     from minutebook.client import Client
-    from minutebook.collector.opening import outlet_to
+    from minutebook.collector.sink import outlet_to
     from minutebook.common.clock import system_clock
     from minutebook.config import sources
     from minutebook.config.loading import load_settings

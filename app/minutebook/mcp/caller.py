@@ -11,7 +11,7 @@ from minutebook.collector.dividing import Divider, Standing
 from minutebook.common import processes
 from minutebook.common.ids import check_session_id
 from minutebook.config.sharing import Sharing
-from minutebook.hook.trails import session_in
+from minutebook.hook.follower import session_in
 from minutebook.sync.projects import Sites
 
 ToolCall = Context[Any, Any]

@@ -15,8 +15,7 @@ from mcp.types import ToolAnnotations
 
 from minutebook import __version__
 from minutebook.client import Client
-from minutebook.collector.opening import outlet_to
-from minutebook.collector.sink import SharingSink
+from minutebook.collector.sink import SharingSink, outlet_to
 from minutebook.common.clock import MINUTE, parse_instant, system_clock
 from minutebook.common.folders import workspace_id
 from minutebook.common.ids import check_session_id

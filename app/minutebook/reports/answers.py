@@ -1,7 +1,7 @@
 """The timeline's results, as the routes and `--json` give them. This is where minutes become text."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from zoneinfo import ZoneInfo
 
 from msgspec import UNSET
@@ -11,13 +11,45 @@ from minutebook.agents import AGENTS
 from minutebook.common.clock import format_minute, local_time
 from minutebook.config.settings import Settings
 from minutebook.models import Block, Day, Entry, Evidence, ProjectBlock, Totals
+from minutebook.models.reports import (
+    AddedTime,
+    DrawnBlock,
+    Frame,
+    Lane,
+    Part,
+    Stretch,
+    Timeline,
+    WorkDay,
+    WorkEntry,
+)
 from minutebook.protocol import SessionDay
 from minutebook.store.reports.swept import Shortfalls
-from minutebook.timeline.blocks import WorkBlock, block_spans, fill
-from minutebook.timeline.days import ProjectDay, WholeDay, add_up
+from minutebook.timeline.days import (
+    PersonTime,
+    ProjectDay,
+    WholeDay,
+    WorkBlock,
+    add_up,
+    block_spans,
+    fill,
+    project_days,
+    whole_days,
+)
+from minutebook.timeline.focus import Attention, ProjectFocus, editor_minutes
+from minutebook.timeline.minute_sets import MinuteSet, union
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span, intersect
-from minutebook.timeline.work import Query, Work, running_minutes, worked_minutes, worked_spans
+from minutebook.timeline.spans import Span, intersect, join
+from minutebook.timeline.work import (
+    Query,
+    Work,
+    act_minutes,
+    all_minutes,
+    by_project,
+    group,
+    running_minutes,
+    worked_minutes,
+    worked_spans,
+)
 
 
 def block(found: WorkBlock) -> Block:
@@ -41,7 +73,7 @@ def project_block(found: WorkBlock) -> ProjectBlock:
     return answer
 
 
-def entry(found: ProjectDay) -> Entry:
+def as_entry(found: ProjectDay) -> Entry:
     return Entry(
         work_date=found.date,
         project=found.project,
@@ -53,7 +85,7 @@ def entry(found: ProjectDay) -> Entry:
     )
 
 
-def day(found: WholeDay) -> Day:
+def as_day(found: WholeDay) -> Day:
     return Day(
         work_date=found.date,
         peak_concurrency=found.peak_concurrency,
@@ -147,3 +179,129 @@ def _days(spans: Collection[Span], period: Period) -> str:
     first = max(period.first, local_time(min(start for start, _ in spans), period.zone).date())
     last = min(period.last, local_time(max(end for _, end in spans) - 1, period.zone).date())
     return str(first) if first == last else f"{first} to {last}"
+
+
+def draw(work: Sequence[Work], query: Query) -> Timeline:
+    period = query.period
+    attention = Attention(work, query.attention)
+    focus = ProjectFocus(work, query)
+    lanes = [_lane(own, query, attention, focus) for own in by_project(query.select(work)).values()]
+    lanes = [lane for lane in lanes if lane.blocks or lane.running or lane.added or lane.editor]
+    lanes.sort(key=lambda lane: (-lane.active_minutes, -lane.focus_minutes, lane.project, lane.person))
+    frames = [
+        Frame(day, *stretch) for day, stretch in zip(period.dates, _stretches(period.days), strict=True)
+    ]
+    days = whole_days(work, query, focus)
+    entries = project_days(work, query, focus) if query.swept_days else []
+    swept = [as_entry(entry) for entry in entries if entry.is_swept]
+    return Timeline(frames, lanes, [as_day(day) for day in days], totals(days), swept=swept)
+
+
+def _lane(everything: Sequence[Work], query: Query, attention: Attention, focus: ProjectFocus) -> Lane:
+    period = query.period
+    time = PersonTime(everything, query, attention, focus)
+    work = time.work
+    with_someone = worked_minutes(part for part in work if not part.unattended)
+    ignored = all_minutes(part for part in work if part.ignored)
+    kept = all_minutes(part for part in work if not part.ignored)
+
+    def by_day(minutes: MinuteSet) -> list[Span]:
+        return intersect(period.days, minutes.spans())
+
+    def unswept(minutes: MinuteSet) -> list[Stretch]:
+        return _stretches(by_day(query.swept.hide(everything[0].person, minutes)))
+
+    return Lane(
+        project=everything[0].project,
+        person=everything[0].person,
+        active_minutes=len(time.active.within(period.span)),
+        block_minutes=len(time.blocks.within(period.span)),
+        blocks=_draw_blocks(by_day(time.blocks), work) if work else [],
+        running_minutes=len(time.running.within(period.span)),
+        attended_minutes=len(time.attended.within(period.span)),
+        acts=unswept(act_minutes(work)),
+        unattended=_stretches(by_day(time.active - with_someone)),
+        running=_stretches(by_day(time.running)),
+        attended=_stretches(by_day(time.attended)),
+        ignored=unswept(ignored - kept),
+        added=[
+            AddedTime(part.added_by, *_stretch(span), part.note)
+            for part in everything
+            if part.added_by is not None and not part.ignored
+            for span in by_day(part.minutes)
+        ],
+        focus_minutes=len(time.focus.within(period.span)),
+        focus=_stretches(by_day(time.focus)),
+        editor=unswept(editor_minutes(everything, query.attention)),
+        agent_minutes=sum(len(layer.within(period.span)) for layer in time.agent_layers),
+    )
+
+
+def _draw_blocks(spans: Sequence[Span], work: Sequence[Work]) -> list[DrawnBlock]:
+    blocks = [
+        DrawnBlock(*_stretch(block.span), block.active_minutes, _stretches(block.worked.spans()), [])
+        for block in fill(spans, work)
+    ]
+    for own in group(work, lambda part: part.session_id).values():
+        for index, inside in all_minutes(own).split(spans):
+            blocks[index].sessions.append(_part(own, inside))
+    for block in blocks:
+        block.sessions.sort(key=lambda part: (part.stretches[0], part.session_id))
+    return blocks
+
+
+def _part(session: Sequence[Work], minutes: MinuteSet) -> Part:
+    first = session[0]
+    branches = sorted({part.branch for part in session if part.branch and part.minutes & minutes})
+    stretches = _stretches(minutes.spans())
+    ignored = minutes - all_minutes(part for part in session if not part.ignored)
+    return Part(
+        first.session_id, first.agent, branches, first.estimated, len(minutes), stretches, len(ignored)
+    )
+
+
+def _stretch(span: Span) -> Stretch:
+    start, end = span
+    return format_minute(start), format_minute(end)
+
+
+def _stretches(spans: Iterable[Span]) -> list[Stretch]:
+    return [_stretch(span) for span in spans]
+
+
+def work_days(work: Sequence[Work], query: Query) -> tuple[list[WorkDay], Totals]:
+    """The days that `minutebook report` prints, newest first, and their totals."""
+    focus = ProjectFocus(work, query)
+    days = whole_days(work, query, focus)
+    by_date = defaultdict(list)
+    for entry in project_days(work, query, focus):
+        by_date[entry.date].append(entry)
+    spans = dict(zip(query.period.dates, query.period.days, strict=True))
+    return [_work_day(day, spans[day.date], by_date[day.date]) for day in days], totals(days)
+
+
+def _work_day(day: WholeDay, span: Span, entries: list[ProjectDay]) -> WorkDay:
+    blocks = [block for entry in entries for block in entry.blocks]
+    added = MinuteSet.of(block.span for entry in entries for block in entry.added)
+    return WorkDay(
+        totals=as_day(day),
+        span=span,
+        entries=[*map(_work_entry, entries)],
+        blocks=join(block.span for block in blocks),
+        running=union(entry.running for entry in entries).spans(),
+        worked=union(block.worked for block in blocks).spans(),
+        own=union([added, *(entry.acts | entry.in_editor for entry in entries)]).spans(),
+    )
+
+
+def _work_entry(entry: ProjectDay) -> WorkEntry:
+    return WorkEntry(
+        **asdict(as_entry(entry)),
+        has_agents_work=entry.has_agents_work,
+        in_editor=_stretches(entry.in_editor.spans()),
+        added=[
+            AddedTime(block.added.added_by, *_stretch(block.span), block.added.note)
+            for block in entry.added
+            if block.added
+        ],
+    )

@@ -10,7 +10,7 @@ from icalendar import Calendar, Event, Timezone, TimezoneStandard, vDuration, vT
 from minutebook.common.cancellation import until_cancelled
 from minutebook.common.clock import MINUTE, format_minute, to_datetime
 from minutebook.common.text import duration, plain
-from minutebook.timeline.blocks import WorkBlock
+from minutebook.timeline.days import WorkBlock
 
 
 def write(blocks: Sequence[WorkBlock], notice: str | None = None) -> bytes:

@@ -12,13 +12,7 @@ from minutebook.common.folders import is_absolute, last_segment
 from minutebook.common.text import duration, fold, plain
 from minutebook.models.reports import Summary, SummaryPart, SummaryProject, SummaryTicket
 from minutebook.timeline.focus import ProjectFocus
-from minutebook.timeline.tickets import (
-    TicketsTime,
-    is_key,
-    spells,
-    time_by_ticket,
-    without_key,
-)
+from minutebook.timeline.tickets import TicketsTime, is_key, spells, time_by_ticket, without_key
 from minutebook.timeline.totals import ProjectTotals
 from minutebook.timeline.work import Query, Work
 

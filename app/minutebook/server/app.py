@@ -13,7 +13,7 @@ from litestar.config.cors import CORSConfig
 from litestar.types import Message, Receive, Scope, Send
 
 from minutebook.errors import InvalidInput, Unavailable
-from minutebook.server import openapi, responses, routes, static_files
+from minutebook.server import openapi, requests, routes, static_files
 from minutebook.server.access import guard
 from minutebook.server.requests import MAX_BODY, JsonRequest
 from minutebook.server.service import Service
@@ -30,7 +30,7 @@ def routed_app(allowed_origins: tuple[str, ...]) -> Litestar:
         middleware=[guard.guarded],
         request_class=JsonRequest,
         request_max_body_size=MAX_BODY,
-        exception_handlers={Exception: responses.failure},
+        exception_handlers={Exception: requests.failure_response},
         openapi_config=openapi.config(),
         logging_config=None,
     )

@@ -39,7 +39,7 @@ async def running(service: Service) -> AsyncIterator[None]:
         every(1, "Looking for changes", service.refresh),
     ]
     if service.demo:
-        demo = Demo(service.intake, service.ledger, service.backend)
+        demo = Demo(service.intake, service.backend)
         await demo.fill()
         jobs.append(every(3, "The demo", demo.step))
     else:

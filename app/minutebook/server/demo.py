@@ -12,7 +12,6 @@ from minutebook.backend.local import LocalBackend
 from minutebook.common.clock import MINUTE, format_minute
 from minutebook.common.values import TitleRank
 from minutebook.config.settings import Settings
-from minutebook.ledger.ledger import Ledger
 from minutebook.messages import (
     Delivery,
     EditorTime,
@@ -24,7 +23,7 @@ from minutebook.messages import (
     Title,
     WorkInContext,
 )
-from minutebook.models import ClientTerms, NewCorrection, NewSession, Rate
+from minutebook.models import ClientTerms, NewCorrection, Rate
 from minutebook.timeline.period import choose_period
 
 _DAYS = 63
@@ -84,18 +83,17 @@ def demo_settings(settings: Settings, database: str) -> Settings:
 
 
 class Demo:
-    def __init__(self, sink: Sink, ledger: Ledger, backend: LocalBackend) -> None:
+    def __init__(self, sink: Sink, backend: LocalBackend) -> None:
         self._backend = backend
         self._sink = sink
-        self._ledger = ledger
-        self._clock = ledger.clock
+        self._clock = backend.clock
         self._random = random.Random(7)
         self._live: list[SessionReport] = []
         self._steps = 0
 
     async def fill(self) -> None:
         now = self._clock() // MINUTE
-        period = choose_period(self._clock(), self._ledger.settings.zone(), _DAYS)
+        period = choose_period(self._clock(), self._backend.settings.zone(), _DAYS)
         past: list[SessionReport] = []
         for day, (midnight, _) in zip(period.dates, period.days, strict=True):
             past += self._day(midnight, day.weekday())
@@ -148,7 +146,7 @@ class Demo:
     async def _bill(self, today: date) -> None:
         for name, terms in _CLIENTS.items():
             await self._backend.set_client(name, terms)
-        zone = str(self._ledger.settings.zone())
+        zone = str(self._backend.settings.zone())
         month_end = today.replace(day=1) - timedelta(1)
         for day, note in (
             (month_end - timedelta(7), "Planning call"),
@@ -161,15 +159,14 @@ class Demo:
         await self._backend.close_statement("Acme", month_end.replace(day=1), month_end, strict=False)
 
     async def _add_fallback_span(self, start: int, end: int) -> None:
-        new = NewSession(
+        session = await self._backend.start_session(
             "/demo/tiny-cron",
             agent="notebook",
             project="oss/tiny-cron",
             title="Sketch the scheduler",
             created_at=format_minute(start),
         )
-        session, _ = await self._ledger.start(new)
-        await self._ledger.end(session.id, format_minute(end))
+        await self._backend.end_session(session.id, format_minute(end))
 
     def _day(self, midnight: int, weekday: int) -> Iterator[SessionReport]:
         dice = self._random

@@ -32,8 +32,7 @@ from minutebook.backend.local import function_for
 from minutebook.calls.describing import QUERY_NAMES, Call
 from minutebook.errors import InvalidInput
 from minutebook.models.reports import Download
-from minutebook.server.requests import JsonRequest
-from minutebook.server.responses import download
+from minutebook.server.requests import JsonRequest, download
 
 # As nginx logs it. Only the metrics ever see this status.
 _CLIENT_CLOSED: Message = {"type": "http.response.start", "status": 499, "headers": []}

@@ -3,8 +3,7 @@
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from minutebook.backend.local import LocalBackend
-from minutebook.catalog.catalog import Catalog
-from minutebook.catalog.waiting import Waits
+from minutebook.catalog.catalog import Catalog, Waits
 from minutebook.common.clock import Clock
 from minutebook.config.settings import Settings
 from minutebook.errors import Conflict

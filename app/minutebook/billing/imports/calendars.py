@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import recurring_ical_events
 from icalendar import Calendar, Event
 
-from minutebook.billing.imports.entries import Entries, FileEntry, refusal
+from minutebook.billing.imports.reading import Entries, FileEntry, refusal
 from minutebook.common.clock import MINUTE, local_time, to_datetime, to_instant
 from minutebook.common.ids import digest
 from minutebook.common.text import counted

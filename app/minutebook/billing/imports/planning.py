@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from minutebook.billing.imports.entries import CAUSES, OPTIONAL, Entries, FileEntry
+from minutebook.billing.imports.reading import CAUSES, OPTIONAL, Entries, FileEntry
 from minutebook.billing.inputs import Inputs
 from minutebook.common.clock import format_minute, local_time
 from minutebook.common.folders import composed, last_segment

@@ -11,8 +11,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from minutebook.billing.imports.entries import Entries, refusal
-from minutebook.billing.imports.reading import MOST_SECONDS, Task
+from minutebook.billing.imports.reading import MOST_SECONDS, Entries, Task, refusal
 from minutebook.errors import InvalidInput
 from minutebook.models.billing import MAX_IMPORT_BYTES
 

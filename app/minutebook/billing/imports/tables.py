@@ -10,10 +10,19 @@ from itertools import islice
 from zoneinfo import ZoneInfo
 
 from minutebook.billing.exports import is_own_heading
-from minutebook.billing.imports.entries import Entries, FileEntry, refusal
-from minutebook.common.clock import MINUTE, SECOND, local_time, parse_instant
+from minutebook.billing.imports.reading import Entries, FileEntry, refusal
+from minutebook.common.clock import (
+    LONGEST_NIGHT,
+    MINUTE,
+    SECOND,
+    has_day,
+    local_time,
+    parse_duration,
+    parse_instant,
+    parse_local,
+    with_halves,
+)
 from minutebook.common.ids import digest
-from minutebook.common.local_times import LONGEST_NIGHT, has_day, parse_duration, parse_local, with_halves
 from minutebook.common.text import fold
 from minutebook.models.billing import DateOrder
 from minutebook.timeline.period import midnight

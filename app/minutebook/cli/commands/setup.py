@@ -78,7 +78,7 @@ def _take(step: _Step, yes: bool, as_json: bool) -> _Outcome:
 
 
 def _set(name: str, value: object) -> str:
-    from minutebook.config.editing import save_settings
+    from minutebook.config.loading import save_settings
 
     save_settings({name: value})
     return f"Set `{name}` in {paths.config_file()}."

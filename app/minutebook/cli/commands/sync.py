@@ -99,7 +99,7 @@ def sync(
 async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> None:
     """Tell the server of this machine's agents, and the user of their waits."""
     from minutebook.client import Client
-    from minutebook.collector.opening import outlet_to
+    from minutebook.collector.sink import outlet_to
     from minutebook.common.cancellation import every
     from minutebook.hook.follower import LOOK_SECONDS, Follower
     from minutebook.notify.notifier import Notifier
@@ -123,7 +123,7 @@ async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> 
 async def _sink(settings: Settings, url: str | None) -> AsyncIterator[tuple["Sink", Settings]]:
     if url:
         from minutebook.client import Client
-        from minutebook.collector.opening import outlet_to
+        from minutebook.collector.sink import outlet_to
 
         with Client(url, settings.token) as client:
             async with outlet_to(client, settings, options.clock()) as outlet:

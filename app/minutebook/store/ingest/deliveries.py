@@ -16,7 +16,7 @@ from minutebook.store import former_names
 from minutebook.store.db.sql import chunks
 from minutebook.store.db.tables import Driver, Shelf, Witness, activity
 from minutebook.store.ingest import minutes
-from minutebook.store.ingest.admission import Admission, AdmittedWork
+from minutebook.store.ingest.minutes import Admission, AdmittedWork
 from minutebook.store.ledger import (
     checkpoints,
     editor_time,

@@ -12,7 +12,7 @@ from minutebook.common.clock import DAY, MINUTE
 from minutebook.messages import RequestFigures
 from minutebook.store.db.tables import POSTED, Driver, Witness
 from minutebook.store.ingest import minutes
-from minutebook.store.ingest.admission import AdmittedWork
+from minutebook.store.ingest.minutes import AdmittedWork
 from minutebook.store.ledger import requests
 from minutebook.store.ledger.contexts import Context
 from minutebook.store.ledger.requests import Model
