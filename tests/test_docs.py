@@ -27,3 +27,11 @@ def test_every_route_is_documented(api):
     paths = api.get("/schema/openapi.json").json()["paths"]
     routes = [shape(f"`{method.upper()} {path}`") for path, methods in paths.items() for method in methods]
     assert [route for route in routes if route not in manual] == []
+
+
+def test_every_file_that_the_architecture_names_exists():
+    root = Path(__file__).parents[1]
+    text = (root / "docs/architecture.md").read_text(encoding="utf-8")
+    files = [path.as_posix() for folder in ("app", "tests") for path in (root / folder).rglob("*.py")]
+    named = re.findall(r"`([\w/]+\.py)`", text)
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []

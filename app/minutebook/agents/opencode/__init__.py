@@ -1,4 +1,4 @@
-"""OpenCode, in versions 1 and 2, and its forks. The database shows all but a wait, which a plugin tells of."""
+"""OpenCode 1 and 2, and its forks. The database shows all but a wait, which a plugin tells of."""
 
 import json
 import os
