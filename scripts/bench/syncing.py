@@ -2,8 +2,11 @@
 
 import json
 import shutil
+import subprocess
+import time
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from subprocess import DEVNULL, PIPE
 
 from scripts.bench.tools import AGENTSVIEW, Folder, in_turns, show_times, timed
 from scripts.harness import MINUTEBOOK, Sandbox
@@ -43,6 +46,14 @@ def report(folder: Folder) -> None:
             partial(timed, box.run, MINUTEBOOK, "report", "--days", "100"),
             partial(timed, box.run, folder.peer("ccusage"), "blocks", "--offline"),
         )
+        with box.serve():
+            _check(box, totals)
+            served, beside = in_turns(
+                21,
+                partial(timed, box.run, MINUTEBOOK, "report"),
+                partial(timed, box.run, folder.peer("ccusage"), "blocks", "--offline"),
+            )
+    show_times("report, with a server running", served, "ccusage", beside)
     show_times("report, nothing changed", week, "ccusage", theirs)
     show_times("report --days 100, nothing changed", everything, "ccusage", theirs)
 
@@ -59,12 +70,37 @@ def usage(folder: Folder) -> None:
         assert own["cache_read_tokens"] == their["cacheReadTokens"]
         assert own["output_tokens"] == their["outputTokens"]
         print(f"The same tokens as ccusage, for ${own['cost_usd']} against ${their['totalCost']:.6f}")
-        ours, theirs = in_turns(
-            21,
+        measures = (
             partial(timed, box.run, MINUTEBOOK, "usage", "--days", "30", "--by", "day"),
             partial(timed, box.run, *ccusage, "--since", since),
         )
-    show_times("usage for a month, nothing changed", ours, "ccusage", theirs)
+        ours, theirs = in_turns(21, *measures)
+        show_times("usage for a month, nothing changed", ours, "ccusage", theirs)
+        with box.serve():
+            _check(box, totals)
+            ours, theirs = in_turns(21, *measures)
+        show_times("usage for a month, with a server running", ours, "ccusage", theirs)
+
+
+def first_report(folder: Folder) -> None:
+    def until_it_prints() -> float:
+        shutil.rmtree(box.home / ".local", ignore_errors=True)
+        started = time.perf_counter()
+        with subprocess.Popen(
+            [MINUTEBOOK, "report"], env=box.environment, stdout=PIPE, stderr=DEVNULL
+        ) as run:
+            early = run.stdout.readline()
+            took = time.perf_counter() - started
+            early += run.stdout.read()
+        assert early == box.run(MINUTEBOOK, "report")
+        return took
+
+    home, totals = folder.corpus(2000)
+    with Sandbox(home) as box:
+        ccusage = partial(timed, box.run, folder.peer("ccusage"), "blocks", "--offline")
+        ours, theirs = in_turns(7, until_it_prints, ccusage)
+        _check(box, totals)
+    show_times("A first report of 2 GB, until it prints", ours, "ccusage", theirs)
 
 
 def _from_nothing(box: Sandbox, store: str, *command: str) -> float:

@@ -36,14 +36,14 @@ _BASES = ("focus", "focus", "attended", "blocks", "active")
 OWN_PROJECT = "own/tools"
 
 
-def store_of(folder: Path, terms: int) -> Path:
+def store_of(folder: Path, terms: int, seed: int = 0) -> Path:
     """Its dates follow today's, so it lasts a day."""
-    path = folder / f"years-{terms}-{time.strftime('%F', time.gmtime())}.db"
+    path = folder / f"years-{terms}-{seed}-{time.strftime('%F', time.gmtime())}.db"
     if not path.exists():
         with Sandbox() as box:
             with box.serve(*FLAGS) as server:
                 for term in reversed(range(terms)):
-                    _Term(Connection(server.url), term).fill()
+                    _Term(Connection(server.url), term, seed).fill()
             box.run(MINUTEBOOK, "backup", "copy.db")
             shutil.move(box.home / "copy.db", path)
     return path
@@ -58,10 +58,10 @@ def days_ago(days: int) -> date:
 
 
 class _Term:
-    def __init__(self, server: Connection, number: int) -> None:
+    def __init__(self, server: Connection, number: int, seed: int) -> None:
         self._server = server
         self._number = number
-        self._dice = random.Random(number)
+        self._dice = random.Random(seed * 1000 + number)
         self._last_day = system_clock() // DAY - 1 - number * TERM_DAYS
         self._days = range(self._last_day - TERM_DAYS + 1, self._last_day + 1)
         self._sessions: list[SessionReport] = []

@@ -13,6 +13,7 @@ from msgspec import structs
 
 from minutebook.backend.billing import with_inputs
 from minutebook.backend.local import Caller
+from minutebook.backend.sessions import start_session
 from minutebook.backend.timesheets import sheet_and_bill
 from minutebook.backend.upkeep import sweep
 from minutebook.billing.terms import Options
@@ -34,9 +35,8 @@ ZONES = ["UTC", "UTC", "Europe/Berlin", "America/St_Johns"]
 
 
 class Month:
-    def __init__(self, seed, ledger, backend, clock):
+    def __init__(self, seed, backend, clock):
         self.dice = random.Random(seed)
-        self.ledger = ledger
         self.backend = backend
         self.clock = clock
         # Each session's person.
@@ -72,13 +72,13 @@ class Month:
             person=self.sessions[name],
             created_at=format_minute(start),
         )
-        await self.ledger.start(new)
+        await start_session(self.backend, new)
         minutes = [each for each in range(start, end) if dice.random() < 0.7]
         events = [
             {"ts": format_minute(each), "by": "person" if dice.random() < 0.05 else "machine"}
             for each in minutes
         ]
-        await self.ledger.post(name, Activity(events))
+        await self.backend.post_events(name, Activity(events))
 
     async def set_client(self):
         dice = self.dice
@@ -269,7 +269,7 @@ async def test_no_minute_is_billed_twice_no_statement_changes_and_no_member_has_
     ledger, clock, seed, monkeypatch
 ):
     monkeypatch.setattr("minutebook.backend.people.TRUSTED_SECONDS", 0)
-    month = Month(seed, ledger.real, ledger.backend, clock)
+    month = Month(seed, ledger.backend, clock)
     for step in [month.set_client] * 6 + [month.work] * 14 + [month.correct, month.note] * 3:
         with suppress(Conflict, InvalidInput):
             await step()

@@ -109,4 +109,5 @@ async def test_nothing_is_left_in_the_files_of_a_store_that_stays_open(ledger, h
     secret_session(home)
     await ledger.sync()
     await ledger.backend.purge("s1")
-    assert [each.name for each in sqlite_path.parent.iterdir() if b"secret-" in each.read_bytes()] == []
+    files = [each for each in sqlite_path.parent.rglob("*") if each.is_file()]
+    assert [each.name for each in files if b"secret-" in each.read_bytes()] == []

@@ -105,7 +105,8 @@ def test_a_signal_stops_the_server_cleanly(sqlite_path, recorded_home, stop):
         api.process.send_signal(stop)
         assert api.process.wait(30) == 0
         assert "Traceback" not in api.process.stderr.read()
-    assert {each.name for each in sqlite_path.parent.iterdir()} - {"minutebook.db-lock"} == {"minutebook.db"}
+    left = {each.name for each in sqlite_path.parent.iterdir()}
+    assert left - {"minutebook.db-lock", "minutebook.db-backups"} == {"minutebook.db"}
 
 
 @pytest.mark.slow

@@ -148,7 +148,7 @@ def test_a_commit_empties_the_drives_cache(simulate, run):
             connection = connect(*arguments, **options)
             connection.set_trace_callback(lambda text: print(text, file=sys.stderr))
             return connection
-        sqlite3.connect = traced
+        sqlite3.connect = sqlite3.dbapi2.connect = traced
     """)
     append(claude_file(), user("10:00"))
     assert "PRAGMA fullfsync=ON" in run("sync").stderr

@@ -1,6 +1,8 @@
 """Which price a model gets, and what is said where there is none."""
 
 import re
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -70,3 +72,22 @@ def test_the_lines_in_an_unpriced_models_notice_can_be_pasted(cli, home):
     assert list(tomllib.loads(lines)["prices"]) == ['our "best" v1.5']
     append(paths.config_file(), lines.replace("0.00", "1000").encode())
     assert cli("usage", "--json").json["totals"]["cost_usd"] == "0.11"
+
+
+@pytest.mark.slow
+def test_a_price_that_was_looked_up_before_needs_no_price_list():
+    code = """if True:
+        import sys
+        from minutebook.usage.prices import Model, PriceList
+        tariff = PriceList({}).tariff(Model("claude-sonnet-4-5", ""), int(sys.argv[1]))
+        print(tariff, "genai_prices" in sys.modules)
+    """
+
+    def look_up(when):
+        said = subprocess.check_output([sys.executable, "-c", code, str(minute(when))], text=True)
+        return said.strip().rsplit(" ", 1)
+
+    tariff, has_imported = look_up("10:00")
+    assert (has_imported, look_up("14:00")) == ("True", [tariff, "False"])
+    paths.prices_file().write_text('["another edition", {}]')
+    assert look_up("10:00") == [tariff, "True"]

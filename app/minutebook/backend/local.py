@@ -47,6 +47,8 @@ class Caller(NamedTuple):
     person: str | None = None
     # By former name, as a server last read them.
     new_names: Mapping[str, str] = MappingProxyType({})
+    # A command of the server's own user, which must get what it would find in the store.
+    is_own_command: bool = False
 
     @property
     def member(self) -> str | None:
@@ -92,6 +94,11 @@ class Limiter:
     def __init__(self) -> None:
         self._places = asyncio.Semaphore(_MOST_AT_ONCE)
         self._front = asyncio.Lock()
+        self._running = 0
+
+    @property
+    def is_busy(self) -> bool:
+        return self._running > 0
 
     @asynccontextmanager
     async def take(self) -> AsyncIterator[None]:
@@ -106,9 +113,11 @@ class Limiter:
                     self._front.release()
 
             timer = asyncio.get_running_loop().call_later(_SECONDS_ALONE, make_way)
+            self._running += 1
             try:
                 yield
             finally:
+                self._running -= 1
                 timer.cancel()
                 make_way()
 

@@ -1,7 +1,7 @@
 """A new correction: its checks, whose word counts, and what it does to the amounts."""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from fractions import Fraction
@@ -35,8 +35,9 @@ from minutebook.errors import Forbidden, InvalidInput
 from minutebook.models import CorrectionKind, CorrectionPreview, Effect, NewCorrection
 from minutebook.store.ledger.rows import SessionRow
 from minutebook.timeline.corrections import ALL_TIME, CorrectionRow
-from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.work import Query, Work, all_minutes, group
+from minutebook.timeline.minute_sets import MinuteSet, union
+from minutebook.timeline.spans import join
+from minutebook.timeline.work import Query, Work, all_minutes, group, margin_of
 
 _TIMES = ("start", "end", "date")
 # For each kind, the fields that it needs, and those that it may have.
@@ -249,13 +250,13 @@ def correction_warnings(
     """`bill` is the one without the correction, and `clients` are those that its author may know of."""
     return [
         *_mistyped(row, before, clients),
-        *_note_slips(row, bill),
+        *_note_warnings(row, bill),
         *overruled(row, before),
         *_clashes(row, before, after),
     ]
 
 
-def _note_slips(row: CorrectionRow, bill: Bill) -> Iterator[str]:
+def _note_warnings(row: CorrectionRow, bill: Bill) -> Iterator[str]:
     if row.kind != "note":
         return
     if has_a_path(row.note or ""):
@@ -308,6 +309,66 @@ def _mistyped(row: CorrectionRow, inputs: Inputs, clients: Collection[str]) -> I
         yield f"{cause} {row.client!r}.{hint(row.client)}"
 
 
+class _Difference:
+    """Where two inputs may give other lines. Only those days need working out again."""
+
+    def __init__(self, before: Inputs, after: Inputs, query: Query) -> None:
+        self._inputs = before, after
+        frozen = [statement.frozen for statement in before.closed]
+        margins = [margin_of(each.terms.gap, each.terms.attention) for each in frozen]
+        self._margin = max([margin_of(query.gap, query.attention), *margins])
+        self._minutes = _differing_minutes(before.work, after.work).widened(self._margin)
+        # A statement's late time goes by its own days, which may be those of another time zone.
+        self._periods = [query.period, *(each.period for each in frozen)]
+        self.dates = self._dates_of(self._minutes)
+
+    def dates_of_statements(self) -> set[date]:
+        """Those on which it comes near the work of a client that has closed them."""
+        before, after = self._inputs
+        by_client = group((*before.work, *after.work), before.clients.of_work)
+        dates = set()
+        for statement in before.closed:
+            own = union(part.every_minute for part in by_client[statement.row.client]).widened(self._margin)
+            dates |= self._dates_of(own.within(statement.span) & self._minutes)
+        return dates
+
+    def only(self, dates: set[date]) -> list[Inputs]:
+        """Both inputs, with only the work that shapes these dates."""
+        spans = join(
+            (start - self._margin, end + self._margin)
+            for period in self._periods
+            for day, (start, end) in zip(period.dates, period.days, strict=True)
+            if day in dates
+        )
+        shaping = MinuteSet.of(spans)
+
+        def kept(work: Iterable[Work]) -> list[Work]:
+            near = (part for part in work if any(part.every_minute.split(spans)))
+            # Editor time is one part for months on end.
+            return [part.cut(lambda minutes: minutes & shaping) if part.saves else part for part in near]
+
+        return [
+            dataclasses.replace(each, work=kept(each.work), evidence=kept(each.evidence))
+            for each in self._inputs
+        ]
+
+    def patched(self, before: Sequence[Line], after: Sequence[Line]) -> list[Line]:
+        """All the lines from before, with those of its dates as they are after."""
+        kept = [line for line in before if line.row.date not in self.dates]
+        return [*kept, *(line for line in after if line.row.date in self.dates)]
+
+    def _dates_of(self, minutes: MinuteSet) -> set[date]:
+        return {period.dates[index] for period in self._periods for index, _ in minutes.split(period.days)}
+
+
+def _differing_minutes(before: Iterable[Work], after: Iterable[Work]) -> MinuteSet:
+    old, new = (
+        group(work, lambda part: (part.session_id, part.project, part.branch)) for work in (before, after)
+    )
+    differing = [key for key in old.keys() | new.keys() if old[key] != new[key]]
+    return union(part.every_minute for key in differing for part in (*old[key], *new[key]))
+
+
 def compare(
     row: CorrectionRow, query: Query, own_projects: Collection[str], inputs: Inputs
 ) -> CorrectionPreview:
@@ -324,12 +385,16 @@ def compare(
     if member and row.id:
         require_unbound(row, inputs, changed_inputs)
     before = work_out(inputs, query, options)
-    after = work_out(changed_inputs, query, options)
-    effects = effects_between(before.lines, after.lines)
+    changed = _Difference(inputs, changed_inputs, query)
+    unchanged, corrected = changed.only(changed.dates)
+    after = work_out(corrected, query, options)
+    effects = effects_between(before.lines, changed.patched(before.lines, after.lines))
     supplements = [
         replace(effect, statement=number)
         for number in sorted({*before.late_lines, *after.late_lines})
-        for effect in effects_between(before.late_lines[number], after.late_lines[number])
+        for effect in effects_between(
+            before.late_lines[number], changed.patched(before.late_lines[number], after.late_lines[number])
+        )
     ]
 
     known = {*inputs.clients.terms, *(statement.row.client for statement in inputs.closed)}
@@ -341,9 +406,10 @@ def compare(
             if effect.client not in known:
                 effect.client = row.to or row.project or ""
     notices = [] if row.id else correction_warnings(row, inputs, changed_inputs, before, known)
-    if (in_vain := after.added_in_vain - before.added_in_vain) > 0:
+    in_vain = after.added_in_vain
+    if in_vain and (in_vain := in_vain - work_out(unchanged, query, options).added_in_vain) > 0:
         notices.append(added_in_vain(in_vain))
-    for statement in _touched(row, query, options, inputs, changed_inputs):
+    for statement in _touched(row, query, options, inputs.closed, changed):
         whose = f" for {statement.row.client!r}" if statement.row.client in known else ""
         if whose or row.kind != "note":
             notices.append(
@@ -354,18 +420,18 @@ def compare(
 
 
 def _touched(
-    row: CorrectionRow, query: Query, options: Options, before: Inputs, after: Inputs
+    row: CorrectionRow, query: Query, options: Options, closed: Sequence[Closed], changed: _Difference
 ) -> list[Closed]:
     """The statements that would come out differently."""
     # Each is a client and a day.
     touched = {(row.client, row.date)} if row.client and row.date else set()
-    if before.closed:
-        every_id = {statement.original_id for statement in before.closed}
-        old, new = (_shares(work_out(version, query, options, every_id)) for version in (before, after))
-        touched.update((client, day) for client, day, _, _ in old ^ new)
+    if dates := changed.dates_of_statements():
+        every_id = {statement.original_id for statement in closed}
+        old, new = (_shares(work_out(each, query, options, every_id)) for each in changed.only(dates))
+        touched.update((client, day) for client, day, _, _ in old ^ new if day in dates)
     return [
         statement
-        for statement in before.closed
+        for statement in closed
         if not statement.row.supplements
         and any((statement.row.client, day) in touched for day in statement.frozen.period.dates)
     ]

@@ -3,11 +3,13 @@
 All of this is stored as JSON with each statement, so a field may be added but never renamed.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -44,7 +46,7 @@ class BilledWork(NamedTuple):
     spans: list[Span]
 
 
-class Line(Struct):
+class Line(Struct, dict=True):
     """One client's day of one person. `is_noted` says that the user wrote its description."""
 
     row: Row
@@ -52,22 +54,20 @@ class Line(Struct):
     time: list[BilledTime]
     first_minute: int
     is_noted: bool
-    # Of a frozen line: the minutes of all that person's sessions around that day. `expiry.py` says why.
+    # Of a frozen line: the minutes of all that person's sessions around that day. `closed.py` says why.
     evidence: int = 0
     # Of a frozen line.
     work: list[BilledWork] = []
     # As the client's copy has them: only real keys, and the rest as one.
     shown_tickets: list[TicketTime] = []
 
-    @property
+    @cached_property
     def exact(self) -> Fraction:
         """Its minutes before rounding."""
         by_denominator: defaultdict[int, int] = defaultdict(int)
         for start, end, numerator, denominator in self.time:
             by_denominator[denominator] += (end - start) * numerator
-        return sum(
-            (Fraction(total, denominator) for denominator, total in by_denominator.items()), Fraction()
-        )
+        return _sum_of_fractions(by_denominator)
 
     @property
     def is_paying(self) -> bool:
@@ -173,7 +173,16 @@ def by_person(lines: Sequence[Line]) -> list[PersonTotals]:
 
 
 def exact_minutes(lines: Sequence[Line]) -> Fraction:
-    return sum((line.exact for line in lines), Fraction())
+    by_denominator: defaultdict[int, int] = defaultdict(int)
+    for line in lines:
+        by_denominator[line.exact.denominator] += line.exact.numerator
+    return _sum_of_fractions(by_denominator)
+
+
+def _sum_of_fractions(by_denominator: Mapping[int, int]) -> Fraction:
+    """Add up numerators by their denominators. Adding `Fraction`s one by one takes several times as long."""
+    common = math.lcm(*by_denominator)
+    return Fraction(sum(total * (common // each) for each, total in by_denominator.items()), common)
 
 
 def as_number(exact: Fraction | int) -> float:

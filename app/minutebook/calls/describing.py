@@ -160,7 +160,6 @@ class Method(Generic[P, T]):
     def __init__(self, steps: Callable[P, Request[T] | Steps[T]]) -> None:
         self._steps = steps
         self.__doc__ = steps.__doc__
-        self._signed: Callable[..., object] = steps
 
     @overload
     def __get__(self, caller: None, owner: type) -> Self: ...
@@ -172,7 +171,7 @@ class Method(Generic[P, T]):
         def run(*args: Any, **kwargs: Any) -> Any:
             return caller._run(iter(self._steps(*args, **kwargs)))
 
-        return _documented(run, self._signed, self.__doc__) if caller else self
+        return _documented(run, self.__doc__) if caller else self
 
 
 class Call(Method[P, T]):
@@ -189,7 +188,7 @@ class Call(Method[P, T]):
     ) -> None:
         super().__init__(self._one_request)
         self.method, self.path = route.split()
-        self.takes = self._signed = takes
+        self.takes = takes
         self.gives: type[Any] = gives
         self.description = self.__doc__ = description
         self.access = access
@@ -204,7 +203,7 @@ class Call(Method[P, T]):
         self.answered_by = group._module, name
 
     def then(self, pick: Callable[[T], U]) -> "Call[P, U]":
-        """Have the method return only this part of the route's answer."""
+        """Change this call, so that its method returns only this part of the route's answer."""
         picking = cast(Call[P, U], self)
         picking._pick = pick
         return picking
@@ -271,7 +270,7 @@ class Listing(Generic[P, T]):
 
             return caller._walk(Pages(request, self._items))
 
-        return _documented(walk, self._call.takes, self._call.description) if caller else self
+        return _documented(walk, self._call.description) if caller else self
 
 
 class CallGroup:
@@ -281,9 +280,7 @@ class CallGroup:
     _tag: ClassVar[str]
 
 
-def _documented(method: Any, like: Callable[..., object], description: str | None) -> Any:
-    """Let `help` show a method's parameters and what it does."""
-    method.__wrapped__ = like
+def _documented(method: Any, description: str | None) -> Any:
     method.__doc__ = description
     return method
 

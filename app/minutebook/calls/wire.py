@@ -63,7 +63,7 @@ def check(url: str, status: int, content: bytes) -> None:
 
 
 def answer_to(
-    request: Request[T], url: str, status: int, header: Callable[[str, str], str], content: bytes
+    request: Request[T], url: str, status: int, header: Callable[[str, str], Any], content: bytes
 ) -> T:
     """Decode an answer. `header` gives a header's value by its name, or else the default."""
     check(url, status, content)

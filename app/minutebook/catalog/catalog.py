@@ -48,9 +48,8 @@ class Catalog:
         self.purge_listeners: list[Callable[[str], None]] = []
         # People with workspaces that they have been in. So a poll of live state needs no store.
         self._visited: set[tuple[str, str]] = set()
-        store.listeners.append(self._committed)
 
-    def _committed(self, committed: changes.Changes) -> None:
+    def learn_of(self, committed: changes.Changes) -> None:
         for workspace in committed.workspaces.values():
             self.bridge.workspaces.learn_revision(workspace.cwd, workspace.revision)
 

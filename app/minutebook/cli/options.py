@@ -12,9 +12,8 @@ from urllib.parse import urlsplit
 import click
 import msgspec
 
-from minutebook.agents import AGENTS
 from minutebook.cli import output
-from minutebook.common.clock import Clock, system_clock
+from minutebook.common.clock import MINUTE, MINUTES_A_DAY, Clock, system_clock
 from minutebook.common.network import is_loopback
 from minutebook.common.values import MAX_DAYS, MAX_GAP
 from minutebook.config import sources
@@ -226,6 +225,22 @@ class ChosenRange(NamedTuple):
     period: Period
 
 
+def answers_first(command: Command) -> Command:
+    """On a first run, let a command print before older transcripts are read. It goes under `with_range`."""
+
+    @functools.wraps(command)
+    def hurry(**options: Any) -> Any:
+        backend, chosen = options["backend"], options["chosen"]
+        if not options.get("session_id"):
+            # A pause and a person's attention reach into the range from before it, and so may a long turn.
+            gap = max(backend.settings.gap_minutes, chosen.asked["gap"] or 0)
+            margin = gap + backend.settings.attention_minutes + MINUTES_A_DAY
+            backend.needs_work_from = (chosen.period.span[0] - margin) * MINUTE
+        return command(**options)
+
+    return hurry
+
+
 def with_range(command: Command) -> Command:
     """Add the options of a range, and pass the command `chosen` instead. It goes under `with_backend`."""
 
@@ -244,7 +259,7 @@ def with_range(command: Command) -> Command:
             "--gap", type=click.IntRange(0, MAX_GAP), metavar="N", help="The longest pause in a block."
         ),
         click.option("--project", help="Only this project, or root folder."),
-        click.option("--agent", help=f"Only this agent, such as {', '.join(AGENTS)}."),
+        click.option("--agent", help="Only this agent, such as claude or codex."),
         click.option("--machine", help="Only this machine."),
         click.option("--person", help="Only this person."),
     )(choose)

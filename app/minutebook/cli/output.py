@@ -14,6 +14,8 @@ from minutebook.common.values import DEFAULT_PERSON
 if TYPE_CHECKING:
     from minutebook.models import Check
 
+_MOST_WARNINGS = 20
+
 
 def plain_lines(text: str) -> str:
     return "\n".join(plain(line) for line in text.split("\n"))
@@ -59,6 +61,15 @@ def tell(message: str) -> None:
 
 def warn(message: str) -> None:
     click.echo(f"{click.style('Warning:', fg='yellow')} {plain(message)}", err=True)
+
+
+def tell_of_sync(warnings: Sequence[str], remarks: Iterable[str]) -> None:
+    for warning in warnings[:_MOST_WARNINGS]:
+        warn(warning)
+    if len(warnings) > _MOST_WARNINGS:
+        warn(f"There are {len(warnings) - _MOST_WARNINGS:,} more.")
+    for remark in remarks:
+        tell(remark)
 
 
 class _Formatter(logging.Formatter):

@@ -18,3 +18,7 @@ def default_database() -> Path:
 
 def state_folder() -> Path:
     return platformdirs.user_state_path("minutebook", appauthor=False)
+
+
+def prices_file() -> Path:
+    return platformdirs.user_cache_path("minutebook", appauthor=False) / "prices.json"

@@ -16,7 +16,7 @@ Playing one signal takes three steps:
 3. `WAITS` moves it among not waiting, waiting for permission and waiting for an answer. This is a machine
    of its own, because a background subagent can wait while its session is idle.
 
-`projection.py` then brings the bridge into line with that state. That is the one step that can't be taken
+`observed_state.py` then brings the bridge into line with that state. That is the one step that can't be taken
 back, since subscribers hear of each turn's end once.
 
 A host or the expiry may change the bridge's session too. The observer then starts afresh from that state.

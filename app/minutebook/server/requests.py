@@ -43,7 +43,10 @@ class JsonRequest(Request[Caller, Any, Any]):
     @property
     def backend(self) -> LocalBackend:
         """The service's backend, acting for the caller."""
-        return replace(self.service.backend, caller=self.user)
+        backend = self.service.backend
+        return replace(
+            backend, caller=self.user, live_catalog=None if self.user.is_own_command else backend.live_catalog
+        )
 
     async def body(self) -> bytes:
         try:

@@ -86,7 +86,7 @@ Answer = Callable[[JsonRequest, Any], Awaitable[Any]]
 
 _REQUIRED = inspect.Parameter.empty
 # What a query parameter takes over from its type.
-_LIMITS = ("description", "ge", "le", "min_length", "max_length", "pattern")
+_LIMITS = ("description", "ge", "gt", "le", "lt", "min_length", "max_length", "pattern")
 
 
 class _Field(NamedTuple):
@@ -107,16 +107,19 @@ def route_for(
 
     The backend answers, unless there is an `answer`. That gets the `unchecked` parameters as they came.
     """
-    call, widest = calls[0], calls[-1]
-    fields = _fields_of(widest.parameters)
+    call, for_a_file = calls[0], calls[-1]
+    # The call for a file has every parameter of the other one too.
+    fields = _fields_of(for_a_file.parameters)
     in_path = [each for each in fields if each.name in call.path_names]
-    in_query = [each for each in fields if each not in in_path and each.name != call.body_field]
+    others = [each for each in fields if each not in in_path and each.name != call.body_field]
+    are_the_body = call.has_body and not call.body_field
+    in_query = [] if are_the_body else others
+
     parameters: dict[str, tuple[Any, object]] = {"request": (JsonRequest, _REQUIRED)}
     parameters |= {each.name: (_marked(FromPath, each.kind), _REQUIRED) for each in in_path}
-    if call.has_body and (in_query or call.body_field):
-        parameters["data"] = _body_of(call, in_query)
-        in_query = in_query if call.body_field else []
     parameters |= {each.name: _query_parameter(each, each.name in unchecked) for each in in_query}
+    if call.body_field or (are_the_body and others):
+        parameters["data"] = _body_of(call, others)
     as_json = [each for each in in_query if _is_json(each.kind)]
 
     async def handle(request: JsonRequest, data: Any = None, **given: Any) -> Any:
@@ -125,11 +128,11 @@ def route_for(
         values |= {name: unquote(values[name]) for name in call.path_names if isinstance(values[name], str)}
         if data is not None:
             values |= {call.body_field: data} if call.body_field else structs.asdict(data)
-        asked = widest.parameters(**values)
+        asked = for_a_file.parameters(**values)
 
         if answer:
             return await answer(request, asked)
-        chosen = call if values.get("format", "json") == "json" else widest
+        chosen = call if values.get("format", "json") == "json" else for_a_file
         found = await function_for(*chosen.answered_by)(request.backend, asked)
         return download(found) if isinstance(found, Download) else found
 
@@ -189,6 +192,7 @@ def _body_of(call: Call[..., Any], fields: list[_Field]) -> tuple[Any, object]:
     if call.body_field:
         kind = get_type_hints(kind)[call.body_field]
     elif call.path_names:
+        assert all(each.default is not _REQUIRED for each in fields), "make these a struct of their own"
         rest = [(each.name, each.kind, each.default) for each in fields]
         kind = msgspec.defstruct(
             kind.__name__, rest, forbid_unknown_fields=True, namespace={"__doc__": kind.__doc__}

@@ -7,10 +7,13 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import uvicorn
 
+from minutebook.agents import AGENTS
 from minutebook.common.network import is_loopback
+from minutebook.config.announcement import Announcement, announced, signature
 from minutebook.config.settings import Settings
 from minutebook.errors import BadSetting, InvalidInput, MinutebookError
 from minutebook.server import background
@@ -89,7 +92,19 @@ async def serve(service: Service, listener: socket.socket) -> None:
         # Live state, posts and reports that name their `tz` work without it.
         log.warning("The dashboard can't open. %s", error)
     async with background.running(service):
-        await run_until_stopped(server, service, listener)
+        with _announced(service, listener):
+            await run_until_stopped(server, service, listener)
+
+
+def _announced(service: Service, listener: socket.socket) -> AbstractContextManager[None]:
+    """Let this user's commands find the server, if they can reach it on loopback."""
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    if service.demo or not is_loopback(host):
+        return nullcontext()
+    variables = [name for agent in AGENTS.values() for name in agent.folder_variables]
+    key, same = service.callers.key_for_commands, signature(service.settings, variables)
+    return announced(service.settings, Announcement(host, port, key, service.proof, variables, same))
 
 
 def loop_factory() -> Callable[[], asyncio.AbstractEventLoop] | None:

@@ -1,5 +1,7 @@
 """What the routes and the background jobs of one server share."""
 
+import secrets
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from minutebook.backend.local import LocalBackend
@@ -72,6 +74,8 @@ class Service:
         self.store = store
         self.clock = clock
         self.demo = demo
+        # It is given out with the key for this user's commands, and shows them that this is their server.
+        self.proof = secrets.token_hex(16)
         # Whether it is still on its first pass over this machine's transcripts.
         self.syncing = syncs
         # Whether any sync of its own has come across a transcript.
@@ -81,6 +85,7 @@ class Service:
             clock, settings.stale_minutes, Workspaces(settings.untrusted_workspaces, root_of)
         )
         self.catalog = Catalog(store, self.bridge)
+        store.listeners.append(self.catalog.learn_of)
         self.backend = LocalBackend(store, settings, clock, live_catalog=self.catalog)
         self.callers = Callers(store, settings, self.bridge.new_names)
         self.connection_limit = ConnectionLimit()

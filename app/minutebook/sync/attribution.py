@@ -61,6 +61,10 @@ class Attribution:
             lambda folder: Checkouts(git_folder_above(folder) if os.path.isdir(folder) else None)
         )
 
+    @property
+    def was_denied(self) -> bool:
+        return bool(self._sites.denied)
+
     def reports(self, reading: Reading) -> list[SessionReport]:
         """A reading's reports. A title is taken out of its state once there is a session to hold it."""
         agent = reading.transcript.agent

@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 from platformdirs.unix import Unix
 
 from minutebook.agents.base import places
-from minutebook.common.clock import MINUTE
+from minutebook.common.clock import MINUTE, milliseconds
 from minutebook.common.folders import with_parents
 from minutebook.common.ids import digest
 from minutebook.common.values import MAX_INTEGER, MAX_PATH, storable
@@ -83,6 +83,7 @@ class HistoryReading(NamedTuple):
     times: list[EditorTime]
     checkpoint: Checkpoint
     problems: list[FileProblem]
+    latest_without_project: int
 
 
 def histories() -> list[History]:
@@ -142,7 +143,7 @@ def read(
         first_minute=min(firsts, default=None),
         is_from_start=last is None,
     )
-    return HistoryReading(times, checkpoint, reader.problems)
+    return HistoryReading(times, checkpoint, reader.problems, reader.latest_without_project)
 
 
 def name_of(history: History) -> str:
@@ -159,6 +160,7 @@ class _Reader:
         # By project, root and branch.
         self.times: dict[tuple[str, str, str], EditorTime] = {}
         self.problems: list[FileProblem] = []
+        self.latest_without_project = 0
 
     def read(self, path: str) -> None:
         try:
@@ -175,6 +177,9 @@ class _Reader:
         folder = os.path.dirname(storable(file or "", MAX_PATH))
         site = self._site_of(folder) if folder else None
         if site is None:
+            if folder:
+                changed_at = milliseconds(os.stat(path).st_mtime_ns)
+                self.latest_without_project = max(self.latest_without_project, changed_at)
             return
         checkouts = self._checkouts_in(self._git_folder_above(folder))
         for raw in found.entries:
@@ -209,6 +214,8 @@ class EditorSync:
         self._started: dict[History, Look] = {}
         # The histories that the last look couldn't read.
         self.unreadable: list[FileProblem] = []
+        # When a file in no project's folder was last saved, as far as the histories were read.
+        self.latest_without_project = 0
 
     @property
     def is_due(self) -> bool:
@@ -241,6 +248,7 @@ class EditorSync:
                 continue
             if reading:
                 has_read = True
+                self.latest_without_project = max(self.latest_without_project, reading.latest_without_project)
                 await self._deliver(reading, result)
                 known.update([reading.checkpoint])
             elif last:

@@ -94,6 +94,10 @@ def problems(result: SyncResult) -> list[str]:
     return found
 
 
+def if_nothing_was_found(result: SyncResult, searched: Iterable[discovery.SearchPath]) -> list[str]:
+    return [] if result.found or result.saves else [where_we_looked(searched)]
+
+
 def where_we_looked(searched: Iterable[discovery.SearchPath]) -> str:
     lines = [
         f"  {place.agent.label:<12} {place.path}"

@@ -2,8 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -103,6 +103,10 @@ class Syncer:
         self.has_run = False
         # Whether the sink knew no file of this machine's when the last whole run began.
         self.was_the_first = False
+        # The older files that a first run has left for `read_the_rest`.
+        self._put_off: list[Job] = []
+        self._attribution: Attribution | None = None
+        self._one_at_a_time = asyncio.Lock()
 
     def covers(self, agent: str, transcript_path: str | None) -> bool:
         """Whether it reads this transcript. One that isn't named is taken to be in the usual place."""
@@ -121,55 +125,133 @@ class Syncer:
         self._must_rescan = True
 
     async def run(
-        self, changed: Collection[str] | None = None, *, full: bool = False, progress: Progress | None = None
+        self,
+        changed: Collection[str] | None = None,
+        *,
+        full: bool = False,
+        progress: Progress | None = None,
+        needed_from: int | None = None,
     ) -> SyncResult:
-        """Sync everything, or only what lies at or under the changed paths. `full` rereads from the start."""
-        if self._must_rescan:
-            changed = None
-        self._must_rescan = False
-        try:
-            return await self._run(changed, full, progress)
-        except BaseException:
-            self.rescan()  # so that the next run starts from what the sink really has
-            raise
-        finally:
-            self.has_run = True
+        """Sync everything, or only what lies at or under the changed paths. `full` rereads from the start.
+
+        With `needed_from`, a first run puts off the files that can't matter to any work from that instant on.
+        """
+        async with self._taking_a_turn() as must_rescan:
+            if self._editors and not self._follows and not self.has_run:
+                self._editors.look_ahead()
+            if changed is None or must_rescan:
+                await self._start_afresh()
+                return await self._run(None, full, progress, needed_from if self.was_the_first else None)
+            return await self._run(changed)
+
+    async def catch_up(self) -> SyncResult:
+        """Look at every file, and read those that have changed. Unless one has, nothing is written."""
+        async with self._taking_a_turn() as must_rescan:
+            if must_rescan or discovery.search_paths(self._settings) != self.search_paths:
+                await self._start_afresh()
+                return await self._run(None)
+            return await self._run(None, is_afresh=False)
+
+    @property
+    def lacks_permission(self) -> bool:
+        """Whether the system hid a repository from the latest run."""
+        return self._attribution is not None and self._attribution.was_denied
+
+    @property
+    def has_put_off(self) -> bool:
+        return bool(self._put_off)
+
+    async def read_the_rest(self, progress: Progress | None = None) -> SyncResult:
+        """Read the files that a run with `needed_from` has put off."""
+        run = self._new_run(SyncResult())
+        jobs, self._put_off = self._put_off, []
+        await self._read(jobs, run, progress)
+        await self._read_orphans(run)
+        await self._read_editors(run, False)
+        await self._finish(run)
+        return run.result
+
+    @asynccontextmanager
+    async def _taking_a_turn(self) -> AsyncIterator[bool]:
+        """Yields whether this run must start from what the sink has."""
+        async with self._one_at_a_time:
+            must_rescan, self._must_rescan = self._must_rescan, False
+            try:
+                yield must_rescan
+            except BaseException:
+                self.rescan()
+                raise
+            finally:
+                self.has_run = True
+
+    async def _start_afresh(self) -> None:
+        self.search_paths = discovery.search_paths(self._settings)
+        stored = await self._sink.checkpoints(self._settings.machine, self._settings.person)
+        self._known = KnownFiles(stored)
+        self.was_the_first = not stored
+        self._threads = await asyncio.to_thread(Threads, stored)
+        self._coverage = await asyncio.to_thread(CoverageLog, self.search_paths)
 
     async def _run(
-        self, changed: Collection[str] | None, full: bool, progress: Progress | None
+        self,
+        changed: Collection[str] | None,
+        full: bool = False,
+        progress: Progress | None = None,
+        needed_from: int | None = None,
+        is_afresh: bool = True,
     ) -> SyncResult:
-        if self._editors and not self._follows and not self.has_run:
-            self._editors.look_ahead()
-        if changed is None:
-            self.search_paths = discovery.search_paths(self._settings)
-            stored = await self._sink.checkpoints(self._settings.machine, self._settings.person)
-            self._known = KnownFiles(stored)
-            self.was_the_first = not stored
-            self._threads = await asyncio.to_thread(Threads, stored)
-            self._coverage = await asyncio.to_thread(CoverageLog, self.search_paths)
+        is_afresh = is_afresh and changed is None
         found = await asyncio.to_thread(self._look, changed)
         self.recent_files.note(found.transcripts, self._clock())
         jobs = [self._known.job(transcript, full) for transcript in found.transcripts]
         result = SyncResult(found=_count(found.transcripts), errors=list(found.problems))
         result.unread = [FileProblem(stray.path, stray.error) for stray in found.strays]
-        run = _Run(result, self._new_delivery(), Attribution(self._threads, self._settings.titles))
+        run = self._new_run(result)
         if changed is None:
             result.warnings += discovery.missing_folders(self._settings)
+        if is_afresh:
             run.delivery.signals += self._turns_in_unchanged_files(jobs)
             run.delivery.gone = self._known.long_gone(jobs, self._clock())
         self._coverage.note_search(found, result.warnings, jobs)
-        jobs = [
-            job for job in jobs if not job.is_unchanged or (changed is None and self._may_hide_turns(job))
-        ]
-        await self._read(jobs, run, progress)
+
+        jobs = [job for job in jobs if not job.is_unchanged or (is_afresh and self._may_hide_turns(job))]
+        self._put_off = jobs
+        await self._read(self._take(lambda file: _may_have_work(file, needed_from)), run, progress)
+        while self._put_off and (more := self._take(run.needs)):
+            await self._read(more, run, progress)
+        await self._read_orphans(run)
         if self._editors and (changed is None or self._editors.is_due):
-            await self._editors.run(self._known, self._threads.first_folders(), full, result)
-            self._coverage.note_problems(self._editors.unreadable)
-        run.delivery.completes_sync = bool(jobs) or changed is None
-        run.delivery.coverage = self._coverage.coverage()
-        if run.delivery.completes_sync or self._undelivered_statuses:
-            await self._send(run)
+            await self._read_editors(run, full)
+            # An older session may be all that makes a project of such a save's folder.
+            if self._put_off and self._editors.latest_without_project >= (needed_from or 0):
+                await self._read(self._take(lambda _: True), run, progress)
+                await self._read_orphans(run)
+                await self._read_editors(run, full)
+        await self._finish(run, completes=bool(jobs) or is_afresh)
         return result
+
+    def _take(self, is_wanted: Callable[[Transcript], bool]) -> list[Job]:
+        """Take these out of the files that are put off."""
+        taken: list[Job] = []
+        waiting, self._put_off = self._put_off, []
+        for job in waiting:
+            (taken if is_wanted(job.transcript) else self._put_off).append(job)
+        return taken
+
+    async def _read_editors(self, run: "_Run", full: bool) -> None:
+        if self._editors:
+            await self._editors.run(self._known, self._threads.first_folders(), full, run.result)
+            self._coverage.note_problems(self._editors.unreadable)
+
+    async def _finish(self, run: "_Run", completes: bool = True) -> None:
+        run.delivery.completes_sync = completes
+        run.delivery.coverage = self._coverage.coverage()
+        if completes or self._undelivered_statuses:
+            await self._send(run)
+
+    def _new_run(self, result: SyncResult) -> "_Run":
+        self._attribution = Attribution(self._threads, self._settings.titles)
+        return _Run(result, self._new_delivery(), self._attribution)
 
     def _look(self, changed: Collection[str] | None) -> discovery.Found:
         # Status first, so that the transcripts are at least as new and can tell how a turn ended.
@@ -216,11 +298,15 @@ class Syncer:
                 done += size
                 if progress:
                     progress(done, total)
+
+    async def _read_orphans(self, run: "_Run") -> None:
         for reading in sorted(run.orphans, key=lambda reading: reading.transcript):
             await asyncio.to_thread(self._add, reading, run)
+        run.orphans.clear()
 
     def _add_ready(self, readings: list[Reading], run: "_Run") -> None:
         for reading in readings:
+            run.note(reading)
             if isinstance(reading.state, Thread) and self._threads.main_thread(reading.state).subagent:
                 run.orphans.append(reading)
             else:
@@ -252,6 +338,10 @@ class Syncer:
         return Delivery(self._settings.machine, self._settings.person, homes=home_folders())
 
 
+# A file's name has at least this much of its session's id.
+_ID_IN_A_NAME = 8
+
+
 @dataclass
 class _Run:
     """What one run has gathered. `delivery` is the part that hasn't been sent yet."""
@@ -262,6 +352,29 @@ class _Run:
     sessions_with_work: set[str] = field(default_factory=set)
     # Subagents whose parent hasn't been read. They wait until the end, since it may still come.
     orphans: list[Reading] = field(default_factory=list)
+    # The starts of the ids of the sessions that were read, and the agents of the forks among them.
+    ids: set[str] = field(default_factory=set)
+    agents_with_forks: set[str] = field(default_factory=set)
+
+    def note(self, reading: Reading) -> None:
+        for tally in reading.tallies:
+            if tally.thread.session_id:
+                self.ids.add(tally.thread.session_id[:_ID_IN_A_NAME])
+            if tally.thread.origin_id:
+                self.agents_with_forks.add(reading.transcript.agent)
+
+    def needs(self, file: Transcript) -> bool:
+        """Whether an older file can change the figures of those that were read.
+
+        A session's other files can, such as a subagent's parent. A fork's requests may be copies of any
+        other fork's, which only reading shows.
+        """
+        return file.agent in self.agents_with_forks or any(start in file.path for start in self.ids)
+
+
+def _may_have_work(file: Transcript, since: int | None) -> bool:
+    """No record is later than its file's last change. A file of titles may name any session."""
+    return since is None or milliseconds(file.mtime_ns) >= since or file.role is Role.TITLES
 
 
 def _newest_first(jobs: list[Job], now: int) -> list[Job]:

@@ -25,8 +25,15 @@ class MinuteSet:
         self.bits = bits
 
     @classmethod
-    def of(cls, spans: Iterable[Sequence[int]]) -> "MinuteSet":
-        return union(cls(start, _ones(end - start)) for start, end in spans)
+    def of(cls, spans: Iterable[Span]) -> "MinuteSet":
+        in_order = sorted(spans)
+        parts = []
+        for at in range(0, len(in_order), _NEIGHBOURS):
+            origin, bits = in_order[at][0], 0
+            for start, end in in_order[at : at + _NEIGHBOURS]:
+                bits |= _ones(end - start) << start - origin
+            parts.append(cls(origin, bits))
+        return union(parts)
 
     def spans(self) -> list[Span]:
         """Its minutes as spans, in order and joined."""
@@ -50,7 +57,7 @@ class MinuteSet:
         return f"MinuteSet.of({self.spans()})"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, MinuteSet) and self.spans() == other.spans()
+        return isinstance(other, MinuteSet) and len(self) == len(other) == len(self & other)
 
     def __hash__(self) -> int:
         return hash(tuple(self.spans()))
@@ -131,11 +138,14 @@ NO_MINUTES = MinuteSet()
 
 
 def union(sets: Iterable[MinuteSet]) -> MinuteSet:
-    level = sorted(filter(_BITS, sets), key=_ORIGIN)
+    level = list(filter(_BITS, sets))
+    if len(level) < 2:
+        return level[0] if level else NO_MINUTES
+    level.sort(key=_ORIGIN)
     # Neighbours are united first, so that no long integer is copied once for each short one.
-    while len(level) > 1:
+    while len(level) > _NEIGHBOURS:
         level = [_united(some) for some in _neighbours(level)]
-    return level[0] if level else NO_MINUTES
+    return _united(level)
 
 
 def _united(in_order: Sequence[MinuteSet]) -> MinuteSet:

@@ -60,12 +60,16 @@ def is_key(ticket: str | None) -> bool:
     return re.fullmatch(rf"{KEY_PREFIX}-[0-9]+|#[0-9]+", ticket or "") is not None
 
 
+_AFTER_A_KEY = re.compile(r"(?:[\])]|(?![\w'\u2019.,/-]))\s*(?::|[|\u2013\u2014-](?!\S))?\s*")
+
+
 def without_key(title: str, key: str) -> str:
     """A title that stands under its ticket needn't begin with that."""
-    with_separator = (
-        rf"^[\[(#]?{re.escape(key)}(?:[\])]|(?![\w'\u2019.,/-]))\s*(?::|[|\u2013\u2014-](?!\S))?\s*"
-    )
-    return re.sub(with_separator, "", title, flags=re.IGNORECASE)
+    for start in (1, 0) if title.startswith(("[", "(", "#")) else (0,):
+        end = start + len(key)
+        if title[start:end].lower() == key.lower() and (separator := _AFTER_A_KEY.match(title, end)):
+            return title[separator.end() :]
+    return title
 
 
 def spells(branch: str, title: str) -> bool:

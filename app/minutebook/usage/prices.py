@@ -1,21 +1,30 @@
 """What a request costs at list prices. genai-prices has them, and takes half a second to import.
 
 Its own calculation takes 0.3 ms, which is too slow for each request. But requests that fall under the same
-rates can be added up first, so all that is asked of it is those rates.
+rates can be added up first, so all that is asked of it is those rates. They are kept in the cache folder, so
+most commands needn't import it.
 """
 
+import os
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
+from zoneinfo import ZoneInfo
 
-from minutebook.common.clock import MINUTE, to_datetime
+import msgspec
+from msgspec import Struct
+
+from minutebook.common.clock import MINUTE, MINUTES_A_DAY, to_datetime
 from minutebook.common.text import closest
+from minutebook.config import paths
 from minutebook.config.settings import PriceSettings
 from minutebook.store.ledger.requests import Model
+from minutebook.timeline.period import midnight
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
@@ -42,20 +51,17 @@ class Rates(NamedTuple):
     output: Decimal
 
 
-class Tariff:
+class Tariff(Struct, eq=False):
     """A model's rates at one time. Some are higher for a whole request whose prompt is above a size."""
 
-    def __init__(
-        self, sizes: list[int], rates: list[Rates], unpriced_conditions: Collection[str] = ()
-    ) -> None:
-        self._sizes = sizes
-        self.rates = rates
-        # With any of these, the cost is a lower bound.
-        self.unpriced_conditions = unpriced_conditions
+    sizes: list[int]
+    rates: list[Rates]
+    # With any of these, the cost is a lower bound.
+    unpriced_conditions: tuple[str, ...] = ()
 
     def bracket(self, prompt_size: int) -> int:
         """The index into `rates` for a prompt of this size."""
-        return bisect_left(self._sizes, prompt_size)
+        return bisect_left(self.sizes, prompt_size)
 
 
 _FREE = Tariff([], [Rates(*[Decimal(0)] * len(Rates._fields))])
@@ -64,7 +70,7 @@ _FREE = Tariff([], [Rates(*[Decimal(0)] * len(Rates._fields))])
 class PriceList:
     def __init__(self, own: Mapping[str, PriceSettings]) -> None:
         self._own = {name.lower(): _own_rates(price) for name, price in own.items()}
-        self._made: dict[Hashable, Tariff | None] = {}
+        self._made: dict[Hashable, Tariff] = {}
 
     def tariff(self, model: Model, minute: int) -> Tariff | None:
         name, bare_name = _spellings(model.name)
@@ -76,18 +82,74 @@ class PriceList:
         is_local = _LOCAL_PROVIDER.fullmatch(provider or name.rpartition("/")[0])
         if _FREE_NAME.fullmatch(name) or (is_local and not name.endswith("cloud")):
             return _FREE
-        info = _find(name, provider)
-        if info is None:
-            return None
-        price = info.get_prices(to_datetime(minute * MINUTE), conditions)
-        unpriced = tuple(
-            _without_a_price(conditions, [variant.when for variant in info.price_variants or ()])
+        return _listed(name, provider, conditions, minute)
+
+
+class _Listing(Struct):
+    """The tariffs that have been looked up for one model, under one set of conditions."""
+
+    # The minutes at which its prices change for good, and whether they also do so each day.
+    changes: list[int]
+    is_by_time_of_day: bool
+    tariffs: dict[str, Tariff | None] = {}
+
+    def key_at(self, minute: int) -> str:
+        return (
+            f"{bisect_right(self.changes, minute)} {minute % MINUTES_A_DAY if self.is_by_time_of_day else 0}"
         )
-        # The package keeps its figures for good, so the same figure is the same object.
-        key = *((name, id(figure)) for name, figure in vars(price).items()), unpriced
-        if key not in self._made:
-            self._made[key] = _listed_tariff(price, unpriced)
-        return self._made[key]
+
+
+def _listed(name: str, provider: str, conditions: dict[str, str], minute: int) -> Tariff | None:
+    listings = _listings()
+    model = f"{name} {provider} {sorted(conditions.items())}"
+    listing = listings.get(model) or listings.setdefault(model, _new_listing(_find(name, provider)))
+    key = listing.key_at(minute)
+    if key not in listing.tariffs:
+        tariff = None
+        if info := _find(name, provider):
+            variants = [variant.when for variant in info.price_variants or ()]
+            price = info.get_prices(to_datetime(minute * MINUTE), conditions)
+            tariff = _listed_tariff(price, tuple(_without_a_price(conditions, variants)))
+        listing.tariffs[key] = tariff
+        _save_listings()
+    return listing.tariffs[key]
+
+
+def _new_listing(info: "ModelInfo | None") -> _Listing:
+    from genai_prices.types import StartDateConstraint
+
+    dated = info.prices if info and isinstance(info.prices, list) else []
+    variants = (info.price_variants if info else None) or []
+    constraints = [*(each.constraint for each in dated), *(each.constraint for each in variants)]
+    days = {each.start_date for each in constraints if isinstance(each, StartDateConstraint)}
+    is_by_time_of_day = not all(isinstance(each, StartDateConstraint | None) for each in constraints)
+    return _Listing(sorted(midnight(day, ZoneInfo("UTC")) for day in days), is_by_time_of_day)
+
+
+@cache
+def _listings() -> dict[str, _Listing]:
+    with suppress(OSError, msgspec.DecodeError):
+        edition, listings = msgspec.json.decode(
+            paths.prices_file().read_bytes(), type=tuple[str, msgspec.Raw]
+        )
+        if edition == _edition():
+            return msgspec.json.decode(listings, type=dict[str, _Listing])
+    return {}
+
+
+def _save_listings() -> None:
+    """A reader that finds the file half written only looks its prices up again."""
+    with suppress(OSError):
+        paths.prices_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        paths.prices_file().write_bytes(msgspec.json.encode((_edition(), _listings())))
+
+
+@cache
+def _edition() -> str:
+    """Stands for the installed list of prices, and for the code here that reads it."""
+    package = find_spec("genai_prices")
+    files = [__file__, *([package.origin] if package and package.origin else [])]
+    return ascii([(file, os.stat(file).st_mtime_ns, os.stat(file).st_ctime_ns) for file in files])
 
 
 def _without_a_price(
@@ -140,7 +202,7 @@ def _find(model: str, provider: str) -> "ModelInfo | None":
     return None
 
 
-def _listed_tariff(price: "ModelPrice", unpriced_conditions: Collection[str]) -> Tariff | None:
+def _listed_tariff(price: "ModelPrice", unpriced_conditions: tuple[str, ...]) -> Tariff | None:
     from genai_prices.types import TieredPrices
 
     if price.input_mtok is None and price.output_mtok is None:

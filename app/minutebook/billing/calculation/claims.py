@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from minutebook.billing.clients import Clients
 from minutebook.billing.records import BilledTime, Closed
 from minutebook.billing.terms import Options, Terms
-from minutebook.common.cancellation import until_cancelled
+from minutebook.common.cancellation import stop_if_cancelled, until_cancelled
 from minutebook.timeline.corrections import ALL_TIME, without_cut_outs
 from minutebook.timeline.focus import Attention, Candidacy, candidacy
 from minutebook.timeline.minute_sets import MinuteSet
@@ -43,6 +43,12 @@ _fraction = cache(Fraction)
 WHOLE = Portion(Fraction(1), frozenset())
 
 
+@lru_cache(maxsize=2**14)
+def _portion(numerator: int, denominator: int, others: frozenset[str]) -> Portion:
+    """Equal portions are nearly always one object, so that a `Share` can join their spans quickly."""
+    return Portion(_fraction(numerator, denominator), others)
+
+
 class Share:
     """A client's portion of every minute that it claims."""
 
@@ -51,7 +57,7 @@ class Share:
         self._portions: list[Portion] = []
 
     def add(self, span: Span, portion: Portion) -> None:
-        if self._spans and self._spans[-1][1] == span[0] and self._portions[-1] == portion:
+        if self._spans and self._spans[-1][1] == span[0] and self._portions[-1] is portion:
             self._spans[-1] = self._spans[-1][0], span[1]
         else:
             self._spans.append(span)
@@ -68,12 +74,16 @@ class Share:
 class _Minute(NamedTuple):
     """Who has something to do with a minute. `taken` is what statements have billed of it."""
 
-    working: frozenset[str]
-    claiming: frozenset[str]
-    adding: frozenset[str]
-    wanting_focus: frozenset[str]
-    in_focus: frozenset[str]
+    working: set[str]
+    claiming: set[str]
+    adding: set[str]
+    wanting_focus: set[str]
+    in_focus: set[str]
     taken: frozenset[tuple[str, Fraction]]
+
+
+# The sets of a `_Minute`. A `Claim` has the spans of the first four, in that order.
+_ROLES = 5
 
 
 def share_out(
@@ -88,41 +98,51 @@ def share_out(
     `billed` is the time of statements, by client. A `reopened` client is shared as if it had none.
     `focus` has the minutes that each client has won, whatever its basis.
     """
-    # By minute: the clients that begin or end a role there. The roles are numbered as in `_Minute`.
-    edges: defaultdict[int, list[tuple[int, str]]] = defaultdict(list)
-    for client, claim in until_cancelled(claims.items()):
-        for role, spans in enumerate((*claim, (focus or {}).get(client, ()))):
-            change = role, client
-            for edge in chain.from_iterable(spans):
-                edges[edge].append(change)
+    # Each client has a bit for each role. By minute, these are the bits that flip there.
+    members = [(client, role) for client in claims for role in range(_ROLES)]
+    flips: defaultdict[int, int] = defaultdict(int)
+    for bit, (client, role) in until_cancelled(enumerate(members)):
+        flip = 1 << bit
+        for edge in chain.from_iterable((*claims[client], (focus or {}).get(client, ()))[role]):
+            flips[edge] ^= flip
     billed_edges: defaultdict[int, list[tuple[str, Fraction]]] = defaultdict(list)
     for client, time in billed:
         billed_edges[time.start].append((client, time.part))
         billed_edges[time.end].append((client, -time.part))
 
-    roles = [frozenset[str]()] * 5
+    roles = 0
     by_statements: dict[str, Fraction] = {}
     taken = frozenset[tuple[str, Fraction]]()
     shares = {client: Share() for client in claims}
-    divided: dict[object, dict[str, Portion]] = {}
-    for start, end in until_cancelled(pairwise(sorted({*edges, *billed_edges}))):
-        # At each of its edges, a client either comes in or drops out.
-        for role, client in edges.get(start, ()):
-            roles[role] ^= {client}
+    divided: dict[object, list[tuple[Share, Portion]]] = {}
+    for span in pairwise(sorted({*flips, *billed_edges})):
+        start = span[0]
+        roles ^= flips.get(start, 0)
         if start in billed_edges:
             for client, step in billed_edges[start]:
                 if part := by_statements.pop(client, 0) + step:
                     by_statements[client] = part
             taken = frozenset(by_statements.items())
-        key = *roles, taken
-        if (portions := divided.get(key)) is None:
-            working, claiming, adding, wanting_focus, in_focus = roles
-            portions = divided[key] = _divide(
-                _Minute(working, claiming, adding, wanting_focus, in_focus, taken), reopened, unassigned
-            )
-        for client, portion in portions.items():
-            shares[client].add((start, end), portion)
+        if (portions := divided.get((roles, taken))) is None:
+            stop_if_cancelled()
+            by_client = _divide(_minute_of(roles, members, taken), reopened, unassigned)
+            portions = divided[roles, taken] = [(shares[name], own) for name, own in by_client.items()]
+        for share, portion in portions:
+            share.add(span, portion)
     return shares
+
+
+def _minute_of(
+    roles: int, members: Sequence[tuple[str, int]], taken: frozenset[tuple[str, Fraction]]
+) -> _Minute:
+    """`roles` has a bit for each of the `members`, which are a client and the number of a role."""
+    minute = _Minute(set(), set(), set(), set(), set(), taken)
+    while roles:
+        bit = roles.bit_length() - 1
+        roles ^= 1 << bit
+        client, role = members[bit]
+        cast(set[str], minute[role]).add(client)
+    return minute
 
 
 def _dues(minute: _Minute, unassigned: Set[str]) -> dict[str, Fraction]:
@@ -147,28 +167,38 @@ def _divide(minute: _Minute, reopened: Collection[str], unassigned: Set[str]) ->
     """Divide a minute. Each gets its due, but together they get no more than statements have left."""
     dues = _dues(minute, unassigned)
     taken = dict(minute.taken)
-    # Two people who have since been merged may both have been billed for it.
-    left = max(_fraction(0), _fraction(1) - sum(taken.values()))
-    unbilled = minute.adding or dues.keys() - taken.keys()
+    parts = _within_what_is_left(dues, taken, minute.adding, reopened) if taken else dues
     portions = {}
     for client in minute.claiming | minute.adding:
-        part = _fraction(0)
-        due = dues.get(client, part)
-        if not taken:
-            part = due
-        elif due and client in reopened and client in taken:
-            part = (
-                min(_fraction(1), left + taken[client])
-                * due
-                / sum(dues[name] for name in {*unbilled, client})
-            )
-        elif client in unbilled:
-            part = left * due / sum(dues[name] for name in unbilled)
-        rivals = minute.in_focus if client in minute.wanting_focus and not minute.adding else frozenset(dues)
-        if part and client in unassigned:
-            rivals = rivals.union(dues)
-        portions[client] = Portion(min(part, due) if taken else part, rivals.union(taken) - {client})
+        numerator, denominator = parts[client].as_integer_ratio() if client in parts else (0, 1)
+        rivals = {
+            *(minute.in_focus if client in minute.wanting_focus and not minute.adding else dues),
+            *taken,
+        }
+        if numerator and client in unassigned:
+            rivals.update(dues)
+        rivals.discard(client)
+        portions[client] = _portion(numerator, denominator, frozenset(rivals))
     return portions
+
+
+def _within_what_is_left(
+    dues: dict[str, Fraction], taken: dict[str, Fraction], adding: set[str], reopened: Collection[str]
+) -> dict[str, Fraction]:
+    """Each client's part of a minute that statements have `taken` some of."""
+    # Two people who have since been merged may both have been billed for it.
+    left = max(_fraction(0), _fraction(1) - sum(taken.values()))
+    unbilled = adding or dues.keys() - taken.keys()
+    parts = {}
+    for client, due in dues.items():
+        if client in reopened and client in taken:
+            open_part, sharers = min(_fraction(1), left + taken[client]), {*unbilled, client}
+        elif client in unbilled:
+            open_part, sharers = left, {*unbilled}
+        else:
+            continue
+        parts[client] = min(due, open_part * due / sum(dues[name] for name in sharers))
+    return parts
 
 
 class Claimer:

@@ -51,14 +51,7 @@ class Label(NamedTuple):
 
 def divide_by_ticket(line: Line, by_label: Mapping[Label, MinuteSet]) -> None:
     """Set the tickets of the line's row and of the client's copy. Their figures add up to the line's."""
-    by_part = defaultdict(list)
-    for time in line.time:
-        by_part[time.numerator, time.denominator].append((time.start, time.end))
-    exact: defaultdict[Label, Fraction] = defaultdict(Fraction)
-    for part, spans in by_part.items():
-        for label, minutes in count_shares(by_label, MinuteSet.of(spans)).items():
-            exact[label] += minutes * Fraction(*part)
-
+    exact = _exact_by_label(line, by_label)
     row = line.row
     places = money.decimals(row.currency) if row.amount else 0
     billed = _by_largest_remainder(row.billed_minutes, exact)
@@ -72,6 +65,20 @@ def divide_by_ticket(line: Line, by_label: Mapping[Label, MinuteSet]) -> None:
     line.shown_tickets = merged_tickets(
         (as_time(label, label.ticket if label.is_shown else "") for label in exact), row.currency
     )
+
+
+def _exact_by_label(line: Line, by_label: Mapping[Label, MinuteSet]) -> dict[Label, Fraction]:
+    # The labels cover all of a line's time, and most lines have just one.
+    if len(by_label) == 1 and line.time:
+        return dict.fromkeys(by_label, line.exact)
+    by_part = defaultdict(list)
+    for time in line.time:
+        by_part[time.numerator, time.denominator].append((time.start, time.end))
+    exact: defaultdict[Label, Fraction] = defaultdict(Fraction)
+    for part, spans in by_part.items():
+        for label, minutes in count_shares(by_label, MinuteSet.of(spans)).items():
+            exact[label] += minutes * Fraction(*part)
+    return exact
 
 
 def _by_largest_remainder(

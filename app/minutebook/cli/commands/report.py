@@ -1,6 +1,5 @@
 """`minutebook report`, `summary` and `calendar`: what was worked, for three kinds of reader."""
 
-import asyncio
 import shutil
 from collections.abc import Iterator
 from itertools import groupby, pairwise
@@ -9,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from minutebook.cli import options, output, unshared
+from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, OnServer, with_backend
 from minutebook.cli.options import ChosenRange
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time, parse_instant
@@ -26,6 +25,7 @@ from minutebook.timeline.spans import Span, overlaps
 @options.as_json
 @with_backend(syncs=True)
 @options.with_range
+@options.answers_first
 def report(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
     """Sync, then show the days, projects and blocks that were worked."""
     found = backend.work(**chosen.asked)
@@ -142,6 +142,10 @@ def _dim(text: str) -> str:
 
 
 def _name_what_stays(settings: Settings, period: Period) -> None:
+    import asyncio
+
+    from minutebook.cli import unshared
+
     kept = unshared.unshared_projects(
         settings, options.clock(), first=period.first, last=period.last, tz=str(period.zone)
     )
@@ -156,6 +160,7 @@ def _name_what_stays(settings: Settings, period: Period) -> None:
 @options.as_json
 @with_backend(syncs=True)
 @options.with_range
+@options.answers_first
 def summary(backend: Backend, chosen: ChosenRange, by: Literal["day", "week"], as_json: bool) -> None:
     """Sync, then say what was done, as Markdown for a stand-up."""
     found = backend.summary(by, **chosen.asked)

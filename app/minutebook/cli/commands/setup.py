@@ -85,7 +85,7 @@ def _set(name: str, value: object) -> str:
 
 
 def _sharing(settings: Settings, yes: bool) -> _Step:
-    from minutebook.cli.backend import sync_once
+    from minutebook.cli.syncing import sync_once
     from minutebook.ledger.lazy import LazyLedger
     from minutebook.sync.syncer import Syncer
 

@@ -4,15 +4,17 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import click
 
 from minutebook.cli import options, output
 from minutebook.cli.output import TableRow
+from minutebook.cli.shortcut import LoopbackClient
 from minutebook.common.clock import MINUTE, SECOND, parse_instant
+from minutebook.common.network import loopback_address
 from minutebook.common.text import duration
 from minutebook.config.settings import Settings
 from minutebook.config.sharing import is_personal_token
@@ -21,6 +23,8 @@ from minutebook.protocol import CatalogRow, SessionState
 
 if TYPE_CHECKING:
     from minutebook.client import Client
+
+_Client: TypeAlias = "Client | LoopbackClient"
 
 _WATCH_SECONDS = 2
 # In the order in which they are listed, each with its colour.
@@ -43,16 +47,12 @@ _Show = Callable[[list[CatalogRow], int], None]
 @options.with_settings("url", "token")
 def status(settings: Settings, watch: bool, line: bool, person: str | None, as_json: bool) -> None:
     """Ask the server who is waiting for you, who has finished, and who is running."""
-    from minutebook.client import Client
-
     if line and as_json:
         raise click.UsageError("Choose one of --line and --json.")
     # A bar has no room to say whose wait it is, so it counts only one's own, also for an admin.
     is_own = line and not person and is_personal_token(settings.token)
     show = _print_json if as_json else _print_line if line else _print_table
-    with Client(
-        settings.url, settings.token or settings.read_token, timeout=5 if line or watch else 30
-    ) as client:
+    with closing(_connect(settings, timeout=5 if line or watch else 30)) as client:
 
         @cache
         def whose() -> str | None:
@@ -72,7 +72,16 @@ def status(settings: Settings, watch: bool, line: bool, person: str | None, as_j
             raise
 
 
-def _watch(client: "Client", whose: Callable[[], str | None], show: _Show) -> None:
+def _connect(settings: Settings, timeout: float) -> _Client:
+    token = settings.token or settings.read_token
+    if address := loopback_address(settings.url):
+        return LoopbackClient(*address, token, timeout)
+    from minutebook.client import Client  # slow to import
+
+    return Client(settings.url, token, timeout=timeout)
+
+
+def _watch(client: _Client, whose: Callable[[], str | None], show: _Show) -> None:
     """A terminal's table is drawn again in place. Anything else gets each change."""
     clock = options.clock()
     redraws = show is _print_table and sys.stdout.isatty()
@@ -106,7 +115,7 @@ def _print_failure(error: MinutebookError, show: _Show, redraws: bool) -> None:
         output.tell(f"{error} Trying again.")
 
 
-def _live_rows(client: "Client", person: str | None) -> list[CatalogRow]:
+def _live_rows(client: _Client, person: str | None) -> list[CatalogRow]:
     """The longest wait comes first. The other states keep the most recently active first."""
 
     def place(row: CatalogRow) -> tuple[int, str]:

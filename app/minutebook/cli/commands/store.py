@@ -140,7 +140,7 @@ def sweep(settings: Settings, dry_run: bool, force: bool, as_json: bool) -> None
 
     options.warn_of_own_store(settings)
     with OnStore(settings) as backend:
-        result = backend.run(partial(upkeep.sweep, dry_run=dry_run, force=force))
+        result = backend.opened.run(partial(upkeep.sweep, dry_run=dry_run, force=force))
     if as_json:
         output.print_json(result)
     elif result.cutoff is None:

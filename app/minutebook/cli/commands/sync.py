@@ -35,7 +35,7 @@ def sync(
     settings: Settings, full: bool, watch: bool, url: str | None, server: bool | None, as_json: bool
 ) -> None:
     """Read this machine's transcripts into the store, or into a server."""
-    from minutebook.cli.backend import sync_once
+    from minutebook.cli.syncing import sync_once
     from minutebook.sync import outcome
     from minutebook.sync.syncer import Syncer
 

@@ -31,6 +31,7 @@ LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
 @options.as_json
 @with_backend(syncs=True)
 @options.with_range
+@options.answers_first
 def usage(
     backend: Backend,
     chosen: ChosenRange,

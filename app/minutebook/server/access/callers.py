@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+import secrets
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -33,12 +34,15 @@ class Callers:
         self._settings = settings
         self._new_names = new_names
         self._peers = Peers()
+        self.key_for_commands = secrets.token_hex(16)
         # Stored tokens by hash, each with the moment at which the store was asked.
         self._known: dict[str, tuple[TokenRow, float]] = {}
 
     async def identify(self, scope: Scope) -> Caller | MinutebookError:
         """The caller, or else what to refuse them with."""
         headers = dict(scope["headers"])
+        if b"authorization" in headers and _matches(self.key_for_commands, _offered(headers)):
+            return Caller("reader", is_own_command=True)
         try:
             if self._settings.needs_token:
                 return await self._by_header(_offered(headers))

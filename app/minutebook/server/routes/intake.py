@@ -10,12 +10,15 @@ from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from minutebook import __version__
 from minutebook.agents.base.hooks import HookEvent
 from minutebook.calls.describing import Access
+from minutebook.common.clock import SECOND
 from minutebook.common.values import storable
-from minutebook.errors import Conflict
+from minutebook.config.announcement import CaughtUp
+from minutebook.errors import Conflict, Forbidden
 from minutebook.messages import FORMAT, Checkpoints, Delivery, Receipt, server_too_old
 from minutebook.server.intake import HookAnswer
 from minutebook.server.requests import JsonRequest
 from minutebook.server.routes import handlers_in
+from minutebook.sync import outcome
 
 
 @post("/hooks/{agent:str}", status_code=200, access=Access.MEMBERS)
@@ -41,6 +44,7 @@ async def _same_format(connection: ASGIConnection[Any, Any, Any, Any], _: BaseRo
         raise server_too_old("The server")
 
 
+_CLOCKS_APART = 5 * SECOND
 _Format = Annotated[int, QueryParameter(description="The format of the collector's deliveries.")]
 
 
@@ -65,6 +69,27 @@ async def post_delivery(request: JsonRequest, format: _Format, data: JSONBody[De
     receipt = await request.service.intake.deliver(data, caller.member)
     request.service.metrics.ingested(receipt)
     return receipt
+
+
+@get("/sync/catch-up", include_in_schema=False)
+async def catch_up(request: JsonRequest, now: FromQuery[int], syncs: FromQuery[bool]) -> CaughtUp:
+    """Get ready for a command of this user's, or refuse it, and it then works on the store."""
+    service = request.service
+    if not request.caller.is_own_command:
+        raise Forbidden("This is for the commands of the user who runs the server.")
+    if service.syncing or service.backend.limiter.is_busy or abs(now - service.clock()) > _CLOCKS_APART:
+        raise Conflict("The server is busy, or has another clock.")
+    if not syncs:
+        return CaughtUp(service.proof)
+    if service.syncer is None:
+        raise Conflict("The server reads no transcripts.")
+
+    result = await service.syncer.catch_up()
+    service.metrics.ingested(result)
+    if result.errors or service.syncer.lacks_permission:
+        raise Conflict("The server can't read every file, and the command perhaps can.")
+    remarks = outcome.if_nothing_was_found(result, service.syncer.search_paths)
+    return CaughtUp(service.proof, outcome.problems(result), remarks)
 
 
 router = Router("/", tags=["Agents"], route_handlers=handlers_in(globals()))
