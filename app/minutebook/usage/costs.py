@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
-from itertools import groupby
 
 import msgspec
 from msgspec.structs import asdict
@@ -26,7 +25,7 @@ from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.tickets import ticket_of
 from minutebook.timeline.work import Query, Work
 from minutebook.usage.prices import PriceList
-from minutebook.usage.spending import QUARTER, Spending, Tariffs, add_up_spending, by_work, swept_usage
+from minutebook.usage.spending import Spending, Tariffs, add_up_spending, by_day, by_work, swept_usage
 
 
 def usage_report(
@@ -126,17 +125,15 @@ class _Summary:
             spending[key, whose if self._by == "ticket" else ""].swept.append(swept)
         return ignored
 
-    def _keyed(
-        self, work: Work, requests: list[StoredRequest]
-    ) -> Iterable[tuple[str, Iterable[StoredRequest]]]:
+    def _keyed(self, work: Work, requests: list[StoredRequest]) -> Iterable[tuple[str, list[StoredRequest]]]:
         if self._by == "model":
-            return groupby(requests, lambda request: self._stored.requests.models[request[1]].name)
+            models = self._stored.requests.models
+            ids = {request[1] for request in requests}
+            return [
+                (models[each].name, [request for request in requests if request[1] == each]) for each in ids
+            ]
         if self._by == "day":
-            zone = self._query.period.zone
-            quarters = groupby(requests, lambda request: request[0] // QUARTER)
-            return (
-                (local_time(quarter * QUARTER, zone).date().isoformat(), own) for quarter, own in quarters
-            )
+            return ((day.isoformat(), own) for day, own in by_day(requests, self._query.period.zone))
         return [(self._key_of(work), requests)]
 
     def _key_of(self, work: Work) -> str:

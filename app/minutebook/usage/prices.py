@@ -8,10 +8,10 @@ most commands needn't import it.
 import os
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
@@ -70,19 +70,26 @@ _FREE = Tariff([], [Rates(*[Decimal(0)] * len(Rates._fields))])
 class PriceList:
     def __init__(self, own: Mapping[str, PriceSettings]) -> None:
         self._own = {name.lower(): _own_rates(price) for name, price in own.items()}
-        self._made: dict[Hashable, Tariff] = {}
+        self._tariffs_of = cache(self._look_up)
 
     def tariff(self, model: Model, minute: int) -> Tariff | None:
+        return self._tariffs_of(model)(minute)
+
+    def _look_up(self, model: Model) -> Callable[[int], Tariff | None]:
+        """A model's tariff at each minute."""
         name, bare_name = _spellings(model.name)
         conditions = dict(condition.partition("=")[::2] for condition in model.conditions.split())
         provider = conditions.pop("provider", "").lower()
         if own := self._own.get(name) or self._own.get(bare_name):
-            unpriced = tuple(_without_a_price(conditions, []))
-            return self._made.setdefault((own, unpriced), Tariff([], [own], unpriced))
+            tariff = Tariff([], [own], tuple(_without_a_price(conditions, [])))
+            return lambda _: tariff
         is_local = _LOCAL_PROVIDER.fullmatch(provider or name.rpartition("/")[0])
         if _FREE_NAME.fullmatch(name) or (is_local and not name.endswith("cloud")):
-            return _FREE
-        return _listed(name, provider, conditions, minute)
+            return lambda _: _FREE
+
+        listings, key = _listings(), f"{name} {provider} {sorted(conditions.items())}"
+        listing = listings.get(key) or listings.setdefault(key, _new_listing(_find(name, provider)))
+        return partial(_listed, listing, name, provider, conditions)
 
 
 class _Listing(Struct):
@@ -99,10 +106,9 @@ class _Listing(Struct):
         )
 
 
-def _listed(name: str, provider: str, conditions: dict[str, str], minute: int) -> Tariff | None:
-    listings = _listings()
-    model = f"{name} {provider} {sorted(conditions.items())}"
-    listing = listings.get(model) or listings.setdefault(model, _new_listing(_find(name, provider)))
+def _listed(
+    listing: _Listing, name: str, provider: str, conditions: dict[str, str], minute: int
+) -> Tariff | None:
     key = listing.key_at(minute)
     if key not in listing.tariffs:
         tariff = None

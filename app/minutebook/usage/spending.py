@@ -3,11 +3,12 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from itertools import chain, groupby
-from operator import itemgetter
+from operator import add, itemgetter
 from typing import Any, cast
+from zoneinfo import ZoneInfo
 
 from msgspec.structs import astuple, replace
 
@@ -20,6 +21,7 @@ from minutebook.store.reports.requests import FoundRequests, SessionRequests, St
 from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.corrections import Corrector
 from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.timeline.period import midnight
 from minutebook.timeline.totals import UsageTotals
 from minutebook.timeline.work import Query, Work, group, stand_in
 from minutebook.usage.prices import PriceList, Tariff
@@ -97,16 +99,27 @@ class Spending:
         found = {name for tariff, _ in self._sums if tariff for name in tariff.unpriced_conditions}
         return found.union(*(swept.unpriced_conditions for swept in self.swept))
 
-    def add(self, requests: Iterable[StoredRequest], tariffs: Tariffs) -> None:
-        for minute, model_id, given, read, written, written_1h, output in requests:
+    def add(self, requests: Sequence[StoredRequest], tariffs: Tariffs) -> None:
+        """Add requests up. Most runs of them have the same rates throughout, and go in one step."""
+        minutes, model_ids, *tokens = zip(*requests, strict=True)
+        quarters = {minute // QUARTER for minute in set(minutes)}
+        models = set(model_ids)
+        if len(models) > 1:
+            for model_id in models:
+                self.add([request for request in requests if request[1] == model_id], tariffs)
+            return
+
+        tariff, *others = {tariffs[model_ids[0], quarter] for quarter in quarters}
+        *prompts, _ = tokens
+        if not others and not (tariff and tariff.bracket(sum(map(max, prompts)))):
+            self._count(tariff, 0, [len(requests), *map(sum, tokens)])
+            return
+        for minute, model_id, *own in requests:
             tariff = tariffs[model_id, minute // QUARTER]
-            sums = self._sums[tariff, tariff.bracket(given + read + written + written_1h) if tariff else 0]
-            sums[0] += 1
-            sums[1] += given
-            sums[2] += read
-            sums[3] += written
-            sums[4] += written_1h
-            sums[5] += output
+            self._count(tariff, tariff.bracket(sum(own[:-1])) if tariff else 0, [1, *own])
+
+    def _count(self, tariff: Tariff | None, bracket: int, figures: list[int]) -> None:
+        self._sums[tariff, bracket] = [*map(add, self._sums[tariff, bracket], figures)]
 
 
 def add_up_spending(many: Iterable[Spending]) -> UsageSum:
@@ -153,10 +166,10 @@ def add_up_by_day(
     spent: defaultdict[tuple[tuple[date, str, str], tuple[Any, ...]], Spending] = defaultdict(Spending)
     for work, requests in requests_by_work:
         ticket = ticket_of(work)
-        for (quarter, model), own in groupby(requests, lambda request: (request[0] // QUARTER, request[1])):
-            day = local_time(quarter * QUARTER, query.period.zone).date()
-            names = ticket, work.agent, models[model].name, work.billed_to, work.ignored
-            spent[(day, work.project, work.person), names].add(own, tariffs)
+        for day, of_day in by_day(requests, query.period.zone):
+            for model, own in groupby(of_day, lambda request: request[1]):
+                names = ticket, work.agent, models[model].name, work.billed_to, work.ignored
+                spent[(day, work.project, work.person), names].add(list(own), tariffs)
 
     found = defaultdict(list)
     for (key, (ticket, agent, model_name, billed_to, ignored)), spending in spent.items():
@@ -174,3 +187,13 @@ def swept_usage(query: Query) -> Iterator[tuple[date, Work, UsageTotals]]:
                 if query.filter.agent in (None, usage.agent):
                     work = stand_in(day.person, project.name)
                     yield day.date, replace(work, agent=usage.agent, billed_to=usage.billed_to), usage
+
+
+def by_day(requests: list[StoredRequest], zone: ZoneInfo) -> Iterator[tuple[date, list[StoredRequest]]]:
+    """Requests that are in order of time, by their local days."""
+    start = 0
+    while start < len(requests):
+        day = local_time(requests[start][0], zone).date()
+        end = bisect_left(requests, midnight(day + timedelta(1), zone), start + 1, key=_MINUTE)
+        yield day, requests[start:end]
+        start = end

@@ -4,14 +4,15 @@ A copy has its original's time, or else is in the same session or in a fork that
 sessions of the span are read whole, with their forks' families. Nothing depends on the order of syncing.
 """
 
-from collections import defaultdict
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Collection
-from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from minutebook.common.cancellation import until_cancelled
+from minutebook.common.cancellation import stop_if_cancelled, until_cancelled
+from minutebook.messages import RequestFigures
 from minutebook.store.db.sql import KEYS, by_keys, is_among, is_among_keys, is_of, key_list
 from minutebook.store.db.tables import models, request_packs, sessions
 from minutebook.store.ledger.requests import Model, unpack
@@ -21,7 +22,6 @@ from minutebook.timeline.spans import subtract
 from minutebook.timeline.work import Query, Work
 
 _c = request_packs.c
-_SHARDS = 31
 _IN_HOURS = select(_c.session_id).where(_c.hour >= bindparam("start"), _c.hour < bindparam("end"))
 _PACKS = select(_c.session_id, _c.witness, _c.model_id, _c.figures).where(is_among_keys(_c.session_id))
 _BY_KEY = select(sessions).where(sessions.c.key.in_(KEYS))
@@ -32,6 +32,13 @@ _FORKS = select(sessions).where(sessions.c.origin_id.in_(KEYS))
 StoredRequest = tuple[int, ...]
 # A request as one file or post has it: the witness, the session's key, and the request.
 _Copy = tuple[int, int, StoredRequest]
+
+
+class _Pack(NamedTuple):
+    session: int
+    witness: int
+    model: int
+    requests: list[RequestFigures]
 
 
 class SessionRequests(NamedTuple):
@@ -65,14 +72,12 @@ def between(connection: Connection, query: Query, session_id: str | None = None)
     found = []
     for row in rows:
         is_wanted = session_id in (None, row.id) and filter.agent in (None, row.agent)
-        own = [
-            request
-            for first, last in subtract([span], query.swept.spans.get(row.person, ()))
-            for request in by_session[row.key]
-            if first <= request[0] < last
-        ]
+        every = sorted(by_session[row.key])
+        own = []
+        for first, last in subtract([span], query.swept.spans.get(row.person, ())):
+            own += every[bisect_left(every, (first,)) : bisect_left(every, (last,))]
         if own and is_wanted and filter.machine in (None, row.machine):
-            found.append(SessionRequests(row.as_work(), row.title, sorted(own)))
+            found.append(SessionRequests(row.as_work(), row.title, own))
     known = {key: Model(name, conditions) for key, _, name, conditions in connection.execute(select(models))}
     return FoundRequests(found, known)
 
@@ -105,25 +110,54 @@ def _without_copies(
     packs = defaultdict(list)
     for session, *pack in connection.execute(_PACKS, {"keys": key_list(row.key for row in rows)}):
         packs[session].append(pack)
-    # By person and a part of the key. One dictionary of years' requests would stop every thread as it grows.
-    by_person = {
-        person: [dict[int, _Copy]() for _ in range(_SHARDS)] for person in {row.person for row in rows}
-    }
+    found: defaultdict[int, list[StoredRequest]] = defaultdict(list)
     # Where a fork's copy is like its original in every way, the first in this order has it.
     in_order = sorted(rows, key=lambda row: (row.origin_id is not None, row.created_at, row.id))
-    for row in until_cancelled(in_order):
-        shards, session = by_person[row.person], row.key
-        for witness, model, figures in packs[session]:
-            for key, minute, given, read, written, written_1h, output in unpack(figures):
-                by_key = shards[key % _SHARDS]
-                copy = witness, session, (minute, model, given, read, written, written_1h, output)
-                by_key[key] = _united(by_key[key], copy) if key in by_key else copy
-    found = defaultdict(list)
-    for by_key in chain.from_iterable(by_person.values()):
-        for _, session, request in by_key.values():
-            found[session].append(request)
-        by_key.clear()
+    by_person = defaultdict(list)
+    for row in in_order:
+        by_person[row.person].append(row)
+    for own in by_person.values():
+        unpacked = [
+            _Pack(row.key, witness, model, unpack(figures))
+            for row in until_cancelled(own)
+            for witness, model, figures in packs[row.key]
+        ]
+        _add_once_each(unpacked, found)
     return found
+
+
+def _add_once_each(packs: list[_Pack], found: defaultdict[int, list[StoredRequest]]) -> None:
+    """Few requests have a copy, so only those are compared."""
+    repeated = _repeated_keys(packs)
+    best: dict[int, _Copy] = {}
+    while packs:
+        # From the last on, so that each is freed in its turn.
+        session, witness, model, requests = packs.pop()
+        stop_if_cancelled()
+        found[session] += [
+            (minute, model, given, read, written, written_1h, output)
+            for key, minute, given, read, written, written_1h, output in requests
+            if key not in repeated
+        ]
+        for key, minute, *tokens in reversed(requests) if repeated else ():
+            if key in repeated:
+                copy = witness, session, (minute, model, *tokens)
+                best[key] = _united(copy, best[key]) if key in best else copy
+    for _, session, request in best.values():
+        found[session].append(request)
+
+
+def _repeated_keys(packs: list[_Pack]) -> set[int]:
+    seen: set[int] = set()
+    repeated: set[int] = set()
+    for pack in until_cancelled(packs):
+        keys = [request[0] for request in pack.requests]
+        size = len(seen)
+        repeated.update(seen.intersection(keys))
+        seen.update(keys)
+        if len(seen) - size < len(keys):
+            repeated.update(key for key, count in Counter(keys).items() if count > 1)
+    return repeated
 
 
 def _united(*copies: _Copy) -> _Copy:
