@@ -46,5 +46,5 @@ AGENT = Agent(
     label="Notebook",
     roots=lambda: [Path.home() / ".notebook", Path.home() / ".notebook-beta"],
     files=("steps.db",),
-    kinds=(FileKind(Role.MAIN, re.compile(r"steps\.db"), NotebookReader, WRITE_AHEAD_LOG),),
+    kinds=(FileKind(Role.MAIN, re.compile(r"steps\.db"), f"{__name__}:NotebookReader", WRITE_AHEAD_LOG),),
 )

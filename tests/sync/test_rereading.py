@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from minutebook.agents import claude
 from minutebook.agents.claude.transcript import ClaudeReader
 from minutebook.errors import SessionNotFound
 from tests.support.postgresql import on_both_databases
@@ -22,7 +23,8 @@ def better_reader(monkeypatch):
         (reader.tally.work if reader.state.subagent else reader.tally.dismiss)(instant)
 
     def install():
-        monkeypatch.setattr(ClaudeReader, "VERSION", ClaudeReader.VERSION + 1)
+        for kind in claude.AGENT.kinds:
+            monkeypatch.setitem(vars(kind), "version", kind.version + 1)
         monkeypatch.setattr(ClaudeReader, "_take_answer", take_answer)
         monkeypatch.setattr(ClaudeReader, "_awaits_something", lambda _: True)
 

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import pkgutil
 import signal
 import threading
 from collections import deque
@@ -16,6 +17,7 @@ import msgspec
 from msgspec import Struct
 
 from minutebook.agents import AGENTS
+from minutebook.agents.base.agent import FileKind
 from minutebook.agents.base.reader import Reader, UnreadableFile, conversation_start
 from minutebook.agents.base.state import State, Thread
 from minutebook.agents.base.tally import Tally
@@ -38,12 +40,17 @@ class Job(NamedTuple):
     full: bool = False
 
     @property
+    def kind(self) -> FileKind:
+        return AGENTS[self.transcript.agent].kinds[self.transcript.kind_index]
+
+    @property
     def reader_type(self) -> type[Reader[Any]]:
-        return AGENTS[self.transcript.agent].kinds[self.transcript.kind_index].reader
+        reader: type[Reader[Any]] = pkgutil.resolve_name(self.kind.reader)
+        return reader
 
     @property
     def resumes_from(self) -> Checkpoint | None:
-        if self.full or self.checkpoint is None or self.checkpoint.reader_version < self.reader_type.VERSION:
+        if self.full or self.checkpoint is None or self.checkpoint.reader_version < self.kind.version:
             return None
         return self.checkpoint
 
@@ -95,7 +102,7 @@ class Reading(Struct, kw_only=True):
             offset=self.offset,
             fingerprint=self.fingerprint,
             state=msgspec.json.encode(self.state).decode(),
-            reader_version=self.job.reader_type.VERSION,
+            reader_version=self.job.kind.version,
             session_id=self.session_id,
             first_minute=self._first_minute(),
             is_from_start=self.is_from_start,

@@ -273,8 +273,10 @@ class Syncer:
 
         With many sessions, its checkpoint doesn't tell.
         """
-        is_shared = job.transcript.role is Role.MAIN and not issubclass(job.reader_type.state_type, Thread)
-        return self._follows and is_shared and is_fresh(job.transcript, self._clock())
+        may_matter = (
+            self._follows and job.transcript.role is Role.MAIN and is_fresh(job.transcript, self._clock())
+        )
+        return may_matter and not issubclass(job.reader_type.state_type, Thread)
 
     def _turn_signals(self, file: Transcript, thread: Thread, ends: list[TurnEnd]) -> list[Signal]:
         now = self._clock()

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from minutebook.agents.base.hooks import Hooks
-from minutebook.agents.base.reader import Reader, Role
+from minutebook.agents.base.reader import Role
 from minutebook.messages import Signal
 
 
@@ -21,9 +21,12 @@ class FileKind:
 
     role: Role
     pattern: re.Pattern[str]
-    reader: type[Reader[Any]]
+    # As `module:Class`. It is imported only once a file of this kind has changed.
+    reader: str
     # If a change to a second file counts as one to this: the endings in which their names differ.
     companion: tuple[str, str] | None = None
+    # Raise it to have every file of this kind read again.
+    version: int = 3
 
 
 WRITE_AHEAD_LOG = "", "-wal"

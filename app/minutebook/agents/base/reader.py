@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 
@@ -43,8 +43,6 @@ class Reader(ABC, Generic[S]):
     """Reads one file once, often in a worker process."""
 
     state_type: type[S]
-    # Raise this when the same file would now give another result. Every file is then read again.
-    VERSION: ClassVar[int] = 3
 
     def __init__(self, path: Path, role: Role) -> None:
         self.path = path

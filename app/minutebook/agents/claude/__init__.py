@@ -13,7 +13,6 @@ from minutebook.agents.claude.status import (
     keeps_days,
     roots,
 )
-from minutebook.agents.claude.transcript import ClaudeReader
 
 _SUBAGENT_FILE = re.compile(r"projects/[^/]+/(agent-[^/]+|[^/]+/subagents/.+)\.jsonl")
 _ORPHANED_FILE = re.compile(r"projects/[^/]+/[^/.][^/]*\.orphaned-[^/]*\.jsonl")
@@ -28,9 +27,9 @@ AGENT = Agent(
     folders=("projects",),
     more_paths=desktop_sessions,
     kinds=(
-        FileKind(Role.SUBAGENT, _SUBAGENT_FILE, ClaudeReader),
-        FileKind(Role.SUPERSEDED, _ORPHANED_FILE, ClaudeReader),
-        FileKind(Role.MAIN, _MAIN_FILE, ClaudeReader),
+        FileKind(Role.SUBAGENT, _SUBAGENT_FILE, f"{__name__}.transcript:ClaudeReader"),
+        FileKind(Role.SUPERSEDED, _ORPHANED_FILE, f"{__name__}.transcript:ClaudeReader"),
+        FileKind(Role.MAIN, _MAIN_FILE, f"{__name__}.transcript:ClaudeReader"),
     ),
     keeps_days=keeps_days,
     resume_with=("claude", "--resume"),

@@ -6,13 +6,9 @@ from pathlib import Path
 from minutebook.agents.base import hooks
 from minutebook.agents.base.agent import Agent, FileKind, folder_in, root_named_by
 from minutebook.agents.base.reader import Role
-from minutebook.agents.codex.rollout import (
-    FOLDERS,
-    INDEX,
-    CompressedRolloutReader,
-    IndexReader,
-    RolloutReader,
-)
+
+FOLDERS = ("sessions", "archived_sessions")
+INDEX = "session_index.jsonl"
 
 
 def _roots() -> list[Path]:
@@ -30,9 +26,9 @@ AGENT = Agent(
     folders=FOLDERS,
     files=(INDEX,),
     kinds=(
-        FileKind(Role.MAIN, re.compile(_ROLLOUT), RolloutReader),
-        FileKind(Role.MAIN, re.compile(_ROLLOUT + r"\.zst"), CompressedRolloutReader),
-        FileKind(Role.TITLES, re.compile(re.escape(INDEX)), IndexReader),
+        FileKind(Role.MAIN, re.compile(_ROLLOUT), f"{__name__}.rollout:RolloutReader"),
+        FileKind(Role.MAIN, re.compile(_ROLLOUT + r"\.zst"), f"{__name__}.rollout:CompressedRolloutReader"),
+        FileKind(Role.TITLES, re.compile(re.escape(INDEX)), f"{__name__}.rollout:IndexReader"),
     ),
     resume_with=("codex", "resume"),
     hooks=hooks.Hooks(

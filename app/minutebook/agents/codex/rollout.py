@@ -13,6 +13,7 @@ from minutebook.agents.base.places import project_name
 from minutebook.agents.base.reader import Role, UnreadableFile
 from minutebook.agents.base.state import Thread, TurnEnd
 from minutebook.agents.base.tally import conditions_of
+from minutebook.agents.codex import FOLDERS, INDEX
 from minutebook.agents.codex.records import (
     FIGURES,
     TOKEN_INFO,
@@ -28,8 +29,6 @@ from minutebook.common.clock import SECOND, parse_instant
 from minutebook.common.values import TitleRank, storable
 from minutebook.messages import Checkpoint, Title
 from minutebook.protocol import Outcome
-
-INDEX = "session_index.jsonl"
 
 
 class _IndexLine(Struct):
@@ -68,7 +67,6 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-FOLDERS = ("sessions", "archived_sessions")
 
 _ID_IN_NAME = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=\.jsonl)")
 # A UUID of version 7 opens with the time at which it was made.

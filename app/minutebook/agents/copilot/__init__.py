@@ -7,7 +7,6 @@ from pathlib import Path
 from minutebook.agents.base import hooks
 from minutebook.agents.base.agent import Agent, FileKind, folder_in, root_named_by
 from minutebook.agents.base.reader import Role
-from minutebook.agents.copilot.events import CopilotReader, NameReader
 from minutebook.common import systems
 
 _MEANINGS = {
@@ -42,9 +41,15 @@ AGENT = Agent(
     pointed_to=root_named_by("COPILOT_HOME", ".copilot"),
     folders=("session-state",),
     kinds=(
-        FileKind(Role.MAIN, re.compile(r"session-state/[^/]+/events\.jsonl"), CopilotReader),
-        FileKind(Role.MAIN, re.compile(r"session-state/[^/.][^/]*\.jsonl"), CopilotReader),
-        FileKind(Role.TITLES, re.compile(r"session-state/[^/]+/workspace\.yaml"), NameReader),
+        FileKind(
+            Role.MAIN, re.compile(r"session-state/[^/]+/events\.jsonl"), f"{__name__}.events:CopilotReader"
+        ),
+        FileKind(
+            Role.MAIN, re.compile(r"session-state/[^/.][^/]*\.jsonl"), f"{__name__}.events:CopilotReader"
+        ),
+        FileKind(
+            Role.TITLES, re.compile(r"session-state/[^/]+/workspace\.yaml"), f"{__name__}.events:NameReader"
+        ),
     ),
     resume_with=("copilot", "--resume"),
     hooks=_HOOKS,

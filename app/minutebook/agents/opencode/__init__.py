@@ -8,7 +8,6 @@ from pathlib import Path
 from minutebook.agents.base import hooks
 from minutebook.agents.base.agent import WRITE_AHEAD_LOG, Agent, FileKind, folder_in
 from minutebook.agents.base.reader import Role
-from minutebook.agents.opencode.reader import OpenCodeReader
 
 _MEANINGS = {
     "busy": hooks.START,
@@ -51,7 +50,9 @@ def like_opencode(name: str, label: str) -> Agent:
         # Each other release channel has a database of its own.
         files=(database, f"{name}-*.db"),
         more_paths=named_database,
-        kinds=(FileKind(Role.MAIN, re.compile(r"[^/]+"), OpenCodeReader, WRITE_AHEAD_LOG),),
+        kinds=(
+            FileKind(Role.MAIN, re.compile(r"[^/]+"), f"{__name__}.reader:OpenCodeReader", WRITE_AHEAD_LOG),
+        ),
         unread_folders=unread_folders,
         resume_with=(name, "--session"),
         hooks=hooks.Hooks(

@@ -1,7 +1,6 @@
 """Copilot Chat in VS Code. A session is a snapshot and a log of changes, or formerly one document."""
 
 import ntpath
-import re
 from enum import IntEnum
 from pathlib import Path
 
@@ -9,10 +8,8 @@ import msgspec
 from msgspec import Raw, Struct
 
 from minutebook.agents.base import places
-from minutebook.agents.base.agent import Agent, FileKind
 from minutebook.agents.base.lines import LineReader, text_of
 from minutebook.agents.base.places import read_setting
-from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
 from minutebook.agents.base.tally import PARTIAL, Count, conditions_of, within_input
 from minutebook.common.clock import DAY
@@ -224,23 +221,3 @@ def _folder_of(settings: Path) -> str | None:
         return folder
     workspace = path_in(str(read_setting(settings, "workspace")))
     return ntpath.dirname(workspace) if workspace else None
-
-
-def _roots() -> list[Path]:
-    remotes = places.remote_user_folders(["vscode-server", "vscode-server-insiders"])
-    return [*places.user_folders(["Code", "Code - Insiders", "VSCodium"]), *remotes]
-
-
-_FILE = r".+Sessions/[^/.][^/]*\.json"
-
-AGENT = Agent(
-    name="copilot-chat",
-    label="Copilot Chat",
-    roots=_roots,
-    folders=("globalStorage/emptyWindowChatSessions", "workspaceStorage/*/chatSessions"),
-    kinds=(
-        FileKind(Role.MAIN, re.compile(_FILE + "l"), ChatReader),
-        FileKind(Role.MAIN, re.compile(_FILE), ChatDocumentReader),
-    ),
-    is_named_if_absent=False,
-)

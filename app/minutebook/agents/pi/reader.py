@@ -1,18 +1,12 @@
 """Pi. It never asks for permission, so its transcripts tell all of its state."""
 
-import os
-import re
-from pathlib import Path
-
 import msgspec
 from msgspec import Raw, Struct
 
-from minutebook.agents.base.agent import Agent, FileKind, folder_in
 from minutebook.agents.base.lines import LineReader, text_of
-from minutebook.agents.base.places import read_setting
-from minutebook.agents.base.reader import Role
 from minutebook.agents.base.state import Thread
 from minutebook.agents.base.tally import Count, conditions_of
+from minutebook.agents.pi import SESSION_FOLDER
 from minutebook.common.clock import DAY
 from minutebook.common.values import TitleRank
 
@@ -56,7 +50,6 @@ class PiThread(Thread):
     provider: str | None = None
 
 
-_SESSION_FOLDER = re.compile(r"\d{4}-\d\d-\d\dT[^_/]+_(?P<id>[^/]+)")
 _decode = msgspec.json.Decoder(_Entry).decode
 _USAGE = msgspec.json.Decoder[_Usage | None](_Usage | None)
 
@@ -73,7 +66,7 @@ class PiReader(LineReader[PiThread]):
         super().begin()
         if self.state.subagent:
             # It lies below a folder that is named like its parent's file.
-            named = (_SESSION_FOLDER.fullmatch(part) for part in self.path.parent.parts)
+            named = (SESSION_FOLDER.fullmatch(part) for part in self.path.parent.parts)
             self.state.session_id = next(filter(None, named))["id"]
 
     def take(self, line: bytes) -> None:
@@ -145,43 +138,3 @@ class PiReader(LineReader[PiThread]):
     def finish(self) -> None:
         if self.state.first_work_at is not None:
             self.state.session_id = self.state.session_id or self.path.stem.partition("_")[2]
-
-
-def _roots() -> list[Path]:
-    return [folder_in("PI_CODING_AGENT_DIR") or Path.home() / ".pi/agent"]
-
-
-def _session_folders() -> list[Path]:
-    """The folders that settings name.
-
-    A relative `sessionDir` lies in each project, where it can't be found.
-    """
-    in_settings = Path(os.path.expanduser(str(read_setting(_roots()[0] / "settings.json", "sessionDir"))))
-    found = folder_in("PI_CODING_AGENT_SESSION_DIR"), in_settings
-    return [folder for folder in found if folder and folder.is_absolute()]
-
-
-def _pointed_to(root: Path, place: Path) -> tuple[str, Path] | None:
-    if place in _session_folders():
-        return "PI_CODING_AGENT_SESSION_DIR", place
-    return None if root == Path.home() / ".pi/agent" else ("PI_CODING_AGENT_DIR", root)
-
-
-_FILE = r"[^/.][^/]*\.jsonl"
-
-AGENT = Agent(
-    name="pi",
-    label="Pi",
-    roots=_roots,
-    folder_variables=("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
-    pointed_to=_pointed_to,
-    folders=("sessions",),
-    more_paths=_session_folders,
-    kinds=(
-        FileKind(Role.SUBAGENT, re.compile(rf".+/{_SESSION_FOLDER.pattern}/(.+/)?{_FILE}"), PiReader),
-        FileKind(Role.MAIN, re.compile(rf"[^/]+/([^/]+/)?{_FILE}"), PiReader),
-    ),
-    resume_with=("pi", "--session"),
-    records_turn_starts=True,
-    is_named_if_absent=False,
-)
