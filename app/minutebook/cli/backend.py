@@ -126,7 +126,10 @@ def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
                         given[name] = backend.today(given.get("tz")) - timedelta(value)
                 return command(backend=backend, **given)
 
-        text = "Work through the server at --url, as `use_server` does. --no-server asks no server at all."
+        text = (
+            "Work through the server at --url, as `use_server` does. "
+            "By default, only a server on this machine's store is asked. --no-server asks none."
+        )
         with_flag = click.option("--server/--no-server", default=None, help=text)(connect)
         decorated = options.with_settings("database", "url", "token")(with_flag)
         return options.no_sync(decorated) if syncs else decorated
