@@ -95,6 +95,8 @@ class Limiter:
         self._places = asyncio.Semaphore(_MOST_AT_ONCE)
         self._front = asyncio.Lock()
         self._running = 0
+        # It is set whenever a turn begins or ends, and whoever watches clears it.
+        self.has_changed = asyncio.Event()
 
     @property
     def is_busy(self) -> bool:
@@ -114,10 +116,12 @@ class Limiter:
 
             timer = asyncio.get_running_loop().call_later(_SECONDS_ALONE, make_way)
             self._running += 1
+            self.has_changed.set()
             try:
                 yield
             finally:
                 self._running -= 1
+                self.has_changed.set()
                 timer.cancel()
                 make_way()
 

@@ -81,10 +81,9 @@ async def serve(service: Service, listener: socket.socket) -> None:
         signal.signal(number, server.handle_exit)
     # While a report is worked out in a thread, the loop waits this long for the GIL after each system call.
     sys.setswitchinterval(0.0002)
-    # A collection stops every thread. So keep the young ones short, and away from what start-up made. A full
-    # one takes a third of a second while a long report holds its million objects, so make those rare.
+    # A collection stops every thread. So keep the young ones short, and away from what start-up made.
     gc.freeze()
-    gc.set_threshold(10_000, 5, 500)
+    gc.set_threshold(20_000)
     log.info("Minutebook is at %s, with its store in %s", address(listener), service.store.location)
     try:
         service.settings.zone()
