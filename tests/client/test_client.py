@@ -1,21 +1,58 @@
+import asyncio
+import inspect
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime, timedelta
 
 import httpx
 import pytest
+from anyio.from_thread import start_blocking_portal
 
-from minutebook.client import ApiError, Client, TimesheetQuery, Unreachable
+from minutebook.client import ApiError, AsyncClient, Client, TimesheetQuery, Unreachable
 from tests.support.posting import worked
 from tests.support.server import unused_url
 
 TEN = datetime(2026, 12, 24, 10, tzinfo=UTC)
 
 
+class Awaiting:
+    """Makes an `AsyncClient`, or its turn, look like the plain one, on another thread's loop."""
+
+    def __init__(self, target, portal):
+        self._target, self._portal = target, portal
+
+    def __getattr__(self, name):
+        found = getattr(self._target, name)
+        return (lambda *given, **named: self._plain(found(*given, **named))) if callable(found) else found
+
+    def _plain(self, result):
+        if inspect.iscoroutine(result):
+            return self._portal.call(lambda: result)
+        return self._items(result) if inspect.isasyncgen(result) else self._entered(result)
+
+    def _items(self, items):
+        while item := self._portal.call(anext, items, None):
+            yield item
+
+    @contextmanager
+    def _entered(self, manager):
+        with self._portal.wrap_async_context_manager(manager) as entered:
+            yield entered and Awaiting(entered, self._portal)
+
+
+@pytest.fixture(params=[Client, AsyncClient])
+def connect(request):
+    if request.param is Client:
+        yield Client
+        return
+    with start_blocking_portal() as portal:
+        yield lambda *given: Awaiting(None, portal)._entered(AsyncClient(*given))
+
+
 @pytest.fixture
-def client(serve):
-    with Client(serve(token="secret").url, "secret") as connected:
+def client(serve, connect):
+    with connect(serve(token="secret").url, "secret") as connected:
         yield connected
 
 
@@ -62,11 +99,11 @@ def test_live_state_is_exactly_one_request(api):
 
 
 @pytest.mark.parametrize(
-    ("raised", "outcome"), [(None, "completed"), (OSError, "error"), (KeyboardInterrupt, "cancelled")]
+    ("raised", "outcome"), [(None, "completed"), (OSError, "error"), (GeneratorExit, "cancelled")]
 )
 def test_a_turn_reports_its_outcome(client, raised, outcome):
     session_id = client.attach("/work/api").session_id
-    with suppress(OSError, KeyboardInterrupt), client.turn(session_id) as turn:
+    with suppress(OSError, GeneratorExit), client.turn(session_id) as turn:
         with turn.waiting(question=True):
             assert client.status(session_id).is_waiting_for_user_question
         if raised:
@@ -76,23 +113,23 @@ def test_a_turn_reports_its_outcome(client, raised, outcome):
     assert next(client.events(session_id, last_event_id=0)).prompt_id == turn.prompt_id
 
 
-def test_failures_are_typed(client):
+def test_failures_are_typed(client, connect):
     with pytest.raises(ApiError) as refused:
         client.session("nobody")
     assert (refused.value.status, refused.value.code) == (404, "session_not_found")
-    with pytest.raises(Unreachable, match="minutebook serve"), Client(unused_url()) as lost:
+    with pytest.raises(Unreachable, match="minutebook serve"), connect(unused_url()) as lost:
         lost.health()
 
 
-def test_a_proxy_in_the_environment_is_not_used_for_loopback(api, monkeypatch):
+def test_a_proxy_in_the_environment_is_not_used_for_loopback(api, connect, monkeypatch):
     monkeypatch.setenv("ALL_PROXY", unused_url())
-    with Client(api.url) as client:
+    with connect(api.url) as client:
         assert client.health().status == "ok"
 
 
-def test_the_timesheet_takes_round_to_and_refuses_a_misspelt_keyword(api):
+def test_the_timesheet_takes_round_to_and_refuses_a_misspelt_keyword(api, connect):
     worked(api, "a", "10:00")
-    with Client(api.url) as client:
+    with connect(api.url) as client:
         assert client.timesheet(round_to=60).totals.billed_minutes == 60
         assert client.timesheet(round=15).totals.billed_minutes == 15
         with pytest.raises(ApiError, match=r"no parameter 'clinet'. Did you mean 'client'"):
@@ -114,8 +151,8 @@ def test_the_timesheet_takes_round_to_and_refuses_a_misspelt_keyword(api):
             client.timesheet(round=15, round_to=60)
 
 
-def test_closing_a_session_cancels_its_turn_and_retires_it(api):
-    with Client(api.url) as client:
+def test_closing_a_session_cancels_its_turn_and_retires_it(api, connect):
+    with connect(api.url) as client:
         client.attach("/work/api", "s")
         client.report_prompt("s", "p", "running")
         session = api.service.bridge["s"]
@@ -126,12 +163,27 @@ def test_closing_a_session_cancels_its_turn_and_retires_it(api):
             client.close_session("s")
 
 
-def test_files_come_with_their_names_and_notices(api):
+def test_files_come_with_their_names_and_notices(api, connect):
     worked(api, "s", "10:00")
-    with Client(api.url) as client:
+    with connect(api.url) as client:
         file = client.timesheet_file("toggl", days=1)
         assert file.name == "timesheet-2026-12-25-2026-12-25-toggl.csv"
         assert file.content.startswith(b"User,Email")
         assert "needs an email address" in file.notices[0]
         assert client.calendar_file().content.count(b"BEGIN:VEVENT") == len(client.calendar().events) == 1
         assert "past retention" in client.calendar_file(days=200).notices[0]
+
+
+def test_both_clients_have_the_same_methods():
+    assert {name for name in set(dir(Client)) ^ set(dir(AsyncClient)) if name[0] != "_"} == set()
+
+
+@pytest.mark.anyio
+async def test_a_cancelled_task_cancels_its_turn(api):
+    async with AsyncClient(api.url) as client:
+        await client.attach("/work/api", "s")
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as deadline, client.turn("s", "p"):
+                deadline.reschedule(0)
+                await asyncio.Event().wait()
+    assert api.service.bridge["s"].finished == {"p": "cancelled"}

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 from mcp import Client as McpClient
 
-from minutebook.client import Client
+from minutebook.client import AsyncClient
 from minutebook.collector.sink import outlet_to
 from minutebook.config import paths
 from minutebook.config.loading import load_settings
@@ -211,9 +211,9 @@ async def test_no_byte_that_is_sent_has_a_private_name(
         hook("UserPromptSubmit", folder, session_id)
 
     settings = load_settings()
-    with Client(settings.url, settings.token) as client:
-        async with outlet_to(client, settings, clock) as outlet:
-            await Follower(outlet.sink, settings, clock, None).step()
+    client = AsyncClient(settings.url, settings.token)
+    async with client, outlet_to(client, settings, clock) as outlet:
+        await Follower(outlet.sink, settings, clock, None).step()
     for folder, session_id in ((private, "secret-id"), (acme, "mixed")):
         monkeypatch.chdir(folder)
         async with McpClient(create_server(settings)) as agent:

@@ -106,7 +106,8 @@ class SyncCaller(ABC):
     def send(self, request: Request[T]) -> T:
         """Send one request, and give its answer."""
 
-    def _run(self, steps: Steps[T]) -> T:
+    def run(self, steps: Steps[T]) -> T:
+        """Send each request that the steps yield, and give their result."""
         answer = None
         while not isinstance(step := _advance(steps, answer), _Done):
             answer = self.send(step)
@@ -127,7 +128,8 @@ class AsyncCaller(ABC):
     async def send(self, request: Request[T]) -> T:
         """Send one request, and give its answer."""
 
-    async def _run(self, steps: Steps[T]) -> T:
+    async def run(self, steps: Steps[T]) -> T:
+        """Send each request that the steps yield, and give their result."""
         answer = None
         while not isinstance(step := _advance(steps, answer), _Done):
             answer = await self.send(step)
@@ -161,6 +163,10 @@ class Method(Generic[P, T]):
         self._steps = steps
         self.__doc__ = steps.__doc__
 
+    def steps(self, *args: P.args, **kwargs: P.kwargs) -> Steps[T]:
+        """The method's requests, for another method to `yield from`."""
+        return iter(self._steps(*args, **kwargs))
+
     @overload
     def __get__(self, caller: None, owner: type) -> Self: ...
     @overload
@@ -169,7 +175,7 @@ class Method(Generic[P, T]):
     def __get__(self, caller: AsyncCaller, owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
     def __get__(self, caller: Any, owner: type) -> Any:
         def run(*args: Any, **kwargs: Any) -> Any:
-            return caller._run(iter(self._steps(*args, **kwargs)))
+            return caller.run(self.steps(*args, **kwargs))
 
         return _documented(run, self.__doc__) if caller else self
 
@@ -185,7 +191,10 @@ class Call(Method[P, T]):
         description: str,
         access: Access = Access.ADMINS,
         status: int = 200,
+        conflicts: str = "",
+        media_types: tuple[str, ...] = (),
     ) -> None:
+        """`conflicts` has the codes that it may refuse with as 409, and `media_types` those of its file."""
         super().__init__(self._one_request)
         self.method, self.path = route.split()
         self.takes = takes
@@ -193,6 +202,8 @@ class Call(Method[P, T]):
         self.description = self.__doc__ = description
         self.access = access
         self.status = status
+        self.conflicts = conflicts
+        self.media_types = media_types
         self.path_names = re.findall(r"{(\w+)}", self.path)
         self.has_body = self.method in ("POST", "PUT", "PATCH")
         self._pick: Callable[[Any], T] = lambda answer: answer

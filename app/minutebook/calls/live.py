@@ -12,6 +12,7 @@ from minutebook.protocol import (
     ALL_WORKSPACES,
     Attachment,
     Beat,
+    Event,
     Group,
     Groups,
     LiveState,
@@ -24,6 +25,13 @@ from minutebook.protocol import (
     Status,
     WaitResult,
 )
+
+
+def event_stream(session_id: str, last_event_id: int | None) -> Request[Event]:
+    headers = {} if last_event_id is None else {"Last-Event-ID": str(last_event_id)}
+    return Request(
+        Event, "GET", route_path("session", session_id, "events"), headers=headers, wait_seconds=30
+    )
 
 
 class ServerCalls:

@@ -10,6 +10,7 @@ import msgspec
 from minutebook.calls.describing import Request, given
 from minutebook.errors import MinutebookError, Unavailable
 from minutebook.models.reports import Download
+from minutebook.protocol import Event
 
 T = TypeVar("T")
 
@@ -76,3 +77,15 @@ def answer_to(
         return msgspec.json.decode(content or b"null", type=request.answer)
     except msgspec.DecodeError as error:
         raise ApiError(f"{url} doesn't answer as Minutebook does: {error}.", "bad_answer", 502) from None
+
+
+class EventDecoder:
+    """Reads a stream of server-sent events. It splits bytes, since text would split at a title's U+2028."""
+
+    def __init__(self) -> None:
+        self._pending = b""
+
+    def feed(self, chunk: bytes) -> list[Event]:
+        *lines, self._pending = (self._pending + chunk).split(b"\n")
+        bodies = [line.removeprefix(b"data:") for line in lines if line.startswith(b"data:")]
+        return [msgspec.json.decode(body, type=Event) for body in bodies]

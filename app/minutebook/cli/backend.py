@@ -108,7 +108,7 @@ class OnServer(Backend):
         if self._syncs and not can_only_read:
             from minutebook.cli.syncing import sync_to_server
 
-            self.was_first_sync = sync_to_server(client, settings, options.clock())
+            self.was_first_sync = sync_to_server(settings, options.clock())
         return client
 
 

@@ -1,6 +1,5 @@
 """What is found, wired and failing on this machine. It never creates a store, and writes only to repair."""
 
-import asyncio
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -19,7 +18,7 @@ from minutebook.billing.clients import Clients
 from minutebook.cli import probes
 from minutebook.cli.probes import TargetCheck, check_targets, suggested_moves
 from minutebook.cli.unshared import has_yet_to_choose, unshared_projects
-from minutebook.client import Client
+from minutebook.client import AsyncClient
 from minutebook.collector.sink import outlet_to
 from minutebook.common import systems
 from minutebook.common.clock import Clock, format_optional, milliseconds
@@ -222,8 +221,8 @@ async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
     checkpoints: list[Checkpoint] = []
     checks: list[Check] = []
     try:
-        with Client(settings.url, settings.token or settings.read_token, timeout=3) as client:
-            health = await asyncio.to_thread(client.health)
+        async with AsyncClient(settings.url, settings.token or settings.read_token, timeout=3) as client:
+            health = await client.health()
             check.reachable = True
             check.last_sync_at = health.last_sync_at
             check.backup_error = health.backup_error
@@ -234,21 +233,19 @@ async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
                     checkpoints = await outlet.sink.checkpoints(settings.machine, settings.person)
             check.files = len(checkpoints)
             with unless_refused("admins_only"):
-                check.sweep = await asyncio.to_thread(client.preview_sweep)
+                check.sweep = await client.preview_sweep()
             if settings.use_server:
-                projects = await asyncio.to_thread(client.projects, days=_RECENT_DAYS)
+                projects = await client.projects(days=_RECENT_DAYS)
                 client_problems += [project.problem for project in projects if project.problem]
                 client_problems += suggested_moves(projects)
                 # A member can't tell.
                 has_clients = True
                 with unless_refused("admins_only"):
-                    everyone = await asyncio.to_thread(client.clients)
+                    everyone = await client.clients()
                     client_problems += _hidden_clients(everyone)
                     has_clients = bool(everyone)
                 if has_clients:
-                    checks = (
-                        await asyncio.to_thread(client.timesheet, first=_last_month(settings, clock))
-                    ).checks
+                    checks = (await client.timesheet(first=_last_month(settings, clock))).checks
     except MinutebookError as error:
         check.error = str(error)
     return _SinkFindings(check, checkpoints, client_problems, checks=checks)

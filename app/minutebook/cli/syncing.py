@@ -17,7 +17,6 @@ from minutebook.sync.syncer import Progress, Syncer
 
 if TYPE_CHECKING:
     from minutebook.backend.local import LocalBackend
-    from minutebook.client import Client
 
 T = TypeVar("T")
 
@@ -61,13 +60,15 @@ class OpenStore:
                 self._runner.run(self._sink.aclose())
 
 
-def sync_to_server(client: "Client", settings: Settings, clock: Clock) -> bool:
+def sync_to_server(settings: Settings, clock: Clock) -> bool:
     """Deliver this machine's transcripts, and say whether that was the first time."""
     from minutebook.cli.unshared import has_yet_to_choose
+    from minutebook.client import AsyncClient
     from minutebook.collector.sink import outlet_to
 
     async def sync() -> bool:
-        async with outlet_to(client, settings, clock) as outlet:
+        client = AsyncClient(settings.url, settings.token, timeout=120)
+        async with client, outlet_to(client, settings, clock) as outlet:
             # A machine that only looks at a server may well have no agent.
             return await _before_a_command(Syncer(*outlet, clock), expects_transcripts=False)
 

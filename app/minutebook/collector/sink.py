@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from minutebook.client import Client
+from minutebook.client import AsyncClient
 from minutebook.collector.dividing import Divider, Standing
 from minutebook.common.clock import MINUTE, Clock
 from minutebook.common.ids import digest
@@ -194,7 +194,7 @@ class ServerSink:
     The collector keeps no state: it resumes from the server's checkpoints.
     """
 
-    client: Client
+    client: AsyncClient
     retry_seconds: float = 30
 
     async def checkpoints(self, machine: str, person: str) -> list[Checkpoint]:
@@ -215,7 +215,7 @@ class ServerSink:
         pause = _FIRST_PAUSE
         while True:
             try:
-                return await asyncio.to_thread(lambda: self.client.call(answer, method, path, **rest))
+                return await self.client.call(answer, method, path, **rest)
             except MinutebookError as error:
                 if error.status not in _WORTH_RETRYING or time.monotonic() >= deadline:
                     raise
@@ -235,7 +235,7 @@ class Outlet(NamedTuple):
 
 @asynccontextmanager
 async def outlet_to(
-    client: Client, settings: Settings, clock: Clock, retry_seconds: float = 30
+    client: AsyncClient, settings: Settings, clock: Clock, retry_seconds: float = 30
 ) -> AsyncIterator[Outlet]:
     server = ServerSink(client, retry_seconds)
     if sharing := Sharing.of(settings.shared_projects, settings.token):

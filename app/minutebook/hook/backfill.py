@@ -25,7 +25,7 @@ def main() -> None:
 def _sync() -> None:
     import asyncio
 
-    from minutebook.client import Client
+    from minutebook.client import AsyncClient
     from minutebook.collector.sink import outlet_to
     from minutebook.common.clock import system_clock
     from minutebook.config import sources
@@ -36,12 +36,12 @@ def _sync() -> None:
     sources.keep_machine_name()
     settings = load_settings()
 
-    async def deliver(client: Client) -> SyncResult:
-        async with outlet_to(client, settings, system_clock) as outlet:
+    async def deliver() -> SyncResult:
+        client = AsyncClient(settings.url, settings.token)
+        async with client, outlet_to(client, settings, system_clock) as outlet:
             return await Syncer(*outlet).run()
 
-    with Client(settings.url, settings.token) as client:
-        result = asyncio.run(deliver(client))
+    result = asyncio.run(deliver())
     if result.errors:
         trail_files.record_failure("sync", str(result.errors[0]))
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -98,23 +98,22 @@ def sync(
 
 async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> None:
     """Tell the server of this machine's agents, and the user of their waits."""
-    from minutebook.client import Client
+    from minutebook.client import AsyncClient
     from minutebook.collector.sink import outlet_to
     from minutebook.common.cancellation import every
     from minutebook.hook.follower import LOOK_SECONDS, Follower
     from minutebook.notify.notifier import Notifier
 
     clock = options.clock()
-    async with AsyncExitStack() as stack:
-        client = stack.enter_context(Client(url, settings.token, timeout=5))
-        outlet = await stack.enter_async_context(outlet_to(client, settings, clock, retry_seconds=0))
+    client = AsyncClient(url, settings.token, timeout=5)
+    async with client, outlet_to(client, settings, clock, retry_seconds=0) as outlet:
         follower = Follower(outlet.sink, settings, clock, syncer)
         jobs = [every(LOOK_SECONDS, "Following the agents", follower.step)]
         if settings.notify:
             ask = partial(
                 client.notifications, after_seconds=settings.notify_after_seconds, machine=settings.machine
             )
-            notifier = Notifier(partial(asyncio.to_thread, ask), settings, clock)
+            notifier = Notifier(ask, settings, clock)
             jobs.append(every(2 * LOOK_SECONDS, "Notifying", notifier.step))
         await asyncio.gather(*jobs)
 
@@ -122,12 +121,12 @@ async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> 
 @asynccontextmanager
 async def _sink(settings: Settings, url: str | None) -> AsyncIterator[tuple["Sink", Settings]]:
     if url:
-        from minutebook.client import Client
+        from minutebook.client import AsyncClient
         from minutebook.collector.sink import outlet_to
 
-        with Client(url, settings.token) as client:
-            async with outlet_to(client, settings, options.clock()) as outlet:
-                yield outlet
+        client = AsyncClient(url, settings.token)
+        async with client, outlet_to(client, settings, options.clock()) as outlet:
+            yield outlet
     else:
         from minutebook.ledger.lazy import LazyLedger
 
