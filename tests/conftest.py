@@ -12,15 +12,17 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings as hypothesis_settings
 from sqlalchemy import Engine, event
 
+from minutebook import asgi
 from minutebook.cli.main import minutebook
 from minutebook.config.settings import Settings
 from minutebook.store.db.database import open_store
 from tests.support import compiled_sql, effort, postgresql
 from tests.support.clock import FakeClock
+from tests.support.hosts import host_of
 from tests.support.ledger import LedgerProbe
 from tests.support.postgresql import scratch_database
 from tests.support.released import FIRST_RELEASE, SECOND_RELEASE, THIRD_RELEASE, unpack_release
-from tests.support.server import running_server, unused_url
+from tests.support.server import connect, running_server, under_uvicorn, unused_url
 from tests.support.stand_in import StandIn
 from tests.support.transcripts import RECORDINGS
 
@@ -213,6 +215,19 @@ def serve(settings, clock, create_store):
 @pytest.fixture
 def api(serve):
     return serve()
+
+
+@pytest.fixture
+def hosted(request, settings, clock, create_store, monkeypatch):
+    """A client for `create_app()`, or for the plugin within a `host`, under plain uvicorn."""
+    create_store()
+    monkeypatch.setattr(asgi, "system_clock", clock)
+    options = {"sync": False, "database": settings.database, "machine": settings.machine}
+    in_a_host = getattr(request, "param", "host") == "host"
+    app = host_of(asgi.MinutebookPlugin(**options)) if in_a_host else asgi.create_app(**options)
+    with under_uvicorn(app) as url, connect(url + "/activity" * in_a_host) as client:
+        client.url = url + "/activity" * in_a_host
+        yield client
 
 
 @pytest.fixture

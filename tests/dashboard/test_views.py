@@ -114,3 +114,11 @@ def test_a_timesheet_narrows_to_a_person_and_an_import_needs_an_email(api, page)
     expect(page.get_by_label("Person").locator("option")).to_have_text(["Everyone", "ann", "bob"])
     page.get_by_role("button", name="Toggl CSV").click()
     expect(page.locator("input[name=email]:invalid")).to_be_visible()
+
+
+def test_the_page_works_within_a_host(hosted, page):
+    worked(hosted, "a", "10:00")
+    page.goto(f"{hosted.url}?view=sessions")
+    page.get_by_role("button", name="Pin Session a").click()
+    expect(page.locator(".toast")).to_contain_text("Pinned")
+    assert all(address.startswith(hosted.url) for address in page.requests)

@@ -11,12 +11,11 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 
 import httpx
+import uvicorn
 from msgspec.structs import replace
 
-from minutebook.server import background, run
-from minutebook.server.app import Edge
-from minutebook.server.service import Service
-from minutebook.store.db.database import open_store
+from minutebook.server import run
+from minutebook.server.mounting import LOCK_TIMEOUT, Mount
 
 COMMAND = [sys.executable, "-m", "minutebook"]
 
@@ -41,8 +40,8 @@ def connect(url, token=None):
 class _OnLoop(httpx.BaseTransport):
     """Hands each request to the app on the service's own event loop."""
 
-    def __init__(self, service, loop):
-        self._app = httpx.ASGITransport(Edge(service))
+    def __init__(self, app, loop):
+        self._app = httpx.ASGITransport(app)
         self._loop = loop
 
     def handle_request(self, request):
@@ -59,7 +58,7 @@ class _Caller(httpx.Client):
 
     def __init__(self, api, token):
         super().__init__(
-            base_url="http://127.0.0.1", headers=_bearer(token), transport=_OnLoop(api.service, api.loop)
+            base_url="http://127.0.0.1", headers=_bearer(token), transport=_OnLoop(api.app, api.loop)
         )
         self._api = api
 
@@ -74,8 +73,8 @@ class _Caller(httpx.Client):
 class Api(_Caller):
     """An admin's client for a `service` on `loop`. Asking for `url` or `server` starts a real server."""
 
-    def __init__(self, service, loop, port=0):
-        self.service, self.loop, self._port = service, loop, port
+    def __init__(self, app, service, loop, port=0):
+        self.app, self.service, self.loop, self._port = app, service, loop, port
         self._stack = ExitStack()
         super().__init__(self, service.settings.token)
 
@@ -87,7 +86,7 @@ class Api(_Caller):
         listener = self._stack.enter_context(
             closing(run.listen(self.service.settings, "127.0.0.1", self._port))
         )
-        server = run.new_server(self.service)
+        server = run.new_server(self.app)
         server.address = run.address(listener)
         serving = asyncio.run_coroutine_threadsafe(
             run.run_until_stopped(server, self.service, listener), self.loop
@@ -109,17 +108,16 @@ class Api(_Caller):
 
 
 @contextmanager
-def running_server(settings, clock, syncs=False, demo=False, port=0, timeout=run.LOCK_TIMEOUT, **changes):
+def running_server(settings, clock, syncs=False, demo=False, port=0, timeout=LOCK_TIMEOUT, **changes):
     """A service with its background jobs, in a thread. Yields an `Api` for it."""
     settings, started, stopped = replace(settings, **changes), Future(), Future()
 
     async def main():
         try:
-            async with open_store(settings.database, timeout) as store:
-                service = Service(settings, store, clock, syncs=syncs, demo=demo)
-                async with background.running(service):
-                    started.set_result(Api(service, asyncio.get_running_loop(), port))
-                    await asyncio.wrap_future(stopped)
+            mount = Mount("/", settings, clock, syncs=syncs, demo=demo, lock_timeout=timeout)
+            async with mount.running() as service:
+                started.set_result(Api(mount.as_app(), service, asyncio.get_running_loop(), port))
+                await asyncio.wrap_future(stopped)
         except Exception as error:
             started.set_exception(error)
 
@@ -156,3 +154,28 @@ def server_process(*arguments, port=0, command=COMMAND, **environment):
 def unused_url():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return run.address(listener)
+
+
+@contextmanager
+def uvicorn_process(*arguments):
+    """Plain uvicorn as a process, on a free port. Yields its address."""
+    words = [sys.executable, "-m", "uvicorn", *arguments, "--port", "0", "--no-access-log"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield next(found[0] for line in process.stderr if (found := re.search(r"http://[\d.:]+", line)))
+        finally:
+            process.kill()
+
+
+@contextmanager
+def under_uvicorn(app, **options):
+    """Plain uvicorn in a thread, with the app's own lifespan. Yields its address."""
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, loop="asyncio", port=0, **options))
+    thread = threading.Thread(target=server.run)
+    thread.start()
+    try:
+        eventually(lambda: server.started or not thread.is_alive())
+        yield None if "uds" in options else run.address(server.servers[0].sockets[0])
+    finally:
+        server.should_exit = True
+        thread.join()

@@ -50,26 +50,28 @@ _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
 
 
 class Edge:
+    """The routes of one service. It finds out who is asking, bounds the bodies, and keeps the metrics."""
+
     def __init__(self, service: Service) -> None:
         self._app = routed_app(service.settings.allowed_origins)
-        self._service = service
+        self.service = service
         self.held_body_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
-        scope.setdefault("state", {})["service"] = self._service
-        scope["user"] = await self._service.callers.identify(scope)
+        scope["state"]["service"] = self.service
+        scope["user"] = await self.service.callers.identify(scope)
         _keep_encoded_slashes(scope)
         exchange = _Exchange(self, receive, send)
-        self._service.connection_limit.under_way += 1
+        self.service.connection_limit.under_way += 1
         try:
             await self._app(scope, exchange.receive, exchange.send)
         finally:
-            self._service.connection_limit.under_way -= 1
+            self.service.connection_limit.under_way -= 1
             self.held_body_bytes -= exchange.body_bytes
             method = str(scope.get("method", "GET"))
             route = scope.get("path_template") or "unrouted"
-            self._service.metrics.answered(method, route, exchange.status, time.perf_counter() - started)
+            self.service.metrics.answered(method, route, exchange.status, time.perf_counter() - started)
 
 
 class _Exchange:
@@ -109,8 +111,7 @@ class _Exchange:
 
 
 def _keep_encoded_slashes(scope: Scope) -> None:
-    """Encode a workspace's slashes again. Its path is one segment, but the server has decoded them."""
-    raw_path = scope["raw_path"].partition(b"?")[0]
-    if b"%" in raw_path:
-        segments = raw_path.decode("latin-1").split("/")
+    """Encode each segment in one way. A workspace's path is one segment, so its slashes stay encoded."""
+    if "%" in scope["path"]:
+        segments = scope["path"].split("/")
         scope["path"] = "/".join(quote(unquote(segment), safe=":") for segment in segments)

@@ -14,7 +14,6 @@ from minutebook.hook.follower import LOOK_SECONDS, Follower
 from minutebook.ledger.backups import Backups
 from minutebook.notify.notifier import BUDGET_LOOK_SECONDS, Notifier, tell_of_budgets
 from minutebook.protocol import Notification
-from minutebook.server import garbage
 from minutebook.server.demo import Demo
 from minutebook.server.service import Service
 from minutebook.sync import outcome
@@ -38,7 +37,6 @@ async def running(service: Service) -> AsyncIterator[None]:
         every(_BACKUP_LOOK_SECONDS, "The day's backup", partial(_back_up, service)),
         every(0.25, "Expiring live sessions", partial(_tick, service)),
         every(1, "Looking for changes", service.refresh),
-        garbage.spare_the_reports(service.backend.limiter),
     ]
     if service.demo:
         demo = Demo(service.intake, service.backend)

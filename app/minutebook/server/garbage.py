@@ -15,7 +15,7 @@ _LOOK_SECONDS = 0.25
 _LOOKS_A_COLLECTION = 240
 
 
-async def spare_the_reports(limiter: Limiter) -> None:
+async def put_off_during_reports(limiter: Limiter) -> None:
     try:
         while True:
             await limiter.has_changed.wait()

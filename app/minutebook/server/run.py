@@ -6,24 +6,22 @@ import logging
 import signal
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import uvicorn
+from litestar import Litestar
 
 from minutebook.agents import AGENTS
 from minutebook.common.network import is_loopback
 from minutebook.config.announcement import Announcement, announced, signature
 from minutebook.config.settings import Settings
 from minutebook.errors import BadSetting, InvalidInput, MinutebookError
-from minutebook.server import background
-from minutebook.server.app import Edge
+from minutebook.server import garbage
+from minutebook.server.mounting import LOCK_TIMEOUT, Mount
 from minutebook.server.service import Service
 
 log = logging.getLogger(__name__)
-
-# Seconds that a write waits for another process's lock before it gets a 503.
-LOCK_TIMEOUT = 5
 
 
 def listen(settings: Settings, host: str, port: int) -> socket.socket:
@@ -48,9 +46,10 @@ def address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def new_server(service: Service) -> uvicorn.Server:
+def new_server(app: Litestar) -> uvicorn.Server:
     config = uvicorn.Config(
-        Edge(service),
+        app,
+        # `serve` enters it, so that a store that can't be opened gives one sentence and no traceback.
         lifespan="off",
         log_config=None,
         access_log=False,
@@ -73,26 +72,36 @@ async def run_until_stopped(server: uvicorn.Server, service: Service, listener: 
     await serving
 
 
-async def serve(service: Service, listener: socket.socket) -> None:
+async def serve(mount: Mount, listener: socket.socket) -> None:
     """Serve until SIGTERM or Ctrl-C, and then finish the requests that are under way."""
-    server = new_server(service)
-    # Uvicorn raises the signal again once it has stopped. That must not kill us before the store closes.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, server.handle_exit)
+    server = new_server(mount.as_app())
+    async with mount.running() as service:
+        # Uvicorn raises the signal again once it has stopped. That must not kill us before the store closes.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, server.handle_exit)
+        log.info("Minutebook is at %s, with its store in %s", address(listener), service.store.location)
+        try:
+            service.settings.zone()
+        except InvalidInput as error:
+            # Live state, posts and reports that name their `tz` work without it.
+            log.warning("The dashboard can't open. %s", error)
+        with _tuned_process(service), _announced(service, listener):
+            await run_until_stopped(server, service, listener)
+
+
+@contextmanager
+def _tuned_process(service: Service) -> Iterator[None]:
+    """Keep the routes quick while reports run. This changes the whole process, so no host gets it."""
     # While a report is worked out in a thread, the loop waits this long for the GIL after each system call.
     sys.setswitchinterval(0.0002)
     # A collection stops every thread. So keep the young ones short, and away from what start-up made.
     gc.freeze()
     gc.set_threshold(20_000)
-    log.info("Minutebook is at %s, with its store in %s", address(listener), service.store.location)
+    putting_off = asyncio.create_task(garbage.put_off_during_reports(service.backend.limiter))
     try:
-        service.settings.zone()
-    except InvalidInput as error:
-        # Live state, posts and reports that name their `tz` work without it.
-        log.warning("The dashboard can't open. %s", error)
-    async with background.running(service):
-        with _announced(service, listener):
-            await run_until_stopped(server, service, listener)
+        yield
+    finally:
+        putting_off.cancel()
 
 
 def _announced(service: Service, listener: socket.socket) -> AbstractContextManager[None]:

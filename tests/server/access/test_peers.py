@@ -12,7 +12,6 @@ import pytest
 
 from minutebook.common import systems
 from minutebook.server.access import peers
-from minutebook.server.app import Edge
 from tests.support.billing import refusal
 from tests.support.needs import only_on_linux
 from tests.support.posting import worked
@@ -143,7 +142,7 @@ def test_a_proxy_needs_a_token(serve, header):
 def test_a_peer_on_another_machine_needs_a_token(api):
     async def get():
         # No packet is sent: the transport only names this client.
-        transport = httpx.ASGITransport(Edge(api.service), client=("192.0.2.1", 50000))
+        transport = httpx.ASGITransport(api.app, client=("192.0.2.1", 50000))
         async with httpx.AsyncClient(transport=transport) as client:
             return await client.get("http://localhost/clients")
 

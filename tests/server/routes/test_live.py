@@ -11,7 +11,6 @@ import pytest
 
 from minutebook.catalog import paging
 from minutebook.server import streams
-from minutebook.server.app import Edge
 from tests.support.postgresql import on_both_databases, on_sqlite
 from tests.support.posting import API, turn, worked
 from tests.support.server import eventually, running_server
@@ -73,7 +72,7 @@ def test_live_state_runs_no_sql(api, on_engines):
     async def ask(path):
         """In this task's context, which the background jobs' statements don't share."""
         ASKING.set(path)
-        transport = httpx.ASGITransport(Edge(api.service))
+        transport = httpx.ASGITransport(api.app)
         async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
             return (await client.get(path)).status_code
 

@@ -43,8 +43,7 @@ def serve(settings: Settings, host: str | None, port: int | None, no_sync: bool,
 
     from minutebook.server import run
     from minutebook.server.demo import demo_settings
-    from minutebook.server.service import Service
-    from minutebook.store.db.database import open_store
+    from minutebook.server.mounting import Mount
 
     clock = options.clock()
     # Commands and hooks look for the server at `url`.
@@ -53,9 +52,7 @@ def serve(settings: Settings, host: str | None, port: int | None, no_sync: bool,
 
     async def main() -> None:
         with closing(run.listen(settings, *address)) as listener:
-            async with open_store(settings.database, run.LOCK_TIMEOUT) as store:
-                service = Service(settings, store, clock, syncs=not (no_sync or demo), demo=demo)
-                await run.serve(service, listener)
+            await run.serve(Mount("/", settings, clock, syncs=not (no_sync or demo), demo=demo), listener)
 
     with ExitStack() as stack, asyncio.Runner(loop_factory=run.loop_factory()) as runner:
         if demo:

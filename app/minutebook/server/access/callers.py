@@ -130,13 +130,14 @@ def _check_not_forwarded(headers: dict[bytes, bytes]) -> None:
 
 async def _check_peer(scope: Scope, peers: Peers) -> None:
     client, server = scope["client"], scope["server"]
-    if client and not is_loopback(client[0]):
+    # A socket file names no client. Anybody may write to uvicorn's, and a proxy is the likeliest to.
+    if not (client and is_loopback(client[0])):
         raise Forbidden(
             f"This server has no token, so it is for its own machine. {_SET_A_TOKEN}", "needs_token"
         )
 
-    # Without a port, the call comes from within this process, or through a socket file with its own owner.
-    if server and server[1] and not (client and await peers.is_owner(client, (server[0], server[1]))):
+    # Without a port, the call comes from within this process.
+    if server and server[1] and not await peers.is_owner(client, (server[0], server[1])):
         raise Forbidden(
             f"This server has no token, so it is only for the user who runs it. {_SET_A_TOKEN}",
             "another_user",
