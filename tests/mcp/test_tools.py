@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
+from msgspec.structs import replace
 
 from minutebook.common.clock import format_instant, system_clock
 from minutebook.config.settings import Settings
@@ -17,6 +18,7 @@ from tests.support.server import COMMAND, unused_url
 from tests.support.stand_in import PATIENT
 from tests.support.transcripts import (
     append,
+    assistant,
     claude_file,
     codex_event,
     codex_file,
@@ -58,6 +60,7 @@ async def test_the_next_start_records_the_last_minute_of_a_killed_session(api, t
             "timesheet",
             "note",
             "summary",
+            "usage",
         }
         assert (await call(client, "sos"))["backfill"]["recorded"] == 1
         assert (await call(client, "update", title="Login"))["session"]["title"] == "Login"
@@ -92,8 +95,8 @@ async def test_an_agent_that_gives_no_id_keeps_the_one_from_sos(api):
 
 @pytest.mark.parametrize("tool", ["sos", "update", "eos", "history"])
 async def test_a_failure_reaches_the_caller(tool, monkeypatch):
-    monkeypatch.setattr("minutebook.mcp.server._RETRY_SECONDS", 0)
-    async with Client(create_server(Settings(url=unused_url()))) as client:
+    monkeypatch.setattr("minutebook.mcp.connection._RETRY_SECONDS", 0)
+    async with Client(create_server(Settings(url=unused_url(), use_server=True))) as client:
         result = await client.call_tool(tool, {"session_id": "s1"})
     assert result.is_error
     assert "Can't reach Minutebook" in result.content[0].text
@@ -149,3 +152,29 @@ async def test_sos_from_an_agent_that_names_no_session_finds_its_own(api, clock,
     async with Client(stdio_client(parameters)) as client:
         session = (await call(client, "sos", cwd=cwd))["session"]
     assert (session["id"], session["agent"]) == ("hooked" if has_hooks else "q1", "qwen")
+
+
+async def test_without_a_server_the_tools_work_on_the_store(settings, clock):
+    tokens = {"model": "claude-sonnet-4-5", "id": "m1", "usage": {"input_tokens": 10**6, "output_tokens": 0}}
+    on_a_ticket = {"gitBranch": "ACME-7-login"}
+    append(claude_file(), user("10:00", **on_a_ticket), assistant("10:01", message=tokens, **on_a_ticket))
+    async with Client(create_server(replace(settings, url=unused_url()), clock)) as client:
+        assert (await call(client, "history"))["totals"]["active_minutes"] == 2
+        assert "ACME-7" in (await call(client, "summary"))["markdown"]
+        [row] = (await call(client, "usage"))["rows"]
+        assert (row["key"], float(row["cost_usd"]) > 0) == ("ACME-7", True)
+        await call(client, "note", client="/work/api", date="2026-12-25", note="Login")
+        assert (await call(client, "timesheet"))["rows"][0]["description"] == "Login"
+        assert (await call(client, "sos", session_id="new"))["session"]["status"] == "active"
+        assert (await call(client, "eos"))["session"]["status"] == "ended"
+
+
+async def test_a_long_answer_keeps_its_newest_rows_and_its_whole_totals(api, monkeypatch):
+    monkeypatch.setattr("minutebook.mcp.answers.MOST_CHARACTERS", 200)
+    for day in range(20, 26):
+        work(api, f"s{day}", "acme", f"2026-12-{day}T10:00Z", f"2026-12-{day}T11:00Z")
+    async with Client(create_server(Settings(url=api.url))) as client:
+        sheet = await call(client, "timesheet")
+    assert [row["date"] for row in sheet["rows"]] == ["2026-12-25", "2026-12-24"]
+    assert (sheet["totals"]["billed_minutes"], sheet["truncated"]) == (360, True)
+    assert sheet["notices"][0].startswith("4 more rows are left out.")

@@ -82,7 +82,7 @@ class Syncer:
     def __init__(
         self, sink: Sink, settings: Settings, clock: Clock = system_clock, *, follows: bool = False
     ) -> None:
-        self._sink = sink
+        self.sink = sink
         self._settings = settings
         self._clock = clock
         self._follows = follows
@@ -186,7 +186,7 @@ class Syncer:
 
     async def _start_afresh(self) -> None:
         self.search_paths = discovery.search_paths(self._settings)
-        stored = await self._sink.checkpoints(self._settings.machine, self._settings.person)
+        stored = await self.sink.checkpoints(self._settings.machine, self._settings.person)
         self._known = KnownFiles(stored)
         self.was_the_first = not stored
         self._threads = await asyncio.to_thread(Threads, stored)
@@ -329,7 +329,7 @@ class Syncer:
         delivery = run.delivery
         delivery.signals += self._undelivered_statuses
         delivery.signals.sort(key=lambda signal: signal.at)
-        run.result.count_receipt(await self._sink.deliver(delivery))
+        run.result.count_receipt(await self.sink.deliver(delivery))
         self._undelivered_statuses = []
         self._known.update(delivery.checkpoints)
         run.sessions_with_work.update(report.id for report in delivery.sessions if report.work)
