@@ -15,11 +15,12 @@ import minutebook
 
 # Taking one away breaks programs, and needs its upgrade step in the changelog.
 PUBLIC = {
-    "client": "ApiError Client Instant MinutebookError Turn Unreachable "
+    "asgi": "MinutebookPlugin create_app",
+    "client": "ApiError AsyncClient AsyncTurn Client Instant MinutebookError Turn Unreachable "
     "HistoryQuery RangeQuery SessionFields TimesheetQuery",
     "errors": "BadSetting Conflict Forbidden InvalidInput MinutebookError NotFound SessionNotFound TooLarge "
     "Unauthorized Unavailable UntrustedWorkspace",
-    "models": "MAX_EVENTS Activity ActivityResult EventError Health NewSession Purged Session "
+    "models": "MAX_EVENTS Activity ActivityEvent ActivityResult EventError Health NewSession Purged Session "
     "BackupInfo BackupList Sweep "
     "Account Actor Basis Block Day DaysReport Entry Evidence HistoryPage LeftOut Overlap ProjectBlock "
     "Row Sum Timesheet Totals TotalsReport "

@@ -18,9 +18,15 @@ export interface Account {
 }
 
 export interface Activity {
-  events: Array<unknown>;
+  events: Array<ActivityEvent>;
   source?: string;
   unattended?: boolean;
+}
+
+export interface ActivityEvent {
+  ts: string;
+  by?: "person" | "machine" | null;
+  usage?: EventUsage | null;
 }
 
 export interface ActivityResult {
@@ -38,12 +44,6 @@ export interface AddedTime {
   start: string;
   end: string;
   note: string | null;
-}
-
-export interface AgentRetention {
-  agent: string;
-  days: number;
-  oldest?: number | null;
 }
 
 export interface Attachment {
@@ -168,24 +168,6 @@ export interface Check {
   minutes?: number | null;
 }
 
-export interface Checkpoint {
-  path: string;
-  size: number;
-  mtime_ns: number;
-  offset: number;
-  fingerprint: string;
-  state: string;
-  reader_version?: number;
-  session_id?: string | null;
-  first_minute?: number | null;
-  is_from_start?: boolean;
-}
-
-export interface Checkpoints {
-  checkpoints: Array<Checkpoint>;
-  format: number;
-}
-
 export interface ClientInfo {
   projects: Array<string>;
   basis: "active" | "blocks" | "attended" | "focus";
@@ -263,11 +245,6 @@ export interface CorrectionPreview {
   end: string | null;
 }
 
-export interface Coverage {
-  retention?: Array<AgentRetention>;
-  unread?: Array<UnreadFile>;
-}
-
 export interface CreatedToken {
   id: number;
   person: string;
@@ -296,20 +273,6 @@ export interface DaysReport {
   notice?: string | null;
 }
 
-export interface Delivery {
-  machine: string;
-  person: string;
-  sessions?: Array<SessionReport>;
-  checkpoints?: Array<Checkpoint>;
-  signals?: Array<Signal>;
-  completes_sync?: boolean;
-  homes?: Array<string>;
-  gone?: Array<string>;
-  known_sessions?: Array<KnownSession>;
-  coverage?: Coverage | null;
-  editor_time?: Array<EditorTime>;
-}
-
 export interface Destinations {
   names: Array<string>;
 }
@@ -320,15 +283,6 @@ export interface DrawnBlock {
   active_minutes: number;
   worked: Array<[string, string]>;
   sessions: Array<Part>;
-}
-
-export interface EditorTime {
-  project: string;
-  root: string;
-  branch: string;
-  saves?: Array<number>;
-  labelled?: Array<number>;
-  by_heartbeats?: boolean;
 }
 
 export interface Effect {
@@ -365,6 +319,15 @@ export interface EventError {
   error: string;
 }
 
+export interface EventUsage {
+  id: string;
+  model: string;
+  input_tokens?: number | null;
+  cache_read_tokens?: number | null;
+  cache_write_tokens?: number | null;
+  output_tokens?: number | null;
+}
+
 export interface Evidence {
   minutes: Array<string>;
   blocks: Array<Block>;
@@ -379,6 +342,11 @@ export interface Explanation {
 export interface Extra {
   text: string;
   amount: string;
+}
+
+export interface Failure {
+  error: string;
+  code: string;
 }
 
 export interface Frame {
@@ -506,11 +474,6 @@ export interface KnownAgent {
   folders: Array<string>;
 }
 
-export interface KnownSession {
-  signals: Array<Signal>;
-  is_alive?: boolean;
-}
-
 export interface Lane {
   project: string;
   person: string;
@@ -564,12 +527,6 @@ export interface LiveState {
 export interface MachineInfo {
   name: string;
   last_sync_at: string;
-}
-
-export interface ModelRequests {
-  model: string;
-  requests: Array<[number, number, number, number, number, number, number]>;
-  conditions?: string;
 }
 
 export interface MovedAway {
@@ -781,23 +738,8 @@ export interface Rate {
   person?: string | null;
 }
 
-export interface Receipt {
-  recorded: number;
-  skipped_expired: number;
-  skipped_future: number;
-  skipped_purged: number;
-  removed: number;
-  skipped_foreign: number;
-  skipped_unshared: number;
-}
-
 export interface Renaming {
   displayName: string;
-}
-
-export interface Revision {
-  minutes?: Array<number>;
-  titles?: Array<string>;
 }
 
 export interface Row {
@@ -877,29 +819,6 @@ export interface SessionPurge {
   session_ids: Array<string>;
 }
 
-export interface SessionReport {
-  id: string;
-  agent: string;
-  file_key: number;
-  from_subagent?: boolean;
-  cwd?: string | null;
-  project?: string | null;
-  branch?: string | null;
-  title?: Title | null;
-  lineage?: string | null;
-  parent_session_id?: string | null;
-  source_type?: string | null;
-  source_id?: string | null;
-  work?: Array<WorkInContext>;
-  began_in?: string | null;
-  revision?: Revision | null;
-  usage?: Array<ModelRequests>;
-  withdrawn_requests?: Array<number>;
-  pointer?: string | null;
-  origin_id?: string | null;
-  in_terminal?: boolean;
-}
-
 export interface Setup {
   timezone: string;
   today: string;
@@ -925,21 +844,6 @@ export interface Setup {
 export interface SharedWith {
   client: string;
   minutes: number;
-}
-
-export interface Signal {
-  session_id: string;
-  agent: string;
-  kind: "open" | "start" | "busy" | "tool" | "permission" | "question" | "end" | "idle" | "close";
-  at: number;
-  turn_id?: string | null;
-  cwd?: string | null;
-  outcome?: "completed" | "error" | "cancelled";
-  subagent?: string | null;
-  tool?: string | null;
-  since?: number | null;
-  misses_approval?: boolean;
-  leaves_work?: boolean;
 }
 
 export interface Statement {
@@ -1094,13 +998,6 @@ export interface Timesheet {
   checks: Array<Check>;
 }
 
-export interface Title {
-  text: string;
-  rank: TitleRank;
-}
-
-export type TitleRank = 0 | 1 | 2 | 3 | 4;
-
 export interface TokenInfo {
   id: number;
   person: string;
@@ -1142,14 +1039,6 @@ export interface UndoneImport {
   id: number;
   undone: number;
   restored: number;
-}
-
-export interface UnreadFile {
-  path: string;
-  error: string;
-  agent: string | null;
-  span: [number, number];
-  count?: number;
 }
 
 export interface UsageReport {
@@ -1225,20 +1114,6 @@ export interface WorkEntry {
   has_agents_work: boolean;
   in_editor: Array<[string, string]>;
   added: Array<AddedTime>;
-}
-
-export interface WorkInContext {
-  project: string;
-  root: string;
-  branch: string;
-  unattended: boolean;
-  ticks: Array<[number, number, number]>;
-  scripted?: boolean;
-  is_repository?: boolean;
-  alias?: string | null;
-  shared?: Array<number>;
-  acts?: Array<number>;
-  running?: Array<number>;
 }
 
 export interface WorkReport {

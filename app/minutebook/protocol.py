@@ -22,7 +22,9 @@ class Wire(Struct, rename="camel", omit_defaults=True):
 
 class CatalogVersion(Wire):
     generation: str
+    """It is new after each restart of the server."""
     revision: int
+    """It rises when a session comes, goes, or is renamed or organized."""
 
 
 class LiveSession(Wire):
@@ -32,6 +34,7 @@ class LiveSession(Wire):
     is_waiting_for_permission: bool
     is_waiting_for_user_question: bool
     updated_at: str | None = None
+    """When its last running turn ended. It only ever rises."""
     has_turn_error: bool = False
     person: str = DEFAULT_PERSON
 
@@ -39,12 +42,16 @@ class LiveSession(Wire):
 class LiveState(Wire):
     v: int
     catalog_version: CatalogVersion
+    """Load your list of sessions again when this changes."""
     sessions: list[LiveSession]
+    """The sessions that are live."""
 
 
 class TurnError(Wire):
     message: str
+    """What went wrong, for people to read."""
     code: str
+    """The same for programs."""
 
 
 class Status(LiveSession, kw_only=True):
@@ -59,31 +66,40 @@ class Attachment(Wire):
     session_id: str
     workspace_cwd: str
     attached: bool
+    """True if the session was live already, and false if this call registered it."""
     client_id: str
     created_at: str
     source_type: str | None = None
     source_id: str | None = None
     source_persisted: bool | None = None
+    """False for a session that has a source, since attaching stores nothing."""
 
 
 class Beat(Wire):
     session_id: str
     last_seen_at: int
+    """The server's time, in milliseconds since 1970."""
     client_id: str | None = None
 
 
 class PromptResult(Wire):
     state: PromptState
+    """The turn's state now. It never goes back to an earlier one."""
     published: bool
+    """True for the one call that ended the turn."""
     updated_at: str | None = None
+    """When the session's last running turn ended."""
 
 
 class Event(Wire, kw_only=True):
     id: int | None = None
+    """Pass the last one back as `Last-Event-ID`."""
     v: int
     type: str
+    """`turn_complete`, `turn_error`, `session_metadata_updated` or `session_closed`, or news of a replay."""
     prompt_id: str | None = None
     data: dict[str, Any]
+    """What goes with that type."""
 
 
 class CatalogRow(Wire, kw_only=True):
@@ -91,8 +107,11 @@ class CatalogRow(Wire, kw_only=True):
     workspace_cwd: str
     created_at: str
     updated_at: str | None = None
+    """When it last worked, or ended a turn."""
     display_name: str | None = None
+    """Its title."""
     title_source: Literal["manual", "auto"] | None = None
+    """Whether a person or the agent gave the title."""
     agent: str
     machine: str
     person: str
@@ -103,24 +122,26 @@ class CatalogRow(Wire, kw_only=True):
     source_id: str | None = None
     parent_session_id: str | None = None
     is_archived: bool
-    # It can't be pinned, renamed, grouped or archived: it was deleted, or its workspace is untrusted.
+    """Whether it is in the archive."""
     is_read_only: bool = False
+    """It can't be pinned, renamed, grouped or archived: it was deleted, or its workspace is untrusted."""
     client_count: int
     has_active_prompt: bool
-    # For a POSIX shell on the session's machine, where its agent has such a command.
     resume_command: str | None = None
-    # Only while it is live.
+    """Takes it up again in a POSIX shell on its machine, where its agent has such a command."""
     state: SessionState | None = None
+    """What it is doing, while it is live."""
     state_since: str | None = None
-    # It asked for permission, and nothing would show that the tool was approved and is running.
+    """When that began."""
     may_be_running: bool | None = None
+    """It asked for permission, and nothing would show that the tool was approved and is running."""
     is_waiting_for_permission: bool | None = None
     is_waiting_for_user_question: bool | None = None
     pending_interaction_count: int | None = None
     has_turn_error: bool | None = None
     turn_error: TurnError | None = None
-    # Only in the organized view.
     is_pinned: bool | None = None
+    """Whether it is pinned. Only `view=organized` has this and the next three."""
     pinned_at: str | None = None
     group_id: str | UnsetType | None = UNSET
     color: str | UnsetType | None = UNSET
@@ -128,6 +149,7 @@ class CatalogRow(Wire, kw_only=True):
 
 class CatalogPage(Wire):
     sessions: list[CatalogRow]
+    """The most recently active first."""
     next_cursor: str | None = None
 
 
@@ -136,32 +158,41 @@ class SessionDay(Wire):
     active_minutes: int
     running_minutes: int
     projects: list[str]
+    """The projects that it worked on."""
     branches: list[str]
 
 
 class SessionDetails(Wire):
-    """One session in full. `days` has those with any of its minutes, newest first."""
+    """One session in full."""
 
     session: CatalogRow
+    """Its row, as in the catalog."""
     branches: list[str]
     days: list[SessionDay]
-    # Whether retention has taken some of its minutes, which the figures here then lack.
+    """Those that have any of its minutes, newest first."""
     swept: bool = False
+    """Whether retention has taken some of its minutes, which the figures here then lack."""
 
 
 class WaitResult(Wire):
     changed: bool
+    """False if the time ran out first."""
     cursor: str
+    """Pass this back, to wait for the next change."""
     session: CatalogRow
+    """Its row, as in the catalog."""
 
 
 class Notification(Wire, kw_only=True):
-    """News for the user. `at` is when the wait began or the work ended. `headline` has no text of theirs."""
+    """News for the user."""
 
     session_id: str
     kind: NotificationKind
+    """What the agent waits for, or how its work ended."""
     at: str
+    """When the wait began or the work ended."""
     headline: str
+    """A short sentence, with no text of the user's."""
     agent: str
     machine: str
     workspace_cwd: str
@@ -171,7 +202,9 @@ class Notification(Wire, kw_only=True):
 
 class Notifications(Wire):
     notifications: list[Notification]
+    """Those that are due. One comes again for as long as it holds."""
     now: str
+    """The server's time."""
 
 
 class Organization(Wire):
@@ -180,25 +213,33 @@ class Organization(Wire):
     group_id: str | None
     color: str | None
     updated_at: str
+    """When this change was made."""
     pinned_at: str | None = None
 
 
 class Group(Wire):
     id: str
+    """The group's id."""
     workspace_cwd: str
     name: str
+    """Its name, which is unique in its workspace."""
     color: str
     order: int
+    """Its place among the groups, the lowest first."""
     created_at: str
     updated_at: str
-    # Whose own it is, unless it is everyone's.
+    """When it was last changed."""
     person: str | None = None
+    """Whose own it is, unless it is everyone's."""
 
 
 class Groups(Wire):
     groups: list[Group]
+    """In their order."""
     color_options: list[str]
+    """The colors that a group or a session may have."""
 
 
 class OneGroup(Wire):
     group: Group
+    """The group as it is now."""

@@ -4,7 +4,6 @@ import pytest
 
 from minutebook.errors import BadSetting
 from minutebook.server import run
-from scripts import page_types
 from tests.support.needs import not_on_windows
 from tests.support.posting import worked
 from tests.support.server import connect, eventually, server_process
@@ -89,13 +88,6 @@ def test_metrics_are_labelled_by_route_template(api):
     assert "private" not in text
 
 
-def test_the_openapi_document_has_our_error_shape(api):
-    document = api.get("/schema/openapi.json").json()
-    assert set(document["paths"]["/sessions"]["post"]["responses"]) == {"200", "201", "4XX", "503"}
-    failure = document["components"]["responses"]["Failure"]["content"]["application/json"]["schema"]
-    assert failure["required"] == ["error", "code"]
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 @not_on_windows
@@ -142,8 +134,3 @@ def test_no_other_file_is_served(api, name):
 def test_a_stranger_does_not_learn_which_routes_exist(serve):
     with connect(serve(token="write").url) as stranger:
         assert [stranger.get("/nowhere").status_code, stranger.delete("/sessions").status_code] == [401, 401]
-
-
-def test_the_pages_types_are_those_of_the_openapi_document(api):
-    current = page_types.typescript(api.get("/schema/openapi.json").json())
-    assert page_types.FILE.read_text() == current, "Run `uv run python -m scripts.page_types`."

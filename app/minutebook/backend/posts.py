@@ -11,7 +11,7 @@ from minutebook.calls.ledger import ActivityPost
 from minutebook.common.clock import MINUTE, format_instant, parse_instant
 from minutebook.common.text import counted
 from minutebook.errors import TooLarge
-from minutebook.models import MAX_EVENTS, ActivityResult, EventError, EventUsage
+from minutebook.models import MAX_EVENTS, ActivityEvent, ActivityResult, EventError, EventUsage
 from minutebook.store.ingest import posts
 from minutebook.store.ingest.posts import PostCounts, PostedEvents
 from minutebook.store.ledger.requests import Model
@@ -19,7 +19,7 @@ from minutebook.store.sweep.retention import Retention
 
 _MAX_ERRORS = 5
 _MAX_NOTICES = 20
-_FIELDS = frozenset({"ts", "by", "usage"})
+_FIELDS = frozenset(ActivityEvent.__struct_fields__)
 
 
 class EventReader:

@@ -1,8 +1,8 @@
 """The calls on clients, corrections and statements."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from minutebook.calls.describing import MEMBERS, Call, CallGroup, Nothing
 from minutebook.models import (
@@ -27,13 +27,17 @@ from minutebook.models.reports import Download
 
 class OneClient(Struct):
     name: str
+    """The client's name."""
 
 
 class ClientChange(OneClient):
     terms: ClientTerms
-    strict: Annotated[bool, Meta(description="Refuse what would be a notice.")] = False
-    version: Annotated[str | None, Meta(description="Refuse unless it has this one, or `new`.")] = None
-    new_name: Annotated[str | None, Meta(description="Rename it too, or else save nothing.")] = None
+    strict: bool = False
+    """Refuse what would be a notice."""
+    version: str | None = None
+    """Refuse unless it has this one, or `new`."""
+    new_name: str | None = None
+    """Rename it too, or else save nothing."""
 
 
 class ClientRename(OneClient):
@@ -45,7 +49,7 @@ def _client_rename(name: str, new_name: str) -> ClientRename:
 
 
 class ClientCalls(CallGroup):
-    _module, _tag = "clients", "Billing"
+    _module, _tag = "clients", "Clients"
 
     clients = Call(
         "GET /clients", Nothing, ClientList, "Those in the store, and those in the settings."
@@ -55,15 +59,21 @@ class ClientCalls(CallGroup):
         ClientChange,
         ClientInfo,
         "Store a client, or replace its terms. Of those that can be left unset, it keeps what it has.",
+        conflicts="client_changed mixed_currencies name_taken client_in_config",
     )
     rename_client = Call(
         "PATCH /clients/{name}",
         _client_rename,
         ClientInfo,
         "Rename a stored client, with its statements, its notes, and the time that was given to its name.",
+        conflicts="name_taken client_in_config",
     )
     remove_client = Call(
-        "DELETE /clients/{name}", OneClient, ClientInfo, "Remove a stored client. Its statements stay."
+        "DELETE /clients/{name}",
+        OneClient,
+        ClientInfo,
+        "Remove a stored client. Its statements stay.",
+        conflicts="client_in_config",
     )
     projects = Call(
         "GET /projects",
@@ -75,7 +85,8 @@ class ClientCalls(CallGroup):
 
 
 class CorrectionFilter(Days, total=False):
-    person: Annotated[str | None, Meta(description="Only those that name this person.")]
+    person: str | None
+    """Only those that name this person."""
 
 
 class CorrectionId(Struct):
@@ -95,7 +106,7 @@ def _import(new: NewImport) -> NewImport:
 
 
 class CorrectionCalls(CallGroup):
-    _module, _tag = "corrections", "Billing"
+    _module, _tag = "corrections", "Corrections"
 
     correct = Call(
         "POST /corrections",
@@ -103,6 +114,7 @@ class CorrectionCalls(CallGroup):
         Correction,
         "Add, move or ignore time, or describe a day.",
         MEMBERS,
+        conflicts="overlapping_addition",
         status=201,
     )
     preview_correction = Call(
@@ -111,6 +123,7 @@ class CorrectionCalls(CallGroup):
         CorrectionPreview,
         "What a correction would do to the amounts. Nothing is stored.",
         MEMBERS,
+        conflicts="overlapping_addition",
     )
     corrections = Call(
         "GET /corrections",
@@ -132,6 +145,7 @@ class CorrectionCalls(CallGroup):
         ImportResult,
         "Add time from a calendar or a CSV file, of up to 32 MB. Importing it again adds nothing.",
         MEMBERS,
+        conflicts="overlapping_addition",
     )
     undo_import = Call(
         "DELETE /corrections/imports/{import_id}",
@@ -147,8 +161,10 @@ class Supplement(Closing):
 
 
 class StatementFilter(Struct, kw_only=True):
-    session_id: Annotated[str | None, Meta(description="Only those that name this session.")] = None
-    review: Annotated[bool, Meta(description="Also work out each one's changes.")] = False
+    session_id: str | None = None
+    """Only those that name this session."""
+    review: bool = False
+    """Also work out each one's changes."""
 
 
 class StatementId(Struct):
@@ -156,11 +172,13 @@ class StatementId(Struct):
 
 
 class OneStatement(StatementId, kw_only=True):
-    with_copy: Annotated[bool, Meta(description="Put the client's copy in the JSON, as `copy`.")] = False
+    with_copy: bool = False
+    """Put the client's copy in the JSON, as `copy`."""
 
 
 class StatementExport(OneStatement):
-    format: Annotated[Literal["json", "html", "csv"], Meta(description="The last two are the copy.")] = "json"
+    format: Literal["json", "html", "csv"] = "json"
+    """The last two are the copy."""
 
 
 def _statement_export(statement_id: int, form: Literal["html", "csv"] = "html") -> StatementExport:
@@ -168,19 +186,21 @@ def _statement_export(statement_id: int, form: Literal["html", "csv"] = "html") 
 
 
 class StatementCalls(CallGroup):
-    _module, _tag = "statements", "Billing"
+    _module, _tag = "statements", "Statements"
 
     preview_statement = Call(
         "GET /statements/preview",
         NewStatement,
         Statement,
         "What closing these days would give. Pass its `version` on, to freeze just that.",
+        conflicts="period_closed",
     )
     close_statement = Call(
         "POST /statements",
         NewStatement,
         Statement,
         "Freeze a client's days. A check whose code isn't in `accept` refuses it, unless `strict` is false.",
+        conflicts="period_closed needs_review bill_changed",
         status=201,
     )
     preview_supplement = Call(
@@ -188,12 +208,14 @@ class StatementCalls(CallGroup):
         Supplement,
         Statement,
         "What a supplement would bill now. Nothing is stored.",
+        conflicts="statement_void nothing_to_bill",
     )
     supplement_statement = Call(
         "POST /statements/{statement_id}/supplement",
         Supplement,
         Statement,
         "Close a new statement of the time that came late, on the frozen terms.",
+        conflicts="statement_void nothing_to_bill needs_review bill_changed",
         status=201,
     )
     statements = Call(
@@ -206,7 +228,11 @@ class StatementCalls(CallGroup):
         "A statement, with what has changed since it was closed.",
     )
     statement_file = Call(
-        "GET /statements/{statement_id}", _statement_export, Download, "The copy for the client."
+        "GET /statements/{statement_id}",
+        _statement_export,
+        Download,
+        "The copy for the client.",
+        media_types=("text/html", "text/csv"),
     ).then(lambda file: file.content)
     void_statement = Call(
         "POST /statements/{statement_id}/void",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import date, datetime
 from itertools import islice
-from typing import Annotated, Literal, Required, TypedDict, Unpack
+from typing import Annotated, Any, Literal, Required, TypedDict, Unpack
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -32,7 +32,7 @@ from minutebook.models import (
     TokenList,
 )
 from minutebook.models.ledger import Actor as Actor, Identity, ProjectPurge
-from minutebook.models.queries import Cursor, HistoryRange, OnlyAgent, OnlyPerson, Zone
+from minutebook.models.queries import HistoryRange
 from minutebook.protocol import ALL_WORKSPACES, CatalogPage, SessionDetails
 
 Instant = datetime | str
@@ -60,15 +60,18 @@ class SessionId(Struct):
 
 class SessionChange(SessionId, kw_only=True):
     title: Text | UnsetType | None = UNSET
+    """Your own title, which beats the transcript's. Null brings that back."""
     branch: Text | UnsetType | None = UNSET
 
 
 class Heartbeat(SessionId):
     at: str | None = None
+    """When it was alive. By default, now."""
 
 
 class Ending(SessionId):
     ended_at: str | None = None
+    """When it ended. By default, now."""
 
 
 class ActivityPost(SessionId):
@@ -109,6 +112,7 @@ class LedgerCalls(CallGroup):
         "Start a session, or reopen a known one.",
         MEMBERS,
         status=201,
+        conflicts="session_id_conflict",
     )
     post_events = Call(
         "POST /sessions/{session_id}/activity",
@@ -191,7 +195,7 @@ class LedgerCalls(CallGroup):
         total = ActivityResult()
         sent = 0
         while True:
-            batch = list(islice(events, MAX_EVENTS))
+            batch: list[Any] = list(islice(events, MAX_EVENTS))
             activity = Activity(batch, unattended=unattended, **given(source=source))
             result = yield from LedgerCalls.post_events.request(ActivityPost(session_id, activity))
             result.errors = [EventError(sent + error.index, error.error) for error in result.errors]
@@ -205,27 +209,42 @@ class LedgerCalls(CallGroup):
 class CatalogFilter(TypedDict, total=False):
     """The filters of the catalog. None leaves one out."""
 
-    group: Annotated[str | None, Meta(description="all, pinned, ungrouped or a group's id.")]
-    source_type: Annotated[str | None, Meta(description="Only those that such a source began.")]
-    source_id: Annotated[str | None, Meta(description="With `sourceType`, only those of that source.")]
-    parent_session_id: Annotated[str | None, Meta(description="Only this session's children.")]
-    agent: OnlyAgent
-    person: OnlyPerson
-    live: Annotated[bool | None, Meta(description="Only the sessions that are live.")]
-    order: Annotated[Literal["activity", "created"] | None, Meta(description="`activity` by default.")]
-    q: Annotated[str | None, Meta(description="Words in the title, project, branches or id, in any case.")]
-    project: Annotated[str | None, Meta(description="Only this project.")]
-    first: Annotated[date | None, Meta(description="Only those that worked on or after this day.")]
-    last: Annotated[date | None, Meta(description="Only those that worked on or before this day.")]
-    tz: Zone
-    cursor: Cursor
+    group: str | None
+    """all, pinned, ungrouped or a group's id."""
+    source_type: str | None
+    """Only those that such a source began."""
+    source_id: str | None
+    """With `sourceType`, only those of that source."""
+    parent_session_id: str | None
+    """Only this session's children."""
+    agent: str | None
+    """Only this agent."""
+    person: str | None
+    """Only this person."""
+    live: bool | None
+    """Only the sessions that are live."""
+    order: Literal["activity", "created"] | None
+    """`activity` by default."""
+    q: str | None
+    """Words in the title, project, branches or id, in any case."""
+    project: str | None
+    """Only this project."""
+    first: date | None
+    """Only those that worked on or after this day."""
+    last: date | None
+    """Only those that worked on or before this day."""
+    tz: str | None
+    cursor: str | None
 
 
 class CatalogQuery(CatalogFilter, total=False):
     workspace: Required[str]
-    size: Annotated[int | None, Meta(description="20 by default, and kept within 1 to 100.")]
-    archive_state: Annotated[Literal["active", "archived"] | None, Meta(description="`active` by default.")]
-    view: Annotated[Literal["organized"] | None, Meta(description="With pins and groups, the pinned first.")]
+    size: int | None
+    """20 by default, and kept within 1 to 100."""
+    archive_state: Literal["active", "archived"] | None
+    """`active` by default."""
+    view: Literal["organized"] | None
+    """With pins and groups, the pinned first."""
 
 
 def _catalog_query(
@@ -249,7 +268,7 @@ def _catalog_query(
 
 
 class SessionInZone(SessionId, kw_only=True):
-    tz: Zone = None
+    tz: str | None = None
 
 
 class CatalogCalls(CallGroup):
@@ -274,6 +293,7 @@ class CatalogCalls(CallGroup):
 
 class PersonRename(Struct):
     name: str
+    """The person's present name."""
     to: PersonName
 
 
@@ -282,7 +302,8 @@ class TokenId(Struct):
 
 
 class OwnName(Struct):
-    person: Annotated[str | None, Meta(description="The name that the caller's machine has set.")] = None
+    person: str | None = None
+    """The name that the caller's machine has set."""
 
 
 def _person_rename(name: str, new_name: str) -> PersonRename:
@@ -303,6 +324,7 @@ class PeopleCalls(CallGroup):
         _person_rename,
         PersonInfo,
         "Give all that is a person's to another name. If that is known, this merges the two.",
+        conflicts="similar_person",
     )
     create_token = Call(
         "POST /tokens",
@@ -311,6 +333,7 @@ class PeopleCalls(CallGroup):
         "Make a token. Only this answer has it, since the store keeps just its hash.",
         Access.ADMINS_ALONE,
         status=201,
+        conflicts="similar_person former_name",
     )
     tokens = Call(
         "GET /tokens", Nothing, TokenList, "Oldest first, the revoked ones too.", Access.ADMINS_ALONE

@@ -1,9 +1,9 @@
 """The calls for reports on time and on what the agents cost."""
 
 from datetime import date
-from typing import Annotated, Literal, Unpack
+from typing import Literal, Unpack
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from minutebook.calls.describing import MEMBERS, Access, Call, CallGroup
 from minutebook.models import (
@@ -16,7 +16,7 @@ from minutebook.models import (
     UsageKey,
     UsageReport,
 )
-from minutebook.models.queries import OnlyClient, Range, TimesheetRange, Zone
+from minutebook.models.queries import Range, TimesheetRange
 from minutebook.models.reports import Download, Heatmap, Timeline, WorkReport
 from minutebook.models.timesheet import ExportFormat
 
@@ -68,20 +68,25 @@ class ReportCalls(CallGroup):
         Download,
         "The calendar's events of the last 90 days, as iCalendar. `?token=` takes a calendar token.",
         Access.CALENDARS,
+        media_types=("text/calendar",),
     )
 
 
 class UsageFilter(Range, total=False):
-    client: OnlyClient
-    session_id: Annotated[str | None, Meta(description="Only this session, of all time without a range.")]
+    client: str | None
+    """Only this client."""
+    session_id: str | None
+    """Only this session, of all time without a range."""
 
 
 class UsageQuery(UsageFilter, total=False):
-    by: Annotated[UsageKey | None, Meta(description="What each row is; a client by default.")]
+    by: UsageKey | None
+    """What each row is; a client by default."""
 
 
 class UsageExport(UsageQuery, total=False):
-    format: Annotated[Literal["json", "csv"] | None, Meta(description="JSON by default.")]
+    format: Literal["json", "csv"] | None
+    """JSON by default."""
 
 
 def _usage(by: UsageKey = "client", **asked: Unpack[UsageFilter]) -> UsageQuery:
@@ -102,21 +107,32 @@ class UsageCalls(CallGroup):
         "Requests and tokens, with their cost at list prices.",
         MEMBERS,
     )
-    usage_file = Call("GET /reports/usage", _usage_export, Download, "Usage's rows as CSV.", MEMBERS)
+    usage_file = Call(
+        "GET /reports/usage",
+        _usage_export,
+        Download,
+        "Usage's rows as CSV.",
+        MEMBERS,
+        media_types=("text/csv",),
+    )
 
 
 class TimesheetExport(TimesheetRange, total=False):
-    format: Annotated[Literal["json", ExportFormat] | None, Meta(description="JSON by default.")]
-    email: Annotated[str | None, Meta(description="Your address in Toggl or Kimai.")]
+    format: Literal["json", ExportFormat] | None
+    """JSON by default."""
+    email: str | None
+    """Your address in Toggl or Kimai."""
 
 
 class SummaryQuery(Range, total=False):
-    by: Annotated[Literal["day", "week"] | None, Meta(description="What each part is; a day by default.")]
+    by: Literal["day", "week"] | None
+    """What each part is; a day by default."""
 
 
 class BudgetMonth(Struct):
-    day: Annotated[date | None, Meta(description="Any of the month; today by default.")] = None
-    tz: Zone = None
+    day: date | None = None
+    """Any of the month; today by default."""
+    tz: str | None = None
 
 
 def _timesheet_export(
@@ -145,6 +161,7 @@ class TimesheetCalls(CallGroup):
         Download,
         "The timesheet as CSV, in our own columns or in those that Toggl or Kimai import.",
         MEMBERS,
+        media_types=("text/csv",),
     )
     summary = Call(
         "GET /reports/summary",

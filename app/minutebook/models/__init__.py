@@ -32,6 +32,7 @@ from minutebook.models.billing import (
 from minutebook.models.ledger import (
     MAX_EVENTS as MAX_EVENTS,
     Activity as Activity,
+    ActivityEvent as ActivityEvent,
     ActivityResult as ActivityResult,
     Actor as Actor,
     BackupInfo as BackupInfo,

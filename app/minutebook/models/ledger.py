@@ -16,13 +16,16 @@ _Tokens = Annotated[int, Meta(ge=0, le=10**9)] | None
 class NewSession(Struct, forbid_unknown_fields=True, omit_defaults=True):
     cwd: PathText
     id: str | None = None
+    """Your own id for it. By default, it gets a new one."""
     agent: ShortName = UNKNOWN
     machine: Name | None = None
     person: Name | None = None
     project: PathText | None = None
+    """What its time is reported under. By default, `cwd`."""
     branch: Text | None = None
     title: Text | None = None
     created_at: str | None = None
+    """When it began. By default now, so give it for past work: earlier events are left out."""
     parent_session_id: str | None = None
     source_type: SourceType | None = None
     source_id: Text | None = None
@@ -30,6 +33,7 @@ class NewSession(Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 class Session(Struct):
     id: str
+    """The session's id."""
     cwd: str
     agent: str
     machine: str
@@ -42,17 +46,23 @@ class Session(Struct):
     source_id: str | None
     created_at: str
     last_heartbeat_at: str
+    """When it last had a heartbeat, or was updated or reopened."""
     last_activity_at: str | None
+    """When it last had a heartbeat or an update. Work doesn't move it."""
     updated_at: str
+    """When it last worked."""
     ended_at: str | None
+    """When it was ended, if it was."""
     status: Literal["active", "ended", "abandoned"]
+    """It is `abandoned` if it has been silent for `stale_minutes`, and was never ended."""
     active_minutes: int
 
 
 class EventUsage(Struct, omit_defaults=True):
-    """One request to a model. No token is in two of the counts. An `id` counts once for its session."""
+    """One request to a model. No token is in two of the counts."""
 
     id: Annotated[str, Meta(min_length=1, max_length=1000)]
+    """Your id for the request. It counts once for its session, however often it is posted."""
     model: Name
     input_tokens: _Tokens = 0
     cache_read_tokens: _Tokens = 0
@@ -60,30 +70,49 @@ class EventUsage(Struct, omit_defaults=True):
     output_tokens: _Tokens = 0
 
 
+class ActivityEvent(Struct, omit_defaults=True):
+    """One moment of work. It makes its minute an active one."""
+
+    ts: str
+    """When it happened, in ISO 8601 with an offset."""
+    by: Actor | None = None
+    """`person` for something that a person did, such as a prompt. Anything else is the agent's work."""
+    usage: EventUsage | None = None
+    """The request to a model that it stands for."""
+
+
 class Activity(Struct, forbid_unknown_fields=True):
-    """A post's events. Each is `{"ts": "..."}`, and may have `by` (`person` or `machine`) and `usage`.
+    """A post of up to 50,000 events."""
 
-    They are untyped here, since a bad one must not fail the rest.
-    `unattended` is for a bot's or a schedule's work.
-    """
-
-    events: list[Any]
+    # With `Any`, msgspec leaves each event as it came, and `backend/posts.py` reads them one by one.
+    events: list[ActivityEvent | Any]
+    """A bad event is counted and left out, and the others are kept."""
     source: Name = "post"
+    """A name for what sends them."""
     unattended: bool = False
+    """Set it for a bot's or a schedule's work, which bills leave out."""
 
 
 class EventError(Struct):
     index: int
+    """The event's place in the post, from 0."""
     error: str
+    """What is wrong with it."""
 
 
 class ActivityResult(Struct):
     recorded: int = 0
+    """The minutes that are new."""
     skipped: int = 0
+    """The minutes that were there already."""
     skipped_invalid: int = 0
+    """The events that have no readable time."""
     skipped_out_of_window: int = 0
+    """The events from before the session's start, after its end, or over five minutes ahead."""
     skipped_expired: int = 0
+    """The events that are past retention."""
     errors: list[EventError] = []
+    """What is wrong with the first five invalid events."""
     notices: list[str] = []
 
 
@@ -94,45 +123,69 @@ class ProjectPurge(Struct, forbid_unknown_fields=True):
     person: Name | None = None
 
 
+class Failure(Struct):
+    """The answer to any request that is refused or fails. Some codes come with more fields."""
+
+    error: str
+    """A sentence that names the cause."""
+    code: str
+    """The cause for programs, such as `session_not_found`."""
+
+
 class Purged(Struct):
     deleted: int
+    """How many minutes were erased, or for totals, how many days."""
 
 
 class Sweep(Struct):
-    """What a sweep did. `cutoff` is the midnight before which days are past retention, if there is one."""
+    """What a sweep did, or would do."""
 
     deleted: int
+    """How many minutes it takes."""
     cutoff: str | None
+    """The midnight before which days are past retention. Null if all are kept."""
     dry_run: bool = False
-    # The clients whose unbilled time holds it back, and the first day that they hold.
+    """True if nothing was deleted."""
     held_by: list[str] = []
+    """The clients whose unbilled time holds it back."""
     held_from: datetime.date | None = None
+    """The first day that they hold."""
 
 
 class BackupInfo(Struct):
-    """One of the store's own backups. A purge deletes one that it can't change: an older or a damaged one."""
+    """One of the store's own backups."""
 
     file: str
+    """Its path."""
     can_be_purged: bool
+    """False for an older or a damaged one, which a purge deletes whole."""
 
 
 class BackupList(Struct):
     backups: list[BackupInfo]
+    """The newest first."""
 
 
 class Health(Struct):
     status: Literal["ok"]
+    """It says only that the store can be read."""
     version: str
+    """Minutebook's version."""
     syncing: bool
+    """Whether the first sync is still running, so that figures may be short."""
     last_sync_at: str | None
     last_sweep_at: str | None
+    """When the sweep last ran."""
     needs_token: bool = False
+    """Whether the other routes need a token."""
     demo: bool = False
-    # Set while minutes aren't being stored. `status` says only that the store can be read.
+    """Whether its data is generated."""
     sync_error: str | None = None
+    """Why minutes aren't being stored, while that lasts."""
     sync_failing_since: str | None = None
-    # Set while backups fail, which stops the sweep.
+    """When that began."""
     backup_error: str | None = None
+    """Why backups fail, while they do. That stops the sweep."""
 
 
 Role = Literal["member", "admin", "calendar", "editor"]
@@ -140,24 +193,30 @@ Role = Literal["member", "admin", "calendar", "editor"]
 
 class MachineInfo(Struct):
     name: str
+    """The machine's name."""
     last_sync_at: str
 
 
 class PersonInfo(Struct):
-    """Someone who has work, or a live member's or admin's token. `last_sync_at` is their machines' latest."""
+    """Someone who has work, or a live member's or admin's token."""
 
     name: str
+    """The person's name."""
     machines: list[MachineInfo]
+    """The machines that they sync from."""
     last_sync_at: str | None
     has_work: bool
+    """Whether they have any session or time."""
 
 
 class PersonList(Struct):
     people: list[PersonInfo]
+    """By name."""
 
 
 class PersonName(Struct, forbid_unknown_fields=True):
     name: Name
+    """The new name."""
 
 
 class NewToken(Struct, forbid_unknown_fields=True):
@@ -167,20 +226,24 @@ class NewToken(Struct, forbid_unknown_fields=True):
 
 class TokenInfo(Struct):
     id: int
+    """The number to revoke it by."""
     person: str
     role: Role
     created_at: str
     revoked_at: str | None
+    """When it was revoked, if it was."""
 
 
 class CreatedToken(TokenInfo):
-    """A new token. This is the only time that `token` is shown."""
+    """A new token."""
 
     token: str
+    """The secret. This is the only time that it is shown."""
 
 
 class TokenList(Struct):
     tokens: list[TokenInfo]
+    """Oldest first."""
 
 
 class Identity(Struct):

@@ -13,26 +13,31 @@ class Block(Struct):
     active_minutes: int
     session_ids: list[str]
     agents: list[str]
+    """The agents that worked in it."""
     machines: list[str]
+    """The machines that they ran on."""
     branches: list[str]
 
 
 class ProjectBlock(Block, omit_defaults=True):
-    """A whole block, however many midnights it crosses. Added time has its correction's id, and its note."""
+    """A whole block, however many midnights it crosses."""
 
     project: str
     person: str
     added_by: int | None = None
+    """For added time, the id of its correction."""
     note: str | None = None
 
 
 class CalendarEvents(Struct, omit_defaults=True):
     events: list[ProjectBlock]
+    """Oldest first."""
     notice: str | None = None
 
 
 class Evidence(Struct):
     minutes: list[str]
+    """The start of each minute in which the session worked."""
     blocks: list[Block]
 
 
@@ -52,16 +57,17 @@ class TotalsReport(Struct, omit_defaults=True):
 
 
 class Day(Totals):
-    """A day over all projects. `peak_concurrency` is the most agents that worked in one minute."""
+    """A day over all projects."""
 
     work_date: datetime.date
     peak_concurrency: int = 0
-    # It is true for a day that comes from the totals that the sweep stored, and otherwise left out.
     swept: bool | UnsetType = UNSET
+    """True for a day that is past retention, and otherwise left out."""
 
 
 class DaysReport(Struct, omit_defaults=True):
     days: list[Day]
+    """Those that have any time, newest first."""
     totals: Totals
     notice: str | None = None
 
@@ -77,9 +83,10 @@ class Heatmap(Struct, omit_defaults=True):
     """The days that have an active minute, newest first."""
 
     days: list[HeatmapDay]
+    """Newest first."""
     notice: str | None = None
-    # Those that have none, and have added time or editor time.
     other_days: list[datetime.date] = []
+    """The days that have no active minute, and have added time or editor time."""
 
 
 class Entry(Struct):
@@ -89,6 +96,7 @@ class Entry(Struct):
     project: str
     person: str
     total_sessions: int
+    """How many sessions worked."""
     active_minutes: int
     block_minutes: int
     agent_minutes: int
@@ -97,22 +105,24 @@ class Entry(Struct):
     running_minutes: int = 0
     attended_minutes: int = 0
     focus_minutes: int = 0
-    # As in `Day`. Such an entry has no blocks.
     swept: bool | UnsetType = UNSET
+    """True for a day that is past retention, which has no blocks. Otherwise it is left out."""
 
 
 class HistoryPage(Struct, omit_defaults=True):
     entries: list[Entry]
+    """Newest day first, then by project and person."""
     next_cursor: str | None
     notice: str | None = None
 
 
 class SummaryTicket(Struct):
-    """`ticket` is null for work on a trunk or with no branch. `titles` has added time's notes too."""
+    """A ticket's part of a project. Work on a trunk has no ticket."""
 
     ticket: str | None
     focus_minutes: int
     titles: list[str]
+    """The sessions' titles, and the notes of added time."""
 
 
 class SummaryProject(Struct):
@@ -129,13 +139,16 @@ class SummaryPart(Struct):
     first: datetime.date = field(name="from")
     last: datetime.date = field(name="to")
     projects: list[SummaryProject]
+    """What was worked on."""
 
 
 class Summary(Struct, omit_defaults=True):
-    """What was done, oldest first. `markdown` has the same, ready to paste."""
+    """What was done."""
 
     parts: list[SummaryPart]
+    """Its days or weeks, oldest first."""
     markdown: str
+    """The same, ready to paste."""
     notice: str | None = None
 
 
@@ -152,12 +165,10 @@ UsageKey = Literal["client", "project", "model", "agent", "day", "session", "tic
 
 
 class UsageSum(Struct, kw_only=True):
-    """Requests added up. `input_tokens` are without the cached ones, and `output_tokens` with the reasoning.
-
-    `cost_usd` is for the requests that have a price. It is a lower bound for the `underpriced_requests`.
-    """
+    """Requests to models, added up."""
 
     requests: int
+    """How many there were."""
     input_tokens: int
     cache_read_tokens: int
     cache_write_tokens: int
@@ -169,21 +180,26 @@ class UsageSum(Struct, kw_only=True):
 
 class UsageRow(UsageSum, kw_only=True, omit_defaults=True):
     key: str
-    # Of a session.
+    """The client, project, ticket, model, agent, person, date or session id."""
     title: str | None = None
+    """Of a session: its title."""
     agent: str | None = None
-    # Of a session: those of its last request in the range.
+    """Of a session: its agent."""
     project: str | None = None
+    """Of a session: the project of its last request in the range."""
     date: datetime.date | None = None
+    """Of a session: the day of that request."""
     person: str | None = None
-    # Of a ticket, if its work has a client that is set up.
+    """Of a session: its person."""
     client: str | None = None
+    """Of a ticket: its client, if one is set up."""
 
 
 class UsageReport(Struct):
-    """Usage by one key. Days are in order, and other rows have the dearest first."""
+    """Usage by one key."""
 
     rows: list[UsageRow]
+    """Days are in order, and other rows have the dearest first."""
     totals: UsageSum
     notices: list[str] = []
 
@@ -193,14 +209,17 @@ Stretch = tuple[str, str]
 
 
 class Part(Struct):
-    """One session's part in a block. If `estimated`, its stretches are a fallback span."""
+    """One session's part in a block."""
 
     session_id: str
     agent: str
     branches: list[str]
     estimated: bool
+    """Whether it has no minutes, so that its stretch is only a guess."""
     minutes: int
+    """How many minutes it worked."""
     stretches: list[Stretch]
+    """When it worked, each as a start and an end."""
     ignored_minutes: int
     title: str | None = None
 
@@ -210,7 +229,9 @@ class DrawnBlock(Struct):
     end: str
     active_minutes: int
     worked: list[Stretch]
+    """When agents worked in it."""
     sessions: list[Part]
+    """Each session's part."""
 
 
 class AddedTime(Struct):
@@ -221,7 +242,7 @@ class AddedTime(Struct):
 
 
 class Lane(Struct):
-    """One person's project. The lists of stretches are cut at midnight, and may lie outside the blocks."""
+    """One person's project. Its stretches are cut at midnight, and may lie outside the blocks."""
 
     project: str
     person: str
@@ -231,14 +252,22 @@ class Lane(Struct):
     running_minutes: int
     attended_minutes: int
     acts: list[Stretch]
+    """When the person prompted or answered."""
     unattended: list[Stretch]
+    """When a schedule or a script worked."""
     running: list[Stretch]
+    """When a tool or the model was running."""
     attended: list[Stretch]
+    """When the person was near."""
     ignored: list[Stretch]
+    """What corrections ignore."""
     added: list[AddedTime]
+    """The time that was added by hand or imported."""
     focus_minutes: int
     focus: list[Stretch]
+    """The person's own time."""
     editor: list[Stretch]
+    """When they were in the editor."""
     agent_minutes: int
 
 
@@ -250,20 +279,26 @@ class Frame(Struct):
 
 class Timeline(Struct):
     frames: list[Frame]
+    """The days to draw."""
     lanes: list[Lane]
+    """The projects to draw."""
     days: list[Day]
+    """Each day's totals."""
     totals: Totals
     notice: str | None = None
-    # The projects of swept days, which have totals and nothing to draw.
     swept: list[Entry] = []
+    """The projects of swept days, which have totals and nothing to draw."""
 
 
 class WorkEntry(Entry, kw_only=True):
     """A project's day, with its time that is no agent's."""
 
     has_agents_work: bool
+    """Whether any agent worked."""
     in_editor: list[Stretch]
+    """When the person was in the editor."""
     added: list[AddedTime]
+    """The time that was added by hand or imported."""
 
 
 class WorkDay(Struct):
@@ -271,23 +306,29 @@ class WorkDay(Struct):
 
     totals: Day
     span: tuple[int, int]
+    """The whole day."""
     entries: list[WorkEntry]
+    """Its projects."""
     blocks: list[tuple[int, int]]
     running: list[tuple[int, int]]
+    """When a tool or the model was running."""
     worked: list[tuple[int, int]]
-    # The person's acts, editor time and added time.
+    """When agents worked."""
     own: list[tuple[int, int]]
+    """The person's acts, editor time and added time."""
 
 
 class WorkReport(Struct):
-    """The days that have any time, newest first."""
+    """The days as `minutebook report` prints them."""
 
     first: date
     last: date
     timezone: str
     gap: int
+    """The longest pause in a block, in minutes."""
     days: list[WorkDay]
+    """Those that have any time, newest first."""
     totals: Totals
     notice: str | None
-    # Who asked, if they have a token of their own.
     caller: str | None
+    """Who asked, if they have a token of their own."""

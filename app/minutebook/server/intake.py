@@ -199,9 +199,10 @@ def _logging_refusal(session_id: str) -> Iterator[None]:
 
 
 class HookAnswer(Struct):
-    """The answer to a hook. `sync` asks for its transcripts, because this server doesn't read them."""
+    """The answer to a hook."""
 
     sync: bool
+    """True asks for the session's transcripts, because this server doesn't read them."""
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ Answer = Callable[[JsonRequest, Any], Awaitable[Any]]
 
 _REQUIRED = inspect.Parameter.empty
 # What a query parameter takes over from its type.
-_LIMITS = ("description", "ge", "gt", "le", "lt", "min_length", "max_length", "pattern")
+_LIMITS = ("ge", "gt", "le", "lt", "min_length", "max_length", "pattern")
 
 
 class _Field(NamedTuple):
@@ -151,6 +151,10 @@ def route_for(
         description=" ".join(each.description for each in calls),
         tags=[call.tag],
         access=call.access,
+        # For the OpenAPI document.
+        takes=for_a_file.parameters,
+        conflicts=call.conflicts,
+        media_types=for_a_file.media_types,
         **options,
     )(handle)
 
@@ -194,20 +198,18 @@ def _body_of(call: Call[..., Any], fields: list[_Field]) -> tuple[Any, object]:
     elif call.path_names:
         assert all(each.default is not _REQUIRED for each in fields), "make these a struct of their own"
         rest = [(each.name, each.kind, each.default) for each in fields]
-        kind = msgspec.defstruct(
-            kind.__name__, rest, forbid_unknown_fields=True, namespace={"__doc__": kind.__doc__}
-        )
+        named_alike = {"__doc__": kind.__doc__, "__module__": kind.__module__}
+        kind = msgspec.defstruct(kind.__name__, rest, forbid_unknown_fields=True, namespace=named_alike)
         return _marked(JSONBody, kind | None), None
     return _marked(JSONBody, kind), _REQUIRED
 
 
 def _query_parameter(field: _Field, is_unchecked: bool) -> tuple[Any, object]:
-    """A query parameter's type, with its name, its limits and its description, and its default."""
+    """A query parameter's type, with its name and its limits, and its default."""
     kind, about = _without_meta(field.kind)
     default = field.default
     if _is_json(kind):
-        kind, default = str | None, None
-        about = {"description": f"{about.get('description', '')} As JSON.".strip()}
+        kind, default, about = str | None, None, {"schema_extra": {"content_media_type": "application/json"}}
     parameter = Annotated[kind, QueryParameter(name=field.name_in_request, **about)]  # type: ignore[valid-type]
     return _marked(SkipValidation, parameter) if is_unchecked else parameter, default
 

@@ -33,19 +33,30 @@ class HookEvent(Struct):
 
     session_id: str
     hook_event_name: Text
+    """The event, as the agent names it."""
     cwd: str | None = None
     transcript_path: str | None = None
+    """The session's transcript."""
     prompt_id: Text | None = None
+    """The turn, as Claude Code names it."""
     turn_id: Text | None = None
+    """The turn, as Codex names it."""
     agent_id: Text | None = None
+    """The subagent that it is about."""
     tool_name: Text | None = None
+    """The tool that it is about."""
     notification_type: Text | None = None
+    """The kind of a `Notification` event."""
     timestamp: Text | None = None
+    """When it happened, if the agent says."""
     prompt_is_empty: bool = False
-    # Gemini's word for the kind of tool that awaits approval.
+    """Whether the prompt had no text. The text itself is never sent."""
     confirmation_type: Text | None = None
+    """Gemini's word for the kind of tool that awaits approval."""
     has_background_subagent: bool = False
+    """Whether a subagent works on after the turn."""
     sent_at: EpochMs | None = None
+    """When the hook ran, in milliseconds since 1970."""
     machine: Name | None = None
     person: Name | None = None
 

@@ -75,7 +75,6 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "codes": {"view": "invalid_session_view", "archiveState": "invalid_archive_state"},
         "takes_any_query": True,
     },
-    "calendar_file": {"media_type": "text/calendar"},
     "rename_person": {"answer": _rename_person},
     "create_token": {"cache_control": CacheControlHeader(no_store=True)},
     # In JSON, a file's line ends and quotes take two bytes each.

@@ -44,11 +44,18 @@ async def _same_format(connection: ASGIConnection[Any, Any, Any, Any], _: BaseRo
         raise server_too_old("The server")
 
 
+_OTHER_FORMAT = "collector_too_old server_too_old"
 _CLOCKS_APART = 5 * SECOND
 _Format = Annotated[int, QueryParameter(description="The format of the collector's deliveries.")]
 
 
-@get("/sync/checkpoints", guards=[_same_format], access=Access.MEMBERS)
+@get(
+    "/sync/checkpoints",
+    is_private=True,
+    guards=[_same_format],
+    conflicts=_OTHER_FORMAT,
+    access=Access.MEMBERS,
+)
 async def get_checkpoints(
     request: JsonRequest, format: _Format, machine: FromQuery[str], person: FromQuery[str]
 ) -> Checkpoints:
@@ -59,7 +66,13 @@ async def get_checkpoints(
 
 
 @post(
-    "/sync", status_code=200, request_max_body_size=64 * 2**20, guards=[_same_format], access=Access.MEMBERS
+    "/sync",
+    is_private=True,
+    status_code=200,
+    request_max_body_size=64 * 2**20,
+    guards=[_same_format],
+    conflicts=_OTHER_FORMAT,
+    access=Access.MEMBERS,
 )
 async def post_delivery(request: JsonRequest, format: _Format, data: JSONBody[Delivery]) -> Receipt:
     """Store a collector's minutes and checkpoints in one transaction, and apply its live signals."""

@@ -34,7 +34,15 @@ from minutebook.server.requests import JsonRequest
 from minutebook.server.routes import handlers_in
 from minutebook.server.streams import event_stream
 
-ClientId = Annotated[str | None, HeaderParameter(name="X-Qwen-Client-Id")]
+ClientId = Annotated[
+    str | None, HeaderParameter(name="X-Qwen-Client-Id", description="The `clientId` that attaching gave.")
+]
+_LastEventId = Annotated[
+    str | None, HeaderParameter(name="Last-Event-ID", description="Replay from after it.")
+]
+_Epoch = Annotated[
+    str | None, HeaderParameter(name="X-Qwen-Event-Epoch", description="As the last stream gave it.")
+]
 
 _FEATURES = """
     health capabilities session_list multi_workspace_sessions workspace_qualified_rest_core
@@ -54,6 +62,7 @@ class NewLiveSession(Wire):
     cwd: PathText
     session_id: str | None = None
     session_scope: Literal["single", "thread"] | None = None
+    """Qwen Code's clients send it, and it changes nothing."""
     source_type: SourceType | None = None
     source_id: Text | None = None
     parent_session_id: str | None = None
@@ -64,12 +73,16 @@ class NewLiveSession(Wire):
 
 class PromptReport(Wire):
     state: PromptState
+    """How far the turn is. Starting one cancels the one that was running."""
     deadline_ms: Annotated[int, Meta(ge=0, le=365 * DAY)] | None = None
+    """The turn fails unless it ends within this many milliseconds."""
 
 
 class Waiting(Wire, forbid_unknown_fields=True):
     permission: bool | None = None
+    """Whether it waits for the user's permission."""
     question: bool | None = None
+    """Whether it waits for the user's answer."""
 
 
 @get("/capabilities", access=Access.MEMBERS)
@@ -109,7 +122,13 @@ async def live_state(request: JsonRequest, workspace: FromPath[str]) -> Response
     )
 
 
-@post("/session", status_code=200, opt={"codes": _CREATE_CODES}, access=Access.MEMBERS)
+@post(
+    "/session",
+    status_code=200,
+    codes=_CREATE_CODES,
+    conflicts="session_id_conflict session_archived",
+    access=Access.MEMBERS,
+)
 async def create_or_attach(
     request: JsonRequest, data: JSONBody[NewLiveSession], client_id: ClientId = None
 ) -> Attachment:
@@ -176,8 +195,8 @@ async def report_waiting(request: JsonRequest, session_id: FromPath[str], data: 
 async def stream_events(
     request: JsonRequest,
     session_id: FromPath[str],
-    last_event_id: Annotated[str | None, HeaderParameter(name="Last-Event-ID")] = None,
-    epoch: Annotated[str | None, HeaderParameter(name="X-Qwen-Event-Epoch")] = None,
+    last_event_id: _LastEventId = None,
+    epoch: _Epoch = None,
 ) -> ServerSentEvent:
     """Server-sent events, until the session closes."""
     request.service.connection_limit.require()

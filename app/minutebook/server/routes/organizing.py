@@ -26,8 +26,10 @@ _ORGANIZATION_CODES = dict.fromkeys(["isPinned", "groupId", "color"], "invalid_s
 
 class GroupChange(Wire):
     name: str | None = None
+    """The group's name, which must be unique in its workspace."""
     color: str | None = None
     order: Annotated[int, Meta(ge=0, le=1_000_000)] | None = None
+    """Its place among the groups, the lowest first."""
 
 
 class OrganizationChange(Wire):
@@ -38,6 +40,7 @@ class OrganizationChange(Wire):
 
 class Renaming(Wire):
     display_name: str
+    """The new title. An empty one brings the agent's own back."""
 
 
 class SessionIds(Wire):
@@ -59,7 +62,7 @@ async def list_groups(request: JsonRequest, workspace: FromPath[str]) -> Groups:
     return await request.service.catalog.groups(within, request.caller.member)
 
 
-@post("/session-groups", opt={"codes": _GROUP_CODES}, access=Access.MEMBERS)
+@post("/session-groups", codes=_GROUP_CODES, conflicts="group_name_conflict", access=Access.MEMBERS)
 async def create_group(request: JsonRequest, within: TheWorkspace, data: JSONBody[GroupChange]) -> OneGroup:
     """Add a group. It needs a name and a color."""
     return await request.service.catalog.create_group(
@@ -67,7 +70,12 @@ async def create_group(request: JsonRequest, within: TheWorkspace, data: JSONBod
     )
 
 
-@patch("/session-groups/{group_id:str}", opt={"codes": _GROUP_CODES}, access=Access.MEMBERS)
+@patch(
+    "/session-groups/{group_id:str}",
+    codes=_GROUP_CODES,
+    conflicts="group_name_conflict",
+    access=Access.MEMBERS,
+)
 async def change_group(
     request: JsonRequest,
     within: TheWorkspace,

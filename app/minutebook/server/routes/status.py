@@ -80,48 +80,66 @@ async def metrics(request: JsonRequest) -> Response[bytes]:
 
 class KnownAgent(Struct):
     name: str
+    """As `agent` has it everywhere."""
     label: str
+    """Its name for people to read."""
     is_live_without_hooks: bool
+    """Whether its state shows with no hook installed."""
     has_hooks: bool
-    # Where this server looks for its transcripts.
+    """Whether Minutebook has hooks for it."""
     folders: list[str]
+    """Where this server looks for its transcripts."""
 
 
 class Setup(Struct):
-    """`calendar` is the feed's relative address, or None if it needs a calendar token."""
+    """What the dashboard draws by."""
 
     timezone: str
     today: date
+    """The server's date."""
     now: int
+    """The server's time, in milliseconds since 1970."""
     retention_days: int
+    """The setting of this name."""
     gap_minutes: int
+    """The setting of this name."""
     attention_minutes: int
+    """The setting of this name."""
     can_write: bool
+    """Whether the caller may change anything."""
     role: Role | Literal["reader"]
-    # Whether people's tokens hold on this server.
     has_token: bool
+    """Whether people's tokens hold on this server."""
     calendar: str | None
+    """The feed's relative address, or null if it needs a calendar token."""
     agents: list[KnownAgent]
-    # How to run Minutebook in a shell on the server's machine.
+    """The agents that are worth naming."""
     command: str
+    """How to run Minutebook in a shell on the server's machine."""
     settings_file: str
-    # Whom the page calls "you", and whose time is added unless another is named.
+    """Where the server's settings are."""
     person: str
+    """Whom the page calls you, and whose time is added unless another is named."""
     reads_transcripts: bool
+    """Whether the server syncs its own machine."""
     has_found_transcripts: bool
+    """Whether it has found any there."""
     has_clients: bool
-    # Whether the caller can see any session or time at all.
+    """Whether any client is set up."""
     has_work: bool
-    # On a team's server, those whose time the caller can see. It is empty where one person works alone.
+    """Whether the caller can see any session or time at all."""
     people: list[str]
+    """On a team's server, those whose time the caller can see. It is empty where one person works alone."""
 
 
 class Projects(Struct):
     projects: list[str]
+    """Their names."""
 
 
 class Destinations(Struct):
     names: list[str]
+    """Those of clients and of projects."""
 
 
 @get("/dashboard/setup", access=Access.MEMBERS)
@@ -170,7 +188,7 @@ async def setup(request: JsonRequest) -> Setup:
 
 
 @get("/dashboard/projects", access=Access.MEMBERS)
-async def projects(request: JsonRequest) -> Projects:
+async def catalog_projects(request: JsonRequest) -> Projects:
     """The projects that the catalog can be narrowed to."""
     return Projects(await request.service.store.read(search.projects, request.caller.member))
 
