@@ -178,3 +178,10 @@ async def test_a_long_answer_keeps_its_newest_rows_and_its_whole_totals(api, mon
     assert [row["date"] for row in sheet["rows"]] == ["2026-12-25", "2026-12-24"]
     assert (sheet["totals"]["billed_minutes"], sheet["truncated"]) == (360, True)
     assert sheet["notices"][0].startswith("4 more rows are left out.")
+
+
+async def test_an_unknown_argument_is_refused_and_not_ignored(api):
+    async with Client(create_server(Settings(url=api.url))) as client:
+        result = await client.call_tool("timesheet", {"from": "2026-08-18"})
+    assert result.is_error
+    assert "no argument 'from'. It takes days, first, last, client" in result.content[0].text

@@ -49,3 +49,9 @@ def test_a_route_declares_its_files_and_its_refusals(document):
 def test_the_pages_types_are_those_of_the_openapi_document(api):
     current = page_types.typescript(api.get("/schema/openapi.json").json())
     assert page_types.FILE.read_text() == current, "Run `uv run python -m scripts.page_types`."
+
+
+def test_a_body_is_required_only_if_one_of_its_fields_is(api):
+    paths = api.get("/schema/openapi.json").json()["paths"]
+    assert paths["/sessions"]["post"]["requestBody"]["required"]
+    assert not paths["/sessions/{session_id}/end"]["post"]["requestBody"]["required"]

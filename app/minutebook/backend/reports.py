@@ -15,7 +15,7 @@ from minutebook.common.cancellation import in_thread, until_cancelled
 from minutebook.common.clock import MINUTES_A_DAY
 from minutebook.errors import InvalidInput
 from minutebook.models import CalendarEvents, DaysReport, HistoryPage, TotalsReport
-from minutebook.models.queries import HistoryRange, Range
+from minutebook.models.queries import HistoryRange, Range, names_days
 from minutebook.models.reports import Download, Heatmap, HeatmapDay, Timeline, WorkReport
 from minutebook.reports import answers
 from minutebook.store.catalog import listing
@@ -35,7 +35,7 @@ from minutebook.timeline.days import (
 from minutebook.timeline.minute_sets import union
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
-from minutebook.timeline.work import Filter, Query, Work
+from minutebook.timeline.work import Query, Work
 
 T = TypeVar("T")
 Stored = TypeVar("Stored")
@@ -51,21 +51,11 @@ _MAX_CURSOR_LENGTH = 32_000
 
 class _HistoryCursor(Struct, array_like=True):
     scope: str
+    # Where the walk's range begins, and then its last entry so far.
+    first: date
     day: date
     project: str
     person: str
-
-
-async def with_work(
-    backend: LocalBackend, span: Span, filter: Filter, calculate: Callable[[FoundWork], T]
-) -> T:
-    """Calculate from the agents' work and the added time."""
-    return await backend.calculate(
-        lambda connection: stored_work.between(
-            connection, span, backend.settings.scripts_are_attended, filter
-        ),
-        calculate,
-    )
 
 
 async def _in_steps(
@@ -163,11 +153,18 @@ async def timeline(backend: LocalBackend, asked: Range) -> Timeline:
 
 async def _whole_blocks(backend: LocalBackend, query: Query) -> list[WorkBlock]:
     """The blocks without ignored work, and with added time. It reads on until none runs into an edge."""
+
+    def read(known: Span, connection: Any, query: Query) -> FoundWork:
+        scripts = backend.settings.scripts_are_attended
+        return stored_work.between(connection, known, scripts, query.filter, query.gap)
+
     start, end = query.span_to_read
     margin = MINUTES_A_DAY
     while True:
         known = start - margin, end + margin
-        blocks = await with_work(backend, known, query.filter, partial(_blocks_within, query, known))
+        blocks = await backend.calculate_with_totals(
+            query, partial(read, known), partial(_blocks_within, known)
+        )
         if blocks is not None:
             return blocks
         margin *= 8
@@ -210,11 +207,14 @@ async def history_page(backend: LocalBackend, asked: HistoryRange) -> HistoryPag
     if cursor := asked.get("cursor"):
         after = cursors.decode(cursor, _HistoryCursor, _MAX_CURSOR_LENGTH)
         cursors.check_scope(after.scope, scope)
+        if not names_days(asked):
+            query = backend.query(asked | {"first": after.first, "last": after.day})
     found = await _project_days(backend, query, size + 1, after)
     next_cursor = None
     if len(found) > size:
         last = found[size - 1]
-        next_cursor = cursors.encode(_HistoryCursor(scope, last.date, last.project, last.person))
+        reached = _HistoryCursor(scope, query.period.first, last.date, last.project, last.person)
+        next_cursor = cursors.encode(reached)
     entries = [answers.as_entry(day) for day in found[:size]]
     return HistoryPage(entries, next_cursor, await backend.notice_for(query))
 
@@ -242,8 +242,8 @@ async def _project_days(
     return found
 
 
-def _blocks_within(query: Query, known: Span, found: FoundWork) -> list[WorkBlock] | None:
-    blocks = blocks_reaching_in([part for part in found.work if not part.ignored], query, known)
+def _blocks_within(known: Span, found: FoundWork, query: Query) -> list[WorkBlock] | None:
+    blocks = blocks_reaching_in([*found.work, *found.added], query, known)
     if blocks is None:
         return None
     return sorted([*blocks, *added_blocks(found.added, query)], key=lambda block: block.span[0])

@@ -61,7 +61,7 @@ def of_timesheet(sheet: Timesheet) -> Fields:
 
 
 def of_usage(report: UsageReport) -> Fields:
-    figures = "cost_usd requests unpriced_requests underpriced_requests"
+    figures = "focus_minutes agent_minutes cost_usd requests unpriced_requests underpriced_requests"
     tokens = "input_tokens cache_read_tokens cache_write_tokens output_tokens"
     rows = [only(row, f"key title client {figures}") for row in report.rows]
     return {"totals": only(report.totals, f"{figures} {tokens}"), **fitted("rows", rows, report.notices)}

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ToolAnnotations
 
 from minutebook import __version__
@@ -26,8 +27,20 @@ _JUST_WORKED = 10 * MINUTE
 _READS = ToolAnnotations(read_only_hint=True)
 
 
+class _Server(MCPServer[Any]):
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """Refuse an unknown argument. Ignoring it would answer another question than the one asked."""
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := sorted(arguments.keys() - known.keys())):
+                raise ToolError(
+                    f"`{name}` has no argument {unknown[0][:100]!r}. It takes {', '.join(known)}."
+                )
+        return await super().call_tool(name, arguments, context)
+
+
 def create_server(settings: Settings, clock: Clock = system_clock) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer(
+    server = _Server(
         "minutebook",
         version=__version__,
         instructions="Records when this session works. Call `sos` at its start, and `eos` at its end.",
@@ -151,15 +164,18 @@ def _add_report_tools(
         last: date | None = None,
         client: str | None = None,
         project: str | None = None,
+        ticket: str | None = None,
     ) -> CallToolResult:
         """What each ticket, project, client or day took, in minutes and in USD at list prices.
 
         It covers the last `days`, 7 by default, or `first` to `last`.
         """
         privacy.require_shared(project)
+        if ticket and privacy.sharing:
+            raise ToolError("A ticket may be of work that isn't shared, so ask by project, without `ticket`.")
         asked = Range(days=days, first=first, last=last, project=project, tz=settings.timezone)
         async with connector.for_a_report() as backend:
-            report = await backend.usage(by, **asked, client=client)
+            report = await backend.usage(by, **asked, client=client, ticket=ticket)
         return answers.as_result(answers.of_usage(report))
 
     @server.tool(annotations=_READS)

@@ -85,7 +85,7 @@ _MEANINGS = {
     "has_active_prompt": "Whether a turn is running.",
     "is_waiting_for_permission": "Whether it waits for the user's permission.",
     "is_waiting_for_user_question": "Whether it waits for the user's answer.",
-    "pending_interaction_count": "How many of those two waits hold.",
+    "pending_interaction_count": "How many waits hold: for permission, and for an answer.",
     "has_turn_error": "Whether its last turn failed.",
     "turn_error": "Why its last turn failed.",
     "is_pinned": "Whether the session is pinned.",
@@ -94,7 +94,7 @@ _MEANINGS = {
     "color": "One of the `colorOptions` that the list of groups gives.",
     "v": "The protocol's version, which is 1.",
     # Any answer
-    "cursor": "Where to go on, as the last page gave it.",
+    "cursor": "Where to go on, as the last page gave it. Give the same filters with it.",
     "next_cursor": "Pass this as `cursor` to get the next page. The last page has none.",
     "notice": "Why the answer may show less than there was.",
     "notices": "What else the reader should know, each as a sentence.",

@@ -16,7 +16,7 @@ _Tokens = Annotated[int, Meta(ge=0, le=10**9)] | None
 class NewSession(Struct, forbid_unknown_fields=True, omit_defaults=True):
     cwd: PathText
     id: str | None = None
-    """Your own id for it. By default, it gets a new one."""
+    """Your own id: 1 to 80 of `A-Za-z0-9._:-`. A known one is reopened, and keeps its folder and agent."""
     agent: ShortName = UNKNOWN
     machine: Name | None = None
     person: Name | None = None
@@ -46,11 +46,11 @@ class Session(Struct):
     source_id: str | None
     created_at: str
     last_heartbeat_at: str
-    """When it last had a heartbeat, or was updated or reopened."""
+    """Its last sign of life: its start, a heartbeat or an update. It is abandoned when that is too old."""
     last_activity_at: str | None
-    """When it last had a heartbeat or an update. Work doesn't move it."""
+    """Its last heartbeat or update. For a session that has no minutes, reports guess work until then."""
     updated_at: str
-    """When it last worked."""
+    """When it last worked, or else when it began."""
     ended_at: str | None
     """When it was ended, if it was."""
     status: Literal["active", "ended", "abandoned"]
@@ -62,7 +62,7 @@ class EventUsage(Struct, omit_defaults=True):
     """One request to a model. No token is in two of the counts."""
 
     id: Annotated[str, Meta(min_length=1, max_length=1000)]
-    """Your id for the request. It counts once for its session, however often it is posted."""
+    """Your id for the request. It counts once for its session. Of several posts, the most output counts."""
     model: Name
     input_tokens: _Tokens = 0
     cache_read_tokens: _Tokens = 0
@@ -76,7 +76,10 @@ class ActivityEvent(Struct, omit_defaults=True):
     ts: str
     """When it happened, in ISO 8601 with an offset."""
     by: Actor | None = None
-    """`person` for something that a person did, such as a prompt. Anything else is the agent's work."""
+    """`person` for what a person did, such as a prompt, and `machine` for the agent's own work.
+
+    Without it, the minute is the agent's until a transcript or another post tells better.
+    """
     usage: EventUsage | None = None
     """The request to a model that it stands for."""
 
@@ -106,7 +109,7 @@ class ActivityResult(Struct):
     skipped: int = 0
     """The minutes that were there already."""
     skipped_invalid: int = 0
-    """The events that have no readable time."""
+    """The events that have no readable time, or none with an offset."""
     skipped_out_of_window: int = 0
     """The events from before the session's start, after its end, or over five minutes ahead."""
     skipped_expired: int = 0

@@ -13,7 +13,7 @@ _Rounding = Annotated[int, Meta(ge=1, le=MAX_ROUNDING)]
 
 class _LastDays(TypedDict, total=False):
     days: Annotated[int, Meta(ge=1, le=MAX_DAYS)] | None
-    """The last days, today included."""
+    """The last days, today included. Most reports cover 7 by default."""
     tz: str | None
 
 
@@ -28,9 +28,9 @@ class RangeQuery(_LastDays, total=False):
     """The keywords that every report takes, besides `first` and `last`."""
 
     gap: Annotated[int, Meta(ge=0, le=MAX_GAP)] | None
-    """The longest pause in a block, in minutes."""
+    """The longest pause in a block, in minutes. By default, the setting `gap_minutes`."""
     project: str | None
-    """Only this project, or root folder."""
+    """Only this project, by its name or by its top folder."""
     agent: str | None
     """Only this agent, such as `claude`."""
     machine: str | None

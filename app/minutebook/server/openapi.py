@@ -85,6 +85,10 @@ def document_of(app: Litestar) -> Json:
     schemas["Failure"] = msgspec.json.schema_components([Failure])[1]["Failure"]
     document["components"]["schemas"] = {name: schemas[name] for name in sorted({*_named_in(paths, schemas)})}
     _describe_schemas(document)
+    for body in filter(None, _bodies_in(document)):
+        # A request with no body stands for an empty object.
+        if kinds := _names_in(body):
+            body["required"] = any(schemas[name].get("required") for name in kinds)
     return document
 
 
@@ -100,6 +104,12 @@ def _describe_parameters(operation: Json, handler: HTTPRouteHandler) -> None:
 def _declare_answers(operation: Json, handler: HTTPRouteHandler) -> None:
     """Add the files that a route can give, and the ways in which it can refuse."""
     answers, options = operation["responses"], handler.opt
+    for status, stock, text in (
+        ("200", "Request fulfilled", "It is done."),
+        ("201", "Document", "It was made."),
+    ):
+        if answers.get(status, {}).get("description", "").startswith(stock):
+            answers[status]["description"] = text
     if files := options.get("media_types"):
         content = (
             {} if handler.parsed_fn_signature.return_type.annotation is bytes else answers["200"]["content"]
@@ -131,10 +141,7 @@ def _declare_answers(operation: Json, handler: HTTPRouteHandler) -> None:
 
 def _describe_schemas(document: Json) -> None:
     schemas = document["components"]["schemas"]
-    bodies = [
-        operation.get("requestBody") for path in document["paths"].values() for operation in path.values()
-    ]
-    in_requests = set(_named_in(bodies, schemas))
+    in_requests = set(_named_in(_bodies_in(document), schemas))
     for struct in _subclasses(Struct):
         schema = schemas.get(struct.__name__, {})
         properties = schema.get("properties", {})
@@ -162,8 +169,19 @@ def _describe_field(schema: Json, meaning: str) -> None:
         schema["items"] = choices[0]
 
 
+def _bodies_in(document: Json) -> list[Json | None]:
+    return [
+        operation.get("requestBody") for path in document["paths"].values() for operation in path.values()
+    ]
+
+
+def _names_in(part: object) -> set[str]:
+    return set(re.findall(r"#/components/schemas/(\w+)", str(part)))
+
+
 def _named_in(part: object, schemas: Json) -> Iterator[str]:
-    for name in set(re.findall(r"#/components/schemas/(\w+)", str(part))):
+    """The schemas that it names, and those that they name."""
+    for name in _names_in(part):
         yield name
         yield from _named_in(schemas[name], schemas)
 

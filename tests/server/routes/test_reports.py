@@ -114,3 +114,11 @@ def test_a_bad_query_is_refused_with_its_cause(api):
     for query, cause in named.items():
         answer = api.get(f"/sessions/history?{query}")
         assert (answer.status_code, cause in answer.json()["error"]) == (400, True), (query, answer.text)
+
+
+def test_a_cursor_without_its_range_goes_on_in_that_range(api):
+    for day in ("11-01", "11-02", "11-03", "12-25"):
+        worked(api, day, f"2026-{day}T10:00Z")
+    cursor = api.get("/sessions/history?from=2026-11-02&size=1").json()["next_cursor"]
+    rest = api.get("/sessions/history", params={"cursor": cursor}).json()["entries"]
+    assert [entry["work_date"] for entry in rest] == ["2026-11-03", "2026-11-02"]

@@ -41,7 +41,7 @@ _LastEventId = Annotated[
     str | None, HeaderParameter(name="Last-Event-ID", description="Replay from after it.")
 ]
 _Epoch = Annotated[
-    str | None, HeaderParameter(name="X-Qwen-Event-Epoch", description="As the last stream gave it.")
+    str | None, HeaderParameter(name="X-Qwen-Event-Epoch", description="That header of the last stream.")
 ]
 
 _FEATURES = """
@@ -198,7 +198,10 @@ async def stream_events(
     last_event_id: _LastEventId = None,
     epoch: _Epoch = None,
 ) -> ServerSentEvent:
-    """Server-sent events, until the session closes."""
+    """Server-sent events: `turn_complete`, `turn_error`, `session_metadata_updated`, and `session_closed`.
+
+    Each has JSON with its `id`, `type` and `data`. The stream ends when the session closes.
+    """
     request.service.connection_limit.require()
     is_allowed = partial(guard.is_still_admitted, request.service, request.scope)
     return event_stream(request.service.bridge[session_id].events, last_event_id, epoch, is_allowed)
