@@ -1,7 +1,7 @@
 import pytest
 
 from minutebook.common.clock import DAY, HOUR, MINUTE, format_instant
-from minutebook.errors import Conflict, Forbidden, InvalidInput, Unavailable
+from minutebook.errors import Conflict, Forbidden, InvalidInput, SessionNotFound, Unavailable
 from minutebook.live import bridge as bridge_module, session, session as session_module
 from minutebook.live.bridge import Bridge
 from minutebook.live.workspaces import Workspaces
@@ -207,3 +207,14 @@ def test_memory_of_old_turns_is_bounded_and_a_replay_says_what_is_gone(bridge):
         "lastDeliveredId": 5,
         "earliestAvailableId": replay[1].id,
     }
+
+
+def test_a_host_that_has_found_its_session_archived_gets_no_stale_wait_back(clock):
+    bridge = Bridge(clock)
+    bridge.attach("/work/api", "s")
+    bridge.wait_for_user("s", True, None)
+    bridge.archive("s")
+    with pytest.raises(SessionNotFound):
+        bridge.wait_for_user("s", False, None)
+    bridge.unarchive("s")
+    assert bridge.sessions == {}

@@ -199,10 +199,11 @@ class Catalog:
         results = await self.store.write(organizing.shelve, self._targets(workspace, ids, member), ids, shelf)
         for session_id in (session_id for session_id in ids if results[session_id] in ("moved", "unmoved")):
             if shelf is Shelf.ACTIVE:
-                for listener in self.bridge.unarchive_listeners:
-                    listener(session_id)
+                self.bridge.unarchive(session_id)
+            elif session_id in self.bridge.sessions and shelf is Shelf.ARCHIVED:
+                self.bridge.archive(session_id)
             elif session_id in self.bridge.sessions:
-                self.bridge.close(session_id, shelf.name.lower())
+                self.bridge.close(session_id, "deleted")
         return results
 
     async def groups(self, workspace: Workspace, member: str | None) -> Groups:

@@ -31,6 +31,8 @@ class Bridge:
         self.listeners: list[Callable[[BridgeSession], None]] = []
         # Told of each session's id when it comes back from the archive.
         self.unarchive_listeners: list[Callable[[str], None]] = []
+        # Hosts' sessions as they were when they were archived, until the host finds them gone.
+        self._archived: dict[str, BridgeSession] = {}
         self._silence = stale_minutes * MINUTE
         self._due_at: float = math.inf
         # People's present names, by their former ones.
@@ -135,6 +137,7 @@ class Bridge:
 
     def detach(self, session_id: str, client_id: str | None = None) -> None:
         """Let a client leave. Without an id, that is the session's only one."""
+        self._reported(session_id)
         session = self._joined(session_id, client_id)
         if client_id is not None:
             session.clients.remove(client_id)
@@ -150,7 +153,7 @@ class Bridge:
     def report(
         self, session_id: str, prompt_id: str, state: PromptState, deadline_ms: int | None = None
     ) -> PromptResult:
-        session = self[session_id]
+        session = self._reported(session_id)
         now = self.clock()
         session.fail_overdue(now)
         deadline = None if deadline_ms is None else now + deadline_ms
@@ -159,19 +162,46 @@ class Bridge:
         return result
 
     def wait_for_user(self, session_id: str, permission: bool | None, question: bool | None) -> Status:
-        session = self[session_id]
+        session = self._reported(session_id)
         session.wait_for_user(permission, question, self.clock())
         self.touch(session)
         return session.status()
 
     def close(self, session_id: str, reason: str = "client_close") -> None:
-        session = self[session_id]
+        session = self._reported(session_id)
         # Subscribers can still read the session, and its last watermark, as they hear of its end.
         session.close(reason, self.clock())
         if self.sessions.pop(session_id, None):
             del session.workspace.live[session_id]
             self.workspaces.changed(session.workspace)
             self._tell(session)
+
+    def archive(self, session_id: str) -> None:
+        """Close a live session, and keep what its host has reported, for `unarchive`."""
+        session = self[session_id]
+        kept = session.copy()
+        self.close(session_id, "archived")
+        now = self.clock()
+        self._archived = {
+            key: each for key, each in self._archived.items() if each.expires_at(self._silence) > now
+        }
+        if kept.clients:
+            self._archived[session_id] = kept
+
+    def unarchive(self, session_id: str) -> None:
+        """Make a session live again as it was, unless it would have expired, or its host has moved on."""
+        for listener in self.unarchive_listeners:
+            listener(session_id)
+        kept = self._archived.pop(session_id, None)
+        if kept and session_id not in self.sessions and kept.expires_at(self._silence) > self.clock():
+            kept.workspace = self.register(session_id, kept.workspace.cwd, kept.origin).workspace
+            self.sessions[session_id] = kept
+            self.touch(kept)
+
+    def _reported(self, session_id: str) -> BridgeSession:
+        """The session that a host reports on. If that is archived, what was kept of it is now out of date."""
+        self._archived.pop(session_id, None)
+        return self[session_id]
 
     def shut_down(self) -> None:
         for session_id in tuple(self.sessions):

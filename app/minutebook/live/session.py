@@ -3,7 +3,7 @@
 import uuid
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
@@ -253,6 +253,16 @@ class BridgeSession:
             self.finish(prompt_id, "cancelled", now)
         closed_by = "client" if reason == "client_close" else "server"
         self.events.publish("session_closed", {"sessionId": self.id, "reason": reason, "closedBy": closed_by})
+
+    def copy(self) -> "BridgeSession":
+        """The same state, with no subscribers and no past events."""
+        return replace(
+            self,
+            clients=set(self.clients),
+            unfinished=dict(self.unfinished),
+            finished=dict(self.finished),
+            events=EventLog(),
+        )
 
     @property
     def is_waiting(self) -> bool:
