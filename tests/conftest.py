@@ -32,6 +32,7 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 _CLEARED = (
+    "COLUMNS",
     "XDG_",
     "GIT_CONFIG_",
     "MINUTEBOOK_",

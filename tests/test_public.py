@@ -27,7 +27,7 @@ PUBLIC = {
     "CalendarEvents SharedWith StepKind BillingStep RowSession Explanation Rate "
     "ClientTerms ClientInfo ClientList ProjectInfo ProjectList CorrectionKind NewCorrection Correction "
     "CorrectionList CorrectionPreview Effect NewStatement Statement StatementSummary StatementList Change "
-    "UsageKey UsageReport UsageRow UsageSum Heatmap HeatmapDay Download ExportFormat "
+    "UsageAndTime UsageKey UsageReport UsageRow UsageSum Heatmap HeatmapDay Download ExportFormat "
     "EventUsage Check MovedAway ClientName NewImport ImportResult ImportRow "
     "LeftOutRow UndoneImport DateOrder "
     "TicketTime Budget BudgetList Extra Closing TokenTerms PersonTotals "

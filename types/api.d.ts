@@ -292,6 +292,7 @@ export interface Effect {
   first_date: string;
   last_date: string;
   statement: number | null;
+  is_set_up: boolean;
 }
 
 export interface Ending {
@@ -691,6 +692,7 @@ export interface ProjectBlock {
   person: string;
   added_by?: number | null;
   note?: string | null;
+  focus_minutes?: number;
 }
 
 export interface ProjectInfo {
@@ -702,6 +704,8 @@ export interface ProjectInfo {
   added_minutes: number;
   problem: string | null;
   editor_minutes: number;
+  focus_minutes: number;
+  agent_minutes: number;
 }
 
 export interface ProjectList {
@@ -930,6 +934,8 @@ export interface Summary {
   parts: Array<SummaryPart>;
   markdown: string;
   notice?: string | null;
+  html?: string;
+  focus_minutes?: number;
 }
 
 export interface SummaryPart {
@@ -996,6 +1002,7 @@ export interface Timesheet {
   unassigned_minutes: number;
   paying_totals: Sum | null;
   checks: Array<Check>;
+  has_ties: boolean;
 }
 
 export interface TokenInfo {
@@ -1041,9 +1048,22 @@ export interface UndoneImport {
   restored: number;
 }
 
+export interface UsageAndTime {
+  requests: number;
+  input_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  output_tokens: number;
+  cost_usd: string;
+  unpriced_requests: number;
+  underpriced_requests: number;
+  focus_minutes: number | null;
+  agent_minutes: number | null;
+}
+
 export interface UsageReport {
   rows: Array<UsageRow>;
-  totals: UsageSum;
+  totals: UsageAndTime;
   notices: Array<string>;
 }
 
@@ -1056,6 +1076,8 @@ export interface UsageRow {
   cost_usd: string;
   unpriced_requests: number;
   underpriced_requests?: number;
+  focus_minutes?: number | null;
+  agent_minutes?: number | null;
   key: string;
   title?: string | null;
   agent?: string | null;
@@ -1063,17 +1085,6 @@ export interface UsageRow {
   date?: string | null;
   person?: string | null;
   client?: string | null;
-}
-
-export interface UsageSum {
-  requests: number;
-  input_tokens: number;
-  cache_read_tokens: number;
-  cache_write_tokens: number;
-  output_tokens: number;
-  cost_usd: string;
-  unpriced_requests: number;
-  underpriced_requests: number;
 }
 
 export interface WaitResult {

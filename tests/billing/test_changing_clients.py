@@ -120,7 +120,7 @@ def test_the_tokens_of_billed_work_stay_with_the_client_that_was_billed(api):
         "Acme": "0.30",
         "New": None,
     }
-    assert [row["key"] for row in api.get("/reports/usage").json()["rows"]] == ["Acme"]
+    assert [row["key"] for row in api.get("/reports/usage").json()["rows"] if row["requests"]] == ["Acme"]
 
 
 def test_time_that_was_added_to_a_removed_client_and_billed_is_not_unassigned(api):

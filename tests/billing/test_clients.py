@@ -107,7 +107,7 @@ def test_a_removed_worktree_shows_as_unassigned_time_on_the_clients_timesheet(sh
     shutil.rmtree(tmp_path / "api-login")
     found = sheet({"Acme": ["acme/*"]}, "--client", "Acme")
     assert (found["rows"], found["unassigned_minutes"]) == ([], 1)
-    assert found["notices"] == [f"1m of unassigned work has no client: '{tmp_path}/api-login'."]
+    assert found["notices"] == [f"Some work has no client: '{tmp_path}/api-login'."]
     assert sheet({})["notices"] == []
 
 

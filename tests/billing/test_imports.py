@@ -128,7 +128,7 @@ def test_what_is_gone_from_the_same_calendar_is_taken_back_unless_it_is_kept(api
     assert imported(api, calendar(kept), to="2026-12-21")["withdrawn"] == 0
     assert imported(api, calendar("METHOD:REQUEST", kept))["withdrawn"] == 0
     still_billed = imported(api, calendar(kept), take_back=False)["notices"][1]
-    assert "1 earlier row of these days, such as correction 2 on 2026-12-22" in still_billed
+    assert "1 earlier row of these days, such as 'Acme' on 2026-12-22" in still_billed
     assert [row["start"][:10] for row in imported(api, calendar(kept))["taken_back"]] == ["2026-12-22"]
     assert billed(api) == {"Acme": 60}
 

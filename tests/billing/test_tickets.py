@@ -65,9 +65,9 @@ def test_usage_by_ticket_has_a_row_for_each_client_also_as_csv(api, cli):
     words = "usage", "--by", "ticket", "--format", "csv"
     assert cli(*words).stdout.splitlines() == [
         "ticket,client,requests,input_tokens,cache_read_tokens,cache_write_tokens,output_tokens,cost_usd,"
-        "unpriced_requests,underpriced_requests",
-        "#12,Acme,1,200000,0,0,0,0.60,0,0",
-        "#12,Beta,1,100000,0,0,0,0.30,0,0",
+        "unpriced_requests,underpriced_requests,focus_minutes,agent_minutes",
+        "#12,Acme,1,200000,0,0,0,0.60,0,0,10,10",
+        "#12,Beta,1,100000,0,0,0,0.30,0,0,10,10",
     ]
     assert cli(*words, "--server", "--url", api.url).stdout == cli(*words).stdout
 
@@ -156,7 +156,7 @@ def test_the_clients_copy_names_only_its_own_real_keys(api, cli):
         "Acme,BT-4,2,2,4.00,EUR,,",
     ]
     assert "ACME-1" in cli("timesheet", "--by", "ticket").stdout
-    assert [row["key"] for row in cli("usage", "--by", "ticket", "--json").json["rows"]] == ["ACME-1"]
+    assert cli("usage", "--by", "ticket", "--json").json["rows"][0]["key"] == "ACME-1"
     [row] = close(api, "Acme")["rows"]
     assert row["description"] == "ACME-1: Fix the login; Tidy it up; Call on ACME-1"
     copy = api.get("/statements/1?format=html").text
@@ -214,8 +214,10 @@ def test_a_summary_is_markdown_by_day_or_week_project_and_ticket(api, cli):
         "### Fri 25 Dec 2026",
         "",
         "- **acme/api** (1h 15m)",
-        r"  - ACME-1: Fix \<b\>the\</b\> \*login\* (1h 10m)",
-        r"  - \# Release",
+        r"  - ACME-1: Fix \<b>the\</b> \*login\* (1h 10m)",
+        r"  - \# Release (5m)",
+        "",
+        "Total: 2h 00m",
     ]
     [week] = cli("summary", "--by", "week", "--server", "--url", api.url, "--json").json["parts"]
     assert (week["from"], week["to"], len(week["projects"])) == ("2026-12-21", DAY, 2)

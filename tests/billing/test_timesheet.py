@@ -202,7 +202,7 @@ def test_a_running_minute_is_a_pause_that_another_clients_work_beats():
 
 def test_the_attended_basis_says_how_many_minutes_were_of_unknown_kind():
     found = sheet(work("10:00", "10:20", unknown=["10:00", "10:20"]), basis="attended")
-    assert (found.totals.billed_minutes, found.notices[0][:30]) == (21, "Took 2 minutes of unknown kind")
+    assert (found.totals.billed_minutes, found.notices[0][:26]) == (21, "Counted 2 minutes as yours")
 
 
 def test_what_is_included_is_billed_in_full_on_the_attended_basis():

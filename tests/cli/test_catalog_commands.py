@@ -9,7 +9,7 @@ def test_sessions_lists_the_stored_catalog(cli, recorded_home):
     assert len(cli("sessions", "--json").json["sessions"]) == 29
     assert len(cli("sessions", "--json", "--workspace", "/home/dev/proj", "--limit", 5).json["sessions"]) == 5
     assert cli("sessions", "--limit", 1).stdout.splitlines() == [
-        "Last active       Worked  Agent   Session  Project    Title",
+        "Last work         Agents  Agent   Session  Project    Title",
         "2026-12-25 17:00      1m  claude  s1       /work/api  Red\\x1b[31m",
     ]
 

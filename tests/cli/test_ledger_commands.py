@@ -18,14 +18,16 @@ def test_report_prints_days_projects_and_blocks(cli):
         "Fri 2026-12-25  You 33m, agents 4m",
         "  00 ····················█▓█·········█··············· 24",
         "  /work/api  You 33m, agents 4m",
-        "    10:00–11:03  1h 03m      3m active  claude  main",
-        "    16:00–16:01      1m      1m active  claude  main",
+        "    10:00–11:03  claude  main",
+        "    16:00–16:01  claude  main",
         "",
         "Total  You 33m, agents 4m",
-        "       4m active, 1h 04m in blocks, 33m attended",
-        "2026-12-25 to 2026-12-25, UTC. Your time is your focus: near your prompts and saves, or added.",
+        "2026-12-25 to 2026-12-25, UTC. You is the time near your prompts and saves, and what you added.",
         "█ you  ▓ agent working  ▒ tool or model running  ░ pause of up to 30 min",
     ]
+    explained = cli("report", "--days", 1, "--explain").stdout
+    assert "10:00–11:03  3m active  claude" in explained
+    assert "4m active, 1h 04m in blocks, 33m attended" in explained
 
 
 def test_report_shows_all_four_agents(cli, recorded_home):

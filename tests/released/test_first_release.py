@@ -47,8 +47,8 @@ def test_the_first_releases_minutes_count_as_acts_until_they_are_read_again(
             cli("timesheet", "--basis", "attended", "--person", "me", "--json", *flags).json["notices"]
         )
 
-    assert "of unknown kind" in notices("--no-sync")
-    assert "of unknown kind" not in notices()
+    assert "don't say who worked" in notices("--no-sync")
+    assert "don't say who worked" not in notices()
 
 
 @on_both_databases

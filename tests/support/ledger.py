@@ -6,7 +6,6 @@ from msgspec.structs import replace
 from sqlalchemy import select
 
 from minutebook.backend.local import LocalBackend
-from minutebook.backend.reports import with_work
 from minutebook.backend.sessions import start_session
 from minutebook.backend.upkeep import sweep
 from minutebook.common.clock import format_minute
@@ -15,9 +14,10 @@ from minutebook.ledger.ledger import Ledger
 from minutebook.models import Activity, NewSession
 from minutebook.store.db import tables
 from minutebook.store.db.database import Store
+from minutebook.store.reports.work import between
 from minutebook.sync.syncer import Syncer
 from minutebook.timeline.minute_sets import union
-from minutebook.timeline.work import Filter, all_minutes, all_spans, group, running_minutes
+from minutebook.timeline.work import all_minutes, all_spans, group, running_minutes
 from tests.support.clock import FakeClock, stamp
 
 
@@ -74,8 +74,8 @@ class LedgerProbe:
         return {session_id: " ".join(times) for session_id, times in found.items()}
 
     async def work(self, **changes):
-        backend = LocalBackend(self.store, replace(self.settings, **changes), self.clock)
-        return await with_work(backend, (0, 2**31), Filter(), lambda found: found.work)
+        scripts_are_attended = replace(self.settings, **changes).scripts_are_attended
+        return (await self.store.read(between, (0, 2**31), scripts_are_attended)).work
 
     async def kinds(self, **changes):
         """The minutes of each kind that there is any of, as `10:00 10:05-10:09`, over all sessions."""

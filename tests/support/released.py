@@ -79,9 +79,13 @@ async def _fill_postgresql(url, revision):
 
 
 def only_known(found, known):
-    """`found`, without the fields that came later."""
+    """`found`, without the fields that came later, and without the text that is for people."""
     if isinstance(known, dict):
-        return {name: only_known(found[name], known[name]) for name in known if not name.startswith("notice")}
+        return {
+            name: only_known(found[name], known[name])
+            for name in known
+            if not name.startswith(("notice", "markdown"))
+        }
     if isinstance(known, list) and len(found) == len(known):
         return list(map(only_known, found, known))
     return found

@@ -145,7 +145,7 @@ class Fortnight:
             }
         for by in ("client", "project", "model", "agent", "day", "ticket", "person"):
             found[by] = await backend.usage(by, **RANGE)
-        found["of one agent"] = await backend.usage("day", agent="codex", **RANGE)
+        found["of one agent"] = await backend.usage("model", agent="codex", **RANGE)
         return _figures(msgspec.to_builtins(found), {"notice", "notices", "swept", "blocks", "titles"})
 
     async def bills(self):

@@ -91,7 +91,8 @@ def test_a_filter_that_they_cannot_answer_leaves_them_out_with_a_notice(august):
     assert "keep the time zone" in get(august, "/reports/totals", tz="Asia/Tokyo")["notice"]
 
     of_agent = get(august, "/reports/usage", agent="claude")
-    assert (of_agent["totals"]["cost_usd"], of_agent["notices"]) == ("0.30", [])
+    assert of_agent["totals"]["cost_usd"] == "0.30"
+    assert "You and Agents leave out the days past retention" in of_agent["notices"][0]
     assert focus(august, project="/work/acme/api") == {"acme/api": 60}
 
 

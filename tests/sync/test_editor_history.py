@@ -36,7 +36,7 @@ def test_it_is_on_unless_it_is_turned_off_and_covers_the_past(cli, repo, serve, 
     monkeypatch.delenv("MINUTEBOOK_EDITORS")
     shown = cli("report").stdout
     assert "acme/api  You 28m, agents 0m" in shown
-    assert "10:00–10:27     27m  in the editor" in shown
+    assert "10:00–10:27  in the editor" in shown
     assert cli("report", "--json").json["entries"] == []
     assert cli("sessions", "--json").json["sessions"] == []
 

@@ -70,7 +70,9 @@ def test_the_lines_in_an_unpriced_models_notice_can_be_pasted(cli, home):
         command in said for command in ("uv tool upgrade", "uv sync --upgrade-package", "pip install -U")
     )
     assert list(tomllib.loads(lines)["prices"]) == ['our "best" v1.5']
-    append(paths.config_file(), lines.replace("0.00", "1000").encode())
+    append(paths.config_file(), lines.encode())
+    assert "Bad value for `prices." in cli("usage", exits=1).stderr  # and never "$0.00"
+    paths.config_file().write_text(lines.replace('"PRICE"', "1000"))
     assert cli("usage", "--json").json["totals"]["cost_usd"] == "0.11"
 
 

@@ -70,7 +70,7 @@ def test_usage_follows_a_move_an_ignore_and_their_undoing(api):
     moved = correct(api, "move", session_id="a", to="/hobby", start="10:15", end="11:00")
     assert costs(api) == {"Acme": "0.30", "/hobby": "0.20"}
     correct(api, "ignore", project="/hobby")
-    assert costs(api) == {"Acme": "0.30"}
+    assert costs(api) == {"Acme": "0.30", "/hobby": "0.00"}  # its agents' time is that of the reports
     assert api.get("/reports/usage").json()["notices"] == ["Left out 2 requests in ignored time."]
     api.delete(f"/corrections/{moved['id']}")
     assert costs(api) == {"Acme": "0.45"}

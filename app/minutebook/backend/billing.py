@@ -14,13 +14,11 @@ from minutebook.billing.calculation.bill import Bill
 from minutebook.billing.clients import Clients
 from minutebook.billing.corrections import DAYS_AHEAD
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.terms import client_terms
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time
 from minutebook.common.values import MAX_DAYS
 from minutebook.models import Budget
-from minutebook.store.billing import clients as stored_clients, inputs
+from minutebook.store.billing import inputs
 from minutebook.store.billing.inputs import Gaps
-from minutebook.store.ledger.folders import whole_map
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Query
@@ -68,11 +66,6 @@ async def period_of(backend: LocalBackend, span: Span, zone: ZoneInfo) -> Period
     end = max(min(span[1] - 1, latest), start)
     last = local_time(end, zone).date()
     return Period(max(local_time(start, zone).date(), last - timedelta(MAX_DAYS)), last, zone)
-
-
-def read_clients(backend: LocalBackend, connection: Any) -> Clients:
-    """Every client, with the projects' folders that their globs may name."""
-    return Clients(client_terms(backend.settings, stored_clients.every(connection)), whole_map(connection))
 
 
 def whole_months(period: Period) -> Period:

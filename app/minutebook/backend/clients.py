@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from minutebook.backend.billing import period_of, read_clients, with_totals
+from minutebook.backend.billing import period_of, with_totals
 from minutebook.backend.local import LocalBackend
 from minutebook.billing.clients import ANYONE, Clients
 from minutebook.billing.inputs import list_projects
@@ -145,7 +145,7 @@ async def destinations_for(backend: LocalBackend) -> list[str]:
     member = backend.caller.member
 
     def read(connection: Any) -> list[str]:
-        everyone = read_clients(backend, connection)
+        everyone = backend.read_clients(connection)
         names = set(everyone.terms)
         if member:
             names &= {

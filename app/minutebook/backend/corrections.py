@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from minutebook.backend.billing import period_of, read_clients, with_inputs
+from minutebook.backend.billing import period_of, with_inputs
 from minutebook.backend.local import LocalBackend
 from minutebook.billing.calculation.bill import work_out
 from minutebook.billing.clients import ANYONE
@@ -47,7 +47,7 @@ async def corrections(backend: LocalBackend, asked: CorrectionFilter) -> Correct
     def read(connection: Any) -> list[Correction]:
         rows, named = stored.every(connection)
         if member := backend.caller.member:
-            everyone = read_clients(backend, connection)
+            everyone = backend.read_clients(connection)
             rows = concerning(member, rows, named, people.projects_of(connection, member), everyone)
         elif whose:
             rows = [row for row in rows if row.person == whose]
@@ -95,6 +95,10 @@ async def _draft_correction(backend: LocalBackend, new: NewCorrection) -> Correc
     await backend.require_own_session(new.session_id)
     row = draft(replace(new, person=person), backend.settings, backend.clock())
     row = replace(row, made_by=backend.caller.name, made_as="member" if backend.caller.member else "admin")
+    names = await backend.store.read(_known_names, backend)
+    row.project, row.to, row.client = (
+        name and respelt(name, names) for name in (row.project, row.to, row.client)
+    )
     if row.kind == "add":
         row.person = await backend.store.read(former_names.present_name, row.person or "")
     if row.binds_members and row.kind in ("add", "move"):
@@ -102,12 +106,21 @@ async def _draft_correction(backend: LocalBackend, new: NewCorrection) -> Correc
     return row
 
 
+def _known_names(connection: Any, backend: LocalBackend) -> set[str]:
+    """The projects and the clients that the caller may know of."""
+    everyone = backend.read_clients(connection)
+    if member := backend.caller.member:
+        own = people.projects_of(connection, member)
+        return {*own, *(everyone.billed_as(project, member) for project in own)}
+    return {*everyone.known_projects(), *everyone.terms}
+
+
 async def _client_of_destination(backend: LocalBackend, row: CorrectionRow) -> str | None:
     session = await _session_of(backend, row)
     person = session.person if session else row.person
 
     def read(connection: Any) -> str | None:
-        everyone = read_clients(backend, connection)
+        everyone = backend.read_clients(connection)
         project = row.to or row.project or ""
         people = {person} if person else everyone.people_of(project) or {ANYONE}
         found = {everyone.client_of(project, each) for each in people}
@@ -120,7 +133,8 @@ async def _effects(backend: LocalBackend, row: CorrectionRow) -> CorrectionPrevi
     member = backend.caller.member
     query = backend.query_for(await _days_touched(backend, row))
     own_projects = await backend.store.read(people.projects_of, member) if member else ()
-    preview = await with_inputs(backend, query, partial(compare, row, query, own_projects))
+    span = _span_of(row, await _session_of(backend, row))
+    preview = await with_inputs(backend, query, partial(compare, row, span, query, own_projects))
     if row.person and not (member or row.id):
         preview.notices[:0] = await backend.store.read(backend.unknown_person, row.person)
     return preview

@@ -12,6 +12,8 @@ from importlib import import_module
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from minutebook.calls import BackendCalls
 from minutebook.calls.describing import AsyncCaller, Request
 from minutebook.common.cancellation import in_thread
@@ -25,14 +27,16 @@ from minutebook.models import Role
 from minutebook.models.queries import Range
 from minutebook.reports.answers import of_deleted_transcripts, of_retention
 from minutebook.store import former_names, people
+from minutebook.store.billing import clients, corrections
 from minutebook.store.db.database import Store
-from minutebook.store.ledger import sessions
+from minutebook.store.ledger import editor_time, sessions
 from minutebook.store.reports import swept
 from minutebook.store.reports.swept import with_swept_days
 from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
 from minutebook.timeline.work import Filter, Query
 
 if TYPE_CHECKING:
+    from minutebook.billing.clients import Clients
     from minutebook.catalog.catalog import Catalog
     from minutebook.ledger.backups import Backups
 
@@ -189,11 +193,26 @@ class LocalBackend(BackendCalls, AsyncCaller):
     async def calculate_with_totals(
         self, query: Query, read: Callable[[Any, Query], Stored], work_out: Callable[[Stored, Query], T]
     ) -> T:
-        """Read a snapshot for a report, and work on it. `work_out` gets a query that has the swept days."""
+        """Read a snapshot for a report, and work on it. `work_out` gets the query as `completed` gives it."""
         return await self.calculate(
-            lambda connection: (read(connection, query), with_swept_days(connection, query)),
+            lambda connection: (read(connection, query), self.completed(connection, query)),
             lambda found: work_out(*found),
         )
+
+    def completed(self, connection: Any, query: Query) -> Query:
+        """A report's query with what the store has for it: the swept days, and the clients."""
+        has_clients = self.settings.clients or clients.every(connection)
+        named = self.read_clients(connection) if has_clients else None
+        return replace(with_swept_days(connection, query), clients=named)
+
+    def read_clients(self, connection: Any) -> "Clients":
+        """Every client, with the projects' folders that their globs may name."""
+        from minutebook.billing.clients import Clients  # a report needs these only if there is a client
+        from minutebook.billing.terms import client_terms
+
+        places = editor_time.names(connection)
+        terms = client_terms(self.settings, clients.every(connection))
+        return Clients(terms, places.projects, corrections.named_projects(connection), places.roots())
 
     async def require_own_session(self, session_id: str | None) -> None:
         """Answer a member who names another person's session as if there were none."""

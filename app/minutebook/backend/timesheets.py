@@ -22,7 +22,7 @@ from minutebook.billing.checks import find_checks, over_budget
 from minutebook.billing.exports import by_person, by_ticket
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed
-from minutebook.billing.terms import Options, client_terms, ticket_keys
+from minutebook.billing.terms import Options, client_terms
 from minutebook.calls.reports import BudgetMonth, SummaryQuery, TimesheetExport
 from minutebook.common.cancellation import in_thread
 from minutebook.common.text import file_name
@@ -37,7 +37,7 @@ from minutebook.store.reports import requests
 from minutebook.store.reports.requests import FoundRequests
 from minutebook.store.reports.swept import with_swept_days
 from minutebook.timeline.period import Period, choose_period
-from minutebook.timeline.work import Query, Work
+from minutebook.timeline.work import Query
 from minutebook.usage.costs import costs_by_client
 
 # By what a row is: the file's name, and its writer.
@@ -70,7 +70,9 @@ async def timesheet_file(backend: LocalBackend, asked: TimesheetExport) -> Downl
     assert form != "json"
     table = _TABLES.get(asked.get("by"))
     if table and form != "csv":
-        raise InvalidInput(f"Toggl and Kimai take days. By {asked['by']}, the format is `csv` or `json`.")
+        raise InvalidInput(
+            f"The format `{form}` has its own rows. By {asked['by']}, the format is `csv` or `json`."
+        )
 
     sheet, bill = await sheet_and_bill(backend, query, _options(backend, asked), with_costs=bool(table))
     warnings = [check.message for check in sheet.checks]
@@ -206,10 +208,8 @@ async def summary(backend: LocalBackend, asked: SummaryQuery) -> Summary:
     query = backend.query(asked)
 
     def calculate(inputs: Inputs, query: Query) -> Summary:
-        def keys_of(work: Work) -> tuple[str, ...]:
-            return ticket_keys(inputs.clients.terms.get(inputs.clients.of_work(work)))
-
-        return summarize(inputs.work, query, asked.get("by") or "day", inputs.descriptions.title, keys_of)
+        by = asked.get("by") or "day"
+        return summarize(inputs.work, query, by, inputs.descriptions.title, inputs.clients.ticket_keys_of)
 
     found = await with_totals(backend, query, calculate)
     found.notice = await backend.notice_for(query)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
+from msgspec import structs
 from msgspec.structs import replace
 
 from minutebook.backend.billing import inputs_of, read_inputs
@@ -13,7 +14,6 @@ from minutebook.backend.local import LocalBackend
 from minutebook.billing.calculation.closed import Billings
 from minutebook.billing.calculation.holds import holds
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.terms import ticket_keys
 from minutebook.calls.describing import Nothing
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, format_minute, local_time
 from minutebook.common.folders import composed
@@ -35,7 +35,7 @@ from minutebook.timeline.adding_up import day_totals
 from minutebook.timeline.period import Period, midnight
 from minutebook.timeline.spans import overlaps
 from minutebook.timeline.totals import DayTotals
-from minutebook.timeline.work import Query, Work, margin_of
+from minutebook.timeline.work import Query, margin_of
 from minutebook.usage.costs import ticket_name
 from minutebook.usage.prices import PriceList
 from minutebook.usage.spending import Tariffs, add_up_by_day, by_work
@@ -185,10 +185,8 @@ def _add_up(backend: LocalBackend, snapshot: _Snapshot, inputs: Inputs) -> list[
     tariffs = Tariffs(PriceList(backend.settings.prices), models)
     usage = add_up_by_day(spent, models, tariffs, snapshot.query, partial(ticket_name, clients=clients))
 
-    def keys_of(work: Work) -> tuple[str, ...]:
-        return ticket_keys(clients.terms.get(clients.of_work(work)))
-
-    return day_totals(inputs.work, snapshot.query, keys_of, usage, snapshot.last_correction)
+    query = structs.replace(snapshot.query, clients=clients)
+    return day_totals(inputs.work, query, clients.ticket_keys_of, usage, snapshot.last_correction)
 
 
 def _weeks(old_days: dict[str, set[int]], kept: Retention) -> Iterator[tuple[Period, set[str]]]:

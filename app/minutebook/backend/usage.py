@@ -1,7 +1,9 @@
-"""What the agents cost."""
+"""What work took, in time and in the agents' cost."""
 
 from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from minutebook.backend.local import LocalBackend
 from minutebook.billing.exports import usage_columns
@@ -12,33 +14,38 @@ from minutebook.common.text import file_name
 from minutebook.models import UsageReport
 from minutebook.models.queries import names_days
 from minutebook.models.reports import Download
-from minutebook.store.billing.inputs import StoredUsage, read_usage
+from minutebook.store.billing.inputs import read_usage
 from minutebook.store.reports import swept
 from minutebook.store.reports.swept import with_swept_days
-from minutebook.timeline.work import Query
-from minutebook.usage.costs import usage_report
+from minutebook.usage.costs import Breakdown, UsageCalculation
 
 
 async def usage(backend: LocalBackend, asked: UsageQuery) -> UsageReport:
     query = backend.query(asked)
-    by, session_id = asked.get("by") or "client", asked.get("session_id")
+    ticket, session_id = (asked.get("ticket") or "").strip().casefold(), asked.get("session_id")
+    wanted = Breakdown(asked.get("by") or "client", asked.get("client") or None, ticket or None, session_id)
     if session_id:
         await backend.require_own_session(session_id)
         check_session_id(session_id)
         query = query if names_days(asked) else query.for_all_time()
 
-    def read(connection: Any) -> tuple[StoredUsage, Query, list[str]]:
+    def read(connection: Any) -> tuple[UsageCalculation, list[str]]:
         if session_id:
             notice = "This leaves out the session's swept days, whose totals know no sessions."
-            notices = [notice] if swept.has_swept_days(connection, session_id) else []
-            return read_usage(connection, query, session_id), query, notices
-        whole = with_swept_days(connection, query)
-        lacking = "sessions" if by == "session" else "machines" if query.filter.machine else ""
-        return read_usage(connection, whole, None), whole, backend.notices(connection, query, lacking)
+            whole, notices = query, [notice] if swept.has_swept_days(connection, session_id) else []
+        else:
+            lacking = "sessions" if wanted.by == "session" else "machines" if query.filter.machine else ""
+            whole, notices = with_swept_days(connection, query), backend.notices(connection, query, lacking)
+        clients = backend.read_clients(connection)
+        stored = read_usage(connection, whole, backend.settings.scripts_are_attended, session_id)
+        calculation = UsageCalculation(
+            stored, clients, backend.settings, replace(whole, clients=clients), wanted
+        )
+        return calculation, notices
 
-    def add_up(found: tuple[StoredUsage, Query, list[str]]) -> UsageReport:
-        stored, whole, notices = found
-        report = usage_report(stored, backend.settings, whole, by, asked.get("client"))
+    def add_up(found: tuple[UsageCalculation, list[str]]) -> UsageReport:
+        calculation, notices = found
+        report = calculation.report()
         report.notices += notices
         return report
 
@@ -49,4 +56,8 @@ async def usage_file(backend: LocalBackend, asked: UsageExport) -> Download:
     report = await usage(backend, asked)
     by = asked.get("by") or "client"
     text = await in_thread(partial(usage_columns, report.rows, by))
-    return Download(text.encode(), file_name(["usage by", by, asked.get("client")], "csv"), report.notices)
+    return Download(
+        text.encode(),
+        file_name(["usage by", by, asked.get("client"), asked.get("ticket")], "csv"),
+        report.notices,
+    )

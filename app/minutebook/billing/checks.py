@@ -65,7 +65,7 @@ def unwatched_time(bill: Bill) -> Iterator[Check]:
     for client, days in billed.items():
         if days.total() >= _MUCH_UNWATCHED:
             message = (
-                f"{duration(days.total())} billed to {client!r} was far from any prompt or other act. "
+                f"{duration(days.total())} billed to {client!r} was far from any prompt of yours. "
                 f"To bill only your own time, run {setting(client, '--basis focus')}. "
                 "Or leave that work out, with `minutebook correct ignore`."
             )

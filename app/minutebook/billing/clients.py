@@ -14,6 +14,7 @@ from os.path import expanduser
 from shlex import quote
 from typing import NamedTuple
 
+from minutebook.billing.terms import ticket_keys
 from minutebook.common.folders import Fit, comparable, fit_text, spelling
 from minutebook.models import ClientTerms
 from minutebook.timeline.projects import ProjectMap, Root, person_of
@@ -60,6 +61,10 @@ class Clients:
 
     def of_work(self, work: Work) -> str:
         return self.assigned(work) or work.project
+
+    def ticket_keys_of(self, work: Work) -> tuple[str, ...]:
+        """The prefixes that its client lists, which make a ticket in any letter case."""
+        return ticket_keys(self.terms.get(self.of_work(work)))
 
     def assigned(self, work: Work) -> str | None:
         """The client that is billed this work, if there is one."""

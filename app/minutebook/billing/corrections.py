@@ -36,7 +36,7 @@ from minutebook.models import CorrectionKind, CorrectionPreview, Effect, NewCorr
 from minutebook.store.ledger.rows import SessionRow
 from minutebook.timeline.corrections import ALL_TIME, CorrectionRow
 from minutebook.timeline.minute_sets import MinuteSet, union
-from minutebook.timeline.spans import join
+from minutebook.timeline.spans import Span, join, overlaps
 from minutebook.timeline.work import Query, Work, all_minutes, group, margin_of
 
 _TIMES = ("start", "end", "date")
@@ -370,10 +370,11 @@ def _differing_minutes(before: Iterable[Work], after: Iterable[Work]) -> MinuteS
 
 
 def compare(
-    row: CorrectionRow, query: Query, own_projects: Collection[str], inputs: Inputs
+    row: CorrectionRow, span: Span, query: Query, own_projects: Collection[str], inputs: Inputs
 ) -> CorrectionPreview:
     """Compare the bill with and without a correction. One with an id is undone, and one without is made.
 
+    `span` has the minutes that it covers.
     A query for one person is a member's, who is told of no client but those of their `own_projects`.
     """
     member = query.filter.person
@@ -388,12 +389,15 @@ def compare(
     changed = _Difference(inputs, changed_inputs, query)
     unchanged, corrected = changed.only(changed.dates)
     after = work_out(corrected, query, options)
-    effects = effects_between(before.lines, changed.patched(before.lines, after.lines))
+    covered = {query.period.dates[index] for index, _ in overlaps(query.period.days, [span])}
+    effects = effects_between(before.lines, changed.patched(before.lines, after.lines), covered)
     supplements = [
         replace(effect, statement=number)
         for number in sorted({*before.late_lines, *after.late_lines})
         for effect in effects_between(
-            before.late_lines[number], changed.patched(before.late_lines[number], after.late_lines[number])
+            before.late_lines[number],
+            changed.patched(before.late_lines[number], after.late_lines[number]),
+            query.period.dates,
         )
     ]
 
@@ -441,13 +445,23 @@ def _shares(bill: Bill) -> set[tuple[str, date, str, Fraction]]:
     return {(line.row.client, line.row.date, line.row.person, line.exact) for line in bill.lines}
 
 
-def effects_between(before: Sequence[Line], after: Sequence[Line]) -> list[Effect]:
+def effects_between(
+    before: Sequence[Line], after: Sequence[Line], covered: Iterable[date] = ()
+) -> list[Effect]:
+    """The totals of each client that changes, over the `covered` days and those that change."""
+
+    def figures(lines: Sequence[Line]) -> set[tuple[date, str, str, int]]:
+        return {(line.row.date, line.row.client, line.row.person, line.row.billed_minutes) for line in lines}
+
+    days = {*covered, *(day for day, *_ in figures(before) ^ figures(after))}
+    old_by_client = by_client(line for line in before if line.row.date in days)
+    new_by_client = by_client(line for line in after if line.row.date in days)
     found = []
-    old_by_client, new_by_client = by_client(before), by_client(after)
     for client in sorted({*old_by_client, *new_by_client}):
         old_lines, new_lines = old_by_client[client], new_by_client[client]
         old, new = add_up(old_lines), add_up(new_lines)
         if (old.billed_minutes, old.amounts) != (new.billed_minutes, new.amounts):
             dates = [line.row.date for line in (*old_lines, *new_lines)]
-            found.append(Effect(client, old, new, min(dates), max(dates)))
+            is_set_up = (new_lines or old_lines)[0].terms.is_set_up
+            found.append(Effect(client, old, new, min(dates), max(dates), is_set_up=is_set_up))
     return found

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from minutebook.common.clock import local_time
 from minutebook.common.text import plain
 from minutebook.errors import InvalidInput
-from minutebook.models import Account, Row, UsageKey, UsageRow, UsageSum
+from minutebook.models import Account, Row, TicketTime, UsageAndTime, UsageKey, UsageRow
 from minutebook.models.reports import Download
 from minutebook.models.timesheet import ExportFormat
 from minutebook.timeline.period import Period
@@ -80,9 +80,39 @@ def by_person(accounts: Iterable[Account]) -> str:
     return as_csv(["client", "person", "minutes", "billed_minutes", "amount", "currency"], rows)
 
 
+def worklog(lines: Iterable["Line"]) -> str:
+    """The billed time by day and ticket, for a client's tracker. Like a statement, it names no branch."""
+    rows = []
+    for line in lines:
+        row = line.row
+        times = line.shown_tickets or [TicketTime(None, row.minutes, row.billed_minutes)]
+        for time in (time for time in times if time.billed_minutes):
+            figures = time.billed_minutes, round(time.billed_minutes / 60, 2)
+            about = _said_of(time.ticket, [each.ticket for each in times], line)
+            rows.append([row.date, row.person, row.client, time.ticket, *figures, about])
+    return as_csv(["date", "person", "client", "ticket", "minutes", "hours", "description"], rows)
+
+
+def _said_of(ticket: str | None, tickets: list[str | None], line: "Line") -> str:
+    """A ticket's part of its day's description. A note that the user wrote stands whole."""
+
+    def is_about(item: str, ticket: str | None) -> bool:
+        return ticket is not None and re.search(rf"(?<!\w){re.escape(ticket)}(?!\d)", item) is not None
+
+    description = line.row.description or ""
+    if line.is_noted:
+        return description
+    items = description.split("; ")
+    if ticket:
+        return (
+            "; ".join(item.removeprefix(f"{ticket}: ") for item in items if is_about(item, ticket)) or ticket
+        )
+    return "; ".join(item for item in items if not any(is_about(item, each) for each in tickets))
+
+
 def usage_columns(rows: Iterable[UsageRow], by: UsageKey) -> str:
     details = {"ticket": ["client"], "session": ["title", "agent", "project", "date", "person"]}
-    names = [*details.get(by, []), *UsageSum.__struct_fields__]
+    names = [*details.get(by, []), *UsageAndTime.__struct_fields__]
     return as_csv([by, *names], ([row.key, *(getattr(row, name) for name in names)] for row in rows))
 
 
@@ -149,6 +179,8 @@ _KIMAI: _Columns = {
 
 
 def write(bill: "Bill", form: ExportFormat, zone: ZoneInfo, email: str | None = None) -> Download:
+    if form == "worklog":
+        return Download(worklog(bill.lines).encode())
     without_email = {line.row.person for line in bill.lines if "@" not in line.row.person}
     if email and len(without_email) > 1:
         raise InvalidInput(

@@ -17,6 +17,7 @@ from minutebook.store.billing.inputs import StoredInputs
 from minutebook.store.billing.statements import NO_STATEMENTS, StatementCount, Unaffected
 from minutebook.store.sweep.retention import SweptTime
 from minutebook.timeline.corrections import CorrectionRow, apply
+from minutebook.timeline.day_times import add_up_times, day_times
 from minutebook.timeline.focus import editor_minutes
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.projects import person_of
@@ -92,6 +93,10 @@ def list_projects(inputs: Inputs, query: Query, for_member: bool) -> list[Projec
         _describe(name, work, swept[name], inputs.clients, query, for_member)
         for name, work in until_cancelled(by_project.items())
     ]
+    times = add_up_times(day_times(inputs.work, query), lambda place: place.project)
+    for project in projects:
+        you, project.agent_minutes = times[project.name]
+        project.focus_minutes = int(you)
     with_time = [
         project for project in projects if project.minutes or project.added_minutes or project.editor_minutes
     ]

@@ -75,6 +75,8 @@ class ReportCalls(CallGroup):
 class UsageFilter(Range, total=False):
     client: str | None
     """Only this client."""
+    ticket: str | None
+    """Only this ticket, such as `ACME-12`."""
     session_id: str | None
     """Only this session, of all time without a range."""
 
@@ -104,14 +106,14 @@ class UsageCalls(CallGroup):
         "GET /reports/usage",
         _usage,
         UsageReport,
-        "Requests and tokens, with their cost at list prices.",
+        "What each client, ticket or other key took: time, tokens, and their cost at list prices.",
         MEMBERS,
     )
     usage_file = Call(
         "GET /reports/usage",
         _usage_export,
         Download,
-        "Usage's rows as CSV.",
+        "With `format=csv`, the rows as a file.",
         MEMBERS,
         media_types=("text/csv",),
     )
@@ -159,7 +161,7 @@ class TimesheetCalls(CallGroup):
         "GET /reports/timesheet",
         _timesheet_export,
         Download,
-        "The timesheet as CSV, in our own columns or in those that Toggl or Kimai import.",
+        "With a `format` other than `json`, a CSV file: our own columns, a worklog, or for Toggl or Kimai.",
         MEMBERS,
         media_types=("text/csv",),
     )

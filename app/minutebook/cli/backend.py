@@ -17,7 +17,7 @@ from minutebook.cli.options import Command, DaysAgo
 from minutebook.common.clock import to_datetime
 from minutebook.config.announcement import find_server
 from minutebook.config.settings import Settings
-from minutebook.errors import MinutebookError
+from minutebook.errors import InvalidInput, MinutebookError, unless_refused
 
 if TYPE_CHECKING:
     from minutebook.cli.shortcut import Shortcut
@@ -41,6 +41,16 @@ class Backend(BackendCalls, SyncCaller, ExitStack):
     def zone(self, tz: str | None = None) -> ZoneInfo:
         """The zone that times are typed and shown in: that of the backend's reports."""
         return self.settings.zone(tz)
+
+    def full_id(self, given: str) -> str:
+        """The id of the one session whose id begins so, or else what was given."""
+        with unless_refused("session_not_found"):
+            return self.session(given).id
+        rows = (row for archived in (False, True) for row in self.sessions(q=given, archived=archived))
+        found = sorted(row.session_id for row in rows if row.session_id.startswith(given))
+        if len(found) > 1:
+            raise InvalidInput(f"{len(found):,} sessions' ids begin so, such as {found[0]} and {found[1]}.")
+        return found[0] if found else given
 
     def today(self, tz: str | None) -> date:
         return to_datetime(options.clock()()).astimezone(self.zone(tz)).date()

@@ -49,6 +49,8 @@ _TASKS = {
     "Run by the agents": {"hook": "hooks", "mcp": "hooks"},
 }
 COMMANDS = {name: module for commands in _TASKS.values() for name, module in commands.items()}
+# The flags that a command's help lists first.
+_EVERYDAY = ["month", "week", "days", "first", "last", "client", "project", "ticket", "by", "form", "explain"]
 
 
 class _Commands(click.Group):
@@ -59,7 +61,9 @@ class _Commands(click.Group):
         # For an unknown name, click needs them all to suggest one.
         for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
             module = import_module(f"minutebook.cli.commands.{COMMANDS[name]}")
-            self.add_command(getattr(module, name.replace("-", "_")), name)
+            command = getattr(module, name.replace("-", "_"))
+            command.params.sort(key=lambda flag: _EVERYDAY.index(flag.name) if flag.name in _EVERYDAY else 99)
+            self.add_command(command, name)
         return super().get_command(ctx, cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -1,8 +1,11 @@
 """Results go to stdout, and everything else to stderr. Users' text is shown, never obeyed."""
 
 import logging
+import shutil
 import sys
+import textwrap
 from collections.abc import Container, Iterable, Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 import click
@@ -15,6 +18,8 @@ if TYPE_CHECKING:
     from minutebook.models import Check
 
 _MOST_WARNINGS = 20
+# The fewest characters in which a last column is wrapped beside the others.
+_NARROWEST_TEXT = 24
 
 
 def plain_lines(text: str) -> str:
@@ -26,28 +31,67 @@ def print_json(value: object) -> None:
 
 
 class TableRow(NamedTuple):
+    """A row with just one cell is a title over those that follow."""
+
     cells: Sequence[str]
     color: str | None = None
 
 
 def print_table(headings: Sequence[str], rows: Sequence[TableRow], right: Container[int] = ()) -> None:
-    """Print aligned columns, without the empty ones. Nothing is cut or wrapped, so ids can be copied."""
+    """Print aligned columns, without the empty ones.
+
+    In a terminal, the columns that don't fit go on below. No word is cut, so ids can be copied.
+    """
     from rich.cells import cell_len
 
-    shown = [column for column in range(len(headings)) if any(row.cells[column] for row in rows)]
-    texts = [headings, *([plain(cell) for cell in row.cells] for row in rows)]
-    widths = {column: max(cell_len(cells[column]) for cells in texts) for column in shown}
+    shown = [
+        column
+        for column in range(len(headings))
+        if any(row.cells[column] for row in rows if len(row.cells) > 1)
+    ]
+    texts = [[plain(cell) for cell in row.cells] for row in (TableRow(headings), *rows)]
+    widths = {column: max(cell_len(cells[column]) for cells in texts if len(cells) > 1) for column in shown}
+    room = _terminal_width()
+    ends = list(accumulate(width + 2 for width in widths.values()))
+    fitting = [column for column, end in zip(shown, ends, strict=True) if end - 2 <= room]
+    rest = shown[len(fitting) :]
+    start = ends[len(fitting) - 1] if fitting else 0
+    is_beside = len(rest) == 1 and room - start >= _NARROWEST_TEXT
 
-    def line(cells: Sequence[str]) -> str:
-        padded = []
-        for column, width in widths.items():
-            padding = " " * (width - cell_len(cells[column]))
-            padded.append(padding + cells[column] if column in right else cells[column] + padding)
-        return "  ".join(padded).rstrip()
+    def lines(cells: Sequence[str]) -> str:
+        if len(cells) == 1:
+            return cells[0]
+        first = ""
+        for column in fitting:
+            padding = " " * (widths[column] - cell_len(cells[column]))
+            first += f"{padding}{cells[column]}  " if column in right else f"{cells[column]}{padding}  "
+        indent = " " * (start if is_beside else 4)
+        more = _wrapped("  ".join(filter(None, (cells[column] for column in rest))), room, indent)
+        return (first + more.lstrip() if is_beside else f"{first.rstrip()}\n{more}").rstrip()
 
-    click.secho(line(headings), bold=True)
+    click.secho(lines(texts[0]), bold=True)
     for row, cells in zip(rows, texts[1:], strict=True):
-        click.secho(line(cells), fg=row.color)
+        click.secho(lines(cells), fg=row.color, bold=len(cells) == 1 or None)
+
+
+def _terminal_width() -> int:
+    """Into a pipe or a file, lines may be of any length, unless `COLUMNS` is set."""
+    return shutil.get_terminal_size((sys.maxsize, 0)).columns
+
+
+def _wrapped(text: str, width: int, indent: str) -> str:
+    return textwrap.fill(
+        text,
+        width,
+        initial_indent=indent,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def footnote(text: str) -> None:
+    click.secho(_wrapped(text, _terminal_width(), ""), dim=True)
 
 
 def names_people(people: Iterable[str]) -> bool:

@@ -72,6 +72,7 @@ from minutebook.models.reports import (
     SummaryTicket as SummaryTicket,
     Totals as Totals,
     TotalsReport as TotalsReport,
+    UsageAndTime as UsageAndTime,
     UsageKey as UsageKey,
     UsageReport as UsageReport,
     UsageRow as UsageRow,

@@ -88,6 +88,8 @@ class ProjectInfo(Struct):
     """Why it can't have a client, such as two whose globs tie."""
     editor_minutes: int = 0
     """The minutes that have a save or an editor's heartbeat."""
+    focus_minutes: int = 0
+    agent_minutes: int = 0
 
 
 class ProjectList(Struct):
@@ -136,6 +138,8 @@ class Effect(Struct):
     """The day of its last row."""
     statement: int | None = None
     """Set if these are the totals of the supplement that this statement could have."""
+    is_set_up: bool = True
+    """False for a project that has no client. Its totals are then the person's own time on it."""
 
 
 class CorrectionPreview(Struct):

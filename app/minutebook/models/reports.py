@@ -27,6 +27,7 @@ class ProjectBlock(Block, omit_defaults=True):
     added_by: int | None = None
     """For added time, the id of its correction."""
     note: str | None = None
+    focus_minutes: int = 0
 
 
 class CalendarEvents(Struct, omit_defaults=True):
@@ -150,6 +151,10 @@ class Summary(Struct, omit_defaults=True):
     markdown: str
     """The same, ready to paste."""
     notice: str | None = None
+    html: str = ""
+    """The same as rich text."""
+    focus_minutes: int = 0
+    """The person's own time in all of it."""
 
 
 class Download(Struct):
@@ -161,14 +166,16 @@ class Download(Struct):
     media_type: str = "text/csv"
 
 
-UsageKey = Literal["client", "project", "model", "agent", "day", "session", "ticket", "person"]
+UsageKey = Literal[
+    "client", "project", "ticket", "day", "week", "month", "person", "model", "agent", "session"
+]
 
 
 class UsageSum(Struct, kw_only=True):
     """Requests to models, added up."""
 
     requests: int
-    """How many there were."""
+    """How many requests to a model there were."""
     input_tokens: int
     cache_read_tokens: int
     cache_write_tokens: int
@@ -178,9 +185,17 @@ class UsageSum(Struct, kw_only=True):
     underpriced_requests: int = 0
 
 
-class UsageRow(UsageSum, kw_only=True, omit_defaults=True):
+class UsageAndTime(UsageSum, kw_only=True):
+    """Requests added up, with the time that went with them. Models, agents and sessions have no time."""
+
+    focus_minutes: float | None = None
+    """The person's own time, which reports call You. Tickets can share a minute, so it may be a fraction."""
+    agent_minutes: int | None = None
+
+
+class UsageRow(UsageAndTime, kw_only=True, omit_defaults=True):
     key: str
-    """The client, project, ticket, model, agent, person, date or session id."""
+    """A name or a session's id, or else the day, the week's Monday, or the month as `2026-08`."""
     title: str | None = None
     """Of a session: its title."""
     agent: str | None = None
@@ -199,8 +214,8 @@ class UsageReport(Struct):
     """Usage by one key."""
 
     rows: list[UsageRow]
-    """Days are in order, and other rows have the dearest first."""
-    totals: UsageSum
+    """Days, weeks and months are in order, and other rows have the dearest first."""
+    totals: UsageAndTime
     notices: list[str] = []
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 Basis = Literal["active", "blocks", "attended", "focus"]
 Overlap = Literal["split", "each"]
-ExportFormat = Literal["csv", "toggl", "kimai"]
+ExportFormat = Literal["csv", "worklog", "toggl", "kimai"]
 
 
 class SharedWith(Struct):
@@ -206,3 +206,5 @@ class Timesheet(Struct):
     paying_totals: Sum | None = None
     """The sums over the clients that have a rate."""
     checks: list[Check] = []
+    has_ties: bool = False
+    """Whether some minute of the person's own time is split between clients. Reports give it to each."""

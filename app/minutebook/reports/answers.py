@@ -67,6 +67,7 @@ def block(found: WorkBlock) -> Block:
 
 def project_block(found: WorkBlock) -> ProjectBlock:
     answer = ProjectBlock(**asdict(block(found)), project=found.project, person=found.person)
+    answer.focus_minutes = found.focus_minutes
     if found.added:
         answer.added_by = found.added.added_by
         answer.note = found.added.note
@@ -170,7 +171,7 @@ def of_deleted_transcripts(found: Shortfalls, query: Query) -> Iterator[str]:
         label = AGENTS[agent].label if agent in AGENTS else agent
         yield (
             f"Work of {_days(holes, query.period)} may be missing, since {label} deletes old transcripts "
-            "and no sync ran in time. `minutebook setup` has them read as they are written."
+            "and these were gone before a sync. `minutebook setup` keeps that from happening again."
         )
 
 

@@ -60,7 +60,7 @@ def _event(block: WorkBlock, with_person: bool) -> Event:
     event.add("dtstart", start)
     event.add("dtend", end)
     event["summary"] = _Text(_summary(block, with_person))
-    event["description"] = _Text(_description(block))
+    event["description"] = _Text(_description(block, plain(block.person) if with_person else "You"))
     event.add("transp", "TRANSPARENT")
     return event
 
@@ -76,10 +76,10 @@ def _summary(block: WorkBlock, with_person: bool) -> str:
     return plain(f"{block.project} ({', '.join(notes)})" if notes else block.project)
 
 
-def _description(block: WorkBlock) -> str:
+def _description(block: WorkBlock, whose: str) -> str:
     if block.added:
         return plain(block.added.note or f"{duration(block.minutes)} added by hand")
     facts = {"Agents": block.agents, "Branches": block.branches, "Machines": block.machines}
-    lines = [f"{duration(block.active_minutes)} active in a block of {duration(block.minutes)}"]
+    lines = [f"{whose} {duration(block.focus_minutes)}, agents {duration(block.agent_minutes)}"]
     lines += [f"{label}: {plain(', '.join(names))}" for label, names in facts.items() if names]
     return "\n".join(lines)

@@ -1,23 +1,20 @@
 """What was done, by day or week, then project, then ticket. It is made to be pasted into a stand-up."""
 
-import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from itertools import groupby
 from typing import Literal
 
-from minutebook.common.folders import is_absolute, last_segment
-from minutebook.common.text import duration, fold, plain
+from minutebook.common.text import fold
 from minutebook.models.reports import Summary, SummaryPart, SummaryProject, SummaryTicket
+from minutebook.reports.outline import as_html, as_markdown, outline
+from minutebook.timeline.day_times import day_times
 from minutebook.timeline.focus import ProjectFocus
-from minutebook.timeline.tickets import TicketsTime, is_key, spells, time_by_ticket, without_key
+from minutebook.timeline.tickets import TicketsTime, by_largest_remainder, is_key, time_by_ticket, without_key
 from minutebook.timeline.totals import ProjectTotals
 from minutebook.timeline.work import Query, Work
-
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~$]|&(?=#?\w+;)|^[#+=-]")
-_LIST_NUMBER = re.compile(r"^(\d+)([.)])")
 
 
 def summarize(
@@ -52,7 +49,9 @@ def summarize(
         part.projects.sort(
             key=lambda each: (each.person, -each.focus_minutes, -each.agent_minutes, each.project)
         )
-    return Summary(parts, "\n".join(_markdown(parts)))
+    total = sum(int(day.whole.you) for day in day_times(work, query))
+    lines = outline(parts, total)
+    return Summary(parts, as_markdown(lines), html=as_html(lines), focus_minutes=total)
 
 
 class _ProjectSum:
@@ -79,9 +78,16 @@ class _ProjectSum:
             self._focus_by_ticket[each.ticket] += Fraction(each.focus_minutes)
 
     def tickets(self) -> list[SummaryTicket]:
+        """Its tickets, in whole minutes that add up to its own."""
+        shares = self._focus_by_ticket
+        whole = (
+            by_largest_remainder(self.focus_minutes, shares)
+            if any(shares.values())
+            else dict.fromkeys(shares, 0)
+        )
         found = [
-            SummaryTicket(ticket or None, round(minutes), self._titles.get(ticket, []))
-            for ticket, minutes in self._focus_by_ticket.items()
+            SummaryTicket(ticket or None, minutes, self._titles.get(ticket, []))
+            for ticket, minutes in whole.items()
         ]
         return sorted(found, key=lambda each: (each.ticket is None, -each.focus_minutes, each.ticket or ""))
 
@@ -92,33 +98,3 @@ def _titles(ticket: str, work: Sequence[Work], title_of: Callable[[str], str | N
     for title in filter(None, (without_key(text, ticket) if is_key(ticket) else text for text in given)):
         titles.setdefault(fold(title).rstrip("."), title)
     return list(titles.values())
-
-
-def _markdown(parts: Sequence[SummaryPart]) -> Iterator[str]:
-    names_people = len({project.person for part in parts for project in part.projects}) > 1
-    for part in parts:
-        days = dict.fromkeys(f"{day:%a} {day.day} {day:%b %Y}" for day in (part.first, part.last))
-        yield f"### {' to '.join(days)}\n"
-        for project in part.projects:
-            # A path would tell of the person's folders.
-            name = last_segment(project.project) if is_absolute(project.project) else ""
-            whose = f", {_as_text(project.person)}" if names_people else ""
-            time = duration(project.focus_minutes) if project.focus_minutes else "agents only"
-            yield f"- **{_as_text(name or project.project)}**{whose} ({time})"
-            yield from (f"  - {line}" for ticket in project.tickets for line in _ticket_lines(ticket))
-        yield ""
-
-
-def _ticket_lines(ticket: SummaryTicket) -> list[str]:
-    titles = [_as_text(title) for title in ticket.titles]
-    if ticket.ticket is None:
-        return titles
-    name = ticket.ticket if is_key(ticket.ticket) else _as_text(ticket.ticket)
-    if not is_key(ticket.ticket) and any(spells(ticket.ticket, title) for title in ticket.titles):
-        name = ""
-    text = ": ".join(filter(None, [name, "; ".join(titles)]))
-    return [f"{text} ({duration(ticket.focus_minutes)})" if ticket.focus_minutes else text]
-
-
-def _as_text(text: str) -> str:
-    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", plain(text)))

@@ -35,6 +35,13 @@ class WorkBlock(NamedTuple):
     work: list[Work]
     # For time that a correction added. Such a block has no work.
     added: Work | None = None
+    # The person's own time in it. Only the calendar's blocks have it.
+    focus_minutes: int = 0
+
+    @property
+    def agent_minutes(self) -> int:
+        own = ((part.lineage, part.minutes.within(self.span)) for part in self.work if not part.estimated)
+        return sum(map(len, agent_layers(own)))
 
     @property
     def minutes(self) -> int:
@@ -81,25 +88,31 @@ def fill(spans: Sequence[Span], work: Sequence[Work]) -> list[WorkBlock]:
 
 def added_blocks(added: Iterable[Work], query: Query) -> list[WorkBlock]:
     return [
-        WorkBlock(part.project, part.person, span, NO_MINUTES, [], part)
+        WorkBlock(part.project, part.person, span, NO_MINUTES, [], part, span[1] - span[0])
         for part in query.select(added)
         for span in part.minutes.spans()
         if not part.ignored and intersect([query.period.span], [span])
     ]
 
 
-def blocks_reaching_in(work: Iterable[Work], query: Query, known: Span) -> list[WorkBlock] | None:
+def blocks_reaching_in(work: Sequence[Work], query: Query, known: Span) -> list[WorkBlock] | None:
     """The blocks that reach into the period, oldest first. None if one may go on past the `known` minutes."""
     period_start, period_end = query.period.span
     known_start, known_end = known
+    focus = ProjectFocus(work, query)
     found = []
-    for own in by_project(query.select(work)).values():
+    for shown in by_project(query.select(work)).values():
+        own = [part for part in shown if part.is_an_agents and not part.ignored]
+        if not own:
+            continue
         blocks = without_cut_outs(own, lambda some: all_minutes(some).bridged(query.gap))
         spans = [(start, end) for start, end in blocks.spans() if start < period_end and end > period_start]
         if any(start - query.gap <= known_start or end + query.gap >= known_end for start, end in spans):
             return None
         # Between two stretches that were cut out, only a pause may be left.
-        found += [block for block in fill(spans, own) if block.work]
+        won = focus.of(shown)
+        filled = (block for block in fill(spans, own) if block.work)
+        found += [block._replace(focus_minutes=len(won.within(block.span))) for block in filled]
     return sorted(found, key=lambda block: (block.span[0], block.project, block.person))
 
 

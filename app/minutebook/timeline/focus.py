@@ -1,18 +1,19 @@
 """Focus: the project, or the client, that a person's own time went to. `docs/time.md` has the rules."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from minutebook.timeline.corrections import without_cut_outs
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers
 from minutebook.timeline.work import (
+    ClientNames,
     CutOut,
     Query,
     Work,
     act_minutes,
     added_minutes,
     all_minutes,
-    by_project,
     group,
     running_minutes,
     save_minutes,
@@ -107,6 +108,28 @@ def _spread_signs(rivals: Mapping[K, tuple[int, int]], undecided: int, attention
     return won
 
 
+def leaves_client(name: str, work: Sequence[Work], clients: ClientNames | None) -> Callable[[CutOut], bool]:
+    """Tells whether a stretch was taken from this client, and not only from one of its projects."""
+    return lambda cut: not (clients and cut.to and clients.billed_as(cut.to, work[0].person) == name)
+
+
+def signs_of(work: Iterable[Work]) -> MinuteSet:
+    counted = [part for part in work if part.added_by is None and not part.ignored]
+    return act_minutes(counted) | save_minutes(counted)
+
+
+def by_nearest_sign(
+    groups: Mapping[K, Sequence[Work]], minutes: MinuteSet, attention: int
+) -> dict[K, MinuteSet]:
+    """Divide the minutes that some work has won among its parts."""
+    if len(groups) == 1:
+        return dict.fromkeys(groups, minutes)
+    signs = {key: signs_of(own) for key, own in groups.items()}
+    return award(
+        {key: Candidacy(minutes & own.widened(attention), own) for key, own in signs.items()}, attention
+    )
+
+
 class ProjectFocus:
     """Each person's focus by project. Make it before any filter, with added time and editor time."""
 
@@ -126,11 +149,26 @@ class ProjectFocus:
     def _of_person(self, person: str) -> dict[str, tuple[int, MinuteSet]]:
         if person not in self._won:
             work = self._by_person[person]
-            projects = {project: own for (project, _), own in by_project(work).items()}
-            won = award({name: self._candidacy(own) for name, own in projects.items()}, self._query.attention)
+            won = self._by_project(work)
             added = added_minutes(work)
-            self._won[person] = {name: (len(own), won[name] - added) for name, own in projects.items()}
+            parts = Counter(part.project for part in work)
+            self._won[person] = {name: (count, won[name] - added) for name, count in parts.items()}
         return self._won[person]
+
+    def _by_project(self, work: Sequence[Work]) -> dict[str, MinuteSet]:
+        """Clients win minutes first, as on a bill. So a pause between one client's projects counts."""
+        query, clients = self._query, self._query.clients
+        by_client = group(work, clients.of_work if clients else lambda part: part.project)
+        candidates = {
+            name: candidacy(own, query.gap, query.attention, leaves_client(name, own, clients))
+            for name, own in by_client.items()
+        }
+        won: defaultdict[str, MinuteSet] = defaultdict(lambda: NO_MINUTES)
+        for name, minutes in award(candidates, query.attention).items():
+            projects = group(by_client[name], lambda part: part.project)
+            for project, share in by_nearest_sign(projects, minutes, query.attention).items():
+                won[project] |= share
+        return won
 
     def _candidacy(self, work: Sequence[Work]) -> Candidacy:
         return candidacy(work, self._query.gap, self._query.attention)

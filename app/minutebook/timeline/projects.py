@@ -258,7 +258,7 @@ class EditorNames:
 
     def __init__(self, places: Collection[EditorPlace], projects: ProjectMap) -> None:
         self._places = places
-        self._projects = projects
+        self.projects = projects
         # By person and root. An editor may call a machine by another name than its sync does.
         self._names: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         for project, roots in projects.roots.items() if places else ():
@@ -273,7 +273,7 @@ class EditorNames:
         if not place.root:
             name = self._by_folder_name(place)
             return name, Naming({name: []})
-        root, naming = self._projects.place(place.login, place.project, place.root)
+        root, naming = self.projects.place(place.login, place.project, place.root)
         named = _without_folders(self._names.get((place.person, root), ()))
         return root, Naming({named.pop(): []}) if root in naming.names and len(named) == 1 else naming
 

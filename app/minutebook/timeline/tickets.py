@@ -1,5 +1,6 @@
 """Tickets: which one some work is on, and which ones each minute goes to."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -198,4 +199,17 @@ def count_shares(by_label: Mapping[K, MinuteSet], minutes: MinuteSet) -> dict[K,
         exactly = at_least - more
         for key, own in inside.items():
             found[key] += Fraction(len(own & exactly), sharers)
+    return found
+
+
+def by_largest_remainder(total: int, weights: Mapping[K, Fraction] | Mapping[K, int]) -> dict[K, int]:
+    """Divide a whole number in proportion to the weights, so that the parts add up to it."""
+    if len(weights) == 1 or not total:
+        return dict.fromkeys(weights, total)
+    whole = sum(weights.values())
+    dues = {label: Fraction(total * weight, whole) for label, weight in weights.items()}
+    found = {label: math.floor(due) for label, due in dues.items()}
+    neediest_first = sorted(dues, key=lambda label: (found[label] - dues[label], label))
+    for label in neediest_first[: total - sum(found.values())]:
+        found[label] += 1
     return found

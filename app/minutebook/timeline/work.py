@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from datetime import date
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -137,6 +137,14 @@ def margin_of(gap: int, attention: int) -> int:
     return gap + attention + 3
 
 
+class ClientNames(Protocol):
+    """Says whose client some work is. A project that has no client stands for itself."""
+
+    def of_work(self, work: Work) -> str: ...
+
+    def billed_as(self, project: str, person: str) -> str: ...
+
+
 class Query(Struct, frozen=True):
     period: Period
     gap: int
@@ -144,6 +152,8 @@ class Query(Struct, frozen=True):
     attention: int = 15
     # The store fills this in, for the reports that show swept days.
     swept: Swept = Swept()
+    # Likewise, for the reports that show focus, if any client is set up.
+    clients: ClientNames | None = None
 
     @property
     def swept_days(self) -> list[DayTotals]:

@@ -147,8 +147,8 @@ def test_a_report_calls_only_the_callers_own_time_theirs(api, ana, join, cli):
 @pytest.mark.parametrize("command", ["sessions", "timesheet"])
 def test_a_table_names_a_lone_colleague(api, cli, command):
     printed = cli(command, "--server", "--url", api.url, "--token", ADMIN_TOKEN).stdout
-    headings, first_row, *_ = printed.splitlines()
-    assert first_row[headings.index("Person") :].startswith("ana ")
+    headings, *rows = printed.splitlines()
+    assert any(row[headings.index("Person") :].startswith("ana ") for row in rows)
 
 
 @on_both_databases

@@ -143,9 +143,10 @@ def test_the_command_prints_a_table_with_the_clients_from_the_settings(api, cli,
         "MINUTEBOOK_CLIENTS", '{"Acme": {"projects": ["/work/*"], "rate": "90", "currency": "EUR"}}'
     )
     assert cli("timesheet", "--round", 15).stdout.splitlines() == [
-        "Client  Date            Active  Blocks  Share  Billed     Amount",
-        "Acme    Fri 2026-12-25      2m     21m    21m     30m  45.00 EUR",
-        "Total                       2m     21m    21m     30m  45.00 EUR",
+        "Date              Billed     Amount  Description",
+        "Acme",
+        "  Fri 2026-12-25     30m  45.00 EUR  Development",
+        "Total                30m  45.00 EUR",
     ]
     assert "--email" in cli("timesheet", "--format", "toggl").stderr
 

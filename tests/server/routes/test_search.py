@@ -122,7 +122,7 @@ def test_the_commands_find_a_session_by_an_earlier_branch_and_show_it(cli):
     assert "is after" in cli("sessions", "--from", "2026-12-24", "--to", "2026-12-23", exits=2).stderr
     shown = cli("session", "s1").stdout
     assert "Resume    cd /work/api && claude --resume s1" in shown
-    assert "Fri 2026-12-25      2m       3m  /work/api  main" in shown
+    assert "Fri 2026-12-25      2m  /work/api  main" in shown
     assert "'nobody'" in cli("session", "nobody", exits=1).stderr
 
 

@@ -12,7 +12,7 @@ from minutebook.billing.records import BilledTime, Closed
 from minutebook.billing.terms import Options, Terms
 from minutebook.common.cancellation import stop_if_cancelled, until_cancelled
 from minutebook.timeline.corrections import ALL_TIME, without_cut_outs
-from minutebook.timeline.focus import Attention, Candidacy, candidacy
+from minutebook.timeline.focus import Attention, Candidacy, candidacy, leaves_client
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span, intersect, join, overlaps, subtract
 from minutebook.timeline.work import CutOut, Work, added_minutes, all_minutes, all_spans
@@ -262,8 +262,7 @@ class Claimer:
         return without_cut_outs(work, minutes_of, self._has_left(work, terms)).spans()
 
     def _has_left(self, work: Sequence[Work], terms: Terms) -> Callable[[CutOut], bool]:
-        """Tells whether a stretch was taken from the client, and not only from one of its projects."""
-        return lambda cut: cut.to is None or self._clients.billed_as(cut.to, work[0].person) != terms.client
+        return leaves_client(terms.client, work, self._clients)
 
 
 def billed_in_full(billable: Iterable[Work]) -> MinuteSet:

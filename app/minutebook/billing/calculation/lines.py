@@ -1,6 +1,5 @@
 """One client's time of one person, as a line for each day that says how it comes about."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,7 +29,13 @@ from minutebook.timeline.focus import editor_minutes
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, intersect, join, length, split
-from minutebook.timeline.tickets import count_shares, is_key, minutes_by_ticket, ticket_of
+from minutebook.timeline.tickets import (
+    by_largest_remainder,
+    count_shares,
+    is_key,
+    minutes_by_ticket,
+    ticket_of,
+)
 from minutebook.timeline.work import (
     Work,
     act_minutes,
@@ -54,8 +59,8 @@ def divide_by_ticket(line: Line, by_label: Mapping[Label, MinuteSet]) -> None:
     exact = _exact_by_label(line, by_label)
     row = line.row
     places = money.decimals(row.currency) if row.amount else 0
-    billed = _by_largest_remainder(row.billed_minutes, exact)
-    units = _by_largest_remainder(int(Decimal(row.amount or 0).scaleb(places)), billed)
+    billed = by_largest_remainder(row.billed_minutes, exact)
+    units = by_largest_remainder(int(Decimal(row.amount or 0).scaleb(places)), billed)
 
     def as_time(label: Label, ticket: str) -> TicketTime:
         amount = row.amount and money.for_programs(Decimal(units[label]).scaleb(-places), row.currency)
@@ -79,21 +84,6 @@ def _exact_by_label(line: Line, by_label: Mapping[Label, MinuteSet]) -> dict[Lab
         for label, minutes in count_shares(by_label, MinuteSet.of(spans)).items():
             exact[label] += minutes * Fraction(*part)
     return exact
-
-
-def _by_largest_remainder(
-    total: int, weights: Mapping[Label, Fraction] | Mapping[Label, int]
-) -> dict[Label, int]:
-    if len(weights) == 1 or not total:
-        return dict.fromkeys(weights, total)
-    whole = sum(weights.values())
-    dues = {label: Fraction(total * weight, whole) for label, weight in weights.items()}
-    found = {label: math.floor(due) for label, due in dues.items()}
-    for label in sorted(dues, key=lambda label: (found[label] - dues[label], label))[
-        : total - sum(found.values())
-    ]:
-        found[label] += 1
-    return found
 
 
 def merged_tickets(times: Iterable[TicketTime], currency: str | None) -> list[TicketTime]:

@@ -46,6 +46,9 @@ def as_timesheet(
         unassigned_minutes=bill.unassigned_minutes,
         paying_totals=add_up([line for line in bill.lines if line.is_paying]),
         checks=checks,
+        has_ties=any(
+            time.denominator > 1 for line in bill.lines if line.terms.basis == "focus" for time in line.time
+        ),
     )
 
 
@@ -102,7 +105,7 @@ def notices_on_time(bill: Bill) -> Iterator[str]:
     if bill.added_in_vain:
         yield added_in_vain(bill.added_in_vain)
     if bill.assumed_acts:
-        yield f"Took {counted(bill.assumed_acts, 'minute')} of unknown kind for acts."
+        yield f"Counted {counted(bill.assumed_acts, 'minute')} as yours, which don't say who worked."
 
 
 def added_in_vain(minutes: Fraction) -> str:
@@ -123,6 +126,5 @@ def _notices_on_clients(bill: Bill, clients: Clients, options: Options, checks: 
         # A tie is a check on open days, and otherwise only worth knowing.
         ties = {tie.message for tie in bill.ties.values()}
         yield from sorted(ties - {check.message for check in checks})
-    if clients.terms and bill.unassigned_minutes:
-        projects = largest(bill.unassigned_projects)
-        yield f"{duration(bill.unassigned_minutes)} of unassigned work has no client: {projects}."
+    if clients.terms and bill.unassigned_minutes and all(check.code != "unassigned" for check in checks):
+        yield f"Some work has no client: {largest(bill.unassigned_projects)}."

@@ -345,8 +345,8 @@ class Planner:
             imports = counted(len({row.origin for row in absent}), "earlier row")
             yield (
                 f"Still billed, though not in this file: {imports} of these days, "
-                f"such as correction {absent[0].id} on {day}. If they are another file's, all is well. "
-                "Otherwise undo them."
+                f"such as {(absent[0].note or absent[0].project)!r} on {day}. "
+                "If they are another file's, all is well. Otherwise undo them among the corrections."
             )
         clients = self._inputs.clients
         for project in sorted({row.project or "" for row in plan.additions}) if clients.terms else ():

@@ -218,7 +218,7 @@ def projects(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
     elif found:
         lines = [_project_line(project) for project in found]
         output.print_table(
-            ["Project", "Client", "Active", "Ignored", "Added", "Editor", "Roots"], lines, right={2, 3, 4, 5}
+            ["Project", "Client", "You", "Agents", "Ignored", "Folders"], lines, right={2, 3, 4}
         )
     else:
         click.echo("No project has any time.")
@@ -228,9 +228,7 @@ def projects(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
 
 
 def _project_line(project: ProjectInfo) -> TableRow:
-    others = [
-        duration(minutes) if minutes else ""
-        for minutes in (project.ignored_minutes, project.added_minutes, project.editor_minutes)
-    ]
+    times = duration(project.focus_minutes), duration(project.agent_minutes)
+    ignored = duration(project.ignored_minutes) if project.ignored_minutes else ""
     roots = ", ".join(root for root in project.roots if root != project.name)
-    return TableRow([project.name, project.client or "(none)", duration(project.minutes), *others, roots])
+    return TableRow([project.name, project.client or "(none)", *times, ignored, roots])

@@ -30,13 +30,15 @@ from minutebook.models.billing import (
 
 def print_effects(effects: Sequence[Effect]) -> None:
     if effects:
-        output.print_table(["Client", "Days", "Before", "After"], [*map(_effect_line, effects)], right={2, 3})
+        output.print_table(["For", "Days", "Before", "After"], [*map(_effect_line, effects)], right={2, 3})
     else:
         click.echo("No amount changes.")
 
 
 def _effect_line(effect: Effect) -> TableRow:
-    client = f"{effect.client}, by a supplement to {effect.statement}" if effect.statement else effect.client
+    client = effect.client if effect.is_set_up else f"You, on {effect.client}"
+    if effect.statement:
+        client = f"{effect.client}, by a supplement to {effect.statement}"
     first, last = effect.first_date, effect.last_date
     days = str(first) if first == last else f"{first} to {last}"
     return TableRow([client, days, time_and_amounts(effect.before), time_and_amounts(effect.after)])
@@ -278,6 +280,8 @@ def _make(
 ) -> None:
     zone = backend.zone(tz)
     fields |= {"kind": kind, "tz": str(zone)}
+    if fields.get("session_id"):
+        fields["session_id"] = backend.full_id(fields["session_id"])
     if kind == "add":
         fields["person"] = fields["person"] or backend.settings.named_person
     new = options.checked(fields, NewCorrection)

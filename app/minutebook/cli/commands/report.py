@@ -10,6 +10,7 @@ import click
 
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, OnServer, with_backend
+from minutebook.cli.commands.usage import TIES
 from minutebook.cli.options import ChosenRange
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time, parse_instant
 from minutebook.common.text import duration, plain
@@ -22,12 +23,13 @@ from minutebook.timeline.spans import Span, overlaps
 
 
 @click.command()
+@click.option("--explain", is_flag=True, help="Also show the other measures of time.")
 @options.as_json
 @with_backend(syncs=True)
 @options.with_range
 @options.answers_first
-def report(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
-    """Sync, then show the days, projects and blocks that were worked."""
+def report(backend: Backend, chosen: ChosenRange, explain: bool, as_json: bool) -> None:
+    """Sync, then show when you and your agents worked, by day and project."""
     found = backend.work(**chosen.asked)
     if found.notice:
         output.warn(found.notice)
@@ -38,24 +40,37 @@ def report(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
         entries = [_as_entry(entry) for day in found.days for entry in day.entries if entry.has_agents_work]
         output.print_json({"entries": entries, "totals": found.totals})
     elif any(day.entries for day in found.days):
-        click.echo("\n".join(_lines(found, period, found.caller or backend.settings.person)))
+        click.echo("\n".join(_lines(found, period, found.caller or backend.settings.person, explain)))
+        output.footnote(
+            f"{period}, {period.zone}. You is the time near your prompts and saves, and what you added."
+        )
+        if (
+            sum(entry.focus_minutes for day in found.days for entry in day.entries)
+            > found.totals.focus_minutes
+        ):
+            output.footnote(TIES)
+        output.footnote(f"█ you  ▓ agent working  ▒ tool or model running  ░ pause of up to {found.gap} min")
     else:
         is_filtered = any(map(chosen.asked.get, ("project", "agent", "machine", "person")))
         filtered = " that matches the filters" if is_filtered else ""
         click.echo(f"No work{filtered} from {period}. --days N looks further back.")
     if backend.was_first_sync:
-        output.tell("Agents delete old transcripts. Run `minutebook setup` once, and they are read in time.")
+        output.tell("Agents delete old transcripts. Run `minutebook setup` once, so that none is missed.")
 
 
 def _as_entry(entry: WorkEntry) -> Entry:
     return Entry(**{name: getattr(entry, name) for name in Entry.__struct_fields__})
 
 
-def _lines(found: WorkReport, period: Period, you: str) -> Iterator[str]:
+def _lines(found: WorkReport, period: Period, you: str, explain: bool) -> Iterator[str]:
     """Oldest first, so that today and the totals end up next to the prompt."""
+
+    def name_of(person: str) -> str:
+        return "You" if person == you else plain(person)
+
     person, *others = {entry.person for day in found.days for entry in day.entries}
     several_people = bool(others)
-    whose = "People" if several_people else "You" if person == you else plain(person)
+    whose = "Everyone" if several_people else name_of(person)
     for day in reversed(found.days):
         heading = click.style(f"{day.totals.work_date:%a %Y-%m-%d}", bold=True)
         yield f"{heading}  {_measures(whose, day.totals)}"
@@ -64,16 +79,14 @@ def _lines(found: WorkReport, period: Period, you: str) -> Iterator[str]:
         if not day.totals.swept or any(entry.blocks or entry.added for entry in day.entries):
             yield f"  {_dim('00')} {_bar(day)} {_dim('24')}{_clock_change(day.span)}"
         for entry in day.entries:
-            name = f"{entry.project} ({entry.person})" if several_people else entry.project
-            figures = _measures("Focus" if several_people else whose, entry)
-            yield f"  {click.style(plain(name), fg='cyan')}  {_dim(figures)}"
-            for stretch, what in _stretches(entry):
-                yield f"    {_clock_times(stretch, day.span, period.zone)} {what}"
+            figures = _measures(name_of(entry.person), entry)
+            yield f"  {click.style(plain(entry.project), fg='cyan')}  {_dim(figures)}"
+            for stretch, what in _stretches(entry, explain):
+                yield f"    {_clock_times(stretch, day.span, period.zone)}  {what}"
         yield ""
     yield f"{click.style('Total', bold=True)}  {_measures(whose, found.totals)}"
-    yield _dim(f"       {_other_measures(found.totals)}")
-    yield _dim(f"{period}, {period.zone}. Your time is your focus: near your prompts and saves, or added.")
-    yield _dim(f"█ you  ▓ agent working  ▒ tool or model running  ░ pause of up to {found.gap} min")
+    if explain:
+        yield _dim(f"       {_other_measures(found.totals)}")
 
 
 def _measures(whose: str, of: Totals | Entry) -> str:
@@ -97,15 +110,19 @@ def _clock_change(day: Span) -> str:
     return f"  The clocks went {'back' if extra > 0 else 'forward'} {duration(abs(extra))}."
 
 
-def _stretches(entry: WorkEntry) -> list[tuple[Span, str]]:
+def _stretches(entry: WorkEntry, explain: bool) -> list[tuple[Span, str]]:
     """Its blocks, editor time and added time, in order, each with what it was."""
-    found = [(start, end, f"{'in the editor':>14}") for start, end in entry.in_editor]
+    found = [(start, end, "in the editor") for start, end in entry.in_editor]
     for added in entry.added:
-        found.append((added.start, added.end, f"{'added':>14}  {_dim(plain(added.note or ''))}"))
+        found.append((added.start, added.end, f"added  {_dim(plain(added.note or ''))}"))
     for block in entry.blocks:
-        active = f"{duration(block.active_minutes)} active" if block.active_minutes else "estimated"
+        kind = (
+            "estimated  "
+            if not block.active_minutes
+            else f"{duration(block.active_minutes)} active  " * explain
+        )
         who = "  ".join(", ".join(names) for names in (block.agents, block.branches) if names)
-        found.append((block.start, block.end, f"{active:>14}  {_dim(plain(who))}"))
+        found.append((block.start, block.end, kind + _dim(plain(who))))
     return [
         ((parse_instant(start) // MINUTE, parse_instant(end) // MINUTE), what)
         for start, end, what in sorted(found)
@@ -120,7 +137,7 @@ def _clock_times(span: Span, day: Span, zone: ZoneInfo) -> str:
         return f"{text} {time:%Z}" if _clock_change(day) else text
 
     start, end = span
-    return f"{clock(start)}–{clock(end)} {duration(end - start):>7}"
+    return f"{clock(start)}–{clock(end)}"
 
 
 def _bar(day: WorkDay) -> str:

@@ -108,7 +108,7 @@ def _print(rows: Sequence[CatalogRow], zone: ZoneInfo) -> None:
             row.display_name or "",
         ]
         lines.append(TableRow(cells))
-    headings = ["Pin", "Last active", "Worked", "Person", "Agent", "Session", "Project", "Title"]
+    headings = ["Pin", "Last work", "Agents", "Person", "Agent", "Session", "Project", "Title"]
     output.print_table(headings, lines, right={2})
 
 
@@ -118,8 +118,8 @@ def _print(rows: Sequence[CatalogRow], zone: ZoneInfo) -> None:
 @options.as_json
 @with_backend()
 def session(backend: Backend, session_id: str, tz: str | None, as_json: bool) -> None:
-    """Show one stored session: its folder, branches, days, and how to resume it."""
-    details = backend.session_details(session_id, tz=tz)
+    """Show one stored session: its folder, branches, days, and how to resume it. ID may be an id's start."""
+    details = backend.session_details(backend.full_id(session_id), tz=tz)
     if as_json:
         output.print_json(details)
     else:
@@ -136,7 +136,7 @@ def _print_details(details: SessionDetails) -> None:
         "Folder": row.workspace_cwd,
         "Machine": row.machine,
         "Branches": ", ".join(details.branches),
-        "Worked": duration(row.active_minutes) + (", and more before retention" if details.swept else ""),
+        "Agents": duration(row.active_minutes) + (", and more before retention" if details.swept else ""),
         "Resume": row.resume_command,
     }
     for label, text in facts.items():
@@ -144,11 +144,10 @@ def _print_details(details: SessionDetails) -> None:
             click.echo(f"{click.style(label.ljust(9), bold=True)} {plain(text)}")
     if details.days:
         click.echo()
-        headings = ["Day", "Active", "Running", "Projects", "Branches"]
-        output.print_table(headings, [_day(day) for day in details.days], right={1, 2})
+        headings = ["Day", "Agents", "Projects", "Branches"]
+        output.print_table(headings, [_day(day) for day in details.days], right={1})
 
 
 def _day(day: SessionDay) -> TableRow:
-    running = duration(day.running_minutes) if day.running_minutes else ""
     names = [", ".join(day.projects), ", ".join(day.branches)]
-    return TableRow([f"{day.date:%a %Y-%m-%d}", duration(day.active_minutes), running, *names])
+    return TableRow([f"{day.date:%a %Y-%m-%d}", duration(day.active_minutes), *names])

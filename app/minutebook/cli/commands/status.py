@@ -177,7 +177,7 @@ def _print_table(rows: list[CatalogRow], now: int) -> None:
         person = row.person if has_people else ""
         lines.append(TableRow([*state, person, *names], _STATES[row.state or "idle"]))
     output.print_table(
-        ["State", "For", "Worked", "Person", "Agent", "Session", "Project", "Folder", "Branch", "Title"],
+        ["State", "For", "Agents", "Person", "Agent", "Session", "Project", "Folder", "Branch", "Title"],
         lines,
         right={1, 2},
     )

@@ -21,7 +21,7 @@ _STEPS = {
     "ignored": "ignored by a correction",
     "unattended": "scheduled or scripted",
     "estimated": "only estimated",
-    "away": "far from any act of yours",
+    "away": "far from any prompt of yours",
     "editor": "in the editor",
     "pauses": "pauses and running tools",
     "added": "added by hand",
@@ -36,7 +36,8 @@ _STEPS = {
 @click.option(
     "--basis",
     type=click.Choice(get_args(Basis), case_sensitive=False),
-    help="What to bill, in place of each client's own basis.",
+    metavar="BASIS",
+    help="focus, attended, active or blocks, in place of each client's own basis.",
 )
 @click.option(
     "--round",
@@ -52,10 +53,10 @@ _STEPS = {
     show_default=True,
     help="Share a minute among clients, or give it to each.",
 )
+@click.option("--include-unattended", is_flag=True, help="Also bill scheduled and scripted work.")
 @click.option(
-    "--include-unattended", is_flag=True, help="Also bill scheduled work, and unattended scripted runs."
+    "--include-estimated", is_flag=True, help="Also bill sessions that have only a start and an end."
 )
-@click.option("--include-estimated", is_flag=True, help="Also bill fallback spans.")
 @click.option(
     "--by",
     type=click.Choice(["day", "ticket", "person"], case_sensitive=False),
@@ -65,8 +66,10 @@ _STEPS = {
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["table", "json", "csv", "toggl", "kimai"], case_sensitive=False),
+    type=click.Choice(["table", "json", "csv", "worklog", "toggl", "kimai"], case_sensitive=False),
     default="table",
+    metavar="FORMAT",
+    help="table, json, csv, worklog (days by ticket), toggl or kimai.",
 )
 @click.option("--email", help="Your address in Toggl or Kimai.")
 @options.as_json
@@ -108,6 +111,10 @@ def timesheet(
         _print(answer)
     if form == "table" and not as_json and isinstance(answer, Timesheet):
         _print_budgets(answer)
+        if answer.has_ties:
+            output.footnote(
+                "A minute in which you prompted for two clients is split here. Reports give it to each."
+            )
     output.warn_of([] if isinstance(answer, Download) else answer.checks, answer.notices)
 
 
@@ -123,25 +130,28 @@ def _print(sheet: Timesheet) -> None:
     has_people = output.names_people(row.person for row in sheet.rows)
     lines = []
     for account in _paying_first(sheet):
-        rows = [row for row in sheet.rows if row.client == account.client]
-        spent = cost(account) if account.cost_usd else ""
-        has_subtotal = len(rows) > 1 and bool(len(sheet.clients) > 1 or spent)
-        for row in rows:
-            names = [row.client, f"{row.date:%a %Y-%m-%d}", row.person if has_people else ""]
-            closed = f"statement {row.statement}" if row.statement else ""
-            lines.append(TableRow([*names, *_figures(row), "" if has_subtotal else spent, closed]))
-        if has_subtotal:
-            lines.append(
-                TableRow([account.client, "Subtotal", "", *_figures(account.totals), spent, ""], "cyan")
+        lines.append(
+            TableRow(
+                [account.client if account.is_set_up or account.paying else f"{account.client} (no client)"]
             )
+        )
+        rows = [row for row in sheet.rows if row.client == account.client]
+        for row in rows:
+            closed = f"statement {row.statement}" if row.statement else ""
+            whose = [f"  {row.date:%a %Y-%m-%d}", row.person if has_people else ""]
+            lines.append(TableRow([*whose, *_figures(row), closed, row.description or ""]))
+        if len(rows) > 1 and len(sheet.clients) > 1:
+            lines.append(TableRow(["  Subtotal", "", *_figures(account.totals), "", ""], "cyan"))
     paying = sheet.paying_totals
     if paying and paying.billed_minutes and paying != sheet.totals:
-        lines.append(TableRow(["Paying clients", "", "", *_figures(paying), "", ""], "green"))
-    lines.append(TableRow(["Total", "", "", *_figures(sheet.totals), "", ""], "green"))
-    headings = ["Client", "Date", "Person", "Active", "Blocks", "Share", "Billed", "Amount", "Agent cost"]
-    output.print_table([*headings, "Closed"], lines, right=range(3, 9))
-    if any(account.cost_usd for account in sheet.clients):
-        click.secho(f"{LIST_PRICE} `minutebook usage` has the details.", dim=True)
+        lines.append(TableRow(["Paying clients", "", *_figures(paying), "", ""], "green"))
+    lines.append(TableRow(["Total", "", *_figures(sheet.totals), "", ""], "green"))
+    output.print_table(["Date", "Person", "Billed", "Amount", "Closed", "Description"], lines, right={2, 3})
+
+    if costs := [
+        f"{plain(account.client)} {cost(account)}" for account in _paying_first(sheet) if account.cost_usd
+    ]:
+        output.footnote(f"The agents cost: {', '.join(costs)}. {LIST_PRICE}")
 
 
 def _print_tickets(sheet: Timesheet) -> None:
@@ -150,22 +160,23 @@ def _print_tickets(sheet: Timesheet) -> None:
         for time in account.tickets:
             amount = in_currencies({account.currency or "": time.amount or ""})
             spent = in_dollars(time.cost_usd, time.cost_is_short) if time.cost_usd else ""
-            times = duration(round(time.minutes, 2)), duration(time.billed_minutes)
-            lines.append(TableRow([account.client, time.ticket or "(none)", *times, amount, spent]))
-    lines.append(TableRow(["Total", "", *_figures(sheet.totals)[2:], ""], "green"))
-    output.print_table(
-        ["Client", "Ticket", "Share", "Billed", "Amount", "Agent cost"], lines, right=range(2, 6)
-    )
+            lines.append(
+                TableRow(
+                    [account.client, time.ticket or "(none)", duration(time.billed_minutes), amount, spent]
+                )
+            )
+    lines.append(TableRow(["Total", "", *_figures(sheet.totals), ""], "green"))
+    output.print_table(["Client", "Ticket", "Billed", "Amount", "Agent cost"], lines, right={2, 3, 4})
 
 
 def _print_people(sheet: Timesheet) -> None:
     lines = [
-        TableRow([account.client, time.person, *_figures(time.totals)[2:]])
+        TableRow([account.client, time.person, *_figures(time.totals)])
         for account in _paying_first(sheet)
         for time in account.people
     ]
-    lines.append(TableRow(["Total", "", *_figures(sheet.totals)[2:]], "green"))
-    output.print_table(["Client", "Person", "Share", "Billed", "Amount"], lines, right=range(2, 5))
+    lines.append(TableRow(["Total", "", *_figures(sheet.totals)], "green"))
+    output.print_table(["Client", "Person", "Billed", "Amount"], lines, right={2, 3})
 
 
 def _print_budgets(sheet: Timesheet) -> None:
@@ -176,8 +187,7 @@ def _print_budgets(sheet: Timesheet) -> None:
 
 
 def _figures(of: Row | Sum) -> list[str]:
-    times = of.active_minutes, of.block_minutes, round(of.minutes, 2), of.billed_minutes
-    return [*map(duration, times), amounts(of)]
+    return [duration(of.billed_minutes), amounts(of)]
 
 
 def amounts(of: Row | Sum) -> str:

@@ -5,13 +5,16 @@ from typing import get_args
 
 import click
 
+from minutebook.calls.reports import UsageFilter
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.options import ChosenRange
 from minutebook.cli.output import TableRow
-from minutebook.models import Account, UsageKey, UsageSum
+from minutebook.common.text import duration
+from minutebook.models import Account, UsageAndTime, UsageKey, UsageReport, UsageSum
 from minutebook.models.queries import names_days
 
+TIES = "A minute in which you prompted on two projects counts for each, and once in the total."
 LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
 
 
@@ -20,10 +23,11 @@ LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
     "--by",
     type=click.Choice(get_args(UsageKey), case_sensitive=False),
     default="client",
-    show_default=True,
-    help="What each row is.",
+    metavar="KEY",
+    help=f"What each row is: {', '.join(get_args(UsageKey))}. A client by default.",
 )
 @click.option("--client", help="Only this client.")
+@click.option("--ticket", help="Only this ticket, such as ACME-12.")
 @click.option("--session", "session_id", metavar="ID", help="Only this session; of all time by default.")
 @click.option(
     "--format", "form", type=click.Choice(["table", "json", "csv"], case_sensitive=False), default="table"
@@ -37,35 +41,30 @@ def usage(
     chosen: ChosenRange,
     by: UsageKey,
     client: str | None,
+    ticket: str | None,
     session_id: str | None,
     form: str,
     as_json: bool,
 ) -> None:
-    """Sync, then show the agents' tokens, and their cost at list prices."""
+    """Sync, then show what each client or ticket took: your time, the agents' time, and their cost."""
     if as_json and form == "csv":
         raise click.UsageError("Give either --json or --format csv, not both.")
+    session_id = session_id and backend.full_id(session_id)
+    asked = UsageFilter(**chosen.asked, client=client, ticket=ticket, session_id=session_id)
     if form == "csv":
-        file = backend.usage_file(by, session_id=session_id, client=client, **chosen.asked)
+        file = backend.usage_file(by, **asked)
         click.echo(file.content, nl=False)
         _warn(file.notices)
         return
-    report = backend.usage(by, session_id=session_id, client=client, **chosen.asked)
+    report = backend.usage(by, **asked)
     when = "All time" if session_id and not names_days(chosen.asked) else str(chosen.period)
     if as_json or form == "json":
         output.print_json(report)
     elif report.rows:
-        rows = [
-            TableRow([row.key or "(none)", *_figures(row), row.title or "", row.client or ""])
-            for row in report.rows
-        ]
-        rows.append(TableRow(["Total", *_figures(report.totals), "", ""], "green"))
-        headings = ["Requests", "Input", "Cache read", "Cache write", "Output", "Cost", "Unpriced"]
-        # A project that has no client is a row of its own.
-        key = "Client or project" if by == "client" else by.capitalize()
-        output.print_table([key, *headings, "Title", "For"], rows, right=range(1, 8))
-        click.secho(f"{when}. {LIST_PRICE}", dim=True)
+        _print(report, by)
+        output.footnote(f"{when}. {LIST_PRICE}")
     else:
-        click.echo(f"{when}: no requests.")
+        click.echo(f"{when}: no work.")
     _warn(report.notices)
 
 
@@ -77,10 +76,36 @@ def _warn(notices: list[str]) -> None:
             output.tell(lines_to_paste)
 
 
-def _figures(of: UsageSum) -> list[str]:
-    counts = of.requests, of.input_tokens, of.cache_read_tokens, of.cache_write_tokens, of.output_tokens
-    unpriced = f"{of.unpriced_requests:,}" if of.unpriced_requests else ""
-    return [*(f"{count:,}" for count in counts), cost(of), unpriced]
+def _print(report: UsageReport, by: UsageKey) -> None:
+    """With time beside them, there is room only for the sum of the tokens."""
+    has_time = report.totals.focus_minutes is not None
+
+    def figures(of: UsageAndTime) -> list[str]:
+        counts = of.input_tokens, of.cache_read_tokens, of.cache_write_tokens, of.output_tokens
+        if has_time:
+            return [
+                duration(round(of.focus_minutes or 0)),
+                duration(of.agent_minutes or 0),
+                f"{sum(counts):,}",
+                cost(of),
+            ]
+        return [*(f"{count:,}" for count in (of.requests, *counts)), cost(of)]
+
+    rows = [
+        TableRow([row.key or "(none)", *figures(row), row.client or row.title or ""]) for row in report.rows
+    ]
+    rows.append(TableRow(["Total", *figures(report.totals), ""], "green"))
+    # A project that has no client is a row of its own.
+    key = {"client": "Client or project", "week": "Week of"}.get(by, by.capitalize())
+    headings = (
+        ["You", "Agents", "Tokens"]
+        if has_time
+        else ["Requests", "Input", "Cache read", "Cache write", "Output"]
+    )
+    about = "Title" if by == "session" else "For"
+    output.print_table([key, *headings, "Cost", about], rows, right=range(1, len(headings) + 2))
+    if round(sum(row.focus_minutes or 0 for row in report.rows) - (report.totals.focus_minutes or 0)):
+        output.footnote(TIES)
 
 
 def cost(of: UsageSum | Account) -> str:

@@ -116,22 +116,20 @@ def _labels(connection: Connection, session_ids: set[str], projects: ProjectMap)
 class StoredUsage(NamedTuple):
     requests: requests.FoundRequests
     found: work.FoundWork
-    projects: ProjectMap
-    clients: dict[str, str]
-    named_projects: set[str]
     statements: list[statements.StatementRow]
 
 
-def read_usage(connection: Connection, query: Query, session_id: str | None) -> StoredUsage:
-    # The work only names the projects here, so it doesn't matter how scripts count.
-    own = work.of_session(connection, session_id, True) if session_id else None
+def read_usage(
+    connection: Connection, query: Query, scripts_are_attended: bool, session_id: str | None
+) -> StoredUsage:
+    if session_id:
+        found = work.of_session(connection, session_id, scripts_are_attended)
+    else:
+        found = work.between(connection, query.span_to_read, scripts_are_attended, query.filter, query.gap)
     made = requests.between(connection, query, session_id)
-    span = query.span_to_read if made.sessions else (0, 0)
-    found = own or work.between(connection, span, True, query.filter)
-    named_projects = corrections.named_projects(connection)
     minutes = [session.requests[end][0] for session in made.sessions for end in (0, -1)]
     closed = statements.in_force(connection, (min(minutes), max(minutes) + 1)) if minutes else []
-    return StoredUsage(made, found, whole_map(connection), clients.every(connection), named_projects, closed)
+    return StoredUsage(made, found, closed)
 
 
 def first_minute(connection: Connection) -> int | None:
