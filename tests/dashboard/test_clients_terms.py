@@ -17,7 +17,8 @@ def test_from_a_budget_through_its_write_down_to_the_clients_copy(api, page):
     expect(page.locator(".budget")).to_have_text("1h 30m of 1 hours in 2026-12: 150%")
     page.get_by_text("By ticket").click()
     page.get_by_role("link", name="ACME-2", exact=True).click()
-    expect(page.locator(".day-toggle")).to_have_text(["Tue 22 Dec"])
+    expect(page.locator(".usage tbody th")).to_contain_text(["22 Dec"])
+    page.go_back()
 
     page.get_by_role("button", name="Close a statement for Acme").click()
     page.get_by_text("Extra lines").click()
@@ -98,7 +99,8 @@ def test_a_ticket_in_usage_leads_to_its_days_and_they_download_by_ticket(api, pa
     api.post("/sessions/a/activity", json={"events": [{"ts": stamp("10:01"), "usage": usage}]})
     page.goto(f"{api.url}/?view=usage&by=ticket")
     page.get_by_role("link", name="ACME-1").click()
-    expect(page.locator(".day-toggle")).to_have_text(["Fri 25 Dec"])
+    expect(page.locator(".usage tbody th")).to_contain_text(["25 Dec"])
+    page.goto(f"{api.url}/?view=timesheet")
     with page.expect_download() as download:
         page.get_by_role("button", name="Tickets CSV").click()
     assert "Acme,ACME-2,30,30,60.00,EUR" in download.value.path().read_text()

@@ -46,7 +46,7 @@ def test_now_timeline_and_sessions_lead_to_the_sessions_page(api, page):
         expect(page.locator("h1")).to_have_text(title)
     page.reload()
     expect(page.locator(".details dd")).to_contain_text(["/my app", "b", "Codex", "s"])
-    expect(page.locator(".recent-day .when")).to_have_text(["2m active", "1m active"])
+    expect(page.locator(".recent-day .when")).to_have_text(["Agents 2m", "Agents 1m"])
     page.get_by_role("button", name="Copy").click()
     expect(page.get_by_role("alert")).to_have_text("Copied.")
     assert page.evaluate("navigator.clipboard.readText()") == "cd '/my app' && codex resume s"

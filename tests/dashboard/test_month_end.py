@@ -18,7 +18,7 @@ def test_from_an_empty_configuration_to_a_downloaded_statement(api, page):
     page.get_by_label("Previous month").click()
 
     page.get_by_label("Set up a client for acme/api").click()
-    expect(dialog.get_by_label("Your focus")).to_be_checked()
+    expect(dialog.get_by_label("Your own time")).to_be_checked()
     dialog.get_by_label("Name").fill("Acme")
     dialog.get_by_label("Currency").fill("eur")
     dialog.get_by_label("Rate for an hour").fill("95,5")

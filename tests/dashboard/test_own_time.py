@@ -15,7 +15,7 @@ def test_a_click_on_a_gap_adds_its_time(api, page):
     expect(page.get_by_label("From")).to_have_value("09:15")
     page.get_by_label("Project", exact=True).fill("Acme")
     page.get_by_role("button", name="Add", exact=True).click()
-    expect(page.locator(".own-lane .label")).to_have_text("You1h 11m focus")
+    expect(page.locator(".own-lane .label")).to_have_text("You1h 11m")
     expect(page.locator(".gap")).to_have_count(0)
 
 

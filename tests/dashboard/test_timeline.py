@@ -13,12 +13,10 @@ def test_each_kind_of_minute_has_its_own_shape_and_a_key(api, page, cli):
     append(claude_file(), user("10:00"), tool_call("10:01"), tool_result("10:09"), user("10:30"))
     cli("sync")
     page.goto(f"{api.url}/?view=timeline")
-    expect(page.locator(".legend li")).to_contain_text(
-        ["You", "agent working", "running", "pause", "Attended"]
-    )
+    expect(page.locator(".legend li")).to_contain_text(["You", "agent working", "running", "pause"])
     expect(page.locator(".track .acts")).to_have_count(2)
-    kinds = ("acts", "worked", "running", "attended")
-    assert len({page.locator(f".track .{kind}").first.bounding_box()["height"] for kind in kinds}) == 4
+    kinds = ("acts", "worked", "running")
+    assert len({page.locator(f".track .{kind}").first.bounding_box()["height"] for kind in kinds}) == 3
     expect(page.locator(".lane .label .dim")).to_have_text(["You 31m", "Agents 4m"])
 
 
@@ -114,7 +112,7 @@ def test_the_focus_stays_and_the_heatmap_is_one_tab_stop(api, page):
     expect(day).to_be_focused()
     page.keyboard.press("ArrowLeft")
     page.keyboard.press("Shift+Tab")
-    expect(page.locator(".block")).to_be_focused()
+    expect(page.locator(".days-map").get_by_role("link", name="Agents", exact=True)).to_be_focused()
 
     page.get_by_role("link", name="Week", exact=True).click()
     project = page.get_by_role("link", name="one", exact=True)
@@ -136,7 +134,7 @@ def test_stepping_back_asks_for_the_heatmap_once_and_cancels_what_it_leaves(api,
     for _ in range(9):
         page.get_by_label("Previous day").click()
     expect(page.locator(".block")).to_have_count(1)
-    assert sum("reports/heatmap" in url for url in page.requests) == 1
+    assert sum("reports/days?days=545" in url for url in page.requests) == 1
     assert len(cancelled) == 8
 
 
@@ -151,10 +149,10 @@ def test_a_week_and_the_heatmap_work_on_a_phone(api, page, width):
     wait_until_loaded(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator(".day").evaluate_all("all => all.every((day) => day.scrollWidth <= day.clientWidth)")
-    hours = [each.bounding_box() for each in page.locator(".hour").all()]
+    hours = [each.bounding_box() for each in page.locator(".hour:visible").all()]
     assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(hours))
     expect(page.locator(".weekdays")).to_have_text("MonTueWedThuFriSatSun")
-    expect(page.locator(".heatmap-key")).to_contain_text("No work")
+    expect(page.locator(".heatmap-key")).to_contain_text("0m")
 
     day = page.locator("[data-key='2026-08-12']")
     day.scroll_into_view_if_needed()

@@ -14,7 +14,7 @@ def test_a_cost_leads_from_the_timesheet_to_its_days_its_models_and_its_session(
     page.set_viewport_size({"width": 360, "height": 800})
     page.goto(f"{api.url}/?view=timesheet")
     page.get_by_role("link", name="$1.50+").click()
-    expect(page.locator(".usage tbody th")).to_have_text(["Acme"])
+    expect(page.locator(".usage tbody th")).to_have_text(["No ticketAcme"])
     expect(page.locator(".notice")).to_contain_text("<b>local")
     wait_until_loaded(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -99,7 +99,7 @@ def test_a_timesheet_narrows_to_a_person_and_an_import_needs_an_email(api, page)
     for person in ("ann", "bob"):
         worked(api, person, "10:00", cwd=f"/work/{person}", person=person)
     page.goto(f"{api.url}/?view=timesheet&include_estimated=false")
-    expect(page.get_by_label("Bill estimated")).not_to_be_checked()
+    expect(page.get_by_label("Bill estimates")).not_to_be_checked()
     expect(page.locator(".account")).to_have_count(2)
     page.get_by_role("button", name="Toggl CSV").click()
     expect(page.get_by_role("alert")).to_contain_text("Choose one person at a time")

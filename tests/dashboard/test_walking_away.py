@@ -30,8 +30,8 @@ def test_now_has_four_states_each_with_how_long(api, page, clock):
     hook(api, "asks", "PermissionRequest", tool_name="Bash")
     clock.advance(minutes=4, ms=1000)
     page.goto(api.url)
-    expect(rows(page, "Waiting for you")).to_contain_text(["Needs permission, or is runningfor 4m0m active"])
-    expect(rows(page, "Finished")).to_contain_text(["Your turnfor 4m1m active"])
+    expect(rows(page, "Waiting for you")).to_contain_text(["Needs permission, or is runningfor 4mAgents 0m"])
+    expect(rows(page, "Finished")).to_contain_text(["Your turnfor 4mAgents 1m"])
     expect(rows(page, "Running")).to_contain_text(["for 14m"])
     expect(rows(page, "Open, and idle")).to_contain_text(["for 14m"])
 

@@ -46,9 +46,9 @@ def test_a_token_that_is_entered_while_the_server_is_down_opens_every_tab_later(
 def test_the_heatmap_marks_a_call_and_work_that_has_just_arrived(api, page):
     correct(api, "add", project="Acme", start="2026-12-01T10:00Z", end="2026-12-01T11:00Z")
     page.goto(f"{api.url}/?view=timeline")
-    expect(page.get_by_label("Tue 1 Dec: your own time")).to_have_attribute("data-level", "1")
+    expect(page.get_by_label("Tue 1 Dec: You 1h 00m")).to_have_attribute("data-level", "4")
     worked(api, "a", "10:00")
-    expect(page.locator(".days-map h2")).to_contain_text("1m active on 2 days")
+    expect(page.locator(".days-map h2")).to_contain_text("You 1h 01m on 2 days")
 
 
 def test_a_tap_on_the_heatmap_shows_that_date_on_a_phone(api, page):
@@ -71,7 +71,7 @@ def test_usage_marks_unpriced_days_and_names_its_sessions_and_filters(api, page)
     expect(page.locator("td.on-narrow")).to_have_text("1,234,567")
     expect(page.get_by_label("Remove the filter acme/api")).to_be_visible()
     page.goto(f"{api.url}/?view=usage&project=none")
-    expect(page.get_by_text("No requests that match the filters")).to_be_visible()
+    expect(page.get_by_text("No work that matches the filters")).to_be_visible()
 
 
 def test_an_export_waits_for_its_persons_sheet_and_has_their_name(api, page):

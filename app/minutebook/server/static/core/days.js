@@ -43,7 +43,7 @@ const longMonth = namer({ month: "long", year: "numeric" });
 export const mondayOf = (day) => addDays(day, -((new Date(day).getUTCDay() + 6) % 7));
 
 /**
- * The day, the week from Monday, or the month that holds this day.
+ * The day, the week from Monday, the month or the year that holds this day, or all that leads up to it.
  *
  * @param {string} day
  * @param {string} span
@@ -56,6 +56,9 @@ export function periodOf(day, span) {
     const to = addDays(from, 6);
     return { span, from, to, name: formatOf(IN_FULL).formatRange(new Date(from), new Date(to)) };
   }
+  if (span === "year")
+    return { span, from: `${day.slice(0, 4)}-01-01`, to: `${day.slice(0, 4)}-12-31`, name: day.slice(0, 4) };
+  if (span === "all") return { span, from: addDays(day, -3652), to: day, name: "The last ten years" };
   const date = new Date(day);
   const to = dayOf(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + 1, 0));
   return { span, from: `${day.slice(0, 8)}01`, to, name: longMonth(day) };

@@ -23,6 +23,8 @@ export const server = {
   refusal: "",
   /** It rises whenever the reports may be out of date. */
   refreshes: 0,
+  /** It rises only when this page has changed them. */
+  changes: 0,
 };
 
 let latestAttempt = 0;
@@ -55,6 +57,7 @@ export function mayOpen(view) {
 /** Call this after a change that alters the reports. */
 export function refreshReports() {
   server.refreshes += 1;
+  server.changes += 1;
   redraw();
   // It may have brought the first client, person or time.
   connect({ refreshesReports: false });

@@ -3,7 +3,7 @@
 import { addressWith, goBack, params } from "../core/address.js";
 import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
-import { agentName, duration, minutesBetween, sessionName, times } from "../core/format.js";
+import { agentName, duration, sessionName, times } from "../core/format.js";
 import { namesPeople } from "../core/people.js";
 import { moveOrIgnore } from "./correction-forms.js";
 import { dialog } from "./dialog.js";
@@ -15,6 +15,13 @@ import { facts, sessionLink } from "./session-row.js";
 
 /** @type {(lane: Lane, block: Block) => string} */
 export const blockId = (lane, block) => `${block.start} ${lane.person} ${lane.project}`;
+
+/** @type {(lane: Lane, block: Block) => string} */
+export function timesOf(lane, block) {
+  const own = minutesWithin(lane.focus, [block.start, block.end]);
+  const agents = block.sessions.reduce((sum, part) => sum + (part.estimated ? 0 : part.minutes), 0);
+  return `${namesPeople() ? lane.person : "You"} ${duration(own)}, agents ${duration(agents)}`;
+}
 
 /**
  * @param {Timeline} timeline
@@ -32,7 +39,6 @@ export function openBlock({ lanes, frames }, setup) {
   /** @type {Stretch} */
   const whole = [block.start, block.end];
   const when = `${shortDay(frame.work_date)}, ${times(whole)}.`;
-  const length = `${duration(block.active_minutes)} active in a block of ${duration(minutesBetween(...whole))}.`;
   const close = () => goBack(addressWith({ block: "" }));
   // Otherwise the browser would focus the first button, and scroll down to it.
   const title = h(
@@ -55,7 +61,7 @@ export function openBlock({ lanes, frames }, setup) {
     );
   }
   const body = [
-    h("p.dim", {}, `${when} ${length}`),
+    h("p.dim", {}, `${when} ${timesOf(lane, block)}.`),
     h("p.dim", {}, kindsOfMinute(lane, whole)),
     h(
       "ul.parts",
@@ -85,11 +91,10 @@ function kindsOfMinute(lane, whole) {
   const kinds = {
     "Prompts and answers": lane.acts,
     "Tool or model running": lane.running,
-    Unattended: lane.unattended,
+    "Scheduled or scripted": lane.unattended,
     Ignored: lane.ignored,
   };
   const present = Object.entries(kinds).filter(([, stretches]) => minutesWithin(stretches, whole));
-  present.push(["Attended", lane.attended]);
   return present
     .map(([label, stretches]) => `${label}: ${duration(minutesWithin(stretches, whole))}.`)
     .join(" ");

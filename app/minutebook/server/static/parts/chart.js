@@ -6,9 +6,9 @@ import { h } from "../core/dom.js";
 import { counted, duration, minutesBetween, now, times } from "../core/format.js";
 import { namesPeople, whoseTime } from "../core/people.js";
 import { hasClients } from "../core/server.js";
-import { blockId } from "./block.js";
+import { blockId, timesOf } from "./block.js";
 import { dayScale } from "./day-scale.js";
-import { marks, minutesWithin, percent, position, scaleOf } from "./marks.js";
+import { marks, percent, position, scaleOf } from "./marks.js";
 import { ownLanes } from "./own-lanes.js";
 
 /** @import { Content } from "../core/dom.js" */
@@ -19,13 +19,16 @@ import { ownLanes } from "./own-lanes.js";
 const FEWEST_HOURS = 8;
 const MOST_HOUR_LABELS = 6;
 /** Drawn over the blocks, in this order. */
-const LAYERS = /** @type {const} */ (["editor", "unattended", "ignored", "running", "attended", "acts"]);
+const LAYERS = /** @type {const} */ (["editor", "unattended", "ignored", "running", "acts"]);
 
 /** @type {(frame: Frame, time: string) => boolean} */
 const holds = (frame, time) => frame.start <= time && time < frame.end;
 
 /** @type {(block: { start: string, end: string }) => Stretch} */
 const stretchOf = (block) => [block.start, block.end];
+
+/** @param {number} hours */
+const hoursPerLabel = (hours) => Math.ceil(hours / MOST_HOUR_LABELS);
 
 /** @param {number} hour */
 const hourName = (hour) => `${String(hour).padStart(2, "0")}:00`;
@@ -82,7 +85,11 @@ function hoursToShow({ frames, lanes }, scales) {
     first = Math.min(first, Math.floor(scale(start) / 60));
     last = Math.max(last, Math.ceil(scale(end) / 60));
   }
-  return [first, Math.max(last, first + FEWEST_HOURS)];
+  // In whole steps, so that the labels reach both ends.
+  const needed = Math.max(last - first, FEWEST_HOURS);
+  const hours = Math.ceil(needed / hoursPerLabel(needed)) * hoursPerLabel(needed);
+  first = Math.min(first, 24 - hours);
+  return [first, first + hours];
 }
 
 /**
@@ -90,9 +97,8 @@ function hoursToShow({ frames, lanes }, scales) {
  * @param {number} last
  */
 function hourLabels(first, last) {
-  const step = Math.ceil((last - first) / MOST_HOUR_LABELS);
   const labels = [];
-  for (let hour = first; hour + step <= last; hour += step) {
+  for (let hour = first; hour <= last; hour += hoursPerLabel(last - first)) {
     labels.push(h("span.hour", { css: { left: percent((hour - first) / (last - first)) } }, hourName(hour)));
   }
   return h("div.hours", {}, labels);
@@ -125,8 +131,12 @@ function laneRow(lane, columns) {
     "div.label",
     {},
     h("a", link, h("bdi", {}, lane.project)),
-    namesPeople() && h("bdi.person", {}, lane.person),
-    h("span.dim", {}, `${namesPeople() ? "Focus" : "You"} ${duration(lane.focus_minutes)}`),
+    h(
+      "span.dim",
+      {},
+      namesPeople() ? h("bdi.person", {}, lane.person) : "You",
+      ` ${duration(lane.focus_minutes)}`,
+    ),
     h("span.dim", {}, `Agents ${duration(lane.agent_minutes)}`),
     added > 0 && h("span.dim", {}, `${duration(added)} added`),
   );
@@ -176,8 +186,7 @@ function blockButton(lane, block, column) {
   const about = [
     lane.project,
     `${shortDay(column.work_date)} ${times(whole)}`,
-    `${duration(block.active_minutes)} active`,
-    `${duration(minutesWithin(lane.attended, whole))} attended`,
+    timesOf(lane, block),
     counted(block.sessions.length, "session"),
   ].join(", ");
   const estimated = block.sessions.flatMap((part) => (part.estimated ? part.stretches : []));
@@ -204,7 +213,12 @@ function blockButton(lane, block, column) {
 function addedLink(added, column) {
   const about = [`Added by hand, ${times(stretchOf(added))}`, added.note].filter(Boolean).join(": ");
   const css = position(stretchOf(added), column.scale);
-  return h("a.added", { href: viewAddress({ view: "corrections" }), title: about, "aria-label": about, css });
+  return h("a.added", {
+    href: viewAddress({ view: "corrections", id: added.correction_id }),
+    title: about,
+    "aria-label": about,
+    css,
+  });
 }
 
 /**
@@ -229,6 +243,5 @@ function legend(lanes, setup) {
     lanes.some((lane) => lane.added.length) && entry("added", "Added by hand"),
     lanes.some((lane) => lane.ignored.length) &&
       entry("ignored", hasClients() ? "Ignored: on no bill" : "Ignored"),
-    entry("attended", `Attended: within ${setup.attention_minutes} min of a prompt or an answer`),
   );
 }

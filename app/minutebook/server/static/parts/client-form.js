@@ -16,10 +16,22 @@ import { toast, toastFailure } from "./toast.js";
 
 /** @type {[value: string, label: string, explanation: string][]} */
 export const BASES = [
-  ["focus", "Your focus", "Your own time, by your prompts and saves. Each minute goes to one client."],
-  ["attended", "Attended time", "The agents' work and pauses near any prompt or answer of yours."],
-  ["active", "Active minutes", "Every minute in which an agent worked, also while you were away. No pauses."],
-  ["blocks", "Whole blocks", "Those minutes, and every short pause between them."],
+  [
+    "focus",
+    "Your own time",
+    "What reports call You, by your prompts and saves. Each minute goes to one client.",
+  ],
+  [
+    "attended",
+    "Agents' time that you watched",
+    "The agents' work and pauses near any prompt or answer of yours.",
+  ],
+  [
+    "active",
+    "All the agents' time",
+    "Every minute in which an agent worked, also while you were away. No pauses.",
+  ],
+  ["blocks", "Their time with its pauses", "Those minutes, and every short pause between them."],
 ];
 
 /** @param {string} name */
@@ -47,7 +59,7 @@ export function editClient({ name, project }) {
  */
 function openClientForm(clients, projects, name, chosenProject) {
   const known = clients.find((client) => client.name === name);
-  const minutes = new Map(projects.filter(needsAClient).map((project) => [project.name, project.minutes]));
+  const minutes = new Map(projects.filter(needsAClient).map((each) => [each.name, each.focus_minutes]));
   const offered = [...new Set([...(chosenProject ? [chosenProject] : []), ...minutes.keys()])];
   const rates = known?.rates ?? [];
   const mayRename = !known || (known.source === "store" && !known.hides_config);

@@ -157,5 +157,8 @@ export function periodPicker(today, spans) {
   );
   /** @type {Choice[]} */
   const choices = spans.map((each) => [each, each[0].toUpperCase() + each.slice(1)]);
-  return { period, picker: [heading(period.name, steps, tabs("span", span, choices)), problem] };
+  return {
+    period,
+    picker: [heading(period.name, span !== "all" && steps, tabs("span", span, choices)), problem],
+  };
 }

@@ -69,7 +69,7 @@ function effectsTable(found) {
   const heading = h(
     "tr",
     {},
-    [hasClients() ? "Client" : "Project", "Now", "After this"].map((name) => h("th", { scope: "col" }, name)),
+    ["For", "Now", "After this"].map((name) => h("th", { scope: "col" }, name)),
   );
   const table = h("table.effects", {}, h("thead", {}, heading), h("tbody", {}, rows));
   const changes = rows.length ? [table, daysCovered(effects)] : h("p.dim", {}, noChange());
@@ -77,8 +77,10 @@ function effectsTable(found) {
 }
 
 /** @param {Effects["effects"][number]} effect */
-const billedTo = ({ client, statement }) =>
-  statement ? `${client}, by a supplement to statement ${statement}` : client;
+function billedTo({ client, statement, is_set_up: isSetUp }) {
+  if (statement) return `${client}, by a supplement to statement ${statement}`;
+  return isSetUp || namesPeople() ? client : `You, on ${client}`;
+}
 
 /** @param {Effects} found */
 function asUnderstood({ start, end }) {

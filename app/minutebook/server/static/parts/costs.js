@@ -1,6 +1,9 @@
 // Tokens and their cost, in words and in a table.
 
 import { h } from "../core/dom.js";
+import { duration } from "../core/format.js";
+import { whoseTime } from "../core/people.js";
+import { tiesHint } from "./stats.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { UsageRow, Spending } from "../core/types.js" */
@@ -31,44 +34,51 @@ export function cost({ cost_usd, unpriced_requests, underpriced_requests }) {
   return unpriced_requests || underpriced_requests ? `${text}+` : text;
 }
 
-/** @type {[label: string, name: Exclude<keyof Spending, "cost_usd">][]} */
+/** @typedef {[classes: string, label: string, text: (sum: Spending) => string]} Column */
+
+/** @type {Column[]} */
 const TOKEN_COLUMNS = [
-  ["Input", "input_tokens"],
-  ["Cache read", "cache_read_tokens"],
-  ["Cache write", "cache_write_tokens"],
-  ["Output", "output_tokens"],
+  [".on-wide", "Requests", (sum) => inFull.format(sum.requests)],
+  [".on-wide", "Input", (sum) => inFull.format(sum.input_tokens)],
+  [".on-wide", "Cache read", (sum) => inFull.format(sum.cache_read_tokens)],
+  [".on-wide", "Cache write", (sum) => inFull.format(sum.cache_write_tokens)],
+  [".on-wide", "Output", (sum) => inFull.format(sum.output_tokens)],
+  [".on-narrow", "Tokens", (sum) => inFull.format(allTokens(sum))],
 ];
+/** @type {Column} */
+const COST_COLUMN = ["", "Cost", cost];
 
 /**
- * A narrow screen has room only for the sum of the tokens.
+ * Where there is time beside them, or on a narrow screen, there is room only for the sum of the tokens.
  *
  * @param {string} keyLabel
  * @param {{ rows: UsageRow[], totals: Spending }} report
  * @param {(row: UsageRow) => Content} nameOf
  */
 export function usageTable(keyLabel, { rows, totals }, nameOf) {
+  /** @type {Column[]} */
+  const withTime = [
+    ["", whoseTime(), (sum) => duration(Math.round(sum.focus_minutes ?? 0))],
+    ["", "Agents", (sum) => duration(sum.agent_minutes ?? 0)],
+    [".on-wide", "Tokens", (sum) => inFull.format(allTokens(sum))],
+  ];
+  const columns = [...(totals.focus_minutes === null ? TOKEN_COLUMNS : withTime), COST_COLUMN];
   /** @type {(key: string, name: Content, sum: Spending) => Content} */
   const line = (key, name, sum) =>
     h(
       "tr",
       { key },
       h("th", { scope: "row" }, name),
-      h("td.on-wide", {}, inFull.format(sum.requests)),
-      TOKEN_COLUMNS.map(([, field]) => h("td.on-wide", {}, inFull.format(sum[field] ?? 0))),
-      h("td.on-narrow", {}, inFull.format(allTokens(sum))),
-      h("td", {}, cost(sum)),
+      columns.map(([shown, , text]) => h(`td${shown}`, {}, text(sum))),
     );
   const head = h(
     "tr",
     {},
     h("th", { scope: "col" }, keyLabel),
-    ["Requests", ...TOKEN_COLUMNS.map(([label]) => label)].map((label) =>
-      h("th.on-wide", { scope: "col" }, label),
-    ),
-    h("th.on-narrow", { scope: "col" }, "Tokens"),
-    h("th", { scope: "col" }, "Cost"),
+    columns.map(([shown, label]) => h(`th${shown}`, { scope: "col" }, label)),
   );
   const body = rows.map((row) => line(`${row.key} ${row.client}`, nameOf(row), row));
   const foot = rows.length > 1 && h("tfoot", {}, line("total", "Total", totals));
-  return h("div.card", {}, h("table.usage", {}, h("thead", {}, head), h("tbody", {}, body), foot));
+  const table = h("table.usage", {}, h("thead", {}, head), h("tbody", {}, body), foot);
+  return [h("div.card", {}, table), tiesHint(rows, totals)];
 }

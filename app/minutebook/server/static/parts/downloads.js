@@ -35,6 +35,11 @@ export function downloads(query, people, disabled) {
       onSingleClick(() => download(TIMESHEET, { ...query, format: "csv", by: "ticket" })),
       "Tickets CSV",
     ),
+    h(
+      "button",
+      onSingleClick(() => download(TIMESHEET, { ...query, format: "worklog" })),
+      "Worklog CSV",
+    ),
     h("button", { ...onSingleClick(toggl), disabled }, "Toggl CSV"),
     h("button", { ...onSingleClick(kimai), disabled }, "Kimai CSV"),
   );

@@ -1,13 +1,15 @@
 // Each day as a cell, stronger with more work.
 
-import { addressWith } from "../core/address.js";
+import { addressWith, params } from "../core/address.js";
 import { addDays, longDate, mondayOf, shortDay, shortMonth, weekday } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { counted, duration } from "../core/format.js";
+import { whoseTime } from "../core/people.js";
 import { redraw } from "../core/screen.js";
+import { tabs } from "./controls.js";
 
 /** @import { Period } from "../core/days.js" */
-/** @import { HeatmapDay, Setup } from "../core/types.js" */
+/** @import { Day, Setup } from "../core/types.js" */
 
 const STEPS = new Map(Object.entries({ ArrowUp: -1, ArrowDown: 1, ArrowLeft: -7, ArrowRight: 7 }));
 const LEVELS = 4;
@@ -26,7 +28,7 @@ let focusedDay;
 export const heatmapDays = (setup) => Math.min((setup.retention_days || MOST_DAYS) + 365, MOST_DAYS);
 
 /**
- * @param {HeatmapDay[]} days Newest first.
+ * @param {Day[]} days Newest first.
  * @param {Setup} setup
  * @param {Period} period
  */
@@ -37,7 +39,10 @@ export function heatmap(days, setup, period) {
   const chosen = isShown(period.from) ? period.from : today;
   const tabStop = focusedDay && document.activeElement?.closest(".heatmap") ? focusedDay : chosen;
   const byDate = new Map(days.map((day) => [day.work_date, day]));
-  const most = Math.max(1, ...days.map((day) => day.active_minutes));
+  const map = params().map === "agents" ? "agents" : "";
+  const whose = map ? "Agents" : whoseTime();
+  const minutesOf = (/** @type {Day} */ day) => (map ? day.agent_minutes : day.focus_minutes);
+  const most = Math.max(1, ...days.map(minutesOf));
 
   /** @param {string} date */
   function cell(date) {
@@ -49,7 +54,7 @@ export function heatmap(days, setup, period) {
       title: about,
       "aria-label": about,
       "aria-current": period.from <= date && date <= period.to && "date",
-      "data-level": day ? Math.max(1, Math.ceil((LEVELS * day.active_minutes) / most)) : 0,
+      "data-level": day ? Math.ceil((LEVELS * minutesOf(day)) / most) : 0,
       "data-key": date,
       tabindex: date === tabStop ? 0 : -1,
       // On a phone, the chosen day is drawn far above the map.
@@ -74,12 +79,20 @@ export function heatmap(days, setup, period) {
     );
   }
   const names = WEEKDAYS.map((step) => h("span", {}, weekday(addDays(mondayOf(today), step))));
-  const active = days.reduce((sum, day) => sum + day.active_minutes, 0);
-  const total = ` ${duration(active)} active on ${counted(days.length, "day")}`;
-  /** @param {HTMLElement} map */
-  const afterRender = (map) => bringIntoSight(map, chosen);
+  const minutes = days.reduce((sum, day) => sum + minutesOf(day), 0);
+  const total = ` ${whose} ${duration(minutes)} on ${counted(days.filter(minutesOf).length, "day")}`;
+  /** @param {HTMLElement} node */
+  const afterRender = (node) => bringIntoSight(node, chosen);
   return [
-    h("h2", {}, `Since ${longDate(first)}`, h("span.dim", {}, total)),
+    h(
+      "div.heading",
+      {},
+      h("h2", {}, `Since ${longDate(first)}`, h("span.dim", {}, total)),
+      tabs("map", map, [
+        ["", whoseTime()],
+        ["agents", "Agents"],
+      ]),
+    ),
     h(
       "div.card.calendar",
       {},
@@ -93,7 +106,7 @@ export function heatmap(days, setup, period) {
 /**
  * Past its usual length, the map goes back only as far as there is work.
  *
- * @param {HeatmapDay[]} days Newest first.
+ * @param {Day[]} days Newest first.
  * @param {Setup} setup
  */
 function firstDay(days, { today, retention_days: kept }) {
@@ -102,17 +115,16 @@ function firstDay(days, { today, retention_days: kept }) {
   return [oldest, usual].sort()[0];
 }
 
-/** @param {HeatmapDay | undefined} day */
+/** @param {Day | undefined} day */
 function summary(day) {
   if (!day) return "no work";
-  if (!day.active_minutes) return "your own time, with no agent";
-  return `${duration(day.active_minutes)} active, up to ${counted(day.peak_concurrency, "agent")} at once`;
+  return `${whoseTime()} ${duration(day.focus_minutes)}, agents ${duration(day.agent_minutes)}`;
 }
 
 /** @param {number} most */
 function key(most) {
   const swatches = Array.from({ length: LEVELS + 1 }, (_, level) => h("i", { "data-level": level }));
-  return h("p.heatmap-key", {}, "No work", swatches, `${duration(most)} active`);
+  return h("p.heatmap-key", {}, "0m", swatches, duration(most));
 }
 
 /** @param {string | undefined} date */

@@ -33,7 +33,7 @@ export function prose(text) {
 export const notice = (text) => text && h("p.notice", {}, prose(text));
 
 /**
- * Why a bill may be wrong, and then its other notices. Each sentence is shown once.
+ * One list of things to look at: why a bill may be wrong, and then its notices. Each sentence is shown once.
  *
  * @param {{ checks: Check[], notices: string[] }} bill
  */
@@ -44,13 +44,17 @@ export function checksAndNotices({ checks, notices }) {
       statement &&
       mayOpen("statement") &&
       h("a.link", { href: statementAddress(statement) }, `Open statement ${statement}`);
-    return h("li", {}, prose(message), link ? [" ", link, "."] : null);
+    return h("li.doubt", {}, prose(message), link ? [" ", link, "."] : null);
   });
-  return [
-    items.length > 0 &&
-      h("div.notice.doubts", {}, h("strong", {}, "This bill may be wrong"), h("ul", {}, items)),
-    notices.map(notice),
-  ];
+  if (!items.length && !notices.length) return null;
+  const title = h("strong", {}, items.length ? "This bill may be wrong" : "Good to know");
+  const list = h(
+    "ul",
+    {},
+    items,
+    notices.map((text) => h("li", {}, prose(text))),
+  );
+  return h(items.length ? "div.notice.doubts" : "div.notice.remarks", {}, title, list);
 }
 
 /** @type {(title: string, ...more: Content[]) => Content} */

@@ -28,7 +28,7 @@ export function ownLanes(lanes, day, setup) {
     return h(
       "div.own-lane",
       { key: `own ${person}` },
-      h("div.label", {}, name, h("span.dim", {}, `${duration(minutes)} focus`)),
+      h("div.label", {}, name, h("span.dim", {}, duration(minutes))),
       h("div.own-track", {}, marks("focus", focus, day.scale), gaps),
     );
   });
@@ -68,5 +68,6 @@ function gapButton(gap, day, person, setup) {
     "button.gap",
     { key: gap[0], title: label, "aria-label": about, disabled: !setup.can_write, css, onclick },
     "+",
+    h("span.on-narrow", {}, ` ${times(gap)}`),
   );
 }

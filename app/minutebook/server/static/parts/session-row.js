@@ -98,7 +98,7 @@ export function sessionRow(row, { tag, actions, showsMachine, showsHowLong }) {
     showsMachine && row.machine,
     personOfRow(row.person),
   ]);
-  const worked = h("span", {}, `${duration(row.activeMinutes ?? 0)} active`);
+  const worked = h("span", {}, `Agents ${duration(row.activeMinutes ?? 0)}`);
   return h(
     "li.session",
     { key: id, "data-id": id, "data-row": id },

@@ -11,18 +11,30 @@ import { whoseTime } from "../core/people.js";
 export const stat = (label, value, hint) =>
   h("div.stat", {}, h("dt", {}, h("bdi", {}, label)), h("dd", {}, value), h("dd.hint", {}, hint));
 
+/** @param {{ focus_minutes: number, agent_minutes: number }} totals */
+export const youAndAgents = (totals) => [
+  stat(whoseTime(), duration(totals.focus_minutes), "Near prompts and saves, or added"),
+  stat("Agents", duration(totals.agent_minutes), "All agents added up"),
+];
+
+/**
+ * Says why the parts add up to more than their total, if they do.
+ *
+ * @param {{ focus_minutes?: number | null }[]} parts
+ * @param {{ focus_minutes?: number | null }} total
+ */
+export function tiesHint(parts, total) {
+  const sum = parts.reduce((minutes, part) => minutes + (part.focus_minutes ?? 0), 0);
+  const text = "A minute with prompts on two projects counts for each, and once in the total.";
+  return Math.round(sum - (total.focus_minutes ?? 0)) > 0 && h("p.hint", {}, text);
+}
+
 /** @param {DaysReport} report */
 export function measures({ totals, days }) {
   const estimated = totals.estimated_minutes;
   const inBlocks = estimated ? `${duration(estimated)} of it estimated` : "With short pauses";
   const peak = Math.max(0, ...days.map((day) => day.peak_concurrency));
-  const whose = whoseTime();
-  const first = h(
-    "dl.stats",
-    {},
-    stat(whose, duration(totals.focus_minutes), whose === "You" ? "Your focus" : "Their own focus"),
-    stat("Agents", duration(totals.agent_minutes), "All agents added up"),
-  );
+  const first = h("dl.stats", {}, youAndAgents(totals));
   const others = h(
     "dl.stats",
     {},

@@ -1,17 +1,16 @@
 // A client's time by ticket, and its budget.
 
-import { addressWith, params, viewAddress } from "../core/address.js";
+import { viewAddress } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { figure } from "../core/money.js";
 import { cost } from "./costs.js";
 
 /** @import { Period } from "../core/days.js" */
-/** @import { Account, Budget, SheetRow, TicketTime } from "../core/types.js" */
+/** @import { Account, Budget, TicketTime } from "../core/types.js" */
 
-/** The rows of the ticket in the address, or all. */
-export const ofChosenTicket = (/** @type {SheetRow[]} */ rows) =>
-  rows.filter((row) => !params().ticket || row.tickets?.some(({ ticket }) => ticket === params().ticket));
+/** Usage takes these for no ticket. */
+const TRUNKS = ["main", "master", "trunk", "develop", "HEAD"];
 
 /**
  * @param {Account} account
@@ -22,7 +21,7 @@ export function ticketTable({ client, currency, tickets }, period) {
   const columns = ["Ticket", "Billed", "Amount", "Agent cost"].map((name) => h("th", { scope: "col" }, name));
   /** @param {TicketTime} time */
   function line({ ticket, billed_minutes: minutes, amount, cost_usd = null, cost_is_short: isShort }) {
-    const days = addressWith({ client, ticket });
+    const days = viewAddress({ view: "usage", span: "all", by: "day", client, ticket });
     const search = {
       view: "sessions",
       q: ticket?.replace(/^#(\d+)$/, "$1-"),
@@ -31,7 +30,7 @@ export function ticketTable({ client, currency, tickets }, period) {
     };
     const name = ticket
       ? [
-          h("a.link", { href: days }, h("bdi", {}, ticket)),
+          TRUNKS.includes(ticket) ? ticket : h("a.link", { href: days }, h("bdi", {}, ticket)),
           " ",
           h("a.link.dim", { href: viewAddress(search), "aria-label": `Sessions of ${ticket}` }, "sessions"),
         ]
@@ -59,5 +58,6 @@ export function budgetBar(budget) {
   if (!budget) return null;
   const { hours, month, billed_minutes: minutes } = budget;
   const text = `${duration(minutes)} of ${hours} hours in ${month}: ${Math.floor((minutes * 100) / (hours * 60))}%`;
-  return h("label.budget.dim", {}, h("progress", { max: hours * 60, value: minutes }), text);
+  // As text, since a bar that was never given a value reads as 0 too, and looks busy.
+  return h("label.budget.dim", {}, h("progress", { max: hours * 60, value: String(minutes) }), text);
 }

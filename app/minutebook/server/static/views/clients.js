@@ -5,6 +5,7 @@ import { longDate } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { money } from "../core/money.js";
+import { whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
 import { billingTabs } from "../parts/billing-frame.js";
@@ -124,7 +125,7 @@ function remove(name) {
  * @param {Project} project
  * @param {Setup} setup
  */
-function projectItem({ name, minutes, added_minutes: added, problem }, setup) {
+function projectItem({ name, focus_minutes: own, agent_minutes: agents, problem }, setup) {
   const correct = () => moveOrIgnore(setup, name, { project: name }, { kind: "ignore" });
   const actions = h(
     "div.buttons",
@@ -136,7 +137,7 @@ function projectItem({ name, minutes, added_minutes: added, problem }, setup) {
       "Set up a client",
     ),
   );
-  const time = facts([`${duration(minutes)} active`, added > 0 && `${duration(added)} added`]);
+  const time = facts([`${whoseTime()} ${duration(own)}`, `Agents ${duration(agents)}`]);
   const what = h("div.what", {}, h("div.name", {}, h("bdi", {}, name)), time, notice(problem));
   return h("li.item", { key: name, "data-row": `project ${name}` }, what, setup.can_write && actions);
 }

@@ -59,6 +59,7 @@ function item(correction, setup) {
   const subject = session ? sessionName(correction) : h("bdi", {}, correction.client ?? correction.project);
   const name = h("div.name", {}, VERBS[correction.kind], subject, to && [" to ", h("bdi", {}, to)]);
   const about = facts([
+    `Correction ${id}`,
     when(correction),
     correction.session_project,
     correction.note,
@@ -72,7 +73,11 @@ function item(correction, setup) {
     mayUndo && h("button", { ...onSingleClick(undo), "aria-label": `Undo correction ${id}` }, "Undo");
   const buttons = [mayUndo && undoImportButton(correction.import_id), button];
   const state = correction.undone_at ? h("span.tag.plain", {}, `Undone${by(correction.undone_by)}`) : buttons;
-  return h("li.item", { key: String(id), "data-row": id }, h("div.what", {}, name, about), state);
+  const isChosen = params().id === String(id);
+  /** @type {(node: HTMLElement, isNew: boolean) => unknown} */
+  const afterRender = (node, isNew) => isNew && isChosen && node.scrollIntoView({ block: "center" });
+  const props = { key: String(id), "data-row": id, "aria-current": isChosen && "true", afterRender };
+  return h("li.item", props, h("div.what", {}, name, about), state);
 }
 
 /** @param {number | null | undefined} id */

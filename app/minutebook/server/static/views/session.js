@@ -99,7 +99,7 @@ function about({ session: row, branches }) {
     Machine: h("bdi", {}, row.machine),
     Person: isTeam() && h("bdi", {}, row.person),
     Began: dateAndTime(row.createdAt),
-    "Last active": row.updatedAt && dateAndTime(row.updatedAt),
+    "Last work": row.updatedAt && dateAndTime(row.updatedAt),
     "Started by": parent && h("a.link", { href: sessionAddress(parent) }, sessionName(null, parent)),
     Id: h("code", {}, row.sessionId),
   };
@@ -134,17 +134,16 @@ function byDay(days) {
   const most = Math.max(1, ...days.map((day) => day.activeMinutes));
   const total = days.reduce((sum, day) => sum + day.activeMinutes, 0);
   const showsProjects = new Set(days.flatMap((day) => day.projects)).size > 1;
-  const items = days.map(({ date, activeMinutes, runningMinutes, projects, branches }) => {
+  const items = days.map(({ date, activeMinutes, projects, branches }) => {
     const link = h("a", { href: dayAddress(date), "data-key": `day ${date}` }, dayWithYear(date));
-    const running = runningMinutes > 0 && h("span.dim", {}, `${duration(runningMinutes)} running`);
     return h(
       "li.recent-day",
       { key: date },
       h("div.what", {}, h("div.name", {}, link), facts([...(showsProjects ? projects : []), ...branches])),
       h("div.strip", {}, h("i.worked", { css: { width: percent(activeMinutes / most) } })),
-      h("div.when", {}, h("span", {}, `${duration(activeMinutes)} active`), running),
+      h("div.when", {}, h("span", {}, `Agents ${duration(activeMinutes)}`)),
     );
   });
-  const summary = h("span.dim", {}, ` ${duration(total)} active on ${counted(days.length, "day")}`);
+  const summary = h("span.dim", {}, ` Agents ${duration(total)} on ${counted(days.length, "day")}`);
   return h("section", {}, h("h2", {}, "By day", summary), h("ul.card", {}, items));
 }

@@ -19,11 +19,11 @@ import { firstRun } from "../parts/first-run.js";
 import { heatmap, heatmapDays } from "../parts/heatmap.js";
 import { importTime } from "../parts/import-form.js";
 import { empty, loaded, notice } from "../parts/messages.js";
-import { measures } from "../parts/stats.js";
+import { measures, tiesHint } from "../parts/stats.js";
 import { sweptDays } from "../parts/swept-days.js";
 import { toast } from "../parts/toast.js";
 
-/** @import { Heatmap, HeatmapDay, Query, Setup, Summary, Timeline, View } from "../core/types.js" */
+/** @import { DaysReport, Query, Setup, Summary, Timeline, View } from "../core/types.js" */
 
 // The map is the largest report, and changes slowly.
 const MAP_LASTS = 5 * MINUTE;
@@ -35,8 +35,8 @@ const MAP_LASTS = 5 * MINUTE;
 export function timelineView(signal) {
   /** @type {Resource<Timeline>} */
   const timeline = new Resource(signal, "reports/timeline");
-  /** @type {Resource<Heatmap>} */
-  const allDays = new Resource(signal, "reports/heatmap");
+  /** @type {Resource<DaysReport>} */
+  const allDays = new Resource(signal, "reports/days");
   const enteredAt = now();
 
   return (setup) => {
@@ -49,7 +49,10 @@ export function timelineView(signal) {
       [server.refreshes, live.version, block].join(),
     );
     const mapAge = Math.max(0, Math.floor((now() - enteredAt) / MAP_LASTS));
-    allDays.for({ days: heatmapDays(setup), ...only }, [setup.today, server.health?.syncing, mapAge].join());
+    allDays.for(
+      { days: heatmapDays(setup), ...only },
+      [setup.today, server.health?.syncing, server.changes, mapAge].join(),
+    );
 
     /** @param {Timeline} found */
     const drawn = (found) => [
@@ -58,6 +61,7 @@ export function timelineView(signal) {
       found.lanes.length || found.swept.length ? measures(found) : noWork(setup, period.span, only),
       found.lanes.length > 0 && chart(found, setup, !(project || agent || machine)),
       sweptDays(found.swept),
+      tiesHint(found.lanes, found.totals),
     ];
     return [
       picker,
@@ -112,25 +116,24 @@ function filters(setup, chosen, date, shown) {
 /**
  * The map's days, newest first. Those in sight come from the timeline, which is newer.
  *
- * @param {Heatmap} map
+ * @param {DaysReport} map
  * @param {Timeline | undefined} timeline
  */
-function daysOf({ days, other_days: others = [] }, timeline) {
-  const withoutAgents = others.map((date) => ({ work_date: date, active_minutes: 0, peak_concurrency: 0 }));
-  const inSight = timeline?.days.filter((day) => day.active_minutes || day.focus_minutes) ?? [];
-  /** @type {Map<string, HeatmapDay>} */
-  const byDate = new Map([...withoutAgents, ...days, ...inSight].map((day) => [day.work_date, day]));
-  return [...byDate.values()].sort((one, other) => other.work_date.localeCompare(one.work_date));
+function daysOf({ days }, timeline) {
+  const byDate = new Map([...days, ...(timeline?.days ?? [])].map((day) => [day.work_date, day]));
+  return [...byDate.values()]
+    .filter((day) => day.focus_minutes || day.agent_minutes)
+    .sort((one, other) => other.work_date.localeCompare(one.work_date));
 }
 
 /** @param {Query} query */
 async function copySummary(query) {
   /** @type {Summary} */
-  const { markdown } = await call("reports/summary", { query });
+  const { markdown, html = "" } = await call("reports/summary", { query });
   if (!markdown) return toast("There is no work to sum up.");
   try {
-    await navigator.clipboard.writeText(markdown);
-    toast("Copied, as Markdown.");
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": markdown, "text/html": html })]);
+    toast("Copied, as rich text and as Markdown.");
   } catch {
     // Browsers offer the clipboard only over HTTPS or on this machine.
     const content = h("textarea", { readonly: true, rows: 14, value: markdown, "aria-label": "The summary" });

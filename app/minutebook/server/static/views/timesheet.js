@@ -1,6 +1,6 @@
 // What each client is billed for a month or a week, and all that leads from there to a statement.
 
-import { addressWith, params, viewAddress } from "../core/address.js";
+import { params, viewAddress } from "../core/address.js";
 import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { counted, duration } from "../core/format.js";
@@ -19,7 +19,7 @@ import { checksAndNotices, empty, loaded } from "../parts/messages.js";
 import { peopleTable } from "../parts/people-table.js";
 import { facts } from "../parts/session-row.js";
 import { stat } from "../parts/stats.js";
-import { budgetBar, ofChosenTicket, ticketTable } from "../parts/tickets.js";
+import { budgetBar, ticketTable } from "../parts/tickets.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { Period } from "../core/days.js" */
@@ -65,15 +65,6 @@ export function timesheetView(signal) {
       billingTabs(),
       picker,
       filters(whole.value, add, hasOtherTerms),
-      params().ticket &&
-        h(
-          "p",
-          {},
-          "Only the days of ",
-          h("bdi", {}, params().ticket),
-          " are listed, each with all its time. The total is that of all days. ",
-          h("a.link", { href: addressWith({ ticket: "" }) }, "List all"),
-        ),
       loaded(sheet, (found) => accounts(found, page)),
       h(
         "div.two-columns",
@@ -111,8 +102,8 @@ function filters(sheet, addButton, hasOtherTerms) {
     h(
       "div.checks",
       {},
-      checkbox("Bill unattended", "include_unattended"),
-      checkbox("Bill estimated", "include_estimated"),
+      checkbox("Bill scheduled and scripted work", "include_unattended"),
+      checkbox("Bill estimates", "include_estimated"),
     ),
   );
   /** @param {HTMLDetailsElement} node */
@@ -160,6 +151,8 @@ function accounts(sheet, page) {
         hasProjects && h("p.dim", {}, advice),
         others,
       ),
+    sheet.has_ties &&
+      h("p.hint", {}, "A minute with prompts for two clients is split here. The Timeline gives it to each."),
   ];
 }
 
@@ -188,7 +181,7 @@ function card(account, rows, page) {
     { key: client },
     h("header", {}, title, page.setup.can_write && h("div.buttons", {}, actions)),
     budgetBar(account.budget),
-    billTable(ofChosenTicket(rows), account.totals, {
+    billTable(rows, account.totals, {
       setup: page.setup,
       linksToStatement: true,
     }),
@@ -224,7 +217,11 @@ function ratesInTurn(rows) {
  * @param {Period} period
  */
 function agentCost(account, { span, from }) {
-  const link = h("a.link", { href: viewAddress({ view: "usage", span, date: from }) }, cost(account));
+  const link = h(
+    "a.link",
+    { href: viewAddress({ view: "usage", span, date: from, client: account.client, by: "ticket" }) },
+    cost(account),
+  );
   return h("p.agent-cost.dim", {}, "Agent cost at list prices: ", link, ". The client doesn't see this.");
 }
 

@@ -1,19 +1,19 @@
-// What the agents cost: a chart by day, and a table by client or another key.
+// What work took, in time and in tokens: a chart by day, and a table by client or another key.
 
-import { addressWith, params } from "../core/address.js";
-import { call } from "../core/api.js";
-import { addDays, shortDay } from "../core/days.js";
+import { addressWith, params, viewAddress } from "../core/address.js";
+import { call, download } from "../core/api.js";
+import { addDays, dayWithYear, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { agentName, counted } from "../core/format.js";
-import { namesPeople, personOfRow, whoseTime } from "../core/people.js";
+import { namesPeople, personOfRow } from "../core/people.js";
 import { Resource } from "../core/resource.js";
-import { agentSelect, chips, periodPicker, select, tabs } from "../parts/controls.js";
+import { agentSelect, chips, onSingleClick, periodPicker, select, tabs } from "../parts/controls.js";
 import { allTokens, cost, LIST_PRICE, tokens, usageTable } from "../parts/costs.js";
 import { firstRun } from "../parts/first-run.js";
 import { percent } from "../parts/marks.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { facts, sessionLink } from "../parts/session-row.js";
-import { stat } from "../parts/stats.js";
+import { stat, youAndAgents } from "../parts/stats.js";
 
 /** @import { Period } from "../core/days.js" */
 /** @import { Query, UsageReport, UsageRow, Spending, View } from "../core/types.js" */
@@ -22,6 +22,9 @@ const KEYS = new Map([
   ["client", "Client"],
   ["project", "Project"],
   ["ticket", "Ticket"],
+  ["day", "Day"],
+  ["week", "Week"],
+  ["month", "Month"],
   ["model", "Model"],
   ["agent", "Agent"],
   ["session", "Session"],
@@ -38,13 +41,15 @@ export function usageView(signal) {
   const byKey = new Resource(signal, loadRows);
 
   return (setup) => {
-    const { period, picker } = periodPicker(setup.today, ["month", "week", "day"]);
-    const { agent, project, person, client } = params();
+    const { period, picker } = periodPicker(setup.today, ["month", "week", "day", "year", "all"]);
+    const { agent, project, person, client, ticket } = params();
     const isOffered = { client: setup.has_clients, person: namesPeople() };
     const keys = [...KEYS].filter(([key]) => Reflect.get(isOffered, key) !== false || key === params().by);
     const [by] = keys.find(([key]) => key === params().by) ?? keys[0];
-    const filtered = [agent, project, person, client].some(Boolean) ? " that match the filters" : "";
-    const query = { from: period.from, to: period.to, agent, project, person, client };
+    const filtered = [agent, project, person, client, ticket].some(Boolean)
+      ? " that matches the filters"
+      : "";
+    const query = { from: period.from, to: period.to, agent, project, person, client, ticket };
     byDay.for({ ...query, by: "day" });
     byKey.for({ ...query, by });
 
@@ -53,18 +58,23 @@ export function usageView(signal) {
       const notices = days.notices.map(notice);
       if (!days.rows.length && !setup.has_work) return firstRun(setup);
       if (!days.rows.length)
-        return [notices, empty(`No requests${filtered} in this ${period.span}`, "Try an earlier one.")];
+        return [notices, empty(`No work${filtered} in this period`, "Try an earlier one.")];
       return [
         headline(days.totals),
         notices,
-        period.span !== "day" && chart(days, period),
+        ["month", "week"].includes(period.span) && days.totals.requests > 0 && chart(days, period),
         h("section.by-key", {}, tabs("by", by, keys), loaded(byKey, table)),
       ];
     }
     const chosenClient = client && select("Client", "client", [["", "All clients"]]);
+    const csv = h(
+      "button",
+      onSingleClick(() => download("reports/usage", { ...query, by, format: "csv" })),
+      "CSV",
+    );
     return [
       picker,
-      h("div.filters", {}, chosenClient, agentSelect(setup), chips({ project })),
+      h("div.filters", {}, chosenClient, agentSelect(setup), chips({ project, ticket }), csv),
       loaded(byDay, drawn),
     ];
   };
@@ -90,12 +100,15 @@ function headline(totals) {
   return h(
     "dl.stats",
     {},
-    stat(namesPeople() ? `Cost: ${whoseTime()}` : "Cost", cost(totals), LIST_PRICE),
-    stat("Tokens", tokens(allTokens(totals)), `${tokens(totals.output_tokens)} of them output`),
+    youAndAgents({
+      focus_minutes: Math.round(totals.focus_minutes ?? 0),
+      agent_minutes: totals.agent_minutes ?? 0,
+    }),
+    stat("Cost", cost(totals), LIST_PRICE),
     stat(
-      "Requests",
-      totals.requests.toLocaleString("en-GB"),
-      unpriced ? `${unpriced} without a price` : "All priced",
+      "Tokens",
+      tokens(allTokens(totals)),
+      `In ${counted(totals.requests, "request")}, ${unpriced ? `${unpriced} without a price` : "all priced"}`,
     ),
   );
 }
@@ -115,11 +128,17 @@ function nameOf(row, by) {
         row.date && shortDay(row.date),
       ]),
     ];
-  const breakdown = addressWith({ client: row.key, by: "model" });
+  const breakdown = addressWith({ client: row.key, by: "ticket" });
   if (by === "client") return h("a.link", { href: breakdown }, h("bdi", {}, row.key));
+  if (by === "day" || by === "week")
+    return h(
+      "a.link",
+      { href: viewAddress({ view: "timeline", span: by, date: row.key }) },
+      dayWithYear(row.key),
+    );
   if (by !== "ticket") return h("bdi", {}, by === "agent" ? agentName(row.key) : row.key);
-  const days = addressWith({ view: "timesheet", by: "", client: row.client, ticket: row.key });
-  const name = h("bdi", {}, row.key || "No branch");
+  const days = addressWith({ span: "all", date: "", by: "day", client: row.client, ticket: row.key });
+  const name = h("bdi", {}, row.key || "No ticket");
   return [row.key ? h("a.link", { href: days }, name) : name, row.client && facts([row.client])];
 }
 
