@@ -73,7 +73,7 @@ def test_usage_follows_a_move_an_ignore_and_their_undoing(api):
     assert costs(api) == {"Acme": "0.30", "/hobby": "0.00"}  # its agents' time is that of the reports
     assert api.get("/reports/usage").json()["notices"] == ["Left out 2 requests in ignored time."]
     api.delete(f"/corrections/{moved['id']}")
-    assert costs(api) == {"Acme": "0.45"}
+    assert costs(api) == {"Acme": "0.45", "/hobby": "0.00"}
 
 
 def test_a_session_that_changes_project_splits_its_cost(api, cli):

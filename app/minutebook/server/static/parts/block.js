@@ -107,7 +107,7 @@ function kindsOfMinute(lane, whole) {
  */
 function partItem(part, whole, button) {
   const kind = part.estimated ? "estimated" : "worked";
-  const minutes = h("span.dim", {}, `${duration(part.minutes)} ${kind}`);
+  const minutes = h("span.dim", {}, `${part.estimated ? "Estimated" : "Agents"} ${duration(part.minutes)}`);
   const howMuch =
     part.ignored_minutes < part.minutes ? `${duration(part.ignored_minutes)} ignored` : "Ignored";
   const ignored = part.ignored_minutes > 0 && h("span.tag.plain", {}, howMuch);
