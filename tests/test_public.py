@@ -21,7 +21,7 @@ PUBLIC = {
     "errors": "BadSetting Conflict Forbidden InvalidInput MinutebookError NotFound SessionNotFound TooLarge "
     "Unauthorized Unavailable UntrustedWorkspace",
     "models": "MAX_EVENTS Activity ActivityEvent ActivityResult EventError Health NewSession Purged Session "
-    "BackupInfo BackupList Sweep "
+    "BackupInfo BackupList Sweep Limit LimitList NewLimit "
     "Account Actor Basis Block Day DaysReport Entry Evidence HistoryPage LeftOut Overlap ProjectBlock "
     "Row Sum Timesheet Totals TotalsReport "
     "CalendarEvents SharedWith StepKind BillingStep RowSession Explanation Rate "

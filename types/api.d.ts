@@ -508,6 +508,19 @@ export interface LeftOutRow {
   key: string | null;
 }
 
+export interface Limit {
+  agent: string;
+  person: string;
+  window_minutes: number;
+  used_percent: number;
+  resets_at: string;
+  seen_at: string;
+}
+
+export interface LimitList {
+  limits: Array<Limit>;
+}
+
 export interface LiveSession {
   sessionId: string;
   clientCount: number;
@@ -564,6 +577,19 @@ export interface NewImport {
   dry_run?: boolean;
   content?: string;
   take_back?: boolean;
+}
+
+export interface NewLimit {
+  agent: string;
+  window_minutes: number;
+  used_percent: number;
+  resets_at: string;
+  seen_at?: string | null;
+}
+
+export interface NewLimits {
+  limits: Array<NewLimit>;
+  person?: string | null;
 }
 
 export interface NewLiveSession {

@@ -11,10 +11,12 @@ from minutebook.common.values import (
     MAX_PATH,
     Name,
     PathText,
+    Percent,
     ShortName,
     SourceType,
     Text,
     TitleRank,
+    WindowMinutes,
 )
 from minutebook.errors import Conflict
 from minutebook.protocol import Outcome
@@ -211,7 +213,7 @@ class UnreadFile(Struct):
     error: Text
     agent: ShortName | None
     span: tuple[_Minute, _Minute]
-    # More than one if it also stands for those that the list has no room for.
+    # More than one if it also stands for those that the list has no room for, and 0 for a file's later spans.
     count: _Count = 1
 
 
@@ -235,6 +237,16 @@ class EditorTime(Struct, omit_defaults=True):
     by_heartbeats: bool = False
 
 
+class LimitReading(Struct, gc=False):
+    """How much of a subscription's window was used at one instant, as the agent itself reported."""
+
+    agent: ShortName
+    window_minutes: WindowMinutes
+    used_percent: Percent
+    resets_at: EpochMs
+    seen_at: EpochMs
+
+
 class Delivery(Struct):
     """What sync sends. It is stored in one transaction, so no checkpoint is ever ahead of its minutes."""
 
@@ -252,6 +264,7 @@ class Delivery(Struct):
     # It comes with `completes_sync`.
     coverage: Coverage | None = None
     editor_time: list[EditorTime] = []
+    limits: list[LimitReading] = []
 
 
 class Receipt(Struct):

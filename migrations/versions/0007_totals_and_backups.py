@@ -1,4 +1,4 @@
-"""Keep the totals of swept days, why a backup failed, statements' defaults and people's former names."""
+"""Keep swept days' totals, backups' failures, statements' defaults, former names and limits."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -33,6 +33,15 @@ def upgrade() -> None:
         sa.Column("old", sa.Text, nullable=False),
         sa.Column("new", sa.Text, nullable=False),
         sa.Column("merged_at", sa.BigInteger),
+    )
+    op.create_table(
+        "limits",
+        sa.Column("person", Id, primary_key=True),
+        sa.Column("agent", Id, primary_key=True),
+        sa.Column("window_minutes", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("used_percent", sa.Double, nullable=False),
+        sa.Column("resets_at", sa.BigInteger, nullable=False),
+        sa.Column("seen_at", sa.BigInteger, nullable=False),
     )
     add_sweeps()
     note_earlier_defaults()

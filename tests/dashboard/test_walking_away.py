@@ -73,3 +73,15 @@ def test_a_failing_sync_has_a_banner_until_it_works(api, page):
     )
     api.post(SYNC, json={"machine": "m", "person": "me", "completes_sync": True}).raise_for_status()
     expect(page.locator(".banner")).to_be_hidden()
+
+
+def test_now_shows_limits_only_where_there_are_readings(api, page, clock):
+    worked(api, "a", "10:00")
+    page.goto(api.url)
+    expect(page.get_by_role("heading", name="Recent days")).to_be_visible()
+    expect(page.get_by_role("heading", name="Limits")).to_have_count(0)
+    limit = {"agent": "codex", "window_minutes": 300, "used_percent": 62.5}
+    times = {"resets_at": "2026-12-25T19:10Z", "seen_at": "2026-12-25T17:55Z"}
+    api.post("/limits", json={"limits": [limit | times]}).raise_for_status()
+    page.reload()
+    expect(page.locator("li:has(meter)")).to_have_text("Codex, 5 hoursResets in 1h 10mSeen 5 min ago62% used")

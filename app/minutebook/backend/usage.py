@@ -1,4 +1,4 @@
-"""What work took, in time and in the agents' cost."""
+"""What work took, in time and in the agents' cost, and how much of their subscriptions is used."""
 
 from functools import partial
 from typing import Any
@@ -7,14 +7,19 @@ from msgspec.structs import replace
 
 from minutebook.backend.local import LocalBackend
 from minutebook.billing.exports import usage_columns
-from minutebook.calls.reports import UsageExport, UsageQuery
+from minutebook.calls.reports import NewLimits, UsageExport, UsageQuery, Whose
 from minutebook.common.cancellation import in_thread
+from minutebook.common.clock import format_instant, parse_instant
 from minutebook.common.ids import check_session_id
 from minutebook.common.text import file_name
-from minutebook.models import UsageReport
+from minutebook.common.values import storable_or_none
+from minutebook.errors import InvalidInput
+from minutebook.messages import LimitReading
+from minutebook.models import Limit, LimitList, NewLimit, UsageReport
 from minutebook.models.queries import names_days
 from minutebook.models.reports import Download
 from minutebook.store.billing.inputs import read_usage
+from minutebook.store.ledger import limits as stored_limits
 from minutebook.store.reports import swept
 from minutebook.store.reports.swept import with_swept_days
 from minutebook.usage.costs import Breakdown, UsageCalculation
@@ -61,3 +66,32 @@ async def usage_file(backend: LocalBackend, asked: UsageExport) -> Download:
         file_name(["usage by", by, asked.get("client"), asked.get("ticket")], "csv"),
         report.notices,
     )
+
+
+async def limits(backend: LocalBackend, asked: Whose) -> LimitList:
+    person = storable_or_none(backend.caller.narrowing(asked.person))
+    found = await backend.store.read(stored_limits.in_force, person, backend.clock())
+    return LimitList([_as_limit(whose, reading) for whose, reading in found])
+
+
+async def record_limits(backend: LocalBackend, asked: NewLimits) -> LimitList:
+    person, now = await backend.writer(asked.person), backend.clock()
+    readings = [_as_reading(limit, now) for limit in asked.limits]
+    # A status line repeats its reading several times a second, which is worth no write.
+    if await backend.store.read(stored_limits.newer, person, readings, now):
+        await backend.store.write(stored_limits.record, person, readings, now)
+    return await limits(backend, Whose(person))
+
+
+def _as_limit(person: str, reading: LimitReading) -> Limit:
+    resets_at, seen_at = format_instant(reading.resets_at), format_instant(reading.seen_at)
+    return Limit(reading.agent, person, reading.window_minutes, reading.used_percent, resets_at, seen_at)
+
+
+def _as_reading(limit: NewLimit, now: int) -> LimitReading:
+    try:
+        resets_at = parse_instant(limit.resets_at)
+        seen_at = parse_instant(limit.seen_at) if limit.seen_at else now
+    except ValueError:
+        raise InvalidInput("`resets_at` and `seen_at` are times in ISO 8601, with an offset.") from None
+    return LimitReading(limit.agent, limit.window_minutes, limit.used_percent, resets_at, seen_at)

@@ -1,15 +1,18 @@
 """The calls for reports on time and on what the agents cost."""
 
 from datetime import date
-from typing import Literal, Unpack
+from typing import Annotated, Literal, Unpack
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from minutebook.calls.describing import MEMBERS, Access, Call, CallGroup
+from minutebook.common.values import Name
 from minutebook.models import (
     BudgetList,
     CalendarEvents,
     DaysReport,
+    LimitList,
+    NewLimit,
     Summary,
     Timesheet,
     TotalsReport,
@@ -99,6 +102,17 @@ def _usage_export(by: UsageKey = "client", **asked: Unpack[UsageFilter]) -> Usag
     return UsageExport(**asked, by=by, format="csv")
 
 
+class Whose(Struct):
+    person: str | None = None
+    """Only this person's."""
+
+
+class NewLimits(Struct, forbid_unknown_fields=True):
+    limits: Annotated[list[NewLimit], Meta(max_length=100)]
+    """Up to 100 readings."""
+    person: Name | None = None
+
+
 class UsageCalls(CallGroup):
     _module, _tag = "usage", "Reports"
 
@@ -117,6 +131,20 @@ class UsageCalls(CallGroup):
         MEMBERS,
         media_types=("text/csv",),
     )
+    limits = Call(
+        "GET /limits",
+        Whose,
+        LimitList,
+        "How much of each subscription is used, as Codex and Claude Code last reported.",
+        MEMBERS,
+    ).then(lambda found: found.limits)
+    record_limits = Call(
+        "POST /limits",
+        NewLimits,
+        LimitList,
+        "Record readings of a subscription's limits, and get that person's latest ones.",
+        MEMBERS,
+    ).then(lambda found: found.limits)
 
 
 class TimesheetExport(TimesheetRange, total=False):

@@ -286,7 +286,7 @@ async def _check_transcripts(
             for reading in readings:
                 file = reading.transcript
                 check = agents[file.agent]
-                if file.role is not Role.TITLES:
+                if file.role is not Role.EXTRAS:
                     check.files += 1
                 check.unknown_types = dict(
                     Counter(check.unknown_types) + Counter(reading.state.unknown_types)
@@ -294,8 +294,8 @@ async def _check_transcripts(
                 if reading.error:
                     check.unread_files += 1
                     unreadable.append(discovery.FileProblem(file.name, reading.error))
-                elif (since := reading.state.not_understood_since) is not None:
-                    strays.append(discovery.not_understood(file.name, file.agent, since, file.mtime_ns))
+                else:
+                    strays += discovery.unread_in(file, reading.state)[:1]
                 # Other folders have other settings, and a record's time may be far off.
                 if Path(file.path).is_relative_to(AGENTS[file.agent].main_root()):
                     latest = min(probes.last_work(reading.state), milliseconds(file.mtime_ns))

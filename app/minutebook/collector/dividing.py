@@ -82,6 +82,7 @@ class Divider:
             (shared if self._sharing.covers(time.project, time.root) else private).editor_time.append(time)
         shared.signals = list(filter(self._may_tell, delivery.signals))
         shared.known_sessions = [told for known in delivery.known_sessions for told in self._live_part(known)]
+        shared.limits = delivery.limits
         shared.completes_sync = delivery.completes_sync
         shared.coverage = delivery.coverage and _without_names(delivery.coverage)
         return Divided(shared, private)

@@ -91,7 +91,9 @@ class SharingSink:
         shared.checkpoints = counted
 
         receipt = Receipt()
-        has_news = counted or shared.signals or shared.known_sessions or shared.completes_sync
+        has_news = (
+            counted or shared.signals or shared.known_sessions or shared.limits or shared.completes_sync
+        )
         if has_news and self.sharing.globs:
             receipt = await self.server.deliver(shared)
         if private.sessions or private.editor_time:

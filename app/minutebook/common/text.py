@@ -23,6 +23,12 @@ def duration(minutes: float) -> str:
     return f"{hours:.0f}h {padding}{rest:.4g}m"
 
 
+def rough_duration(minutes: int) -> str:
+    """As `duration`, but with no part that is 0, and no minutes beside days: `5h`, `1h 05m`, `3d 4h`."""
+    days, rest = divmod(minutes, 24 * 60)
+    return f"{days}d {rest // 60}h".removesuffix(" 0h") if days else duration(rest).removesuffix(" 00m")
+
+
 def counted(count: int, noun: str) -> str:
     ending = "" if count == 1 else "s"
     return f"{count:,} {noun}{ending}"

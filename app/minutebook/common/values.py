@@ -65,3 +65,8 @@ def fits_column(number: int) -> bool:
 def clamped(number: int) -> int:
     """The nearest number that fits an integer column."""
     return min(max(number, 0), MAX_INTEGER)
+
+
+# Of a subscription's limit. It can be overdrawn.
+Percent = Annotated[float, Meta(ge=0, le=10_000)]
+WindowMinutes = Annotated[int, Meta(ge=1, le=10**6)]

@@ -78,6 +78,9 @@ _MEANINGS = {
     "cost_usd": "What the agents' priced requests cost at list prices, as a decimal string.",
     "unpriced_requests": "The requests that have no price, which the cost leaves out.",
     "underpriced_requests": "The requests whose cost is only a lower bound.",
+    "window_minutes": "The length of the limit's window, such as 300 for five hours.",
+    "used_percent": "How much of the limit is used.",
+    "resets_at": "When the window begins afresh, in ISO 8601.",
     # Live state and the catalog
     "prompt_id": "The id of a turn, which its host chooses.",
     "client_id": "The id that `POST /session` gave to an attached client.",

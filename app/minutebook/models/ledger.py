@@ -5,7 +5,16 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from minutebook.common.values import UNKNOWN, Name, PathText, ShortName, SourceType, Text
+from minutebook.common.values import (
+    UNKNOWN,
+    Name,
+    PathText,
+    Percent,
+    ShortName,
+    SourceType,
+    Text,
+    WindowMinutes,
+)
 
 MAX_EVENTS = 50_000
 
@@ -117,6 +126,34 @@ class ActivityResult(Struct):
     errors: list[EventError] = []
     """What is wrong with the first five invalid events."""
     notices: list[str] = []
+
+
+class NewLimit(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """How much of a subscription's window is used, as the agent itself reports."""
+
+    agent: ShortName
+    window_minutes: WindowMinutes
+    used_percent: Percent
+    resets_at: str
+    seen_at: str | None = None
+    """When the agent reported it. By default, now. Only a window's latest reading is kept."""
+
+
+class Limit(Struct):
+    """The latest reading of one window of a person's subscription."""
+
+    agent: str
+    person: str
+    window_minutes: int
+    used_percent: float
+    resets_at: str
+    seen_at: str
+    """When the agent reported it."""
+
+
+class LimitList(Struct):
+    limits: list[Limit]
+    """The windows that haven't reset, by person, agent and length."""
 
 
 class ProjectPurge(Struct, forbid_unknown_fields=True):

@@ -12,6 +12,8 @@ from minutebook.common.values import UNKNOWN
 from minutebook.errors import MinutebookError
 from minutebook.hook.follower import LOOK_SECONDS, Follower
 from minutebook.ledger.backups import Backups
+from minutebook.models import Limit
+from minutebook.notify.limits import LIMIT_LOOK_SECONDS, LimitWatcher
 from minutebook.notify.notifier import BUDGET_LOOK_SECONDS, Notifier, tell_of_budgets
 from minutebook.protocol import Notification
 from minutebook.server.demo import Demo
@@ -68,10 +70,15 @@ def _for_agents_here(service: Service) -> list[Coroutine[None, None, None]]:
     async def look_at_budgets() -> None:
         await tell_of_budgets(notifier, await service.backend.budgets(), service.clock())
 
+    async def own_limits() -> list[Limit]:
+        return await service.backend.limits(await service.backend.writer())
+
     if settings.notify:
         notifier = Notifier(due, settings, service.clock)
         jobs.append(every(LOOK_SECONDS, "Notifying", notifier.step))
         jobs.append(every(BUDGET_LOOK_SECONDS, "Looking at the budgets", look_at_budgets))
+        watcher = LimitWatcher(own_limits, notifier, service.clock)
+        jobs.append(every(LIMIT_LOOK_SECONDS, "Looking at the limits", watcher.step))
     return jobs
 
 

@@ -102,8 +102,12 @@ def _rename_editor_time(connection: Connection, old: str, new: str) -> None:
 
 
 def _rename_machines(connection: Connection, old: str, new: str) -> None:
-    """Where both names have synced a machine or a file, the new one's record stays."""
-    for table, key in ((tables.machines, ["machine"]), (tables.checkpoints, ["machine", "digest"])):
+    """Where both names have a record of a machine, a file or a limit, the new one's stays."""
+    for table, key in (
+        (tables.machines, ["machine"]),
+        (tables.checkpoints, ["machine", "digest"]),
+        (tables.limits, ["agent", "window_minutes"]),
+    ):
         twin = table.alias()
         has_a_twin = exists().where(twin.c.person == new, *(twin.c[name] == table.c[name] for name in key))
         connection.execute(delete(table).where(table.c.person == old, has_a_twin))

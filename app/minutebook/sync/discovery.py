@@ -12,11 +12,13 @@ from msgspec import Struct
 from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import Agent, FileKind
 from minutebook.agents.base.reader import Role, conversation_start
-from minutebook.common.clock import DAY, MINUTE, milliseconds
+from minutebook.agents.base.state import State
+from minutebook.common.clock import DAY, MINUTE, MINUTES_A_DAY, milliseconds
 from minutebook.common.values import MAX_PATH, clamped, storable
 from minutebook.config.settings import AgentSettings, Settings
 from minutebook.errors import BadSetting
 from minutebook.messages import UnreadFile
+from minutebook.timeline.spans import join
 
 _LINES_OF_JSON = (".jsonl", ".ndjson")
 _COMPRESSED = (".gz", ".zst", ".xz", ".bz2")
@@ -138,6 +140,15 @@ def not_understood(path: str, agent: str, since: int, mtime_ns: int) -> UnreadFi
         agent,
         (min(since, until), until + 1),
     )
+
+
+def unread_in(file: Transcript, state: State) -> list[UnreadFile]:
+    """The parts of a file whose work its reader couldn't count."""
+    if state.not_understood_since is not None:
+        return [not_understood(file.name, file.agent, state.not_understood_since, file.mtime_ns)]
+    cause = "Some of its chats have no times. Add their work by hand, or accept this check"
+    spans = join(state.timeless.values(), MINUTES_A_DAY)
+    return [UnreadFile(file.name, cause, file.agent, span, int(span == spans[0])) for span in spans]
 
 
 def _start_of_stray(agent: Agent, name: str, path: str) -> int | None:

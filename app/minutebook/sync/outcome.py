@@ -45,7 +45,7 @@ class SyncResult(Struct):
             self.warnings.append(FileProblem(file.name, reading.denial))
         if reading.error:
             self.errors.append(FileProblem(file.name, reading.error))
-        elif file.role is not Role.TITLES:
+        elif file.role is not Role.EXTRAS:
             self.files += 1
 
     def count_receipt(self, receipt: Receipt) -> None:
@@ -109,4 +109,4 @@ def where_we_looked(searched: Iterable[discovery.SearchPath]) -> str:
 
 def holds_work(searched: discovery.SearchPath) -> bool:
     kind = searched.agent.kind_of(searched.path.relative_to(searched.root).as_posix())
-    return kind is None or kind.role is not Role.TITLES
+    return kind is None or kind.role is not Role.EXTRAS

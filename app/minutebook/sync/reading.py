@@ -25,7 +25,7 @@ from minutebook.common.clock import DAY, milliseconds
 from minutebook.common.ids import digest
 from minutebook.common.values import clamped
 from minutebook.errors import MinutebookError
-from minutebook.messages import Checkpoint, Title, purged_path
+from minutebook.messages import Checkpoint, LimitReading, Title, purged_path
 from minutebook.sync.discovery import Transcript
 
 # The workers take what the cores have left. A server that waited behind them would keep its callers waiting.
@@ -82,6 +82,7 @@ class Reading(Struct, kw_only=True):
     revises: bool
     tallies: list[Tally]
     titles: dict[str, Title]
+    limits: list[LimitReading]
     skipped: dict[str, int]
     error: str | None
     # Set when the tallies are attributed, if they are all one session's.
@@ -170,6 +171,7 @@ def read(job: Job) -> Reading | None:
         revises=revises,
         tallies=reader.tallies,
         titles=reader.titles,
+        limits=list(reader.limits.values()),
         skipped=dict(reader.skipped),
         error=problem,
     )

@@ -316,6 +316,7 @@ class Syncer:
 
     def _add(self, reading: Reading, run: "_Run") -> None:
         run.delivery.sessions += run.attribution.reports(reading)
+        run.delivery.limits += [limit for limit in reading.limits if limit.resets_at > self._clock()]
         for tally in reading.tallies:
             run.delivery.signals += self._turn_signals(
                 reading.transcript, tally.thread, list(tally.turn_ends)
@@ -376,7 +377,7 @@ class _Run:
 
 def _may_have_work(file: Transcript, since: int | None) -> bool:
     """No record is later than its file's last change. A file of titles may name any session."""
-    return since is None or milliseconds(file.mtime_ns) >= since or file.role is Role.TITLES
+    return since is None or milliseconds(file.mtime_ns) >= since or file.role is Role.EXTRAS
 
 
 def _newest_first(jobs: list[Job], now: int) -> list[Job]:
@@ -385,7 +386,7 @@ def _newest_first(jobs: list[Job], now: int) -> list[Job]:
     def place(job: Job) -> tuple[bool, bool, int]:
         file = job.transcript
         weeks_ago = max(now - milliseconds(file.mtime_ns), 0) // (7 * DAY)
-        return file.role is not Role.SUPERSEDED, file.role is Role.TITLES, weeks_ago
+        return file.role is not Role.SUPERSEDED, file.role is Role.EXTRAS, weeks_ago
 
     return sorted(jobs, key=place)
 
@@ -396,4 +397,4 @@ def _is_full(delivery: Delivery, most_minutes: int) -> bool:
 
 
 def _count(transcripts: list[Transcript]) -> int:
-    return sum(transcript.role is not Role.TITLES for transcript in transcripts)
+    return sum(transcript.role is not Role.EXTRAS for transcript in transcripts)

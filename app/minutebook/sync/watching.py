@@ -63,18 +63,19 @@ async def watch(
 async def _changes(syncer: Syncer) -> AsyncGenerator[set[str] | None, None]:
     """Yield changed paths at least once a second, or None where anything may have changed."""
     can_watch = True
+    unheard = _Unheard(syncer)
     yield None
     while True:
         folders = _existing_folders(syncer)
         if not folders:
             await asyncio.sleep(_TICK_MS / 1000)
-            yield _without_events(syncer)
+            yield unheard.due()
         elif not can_watch:
             await asyncio.sleep(_POLL_SECONDS)
             yield None
         else:
             try:
-                async with aclosing(_watch_folders(syncer, folders)) as changes:
+                async with aclosing(_watch_folders(syncer, folders, unheard)) as changes:
                     async for changed in changes:
                         yield changed
             except (OSError, RuntimeError) as error:
@@ -85,7 +86,9 @@ async def _changes(syncer: Syncer) -> AsyncGenerator[set[str] | None, None]:
                     can_watch = False
 
 
-async def _watch_folders(syncer: Syncer, folders: dict[Path, int]) -> AsyncGenerator[set[str] | None, None]:
+async def _watch_folders(
+    syncer: Syncer, folders: dict[Path, int], unheard: "_Unheard"
+) -> AsyncGenerator[set[str] | None, None]:
     """As `_changes`, until one of the agents' folders comes or goes."""
     # macOS reports a change by its real path, and checkpoints go by the path that was searched.
     searched_as = {Path(os.path.realpath(folder)): folder for folder in reversed(folders)}
@@ -106,7 +109,7 @@ async def _watch_folders(syncer: Syncer, folders: dict[Path, int]) -> AsyncGener
                 rescan_at = time.monotonic() + _RESCAN_SECONDS
                 yield None
             else:
-                yield {_as_searched(Path(path), searched_as) for _, path in batch} | _without_events(syncer)
+                yield {_as_searched(Path(path), searched_as) for _, path in batch} | unheard.due()
             if _existing_folders(syncer) != folders:
                 return
 
@@ -118,13 +121,24 @@ def _as_searched(path: Path, searched_as: Mapping[Path, Path]) -> str:
     return str(path)
 
 
-def _without_events(syncer: Syncer) -> set[str]:
-    """The files that may have changed unheard: those that have grown, and those in no watched folder.
+class _Unheard:
+    """The files that may have changed with no event: those that have grown, and those in no watched folder.
 
-    For those, a look on every tick is cheaper than a watch through a replacement.
+    For those, a look now and then is cheaper than a watch through a replacement.
     """
-    single_files = {str(searched.path) for searched in syncer.search_paths if not searched.is_folder}
-    return set(filter(os.path.exists, single_files)) | syncer.recent_files.grown()
+
+    def __init__(self, syncer: Syncer) -> None:
+        self._syncer = syncer
+        self._ticks = 0
+
+    def due(self) -> set[str]:
+        self._ticks += 1
+        single_files = {
+            str(searched.path)
+            for searched in self._syncer.search_paths
+            if not searched.is_folder and self._ticks % searched.agent.look_seconds == 0
+        }
+        return set(filter(os.path.exists, single_files)) | self._syncer.recent_files.grown()
 
 
 def _existing_folders(syncer: Syncer) -> dict[Path, int]:

@@ -96,6 +96,7 @@ def ask(client, method, route, target):
         "/editor-time/purge": {"project": "acme/none", "person": person},
         "/totals/purge": {"project": "acme/none", "person": person},
         "/purge": {"session_ids": [f"{person}-2"]},
+        "/limits": {"limits": [], "person": person},
         "/heartbeats": [],
         "/heartbeats.bulk": [],
         "/session-groups": {"name": f"New under {route}"[:20], "color": "blue"},

@@ -66,6 +66,8 @@ class Agent:
     files: tuple[str, ...] = ()
     # Folders and files that its settings have put elsewhere. The folder above each stands for a root.
     more_paths: Callable[[], Sequence[Path]] = tuple
+    # How often a server looks at its single files. Raise it for one that changes all the time.
+    look_seconds: int = 1
     # The first kind that matches a file decides how it is read.
     kinds: tuple[FileKind, ...]
     # The folders below a root that hold work in a layout which no reader takes.

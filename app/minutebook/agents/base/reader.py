@@ -15,7 +15,7 @@ from minutebook.agents.base.state import State
 from minutebook.agents.base.tally import UNREADABLE, Tally
 from minutebook.common.clock import MINUTE, parse_instant, parse_instants
 from minutebook.common.values import clamped
-from minutebook.messages import Checkpoint, Title
+from minutebook.messages import Checkpoint, LimitReading, Title
 
 S = TypeVar("S", bound=State)
 U = TypeVar("U")
@@ -32,7 +32,8 @@ class Role(IntEnum):
     SUPERSEDED = -1
     MAIN = 0
     SUBAGENT = 1
-    TITLES = 2
+    # It has no work, and only adds to other files' sessions: their titles, or their tokens.
+    EXTRAS = 2
 
 
 class UnreadableFile(Exception):
@@ -56,6 +57,8 @@ class Reader(ABC, Generic[S]):
         self.tallies: list[Tally] = []
         # Titles that this file gives to other files' sessions.
         self.titles: dict[str, Title] = {}
+        # The latest reading of each of a subscription's windows, by its length.
+        self.limits: dict[int, LimitReading] = {}
         # The records that were left out, by cause.
         self.skipped = Counter[str]()
 

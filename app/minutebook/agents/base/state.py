@@ -26,6 +26,8 @@ class State(Struct, omit_defaults=True):
     unknown_types: dict[str, int] = {}
     # Set if it looks like a conversation and nothing in it is understood: the minute in which that began.
     not_understood_since: int | None = None
+    # By id, the conversations in it whose records have no times, each with the minutes that it may span.
+    timeless: dict[str, tuple[int, int]] = {}
 
 
 class Thread(State):

@@ -28,7 +28,7 @@ AGENT = Agent(
     kinds=(
         FileKind(Role.MAIN, re.compile(_ROLLOUT), f"{__name__}.rollout:RolloutReader"),
         FileKind(Role.MAIN, re.compile(_ROLLOUT + r"\.zst"), f"{__name__}.rollout:CompressedRolloutReader"),
-        FileKind(Role.TITLES, re.compile(re.escape(INDEX)), f"{__name__}.rollout:IndexReader"),
+        FileKind(Role.EXTRAS, re.compile(re.escape(INDEX)), f"{__name__}.rollout:IndexReader"),
     ),
     resume_with=("codex", "resume"),
     hooks=hooks.Hooks(

@@ -1,13 +1,17 @@
 """The fields of Codex's records that matter."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import Annotated
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 from minutebook.agents.base.lines import text_of
 from minutebook.agents.base.tally import Count, Tokens, within_input
 from minutebook.common.clock import SECOND, milliseconds
+from minutebook.common.values import Percent, WindowMinutes
+from minutebook.messages import LimitReading
 
 
 class _Duration(Struct):
@@ -69,6 +73,7 @@ class Payload(Struct, gc=False):
     response_id: Raw = Raw()
     usage: Raw = Raw()
     info: Raw = Raw()
+    rate_limits: Raw = Raw()
 
 
 class RolloutRecord(Struct, gc=False):
@@ -166,5 +171,26 @@ class TokenTotals(Struct):
         return within_input(given, cached, 0, output)
 
 
+class _Window(Struct, gc=False):
+    used_percent: Percent
+    window_minutes: WindowMinutes | None = None
+    # In seconds since 1970.
+    resets_at: Annotated[int, Meta(ge=0, le=2**36)] | None = None
+
+
+class RateLimits(Struct, gc=False):
+    # Some models have limits of their own, under another id.
+    limit_id: str | None = None
+    primary: _Window | None = None
+    secondary: _Window | None = None
+
+    def readings(self, instant: int) -> Iterator[LimitReading]:
+        for window in (self.primary, self.secondary) if self.limit_id in (None, "codex") else ():
+            if window and window.window_minutes and window.resets_at:
+                resets_at = window.resets_at * SECOND
+                yield LimitReading("codex", window.window_minutes, window.used_percent, resets_at, instant)
+
+
+RATE_LIMITS = msgspec.json.Decoder[RateLimits | None](RateLimits | None)
 FIGURES = msgspec.json.Decoder[Figures | None](Figures | None)
 TOKEN_INFO = msgspec.json.Decoder[TokenTotals | None](TokenTotals | None)

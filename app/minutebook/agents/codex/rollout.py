@@ -16,6 +16,7 @@ from minutebook.agents.base.tally import conditions_of
 from minutebook.agents.codex import FOLDERS, INDEX
 from minutebook.agents.codex.records import (
     FIGURES,
+    RATE_LIMITS,
     TOKEN_INFO,
     Git,
     Item,
@@ -57,7 +58,7 @@ def title_in_index(root: Path, session_id: str) -> Title | None:
 
 @lru_cache(maxsize=1)
 def _titles(index: Path, _mtime_ns: int) -> dict[str, Title]:
-    reader = IndexReader(index, Role.TITLES)
+    reader = IndexReader(index, Role.EXTRAS)
     reader.read(None)
     return reader.titles
 
@@ -186,6 +187,8 @@ class RolloutReader(LineReader[CodexThread]):
         if record.type == "token_usage_record" or kind == "token_count":
             is_copy = instant < thread.replay_before or self._is_history(record, is_below_bound)
             self._take_tokens(payload, instant, is_copy)
+            if not is_copy and instant >= 0 and (limits := self.usage(payload.rate_limits, RATE_LIMITS)):
+                self.limits |= {reading.window_minutes: reading for reading in limits.readings(instant)}
             return
         if instant < thread.replay_before:
             return

@@ -1,5 +1,6 @@
 """`minutebook status`."""
 
+import math
 import signal
 import sys
 import time
@@ -9,16 +10,18 @@ from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
 import click
+from msgspec import Struct
 
 from minutebook.cli import options, output
 from minutebook.cli.output import TableRow
 from minutebook.cli.shortcut import LoopbackClient
 from minutebook.common.clock import MINUTE, SECOND, parse_instant
 from minutebook.common.network import loopback_address
-from minutebook.common.text import duration
+from minutebook.common.text import duration, rough_duration
 from minutebook.config.settings import Settings
 from minutebook.config.sharing import is_personal_token
 from minutebook.errors import MinutebookError
+from minutebook.models import Limit
 from minutebook.protocol import CatalogRow, SessionState
 
 if TYPE_CHECKING:
@@ -36,7 +39,13 @@ _STATES: dict[SessionState, str | None] = {
 }
 _OFFLINE = "minutebook is offline"
 
-_Show = Callable[[list[CatalogRow], int], None]
+
+class _Status(Struct):
+    sessions: list[CatalogRow]
+    limits: list[Limit]
+
+
+_Show = Callable[[_Status, int], None]
 
 
 @click.command()
@@ -46,25 +55,28 @@ _Show = Callable[[list[CatalogRow], int], None]
 @options.as_json
 @options.with_settings("url", "token")
 def status(settings: Settings, watch: bool, line: bool, person: str | None, as_json: bool) -> None:
-    """Ask the server who is waiting for you, who has finished, and who is running."""
+    """Ask the server who is waiting for you, who is running, and how much of your limits is used."""
     if line and as_json:
         raise click.UsageError("Choose one of --line and --json.")
     # A bar has no room to say whose wait it is, so it counts only one's own, also for an admin.
     is_own = line and not person and is_personal_token(settings.token)
-    show = _print_json if as_json else _print_line if line else _print_table
+    show = _print_json if as_json else _print_line if line else _print_tables
     with closing(_connect(settings, timeout=5 if line or watch else 30)) as client:
 
         @cache
         def whose() -> str | None:
             return client.whoami().person if is_own else person
 
+        def ask() -> _Status:
+            return _Status(_live_rows(client, whose()), [] if line else client.limits(whose()))
+
         if watch:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
             with suppress(KeyboardInterrupt):
-                _watch(client, whose, show)
+                _watch(ask, show)
             return
         try:
-            show(_live_rows(client, whose()), options.clock()())
+            show(ask(), options.clock()())
         except MinutebookError:
             if line:
                 # A bar shows no stderr, and an empty line would say that nobody waits.
@@ -81,15 +93,15 @@ def _connect(settings: Settings, timeout: float) -> _Client:
     return Client(settings.url, token, timeout=timeout)
 
 
-def _watch(client: _Client, whose: Callable[[], str | None], show: _Show) -> None:
+def _watch(ask: Callable[[], _Status], show: _Show) -> None:
     """A terminal's table is drawn again in place. Anything else gets each change."""
     clock = options.clock()
-    redraws = show is _print_table and sys.stdout.isatty()
+    redraws = show is _print_tables and sys.stdout.isatty()
     shown: object = None
     while True:
         try:
-            rows = _live_rows(client, whose())
-            current: object = _summary(rows, clock()) if show is _print_line else rows
+            found = ask()
+            current: object = _summary(found.sessions, clock()) if show is _print_line else found
         except MinutebookError as error:
             # A server that is down may come back, but a wrong token stays wrong.
             if error.status < 500:
@@ -101,7 +113,7 @@ def _watch(client: _Client, whose: Callable[[], str | None], show: _Show) -> Non
             if redraws:
                 click.clear()
             if redraws or current != shown:
-                show(rows, clock())
+                show(found, clock())
         shown = current
         time.sleep(_WATCH_SECONDS)
 
@@ -156,15 +168,35 @@ def _summary(rows: list[CatalogRow], now: int) -> str:
     return ", ".join(parts)
 
 
-def _print_json(rows: list[CatalogRow], _now: int) -> None:
-    output.print_json({"sessions": rows})
+def _print_json(found: _Status, _now: int) -> None:
+    output.print_json(found)
 
 
-def _print_line(rows: list[CatalogRow], now: int) -> None:
-    click.echo(_summary(rows, now))
+def _print_line(found: _Status, now: int) -> None:
+    click.echo(_summary(found.sessions, now))
 
 
-def _print_table(rows: list[CatalogRow], now: int) -> None:
+def _print_tables(found: _Status, now: int) -> None:
+    _print_sessions(found.sessions, now)
+    if found.limits:
+        click.echo()
+        _print_limits(found.limits, now)
+
+
+def _print_limits(limits: list[Limit], now: int) -> None:
+    has_people = output.names_people(limit.person for limit in limits)
+    lines = []
+    for limit in limits:
+        left = math.ceil((parse_instant(limit.resets_at) - now) / MINUTE)
+        age = (now - parse_instant(limit.seen_at)) // MINUTE
+        whose = [limit.person if has_people else "", limit.agent, rough_duration(limit.window_minutes)]
+        times = [rough_duration(max(left, 0)), f"{rough_duration(age)} ago" if age > 0 else "just now"]
+        color = "red" if limit.used_percent >= 100 else None
+        lines.append(TableRow([*whose, f"{int(limit.used_percent)}%", *times], color))
+    output.print_table(["Person", "Agent", "Limit", "Used", "Resets in", "Seen"], lines, right={2, 3, 4})
+
+
+def _print_sessions(rows: list[CatalogRow], now: int) -> None:
     if not rows:
         click.echo("No session is live.")
         return

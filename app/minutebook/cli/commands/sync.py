@@ -18,6 +18,7 @@ from minutebook.errors import MinutebookError
 if TYPE_CHECKING:
     from minutebook.ledger.lazy import LazyLedger
     from minutebook.messages import Sink
+    from minutebook.models import Limit
     from minutebook.sync.outcome import SyncResult
     from minutebook.sync.syncer import Syncer
 
@@ -102,7 +103,11 @@ async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> 
     from minutebook.collector.sink import outlet_to
     from minutebook.common.cancellation import every
     from minutebook.hook.follower import LOOK_SECONDS, Follower
+    from minutebook.notify.limits import LIMIT_LOOK_SECONDS, LimitWatcher
     from minutebook.notify.notifier import Notifier
+
+    async def own_limits() -> list["Limit"]:
+        return await client.limits((await client.whoami(settings.named_person)).person)
 
     clock = options.clock()
     client = AsyncClient(url, settings.token, timeout=5)
@@ -115,6 +120,8 @@ async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> 
             )
             notifier = Notifier(ask, settings, clock)
             jobs.append(every(2 * LOOK_SECONDS, "Notifying", notifier.step))
+            watcher = LimitWatcher(own_limits, notifier, clock)
+            jobs.append(every(LIMIT_LOOK_SECONDS, "Looking at the limits", watcher.step))
         await asyncio.gather(*jobs)
 
 

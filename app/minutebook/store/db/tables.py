@@ -9,6 +9,7 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Date,
+    Double,
     ForeignKey,
     Index,
     Integer,
@@ -391,6 +392,19 @@ machines = Table(
     Column("trusted_from", Integer),
     # As JSON.
     Column("blind_spots", Text, nullable=False),
+    info=_INCIDENTAL,
+)
+
+# The latest reading of each window of each person's subscriptions.
+limits = Table(
+    "limits",
+    metadata,
+    Column("person", _Id, primary_key=True),
+    Column("agent", _Id, primary_key=True),
+    Column("window_minutes", Integer, primary_key=True, autoincrement=False),
+    Column("used_percent", Double, nullable=False),
+    Column("resets_at", BigInteger, nullable=False),
+    Column("seen_at", BigInteger, nullable=False),
     info=_INCIDENTAL,
 )
 

@@ -22,6 +22,7 @@ from minutebook.store.ledger import (
     editor_time,
     hours,
     jobs,
+    limits,
     machines,
     purging,
     requests,
@@ -200,6 +201,8 @@ class _Deliverer:
         for person, span in _reach(delivery, all_work).items():
             totals.give_way(connection, person, span, self._first_kept)
         checkpoints.save(connection, delivery, self._first_kept, self._ahead, self._is_purged)
+        if delivery.limits:
+            limits.record(connection, delivery.person, delivery.limits, self._now)
         if delivery.completes_sync:
             jobs.finished(connection, "sync", self._now)
             machines.note_sync(connection, delivery, self._now)

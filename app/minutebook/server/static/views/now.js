@@ -12,12 +12,13 @@ import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
 import { heading } from "../parts/controls.js";
 import { firstRun } from "../parts/first-run.js";
+import { limitsSection } from "../parts/limits.js";
 import { loaded, prose } from "../parts/messages.js";
 import { notifyButton } from "../parts/notifying.js";
 import { facts, hasSeveralMachines, sessionRow } from "../parts/session-row.js";
 import { measures } from "../parts/stats.js";
 
-/** @import { Agent, Day, DaysReport, HistoryPage, LiveRow, Query, Row, Setup, View } from "../core/types.js" */
+/** @import { Agent, Day, DaysReport, HistoryPage, LimitList, LiveRow, Query, Row, Setup, View } from "../core/types.js" */
 /** @typedef {Day & { projects: string[] }} RecentDay */
 
 const MOST_LIVE = 1000;
@@ -39,13 +40,17 @@ export function nowView(signal) {
   /** @type {Resource<DaysReport>} */
   const today = new Resource(signal, "reports/days");
   const recent = new Resource(signal, loadRecentDays);
+  /** @type {Resource<LimitList>} */
+  const limits = new Resource(signal, "limits");
+  const subscriptions = () => limitsSection(limits.for({ person: params().person }).value?.limits ?? []);
 
   /** @param {Setup} setup */
   function nobodyThere(setup) {
     // A first session changes the catalog's version.
     return loaded(recent.for({ person: params().person }, `${server.refreshes} ${live.version}`), (days) => {
-      if (!days.length) return setup.has_work ? howToGoLive(setup) : firstRun(setup);
-      return [howToGoLive(setup), days[0].work_date === setup.today && todaySection(), recentDays(days)];
+      if (!days.length) return [setup.has_work ? howToGoLive(setup) : firstRun(setup), subscriptions()];
+      const hasToday = days[0].work_date === setup.today;
+      return [howToGoLive(setup), subscriptions(), hasToday && todaySection(), recentDays(days)];
     });
   }
   const todaySection = () =>
@@ -57,7 +62,7 @@ export function nowView(signal) {
       const { person } = params();
       const everyones = liveRows(loadedRows, feed.awaitsTitles);
       const rows = everyones.filter((row) => !person || person === (row.person ?? "me"));
-      return rows.length ? [sections(rows), todaySection()] : nobodyThere(setup);
+      return rows.length ? [sections(rows), subscriptions(), todaySection()] : nobodyThere(setup);
     }),
   ];
 }
