@@ -12,6 +12,10 @@ def main() -> None:
         from minutebook.hook.send import run
 
         run(" ".join(sys.argv[2:]))
+    if sys.argv[1:] == ["statusline"]:
+        from minutebook.hook import statusline
+
+        statusline.run()
     # Imports and reports make many objects and few cycles, and at exit there is no point in looking for any.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

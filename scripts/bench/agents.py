@@ -46,6 +46,8 @@ def all_kinds(_: Folder) -> None:
                 41, partial(_hook, box, server.url), partial(timed, box.run, sys.executable, "-c", "pass")
             )
             print(f"The hook: {hook * 1000:.0f} ms, {hook / python:.1f} times `python -c pass`")
+            line, hook = in_turns(41, partial(_status_line, box), partial(_hook, box, server.url))
+            print(f"The status line: {line * 1000:.0f} ms, {line / hook:.2f} times the hook")
         with (
             socket.create_server(("127.0.0.1", 0)) as hung,
             HTTPServer(("127.0.0.1", 0), _Failing) as failing,
@@ -116,6 +118,12 @@ def _hook(box: Sandbox, url: str) -> float:
     (config := box.home / ".config/minutebook").mkdir(parents=True, exist_ok=True)
     (config / "config.toml").write_text(f'url = "{url}"')
     return timed(partial(box.run, MINUTEBOOK, "hook", "claude", stdin=_EVENT))
+
+
+def _status_line(box: Sandbox) -> float:
+    window = {"used_percentage": 50, "resets_at": int(time.time()) + 3600}
+    given = json.dumps({"session_id": "s1", "rate_limits": {"five_hour": window}}).encode()
+    return timed(partial(box.run, MINUTEBOOK, "statusline", stdin=given))
 
 
 def _cpu_seconds(pid: int) -> float:

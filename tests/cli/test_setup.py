@@ -25,18 +25,18 @@ def states(result):
 
 
 def test_it_does_all_keeps_the_comments_and_is_safe_to_run_again(cli, home):
-    assert states(cli("setup", "--yes", "--json")) == ["done"] * 3
+    assert states(cli("setup", "--yes", "--json")) == ["done"] * 4
     text = paths.config_file().read_text()
     assert tomllib.loads(text) == tomllib.loads(THEIRS) | {"notify": ["desktop://"]}
     assert THEIRS in text
     hooks = (home / ".claude/settings.json").read_text()
     assert "hook claude" in hooks
-    assert states(cli("setup", "--yes", "--json")) == ["already", "done", "already"]
+    assert states(cli("setup", "--yes", "--json")) == ["already", "done", "done", "already"]
     assert (paths.config_file().read_text(), (home / ".claude/settings.json").read_text()) == (text, hooks)
 
 
 def test_it_does_only_what_was_agreed_to(cli, home):
-    cli("setup", input="y\nn\nn\n")
+    cli("setup", input="y\nn\nn\nn\n")
     assert tomllib.loads(paths.config_file().read_text()) == tomllib.loads(THEIRS) | {
         "notify": ["desktop://"]
     }
@@ -45,4 +45,4 @@ def test_it_does_only_what_was_agreed_to(cli, home):
 
 def test_a_step_that_fails_holds_no_other_up(cli, home):
     (home / ".claude/settings.json").write_text("{")
-    assert states(cli("setup", "--yes", "--json", exits=1)) == ["done", "failed", "done"]
+    assert states(cli("setup", "--yes", "--json", exits=1)) == ["done", "failed", "failed", "done"]

@@ -184,7 +184,7 @@ def test_a_personal_token_sends_nothing_until_projects_are_chosen(api, cli, a_da
     assert wire.sent == b""
     assert "No work" in cli("report").stdout
 
-    cli("setup", input="y\ny\nn\nn\nn\nn\n")
+    cli("setup", input="y\ny\nn\nn\nn\nn\nn\n")
     assert 'shared_projects = ["acme/api"]' in paths.config_file().read_text()
     cli("sync")
     assert on_the_server(api) == {"acme/api": (4, 1)}

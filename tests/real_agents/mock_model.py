@@ -72,6 +72,12 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(request.whole(call))
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
+        for name, value in {
+            "used-percent": 42,
+            "window-minutes": 300,
+            "reset-at": int(time.time()) + 3600,
+        }.items():
+            self.send_header(f"x-codex-primary-{name}", str(value))
         self.end_headers()
         for event in request.stream(call):
             name = f"event: {event['type']}\n" if "type" in event else ""

@@ -2,12 +2,14 @@
 
 import json
 import os
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
 from minutebook.common.clock import MINUTE, parse_instant, system_clock
+from scripts.harness import MINUTEBOOK
 from tests.real_agents.drivers import DRIVERS
 from tests.real_agents.wire import INPUT_TOKENS, OUTPUT_TOKENS
 
@@ -259,3 +261,22 @@ def test_an_upgrade_to_version_2_counts_nothing_twice(bare_desk):
     assert (len(before), len(after)) == (1, 2)
     assert before.items() < after.items()
     assert desk.get("/reports/timesheet")["checks"] == []
+
+
+@only("codex")
+def test_its_limits_are_read_from_its_transcript(desk):
+    desk.say("Hello")
+    [limit] = desk.until(lambda: desk.get("/limits")["limits"], "a limit")
+    assert (limit["agent"], limit["window_minutes"], limit["used_percent"]) == ("codex", 300, 42)
+
+
+@only("claude")
+def test_it_shows_the_status_line_that_setup_offers(bare_desk):
+    desk = bare_desk
+    subprocess.run([MINUTEBOOK, "setup"], input=b"n\ny\ny\nn\n", env=desk.environment, check=True)
+    desk.start_server()
+    desk.open()
+    desk.press("Escape")  # it may offer another permission mode
+    desk.sees(r"You 0m · \$0\.00")
+    desk.say("[slow 3]")
+    desk.sees(r"You [12]m · \$0\.\d\d")

@@ -17,7 +17,7 @@ from tests.support.server import eventually
 PATIENT = [
     sys.executable,
     "-c",
-    "from minutebook.hook import send; send._TIMEOUT = 15; import minutebook.__main__ as m; m.main()",
+    "from minutebook.hook import send; send.TIMEOUT = 15; import minutebook.__main__ as m; m.main()",
 ]
 
 _SCRIPT = """

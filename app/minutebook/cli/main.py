@@ -46,7 +46,7 @@ _TASKS = {
         "sweep": "store",
         "purge": "store",
     },
-    "Run by the agents": {"hook": "hooks", "mcp": "hooks"},
+    "Run by the agents": {"hook": "hooks", "statusline": "hooks", "mcp": "hooks"},
 }
 COMMANDS = {name: module for commands in _TASKS.values() for name, module in commands.items()}
 # The flags that a command's help lists first.

@@ -22,3 +22,8 @@ def state_folder() -> Path:
 
 def prices_file() -> Path:
     return platformdirs.user_cache_path("minutebook", appauthor=False) / "prices.json"
+
+
+def cursor_tokens_file() -> Path:
+    """Cursor tells only its hook of a turn's tokens. The hook leaves them here, and sync reads them."""
+    return state_folder() / "cursor-tokens.jsonl"

@@ -21,8 +21,9 @@ from minutebook.hook import trail_files
 if TYPE_CHECKING:
     from minutebook.config.sharing import Sharing
 
-_TIMEOUT = 0.9
+TIMEOUT = 0.9
 _EDITORS_FOLDERS = ("/workspaceStorage/", "/globalStorage/", "/.cursor/projects/")
+_COUNTS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
 _SENT = (
     "session_id",
     "hook_event_name",
@@ -55,7 +56,7 @@ class _Attempt(threading.Thread):
             self.problem = f"{self.problem} ({cause})"
 
     def _send(self) -> None:
-        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        payload = read_input()
         if self._agent == "claude" and _is_from_an_editor(payload):
             self.problem = None
             return
@@ -68,16 +69,16 @@ class _Attempt(threading.Thread):
         event["person"] = str(settings.get("person") or "me")
 
         # First, since the trail is what a server that is down will go by.
-        trail_problem = _leave_trail(self._agent, event)
+        trail_problem = _leave_trail(self._agent, event, payload)
 
         self.problem = "Can't tell whether this project is shared."
         if not _may_send(event, settings):
             self.problem = trail_problem
             return
 
-        url = str(settings.get("url") or sources.DEFAULT_URL)
+        url = settings.get("url") or sources.DEFAULT_URL
         self.problem = f"No answer from {url}."
-        status, answer = _post(url, f"/hooks/{quote(self._agent, safe='')}", settings.get("token"), event)
+        status, answer = Server(settings).ask(f"/hooks/{quote(self._agent, safe='')}", event)
         if status != 200:
             self.problem = f"{url} answered {status}. {answer.get('error', '')}"
             return
@@ -92,11 +93,15 @@ def run(agent: str) -> NoReturn:
     try:
         attempt = _Attempt(agent)
         attempt.start()
-        attempt.join(_TIMEOUT)
+        attempt.join(TIMEOUT)
         if problem := attempt.problem:
             trail_files.record_failure(agent, problem)
     finally:
         os._exit(0)
+
+
+def read_input() -> Any:
+    return json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
 
 
 def essentials(payload: dict[str, Any]) -> dict[str, Any]:
@@ -106,6 +111,8 @@ def essentials(payload: dict[str, Any]) -> dict[str, Any]:
     match payload:
         case {"sessionId": str(session_id), "timestamp": int(instant)}:
             event |= {"session_id": session_id, "sent_at": instant}
+    if "conversation_id" in payload:
+        event |= _in_common_terms(payload)
     if "prompt" in payload:
         event["prompt_is_empty"] = not payload["prompt"]
     match payload.get("details"):
@@ -115,6 +122,20 @@ def essentials(payload: dict[str, Any]) -> dict[str, Any]:
     if isinstance(tasks, list) and any(map(_is_running_subagent, tasks)):
         event["has_background_subagent"] = True
     return event
+
+
+def _in_common_terms(payload: dict[str, Any]) -> dict[str, str]:
+    """What Cursor says under other names than the other agents do."""
+    found = {
+        "session_id": payload["conversation_id"],
+        "turn_id": payload.get("generation_id"),
+        "notification_type": payload.get("status"),
+    }
+    match payload.get("workspace_roots"):
+        case [str(root), *_]:
+            # On Windows, it looks like `/d:/folder`.
+            found["cwd"] = root[1:].replace("/", "\\") if root[:1] + root[2:3] == "/:" else root
+    return {name: value for name, value in found.items() if isinstance(value, str)}
 
 
 def _is_from_an_editor(payload: dict[str, Any]) -> bool:
@@ -134,23 +155,32 @@ def _is_running_subagent(task: object) -> bool:
     return task.get("type") == "subagent" or "agent_type" in task
 
 
-def _leave_trail(agent: str, event: dict[str, Any]) -> str | None:
-    """Add the event to its trail. Gives the problem, if there is one."""
+def _leave_trail(agent: str, event: dict[str, Any], payload: dict[str, Any]) -> str | None:
+    """Add the event to its trail, and keep any tokens for sync. Gives the problem, if there is one."""
     try:
         trail_files.leave(agent, event)
+        counts = {name: count for name in _COUNTS if isinstance(count := payload.get(name), int)}
+        if counts and agent == "cursor" and event.get("hook_event_name") == "stop":
+            turn = {name: event.get(name) for name in ("session_id", "turn_id", "sent_at")}
+            trail_files.append(paths.cursor_tokens_file(), {**turn, "model": payload.get("model"), **counts})
     except OSError as error:
         return f"Can't leave a trail in {trail_files.folder()}: {error.strerror}."
     return None
 
 
-def _may_send(event: dict[str, Any], settings: dict[str, Any]) -> bool:
+def sharing_in(settings: dict[str, Any]) -> "Sharing | None":
+    """The projects that may go to the server, or None if all may."""
     if not settings.keys() & {"shared_projects", "token"}:
-        return True
+        return None
     from minutebook.config.sharing import Sharing
 
     globs = settings.get("shared_projects")
     # Of any other kind it is a mistake, and must share nothing.
-    sharing = Sharing.of(globs if isinstance(globs, list | None) else [], str(settings.get("token", "")))
+    return Sharing.of(globs if isinstance(globs, list | None) else [], str(settings.get("token", "")))
+
+
+def _may_send(event: dict[str, Any], settings: dict[str, Any]) -> bool:
+    sharing = sharing_in(settings)
     if sharing is None:
         return True
     # That path names the folder where the session began, which may be another.
@@ -159,16 +189,24 @@ def _may_send(event: dict[str, Any], settings: dict[str, Any]) -> bool:
     return is_shared(event.get("cwd", ""), sharing)
 
 
-def _post(url: str, path: str, token: object, event: dict[str, Any]) -> tuple[int, dict[str, Any]]:
-    parts = urlsplit(url)
-    kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-    connection = kind(parts.hostname or "", parts.port)
-    bearer = {"Authorization": f"Bearer {token}"} if token else {}
-    headers = {"Content-Type": "application/json", **bearer}
-    connection.request("POST", parts.path.rstrip("/") + path, json.dumps(event), headers)
-    response = connection.getresponse()
-    content = response.read(2**16)
-    return response.status, json.loads(content) if content.startswith(b"{") else {}
+class Server:
+    """The server that the settings name, over one connection."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        parts = urlsplit(str(settings.get("url") or sources.DEFAULT_URL))
+        kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+        self._connection = kind(parts.hostname or "", parts.port)
+        self._prefix = parts.path.rstrip("/")
+        bearer = {"Authorization": f"Bearer {settings['token']}"} if settings.get("token") else {}
+        self._headers = {"Content-Type": "application/json", **bearer}
+
+    def ask(self, path: str, body: object = None) -> tuple[int, dict[str, Any]]:
+        """The status and the answer of a GET, or with a body, of a POST."""
+        method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
+        self._connection.request(method, self._prefix + path, content, self._headers)
+        response = self._connection.getresponse()
+        answer = response.read(2**22)
+        return response.status, json.loads(answer) if answer.startswith(b"{") else {}
 
 
 def _start_backfill() -> None:

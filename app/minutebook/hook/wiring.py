@@ -1,6 +1,7 @@
 """Put the hook into an agent's settings, or take it out, and keep everything else in them.
 
 In that file, `hooks` has a list of groups for each event, and each group has its own list of `hooks`.
+Cursor's has no groups, and lists the hooks themselves.
 """
 
 import json
@@ -53,6 +54,14 @@ class SettingsFile:
     def has_changed(self) -> bool:
         return bool(self.content != self._as_loaded)
 
+    @property
+    def _mark(self) -> Path:
+        return paths.state_folder() / f"made-{digest(os.fsencode(self.path.resolve()))}"
+
+    @property
+    def was_made_here(self) -> bool:
+        return self._mark.exists()
+
     def save(self) -> bool:
         """Write the file if it has changed, and say so.
 
@@ -64,10 +73,10 @@ class SettingsFile:
             raise self._what_to_paste()
         # Resolved, so that a link into a dotfiles repository stays a link.
         path = self.path.resolve()
-        mark = paths.state_folder() / f"made-{digest(os.fsencode(path))}"
+        mark = self._mark
         is_new = not path.exists()
         try:
-            if not self.content and mark.exists():
+            if not self.content and self.was_made_here:
                 path.unlink()
                 mark.unlink()
             else:
@@ -85,13 +94,17 @@ class SettingsFile:
 
     def _what_to_paste(self) -> MinutebookError:
         problem = f"{self.path} has comments, which writing it would lose, and was left alone."
-        if "hooks" not in self.content:
-            return MinutebookError(f'{problem} Remove its "hooks" by hand.')
-        member = textwrap.indent(f'"hooks": {self._as_text(self.content["hooks"])}', self._indent)
-        if "hooks" in self._as_loaded:
-            return MinutebookError(f'{problem} Paste this in place of its "hooks":\n{member}')
+        key = next(key for key in ("hooks", "statusLine", "version") if self._differs_in(key))
+        if key not in self.content:
+            return MinutebookError(f'{problem} Remove its "{key}" by hand.')
+        member = textwrap.indent(f'"{key}": {self._as_text(self.content[key])}', self._indent)
+        if key in self._as_loaded:
+            return MinutebookError(f'{problem} Paste this in place of its "{key}":\n{member}')
         comma = "," if self._as_loaded else ""
         return MinutebookError(f"{problem} Paste this after its opening brace:\n{member}{comma}")
+
+    def _differs_in(self, key: str) -> bool:
+        return bool(self.content.get(key) != self._as_loaded.get(key))
 
     def _read(self) -> str:
         try:
@@ -169,7 +182,7 @@ def _read_own_file(path: Path) -> str:
 
 
 # Our command as we write it: one program, perhaps quoted, with nothing before or after.
-_PLAIN = re.compile(rf"(?!\w+=){shells.PROGRAM}( (-P )?-m minutebook)? hook \w+")
+_PLAIN = re.compile(rf"(?!\w+=){shells.PROGRAM}( (-P )?-m minutebook)? (hook \w+|statusline)")
 
 
 def settings_file(agent: Agent) -> Path:
@@ -183,10 +196,10 @@ def hooks_of(agent: Agent) -> Hooks:
     return agent.hooks
 
 
-def command(agent: Agent) -> str:
-    """Our hook's command, with an absolute path, since an agent's PATH may not be the shell's."""
+def command(agent: Agent, *words: str) -> str:
+    """Our command, by default the hook, with an absolute path: an agent's PATH may not be the shell's."""
     shell = hooks_of(agent).windows_shell if systems.is_windows() else "sh"
-    return shells.join([*full_command(), "hook", agent.name], shell)
+    return shells.join([*full_command(), *(words or ("hook", agent.name))], shell)
 
 
 def wired(agent: Agent) -> dict[str, str]:
@@ -219,8 +232,10 @@ def install(agent: Agent) -> bool:
 
 def _with_our_hooks(agent: Agent) -> SettingsFile:
     file = _load(agent)
+    ours = {"command": command(agent), "timeout": hooks_of(agent).timeout}
+    if version := hooks_of(agent).flat_version:
+        file.content.setdefault("version", version)
     events = file.content.setdefault("hooks", {})
-    ours = {"type": "command", "command": command(agent), "timeout": hooks_of(agent).timeout}
     in_powershell = (
         {"shell": "powershell"} if hooks_of(agent).takes_shell and command(agent).startswith("& ") else {}
     )
@@ -228,7 +243,7 @@ def _with_our_hooks(agent: Agent) -> SettingsFile:
         groups = events.setdefault(event, [])
         present = _ours(groups, agent)
         if not present:
-            groups.append({"hooks": [ours | in_powershell]})
+            groups.append(ours if version else {"hooks": [{"type": "command", **ours, **in_powershell}]})
         # In place, because Codex knows an approved hook by its position.
         for hook in present:
             if _is_plain(hook["command"]):
@@ -252,14 +267,40 @@ def uninstall(agent: Agent) -> bool:
             for hook in _ours([group], agent):
                 if not _is_plain(hook["command"]):
                     continue
-                group["hooks"].remove(hook)
-                if not group["hooks"]:
+                if hook is not group:
+                    group["hooks"].remove(hook)
+                if not group.get("hooks"):
                     groups[:] = [other for other in groups if other is not group]
                 if not groups:
                     del events[event]
                 if not events:
                     del file.content["hooks"]
+    if file.has_changed and file.content == {"version": hooks_of(agent).flat_version} and file.was_made_here:
+        file.content.clear()
+    if _is_our_status_line(file.content.get("statusLine")):
+        del file.content["statusLine"]
     return file.save()
+
+
+def has_another_status_line(agent: Agent) -> bool:
+    """Whether the user has one of their own, which is never replaced."""
+    line = _load(agent).content.get("statusLine")
+    return line is not None and not _is_our_status_line(line)
+
+
+def install_status_line(agent: Agent) -> bool:
+    """Set ours up, unless the user has another, and say whether the file had to change."""
+    if has_another_status_line(agent):
+        return False
+    file = _load(agent)
+    ours = {"type": "command", "command": command(agent, "statusline")}
+    file.content["statusLine"] = (file.content.get("statusLine") or {}) | ours
+    return file.save()
+
+
+def _is_our_status_line(line: object) -> bool:
+    text = str(line.get("command")) if isinstance(line, dict) else ""
+    return _is_plain(text) and bool(re.search(r"""\bminutebook(\.exe)?['"]? statusline$""", text))
 
 
 def _load(agent: Agent) -> SettingsFile:
@@ -282,7 +323,8 @@ def _tables(value: object) -> list[JsonObject]:
 def _ours(groups: object, agent: Agent) -> list[JsonObject]:
     """The hooks in these groups that run Minutebook for this agent."""
     runs_us = re.compile(rf"""\bminutebook(\.exe)?['"]? hook {agent.name}\b""")
-    hooks = [hook for group in _tables(groups) for hook in _tables(group.get("hooks"))]
+    in_groups = [hook for group in _tables(groups) for hook in _tables(group.get("hooks"))]
+    hooks = _tables(groups) if hooks_of(agent).flat_version else in_groups
     return [hook for hook in hooks if runs_us.search(str(hook.get("command")))]
 
 

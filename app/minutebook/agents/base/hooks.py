@@ -71,6 +71,10 @@ class Hooks:
     settings_folder: Callable[[], Path] | None = None
     # Set if that file is Minutebook's alone. It gives the file's text for the hook's command.
     whole_file: Callable[[str], str] | None = None
+    # Set if an event lists its hooks with no groups around them. It is the `version` that the file must have.
+    flat_version: int | None = None
+    # Whether that file takes a `statusLine`, for `minutebook statusline`.
+    takes_status_line: bool = False
     # The shell that runs them on Windows. If it `takes_shell`, that is so only when a hook's `shell` says it.
     windows_shell: Shell = "powershell"
     takes_shell: bool = False

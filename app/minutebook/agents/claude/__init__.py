@@ -46,6 +46,7 @@ AGENT = Agent(
             "Notification/idle_prompt": hooks.IDLE,
             "SessionEnd": hooks.CLOSE,
         },
+        takes_status_line=True,
         takes_shell=True,
         question_tool="AskUserQuestion",
         instant_tools=("Edit", "Write", "Read", "NotebookEdit", "ExitPlanMode"),

@@ -1,4 +1,4 @@
-"""`minutebook hooks`, `minutebook hook` and `minutebook mcp`."""
+"""`minutebook hooks`, and the commands that agents run: `hook`, `statusline` and `mcp`."""
 
 import os
 from collections.abc import Callable
@@ -49,7 +49,7 @@ def install(names: tuple[str, ...], as_json: bool) -> None:
 @_agents
 @options.as_json
 def uninstall(names: tuple[str, ...], as_json: bool) -> None:
-    """Remove Minutebook's hooks, and no others."""
+    """Remove Minutebook's hooks and its status line, and no others."""
     from minutebook.hook import wiring
 
     known = [
@@ -95,6 +95,14 @@ def hook(agent: str) -> None:
     from minutebook.hook import send
 
     send.run(agent)
+
+
+@click.command()
+def statusline() -> None:
+    """Print Claude Code's status line: your time today, the session's cost, its limits, and who waits."""
+    from minutebook.hook.statusline import run
+
+    run()
 
 
 @click.command()

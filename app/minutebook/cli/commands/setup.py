@@ -9,6 +9,7 @@ import click
 from msgspec import Struct
 
 from minutebook.agents import AGENTS
+from minutebook.agents.base.agent import Agent
 from minutebook.cli import options, output, unshared
 from minutebook.common.text import duration, plain
 from minutebook.config import paths
@@ -42,13 +43,16 @@ class _Outcome(Struct):
 @options.as_json
 @options.with_settings()
 def setup(settings: Settings, yes: bool, as_json: bool) -> None:
-    """Set up sharing, notifications, hooks and the login service. It asks first, and can be run again."""
+    """Set up sharing, notifications, hooks, a status line and the login service. It asks first."""
     outcomes: list[_Outcome] = []
     if Sharing.of(settings.shared_projects, settings.token):
         outcomes.append(_take(_sharing(settings, yes), yes, as_json))
     outcomes.append(_take(_notifications(settings), yes, as_json))
     has_new_settings = any(outcome.state == "done" for outcome in outcomes)
     outcomes.append(_take(_hooks(), yes, as_json))
+    for agent in AGENTS.values():
+        if agent.hooks and agent.hooks.takes_status_line and agent.main_root().is_dir():
+            outcomes.append(_take(_status_line(agent), yes, as_json))
     # The service comes last, since it reads the settings as it starts.
     outcomes.append(_take(_service(has_new_settings), yes, as_json))
     if as_json:
@@ -143,6 +147,18 @@ def _hooks() -> _Step:
     why = "most agents show that they wait for you only through a hook in their settings."
     names = ", ".join(agent.label for agent in present) or "the agents"
     return _Step("hooks", f"Add them for {names}?", why, False, install)
+
+
+def _status_line(agent: Agent) -> _Step:
+    from minutebook.hook import wiring
+
+    def install() -> str:
+        if wiring.has_another_status_line(agent):
+            return "You have your own, which stays. It can pipe its input to `minutebook statusline`."
+        return "Installed." if wiring.install_status_line(agent) else "Already installed."
+
+    why = f"{agent.label} can show your time today and who else waits, and tells of its limits only there."
+    return _Step("statusline", "Add it, unless you have one?", why, False, install)
 
 
 def _service(has_new_settings: bool) -> _Step:

@@ -1,0 +1,108 @@
+"""`minutebook statusline`. Claude Code runs it after each change, so it starts as quickly as the hook."""
+
+import math
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple, NoReturn
+from urllib.parse import urlencode
+
+from minutebook.common.text import duration, rough_duration
+from minutebook.config import sources
+from minutebook.hook import send
+
+_WINDOW_MINUTES = {"five_hour": 5 * 60, "seven_day": 7 * 24 * 60}
+# From this share of a limit on, the line says when it resets.
+_NEARLY_USED_UP = 80
+_PARTS = ("you", "cost", "limits", "waiting")
+
+
+class _Window(NamedTuple):
+    minutes: int
+    used_percent: float
+    # In seconds since 1970.
+    resets_at: float
+
+    def __str__(self) -> str:
+        text = f"{rough_duration(self.minutes)} {int(self.used_percent)}%"
+        left = rough_duration(math.ceil((self.resets_at - time.time()) / 60))
+        return f"{text} (resets in {left})" if self.used_percent >= _NEARLY_USED_UP else text
+
+
+def run() -> NoReturn:
+    """Print what could be found out in time. A failure costs only the parts that come after it."""
+    parts: dict[str, str] = {}
+
+    def gather() -> None:
+        with suppress(Exception):
+            for name, text in _parts():
+                parts[name] = text
+
+    try:
+        thread = threading.Thread(target=gather, daemon=True)
+        thread.start()
+        thread.join(send.TIMEOUT)
+        line = " · ".join(filter(None, map(parts.get, _PARTS)))
+        sys.stdout.buffer.write(f"{line}\n".encode())
+        sys.stdout.flush()
+    finally:
+        os._exit(0)
+
+
+def _parts() -> Iterator[tuple[str, str]]:
+    """First what Claude Code has said, and then what only the server knows."""
+    given: dict[str, Any] = {}
+    with suppress(ValueError, TypeError):
+        given = {} if sys.stdin.isatty() else dict(send.read_input())
+    match given:
+        case {"cost": {"total_cost_usd": int(cost) | float(cost)}}:
+            yield "cost", f"${cost:,.2f}"
+    windows = list(_windows_in(given))
+    yield "limits", " · ".join(map(str, windows))
+
+    settings = sources.in_file() | sources.in_environment()
+    server, sharing = send.Server(settings), send.sharing_in(settings)
+    named = {"person": settings["person"]} if settings.get("person", "me") != "me" else {}
+    if windows and (sharing is None or sharing.globs):
+        server.ask("/limits", {"limits": [_as_reading(window, given) for window in windows], **named})
+    person = server.ask(f"/whoami?{urlencode(named)}")[1]["person"]
+
+    live = server.ask("/workspaces/-/sessions/live-state")[1]["sessions"]
+    own = [row for row in live if row.get("person", "me") == person]
+    waiting = {
+        row["sessionId"] for row in own if row["isWaitingForPermission"] or row["isWaitingForUserQuestion"]
+    }
+    if others := waiting - {given.get("session_id")}:
+        yield "waiting", f"{len(others)} waiting"
+    today = server.ask(f"/reports/totals?{urlencode({'days': 1, 'person': person})}")[1]["totals"]
+    yield "you", f"You {duration(today['focus_minutes'])}"
+
+
+def _windows_in(given: dict[str, Any]) -> Iterator[_Window]:
+    limits = given.get("rate_limits")
+    for name, minutes in _WINDOW_MINUTES.items():
+        match limits.get(name) if isinstance(limits, dict) else None:
+            case {"used_percentage": int(used) | float(used), "resets_at": int(end) | float(end)}:
+                if end > time.time():
+                    yield _Window(minutes, used, end)
+
+
+def _as_reading(window: _Window, given: dict[str, Any]) -> dict[str, Any]:
+    """An idle session repeats the limits of its last answer, so they are as old as its transcript."""
+    seen_at = time.time()
+    with suppress(OSError, ValueError):
+        seen_at = os.stat(str(given.get("transcript_path"))).st_mtime
+    return {
+        "agent": "claude",
+        "window_minutes": window.minutes,
+        "used_percent": window.used_percent,
+        "resets_at": _in_iso(window.resets_at),
+        "seen_at": _in_iso(seen_at),
+    }
+
+
+def _in_iso(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
