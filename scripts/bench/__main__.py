@@ -10,6 +10,7 @@ from pathlib import Path
 from scripts.bench import (
     agents,
     company,
+    cursor,
     editors,
     everything,
     paging,
@@ -44,6 +45,7 @@ BENCHMARKS = {
     "retention": retention.of_ten_people,
     "agents": agents.all_kinds,
     "editors": editors.with_history,
+    "cursor": cursor.with_500_megabytes,
 }
 # These run no peer. Under `scripts/with-postgresql`, they measure that database.
 ON_BOTH_DATABASES = {"search", "team", "years", "company", "frozen"}

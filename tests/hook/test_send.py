@@ -93,7 +93,7 @@ def test_garbage_is_only_recorded_and_never_quoted(garbage):
 
 def test_a_refusal_is_recorded_with_its_cause(api):
     hook("Stop", api.url, agent="other")
-    assert "Hooks are for claude, codex, copilot, gemini, kilo, opencode, qwen" in last_failure()
+    assert "Hooks are for claude, codex, copilot, cursor, gemini, kilo, opencode, qwen" in last_failure()
 
 
 def test_the_hook_imports_no_other_package_than_platformdirs_and_psutil():

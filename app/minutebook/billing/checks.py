@@ -366,7 +366,7 @@ class _Finder:
         ]
         if files:
             days = self._open_days(join(file.span for file in files))
-            others = sum(file.count for file in files) - 1
+            others = max(sum(file.count for file in files) - 1, 0)
             more = f" That goes for {counted(others, 'more file')} too." if others else ""
             message = (
                 f"The last sync of {_name(machine)} couldn't read {files[0].path}, so work may be missing: "

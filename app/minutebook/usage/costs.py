@@ -231,7 +231,7 @@ def _no_price(requests: int, models: list[str]) -> str:
 
 
 def _lower_bound(requests: int, conditions: set[str]) -> str:
-    causes = ["their agent recorded only part of their tokens"] if PARTIAL in conditions else []
+    causes = ["their agent recorded only part of their tokens, or none"] if PARTIAL in conditions else []
     if others := sorted(conditions - {PARTIAL}):
         causes.append(f"the list has no price for {', '.join(others)}")
     return f"The cost of {counted(requests, 'request')} is a lower bound, since {', or '.join(causes)}."

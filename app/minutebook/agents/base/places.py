@@ -1,6 +1,7 @@
 """How agents and editors name places: their data folders, their settings files, and a project's remote."""
 
 import json
+import ntpath
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,6 +19,18 @@ def user_folders(products: Iterable[str]) -> list[Path]:
 def remote_user_folders(products: Iterable[str]) -> list[Path]:
     """The `User` folder of each, on a machine that a remote window is connected to."""
     return [Path.home() / f".{name}/data/User" for name in products]
+
+
+def folder_of_window(storage: Path) -> str | None:
+    """The folder of a window in `workspaceStorage`. With several, that of its `.code-workspace` file."""
+    settings = storage / "workspace.json"
+    # On the remote itself, its folders are this machine's.
+    is_on_the_remote = any(part.startswith(".vscode-server") for part in storage.parts)
+    named_in = path_in if is_on_the_remote else folder_in
+    if folder := named_in(str(read_setting(settings, "folder"))):
+        return folder
+    workspace = named_in(str(read_setting(settings, "workspace")))
+    return ntpath.dirname(workspace) if workspace else None
 
 
 def folder_in(uri: str) -> str | None:

@@ -27,7 +27,7 @@ Count = Annotated[int, Meta(ge=0, le=10**9)] | None
 Tokens = tuple[int, int, int, int, int]
 
 UNREADABLE = "token counts that can't be read"
-# The condition of a request that is known to have had more tokens than were recorded.
+# The condition of a request that is known to have had more tokens than were recorded, if any were.
 PARTIAL = "tokens=partial"
 _HASHER = blake2b(digest_size=8)
 _from_bytes = int.from_bytes
@@ -73,6 +73,10 @@ class Meter:
                 _, model, conditions, tokens = known
         if tokens != _NONE:
             self._by_id[request_id] = instant, model, conditions, tokens
+
+    def count_unknown(self, request_id: str, instant: int, model: str | None) -> None:
+        """Count a request whose tokens weren't recorded, so that it doesn't look free."""
+        self._by_id.setdefault(request_id, (instant, model, PARTIAL, _NONE))
 
     def withdraw(self, request_id: str) -> None:
         """Take back a request that this sync or an earlier one counted, and that has a better record."""

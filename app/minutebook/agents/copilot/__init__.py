@@ -48,7 +48,7 @@ AGENT = Agent(
             Role.MAIN, re.compile(r"session-state/[^/.][^/]*\.jsonl"), f"{__name__}.events:CopilotReader"
         ),
         FileKind(
-            Role.TITLES, re.compile(r"session-state/[^/]+/workspace\.yaml"), f"{__name__}.events:NameReader"
+            Role.EXTRAS, re.compile(r"session-state/[^/]+/workspace\.yaml"), f"{__name__}.events:NameReader"
         ),
     ),
     resume_with=("copilot", "--resume"),

@@ -1,15 +1,12 @@
 """Copilot Chat in VS Code. A session is a snapshot and a log of changes, or formerly one document."""
 
-import ntpath
 from enum import IntEnum
-from pathlib import Path
 
 import msgspec
 from msgspec import Raw, Struct
 
 from minutebook.agents.base import places
 from minutebook.agents.base.lines import LineReader, text_of
-from minutebook.agents.base.places import read_setting
 from minutebook.agents.base.state import Thread
 from minutebook.agents.base.tally import PARTIAL, Count, conditions_of, within_input
 from minutebook.common.clock import DAY
@@ -108,7 +105,7 @@ class ChatReader(LineReader[ChatThread]):
     def begin(self) -> None:
         super().begin()
         self.state.session_id = self.path.stem
-        self.state.move_to(_folder_of(self.path.parents[1] / "workspace.json"), None)
+        self.state.move_to(places.folder_of_window(self.path.parents[1]), None)
         # By identity: the requests with news. One that is undone took time all the same.
         self._changed: dict[int, _Request] = {}
 
@@ -210,14 +207,3 @@ def _end_of(request: _Request, began_at: int) -> int | None:
     timings = (request.result and request.result.timings) or _Timings()
     took = timings.total_elapsed or (None if state.value == _CANCELLED else request.elapsed_ms)
     return began_at + int(took) if took and 0 < took < DAY else None
-
-
-def _folder_of(settings: Path) -> str | None:
-    """A window's folder. One with several goes by the folder of its `.code-workspace` file."""
-    # On the remote itself, its folders are this machine's.
-    is_on_the_remote = any(part.startswith(".vscode-server") for part in settings.parts)
-    path_in = places.path_in if is_on_the_remote else places.folder_in
-    if folder := path_in(str(read_setting(settings, "folder"))):
-        return folder
-    workspace = path_in(str(read_setting(settings, "workspace")))
-    return ntpath.dirname(workspace) if workspace else None

@@ -15,7 +15,7 @@ from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Work, all_minutes, group
 
 # They change files through VS Code, whose history may then take that for the person's save.
-_AGENTS_IN_EDITORS = ("copilot-chat", "cline", "kilo")
+_AGENTS_IN_EDITORS = ("copilot-chat", "cline", "cursor", "kilo")
 _IN_TERMINALS = select(sessions.c.id).where(sessions.c.id.in_(KEYS), sessions.c.in_terminal)
 _IN_TIME = select(editor_minutes).where(
     editor_minutes.c.minute.between(bindparam("first"), bindparam("last"))
