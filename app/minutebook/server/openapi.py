@@ -63,20 +63,27 @@ def document_of(app: Litestar) -> Json:
         for handler in getattr(route, "route_handlers", ())
         for method in handler.http_methods
     }
-    # By task, and then as the code has them, which puts a task's first step first.
-    order = [key for key in handlers if key[1] in document["paths"].get(key[0], ())]
-    order.sort(key=lambda key: list(_TAGS).index(document["paths"][key[0]][key[1]]["tags"][0]))
+    operations = {
+        (path, method): each for path, own in document["paths"].items() for method, each in own.items()
+    }
+
+    # Some routes have several paths. Litestar keeps those in a set, so this gives them a lasting order.
+    names = Counter[str]()
+    for key in sorted(operations, key=lambda key: (-len(key[0]), key)):
+        name = handlers[key].handler_name
+        names[name] += 1
+        operations[key]["operationId"] = name + (f"_{names[name]}" if names[name] > 1 else "")
+        operations[key]["summary"] = name.replace("_", " ").capitalize()
+
+    def place(key: tuple[str, str]) -> tuple[int, bool, str, bool, str]:
+        """By task, which begins with making something and ends with erasing it."""
+        path, method = key
+        return list(_TAGS).index(operations[key]["tags"][0]), "purge" in path, path, method != "post", method
 
     paths: Json = {}
-    names = Counter[str]()
-    for path, method in order:
-        operation, handler = document["paths"][path][method], handlers[path, method]
+    for path, method in sorted(operations, key=place):
+        operation, handler = operations[path, method], handlers[path, method]
         paths.setdefault(path, {})[method] = operation
-        # Some routes have several paths.
-        names[handler.handler_name] += 1
-        count = names[handler.handler_name]
-        operation["operationId"] = handler.handler_name + (f"_{count}" if count > 1 else "")
-        operation["summary"] = handler.handler_name.replace("_", " ").capitalize()
         _describe_parameters(operation, handler)
         _declare_answers(operation, handler)
     document["paths"] = paths
