@@ -131,4 +131,7 @@ def test_a_waiting_row_and_status_show_the_folder_and_the_branch(api, page, cli)
     hook(api, "a", "PermissionRequest")
     page.goto(api.url)
     expect(page.locator(".session .facts")).to_contain_text("acme/api/work/apifix-it")
+    assert "acme/api  fix-it" in cli("status", "--url", api.url).stdout
+    worked(api, "b", "17:59", cwd="/work/two", project="acme/api")
+    hook(api, "b", "PermissionRequest", cwd="/work/two")
     assert "/work/api  fix-it" in cli("status", "--url", api.url).stdout

@@ -258,7 +258,7 @@ def with_range(command: Command) -> Command:
         click.option(
             "--gap", type=click.IntRange(0, MAX_GAP), metavar="N", help="The longest pause in a block."
         ),
-        click.option("--project", help="Only this project, or root folder."),
+        click.option("--project", help="Only this project, by its name or its folder."),
         click.option("--agent", help="Only this agent, such as claude or codex."),
         click.option("--machine", help="Only this machine."),
         click.option("--person", help="Only this person."),

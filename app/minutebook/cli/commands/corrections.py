@@ -197,7 +197,7 @@ def _row_line(row: ImportRow, zone: ZoneInfo, remark: str) -> TableRow:
 
 @click.group()
 def correct() -> None:
-    """Correct what is billed. The ledger stays as it is, and each correction can be undone.
+    """Correct what is billed. No stored minute changes, and each correction can be undone.
 
     A TIME is in the zone of your reports, as in 14:30, 2:30pm or "2026-08-18 14:30". Without a day, it is on
     --date, or today.

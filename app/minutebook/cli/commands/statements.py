@@ -1,7 +1,7 @@
 """`minutebook statement`."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import redirect_stdout
 from datetime import date
 from decimal import Decimal
@@ -106,7 +106,7 @@ def _review_and_close(
 ) -> None:
     closing = _closing_from(strict=strict is not False, **flags)
     if not dry_run and (yes or not output.is_at_a_terminal()):
-        _show(close(**asdict(closing)), as_json)
+        _show(close(**asdict(closing)), as_json, closing.accept)
         return
 
     shown = preview(**asdict(closing))
@@ -239,12 +239,12 @@ def _since_closing(found: StatementSummary) -> str:
     return ", ".join(filter(None, [changed, late]))
 
 
-def _show(found: Statement, as_json: bool) -> None:
+def _show(found: Statement, as_json: bool, accepted: Collection[str] = ()) -> None:
     if as_json:
         output.print_json(found)
     else:
         _print(found)
-    output.warn_of(found.checks, found.notices)
+    output.warn_of([check for check in found.checks if check.code not in accepted], found.notices)
 
 
 def _print(found: Statement) -> None:

@@ -203,13 +203,12 @@ def _print_sessions(rows: list[CatalogRow], now: int) -> None:
     has_people = output.names_people(row.person for row in rows)
     lines = []
     for row in rows:
-        state = [_label(row), _how_long(row, now), duration(row.active_minutes)]
-        folder = "" if row.workspace_cwd == row.project else row.workspace_cwd
-        names = [row.agent, row.session_id, row.project, folder, row.branch or "", row.display_name or ""]
-        person = row.person if has_people else ""
-        lines.append(TableRow([*state, person, *names], _STATES[row.state or "idle"]))
-    output.print_table(
-        ["State", "For", "Agents", "Person", "Agent", "Session", "Project", "Folder", "Branch", "Title"],
-        lines,
-        right={1, 2},
-    )
+        # The folder is named only where it tells two clones of a project apart.
+        has_twin = any(
+            each.project == row.project and each.workspace_cwd != row.workspace_cwd for each in rows
+        )
+        place = row.workspace_cwd if has_twin else row.project
+        whose = [row.person if has_people else "", row.agent, place, row.branch or ""]
+        cells = [_label(row), _how_long(row, now), *whose, row.display_name or row.session_id]
+        lines.append(TableRow(cells, _STATES[row.state or "idle"]))
+    output.print_table(["State", "For", "Person", "Agent", "Project", "Branch", "Session"], lines, right={1})
