@@ -89,10 +89,28 @@ def photograph(browser: Browser, url: str, prefix: Path) -> None:
         page.close()
 
 
+def photograph_for_the_readme(browser: Browser, url: str, folder: Path) -> None:
+    """`timeline.png` and `statement.png`, which belong in `docs`."""
+    with Client(url) as client:
+        busiest = max(client.days(days=30)[1:], key=lambda day: day.agent_minutes).work_date
+        for statement in client.statements():
+            client.void_statement(statement.id)
+        first = busiest - timedelta(5)
+        closed = client.close_statement("Acme", first, busiest, sender="Example Studio", strict=False)
+    page = browser.new_page(viewport={"width": 1200, "height": 1000})
+    page.goto(f"{url}/?view=timeline&date={busiest}")
+    wait_until_loaded(page)
+    page.screenshot(path=folder / "timeline.png", full_page=True)
+    page.set_viewport_size({"width": 740, "height": 200})
+    page.goto(f"{url}/statements/{closed.id}?format=html")
+    page.screenshot(path=folder / "statement.png", full_page=True)
+
+
 def main(folder: Path) -> None:
     with Sandbox() as own, chromium(own.home) as browser:
         with Sandbox() as box, box.serve("--demo") as server:
             photograph(browser, server.url, folder / "demo")
+            photograph_for_the_readme(browser, server.url, folder)
         with Sandbox() as box, box.serve() as server:
             photograph(browser, server.url, folder / "empty")
             add_a_team(server.url)

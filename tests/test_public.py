@@ -52,7 +52,9 @@ def test_every_public_name_can_be_imported_and_is_documented(name):
     names = PUBLIC[name].split()
     [row] = [
         line
-        for line in (Path(__file__).parents[1] / "docs/client.md").read_text(encoding="utf-8").splitlines()
+        for line in (Path(__file__).parents[1] / "docs/reference/client.md")
+        .read_text(encoding="utf-8")
+        .splitlines()
         if line.startswith(f"| `minutebook.{name}`")
     ]
     assert [each for each in names if not hasattr(module, each)] == []

@@ -52,6 +52,14 @@ def test_the_python_programs(api, clock, folder, monkeypatch):
     assert run("python turn.py") == "True\n"
 
 
+def test_the_readmes_program(api, clock, folder, monkeypatch):
+    readme = (HERE.parents[1] / "README.md").read_text(encoding="utf-8")
+    (folder / "readme.py").write_text(re.findall(r"```python\n(.*?)```", readme, re.DOTALL)[0])
+    clock.now = system_clock()
+    monkeypatch.setenv("MINUTEBOOK_URL", api.url)
+    assert run("python readme.py").endswith(" /work/api 1\n")
+
+
 def test_the_crontab(serve, database, folder, monkeypatch):
     api = serve(retention_days=0)
     worked(api, "old", "2025-06-01T10:00Z")

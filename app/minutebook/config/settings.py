@@ -63,30 +63,58 @@ class PriceSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Settings(Struct, frozen=True, kw_only=True):
     database: PathText = msgspec.field(default_factory=lambda: str(paths.default_database()))
+    """The store: a file that only its owner can read, or a `postgresql://` URL.
+
+    In `config.toml`, a relative path starts at that file.
+    """
     url: str = DEFAULT_URL
+    """The server that commands and hooks talk to. If it is plain HTTP on loopback, `serve` listens there."""
     use_server: bool = False
+    """Whether commands work through `url`, and not on a store. The flag is `--server`."""
     token: str | None = None
+    """On a server, the admin's token. Elsewhere, the one to send, such as a member's."""
     read_token: str | None = None
+    """On a server, a token that can only read."""
     allowed_origins: tuple[str, ...] = ()
+    """The web origins whose pages may call the server, each in full and with no wildcard."""
     timezone: str | None = None
+    """The IANA time zone that days follow, such as `Europe/Berlin`."""
     gap_minutes: Annotated[int, Meta(ge=0, le=MAX_GAP)] = 30
+    """The longest pause inside a block of work, up to 1,440."""
     attention_minutes: Annotated[int, Meta(ge=0, le=MAX_GAP)] = 15
+    """How long before and after a prompt you count as there, up to 1,440."""
     scripted_runs: Literal["attended", "unattended"] = "unattended"
+    """Or `attended`: whether the headless runs of Claude Code, Codex and Cline count as your prompts."""
     retention_days: Annotated[int, Meta(ge=0, le=MAX_DAYS)] = 180
+    """For how many whole days before today minutes are kept; 0 keeps all. Unbilled time stays longer."""
     keep_totals: bool = True
+    """Whether the sweep keeps each day's totals."""
     backups: bool = True
+    """Whether a SQLite store is backed up daily, and after a closing, a void, a revocation or a purge."""
     stale_minutes: Annotated[int, Meta(ge=1, le=525_600)] = 45
+    """The silence after which an open session reads as abandoned."""
     machine: Name = msgspec.field(default_factory=machine_name)
+    """The name that is stored with each session. The first is kept, in the state folder's `machine`."""
     person: Name = DEFAULT_PERSON
+    """Whose time it is. A person's token gives the name, so set it only when people share one token."""
     titles: bool = True
+    """Whether to keep the agents' own session titles."""
     editors: bool = True
+    """Whether this machine's sync reads the editors' history of saves."""
     shared_projects: tuple[PathText, ...] | None = None
+    """Globs of the projects that go to a server. A personal token needs it, and `["*"]` is all."""
     untrusted_workspaces: tuple[str, ...] = ()
+    """Globs of folders that get no live state, with their subfolders and worktrees."""
     notify: tuple[str, ...] = ()
+    """Where to send notifications: Apprise addresses, or `desktop://`."""
     notify_after_seconds: Annotated[int, Meta(ge=0, le=MAX_NOTIFY_AFTER)] = 20
+    """How long a wait must last before a notification is sent."""
     clients: dict[Name, ClientSettings] = {}
+    """A `[clients.NAME]` table for each client that isn't in the store."""
     agents: dict[Name, AgentSettings] = {}
+    """An `[agents.NAME]` table, such as `[agents.claude]`, whose `folders` are more to read."""
     prices: dict[Name, PriceSettings] = {}
+    """A `[prices.MODEL]` table for each model that needs a price of your own."""
     # No setting itself: the names of those that the user gave, such as `editors` or `clients.Acme.basis`.
     set_by_hand: frozenset[str] = frozenset()
 

@@ -1,4 +1,4 @@
-"""Apply the user's corrections to the evidence. `docs/billing.md` has the rules."""
+"""Apply the user's corrections to the evidence. `docs/reference/billing.md` has the rules."""
 
 import datetime
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Focus: the project, or the client, that a person's own time went to. `docs/time.md` has the rules."""
+"""Which project or client a person's own time went to. `docs/reference/time.md` has the rules."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence

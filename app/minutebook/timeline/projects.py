@@ -1,7 +1,7 @@
 """Which project a minute belongs to, from all that is known of each person's folders on each machine.
 
 A minute that was recorded with a repository's name keeps it. One that has only a folder is traced to a root,
-and takes the name that this root has there. `docs/time.md` has the rules in full.
+and takes the name that this root has there. `docs/reference/time.md` has the rules in full.
 """
 
 import hashlib

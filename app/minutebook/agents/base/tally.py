@@ -1,7 +1,7 @@
 """The minutes of one thread. A reader says what kind each record is, and the rules here do the rest.
 
-`docs/time.md` defines acts, running minutes and unattended work. All that these rules must remember is in
-the thread's state, so a file gives the same result wherever it is cut.
+`docs/reference/time.md` defines acts, running minutes and unattended work. All that these rules must remember
+is in the thread's state, so a file gives the same result wherever it is cut.
 """
 
 from collections import defaultdict, deque

@@ -1,4 +1,4 @@
-"""Claude Code's transcripts. `docs/transcripts.md` lists the rules."""
+"""Claude Code's transcripts. `docs/reference/agents.md` lists the rules."""
 
 from contextlib import suppress
 from pathlib import Path

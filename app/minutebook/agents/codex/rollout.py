@@ -1,4 +1,4 @@
-"""Codex's rollouts. `docs/transcripts.md` lists the rules."""
+"""Codex's rollouts. `docs/reference/agents.md` lists the rules."""
 
 import re
 import sys

@@ -1,4 +1,4 @@
-// The first rows of a catalog listing, kept fresh from live state. `docs/dashboard.md` has the rules.
+// The first rows of a catalog listing, kept fresh from live state. `docs/reference/dashboard.md` has the rules.
 
 import { asFailure, call } from "./api.js";
 import { isWaiting, live, stateOf } from "./live.js";
