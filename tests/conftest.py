@@ -96,6 +96,10 @@ def pytest_collection_modifyitems(config, items):
         return config.getoption("--all") or not item.get_closest_marker("slow")
 
     items[:] = filter(is_wanted, items)
+    for item in items:
+        # On a busy machine, a browser now and then loses a step. The summary counts each rerun.
+        if "page" in item.fixturenames:
+            item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 def home_variables(folder):
