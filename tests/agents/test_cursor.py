@@ -67,7 +67,6 @@ def test_a_new_chat_waits_for_its_window_to_list_it(cli, clock):
     prompt(format_instant(clock.now))
     assert entries(cli) == {}
     window(chats=["k1"])
-    put("anything", 1)
     assert list(entries(cli)) == ["/work/api"]
 
 
@@ -131,7 +130,7 @@ def test_chats_without_times_are_a_check_for_their_own_days(cli):
     prompt(None, "old")
     chat("inline", "2026-12-01T10:00Z", conversation=[{"type": 1}])
     chat("never used", "2026-11-05T10:00Z")
-    assert "messages have no times" in cli("sync").stderr
+    assert "messages that have no times" in cli("sync").stderr
     assert unread_days(cli, "2026-10") == [("2026-10-05", "2026-10-07")]
     assert unread_days(cli, "2026-11") == []
     assert unread_days(cli, "2026-12") == [("2026-12-01", "2026-12-01")]
@@ -225,3 +224,42 @@ def test_no_text_login_or_address_is_kept_or_shown(cli, home, tmp_path, clock):
     ours = [file for file in tmp_path.rglob("*") if file.is_file() and "Cursor" not in file.parts]
     assert [file for file in ours if SECRET.encode() in file.read_bytes()] == []
     assert SECRET not in shown.stdout + shown.stderr
+
+
+def test_a_subagent_stays_one_when_only_it_changes_and_one_without_a_chat_is_counted(cli):
+    window(chats=["k1"])
+    chat(subComposerIds=["sub", "task-call_a\nfc_b"])
+    prompt("10:00")
+    prompt("12:00", "sub")
+    for number in range(20):
+        put(f"other:{number}", 1)
+    cli("sync")
+    answer("12:01", "sub")
+    prompt("13:00", "task-call_a\nfc_b")
+    for orphan in ("task-toolu_1", ""):
+        prompt("14:00", orphan)
+    assert cli("sync", "--json").json["bad_lines"] == 2
+    assert entries(cli) == {"/work/api": (1, 4)}
+
+
+def test_a_fraction_a_zero_and_half_an_emoji_cost_nothing(cli):
+    chat(name="Half \ud83d", lastUpdatedAt=ms("10:01") + 0.5)
+    prompt("10:00", isSimulatedMsg=0)
+    answer("10:01", startedAtMs=ms("10:01") + 0.5)
+    synced = cli("sync", "--json").json
+    assert (synced["recorded"], synced["bad_lines"]) == (2, 0)
+
+
+def test_an_old_chat_that_goes_on_and_a_stray_message_are_no_check_on_this_month(cli):
+    chat(began="2025-06-01T10:00Z")
+    prompt(None)
+    prompt("10:00")
+    prompt(None, "stray")
+    assert unread_days(cli, "2026-12") == []
+
+
+def test_a_transcript_that_comes_before_its_chat_is_looked_at_again(cli, home):
+    append(home / ".cursor/projects/work-api/agent-transcripts/k1/k1.jsonl", {"role": "user"})
+    assert unread_days(cli, "2026-12")
+    chat()
+    assert unread_days(cli, "2026-12") == []

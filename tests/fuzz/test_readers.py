@@ -10,7 +10,7 @@ import pytest
 
 from minutebook.agents import AGENTS
 from tests.agents.test_copilot_chat import LOG, chat_file
-from tests.support import effort
+from tests.support import cursor, effort
 from tests.support.fuzzing import EDGES
 from tests.support.postgresql import on_both_databases
 from tests.support.transcripts import RECORDINGS, append, claude_file, found_transcripts, user
@@ -48,7 +48,7 @@ def test_damaged_transcripts_are_counted_and_harm_no_other(recorded_home, serve,
         document.write_text(json.dumps(json.loads(document.read_bytes())))
     dice = random.Random(seed)
     files = [each for each in found_transcripts() if each.path.endswith(".jsonl") or each.agent == "cline"]
-    assert {each.agent for each in files} == AGENTS.keys() - {"opencode", "kilo"}
+    assert {each.agent for each in files} == AGENTS.keys() - {"opencode", "kilo", "cursor"}
     originals = {recorded_home / each.path: (recorded_home / each.path).read_bytes() for each in files}
     api = serve()
     for number in range(8):
@@ -87,4 +87,33 @@ def test_damaged_rows_of_opencode_are_counted_and_harm_no_other(home, cli, clock
         assert result["bad_lines"] > 0
         assert result["sessions"] == 2
     assert cli("usage", "--no-sync", "--json").json["totals"]["requests"] > 0
+    assert [each for each in caplog.records if each.exc_info] == []
+
+
+@pytest.mark.parametrize("seed", range(effort.cases(1)))
+def test_damaged_rows_of_cursor_are_counted_and_harm_no_other(cli, serve, seed, caplog):
+    dice, api = random.Random(seed), serve()
+    chat = {
+        "name": "A chat",
+        "createdAt": cursor.ms("09:00"),
+        "lastUpdatedAt": cursor.ms("11:00"),
+        "subComposerIds": ["x"],
+        "subagentInfo": {"parentComposerId": None},
+        "workspaceIdentifier": {"id": "w1"},
+        "modelConfig": {"modelName": "gpt-5"},
+    }
+    times = {"createdAt": "2026-12-25T10:00Z", "startedAtMs": 1, "completedAtMs": cursor.ms("10:05")}
+    message = {**times, "requestId": "r", "modelInfo": {"modelName": "m"}, "tokenCount": {"inputTokens": 1}}
+    cursor.window()
+    for number in range(8):
+        for chat_id in "abcdef":
+            rows = {f"bubbleId:{chat_id}:{each}": {"type": each % 2 + 1, **message} for each in range(3)}
+            for key, row in (rows | {f"composerData:{chat_id}": chat}).items():
+                cursor.run(
+                    "INSERT INTO cursorDiskKV VALUES (?, ?)", key, damaged(json.dumps(row).encode(), dice)
+                )
+        cursor.prompt("10:00", f"whole{number}")
+        assert cli("sync", "--json", *["--to", api.url] * (number % 2)).json["bad_lines"] > 0
+        assert api.get(f"/sessions/whole{number}").json()["active_minutes"] == 1
+    cli("timesheet", "--no-sync")
     assert [each for each in caplog.records if each.exc_info] == []

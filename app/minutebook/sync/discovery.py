@@ -146,7 +146,7 @@ def unread_in(file: Transcript, state: State) -> list[UnreadFile]:
     """The parts of a file whose work its reader couldn't count."""
     if state.not_understood_since is not None:
         return [not_understood(file.name, file.agent, state.not_understood_since, file.mtime_ns)]
-    cause = "Some of its chats have no times. Add their work by hand, or accept this check"
+    cause = "Some of its chats have no times"
     spans = join(state.timeless.values(), MINUTES_A_DAY)
     return [UnreadFile(file.name, cause, file.agent, span, int(span == spans[0])) for span in spans]
 

@@ -78,6 +78,7 @@ class Reading(Struct, kw_only=True):
     offset: int
     fingerprint: str
     is_from_start: bool
+    is_provisional: bool
     # Whether it replaces an earlier reading of the same records.
     revises: bool
     tallies: list[Tally]
@@ -99,7 +100,8 @@ class Reading(Struct, kw_only=True):
         return Checkpoint(
             path=file.name,
             size=file.size,
-            mtime_ns=file.mtime_ns,
+            # With another time, it looks changed.
+            mtime_ns=file.mtime_ns - self.is_provisional,
             offset=self.offset,
             fingerprint=self.fingerprint,
             state=msgspec.json.encode(self.state).decode(),
@@ -168,6 +170,7 @@ def read(job: Job) -> Reading | None:
         offset=reader.offset,
         fingerprint=reader.fingerprint,
         is_from_start=reader.is_from_start,
+        is_provisional=reader.is_provisional,
         revises=revises,
         tallies=reader.tallies,
         titles=reader.titles,

@@ -53,6 +53,8 @@ class Reader(ABC, Generic[S]):
         self.offset = 0
         self.fingerprint = ""
         self.is_from_start = True
+        # Set it if the result waits for another file. The next sync then reads this one, changed or not.
+        self.is_provisional = False
         # One for each thread that has something new.
         self.tallies: list[Tally] = []
         # Titles that this file gives to other files' sessions.

@@ -7,19 +7,24 @@ import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Annotated
 
-from msgspec import Raw, Struct
+from msgspec import Meta, Struct
 
 from minutebook.agents.base import places
+from minutebook.agents.base.tally import Count
 from minutebook.common.ids import digest
+
+# Milliseconds since 1970, which may have a fraction.
+Instant = Annotated[float, Meta(ge=0, le=2**46)] | None
 
 
 class Chat(Struct, array_like=True):
     """Its fields are in the order of `_CHAT`."""
 
     name: str | None = None
-    created_at: int | None = None
-    updated_at: int | None = None
+    created_at: Instant = None
+    updated_at: Instant = None
     model: str | None = None
     parent_id: str | None = None
     subagent_ids: list[str] | None = None
@@ -33,21 +38,23 @@ class Message(Struct, array_like=True):
     """Its fields are in the order of `_MESSAGE`."""
 
     kind: int | None
-    created_at: str | int | None
-    started_at: int | None
-    completed_at: int | None
-    is_simulated: bool | None
+    created_at: str | Instant
+    started_at: Instant
+    completed_at: Instant
+    is_simulated: object
     tool: str | None
     model: str | None
     request_id: str | None
-    tokens: Raw
+    input_tokens: Count
+    output_tokens: Count
 
 
 _CHAT = """'$.name', '$.createdAt', '$.lastUpdatedAt', '$.modelConfig.modelName',
     '$.subagentInfo.parentComposerId', '$.subComposerIds', '$.workspaceIdentifier.id',
     '$.fullConversationHeadersOnly[0].type', '$.conversation[0].type'"""
 _MESSAGE = """'$.type', '$.createdAt', '$.startedAtMs', '$.completedAtMs', '$.isSimulatedMsg',
-    '$.toolFormerData.name', '$.modelInfo.modelName', '$.requestId', '$.tokenCount'"""
+    '$.toolFormerData.name', '$.modelInfo.modelName', '$.requestId',
+    '$.tokenCount.inputTokens', '$.tokenCount.outputTokens'"""
 _TEXT = "CAST(value AS TEXT)"
 _LISTED_CHATS = """
     SELECT json_extract(chat.value, '$.composerId'), json_extract(chat.value, '$.workspaceIdentifier.id')
@@ -123,16 +130,16 @@ def _keys_from(prefix: str) -> list[str]:
     return [prefix, prefix + "\U0010ffff"]
 
 
-def folders_of(chats: dict[str, Chat], database: Database, storage: Path, since: int) -> dict[str, str]:
+def folders_of(chats: dict[str, Chat], database: Database, storage: Path, since: float) -> dict[str, str]:
     """The folder of each chat's window. `storage` is `workspaceStorage`."""
     listed = database.listed_chats() if not all(chat.window_id for chat in chats.values()) else {}
     windows = {chat_id: chat.window_id or listed.get(chat_id) for chat_id, chat in chats.items()}
     windows |= _claimed_by_windows({chat for chat, window in windows.items() if not window}, storage, since)
     folders = {window: places.folder_of_window(storage / str(window)) for window in set(windows.values())}
-    return {chat_id: folder for chat_id, window in windows.items() if (folder := folders[window])}
+    return {chat_id: folder for chat_id, window in windows.items() if window and (folder := folders[window])}
 
 
-def _claimed_by_windows(chat_ids: Collection[str], storage: Path, since: int) -> Iterator[tuple[str, str]]:
+def _claimed_by_windows(chat_ids: Collection[str], storage: Path, since: float) -> Iterator[tuple[str, str]]:
     """Before Cursor 3, only a window's own database lists its chats. It has changed since they began."""
     missing = set(chat_ids)
     changed_at: dict[Path, float] = {}

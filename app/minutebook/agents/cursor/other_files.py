@@ -15,7 +15,7 @@ from minutebook.agents.base.state import State, Thread
 from minutebook.agents.base.tally import Count, Tally, within_input
 from minutebook.agents.cursor import AGENT, DATABASE
 from minutebook.agents.cursor.database import Database
-from minutebook.common.clock import MINUTE
+from minutebook.common.clock import MINUTE, SECOND, system_clock
 from minutebook.common.values import clamped
 from minutebook.messages import Checkpoint, EpochMs
 
@@ -34,6 +34,8 @@ class CliReader(Reader[State]):
             self.state.not_understood_since = clamped(began_at // MINUTE) if isinstance(began_at, int) else 0
         elif not self._is_the_editors():
             self.state.not_understood_since = self._first_prompt()
+            # The editor may have yet to write its database.
+            self.is_provisional = system_clock() - self.path.stat().st_mtime * SECOND < 10 * MINUTE
 
     def _is_the_editors(self) -> bool:
         """The editor writes such transcripts too, of chats that its database has."""
