@@ -7,12 +7,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, NamedTuple, NoReturn
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from minutebook.common.text import duration, rough_duration
 from minutebook.config import sources
-from minutebook.hook import send
+from minutebook.hook import send, trail_files
 
 _WINDOW_MINUTES = {"five_hour": 5 * 60, "seven_day": 7 * 24 * 60}
 # From this share of a limit on, the line says when it resets.
@@ -67,7 +68,8 @@ def _parts() -> Iterator[tuple[str, str]]:
     server, sharing = send.Server(settings), send.sharing_in(settings)
     named = {"person": settings["person"]} if settings.get("person", "me") != "me" else {}
     if windows and (sharing is None or sharing.globs):
-        server.ask("/limits", {"limits": [_as_reading(window, given) for window in windows], **named})
+        seen_at = _first_seen(given, windows)
+        server.ask("/limits", {"limits": [_as_reading(window, seen_at) for window in windows], **named})
     person = server.ask(f"/whoami?{urlencode(named)}")[1]["person"]
 
     live = server.ask("/workspaces/-/sessions/live-state")[1]["sessions"]
@@ -90,11 +92,20 @@ def _windows_in(given: dict[str, Any]) -> Iterator[_Window]:
                     yield _Window(minutes, used, end)
 
 
-def _as_reading(window: _Window, given: dict[str, Any]) -> dict[str, Any]:
-    """An idle session repeats the limits of its last answer, so they are as old as its transcript."""
-    seen_at = time.time()
-    with suppress(OSError, ValueError):
-        seen_at = os.stat(str(given.get("transcript_path"))).st_mtime
+def _first_seen(given: dict[str, Any], windows: list[_Window]) -> float:
+    """An idle session repeats the limits of its last answer, which mustn't replace a newer reading."""
+    said = ascii([windows, given.get("cost", {}).get("total_cost_usd")])
+    file = trail_files.folder() / f"limits-{quote(str(given.get('session_id')), safe='')[:100]}"
+    with suppress(OSError):
+        if not file.exists() or file.read_text() != said:
+            file.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            file.parent.mkdir(mode=0o700, exist_ok=True)
+            file.write_text(said)
+        return file.stat().st_mtime
+    return time.time()
+
+
+def _as_reading(window: _Window, seen_at: float) -> dict[str, Any]:
     return {
         "agent": "claude",
         "window_minutes": window.minutes,
@@ -105,4 +116,4 @@ def _as_reading(window: _Window, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _in_iso(seconds: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+    return datetime.fromtimestamp(seconds, UTC).isoformat()

@@ -29,6 +29,8 @@ class LimitWatcher:
                 del self._used_up[agent, window]
                 label = AGENTS[agent].label if agent in AGENTS else agent
                 text = f"The window of {rough_duration(window)} was used up, and has begun afresh."
+                if any(other == agent and end > now for (other, _), end in self._used_up.items()):
+                    text += " Another is still used up."
                 key = f"limit {agent} {window} {resets_at}"
                 await self._notifier.tell_once(key, now + DAY, f"A limit of {label} has reset", text)
         for limit in await self._own_limits():

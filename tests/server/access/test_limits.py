@@ -170,3 +170,12 @@ def test_setup_offers_the_status_line_and_never_replaces_one(cli, home, own):
     assert line == own if own else line["command"].endswith(" statusline")
     cli("hooks", "uninstall")
     assert json.loads(file.read_text()) == before
+
+
+def test_an_idle_session_doesnt_bring_its_old_reading_back(api, clock):
+    clock.now = system_clock() + 10 * MINUTE
+    idle, busy = from_claude(), from_claude() | {"session_id": "other"}
+    busy["rate_limits"]["five_hour"]["used_percentage"] = 100
+    for given in (idle, busy, idle):
+        status_line(given, api.url)
+    assert used(api)[0] == ("me", "claude", 100)
