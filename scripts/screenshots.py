@@ -97,12 +97,13 @@ def photograph_for_the_readme(browser: Browser, url: str, folder: Path) -> None:
             client.void_statement(statement.id)
         first = busiest - timedelta(5)
         closed = client.close_statement("Acme", first, busiest, sender="Example Studio", strict=False)
+        copy = client.statement_file(closed.id, "html").content.decode()
     page = browser.new_page(viewport={"width": 1200, "height": 1000})
     page.goto(f"{url}/?view=timeline&date={busiest}")
     wait_until_loaded(page)
     page.screenshot(path=folder / "timeline.png", full_page=True)
-    page.set_viewport_size({"width": 740, "height": 200})
-    page.goto(f"{url}/statements/{closed.id}?format=html")
+    page = browser.new_page(viewport={"width": 740, "height": 200})
+    page.set_content(copy)
     page.screenshot(path=folder / "statement.png", full_page=True)
 
 

@@ -138,7 +138,7 @@ def test_nothing_after_the_present_minute_is_billed(api, clock):
     now = clock() // 60_000
     beat(api, *(heartbeat(format_minute(now + at), project="acme/api") for at in range(-10, 121, 5)))
     assert billed(api) == {"Acme": 11}
-    assert "Left out 120 minutes after the present one." in sheet(api)["notices"]
+    assert "Left out 120 minutes that are still in the future." in sheet(api)["notices"]
     clock.advance(minutes=30)
     assert billed(api) == {"Acme": 41}
 

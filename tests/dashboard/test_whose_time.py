@@ -78,7 +78,7 @@ def test_a_colleagues_wait_is_not_yours(team, page, cli):
     expect(page).to_have_title("(1) Minutebook")
     status = ("status", "--url", team.url, "--token", team.tokens["ana"])
     assert cli(*status, "--line").stdout.startswith("1 waiting")
-    assert re.search(r"0m\s+bob\s+codex", cli(*status).stdout)
+    assert re.search(r"0s\s+bob\s+codex", cli(*status).stdout)
 
 
 def test_a_member_sees_a_client_whose_rate_is_0_and_is_offered_only_her_own(team, page):

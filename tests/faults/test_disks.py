@@ -68,9 +68,9 @@ def test_a_read_only_store_still_reports_and_takes_writes_once_its_mode_is_back(
     sqlite_path.chmod(0o400)
     append(claude_file(), user("10:01"))
     assert f"The store {sqlite_path} is read-only." in as_user("sync").stderr
-    assert "1m active" in as_user("report", "--no-sync", "--to", "2026-12-25").stdout
+    assert "agents 1m" in as_user("report", "--no-sync", "--to", "2026-12-25").stdout
     sqlite_path.chmod(0o600)
-    assert "2m active" in as_user("report", "--to", "2026-12-25").stdout
+    assert "agents 2m" in as_user("report", "--to", "2026-12-25").stdout
 
 
 def test_journals_that_were_left_read_only_get_the_stores_mode(cli, sqlite_path, as_user):
@@ -78,7 +78,7 @@ def test_journals_that_were_left_read_only_get_the_stores_mode(cli, sqlite_path,
     for ending in ("-shm", "-wal"):
         sqlite_path.with_name(sqlite_path.name + ending).touch(0o400)
     append(claude_file(), user("10:00"))
-    assert "1m active" in as_user("report", "--to", "2026-12-25").stdout
+    assert "agents 1m" in as_user("report", "--to", "2026-12-25").stdout
 
 
 def test_a_store_in_a_read_only_folder_reports_and_is_backed_up(cli, sqlite_path, tmp_path, as_user):
@@ -87,9 +87,9 @@ def test_a_store_in_a_read_only_folder_reports_and_is_backed_up(cli, sqlite_path
     sqlite_path.parent.chmod(0o500)
     append(claude_file(), user("10:01"))
     assert "is in a read-only folder" in as_user("sync").stderr
-    assert "1m active" in as_user("report", "--no-sync", "--to", "2026-12-25").stdout
+    assert "agents 1m" in as_user("report", "--no-sync", "--to", "2026-12-25").stdout
     assert as_user("backup", tmp_path / "backup.db").returncode == 0
-    assert "1m active" in cli("report", "--no-sync", "--database", tmp_path / "backup.db").stdout
+    assert "agents 1m" in cli("report", "--no-sync", "--database", tmp_path / "backup.db").stdout
     sqlite_path.parent.chmod(0o700)
 
 
@@ -109,7 +109,7 @@ def test_a_read_only_postgresql_store_refuses_writes_and_still_reports(cli, data
     cli("sync")
     execute(database, f"ALTER DATABASE {database.rpartition('/')[2]} SET default_transaction_read_only = on")
     assert "is read-only" in cli("sync", exits=1).stderr
-    assert "1m active" in cli("report", "--no-sync").stdout
+    assert "agents 1m" in cli("report", "--no-sync").stdout
 
 
 @pytest.mark.parametrize("intact", [0, 4096, 16384])
@@ -132,4 +132,4 @@ def test_a_corrupt_store_is_named_left_as_it_is_and_restored_from_a_backup(
     assert sqlite_path.read_bytes() == damaged
     sqlite_path.rename(tmp_path / "damaged.db")
     cli("copy-to", sqlite_path, "--database", tmp_path / "backup.db")
-    assert "1m active" in cli("report").stdout
+    assert "agents 1m" in cli("report").stdout

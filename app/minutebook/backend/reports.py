@@ -207,8 +207,14 @@ async def history_page(backend: LocalBackend, asked: HistoryRange) -> HistoryPag
     if cursor := asked.get("cursor"):
         after = cursors.decode(cursor, _HistoryCursor, _MAX_CURSOR_LENGTH)
         cursors.check_scope(after.scope, scope)
-        if not names_days(asked):
-            query = backend.query(asked | {"first": after.first, "last": after.day})
+        try:
+            query = (
+                query
+                if names_days(asked)
+                else backend.query(asked | {"first": after.first, "last": after.day})
+            )
+        except InvalidInput:
+            raise cursors.invalid("its days are no range") from None
     found = await _project_days(backend, query, size + 1, after)
     next_cursor = None
     if len(found) > size:

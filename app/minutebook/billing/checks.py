@@ -329,7 +329,8 @@ class _Finder:
                         f"{label} deletes old transcripts, and on {_name(machine)} "
                         f"may have deleted some of {_range(days)} before they were read. "
                         "Restore them and run `minutebook sync`, or add what is missing with "
-                        "`minutebook correct add`. If nothing is, close with `--accept before_records`."
+                        "`minutebook correct add`. Then, or if nothing is missing, close with "
+                        "`--accept before_records`."
                     )
                     yield Check("before_records", message, None, days[0], days[-1])
 
@@ -370,7 +371,8 @@ class _Finder:
             more = f" That goes for {counted(others, 'more file')} too." if others else ""
             message = (
                 f"The last sync of {_name(machine)} couldn't read {files[0].path}, so work may be missing: "
-                f"{files[0].error.rstrip('.')}.{more} Put that right, and run `minutebook sync` there."
+                f"{files[0].error.rstrip('.')}.{more} Put that right and run `minutebook sync` there, "
+                f"or add what is missing of {_range(days)} and close with `--accept unread_files`."
             )
             yield Check("unread_files", message, None, days[0], days[-1])
 

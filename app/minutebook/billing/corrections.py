@@ -304,6 +304,8 @@ def _mistyped(row: CorrectionRow, inputs: Inputs, clients: Collection[str]) -> I
         people = {row.person} if row.person else {part.person for part in inputs.work if row.matches(part)}
         if not all(inputs.clients.client_of(receiver, person) for person in people or {ANYONE}):
             yield f"{receiver!r} has no client.{hint(receiver)}"
+    elif receiver and receiver not in inputs.clients.projects.roots and hint(receiver):
+        yield f"{receiver!r} is a new project.{hint(receiver)}"
     if row.client and row.client not in known:
         cause = "You have no time for the client" if row.made_as == "member" else "There is no client"
         yield f"{cause} {row.client!r}.{hint(row.client)}"

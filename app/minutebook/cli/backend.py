@@ -52,6 +52,15 @@ class Backend(BackendCalls, SyncCaller, ExitStack):
             raise InvalidInput(f"{len(found):,} sessions' ids begin so, such as {found[0]} and {found[1]}.")
         return found[0] if found else given
 
+    def whose_time(self, person: str | None) -> str:
+        """The heading for people's own time in a report: You, unless it is another person's or a team's."""
+        names = [person] if person else []
+        with unless_refused("admins_only"):
+            names = names or [each.name for each in self.people() if each.has_work]
+        if len(names) > 1:
+            return "Everyone"
+        return names[0] if names and names[0] != self.whoami(self.settings.named_person).person else "You"
+
     def today(self, tz: str | None) -> date:
         return to_datetime(options.clock()()).astimezone(self.zone(tz)).date()
 

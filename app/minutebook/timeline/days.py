@@ -243,7 +243,9 @@ def project_days(work: Sequence[Work], query: Query, focus: ProjectFocus | None 
             for index, _ in query.swept.hide(person, part.running).split(period.days):
                 running_by_day[index].add(part.session_id)
         minutes = measure(period.days, [time])
-        acts = dict(query.swept.hide(person, act_minutes(own)).split(period.days))
+        acts = dict(
+            query.swept.hide(person, act_minutes(part for part in own if not part.ignored)).split(period.days)
+        )
         running = dict(time.running.split(period.days))
         in_editor = dict((editor_minutes(shown, query.attention) & time.focus).split(period.days))
         added = _added_by_day(shown, query)

@@ -142,6 +142,9 @@ def test_a_report_calls_only_the_callers_own_time_theirs(api, ana, join, cli):
     for caller, whose in ((ana, "You"), (join("cleo", "admin"), "ana")):
         printed = cli("report", "--server", "--url", api.url, "--token", caller.token, "--no-sync").stdout
         assert f"Total  {whose} 1h 00m" in printed
+        for command in ("usage", "projects"):
+            printed = cli(command, "--server", "--url", api.url, "--token", caller.token, "--no-sync").stdout
+            assert f" {whose}  Agents" in printed
 
 
 @pytest.mark.parametrize("command", ["sessions", "timesheet"])

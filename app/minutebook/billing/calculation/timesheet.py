@@ -101,7 +101,7 @@ def notices_on_time(bill: Bill) -> Iterator[str]:
     if bill.included_estimated:
         yield f"Includes {counted(bill.included_estimated, 'estimated minute')}."
     if bill.left_out_future:
-        yield f"Left out {counted(bill.left_out_future, 'minute')} after the present one."
+        yield f"Left out {counted(bill.left_out_future, 'minute')} that are still in the future."
     if bill.added_in_vain:
         yield added_in_vain(bill.added_in_vain)
     if bill.assumed_acts:

@@ -217,8 +217,9 @@ def projects(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
         output.print_json({"projects": found})
     elif found:
         lines = [_project_line(project) for project in found]
+        whose = backend.whose_time(chosen.asked.get("person"))
         output.print_table(
-            ["Project", "Client", "You", "Agents", "Ignored", "Folders"], lines, right={2, 3, 4}
+            ["Project", "Client", whose, "Agents", "Ignored", "Folders"], lines, right={2, 3, 4}
         )
     else:
         click.echo("No project has any time.")

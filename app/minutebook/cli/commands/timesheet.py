@@ -167,6 +167,8 @@ def _print_tickets(sheet: Timesheet) -> None:
             )
     lines.append(TableRow(["Total", "", *_figures(sheet.totals), ""], "green"))
     output.print_table(["Client", "Ticket", "Billed", "Amount", "Agent cost"], lines, right={2, 3, 4})
+    if sheet.totals.billed_minutes != sheet.totals.minutes:
+        output.footnote("Each day's rounding is spread over its tickets. `usage` has the time without it.")
 
 
 def _print_people(sheet: Timesheet) -> None:

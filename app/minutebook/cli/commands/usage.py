@@ -61,7 +61,7 @@ def usage(
     if as_json or form == "json":
         output.print_json(report)
     elif report.rows:
-        _print(report, by)
+        _print(report, by, backend.whose_time(chosen.asked.get("person")))
         output.footnote(f"{when}. {LIST_PRICE}")
     else:
         click.echo(f"{when}: no work.")
@@ -76,7 +76,7 @@ def _warn(notices: list[str]) -> None:
             output.tell(lines_to_paste)
 
 
-def _print(report: UsageReport, by: UsageKey) -> None:
+def _print(report: UsageReport, by: UsageKey, whose: str) -> None:
     """With time beside them, there is room only for the sum of the tokens."""
     has_time = report.totals.focus_minutes is not None
 
@@ -98,7 +98,7 @@ def _print(report: UsageReport, by: UsageKey) -> None:
     # A project that has no client is a row of its own.
     key = {"client": "Client or project", "week": "Week of"}.get(by, by.capitalize())
     headings = (
-        ["You", "Agents", "Tokens"]
+        [whose, "Agents", "Tokens"]
         if has_time
         else ["Requests", "Input", "Cache read", "Cache write", "Output"]
     )

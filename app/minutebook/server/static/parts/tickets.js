@@ -34,7 +34,7 @@ export function ticketTable({ client, currency, tickets }, period) {
           " ",
           h("a.link.dim", { href: viewAddress(search), "aria-label": `Sessions of ${ticket}` }, "sessions"),
         ]
-      : "No branch";
+      : "No ticket";
     const spent = cost_usd && cost({ cost_usd, unpriced_requests: Number(isShort ?? false) });
     const cells = [duration(minutes), amount && figure(amount, currency), spent];
     return h(
@@ -50,7 +50,12 @@ export function ticketTable({ client, currency, tickets }, period) {
     h("thead", {}, h("tr", {}, columns)),
     h("tbody", {}, tickets.map(line)),
   );
-  return h("details.tickets", {}, h("summary", {}, "By ticket"), table);
+  const rounding = h(
+    "p.hint",
+    {},
+    "Each day's rounding is spread over its tickets. Usage has the time without it.",
+  );
+  return h("details.tickets", {}, h("summary", {}, "By ticket"), table, rounding);
 }
 
 /** @param {Budget | null | undefined} budget */
