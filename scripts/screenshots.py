@@ -97,7 +97,7 @@ def photograph_for_the_readme(browser: Browser, url: str, folder: Path) -> None:
             client.void_statement(statement.id)
         first = busiest - timedelta(5)
         closed = client.close_statement("Acme", first, busiest, sender="Example Studio", strict=False)
-        copy = client.statement_file(closed.id, "html").content.decode()
+        copy = client.statement_file(closed.id, "html").decode()
     page = browser.new_page(viewport={"width": 1200, "height": 1000})
     page.goto(f"{url}/?view=timeline&date={busiest}")
     wait_until_loaded(page)
