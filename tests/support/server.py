@@ -116,7 +116,7 @@ def running_server(settings, clock, syncs=False, demo=False, port=0, timeout=LOC
         try:
             mount = Mount("/", settings, clock, syncs=syncs, demo=demo, lock_timeout=timeout)
             async with mount.running() as service:
-                started.set_result(Api(mount.as_app(), service, asyncio.get_running_loop(), port))
+                started.set_result(Api(mount.at_the_root, service, asyncio.get_running_loop(), port))
                 await asyncio.wrap_future(stopped)
         except Exception as error:
             started.set_exception(error)

@@ -47,12 +47,16 @@ class Mount(InitPlugin):
         self._lock_timeout = lock_timeout
         self._edge: Edge | None = None
 
+    async def at_the_root(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """The service as an ASGI app with no lifespan, for a caller that enters `running` itself."""
+        await self._answer("", scope, receive, send)
+
     def as_app(self) -> Litestar:
         """An app that has nothing else, so that every request is the service's."""
 
         @asgi("/", is_mount=True, copy_scope=False)
         async def minutebook(scope: Scope, receive: Receive, send: Send) -> None:
-            await self._answer("", scope, receive, send)
+            await self.at_the_root(scope, receive, send)
 
         lifespan = [lambda _: self.running()]
         return Litestar([minutebook], lifespan=lifespan, openapi_config=None, logging_config=None)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import uvicorn
-from litestar import Litestar
+from litestar.types import ASGIApp
 
 from minutebook.agents import AGENTS
 from minutebook.common.network import is_loopback
@@ -46,11 +46,12 @@ def address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def new_server(app: Litestar) -> uvicorn.Server:
+def new_server(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         # `serve` enters it, so that a store that can't be opened gives one sentence and no traceback.
         lifespan="off",
+        interface="asgi3",
         log_config=None,
         access_log=False,
         server_header=False,
@@ -74,7 +75,7 @@ async def run_until_stopped(server: uvicorn.Server, service: Service, listener: 
 
 async def serve(mount: Mount, listener: socket.socket) -> None:
     """Serve until SIGTERM or Ctrl-C, and then finish the requests that are under way."""
-    server = new_server(mount.as_app())
+    server = new_server(mount.at_the_root)
     async with mount.running() as service:
         # Uvicorn raises the signal again once it has stopped. That must not kill us before the store closes.
         for number in (signal.SIGINT, signal.SIGTERM):
