@@ -2,10 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple, TypeVar
 
+from minutebook.common.clock import MINUTES_A_DAY
 from minutebook.timeline.corrections import without_cut_outs
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
 from minutebook.timeline.work import (
     ClientNames,
     CutOut,
@@ -45,6 +48,7 @@ def watched_minutes(work: Iterable[Work], gap: int) -> MinuteSet:
 
 
 K = TypeVar("K", bound=Hashable)
+_MONTH = 30 * MINUTES_A_DAY
 
 
 class Candidacy(NamedTuple):
@@ -79,21 +83,23 @@ def award(candidates: Mapping[K, Candidacy], attention: int) -> dict[K, MinuteSe
     """Give each minute to the candidate whose sign is nearest, and then earlier. Signs of one minute tie."""
     claimed = layers(own.minutes for own in candidates.values())
     contested = claimed[1] if len(claimed) > 1 else NO_MINUTES
-    won = {key: own.minutes - contested for key, own in candidates.items()}
-    # As bits from one origin, which takes a third of the time.
-    origin = contested.origin - attention
-    rivals = {
-        key: (wanted.bits_from(origin), own.signs.bits_from(origin))
-        for key, own in candidates.items()
-        if (wanted := own.minutes & contested)
-    }
-    for key, bits in _spread_signs(rivals, contested.bits_from(origin), attention).items():
-        won[key] |= MinuteSet(origin, bits)
-    return won
+    won = {key: [own.minutes - contested] for key, own in candidates.items()}
+    # Month by month, since few candidates work in each. Plain bits take a third of the time of sets.
+    months = [(start, start + _MONTH) for start in range(*contested.extent, _MONTH)]
+    rivals: defaultdict[int, dict[K, tuple[int, int]]] = defaultdict(dict)
+    for key, own in candidates.items():
+        for index, wanted in (own.minutes & contested).split(months):
+            origin, end = months[index][0] - attention, months[index][1] + attention
+            rivals[origin][key] = wanted.bits_from(origin), own.signs.within((origin, end)).bits_from(origin)
+    for origin, of_month in rivals.items():
+        for key, bits in _spread_signs(of_month, attention).items():
+            won[key].append(MinuteSet(origin, bits))
+    return {key: union(parts) for key, parts in won.items()}
 
 
-def _spread_signs(rivals: Mapping[K, tuple[int, int]], undecided: int, attention: int) -> dict[K, int]:
+def _spread_signs(rivals: Mapping[K, tuple[int, int]], attention: int) -> dict[K, int]:
     """Each rival's signs spread a minute at a time, and take the minutes that they are the first to reach."""
+    undecided = reduce(or_, (wanted for wanted, _ in rivals.values()))
     won = dict.fromkeys(rivals, 0)
     # 0, 1, -1, 2, -2 and so on. A step forward is from an earlier sign.
     for step in sorted(range(attention, -attention - 1, -1), key=abs):
