@@ -104,7 +104,7 @@ class Reader:
 
     def as_the_admin(self):
         self.api = self.api or self.serve(token="the-admins-token", machine="server")
-        self._connect("the-admins-token", "")
+        self._connect("the-admins-token", "shared_projects = []")
 
     def as_ana(self):
         self._connect(re.findall(r"mb_[0-9a-f]{64}", self.printed)[-1], 'shared_projects = ["acme/*"]')

@@ -267,3 +267,9 @@ def test_the_new_defaults_change_no_earlier_statement(cli, home, tmp_path, datab
 
     run("late", beta, f"{day}T18:00Z", 10)
     assert cli("statement", "supplement", 2, "--no-strict", "--json").json["totals"]["billed_minutes"] == 10
+
+
+def test_time_that_is_added_ahead_says_when_it_is_billed(api):
+    assert correct(api, "add", project="Acme", start="17:00", end="18:00")["notices"] == []
+    [notice] = correct(api, "add", project="Acme", start="19:00", end="20:00")["notices"]
+    assert "bills once it has passed" in notice

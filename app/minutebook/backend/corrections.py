@@ -135,6 +135,8 @@ async def _effects(backend: LocalBackend, row: CorrectionRow) -> CorrectionPrevi
     own_projects = await backend.store.read(people.projects_of, member) if member else ()
     span = _span_of(row, await _session_of(backend, row))
     preview = await with_inputs(backend, query, partial(compare, row, span, query, own_projects))
+    if row.kind == "add" and not row.id and row.span[1] > backend.clock() // MINUTE + 1:
+        preview.notices.append("This ends in the future. Reports show it now, and bills once it has passed.")
     if row.person and not (member or row.id):
         preview.notices[:0] = await backend.store.read(backend.unknown_person, row.person)
     return preview

@@ -372,7 +372,7 @@ class _Finder:
             message = (
                 f"The last sync of {_name(machine)} couldn't read {files[0].path}, so work may be missing: "
                 f"{files[0].error.rstrip('.')}.{more} Put that right and run `minutebook sync` there, "
-                f"or add what is missing of {_range(days)} and close with `--accept unread_files`."
+                "or add what is missing and close with `--accept unread_files`."
             )
             yield Check("unread_files", message, None, days[0], days[-1])
 
