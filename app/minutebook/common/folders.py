@@ -23,6 +23,7 @@ def is_within(folder: str, top: str) -> bool:
     return folder == top or folder.startswith((top + "/", top + "\\"))
 
 
+@lru_cache
 def workspace_id(folder: str) -> str:
     return hashlib.sha256(normalize_folder(folder).encode()).hexdigest()[:16]
 

@@ -3,7 +3,7 @@
 import asyncio
 import pkgutil
 import time
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 from urllib.parse import quote, unquote
@@ -61,7 +61,7 @@ class Edge:
         started = time.perf_counter()
         scope["state"]["service"] = self.service
         scope["user"] = await self.service.callers.identify(scope)
-        _keep_encoded_slashes(scope)
+        scope["path"] = _in_one_spelling(scope["path"])
         exchange = _Exchange(self, receive, send)
         self.service.connection_limit.under_way += 1
         try:
@@ -110,8 +110,9 @@ class _Exchange:
         await self._send(message)
 
 
-def _keep_encoded_slashes(scope: Scope) -> None:
+@lru_cache
+def _in_one_spelling(path: str) -> str:
     """Encode each segment in one way. A workspace's path is one segment, so its slashes stay encoded."""
-    if "%" in scope["path"]:
-        segments = scope["path"].split("/")
-        scope["path"] = "/".join(quote(unquote(segment), safe=":") for segment in segments)
+    if "%" not in path:
+        return path
+    return "/".join(quote(unquote(segment), safe=":") for segment in path.split("/"))

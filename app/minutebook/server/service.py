@@ -1,6 +1,7 @@
 """What the routes and the background jobs of one server share."""
 
 import secrets
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -31,12 +32,14 @@ class Metrics:
     def __init__(self, store: Store, bridge: Bridge) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self._requests = Counter(
+        requests = Counter(
             "minutebook_requests", "Requests answered.", ["method", "route", "status"], registry=registry
         )
-        self._seconds = Histogram(
+        seconds = Histogram(
             "minutebook_request_seconds", "Time to answer.", ["route"], buckets=_BUCKETS, registry=registry
         )
+        # Finding a series by its labels takes longer than counting in it.
+        self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
         self._recorded = Counter("minutebook_recorded_minutes", "New minutes stored.", registry=registry)
         self._dropped = Counter(
             "minutebook_dropped", "Input that was left out.", ["reason"], registry=registry
@@ -53,8 +56,8 @@ class Metrics:
         live.set_function(lambda: len(bridge.sessions))
 
     def answered(self, method: str, route: str, status: int, seconds: float) -> None:
-        self._requests.labels(method if method in _METHODS else "other", route, status).inc()
-        self._seconds.labels(route).observe(seconds)
+        self._requests(method if method in _METHODS else "other", route, status).inc()
+        self._seconds(route).observe(seconds)
 
     def ingested(self, counts: object) -> None:
         """Count the result of a post, a delivery or a sync."""
