@@ -7,7 +7,7 @@ from minutebook.catalog import paging
 from minutebook.common.clock import DAY
 from minutebook.common.folders import workspace_id
 from minutebook.store.catalog import listing, organizing, search
-from minutebook.store.catalog.listing import Selection, Snapshot
+from minutebook.store.catalog.listing import Selection
 from minutebook.store.catalog.search import Search
 from minutebook.store.db import tables
 from minutebook.store.db.database import open_store
@@ -49,7 +49,7 @@ def every_selection(group_id):
 def walk(connection, selection, size):
     ids, cursor = [], None
     while True:
-        page = paging.page(Snapshot(connection), selection, {}, size, cursor)
+        page = paging.page(connection, selection, {}, size, cursor)
         ids += [row.session_id for row in page.sessions]
         if page.next_cursor is None:
             return ids

@@ -30,7 +30,7 @@ from minutebook.protocol import (
     WaitResult,
 )
 from minutebook.store.catalog import listing, organizing
-from minutebook.store.catalog.listing import Selection, Snapshot, with_snapshot
+from minutebook.store.catalog.listing import Selection
 from minutebook.store.catalog.organizing import GroupRow
 from minutebook.store.db import changes
 from minutebook.store.db.database import Store
@@ -103,16 +103,21 @@ class Catalog:
                 session.id: LiveView.of(session, self.bridge.clock())
                 for session in self.bridge.within(workspace, selection.person)
             }
-        page = await with_snapshot(self.store, paging.page, selection, live, size, after)
+        page = await self.store.read(paging.page, selection, live, size, after)
         self._mark_untrusted(page.sessions)
         return page
 
     async def one_row(self, session_id: str) -> tuple[CatalogRow, list[str]]:
+        """One session's row from any shelf, with its branches."""
         session = self.bridge.sessions.get(session_id)
         live = LiveView.of(session, self.bridge.clock()) if session else None
-        row, branches = await with_snapshot(self.store, paging.one_row, session_id, live)
-        self._mark_untrusted([row])
-        return row, branches
+        stored, minutes = await self.store.read(listing.with_minutes, session_id)
+        row = stored or (live.unstored if live else None)
+        if row is None:
+            raise SessionNotFound(session_id)
+        merged = merge(row, live, minutes, organized=True)
+        self._mark_untrusted([merged])
+        return merged, row.branches.splitlines()
 
     def _mark_untrusted(self, rows: Sequence[CatalogRow]) -> None:
         for row in rows:
@@ -301,7 +306,9 @@ class Waits:
         with self._alarm(session_id) as alarm:
             while True:
                 alarm.clear()
-                stored, minutes = await with_snapshot(self._store, _stored, session_id)
+                stored, minutes = await self._store.read(listing.with_minutes, session_id)
+                if stored and stored.shelf == Shelf.DELETED:
+                    stored, minutes = None, 0
                 session = self._bridge.sessions.get(session_id)
                 live = LiveView.of(session, self._bridge.clock()) if session else None
                 # A session that was only live, and closed during the wait, is shown as it last was.
@@ -343,10 +350,3 @@ class Waits:
             alarms.remove(alarm)
             if not alarms:
                 del self._alarms[session_id]
-
-
-def _stored(snapshot: Snapshot, session_id: str) -> tuple[SessionRow | None, int]:
-    row = snapshot.by_id([session_id]).get(session_id)
-    if row is None or row.shelf == Shelf.DELETED:
-        return None, 0
-    return row, snapshot.active_minutes([row]).get(row.key, 0)

@@ -6,7 +6,7 @@ the ids that were listed while live, and later pages leave them out.
 
 import heapq
 from collections.abc import Mapping, Sequence
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
@@ -18,10 +18,10 @@ from minutebook.common.ids import is_session_id
 from minutebook.common.shells import Shell, in_folder
 from minutebook.common.text import plain
 from minutebook.common.values import MAX_BIG_INTEGER, MAX_INTEGER, TitleRank
-from minutebook.errors import SessionNotFound
 from minutebook.live.session import BridgeSession, Standing
 from minutebook.protocol import CatalogPage, CatalogRow, Status
-from minutebook.store.catalog.listing import PINNED, UNGROUPED, Selection, Snapshot, SortKey
+from minutebook.store.catalog import listing, organizing, search
+from minutebook.store.catalog.listing import PINNED, UNGROUPED, Selection, SortKey
 from minutebook.store.db.tables import Shelf
 from minutebook.store.ledger.rows import SessionRow
 
@@ -156,14 +156,16 @@ def read_cursor(text: str, selection: Selection) -> Cursor:
 
 
 def page(
-    snapshot: Snapshot, selection: Selection, live: Mapping[str, LiveView], size: int, cursor: Cursor | None
+    connection: Any, selection: Selection, live: Mapping[str, LiveView], size: int, cursor: Cursor | None
 ) -> CatalogPage:
     if selection.group is not None and selection.group not in (PINNED, UNGROUPED):
-        snapshot.require_group(selection.workspace_id, selection.group, selection.person)
+        organizing.require_group(
+            connection, selection.workspace_id, selection.group, selection.person, field="group"
+        )
     after = SortKey(not cursor.pinned, -cursor.at, cursor.id) if cursor else None
     emitted = cursor.emitted if cursor else []
     # A session that is or was live sorts by its watermark, so its position in the index can't be trusted.
-    displaced = snapshot.by_id([*live, *emitted])
+    displaced = listing.by_id(connection, [*live, *emitted])
 
     def is_ahead(row: SessionRow, view: LiveView | None = None) -> bool:
         return selection.admits(row) and (after is None or _sort_key(selection, row, view) > after)
@@ -175,13 +177,13 @@ def page(
         if has_a_place and session_id not in emitted and is_ahead(row, view):
             candidates.append(row)
     if selection.search and selection.search.span:
-        idle = snapshot.idle_throughout(candidates, selection.search.span)
+        idle = search.idle_throughout(connection, candidates, selection.search.span)
         candidates = [row for row in candidates if row.id not in idle]
     minutes: dict[int, int] = {}
     if not selection.only_live:
         # The query returns displaced rows too. They are thrown away, so ask for that many more.
         limit = size + 1 + sum(map(is_ahead, displaced.values()))
-        for row, count in snapshot.stored_after(selection, after, limit):
+        for row, count in listing.stored_after(connection, selection, after, limit):
             minutes[row.key] = count
             if row.id not in displaced:
                 candidates.append(row)
@@ -193,18 +195,9 @@ def page(
         listed_live = [*emitted, *(row.id for row in rows if row.id in live)]
         last = _sort_key(selection, rows[-1], live.get(rows[-1].id))
         next_cursor = _write_cursor(selection, last, listed_live, displaced)
-    minutes |= snapshot.active_minutes(row for row in rows if row.key not in minutes)
+    minutes |= listing.active_minutes(connection, (row for row in rows if row.key not in minutes))
     merged = [merge(row, live.get(row.id), minutes.get(row.key, 0), selection.organized) for row in rows]
     return CatalogPage(merged, next_cursor)
-
-
-def one_row(snapshot: Snapshot, session_id: str, live: LiveView | None) -> tuple[CatalogRow, list[str]]:
-    """One session's row from any shelf, with its branches."""
-    row = snapshot.by_id([session_id]).get(session_id) or (live.unstored if live else None)
-    if row is None:
-        raise SessionNotFound(session_id)
-    minutes = snapshot.active_minutes([row]).get(row.key, 0)
-    return merge(row, live, minutes, organized=True), row.branches.splitlines()
 
 
 def _sort_key(selection: Selection, row: SessionRow, live: LiveView | None = None) -> SortKey:

@@ -1,8 +1,8 @@
 """The stored side of a catalog page: one range of one index, already in order."""
 
-from collections.abc import Callable, Iterable
-from functools import lru_cache, partial
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import (
@@ -19,10 +19,8 @@ from sqlalchemy import (
 )
 
 from minutebook.common.clock import DAY, MINUTE
-from minutebook.store.catalog import organizing, search
 from minutebook.store.catalog.search import Search, rare_matches
-from minutebook.store.db.database import Store
-from minutebook.store.db.sql import distinct, unindexed
+from minutebook.store.db.sql import KEYS, distinct, unindexed
 from minutebook.store.db.tables import IS_LONG_LIVED, Shelf, sessions
 from minutebook.store.ledger.rows import ACTIVE_MINUTES, Rows, SessionRow
 
@@ -226,7 +224,7 @@ def by_id(connection: Connection, ids: Iterable[str]) -> dict[str, SessionRow]:
     return {session_id: row for session_id in wanted if (row := rows.get(session_id))}
 
 
-_COUNTS = select(_c.key, ACTIVE_MINUTES).where(_c.key.in_(bindparam("keys", expanding=True)))
+_COUNTS = select(_c.key, ACTIVE_MINUTES).where(_c.key.in_(KEYS))
 
 
 def active_minutes(connection: Connection, rows: Iterable[SessionRow]) -> dict[int, int]:
@@ -235,6 +233,14 @@ def active_minutes(connection: Connection, rows: Iterable[SessionRow]) -> dict[i
     if not keys:
         return {}
     return {row[0]: row[1] for row in connection.execute(_COUNTS, {"keys": keys})}
+
+
+def with_minutes(connection: Connection, session_id: str) -> tuple[SessionRow | None, int]:
+    """One session's row from any shelf, and its active minutes."""
+    row = Rows(connection, [session_id]).get(session_id)
+    if row is None:
+        return None, 0
+    return row, active_minutes(connection, [row]).get(row.key, 0)
 
 
 def agents(connection: Connection, member: str | None) -> set[str]:
@@ -246,22 +252,3 @@ def agents(connection: Connection, member: str | None) -> set[str]:
 
 def workspace_ids(connection: Connection, person: str) -> set[str]:
     return set(connection.scalars(select(_c.workspace_id).where(_c.person == person).distinct()))
-
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-class Snapshot:
-    def __init__(self, connection: Connection) -> None:
-        self.by_id = partial(by_id, connection)
-        self.stored_after = partial(stored_after, connection)
-        self.active_minutes = partial(active_minutes, connection)
-        self.idle_throughout = partial(search.idle_throughout, connection)
-        self.require_group = partial(organizing.require_group, connection, field="group")
-
-
-async def with_snapshot(
-    store: Store, look: Callable[Concatenate[Snapshot, P], T], *args: P.args, **kwargs: P.kwargs
-) -> T:
-    return await store.read(lambda connection: look(Snapshot(connection), *args, **kwargs))
