@@ -7,12 +7,12 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from msgspec import Struct
-from sqlalchemy import Connection, Table, exists, func, insert, select, update
+from sqlalchemy import Connection, Table, func, insert, select, update
 
 from minutebook.common.ids import ShortIds
 from minutebook.errors import Conflict
 from minutebook.store import former_names, renaming
-from minutebook.store.db.sql import batches, upsert
+from minutebook.store.db.sql import batches, has_row, upsert
 from minutebook.store.db.tables import corrections, purges, sessions, statements, tokens
 from minutebook.store.ledger import editor_time, purging
 from minutebook.store.ledger.rows import Rows, SessionRow
@@ -155,7 +155,7 @@ def _has_ended(new: _Row, old: _Row | None, column: str) -> bool:
 
 def _insert(connection: Connection, table: Table, row: _Row) -> None:
     """A row keeps its id, unless a store that was lost meanwhile had given that to another."""
-    if connection.scalar(select(exists().where(table.c.id == row["id"]))):
+    if has_row(connection, table.c.id == row["id"]):
         row = row | {"id": connection.execute(select(func.max(table.c.id))).scalar_one() + 1}
     connection.execute(insert(table), row)
 

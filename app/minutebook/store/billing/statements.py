@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from minutebook.common.values import clamped, fits_column
 from minutebook.errors import NotFound
+from minutebook.store.db.sql import has_row
 from minutebook.store.db.tables import clients, renames, statements, unaffected
 from minutebook.timeline.spans import Span
 
@@ -100,7 +101,7 @@ def void(connection: Connection, statement_id: int, now: int) -> list[int]:
 
 
 def any_in_force(connection: Connection, client: str) -> bool:
-    return bool(connection.scalar(select(exists().where(_c.client == client, _c.voided_at.is_(None)))))
+    return has_row(connection, _c.client == client, _c.voided_at.is_(None))
 
 
 def rename_client(connection: Connection, old: str, new: str) -> None:

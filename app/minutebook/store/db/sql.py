@@ -19,6 +19,7 @@ from sqlalchemy import (
     Text,
     bindparam,
     cast,
+    exists,
     func,
     insert,
     literal_column,
@@ -102,6 +103,10 @@ def by_keys(connection: Connection, statement: Executable, keys: Iterable[Any]) 
     """The rows of a statement that takes a list of any length as `keys`."""
     for some in chunks(list(keys)):
         yield from connection.execute(statement, {"keys": some})
+
+
+def has_row(connection: Connection, *conditions: ColumnElement[bool]) -> bool:
+    return bool(connection.scalar(select(exists().where(*conditions))))
 
 
 def distinct(connection: Connection, column: Column[str]) -> list[str]:

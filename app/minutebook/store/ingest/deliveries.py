@@ -13,7 +13,7 @@ from minutebook.common.values import UNKNOWN, TitleRank, fits_column
 from minutebook.config.settings import Settings
 from minutebook.messages import Delivery, Receipt, SessionReport, Tick, WorkInContext
 from minutebook.store import former_names
-from minutebook.store.db.sql import chunks
+from minutebook.store.db.sql import chunks, has_row
 from minutebook.store.db.tables import Driver, Shelf, Witness, activity
 from minutebook.store.ingest import minutes
 from minutebook.store.ingest.minutes import Admission, AdmittedWork
@@ -324,9 +324,7 @@ class _Deliverer:
         is_users_own = (
             row.title_rank == TitleRank.OWN or row.pinned_at or row.group_id or row.last_activity_at
         )
-        has_minutes = self._connection.execute(
-            select(activity).where(activity.c.session_id == row.key).limit(1)
-        ).first()
+        has_minutes = has_row(self._connection, activity.c.session_id == row.key)
         if not (is_users_own or has_minutes):
             purging.erase(self._connection, row, by_member=self._member is not None)
             self._rows.discard(row)

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
 from minutebook.common.clock import MINUTE
 from minutebook.common.ids import ShortIds
 from minutebook.store.db.changes import catalog_changed, remove_workspace
-from minutebook.store.db.sql import KEYS, by_keys, chunks, upsert
+from minutebook.store.db.sql import KEYS, by_keys, chunks, has_row, upsert
 from minutebook.store.db.tables import (
     activity,
     contexts,
@@ -113,10 +113,10 @@ def erase(connection: Connection, row: SessionRow, by_member: bool, whose_groups
     _erase_folders(connection, projects, own_visits)
     _erase_contexts(connection, used_contexts, paths)
     catalog_changed(connection, [row.workspace_id])
-    if not _exists(connection, sessions.c.workspace_id == row.workspace_id):
+    if not has_row(connection, sessions.c.workspace_id == row.workspace_id):
         in_workspace = groups.c.workspace_id == row.workspace_id
         connection.execute(delete(groups).where(in_workspace, groups.c.person.in_(whose_groups)))
-        if not _exists(connection, in_workspace):
+        if not has_row(connection, in_workspace):
             remove_workspace(connection, row.workspace_id)
 
 
@@ -134,7 +134,7 @@ def _settle_corrections(connection: Connection, row: SessionRow, by_member: bool
 def _erase_folders(connection: Connection, projects: ProjectMap, own_visits: Sequence[Any]) -> None:
     """Erase the folders that only it visited. One that names other time stays, and sessions inherit it."""
     for visit in own_visits:
-        if _exists(connection, visits.c.folder_id == visit.folder_id):
+        if has_row(connection, visits.c.folder_id == visit.folder_id):
             continue
         dependents = projects.dependents(visit.folder_id)
         visitors = select(visits.c.session_id).where(visits.c.folder_id.in_(KEYS))
@@ -161,7 +161,3 @@ def _erase_contexts(connection: Connection, used: set[int], paths: set[str]) -> 
         }
     for keys in chunks(list(unused)):
         connection.execute(delete(contexts).where(contexts.c.id.in_(keys)))
-
-
-def _exists(connection: Connection, condition: ColumnElement[bool]) -> bool:
-    return bool(connection.scalar(select(exists().where(condition))))

@@ -5,13 +5,13 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, func, select
 
 from minutebook.common.clock import MINUTE, ZONES_APART
 from minutebook.common.folders import is_absolute
 from minutebook.config.settings import Settings
 from minutebook.store.billing import corrections
-from minutebook.store.db.sql import is_of
+from minutebook.store.db.sql import has_row, is_of
 from minutebook.store.db.tables import day_totals, hours, sessions
 from minutebook.store.ledger import editor_time, machines
 from minutebook.store.ledger.folders import whole_map
@@ -164,13 +164,13 @@ def _lost_before(connection: Connection, query: Query, whole_from: int) -> int:
     if first_kept is None:
         return whole_from
 
-    began_earlier = exists().where(
+    began_earlier = (
         sessions.c.had_activity,
         sessions.c.created_at < first_kept * MINUTE,
         sessions.c.updated_at >= start * MINUTE,
         is_of(sessions.c.person, person),
     )
-    return first_kept if start < first_kept and connection.scalar(select(began_earlier)) else 0
+    return first_kept if start < first_kept and has_row(connection, *began_earlier) else 0
 
 
 def is_swept(connection: Connection, session_id: str) -> bool:
@@ -186,4 +186,4 @@ def has_swept_days(connection: Connection, session_id: str) -> bool:
     if row.first_swept_minute is None:
         return False
     life = row.first_swept_minute, row.updated_at // MINUTE + 1
-    return bool(connection.scalar(select(exists().where(totals.touching(life, row.person)))))
+    return has_row(connection, totals.touching(life, row.person))

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
 
 from minutebook.common.clock import MINUTES_A_DAY, ZONES_APART
 from minutebook.common.values import MAX_GAP, clamped
-from minutebook.store.db.sql import is_among, is_of
+from minutebook.store.db.sql import has_row, is_among, is_of
 from minutebook.store.db.tables import (
     day_totals,
     editor_minutes,
@@ -140,7 +140,7 @@ def add(connection: Connection, days: Iterable[DayTotals], counts_by_start: Mapp
 def _insert(connection: Connection, day: DayTotals, packed_counts: bytes, is_short: bool) -> None:
     # A day can begin with a stored one: in another time zone, after a merge, or with work that came later.
     start, end = day.span
-    while connection.scalar(select(exists().where(_c.start_minute == start, _c.person == day.person))):
+    while has_row(connection, _c.start_minute == start, _c.person == day.person):
         start += 1
     row = {
         "start_minute": start,
