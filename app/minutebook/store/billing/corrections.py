@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from minutebook.common.values import clamped, fits_column
 from minutebook.errors import Conflict, Forbidden, NotFound
+from minutebook.store.catalog import listing
 from minutebook.store.db.sql import chunks
 from minutebook.store.db.tables import corrections, sessions
 from minutebook.store.ledger.rows import Rows, SessionRow
@@ -146,8 +147,7 @@ def keep_blocks(connection: Connection, session_id: str, blocks: Blocks) -> None
 def every(connection: Connection) -> StoredCorrections:
     rows = load(connection)
     ids = {row.session_id for row in rows if row.session_id}
-    named = filter(None, map(Rows(connection, ids).get, ids))
-    return StoredCorrections(rows, {session.id: session for session in named})
+    return StoredCorrections(rows, listing.by_id(connection, ids))
 
 
 def rename_client(connection: Connection, old: str, new: str, with_time: bool) -> None:

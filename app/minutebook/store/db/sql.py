@@ -36,6 +36,7 @@ T = TypeVar("T")
 Value = TypeVar("Value", bound=NamedTuple)
 
 KEYS: Any = bindparam("keys", expanding=True)
+_CHUNK = 5000
 
 
 def is_sqlite(connection: Connection) -> bool:
@@ -64,10 +65,10 @@ def dialect_insert(table: Table, on_sqlite: bool) -> Any:
     return postgresql.insert(table)
 
 
-def chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
+def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
     """Split a list, since both databases limit a statement to about 32,000 parameters."""
-    for start in range(0, len(items), size):
-        yield items[start : start + size]
+    for start in range(0, len(items), _CHUNK):
+        yield items[start : start + _CHUNK]
 
 
 def batches(connection: Connection, table: Table) -> Iterator[list[dict[str, Any]]]:
@@ -82,10 +83,8 @@ def find_or_add(
 ) -> tuple[dict[Value, int], list[Value]]:
     """The ids of these rows in a table that has an `id` and a `digest`, and the rows that were new."""
     by_digest = {digest(tuple(value)): value for value in sorted(set(wanted))}
-    ids: dict[Value, int] = {}
-    for digests in chunks(list(by_digest)):
-        for key, row_id in connection.execute(_find_by_digest(table), {"digests": digests}):
-            ids[by_digest[key]] = row_id
+    found = by_keys(connection, _find_by_digest(table), by_digest)
+    ids = {by_digest[key]: row_id for key, row_id in found}
     new = {key: value for key, value in by_digest.items() if value not in ids}
     if new:
         rows = [{"digest": key, **value._asdict()} for key, value in new.items()]
@@ -96,7 +95,7 @@ def find_or_add(
 
 @cache
 def _find_by_digest(table: Table) -> Executable:
-    return select(table.c.digest, table.c.id).where(table.c.digest.in_(bindparam("digests", expanding=True)))
+    return select(table.c.digest, table.c.id).where(table.c.digest.in_(KEYS))
 
 
 def by_keys(connection: Connection, statement: Executable, keys: Iterable[Any]) -> Iterator[Any]:

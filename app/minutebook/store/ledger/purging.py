@@ -153,11 +153,7 @@ def _erase_contexts(connection: Connection, used: set[int], paths: set[str]) -> 
     in_its_folders = select(contexts.c.id).where(contexts.c.root.in_(KEYS))
     unused = used | {context_id for (context_id,) in by_keys(connection, in_its_folders, paths)}
     for column in (marks.c.context_id, hours.c.context_id):
-        unused -= {
-            context_id
-            for (context_id,) in by_keys(
-                connection, select(column).where(column.in_(KEYS)).distinct(), unused
-            )
-        }
+        still_used = select(column).where(column.in_(KEYS)).distinct()
+        unused -= {context_id for (context_id,) in by_keys(connection, still_used, unused)}
     for keys in chunks(list(unused)):
         connection.execute(delete(contexts).where(contexts.c.id.in_(keys)))

@@ -15,7 +15,7 @@ from minutebook.common.text import fold
 from minutebook.common.values import TitleRank
 from minutebook.errors import SessionNotFound
 from minutebook.store.db.changes import catalog_changed, ensure_workspaces, pending
-from minutebook.store.db.sql import chunks
+from minutebook.store.db.sql import KEYS, by_keys, chunks
 from minutebook.store.db.tables import Shelf, activity, search_texts, sessions
 from minutebook.timeline.minute_sets import NO_MINUTES
 from minutebook.timeline.projects import login_of
@@ -155,7 +155,7 @@ def _names(row: SessionRow) -> list[str]:
 
 ACTIVE_MINUTES = select(func.count()).where(activity.c.session_id == sessions.c.key).scalar_subquery()
 
-_LOAD = select(sessions).where(sessions.c.id.in_(bindparam("ids", expanding=True)))
+_LOAD = select(sessions).where(sessions.c.id.in_(KEYS))
 _INSERT = insert(sessions).returning(sessions.c.id, sessions.c.key)
 _UPDATE = update(sessions).where(sessions.c.key == bindparam("row_key"))
 
@@ -176,13 +176,12 @@ class Rows:
             for session_id in set(ids)
             if session_id not in self._rows and is_session_id(session_id)
         ]
-        for some in chunks(wanted):
-            for values in self._connection.execute(_LOAD, {"ids": some}):
-                row = SessionRow(*values)
-                if row.key not in self._stored:
-                    self._rows[row.id] = row
-                    self._stored[row.key] = copy(row)
-                    self._worked_through[row.key] = row.updated_at // MINUTE
+        for values in by_keys(self._connection, _LOAD, wanted):
+            row = SessionRow(*values)
+            if row.key not in self._stored:
+                self._rows[row.id] = row
+                self._stored[row.key] = copy(row)
+                self._worked_through[row.key] = row.updated_at // MINUTE
 
     def stored_through(self, row: SessionRow) -> int:
         """The last minute that may have been stored for it when it was loaded.
