@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -33,6 +34,8 @@ from minutebook.timeline.work import Filter
 _STEP = 35 * 24
 _LAST_HOUR = MAX_INTEGER // 60
 
+_Row = Sequence[int]
+
 
 class Scan:
     """The rows of one table, in order of time. Each begins with its hour."""
@@ -48,28 +51,29 @@ class Scan:
         self._of_session = InBulk(rows.where(session == bindparam("session")))
         self._next_hour = select(func.min(hour)).where(hour >= bindparam("start"))
 
-    def between(
-        self, connection: Connection, span: Span, people: Collection[str] | None
-    ) -> Iterator[Sequence[Sequence[int]]]:
-        """The rows of a span, in batches. With `people`, the order of time begins anew for each."""
+    def between(self, connection: Connection, span: Span, people: Collection[str] | None) -> Iterable[_Row]:
+        """The rows of a span. With `people`, the order of time begins anew for each."""
         start, end = whole_hours(span)
-        if people is not None:
-            for person in people:
-                yield _in_order(self._of_person.rows(connection, start=start, end=end, person=person))
-            return
+        if people is None:
+            batches = self._in_steps(connection, start, end)
+        else:
+            batches = (self._of_person.rows(connection, start=start, end=end, person=each) for each in people)
+        return chain.from_iterable(map(_in_order, batches))
+
+    def _in_steps(self, connection: Connection, start: int, end: int) -> Iterator[Sequence[_Row]]:
         while start < end:
             step_end = min(start + _STEP, end)
             rows = self._of_everyone.rows(connection, start=start, end=step_end)
-            yield _in_order(rows)
+            yield rows
             start = step_end
             if not rows and start < end:
                 start = connection.scalar(self._next_hour, {"start": start}) or end
 
-    def of_session(self, connection: Connection, session_key: int) -> Sequence[Sequence[int]]:
+    def of_session(self, connection: Connection, session_key: int) -> Iterable[_Row]:
         return _in_order(self._of_session.rows(connection, session=session_key))
 
 
-def _in_order(rows: Sequence[Sequence[int]]) -> Sequence[Sequence[int]]:
+def _in_order(rows: Iterable[_Row]) -> list[_Row]:
     return sorted(rows, key=itemgetter(0))
 
 
@@ -101,8 +105,8 @@ class SortedMinutes(Struct, gc=False):
 class StoredMinutes(dict[tuple[int, int], list[int]]):
     """Minutes by session and context: the first hour, and a bit for each minute from its start."""
 
-    def add(self, hours: Iterable[Sequence[int]]) -> None:
-        """Add rows. Each session's must come in order of time, also from one call to the next."""
+    def __init__(self, hours: Iterable[_Row]) -> None:
+        """Each session's rows must come in order of time."""
         for hour, session, context, minutes in hours:
             if known := self.get((session, context)):
                 known[1] |= minutes << (hour - known[0]) * 60
@@ -117,7 +121,7 @@ class StoredMinutes(dict[tuple[int, int], list[int]]):
 class StoredMarks(dict[tuple[int, int, int], list[int]]):
     """Marks by session, context and driver: the first hour, and the `worked`, `acts` and `running` bits."""
 
-    def add(self, marks: Iterable[Sequence[int]]) -> None:
+    def __init__(self, marks: Iterable[_Row]) -> None:
         for hour, session, context, driver, worked, acts, running in marks:
             if known := self.get((session, context, driver)):
                 shift = (hour - known[0]) * 60

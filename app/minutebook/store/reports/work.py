@@ -68,11 +68,8 @@ def between(
     It has all the work of each person whom the filter may admit, since an act attends to any project.
     """
     people = people_to_read(connection, filter)
-    stored, marks = StoredMinutes(), StoredMarks()
-    for rows in HOURS.between(connection, span, people):
-        stored.add(rows)
-    for rows in MARKS.between(connection, span, people):
-        marks.add(rows)
+    stored = StoredMinutes(HOURS.between(connection, span, people))
+    marks = StoredMarks(MARKS.between(connection, span, people))
     start, end = (hour * 60 for hour in whole_hours(span))
     fallbacks = connection.execute(_FALLBACKS, {"start": start * MINUTE, "end": end * MINUTE})
     may_fall_back = [SessionRow(*values) for values in fallbacks if people is None or values.person in people]
@@ -85,9 +82,8 @@ def between(
 
 def of_session(connection: Connection, session_id: str, scripts_are_attended: bool) -> FoundWork:
     row = Rows(connection, [session_id])[session_id]
-    stored, marks = StoredMinutes(), StoredMarks()
-    stored.add(HOURS.of_session(connection, row.key))
-    marks.add(MARKS.of_session(connection, row.key))
+    stored = StoredMinutes(HOURS.of_session(connection, row.key))
+    marks = StoredMarks(MARKS.of_session(connection, row.key))
     evidence = _label(connection, stored, marks, [row], ALL_TIME, scripts_are_attended)
     return _corrected(connection, evidence, ALL_TIME)
 
@@ -95,9 +91,7 @@ def of_session(connection: Connection, session_id: str, scripts_are_attended: bo
 def agents_in(connection: Connection, query: Query) -> list[AgentTime]:
     """Each agent's active minutes alone, which are much less to read. The filter must have no project."""
     filter = query.filter
-    stored = StoredMinutes()
-    for rows in HOURS.between(connection, query.period.span, people_to_read(connection, filter)):
-        stored.add(rows)
+    stored = StoredMinutes(HOURS.between(connection, query.period.span, people_to_read(connection, filter)))
     owners = {row[0]: row for row in _OWNERS.by_keys(connection, {session for session, _ in stored})}
     found = []
     for session, _, minutes in stored.sets():

@@ -45,9 +45,8 @@ def places_of(person: str) -> Select[int]:
 def minutes_in(connection: Connection, person: str, span: Span) -> dict[int, MinuteSet]:
     """The person's minutes by their session's key, and those with a save or a heartbeat."""
     found = defaultdict(list)
-    for rows in HOURS.between(connection, span, [person]):
-        for hour, session, _, bits in rows:
-            found[session].append(MinuteSet(hour * 60, bits))
+    for hour, session, _, bits in HOURS.between(connection, span, [person]):
+        found[session].append(MinuteSet(hour * 60, bits))
 
     in_span = editor_minutes.c.minute.between(span[0], span[1] - 1)
     saves = select(editor_minutes.c.minute).where(
