@@ -16,7 +16,7 @@ from minutebook.store.backups import carrying, writing
 from minutebook.store.backups.carrying import Carried, Decisions
 from minutebook.store.db import files, permissions, write_lock
 from minutebook.store.db.backup_folder import BackupFolder
-from minutebook.store.db.database import Store, open_source, open_store
+from minutebook.store.db.database import Store, connected, open_source, open_store
 from minutebook.store.db.location import Location
 
 log = logging.getLogger(__name__)
@@ -89,14 +89,11 @@ async def _keep_others_out(location: Location, stack: ExitStack) -> None:
         return connection.scalar(_OTHER_CONNECTIONS) or 0
 
     deadline = time.monotonic() + _WAIT_SECONDS
-    store = Store(location, _WAIT_SECONDS)
-    try:
+    async with connected(location, _WAIT_SECONDS) as store:
         while await store.read(count_others):
             if time.monotonic() > deadline:
                 raise in_use
             await asyncio.sleep(0.05)
-    finally:
-        await store.close()
 
 
 async def _newest_decisions(database: str) -> list[Decisions]:

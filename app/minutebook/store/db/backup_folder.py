@@ -16,7 +16,6 @@ from urllib.parse import quote, unquote, urlsplit
 from minutebook.common.clock import to_datetime
 from minutebook.common.ids import digest
 from minutebook.config import paths
-from minutebook.errors import Unavailable
 from minutebook.store.db import files, permissions
 from minutebook.store.db.location import Location
 
@@ -80,15 +79,6 @@ class BackupFolder:
             return False
         newest = self.newest()
         return newest is None or newest.day != to_datetime(now).date() or newest.reason == "before-upgrade"
-
-    def refuse_a_new_store(self) -> None:
-        """Call it for a store that is missing or empty. With backups, that is a loss and no beginning."""
-        if self._location.path and self.backups():
-            raise Unavailable(
-                f"The store {self._location} is missing or empty, but it has backups. "
-                f"`minutebook restore` brings the newest back. To start afresh, move {self.path} away.",
-                "store_missing",
-            )
 
     @contextmanager
     def locked(self) -> Iterator[None]:

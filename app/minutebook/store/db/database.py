@@ -150,29 +150,36 @@ async def open_store(
     One that `is_a_target` is about to be filled, so it may be new although it has backups.
     """
     location = Location.parse(database)
-    async with _connected(location, timeout) as store:
-        with location.explained(), ExitStack() as stack:
-            if not is_a_target:
-                _refuse_if_lost(location)
-            location.create_file()
-            stack.enter_context(write_lock.keeping_open(location, timeout))
-            await store.prepare()
-            in_use = stack.pop_all()
-        with in_use:
+    async with connected(location, timeout) as store:
+        with ExitStack() as in_use:
+            with location.explained():
+                if not is_a_target:
+                    _refuse_if_lost(location)
+                location.create_file()
+                in_use.enter_context(write_lock.keeping_open(location, timeout))
+                await store.prepare()
             yield store
 
 
 def _refuse_if_lost(location: Location) -> None:
+    """With backups, a store that is missing or empty is a loss and no beginning."""
     # SQLite takes a file of one byte for an empty one too.
-    if location.path and not (location.path.exists() and location.path.stat().st_size > 1):
-        BackupFolder(location).refuse_a_new_store()
+    if location.path is None or (location.path.exists() and location.path.stat().st_size > 1):
+        return
+    folder = BackupFolder(location)
+    if folder.backups():
+        raise Unavailable(
+            f"The store {location} is missing or empty, but it has backups. "
+            f"`minutebook restore` brings the newest back. To start afresh, move {folder.path} away.",
+            "store_missing",
+        )
 
 
 @asynccontextmanager
 async def open_source(database: str, timeout: float = 15) -> AsyncIterator[Store]:
     """Open a store that must exist, and leave it as it is. For an older format, this is a migrated copy."""
     location = Location.parse(database)
-    async with _connected(location, timeout) as store:
+    async with connected(location, timeout) as store:
         with location.explained():
             _refuse_if_lost(location)
             if location.path and not location.path.exists():
@@ -187,13 +194,14 @@ async def open_source(database: str, timeout: float = 15) -> AsyncIterator[Store
         with tempfile.TemporaryDirectory(prefix="minutebook-") as folder:
             scratch = Path(folder, "copy.db")
             await store.read(schema.copy_as_it_is, location, scratch)
-            async with _connected(Location(scratch), timeout) as copy:
+            async with connected(Location(scratch), timeout) as copy:
                 await copy.prepare(backs_up=False)
                 yield copy
 
 
 @asynccontextmanager
-async def _connected(location: Location, timeout: float) -> AsyncIterator[Store]:
+async def connected(location: Location, timeout: float) -> AsyncIterator[Store]:
+    """A store as it is, with no look at its format."""
     if location.path:
         formats.require_recent_sqlite()
     store = Store(location, timeout)
