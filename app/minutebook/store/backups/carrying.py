@@ -7,12 +7,12 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from msgspec import Struct
-from sqlalchemy import Connection, Table, func, insert, select, update
+from sqlalchemy import Connection, Executable, Table, func, insert, select, update
 
 from minutebook.common.ids import ShortIds
 from minutebook.errors import Conflict
 from minutebook.store import former_names, renaming
-from minutebook.store.db.sql import batches, has_row, upsert
+from minutebook.store.db.sql import has_row, upsert
 from minutebook.store.db.tables import corrections, purges, sessions, statements, tokens
 from minutebook.store.ledger import editor_time, purging
 from minutebook.store.ledger.rows import Rows, SessionRow
@@ -50,25 +50,22 @@ def read_purges(connection: Connection) -> Purges:
     outliving = select(*corrections.c["id", "purged_session_id", "purged_blocks"]).where(
         corrections.c.purged_session_id.is_not(None)
     )
-    return Purges(
-        _rows(connection, purges),
-        [row._asdict() for row in connection.execute(outliving)],
-        former_names.every_rename(connection),
-    )
+    renames = former_names.every_rename(connection)
+    return Purges(_rows(connection, select(purges)), _rows(connection, outliving), renames)
 
 
 def read_decisions(connection: Connection) -> Decisions:
     with_sessions = select(corrections, sessions.c.id.label("session")).outerjoin_from(corrections, sessions)
     return Decisions(
         read_purges(connection),
-        _rows(connection, tokens),
-        _rows(connection, statements),
-        [row._asdict() for row in connection.execute(with_sessions.order_by(corrections.c.id))],
+        _rows(connection, select(tokens)),
+        _rows(connection, select(statements)),
+        _rows(connection, with_sessions.order_by(corrections.c.id)),
     )
 
 
-def _rows(connection: Connection, table: Table) -> list[_Row]:
-    return [row for batch in batches(connection, table) for row in batch]
+def _rows(connection: Connection, statement: Executable) -> list[_Row]:
+    return [row._asdict() for row in connection.execute(statement)]
 
 
 def carry_decisions(connection: Connection, copies: list[Decisions], shortening: ShortIds) -> Carried:
@@ -85,7 +82,7 @@ def carry_decisions(connection: Connection, copies: list[Decisions], shortening:
 
 
 def _carry_tokens(connection: Connection, newer: list[_Row]) -> int:
-    known = {row["hash"]: row for row in _rows(connection, tokens)}
+    known = {row["hash"]: row for row in _rows(connection, select(tokens))}
     lacking = [row for row in newer if row["hash"] not in known]
     revoked = [row for row in newer if _has_ended(row, known.get(row["hash"]), "revoked_at")]
     for row in lacking:
@@ -99,7 +96,7 @@ def _carry_tokens(connection: Connection, newer: list[_Row]) -> int:
 
 def _carry_statements(connection: Connection, newer: list[_Row]) -> list[_Row]:
     """Gives those that were new, or have been voided."""
-    known = {row["id"]: row for row in _rows(connection, statements)}
+    known = {row["id"]: row for row in _rows(connection, select(statements))}
     changed = []
     for row in newer:
         old = known.get(row["id"])
@@ -128,7 +125,7 @@ def _carry_corrections(connection: Connection, newer: list[_Row], until: int) ->
         )
 
     known = defaultdict(list)
-    for row in _rows(connection, corrections):
+    for row in _rows(connection, select(corrections)):
         known[identity(row)].append(row)
     named = Rows(connection, {row["session"] for row in newer if row["session"]})
 
@@ -163,7 +160,7 @@ def _insert(connection: Connection, table: Table, row: _Row) -> None:
 def carry_purges(connection: Connection, newer: Purges, shortening: ShortIds) -> int:
     """Make the purges that this copy lacks, and count them."""
     renaming.catch_up(connection, newer.renames)
-    known = {row["session_id"]: row for row in _rows(connection, purges)}
+    known = {row["session_id"]: row for row in _rows(connection, select(purges))}
 
     def is_news(row: _Row) -> bool:
         old = known.get(row["session_id"])
