@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from minutebook.store.db.sql import KEYS, add_bits, chunks
 from minutebook.store.db.tables import activity, hours, search_texts, sessions
-from minutebook.store.ledger.rows import SessionRow
+from minutebook.store.ledger.rows import SessionRow, save_search_texts
 from minutebook.timeline.minute_sets import MinuteSet
 
 _SIXTY = literal_column("60", Integer)
@@ -74,18 +74,16 @@ class Drift(Struct):
 
 
 def find_drift(connection: Connection) -> Drift:
-    return Drift(len(_with_wrong_hours(connection)), len(_right_texts(connection)))
+    return Drift(len(_with_wrong_hours(connection)), len(_with_wrong_texts(connection)))
 
 
 def repair_drift(connection: Connection) -> Drift:
     """Put right what differs, and count it."""
     wrong_hours = _with_wrong_hours(connection)
     rebuild(connection, wrong_hours)
-    texts = _right_texts(connection)
-    for keys in chunks(list(texts)):
-        connection.execute(delete(search_texts).where(search_texts.c.session_id.in_(keys)))
-        connection.execute(insert(search_texts), [{"session_id": key, "text": texts[key]} for key in keys])
-    return Drift(len(wrong_hours), len(texts))
+    wrong_texts = _with_wrong_texts(connection)
+    save_search_texts(connection, new=[], changed=wrong_texts)
+    return Drift(len(wrong_hours), len(wrong_texts))
 
 
 def _with_wrong_hours(connection: Connection) -> set[int]:
@@ -94,13 +92,12 @@ def _with_wrong_hours(connection: Connection) -> set[int]:
     return {*missing, *surplus}
 
 
-def _right_texts(connection: Connection) -> dict[int, str]:
-    """By session key, the text of each session that has another or none."""
-    found = {}
-    for stored, *values in connection.execute(
-        select(search_texts.c.text, sessions).outerjoin_from(sessions, search_texts)
-    ):
+def _with_wrong_texts(connection: Connection) -> list[SessionRow]:
+    """The sessions that have another text than they should, or none."""
+    with_texts = select(search_texts.c.text, sessions).outerjoin_from(sessions, search_texts)
+    found = []
+    for stored, *values in connection.execute(with_texts):
         row = SessionRow(*values)
         if stored != row.text_to_search():
-            found[row.key] = row.text_to_search()
+            found.append(row)
     return found

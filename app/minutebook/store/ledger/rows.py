@@ -160,6 +160,13 @@ _INSERT = insert(sessions).returning(sessions.c.id, sessions.c.key)
 _UPDATE = update(sessions).where(sessions.c.key == bindparam("row_key"))
 
 
+def save_search_texts(connection: Connection, new: list[SessionRow], changed: list[SessionRow]) -> None:
+    for keys in chunks([row.key for row in changed]):
+        connection.execute(delete(search_texts).where(search_texts.c.session_id.in_(keys)))
+    if texts := [{"session_id": row.key, "text": row.text_to_search()} for row in new + changed]:
+        connection.execute(insert(search_texts), texts)
+
+
 class Rows:
     """The session rows that one write works on."""
 
@@ -221,16 +228,10 @@ class Rows:
         self._update(changed)
         self._insert(new)
         renamed = [row for row in changed if _names(row) != _names(self._stored[row.key])]
-        self._save_search_texts(new, renamed)
+        save_search_texts(self._connection, new, changed=renamed)
         pending(self._connection).worked.update(row.id for row in new + worked)
         catalog_changed(self._connection, (row.workspace_id for row in new + visible))
         self._stored.update((row.key, copy(row)) for row in new + changed)
-
-    def _save_search_texts(self, new: list[SessionRow], renamed: list[SessionRow]) -> None:
-        for keys in chunks([row.key for row in renamed]):
-            self._connection.execute(delete(search_texts).where(search_texts.c.session_id.in_(keys)))
-        if texts := [{"session_id": row.key, "text": row.text_to_search()} for row in new + renamed]:
-            self._connection.execute(insert(search_texts), texts)
 
     def _insert(self, rows: list[SessionRow]) -> None:
         if not rows:
