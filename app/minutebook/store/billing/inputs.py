@@ -33,13 +33,12 @@ from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.projects import ProjectMap, Root, login_of
 from minutebook.timeline.work import Filter, Query, Work, stand_in
 
-_FIRST_MINUTE = func.coalesce(
-    sessions.c.first_swept_minute,
+_FIRST_STORED = (
     select(func.min(activity.c.minute_bucket))
     .where(activity.c.session_id == sessions.c.key)
-    .scalar_subquery(),
-    sessions.c.created_at // MINUTE,
+    .scalar_subquery()
 )
+_FIRST_MINUTE = func.coalesce(sessions.c.first_swept_minute, _FIRST_STORED, sessions.c.created_at // MINUTE)
 _LABELS = select(*sessions.c["id", "title", "project", "cwd", "person", "machine"], _FIRST_MINUTE).where(
     sessions.c.id.in_(KEYS)
 )
@@ -146,11 +145,6 @@ def first_minute(connection: Connection) -> int | None:
 
 # How long after its last work for a client a machine is still expected to sync, in minutes.
 MONTH = 31 * MINUTES_A_DAY
-_FIRST_STORED = (
-    select(func.min(activity.c.minute_bucket))
-    .where(activity.c.session_id == sessions.c.key)
-    .scalar_subquery()
-)
 
 
 class Gaps(NamedTuple):
