@@ -175,9 +175,7 @@ class Catalog:
     ) -> Organization:
         targets = self._targets(workspace, [session_id], member)
         now = self.bridge.clock()
-        row = await self.store.write(
-            organizing.organize, targets, session_id, now, pinned=pinned, group_id=group_id, color=color
-        )
+        row = await self.store.write(organizing.organize, targets, session_id, now, pinned, group_id, color)
         return Organization(
             session_id=row.id,
             is_pinned=row.pinned_at is not None,
@@ -234,14 +232,7 @@ class Catalog:
     ) -> OneGroup:
         now = self.bridge.clock()
         row = await self.store.write(
-            organizing.change_group,
-            workspace.id,
-            group_id,
-            now,
-            member,
-            name=name,
-            color=color,
-            position=order,
+            organizing.change_group, workspace.id, group_id, now, member, name, color, order
         )
         return OneGroup(_group(row))
 

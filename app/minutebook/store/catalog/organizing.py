@@ -101,7 +101,6 @@ def change_group(
     group_id: str,
     now: int,
     member: str | None,
-    *,
     name: str | None,
     color: str | None,
     position: int | None,
@@ -180,10 +179,9 @@ def organize(
     targets: Targets,
     session_id: str,
     now: int,
-    *,
-    pinned: bool | UnsetType | None = UNSET,
-    group_id: str | UnsetType | None = UNSET,
-    color: str | UnsetType | None = UNSET,
+    pinned: bool | UnsetType | None,
+    group_id: str | UnsetType | None,
+    color: str | UnsetType | None,
 ) -> SessionRow:
     if isinstance(color, str) and color not in COLORS:
         allowed = ", ".join(COLORS)
@@ -197,7 +195,7 @@ def organize(
     if group_id is not UNSET:
         if group_id is not None:
             owner = require_group(connection, row.workspace_id, group_id, targets.member).person
-            if owner not in ("", row.person):
+            if owner not in (_EVERYONE, row.person):
                 raise InvalidInput(
                     f"That group is {owner!r}'s own, so {row.person!r} wouldn't find their session in it.",
                     "anothers_group",
