@@ -37,11 +37,10 @@ from minutebook.store.sweep.retention import Retention
 from minutebook.timeline.projects import Folder, ProjectMap, Root, login_of
 from minutebook.timeline.spans import Span
 
-# A revision may change or remove only minutes that this file gave, and that no other file or post vouches
-# for.
 
+class _Reviser:
+    """A revision may change or remove only minutes that its file gave, and that nothing else vouches for."""
 
-class Reviser:
     def __init__(self, connection: Connection, login: str) -> None:
         self._connection = connection
         self._login = login
@@ -63,12 +62,10 @@ class Reviser:
 
         corrections: defaultdict[Context, list[int]] = defaultdict(list)
         for work in admitted:
-            revised = {
-                old: self._revised(old, work)
-                for old in {stored[minute] for minute in work.own & stored.keys()}
-            }
+            known = work.own & stored.keys()
+            revised = {old: self._revised(old, work) for old in {stored[minute] for minute in known}}
             uses = Counter[Context]()
-            for minute in work.own & stored.keys():
+            for minute in known:
                 old = stored[minute]
                 uses[revised[old]] += 1
                 if revised[old] != old and minute not in vouched_for:
@@ -306,7 +303,7 @@ class _Deliverer:
 
     def _revise(self, admitted: Sequence[tuple[SessionReport, list[AdmittedWork]]]) -> list[SessionRow]:
         """Apply the revisions, and give the sessions that have lost minutes and got none."""
-        reviser = Reviser(self._connection, self._login)
+        reviser = _Reviser(self._connection, self._login)
         emptied = {}
         for report, own in admitted:
             row = self._row(report.id)

@@ -31,7 +31,6 @@ class AdmittedWork(Struct, kw_only=True, gc=False):
     session: SessionRow
     context: Context
     driver: Driver
-    # Without one, the kind of its minutes is unknown, and it leaves no marks.
     file_key: int
     # The minutes that this context is the first to have, and all in which it has work.
     own: set[int]
