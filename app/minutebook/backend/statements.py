@@ -1,6 +1,5 @@
 """Statements: closing them from one snapshot, and listing, reviewing and voiding them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import partial
@@ -43,7 +42,7 @@ from minutebook.store.reports.swept import with_swept_days
 from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.period import Period, choose_period
-from minutebook.timeline.work import Query
+from minutebook.timeline.work import Query, group
 from minutebook.usage.prices import PriceList
 from minutebook.usage.spending import Spending, Tariffs, add_up_spending, by_work
 
@@ -65,10 +64,8 @@ async def statements(backend: LocalBackend, asked: StatementFilter) -> Statement
 
 async def _changes(backend: LocalBackend, some: Sequence[Closed]) -> dict[int, list[Change]]:
     """By id, the changes of those that aren't void. Those of one period share a reading."""
-    by_period = defaultdict(list)
-    for closed in some:
-        if closed.row.voided_at is None:
-            by_period[closed.span, closed.frozen.timezone].append(closed)
+    in_force = [closed for closed in some if closed.row.voided_at is None]
+    by_period = group(in_force, lambda closed: (closed.span, closed.frozen.timezone))
     found: dict[int, list[Change]] = {}
     for alike in by_period.values():
         query = backend.query_for(alike[0].frozen.period)

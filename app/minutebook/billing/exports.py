@@ -3,9 +3,8 @@
 import csv
 import io
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -16,6 +15,7 @@ from minutebook.models import Account, Row, TicketTime, UsageAndTime, UsageKey, 
 from minutebook.models.reports import Download
 from minutebook.models.timesheet import ExportFormat
 from minutebook.timeline.period import Period
+from minutebook.timeline.work import group
 
 if TYPE_CHECKING:
     from minutebook.billing.calculation.bill import Bill
@@ -217,10 +217,8 @@ def _starts(lines: Sequence["Line"], zone: ZoneInfo) -> dict[int, int]:
 
     All clients are laid out, so that files which are made one client at a time fit together.
     """
-    by_day: defaultdict[tuple[str, date], list[Line]] = defaultdict(list)
-    for line in sorted(lines, key=lambda line: line.first_minute):
-        if line.row.billed_minutes:
-            by_day[line.row.person, line.row.date].append(line)
+    billed = sorted((line for line in lines if line.row.billed_minutes), key=lambda line: line.first_minute)
+    by_day = group(billed, lambda line: (line.row.person, line.row.date))
     starts = {}
     for (_, day), own in by_day.items():
         day_start, day_end = Period(day, day, zone).span

@@ -23,6 +23,7 @@ from minutebook.models import Extra, PersonTotals, Row, Sum, TicketTime
 from minutebook.store.billing.statements import StatementRow
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
+from minutebook.timeline.work import group
 
 
 class BilledTime(NamedTuple):
@@ -144,10 +145,7 @@ def with_client_renamed(record: str, old: str, new: str) -> str:
 
 
 def by_client(lines: Iterable[Line]) -> defaultdict[str, list[Line]]:
-    found = defaultdict(list)
-    for line in lines:
-        found[line.row.client].append(line)
-    return found
+    return group(lines, lambda line: line.row.client)
 
 
 def add_up(lines: Sequence[Line]) -> Sum:
@@ -166,9 +164,7 @@ def add_up(lines: Sequence[Line]) -> Sum:
 
 
 def by_person(lines: Sequence[Line]) -> list[PersonTotals]:
-    found = defaultdict(list)
-    for line in lines:
-        found[line.row.person].append(line)
+    found = group(lines, lambda line: line.row.person)
     return [PersonTotals(person, add_up(found[person])) for person in sorted(found)]
 
 

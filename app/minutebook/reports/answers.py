@@ -274,9 +274,7 @@ def work_days(work: Sequence[Work], query: Query) -> tuple[list[WorkDay], Totals
     """The days that `minutebook report` prints, newest first, and their totals."""
     focus = ProjectFocus(work, query)
     days = whole_days(work, query, focus)
-    by_date = defaultdict(list)
-    for entry in project_days(work, query, focus):
-        by_date[entry.date].append(entry)
+    by_date = group(project_days(work, query, focus), lambda entry: entry.date)
     spans = dict(zip(query.period.dates, query.period.days, strict=True))
     return [_work_day(day, spans[day.date], by_date[day.date]) for day in days], totals(days)
 

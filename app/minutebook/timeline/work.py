@@ -14,6 +14,7 @@ from minutebook.timeline.spans import Span
 from minutebook.timeline.totals import DayTotals, Swept
 
 K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
 
 
 class CutOut(NamedTuple):
@@ -174,10 +175,10 @@ class Query(Struct, frozen=True):
         return list(work if self.filter == Filter() else filter(self.filter.admits, work))
 
 
-def group(work: Iterable[Work], key: Callable[[Work], K]) -> dict[K, list[Work]]:
+def group(items: Iterable[T], key: Callable[[T], K]) -> defaultdict[K, list[T]]:
     groups = defaultdict(list)
-    for part in work:
-        groups[key(part)].append(part)
+    for item in items:
+        groups[key(item)].append(item)
     return groups
 
 

@@ -88,11 +88,8 @@ def _exact_by_label(line: Line, by_label: Mapping[Label, MinuteSet]) -> dict[Lab
 
 def merged_tickets(times: Iterable[TicketTime], currency: str | None) -> list[TicketTime]:
     """One for each ticket, the longest first."""
-    by_ticket = defaultdict(list)
-    for time in times:
-        by_ticket[time.ticket].append(time)
     found = []
-    for ticket, own in by_ticket.items():
+    for ticket, own in group(times, lambda time: time.ticket).items():
         amounts = [Decimal(time.amount) for time in own if time.amount]
         amount = money.for_programs(sum(amounts, Decimal()), currency) if amounts else None
         minutes = sum(time.minutes for time in own)

@@ -1,7 +1,7 @@
 """Decide what an import adds, and what it takes back."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
@@ -18,6 +18,7 @@ from minutebook.models.billing import ImportRow, LeftOutRow, NewImport
 from minutebook.timeline.corrections import CorrectionRow
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span
+from minutebook.timeline.work import group
 
 
 def key_of(row: CorrectionRow) -> str:
@@ -49,10 +50,7 @@ def is_cancelled(row: CorrectionRow, entries: Entries) -> bool:
 
 def from_the_same_source(live: Sequence[CorrectionRow], entries: Entries) -> list[CorrectionRow]:
     """The imports from this file's calendar or export that it would have, if they still held."""
-    by_import = defaultdict(list)
-    for row in live:
-        if row.origin:
-            by_import[row.import_id].append(row)
+    by_import = group((row for row in live if row.origin), lambda row: row.import_id)
     covers = _covered_by_calendar if entries.table_series is None else _covered_by_table
     return [
         row

@@ -12,7 +12,7 @@ from minutebook.billing.records import Closed, Line, add_up, as_number, exact_mi
 from minutebook.billing.terms import Options
 from minutebook.models import Change, StepKind
 from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.work import Query
+from minutebook.timeline.work import Query, group
 
 
 def reasons(before: Sequence[Line], after: Sequence[Line], is_noted: bool, is_ignored: bool) -> list[str]:
@@ -140,10 +140,7 @@ def _changes(statement: Closed, inputs: Inputs, query: Query, bill: Bill) -> lis
 
 
 def _by_day(lines: Iterable[Line]) -> defaultdict[tuple[date, str], list[Line]]:
-    found: defaultdict[tuple[date, str], list[Line]] = defaultdict(list)
-    for line in lines:
-        found[line.row.date, line.row.person].append(line)
-    return found
+    return group(lines, lambda line: (line.row.date, line.row.person))
 
 
 def _is_ignored(frozen: list[Line], inputs: Inputs) -> bool:
