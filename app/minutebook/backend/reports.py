@@ -126,11 +126,9 @@ async def heatmap(backend: LocalBackend, asked: Range) -> Heatmap:
         if (active := day.minutes["active_minutes"])
     ]
     swept = {day.date for day in days if day.is_swept and day.minutes["focus_minutes"]}
-    period = query.period
 
     def days_of(own: list[Work]) -> set[date]:
-        minutes = union(part.every_minute for part in own)
-        return {period.dates[index] for index, _ in minutes.split(period.days)}
+        return query.period.dates_of(union(part.every_minute for part in own))
 
     others = await backend.calculate(partial(stored_work.without_agents, query=query), days_of)
     others = (others | swept) - {day.work_date for day in busy}

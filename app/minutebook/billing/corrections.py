@@ -339,7 +339,7 @@ class _Difference:
         spans = join(
             (start - self._margin, end + self._margin)
             for period in self._periods
-            for day, (start, end) in zip(period.dates, period.days, strict=True)
+            for day, (start, end) in period.by_date.items()
             if day in dates
         )
         shaping = MinuteSet.of(spans)
@@ -360,7 +360,7 @@ class _Difference:
         return [*kept, *(line for line in after if line.row.date in self.dates)]
 
     def _dates_of(self, minutes: MinuteSet) -> set[date]:
-        return {period.dates[index] for period in self._periods for index, _ in minutes.split(period.days)}
+        return {day for period in self._periods for day in period.dates_of(minutes)}
 
 
 def _differing_minutes(before: Iterable[Work], after: Iterable[Work]) -> MinuteSet:

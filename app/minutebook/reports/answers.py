@@ -30,7 +30,6 @@ from minutebook.timeline.days import (
     WholeDay,
     WorkBlock,
     add_up,
-    block_spans,
     fill,
     project_days,
     whole_days,
@@ -48,7 +47,6 @@ from minutebook.timeline.work import (
     group,
     running_minutes,
     worked_minutes,
-    worked_spans,
 )
 
 
@@ -100,8 +98,9 @@ def totals(days: Sequence[WholeDay]) -> Totals:
 
 
 def evidence(work: Sequence[Work], gap: int) -> Evidence:
-    minutes = [format_minute(minute) for span in worked_spans(work) for minute in range(*span)]
-    return Evidence(minutes, [block(work_block) for work_block in fill(block_spans(work, gap), work)])
+    minutes = [format_minute(minute) for span in worked_minutes(work).spans() for minute in range(*span)]
+    blocks = fill(all_minutes(work).bridged(gap).spans(), work)
+    return Evidence(minutes, [block(work_block) for work_block in blocks])
 
 
 def session_days(work: Sequence[Work], zone: ZoneInfo) -> list[SessionDay]:
@@ -189,9 +188,7 @@ def draw(work: Sequence[Work], query: Query) -> Timeline:
     lanes = [_lane(own, query, attention, focus) for own in by_project(query.select(work)).values()]
     lanes = [lane for lane in lanes if lane.blocks or lane.running or lane.added or lane.editor]
     lanes.sort(key=lambda lane: (-lane.active_minutes, -lane.focus_minutes, lane.project, lane.person))
-    frames = [
-        Frame(day, *stretch) for day, stretch in zip(period.dates, _stretches(period.days), strict=True)
-    ]
+    frames = [Frame(day, *_stretch(span)) for day, span in period.by_date.items()]
     days = whole_days(work, query, focus)
     entries = project_days(work, query, focus) if query.swept_days else []
     swept = [as_entry(entry) for entry in entries if entry.is_swept]
@@ -275,8 +272,7 @@ def work_days(work: Sequence[Work], query: Query) -> tuple[list[WorkDay], Totals
     focus = ProjectFocus(work, query)
     days = whole_days(work, query, focus)
     by_date = group(project_days(work, query, focus), lambda entry: entry.date)
-    spans = dict(zip(query.period.dates, query.period.days, strict=True))
-    return [_work_day(day, spans[day.date], by_date[day.date]) for day in days], totals(days)
+    return [_work_day(day, query.period.by_date[day.date], by_date[day.date]) for day in days], totals(days)
 
 
 def _work_day(day: WholeDay, span: Span, entries: list[ProjectDay]) -> WorkDay:

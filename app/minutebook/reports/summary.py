@@ -24,7 +24,7 @@ def summarize(
     title_of: Callable[[str], str | None],
     keys_of: Callable[[Work], tuple[str, ...]],
 ) -> Summary:
-    days = zip(query.period.dates, query.period.days, strict=True)
+    days = query.period.by_date.items()
     runs = [
         list(run) for _, run in groupby(days, lambda day: day[0].isocalendar()[: 2 if by == "week" else 3])
     ]

@@ -9,7 +9,7 @@ from minutebook.timeline.focus import ProjectFocus, editor_minutes
 from minutebook.timeline.minute_sets import MinuteSet, layers
 from minutebook.timeline.tickets import time_by_ticket
 from minutebook.timeline.totals import DayTotals, Figures, ProjectTotals, TicketTotals, UsageTotals
-from minutebook.timeline.work import Query, Work, agent_layers, by_project, group, worked_minutes
+from minutebook.timeline.work import Query, Work, by_project, group, worked_minutes, working_layers
 
 # A date, a project and a person.
 _Key = tuple[date, str, str]
@@ -37,12 +37,11 @@ def day_totals(
         for day in whole_days(own, query, focus)
     }
     team_peaks = _peaks(work, query)
-    spans = dict(zip(query.period.dates, query.period.days, strict=True))
     found = []
     for (person, day), projects in by_person_and_day.items():
         own = whole.get((person, day))
         figures = Figures(own.minutes, own.peak_concurrency, team_peaks[day]) if own else _no_time()
-        found.append(DayTotals(person, day, spans[day], figures, projects, last_correction))
+        found.append(DayTotals(person, day, query.period.by_date[day], figures, projects, last_correction))
     return found
 
 
@@ -98,10 +97,9 @@ def _no_time() -> Figures:
 
 def _peaks(work: Iterable[Work], query: Query) -> Counter[date]:
     """The most agents at once on each day."""
-    period = query.period
     each = (
         query.swept.hide(person, layer)
         for person, own in group(work, lambda part: part.person).items()
-        for layer in agent_layers((part.lineage, part.minutes) for part in own if not part.estimated)
+        for layer in working_layers(own)
     )
-    return Counter(period.dates[index] for layer in layers(each) for index, _ in layer.split(period.days))
+    return Counter(day for layer in layers(each) for day in query.period.dates_of(layer))

@@ -1,6 +1,6 @@
 """You and Agents for each person's day, project and ticket. Several reports add these up."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -8,9 +8,9 @@ from fractions import Fraction
 from typing import NamedTuple, TypeVar
 
 from minutebook.timeline.focus import ProjectFocus
-from minutebook.timeline.minute_sets import MinuteSet, union
+from minutebook.timeline.minute_sets import MinuteSet, count_by_frame, union
 from minutebook.timeline.tickets import time_by_ticket
-from minutebook.timeline.work import Query, Work, agent_layers, group
+from minutebook.timeline.work import Query, Work, group, working_layers
 
 K = TypeVar("K", bound=Hashable)
 
@@ -89,12 +89,9 @@ def _time_in(minutes: dict[str, int]) -> Time:
 
 def _by_day(work: Sequence[Work], focus: MinuteSet, query: Query) -> Iterator[tuple[date, Time]]:
     period = query.period
-    you = Counter({index: len(part) for index, part in focus.split(period.days)})
-    agents = Counter[int]()
-    by_agents = ((part.lineage, part.minutes) for part in work if part.is_an_agents and not part.estimated)
-    for layer in agent_layers(by_agents):
-        for index, part in query.swept.hide(work[0].person, layer).split(period.days):
-            agents[index] += len(part)
+    unswept = [query.swept.hide(work[0].person, layer) for layer in working_layers(work)]
+    you = count_by_frame([focus], period.days)
+    agents = count_by_frame(unswept, period.days)
     return ((period.dates[index], Time(you[index], agents[index])) for index in you.keys() | agents.keys())
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from minutebook.timeline.corrections import without_cut_outs
 from minutebook.timeline.focus import Attention, ProjectFocus, editor_minutes
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, count_by_frame, layers, union
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, intersect, overlaps
 from minutebook.timeline.work import (
@@ -22,6 +22,7 @@ from minutebook.timeline.work import (
     group,
     running_minutes,
     worked_minutes,
+    working_layers,
 )
 
 
@@ -67,10 +68,6 @@ class WorkBlock(NamedTuple):
     @property
     def branches(self) -> list[str]:
         return sorted({part.branch for part in self.work if part.branch})
-
-
-def block_spans(work: Iterable[Work], gap: int) -> list[Span]:
-    return all_minutes(work).bridged(gap).spans()
 
 
 def fill(spans: Sequence[Span], work: Sequence[Work]) -> list[WorkBlock]:
@@ -142,7 +139,7 @@ class PersonTime:
             self.blocks |= self.estimated
         self.running = running_minutes(work) - self.active
         self.attended = union(attention.attended(own, gap) for own in projects)
-        self.agent_layers = agent_layers((part.lineage, part.minutes) for part in work if not part.estimated)
+        self.agent_layers = working_layers(work)
         if shown[0].person in query.swept.spans:
             self._hide(partial(query.swept.hide, shown[0].person))
 
@@ -306,9 +303,8 @@ def whole_days(work: Sequence[Work], query: Query, focus: ProjectFocus | None = 
     people = [PersonTime(own, query, attention, focus) for own in by_person.values()]
     minutes = measure(period.days, people)
     peaks = _peaks(period, [person.agent_layers for person in people])
-    return _with_swept_days(
-        [WholeDay(period.dates[index], minutes[index], peaks[index]) for index in minutes], query
-    )
+    days = [WholeDay(period.dates[index], minutes[index], peaks[index]) for index in minutes]
+    return _with_swept_days(days, query)
 
 
 def _with_swept_days(days: list[WholeDay], query: Query) -> list[WholeDay]:
@@ -330,10 +326,7 @@ def busy_days(agents: Iterable[AgentTime], query: Query) -> list[WholeDay]:
     for person, lineage, minutes in agents:
         by_person[person].append((lineage, query.swept.hide(person, minutes)))
     people = [agent_layers(own) for own in by_person.values()]
-    active: Counter[int] = Counter()
-    for own in people:
-        for index, part in union(own[:1]).split(period.days):
-            active[index] += len(part)
+    active = count_by_frame((union(own[:1]) for own in people), period.days)
     peaks = _peaks(period, people)
     days = [
         WholeDay(period.dates[index], {"active_minutes": active[index]}, peaks[index]) for index in active

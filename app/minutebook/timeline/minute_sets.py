@@ -4,6 +4,7 @@ A working day has hundreds of short spans. As bits, one operation on an integer 
 """
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter, itemgetter
 
@@ -154,6 +155,15 @@ def _united(in_order: Sequence[MinuteSet]) -> MinuteSet:
     for minutes in in_order:
         bits |= minutes.bits << minutes.origin - origin
     return MinuteSet(origin, bits)
+
+
+def count_by_frame(sets: Iterable[MinuteSet], frames: Sequence[Span]) -> Counter[int]:
+    """The minutes of these sets added up, by the index of each frame that has any."""
+    counts = Counter[int]()
+    for minutes in sets:
+        for index, part in minutes.split(frames):
+            counts[index] += len(part)
+    return counts
 
 
 def layers(sets: Iterable[MinuteSet]) -> list[MinuteSet]:

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from minutebook.common.clock import to_datetime
 from minutebook.common.values import MAX_DAYS
 from minutebook.errors import InvalidInput
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span
 
 DEFAULT_DAYS = 7
@@ -41,9 +42,17 @@ class Period:
             midnights = [start, *(min(max(start, minute), end) for minute in midnights[1:-1]), end]
         return list(pairwise(midnights))
 
+    @cached_property
+    def by_date(self) -> dict[date, Span]:
+        return dict(zip(self.dates, self.days, strict=True))
+
     @property
     def span(self) -> Span:
         return self.ends or (midnight(self.first, self.zone), midnight(self.last + timedelta(1), self.zone))
+
+    def dates_of(self, minutes: MinuteSet) -> set[date]:
+        """Its dates that have any of these minutes."""
+        return {self.dates[index] for index, _ in minutes.split(self.days)}
 
     def in_steps(self, days: int) -> list["Period"]:
         """Its days in order, so many at a time."""

@@ -215,8 +215,10 @@ def all_spans(work: Iterable[Work]) -> list[Span]:
     return all_minutes(work).spans()
 
 
-def worked_spans(work: Iterable[Work]) -> list[Span]:
-    return worked_minutes(work).spans()
+def working_layers(work: Iterable[Work]) -> list[MinuteSet]:
+    """The `agent_layers` of one person's work, without added time and fallback spans."""
+    worked = [part for part in work if part.is_an_agents and not part.estimated]
+    return agent_layers((part.lineage, part.minutes) for part in worked)
 
 
 def agent_layers(agents: Iterable[tuple[str, MinuteSet]]) -> list[MinuteSet]:

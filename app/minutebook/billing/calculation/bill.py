@@ -292,10 +292,8 @@ class _Biller:
 
         On an expired day, a pause may have been another client's work.
         """
-        period = statement.frozen.period
         expired_dates = expired_days(statement, self._inputs, time.person)
-        days = zip(period.dates, period.days, strict=True)
-        expired = join(span for day, span in days if day in expired_dates)
+        expired = join(span for day, span in statement.frozen.period.by_date.items() if day in expired_dates)
         return subtract([statement.span], subtract(expired, join([*time.claim.worked, *time.claim.added])))
 
     def _count_for_notices(self, time: ClientTime) -> None:

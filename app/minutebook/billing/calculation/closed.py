@@ -124,9 +124,7 @@ def expired_minutes(statement: Closed, inputs: Inputs) -> int:
 def _reaches(frozen: Frozen) -> dict[date, Span]:
     """Each day with its margins, since work just outside it can give it a pause, or attend to it."""
     margin = max(frozen.terms.gap, frozen.terms.attention)
-    period = frozen.period
-    days = zip(period.dates, period.days, strict=True)
-    return {day: (start - margin, end + margin) for day, (start, end) in days}
+    return {day: (start - margin, end + margin) for day, (start, end) in frozen.period.by_date.items()}
 
 
 def _evidence(inputs: Inputs, line: Line, span: Span) -> int:

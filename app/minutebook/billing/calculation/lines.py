@@ -26,7 +26,7 @@ from minutebook.models import (
     TicketTime,
 )
 from minutebook.timeline.focus import editor_minutes
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, count_by_frame, union
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span, intersect, join, length, split
 from minutebook.timeline.tickets import (
@@ -166,7 +166,7 @@ class ClientTime:
         return union(minutes.within(span) for span in self.window)
 
     def _count_by_day(self, minutes: MinuteSet, period: Period) -> Counter[int]:
-        return Counter({index: len(part) for index, part in self._in_window(minutes).split(period.days)})
+        return count_by_frame([self._in_window(minutes)], period.days)
 
     def unclaimed(self, work: Iterable[Work], but_for: MinuteSet = NO_MINUTES) -> int:
         """How many of this work's minutes in the window the basis leaves out."""
