@@ -20,12 +20,10 @@ from minutebook.models.reports import Download, Heatmap, HeatmapDay, Timeline, W
 from minutebook.reports import answers
 from minutebook.store.catalog import listing
 from minutebook.store.reports import work as stored_work
-from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.days import (
     ProjectDay,
     WholeDay,
     WorkBlock,
-    added_blocks,
     blocks_reaching_in,
     busy_days,
     position,
@@ -81,10 +79,10 @@ async def _in_steps(
         days = math.ceil(days * min(_STEP_SIZE / max(size, 1), _MOST_GROWTH))
 
 
-def _read_work(backend: LocalBackend, connection: Any, query: Query) -> list[Work]:
-    """The agents' work, editor time and added time."""
+def _read_work(backend: LocalBackend, connection: Any, query: Query, span: Span | None = None) -> list[Work]:
+    """The agents' work, editor time and added time, of this span or else of the period with its margins."""
     scripts = backend.settings.scripts_are_attended
-    found = stored_work.between(connection, query.span_to_read, scripts, query.filter, query.gap)
+    found = stored_work.between(connection, span or query.span_to_read, scripts, query.filter, query.gap)
     return [*found.work, *found.added]
 
 
@@ -151,17 +149,12 @@ async def timeline(backend: LocalBackend, asked: Range) -> Timeline:
 
 async def _whole_blocks(backend: LocalBackend, query: Query) -> list[WorkBlock]:
     """The blocks without ignored work, and with added time. It reads on until none runs into an edge."""
-
-    def read(known: Span, connection: Any, query: Query) -> FoundWork:
-        scripts = backend.settings.scripts_are_attended
-        return stored_work.between(connection, known, scripts, query.filter, query.gap)
-
     start, end = query.span_to_read
     margin = MINUTES_A_DAY
     while True:
         known = start - margin, end + margin
         blocks = await backend.calculate_with_totals(
-            query, partial(read, known), partial(_blocks_within, known)
+            query, partial(_read_work, backend, span=known), partial(blocks_reaching_in, known=known)
         )
         if blocks is not None:
             return blocks
@@ -205,14 +198,11 @@ async def history_page(backend: LocalBackend, asked: HistoryRange) -> HistoryPag
     if cursor := asked.get("cursor"):
         after = cursors.decode(cursor, _HistoryCursor, _MAX_CURSOR_LENGTH)
         cursors.check_scope(after.scope, scope)
-        try:
-            query = (
-                query
-                if names_days(asked)
-                else backend.query(asked | {"first": after.first, "last": after.day})
-            )
-        except InvalidInput:
-            raise cursors.invalid("its days are no range") from None
+        if not names_days(asked):
+            try:
+                query = backend.query(asked | {"first": after.first, "last": after.day})
+            except InvalidInput:
+                raise cursors.invalid("its days are no range") from None
     found = await _project_days(backend, query, size + 1, after)
     next_cursor = None
     if len(found) > size:
@@ -244,10 +234,3 @@ async def _project_days(
         if len(found) >= wanted:
             break
     return found
-
-
-def _blocks_within(known: Span, found: FoundWork, query: Query) -> list[WorkBlock] | None:
-    blocks = blocks_reaching_in([*found.work, *found.added], query, known)
-    if blocks is None:
-        return None
-    return sorted([*blocks, *added_blocks(found.added, query)], key=lambda block: block.span[0])

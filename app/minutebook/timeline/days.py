@@ -83,12 +83,13 @@ def fill(spans: Sequence[Span], work: Sequence[Work]) -> list[WorkBlock]:
     return blocks
 
 
-def added_blocks(added: Iterable[Work], query: Query) -> list[WorkBlock]:
+def _added_blocks(work: Iterable[Work], query: Query) -> list[WorkBlock]:
     return [
         WorkBlock(part.project, part.person, span, NO_MINUTES, [], part, span[1] - span[0])
-        for part in query.select(added)
+        for part in query.select(work)
+        if part.added_by is not None and not part.ignored
         for span in part.minutes.spans()
-        if not part.ignored and intersect([query.period.span], [span])
+        if intersect([query.period.span], [span])
     ]
 
 
@@ -110,7 +111,8 @@ def blocks_reaching_in(work: Sequence[Work], query: Query, known: Span) -> list[
         won = focus.of(shown)
         filled = (block for block in fill(spans, own) if block.work)
         found += [block._replace(focus_minutes=len(won.within(block.span))) for block in filled]
-    return sorted(found, key=lambda block: (block.span[0], block.project, block.person))
+    found.sort(key=lambda block: (block.span[0], block.project, block.person))
+    return sorted([*found, *_added_blocks(work, query)], key=lambda block: block.span[0])
 
 
 # A new measure needs a line in `MEASURES`, and a field of that name in `models.Totals` and `models.Entry`.
@@ -288,7 +290,7 @@ def _with_swept_projects(days: list[ProjectDay], query: Query) -> Iterable[Proje
 
 def _added_by_day(work: Sequence[Work], query: Query) -> defaultdict[int, list[WorkBlock]]:
     found = defaultdict(list)
-    for block in added_blocks([part for part in work if part.added_by is not None], query):
+    for block in _added_blocks(work, query):
         for index, span in overlaps(query.period.days, [block.span]):
             found[index].append(block._replace(span=span))
     return found
