@@ -127,13 +127,10 @@ def signs_of(work: Iterable[Work]) -> MinuteSet:
 def by_nearest_sign(
     groups: Mapping[K, Sequence[Work]], minutes: MinuteSet, attention: int
 ) -> dict[K, MinuteSet]:
-    """Divide the minutes that some work has won among its parts."""
-    if len(groups) == 1:
-        return dict.fromkeys(groups, minutes)
+    """Give each of these minutes to the group of work whose sign is nearest, if any is near."""
     signs = {key: signs_of(own) for key, own in groups.items()}
-    return award(
-        {key: Candidacy(minutes & own.widened(attention), own) for key, own in signs.items()}, attention
-    )
+    candidates = {key: Candidacy(minutes & own.widened(attention), own) for key, own in signs.items()}
+    return award(candidates, attention)
 
 
 class ProjectFocus:
@@ -149,7 +146,7 @@ class ProjectFocus:
         """The focus of what a filter leaves of one person's project."""
         parts, won = self._of_person(shown[0].person)[shown[0].project]
         if len(shown) < parts:
-            won &= self._candidacy(shown).minutes
+            won &= candidacy(shown, self._query.gap, self._query.attention).minutes
         return self._query.swept.hide(shown[0].person, won) | added_minutes(shown)
 
     def _of_person(self, person: str) -> dict[str, tuple[int, MinuteSet]]:
@@ -172,9 +169,10 @@ class ProjectFocus:
         won: defaultdict[str, MinuteSet] = defaultdict(lambda: NO_MINUTES)
         for name, minutes in award(candidates, query.attention).items():
             projects = group(by_client[name], lambda part: part.project)
-            for project, share in by_nearest_sign(projects, minutes, query.attention).items():
+            if len(projects) == 1:
+                shares = dict.fromkeys(projects, minutes)
+            else:
+                shares = by_nearest_sign(projects, minutes, query.attention)
+            for project, share in shares.items():
                 won[project] |= share
         return won
-
-    def _candidacy(self, work: Sequence[Work]) -> Candidacy:
-        return candidacy(work, self._query.gap, self._query.attention)

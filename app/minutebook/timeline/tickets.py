@@ -9,19 +9,17 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
-from minutebook.timeline.focus import Candidacy, ProjectFocus, award
+from minutebook.timeline.focus import ProjectFocus, by_nearest_sign
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import (
     Query,
     Work,
-    act_minutes,
     agent_layers,
     all_minutes,
     by_project,
     group,
     running_minutes,
-    save_minutes,
 )
 
 K = TypeVar("K", bound=Hashable)
@@ -106,12 +104,7 @@ def minutes_by_ticket(
 
     give(each(all_minutes, added=True))
     if attention is not None:
-        signs = each(lambda own: act_minutes(own) | save_minutes(own))
-        give(
-            award(
-                {key: Candidacy(left & own.widened(attention), own) for key, own in signs.items()}, attention
-            )
-        )
+        give(by_nearest_sign(by_label, left, attention))
     worked = each(all_minutes)
     give(worked)
     if left:
