@@ -20,7 +20,7 @@ from minutebook.billing.calculation.bill import work_out
 from minutebook.billing.calculation.closed import Billings
 from minutebook.billing.checks import budget_check
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.records import Closed
+from minutebook.billing.records import Closed, minutes_of_lines
 from minutebook.billing.statements import answers, documents, drafts
 from minutebook.billing.statements.changes import changes_of_each
 from minutebook.billing.statements.drafts import Draft, Sender
@@ -134,14 +134,13 @@ def cost_to_pass_on(
     for work, of_work in by_work(made, found, Billings(inputs.closed, inputs.clients)):
         if work.ignored or inputs.clients.of_work(work) != client:
             continue
-        source = work.session_id, work.moved_from or work.project
+        source = work.session_id, work.first_project
         others = (
             each for each in inputs.closed if each.row.client != client and source in each.frozen.tokens_of
         )
         minutes = MinuteSet.of([frozen.period.span]) - MinuteSet.of(each.span for each in others)
         if draft.supplements and not passed:
-            lines = (line for line in frozen.lines if line.row.person == work.person)
-            minutes &= MinuteSet.of((time.start, time.end) for line in lines for time in line.time)
+            minutes &= minutes_of_lines(line for line in frozen.lines if line.row.person == work.person)
         spans = minutes.spans()
         if own := [request for request in of_work if any(start <= request[0] < end for start, end in spans)]:
             spending.add(own, tariffs)

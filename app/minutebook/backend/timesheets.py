@@ -177,11 +177,10 @@ def _has_other_terms(backend: LocalBackend, statement: Closed, query: Query, opt
 
 
 def _not_the_statement(reopened: list[Closed], period: Period, client: str | None) -> list[str]:
-    start, end = period.span
     numbers = [
         str(statement.row.id)
         for statement in reopened
-        if client in (None, statement.row.client) and statement.span[0] < end and statement.span[1] > start
+        if client in (None, statement.row.client) and statement.overlaps(period.span)
     ]
     if not numbers:
         return []

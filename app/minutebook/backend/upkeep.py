@@ -35,7 +35,7 @@ from minutebook.timeline.adding_up import day_totals
 from minutebook.timeline.period import Period, midnight
 from minutebook.timeline.spans import overlaps
 from minutebook.timeline.totals import DayTotals
-from minutebook.timeline.work import Query, margin_of
+from minutebook.timeline.work import Query
 from minutebook.usage.costs import ticket_name
 from minutebook.usage.prices import PriceList
 from minutebook.usage.spending import Tariffs, add_up_by_day, by_work
@@ -159,9 +159,7 @@ def _plan(backend: LocalBackend, run: _Run, snapshot: _Snapshot) -> list[Plan]:
     inputs = inputs_of(backend, snapshot.inputs)
     held = {} if run.forces else holds(inputs, query)
     added_up = _add_up(backend, snapshot, inputs)
-    # A statement's supplements go by its own terms.
-    frozen = [margin_of(each.frozen.terms.gap, each.frozen.terms.attention) for each in inputs.closed]
-    margin = max([margin_of(query.gap, query.attention), *frozen])
+    margin = inputs.margin(query)
 
     plans = []
     for person, premises in sorted(snapshot.premises.items()):

@@ -37,7 +37,7 @@ from minutebook.store.ledger.rows import SessionRow
 from minutebook.timeline.corrections import ALL_TIME, CorrectionRow
 from minutebook.timeline.minute_sets import MinuteSet, union
 from minutebook.timeline.spans import Span, join, overlaps
-from minutebook.timeline.work import Query, Work, all_minutes, group, margin_of
+from minutebook.timeline.work import Query, Work, all_minutes, group
 
 _TIMES = ("start", "end", "date")
 # For each kind, the fields that it needs, and those that it may have.
@@ -233,7 +233,7 @@ def overruled(row: CorrectionRow, inputs: Inputs) -> Iterator[str]:
         return
 
     def is_meant(part: Work) -> bool:
-        return row.matches(part) or row.matches(replace(part, project=part.moved_from or part.project))
+        return row.matches(part) or row.matches(replace(part, project=part.first_project))
 
     for number, parts in group(filter(is_meant, inputs.work), lambda part: part.bound_by).items():
         if number and (minutes := len(all_minutes(parts).within(row.span))):
@@ -316,12 +316,10 @@ class _Difference:
 
     def __init__(self, before: Inputs, after: Inputs, query: Query) -> None:
         self._inputs = before, after
-        frozen = [statement.frozen for statement in before.closed]
-        margins = [margin_of(each.terms.gap, each.terms.attention) for each in frozen]
-        self._margin = max([margin_of(query.gap, query.attention), *margins])
+        self._margin = before.margin(query)
         self._minutes = _differing_minutes(before.work, after.work).widened(self._margin)
         # A statement's late time goes by its own days, which may be those of another time zone.
-        self._periods = [query.period, *(each.period for each in frozen)]
+        self._periods = [query.period, *(statement.frozen.period for statement in before.closed)]
         self.dates = self._dates_of(self._minutes)
 
     def dates_of_statements(self) -> set[date]:

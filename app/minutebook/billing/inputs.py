@@ -22,7 +22,7 @@ from minutebook.timeline.focus import editor_minutes
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.projects import person_of
 from minutebook.timeline.totals import ProjectTotals
-from minutebook.timeline.work import Query, Work, added_minutes, group, stand_in, worked_minutes
+from minutebook.timeline.work import Query, Work, added_minutes, group, margin_of, stand_in, worked_minutes
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,11 @@ class Inputs:
 
     def swept_time(self, person: str) -> SweptTime:
         return self.swept.get(person, SweptTime())
+
+    def margin(self, query: Query) -> int:
+        """How far from a day the minutes that shape it can lie. A statement's days go by its own terms."""
+        frozen = [margin_of(each.frozen.terms.gap, each.frozen.terms.attention) for each in self.closed]
+        return max([margin_of(query.gap, query.attention), *frozen])
 
     def with_corrections(self, corrections: Sequence[CorrectionRow]) -> "Inputs":
         """The inputs as they would be with these corrections instead."""

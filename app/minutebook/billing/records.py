@@ -21,6 +21,7 @@ from minutebook.billing import money
 from minutebook.billing.terms import Terms
 from minutebook.models import Extra, PersonTotals, Row, Sum, TicketTime
 from minutebook.store.billing.statements import StatementRow
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.period import Period
 from minutebook.timeline.spans import Span
 from minutebook.timeline.work import group
@@ -129,6 +130,10 @@ class Closed(NamedTuple):
     def span(self) -> Span:
         return self.row.start_minute, self.row.end_minute
 
+    def overlaps(self, span: Span) -> bool:
+        start, end = span
+        return self.row.start_minute < end and start < self.row.end_minute
+
     @property
     def original_id(self) -> int:
         return self.row.supplements or self.row.id
@@ -166,6 +171,11 @@ def add_up(lines: Sequence[Line]) -> Sum:
 def by_person(lines: Sequence[Line]) -> list[PersonTotals]:
     found = group(lines, lambda line: line.row.person)
     return [PersonTotals(person, add_up(found[person])) for person in sorted(found)]
+
+
+def minutes_of_lines(lines: Iterable[Line]) -> MinuteSet:
+    """The minutes that these lines bill, in whole or in part."""
+    return MinuteSet.of((time.start, time.end) for line in lines for time in line.time)
 
 
 def exact_minutes(lines: Sequence[Line]) -> Fraction:

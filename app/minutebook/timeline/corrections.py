@@ -16,7 +16,7 @@ from minutebook.common.ids import digest
 from minutebook.common.values import MAX_GAP, MAX_INTEGER
 from minutebook.timeline.minute_sets import MinuteSet, union
 from minutebook.timeline.spans import Span, intersect, join, overlaps
-from minutebook.timeline.work import CutOut, Work, all_minutes, group
+from minutebook.timeline.work import CutOut, Work, all_minutes, group, stand_in
 
 # Before and after every minute that can be stored.
 ALL_TIME: Span = 0, MAX_INTEGER
@@ -188,17 +188,10 @@ def _reach(minutes: MinuteSet) -> Span:
 def _added(correction: CorrectionRow) -> Work:
     # No session's id has a space.
     name = f"correction {correction.id}"
-    project = correction.project or ""
-    return Work(
+    return replace(
+        stand_in(correction.person or "", correction.project or "", MinuteSet.of([correction.span])),
         session_id=name,
         lineage=name,
-        agent="",
-        machine="",
-        person=correction.person or "",
-        project=project,
-        root=project,
-        branch="",
-        minutes=MinuteSet.of([correction.span]),
         added_by=correction.id,
         note=correction.note,
         bound_by=correction.id if correction.binds_members else None,
@@ -260,7 +253,7 @@ def _correct(work: Work, correction: CorrectionRow) -> list[Work]:
         is_whole = correction.span == ALL_TIME and work.moved != "part"
         changes |= {"project": correction.to, "root": correction.to, "moved": "whole" if is_whole else "part"}
         changes["bound_to"] = correction.client
-        changes["moved_from"] = work.moved_from or work.project
+        changes["moved_from"] = work.first_project
     else:
         changes["ignored"] = True
     inside = work.cut(lambda minutes: minutes.within(correction.span))

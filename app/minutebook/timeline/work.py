@@ -81,6 +81,11 @@ class Work(Struct, kw_only=True, gc=False):
         """Whether it is a session's, and neither added time nor editor time."""
         return self.added_by is None and not self.saves.bits
 
+    @property
+    def first_project(self) -> str:
+        """Its project before any move."""
+        return self.moved_from or self.project
+
     def divide(self, minutes: MinuteSet) -> tuple["Work", "Work"]:
         """Its part in these minutes, and the rest."""
         return self.cut(lambda own: own & minutes), self.cut(lambda own: own - minutes)

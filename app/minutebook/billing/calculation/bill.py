@@ -159,13 +159,10 @@ class _Biller:
         }
 
     def add_frozen_lines(self) -> None:
-        period = self._query.period
+        period, person = self._query.period, self._query.filter.person
         for statement in self._binding:
             for line in statement.frozen.lines:
-                if period.first <= line.row.date <= period.last and self._query.filter.person in (
-                    None,
-                    line.row.person,
-                ):
+                if period.first <= line.row.date <= period.last and person in (None, line.row.person):
                     self.bill.all_lines.append(line)
 
     def add_person(self, person: str, work: Sequence[Work]) -> None:

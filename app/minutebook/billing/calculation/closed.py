@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import cache, partial
 
@@ -20,18 +20,16 @@ from minutebook.timeline.spans import Span, join, overlaps
 from minutebook.timeline.work import Work, group, save_minutes
 
 
-def record_work(lines: Iterable[Line], work: Sequence[Work], clients: Clients) -> None:
+def record_work(lines: Iterable[Line], inputs: Inputs) -> None:
     """Note in each line which minutes of which sessions it bills."""
-    by_client = group(
-        (part for part in work if not part.ignored), lambda part: (clients.of_work(part), part.person)
-    )
+    kept = [part for part in inputs.work if not part.ignored]
+    by_client = group(kept, lambda part: (inputs.clients.of_work(part), part.person))
     for line in lines:
         billed = MinuteSet.of(join((time.start, time.end) for time in line.time))
         own = by_client[line.row.client, line.row.person]
+        by_session = group(own, lambda part: (part.session_id, part.first_project))
         line.work = []
-        for (session_id, project), parts in group(
-            own, lambda part: (part.session_id, _first_project(part))
-        ).items():
+        for (session_id, project), parts in by_session.items():
             if minutes := union([part.every_minute & billed for part in parts]):
                 line.work.append(BilledWork(session_id, project, minutes.spans()))
 
@@ -49,27 +47,17 @@ class Billings:
 
     def marked(self, work: Iterable[Work]) -> list[Work]:
         """The work, with `billed_to` on each part that a client was billed and wouldn't get now."""
-        return [
-            piece
-            for part in work
-            for piece in _divide(
-                part, self._by_session.get((part.person, part.session_id), ()), self._clients
-            )
-        ]
+        return [piece for part in work for piece in self._divide(part)]
 
-
-def _divide(work: Work, billings: Iterable[tuple[Line, BilledWork]], clients: Clients) -> Iterator[Work]:
-    for line, billed in billings:
-        if billed.project in (_first_project(work), work.root) and line.row.client != clients.assigned(work):
-            inside, work = work.divide(MinuteSet.of(billed.spans))
-            if inside.has_time:
-                yield replace(inside, billed_to=line.row.client)
-    if work.has_time:
-        yield work
-
-
-def _first_project(work: Work) -> str:
-    return work.moved_from or work.project
+    def _divide(self, work: Work) -> Iterator[Work]:
+        for line, billed in self._by_session.get((work.person, work.session_id), ()):
+            client = line.row.client
+            if billed.project in (work.first_project, work.root) and client != self._clients.assigned(work):
+                inside, work = work.divide(MinuteSet.of(billed.spans))
+                if inside.has_time:
+                    yield replace(inside, billed_to=client)
+        if work.has_time:
+            yield work
 
 
 # Any of a person's work can shape a line, by a share or an act. So each frozen line has a count of all of it,

@@ -316,10 +316,7 @@ class Planner:
 
     def _is_closed(self, project: str | None, span: Span) -> bool:
         client = self._inputs.clients.billed_as(project or "", self._blank.person or "")
-        return any(
-            statement.row.client == client and statement.span[0] < span[1] and span[0] < statement.span[1]
-            for statement in self._inputs.closed
-        )
+        return any(each.row.client == client and each.overlaps(span) for each in self._inputs.closed)
 
     def _absent(self, plan: Plan, entries: Entries, found: list[FileEntry]) -> list[CorrectionRow]:
         """Earlier imports of these open days, from a file like this one, that it lacks. They stay."""

@@ -8,10 +8,9 @@ from functools import cache, partial
 from minutebook.billing.calculation.bill import Bill, work_out
 from minutebook.billing.calculation.closed import expired_days, under_earlier_defaults
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.records import Closed, Line, add_up, as_number, exact_minutes
+from minutebook.billing.records import Closed, Line, add_up, as_number, exact_minutes, minutes_of_lines
 from minutebook.billing.terms import Options
 from minutebook.models import Change, StepKind
-from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.work import Query, group
 
 
@@ -124,16 +123,14 @@ def _changes(statement: Closed, inputs: Inputs, query: Query, bill: Bill) -> lis
     found = []
     for key in sorted({*before, *after, *late}):
         day, person = key
-        now = after[key]
-        expired = expired_days_of(person)
-        if day in expired:
+        note = _new_note(before[key], after[key])
+        if day in expired_days_of(person):
             # What is missing there has expired, which is no change.
-            now = [*before[key], *late[key]]
-        elif not late[key] and _are_alike(before[key], now) and _new_note(before[key], now) is None:
-            continue
-        if late[key] or day not in expired:
+            now, differs = [*before[key], *late[key]], False
+        else:
+            now, differs = after[key], note is not None or not _are_alike(before[key], after[key])
+        if differs or late[key]:
             late_minutes = as_number(exact_minutes(late[key]))
-            note = _new_note(before[key], after[key])
             why = reasons(before[key], now, note is not None, _is_ignored(before[key], inputs))
             found.append(Change(day, person, add_up(before[key]), add_up(now), late_minutes, note, why))
     return found
@@ -145,7 +142,7 @@ def _by_day(lines: Iterable[Line]) -> defaultdict[tuple[date, str], list[Line]]:
 
 def _is_ignored(frozen: list[Line], inputs: Inputs) -> bool:
     """Whether some of the work behind these lines is now ignored."""
-    billed = MinuteSet.of((time.start, time.end) for line in frozen for time in line.time)
+    billed = minutes_of_lines(frozen)
     owners = {(line.row.client, line.row.person) for line in frozen}
     ignored = (part for part in inputs.work if part.ignored and (part.minutes | part.saves) & billed)
     return any((inputs.clients.of_work(part), part.person) in owners for part in ignored)

@@ -96,7 +96,7 @@ def draft_statement(client: str, sender: Sender, gaps: Gaps, query: Query, input
         frozen.address = own.address or ""
         frozen.reference = own.reference or ""
     count_evidence(frozen, inputs)
-    record_work(lines, inputs.work, inputs.clients)
+    record_work(lines, inputs)
 
     notices = list(notices_on_time(bill))
     if period.span[1] * MINUTE > gaps.now:
@@ -140,9 +140,8 @@ def as_closed(draft: Draft, statement_id: int, now: int) -> Closed:
 
 
 def _refuse_overlap(client: str, query: Query, inputs: Inputs) -> None:
-    start, end = query.period.span
     for statement in inputs.closed:
-        if statement.row.client == client and statement.span[0] < end and statement.span[1] > start:
+        if statement.row.client == client and statement.overlaps(query.period.span):
             raise Conflict(
                 f"Statement {statement.row.id} has closed {statement.frozen.period} for {client!r}. "
                 "Bill late time with a supplement to it, or void it and close again.",
@@ -174,7 +173,7 @@ def draft_supplement(statement_id: int, query: Query, inputs: Inputs) -> Draft:
         closed.frozen, lines=lines, extras=[], written_down={}, tokens_usd=Decimal(0), tokens_of=[]
     )
     count_evidence(frozen, inputs)
-    record_work(lines, inputs.work, inputs.clients)
+    record_work(lines, inputs)
     notices = []
     if surplus := rounding_surplus(closed, lines, inputs):
         notices.append(
