@@ -131,9 +131,9 @@ async def _client_of_destination(backend: LocalBackend, row: CorrectionRow) -> s
 
 async def _effects(backend: LocalBackend, row: CorrectionRow) -> CorrectionPreview:
     member = backend.caller.member
-    query = backend.query_for(await _days_touched(backend, row))
-    own_projects = await backend.store.read(people.projects_of, member) if member else ()
     span = _span_of(row, await _session_of(backend, row))
+    query = backend.query_for(await _days_touched(backend, row, span))
+    own_projects = await backend.store.read(people.projects_of, member) if member else ()
     preview = await with_inputs(backend, query, partial(compare, row, span, query, own_projects))
     if row.kind == "add" and not row.id and row.span[1] > backend.clock() // MINUTE + 1:
         preview.notices.append("This ends in the future. Reports show it now, and bills once it has passed.")
@@ -153,11 +153,11 @@ async def _session_of(backend: LocalBackend, row: CorrectionRow) -> SessionRow |
     return None
 
 
-async def _days_touched(backend: LocalBackend, row: CorrectionRow) -> Period:
+async def _days_touched(backend: LocalBackend, row: CorrectionRow, span: Span) -> Period:
     zone = backend.settings.zone()
     if row.date:
         return choose_period(backend.clock(), zone, first=row.date, last=row.date)
-    start, end = _span_of(row, await _session_of(backend, row))
+    start, end = span
     # Pauses and attention reach this far, perhaps into another day.
     margin = max(backend.settings.gap_minutes, backend.settings.attention_minutes)
     return await period_of(backend, (max(start - margin, 0), end + margin), zone)

@@ -32,7 +32,7 @@ from minutebook.common.ids import check_session_id
 from minutebook.common.text import counted, file_name
 from minutebook.config.settings import Settings
 from minutebook.errors import InvalidInput
-from minutebook.models import Change, Closing, NewStatement, Statement, StatementList, TokenTerms, UsageSum
+from minutebook.models import Change, Closing, NewStatement, Statement, StatementList, UsageSum
 from minutebook.models.reports import Download
 from minutebook.store.billing import statements as stored_statements
 from minutebook.store.billing.inputs import StoredInputs
@@ -269,7 +269,12 @@ def _draft_from(backend: LocalBackend, closing: Closing, snapshot: _Snapshot) ->
     if closing.write_down and not draft.frozen.written_down:
         draft.notices.append("No hour is over a budget, so there is nothing to write down.")
     if closing.tokens and snapshot.requests:
-        _pass_tokens_on(backend, draft, closing.tokens, snapshot.requests, snapshot.inputs, inputs)
+        spent = cost_to_pass_on(draft, snapshot.requests, snapshot.inputs.found, inputs, backend.settings)
+        draft.notices.append(drafts.pass_tokens_on(draft.frozen, Decimal(spent.cost_usd), closing.tokens))
+        if short := spent.unpriced_requests + spent.underpriced_requests:
+            draft.notices.append(
+                f"That lacks the full price of {counted(short, 'request')}. `minutebook usage` says why."
+            )
     drafts.require_something(draft)
     return draft
 
@@ -293,22 +298,6 @@ def _hold_to_budget(
                 check = budget_check(budget, [each.line for each in over])
                 check.minutes = minutes
                 draft.checks.append(check)
-
-
-def _pass_tokens_on(
-    backend: LocalBackend,
-    draft: Draft,
-    terms: TokenTerms,
-    made: FoundRequests,
-    stored: StoredInputs,
-    inputs: Inputs,
-) -> None:
-    spent = cost_to_pass_on(draft, made, stored.found, inputs, backend.settings)
-    draft.notices.append(drafts.pass_tokens_on(draft.frozen, Decimal(spent.cost_usd), terms))
-    if short := spent.unpriced_requests + spent.underpriced_requests:
-        draft.notices.append(
-            f"That lacks the full price of {counted(short, 'request')}. `minutebook usage` says why."
-        )
 
 
 def _sender(new: NewStatement, latest: stored_statements.StatementRow | None) -> Sender:

@@ -131,15 +131,11 @@ def late_time(bill: Bill) -> Iterator[Check]:
 
 
 def costly_shares(bill: Bill, clients: Clients) -> Iterator[Check]:
+    unassigned = bill.unassigned_projects.keys() - clients.terms.keys()
+
     def with_unassigned(line: Line) -> Counter[str]:
-        shares = {shared.client: shared.minutes for shared in line.row.shared_with or ()}
-        return Counter(
-            {
-                name: shares[name]
-                for name in shares
-                if name in bill.unassigned_projects and name not in clients.terms
-            }
-        )
+        shares = line.row.shared_with or ()
+        return Counter({shared.client: shared.minutes for shared in shares if shared.client in unassigned})
 
     for client, lines in open_lines(bill.lines, lambda line: line.is_paying and with_unassigned(line)):
         minutes = sum(map(with_unassigned, lines), Counter[str]())

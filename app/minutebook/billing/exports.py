@@ -36,10 +36,6 @@ def as_csv(heading: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     return text.getvalue()
 
 
-def own_columns(rows: Iterable[Row]) -> str:
-    return as_csv(OWN_COLUMNS, ([_cell(row, name) for name in OWN_COLUMNS] for row in rows))
-
-
 def by_ticket(accounts: Iterable[Account]) -> str:
     heading = [
         "client",
@@ -187,7 +183,8 @@ def write(bill: "Bill", form: ExportFormat, zone: ZoneInfo, email: str | None = 
             "`email` is one person's, but the timesheet has several. Choose one with `person`."
         )
     if form == "csv":
-        return Download(own_columns(line.row for line in bill.lines).encode())
+        rows = ([_cell(line.row, name) for name in OWN_COLUMNS] for line in bill.lines)
+        return Download(as_csv(OWN_COLUMNS, rows).encode())
     starts = _starts(bill.all_lines, zone)
     entries = [_entry(line, starts[id(line)], zone, email) for line in bill.lines if line.row.billed_minutes]
     columns = _TOGGL if form == "toggl" else _KIMAI
