@@ -28,7 +28,7 @@ from minutebook.common.clock import (
     parse_local,
     with_halves,
 )
-from minutebook.common.text import closest, duration
+from minutebook.common.text import did_you_mean, duration
 from minutebook.common.values import MAX_INTEGER
 from minutebook.config.settings import Settings, find_zone
 from minutebook.errors import Forbidden, InvalidInput
@@ -291,8 +291,7 @@ def _mistyped(row: CorrectionRow, inputs: Inputs, clients: Collection[str]) -> I
     known = {*clients, *(part.project for part in inputs.work)}
 
     def hint(name: str) -> str:
-        meant = closest(name[:100], known - {name})
-        return f" Did you mean {meant!r}?" if meant else ""
+        return did_you_mean(name, known - {name})
 
     if row.kind in ("move", "ignore") and row.project and not any(map(row.matches, inputs.work)):
         if moved := sorted({part.project for part in inputs.work if part.moved_from == row.project}):

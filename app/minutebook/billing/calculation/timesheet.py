@@ -12,7 +12,7 @@ from minutebook.billing.checks import largest
 from minutebook.billing.clients import Clients
 from minutebook.billing.records import Line, add_up, by_client, by_person
 from minutebook.billing.terms import Options
-from minutebook.common.text import closest, counted, duration
+from minutebook.common.text import counted, did_you_mean, duration
 from minutebook.models import Account, Budget, Check, LeftOut, TicketTime, Timesheet, UsageSum
 
 
@@ -117,8 +117,7 @@ def added_in_vain(minutes: Fraction) -> str:
 
 def _notices_on_clients(bill: Bill, clients: Clients, options: Options, checks: list[Check]) -> Iterator[str]:
     if options.client is not None and options.client not in clients.terms and not bill.lines:
-        meant = not options.for_member and closest(options.client[:100], clients.terms)
-        hint = f" Did you mean {meant!r}?" if meant else ""
+        hint = "" if options.for_member else did_you_mean(options.client, clients.terms)
         yield f"No client, and no project with work, is named {options.client[:100]!a}.{hint}"
     if not options.for_member:
         yield from clients.problems(options.client)
