@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-from msgspec import structs
 from msgspec.structs import replace
 
 from minutebook.backend.billing import inputs_of, read_inputs
 from minutebook.backend.local import LocalBackend
-from minutebook.billing.calculation.closed import Billings
 from minutebook.billing.calculation.holds import holds
 from minutebook.billing.inputs import Inputs
 from minutebook.calls.describing import Nothing
@@ -36,9 +34,7 @@ from minutebook.timeline.period import Period, midnight
 from minutebook.timeline.spans import overlaps
 from minutebook.timeline.totals import DayTotals
 from minutebook.timeline.work import Query
-from minutebook.usage.costs import ticket_name
-from minutebook.usage.prices import PriceList
-from minutebook.usage.spending import Tariffs, add_up_by_day, by_work
+from minutebook.usage.costs import add_up_by_day
 
 # It goes a week at a time. Each person's part of a week is planned from one snapshot, and carried out in one
 # transaction if that snapshot still holds.
@@ -178,12 +174,9 @@ def _plan(backend: LocalBackend, run: _Run, snapshot: _Snapshot) -> list[Plan]:
 
 
 def _add_up(backend: LocalBackend, snapshot: _Snapshot, inputs: Inputs) -> list[DayTotals]:
-    clients, models = inputs.clients, snapshot.requests.models
-    spent = by_work(snapshot.requests, snapshot.inputs.found, Billings(inputs.closed, clients))
-    tariffs = Tariffs(PriceList(backend.settings.prices), models)
-    usage = add_up_by_day(spent, models, tariffs, snapshot.query, partial(ticket_name, clients=clients))
-
-    query = structs.replace(snapshot.query, clients=clients)
+    clients = inputs.clients
+    usage = add_up_by_day(snapshot.requests, snapshot.inputs.found, inputs, backend.settings, snapshot.query)
+    query = replace(snapshot.query, clients=clients)
     return day_totals(inputs.work, query, clients.ticket_keys_of, usage, snapshot.last_correction)
 
 

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple, cast
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, astuple
 
 from minutebook.agents.base.tally import PARTIAL
 from minutebook.billing.calculation.closed import Billings
@@ -25,6 +26,7 @@ from minutebook.store.reports.requests import FoundRequests, StoredRequest
 from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.day_times import Place, Time, add_up_times, day_times
 from minutebook.timeline.tickets import TRUNKS, is_key, ticket_of
+from minutebook.timeline.totals import UsageTotals
 from minutebook.timeline.work import Query, Work
 from minutebook.usage.prices import PriceList
 from minutebook.usage.spending import Spending, Tariffs, add_up_spending, by_day, by_work, swept_usage
@@ -71,6 +73,27 @@ def costs_by_client(
         )
         for client, tickets in by_client.items()
     }
+
+
+def add_up_by_day(
+    made: FoundRequests, found: FoundWork, inputs: Inputs, settings: Settings, query: Query
+) -> dict[tuple[date, str, str], list[UsageTotals]]:
+    """What the sweep keeps of the requests, by date, project and person."""
+    tariffs = Tariffs(PriceList(settings.prices), made.models)
+    spent: defaultdict[tuple[tuple[date, str, str], tuple[Any, ...]], Spending] = defaultdict(Spending)
+    for work, requests in by_work(made, found, Billings(inputs.closed, inputs.clients)):
+        ticket = ticket_name(work, inputs.clients)
+        for day, of_day in by_day(requests, query.period.zone):
+            for model, own in groupby(of_day, lambda request: request[1]):
+                names = ticket, work.agent, made.models[model].name, work.billed_to, work.ignored
+                spent[(day, work.project, work.person), names].add(list(own), tariffs)
+
+    totals = defaultdict(list)
+    for (key, (ticket, agent, model_name, billed_to, ignored)), spending in spent.items():
+        sums = cast(Any, astuple(add_up_spending([spending])))
+        conditions = sorted(spending.unpriced_conditions())
+        totals[key].append(UsageTotals(ticket, agent, model_name, billed_to, ignored, sums, conditions))
+    return totals
 
 
 def ticket_name(work: Work, clients: Clients) -> str:

@@ -2,15 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from itertools import chain, groupby
+from itertools import chain
 from operator import add, itemgetter
-from typing import Any, cast
 from zoneinfo import ZoneInfo
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from minutebook.billing.calculation.closed import Billings
 from minutebook.common.cancellation import until_cancelled
@@ -153,30 +152,6 @@ def add_up_spending(many: Iterable[Spending]) -> UsageSum:
         unpriced_requests=unpriced,
         underpriced_requests=underpriced,
     )
-
-
-def add_up_by_day(
-    requests_by_work: Iterable[tuple[Work, list[StoredRequest]]],
-    models: dict[int, Model],
-    tariffs: Tariffs,
-    query: Query,
-    ticket_of: Callable[[Work], str],
-) -> dict[tuple[date, str, str], list[UsageTotals]]:
-    """By date, project and person."""
-    spent: defaultdict[tuple[tuple[date, str, str], tuple[Any, ...]], Spending] = defaultdict(Spending)
-    for work, requests in requests_by_work:
-        ticket = ticket_of(work)
-        for day, of_day in by_day(requests, query.period.zone):
-            for model, own in groupby(of_day, lambda request: request[1]):
-                names = ticket, work.agent, models[model].name, work.billed_to, work.ignored
-                spent[(day, work.project, work.person), names].add(list(own), tariffs)
-
-    found = defaultdict(list)
-    for (key, (ticket, agent, model_name, billed_to, ignored)), spending in spent.items():
-        sums = cast(Any, astuple(add_up_spending([spending])))
-        conditions = sorted(spending.unpriced_conditions())
-        found[key].append(UsageTotals(ticket, agent, model_name, billed_to, ignored, sums, conditions))
-    return found
 
 
 def swept_usage(query: Query) -> Iterator[tuple[date, Work, UsageTotals]]:
