@@ -20,7 +20,7 @@ import msgspec
 from msgspec import Struct
 
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, to_datetime
-from minutebook.common.text import did_you_mean
+from minutebook.common.text import closest
 from minutebook.config import paths
 from minutebook.config.settings import PriceSettings
 from minutebook.store.ledger.requests import Model
@@ -171,7 +171,8 @@ def unused_prices(own: Iterable[str], models: Collection[str]) -> Iterator[str]:
     known = {spelling for model in models for spelling in _spellings(model)}
     for name in own:
         if known and name.lower() not in known:
-            hint = did_you_mean(name, known)
+            meant = closest(name, known)
+            hint = f" Did you mean {meant!r}?" if meant else ""
             yield f"No stored request is to {name!r}, so its price in the settings is unused.{hint}"
 
 
