@@ -28,7 +28,6 @@ from minutebook.errors import InvalidInput
 from minutebook.models import Evidence, NewSession, Purged, Session
 from minutebook.protocol import CatalogPage, SessionDetails
 from minutebook.reports import answers
-from minutebook.reports.answers import session_days
 from minutebook.store.billing import corrections
 from minutebook.store.catalog.listing import Selection
 from minutebook.store.catalog.search import Search
@@ -235,4 +234,5 @@ async def session_details(backend: LocalBackend, asked: SessionInZone) -> Sessio
     if not row.active_minutes:
         return SessionDetails(row, branches, [], swept)
     found = await backend.store.read(work.of_session, asked.session_id, backend.settings.scripts_are_attended)
-    return SessionDetails(row, branches, await asyncio.to_thread(session_days, found.work, zone), swept)
+    days = await asyncio.to_thread(answers.session_days, found.work, zone)
+    return SessionDetails(row, branches, days, swept)

@@ -19,7 +19,6 @@ from minutebook.billing import exports
 from minutebook.billing.calculation.bill import Bill, refuse_ties, work_out
 from minutebook.billing.calculation.timesheet import as_timesheet
 from minutebook.billing.checks import find_checks, over_budget
-from minutebook.billing.exports import by_person, by_ticket
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed
 from minutebook.billing.terms import Options, client_terms
@@ -42,8 +41,8 @@ from minutebook.usage.costs import costs_by_client
 
 # By what a row is: the file's name, and its writer.
 _TABLES: dict[str | None, tuple[str, Callable[[list[Account]], str]]] = {
-    "ticket": ("tickets", by_ticket),
-    "person": ("people", by_person),
+    "ticket": ("tickets", exports.by_ticket),
+    "person": ("people", exports.by_person),
 }
 
 

@@ -15,7 +15,7 @@ from minutebook.timeline.corrections import ALL_TIME, without_cut_outs
 from minutebook.timeline.focus import Attention, Candidacy, candidacy, leaves_client
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.spans import Span, intersect, join, overlaps, subtract
-from minutebook.timeline.work import CutOut, Work, added_minutes, all_minutes, all_spans
+from minutebook.timeline.work import Work, added_minutes, all_minutes, all_spans
 
 
 class Claim(NamedTuple):
@@ -27,8 +27,8 @@ class Claim(NamedTuple):
 
     worked: Sequence[Span]
     claimed: Sequence[Span]
-    added: Sequence[Span] = ()
-    if_in_focus: Sequence[Span] = ()
+    added: Sequence[Span]
+    if_in_focus: Sequence[Span]
 
 
 class Portion(NamedTuple):
@@ -88,10 +88,10 @@ _ROLES = 5
 
 def share_out(
     claims: Mapping[str, Claim],
-    billed: Iterable[tuple[str, BilledTime]] = (),
-    reopened: Collection[str] = (),
-    focus: Mapping[str, Sequence[Span]] | None = None,
-    unassigned: Set[str] = frozenset(),
+    billed: Iterable[tuple[str, BilledTime]],
+    reopened: Collection[str],
+    focus: Mapping[str, Sequence[Span]],
+    unassigned: Set[str],
 ) -> dict[str, Share]:
     """Each client's share.
 
@@ -103,7 +103,7 @@ def share_out(
     flips: defaultdict[int, int] = defaultdict(int)
     for bit, (client, role) in until_cancelled(enumerate(members)):
         flip = 1 << bit
-        for edge in chain.from_iterable((*claims[client], (focus or {}).get(client, ()))[role]):
+        for edge in chain.from_iterable((*claims[client], focus.get(client, ()))[role]):
             flips[edge] ^= flip
     billed_edges: defaultdict[int, list[tuple[str, Fraction]]] = defaultdict(list)
     for client, time in billed:
@@ -220,7 +220,7 @@ class Claimer:
             part for part in work if self._options.includes(part) and not part.ignored and part.is_an_agents
         ]
 
-    def claim(self, work: Sequence[Work], terms: Terms, closed: Iterable[Closed] = ()) -> Claim:
+    def claim(self, work: Sequence[Work], terms: Terms, closed: Iterable[Closed]) -> Claim:
         """What the client's basis would bill. Within a closed period, that goes by the statement's terms."""
         billable = self.billable(work)
         claimed = self._claimed(work, billable, terms)
@@ -239,7 +239,7 @@ class Claimer:
 
     def candidacy(self, work: Sequence[Work], terms: Terms) -> Candidacy:
         """What the client may get of the person's focus, whatever its basis."""
-        return candidacy(work, terms.gap, terms.attention, self._has_left(work, terms))
+        return candidacy(work, terms.gap, terms.attention, leaves_client(terms.client, work, self._clients))
 
     def blocks(self, billable: Sequence[Work], terms: Terms) -> list[Span]:
         return self._with_pauses(billable, terms, lambda some: all_minutes(some).bridged(terms.gap))
@@ -259,10 +259,7 @@ class Claimer:
     def _with_pauses(
         self, work: Sequence[Work], terms: Terms, minutes_of: Callable[[Sequence[Work]], MinuteSet]
     ) -> list[Span]:
-        return without_cut_outs(work, minutes_of, self._has_left(work, terms)).spans()
-
-    def _has_left(self, work: Sequence[Work], terms: Terms) -> Callable[[CutOut], bool]:
-        return leaves_client(terms.client, work, self._clients)
+        return without_cut_outs(work, minutes_of, leaves_client(terms.client, work, self._clients)).spans()
 
 
 def billed_in_full(billable: Iterable[Work]) -> MinuteSet:

@@ -169,7 +169,7 @@ def draft_supplement(statement_id: int, query: Query, inputs: Inputs) -> Draft:
     lines = late_lines(closed, bill)
     if not lines:
         raise Conflict(f"No time has come late for statement {closed.row.id}.", "nothing_to_bill")
-    frozen = msgspec.structs.replace(
+    frozen = replace(
         closed.frozen, lines=lines, extras=[], written_down={}, tokens_usd=Decimal(0), tokens_of=[]
     )
     count_evidence(frozen, inputs)
