@@ -1,9 +1,10 @@
 """OpenCode's sessions. Their rows change in place, so each is read again from just before its change."""
 
 import re
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -11,13 +12,18 @@ from msgspec import Struct
 from minutebook.agents.base.reader import Reader, UnreadableFile
 from minutebook.agents.base.state import State, Thread
 from minutebook.agents.base.tally import Count, Tally, Tokens, conditions_of
+from minutebook.agents.opencode.database import (
+    VERSION_1,
+    Database,
+    MessageEntry,
+    PartEntry,
+    SessionEntry,
+    Tables,
+)
 from minutebook.common.clock import DAY, SECOND, system_clock
 from minutebook.common.values import TitleRank
 from minutebook.messages import Checkpoint
 from minutebook.protocol import Outcome
-
-if TYPE_CHECKING:
-    from minutebook.agents.opencode.database import Database, MessageEntry, PartEntry, SessionEntry, Tables
 
 T = TypeVar("T")
 
@@ -72,11 +78,6 @@ class OpenCodeReader(Reader[OpenCodeState]):
     state_type = OpenCodeState
 
     def read(self, checkpoint: Checkpoint | None) -> None:
-        # Only now, so that no other user waits for it.
-        import sqlite3
-
-        from minutebook.agents.opencode.database import Database
-
         self.fingerprint = str(self.path.stat().st_ino)
         if checkpoint and self.still_has(checkpoint):
             self.resume(checkpoint)
@@ -90,7 +91,7 @@ class OpenCodeReader(Reader[OpenCodeState]):
     def still_has(self, checkpoint: Checkpoint) -> bool:
         return checkpoint.fingerprint == self.fingerprint
 
-    def _read(self, database: "Database") -> None:
+    def _read(self, database: Database) -> None:
         state = self.state
         began_at = system_clock()
         changed = [(tables, session) for tables in database.layouts() for session in self._changed(tables)]
@@ -110,18 +111,14 @@ class OpenCodeReader(Reader[OpenCodeState]):
         state.last_positions = positions
         state.unfinished = unfinished
 
-    def _changed(self, tables: "Tables") -> Iterator["SessionEntry"]:
-        from minutebook.agents.opencode.database import SessionEntry
-
+    def _changed(self, tables: Tables) -> Iterator[SessionEntry]:
         state = self.state
         position = state.last_positions.get(tables.layout.sessions, 0)
         return self._decoded(
             tables.changed_sessions(state.read_until, position, state.unfinished), SessionEntry
         )
 
-    def _read_session(self, tables: "Tables", session: "SessionEntry", first_at: int) -> Thread:
-        from minutebook.agents.opencode.database import VERSION_1, MessageEntry, PartEntry
-
+    def _read_session(self, tables: Tables, session: SessionEntry, first_at: int) -> Thread:
         thread = Thread(session_id=_top_id(tables, session), subagent=session.parent_id is not None)
         thread.move_to(session.directory, None)
         if not _PLACEHOLDER_TITLE.match(session.title or ""):
@@ -136,14 +133,15 @@ class OpenCodeReader(Reader[OpenCodeState]):
         return thread
 
     def _take_message(
-        self, tally: Tally, message: "MessageEntry", parts: list["PartEntry"], is_version_1: bool
+        self, tally: Tally, message: MessageEntry, parts: list[PartEntry], is_version_1: bool
     ) -> None:
         if message.role == "user":
             # In version 1, its parts are written a moment after it, and only they tell who wrote it.
             is_typed = not is_version_1 or any(
                 part.type != "compaction" and not part.is_synthetic for part in parts
             )
-            _take_prompt(tally, message, is_typed)
+            tally.prompt(message.created_at, by_person=is_typed and not tally.thread.subagent)
+            tally.show_life(message.created_at)
         elif message.role == "assistant":
             _take_answer(tally, message, parts)
         elif message.role == "idle":
@@ -166,7 +164,7 @@ class OpenCodeReader(Reader[OpenCodeState]):
             self.skipped["a damaged row"] += 1
 
     def _count_tokens(
-        self, tally: Tally, message: "MessageEntry", parts: list["PartEntry"], version: str | None
+        self, tally: Tally, message: MessageEntry, parts: list[PartEntry], version: str | None
     ) -> None:
         """Older releases make several requests for one message, which then has only the last one's tokens."""
         earlier_steps = [part for part in parts if part.type == "step-finish"][:-1]
@@ -183,7 +181,7 @@ class OpenCodeReader(Reader[OpenCodeState]):
                 )
 
 
-def _top_id(tables: "Tables", session: "SessionEntry") -> str:
+def _top_id(tables: Tables, session: SessionEntry) -> str:
     top, parent = session.id, session.parent_id
     for _ in range(_MAX_NESTING):
         if parent is None:
@@ -192,12 +190,7 @@ def _top_id(tables: "Tables", session: "SessionEntry") -> str:
     return top
 
 
-def _take_prompt(tally: Tally, message: "MessageEntry", is_typed: bool) -> None:
-    tally.prompt(message.created_at, by_person=is_typed and not tally.thread.subagent)
-    tally.show_life(message.created_at)
-
-
-def _take_answer(tally: Tally, message: "MessageEntry", parts: list["PartEntry"]) -> None:
+def _take_answer(tally: Tally, message: MessageEntry, parts: list[PartEntry]) -> None:
     """Take in an answer.
 
     Only a message's start is a sign of life. One tool's end says nothing of another that waits.
