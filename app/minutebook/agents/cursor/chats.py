@@ -3,19 +3,17 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
 from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from minutebook.agents.base.reader import Reader, UnreadableFile
+from minutebook.agents.base.database import DatabaseReader
 from minutebook.agents.base.state import State, Thread
 from minutebook.agents.base.tally import Tally
 from minutebook.agents.cursor.database import Chat, Database, Landmark, Message, folders_of
 from minutebook.common.clock import DAY, MINUTE, parse_instant, system_clock
 from minutebook.common.ids import is_session_id
 from minutebook.common.values import TitleRank, clamped, storable
-from minutebook.messages import Checkpoint
 
 T = TypeVar("T")
 
@@ -46,26 +44,17 @@ class CursorState(State):
     parents: dict[str, str] = {}
 
 
-class ChatReader(Reader[CursorState]):
+class ChatReader(DatabaseReader[CursorState]):
     state_type = CursorState
 
-    def read(self, checkpoint: Checkpoint | None) -> None:
-        self.fingerprint = str(self.path.stat().st_ino)
-        if checkpoint and self.still_has(checkpoint):
-            self.resume(checkpoint)
-        try:
-            with closing(Database(self.path)) as database:
-                is_known = database.has_table("cursorDiskKV") and (
-                    database.has_key("composerData:") or not database.has_key("agentKv:")
-                )
-                self.state.not_understood_since = None if is_known else 0
-                if is_known:
-                    self._read_changes(database)
-        except sqlite3.Error as error:
-            raise UnreadableFile(f"Not a database that can be read ({error})") from None
-
-    def still_has(self, checkpoint: Checkpoint) -> bool:
-        return checkpoint.fingerprint == self.fingerprint
+    def read_database(self, connection: sqlite3.Connection) -> None:
+        database = Database(connection)
+        is_known = database.has_table("cursorDiskKV") and (
+            database.has_key("composerData:") or not database.has_key("agentKv:")
+        )
+        self.state.not_understood_since = None if is_known else 0
+        if is_known:
+            self._read_changes(database)
 
     def _read_changes(self, database: Database) -> None:
         state, now = self.state, system_clock()

@@ -5,13 +5,14 @@ No transaction spans two queries, so Cursor can always write and checkpoint.
 
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from minutebook.agents.base import places
+from minutebook.agents.base.database import connect
 from minutebook.agents.base.tally import Count
 from minutebook.common.ids import digest
 
@@ -66,13 +67,8 @@ Landmark = tuple[int, str]
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self._connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=2)
-        self._connection.text_factory = lambda text: text.decode(errors="replace")
-        self._run = self._connection.execute
-
-    def close(self) -> None:
-        self._connection.close()
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._run = connection.execute
 
     def has_table(self, name: str) -> bool:
         return bool(self._run("SELECT 1 FROM sqlite_master WHERE name = ?", [name]).fetchall())
@@ -149,7 +145,7 @@ def _claimed_by_windows(chat_ids: Collection[str], storage: Path, since: float) 
     for window in sorted(changed_at, key=changed_at.__getitem__, reverse=True):
         if not missing or changed_at[window] < since:
             return
-        with suppress(sqlite3.Error), closing(Database(window / "state.vscdb")) as database:
-            for chat_id in missing & database.listed_chats().keys():
+        with suppress(sqlite3.Error), connect(window / "state.vscdb") as connection:
+            for chat_id in missing & Database(connection).listed_chats().keys():
                 missing.remove(chat_id)
                 yield chat_id, window.name

@@ -2,12 +2,13 @@
 
 import re
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import msgspec
 from msgspec import Struct
 
+from minutebook.agents.base.database import connect
 from minutebook.agents.base.lines import LineReader
 from minutebook.agents.base.places import read_setting
 from minutebook.agents.base.reader import Reader
@@ -39,8 +40,8 @@ class CliReader(Reader[State]):
 
     def _is_the_editors(self) -> bool:
         """The editor writes such transcripts too, of chats that its database has."""
-        with suppress(sqlite3.Error), closing(Database(AGENT.main_root() / DATABASE)) as database:
-            return bool(database.chat(self.path.stem))
+        with suppress(sqlite3.Error), connect(AGENT.main_root() / DATABASE) as connection:
+            return bool(Database(connection).chat(self.path.stem))
         return False
 
     def _first_prompt(self) -> int:

@@ -7,7 +7,6 @@ checked on decoding, so that a damaged one costs only itself.
 import re
 import sqlite3
 from collections.abc import Collection
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -92,30 +91,21 @@ VERSION_2 = Layout(
 )
 
 
-class Database:
-    def __init__(self, path: Path) -> None:
-        self._connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=2)
-        self._connection.text_factory = lambda text: text.decode(errors="replace")
+def layouts(connection: sqlite3.Connection) -> list["Tables"]:
+    """An upgraded database has both versions' tables."""
+    names = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+    found = [layout for layout in (VERSION_1, VERSION_2) if {layout.sessions, layout.messages} <= names]
+    if names and not found:
+        raise sqlite3.DatabaseError("it has no tables of a version that this release knows")
+    return [Tables(connection, layout, has_copies=layout is not found[0]) for layout in found]
 
-    def close(self) -> None:
-        self._connection.close()
 
-    def layouts(self) -> list["Tables"]:
-        """An upgraded database has both versions' tables."""
-        names = {name for (name,) in self._connection.execute("SELECT name FROM sqlite_master")}
-        found = [layout for layout in (VERSION_1, VERSION_2) if {layout.sessions, layout.messages} <= names]
-        if names and not found:
-            raise sqlite3.DatabaseError("it has no tables of a version that this release knows")
-        return [Tables(self._connection, layout, has_copies=layout is not found[0]) for layout in found]
-
-    def require_known(self) -> None:
-        """An upgrade leaves the old tables in place, so a later version shows only by its own."""
-        query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'session_v[0-9]*'"
-        for (name,) in self._connection.execute(query).fetchall():
-            if re.fullmatch(r"session_v\d+", name) and name != VERSION_2.sessions:
-                raise sqlite3.DatabaseError(
-                    f"its table {name} is of a version that this release doesn't know"
-                )
+def require_known(connection: sqlite3.Connection) -> None:
+    """An upgrade leaves the old tables in place, so a later version shows only by its own."""
+    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'session_v[0-9]*'"
+    for (name,) in connection.execute(query).fetchall():
+        if re.fullmatch(r"session_v\d+", name) and name != VERSION_2.sessions:
+            raise sqlite3.DatabaseError(f"its table {name} is of a version that this release doesn't know")
 
 
 class Tables:

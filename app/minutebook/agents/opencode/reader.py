@@ -3,26 +3,26 @@
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from minutebook.agents.base.reader import Reader, UnreadableFile
+from minutebook.agents.base.database import DatabaseReader
 from minutebook.agents.base.state import State, Thread
 from minutebook.agents.base.tally import Count, Tally, Tokens, conditions_of
 from minutebook.agents.opencode.database import (
     VERSION_1,
-    Database,
     MessageEntry,
     PartEntry,
     SessionEntry,
     Tables,
+    layouts,
+    require_known,
 )
 from minutebook.common.clock import DAY, SECOND, system_clock
 from minutebook.common.values import TitleRank
-from minutebook.messages import Checkpoint
 from minutebook.protocol import Outcome
 
 T = TypeVar("T")
@@ -74,27 +74,13 @@ class OpenCodeState(State):
     unfinished: list[str] = []
 
 
-class OpenCodeReader(Reader[OpenCodeState]):
+class OpenCodeReader(DatabaseReader[OpenCodeState]):
     state_type = OpenCodeState
 
-    def read(self, checkpoint: Checkpoint | None) -> None:
-        self.fingerprint = str(self.path.stat().st_ino)
-        if checkpoint and self.still_has(checkpoint):
-            self.resume(checkpoint)
-        try:
-            with closing(Database(self.path)) as database:
-                self._read(database)
-                database.require_known()
-        except sqlite3.Error as error:
-            raise UnreadableFile(f"Not a database that can be read ({error})") from None
-
-    def still_has(self, checkpoint: Checkpoint) -> bool:
-        return checkpoint.fingerprint == self.fingerprint
-
-    def _read(self, database: Database) -> None:
+    def read_database(self, connection: sqlite3.Connection) -> None:
         state = self.state
         began_at = system_clock()
-        changed = [(tables, session) for tables in database.layouts() for session in self._changed(tables)]
+        changed = [(tables, session) for tables in layouts(connection) for session in self._changed(tables)]
         latest = min(max((session.updated_at for _, session in changed), default=0), began_at)
         positions = dict(state.last_positions)
         unfinished = []
@@ -110,6 +96,7 @@ class OpenCodeReader(Reader[OpenCodeState]):
         state.read_until = max(state.read_until, latest - _SLACK)
         state.last_positions = positions
         state.unfinished = unfinished
+        require_known(connection)
 
     def _changed(self, tables: Tables) -> Iterator[SessionEntry]:
         state = self.state
