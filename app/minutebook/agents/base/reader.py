@@ -107,6 +107,14 @@ class Reader(ABC, Generic[S]):
             self.skipped[UNREADABLE] += 1
             return None
 
+    def decoded(self, raw: msgspec.Raw | str, kind: type[U], noun: str) -> U | None:
+        """Decode one record of a document or a table, or count it as damaged. The others are still read."""
+        try:
+            return msgspec.json.decode(raw, type=kind)
+        except (msgspec.DecodeError, UnicodeError):
+            self.skipped[f"a damaged {noun}"] += 1
+            return None
+
     def expected(self, records: list[U] | None) -> list[U]:
         """A document's list of records. Without one, its layout is unknown."""
         if records is None:

@@ -128,10 +128,8 @@ class ClineReader(LineReader[Thread]):
 
     def take(self, line: bytes) -> None:
         for raw in self.expected(msgspec.json.decode(line, type=_Document).messages):
-            try:
-                message = msgspec.json.decode(raw, type=_Message)
-            except (msgspec.DecodeError, UnicodeError):
-                self.skipped["a damaged message"] += 1
+            message = self.decoded(raw, _Message, "message")
+            if message is None:
                 continue
             if message.ts is None:
                 self.skipped["no readable time"] += 1

@@ -137,12 +137,10 @@ class ChatReader(LineReader[ChatThread]):
         self.state.requests = [None] * closed + requests[closed:]
 
     def _decode_request(self, raw: Raw) -> _Request | None:
-        try:
-            request = msgspec.json.decode(raw, type=_Request)
-        except (msgspec.DecodeError, UnicodeError):
-            self.skipped["a damaged request"] += 1
-            return None
-        return self._changed.setdefault(id(request), request)
+        request = self.decoded(raw, _Request, "request")
+        if request:
+            self._changed[id(request)] = request
+        return request
 
     def _set_field(self, index: int, name: str, raw: Raw) -> None:
         requests = self.state.requests

@@ -3,7 +3,6 @@
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
@@ -145,10 +144,8 @@ class OpenCodeReader(DatabaseReader[OpenCodeState]):
 
     def _decoded(self, rows: Sequence[str | None], kind: type[T]) -> Iterator[T]:
         for text in rows:
-            with suppress(msgspec.DecodeError):
-                yield msgspec.json.decode(text or "", type=kind)
-                continue
-            self.skipped["a damaged row"] += 1
+            if entry := self.decoded(text or "", kind, "row"):
+                yield entry
 
     def _count_tokens(
         self, tally: Tally, message: MessageEntry, parts: list[PartEntry], version: str | None
