@@ -10,7 +10,8 @@ import re
 import shutil
 import tempfile
 import textwrap
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -29,12 +30,31 @@ JsonObject = dict[str, Any]
 _DEFAULT_INDENT = "  "
 
 
+@contextmanager
+def _trying_to(action: str, path: Path) -> Iterator[None]:
+    """Turn the system's error into one that names the file and what was tried."""
+    try:
+        yield
+    except OSError as error:
+        raise MinutebookError(f"Can't {action} {path}: {error.strerror}.") from None
+
+
+def _text_of(path: Path, errors: str = "replace") -> str:
+    """A file's text, which is empty if the file is missing."""
+    with _trying_to("read", path), suppress(FileNotFoundError):
+        return path.read_text(encoding="utf-8-sig", errors=errors)
+    return ""
+
+
 class SettingsFile:
     """An agent's settings. `content` may be changed, and then saved."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        text = self._read()
+        try:
+            text = _text_of(path, errors="strict")
+        except UnicodeError:
+            raise self.refusal("it is not UTF-8 text") from None
         bare = without_comments(text)
         self._has_comments = bare != text
         try:
@@ -75,14 +95,12 @@ class SettingsFile:
         path = self.path.resolve()
         mark = self._mark
         is_new = not path.exists()
-        try:
+        with _trying_to("write", path):
             if not self.content and self.was_made_here:
                 path.unlink()
                 mark.unlink()
             else:
                 replace_file(path, self._as_text(self.content) + "\n")
-        except OSError as error:
-            raise MinutebookError(f"Can't write {path}: {error.strerror}.") from None
         if is_new:
             with suppress(OSError):
                 mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -105,16 +123,6 @@ class SettingsFile:
 
     def _differs_in(self, key: str) -> bool:
         return bool(self.content.get(key) != self._as_loaded.get(key))
-
-    def _read(self) -> str:
-        try:
-            return self.path.read_text(encoding="utf-8-sig")
-        except FileNotFoundError:
-            return ""
-        except OSError as error:
-            raise MinutebookError(f"Can't read {self.path}: {error.strerror}.") from None
-        except UnicodeError:
-            raise self.refusal("it is not UTF-8 text") from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
@@ -144,41 +152,24 @@ def replace_file(path: Path, text: str) -> None:
 _COMMAND = re.compile(r'"(?:[^"\\\n]|\\.)*\bminutebook(?:\.exe)?(?:\'|\\")? hook \w+(?:[^"\\\n]|\\.)*"')
 
 
-def _command_in(path: Path) -> str | None:
+def _command_in(text: str) -> str | None:
     """Our command in a file of our own, which is for agents that load every file in a folder."""
     with suppress(ValueError):
-        if found := _COMMAND.search(_read_own_file(path)):
+        if found := _COMMAND.search(text):
             return str(json.loads(found[0]))
     return None
 
 
 def _write_own_file(path: Path, text: str) -> bool:
     """Write the file, and say whether it had to change."""
-    present = _read_own_file(path)
-    if present.strip() and _command_in(path) is None:
+    present = _text_of(path)
+    if present.strip() and _command_in(present) is None:
         raise MinutebookError(f"{path} isn't Minutebook's, and was left alone.")
-    try:
-        if present != text:
-            replace_file(path.resolve(), text)
-    except OSError as error:
-        raise MinutebookError(f"Can't write {path}: {error.strerror}.") from None
-    return present != text
-
-
-def _remove_own_file(path: Path) -> None:
-    try:
-        path.unlink()
-    except OSError as error:
-        raise MinutebookError(f"Can't remove {path}: {error.strerror}.") from None
-
-
-def _read_own_file(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig", errors="replace")
-    except FileNotFoundError:
-        return ""
-    except OSError as error:
-        raise MinutebookError(f"Can't read {path}: {error.strerror}.") from None
+    if present == text:
+        return False
+    with _trying_to("write", path):
+        replace_file(path.resolve(), text)
+    return True
 
 
 # Our command as we write it: one program, perhaps quoted, with nothing before or after.
@@ -205,7 +196,7 @@ def command(agent: Agent, *words: str) -> str:
 def wired(agent: Agent) -> dict[str, str]:
     """Our command for each event that has one."""
     if hooks_of(agent).whole_file:
-        present = _command_in(settings_file(agent))
+        present = _command_in(_text_of(settings_file(agent)))
         return dict.fromkeys(hooks_of(agent).events, present) if present else {}
     events = _load(agent).content.get("hooks", {})
     return {event: hook["command"] for event, groups in events.items() for hook in _ours(groups, agent)}
@@ -219,7 +210,7 @@ def edited(agent: Agent) -> list[str]:
 def is_up_to_date(agent: Agent) -> bool:
     """Whether the agent's file is as `install` would leave it."""
     if text_for := hooks_of(agent).whole_file:
-        return bool(edited(agent)) or _read_own_file(settings_file(agent)) == text_for(command(agent))
+        return bool(edited(agent)) or _text_of(settings_file(agent)) == text_for(command(agent))
     return not _with_our_hooks(agent).has_changed
 
 
@@ -231,15 +222,14 @@ def install(agent: Agent) -> bool:
 
 
 def _with_our_hooks(agent: Agent) -> SettingsFile:
+    hooks = hooks_of(agent)
     file = _load(agent)
-    ours = {"command": command(agent), "timeout": hooks_of(agent).timeout}
-    if version := hooks_of(agent).flat_version:
+    ours = {"command": command(agent), "timeout": hooks.timeout}
+    if version := hooks.flat_version:
         file.content.setdefault("version", version)
     events = file.content.setdefault("hooks", {})
-    in_powershell = (
-        {"shell": "powershell"} if hooks_of(agent).takes_shell and command(agent).startswith("& ") else {}
-    )
-    for event in hooks_of(agent).events:
+    in_powershell = {"shell": "powershell"} if hooks.takes_shell and command(agent).startswith("& ") else {}
+    for event in hooks.events:
         groups = events.setdefault(event, [])
         present = _ours(groups, agent)
         if not present:
@@ -249,17 +239,19 @@ def _with_our_hooks(agent: Agent) -> SettingsFile:
             if _is_plain(hook["command"]):
                 hook |= {"command": ours["command"], **in_powershell}
             if isinstance(timeout := hook.get("timeout"), int | float):
-                hook["timeout"] = max(timeout, hooks_of(agent).timeout)
+                hook["timeout"] = max(timeout, hooks.timeout)
     return file
 
 
 def uninstall(agent: Agent) -> bool:
     """Remove our hooks and what that leaves empty, and say whether the file had to change."""
     if hooks_of(agent).whole_file:
-        is_ours = bool(wired(agent)) and not edited(agent)
-        if is_ours:
-            _remove_own_file(settings_file(agent))
-        return is_ours
+        if not wired(agent) or edited(agent):
+            return False
+        path = settings_file(agent)
+        with _trying_to("remove", path):
+            path.unlink()
+        return True
     file = _load(agent)
     events = file.content.get("hooks", {})
     for event, groups in list(events.items()):
