@@ -58,9 +58,9 @@ def _parts() -> Iterator[tuple[str, str]]:
     given: dict[str, Any] = {}
     with suppress(ValueError, TypeError):
         given = {} if sys.stdin.isatty() else dict(send.read_input())
-    match given:
-        case {"cost": {"total_cost_usd": int(cost) | float(cost)}}:
-            yield "cost", f"${cost:,.2f}"
+    cost = _number_at(given, "cost", "total_cost_usd")
+    if cost is not None:
+        yield "cost", f"${cost:,.2f}"
     windows = list(_windows_in(given))
     yield "limits", " · ".join(map(str, windows))
 
@@ -68,7 +68,7 @@ def _parts() -> Iterator[tuple[str, str]]:
     server, sharing = send.Server(settings), send.sharing_in(settings)
     named = {"person": settings["person"]} if settings.get("person", "me") != "me" else {}
     if windows and (sharing is None or sharing.globs):
-        seen_at = _first_seen(given, windows)
+        seen_at = _first_seen(given.get("session_id"), windows, cost)
         server.ask("/limits", {"limits": [_as_reading(window, seen_at) for window in windows], **named})
     person = server.ask(f"/whoami?{urlencode(named)}")[1]["person"]
 
@@ -83,19 +83,28 @@ def _parts() -> Iterator[tuple[str, str]]:
     yield "you", f"You {duration(today['focus_minutes'])}"
 
 
+def _number_at(value: Any, *keys: str) -> float | None:
+    """The number below these keys, or None if there is none or it isn't finite."""
+    with suppress(LookupError, TypeError, OverflowError):
+        for key in keys:
+            value = value[key]
+        if math.isfinite(value):
+            return float(value)
+    return None
+
+
 def _windows_in(given: dict[str, Any]) -> Iterator[_Window]:
-    limits = given.get("rate_limits")
     for name, minutes in _WINDOW_MINUTES.items():
-        match limits.get(name) if isinstance(limits, dict) else None:
-            case {"used_percentage": int(used) | float(used), "resets_at": int(end) | float(end)}:
-                if end > time.time():
-                    yield _Window(minutes, used, end)
+        used = _number_at(given, "rate_limits", name, "used_percentage")
+        end = _number_at(given, "rate_limits", name, "resets_at")
+        if used is not None and end is not None and end > time.time():
+            yield _Window(minutes, used, end)
 
 
-def _first_seen(given: dict[str, Any], windows: list[_Window]) -> float:
+def _first_seen(session_id: object, windows: list[_Window], cost: float | None) -> float:
     """An idle session repeats the limits of its last answer, which mustn't replace a newer reading."""
-    said = ascii([windows, given.get("cost", {}).get("total_cost_usd")])
-    file = trail_files.folder() / f"limits-{quote(str(given.get('session_id')), safe='')[:100]}"
+    said = ascii([windows, cost])
+    file = trail_files.folder() / f"limits-{quote(str(session_id), safe='')[:100]}"
     with suppress(OSError):
         if not file.exists() or file.read_text() != said:
             file.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

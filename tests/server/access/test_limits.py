@@ -153,6 +153,25 @@ def test_the_status_line_prints_what_it_can():
         assert status_line(nonsense, unused_url()) == "\n"
 
 
+@pytest.mark.parametrize("odd", ["NaN", "Infinity", "-Infinity", "1e999", pytest.param("9" * 400, id="huge")])
+def test_a_number_that_isnt_finite_costs_the_status_line_only_its_own_part(odd):
+    given = from_claude()
+    text = json.dumps(given)
+    resets_at = str(given["rate_limits"]["five_hour"]["resets_at"])
+    for number, line in [
+        ("1.839", "5h 85% (resets in 1h) · 7d 31%\n"),
+        ("85.5", "$1.84 · 7d 31%\n"),
+        (resets_at, "$1.84 · 7d 31%\n"),
+    ]:
+        assert status_line(text.replace(number, odd).encode(), unused_url()) == line
+
+
+def test_the_status_line_sends_its_limits_though_the_cost_is_null(api, clock):
+    clock.now = system_clock()
+    assert status_line(from_claude() | {"cost": None}, api.url).startswith("You 0m · 5h 85%")
+    assert used(api) == [("me", "claude", 85.5), ("me", "claude", 31)]
+
+
 def test_the_status_line_sends_no_limit_before_anything_is_shared(api, ana, clock, monkeypatch):
     monkeypatch.delenv("MINUTEBOOK_SHARED_PROJECTS")
     clock.now = system_clock()
