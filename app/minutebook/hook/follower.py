@@ -131,10 +131,9 @@ class TrailFolder:
                         stat = file.stat()
                         version = stat.st_mtime_ns, stat.st_size
                         known = before.get(file.name)
-                        is_same = known and known[0] == version
-                        self._known[file.name] = (
-                            known if known and is_same else (version, read_trail(Path(file)))
-                        )
+                        if known is None or known[0] != version:
+                            known = version, read_trail(Path(file))
+                        self._known[file.name] = known
         return [trail for _, trail in self._known.values() if trail]
 
 

@@ -56,11 +56,9 @@ class Bridge:
 
     def of_others(self, member: str | None) -> set[str]:
         """The ids of the live sessions that are out of this person's reach."""
-        return (
-            {session.id for session in self.sessions.values() if session.origin.person != member}
-            if member
-            else set()
-        )
+        if not member:
+            return set()
+        return {session.id for session in self.sessions.values() if session.origin.person != member}
 
     def rename_people(self, new_names: dict[str, str]) -> None:
         if new_names == self.new_names:
@@ -74,11 +72,7 @@ class Bridge:
                 self._tell(session)
 
     def _renamed(self, origin: Origin) -> Origin:
-        return (
-            replace(origin, person=self.new_names[origin.person])
-            if origin.person in self.new_names
-            else origin
-        )
+        return replace(origin, person=self.new_names.get(origin.person, origin.person))
 
     def register(self, session_id: str, cwd: str, origin: Origin) -> BridgeSession:
         if len(self.sessions) >= MAX_SESSIONS:

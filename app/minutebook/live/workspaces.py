@@ -107,6 +107,5 @@ class Workspaces:
 
 def _loosely(path: str) -> str:
     """A Mac's disk ignores letter case too, and another spelling must not get round a glob."""
-    return (
-        comparable(path).casefold() if path.lower().startswith(("/users/", "/volumes/")) else comparable(path)
-    )
+    is_on_a_mac = path.lower().startswith(("/users/", "/volumes/"))
+    return comparable(path).casefold() if is_on_a_mac else comparable(path)

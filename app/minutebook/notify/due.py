@@ -110,22 +110,17 @@ def _wait(session: BridgeSession) -> _Due:
 
 
 def _end(session: BridgeSession) -> _Due | None:
-    busy_period = session.busy_period
-    if (
-        busy_period is None
-        or busy_period.ended_at is None
-        or busy_period.ended_at - busy_period.began_at < LONG_WORK
-    ):
+    if session.busy_period is None:
         return None
-    length = duration((busy_period.ended_at - busy_period.began_at) // MINUTE)
-    if busy_period.outcome == "completed":
-        return _Due(session, "finished", busy_period.ended_at, f"finished after {length}")
-    if busy_period.outcome == "error":
-        return _Due(session, "failed", busy_period.ended_at, f"failed after {length}")
+    began_at, ended_at, outcome = session.busy_period
+    if ended_at is None or ended_at - began_at < LONG_WORK:
+        return None
+    length = duration((ended_at - began_at) // MINUTE)
+    if outcome == "completed":
+        return _Due(session, "finished", ended_at, f"finished after {length}")
+    if outcome == "error":
+        return _Due(session, "failed", ended_at, f"failed after {length}")
     # Whoever cancelled a turn knows that it is over, but nobody may know of a crash.
-    has_just_died = session.closed_for == "agent_gone" and session.was_working_at_close
-    return (
-        _Due(session, "stopped", busy_period.ended_at, f"quit in mid-turn after {length}")
-        if has_just_died
-        else None
-    )
+    if session.closed_for == "agent_gone" and session.was_working_at_close:
+        return _Due(session, "stopped", ended_at, f"quit in mid-turn after {length}")
+    return None

@@ -68,8 +68,9 @@ class Sites:
     def _of_removed_worktree(self, folder: str) -> Site | None:
         """VS Code and others keep the worktrees of `api` beside it, in `api.worktrees`."""
         beside = re.match(r"(.+?[^/\\])\.worktrees[/\\]", folder)
-        is_removed = beside and not os.path.isdir(folder) and os.path.exists(os.path.join(beside[1], ".git"))
-        return self._repository(Path(beside[1])) if beside and is_removed else None
+        if beside and not os.path.isdir(folder) and os.path.exists(os.path.join(beside[1], ".git")):
+            return self._repository(Path(beside[1]))
+        return None
 
     def _repository(self, folder: Path) -> Site | None:
         for top in (folder, *folder.parents):
