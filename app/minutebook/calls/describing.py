@@ -15,18 +15,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Itera
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache, cached_property
-from typing import (
-    Any,
-    ClassVar,
-    Generic,
-    NamedTuple,
-    ParamSpec,
-    Self,
-    TypeVar,
-    cast,
-    get_type_hints,
-    overload,
-)
+from typing import Any, ClassVar, Generic, ParamSpec, Self, TypeVar, cast, get_type_hints, overload
 from urllib.parse import quote
 
 from msgspec import Struct, structs
@@ -92,13 +81,6 @@ class Request(Generic[T]):
 Steps = Generator[Request[Any], Any, T]
 
 
-class Pages(NamedTuple, Generic[T]):
-    """A listing: the request for the page at a cursor, or for the first, and a page's items."""
-
-    request: Callable[[str | None], Request[Any]]
-    items: Callable[[Any], list[T]]
-
-
 class SyncCaller(ABC):
     """A caller whose methods return their answers."""
 
@@ -109,16 +91,12 @@ class SyncCaller(ABC):
     def run(self, steps: Steps[T]) -> T:
         """Send each request that the steps yield, and give their result."""
         answer = None
-        while not isinstance(step := _advance(steps, answer), _Done):
-            answer = self.send(step)
-        return cast(T, step.result)
-
-    def _walk(self, pages: Pages[T]) -> Iterator[T]:
-        page = self.send(pages.request(None))
-        yield from pages.items(page)
-        while page.next_cursor:
-            page = self.send(pages.request(page.next_cursor))
-            yield from pages.items(page)
+        while True:
+            try:
+                request = steps.send(answer)
+            except StopIteration as done:
+                return cast(T, done.value)
+            answer = self.send(request)
 
 
 class AsyncCaller(ABC):
@@ -131,29 +109,12 @@ class AsyncCaller(ABC):
     async def run(self, steps: Steps[T]) -> T:
         """Send each request that the steps yield, and give their result."""
         answer = None
-        while not isinstance(step := _advance(steps, answer), _Done):
-            answer = await self.send(step)
-        return cast(T, step.result)
-
-    async def _walk(self, pages: Pages[T]) -> AsyncIterator[T]:
-        cursor = None
         while True:
-            page = await self.send(pages.request(cursor))
-            for item in pages.items(page):
-                yield item
-            if not (cursor := page.next_cursor):
-                return
-
-
-class _Done(NamedTuple):
-    result: object
-
-
-def _advance(steps: Steps[Any], answer: object) -> Request[Any] | _Done:
-    try:
-        return steps.send(answer)
-    except StopIteration as stop:
-        return _Done(stop.value)
+            try:
+                request = steps.send(answer)
+            except StopIteration as done:
+                return cast(T, done.value)
+            answer = await self.send(request)
 
 
 class Method(Generic[P, T]):
@@ -177,7 +138,8 @@ class Method(Generic[P, T]):
         def run(*args: Any, **kwargs: Any) -> Any:
             return caller.run(self.steps(*args, **kwargs))
 
-        return _documented(run, self.__doc__) if caller else self
+        run.__doc__ = self.__doc__
+        return run if caller else self
 
 
 class Call(Method[P, T]):
@@ -227,9 +189,9 @@ class Call(Method[P, T]):
         answer = yield from self.request(self.takes(*args, **kwargs))
         return self._pick(answer)
 
-    def request(self, asked: object) -> Request[Any]:
+    def request(self, asked: Any) -> Request[Any]:
         """The request for these parameters. Those that are None or the default are left out."""
-        values = _values_of(asked)
+        values = structs.asdict(asked) if isinstance(asked, Struct) else asked
         path = self.path.format_map({name: quote(str(values[name]), safe=":") for name in self.path_names})
         rest = {
             name: values[key]
@@ -237,9 +199,11 @@ class Call(Method[P, T]):
             if key not in self.path_names and values[key] not in (None, default)
         }
         request = Request(self.gives, self.method, path, answered_by=self.answered_by, asked=asked)
-        if self.has_body:
-            whole = self.body_field and rest.pop(self.body_field)
-            request.body, request.query = (whole, rest) if self.body_field else (rest, {})
+        if self.body_field:
+            request.body = rest.pop(self.body_field)
+            request.query = rest
+        elif self.has_body:
+            request.body = rest
         else:
             request.query = rest
         return request
@@ -273,15 +237,26 @@ class Listing(Generic[P, T]):
     def __get__(self, caller: AsyncCaller, owner: type) -> Callable[P, AsyncIterator[T]]: ...
     def __get__(self, caller: Any, owner: type) -> Any:
         def walk(*args: Any, **kwargs: Any) -> Any:
-            first = self._call.takes(*args, **kwargs)
+            asked = self._call.takes(*args, **kwargs)
+            if isinstance(caller, AsyncCaller):
+                return self._walk_async(caller, asked)
+            return self._walk(caller, asked)
 
-            def request(cursor: str | None) -> Request[Any]:
-                asked = type(first)(**_values_of(first) | {"cursor": cursor}) if cursor else first
-                return self._call.request(asked)
+        walk.__doc__ = self._call.description
+        return walk if caller else self
 
-            return caller._walk(Pages(request, self._items))
+    def _walk(self, caller: SyncCaller, asked: object) -> Iterator[T]:
+        while asked is not None:
+            page = caller.send(self._call.request(asked))
+            yield from self._items(page)
+            asked = _for_next_page(asked, page.next_cursor)
 
-        return _documented(walk, self._call.description) if caller else self
+    async def _walk_async(self, caller: AsyncCaller, asked: object) -> AsyncIterator[T]:
+        while asked is not None:
+            page = await caller.send(self._call.request(asked))
+            for item in self._items(page):
+                yield item
+            asked = _for_next_page(asked, page.next_cursor)
 
 
 class CallGroup:
@@ -291,13 +266,9 @@ class CallGroup:
     _tag: ClassVar[str]
 
 
-def _documented(method: Any, description: str | None) -> Any:
-    method.__doc__ = description
-    return method
-
-
-def _values_of(asked: Any) -> dict[str, Any]:
-    return structs.asdict(asked) if isinstance(asked, Struct) else asked
+def _for_next_page(asked: Any, cursor: str | None) -> object:
+    """A listing's parameters with this cursor, or None after the last page."""
+    return {**asked, "cursor": cursor} if cursor else None
 
 
 def _names_and_defaults(asked: Any) -> dict[str, tuple[str, object]]:
