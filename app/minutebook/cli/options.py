@@ -23,6 +23,7 @@ from minutebook.errors import BadSetting, InvalidInput
 from minutebook.models.queries import Range
 from minutebook.timeline.period import DEFAULT_DAYS, Period, choose_period
 
+T = TypeVar("T")
 Command = Callable[..., Any]
 
 _DAYS_AGO = {"today": 0, "yesterday": 1}
@@ -37,6 +38,17 @@ class _Date(click.DateTime):
         if (ago := _DAYS_AGO.get(str(value).lower())) is not None:
             return DaysAgo(ago)
         return super().convert(value, param, ctx).date()
+
+
+def stacked(*decorators: Command) -> Callable[[Command], Command]:
+    """One decorator for these, as if they stood above each other."""
+
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
 
 
 def date_option(*names: str, help: str) -> Command:
@@ -81,13 +93,15 @@ def with_days(days_help: str = "The last N days, today included.", keeps_days: b
             if len(given_ways := [name for name, value in ways.items() if value]) > 1:
                 raise click.UsageError(f"Give either {given_ways[0]} or {given_ways[1]}, not both.")
             today = functools.partial(given["backend"].today, given["tz"])
-            if month or week:
-                given["first"], given["last"] = _month(month, today) if month else _week(week or "", today())
+            if month:
+                given["first"], given["last"] = _month(month, today)
+            elif week:
+                given["first"], given["last"] = _week(week, today())
             elif days and not keeps_days:
                 given["first"], given["last"] = today() - timedelta(days - 1), today()
             return command(**given)
 
-        flags = [
+        return stacked(
             click.option("--days", type=click.IntRange(1, MAX_DAYS), metavar="N", help=days_help),
             click.option(
                 "--week",
@@ -97,21 +111,9 @@ def with_days(days_help: str = "The last N days, today included.", keeps_days: b
             click.option("--month", metavar="MONTH", help="A whole month: 2026-08, this or last."),
             date_option("--from", "first", help="The first day: 2026-08-18, today or yesterday."),
             date_option("--to", "last", help="The last day."),
-        ]
-        decorated: Command = choose
-        for flag in reversed(flags):
-            decorated = flag(decorated)
-        return decorated
+        )(choose)
 
     return decorate
-
-
-T = TypeVar("T")
-
-
-def stacked(*decorators: Command) -> Command:
-    """One decorator for these, as if they stood above each other."""
-    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
 
 
 def _check_zone(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
@@ -252,7 +254,7 @@ def with_range(command: Command) -> Command:
             period = choose_period(clock()(), zone, asked["days"], asked["first"], asked["last"])
         return command(chosen=ChosenRange(asked, period), **options)
 
-    decorated: Command = stacked(
+    return stacked(
         with_days(f"The last N days, today included; {DEFAULT_DAYS} by default."),
         time_zone,
         click.option(
@@ -263,4 +265,3 @@ def with_range(command: Command) -> Command:
         click.option("--machine", help="Only this machine."),
         click.option("--person", help="Only this person."),
     )(choose)
-    return decorated

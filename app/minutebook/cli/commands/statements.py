@@ -27,7 +27,7 @@ def statement() -> None:
     """Close a client's days, so that their bill never changes, and get the copy to send."""
 
 
-_CLOSING_FLAGS = [
+_with_closing_flags = options.stacked(
     click.option(
         "--extra",
         "extras",
@@ -53,13 +53,7 @@ _CLOSING_FLAGS = [
     ),
     click.option("--yes", is_flag=True, help="Don't ask at a terminal. This accepts no check."),
     options.as_json,
-]
-
-
-def _with_closing_flags(command: options.Command) -> options.Command:
-    for flag in reversed(_CLOSING_FLAGS):
-        command = flag(command)
-    return command
+)
 
 
 @statement.command()
