@@ -166,6 +166,13 @@ def amount(text: str) -> Decimal:
         raise click.BadParameter("Expected a number such as 95.50, with a point and no currency.") from None
 
 
+def output_format(form: str, as_json: bool) -> str:
+    """The one format that `--format` and `--json` ask for."""
+    if as_json and form not in ("table", "json"):
+        raise click.UsageError(f"Give either --json or --format {form}, not both.")
+    return "json" if as_json else form
+
+
 def checked(fields: dict[str, Any], kind: type[T]) -> T:
     """Flags as a request, held to the limits that its route would hold it to."""
     try:

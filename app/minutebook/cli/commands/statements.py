@@ -184,12 +184,11 @@ def list_statements(backend: Backend, as_json: bool) -> None:
 @with_backend()
 def show(backend: Backend, statement_id: int, form: Any, as_json: bool) -> None:
     """Show a statement, and what would now come out differently."""
+    form = options.output_format(form, as_json)
     if form in ("table", "json"):
-        _show(backend.statement(statement_id), as_json or form == "json")
-        return
-    if as_json:
-        raise click.UsageError(f"Give either --json or --format {form}, not both.")
-    click.echo(backend.statement_file(statement_id, form), nl=False)
+        _show(backend.statement(statement_id), as_json=form == "json")
+    else:
+        click.echo(backend.statement_file(statement_id, form), nl=False)
 
 
 @statement.command()

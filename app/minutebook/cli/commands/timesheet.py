@@ -14,7 +14,6 @@ from minutebook.common.text import duration, plain
 from minutebook.common.values import MAX_ROUNDING
 from minutebook.models import Account, Basis, Row, Sum, Timesheet
 from minutebook.models.queries import TimesheetRange
-from minutebook.models.reports import Download
 
 _STEPS = {
     "worked": "recorded work",
@@ -85,37 +84,35 @@ def timesheet(
     **terms: Any,
 ) -> None:
     """Sync, then show the time and the amount to bill each client for each day."""
-    if as_json and form not in ("table", "json"):
-        raise click.UsageError(f"Give either --json or --format {form}, not both.")
+    form = options.output_format(form, as_json)
     asked = cast(TimesheetRange, chosen.asked | terms)
-    answer: Timesheet | Download
-    if form in ("table", "json"):
-        answer = backend.timesheet(**asked)
-    else:
-        answer = backend.timesheet_file(form, email=email, **asked)
+    if form not in ("table", "json"):
+        file = backend.timesheet_file(form, email=email, **asked)
+        click.echo(file.content, nl=False)
+        output.warn_of([], file.notices)
+        return
 
-    if isinstance(answer, Download):
-        click.echo(answer.content, nl=False)
-    elif as_json or form == "json":
-        output.print_json(answer)
-    elif not answer.rows:
+    sheet = backend.timesheet(**asked)
+    if form == "json":
+        output.print_json(sheet)
+    elif not sheet.rows:
         whose = f" for {terms['client']!r}" if terms["client"] else ""
         click.echo(f"Nothing to bill{whose} from {chosen.period}.")
     elif terms["by"] == "ticket":
-        _print_tickets(answer)
+        _print_tickets(sheet)
     elif terms["by"] == "person":
-        _print_people(answer)
+        _print_people(sheet)
     elif explain:
-        click.echo("\n".join(line for row in _by_client(answer) for line in _explanation(row)))
+        click.echo("\n".join(line for row in _by_client(sheet) for line in _explanation(row)))
     else:
-        _print(answer)
-    if form == "table" and not as_json and isinstance(answer, Timesheet):
-        _print_budgets(answer)
-        if answer.has_ties:
+        _print(sheet)
+    if form == "table":
+        _print_budgets(sheet)
+        if sheet.has_ties:
             output.footnote(
                 "A minute in which you prompted for two clients is split here. Reports give it to each."
             )
-    output.warn_of([] if isinstance(answer, Download) else answer.checks, answer.notices)
+    output.warn_of(sheet.checks, sheet.notices)
 
 
 def _paying_first(sheet: Timesheet) -> list[Account]:

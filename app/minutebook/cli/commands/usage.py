@@ -47,8 +47,7 @@ def usage(
     as_json: bool,
 ) -> None:
     """Sync, then show what each client or ticket took: your time, the agents' time, and their cost."""
-    if as_json and form == "csv":
-        raise click.UsageError("Give either --json or --format csv, not both.")
+    form = options.output_format(form, as_json)
     session_id = session_id and backend.full_id(session_id)
     asked = UsageFilter(**chosen.asked, client=client, ticket=ticket, session_id=session_id)
     if form == "csv":
@@ -58,7 +57,7 @@ def usage(
         return
     report = backend.usage(by, **asked)
     when = "All time" if session_id and not names_days(chosen.asked) else str(chosen.period)
-    if as_json or form == "json":
+    if form == "json":
         output.print_json(report)
     elif report.rows:
         _print(report, by, backend.whose_time(chosen.asked.get("person")))
