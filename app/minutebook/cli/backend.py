@@ -61,7 +61,7 @@ class Backend(BackendCalls, SyncCaller, ExitStack):
             return "Everyone"
         return names[0] if names and names[0] != self.whoami(self.settings.named_person).person else "You"
 
-    def today(self, tz: str | None) -> date:
+    def today(self, tz: str | None = None) -> date:
         return to_datetime(options.clock()()).astimezone(self.zone(tz)).date()
 
 

@@ -41,7 +41,7 @@ def parse_instant(text: str) -> int:
         raise ValueError("is not an ISO 8601 time") from None
     if moment.tzinfo is None:
         raise ValueError("has no UTC offset, such as Z or +02:00")
-    return (moment - _EPOCH) // _MILLISECOND
+    return to_instant(moment)
 
 
 def parse_instants(texts: list[str]) -> list[int]:
@@ -64,6 +64,11 @@ def to_datetime(instant: int) -> datetime:
 
 def local_time(minute: int, zone: tzinfo) -> datetime:
     return to_datetime(minute * MINUTE).astimezone(zone)
+
+
+def in_zone(text: str, zone: tzinfo) -> datetime:
+    """An answer's ISO 8601 time, as the clocks of this zone show it."""
+    return datetime.fromisoformat(text).astimezone(zone)
 
 
 def format_instant(instant: int) -> str:

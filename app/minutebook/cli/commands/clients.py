@@ -17,7 +17,6 @@ from minutebook.common.values import MAX_ROUNDING
 from minutebook.errors import MinutebookError
 from minutebook.models import Basis, ClientInfo, ClientTerms, ProjectInfo, Rate
 from minutebook.models.billing import NEW_CLIENT
-from minutebook.timeline.period import choose_period
 
 
 @click.group()
@@ -104,7 +103,7 @@ def set_client(
         terms = replace(terms, rates=[each for each in terms.rates if each not in theirs])
         theirs = []
     if rate is not None:
-        today = choose_period(options.clock()(), backend.zone()).last
+        today = backend.today()
         others = [each for each in terms.rates if each not in theirs]
         earlier = [] if always else theirs
         terms = replace(

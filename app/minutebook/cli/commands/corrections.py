@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 from typing import Any, get_args
 from zoneinfo import ZoneInfo
@@ -15,6 +15,7 @@ from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.commands.timesheet import time_and_amounts
 from minutebook.cli.options import Command, date_option, with_days
 from minutebook.cli.output import TableRow
+from minutebook.common.clock import in_zone
 from minutebook.common.text import counted, duration, fold, plain
 from minutebook.errors import TooLarge
 from minutebook.models import Correction, CorrectionKind, CorrectionPreview, Effect, NewCorrection
@@ -164,7 +165,7 @@ def _show(result: ImportResult, zone: ZoneInfo) -> None:
     # The rest is either in the table already, or of no interest.
     for row in result.left_out_rows:
         if row.cause not in ("no_project", "known", "other_people", "own_export"):
-            when = f"{_local(row.start, zone):%a %Y-%m-%d %H:%M}" if row.start else ""
+            when = f"{in_zone(row.start, zone):%a %Y-%m-%d %H:%M}" if row.start else ""
             lines.append(TableRow([when, "", "(not added)", row.title, row.reason]))
     if lines:
         output.print_table(["When", "Time", "Project", "Title", "Remark"], lines, right={1})
@@ -186,12 +187,8 @@ def _remark(row: ImportRow) -> str:
     return ", ".join(filter(None, ["moved" if row.moved else "", overlap or ""]))
 
 
-def _local(instant: str, zone: ZoneInfo) -> datetime:
-    return datetime.fromisoformat(instant).astimezone(zone)
-
-
 def _row_line(row: ImportRow, zone: ZoneInfo, remark: str) -> TableRow:
-    when = f"{_local(row.start, zone):%a %Y-%m-%d %H:%M}–{_local(row.end, zone):%H:%M}"
+    when = f"{in_zone(row.start, zone):%a %Y-%m-%d %H:%M}–{in_zone(row.end, zone):%H:%M}"
     return TableRow([when, duration(row.minutes), row.project or "(not added)", row.title, remark])
 
 
@@ -369,11 +366,7 @@ def _when(correction: Correction | CorrectionPreview, zone: ZoneInfo) -> str:
     if isinstance(correction, Correction) and correction.date:
         return str(correction.date)
     ends = {"from": correction.start, "until": correction.end}
-    given = [
-        f"{word} {datetime.fromisoformat(at).astimezone(zone):%Y-%m-%d %H:%M}"
-        for word, at in ends.items()
-        if at
-    ]
+    given = [f"{word} {in_zone(at, zone):%Y-%m-%d %H:%M}" for word, at in ends.items() if at]
     return " ".join(given) or "for all time"
 
 

@@ -9,7 +9,7 @@ import click
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.output import TableRow
-from minutebook.common.clock import parse_instant, to_datetime
+from minutebook.common.clock import in_zone
 from minutebook.common.text import plain
 from minutebook.common.values import DEFAULT_PERSON
 from minutebook.models import NewToken, Role
@@ -37,7 +37,7 @@ def list_people(backend: Backend, as_json: bool) -> None:
     lines = []
     for each in everyone:
         for machine in each.machines:
-            at = to_datetime(parse_instant(machine.last_sync_at)).astimezone(zone)
+            at = in_zone(machine.last_sync_at, zone)
             lines.append(TableRow([each.name, machine.name, f"{at:%Y-%m-%d %H:%M}"]))
         if not each.machines:
             lines.append(TableRow([each.name, "", "never"]))

@@ -12,7 +12,7 @@ from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.options import with_days
 from minutebook.cli.output import TableRow
-from minutebook.common.clock import parse_instant, to_datetime
+from minutebook.common.clock import in_zone
 from minutebook.common.folders import workspace_id
 from minutebook.common.text import duration, plain
 from minutebook.common.values import MAX_PATH, storable
@@ -96,7 +96,7 @@ def _print(rows: Sequence[CatalogRow], zone: ZoneInfo) -> None:
     has_people = output.names_people(row.person for row in rows)
     lines = []
     for row in rows:
-        last_active = to_datetime(parse_instant(row.updated_at or row.created_at)).astimezone(zone)
+        last_active = in_zone(row.updated_at or row.created_at, zone)
         cells = [
             "*" if row.is_pinned else "",
             f"{last_active:%Y-%m-%d %H:%M}",

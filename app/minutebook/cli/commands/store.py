@@ -11,7 +11,7 @@ import click
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, OnStore, with_backend
 from minutebook.common.cancellation import until_stopped
-from minutebook.common.clock import parse_instant, to_datetime
+from minutebook.common.clock import in_zone
 from minutebook.common.text import counted, duration, plain
 from minutebook.config.settings import Settings
 from minutebook.errors import unless_refused
@@ -147,7 +147,7 @@ def sweep(settings: Settings, dry_run: bool, force: bool, as_json: bool) -> None
         click.echo("Nothing to delete: `retention_days` is 0, which keeps everything.")
     else:
         verb = "Would delete" if dry_run else "Deleted"
-        first_kept = to_datetime(parse_instant(result.cutoff)).astimezone(settings.zone_or_utc()).date()
+        first_kept = in_zone(result.cutoff, settings.zone_or_utc()).date()
         click.echo(f"{verb} {counted(result.deleted, 'minute')} from before {first_kept}.")
         if result.held_by:
             click.echo(plain(why_held(result)))
