@@ -29,7 +29,16 @@ from minutebook.models.billing import (
 )
 
 
-def print_effects(effects: Sequence[Effect]) -> None:
+@click.group()
+def correct() -> None:
+    """Correct what is billed. No stored minute changes, and each correction can be undone.
+
+    A TIME is in the zone of your reports, as in 14:30, 2:30pm or "2026-08-18 14:30". Without a day, it is on
+    --date, or today.
+    """
+
+
+def _print_effects(effects: Sequence[Effect]) -> None:
     if effects:
         output.print_table(["For", "Days", "Before", "After"], [*map(_effect_line, effects)], right={2, 3})
     else:
@@ -45,7 +54,7 @@ def _effect_line(effect: Effect) -> TableRow:
     return TableRow([client, days, time_and_amounts(effect.before), time_and_amounts(effect.after)])
 
 
-@click.command("import")
+@correct.command("import")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @options.time_zone
 @click.option("--project", help="The project or client of the rows that get none otherwise.")
@@ -171,7 +180,7 @@ def _show(result: ImportResult, zone: ZoneInfo) -> None:
         output.print_table(["When", "Time", "Project", "Title", "Remark"], lines, right={1})
 
     if result.rows or result.withdrawn:
-        print_effects(result.effects)
+        _print_effects(result.effects)
     else:
         click.echo("There is nothing new in that range.")
     for notice in result.notices:
@@ -190,15 +199,6 @@ def _remark(row: ImportRow) -> str:
 def _row_line(row: ImportRow, zone: ZoneInfo, remark: str) -> TableRow:
     when = f"{in_zone(row.start, zone):%a %Y-%m-%d %H:%M}–{in_zone(row.end, zone):%H:%M}"
     return TableRow([when, duration(row.minutes), row.project or "(not added)", row.title, remark])
-
-
-@click.group()
-def correct() -> None:
-    """Correct what is billed. No stored minute changes, and each correction can be undone.
-
-    A TIME is in the zone of your reports, as in 14:30, 2:30pm or "2026-08-18 14:30". Without a day, it is on
-    --date, or today.
-    """
 
 
 def _with(*added: Command) -> Command:
@@ -314,9 +314,6 @@ def undo(backend: Backend, correction_id: int | None, import_id: int | None, as_
         raise click.UsageError("Give either a correction's ID, or --import ID.")
 
 
-correct.add_command(import_time)
-
-
 @correct.command("list")
 @click.option("--person", help="Only those that name this person.")
 @options.time_zone
@@ -374,6 +371,6 @@ def _show_effects(answer: Correction | CorrectionPreview, as_json: bool) -> None
     if as_json:
         output.print_json(answer)
     else:
-        print_effects([*answer.effects, *answer.supplements])
+        _print_effects([*answer.effects, *answer.supplements])
     for notice in answer.notices:
         output.warn(notice)
