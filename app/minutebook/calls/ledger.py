@@ -14,6 +14,7 @@ from minutebook.models import (
     MAX_EVENTS,
     Activity,
     ActivityResult,
+    Actor,
     BackupList,
     CreatedToken,
     EventError,
@@ -31,7 +32,7 @@ from minutebook.models import (
     TokenInfo,
     TokenList,
 )
-from minutebook.models.ledger import Actor as Actor, Identity, ProjectPurge
+from minutebook.models.ledger import Identity, ProjectPurge
 from minutebook.models.queries import HistoryRange
 from minutebook.protocol import ALL_WORKSPACES, CatalogPage, SessionDetails
 

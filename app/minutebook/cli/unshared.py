@@ -3,17 +3,15 @@
 import json
 import os
 from glob import escape
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from minutebook.common.clock import Clock
 from minutebook.common.text import duration
 from minutebook.config import paths
 from minutebook.config.settings import Settings
 from minutebook.config.sharing import Sharing
+from minutebook.models import ProjectInfo
 from minutebook.models.queries import Range
-
-if TYPE_CHECKING:
-    from minutebook.models import ProjectInfo
 
 _MOST_NAMED = 10
 
@@ -22,7 +20,7 @@ def has_yet_to_choose(settings: Settings) -> bool:
     return settings.shared_projects is None and Sharing.of(None, settings.token) is not None
 
 
-async def unshared_projects(settings: Settings, clock: Clock, **asked: Unpack[Range]) -> list["ProjectInfo"]:
+async def unshared_projects(settings: Settings, clock: Clock, **asked: Unpack[Range]) -> list[ProjectInfo]:
     """Those with time in this machine's own store, the largest first."""
     sharing = Sharing.of(settings.shared_projects, settings.token)
     has_no_store = "://" not in settings.database and not os.path.exists(
@@ -45,11 +43,11 @@ async def unshared_projects(settings: Settings, clock: Clock, **asked: Unpack[Ra
     return sorted(kept, key=minutes_of, reverse=True)
 
 
-def minutes_of(project: "ProjectInfo") -> int:
+def minutes_of(project: ProjectInfo) -> int:
     return max(project.minutes, project.editor_minutes)
 
 
-def what_stays(projects: list["ProjectInfo"]) -> str:
+def what_stays(projects: list[ProjectInfo]) -> str:
     named = [f"{project.name!r} ({duration(minutes_of(project))})" for project in projects[:_MOST_NAMED]]
     more = f" and {len(projects) - _MOST_NAMED} more" if len(projects) > _MOST_NAMED else ""
     return (
@@ -58,7 +56,7 @@ def what_stays(projects: list["ProjectInfo"]) -> str:
     )
 
 
-def how_to_choose(projects: list["ProjectInfo"]) -> str:
+def how_to_choose(projects: list[ProjectInfo]) -> str:
     lines = [f"  {project.name}  {duration(minutes_of(project))}" for project in projects]
     example = json.dumps([escape(project.name) for project in projects[:1]] or ["acme/*"], ensure_ascii=False)
     return "\n".join(

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from glob import escape
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import click
 from msgspec import Struct
@@ -13,13 +13,12 @@ from minutebook.agents.base.agent import Agent
 from minutebook.cli import options, output, unshared
 from minutebook.common.text import duration, plain
 from minutebook.config import paths
+from minutebook.config.loading import load_settings, save_settings
 from minutebook.config.settings import Settings
 from minutebook.config.sharing import Sharing
 from minutebook.errors import MinutebookError
+from minutebook.models import ProjectInfo
 from minutebook.notify.targets import DESKTOP
-
-if TYPE_CHECKING:
-    from minutebook.models import ProjectInfo
 
 
 class _Step(NamedTuple):
@@ -82,8 +81,6 @@ def _take(step: _Step, yes: bool, as_json: bool) -> _Outcome:
 
 
 def _set(name: str, value: object) -> str:
-    from minutebook.config.loading import save_settings
-
     save_settings({name: value})
     return f"Set `{name}` in {paths.config_file()}."
 
@@ -93,7 +90,7 @@ def _sharing(settings: Settings, yes: bool) -> _Step:
     from minutebook.ledger.lazy import LazyLedger
     from minutebook.sync.syncer import Syncer
 
-    async def unshared_ones() -> list["ProjectInfo"]:
+    async def unshared_ones() -> list[ProjectInfo]:
         async with LazyLedger(settings, options.clock()) as own_store:
             await sync_once(Syncer(own_store, settings, options.clock()))
         return await unshared.unshared_projects(settings, options.clock())
@@ -163,7 +160,6 @@ def _status_line(agent: Agent) -> _Step:
 
 def _service(has_new_settings: bool) -> _Step:
     from minutebook.cli.autostart import login_job, this_systems_manager
-    from minutebook.config.loading import load_settings
 
     manager = this_systems_manager()
 

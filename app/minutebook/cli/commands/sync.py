@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 import click
 
 from minutebook.cli import options, output, unshared
-from minutebook.common.cancellation import until_stopped
+from minutebook.common.cancellation import every, until_stopped
 from minutebook.common.network import is_url
 from minutebook.common.text import plain
 from minutebook.config.settings import Settings
 from minutebook.errors import MinutebookError
+from minutebook.models import Limit
 
 if TYPE_CHECKING:
     from minutebook.ledger.lazy import LazyLedger
     from minutebook.messages import Sink
-    from minutebook.models import Limit
     from minutebook.sync.outcome import SyncResult
     from minutebook.sync.syncer import Syncer
 
@@ -101,12 +101,11 @@ async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> 
     """Tell the server of this machine's agents, and the user of their waits."""
     from minutebook.client import AsyncClient
     from minutebook.collector.sink import outlet_to
-    from minutebook.common.cancellation import every
     from minutebook.hook.follower import LOOK_SECONDS, Follower
     from minutebook.notify.limits import LIMIT_LOOK_SECONDS, LimitWatcher
     from minutebook.notify.notifier import Notifier
 
-    async def own_limits() -> list["Limit"]:
+    async def own_limits() -> list[Limit]:
         return await client.limits((await client.whoami(settings.named_person)).person)
 
     clock = options.clock()
