@@ -125,8 +125,7 @@ class _SinkFindings(Struct):
 async def examine(
     settings: Settings, clock: Clock, sends_test: bool = False, repairs: bool = False
 ) -> Checkup:
-    location = Location.parse(settings.database)
-    store = await _check_store(settings, location, clock, repairs)
+    store = await _check_store(settings, clock, repairs)
     server = await _check_server(settings, clock)
     backend = server if settings.use_server else store
     agents = {name: _check_agent(agent, settings) for name, agent in AGENTS.items()}
@@ -152,7 +151,8 @@ async def examine(
     )
 
 
-async def _check_store(settings: Settings, location: Location, clock: Clock, repairs: bool) -> _SinkFindings:
+async def _check_store(settings: Settings, clock: Clock, repairs: bool) -> _SinkFindings:
+    location = Location.parse(settings.database)
     check = SinkCheck(str(location))
     if newest := BackupFolder(location).newest():
         check.newest_backup = storable(str(newest.path), MAX_PATH)
@@ -217,9 +217,7 @@ def _hidden_clients(everyone: list[ClientInfo]) -> Iterator[str]:
 
 async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
     check = SinkCheck(settings.url)
-    client_problems: list[str] = []
-    checkpoints: list[Checkpoint] = []
-    checks: list[Check] = []
+    found = _SinkFindings(check)
     try:
         async with AsyncClient(settings.url, settings.token or settings.read_token, timeout=3) as client:
             health = await client.health()
@@ -230,25 +228,25 @@ async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
                 check.sync_error = f"Sync has failed since {health.sync_failing_since}. {health.sync_error}"
             if settings.use_server or not Sharing.of(settings.shared_projects, settings.token):
                 async with outlet_to(client, settings, clock, retry_seconds=0) as outlet:
-                    checkpoints = await outlet.sink.checkpoints(settings.machine, settings.person)
-            check.files = len(checkpoints)
+                    found.checkpoints = await outlet.sink.checkpoints(settings.machine, settings.person)
+            check.files = len(found.checkpoints)
             with unless_refused("admins_only"):
                 check.sweep = await client.preview_sweep()
             if settings.use_server:
                 projects = await client.projects(days=_RECENT_DAYS)
-                client_problems += [project.problem for project in projects if project.problem]
-                client_problems += suggested_moves(projects)
+                found.client_problems += [project.problem for project in projects if project.problem]
+                found.client_problems += suggested_moves(projects)
                 # A member can't tell.
                 has_clients = True
                 with unless_refused("admins_only"):
                     everyone = await client.clients()
-                    client_problems += _hidden_clients(everyone)
+                    found.client_problems += _hidden_clients(everyone)
                     has_clients = bool(everyone)
                 if has_clients:
-                    checks = (await client.timesheet(first=_last_month(settings, clock))).checks
+                    found.checks = (await client.timesheet(first=_last_month(settings, clock))).checks
     except MinutebookError as error:
         check.error = str(error)
-    return _SinkFindings(check, checkpoints, client_problems, checks=checks)
+    return found
 
 
 def _last_month(settings: Settings, clock: Clock) -> date:
