@@ -182,7 +182,10 @@ class Call(Method[P, T]):
         return picking
 
     def paged(self, items: Callable[[T], list[U]]) -> "Listing[P, U]":
-        """A method that follows the cursor, and yields these items of each page."""
+        """A method that follows the cursor, and yields these items of each page.
+
+        The call's parameters must be a typed dict that has `cursor`.
+        """
         return Listing(self, items)
 
     def _one_request(self, *args: P.args, **kwargs: P.kwargs) -> Steps[T]:
