@@ -53,7 +53,7 @@ class _OverHttp(BackendCalls, ServerCalls, Generic[Http]):
         if url is None:
             settings = load_settings()
             url = settings.url
-            token = token or settings.token or settings.read_token
+            token = token or settings.token_for_reading
         self.url = url.rstrip("/")
         self._token = token
         self._timeout = timeout

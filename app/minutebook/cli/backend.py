@@ -122,7 +122,7 @@ class OnServer(Backend):
         from minutebook.client import Client
 
         settings = self.settings
-        client = self.enter_context(Client(settings.url, settings.token or settings.read_token, timeout=120))
+        client = self.enter_context(Client(settings.url, settings.token_for_reading, timeout=120))
         can_only_read = settings.read_token and not settings.token
         if self._syncs and not can_only_read:
             from minutebook.cli.syncing import sync_to_server

@@ -25,7 +25,6 @@ from minutebook.common.clock import Clock, format_optional, milliseconds
 from minutebook.common.values import MAX_PATH, storable
 from minutebook.config import paths
 from minutebook.config.settings import Settings
-from minutebook.config.sharing import Sharing
 from minutebook.errors import MinutebookError, NotFound, unless_refused
 from minutebook.hook import trail_files
 from minutebook.ledger.ledger import Ledger
@@ -219,14 +218,14 @@ async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
     check = SinkCheck(settings.url)
     found = _SinkFindings(check)
     try:
-        async with AsyncClient(settings.url, settings.token or settings.read_token, timeout=3) as client:
+        async with AsyncClient(settings.url, settings.token_for_reading, timeout=3) as client:
             health = await client.health()
             check.reachable = True
             check.last_sync_at = health.last_sync_at
             check.backup_error = health.backup_error
             if health.sync_error:
                 check.sync_error = f"Sync has failed since {health.sync_failing_since}. {health.sync_error}"
-            if settings.use_server or not Sharing.of(settings.shared_projects, settings.token):
+            if settings.use_server or not settings.sharing:
                 async with outlet_to(client, settings, clock, retry_seconds=0) as outlet:
                     found.checkpoints = await outlet.sink.checkpoints(settings.machine, settings.person)
             check.files = len(found.checkpoints)

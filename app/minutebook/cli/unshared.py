@@ -9,7 +9,6 @@ from minutebook.common.clock import Clock
 from minutebook.common.text import duration
 from minutebook.config import paths
 from minutebook.config.settings import Settings
-from minutebook.config.sharing import Sharing
 from minutebook.models import ProjectInfo
 from minutebook.models.queries import Range
 
@@ -17,12 +16,12 @@ _MOST_NAMED = 10
 
 
 def has_yet_to_choose(settings: Settings) -> bool:
-    return settings.shared_projects is None and Sharing.of(None, settings.token) is not None
+    return settings.shared_projects is None and settings.sharing is not None
 
 
 async def unshared_projects(settings: Settings, clock: Clock, **asked: Unpack[Range]) -> list[ProjectInfo]:
     """Those with time in this machine's own store, the largest first."""
-    sharing = Sharing.of(settings.shared_projects, settings.token)
+    sharing = settings.sharing
     has_no_store = "://" not in settings.database and not os.path.exists(
         os.path.expanduser(settings.database)
     )

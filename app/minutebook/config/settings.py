@@ -19,7 +19,7 @@ from minutebook.common.values import (
     is_rate,
 )
 from minutebook.config import paths
-from minutebook.config.sharing import is_personal_token
+from minutebook.config.sharing import Sharing, is_personal_token
 from minutebook.config.sources import DEFAULT_URL, machine_name
 from minutebook.errors import InvalidInput
 from minutebook.models import Basis
@@ -121,6 +121,16 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def needs_token(self) -> bool:
         return bool(self.token or self.read_token)
+
+    @property
+    def token_for_reading(self) -> str | None:
+        """What to send to a server, where being able to read may be enough."""
+        return self.token or self.read_token
+
+    @property
+    def sharing(self) -> Sharing | None:
+        """Which projects may go to a server. It is None where all of them do."""
+        return Sharing.of(self.shared_projects, self.token)
 
     @property
     def named_person(self) -> str | None:

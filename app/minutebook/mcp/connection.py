@@ -44,7 +44,7 @@ class Connector:
         """A connection for one call of a tool. A failure becomes the tool's answer."""
         settings = self._settings
         try:
-            async with AsyncClient(settings.url, settings.token or settings.read_token) as client:
+            async with AsyncClient(settings.url, settings.token_for_reading) as client:
                 chosen = self._to_server(client) if await self._uses(client) else self._to_store()
                 async with chosen as connection:
                     yield connection

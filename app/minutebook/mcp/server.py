@@ -14,7 +14,6 @@ from minutebook.common.clock import MINUTE, Clock, parse_instant, system_clock
 from minutebook.common.folders import workspace_id
 from minutebook.common.ids import check_session_id
 from minutebook.config.settings import Settings
-from minutebook.config.sharing import Sharing
 from minutebook.mcp import answers
 from minutebook.mcp.caller import NOT_SHARED, CallingAgent, Privacy, ToolCall
 from minutebook.mcp.connection import Connection, Connector
@@ -46,7 +45,7 @@ def create_server(settings: Settings, clock: Clock = system_clock) -> MCPServer[
         instructions="Records when this session works. Call `sos` at its start, and `eos` at its end.",
         log_level="WARNING",
     )
-    privacy = Privacy(Sharing.of(settings.shared_projects, settings.token))
+    privacy = Privacy(settings.sharing)
     connector = Connector(settings, clock, privacy)
     _add_session_tools(server, connector, settings, clock, privacy)
     _add_report_tools(server, connector, settings, privacy)

@@ -15,7 +15,6 @@ from minutebook.common.text import duration, plain
 from minutebook.config import paths
 from minutebook.config.loading import load_settings, save_settings
 from minutebook.config.settings import Settings
-from minutebook.config.sharing import Sharing
 from minutebook.errors import MinutebookError
 from minutebook.models import ProjectInfo
 from minutebook.notify.targets import DESKTOP
@@ -44,7 +43,7 @@ class _Outcome(Struct):
 def setup(settings: Settings, yes: bool, as_json: bool) -> None:
     """Set up sharing, notifications, hooks, a status line and the login service. It asks first."""
     outcomes: list[_Outcome] = []
-    if Sharing.of(settings.shared_projects, settings.token):
+    if settings.sharing:
         outcomes.append(_take(_sharing(settings, yes), yes, as_json))
     outcomes.append(_take(_notifications(settings), yes, as_json))
     has_new_settings = any(outcome.state == "done" for outcome in outcomes)

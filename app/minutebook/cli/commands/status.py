@@ -85,12 +85,11 @@ def status(settings: Settings, watch: bool, line: bool, person: str | None, as_j
 
 
 def _connect(settings: Settings, timeout: float) -> _Client:
-    token = settings.token or settings.read_token
     if address := loopback_address(settings.url):
-        return LoopbackClient(*address, token, timeout)
+        return LoopbackClient(*address, settings.token_for_reading, timeout)
     from minutebook.client import Client  # slow to import
 
-    return Client(settings.url, token, timeout=timeout)
+    return Client(settings.url, settings.token_for_reading, timeout=timeout)
 
 
 def _watch(ask: Callable[[], _Status], show: _Show) -> None:
