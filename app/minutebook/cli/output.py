@@ -17,6 +17,9 @@ from minutebook.common.values import DEFAULT_PERSON
 if TYPE_CHECKING:
     from minutebook.models import Check
 
+# A footnote of both `report` and `usage`.
+TIES = "A minute in which you prompted on two projects counts for each, and once in the total."
+
 _MOST_WARNINGS = 20
 # The fewest characters in which a last column is wrapped beside the others.
 _NARROWEST_TEXT = 24

@@ -10,7 +10,6 @@ import click
 
 from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, OnServer, with_backend
-from minutebook.cli.commands.usage import TIES
 from minutebook.cli.options import ChosenRange
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time, parse_instant
 from minutebook.common.text import duration, plain
@@ -48,7 +47,7 @@ def report(backend: Backend, chosen: ChosenRange, explain: bool, as_json: bool) 
             sum(entry.focus_minutes for day in found.days for entry in day.entries)
             > found.totals.focus_minutes
         ):
-            output.footnote(TIES)
+            output.footnote(output.TIES)
         output.footnote(f"█ you  ▓ agent working  ▒ tool or model running  ░ pause of up to {found.gap} min")
     else:
         is_filtered = any(map(chosen.asked.get, ("project", "agent", "machine", "person")))

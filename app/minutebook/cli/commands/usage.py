@@ -14,7 +14,6 @@ from minutebook.common.text import duration
 from minutebook.models import Account, UsageAndTime, UsageKey, UsageReport, UsageSum
 from minutebook.models.queries import names_days
 
-TIES = "A minute in which you prompted on two projects counts for each, and once in the total."
 LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
 
 
@@ -104,7 +103,7 @@ def _print(report: UsageReport, by: UsageKey, whose: str) -> None:
     about = "Title" if by == "session" else "For"
     output.print_table([key, *headings, "Cost", about], rows, right=range(1, len(headings) + 2))
     if round(sum(row.focus_minutes or 0 for row in report.rows) - (report.totals.focus_minutes or 0)):
-        output.footnote(TIES)
+        output.footnote(output.TIES)
 
 
 def cost(of: UsageSum | Account) -> str:
