@@ -9,9 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import sqlalchemy
 from msgspec import Struct
-from sqlalchemy import URL, Connection, NullPool, Table, delete, func, insert, select, text
+from sqlalchemy import Connection, Table, delete, func, insert, select, text
 
 from minutebook.common.cancellation import until_cancelled
 from minutebook.common.ids import ShortIds
@@ -21,7 +20,7 @@ from minutebook.store.backups import carrying
 from minutebook.store.db import files, formats, schema, tables
 from minutebook.store.db.backup_folder import BackupFolder, Reason
 from minutebook.store.db.database import Store, open_store
-from minutebook.store.db.engines import plain_engine
+from minutebook.store.db.engines import engine_for_backup, plain_engine
 from minutebook.store.db.location import Location
 from minutebook.store.db.sql import batches, is_sqlite
 
@@ -163,9 +162,7 @@ def _purge_in(backup: Path, purges: carrying.Purges, shortening: ShortIds) -> in
     """Counts the purges that it lacked. Gives None for a file that is damaged, or in an older format."""
     if files.format_of(backup) != formats.LATEST:
         return None
-    engine = sqlalchemy.create_engine(
-        URL.create("sqlite", database=str(backup)), poolclass=NullPool, hide_parameters=True
-    )
+    engine = engine_for_backup(backup)
     try:
         with Location(backup).explained(), engine.connect() as connection:
             for pragma in ("foreign_keys=ON", "secure_delete=ON"):

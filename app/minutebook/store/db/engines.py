@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from sqlalchemy import URL, Connection, Dialect, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Dialect, Engine, NullPool, create_engine, event
 from sqlalchemy.exc import DisconnectionError
 
 from minutebook.common.cancellation import cancellable, is_cancelled
@@ -41,6 +41,11 @@ _ONE_CONNECTION = {
 }
 # How often SQLite asks whether anybody still waits for a statement: about every 10 ms.
 _STEPS_BETWEEN_LOOKS = 500_000
+
+
+def engine_for_backup(path: Path) -> Engine:
+    """Connections to a SQLite file that no other process uses. It has no lock, and may be of any format."""
+    return create_engine(URL.create("sqlite", database=str(path)), poolclass=NullPool, hide_parameters=True)
 
 
 def plain_engine(location: Location, purpose: Purpose, timeout: float) -> Engine:

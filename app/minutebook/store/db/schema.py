@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-import sqlalchemy
-from sqlalchemy import URL, Column, Connection, MetaData, NullPool, String, Table, inspect, select
+from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
 
 from minutebook.common.cancellation import until_cancelled
 from minutebook.common.clock import system_clock
 from minutebook.errors import Unavailable
 from minutebook.store.db import files, permissions
 from minutebook.store.db.backup_folder import BackupFolder
+from minutebook.store.db.engines import engine_for_backup
 from minutebook.store.db.formats import LATEST, require_known
 from minutebook.store.db.location import Location
 from minutebook.store.db.sql import batches, is_sqlite
@@ -87,8 +87,7 @@ def copy_as_it_is(connection: Connection, location: Location, target: Path) -> N
         files.vacuum_into(location.path, target)
         return
     target.touch(mode=0o600)
-    engine = sqlalchemy.create_engine(URL.create("sqlite", database=str(target)), poolclass=NullPool)
-    with engine.begin() as copy, connection.begin_nested() as savepoint:
+    with engine_for_backup(target).begin() as copy, connection.begin_nested() as savepoint:
         _migrate(copy, revision_of(connection, location) or "base")
         as_it_was = MetaData()
         as_it_was.reflect(copy, only=lambda name, _: name != _VERSION.name)
