@@ -18,3 +18,8 @@ def _find_agents() -> dict[str, Agent]:
 
 AGENTS = _find_agents()
 SHORT_IDS = ShortIds({name: agent.short_id_length for name, agent in AGENTS.items() if agent.short_id_length})
+
+
+def label_of(agent: str) -> str:
+    """An agent's name for people to read. One that only posts has no other."""
+    return AGENTS[agent].label if agent in AGENTS else agent

@@ -7,7 +7,7 @@ from datetime import date
 from decimal import Decimal
 from shlex import quote
 
-from minutebook.agents import AGENTS
+from minutebook.agents import label_of
 from minutebook.billing.calculation.bill import Bill
 from minutebook.billing.clients import ANYONE, Clients
 from minutebook.billing.inputs import Inputs
@@ -318,7 +318,7 @@ class _Finder:
         for agent, holes in sorted(machine.blind_spots.holes.items()):
             if self._query.filter.agent not in (None, agent):
                 continue
-            label = AGENTS[agent].label if agent in AGENTS else agent
+            label = label_of(agent)
             for start, end in holes:
                 if days := self._open_days([(start, end)]):
                     message = (

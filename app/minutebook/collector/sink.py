@@ -240,7 +240,7 @@ async def outlet_to(
     client: AsyncClient, settings: Settings, clock: Clock, retry_seconds: float = 30
 ) -> AsyncIterator[Outlet]:
     server = ServerSink(client, retry_seconds)
-    if sharing := Sharing.of(settings.shared_projects, settings.token):
+    if sharing := settings.sharing:
         async with LazyLedger(settings, clock) as own_store:
             yield Outlet(SharingSink(server, own_store, sharing, client.url), settings)
             await own_store.back_up_daily()

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from minutebook.agents import AGENTS
+from minutebook.agents import label_of
 from minutebook.common.clock import DAY, Clock, parse_instant
 from minutebook.common.text import rough_duration
 from minutebook.models import Limit
@@ -27,7 +27,7 @@ class LimitWatcher:
         for (agent, window), resets_at in list(self._used_up.items()):
             if resets_at <= now:
                 del self._used_up[agent, window]
-                label = AGENTS[agent].label if agent in AGENTS else agent
+                label = label_of(agent)
                 text = f"The window of {rough_duration(window)} was used up, and has begun afresh."
                 if any(other == agent and end > now for (other, _), end in self._used_up.items()):
                     text += " Another is still used up."

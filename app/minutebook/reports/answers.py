@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from msgspec import UNSET
 from msgspec.structs import asdict
 
-from minutebook.agents import AGENTS
+from minutebook.agents import label_of
 from minutebook.common.clock import format_minute, local_time
 from minutebook.config.settings import Settings
 from minutebook.models import Block, Day, Entry, Evidence, ProjectBlock, Totals
@@ -167,7 +167,7 @@ def of_deleted_transcripts(found: Shortfalls, query: Query) -> Iterator[str]:
                 by_agent.setdefault(agent, []).extend(inside)
 
     for agent, holes in sorted(by_agent.items()):
-        label = AGENTS[agent].label if agent in AGENTS else agent
+        label = label_of(agent)
         yield (
             f"Work of {_days(holes, query.period)} may be missing, since {label} deletes old transcripts "
             "and these were gone before a sync. `minutebook setup` keeps that from happening again."

@@ -12,6 +12,7 @@ from minutebook.billing.calculation.lines import merged_tickets
 from minutebook.billing.exports import as_csv
 from minutebook.billing.records import Frozen
 from minutebook.billing.statements import wording
+from minutebook.common.clock import in_zone
 from minutebook.common.text import plain
 from minutebook.common.values import DEFAULT_PERSON
 from minutebook.models import Statement
@@ -39,7 +40,7 @@ def html(statement: Statement, frozen: Frozen) -> str:
         rows=rows,
         tickets=tickets if any(time.ticket for time in tickets) else [],
         people=[] if people == [DEFAULT_PERSON] else people,
-        issued=datetime.fromisoformat(statement.closed_at).astimezone(ZoneInfo(statement.timezone)).date(),
+        issued=in_zone(statement.closed_at, ZoneInfo(statement.timezone)).date(),
         amount=next(iter(statement.totals.amounts.values()), None),
         due=next(iter(statement.amounts_due.values()), None),
     )
