@@ -74,6 +74,12 @@ def test_activity_of_any_size_is_posted_and_pages_are_followed(client):
     assert [row.session_id for row in client.sessions(size=1)] == ["a", "b", "c"]
 
 
+def test_any_route_can_be_called(client):
+    client.call(dict, "POST", "/sessions", {"id": "a", "cwd": "/work/a"})
+    page = client.call(dict, "GET", "/workspaces/-/sessions", query={"size": 1})
+    assert [row["sessionId"] for row in page["sessions"]] == ["a"]
+
+
 def test_the_catalog_can_be_organized(client):
     for name in "ab":
         client.start_session("/work/my api", id=name)
