@@ -12,7 +12,7 @@ import { addTime, describeDay, moveOrIgnore } from "./correction-forms.js";
 import { icon } from "./icons.js";
 import { facts, sessionLink } from "./session-row.js";
 
-/** @import { Content } from "../core/dom.js" */
+/** @import { Content, Props } from "../core/dom.js" */
 /** @import { Setup, SheetRow, Sum } from "../core/types.js" */
 
 /** @type {Record<string, string>} */
@@ -41,19 +41,8 @@ const opened = new Set();
 export function billTable(rows, totals, options) {
   const isPriced = rows.some((row) => row.amount);
   const columns = ["Day", "Description", "Billed", isPriced && "Amount"];
-  const total = h(
-    "tr",
-    {},
-    h("th", { scope: "row" }, "Total"),
-    h("td.description"),
-    h("td", {}, duration(totals.billed_minutes)),
-    isPriced &&
-      h(
-        "td",
-        {},
-        amountsOf(totals).map((amount) => h("div", {}, amount)),
-      ),
-  );
+  const amounts = amountsOf(totals).map((amount) => h("div", {}, amount));
+  const total = billRow("Total", "", totals.billed_minutes, isPriced && amounts);
   const heading = columns.map(
     (name) => name && h(name === "Description" ? "th.description" : "th", { scope: "col" }, name),
   );
@@ -67,6 +56,24 @@ export function billTable(rows, totals, options) {
       rows.map((row) => dayRows(row, isPriced, options)),
     ),
     h("tfoot", {}, total),
+  );
+}
+
+/**
+ * @param {Content} day
+ * @param {Content} description
+ * @param {number} minutes
+ * @param {Content} amount False in a bill that has no such column.
+ * @param {Props} props
+ */
+export function billRow(day, description, minutes, amount, props = {}) {
+  return h(
+    "tr",
+    props,
+    h("th", { scope: "row" }, day),
+    h("td.description", {}, h("bdi", {}, description)),
+    h("td", {}, duration(minutes)),
+    amount !== false && h("td", {}, amount),
   );
 }
 
@@ -96,14 +103,9 @@ function dayRows(row, isPriced, { setup, linksToStatement }) {
       { href: mayOpen("statement") && statementAddress(row.statement) },
       `Statement ${row.statement}`,
     );
-  const line = h(
-    "tr",
-    { key, "data-row": key },
-    h("th", { scope: "row" }, toggle, namesPeople() && h("bdi.person", {}, row.person), closed || null),
-    h("td.description", {}, h("bdi", {}, row.description)),
-    h("td", {}, duration(row.billed_minutes)),
-    isPriced && h("td", {}, row.amount ? figure(row.amount, row.currency) : "–"),
-  );
+  const day = [toggle, namesPeople() && h("bdi.person", {}, row.person), closed || null];
+  const amount = isPriced && (row.amount ? figure(row.amount, row.currency) : "–");
+  const line = billRow(day, row.description, row.billed_minutes, amount, { key, "data-row": key });
   const details = () => h("td", { colspan: isPriced ? 4 : 3 }, explanation(row, setup));
   return [line, isOpen && h("tr.explanation", { key }, details())];
 }

@@ -4,13 +4,14 @@ import { go, statementAddress } from "../core/address.js";
 import { call } from "../core/api.js";
 import { addDays, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
-import { duration } from "../core/format.js";
 import { amountsOf, figure, money } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
+import { billRow } from "./bill-table.js";
 import { field, hint, sideBySide } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { ExtraLines } from "./extras.js";
 import { checksAndNotices, notice } from "./messages.js";
+import { tableRow } from "./tables.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */
@@ -146,27 +147,18 @@ const isStale = (failure) => ["bill_changed", "needs_review"].includes(failure.c
 /** @param {Statement} statement */
 function preview(statement) {
   const { rows, totals } = statement;
-  /** @type {(day: Content, description: string, minutes: number, amount: string) => Content} */
-  const line = (day, description, minutes, amount) =>
-    h(
-      "tr",
-      {},
-      h("th", { scope: "row" }, day),
-      h("td.description", {}, h("bdi", {}, description)),
-      h("td", {}, duration(minutes)),
-      h("td", {}, amount),
-    );
+
   const lines = rows
     .filter((row) => row.billed_minutes)
     .map((row) =>
-      line(
+      billRow(
         [shortDay(row.date), namesPeople() && h("bdi.person", {}, row.person)],
-        row.description ?? "",
+        row.description,
         row.billed_minutes,
         row.amount ? figure(row.amount, row.currency) : "",
       ),
     );
-  const total = line("Total", "", totals.billed_minutes, amountsOf(totals).join());
+  const total = billRow("Total", "", totals.billed_minutes, amountsOf(totals).join());
   return [
     checksAndNotices(statement),
     h("table.bill", {}, h("tbody", {}, lines), h("tfoot", {}, total)),
@@ -178,8 +170,7 @@ function preview(statement) {
 export function extrasTable({ extras, currency, amounts_due: due }) {
   if (!extras.length) return null;
   /** @type {(text: string, amount: string) => Content} */
-  const line = (text, amount) =>
-    h("tr", {}, h("th", { scope: "row" }, h("bdi", {}, text)), h("td", {}, money(amount, currency)));
+  const line = (text, amount) => tableRow(h("bdi", {}, text), money(amount, currency));
   const lines = extras.map(({ text, amount }) => line(text, amount));
   return h(
     "table.effects",

@@ -10,6 +10,7 @@ import { hasClients, refreshReports } from "../core/server.js";
 import { field, hint, radios, sideBySide, suggestions } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { notice } from "./messages.js";
+import { table, tableRow } from "./tables.js";
 import { toast } from "./toast.js";
 
 /** @import { Period } from "../core/days.js" */
@@ -62,17 +63,12 @@ function daysCovered(effects) {
 /** @param {Effects} found */
 function effectsTable(found) {
   const effects = [...found.effects, ...found.supplements];
-  const rows = effects.map((effect) => {
-    const figures = [effect.before, effect.after].map((sum) => h("td", {}, timeAndMoney(sum)));
-    return h("tr", {}, h("th", { scope: "row" }, h("bdi", {}, billedTo(effect))), figures);
-  });
-  const heading = h(
-    "tr",
-    {},
-    ["For", "Now", "After this"].map((name) => h("th", { scope: "col" }, name)),
+  const rows = effects.map((effect) =>
+    tableRow(h("bdi", {}, billedTo(effect)), timeAndMoney(effect.before), timeAndMoney(effect.after)),
   );
-  const table = h("table.effects", {}, h("thead", {}, heading), h("tbody", {}, rows));
-  const changes = rows.length ? [table, daysCovered(effects)] : h("p.dim", {}, noChange());
+  const changes = rows.length
+    ? [table(["For", "Now", "After this"], rows), daysCovered(effects)]
+    : h("p.dim", {}, noChange());
   return [asUnderstood(found), changes, found.notices.map(notice)];
 }
 

@@ -4,23 +4,19 @@ import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { namesPeople, whoseTime } from "../core/people.js";
+import { table } from "./tables.js";
 
 /** @import { Entry } from "../core/types.js" */
 
 /** @param {Entry[]} entries Newest first. */
 export function sweptDays(entries) {
   if (!entries.length) return null;
-  const columns = ["Day", "Project", whoseTime(), "Agents"].map((name) => h("th", { scope: "col" }, name));
   const inOrder = [...entries].sort((one, other) => one.work_date.localeCompare(other.work_date));
   return h(
     "section.swept-days",
     {},
     h("h2", {}, "Past retention", h("span.dim", {}, " Only the totals are kept")),
-    h(
-      "div.card",
-      {},
-      h("table.effects", {}, h("thead", {}, h("tr", {}, columns)), h("tbody", {}, inOrder.map(line))),
-    ),
+    h("div.card", {}, table(["Day", "Project", whoseTime(), "Agents"], inOrder.map(line))),
   );
 }
 

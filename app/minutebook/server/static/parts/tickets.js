@@ -5,6 +5,7 @@ import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { figure } from "../core/money.js";
 import { cost } from "./costs.js";
+import { table, tableRow } from "./tables.js";
 
 /** @import { Period } from "../core/days.js" */
 /** @import { Account, Budget, TicketTime } from "../core/types.js" */
@@ -18,7 +19,6 @@ const TRUNKS = ["main", "master", "trunk", "develop", "HEAD"];
  */
 export function ticketTable({ client, currency, tickets }, period) {
   if (!tickets.some(({ ticket }) => ticket)) return null;
-  const columns = ["Ticket", "Billed", "Amount", "Agent cost"].map((name) => h("th", { scope: "col" }, name));
   /** @param {TicketTime} time */
   function line({ ticket, billed_minutes: minutes, amount, cost_usd = null, cost_is_short: isShort }) {
     const days = viewAddress({ view: "usage", span: "all", by: "day", client, ticket });
@@ -36,26 +36,15 @@ export function ticketTable({ client, currency, tickets }, period) {
         ]
       : "No ticket";
     const spent = cost_usd && cost({ cost_usd, unpriced_requests: Number(isShort ?? false) });
-    const cells = [duration(minutes), amount && figure(amount, currency), spent];
-    return h(
-      "tr",
-      {},
-      h("th", { scope: "row" }, name),
-      cells.map((text) => h("td", {}, text || "–")),
-    );
+    return tableRow(name, duration(minutes), amount ? figure(amount, currency) : "–", spent || "–");
   }
-  const table = h(
-    "table.effects",
-    {},
-    h("thead", {}, h("tr", {}, columns)),
-    h("tbody", {}, tickets.map(line)),
-  );
+  const byTicket = table(["Ticket", "Billed", "Amount", "Agent cost"], tickets.map(line));
   const rounding = h(
     "p.hint",
     {},
     "Each day's rounding is spread over its tickets. Usage has the time without it.",
   );
-  return h("details.tickets", {}, h("summary", {}, "By ticket"), table, rounding);
+  return h("details.tickets", {}, h("summary", {}, "By ticket"), byTicket, rounding);
 }
 
 /** @param {Budget | null | undefined} budget */

@@ -18,6 +18,7 @@ import { openForm } from "../parts/dialog.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
 import { peopleTable } from "../parts/people-table.js";
 import { facts } from "../parts/session-row.js";
+import { table, tableRow } from "../parts/tables.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Query, Setup, Statement, View } from "../core/types.js" */
@@ -112,11 +113,10 @@ function changes({ id, changes: days }, setup) {
   const late = days.reduce((sum, day) => sum + day.late_minutes, 0);
   const lines = days.map(({ date, person, before, after, description, reasons }) => {
     const why = reasons.length > 0 && h("span.hint", {}, h("bdi", {}, `Because ${reasons.join(", and ")}.`));
-    const day = h("th", { scope: "row" }, shortDay(date), namesPeople() && h("bdi.person", {}, person));
+    const day = [shortDay(date), namesPeople() && h("bdi.person", {}, person)];
     const note = description && h("span.hint", {}, "New description: ", h("bdi", {}, description));
-    return h("tr", {}, day, h("td", {}, timeAndMoney(before)), h("td", {}, timeAndMoney(after), why, note));
+    return tableRow(day, timeAndMoney(before), [timeAndMoney(after), why, note]);
   });
-  const columns = ["Day", "Billed", "It would now be"].map((name) => h("th", { scope: "col" }, name));
   const advice =
     "The statement stays as it is. Bill late time with a supplement. For a mistake, void it and close again.";
   const button =
@@ -127,7 +127,7 @@ function changes({ id, changes: days }, setup) {
     "section.card.account.changes",
     {},
     h("header", {}, h("div.what", {}, h("h2", {}, "Changes since it was closed"), facts([advice])), button),
-    h("table.effects", {}, h("thead", {}, h("tr", {}, columns)), h("tbody", {}, lines)),
+    table(["Day", "Billed", "It would now be"], lines),
   );
 }
 
