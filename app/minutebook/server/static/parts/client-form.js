@@ -7,7 +7,7 @@ import { duration } from "../core/format.js";
 import { figure } from "../core/money.js";
 import { isTeam } from "../core/people.js";
 import { refreshReports, server } from "../core/server.js";
-import { field, hint, radios, sideBySide } from "./controls.js";
+import { field, fieldset, hint, inputField, radios, sideBySide, tickBox } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { toast, toastFailure } from "./toast.js";
 
@@ -73,8 +73,7 @@ function openClientForm(clients, projects, name, chosenProject) {
     const boxes = offered.map((project, index) => {
       const checked = isUntouched ? project === chosenProject : `project ${index}` in fields;
       const about = minutes.has(project) && h("span.dim", {}, ` ${duration(minutes.get(project) ?? 0)}`);
-      const box = h("input", { type: "checkbox", name: `project ${index}`, checked });
-      return h("label.choice", {}, box, h("span", {}, h("bdi", {}, project), about));
+      return tickBox({ name: `project ${index}`, checked }, h("bdi", {}, project), about);
     });
     const globs = h("textarea", {
       name: "globs",
@@ -85,33 +84,19 @@ function openClientForm(clients, projects, name, chosenProject) {
     const rounding = { name: "round_to", type: "number", min: 1, max: 1440, required: true };
     return [
       mayRename &&
-        field(
-          "Name",
-          h("input", {
-            name: "name",
-            value: known?.name,
-            required: true,
-            maxlength: 256,
-            autocomplete: "off",
-          }),
-        ),
-      boxes.length > 0 && h("fieldset", {}, h("legend", {}, "Projects that have no client yet"), boxes),
+        inputField("Name", {
+          name: "name",
+          value: known?.name,
+          required: true,
+          maxlength: 256,
+          autocomplete: "off",
+        }),
+      boxes.length > 0 && fieldset("Projects that have no client yet", boxes),
       field(known ? "Its projects or globs, one a line" : "More projects or globs, one a line", globs),
-      h(
-        "fieldset",
-        {},
-        h("legend", {}, "What to bill"),
-        radios("basis", fields.basis ?? known?.basis ?? "focus", BASES),
-      ),
+      fieldset("What to bill", radios("basis", fields.basis ?? known?.basis ?? "focus", BASES)),
       sideBySide(
-        field(
-          "Currency, such as EUR",
-          h("input", { name: "currency", value: known?.currency, maxlength: 256 }),
-        ),
-        field(
-          "Round each day up to, in minutes",
-          h("input", { ...rounding, value: String(known?.round_to ?? 1) }),
-        ),
+        inputField("Currency, such as EUR", { name: "currency", value: known?.currency, maxlength: 256 }),
+        inputField("Round each day up to, in minutes", { ...rounding, value: String(known?.round_to ?? 1) }),
       ),
       [...rates, undefined].map((rate, index) => rateFields(rate, index, known?.currency, fields)),
       rates.length > 0 &&
@@ -179,18 +164,16 @@ function details(known) {
     {},
     h("summary", {}, "Budget, tickets and the client's copy"),
     sideBySide(
-      field("Hours a month", h("input", budget)),
-      field(
-        "Ticket keys, such as ACME",
-        h("input", { name: "ticket_keys", value: known?.ticket_keys?.join(", ") }),
-      ),
+      inputField("Hours a month", budget),
+      inputField("Ticket keys, such as ACME", { name: "ticket_keys", value: known?.ticket_keys?.join(", ") }),
     ),
     sideBySide(
-      field("Locale, such as de_DE", h("input", { name: "locale", value: known?.locale, maxlength: 256 })),
-      field(
-        "Reference, such as an order",
-        h("input", { name: "reference", value: known?.reference, maxlength: 256 }),
-      ),
+      inputField("Locale, such as de_DE", { name: "locale", value: known?.locale, maxlength: 256 }),
+      inputField("Reference, such as an order", {
+        name: "reference",
+        value: known?.reference,
+        maxlength: 256,
+      }),
     ),
     field(
       "Their address",
@@ -216,14 +199,16 @@ function rateFields(rate, index, currency, fields) {
     inputmode: "decimal",
   };
   return sideBySide(
-    field(
-      isLater ? "New rate for an hour" : "Rate for an hour",
-      h("input", { name: `rate ${index}`, value, ...format }),
-    ),
-    field(
-      isLater ? "From, if not today" : index ? "From" : "From, if not always",
-      h("input", { name: `from ${index}`, type: "date", value: rate?.from }),
-    ),
+    inputField(isLater ? "New rate for an hour" : "Rate for an hour", {
+      name: `rate ${index}`,
+      value,
+      ...format,
+    }),
+    inputField(isLater ? "From, if not today" : index ? "From" : "From, if not always", {
+      name: `from ${index}`,
+      type: "date",
+      value: rate?.from,
+    }),
     people.length > 0 &&
       field(
         "For",

@@ -7,7 +7,7 @@ import { h } from "../core/dom.js";
 import { amountsOf, figure, money } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { billRow } from "./bill-table.js";
-import { field, hint, sideBySide } from "./controls.js";
+import { field, hint, inputField, sideBySide } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { ExtraLines } from "./extras.js";
 import { checksAndNotices, notice } from "./messages.js";
@@ -54,10 +54,10 @@ export async function closePeriod(setup, client, period, firstOpen, hasOtherTerm
           "A statement has everyone's time, on the client's own terms. The terms and filters that you are trying don't apply, so its amount may differ.",
       ),
       sideBySide(
-        field("First day", h("input", { ...dates, name: "from", value: from })),
-        field("Last day", h("input", { ...dates, name: "to", value: to })),
+        inputField("First day", { ...dates, name: "from", value: from }),
+        inputField("Last day", { ...dates, name: "to", value: to }),
       ),
-      field("Your name or firm, for the client's copy", h("input", sender)),
+      inputField("Your name or firm, for the client's copy", sender),
       field(
         "Your address",
         h("textarea", { name: "sender_address", rows: 2, maxlength: 1000, value: latest?.sender_address }),

@@ -24,6 +24,16 @@ export function heading(title, ...controls) {
 /** @type {(label: string, control: Content) => Content} */
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
 
+/** @type {(label: string, props: Props) => Content} */
+export const inputField = (label, props) => field(label, h("input", props));
+
+/** @type {(legend: string, fields: Content) => Content} */
+export const fieldset = (legend, fields) => h("fieldset", {}, h("legend", {}, legend), fields);
+
+/** @type {(props: Props, ...label: Content[]) => Content} A form's checkbox, or with that `type` a radio button. */
+export const tickBox = (props, ...label) =>
+  h("label.choice", {}, h("input", { type: "checkbox", ...props }), h("span", {}, label));
+
 /**
  * The second click of a double-click does nothing.
  *
@@ -48,8 +58,8 @@ export const sideBySide = (...fields) => h("div.side-by-side", {}, fields);
  */
 export function radios(name, chosen, choices) {
   return choices.map(([value, label, explanation]) => {
-    const input = h("input", { type: "radio", name, value, checked: value === chosen });
-    return h("label.choice", {}, input, h("span", {}, label, explanation && h("span.hint", {}, explanation)));
+    const props = { type: "radio", name, value, checked: value === chosen };
+    return tickBox(props, label, explanation && h("span.hint", {}, explanation));
   });
 }
 

@@ -7,7 +7,7 @@ import { clock, dateAndTime, duration } from "../core/format.js";
 import { timeAndMoney } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { hasClients, refreshReports } from "../core/server.js";
-import { field, hint, radios, sideBySide, suggestions } from "./controls.js";
+import { fieldset, hint, inputField, radios, sideBySide, suggestions } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { notice } from "./messages.js";
 import { table, tableRow } from "./tables.js";
@@ -20,24 +20,20 @@ import { toast } from "./toast.js";
 
 /** @type {(label: string, name: string, value?: string, required?: boolean) => Content} */
 const timeField = (label, name, value, required) =>
-  field(
-    label,
-    h("input", {
-      name,
-      value,
-      required,
-      placeholder: name === "start" ? "14:30" : "3pm",
-      autocomplete: "off",
-    }),
-  );
+  inputField(label, {
+    name,
+    value,
+    required,
+    placeholder: name === "start" ? "14:30" : "3pm",
+    autocomplete: "off",
+  });
 
 /** @type {(value: string | undefined, required?: boolean) => Content} */
-const dayField = (value, required) =>
-  field("Day", h("input", { name: "date", type: "date", value, required }));
+const dayField = (value, required) => inputField("Day", { name: "date", type: "date", value, required });
 
 /** @type {(label: string, name: string, value: string | undefined, names: string[]) => Content} */
 const projectField = (label, name, value, names) => [
-  field(label, h("input", { name, value, required: true, list: "projects", autocomplete: "off" })),
+  inputField(label, { name, value, required: true, list: "projects", autocomplete: "off" }),
   suggestions("projects", names),
 ];
 
@@ -140,12 +136,15 @@ export async function addTime(setup, { date, project, person = setup.person, str
       timeField("Until", "end", offered.end, true),
     ),
     hint(`Times are in ${setup.timezone}. Agents that ran meanwhile give these minutes up.`),
-    field("What it was", h("input", { name: "note", maxlength: 1000, autocomplete: "off" })),
+    inputField("What it was", { name: "note", maxlength: 1000, autocomplete: "off" }),
     namesPeople() && [
-      field(
-        "Whose time",
-        h("input", { name: "person", value: person, required: true, list: "people", autocomplete: "off" }),
-      ),
+      inputField("Whose time", {
+        name: "person",
+        value: person,
+        required: true,
+        list: "people",
+        autocomplete: "off",
+      }),
       suggestions("people", setup.people),
     ],
   ];
@@ -198,10 +197,8 @@ export async function moveOrIgnore(setup, name, subject, { date, stretch, kind =
     chosen === "move" && projectField("Move to", "to", "", names),
     sideBySide(dayField(date), timeField("From", "start", start), timeField("Until", "end", end)),
     period
-      ? h(
-          "fieldset",
-          {},
-          h("legend", {}, "Without a day, it covers"),
+      ? fieldset(
+          "Without a day, it covers",
           radios("reach", reach, [
             ["period", `This ${period.span}`],
             ["always", "All time, the future included"],
@@ -225,15 +222,14 @@ export async function moveOrIgnore(setup, name, subject, { date, stretch, kind =
 
 /** @param {SheetRow} row */
 export function describeDay({ client, date, person, description }) {
-  const input = h("input", {
-    name: "note",
-    value: description,
-    required: true,
-    maxlength: 1000,
-    autocomplete: "off",
-  });
   const content = [
-    field("Description", input),
+    inputField("Description", {
+      name: "note",
+      value: description,
+      required: true,
+      maxlength: 1000,
+      autocomplete: "off",
+    }),
     hasClients() && hint("The client reads this on the statement."),
   ];
   openCorrection({ title: `${client}, ${dayWithYear(date)}`, content }, ({ note }) => ({

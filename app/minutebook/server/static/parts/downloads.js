@@ -3,7 +3,7 @@
 import { params, viewAddress } from "../core/address.js";
 import { download, queryOf } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { field, onSingleClick } from "./controls.js";
+import { inputField, onSingleClick } from "./controls.js";
 import { copyable } from "./copyable.js";
 import { openForm } from "./dialog.js";
 import { prose } from "./messages.js";
@@ -58,15 +58,10 @@ function forImport(tool, query, withoutEmail) {
   if (!person) return save(tool, query);
   const key = `email ${person}`;
   const whose = person === "me" ? "Your email address" : `The email address of ${person}`;
-  const input = h("input", {
-    name: "email",
-    type: "email",
-    required: true,
-    value: localStorage.getItem(key),
-  });
+  const props = { name: "email", type: "email", required: true, value: localStorage.getItem(key) };
   return openForm({
     title: `CSV for ${tool}`,
-    content: field(`${whose} in ${tool}, which its import needs`, input),
+    content: inputField(`${whose} in ${tool}, which its import needs`, props),
     action: "Download",
     submit({ email }) {
       localStorage.setItem(key, email);

@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
-import { field, hint, sideBySide } from "./controls.js";
+import { hint, inputField, sideBySide } from "./controls.js";
 import { notice } from "./messages.js";
 
 /** @import { Content } from "../core/dom.js" */
@@ -55,11 +55,8 @@ export class ExtraLines {
     const rows = Array.from({ length: this.#typed }, (_, at) => {
       const required = Boolean(fields[`extra text ${at}`] || fields[`extra amount ${at}`]);
       return sideBySide(
-        field(
-          "Text",
-          h("input", { name: `extra text ${at}`, maxlength: 256, required, afterRender: focusIfNew }),
-        ),
-        field("Amount", h("input", { name: `extra amount ${at}`, required, ...AMOUNT })),
+        inputField("Text", { name: `extra text ${at}`, maxlength: 256, required, afterRender: focusIfNew }),
+        inputField("Amount", { name: `extra amount ${at}`, required, ...AMOUNT }),
       );
     });
     const writeDown = this.#writesDown
@@ -121,8 +118,8 @@ function button(label, change) {
 /** @param {string | null | undefined} currency */
 function tokenTerms(currency) {
   return sideBySide(
-    field("Markup in percent", h("input", { name: "markup", placeholder: "0", ...FACTOR })),
+    inputField("Markup in percent", { name: "markup", placeholder: "0", ...FACTOR }),
     currency !== "USD" &&
-      field(`${currency ?? "Its currency"} for one USD`, h("input", { name: "exchange_rate", ...FACTOR })),
+      inputField(`${currency ?? "Its currency"} for one USD`, { name: "exchange_rate", ...FACTOR }),
   );
 }

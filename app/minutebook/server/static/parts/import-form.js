@@ -4,7 +4,7 @@ import { call, Failure } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted, dateAndTime, duration } from "../core/format.js";
 import { hasClients, refreshReports } from "../core/server.js";
-import { field, hint, sideBySide, suggestions } from "./controls.js";
+import { field, hint, inputField, sideBySide, suggestions, tickBox } from "./controls.js";
 import { destinationLabel, destinations, summary } from "./correction-forms.js";
 import { openForm } from "./dialog.js";
 import { notice } from "./messages.js";
@@ -53,13 +53,13 @@ export function importTime(setup, days) {
   const orders = DATE_ORDERS.map(([value, label]) => h("option", { value }, label));
   /** @param {Record<string, string>} fields */
   const content = ({ date_order: order = "" }) => [
-    field("File", h("input", { type: "file", accept: ".ics,.zip,.csv,.tsv,.txt", required: true, onchange })),
+    inputField("File", { type: "file", accept: ".ics,.zip,.csv,.tsv,.txt", required: true, onchange }),
     hint("A calendar's .ics file, or CSV: Toggl's, Clockify's, or date, start, end, project and note."),
     sideBySide(
-      field("First day", h("input", { name: "from", type: "date", value: days.from, required: true })),
-      field("Last day", h("input", { name: "to", type: "date", value: days.to, required: true })),
+      inputField("First day", { name: "from", type: "date", value: days.from, required: true }),
+      inputField("Last day", { name: "to", type: "date", value: days.to, required: true }),
     ),
-    field("Your email", h("input", { name: "email", autocomplete: "email" })),
+    inputField("Your email", { name: "email", autocomplete: "email" }),
     hint("With it, the meetings that you didn't accept and other people's rows are left out."),
     field("Dates such as 03/04 in CSV", h("select", { name: "date_order", value: order }, orders)),
   ];
@@ -153,11 +153,10 @@ function choose(asked, found, names) {
         `A title becomes the note${hasClients() ? ", which the client reads" : ""}. A private one doesn't.`,
       ),
       found.taken_back.length > 0 &&
-        h(
-          "label.choice",
-          {},
-          h("input", { type: "checkbox", checked: takesBack, oninput: tickTakeBack }),
-          h("span", {}, "Take back what this file no longer has", listed(found.taken_back)),
+        tickBox(
+          { checked: takesBack, oninput: tickTakeBack },
+          "Take back what this file no longer has",
+          listed(found.taken_back),
         ),
       cannotBeAdded(found),
     ],
@@ -236,11 +235,11 @@ function choiceRow(choice, all, facts) {
       each.isTicked = Boolean(target.value.trim());
     }
   };
-  const text = h("span", {}, h("bdi", {}, title || "No title"), h("span.hint", {}, facts));
+  const text = [h("bdi", {}, title || "No title"), h("span.hint", {}, facts)];
   return h(
     "li",
     { key },
-    h("label.choice", {}, h("input", { type: "checkbox", checked: choice.isTicked, oninput: tick }), text),
+    tickBox({ checked: choice.isTicked, oninput: tick }, text),
     h("input", {
       value: choice.project,
       list: "projects",

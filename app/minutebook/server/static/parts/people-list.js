@@ -4,7 +4,7 @@ import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { dateAndTime } from "../core/format.js";
 import { refreshReports } from "../core/server.js";
-import { field, hint, suggestions } from "./controls.js";
+import { hint, inputField, suggestions } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { notice } from "./messages.js";
 import { facts } from "./session-row.js";
@@ -44,7 +44,7 @@ function askToRename(name, everyone) {
     content(fields) {
       isAMerge = others.includes(fields.name?.trim());
       return [
-        field("New name", h("input", { name: "name", required: true, maxlength: 256, list: "others" })),
+        inputField("New name", { name: "name", required: true, maxlength: 256, list: "others" }),
         suggestions("others", others),
         hint("Their time, rates and tokens go along, and so does what their machines send later."),
         notice(

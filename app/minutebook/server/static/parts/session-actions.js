@@ -3,7 +3,7 @@
 import { call, Failure, workspacePath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { sessionName } from "../core/format.js";
-import { field, hint } from "./controls.js";
+import { hint, inputField, suggestions } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { icon } from "./icons.js";
 import { toast, toastFailure } from "./toast.js";
@@ -127,18 +127,21 @@ async function edit(row, reload) {
   // A try that failed on the group may have saved the name.
   let savedTitle = title;
   const groupName = groups.find((group) => group.id === row.groupId)?.name ?? "";
-  const groupInput = h("input", { name: "group", value: groupName, list: "groups", maxlength: 64 });
   openForm({
     title: "Edit session",
     content: [
-      field("Name", h("input", { name: "title", value: title, maxlength: 256, autocomplete: "off" })),
+      inputField("Name", { name: "title", value: title, maxlength: 256, autocomplete: "off" }),
       hint("Leave it empty to get the agent's own title back."),
-      field("Group, new or existing", groupInput),
+      inputField("Group, new or existing", {
+        name: "group",
+        value: groupName,
+        list: "groups",
+        maxlength: 64,
+      }),
       hint(`A group belongs to one workspace, here ${row.workspaceCwd}.`),
-      h(
-        "datalist",
-        { id: "groups" },
-        groups.map((group) => h("option", { value: group.name })),
+      suggestions(
+        "groups",
+        groups.map((group) => group.name),
       ),
     ],
     async submit(fields) {

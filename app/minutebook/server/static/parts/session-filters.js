@@ -5,7 +5,7 @@ import { call, workspacePath } from "../core/api.js";
 import { isDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { live } from "../core/live.js";
-import { agentSelect, choicesOf, field, select } from "./controls.js";
+import { agentSelect, choicesOf, inputField, select } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { toast } from "./toast.js";
 
@@ -79,7 +79,7 @@ function dateField(label, name) {
     const isCleared = !target.value && !target.validity.badInput;
     if (isCleared || isDay(target.value)) go(addressWith({ [name]: target.value }));
   }
-  return field(label, h("input", { type: "date", value: isDay(day) ? day : "", onchange, "data-key": name }));
+  return inputField(label, { type: "date", value: isDay(day) ? day : "", onchange, "data-key": name });
 }
 
 /**
@@ -106,7 +106,7 @@ const groupPath = (group) => workspacePath(group.workspaceCwd, `session-groups/$
 function rename(group) {
   openForm({
     title: "Rename this group",
-    content: field("Name", h("input", { name: "name", value: group.name, required: true, maxlength: 64 })),
+    content: inputField("Name", { name: "name", value: group.name, required: true, maxlength: 64 }),
     async submit(body) {
       await call(groupPath(group), { method: "PATCH", body });
       // The new catalog version brings the new name.

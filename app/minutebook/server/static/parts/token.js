@@ -4,7 +4,7 @@ import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { isTeam } from "../core/people.js";
 import { server, useToken } from "../core/server.js";
-import { field } from "./controls.js";
+import { inputField } from "./controls.js";
 import { closeForm, openForm } from "./dialog.js";
 import { icon } from "./icons.js";
 import { prose } from "./messages.js";
@@ -24,7 +24,7 @@ function tokenField() {
     required: true,
     pattern,
   };
-  return field("Token", h("input", { ...props, afterRender }));
+  return inputField("Token", { ...props, afterRender });
 }
 
 export function tokenForm() {

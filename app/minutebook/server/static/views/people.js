@@ -5,7 +5,7 @@ import { h } from "../core/dom.js";
 import { counted, dateAndTime } from "../core/format.js";
 import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
-import { field, heading, hint, radios, suggestions } from "../parts/controls.js";
+import { fieldset, heading, hint, inputField, radios, suggestions, tickBox } from "../parts/controls.js";
 import { copyable } from "../parts/copyable.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, loaded, notice } from "../parts/messages.js";
@@ -41,24 +41,18 @@ export function peopleView(signal) {
     const mayTakeOwnTime =
       stored.value?.tokens.every(({ role }) => role === "calendar") &&
       people.some((each) => each.name === "me" && each.has_work);
-    const takesTime = h(
-      "label.choice",
-      {},
-      h("input", { type: "checkbox", name: "takes_time" }),
-      h("span", {}, "The time that is stored as “me” is theirs. Give it to this name."),
-    );
-    const name = h("input", { name: "person", required: true, maxlength: 256, list: "people" });
+    const takesTime = "The time that is stored as “me” is theirs. Give it to this name.";
     openForm({
       title: "New token",
       content: ({ role = "member" }) => [
-        field("Person", name),
+        inputField("Person", { name: "person", required: true, maxlength: 256, list: "people" }),
         suggestions(
           "people",
           people.map((each) => each.name),
         ),
         hint("As timesheets name them. For someone who has synced before, use the same name."),
-        h("fieldset", {}, h("legend", {}, "Role"), radios("role", role, ROLES)),
-        mayTakeOwnTime && role !== "calendar" && takesTime,
+        fieldset("Role", radios("role", role, ROLES)),
+        mayTakeOwnTime && role !== "calendar" && tickBox({ name: "takes_time" }, takesTime),
       ],
       action: "Create",
       async submit({ takes_time: takes, ...body }) {
@@ -172,14 +166,12 @@ function item(token, onRevoke) {
 function revoke({ id, person, role }, inUse, setup) {
   const others = inUse.filter((token) => token.person === person && token.id !== id);
   const mayBeOwn = role === "admin" && person === setup.person;
-  const box = h("input", { type: "checkbox", name: "all" });
   openForm({
     title: `Revoke token ${id} of ${person}?`,
     content: [
       h("p", {}, "It stops working at once, and for good. Their time stays."),
       notice(mayBeOwn && "This is your own. If this browser uses it, you will need another to get back in."),
-      others.length > 0 &&
-        h("label.choice", {}, box, h("span", {}, `Also their ${counted(others.length, "other token")}`)),
+      others.length > 0 && tickBox({ name: "all" }, `Also their ${counted(others.length, "other token")}`),
     ],
     action: "Revoke",
     async submit({ all }) {
