@@ -35,15 +35,17 @@ export const tickBox = (props, ...label) =>
   h("label.choice", {}, h("input", { type: "checkbox", ...props }), h("span", {}, label));
 
 /**
- * The second click of a double-click does nothing.
+ * A button that says so if its action fails. The second click of a double-click does nothing.
  *
+ * @param {string} text
  * @param {() => unknown} action
- * @returns {Props}
+ * @param {Props} props
  */
-export const onSingleClick = (action) => ({
-  onclick: (/** @type {MouseEvent} */ event) =>
-    event.detail > 1 || Promise.resolve(action()).catch(toastFailure),
-});
+export function actionButton(text, action, props = {}) {
+  /** @param {MouseEvent} event */
+  const onclick = (event) => event.detail > 1 || Promise.resolve(action()).catch(toastFailure);
+  return h("button", { ...props, onclick }, text);
+}
 
 /** @param {Content} text */
 export const hint = (text) => h("p.hint", {}, text);

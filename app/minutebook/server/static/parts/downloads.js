@@ -3,7 +3,7 @@
 import { params, viewAddress } from "../core/address.js";
 import { download, queryOf } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { inputField, onSingleClick } from "./controls.js";
+import { actionButton, inputField } from "./controls.js";
 import { copyable } from "./copyable.js";
 import { openForm } from "./dialog.js";
 import { prose } from "./messages.js";
@@ -25,23 +25,11 @@ export function downloads(query, people, disabled) {
   return h(
     "div.buttons",
     {},
-    h(
-      "button",
-      onSingleClick(() => download(TIMESHEET, { ...query, format: "csv" })),
-      "CSV",
-    ),
-    h(
-      "button",
-      onSingleClick(() => download(TIMESHEET, { ...query, format: "csv", by: "ticket" })),
-      "Tickets CSV",
-    ),
-    h(
-      "button",
-      onSingleClick(() => download(TIMESHEET, { ...query, format: "worklog" })),
-      "Worklog CSV",
-    ),
-    h("button", { ...onSingleClick(toggl), disabled }, "Toggl CSV"),
-    h("button", { ...onSingleClick(kimai), disabled }, "Kimai CSV"),
+    actionButton("CSV", () => download(TIMESHEET, { ...query, format: "csv" })),
+    actionButton("Tickets CSV", () => download(TIMESHEET, { ...query, format: "csv", by: "ticket" })),
+    actionButton("Worklog CSV", () => download(TIMESHEET, { ...query, format: "worklog" })),
+    actionButton("Toggl CSV", toggl, { disabled }),
+    actionButton("Kimai CSV", kimai, { disabled }),
   );
 }
 

@@ -11,7 +11,7 @@ import { refreshReports } from "../core/server.js";
 import { billingTabs } from "../parts/billing-frame.js";
 import { BASES, clientPath, editClient, needsAClient } from "../parts/client-form.js";
 import { closePeriod } from "../parts/closing.js";
-import { heading, onSingleClick } from "../parts/controls.js";
+import { actionButton, heading } from "../parts/controls.js";
 import { moveOrIgnore } from "../parts/correction-forms.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, loaded, notice } from "../parts/messages.js";
@@ -92,11 +92,7 @@ function clientItem(client, setup, budget) {
     {},
     h("button", { onclick: () => editClient({ name }), "aria-label": `Edit ${name}` }, "Edit"),
     client.currency &&
-      h(
-        "button",
-        { ...onSingleClick(close), "aria-label": `Close a statement for ${name}` },
-        "Close a statement",
-      ),
+      actionButton("Close a statement", close, { "aria-label": `Close a statement for ${name}` }),
     client.source === "store" &&
       h("button", { onclick: () => remove(name), "aria-label": `Remove ${name}` }, "Remove"),
   );

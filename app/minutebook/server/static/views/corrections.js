@@ -8,7 +8,7 @@ import { personOfRow } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { isMember } from "../core/server.js";
 import { billingTabs } from "../parts/billing-frame.js";
-import { heading, onSingleClick } from "../parts/controls.js";
+import { actionButton, heading } from "../parts/controls.js";
 import { addTime, summary, undoCorrection } from "../parts/correction-forms.js";
 import { importTime, undoImport } from "../parts/import-form.js";
 import { empty, loaded } from "../parts/messages.js";
@@ -69,8 +69,7 @@ function item(correction, setup) {
   const undo = async () => toast(`Undone. ${summary(await undoCorrection(id))}`);
   const author = correction.made_as === "admin" ? null : (correction.made_by ?? person);
   const mayUndo = setup.can_write && (!isMember() || author === setup.person);
-  const button =
-    mayUndo && h("button", { ...onSingleClick(undo), "aria-label": `Undo correction ${id}` }, "Undo");
+  const button = mayUndo && actionButton("Undo", undo, { "aria-label": `Undo correction ${id}` });
   const buttons = [mayUndo && undoImportButton(correction.import_id), button];
   const state = correction.undone_at ? h("span.tag.plain", {}, `Undone${by(correction.undone_by)}`) : buttons;
   const isChosen = params().id === String(id);
@@ -84,7 +83,7 @@ function item(correction, setup) {
 function undoImportButton(id) {
   if (!id) return null;
   const undo = () => undoImport(id).then(() => toast(`Import ${id} is undone.`));
-  return h("button", onSingleClick(undo), `Undo import ${id}`);
+  return actionButton(`Undo import ${id}`, undo);
 }
 
 /** @param {string | null | undefined} author */

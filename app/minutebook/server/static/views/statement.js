@@ -13,7 +13,7 @@ import { billTable } from "../parts/bill-table.js";
 import { billingTabs } from "../parts/billing-frame.js";
 import { copyToPrint, openCopy } from "../parts/client-copy.js";
 import { closeSupplement, extrasTable } from "../parts/closing.js";
-import { heading, onSingleClick } from "../parts/controls.js";
+import { actionButton, heading } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
 import { peopleTable } from "../parts/people-table.js";
@@ -57,23 +57,15 @@ export function statementView(signal) {
 function actions(statement, setup) {
   if (statement.status === "void") return h("span.tag", {}, "Void");
   /** @param {string} format */
-  const file = (format) => onSingleClick(() => download(`statements/${statement.id}`, { format }));
+  const save = (format) => download(`statements/${statement.id}`, { format });
   return h(
     "div.buttons",
     {},
     setup.can_write && h("button", { onclick: () => askToVoid(statement) }, "Void"),
-    h(
-      "button",
-      onSingleClick(() => openCopy(statement.copy ?? "", false)),
-      "View",
-    ),
-    h(
-      "button",
-      onSingleClick(() => openCopy(statement.copy ?? "", true)),
-      "Print",
-    ),
-    h("button", file("csv"), "CSV"),
-    h("button.primary", file("html"), "Download to send"),
+    actionButton("View", () => openCopy(statement.copy ?? "", false)),
+    actionButton("Print", () => openCopy(statement.copy ?? "", true)),
+    actionButton("CSV", () => save("csv")),
+    actionButton("Download to send", () => save("html"), { class: "primary" }),
   );
 }
 

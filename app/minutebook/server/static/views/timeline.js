@@ -11,7 +11,7 @@ import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
 import { openBlock } from "../parts/block.js";
 import { chart } from "../parts/chart.js";
-import { agentSelect, chips, onSingleClick, periodPicker } from "../parts/controls.js";
+import { actionButton, agentSelect, chips, periodPicker } from "../parts/controls.js";
 import { addTime } from "../parts/correction-forms.js";
 import { clockChange } from "../parts/day-scale.js";
 import { openForm } from "../parts/dialog.js";
@@ -104,10 +104,8 @@ function filters(setup, chosen, date, shown) {
     chips(chosen),
     setup.can_write && h("button", { onclick }, "Add time"),
     setup.can_write && h("button", { onclick: () => importTime(setup, toImport) }, "Import"),
-    h(
-      "button",
-      onSingleClick(() => copySummary(isOwn ? { ...shown, person: setup.person } : shown)),
-      isOwn ? "Copy my summary" : "Copy summary",
+    actionButton(isOwn ? "Copy my summary" : "Copy summary", () =>
+      copySummary(isOwn ? { ...shown, person: setup.person } : shown),
     ),
     h("span.dim.zone", {}, `Times are in ${setup.timezone}`),
   );

@@ -11,7 +11,7 @@ import { billTable } from "../parts/bill-table.js";
 import { billingTabs } from "../parts/billing-frame.js";
 import { BASES, editClient } from "../parts/client-form.js";
 import { closePeriod } from "../parts/closing.js";
-import { checkbox, choicesOf, onSingleClick, periodPicker, select } from "../parts/controls.js";
+import { actionButton, checkbox, choicesOf, periodPicker, select } from "../parts/controls.js";
 import { addTime, moveOrIgnore } from "../parts/correction-forms.js";
 import { cost } from "../parts/costs.js";
 import { calendarAddress, downloads } from "../parts/downloads.js";
@@ -233,14 +233,12 @@ function agentCost(account, { span, from }) {
 function clientActions({ client, is_set_up: isSetUp }, rows, { setup, period, hasOtherTerms }) {
   if (isMember()) return null;
   const open = rows.find((row) => !row.statement);
-  const close = {
-    ...onSingleClick(() => closePeriod(setup, client, period, open?.date ?? period.from, hasOtherTerms)),
-    "aria-label": `Close a statement for ${client}`,
-  };
+  const close = () => closePeriod(setup, client, period, open?.date ?? period.from, hasOtherTerms);
+  const props = { class: "primary", "aria-label": `Close a statement for ${client}` };
   return [
     isSetUp &&
       h("button", { onclick: () => editClient({ name: client }), "aria-label": `Edit ${client}` }, "Edit"),
-    open && h("button.primary", close, "Close a statement"),
+    open && actionButton("Close a statement", close, props),
   ];
 }
 

@@ -7,7 +7,7 @@ import { h } from "../core/dom.js";
 import { agentName, counted } from "../core/format.js";
 import { namesPeople, personOfRow } from "../core/people.js";
 import { Resource } from "../core/resource.js";
-import { agentSelect, chips, onSingleClick, periodPicker, select, tabs } from "../parts/controls.js";
+import { actionButton, agentSelect, chips, periodPicker, select, tabs } from "../parts/controls.js";
 import { allTokens, cost, LIST_PRICE, tokens, usageTable } from "../parts/costs.js";
 import { firstRun } from "../parts/first-run.js";
 import { percent } from "../parts/marks.js";
@@ -67,11 +67,7 @@ export function usageView(signal) {
       ];
     }
     const chosenClient = client && select("Client", "client", [["", "All clients"]]);
-    const csv = h(
-      "button",
-      onSingleClick(() => download("reports/usage", { ...query, by, format: "csv" })),
-      "CSV",
-    );
+    const csv = actionButton("CSV", () => download("reports/usage", { ...query, by, format: "csv" }));
     return [
       picker,
       h("div.filters", {}, chosenClient, agentSelect(setup), chips({ project, ticket }), csv),
