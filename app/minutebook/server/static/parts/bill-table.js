@@ -3,12 +3,12 @@
 import { dayAddress, statementAddress } from "../core/address.js";
 import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
-import { duration, sessionName } from "../core/format.js";
+import { duration } from "../core/format.js";
 import { amountsOf, figure, money } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { redraw } from "../core/screen.js";
 import { hasClients, mayOpen } from "../core/server.js";
-import { addTime, describeDay, moveOrIgnore } from "./correction-forms.js";
+import { addTimeButton, correctSessionButton, describeDay } from "./correction-forms.js";
 import { icon } from "./icons.js";
 import { facts, sessionLink } from "./session-row.js";
 
@@ -118,20 +118,13 @@ function explanation(row, setup) {
   const mayCorrect = setup.can_write && !row.statement;
   const { date, person } = row;
   const sessions = row.explanation?.sessions.map(({ session_id, title, project, minutes, moved }) => {
-    const name = sessionName(title, session_id);
-    const onclick = () => moveOrIgnore(setup, name, { session_id }, { date });
     const what = h(
       "div.what",
       {},
       h("div.name", {}, sessionLink(session_id, title)),
       facts([project, duration(minutes), moved && "Moved here by a correction"]),
     );
-    return h(
-      "li",
-      {},
-      what,
-      mayCorrect && h("button", { onclick, "aria-label": `Correct ${name}` }, "Correct"),
-    );
+    return h("li", {}, what, mayCorrect && correctSessionButton(setup, { session_id, title }, { date }));
   });
   const actions = h(
     "div.buttons",
@@ -142,12 +135,7 @@ function explanation(row, setup) {
       "That day's timeline",
     ),
     mayCorrect && h("button", { onclick: () => describeDay(row) }, "Describe"),
-    mayCorrect &&
-      h(
-        "button",
-        { onclick: () => addTime(setup, { date, person, project: row.projects?.[0] }) },
-        "Add time",
-      ),
+    mayCorrect && addTimeButton(setup, { date, person, project: row.projects?.[0] }),
   );
   const description = h("p.own-description", {}, h("bdi", {}, row.description));
   const movedAway = row.explanation?.moved_away.map(({ project, minutes }) =>

@@ -3,9 +3,9 @@
 import { addressWith, goBack, params } from "../core/address.js";
 import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
-import { agentName, duration, sessionName, times } from "../core/format.js";
+import { agentName, duration, times } from "../core/format.js";
 import { namesPeople } from "../core/people.js";
-import { moveOrIgnore } from "./correction-forms.js";
+import { correctSessionButton, moveOrIgnore } from "./correction-forms.js";
 import { dialog } from "./dialog.js";
 import { marks, minutesWithin, scaleOf } from "./marks.js";
 import { facts, sessionLink } from "./session-row.js";
@@ -50,24 +50,14 @@ export function openBlock({ lanes, frames }, setup) {
   const where = { date: frame.work_date, stretch: whole };
   const { project, person } = lane;
   const correctAll = () => moveOrIgnore(setup, project, { project, person }, where);
-  /** @param {Part} part */
-  function correctButton({ session_id, title }) {
-    const name = sessionName(title, session_id);
-    const onclick = () => moveOrIgnore(setup, name, { session_id }, where);
-    return (
-      setup.can_write &&
-      block?.sessions.length !== 1 &&
-      h("button", { onclick, "aria-label": `Correct ${name}` }, "Correct")
-    );
-  }
+  const offersEach = setup.can_write && block.sessions.length !== 1;
+  const parts = block.sessions.map((part) =>
+    partItem(part, whole, offersEach && correctSessionButton(setup, part, where)),
+  );
   const body = [
     h("p.dim", {}, `${when} ${timesOf(lane, block)}.`),
     h("p.dim", {}, kindsOfMinute(lane, whole)),
-    h(
-      "ul.parts",
-      {},
-      block.sessions.map((part) => partItem(part, whole, correctButton(part))),
-    ),
+    h("ul.parts", {}, parts),
     h(
       "footer",
       {},

@@ -6,12 +6,14 @@ import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { figure } from "../core/money.js";
 import { isTeam } from "../core/people.js";
-import { refreshReports, server } from "../core/server.js";
+import { isMember, refreshReports, server } from "../core/server.js";
 import { field, fieldset, hint, inputField, radios, sideBySide, tickBox } from "./controls.js";
+import { moveOrIgnore } from "./correction-forms.js";
 import { openForm } from "./dialog.js";
 import { toast, toastFailure } from "./toast.js";
 
-/** @import { Client, Project, Rate } from "../core/types.js" */
+/** @import { Period } from "../core/days.js" */
+/** @import { Client, Project, Rate, Setup } from "../core/types.js" */
 /** @import { Fields } from "./dialog.js" */
 
 /** @type {[value: string, label: string, explanation: string][]} */
@@ -41,6 +43,27 @@ export const clientPath = (name) => `clients/${encodeURIComponent(name)}`;
 export const needsAClient = (project) =>
   !project.client &&
   project.minutes + project.added_minutes + (project.editor_minutes ?? 0) > project.ignored_minutes;
+
+/** @param {string} name */
+export const editClientButton = (name) =>
+  h("button", { onclick: () => editClient({ name }), "aria-label": `Edit ${name}` }, "Edit");
+
+/**
+ * What can be done with a project that has no client.
+ *
+ * @param {Setup} setup
+ * @param {string} project
+ * @param {string} [person]
+ * @param {Period} [period]
+ */
+export function projectButtons(setup, project, person, period) {
+  const correct = () => moveOrIgnore(setup, project, { project, person }, { kind: "ignore", period });
+  const setUp = { onclick: () => editClient({ project }), "aria-label": `Set up a client for ${project}` };
+  return [
+    h("button", { onclick: correct, "aria-label": `Ignore or move ${project}` }, "Ignore or move"),
+    !isMember() && h("button", setUp, "Set up a client"),
+  ];
+}
 
 /**
  * @param {{ name?: string, project?: string }} about A client to change, or a project to set one up for.

@@ -3,7 +3,7 @@
 import { call, Failure } from "../core/api.js";
 import { addDays, dayWithYear } from "../core/days.js";
 import { h } from "../core/dom.js";
-import { clock, dateAndTime, duration } from "../core/format.js";
+import { clock, dateAndTime, duration, sessionName } from "../core/format.js";
 import { timeAndMoney } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { hasClients, refreshReports } from "../core/server.js";
@@ -122,6 +122,10 @@ export async function undoCorrection(id) {
   return undone;
 }
 
+/** @type {(setup: Setup, known: Parameters<typeof addTime>[1]) => Content} */
+export const addTimeButton = (setup, known) =>
+  setup.can_write && h("button", { onclick: () => addTime(setup, known) }, "Add time");
+
 /**
  * @param {Setup} setup
  * @param {{ date: string, project?: string, person?: string, stretch?: Stretch }} known
@@ -218,6 +222,17 @@ export async function moveOrIgnore(setup, name, subject, { date, stretch, kind =
       !fields.date && { start: period.from, end: addDays(period.to, 1) };
     return { ...subject, ...fields, ...exact(fields), ...days, tz: setup.timezone };
   });
+}
+
+/**
+ * @param {Setup} setup
+ * @param {{ session_id: string, title?: string | null }} session
+ * @param {{ date: string, stretch?: Stretch }} when
+ */
+export function correctSessionButton(setup, { session_id, title }, when) {
+  const name = sessionName(title, session_id);
+  const onclick = () => moveOrIgnore(setup, name, { session_id }, when);
+  return h("button", { onclick, "aria-label": `Correct ${name}` }, "Correct");
 }
 
 /** @param {SheetRow} row */

@@ -9,10 +9,16 @@ import { whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
 import { billingTabs } from "../parts/billing-frame.js";
-import { BASES, clientPath, editClient, needsAClient } from "../parts/client-form.js";
+import {
+  BASES,
+  clientPath,
+  editClient,
+  editClientButton,
+  needsAClient,
+  projectButtons,
+} from "../parts/client-form.js";
 import { closePeriod } from "../parts/closing.js";
 import { actionButton, heading } from "../parts/controls.js";
-import { moveOrIgnore } from "../parts/correction-forms.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { facts } from "../parts/session-row.js";
@@ -90,7 +96,7 @@ function clientItem(client, setup, budget) {
   const actions = h(
     "div.buttons",
     {},
-    h("button", { onclick: () => editClient({ name }), "aria-label": `Edit ${name}` }, "Edit"),
+    editClientButton(name),
     client.currency &&
       actionButton("Close a statement", close, { "aria-label": `Close a statement for ${name}` }),
     client.source === "store" &&
@@ -122,17 +128,7 @@ function remove(name) {
  * @param {Setup} setup
  */
 function projectItem({ name, focus_minutes: own, agent_minutes: agents, problem }, setup) {
-  const correct = () => moveOrIgnore(setup, name, { project: name }, { kind: "ignore" });
-  const actions = h(
-    "div.buttons",
-    {},
-    h("button", { onclick: correct, "aria-label": `Ignore or move ${name}` }, "Ignore or move"),
-    h(
-      "button",
-      { onclick: () => editClient({ project: name }), "aria-label": `Set up a client for ${name}` },
-      "Set up a client",
-    ),
-  );
+  const actions = h("div.buttons", {}, projectButtons(setup, name));
   const time = facts([`${whoseTime()} ${duration(own)}`, `Agents ${duration(agents)}`]);
   const what = h("div.what", {}, h("div.name", {}, h("bdi", {}, name)), time, notice(problem));
   return h("li.item", { key: name, "data-row": `project ${name}` }, what, setup.can_write && actions);

@@ -9,7 +9,7 @@ import { Resource } from "../core/resource.js";
 import { isMember } from "../core/server.js";
 import { billingTabs } from "../parts/billing-frame.js";
 import { actionButton, heading } from "../parts/controls.js";
-import { addTime, summary, undoCorrection } from "../parts/correction-forms.js";
+import { addTimeButton, summary, undoCorrection } from "../parts/correction-forms.js";
 import { importTime, undoImport } from "../parts/import-form.js";
 import { empty, loaded } from "../parts/messages.js";
 import { facts, sessionLink } from "../parts/session-row.js";
@@ -34,12 +34,7 @@ export function correctionsView(signal) {
     billingTabs(),
     heading(
       "Corrections",
-      setup.can_write &&
-        h(
-          "button",
-          { onclick: () => addTime(setup, { date: setup.today, person: params().person }) },
-          "Add time",
-        ),
+      addTimeButton(setup, { date: setup.today, person: params().person }),
       setup.can_write &&
         h("button", { onclick: () => importTime(setup, periodOf(setup.today, "month")) }, "Import"),
     ),

@@ -12,7 +12,7 @@ import { server } from "../core/server.js";
 import { openBlock } from "../parts/block.js";
 import { chart } from "../parts/chart.js";
 import { actionButton, agentSelect, chips, periodPicker } from "../parts/controls.js";
-import { addTime } from "../parts/correction-forms.js";
+import { addTimeButton } from "../parts/correction-forms.js";
 import { clockChange } from "../parts/day-scale.js";
 import { openForm } from "../parts/dialog.js";
 import { firstRun } from "../parts/first-run.js";
@@ -91,7 +91,6 @@ export function timelineView(signal) {
  * @param {Query} shown What the summary covers.
  */
 function filters(setup, chosen, date, shown) {
-  const onclick = () => addTime(setup, { date, project: chosen.project, person: params().person });
   const month = periodOf(date, "month");
   const [from, to] = [String(shown.from), String(shown.to)];
   const toImport = month.from <= from && to <= month.to ? month : { from, to };
@@ -102,7 +101,7 @@ function filters(setup, chosen, date, shown) {
     {},
     agentSelect(setup),
     chips(chosen),
-    setup.can_write && h("button", { onclick }, "Add time"),
+    addTimeButton(setup, { date, project: chosen.project, person: params().person }),
     setup.can_write && h("button", { onclick: () => importTime(setup, toImport) }, "Import"),
     actionButton(isOwn ? "Copy my summary" : "Copy summary", () =>
       copySummary(isOwn ? { ...shown, person: setup.person } : shown),

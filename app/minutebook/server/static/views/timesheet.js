@@ -9,10 +9,10 @@ import { Resource } from "../core/resource.js";
 import { isMember } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
 import { billingTabs } from "../parts/billing-frame.js";
-import { BASES, editClient } from "../parts/client-form.js";
+import { BASES, editClientButton, projectButtons } from "../parts/client-form.js";
 import { closePeriod } from "../parts/closing.js";
 import { actionButton, checkbox, choicesOf, periodPicker, select } from "../parts/controls.js";
-import { addTime, moveOrIgnore } from "../parts/correction-forms.js";
+import { addTimeButton } from "../parts/correction-forms.js";
 import { cost } from "../parts/costs.js";
 import { calendarAddress, downloads } from "../parts/downloads.js";
 import { checksAndNotices, empty, loaded } from "../parts/messages.js";
@@ -58,9 +58,7 @@ export function timesheetView(signal) {
     const sheet = client ? narrowed.for(query) : whole;
     const page = { setup, period, hasOtherTerms: hasOtherTerms || Boolean(person) };
     const date = [period.to, setup.today].sort()[0];
-    const add =
-      setup.can_write &&
-      h("button", { onclick: () => addTime(setup, { date, project: client, person }) }, "Add time");
+    const add = addTimeButton(setup, { date, project: client, person });
     return [
       billingTabs(),
       picker,
@@ -175,7 +173,9 @@ function card(account, rows, page) {
     h("h2", {}, h("bdi", {}, client)),
     hasClient ? terms : facts(["No client"]),
   );
-  const actions = hasClient ? clientActions(account, rows, page) : projectActions(client, page);
+  const actions = hasClient
+    ? clientActions(account, rows, page)
+    : projectButtons(page.setup, client, params().person, page.period);
   return h(
     "section.card.account",
     { key: client },
@@ -235,27 +235,5 @@ function clientActions({ client, is_set_up: isSetUp }, rows, { setup, period, ha
   const open = rows.find((row) => !row.statement);
   const close = () => closePeriod(setup, client, period, open?.date ?? period.from, hasOtherTerms);
   const props = { class: "primary", "aria-label": `Close a statement for ${client}` };
-  return [
-    isSetUp &&
-      h("button", { onclick: () => editClient({ name: client }), "aria-label": `Edit ${client}` }, "Edit"),
-    open && actionButton("Close a statement", close, props),
-  ];
-}
-
-/**
- * @param {string} project
- * @param {Page} page
- */
-function projectActions(project, { setup, period }) {
-  const { person } = params();
-  const correct = () => moveOrIgnore(setup, project, { project, person }, { kind: "ignore", period });
-  return [
-    h("button", { onclick: correct, "aria-label": `Ignore or move ${project}` }, "Ignore or move"),
-    !isMember() &&
-      h(
-        "button",
-        { onclick: () => editClient({ project }), "aria-label": `Set up a client for ${project}` },
-        "Set up a client",
-      ),
-  ];
+  return [isSetUp && editClientButton(client), open && actionButton("Close a statement", close, props)];
 }
