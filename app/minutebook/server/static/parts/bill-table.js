@@ -10,7 +10,7 @@ import { redraw } from "../core/screen.js";
 import { hasClients, mayOpen } from "../core/server.js";
 import { addTimeButton, correctSessionButton, describeDay } from "./correction-forms.js";
 import { icon } from "./icons.js";
-import { facts, sessionLink } from "./session-row.js";
+import { facts, itemText, sessionLink } from "./session-row.js";
 
 /** @import { Content, Props } from "../core/dom.js" */
 /** @import { Setup, SheetRow, Sum } from "../core/types.js" */
@@ -118,10 +118,8 @@ function explanation(row, setup) {
   const mayCorrect = setup.can_write && !row.statement;
   const { date, person } = row;
   const sessions = row.explanation?.sessions.map(({ session_id, title, project, minutes, moved }) => {
-    const what = h(
-      "div.what",
-      {},
-      h("div.name", {}, sessionLink(session_id, title)),
+    const what = itemText(
+      sessionLink(session_id, title),
       facts([project, duration(minutes), moved && "Moved here by a correction"]),
     );
     return h("li", {}, what, mayCorrect && correctSessionButton(setup, { session_id, title }, { date }));

@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { agentName, ago, counted, dateAndTime, duration, minutesBetween, now } from "../core/format.js";
 import { personOfRow } from "../core/people.js";
-import { facts } from "./session-row.js";
+import { facts, itemText } from "./session-row.js";
 
 /** @import { Limit } from "../core/types.js" */
 
@@ -19,12 +19,12 @@ export function limitsSection(limits) {
 function item({ person, agent, window_minutes: minutes, used_percent: used, resets_at, seen_at }) {
   const left = Math.ceil(minutesBetween(now(), resets_at));
   const resets = left < DAY ? `Resets in ${duration(left)}` : `Resets on ${dateAndTime(resets_at)}`;
-  const name = h("div.name", {}, h("bdi", {}, agentName(agent)), `, ${lengthOf(minutes)}`);
+  const name = [h("bdi", {}, agentName(agent)), `, ${lengthOf(minutes)}`];
   const bar = h("meter", { max: 100, high: 80, optimum: 0, value: String(used) });
   return h(
     "li.recent-day",
     { key: `${person} ${agent} ${minutes}` },
-    h("div.what", {}, name, facts([personOfRow(person), resets, `Seen ${ago(seen_at)}`])),
+    itemText(name, facts([personOfRow(person), resets, `Seen ${ago(seen_at)}`])),
     h("label.when", {}, `${Math.floor(used)}% used`, bar),
   );
 }

@@ -19,6 +19,9 @@ export function facts(texts) {
   );
 }
 
+/** @type {(name: Content, ...below: Content[]) => Content} The text of a list's item. */
+export const itemText = (name, ...below) => h("div.what", {}, h("div.name", {}, name), below);
+
 /**
  * @param {string} id
  * @param {string | null | undefined} title
@@ -28,28 +31,17 @@ export function sessionLink(id, title) {
   return h("a", props, h("bdi", {}, sessionName(title, id)));
 }
 
-/** @param {Partial<Row> | undefined} row */
-export function state(row) {
-  if (row?.isWaitingForPermission) {
-    return h(
-      "span.state.waiting",
-      {},
-      row.mayBeRunning ? "Needs permission, or is running" : "Needs permission",
-    );
-  }
-  if (row?.isWaitingForUserQuestion) return h("span.state.waiting", {}, "Has a question");
-  if (row?.hasActivePrompt) return h("span.state.running", {}, "Running");
-  return (
-    row &&
-    stateOf(row) === "finished" &&
-    h(row.hasTurnError ? "span.state.finished.problem" : "span.state.finished", {}, endOfTurn(row))
-  );
-}
-
 /** @param {Partial<Row>} row */
-function endOfTurn(row) {
-  if (row.hasTurnError) return "Failed";
-  return isYou(row.person) ? "Your turn" : "Their turn";
+export function state(row) {
+  if (row.isWaitingForPermission) {
+    const text = row.mayBeRunning ? "Needs permission, or is running" : "Needs permission";
+    return h("span.state.waiting", {}, text);
+  }
+  if (row.isWaitingForUserQuestion) return h("span.state.waiting", {}, "Has a question");
+  if (row.hasActivePrompt) return h("span.state.running", {}, "Running");
+  if (stateOf(row) !== "finished") return null;
+  if (row.hasTurnError) return h("span.state.finished.problem", {}, "Failed");
+  return h("span.state.finished", {}, isYou(row.person) ? "Your turn" : "Their turn");
 }
 
 /** @param {string} since */
@@ -82,13 +74,7 @@ export function sessionRow(row, { tag, actions, showsMachine, showsHowLong }) {
   // Beside a state, the time of its last work would read as how long that state has lasted.
   const at = !state(row) && (row.updatedAt ?? row.createdAt);
   const lastWork = at && h("time", { datetime: at }, ago(at));
-  const name = h(
-    "div.name",
-    {},
-    row.isPinned && !actions && pinMarker(),
-    sessionLink(id, row.displayName),
-    tag,
-  );
+  const name = [row.isPinned && !actions && pinMarker(), sessionLink(id, row.displayName), tag];
   const about = facts([
     row.project,
     // To find the terminal by.
@@ -102,7 +88,7 @@ export function sessionRow(row, { tag, actions, showsMachine, showsHowLong }) {
   return h(
     "li.session",
     { key: id, "data-id": id, "data-row": id },
-    h("div.what", {}, name, about),
+    itemText(name, about),
     h("div.how", {}, state(row), showsHowLong && row.stateSince && howLong(row.stateSince)),
     h("div.when", {}, worked, !showsHowLong && lastWork),
     actions && h("div.actions", {}, actions),

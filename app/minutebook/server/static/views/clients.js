@@ -21,7 +21,7 @@ import { closePeriod } from "../parts/closing.js";
 import { actionButton, heading } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, loaded, notice } from "../parts/messages.js";
-import { facts } from "../parts/session-row.js";
+import { facts, itemText } from "../parts/session-row.js";
 import { budgetBar } from "../parts/tickets.js";
 
 /** @import { Period } from "../core/days.js" */
@@ -52,13 +52,8 @@ export function clientsView(signal) {
       billingTabs(),
       heading("Clients", setup.can_write && h("button", { onclick: () => editClient({}) }, "New client")),
       loaded(roster.for(), ({ clients }) => {
-        return clients.length
-          ? h(
-              "ul.card.list",
-              {},
-              clients.map((client) => clientItem(client, setup, budgetOf(client))),
-            )
-          : nobody;
+        const items = clients.map((client) => clientItem(client, setup, budgetOf(client)));
+        return items.length ? h("ul.card.list", {}, items) : nobody;
       }),
       loaded(projects.for(), (found) => {
         const items = found.projects.filter(needsAClient).map((project) => projectItem(project, setup));
@@ -102,14 +97,7 @@ function clientItem(client, setup, budget) {
     client.source === "store" &&
       h("button", { onclick: () => remove(name), "aria-label": `Remove ${name}` }, "Remove"),
   );
-  const what = h(
-    "div.what",
-    {},
-    h("div.name", {}, h("bdi", {}, name)),
-    terms,
-    facts(client.projects),
-    budgetBar(budget),
-  );
+  const what = itemText(h("bdi", {}, name), terms, facts(client.projects), budgetBar(budget));
   return h("li.item", { key: name, "data-row": name }, what, setup.can_write && actions);
 }
 
@@ -130,6 +118,6 @@ function remove(name) {
 function projectItem({ name, focus_minutes: own, agent_minutes: agents, problem }, setup) {
   const actions = h("div.buttons", {}, projectButtons(setup, name));
   const time = facts([`${whoseTime()} ${duration(own)}`, `Agents ${duration(agents)}`]);
-  const what = h("div.what", {}, h("div.name", {}, h("bdi", {}, name)), time, notice(problem));
+  const what = itemText(h("bdi", {}, name), time, notice(problem));
   return h("li.item", { key: name, "data-row": `project ${name}` }, what, setup.can_write && actions);
 }

@@ -12,7 +12,7 @@ import { actionButton, heading } from "../parts/controls.js";
 import { addTimeButton, summary, undoCorrection } from "../parts/correction-forms.js";
 import { importTime, undoImport } from "../parts/import-form.js";
 import { empty, loaded } from "../parts/messages.js";
-import { facts, sessionLink } from "../parts/session-row.js";
+import { facts, itemText, sessionLink } from "../parts/session-row.js";
 import { toast } from "../parts/toast.js";
 
 /** @import { Correction, Setup, View } from "../core/types.js" */
@@ -52,7 +52,7 @@ export function correctionsView(signal) {
 function item(correction, setup) {
   const { id, session_id: session, to, person } = correction;
   const subject = session ? sessionName(correction) : h("bdi", {}, correction.client ?? correction.project);
-  const name = h("div.name", {}, VERBS[correction.kind], subject, to && [" to ", h("bdi", {}, to)]);
+  const name = [VERBS[correction.kind], subject, to && [" to ", h("bdi", {}, to)]];
   const about = facts([
     `Correction ${id}`,
     when(correction),
@@ -71,7 +71,7 @@ function item(correction, setup) {
   /** @type {(node: HTMLElement, isNew: boolean) => unknown} */
   const afterRender = (node, isNew) => isNew && isChosen && node.scrollIntoView({ block: "center" });
   const props = { key: String(id), "data-row": id, "aria-current": isChosen && "true", afterRender };
-  return h("li.item", props, h("div.what", {}, name, about), state);
+  return h("li.item", props, itemText(name, about), state);
 }
 
 /** @param {number | null | undefined} id */

@@ -15,7 +15,7 @@ import { firstRun } from "../parts/first-run.js";
 import { limitsSection } from "../parts/limits.js";
 import { loaded, prose } from "../parts/messages.js";
 import { notifyButton } from "../parts/notifying.js";
-import { facts, hasSeveralMachines, sessionRow } from "../parts/session-row.js";
+import { facts, hasSeveralMachines, itemText, sessionRow } from "../parts/session-row.js";
 import { measures } from "../parts/stats.js";
 
 /** @import { Agent, Day, DaysReport, HistoryPage, LimitList, LiveRow, Query, Row, Setup, View } from "../core/types.js" */
@@ -149,7 +149,7 @@ function recentDays(days) {
     const link = h("a", { href: dayAddress(date), "data-key": `day ${date}` }, shortDay(date));
     const own = h("span", {}, h("bdi", {}, whoseTime()), ` ${duration(focus_minutes)}`);
     const agents = h("span.dim", {}, `Agents ${duration(agent_minutes)}`);
-    const what = h("div.what", {}, h("div.name", {}, link), facts(projects));
+    const what = itemText(link, facts(projects));
     return h("li.recent-day", { key: date }, what, h("div.when", {}, own, agents));
   });
   return h("section", {}, h("h2", {}, "Recent days"), h("ul.card", {}, items));

@@ -10,7 +10,7 @@ import { copyable } from "../parts/copyable.js";
 import { openForm } from "../parts/dialog.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { peopleList, renamePerson } from "../parts/people-list.js";
-import { facts } from "../parts/session-row.js";
+import { facts, itemText } from "../parts/session-row.js";
 
 /** @import { PersonInfo, Setup, Token, View } from "../core/types.js" */
 /** @typedef {Token & { token: string }} NewToken */
@@ -125,11 +125,8 @@ function handOver({ id, person, role, token }) {
  */
 function list(tokens, setup) {
   const byPerson = tokens.toSorted((one, other) => one.person.localeCompare(other.person));
-  return h(
-    "ul.card.list",
-    {},
-    byPerson.map((token) => item(token, () => revoke(token, tokens, setup))),
-  );
+  const items = byPerson.map((token) => item(token, () => revoke(token, tokens, setup)));
+  return h("ul.card.list", {}, items);
 }
 
 /**
@@ -149,7 +146,7 @@ function item(token, onRevoke) {
     { onclick: onRevoke, "aria-label": `Revoke token ${id} of ${person}` },
     "Revoke",
   );
-  const what = h("div.what", {}, h("div.name", {}, h("bdi", {}, person)), about);
+  const what = itemText(h("bdi", {}, person), about);
   return h(
     "li.item",
     { key: `${id}`, "data-row": `token ${id}` },

@@ -17,7 +17,7 @@ import { LIST_PRICE, usageTable } from "../parts/costs.js";
 import { percent } from "../parts/marks.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
 import { sessionActions } from "../parts/session-actions.js";
-import { facts, groupTag, pinMarker, state } from "../parts/session-row.js";
+import { facts, groupTag, itemText, pinMarker, state } from "../parts/session-row.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */
@@ -139,7 +139,7 @@ function byDay(days) {
     return h(
       "li.recent-day",
       { key: date },
-      h("div.what", {}, h("div.name", {}, link), facts([...(showsProjects ? projects : []), ...branches])),
+      itemText(link, facts([...(showsProjects ? projects : []), ...branches])),
       h("div.strip", {}, h("i.worked", { css: { width: percent(activeMinutes / most) } })),
       h("div.when", {}, h("span", {}, `Agents ${duration(activeMinutes)}`)),
     );

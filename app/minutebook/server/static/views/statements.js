@@ -9,7 +9,7 @@ import { Resource } from "../core/resource.js";
 import { billingTabs } from "../parts/billing-frame.js";
 import { heading } from "../parts/controls.js";
 import { empty, loaded } from "../parts/messages.js";
-import { facts } from "../parts/session-row.js";
+import { facts, itemText } from "../parts/session-row.js";
 
 /** @import { StatementSummary, View } from "../core/types.js" */
 
@@ -58,7 +58,6 @@ function item({ id, client, from, to, status, supplements, totals, amounts_due: 
     review?.changed_days ? h("span.tag", {}, `${counted(review.changed_days, "day")} changed`) : null,
     review?.late_minutes ? h("span.tag", {}, `${duration(review.late_minutes)} late`) : null,
   ];
-  const name = h("div.name", {}, link, tags);
   const about = facts([
     `${longDate(from)} to ${longDate(to)}`,
     supplements !== null && `A supplement to statement ${supplements}`,
@@ -66,7 +65,7 @@ function item({ id, client, from, to, status, supplements, totals, amounts_due: 
   return h(
     "li.item",
     { key: String(id), "data-row": id },
-    h("div.what", {}, name, about),
+    itemText([link, tags], about),
     h("div.when", {}, timeAndMoney({ ...totals, amounts })),
   );
 }
