@@ -8,7 +8,8 @@
  * @typedef {{
  *   key?: string,
  *   css?: Record<string, string | number>,
- *   afterRender?: (node: any, isNew: boolean) => void,
+ *   afterCreate?: (node: any) => void,
+ *   afterRender?: (node: any) => void,
  *   [name: `on${string}`]: ((event: any) => unknown) | undefined,
  *   [name: string]: unknown,
  * }} Props
@@ -19,7 +20,7 @@
 /** @typedef {{ node: Node, props: Props }} Mounted */
 
 const SVG_TAGS = new Set(["svg", "path"]);
-const NOT_ATTRIBUTES = new Set(["key", "css", "afterRender", "value", "checked"]);
+const NOT_ATTRIBUTES = new Set(["key", "css", "afterCreate", "afterRender", "value", "checked"]);
 
 /** @type {WeakMap<Element, Map<string, Mounted>>} */
 const mountedChildren = new WeakMap();
@@ -114,8 +115,9 @@ function updateElement(mounted, { shape, props, children }, hooks) {
   updateStyle(node, before.css ?? {}, props.css ?? {});
   updateChildren(node, children, hooks);
   updateControl(node, before, props);
-  const { afterRender } = props;
-  if (afterRender) hooks.push(() => afterRender(node, !mounted));
+  const { afterCreate, afterRender } = props;
+  if (afterCreate && !mounted) hooks.push(() => afterCreate(node));
+  if (afterRender) hooks.push(() => afterRender(node));
   return { node, props };
 }
 

@@ -39,16 +39,15 @@ routing.addEventListener("move", closeForm);
  * @param {Props & { id: string }} props They must have an `onclose` that stops it being drawn.
  */
 export function dialog(title, body, props) {
-  /** @type {(node: HTMLDialogElement, isNew: boolean) => void} */
-  const afterRender = (node, isNew) => {
-    if (!isNew) return;
+  /** @param {HTMLDialogElement} node */
+  function afterCreate(node) {
     node.showModal();
     if (document.activeElement instanceof HTMLInputElement) document.activeElement.select();
-  };
+  }
   // All that is outside the topmost dialog is out of reach, so that one has the message.
   const message = (props.id === "form" || !shown) && shownToast();
   hasTakenToast = true;
-  return h("dialog", { ...props, "aria-labelledby": `${props.id}-title`, afterRender }, title, body, message);
+  return h("dialog", { ...props, "aria-labelledby": `${props.id}-title`, afterCreate }, title, body, message);
 }
 
 /** The message, unless a dialog has it. It comes last in each drawing of the page. */
@@ -86,13 +85,10 @@ export function shownForm() {
       typeof action === "function" ? action() : action,
     ),
   );
-  /** @type {(node: HTMLFormElement, isNew: boolean) => void} */
-  const afterRender = (node, isNew) => isNew && noteInput(node);
-  /** @param {{ currentTarget: HTMLFormElement }} event */
-  const oninput = (event) => noteInput(event.currentTarget);
+
   const body = h(
     "form",
-    { onsubmit: submit, oninput, afterRender },
+    { onsubmit: submit, oninput: (event) => noteInput(event.currentTarget), afterCreate: noteInput },
     h("div.fields", {}, typeof content === "function" ? content(fields) : content),
     shown.preview && h("div.preview", { "aria-live": "polite" }, shown.previewed),
     h("p.problem", { role: "alert", afterRender: showIfNew }, problem && prose(problem)),

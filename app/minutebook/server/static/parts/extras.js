@@ -16,9 +16,6 @@ const FACTOR = { pattern: " *\\d+([.,]\\d+)? *", inputmode: "decimal" };
 /** @param {string | undefined} text */
 const withPoint = (text = "") => text.trim().replace(",", ".");
 
-/** @type {(node: HTMLElement, isNew: boolean) => unknown} */
-const focusIfNew = (node, isNew) => isNew && node.focus();
-
 export class ExtraLines {
   #typed = 0;
   #writesDown = false;
@@ -55,7 +52,12 @@ export class ExtraLines {
     const rows = Array.from({ length: this.#typed }, (_, at) => {
       const required = Boolean(fields[`extra text ${at}`] || fields[`extra amount ${at}`]);
       return sideBySide(
-        inputField("Text", { name: `extra text ${at}`, maxlength: 256, required, afterRender: focusIfNew }),
+        inputField("Text", {
+          name: `extra text ${at}`,
+          maxlength: 256,
+          required,
+          afterCreate: (node) => node.focus(),
+        }),
         inputField("Amount", { name: `extra amount ${at}`, required, ...AMOUNT }),
       );
     });

@@ -13,18 +13,15 @@ import { dismissToast } from "./toast.js";
 /** @import { Setup } from "../core/types.js" */
 
 function tokenField() {
-  /** @type {(node: HTMLElement, isNew: boolean) => void} */
-  const afterRender = (node, isNew) => isNew && node.focus();
-  // A header can hold only printable ASCII.
-  const pattern = " *[!-~]+ *";
-  const props = {
+  return inputField("Token", {
     name: "token",
     type: "password",
     autocomplete: "current-password",
     required: true,
-    pattern,
-  };
-  return inputField("Token", { ...props, afterRender });
+    // A header can hold only printable ASCII.
+    pattern: " *[!-~]+ *",
+    afterCreate: (node) => node.focus(),
+  });
 }
 
 export function tokenForm() {
@@ -33,9 +30,8 @@ export function tokenForm() {
     event.preventDefault();
     useToken(String(new FormData(event.target).get("token")).trim());
   }
-  /** @type {(node: HTMLElement, isNew: boolean) => void} */
-  function afterRender(node, isNew) {
-    if (!isNew) return;
+  /** @param {HTMLElement} node */
+  function afterCreate(node) {
     // They belong to the token that no longer holds.
     closeForm();
     dismissToast();
@@ -46,7 +42,7 @@ export function tokenForm() {
     "Enter your own token, the server's `token`, or its `read_token` to look without changing anything.";
   return h(
     "form.card.token",
-    { onsubmit, afterRender },
+    { onsubmit, afterCreate },
     h("h1", {}, "This server needs a token"),
     h("p", {}, prose(help), " This browser remembers it."),
     tokenField(),

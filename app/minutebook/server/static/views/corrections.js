@@ -68,9 +68,9 @@ function item(correction, setup) {
   const buttons = [mayUndo && undoImportButton(correction.import_id), button];
   const state = correction.undone_at ? h("span.tag.plain", {}, `Undone${by(correction.undone_by)}`) : buttons;
   const isChosen = params().id === String(id);
-  /** @type {(node: HTMLElement, isNew: boolean) => unknown} */
-  const afterRender = (node, isNew) => isNew && isChosen && node.scrollIntoView({ block: "center" });
-  const props = { key: String(id), "data-row": id, "aria-current": isChosen && "true", afterRender };
+  /** @param {HTMLElement} node */
+  const afterCreate = (node) => isChosen && node.scrollIntoView({ block: "center" });
+  const props = { key: String(id), "data-row": id, "aria-current": isChosen && "true", afterCreate };
   return h("li.item", props, itemText(name, about), state);
 }
 
