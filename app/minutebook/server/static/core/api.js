@@ -74,9 +74,6 @@ export async function call(path, options = {}) {
   return response.json();
 }
 
-/** @type {(path: string, query: Query) => Promise<string>} */
-export const textOf = async (path, query) => (await request(path, { query })).text();
-
 /**
  * Save a file, and return the notices that came with it. A plain link couldn't carry the token.
  *

@@ -5,7 +5,7 @@ import { duration } from "./format.js";
 /** @import { Sum } from "./types.js" */
 
 /** @param {string | null | undefined} currency */
-export function decimalsOf(currency) {
+function decimalsOf(currency) {
   if (!currency || !/^[a-z]{3}$/i.test(currency)) return 2;
   return new Intl.NumberFormat("en", { style: "currency", currency }).resolvedOptions().maximumFractionDigits;
 }

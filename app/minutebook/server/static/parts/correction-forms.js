@@ -3,7 +3,7 @@
 import { call, Failure } from "../core/api.js";
 import { addDays, dayWithYear } from "../core/days.js";
 import { h } from "../core/dom.js";
-import { clock, dateAndTime, duration, sessionName } from "../core/format.js";
+import { clock, dateAndTime, duration, minutesBetween, sessionName } from "../core/format.js";
 import { timeAndMoney } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { hasClients, refreshReports } from "../core/server.js";
@@ -77,7 +77,7 @@ function billedTo({ client, statement, is_set_up: isSetUp }) {
 /** @param {Effects} found */
 function asUnderstood({ start, end }) {
   if (!start || !end) return null;
-  const minutes = (Date.parse(end) - Date.parse(start)) / 60_000;
+  const minutes = minutesBetween(start, end);
   const length = minutes < 24 * 60 ? `: ${duration(minutes)}` : "";
   return h("p", {}, `From ${dateAndTime(start)} until ${dateAndTime(end)}${length}.`);
 }

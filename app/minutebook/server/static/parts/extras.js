@@ -61,23 +61,17 @@ export class ExtraLines {
         inputField("Amount", { name: `extra amount ${at}`, required, ...AMOUNT }),
       );
     });
-    const writeDown = this.#writesDown
-      ? button("Take the write-down off", () => {
-          this.#writesDown = false;
-        })
-      : over > 0 &&
-        button(`Write down ${duration(over)} over the budget`, () => {
-          this.#writesDown = true;
-        });
-    const tokens = this.#passesTokens
-      ? button("Take the tokens off", () => {
-          this.#passesTokens = false;
-        })
-      : button("Pass the tokens on", () => {
-          this.#passesTokens = true;
-        });
+    const writeDownLabel = this.#writesDown
+      ? "Take the write-down off"
+      : `Write down ${duration(over)} over the budget`;
+    const writeDown = button(writeDownLabel, () => {
+      this.#writesDown = !this.#writesDown;
+    });
+    const tokens = button(this.#passesTokens ? "Take the tokens off" : "Pass the tokens on", () => {
+      this.#passesTokens = !this.#passesTokens;
+    });
     return [
-      h("div.buttons.write-down", {}, writeDown),
+      h("div.buttons.write-down", {}, (this.#writesDown || over > 0) && writeDown),
       h(
         "details.extras",
         {},

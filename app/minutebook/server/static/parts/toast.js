@@ -57,7 +57,6 @@ function hide() {
 
 function undo() {
   const action = shown?.undo;
-  shown = null;
-  redraw();
+  dismissToast();
   action?.().then(() => toast("Undone."), toastFailure);
 }

@@ -23,6 +23,7 @@ import { measures, tiesHint } from "../parts/stats.js";
 import { sweptDays } from "../parts/swept-days.js";
 import { toast } from "../parts/toast.js";
 
+/** @import { Period } from "../core/days.js" */
 /** @import { DaysReport, Query, Setup, Summary, Timeline, View } from "../core/types.js" */
 
 // The map is the largest report, and changes slowly.
@@ -65,12 +66,7 @@ export function timelineView(signal) {
     ];
     return [
       picker,
-      filters(setup, { project, machine }, [period.to, setup.today].sort()[0], {
-        from: period.from,
-        to: period.to,
-        by: period.span,
-        ...only,
-      }),
+      filters(setup, period, only),
       loaded(timeline, drawn),
       h(
         "section.days-map",
@@ -86,26 +82,25 @@ export function timelineView(signal) {
 
 /**
  * @param {Setup} setup
- * @param {Record<string, string | undefined>} chosen
- * @param {string} date For added time.
- * @param {Query} shown What the summary covers.
+ * @param {Period} period
+ * @param {Record<string, string | undefined>} only
  */
-function filters(setup, chosen, date, shown) {
+function filters(setup, { from, to, span }, only) {
+  const { project, machine, person } = only;
+  const date = [to, setup.today].sort()[0];
   const month = periodOf(date, "month");
-  const [from, to] = [String(shown.from), String(shown.to)];
   const toImport = month.from <= from && to <= month.to ? month : { from, to };
   // A stand-up is one's own, so that is what an admin gets until they choose a person.
-  const isOwn = namesPeople() && !shown.person && setup.people.includes(setup.person);
+  const isOwn = namesPeople() && !person && setup.people.includes(setup.person);
+  const summed = { from, to, by: span, ...only, person: isOwn ? setup.person : person };
   return h(
     "div.filters",
     {},
     agentSelect(setup),
-    chips(chosen),
-    addTimeButton(setup, { date, project: chosen.project, person: params().person }),
+    chips({ project, machine }),
+    addTimeButton(setup, { date, project, person }),
     setup.can_write && h("button", { onclick: () => importTime(setup, toImport) }, "Import"),
-    actionButton(isOwn ? "Copy my summary" : "Copy summary", () =>
-      copySummary(isOwn ? { ...shown, person: setup.person } : shown),
-    ),
+    actionButton(isOwn ? "Copy my summary" : "Copy summary", () => copySummary(summed)),
     h("span.dim.zone", {}, `Times are in ${setup.timezone}`),
   );
 }
