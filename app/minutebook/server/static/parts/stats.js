@@ -9,7 +9,7 @@ import { whoseTime } from "../core/people.js";
 
 /** @type {(label: string, value: string, hint: string) => Content} */
 export const stat = (label, value, hint) =>
-  h("div.stat", {}, h("dt", {}, h("bdi", {}, label)), h("dd", {}, value), h("dd.hint", {}, hint));
+  h("div.card.stat", {}, h("dt", {}, h("bdi", {}, label)), h("dd", {}, value), h("dd.hint", {}, hint));
 
 /** @param {{ focus_minutes: number, agent_minutes: number }} totals */
 export const youAndAgents = (totals) => [
