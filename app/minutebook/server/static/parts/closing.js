@@ -147,7 +147,6 @@ const isStale = (failure) => ["bill_changed", "needs_review"].includes(failure.c
 /** @param {Statement} statement */
 function preview(statement) {
   const { rows, totals } = statement;
-
   const lines = rows
     .filter((row) => row.billed_minutes)
     .map((row) =>

@@ -30,7 +30,7 @@ export const inputField = (label, props) => field(label, h("input", props));
 /** @type {(legend: string, fields: Content) => Content} */
 export const fieldset = (legend, fields) => h("fieldset", {}, h("legend", {}, legend), fields);
 
-/** @type {(props: Props, ...label: Content[]) => Content} A form's checkbox, or with that `type` a radio button. */
+/** @type {(props: Props, ...label: Content[]) => Content} A checkbox, unless `type` says radio. */
 export const tickBox = (props, ...label) =>
   h("label.choice", {}, h("input", { type: "checkbox", ...props }), h("span", {}, label));
 

@@ -85,7 +85,6 @@ export function shownForm() {
       typeof action === "function" ? action() : action,
     ),
   );
-
   const body = h(
     "form",
     { onsubmit: submit, oninput: (event) => noteInput(event.currentTarget), afterCreate: noteInput },

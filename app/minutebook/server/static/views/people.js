@@ -8,7 +8,7 @@ import { refreshReports } from "../core/server.js";
 import { fieldset, heading, hint, inputField, radios, suggestions, tickBox } from "../parts/controls.js";
 import { copyable } from "../parts/copyable.js";
 import { openForm } from "../parts/dialog.js";
-import { empty, loaded, notice } from "../parts/messages.js";
+import { empty, loaded, notice, prose } from "../parts/messages.js";
 import { peopleList, renamePerson } from "../parts/people-list.js";
 import { facts, itemText } from "../parts/session-row.js";
 
@@ -95,13 +95,7 @@ function handOver({ id, person, role, token }) {
   ];
   const forPerson = [
     copyable("The new token", token),
-    h(
-      "p",
-      {},
-      "It opens this page. On each of their machines, it goes in ",
-      h("code", {}, "config.toml"),
-      ":",
-    ),
+    h("p", {}, prose("It opens this page. On each of their machines, it goes in `config.toml`:")),
     h("pre", {}, settings),
     h(
       "p",
