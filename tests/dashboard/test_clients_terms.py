@@ -37,6 +37,10 @@ def test_from_a_budget_through_its_write_down_to_the_clients_copy(api, page):
     expect(copy.locator(".total").last).to_contain_text("120,30 EUR")
     expect(copy.get_by_role("button")).to_have_count(0)
 
+    page.evaluate("() => { window.open = () => null }")
+    page.get_by_role("button", name="View").click()
+    expect(page.get_by_text("The browser opened no window")).to_be_visible()
+
 
 def test_the_timeline_copies_a_summary(api, page):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])

@@ -43,7 +43,14 @@ export const tickBox = (props, ...label) =>
  */
 export function actionButton(text, action, props = {}) {
   /** @param {MouseEvent} event */
-  const onclick = (event) => event.detail > 1 || Promise.resolve(action()).catch(toastFailure);
+  async function onclick(event) {
+    if (event.detail > 1) return;
+    try {
+      await action();
+    } catch (failure) {
+      toastFailure(failure);
+    }
+  }
   return h("button", { ...props, onclick }, text);
 }
 
