@@ -5,7 +5,7 @@ sessions of the span are read whole, with their forks' families. Nothing depends
 """
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ _PACKS = select(_c.session_id, _c.witness, _c.model_id, _c.figures).where(is_amo
 _BY_KEY = select(sessions).where(sessions.c.key.in_(KEYS))
 _ORIGINS = select(sessions).where(sessions.c.id.in_(KEYS))
 _FORKS = select(sessions).where(sessions.c.origin_id.in_(KEYS))
+_SHARDS = 61
 
 # Its minute, its model's id, and its five kinds of token.
 StoredRequest = tuple[int, ...]
@@ -148,15 +149,16 @@ def _add_once_each(packs: list[_Pack], found: defaultdict[int, list[StoredReques
 
 
 def _repeated_keys(packs: list[_Pack]) -> set[int]:
-    seen: set[int] = set()
+    # By a part of the key. One set of years' requests would stop every thread as it grows.
+    shards = [set[int]() for _ in range(_SHARDS)]
     repeated: set[int] = set()
     for pack in until_cancelled(packs):
-        keys = [request[0] for request in pack.requests]
-        size = len(seen)
-        repeated.update(seen.intersection(keys))
-        seen.update(keys)
-        if len(seen) - size < len(keys):
-            repeated.update(key for key, count in Counter(keys).items() if count > 1)
+        for request in pack.requests:
+            key = request[0]
+            seen = shards[key % _SHARDS]
+            if key in seen:
+                repeated.add(key)
+            seen.add(key)
     return repeated
 
 
