@@ -14,7 +14,7 @@ from msgspec import structs
 from minutebook.backend.billing import with_inputs
 from minutebook.backend.local import Caller
 from minutebook.backend.sessions import start_session
-from minutebook.backend.timesheets import sheet_and_bill
+from minutebook.backend.timesheets import with_sheet
 from minutebook.backend.upkeep import sweep
 from minutebook.billing.terms import Options
 from minutebook.common.clock import MINUTE, format_minute
@@ -241,7 +241,7 @@ class Month:
         return self.backend.query_for(Period(FIRST - timedelta(1), FIRST + timedelta(5), ZoneInfo(zone)))
 
     async def billed(self, zone="UTC"):
-        return await sheet_and_bill(self.backend, self.query(zone), Options())
+        return await with_sheet(self.backend, self.query(zone), Options(), lambda *both: both)
 
     async def copies(self, number):
         files = [await self.backend.statement_file(number, form) for form in ("html", "csv")]

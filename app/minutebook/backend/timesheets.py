@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import timedelta
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from minutebook.backend.billing import (
     budgets_of,
@@ -23,7 +22,6 @@ from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed
 from minutebook.billing.terms import Options, client_terms
 from minutebook.calls.reports import BudgetMonth, SummaryQuery, TimesheetExport
-from minutebook.common.cancellation import in_thread
 from minutebook.common.text import file_name
 from minutebook.errors import InvalidInput
 from minutebook.models import Account, Budget, BudgetList, Summary, Timesheet
@@ -38,6 +36,8 @@ from minutebook.store.reports.swept import with_swept_days
 from minutebook.timeline.period import Period, choose_period
 from minutebook.timeline.work import Query
 from minutebook.usage.costs import costs_by_client
+
+T = TypeVar("T")
 
 # By what a row is: the file's name, and its writer.
 _TABLES: dict[str | None, tuple[str, Callable[[list[Account]], str]]] = {
@@ -58,8 +58,8 @@ class _Snapshot(NamedTuple):
 
 
 async def timesheet(backend: LocalBackend, asked: TimesheetRange) -> Timesheet:
-    sheet, _ = await sheet_and_bill(backend, backend.query(asked), _options(backend, asked), with_costs=True)
-    return sheet
+    options = _options(backend, asked)
+    return await with_sheet(backend, backend.query(asked), options, lambda sheet, _: sheet, with_costs=True)
 
 
 async def timesheet_file(backend: LocalBackend, asked: TimesheetExport) -> Download:
@@ -73,19 +73,21 @@ async def timesheet_file(backend: LocalBackend, asked: TimesheetExport) -> Downl
             f"The format `{form}` has its own rows. By {asked['by']}, the format is `csv` or `json`."
         )
 
-    sheet, bill = await sheet_and_bill(backend, query, _options(backend, asked), with_costs=bool(table))
-    warnings = [check.message for check in sheet.checks]
-    if table:
-        title, write = table
-        name = [title, asked.get("client"), period.first, period.last]
-        content = (await in_thread(partial(write, sheet.clients))).encode()
-    else:
-        name = ["timesheet", asked.get("client"), asked.get("person"), period.first, period.last]
-        name += [] if form == "csv" else [form]
-        export = await in_thread(partial(exports.write, bill, form, period.zone, asked.get("email")))
-        content = export.content
-        warnings += export.notices
-    return Download(content, file_name(name, "csv"), list(dict.fromkeys([*warnings, *sheet.notices])))
+    def as_file(sheet: Timesheet, bill: Bill) -> Download:
+        warnings = [check.message for check in sheet.checks]
+        if table:
+            title, write = table
+            name = [title, asked.get("client"), period.first, period.last]
+            content = write(sheet.clients).encode()
+        else:
+            name = ["timesheet", asked.get("client"), asked.get("person"), period.first, period.last]
+            name += [] if form == "csv" else [form]
+            export = exports.write(bill, form, period.zone, asked.get("email"))
+            content = export.content
+            warnings += export.notices
+        return Download(content, file_name(name, "csv"), list(dict.fromkeys([*warnings, *sheet.notices])))
+
+    return await with_sheet(backend, query, _options(backend, asked), as_file, with_costs=bool(table))
 
 
 def _options(backend: LocalBackend, asked: TimesheetRange) -> Options:
@@ -104,10 +106,17 @@ def _options(backend: LocalBackend, asked: TimesheetRange) -> Options:
     )
 
 
-async def sheet_and_bill(
-    backend: LocalBackend, query: Query, options: Options, with_costs: bool = False
-) -> tuple[Timesheet, Bill]:
-    """A timesheet, and the bill that it shows."""
+async def with_sheet(
+    backend: LocalBackend,
+    query: Query,
+    options: Options,
+    answer: Callable[[Timesheet, Bill], T],
+    with_costs: bool = False,
+) -> T:
+    """Make an answer from a timesheet and its bill, in the thread that works them out.
+
+    Even freeing a bill of years would hold the server's loop up.
+    """
     period = query.period
     months = whole_months(period)
     is_plain = query == backend.query_for(period) and options == Options(options.client, with_tickets=True)
@@ -126,7 +135,7 @@ async def sheet_and_bill(
             [(each, read_inputs(backend, connection, each)) for each in map(backend.query_for, needed)],
         )
 
-    def calculate(found: _Snapshot) -> tuple[Timesheet, Bill]:
+    def calculate(found: _Snapshot) -> T:
         inputs = inputs_of(backend, found.inputs)
         reopened = [each for each in inputs.closed if _has_other_terms(backend, each, query, options)]
         bill = work_out(inputs, query, options, {statement.original_id for statement in reopened})
@@ -141,7 +150,7 @@ async def sheet_and_bill(
             costs = costs_by_client(found.requests, found.inputs.found, inputs, backend.settings, found.query)
         checks = [*find_checks(bill, inputs, found.gaps, query, options), *over_budget(bill, used)]
         notices = [*_not_the_statement(reopened, period, options.client), *found.notices]
-        return as_timesheet(bill, inputs.clients, options, checks, notices, used, costs), bill
+        return answer(as_timesheet(bill, inputs.clients, options, checks, notices, used, costs), bill)
 
     return await backend.calculate(read, calculate)
 
