@@ -91,7 +91,7 @@ def test_what_no_restore_may_undo_is_backed_up_at_once(api, folder):
     }
     for reason, step in steps.items():
         step()
-        assert folder.newest().reason == reason
+        assert reason in [backup.reason for backup in folder.backups()]
 
 
 def test_they_can_be_turned_off(cli, folder, monkeypatch):

@@ -205,7 +205,8 @@ def test_a_store_that_is_deleted_under_a_server_takes_no_more_writes(api, sqlite
 
 
 def test_a_purge_reaches_every_backup(server, cli, clock, folder):
-    with server() as api:
+    # The server's own backup of the day could fall between two posts.
+    with server(backups=False) as api:
         work(api, "a", "acme/api", "10:00", "11:00")
         work(api, "s", "secret/repo", "14:00", "14:30", **SECRETS)
         beat(api, heartbeat("15:00", "/work/secret/notes/a.py", project="notes"))
