@@ -106,13 +106,13 @@ def tell(message: str) -> None:
     click.echo(plain_lines(message), err=True)
 
 
-def warn(message: str) -> None:
-    click.echo(f"{click.style('Warning:', fg='yellow')} {plain(message)}", err=True)
+def warn(*messages: str | None) -> None:
+    for message in filter(None, messages):
+        click.echo(f"{click.style('Warning:', fg='yellow')} {plain(message)}", err=True)
 
 
 def tell_of_sync(warnings: Sequence[str], remarks: Iterable[str]) -> None:
-    for warning in warnings[:_MOST_WARNINGS]:
-        warn(warning)
+    warn(*warnings[:_MOST_WARNINGS])
     if len(warnings) > _MOST_WARNINGS:
         warn(f"There are {len(warnings) - _MOST_WARNINGS:,} more.")
     for remark in remarks:
@@ -136,8 +136,7 @@ def warn_of(checks: "list[Check]", notices: list[str]) -> None:
     """A check has its code, which `--accept` takes. One that concerns several clients is shown once."""
     for code, message in dict.fromkeys((check.code, check.message) for check in checks):
         click.echo(f"{click.style(f'Check {code}:', fg='red')} {plain(message)}", err=True)
-    for notice in notices:
-        warn(notice)
+    warn(*notices)
 
 
 def is_at_a_terminal() -> bool:

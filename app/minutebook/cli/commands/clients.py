@@ -129,8 +129,7 @@ def set_client(
             "The new rate counts from today, and earlier days keep theirs. "
             "To correct every open day, add `--always`, or give `--from DATE`."
         )
-    for notice in stored.notices:
-        output.warn(notice)
+    output.warn(*stored.notices)
 
 
 def _with_rate(rates: list[Rate], new: Rate, today: date) -> list[Rate]:
@@ -222,9 +221,7 @@ def projects(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
         )
     else:
         click.echo("No project has any time.")
-    for project in found:
-        if project.problem:
-            output.warn(project.problem)
+    output.warn(*(project.problem for project in found))
 
 
 def _project_line(project: ProjectInfo) -> TableRow:

@@ -183,8 +183,7 @@ def _show(result: ImportResult, zone: ZoneInfo) -> None:
         _print_effects(result.effects)
     else:
         click.echo("There is nothing new in that range.")
-    for notice in result.notices:
-        output.warn(notice)
+    output.warn(*result.notices)
     if any(row.key or row.cause == "no_project" for row in result.left_out_rows):
         output.tell("`--choose TITLE PROJECT` adds one that is left out.")
     if result.taken_back:
@@ -372,5 +371,4 @@ def _show_effects(answer: Correction | CorrectionPreview, as_json: bool) -> None
         output.print_json(answer)
     else:
         _print_effects([*answer.effects, *answer.supplements])
-    for notice in answer.notices:
-        output.warn(notice)
+    output.warn(*answer.notices)

@@ -30,8 +30,7 @@ from minutebook.timeline.spans import Span, overlaps
 def report(backend: Backend, chosen: ChosenRange, explain: bool, as_json: bool) -> None:
     """Sync, then show when you and your agents worked, by day and project."""
     found = backend.work(**chosen.asked)
-    if found.notice:
-        output.warn(found.notice)
+    output.warn(found.notice)
     period = Period(found.first, found.last, ZoneInfo(found.timezone))
     if isinstance(backend, OnServer):
         _name_what_stays(backend.settings, period)
@@ -186,8 +185,7 @@ def summary(backend: Backend, chosen: ChosenRange, by: Literal["day", "week"], a
         click.echo(found.markdown, nl=False)
     else:
         output.tell(f"No work from {chosen.period}.")
-    if found.notice:
-        output.warn(found.notice)
+    output.warn(found.notice)
 
 
 @click.command()
@@ -199,13 +197,11 @@ def calendar(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:
     if as_json:
         found = backend.calendar(**chosen.asked)
         output.print_json({"events": found.events})
-        notices = [found.notice] if found.notice else []
+        output.warn(found.notice)
     else:
         feed = backend.calendar_file(**_with_length(chosen))
         click.echo(feed.content, nl=False)
-        notices = feed.notices
-    for notice in notices:
-        output.warn(notice)
+        output.warn(*feed.notices)
 
 
 def _with_length(chosen: ChosenRange) -> Range:

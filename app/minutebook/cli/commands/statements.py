@@ -218,8 +218,7 @@ def void(backend: Backend, statement_id: int, yes: bool, as_json: bool) -> None:
         output.print_json(voided)
     else:
         click.echo(f"Statement {voided.id} is void.")
-    for notice in voided.notices:
-        output.warn(notice)
+    output.warn(*voided.notices)
 
 
 def _state(found: StatementSummary) -> str:

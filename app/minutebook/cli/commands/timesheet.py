@@ -89,7 +89,7 @@ def timesheet(
     if form not in ("table", "json"):
         file = backend.timesheet_file(form, email=email, **asked)
         click.echo(file.content, nl=False)
-        output.warn_of([], file.notices)
+        output.warn(*file.notices)
         return
 
     sheet = backend.timesheet(**asked)
