@@ -1,7 +1,6 @@
 """What stays on this machine, since `shared_projects` doesn't cover it."""
 
 import json
-import os
 from glob import escape
 from typing import Unpack
 
@@ -22,10 +21,7 @@ def has_yet_to_choose(settings: Settings) -> bool:
 async def unshared_projects(settings: Settings, clock: Clock, **asked: Unpack[Range]) -> list[ProjectInfo]:
     """Those with time in this machine's own store, the largest first."""
     sharing = settings.sharing
-    has_no_store = "://" not in settings.database and not os.path.exists(
-        os.path.expanduser(settings.database)
-    )
-    if sharing is None or has_no_store:
+    if sharing is None or settings.has_no_store_yet:
         return []
     from minutebook.backend.local import LocalBackend
     from minutebook.store.db.database import open_store

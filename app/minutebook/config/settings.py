@@ -1,5 +1,6 @@
 """Every setting, with its default."""
 
+import os
 from decimal import Decimal
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
@@ -117,6 +118,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     """A `[prices.MODEL]` table for each model that needs a price of your own."""
     # No setting itself: the names of those that the user gave, such as `editors` or `clients.Acme.basis`.
     set_by_hand: frozenset[str] = frozenset()
+
+    @property
+    def has_no_store_yet(self) -> bool:
+        """Whether the store is a file that isn't there. This is known without loading the store's code."""
+        return "://" not in self.database and not os.path.exists(os.path.expanduser(self.database))
 
     @property
     def needs_token(self) -> bool:

@@ -4,7 +4,6 @@ Importing the store and making its schema take as long as reading a few hundred 
 the workers do that reading meanwhile.
 """
 
-import os
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
@@ -46,9 +45,7 @@ class LazyLedger(AsyncExitStack):
                 await Backups(self._opened.store, self._settings, self._clock).daily()
 
     async def checkpoints(self, machine: str, person: str) -> list[Checkpoint]:
-        database = self._settings.database
-        is_new_file = "://" not in database and not os.path.exists(os.path.expanduser(database))
-        if is_new_file:
+        if self._settings.has_no_store_yet:
             return []
         ledger = await self.opened()
         return await ledger.checkpoints(machine, person)
