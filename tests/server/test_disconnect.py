@@ -25,15 +25,24 @@ def test_reports_stop_when_their_callers_hang_up(api, monkeypatch):
         may_go_on.wait(20)
         return whole_days(*arguments)
 
-    monkeypatch.setattr(reports, "whole_days", held_up)
-    tabs = [socket.create_connection(("127.0.0.1", api.port)) for _ in range(10)]
-    for tab in tabs:
+    def open_tab():
+        tab = socket.create_connection(("127.0.0.1", api.port))
         tab.sendall(b"GET /reports/days?days=180 HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        return tab
+
+    monkeypatch.setattr(reports, "whole_days", held_up)
+    running = [open_tab() for _ in range(2)]
     eventually(lambda: len(steps) == 2)
-    # The other eight wait for their turn, and hold nothing that a listing needs.
+    # Eight more wait for their turn, and hold nothing that a listing needs.
+    waiting = [open_tab() for _ in range(8)]
+    eventually(lambda: api.service.connection_limit.under_way == 10)
     assert len(api.get("/workspaces/-/sessions").json()["sessions"]) == 1
 
-    for tab in tabs:
+    # These go first, or one of them could take a turn that has just come free.
+    for tab in waiting:
+        tab.close()
+    eventually(lambda: 'status="499"} 8.0' in api.get("/metrics").text)
+    for tab in running:
         tab.close()
     eventually(lambda: 'status="499"} 10.0' in api.get("/metrics").text)
     may_go_on.set()
