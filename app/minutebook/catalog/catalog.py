@@ -315,7 +315,8 @@ class Waits:
                     merged = merge(row, live, minutes, organized=False)
                     return WaitResult(current != seen, cursors.encode(current), merged)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(alarm.wait(), min(seconds_left, _LOOK_AGAIN_SECONDS))
+                    async with asyncio.timeout(min(seconds_left, _LOOK_AGAIN_SECONDS)):
+                        await alarm.wait()
 
     def release_all(self) -> None:
         self._stopping = True

@@ -67,6 +67,9 @@ async def every(seconds: float, name: str, job: Callable[[], Awaitable[None]]) -
             last_failure = repr(error)
         else:
             last_failure = None
+        # Python 3.11's `wait_for`, which libraries use, loses a cancellation that comes with its result.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError
         await asyncio.sleep(seconds)
 
 

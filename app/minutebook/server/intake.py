@@ -161,7 +161,8 @@ class Intake:
     async def _stored(self, ids: set[str]) -> dict[str, SessionRow]:
         if ids:
             with suppress(MinutebookError, TimeoutError):
-                return await asyncio.wait_for(self._store.read(listing.by_id, ids), _STORE_SECONDS)
+                async with asyncio.timeout(_STORE_SECONDS):
+                    return await self._store.read(listing.by_id, ids)
         return {}
 
     def _store_ends(self, ids: Iterable[str], member: str | None) -> None:
