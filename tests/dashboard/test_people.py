@@ -13,7 +13,10 @@ def test_an_admin_makes_a_token_sees_it_once_and_revokes_it(serve, page):
     page.get_by_role("button", name="New token").click()
     page.get_by_label("Person", exact=True).fill("<b>Ana")
     page.get_by_role("radio", name="Admin").check()
-    page.get_by_role("button", name="Create").click()
+    # The first token changes whom the page calls you. It must stay in sight through that.
+    with page.expect_response(lambda answer: "/setup" in answer.url and "Ana" in answer.text()):
+        page.get_by_role("button", name="Create").click()
+    wait_until_loaded(page)
     token = page.get_by_label("The new token").input_value()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     with connect(api.url, token) as ana:

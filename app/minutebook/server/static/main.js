@@ -2,7 +2,7 @@
 
 import { params, startRouting } from "./core/address.js";
 import { showOnScreen } from "./core/screen.js";
-import { mayOpen, server, stayConnected, viewerOf } from "./core/server.js";
+import { mayOpen, server, stayConnected } from "./core/server.js";
 import { frame, title } from "./parts/frame.js";
 import { cannotOpen, loading } from "./parts/messages.js";
 import { keepNotifying } from "./parts/notifying.js";
@@ -36,7 +36,7 @@ const VIEWS = new Map([
   ["people", peopleView],
 ]);
 
-/** @type {{ name: string, viewer: string, draw: View, leaving: AbortController } | null} */
+/** @type {{ name: string, token: string | null, draw: View, leaving: AbortController } | null} */
 let current = null;
 
 function leaveView() {
@@ -50,12 +50,12 @@ function leaveView() {
  */
 function drawView(name, setup) {
   // What one token has loaded must not stay in sight under another.
-  const viewer = viewerOf(setup);
-  if (current?.name !== name || current.viewer !== viewer) {
+  const { token } = server;
+  if (current?.name !== name || current.token !== token) {
     leaveView();
     const leaving = new AbortController();
     const enter = VIEWS.get(name) ?? nowView;
-    current = { name, viewer, draw: enter(leaving.signal), leaving };
+    current = { name, token, draw: enter(leaving.signal), leaving };
   }
   return current.draw(setup);
 }

@@ -16,6 +16,8 @@ export const server = {
   health: null,
   /** @type {Setup | null} */
   setup: null,
+  /** @type {string | null} The one that `setup` was given for. */
+  token: null,
   /** @type {Failure | null} */
   failure: null,
   asksForToken: false,
@@ -38,9 +40,6 @@ export async function useToken(token) {
   else localStorage.removeItem("token");
   await connect();
 }
-
-/** @param {Setup | null | undefined} setup */
-export const viewerOf = (setup) => `${setup?.role} ${setup?.person}`;
 
 export const isMember = () => server.setup?.role === "member";
 
@@ -101,7 +100,7 @@ async function connect({ refreshesReports = true } = {}) {
   const found = await lookAtServer();
   if (attempt !== latestAttempt) return;
   isConnecting = false;
-  if (found.setup && server.setup && viewerOf(found.setup) !== viewerOf(server.setup)) live.forget();
+  if (found.setup && server.setup && found.token !== server.token) live.forget();
   Object.assign(server, found);
   if (found.setup && refreshesReports) server.refreshes += 1;
   if (server.asksForToken) live.forget();
@@ -114,11 +113,12 @@ async function lookAtServer() {
   try {
     /** @type {Health} */
     const health = await call("health");
-    if (health.needs_token && !localStorage.getItem("token")) return { ...lockedOut, health };
+    const token = localStorage.getItem("token");
+    if (health.needs_token && !token) return { ...lockedOut, health };
     /** @type {Setup} */
     const setup = await call("dashboard/setup");
     configure(setup);
-    return { health, setup, failure: null, asksForToken: false };
+    return { health, setup, token, failure: null, asksForToken: false };
   } catch (error) {
     const failure = asFailure(error);
     return failure.status === 401 || ["calendar_token", "editor_key"].includes(failure.code ?? "")
