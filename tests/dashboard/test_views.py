@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import wait_until_loaded
 from tests.support.posting import worked
 
 VIEWS = {"Timeline": ".block", "Sessions": ".session", "Timesheet": ".account", "Now": ".session"}
@@ -48,6 +49,9 @@ def test_names_stay_text_and_a_block_opens_by_keyboard(api, page):
     expect(page.locator("dialog .minutes span")).to_have_text(["10:00–10:02", "10:20–10:21"])
     expect(page.locator("dialog .name")).to_contain_text(HOSTILE)
     page.keyboard.press("Escape")
+    # The browser hands the focus back at once, and the page again when it has gone back.
+    expect(page.locator("dialog")).to_have_count(0)
+    wait_until_loaded(page)
     expect(page.locator(".block")).to_be_focused()
     page.locator(".heatmap [aria-current]").press("ArrowUp")
     page.keyboard.press("Enter")
