@@ -91,7 +91,9 @@ def test_what_no_restore_may_undo_is_backed_up_at_once(api, folder):
     }
     for reason, step in steps.items():
         step()
-        assert reason in [backup.reason for backup in folder.backups()]
+        # The server's own backup of the day may come at any time.
+        newest = next(backup for backup in folder.backups() if backup.reason != "daily")
+        assert newest.reason == reason
 
 
 def test_they_can_be_turned_off(cli, folder, monkeypatch):
