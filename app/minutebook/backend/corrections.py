@@ -10,14 +10,8 @@ from minutebook.backend.billing import period_of, with_inputs
 from minutebook.backend.local import LocalBackend
 from minutebook.billing.calculation.bill import work_out
 from minutebook.billing.clients import ANYONE
-from minutebook.billing.corrections import (
-    NOT_STORED_YET,
-    compare,
-    concerning,
-    draft,
-    effects_between,
-    require_own,
-)
+from minutebook.billing.corrections import concerning, draft, require_own
+from minutebook.billing.effects import NOT_STORED_YET, compare, effects_between
 from minutebook.billing.imports.planning import Plan, Planner, key_of
 from minutebook.billing.imports.reading import Task, read_file
 from minutebook.billing.inputs import Inputs
