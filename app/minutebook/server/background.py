@@ -13,8 +13,13 @@ from minutebook.errors import MinutebookError
 from minutebook.hook.follower import LOOK_SECONDS, Follower
 from minutebook.ledger.backups import Backups
 from minutebook.models import Limit
-from minutebook.notify.limits import LIMIT_LOOK_SECONDS, LimitWatcher
-from minutebook.notify.notifier import BUDGET_LOOK_SECONDS, Notifier, tell_of_budgets
+from minutebook.notify.notifier import (
+    BUDGET_LOOK_SECONDS,
+    LIMIT_LOOK_SECONDS,
+    LimitWatcher,
+    Notifier,
+    tell_of_budgets,
+)
 from minutebook.protocol import Notification
 from minutebook.server.demo import Demo
 from minutebook.server.service import Service

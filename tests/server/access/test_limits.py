@@ -12,7 +12,7 @@ import pytest
 from minutebook.client import AsyncClient, Client
 from minutebook.common.clock import HOUR, MINUTE, format_instant, system_clock
 from minutebook.models import NewLimit
-from minutebook.notify.limits import LimitWatcher
+from minutebook.notify.notifier import LimitWatcher
 from tests.server.access.conftest import ADMIN_TOKEN
 from tests.support.postgresql import on_both_databases
 from tests.support.posting import hook, worked

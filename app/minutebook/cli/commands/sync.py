@@ -102,8 +102,7 @@ async def _follow_live_state(settings: Settings, url: str, syncer: "Syncer") -> 
     from minutebook.client import AsyncClient
     from minutebook.collector.sink import outlet_to
     from minutebook.hook.follower import LOOK_SECONDS, Follower
-    from minutebook.notify.limits import LIMIT_LOOK_SECONDS, LimitWatcher
-    from minutebook.notify.notifier import Notifier
+    from minutebook.notify.notifier import LIMIT_LOOK_SECONDS, LimitWatcher, Notifier
 
     async def own_limits() -> list[Limit]:
         return await client.limits((await client.whoami(settings.named_person)).person)
