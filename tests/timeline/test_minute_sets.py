@@ -25,6 +25,8 @@ def test_the_set_operations(one, other, start, end):
     assert listed(bits(one) & bits(other)) == one & other
     assert listed(bits(one) - bits(other)) == one - other
     assert listed(bits(one).within((start, end))) == one & set(range(start, end))
+    assert listed(bits(one).outside((start, end))) == one - set(range(start, end))
+    assert not one or (bits(one | other) - bits(other - one)).first == min(one)
     assert (len(bits(one)), bool(bits(one)), bits(one) == bits(other)) == (len(one), bool(one), one == other)
 
 

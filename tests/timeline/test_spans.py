@@ -1,6 +1,6 @@
 from hypothesis import given, strategies as st
 
-from minutebook.timeline.spans import join, split
+from minutebook.timeline.minute_sets import intersect, join, subtract
 from tests.support.clock import minute
 
 
@@ -34,9 +34,10 @@ def test_the_merger_equals_a_slow_obvious_one(given_spans, gap):
 
 
 @given(spans, spans)
-def test_splitting_keeps_exactly_the_minutes_in_each_frame(frames, others):
-    frames, others = join(frames), join(others)
-    minutes = {each for span in others for each in range(*span)}
-    parts = split(frames, others)
-    for index, frame in enumerate(frames):
-        assert {each for part in parts[index] for each in range(*part)} == minutes & set(range(*frame))
+def test_spans_intersect_and_subtract_as_their_minutes_do(some, others):
+    def minutes(spans):
+        return {each for span in spans for each in range(*span)}
+
+    some, others = join(some), join(others)
+    assert minutes(intersect(some, others)) == minutes(some) & minutes(others)
+    assert minutes(subtract(some, others)) == minutes(some) - minutes(others)

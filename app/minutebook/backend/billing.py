@@ -19,8 +19,8 @@ from minutebook.common.values import MAX_DAYS
 from minutebook.models import Budget
 from minutebook.store.billing import inputs
 from minutebook.store.billing.inputs import Gaps
+from minutebook.timeline.minute_sets import Span
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Query
 
 T = TypeVar("T")

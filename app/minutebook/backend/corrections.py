@@ -29,8 +29,8 @@ from minutebook.store.ledger import sessions
 from minutebook.store.ledger.rows import SessionRow
 from minutebook.store.sweep import totals
 from minutebook.timeline.corrections import CorrectionRow
+from minutebook.timeline.minute_sets import Span
 from minutebook.timeline.period import Period, choose_period
-from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Query
 
 

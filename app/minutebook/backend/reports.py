@@ -30,9 +30,8 @@ from minutebook.timeline.days import (
     project_days,
     whole_days,
 )
-from minutebook.timeline.minute_sets import union
+from minutebook.timeline.minute_sets import Span, union
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Query, Work
 
 T = TypeVar("T")

@@ -30,8 +30,8 @@ from minutebook.store.sweep.deleting import Plan, Premises
 from minutebook.store.sweep.purging import purge_project
 from minutebook.store.sweep.retention import Retention
 from minutebook.timeline.adding_up import day_totals
+from minutebook.timeline.minute_sets import overlaps
 from minutebook.timeline.period import Period, midnight
-from minutebook.timeline.spans import overlaps
 from minutebook.timeline.totals import DayTotals
 from minutebook.timeline.work import Query
 from minutebook.usage.costs import add_up_by_day

@@ -21,7 +21,7 @@ from minutebook.models import Budget, Check
 from minutebook.store.billing.inputs import MONTH, Gaps
 from minutebook.store.ledger.machines import Machine
 from minutebook.timeline.corrections import ALL_TIME
-from minutebook.timeline.spans import Span, intersect, join, overlaps, subtract
+from minutebook.timeline.minute_sets import Span, intersect, join, overlaps, subtract
 from minutebook.timeline.work import Query, all_spans, group
 
 _NAMED_PROJECTS = 3

@@ -19,8 +19,7 @@ from minutebook.common.text import did_you_mean, duration
 from minutebook.common.values import MAX_INTEGER
 from minutebook.models import CorrectionPreview, Effect
 from minutebook.timeline.corrections import CorrectionRow
-from minutebook.timeline.minute_sets import MinuteSet, union
-from minutebook.timeline.spans import Span, join, overlaps
+from minutebook.timeline.minute_sets import MinuteSet, Span, join, overlaps, union
 from minutebook.timeline.work import Query, Work, all_minutes, group
 
 # The id of a correction that is tried out, which makes it the latest.

@@ -21,9 +21,8 @@ from minutebook.billing import money
 from minutebook.billing.terms import Terms
 from minutebook.models import Extra, PersonTotals, Row, Sum, TicketTime
 from minutebook.store.billing.statements import StatementRow
-from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.timeline.minute_sets import MinuteSet, Span
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span
 from minutebook.timeline.work import group
 
 

@@ -35,9 +35,8 @@ from minutebook.timeline.days import (
     whole_days,
 )
 from minutebook.timeline.focus import Attention, ProjectFocus, editor_minutes
-from minutebook.timeline.minute_sets import MinuteSet, union
+from minutebook.timeline.minute_sets import MinuteSet, Span, intersect, join, union
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span, intersect, join
 from minutebook.timeline.work import (
     Query,
     Work,

@@ -18,7 +18,7 @@ from minutebook.common.values import MAX_PATH, clamped, storable
 from minutebook.config.settings import AgentSettings, Settings
 from minutebook.errors import BadSetting
 from minutebook.messages import UnreadFile
-from minutebook.timeline.spans import join
+from minutebook.timeline.minute_sets import join
 
 _LINES_OF_JSON = (".jsonl", ".ndjson")
 _COMPRESSED = (".gz", ".zst", ".xz", ".bz2")

@@ -14,8 +14,7 @@ from minutebook.common.cancellation import until_cancelled
 from minutebook.common.folders import composed
 from minutebook.common.ids import digest
 from minutebook.common.values import MAX_GAP, MAX_INTEGER
-from minutebook.timeline.minute_sets import MinuteSet, union
-from minutebook.timeline.spans import Span, intersect, join, overlaps
+from minutebook.timeline.minute_sets import MinuteSet, Span, intersect, join, overlaps, union
 from minutebook.timeline.work import CutOut, Work, all_minutes, group, stand_in
 
 # Before and after every minute that can be stored.
@@ -257,7 +256,7 @@ def _correct(work: Work, correction: CorrectionRow) -> list[Work]:
     else:
         changes["ignored"] = True
     inside = work.cut(lambda minutes: minutes.within(correction.span))
-    outside = work.cut(lambda minutes: minutes - minutes.within(correction.span))
+    outside = work.cut(lambda minutes: minutes.outside(correction.span))
     return [part for part in (replace(inside, **changes), outside) if part.has_time]
 
 

@@ -8,9 +8,17 @@ from typing import NamedTuple
 
 from minutebook.timeline.corrections import without_cut_outs
 from minutebook.timeline.focus import Attention, ProjectFocus, editor_minutes
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, count_by_frame, layers, union
+from minutebook.timeline.minute_sets import (
+    NO_MINUTES,
+    MinuteSet,
+    Span,
+    count_by_frame,
+    intersect,
+    layers,
+    overlaps,
+    union,
+)
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span, intersect, overlaps
 from minutebook.timeline.work import (
     AgentTime,
     Query,

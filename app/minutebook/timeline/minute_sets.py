@@ -1,16 +1,70 @@
-"""Sets of minutes, with one bit for each minute.
+"""Sets of minutes: as half-open spans, and as a `MinuteSet`, with one bit for each minute.
 
 A working day has hundreds of short spans. As bits, one operation on an integer deals with them all.
+Spans are for what is stored, and for what is too long for bits, such as all time.
 """
 
+import sys
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter, itemgetter
 
-from minutebook.timeline.spans import Span
+Span = tuple[int, int]
 
 _END = itemgetter(1)
+
+
+def join(spans: Iterable[Span], gap: int = 0) -> list[Span]:
+    """Sort spans, and merge those with at most `gap` idle minutes between them."""
+    ordered = sorted(spans)
+    if not ordered:
+        return []
+    joined = []
+    start, end = ordered[0]
+    for next_start, next_end in ordered:
+        if next_start - end > gap:
+            joined.append((start, end))
+            start, end = next_start, next_end
+        elif next_end > end:
+            end = next_end
+    joined.append((start, end))
+    return joined
+
+
+def overlaps(frames: Sequence[Span], spans: Iterable[Span]) -> Iterator[tuple[int, Span]]:
+    """Yield each part of a span that lies in a frame, with that frame's index.
+
+    The frames must be sorted and must not overlap.
+    """
+    index = 0
+    frame_start, frame_end = 0, -1
+    for span in spans:
+        start, end = span
+        # Most spans lie inside the frame of the one before.
+        if frame_start <= start and end <= frame_end:
+            yield index, span
+            continue
+        for candidate in range(bisect_right(frames, start, key=_END), len(frames)):
+            if frames[candidate][0] >= end:
+                break
+            index = candidate
+            frame_start, frame_end = frames[index]
+            yield index, (max(start, frame_start), min(end, frame_end))
+
+
+def subtract(spans: Sequence[Span], holes: Sequence[Span]) -> list[Span]:
+    """The spans without the holes. Both must be joined."""
+    starts = [-sys.maxsize, *(end for _, end in holes)]
+    ends = [*(start for start, _ in holes), sys.maxsize]
+    between_holes = list(zip(starts, ends, strict=True))
+    return intersect(between_holes, spans)
+
+
+def intersect(frames: Sequence[Span], spans: Iterable[Span]) -> list[Span]:
+    return [part for _, part in overlaps(frames, spans)]
+
+
 _ORIGIN = attrgetter("origin")
 _BITS = attrgetter("bits")
 _NEIGHBOURS = 32
@@ -48,6 +102,11 @@ class MinuteSet:
             end = edges.rfind("1", 0, start)
             found.append((last - start, last - end))
         return found
+
+    @property
+    def first(self) -> int:
+        """Its earliest minute. It must have one."""
+        return self.origin + (self.bits & -self.bits).bit_length() - 1
 
     @property
     def extent(self) -> Span:
@@ -91,6 +150,9 @@ class MinuteSet:
             return self
         start = max(span[0], self.origin)
         return self & MinuteSet(start, _ones(min(span[1], own_end) - start))
+
+    def outside(self, span: Span) -> "MinuteSet":
+        return self - self.within(span)
 
     def bits_from(self, origin: int) -> int:
         """Its minutes from this one on, as bits."""

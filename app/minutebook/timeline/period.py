@@ -9,8 +9,7 @@ from zoneinfo import ZoneInfo
 from minutebook.common.clock import to_datetime
 from minutebook.common.values import MAX_DAYS
 from minutebook.errors import InvalidInput
-from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import MinuteSet, Span
 
 DEFAULT_DAYS = 7
 _EARLIEST, _LATEST = date(1900, 1, 1), date(9998, 12, 31)

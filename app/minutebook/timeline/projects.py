@@ -16,8 +16,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from minutebook.common.folders import is_absolute, is_within, last_segment, project_folder, with_parents
-from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.spans import Span, join
+from minutebook.timeline.minute_sets import MinuteSet, Span, join
 from minutebook.timeline.work import Work
 
 # Gemini CLI once named a folder only by its SHA-256.

@@ -10,8 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from minutebook.timeline.focus import ProjectFocus, by_nearest_sign
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, Span, layers, union
 from minutebook.timeline.work import (
     Query,
     Work,

@@ -10,8 +10,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import MinuteSet, Span
 
 # What a project is called once a purge has taken its name.
 PURGED = "(purged)"

@@ -8,9 +8,8 @@ from typing import Literal, NamedTuple, Protocol, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, layers, union
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, Span, layers, union
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span
 from minutebook.timeline.totals import DayTotals, Swept
 
 K = TypeVar("K", bound=Hashable)

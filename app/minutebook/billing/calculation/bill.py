@@ -20,10 +20,9 @@ from minutebook.common.clock import ZONES_APART
 from minutebook.common.values import MAX_GAP, MAX_INTEGER
 from minutebook.errors import InvalidInput
 from minutebook.timeline.focus import award, editor_minutes
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, overlaps, union
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span, intersect, join, length, overlaps, subtract
-from minutebook.timeline.work import Query, Work, all_minutes, group
+from minutebook.timeline.work import Query, Work, all_minutes, group, worked_minutes
 
 _STEP_DAYS = 62
 
@@ -144,7 +143,8 @@ class _Biller:
         self._inputs = inputs
         self._query = step.query
         self._options = options
-        self._future = subtract([step.query.period.span], [(-MAX_INTEGER, inputs.now + 1)])
+        self._minutes = MinuteSet.of([step.query.period.span])
+        self._future = self._minutes.within((inputs.now + 1, MAX_INTEGER))
         self.work = step.work
         # The people who have a client on `focus`, and one on any basis that goes by acts.
         self.on_focus: set[str] = set()
@@ -187,7 +187,7 @@ class _Biller:
                 name: self._claimer.candidacy(its, terms[name])
                 for name, its in until_cancelled(by_client.items())
             }
-            focus = {name: won.spans() for name, won in award(candidates, self._query.attention).items()}
+            focus = award(candidates, self._query.attention)
         unassigned = {name for name, own in terms.items() if not own.is_set_up}
         shares = self._shares(person, claims, focus, unassigned)
         for client, its in until_cancelled(by_client.items()):
@@ -196,8 +196,8 @@ class _Biller:
             self.bill.all_lines += self._lines(time, self._query.period)
             if self._options.client in (None, client):
                 self._add_late_lines(time)
-                if added := intersect(time.window, time.claim.added):
-                    self.bill.added_in_vain += length(added) - time.share.minutes_within(added)
+                if added := time.window & time.claim.added:
+                    self.bill.added_in_vain += len(added) - time.share.count(added)
                 if time.terms.goes_by_acts and time.billable and time.window:
                     self.by_acts.add(person)
             if self._explains(client):
@@ -208,7 +208,7 @@ class _Biller:
         for person, work in self._by_person.items():
             if person in by_acts:
                 unknown = union(part.unknown for part in work if not part.ignored)
-                self.bill.assumed_acts += self._minutes(person, unknown)
+                self.bill.assumed_acts += len(unknown & self._unswept(person))
             self._count_unassigned(person, work, with_editors=person in on_focus)
 
     def _explains(self, client: str) -> bool:
@@ -231,7 +231,7 @@ class _Biller:
         ]
 
     def _shares(
-        self, person: str, claims: dict[str, Claim], focus: dict[str, list[Span]], unassigned: set[str]
+        self, person: str, claims: dict[str, Claim], focus: dict[str, MinuteSet], unassigned: set[str]
     ) -> dict[str, Share]:
         if self._options.overlap == "each":
             return {client: _all_of(claim) for client, claim in claims.items()}
@@ -252,8 +252,8 @@ class _Biller:
         if len(shown) < len(work):
             claim = self._claimer.claim(shown, terms, closed)
             # Minutes of the work that a filter hides would look like pauses, and must not be billed as such.
-            hidden = subtract(whole.worked, claim.worked)
-            claim = claim._replace(claimed=intersect(whole.claimed, subtract(claim.claimed, hidden)))
+            hidden = whole.worked - claim.worked
+            claim = claim._replace(claimed=whole.claimed & (claim.claimed - hidden))
         billable = self._claimer.billable(shown)
         return ClientTime(
             person=person,
@@ -263,54 +263,55 @@ class _Biller:
             blocks=self._claimer.blocks(billable, terms),
             claim=claim,
             share=share,
-            window=subtract(self._billable_time(person, whole), join(statement.span for statement in closed)),
+            window=self._billable_time(person, whole) - MinuteSet.of(statement.span for statement in closed),
         )
 
-    def _billable_time(self, person: str, claim: Claim) -> list[Span]:
-        """The period until now, without the minutes that the sweep has kept only to shape the next day."""
-        until_now = subtract([self._query.period.span], self._future)
-        return subtract(until_now, subtract(self._inputs.swept_time(person).context, claim.added))
+    def _unswept(self, person: str) -> MinuteSet:
+        """The period, without the minutes that the sweep has kept only to shape the next day."""
+        return self._minutes - MinuteSet.of(self._inputs.swept_time(person).context)
+
+    def _billable_time(self, person: str, claim: Claim) -> MinuteSet:
+        """What can be billed by now. Added time is never swept."""
+        return (self._unswept(person) | (claim.added & self._minutes)) - self._future
 
     def _add_late_lines(self, time: ClientTime) -> None:
         for statement in self._closed(time.terms.client):
-            in_range = intersect(
-                self._billable_time(time.person, time.claim), self._may_be_late(statement, time)
-            )
-            window = join(span for span, portion in time.share.within(in_range) if portion.part)
+            in_range = self._billable_time(time.person, time.claim) & self._may_be_late(statement, time)
+            window = MinuteSet.of(span for span, portion in time.share.within(in_range) if portion.part)
             if window:
                 late = replace(time, terms=statement.frozen.terms.of(time.person), window=window)
                 self.bill.late_lines[statement.row.id] += self._lines(late, statement.frozen.period)
                 if not late.terms.goes_by_acts and self._explains(late.terms.client):
-                    near_acts = self._claimer.attention(late.terms).near_acts(late.person)
-                    self.bill.late_presence[statement.row.id].note(late, statement.frozen.period, near_acts)
+                    presence = self.bill.late_presence[statement.row.id]
+                    presence.note(late, statement.frozen.period, self._near_acts(late))
 
-    def _may_be_late(self, statement: Closed, time: ClientTime) -> list[Span]:
-        """The spans in which time can be late.
+    def _near_acts(self, time: ClientTime) -> MinuteSet:
+        return self._claimer.attention_within(time.terms.attention).near_acts(time.person)
 
-        On an expired day, a pause may have been another client's work.
-        """
-        expired_dates = expired_days(statement, self._inputs, time.person)
-        expired = join(span for day, span in statement.frozen.period.by_date.items() if day in expired_dates)
-        return subtract([statement.span], subtract(expired, join([*time.claim.worked, *time.claim.added])))
+    def _may_be_late(self, statement: Closed, time: ClientTime) -> MinuteSet:
+        """The minutes that can be late. On an expired day, a pause may have been another client's work."""
+        days = statement.frozen.period.by_date
+        expired = MinuteSet.of(days[day] for day in expired_days(statement, self._inputs, time.person))
+        return MinuteSet.of([statement.span]) - (expired - time.claim.worked - time.claim.added)
 
     def _count_for_notices(self, time: ClientTime) -> None:
         bill = self.bill
         left_out = [part for part in time.work if not (part.ignored or self._options.includes(part))]
-        bill.included_estimated += time.only_estimated()
+        only_estimated = all_minutes(time.billable) - worked_minutes(time.billable)
+        bill.included_estimated += len(only_estimated & time.window)
         bill.left_out_unattended += time.unclaimed(part for part in left_out if part.unattended)
         bill.left_out_estimated += time.unclaimed(part for part in left_out if part.estimated)
-        near_acts = self._claimer.attention(time.terms).near_acts(time.person)
+        near_acts = self._near_acts(time)
         bill.left_out_away += time.unclaimed(time.billable, near_acts)
-        if self._future:
-            bill.left_out_future += length(
-                intersect(self._future, join([*time.claim.claimed, *time.claim.added]))
-            )
+        bill.left_out_future += len(time.claim.whole & self._future)
         bill.presence.note(time, self._query.period, near_acts)
 
     def _count_unassigned(self, person: str, work: Sequence[Work], with_editors: bool) -> None:
+        unswept = self._unswept(person)
+
         def minutes_of(some: Sequence[Work]) -> int:
             in_editor = editor_minutes(some, self._query.attention) if with_editors else NO_MINUTES
-            return self._minutes(person, all_minutes(some) | in_editor)
+            return len((all_minutes(some) | in_editor) & unswept)
 
         counted = [
             part for part in self._query.select(work) if self._options.includes(part) and not part.ignored
@@ -326,15 +327,9 @@ class _Biller:
                 ):
                     self.bill.ties[project, person] = tie
 
-    def _minutes(self, person: str, minutes: MinuteSet) -> int:
-        """How many of a person's minutes are in the period, and not swept."""
-        return len(
-            minutes.within(self._query.period.span) - MinuteSet.of(self._inputs.swept_time(person).context)
-        )
-
 
 def _all_of(claim: Claim) -> Share:
     share = Share()
-    for span in join([*claim.claimed, *claim.added]):
+    for span in claim.whole.spans():
         share.add(span, WHOLE)
     return share

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import chain, pairwise
 from typing import NamedTuple, cast
 
@@ -11,24 +11,26 @@ from minutebook.billing.clients import Clients
 from minutebook.billing.records import BilledTime, Closed
 from minutebook.billing.terms import Options, Terms
 from minutebook.common.cancellation import stop_if_cancelled, until_cancelled
-from minutebook.timeline.corrections import ALL_TIME, without_cut_outs
+from minutebook.timeline.corrections import without_cut_outs
 from minutebook.timeline.focus import Attention, Candidacy, candidacy, leaves_client
-from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.spans import Span, intersect, join, overlaps, subtract
-from minutebook.timeline.work import Work, added_minutes, all_minutes, all_spans
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, Span, overlaps
+from minutebook.timeline.work import Work, added_minutes, all_minutes
 
 
 class Claim(NamedTuple):
-    """A client's time, as sorted spans that don't overlap.
+    """A client's time. `claimed` is `worked` plus the pauses that its basis bills. `added` may overlap it.
 
-    `claimed` is `worked` plus the pauses that its basis bills. `added` may overlap it.
     `if_in_focus` is the part of `claimed` that it gets only where it has the person's focus.
     """
 
-    worked: Sequence[Span]
-    claimed: Sequence[Span]
-    added: Sequence[Span]
-    if_in_focus: Sequence[Span]
+    worked: MinuteSet
+    claimed: MinuteSet
+    added: MinuteSet
+    if_in_focus: MinuteSet
+
+    @property
+    def whole(self) -> MinuteSet:
+        return self.claimed | self.added
 
 
 class Portion(NamedTuple):
@@ -63,12 +65,14 @@ class Share:
             self._spans.append(span)
             self._portions.append(portion)
 
-    def within(self, spans: Iterable[Span]) -> Iterator[tuple[Span, Portion]]:
-        for index, span in overlaps(self._spans, spans):
+    def within(self, minutes: MinuteSet) -> Iterator[tuple[Span, Portion]]:
+        for index, span in overlaps(self._spans, minutes.spans()):
             yield span, self._portions[index]
 
-    def minutes_within(self, spans: Iterable[Span]) -> Fraction:
-        return sum((portion.part * (end - start) for (start, end), portion in self.within(spans)), Fraction())
+    def count(self, minutes: MinuteSet) -> Fraction:
+        """How much the client has of these minutes."""
+        parts = (portion.part * (end - start) for (start, end), portion in self.within(minutes))
+        return sum(parts, Fraction())
 
 
 class _Minute(NamedTuple):
@@ -82,7 +86,7 @@ class _Minute(NamedTuple):
     taken: frozenset[tuple[str, Fraction]]
 
 
-# The sets of a `_Minute`. A `Claim` has the spans of the first four, in that order.
+# The sets of a `_Minute`. A `Claim` has the minutes of the first four, in that order.
 _ROLES = 5
 
 
@@ -90,7 +94,7 @@ def share_out(
     claims: Mapping[str, Claim],
     billed: Iterable[tuple[str, BilledTime]],
     reopened: Collection[str],
-    focus: Mapping[str, Sequence[Span]],
+    focus: Mapping[str, MinuteSet],
     unassigned: Set[str],
 ) -> dict[str, Share]:
     """Each client's share.
@@ -103,7 +107,7 @@ def share_out(
     flips: defaultdict[int, int] = defaultdict(int)
     for bit, (client, role) in until_cancelled(enumerate(members)):
         flip = 1 << bit
-        for edge in chain.from_iterable((*claims[client], focus.get(client, ()))[role]):
+        for edge in chain.from_iterable((*claims[client], focus.get(client, NO_MINUTES))[role].spans()):
             flips[edge] ^= flip
     billed_edges: defaultdict[int, list[tuple[str, Fraction]]] = defaultdict(list)
     for client, time in billed:
@@ -204,15 +208,9 @@ def _within_what_is_left(
 class Claimer:
     def __init__(self, work: Sequence[Work], clients: Clients, options: Options) -> None:
         """Make it from everyone's work, before any filter."""
-        self._work = work
         self._clients = clients
         self._options = options
-        self._attention: dict[int, Attention] = {}
-
-    def attention(self, terms: Terms) -> Attention:
-        if terms.attention not in self._attention:
-            self._attention[terms.attention] = Attention(self._work, terms.attention)
-        return self._attention[terms.attention]
+        self.attention_within = cache(partial(Attention, work))
 
     def billable(self, work: Iterable[Work]) -> list[Work]:
         """The agents' work that counts. Added time and editor time are not in it."""
@@ -224,42 +222,38 @@ class Claimer:
         """What the client's basis would bill. Within a closed period, that goes by the statement's terms."""
         billable = self.billable(work)
         claimed = self._claimed(work, billable, terms)
-        on_focus = [ALL_TIME] if terms.basis == "focus" else []
+        by_focus = claimed if terms.basis == "focus" else NO_MINUTES
         for statement in closed:
             frozen = statement.frozen.terms
-            late = intersect([statement.span], self._claimed(work, billable, frozen))
-            claimed = join([*subtract(claimed, [statement.span]), *late])
-            on_focus = subtract(on_focus, [statement.span])
-            if frozen.basis == "focus":
-                on_focus = join([*on_focus, statement.span])
-        if_in_focus = on_focus and subtract(intersect(on_focus, claimed), billed_in_full(billable).spans())
-        return Claim(
-            intersect(claimed, all_spans(billable)), claimed, added_minutes(work).spans(), if_in_focus
-        )
+            late = self._claimed(work, billable, frozen).within(statement.span)
+            claimed = claimed.outside(statement.span) | late
+            by_focus = by_focus.outside(statement.span) | (late if frozen.basis == "focus" else NO_MINUTES)
+        worked = claimed & all_minutes(billable)
+        return Claim(worked, claimed, added_minutes(work), by_focus - billed_in_full(billable))
 
     def candidacy(self, work: Sequence[Work], terms: Terms) -> Candidacy:
         """What the client may get of the person's focus, whatever its basis."""
         return candidacy(work, terms.gap, terms.attention, leaves_client(terms.client, work, self._clients))
 
-    def blocks(self, billable: Sequence[Work], terms: Terms) -> list[Span]:
+    def blocks(self, billable: Sequence[Work], terms: Terms) -> MinuteSet:
         return self._with_pauses(billable, terms, lambda some: all_minutes(some).bridged(terms.gap))
 
-    def _claimed(self, work: Sequence[Work], billable: Sequence[Work], terms: Terms) -> list[Span]:
+    def _claimed(self, work: Sequence[Work], billable: Sequence[Work], terms: Terms) -> MinuteSet:
         if terms.basis == "active":
-            return all_spans(billable)
+            return all_minutes(billable)
         if terms.basis == "blocks":
             return self.blocks(billable, terms)
         if terms.basis == "focus":
-            return (self.candidacy(work, terms).minutes | billed_in_full(billable)).spans()
-        attention = self.attention(terms)
+            return self.candidacy(work, terms).minutes | billed_in_full(billable)
+        attention = self.attention_within(terms.attention)
         return self._with_pauses(
             billable, terms, lambda some: attention.attended(some, terms.gap) | billed_in_full(some)
         )
 
     def _with_pauses(
         self, work: Sequence[Work], terms: Terms, minutes_of: Callable[[Sequence[Work]], MinuteSet]
-    ) -> list[Span]:
-        return without_cut_outs(work, minutes_of, leaves_client(terms.client, work, self._clients)).spans()
+    ) -> MinuteSet:
+        return without_cut_outs(work, minutes_of, leaves_client(terms.client, work, self._clients))
 
 
 def billed_in_full(billable: Iterable[Work]) -> MinuteSet:

@@ -15,8 +15,7 @@ from minutebook.billing.records import BilledWork, Closed, Frozen, Line
 from minutebook.billing.terms import Options
 from minutebook.common.values import MAX_GAP
 from minutebook.models import Basis
-from minutebook.timeline.minute_sets import MinuteSet, union
-from minutebook.timeline.spans import Span, join, overlaps
+from minutebook.timeline.minute_sets import MinuteSet, Span, join, overlaps, union
 from minutebook.timeline.work import Work, group, save_minutes
 
 

@@ -28,7 +28,6 @@ from minutebook.models import (
 from minutebook.timeline.focus import editor_minutes
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, count_by_frame, union
 from minutebook.timeline.period import Period
-from minutebook.timeline.spans import Span, intersect, join, length, split
 from minutebook.timeline.tickets import (
     by_largest_remainder,
     count_shares,
@@ -108,28 +107,28 @@ class ClientTime:
     terms: Terms
     work: Sequence[Work]
     billable: Sequence[Work]
-    blocks: list[Span]
+    blocks: MinuteSet
     claim: Claim
     share: Share
-    window: list[Span]
+    window: MinuteSet
     # Work that was this client's until a correction moved it to another.
     moved_away: Sequence[Work] = ()
 
     def lines(self, period: Period) -> dict[int, Line]:
         """Its lines with their sums, by the index of their day."""
         active = self._count_by_day(worked_minutes(self.billable), period)
-        blocks = split(period.days, intersect(self.window, self.blocks))
-        claimed = split(period.days, intersect(self.window, join([*self.claim.claimed, *self.claim.added])))
-        added = self._count_by_day(MinuteSet.of(self.claim.added), period)
+        blocks = dict((self.blocks & self.window).split(period.days))
+        claimed = dict(self._claimed.split(period.days))
+        added = self._count_by_day(self.claim.added, period)
         found = {}
         for index in until_cancelled(sorted({*blocks, *claimed})):
             day = period.dates[index]
-            row = Row(day, self.terms.client, self.person, active[index], length(blocks[index]), 0, 0)
+            in_blocks = blocks.get(index, NO_MINUTES)
+            row = Row(day, self.terms.client, self.person, active[index], len(in_blocks), 0, 0)
             row.added_minutes = added[index]
-            line = found[index] = Line(
-                row, self.terms, [], (claimed[index] or blocks[index])[0][0], is_noted=False
-            )
-            self._share(line, claimed[index])
+            first_minute = claimed.get(index, in_blocks).first
+            line = found[index] = Line(row, self.terms, [], first_minute, is_noted=False)
+            self._share(line, claimed.get(index, NO_MINUTES))
             self._price(line, day)
         return found
 
@@ -156,30 +155,14 @@ class ClientTime:
     @cached_property
     def _claimed(self) -> MinuteSet:
         """All that it claims in the window, added time included."""
-        return self._in_window(self._claimed_by_basis | MinuteSet.of(self.claim.added))
-
-    @cached_property
-    def _claimed_by_basis(self) -> MinuteSet:
-        return MinuteSet.of(self.claim.claimed)
-
-    def _in_window(self, minutes: MinuteSet) -> MinuteSet:
-        return union(minutes.within(span) for span in self.window)
+        return self.claim.whole & self.window
 
     def _count_by_day(self, minutes: MinuteSet, period: Period) -> Counter[int]:
-        return count_by_frame([self._in_window(minutes)], period.days)
+        return count_by_frame([minutes & self.window], period.days)
 
     def unclaimed(self, work: Iterable[Work], but_for: MinuteSet = NO_MINUTES) -> int:
         """How many of this work's minutes in the window the basis leaves out."""
-        minutes = all_minutes(work) - but_for
-        return len(self._in_window(minutes - self._claimed_by_basis)) if minutes else 0
-
-    def claimed_beyond(self, near_acts: MinuteSet, in_full: MinuteSet) -> MinuteSet:
-        """What its basis claims in the window, outside these minutes and the added time."""
-        return self._claimed - near_acts - in_full - MinuteSet.of(self.claim.added)
-
-    def only_estimated(self) -> int:
-        """How many billable minutes in the window only a fallback span accounts for."""
-        return len(self._in_window(all_minutes(self.billable) - worked_minutes(self.billable)))
+        return len((all_minutes(work) - but_for - self.claim.claimed) & self.window)
 
     def _tickets_by_day(
         self, period: Period, descriptions: Descriptions
@@ -209,8 +192,7 @@ class ClientTime:
         not_ignored = all_minutes(kept)
         billable = all_minutes(self.billable)
         with_estimates = billable | all_minutes(part for part in kept if part.estimated)
-        claimed = self._claimed_by_basis
-        added = MinuteSet.of(self.claim.added)
+        claimed, added = self.claim.claimed, self.claim.added
         in_editor = (claimed - billable) & editor_minutes(self._saved(), self.terms.attention)
         return [
             ("worked", 1, recorded),
@@ -232,11 +214,11 @@ class ClientTime:
         """Each day's work with its worked minutes. Where acts count, a running tool alone counts too."""
         found = defaultdict(list)
         # Added time may have nothing left, where another client's statement has billed it.
-        added = [part for part in self._added() if self.share.minutes_within(part.minutes.spans())]
+        added = [part for part in self._added() if self.share.count(part.minutes)]
         for part in (*added, *self.billable, *self._saved()):
-            days = dict(self._in_window(part.minutes | part.saves).split(period.days))
+            days = dict(((part.minutes | part.saves) & self.window).split(period.days))
             if self.terms.goes_by_acts and part.running:
-                for index, _ in self._in_window(part.running).split(period.days):
+                for index, _ in (part.running & self.window).split(period.days):
                     days.setdefault(index, NO_MINUTES)
             for index, minutes in days.items():
                 found[index].append((part, minutes))
@@ -249,7 +231,7 @@ class ClientTime:
                 by_day[index].append(MovedAway(project, len(minutes)))
         return by_day
 
-    def _share(self, line: Line, claimed: list[Span]) -> None:
+    def _share(self, line: Line, claimed: MinuteSet) -> None:
         shared = Counter[str]()
         for (start, end), portion in self.share.within(claimed):
             if portion.part:
@@ -334,12 +316,11 @@ class Presences(dict[tuple[str, str], Presence]):
             signs = act_minutes(counted) | save_minutes(counted) | added_minutes(counted)
             presence.has_a_sign |= bool(signs.within(period.span))
             unwatched = NO_MINUTES if presence.has_a_sign else all_minutes(counted) - in_full
-            unwatched &= MinuteSet.of(time.window)
         else:
-            unwatched = time.claimed_beyond(near_acts, in_full)
+            unwatched = time.claim.claimed - time.claim.added - near_acts - in_full
 
-        for index, part in unwatched.split(period.days):
+        for index, part in (unwatched & time.window).split(period.days):
             day = period.dates[index]
             if terms.is_paying_on(day):
-                minutes = len(part) if presence.is_on_focus else time.share.minutes_within(part.spans())
+                minutes = len(part) if presence.is_on_focus else time.share.count(part)
                 presence.unwatched[day] += round(minutes)

@@ -16,8 +16,7 @@ from minutebook.common.text import counted, duration, fold, respelt
 from minutebook.common.values import MAX_NOTE, MAX_PATH, fits_column, storable
 from minutebook.models.billing import ImportRow, LeftOutRow, NewImport
 from minutebook.timeline.corrections import CorrectionRow
-from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import MinuteSet, Span
 from minutebook.timeline.work import group
 
 

@@ -19,7 +19,7 @@ from minutebook.common.ids import digest
 from minutebook.common.systems import is_windows
 from minutebook.errors import InvalidInput, MinutebookError, TooLarge, Unavailable
 from minutebook.models.billing import MAX_IMPORT_BYTES, DateOrder
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import Span
 
 MAX_ENTRIES = 10_000
 # What is left out unless the user chooses it, by cause, for people to read.

@@ -25,8 +25,8 @@ from minutebook.common.clock import (
 from minutebook.common.ids import digest
 from minutebook.common.text import fold
 from minutebook.models.billing import DateOrder
+from minutebook.timeline.minute_sets import Span
 from minutebook.timeline.period import midnight
-from minutebook.timeline.spans import Span
 
 _DATE = re.compile(r"(\d{1,4})([./-])(\d\d?)\2(\d{1,4})\.?")
 _DATE_AND_TIME = re.compile(r"(\d{1,4}[./-]\d\d?[./-]\d{1,4}\.?),?\s+(.+)")

@@ -17,8 +17,8 @@ from minutebook.config.settings import Settings
 from minutebook.models import Entry, Totals
 from minutebook.models.queries import Range
 from minutebook.models.reports import WorkDay, WorkEntry, WorkReport
+from minutebook.timeline.minute_sets import Span, overlaps
 from minutebook.timeline.period import DEFAULT_DAYS, Period
-from minutebook.timeline.spans import Span, overlaps
 
 
 @click.command()

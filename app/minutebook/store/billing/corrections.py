@@ -15,8 +15,7 @@ from minutebook.store.db.sql import chunks
 from minutebook.store.db.tables import corrections, sessions
 from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.timeline.corrections import ALL_TIME, Blocks, CorrectionRow
-from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import MinuteSet, Span
 
 _c = corrections.c
 _ALL = (

@@ -10,7 +10,7 @@ from minutebook.common.values import clamped, fits_column
 from minutebook.errors import NotFound
 from minutebook.store.db.sql import has_row
 from minutebook.store.db.tables import clients, renames, statements, unaffected
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import Span
 
 _c = statements.c
 

@@ -14,7 +14,7 @@ from minutebook.errors import InvalidInput
 from minutebook.store.db.sql import KEYS, by_keys, is_of, kept_by_store, unindexed
 from minutebook.store.db.tables import Shelf, activity, search_texts, sessions
 from minutebook.store.ledger.rows import SessionRow
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import Span
 
 _c = sessions.c
 _RARE = 1000

@@ -34,8 +34,8 @@ from minutebook.store.ledger.purging import PurgedMinutes
 from minutebook.store.ledger.rows import Rows, SessionRow, WritableSessions
 from minutebook.store.sweep import retention, totals
 from minutebook.store.sweep.retention import Retention
+from minutebook.timeline.minute_sets import Span
 from minutebook.timeline.projects import Folder, ProjectMap, Root, login_of
-from minutebook.timeline.spans import Span
 
 
 class _Reviser:

@@ -19,7 +19,7 @@ from minutebook.store.ledger.requests import Model
 from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.store.sweep import retention, totals
 from minutebook.store.sweep.retention import Retention
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import Span
 
 # An open session's window ends this far ahead, to allow for a caller's clock.
 _CLOCK_SKEW = 5 * MINUTE

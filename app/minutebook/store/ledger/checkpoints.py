@@ -10,7 +10,7 @@ from minutebook.common.values import MAX_INTEGER, clamped
 from minutebook.messages import Checkpoint, Delivery, path_digest, purged_path
 from minutebook.store.db.sql import KEYS, chunks, upsert
 from minutebook.store.db.tables import checkpoints
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import Span
 
 _c = checkpoints.c
 _RAISE_EXPIRY = (

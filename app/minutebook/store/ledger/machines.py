@@ -10,7 +10,7 @@ from minutebook.common.clock import MINUTE, MINUTES_A_DAY
 from minutebook.messages import AgentRetention, Delivery, UnreadFile
 from minutebook.store.db.sql import is_of, upsert
 from minutebook.store.db.tables import machines
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import Span
 
 # A machine that has been silent for longer than this is taken to be out of use, in minutes.
 _RETIRED = 31 * MINUTES_A_DAY

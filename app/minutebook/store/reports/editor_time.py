@@ -10,8 +10,7 @@ from minutebook.common.clock import MINUTES_A_DAY
 from minutebook.store.db.sql import KEYS, InBulk, by_keys, is_among
 from minutebook.store.db.tables import editor_minutes, editor_places, sessions
 from minutebook.store.ledger import editor_time
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, union
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, Span, union
 from minutebook.timeline.work import Work, all_minutes, group
 
 # They change files through VS Code, whose history may then take that for the person's save.

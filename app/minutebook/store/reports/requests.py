@@ -18,7 +18,7 @@ from minutebook.store.db.tables import models, request_packs, sessions
 from minutebook.store.ledger.requests import Model, unpack
 from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.store.reports.scans import whole_hours
-from minutebook.timeline.spans import subtract
+from minutebook.timeline.minute_sets import subtract
 from minutebook.timeline.work import Query, Work
 
 _c = request_packs.c

@@ -25,9 +25,8 @@ from minutebook.store.db.tables import (
     visits,
 )
 from minutebook.store.ledger.contexts import Context
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, Span
 from minutebook.timeline.projects import person_of
-from minutebook.timeline.spans import Span
 from minutebook.timeline.work import Filter
 
 # Hours per statement, for everyone. Decoding one answer stops every thread, so that must stay short.

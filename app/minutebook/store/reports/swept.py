@@ -19,8 +19,8 @@ from minutebook.store.ledger.rows import Rows
 from minutebook.store.sweep import retention, totals
 from minutebook.store.sweep.retention import Retention
 from minutebook.timeline.corrections import CorrectionRow
+from minutebook.timeline.minute_sets import Span, join
 from minutebook.timeline.projects import Root, person_of
-from minutebook.timeline.spans import Span, join
 from minutebook.timeline.totals import DayTotals, ProjectTotals, Swept
 from minutebook.timeline.work import Filter, Query
 

@@ -28,9 +28,8 @@ from minutebook.store.reports.scans import (
     whole_hours,
 )
 from minutebook.timeline.corrections import ALL_TIME, Corrected, CorrectionRow, apply
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
+from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, Span
 from minutebook.timeline.projects import Whereabouts, has_a_name, login_of
-from minutebook.timeline.spans import Span
 from minutebook.timeline.work import AgentTime, Filter, Query, Work
 
 _EVERYTHING = Filter()

@@ -36,7 +36,7 @@ from minutebook.store.reports.requests import keys_from
 from minutebook.store.sweep import purging, retention, totals
 from minutebook.store.sweep.retention import SweptTime
 from minutebook.store.sweep.totals import Counts, places_of, sessions_of
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import Span
 from minutebook.timeline.totals import DayTotals
 
 

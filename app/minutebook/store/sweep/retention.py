@@ -10,9 +10,8 @@ from minutebook.common.clock import MINUTE, local_time
 from minutebook.config.settings import Settings
 from minutebook.store.db.sql import unindexed, upsert
 from minutebook.store.db.tables import editor_minutes, editor_places, hours, sessions, sweeps
-from minutebook.timeline.minute_sets import MinuteSet
+from minutebook.timeline.minute_sets import MinuteSet, Span
 from minutebook.timeline.period import midnight
-from minutebook.timeline.spans import Span
 
 _EVERYONE = select(sweeps)
 _ONE_PERSON = _EVERYONE.where(sweeps.c.person == bindparam("person"))

@@ -23,8 +23,7 @@ from minutebook.store.reports.scans import HOURS, whole_hours
 from minutebook.store.sweep import retention
 from minutebook.store.sweep.retention import SweptTime
 from minutebook.timeline.corrections import CorrectionRow
-from minutebook.timeline.minute_sets import MinuteSet, union
-from minutebook.timeline.spans import Span
+from minutebook.timeline.minute_sets import MinuteSet, Span, union
 from minutebook.timeline.totals import DayTotals
 from minutebook.timeline.work import margin_of
 
