@@ -127,9 +127,7 @@ def test_tickets_add_up_to_their_row(basis):
         added = CorrectionRow(id=1, kind="add", project="api", person="me", start=start, end=end, note="AB-9")
         move = CorrectionRow(id=2, kind="move", session_id="0", to="web", start=moved, end=until)
         found = apply(done, [added, move], 30)
-        for line in lines(
-            [*found.work, *found.added], basis, round_to=6, rate=Decimal("95.55"), currency="EUR"
-        ):
+        for line in lines(found, basis, round_to=6, rate=Decimal("95.55"), currency="EUR"):
             for times in (line.row.tickets, line.shown_tickets):
                 assert sum(time.minutes for time in times) == pytest.approx(line.row.minutes)
                 assert sum(time.billed_minutes for time in times) == line.row.billed_minutes

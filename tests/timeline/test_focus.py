@@ -44,8 +44,7 @@ def bill(done, asked=None, **terms):
 
 def corrected(done, *corrections):
     rows = [CorrectionRow(id=number, **fields) for number, fields in enumerate(corrections, 1)]
-    found = apply(done, rows, gap=30)
-    return [*found.work, *found.added]
+    return apply(done, rows, gap=30)
 
 
 def span(start, end):

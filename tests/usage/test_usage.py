@@ -10,7 +10,6 @@ from minutebook.client import Client
 from minutebook.common.clock import MINUTE, to_datetime
 from minutebook.config import paths
 from minutebook.store.ledger.requests import Model
-from minutebook.usage.prices import PriceList
 from minutebook.usage.spending import Spending, Tariffs, add_up_spending
 from tests.support.billing import close, correct, set_client, sheet
 from tests.support.clock import minute
@@ -153,7 +152,7 @@ def test_adding_up_first_gives_what_pricing_each_request_would(name):
             usage, name, genai_request_timestamp=when, price_context=conditions
         ).total_price
     spending = Spending()
-    spending.add(requests, Tariffs(PriceList({}), {1: Model(name, "service_tier=priority speed=fast")}))
+    spending.add(requests, Tariffs({}, {1: Model(name, "service_tier=priority speed=fast")}))
     assert Decimal(add_up_spending([spending]).cost_usd) == expected
 
 

@@ -13,12 +13,15 @@ from minutebook.backend.local import LocalBackend
 from minutebook.billing.calculation.bill import Bill
 from minutebook.billing.clients import Clients
 from minutebook.billing.corrections import DAYS_AHEAD
+from minutebook.billing.descriptions import Descriptions
 from minutebook.billing.inputs import Inputs
-from minutebook.common.clock import MINUTE, MINUTES_A_DAY, local_time
-from minutebook.common.values import MAX_DAYS
+from minutebook.billing.records import Closed
+from minutebook.common.clock import MINUTE, MINUTES_A_DAY, ZONES_APART, local_time
+from minutebook.common.values import MAX_DAYS, MAX_GAP
 from minutebook.models import Budget
-from minutebook.store.billing import inputs
-from minutebook.store.billing.inputs import Gaps
+from minutebook.store.billing import corrections, inputs, statements
+from minutebook.store.reports import work
+from minutebook.store.sweep import retention
 from minutebook.timeline.minute_sets import Span
 from minutebook.timeline.period import Period
 from minutebook.timeline.work import Query
@@ -28,32 +31,39 @@ T = TypeVar("T")
 
 async def with_inputs(backend: LocalBackend, query: Query, work_out: Callable[[Inputs], T]) -> T:
     """Calculate from all that a bill for this query depends on."""
-    return await backend.calculate(
-        lambda connection: read_inputs(backend, connection, query),
-        lambda stored: work_out(inputs_of(backend, stored)),
+    return await backend.calculate(partial(read_inputs, backend, query=query), work_out)
+
+
+def read_inputs(backend: LocalBackend, connection: Any, query: Query) -> Inputs:
+    settings, period = backend.settings, query.period
+    start, end = query.span_to_read
+    closed = statements.in_force(connection, (start - ZONES_APART, end + ZONES_APART))
+    if closed:
+        # A statement may have frozen a longer gap than today's.
+        start, end = start - MAX_GAP, end + MAX_GAP
+    found = work.between(connection, (start, end), settings.scripts_are_attended, query.filter, query.gap)
+    clients = backend.read_clients(connection)
+
+    labels = inputs.session_labels(connection, {part.session_id for part in found.evidence}, clients.projects)
+    # A title goes to whoever is billed its session's first minute.
+    since = min([start, *(label.first_minute for label in labels.values())])
+    earlier = corrections.of_time(connection, (since, end))
+    # A statement in another time zone has other dates.
+    notes = corrections.notes(connection, period.first - timedelta(2), period.last + timedelta(2))
+    return Inputs(
+        work=found.work,
+        clients=clients,
+        descriptions=Descriptions(clients, labels, [*earlier, *notes]),
+        closed=[*map(Closed.of, closed)],
+        swept=retention.swept_times(connection, query.filter.person),
+        evidence=found.evidence,
+        corrections=found.corrections,
+        gap=query.gap,
+        statement_count=statements.count(connection),
+        now=backend.clock() // MINUTE,
+        unaffected=statements.unaffected_by_defaults(connection),
+        set_by_hand=settings.set_by_hand,
     )
-
-
-async def with_totals(backend: LocalBackend, query: Query, work_out: Callable[[Inputs, Query], T]) -> T:
-    """Calculate from a bill's inputs, for a report. `work_out` gets a query that has the swept days."""
-    return await backend.calculate_with_totals(
-        query,
-        partial(read_inputs, backend),
-        lambda stored, whole: work_out(inputs_of(backend, stored), whole),
-    )
-
-
-def read_inputs(backend: LocalBackend, connection: Any, query: Query) -> inputs.StoredInputs:
-    return inputs.read(connection, query, backend.settings.scripts_are_attended)
-
-
-def inputs_of(backend: LocalBackend, stored: inputs.StoredInputs) -> Inputs:
-    return Inputs.of(stored, backend.settings, backend.clock())
-
-
-def read_gaps(backend: LocalBackend, connection: Any, query: Query) -> Gaps:
-    """What the checks need, beside the inputs. The query must have its swept days."""
-    return inputs.read_gaps(connection, query, backend.settings, backend.clock())
 
 
 async def period_of(backend: LocalBackend, span: Span, zone: ZoneInfo) -> Period:

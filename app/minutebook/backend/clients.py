@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from minutebook.backend.billing import period_of, with_totals
+from minutebook.backend.billing import period_of, read_inputs
 from minutebook.backend.local import LocalBackend
 from minutebook.billing.clients import ANYONE, Clients
 from minutebook.billing.inputs import list_projects
@@ -160,8 +160,8 @@ async def projects(backend: LocalBackend, asked: Range) -> ProjectList:
     query = backend.query(asked)
     if not names_days(asked):
         query = replace(query, period=await period_of(backend, ALL_TIME, query.period.zone))
-    for_member = backend.caller.member is not None
-    return ProjectList(await with_totals(backend, query, partial(list_projects, for_member=for_member)))
+    describe = partial(list_projects, for_member=backend.caller.member is not None)
+    return ProjectList(await backend.calculate_with_totals(query, partial(read_inputs, backend), describe))
 
 
 def _encoded(terms: ClientTerms) -> str:

@@ -81,8 +81,7 @@ async def _in_steps(
 def _read_work(backend: LocalBackend, connection: Any, query: Query, span: Span | None = None) -> list[Work]:
     """The agents' work, editor time and added time, of this span or else of the period with its margins."""
     scripts = backend.settings.scripts_are_attended
-    found = stored_work.between(connection, span or query.span_to_read, scripts, query.filter, query.gap)
-    return [*found.work, *found.added]
+    return stored_work.between(connection, span or query.span_to_read, scripts, query.filter, query.gap).work
 
 
 async def _whole_days(backend: LocalBackend, query: Query) -> list[WholeDay]:

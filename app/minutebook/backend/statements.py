@@ -7,24 +7,16 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from minutebook.backend.billing import (
-    budgets_of,
-    inputs_of,
-    read_gaps,
-    read_inputs,
-    whole_months,
-    with_inputs,
-)
+from minutebook.backend.billing import budgets_of, read_inputs, whole_months, with_inputs
 from minutebook.backend.local import LocalBackend
 from minutebook.billing.calculation.bill import work_out
-from minutebook.billing.calculation.closed import Billings
 from minutebook.billing.checks import budget_check
 from minutebook.billing.inputs import Inputs
 from minutebook.billing.records import Closed, minutes_of_lines
 from minutebook.billing.statements import answers, documents, drafts
 from minutebook.billing.statements.changes import changes_of_each
 from minutebook.billing.statements.drafts import Draft, Sender
-from minutebook.billing.terms import Options, client_terms
+from minutebook.billing.terms import Options
 from minutebook.calls.billing import OneStatement, StatementExport, StatementFilter, StatementId, Supplement
 from minutebook.common.cancellation import in_thread, until_cancelled
 from minutebook.common.clock import ZONES_APART
@@ -35,15 +27,13 @@ from minutebook.errors import InvalidInput
 from minutebook.models import Change, Closing, NewStatement, Statement, StatementList, UsageSum
 from minutebook.models.reports import Download
 from minutebook.store.billing import statements as stored_statements
-from minutebook.store.billing.inputs import StoredInputs
+from minutebook.store.billing.inputs import read_gaps
 from minutebook.store.reports import requests
 from minutebook.store.reports.requests import FoundRequests
 from minutebook.store.reports.swept import with_swept_days
-from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.period import Period, choose_period
 from minutebook.timeline.work import Query, group
-from minutebook.usage.prices import PriceList
 from minutebook.usage.spending import Spending, Tariffs, add_up_spending, by_work
 
 
@@ -118,9 +108,7 @@ async def _closed(backend: LocalBackend, statement_id: int) -> Closed:
     )
 
 
-def cost_to_pass_on(
-    draft: Draft, made: FoundRequests, found: FoundWork, inputs: Inputs, settings: Settings
-) -> UsageSum:
+def cost_to_pass_on(draft: Draft, made: FoundRequests, inputs: Inputs, settings: Settings) -> UsageSum:
     """All the client's requests of the period that no statement has passed on. This notes whose they are.
 
     If a statement passed none on, its supplement has only those of the late minutes.
@@ -128,10 +116,10 @@ def cost_to_pass_on(
     frozen = draft.frozen
     client = frozen.terms.client
     passed = sum(each.frozen.tokens_usd for each in inputs.closed if each.original_id == draft.supplements)
-    tariffs = Tariffs(PriceList(settings.prices), made.models)
+    tariffs = Tariffs(settings.prices, made.models)
     spending = Spending()
     sources = set()
-    for work, of_work in by_work(made, found, Billings(inputs.closed, inputs.clients)):
+    for work, of_work in by_work(made, inputs):
         if work.ignored or inputs.clients.of_work(work) != client:
             continue
         source = work.session_id, work.first_project
@@ -161,9 +149,9 @@ class _Subject(NamedTuple):
 
 class _Snapshot(NamedTuple):
     subject: _Subject
-    inputs: StoredInputs
+    inputs: Inputs
     # For a client with a budget: its hours, and the whole months around the period.
-    budget: tuple[float, Query, StoredInputs] | None
+    budget: tuple[float, Query, Inputs] | None
     # If the tokens are to be passed on.
     requests: FoundRequests | None
 
@@ -219,7 +207,7 @@ def _read_period(backend: LocalBackend, new: NewStatement, connection: Any) -> _
     near = stored_statements.in_force(connection, (start - ZONES_APART, end + ZONES_APART))
     own = [Closed.of(row) for row in near if row.client == new.client]
     query = backend.query_for(drafts.adjoining(period, own))
-    gaps = read_gaps(backend, connection, with_swept_days(connection, query))
+    gaps = read_gaps(connection, with_swept_days(connection, query), backend.settings, backend.clock())
     sender = _sender(new, stored_statements.latest(connection))
     return _Subject(new.client, query, partial(drafts.draft_statement, new.client, sender, gaps))
 
@@ -249,27 +237,26 @@ async def _draft(backend: LocalBackend, read_subject: _ReadSubject, closing: Clo
 
 def _read(backend: LocalBackend, read_subject: _ReadSubject, closing: Closing, connection: Any) -> _Snapshot:
     subject = read_subject(connection)
-    stored = read_inputs(backend, connection, subject.query)
-    terms = client_terms(backend.settings, stored.clients).get(subject.client)
+    inputs = read_inputs(backend, connection, subject.query)
+    terms = inputs.clients.terms.get(subject.client)
     budget = None
     if terms and terms.budget_hours:
         months = backend.query_for(whole_months(subject.query.period))
-        of_months = stored if months == subject.query else read_inputs(backend, connection, months)
+        of_months = inputs if months == subject.query else read_inputs(backend, connection, months)
         budget = terms.budget_hours, months, of_months
     made = requests.between(connection, subject.query) if closing.tokens else None
-    return _Snapshot(subject, stored, budget, made)
+    return _Snapshot(subject, inputs, budget, made)
 
 
 def _draft_from(backend: LocalBackend, closing: Closing, snapshot: _Snapshot) -> Draft:
-    inputs = inputs_of(backend, snapshot.inputs)
-    draft = snapshot.subject.draft(snapshot.subject.query, inputs)
+    draft = snapshot.subject.draft(snapshot.subject.query, snapshot.inputs)
     draft.frozen.extras = [drafts.checked_extra(extra, draft.frozen.terms) for extra in closing.extras]
     if snapshot.budget:
-        _hold_to_budget(backend, draft, closing.write_down, *snapshot.budget)
+        _hold_to_budget(draft, closing.write_down, *snapshot.budget)
     if closing.write_down and not draft.frozen.written_down:
         draft.notices.append("No hour is over a budget, so there is nothing to write down.")
     if closing.tokens and snapshot.requests:
-        spent = cost_to_pass_on(draft, snapshot.requests, snapshot.inputs.found, inputs, backend.settings)
+        spent = cost_to_pass_on(draft, snapshot.requests, snapshot.inputs, backend.settings)
         draft.notices.append(drafts.pass_tokens_on(draft.frozen, Decimal(spent.cost_usd), closing.tokens))
         if short := spent.unpriced_requests + spent.underpriced_requests:
             draft.notices.append(
@@ -279,11 +266,9 @@ def _draft_from(backend: LocalBackend, closing: Closing, snapshot: _Snapshot) ->
     return draft
 
 
-def _hold_to_budget(
-    backend: LocalBackend, draft: Draft, writes_down: bool, hours: float, months: Query, stored: StoredInputs
-) -> None:
+def _hold_to_budget(draft: Draft, writes_down: bool, hours: float, months: Query, inputs: Inputs) -> None:
     frozen = draft.frozen
-    client, inputs = frozen.terms.client, inputs_of(backend, stored)
+    client = frozen.terms.client
     used = drafts.used_of_budget(client, frozen.first, months, inputs)
     by_month = drafts.over_the_budget(frozen.lines, hours, used)
     if writes_down:

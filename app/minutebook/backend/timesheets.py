@@ -2,17 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from datetime import timedelta
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from minutebook.backend.billing import (
-    budgets_of,
-    inputs_of,
-    read_gaps,
-    read_inputs,
-    whole_months,
-    with_inputs,
-    with_totals,
-)
+from minutebook.backend.billing import budgets_of, read_inputs, whole_months, with_inputs
 from minutebook.backend.local import LocalBackend
 from minutebook.billing import exports
 from minutebook.billing.calculation.bill import Bill, refuse_ties, work_out
@@ -24,12 +17,12 @@ from minutebook.billing.terms import Options, client_terms
 from minutebook.calls.reports import BudgetMonth, SummaryQuery, TimesheetExport
 from minutebook.common.text import file_name
 from minutebook.errors import InvalidInput
-from minutebook.models import Account, Budget, BudgetList, Summary, Timesheet
+from minutebook.models import Account, Budget, BudgetList, ClientTerms, Summary, Timesheet
 from minutebook.models.queries import TimesheetRange
 from minutebook.models.reports import Download
 from minutebook.reports.summary import summarize
 from minutebook.store.billing import clients
-from minutebook.store.billing.inputs import Gaps, StoredInputs
+from minutebook.store.billing.inputs import Gaps, read_gaps
 from minutebook.store.reports import requests
 from minutebook.store.reports.requests import FoundRequests
 from minutebook.store.reports.swept import with_swept_days
@@ -49,12 +42,12 @@ _TABLES: dict[str | None, tuple[str, Callable[[list[Account]], str]]] = {
 class _Snapshot(NamedTuple):
     # With its swept days.
     query: Query
-    inputs: StoredInputs
+    inputs: Inputs
     gaps: Gaps
     requests: FoundRequests | None
     notices: list[str]
     # A budget counts whole months, on the client's own terms. These are the days that the bill can't give it.
-    for_budgets: list[tuple[Query, StoredInputs]]
+    for_budgets: list[tuple[Query, Inputs]]
 
 
 async def timesheet(backend: LocalBackend, asked: TimesheetRange) -> Timesheet:
@@ -123,31 +116,31 @@ async def with_sheet(
 
     def read(connection: Any) -> _Snapshot:
         whole = with_swept_days(connection, query)
-        stored = read_inputs(backend, connection, query)
+        inputs = read_inputs(backend, connection, query)
         lacking = _around(period, months) if is_plain else [months]
-        needed = lacking if _has_a_budget(backend, stored.clients, options.client) else []
+        needed = lacking if _has_a_budget(backend, inputs.clients.terms, options.client) else []
         return _Snapshot(
             whole,
-            stored,
-            read_gaps(backend, connection, whole),
+            inputs,
+            read_gaps(connection, whole, backend.settings, backend.clock()),
             requests.between(connection, whole) if with_costs else None,
             backend.notices(connection, query, "minutes to bill", is_a_bill=True),
             [(each, read_inputs(backend, connection, each)) for each in map(backend.query_for, needed)],
         )
 
     def calculate(found: _Snapshot) -> T:
-        inputs = inputs_of(backend, found.inputs)
+        inputs = found.inputs
         reopened = [each for each in inputs.closed if _has_other_terms(backend, each, query, options)]
         bill = work_out(inputs, query, options, {statement.original_id for statement in reopened})
         refuse_ties(bill, options)
 
         sums = Options(options.client, only_sums=True)
-        others = [work_out(inputs_of(backend, stored), days, sums) for days, stored in found.for_budgets]
+        others = [work_out(its_inputs, days, sums) for days, its_inputs in found.for_budgets]
         bills = [bill, *others] if is_plain else others
         used = [] if options.for_member else budgets_of(bills, inputs.clients, months)
         costs = {}
         if found.requests:
-            costs = costs_by_client(found.requests, found.inputs.found, inputs, backend.settings, found.query)
+            costs = costs_by_client(found.requests, inputs, backend.settings, found.query)
         checks = [*find_checks(bill, inputs, found.gaps, query, options), *over_budget(bill, used)]
         notices = [*_not_the_statement(reopened, period, options.client), *found.notices]
         return answer(as_timesheet(bill, inputs.clients, options, checks, notices, used, costs), bill)
@@ -162,10 +155,12 @@ def _around(period: Period, months: Period) -> list[Period]:
     return [days for days in (before, after) if days.first <= days.last]
 
 
-def _has_a_budget(backend: LocalBackend, stored: Mapping[str, str], client: str | None = None) -> bool:
+def _has_a_budget(
+    backend: LocalBackend, everyone: Mapping[str, ClientTerms], client: str | None = None
+) -> bool:
     """A budget covers everyone's time, so a member sees none."""
-    everyone = {} if backend.caller.member else client_terms(backend.settings, stored)
-    return any(terms.budget_hours for name, terms in everyone.items() if client in (None, name))
+    asked = (terms for name, terms in everyone.items() if client in (None, name))
+    return not backend.caller.member and any(terms.budget_hours for terms in asked)
 
 
 def _has_other_terms(backend: LocalBackend, statement: Closed, query: Query, options: Options) -> bool:
@@ -199,7 +194,7 @@ def _not_the_statement(reopened: list[Closed], period: Period, client: str | Non
 
 async def budgets(backend: LocalBackend, asked: BudgetMonth) -> BudgetList:
     day = choose_period(backend.clock(), backend.settings.zone(asked.tz), last=asked.day, default_days=1)
-    if not _has_a_budget(backend, await backend.store.read(clients.every)):
+    if not _has_a_budget(backend, client_terms(backend.settings, await backend.store.read(clients.every))):
         return BudgetList([])
     query = backend.query_for(whole_months(day))
 
@@ -218,6 +213,6 @@ async def summary(backend: LocalBackend, asked: SummaryQuery) -> Summary:
         by = asked.get("by") or "day"
         return summarize(inputs.work, query, by, inputs.descriptions.title, inputs.clients.ticket_keys_of)
 
-    found = await with_totals(backend, query, calculate)
+    found = await backend.calculate_with_totals(query, partial(read_inputs, backend), calculate)
     found.notice = await backend.notice_for(query)
     return found

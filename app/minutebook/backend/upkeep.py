@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from minutebook.backend.billing import inputs_of, read_inputs
+from minutebook.backend.billing import read_inputs
 from minutebook.backend.local import LocalBackend
 from minutebook.billing.calculation.holds import holds
 from minutebook.billing.inputs import Inputs
@@ -18,7 +18,6 @@ from minutebook.common.folders import composed
 from minutebook.common.values import MAX_INTEGER, MAX_PATH, storable
 from minutebook.models import BackupInfo, BackupList, Purged, Sweep
 from minutebook.models.ledger import ProjectPurge
-from minutebook.store.billing.inputs import StoredInputs
 from minutebook.store.db import files, formats
 from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.ledger import editor_time, jobs
@@ -32,7 +31,6 @@ from minutebook.store.sweep.retention import Retention
 from minutebook.timeline.adding_up import day_totals
 from minutebook.timeline.minute_sets import overlaps
 from minutebook.timeline.period import Period, midnight
-from minutebook.timeline.totals import DayTotals
 from minutebook.timeline.work import Query
 from minutebook.usage.costs import add_up_by_day
 
@@ -48,7 +46,7 @@ _PAUSE_SECONDS = 0.01
 
 class _Snapshot(NamedTuple):
     query: Query
-    inputs: StoredInputs
+    inputs: Inputs
     requests: FoundRequests
     premises: dict[str, Premises]
     last_correction: int
@@ -152,9 +150,13 @@ def _read_week(backend: LocalBackend, week: Period, people: Collection[str], con
 
 def _plan(backend: LocalBackend, run: _Run, snapshot: _Snapshot) -> list[Plan]:
     query, week = snapshot.query, snapshot.query.period
-    inputs = inputs_of(backend, snapshot.inputs)
+    inputs = snapshot.inputs
     held = {} if run.forces else holds(inputs, query)
-    added_up = _add_up(backend, snapshot, inputs)
+    usage = add_up_by_day(snapshot.requests, inputs, backend.settings, query)
+    by_client = replace(query, clients=inputs.clients)
+    added_up = day_totals(
+        inputs.work, by_client, inputs.clients.ticket_keys_of, usage, snapshot.last_correction
+    )
     margin = inputs.margin(query)
 
     plans = []
@@ -171,13 +173,6 @@ def _plan(backend: LocalBackend, run: _Run, snapshot: _Snapshot) -> list[Plan]:
         kept = own if backend.settings.keep_totals else []
         plans.append(Plan(person, week.days, premises, kept, end, end - margin))
     return plans
-
-
-def _add_up(backend: LocalBackend, snapshot: _Snapshot, inputs: Inputs) -> list[DayTotals]:
-    clients = inputs.clients
-    usage = add_up_by_day(snapshot.requests, snapshot.inputs.found, inputs, backend.settings, snapshot.query)
-    query = replace(snapshot.query, clients=clients)
-    return day_totals(inputs.work, query, clients.ticket_keys_of, usage, snapshot.last_correction)
 
 
 def _weeks(old_days: dict[str, set[int]], kept: Retention) -> Iterator[tuple[Period, set[str]]]:

@@ -6,7 +6,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from minutebook.backend.local import LocalBackend
+from minutebook.billing.descriptions import Descriptions
 from minutebook.billing.exports import usage_columns
+from minutebook.billing.inputs import Inputs
+from minutebook.billing.records import Closed
 from minutebook.calls.reports import NewLimits, UsageExport, UsageQuery, Whose
 from minutebook.common.cancellation import in_thread
 from minutebook.common.clock import format_instant, parse_instant
@@ -18,9 +21,9 @@ from minutebook.messages import LimitReading
 from minutebook.models import Limit, LimitList, NewLimit, UsageReport
 from minutebook.models.queries import names_days
 from minutebook.models.reports import Download
-from minutebook.store.billing.inputs import read_usage
+from minutebook.store.billing import statements
 from minutebook.store.ledger import limits as stored_limits
-from minutebook.store.reports import swept
+from minutebook.store.reports import requests, swept, work
 from minutebook.store.reports.swept import with_swept_days
 from minutebook.usage.costs import Breakdown, UsageCalculation
 
@@ -35,18 +38,29 @@ async def usage(backend: LocalBackend, asked: UsageQuery) -> UsageReport:
         query = query if names_days(asked) else query.for_all_time()
 
     def read(connection: Any) -> tuple[UsageCalculation, list[str]]:
+        scripts = backend.settings.scripts_are_attended
         if session_id:
+            found = work.of_session(connection, session_id, scripts)
             notice = "This leaves out the session's swept days, whose totals know no sessions."
             whole, notices = query, [notice] if swept.has_swept_days(connection, session_id) else []
         else:
+            found = work.between(connection, query.span_to_read, scripts, query.filter, query.gap)
             lacking = "sessions" if wanted.by == "session" else "machines" if query.filter.machine else ""
             whole, notices = with_swept_days(connection, query), backend.notices(connection, query, lacking)
+        made = requests.between(connection, whole, session_id)
+        minutes = [session.requests[end][0] for session in made.sessions for end in (0, -1)]
+        rows = statements.in_force(connection, (min(minutes), max(minutes) + 1)) if minutes else []
         clients = backend.read_clients(connection)
-        stored = read_usage(connection, whole, backend.settings.scripts_are_attended, session_id)
-        calculation = UsageCalculation(
-            stored, clients, backend.settings, replace(whole, clients=clients), wanted
+        inputs = Inputs(
+            work=found.work,
+            clients=clients,
+            descriptions=Descriptions(clients, {}, []),
+            closed=[*map(Closed.of, rows)],
+            evidence=found.evidence,
+            corrections=found.corrections,
         )
-        return calculation, notices
+        whole = replace(whole, clients=clients)
+        return UsageCalculation(made, inputs, backend.settings, whole, wanted), notices
 
     def add_up(found: tuple[UsageCalculation, list[str]]) -> UsageReport:
         calculation, notices = found

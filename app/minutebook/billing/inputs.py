@@ -6,14 +6,10 @@ from dataclasses import dataclass, field, replace
 
 from minutebook.billing.clients import Clients
 from minutebook.billing.descriptions import Descriptions
-from minutebook.billing.records import Closed
-from minutebook.billing.terms import client_terms
+from minutebook.billing.records import Closed, Line
 from minutebook.common.cancellation import until_cancelled
-from minutebook.common.clock import MINUTE
 from minutebook.common.values import MAX_INTEGER
-from minutebook.config.settings import Settings
 from minutebook.models import ProjectInfo
-from minutebook.store.billing.inputs import StoredInputs
 from minutebook.store.billing.statements import NO_STATEMENTS, StatementCount, Unaffected
 from minutebook.store.sweep.retention import SweptTime
 from minutebook.timeline.corrections import CorrectionRow, apply
@@ -48,32 +44,13 @@ class Inputs:
     unaffected: Unaffected = field(default_factory=Unaffected)
     set_by_hand: Collection[str] = ()
 
-    @classmethod
-    def of(cls, stored: StoredInputs, settings: Settings, now: int) -> "Inputs":
-        found = stored.found
-        clients = Clients(
-            client_terms(settings, stored.clients),
-            stored.projects,
-            stored.named_projects,
-            stored.editor_roots,
-        )
-        return cls(
-            work=[*found.work, *found.added],
-            clients=clients,
-            descriptions=Descriptions(clients, stored.labels, stored.corrections),
-            closed=[*map(Closed.of, stored.statements)],
-            swept=stored.swept,
-            evidence=found.evidence,
-            corrections=found.corrections,
-            gap=found.gap,
-            statement_count=stored.statement_count,
-            now=now // MINUTE,
-            unaffected=stored.unaffected,
-            set_by_hand=settings.set_by_hand,
-        )
-
     def swept_time(self, person: str) -> SweptTime:
         return self.swept.get(person, SweptTime())
+
+    def lines_of(self, statement: Closed) -> list[Line]:
+        """The lines of a statement and of its supplements."""
+        family = (other for other in self.closed if other.original_id == statement.original_id)
+        return [line for other in family for line in other.frozen.lines]
 
     def margin(self, query: Query) -> int:
         """How far from a day the minutes that shape it can lie. A statement's days go by its own terms."""
@@ -82,8 +59,7 @@ class Inputs:
 
     def with_corrections(self, corrections: Sequence[CorrectionRow]) -> "Inputs":
         """The inputs as they would be with these corrections instead."""
-        work, added = apply(self.evidence, corrections, self.gap)
-        return replace(self, work=[*work, *added], corrections=corrections)
+        return replace(self, work=apply(self.evidence, corrections, self.gap), corrections=corrections)
 
 
 def list_projects(inputs: Inputs, query: Query, for_member: bool) -> list[ProjectInfo]:

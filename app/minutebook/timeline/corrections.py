@@ -3,7 +3,7 @@
 import datetime
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -79,15 +79,8 @@ class CorrectionRow(Struct, kw_only=True):
         )
 
 
-class Corrected(NamedTuple):
-    """The corrected work. `added` is apart, since it is no work of an agent's."""
-
-    work: list[Work]
-    added: list[Work]
-
-
-def apply(evidence: Iterable[Work], corrections: Sequence[CorrectionRow], gap: int = 0) -> Corrected:
-    """Correct the evidence. The corrections must be in the order of their making, and none undone.
+def apply(evidence: Iterable[Work], corrections: Sequence[CorrectionRow], gap: int = 0) -> list[Work]:
+    """The corrected evidence, and then the added time. The corrections must be in order, and none undone.
 
     `gap` gives a session its blocks, within which it takes editor time along.
     """
@@ -95,16 +88,8 @@ def apply(evidence: Iterable[Work], corrections: Sequence[CorrectionRow], gap: i
     by_session = group([*evidence, *added], lambda part: part.session_id)
     corrector = Corrector(corrections)
     corrector.take_editor_time_along(by_session, gap)
-    everything = [
-        part
-        for work in until_cancelled(by_session.values())
-        for piece in work
-        for part in corrector.correct(piece)
-    ]
-    return Corrected(
-        [part for part in everything if part.added_by is None],
-        [part for part in everything if part.added_by is not None],
-    )
+    pieces = until_cancelled(chain.from_iterable(by_session.values()))
+    return [part for piece in pieces for part in corrector.correct(piece)]
 
 
 class _Ranked(NamedTuple):

@@ -11,24 +11,20 @@ import msgspec
 from msgspec.structs import asdict, astuple
 
 from minutebook.agents.base.tally import PARTIAL
-from minutebook.billing.calculation.closed import Billings
 from minutebook.billing.calculation.timesheet import Cost
 from minutebook.billing.clients import Clients
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.records import Closed, as_number
+from minutebook.billing.records import as_number
 from minutebook.common.clock import local_time
 from minutebook.common.text import counted, did_you_mean
 from minutebook.common.values import UNKNOWN
 from minutebook.config.settings import Settings
 from minutebook.models import UsageAndTime, UsageKey, UsageReport, UsageRow, UsageSum
-from minutebook.store.billing.inputs import StoredUsage
 from minutebook.store.reports.requests import FoundRequests, StoredRequest
-from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.day_times import Place, Time, add_up_times, day_times
 from minutebook.timeline.tickets import TRUNKS, is_key, ticket_of
 from minutebook.timeline.totals import UsageTotals
 from minutebook.timeline.work import Query, Work
-from minutebook.usage.prices import PriceList
 from minutebook.usage.spending import Spending, Tariffs, add_up_spending, by_day, by_work, swept_usage
 
 _PERIODS: dict[str, Callable[[date], str]] = {
@@ -53,14 +49,12 @@ class Breakdown(NamedTuple):
         return self.by not in ("model", "agent", "session") and not self.session_id
 
 
-def costs_by_client(
-    made: FoundRequests, found: FoundWork, inputs: Inputs, settings: Settings, query: Query
-) -> dict[str, Cost]:
+def costs_by_client(made: FoundRequests, inputs: Inputs, settings: Settings, query: Query) -> dict[str, Cost]:
     """What the agents' requests cost each client of a timesheet, and each of its tickets."""
     clients = inputs.clients
-    tariffs = Tariffs(PriceList(settings.prices), made.models)
+    tariffs = Tariffs(settings.prices, made.models)
     by_client: defaultdict[str, dict[str, Spending]] = defaultdict(lambda: defaultdict(Spending))
-    for work, requests in by_work(made, found, Billings(inputs.closed, clients)):
+    for work, requests in by_work(made, inputs):
         if query.filter.admits(work) and not work.ignored:
             by_client[clients.of_work(work)][ticket_name(work, clients)].add(requests, tariffs)
     for _, work, swept in swept_usage(query):
@@ -76,12 +70,12 @@ def costs_by_client(
 
 
 def add_up_by_day(
-    made: FoundRequests, found: FoundWork, inputs: Inputs, settings: Settings, query: Query
+    made: FoundRequests, inputs: Inputs, settings: Settings, query: Query
 ) -> dict[tuple[date, str, str], list[UsageTotals]]:
     """What the sweep keeps of the requests, by date, project and person."""
-    tariffs = Tariffs(PriceList(settings.prices), made.models)
+    tariffs = Tariffs(settings.prices, made.models)
     spent: defaultdict[tuple[tuple[date, str, str], tuple[Any, ...]], Spending] = defaultdict(Spending)
-    for work, requests in by_work(made, found, Billings(inputs.closed, inputs.clients)):
+    for work, requests in by_work(made, inputs):
         ticket = ticket_name(work, inputs.clients)
         for day, of_day in by_day(requests, query.period.zone):
             for model, own in groupby(of_day, lambda request: request[1]):
@@ -103,13 +97,14 @@ def ticket_name(work: Work, clients: Clients) -> str:
 
 class UsageCalculation:
     def __init__(
-        self, stored: StoredUsage, clients: Clients, settings: Settings, query: Query, wanted: Breakdown
+        self, made: FoundRequests, inputs: Inputs, settings: Settings, query: Query, wanted: Breakdown
     ) -> None:
-        self._stored = stored
-        self._clients = clients
+        self._made = made
+        self._inputs = inputs
+        self._clients = inputs.clients
         self._query = query
         self._wanted = wanted
-        self._tariffs = Tariffs(PriceList(settings.prices), stored.requests.models)
+        self._tariffs = Tariffs(settings.prices, made.models)
         self._spending: defaultdict[_Key, Spending] = defaultdict(Spending)
         self._ignored = 0
         # By session: its last request's minute, with that work.
@@ -149,9 +144,8 @@ class UsageCalculation:
         return {"client": client, "project": place.project, "person": place.person, **others}[wanted.by], ""
 
     def _add_requests(self) -> None:
-        zone, models = self._query.period.zone, self._stored.requests.models
-        billings = Billings(map(Closed.of, self._stored.statements), self._clients)
-        for work, requests in by_work(self._stored.requests, self._stored.found, billings):
+        zone, models = self._query.period.zone, self._made.models
+        for work, requests in by_work(self._made, self._inputs):
             if not self._query.filter.admits(work):
                 continue
             client, ticket = self._clients.of_work(work), ticket_name(work, self._clients)
@@ -189,12 +183,12 @@ class UsageCalculation:
 
     def _times(self) -> tuple[defaultdict[_Key, Time], Time]:
         """The time of each row, and that of all rows, in which no minute counts twice."""
-        wanted, found = self._wanted, self._stored.found
+        wanted = self._wanted
         if not wanted.has_time:
             return defaultdict(Time), Time()
         needs_tickets = wanted.by == "ticket" or wanted.ticket is not None
         days = day_times(
-            [*found.work, *found.added], self._query, self._clients.ticket_keys_of if needs_tickets else None
+            self._inputs.work, self._query, self._clients.ticket_keys_of if needs_tickets else None
         )
 
         def key_of(place: Place) -> _Key | None:
@@ -208,7 +202,7 @@ class UsageCalculation:
         return asdict(add_up_spending(spent)) | (minutes if self._wanted.has_time else {})
 
     def _describe_sessions(self, rows: list[UsageRow]) -> None:
-        titles = {session.blank.session_id: session.title for session in self._stored.requests.sessions}
+        titles = {session.blank.session_id: session.title for session in self._made.sessions}
         for row in rows:
             minute, work = self._latest[row.key]
             row.title, row.agent, row.project = titles[row.key], work.agent, work.project

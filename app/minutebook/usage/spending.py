@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from itertools import chain
@@ -12,12 +12,13 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from minutebook.billing.calculation.closed import Billings
+from minutebook.billing.inputs import Inputs
 from minutebook.common.cancellation import until_cancelled
 from minutebook.common.clock import local_time
+from minutebook.config.settings import PriceSettings
 from minutebook.models import UsageSum
 from minutebook.store.ledger.requests import Model
 from minutebook.store.reports.requests import FoundRequests, SessionRequests, StoredRequest
-from minutebook.store.reports.work import FoundWork
 from minutebook.timeline.corrections import Corrector
 from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.period import midnight
@@ -30,15 +31,14 @@ QUARTER = 15
 _MINUTE = itemgetter(0)
 
 
-def by_work(
-    requests: FoundRequests, found: FoundWork, billings: Billings
-) -> Iterator[tuple[Work, list[StoredRequest]]]:
+def by_work(requests: FoundRequests, inputs: Inputs) -> Iterator[tuple[Work, list[StoredRequest]]]:
     """The requests of each piece of work. One goes with its session's work of that minute, as corrected.
 
     This uses the requests up, a session at a time. Freeing years of them at once would stop every thread.
     """
-    evidence = group(found.evidence, lambda part: part.session_id)
-    corrector = Corrector(found.corrections)
+    evidence = group(inputs.evidence, lambda part: part.session_id)
+    corrector = Corrector(inputs.corrections)
+    billings = Billings(inputs.closed, inputs.clients)
     for session in until_cancelled(requests.sessions):
         own = session.requests
         covering = _cover(session, evidence.get(session.blank.session_id, []))
@@ -72,8 +72,8 @@ def _cover(session: SessionRequests, evidence: Sequence[Work]) -> Iterator[Work]
 class Tariffs(dict[tuple[int, int], Tariff | None]):
     """Tariffs by a model's id and a quarter of an hour. Each is looked up when it is first needed."""
 
-    def __init__(self, prices: PriceList, models: dict[int, Model]) -> None:
-        self._prices = prices
+    def __init__(self, prices: Mapping[str, PriceSettings], models: dict[int, Model]) -> None:
+        self._prices = PriceList(prices)
         self._models = models
         self.unpriced: set[str] = set()
 

@@ -92,8 +92,7 @@ def late_lines(statement: Closed, bill: Bill) -> list[Line]:
 
 def rounding_surplus(statement: Closed, late: list[Line], inputs: Inputs) -> int:
     """The minutes that a supplement would bill only because it is rounded by itself."""
-    family = [other for other in inputs.closed if other.original_id == statement.original_id]
-    before = _by_day(line for other in family for line in other.frozen.lines)
+    before = _by_day(inputs.lines_of(statement))
     surplus = 0
     for line in late:
         together = [*before[line.row.date, line.row.person], line]
@@ -110,8 +109,7 @@ def changes_of_each(statements: Sequence[Closed], query: Query, inputs: Inputs) 
 
 def _changes(statement: Closed, inputs: Inputs, query: Query, bill: Bill) -> list[Change]:
     """The days that would now differ. A statement and its supplements are compared as one."""
-    family = [other for other in inputs.closed if other.original_id == statement.original_id]
-    before = _by_day(line for other in family for line in other.frozen.lines)
+    before = _by_day(inputs.lines_of(statement))
     then, options = inputs, Options(statement.row.client)
     if statement.row.has_earlier_defaults:
         then, options = under_earlier_defaults(then, options)
@@ -119,7 +117,7 @@ def _changes(statement: Closed, inputs: Inputs, query: Query, bill: Bill) -> lis
     after = _by_day(line for line in afresh if not line.row.statement)
     late = _by_day(late_lines(statement, bill))
 
-    expired_days_of = cache(partial(expired_days, family[0] if family else statement, inputs))
+    expired_days_of = cache(partial(expired_days, statement, inputs))
     found = []
     for key in sorted({*before, *after, *late}):
         day, person = key

@@ -1,18 +1,16 @@
-"""All that a bill is worked out from, read in one snapshot."""
+"""What only a bill needs to know of sessions: how each began, and where their time may be missing."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 from functools import cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, func, null, select
 
-from minutebook.common.clock import MINUTE, MINUTES_A_DAY, ZONES_APART, milliseconds
-from minutebook.common.values import MAX_GAP
+from minutebook.common.clock import MINUTE, MINUTES_A_DAY, milliseconds
 from minutebook.config.settings import Settings
 from minutebook.store import people
-from minutebook.store.billing import clients, corrections, statements
+from minutebook.store.billing import corrections
 from minutebook.store.db.sql import KEYS, by_keys, is_of
 from minutebook.store.db.tables import (
     activity,
@@ -22,15 +20,14 @@ from minutebook.store.db.tables import (
     hours,
     sessions,
 )
-from minutebook.store.ledger import editor_time, machines
-from minutebook.store.ledger.folders import whole_map
+from minutebook.store.ledger import machines
 from minutebook.store.ledger.rows import SessionRow
-from minutebook.store.reports import requests, work
+from minutebook.store.reports import work
 from minutebook.store.sweep import retention, totals
 from minutebook.store.sweep.retention import Retention, SweptTime
-from minutebook.timeline.corrections import CorrectionRow, apply
+from minutebook.timeline.corrections import apply
 from minutebook.timeline.minute_sets import MinuteSet
-from minutebook.timeline.projects import ProjectMap, Root, login_of
+from minutebook.timeline.projects import ProjectMap, login_of
 from minutebook.timeline.work import Filter, Query, Work, stand_in
 
 _FIRST_STORED = (
@@ -53,82 +50,14 @@ class SessionLabel(NamedTuple):
     first_minute: int
 
 
-class StoredInputs(NamedTuple):
-    found: work.FoundWork
-    projects: ProjectMap
-    editor_roots: dict[str, set[Root]]
-    labels: dict[str, SessionLabel]
-    # What descriptions need: the range's notes, and the corrections since its sessions began.
-    corrections: list[CorrectionRow]
-    clients: dict[str, str]
-    named_projects: set[str]
-    statements: list[statements.StatementRow]
-    statement_count: statements.StatementCount
-    # By person.
-    swept: dict[str, SweptTime]
-    unaffected: statements.Unaffected
-
-
-def read(connection: Connection, query: Query, scripts_are_attended: bool) -> StoredInputs:
-    start, end = query.span_to_read
-    closed = statements.in_force(connection, (start - ZONES_APART, end + ZONES_APART))
-    # A statement may have frozen a longer gap than today's.
-    margin = MAX_GAP if closed else 0
-    span = start - margin, end + margin
-    found = work.between(connection, span, scripts_are_attended, query.filter, query.gap)
-    # Everyone's, since a project's client follows from all its roots.
-    projects = whole_map(connection)
-    labels = _labels(connection, {part.session_id for part in found.evidence}, projects)
-    since = min([span[0], *(label.first_minute for label in labels.values())])
-    has_older_ones = any(row.has_earlier_defaults for row in closed)
-    return StoredInputs(
-        found=found,
-        projects=projects,
-        editor_roots=editor_time.names(connection).roots(),
-        labels=labels,
-        corrections=[
-            *corrections.of_time(connection, (since, span[1])),
-            # A statement in another time zone has other dates.
-            *corrections.notes(
-                connection, query.period.first - timedelta(2), query.period.last + timedelta(2)
-            ),
-        ],
-        clients=clients.every(connection),
-        named_projects=corrections.named_projects(connection),
-        statements=closed,
-        statement_count=statements.count(connection),
-        swept=retention.swept_times(connection, query.filter.person),
-        unaffected=statements.unaffected_by_defaults(connection)
-        if has_older_ones
-        else statements.Unaffected(),
-    )
-
-
-def _labels(connection: Connection, session_ids: set[str], projects: ProjectMap) -> dict[str, SessionLabel]:
+def session_labels(
+    connection: Connection, session_ids: set[str], projects: ProjectMap
+) -> dict[str, SessionLabel]:
     labels = {}
     for session_id, title, project, cwd, person, machine, minute in by_keys(connection, _LABELS, session_ids):
         root, _ = projects.place(login_of(person, machine), cwd, cwd)
         labels[session_id] = SessionLabel(title, project, root, minute)
     return labels
-
-
-class StoredUsage(NamedTuple):
-    requests: requests.FoundRequests
-    found: work.FoundWork
-    statements: list[statements.StatementRow]
-
-
-def read_usage(
-    connection: Connection, query: Query, scripts_are_attended: bool, session_id: str | None
-) -> StoredUsage:
-    if session_id:
-        found = work.of_session(connection, session_id, scripts_are_attended)
-    else:
-        found = work.between(connection, query.span_to_read, scripts_are_attended, query.filter, query.gap)
-    made = requests.between(connection, query, session_id)
-    minutes = [session.requests[end][0] for session in made.sessions for end in (0, -1)]
-    closed = statements.in_force(connection, (min(minutes), max(minutes) + 1)) if minutes else []
-    return StoredUsage(made, found, closed)
 
 
 def first_minute(connection: Connection) -> int | None:
@@ -226,4 +155,4 @@ def _without_totals(connection: Connection, query: Query, settings: Settings, no
         for row, (first, last) in found
     ]
     corrected = apply([part for part in lost if part.minutes], corrections.of_time(connection, (start, end)))
-    return query.select(part for part in corrected.work if not part.ignored)
+    return query.select(part for part in corrected if part.is_an_agents and not part.ignored)

@@ -27,7 +27,7 @@ from minutebook.store.reports.scans import (
     sort_by_kind,
     whole_hours,
 )
-from minutebook.timeline.corrections import ALL_TIME, Corrected, CorrectionRow, apply
+from minutebook.timeline.corrections import ALL_TIME, CorrectionRow, apply
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, Span
 from minutebook.timeline.projects import Whereabouts, has_a_name, login_of
 from minutebook.timeline.work import AgentTime, Filter, Query, Work
@@ -46,13 +46,11 @@ _FALLBACKS = select(sessions).where(
 
 
 class FoundWork(NamedTuple):
-    """What a reading found. `work` and `added` are what the `corrections` make of the `evidence`."""
+    """What a reading found. `work` is what the `corrections` make of the `evidence`, with added time."""
 
     work: list[Work]
-    added: list[Work]
     evidence: list[Work]
     corrections: list[CorrectionRow]
-    gap: int
 
 
 def between(
@@ -76,7 +74,7 @@ def between(
     if gap is not None:
         evidence += list(editor_time.between(connection, (clamped(start), clamped(end)), people, evidence))
     found = _corrected(connection, evidence, (start, end), gap or 0)
-    return found._replace(added=[part for part in found.added if filter.person in (None, part.person)])
+    return found._replace(work=[part for part in found.work if filter.person in (None, part.person)])
 
 
 def of_session(connection: Connection, session_id: str, scripts_are_attended: bool) -> FoundWork:
@@ -84,7 +82,8 @@ def of_session(connection: Connection, session_id: str, scripts_are_attended: bo
     stored = StoredMinutes(HOURS.of_session(connection, row.key))
     marks = StoredMarks(MARKS.of_session(connection, row.key))
     evidence = _label(connection, stored, marks, [row], ALL_TIME, scripts_are_attended)
-    return _corrected(connection, evidence, ALL_TIME)
+    found = _corrected(connection, evidence, ALL_TIME)
+    return found._replace(work=[part for part in found.work if part.is_an_agents])
 
 
 def agents_in(connection: Connection, query: Query) -> list[AgentTime]:
@@ -105,8 +104,7 @@ def without_agents(connection: Connection, query: Query) -> list[Work]:
     start, end = span = query.period.span
     people = people_to_read(connection, query.filter)
     saved = list(editor_time.between(connection, (clamped(start), clamped(end)), people, []))
-    found = _corrected(connection, saved, span)
-    return query.select(part for part in (*found.work, *found.added) if not part.ignored)
+    return query.select(part for part in _corrected(connection, saved, span).work if not part.ignored)
 
 
 def _label(
@@ -160,8 +158,7 @@ def _label(
 
 def _corrected(connection: Connection, evidence: list[Work], span: Span, gap: int = 0) -> FoundWork:
     in_force = corrections.of_time(connection, span)
-    corrected = apply(evidence, in_force, gap) if in_force else Corrected(evidence, [])
-    return FoundWork(corrected.work, corrected.added, evidence, in_force, gap)
+    return FoundWork(apply(evidence, in_force, gap) if in_force else evidence, evidence, in_force)
 
 
 def _name(connection: Connection, unnamed: list[tuple[Work, int | None]]) -> Iterator[Work]:
