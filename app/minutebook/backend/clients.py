@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from minutebook.backend.billing import period_of, read_inputs
 from minutebook.backend.local import LocalBackend
-from minutebook.billing.clients import ANYONE, Clients
+from minutebook.billing.clients import ANYONE
 from minutebook.billing.inputs import list_projects
 from minutebook.billing.records import with_client_renamed
 from minutebook.billing.statements import wording
@@ -23,8 +23,7 @@ from minutebook.models import ClientInfo, ClientList, ClientTerms, ProjectList
 from minutebook.models.billing import NEW_CLIENT
 from minutebook.models.queries import Range, names_days
 from minutebook.store import people
-from minutebook.store.billing import clients as stored_clients, statements
-from minutebook.store.billing.clients import Renaming
+from minutebook.store.billing import clients as stored_clients, corrections, statements
 from minutebook.store.catalog import search
 from minutebook.timeline.corrections import ALL_TIME
 
@@ -48,7 +47,7 @@ async def set_client(backend: LocalBackend, asked: ClientChange) -> ClientInfo:
     if notice and asked.strict:
         raise Conflict(notice, "mixed_currencies")
 
-    def save(connection: Any) -> str:
+    def save(connection: Any) -> ClientTerms:
         present = client_terms(backend.settings, stored_clients.every(connection)).get(name)
         if asked.version not in (None, _version(present)):
             raise Conflict(
@@ -57,9 +56,9 @@ async def set_client(backend: LocalBackend, asked: ClientChange) -> ClientInfo:
                 "client_changed",
             )
         stored_clients.put(connection, name, _encoded(terms))
-        return _encoded(terms) if new_name == name else _rename(backend, connection, name, new_name)
+        return terms if new_name == name else _rename(connection, backend, name, new_name)
 
-    saved = _stored_client(backend, new_name, await backend.store.write(save))
+    saved = _client_info(backend, new_name, await backend.store.write(save))
     saved.notices = list(filter(None, [notice, _untranslated(terms)]))
     for person in sorted({rate.person for rate in terms.rates if rate.person}):
         saved.notices += await backend.store.read(backend.unknown_person, person)
@@ -81,36 +80,32 @@ async def rename_client(backend: LocalBackend, asked: ClientRename) -> ClientInf
     name, new_name = asked.name, asked.to.name
     _check_name(name)
     _check_name(new_name)
-    return _stored_client(
-        backend, new_name, await backend.store.write(partial(_rename, backend), name, new_name)
-    )
+    return _client_info(backend, new_name, await backend.store.write(_rename, backend, name, new_name))
 
 
-def _rename(backend: LocalBackend, connection: Any, old: str, new: str) -> str:
-    terms = stored_clients.rename(connection, old, new, partial(_plan_rename, backend, old, new))
-    statements.rewrite_naming(connection, old, partial(with_client_renamed, old=old, new=new))
-    return terms
-
-
-def _plan_rename(backend: LocalBackend, old: str, new: str, found: Renaming) -> tuple[str, bool]:
-    everyone = client_terms(backend.settings, found.clients)
+def _rename(connection: Any, backend: LocalBackend, old: str, new: str) -> ClientTerms:
+    """Rename a client with its statements and its notes, and give its terms."""
+    everyone = backend.read_clients(connection)
     if old in backend.settings.clients:
         raise Conflict(
             f"The client {old!r} is in the settings. Store it with `minutebook client set`, "
             "take it out of `config.toml`, and then rename it.",
             "client_in_config",
         )
-    if old not in everyone:
+    if old not in everyone.terms:
         raise NotFound(f"There is no client {old!r}.", "client_not_found")
-    if new != old and (new in everyone or found.new_name_has_statements):
+    if new != old and (new in everyone.terms or statements.any_in_force(connection, new)):
         raise Conflict(f"Another client has the name {new!r}, or statements under it.", "name_taken")
-    terms = everyone[old]
-    has_its_name = Clients(everyone, found.projects).client_of(old, ANYONE) == old
-    is_a_project = old in found.projects.roots
+    terms = everyone.terms[old]
+    has_its_name = everyone.client_of(old, ANYONE) == old
+    is_a_project = old in everyone.projects.roots
     if has_its_name and is_a_project:
         # Sessions go on under the old name.
         terms = cleaned(replace(terms, projects=[*terms.projects, old]), terms)
-    return _encoded(terms), has_its_name and not is_a_project
+    stored_clients.rename(connection, old, new, _encoded(terms))
+    statements.rename_client(connection, old, new, partial(with_client_renamed, old=old, new=new))
+    corrections.rename_client(connection, old, new, with_time=has_its_name and not is_a_project)
+    return terms
 
 
 async def remove_client(backend: LocalBackend, asked: OneClient) -> ClientInfo:
@@ -123,14 +118,10 @@ async def remove_client(backend: LocalBackend, asked: OneClient) -> ClientInfo:
         )
     if terms is None:
         raise NotFound(f"There is no client {name!r}.", "client_not_found")
-    return _stored_client(backend, name, terms)
+    return _client_info(backend, name, msgspec.json.decode(terms, type=ClientTerms))
 
 
-def _stored_client(backend: LocalBackend, name: str, terms: str) -> ClientInfo:
-    return _client_info(backend, name, msgspec.json.decode(terms, type=ClientTerms), is_stored=True)
-
-
-def _client_info(backend: LocalBackend, name: str, terms: ClientTerms, is_stored: bool) -> ClientInfo:
+def _client_info(backend: LocalBackend, name: str, terms: ClientTerms, is_stored: bool = True) -> ClientInfo:
     return ClientInfo(
         **asdict(replace(terms, **{detail: getattr(terms, detail) or None for detail in DETAILS})),
         name=name,

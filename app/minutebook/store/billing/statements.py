@@ -104,11 +104,6 @@ def any_in_force(connection: Connection, client: str) -> bool:
     return has_row(connection, _c.client == client, _c.voided_at.is_(None))
 
 
-def rename_client(connection: Connection, old: str, new: str) -> None:
-    connection.execute(update(statements).where(_c.client == old).values(client=new))
-    connection.execute(update(unaffected).where(unaffected.c.client == old).values(client=new))
-
-
 class Unaffected(NamedTuple):
     """The clients, and the people's machines, that the defaults of format 0007 didn't change."""
 
@@ -124,7 +119,8 @@ def unaffected_by_defaults(connection: Connection) -> Unaffected:
     )
 
 
-def rewrite_naming(connection: Connection, name: str, change: Callable[[str], str]) -> None:
-    """Change the records that have this name. The clients' copies stay as they are."""
-    for row in _load(connection, _c.record.contains(msgspec.json.encode(name).decode(), autoescape=True)):
+def rename_client(connection: Connection, old: str, new: str, change: Callable[[str], str]) -> None:
+    """Give its statements to the new name, and `change` each record that has the old. The copies stay."""
+    connection.execute(update(statements).where(_c.client == old).values(client=new))
+    for row in _load(connection, _c.record.contains(msgspec.json.encode(old).decode(), autoescape=True)):
         connection.execute(update(statements).where(_c.id == row.id).values(record=change(row.record)))
