@@ -2,7 +2,6 @@
 
 import logging
 import sqlite3
-import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -19,6 +18,7 @@ from minutebook.store.db.formats import LATEST, require_known
 from minutebook.store.db.location import Location
 from minutebook.store.db.sql import batches, is_sqlite
 from minutebook.store.db.tables import metadata
+from minutebook.store.db.write_lock import execute_when_free
 
 log = logging.getLogger(__name__)
 
@@ -49,20 +49,13 @@ def use_wal(location: Location, timeout: float) -> None:
     path = location.path
     if path is None or permissions.frozen_at(path) is not None:
         return
-    # SQLite's own busy timeout doesn't cover a change of journal mode.
-    deadline = time.monotonic() + timeout
     with closing(sqlite3.connect(path, timeout=timeout)) as connection:
-        while True:
-            try:
-                connection.execute("PRAGMA journal_mode=WAL")
-                return
-            except sqlite3.OperationalError as error:
-                code = error.sqlite_errorcode & 0xFF
-                if code == sqlite3.SQLITE_READONLY:
-                    return  # a backup may be, and it can still be read
-                if code != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
+        try:
+            execute_when_free(connection, "PRAGMA journal_mode=WAL", timeout)
+        except sqlite3.OperationalError as error:
+            # A backup may be read-only, and it can still be read.
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_READONLY:
+                raise
 
 
 def upgrade(connection: Connection, location: Location, backs_up: bool) -> None:

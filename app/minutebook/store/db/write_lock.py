@@ -22,6 +22,20 @@ from minutebook.store.db.location import Location
 _POLL_SECONDS = 0.002
 
 
+def execute_when_free(connection: sqlite3.Connection, statement: str, timeout: float) -> None:
+    """Wait while SQLite is busy. Its own timeout can't be cancelled, and skips a change of journal mode."""
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            connection.execute(statement)
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+        stop_if_cancelled()
+        time.sleep(_POLL_SECONDS)
+
+
 class WriteLock:
     def __init__(self, location: Location, timeout: float) -> None:
         self._store = location.path if formats.has_wal_reset_bug() else None
@@ -35,23 +49,11 @@ class WriteLock:
             return
         connection = self._idle.pop() if self._idle else _connect(self._store)
         try:
-            self._take(connection)
+            execute_when_free(connection, "BEGIN IMMEDIATE", self._timeout)
             yield
         finally:
             connection.rollback()
             self._idle.append(connection)
-
-    def _take(self, connection: sqlite3.Connection) -> None:
-        deadline = time.monotonic() + self._timeout
-        while True:
-            try:
-                connection.execute("BEGIN IMMEDIATE")
-                return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-            stop_if_cancelled()
-            time.sleep(_POLL_SECONDS)
 
     def close(self) -> None:
         while self._idle:
