@@ -1,6 +1,5 @@
 """Making, importing and undoing corrections, each with what it does to the amounts."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any, cast
 
@@ -19,13 +18,12 @@ from minutebook.billing.terms import Options
 from minutebook.calls.billing import CorrectionFilter, CorrectionId, ImportId
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, format_instant, format_minute, format_optional
 from minutebook.common.text import respelt
-from minutebook.errors import SessionNotFound
 from minutebook.models import Correction, CorrectionList, CorrectionPreview, Effect, NewCorrection
 from minutebook.models.billing import ImportResult, NewImport, UndoneImport
 from minutebook.models.queries import Range, names_days
 from minutebook.store import former_names, people
 from minutebook.store.billing import corrections as stored
-from minutebook.store.ledger import sessions
+from minutebook.store.catalog import listing
 from minutebook.store.ledger.rows import SessionRow
 from minutebook.store.sweep import totals
 from minutebook.timeline.corrections import CorrectionRow
@@ -39,7 +37,8 @@ async def corrections(backend: LocalBackend, asked: CorrectionFilter) -> Correct
     period = backend.query(cast(Range, asked)).period if names_days(asked) else None
 
     def read(connection: Any) -> list[Correction]:
-        rows, named = stored.every(connection)
+        rows = stored.load(connection)
+        named = listing.by_id(connection, {row.session_id for row in rows if row.session_id})
         if member := backend.caller.member:
             everyone = backend.read_clients(connection)
             rows = concerning(member, rows, named, people.projects_of(connection, member), everyone)
@@ -142,9 +141,7 @@ async def _with_effects(backend: LocalBackend, row: CorrectionRow, preview: Corr
 
 
 async def _session_of(backend: LocalBackend, row: CorrectionRow) -> SessionRow | None:
-    with suppress(SessionNotFound):
-        return (await backend.store.read(sessions.get, row.session_id)).row if row.session_id else None
-    return None
+    return await backend.catalog().stored(row.session_id) if row.session_id else None
 
 
 async def _days_touched(backend: LocalBackend, row: CorrectionRow, span: Span) -> Period:

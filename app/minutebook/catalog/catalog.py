@@ -35,7 +35,7 @@ from minutebook.store.catalog.organizing import GroupRow
 from minutebook.store.db import changes
 from minutebook.store.db.database import Store
 from minutebook.store.db.tables import Shelf
-from minutebook.store.ledger import purging
+from minutebook.store.ledger import purging, sessions as stored_sessions
 from minutebook.store.ledger.rows import SessionRow
 
 
@@ -111,7 +111,7 @@ class Catalog:
         """One session's row from any shelf, with its branches."""
         session = self.bridge.sessions.get(session_id)
         live = LiveView.of(session, self.bridge.clock()) if session else None
-        stored, minutes = await self.store.read(listing.with_minutes, session_id)
+        stored, minutes = await self.store.read(stored_sessions.find, session_id)
         row = stored or (live.unstored if live else None)
         if row is None:
             raise SessionNotFound(session_id)
@@ -297,7 +297,7 @@ class Waits:
         with self._alarm(session_id) as alarm:
             while True:
                 alarm.clear()
-                stored, minutes = await self._store.read(listing.with_minutes, session_id)
+                stored, minutes = await self._store.read(stored_sessions.find, session_id)
                 if stored and stored.shelf == Shelf.DELETED:
                     stored, minutes = None, 0
                 session = self._bridge.sessions.get(session_id)

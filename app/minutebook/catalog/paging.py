@@ -55,22 +55,12 @@ class LiveView(NamedTuple):
     @classmethod
     def of(cls, session: BridgeSession, now: int) -> "LiveView":
         origin = session.origin
-        row = SessionRow(
-            key=0,
-            id=session.id,
-            workspace_id=session.workspace.id,
-            cwd=session.workspace.cwd,
-            agent=origin.agent,
-            machine=origin.machine,
-            person=origin.person,
-            project=session.workspace.cwd,
-            parent_session_id=origin.parent_session_id,
-            source_type=origin.source_type,
-            source_id=origin.source_id,
-            created_at=session.created_at,
-            last_heartbeat_at=session.created_at,
-            updated_at=session.created_at,
+        row = SessionRow.new(
+            session.id, session.workspace.cwd, origin.agent, origin.machine, origin.person, session.created_at
         )
+        row.parent_session_id = origin.parent_session_id
+        row.source_type = origin.source_type
+        row.source_id = origin.source_id
         return cls(row, session.watermark, session.status(), session.standing(now))
 
 

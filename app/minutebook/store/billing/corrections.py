@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from minutebook.common.values import clamped, fits_column
 from minutebook.errors import Conflict, Forbidden, NotFound
-from minutebook.store.catalog import listing
 from minutebook.store.db.sql import chunks
 from minutebook.store.db.tables import corrections, sessions
-from minutebook.store.ledger.rows import Rows, SessionRow
+from minutebook.store.ledger.rows import Rows
 from minutebook.timeline.corrections import ALL_TIME, Blocks, CorrectionRow
 from minutebook.timeline.minute_sets import MinuteSet, Span
 
@@ -79,13 +77,6 @@ def not_found(correction_id: int) -> NotFound:
     return NotFound(f"There is no correction {correction_id}.", "correction_not_found")
 
 
-class StoredCorrections(NamedTuple):
-    """Every correction, with the sessions that they name."""
-
-    rows: list[CorrectionRow]
-    sessions: dict[str, SessionRow]
-
-
 def check(connection: Connection, new: CorrectionRow) -> int | None:
     """Refuse what can't be stored. Returns the key of its session, if it has one."""
     is_their_addition = (_c.kind == "add") & (_c.person == new.person)
@@ -100,27 +91,15 @@ def check(connection: Connection, new: CorrectionRow) -> int | None:
 
 
 def add(connection: Connection, new: CorrectionRow) -> CorrectionRow:
-    statement = insert(corrections).values(session_id=check(connection, new), **columns_of(new))
+    statement = insert(corrections).values(_columns_of(new, check(connection, new)))
     return replace(new, id=connection.execute(statement.returning(_c.id)).scalar_one())
 
 
-def columns_of(new: CorrectionRow) -> dict[str, object]:
-    """A new correction as the table has it, but for its session."""
-    same = (
-        "kind",
-        "person",
-        "project",
-        "client",
-        "date",
-        "note",
-        "created_at",
-        "made_by",
-        "made_as",
-        "origin",
-        "import_source",
-    )
+def _columns_of(new: CorrectionRow, session_key: int | None = None) -> dict[str, object]:
+    """A new correction as the table has it."""
+    same = {name: value for name, value in asdict(new).items() if name in _c and name != "id"}
     renamed = {"to_project": new.to, "start_minute": new.start, "end_minute": new.end}
-    return {name: getattr(new, name) for name in same} | renamed
+    return same | renamed | {"session_id": session_key}
 
 
 def undo(connection: Connection, correction_id: int, who: str, now: int) -> CorrectionRow:
@@ -141,12 +120,6 @@ def keep_blocks(connection: Connection, session_id: str, blocks: Blocks) -> None
     connection.execute(
         update(corrections).where(are_admins).values(purged_blocks=msgspec.json.encode(blocks).decode())
     )
-
-
-def every(connection: Connection) -> StoredCorrections:
-    rows = load(connection)
-    ids = {row.session_id for row in rows if row.session_id}
-    return StoredCorrections(rows, listing.by_id(connection, ids))
 
 
 def rename_client(connection: Connection, old: str, new: str, with_time: bool) -> None:
@@ -181,7 +154,7 @@ def add_import(
         connection.execute(update(corrections).where(_c.id.in_(ids)).values(replaced))
     if additions:
         connection.execute(
-            insert(corrections), [columns_of(row) | {"import_id": import_id} for row in additions]
+            insert(corrections), [_columns_of(row) | {"import_id": import_id} for row in additions]
         )
     return import_id
 

@@ -235,14 +235,6 @@ def active_minutes(connection: Connection, rows: Iterable[SessionRow]) -> dict[i
     return {row[0]: row[1] for row in connection.execute(_COUNTS, {"keys": keys})}
 
 
-def with_minutes(connection: Connection, session_id: str) -> tuple[SessionRow | None, int]:
-    """One session's row from any shelf, and its active minutes."""
-    row = Rows(connection, [session_id]).get(session_id)
-    if row is None:
-        return None, 0
-    return row, active_minutes(connection, [row]).get(row.key, 0)
-
-
 def agents(connection: Connection, member: str | None) -> set[str]:
     """The agents that have a session: anyone's, or only this person's."""
     if member is None:

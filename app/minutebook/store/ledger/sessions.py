@@ -112,6 +112,12 @@ def get(connection: Connection, session_id: str) -> StoredSession:
     return _with_minutes(connection, Rows(connection, [session_id])[session_id])
 
 
+def find(connection: Connection, session_id: str) -> tuple[SessionRow | None, int]:
+    """One session's row from any shelf, if it is stored, and its active minutes."""
+    row = Rows(connection, [session_id]).get(session_id)
+    return _with_minutes(connection, row) if row else (None, 0)
+
+
 def heartbeat(
     connection: Connection,
     session_id: str,
