@@ -61,7 +61,7 @@ async def _in_steps(
     read: Callable[[Any, Query], list[Stored]],
     calculate: Callable[[list[Stored], Query], list[T]],
     days: int = 7,
-) -> AsyncIterator[list[T]]:
+) -> AsyncIterator[T]:
     """Go back through the period, so that a long one holds little and lets other reports in between."""
 
     def step(stored: list[Stored], part: Query) -> tuple[list[T], int]:
@@ -73,7 +73,8 @@ async def _in_steps(
         first = last - timedelta(min(days - 1, (last - period.first).days))
         part = replace(query, period=Period(first, last, period.zone))
         found, size = await backend.calculate_with_totals(part, read, step)
-        yield found
+        for each in found:
+            yield each
         last = first - timedelta(1)
         days = math.ceil(days * min(_STEP_SIZE / max(size, 1), _MOST_GROWTH))
 
@@ -85,11 +86,7 @@ def _read_work(backend: LocalBackend, connection: Any, query: Query, span: Span 
 
 
 async def _whole_days(backend: LocalBackend, query: Query) -> list[WholeDay]:
-    return [
-        day
-        async for days in _in_steps(backend, query, partial(_read_work, backend), whole_days)
-        for day in days
-    ]
+    return [day async for day in _in_steps(backend, query, partial(_read_work, backend), whole_days)]
 
 
 async def totals(backend: LocalBackend, asked: Range) -> TotalsReport:
@@ -113,9 +110,7 @@ async def heatmap(backend: LocalBackend, asked: Range) -> Heatmap:
     if query.filter.project:
         days = await _whole_days(backend, query)
     else:
-        days = [
-            day async for some in _in_steps(backend, query, stored_work.agents_in, busy_days) for day in some
-        ]
+        days = [day async for day in _in_steps(backend, query, stored_work.agents_in, busy_days)]
     busy = [
         HeatmapDay(day.date, active, day.peak_concurrency, day.is_swept)
         for day in days
@@ -214,21 +209,17 @@ async def history_page(backend: LocalBackend, asked: HistoryRange) -> HistoryPag
 async def _project_days(
     backend: LocalBackend, query: Query, wanted: int, after: _HistoryCursor | None
 ) -> list[ProjectDay]:
-    """At least `wanted` entries, if there are as many.
-
-    It stops there, so the range doesn't set the cost.
-    """
+    """The next `wanted` entries, if there are as many. It stops there, so the range doesn't set the cost."""
     period = query.period
     last = min(period.last, after.day) if after else period.last
     rest = replace(query, period=Period(period.first, last, period.zone))
     found: list[ProjectDay] = []
-    async for days in _in_steps(
-        backend, rest, partial(_read_work, backend), project_days, days=max(5, wanted // 8)
+    reached = position(after.day, after.project, after.person) if after else None
+    async for day in _in_steps(
+        backend, rest, partial(_read_work, backend), project_days, max(5, wanted // 8)
     ):
-        days = [day for day in days if day.has_agents_work]
-        if after:
-            days = [day for day in days if day.position > position(after.day, after.project, after.person)]
-        found += days
+        if day.has_agents_work and (reached is None or day.position > reached):
+            found.append(day)
         if len(found) >= wanted:
             break
     return found
