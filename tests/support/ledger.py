@@ -17,7 +17,7 @@ from minutebook.store.db.database import Store
 from minutebook.store.reports.work import between
 from minutebook.sync.syncer import Syncer
 from minutebook.timeline.minute_sets import union
-from minutebook.timeline.work import all_minutes, all_spans, group, running_minutes
+from minutebook.timeline.work import all_minutes, group, running_minutes
 from tests.support.clock import FakeClock, stamp
 
 
@@ -84,14 +84,14 @@ class LedgerProbe:
             "acts": union(each.acts for each in work).spans(),
             "unknown": union(each.unknown for each in work).spans(),
             "running": (running_minutes(work) - all_minutes(work)).spans(),
-            "unattended": all_spans(each for each in work if each.unattended),
+            "unattended": all_minutes(each for each in work if each.unattended).spans(),
         }
         return {kind: " ".join(map(_times, spans)) for kind, spans in found.items() if spans}
 
     async def projects(self):
         """Each project's minutes."""
         by_name = group(await self.work(), lambda each: each.project)
-        return {name: " ".join(map(_times, all_spans(its))) for name, its in by_name.items()}
+        return {name: " ".join(map(_times, all_minutes(its).spans())) for name, its in by_name.items()}
 
     async def everything(self):
         """All that is stored, as text."""

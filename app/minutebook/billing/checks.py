@@ -22,7 +22,7 @@ from minutebook.store.billing.inputs import MONTH, Gaps
 from minutebook.store.ledger.machines import Machine
 from minutebook.timeline.corrections import ALL_TIME
 from minutebook.timeline.minute_sets import Span, intersect, join, overlaps, subtract
-from minutebook.timeline.work import Query, all_spans, group
+from minutebook.timeline.work import Query, all_minutes, group
 
 _NAMED_PROJECTS = 3
 # In minutes, over the whole period.
@@ -376,7 +376,9 @@ class _Finder:
         clients = self._inputs.clients
         for client, work in sorted(group(self._gaps.expired, clients.of_work).items()):
             terms = terms_for(client, clients.terms.get(client), Options(), self._query)
-            days = self._open_days(all_spans(work), client) if self._client in (None, client) else []
+            days = (
+                self._open_days(all_minutes(work).spans(), client) if self._client in (None, client) else []
+            )
             each = [terms.of(person) for person in {part.person for part in work}]
             # Somebody without clients bills each project as its own.
             if clients.terms and not self._client:

@@ -6,14 +6,12 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from textwrap import shorten
 
-from msgspec.structs import replace
-
 from minutebook.billing.clients import Clients
 from minutebook.store.billing.inputs import SessionLabel
 from minutebook.timeline.corrections import CorrectionRow, Corrector
-from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet
+from minutebook.timeline.minute_sets import MinuteSet
 from minutebook.timeline.tickets import is_key, ticket_of, without_key
-from minutebook.timeline.work import Work
+from minutebook.timeline.work import Work, group
 
 _LONGEST = 250
 # It leaves room for "; and 1,000 more".
@@ -49,10 +47,8 @@ class Descriptions:
     ) -> None:
         self._clients = clients
         self._labels = labels
-        self._notes: defaultdict[tuple[str | None, date | None], list[CorrectionRow]] = defaultdict(list)
-        for correction in corrections:
-            if correction.kind == "note":
-                self._notes[correction.client, correction.date].append(correction)
+        notes = (correction for correction in corrections if correction.kind == "note")
+        self._notes = group(notes, lambda note: (note.client, note.date))
         self._corrector = Corrector(corrections)
         self._clients_by_key = defaultdict(set)
         for name, terms in clients.terms.items():
@@ -107,17 +103,13 @@ class Descriptions:
         """Who is billed its session's first minute, if anyone. A title is about how a session began."""
         label = self._labels.get(work.session_id)
         if label and work.session_id not in self._first_clients:
-            blank = work.cut(lambda _: NO_MINUTES)
-            minute = MinuteSet(label.first_minute, 1)
-            beginning = replace(
-                blank,
+            beginning = Work(
+                person=work.person,
                 project=label.project,
                 root=label.root,
-                minutes=minute,
-                moved_from=None,
-                bound_by=None,
-                bound_to=None,
-                billed_to=None,
+                session_id=work.session_id,
+                branch=work.branch,
+                minutes=MinuteSet(label.first_minute, 1),
             )
             (corrected,) = self._corrector.correct(beginning)
             client = self._clients.of_work(corrected)

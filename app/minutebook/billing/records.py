@@ -5,7 +5,7 @@ All of this is stored as JSON with each statement, so a field may be added but n
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
@@ -33,6 +33,10 @@ class BilledTime(NamedTuple):
     end: int
     numerator: int
     denominator: int
+
+    @property
+    def span(self) -> Span:
+        return self.start, self.end
 
     @property
     def part(self) -> Fraction:
@@ -65,10 +69,9 @@ class Line(Struct, dict=True):
     @cached_property
     def exact(self) -> Fraction:
         """Its minutes before rounding."""
-        by_denominator: defaultdict[int, int] = defaultdict(int)
-        for start, end, numerator, denominator in self.time:
-            by_denominator[denominator] += (end - start) * numerator
-        return _sum_of_fractions(by_denominator)
+        return _sum_of_fractions(
+            ((end - start) * numerator, denominator) for start, end, numerator, denominator in self.time
+        )
 
     @property
     def is_paying(self) -> bool:
@@ -174,18 +177,18 @@ def by_person(lines: Sequence[Line]) -> list[PersonTotals]:
 
 def minutes_of_lines(lines: Iterable[Line]) -> MinuteSet:
     """The minutes that these lines bill, in whole or in part."""
-    return MinuteSet.of((time.start, time.end) for line in lines for time in line.time)
+    return MinuteSet.of(time.span for line in lines for time in line.time)
 
 
 def exact_minutes(lines: Sequence[Line]) -> Fraction:
-    by_denominator: defaultdict[int, int] = defaultdict(int)
-    for line in lines:
-        by_denominator[line.exact.denominator] += line.exact.numerator
-    return _sum_of_fractions(by_denominator)
+    return _sum_of_fractions(line.exact.as_integer_ratio() for line in lines)
 
 
-def _sum_of_fractions(by_denominator: Mapping[int, int]) -> Fraction:
+def _sum_of_fractions(fractions: Iterable[tuple[int, int]]) -> Fraction:
     """Add up numerators by their denominators. Adding `Fraction`s one by one takes several times as long."""
+    by_denominator: defaultdict[int, int] = defaultdict(int)
+    for numerator, denominator in fractions:
+        by_denominator[denominator] += numerator
     common = math.lcm(*by_denominator)
     return Fraction(sum(total * (common // each) for each, total in by_denominator.items()), common)
 

@@ -1,6 +1,5 @@
 """The timeline's results, as the routes and `--json` give them. This is where minutes become text."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from zoneinfo import ZoneInfo
 
@@ -42,6 +41,7 @@ from minutebook.timeline.work import (
     Work,
     act_minutes,
     all_minutes,
+    by_frame,
     by_project,
     group,
     running_minutes,
@@ -114,10 +114,7 @@ def session_days(work: Sequence[Work], zone: ZoneInfo) -> list[SessionDay]:
     last_minute = everything[-1][1] - 1
     period = Period(local_time(first_minute, zone).date(), local_time(last_minute, zone).date(), zone)
 
-    work_by_day: defaultdict[int, list[Work]] = defaultdict(list)
-    for part in real:
-        for index, _ in (part.minutes | part.running).split(period.days):
-            work_by_day[index].append(part)
+    work_by_day = by_frame(real, period.days, lambda part: part.minutes | part.running)
     return [
         SessionDay(
             date=period.dates[index],

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from minutebook.timeline.corrections import without_cut_outs
@@ -26,6 +27,7 @@ from minutebook.timeline.work import (
     act_minutes,
     agent_layers,
     all_minutes,
+    by_frame,
     by_project,
     group,
     running_minutes,
@@ -81,14 +83,11 @@ class WorkBlock(NamedTuple):
 def fill(spans: Sequence[Span], work: Sequence[Work]) -> list[WorkBlock]:
     """Find what happened in each of these blocks, or parts of blocks."""
     worked = dict(worked_minutes(work).split(spans))
-    blocks = [
-        WorkBlock(work[0].project, work[0].person, span, worked.get(index, NO_MINUTES), [])
+    present = by_frame(work, spans, lambda part: part.minutes)
+    return [
+        WorkBlock(work[0].project, work[0].person, span, worked.get(index, NO_MINUTES), present[index])
         for index, span in enumerate(spans)
     ]
-    for part in work:
-        for index, _ in part.minutes.split(spans):
-            blocks[index].work.append(part)
-    return blocks
 
 
 def _added_blocks(work: Iterable[Work], query: Query) -> list[WorkBlock]:
@@ -136,31 +135,22 @@ class PersonTime:
         self, shown: Sequence[Work], query: Query, attention: Attention, focus: ProjectFocus
     ) -> None:
         gap = query.gap
+        # Minutes of a swept day have shaped the others, and don't count themselves.
+        unswept = partial(query.swept.hide, shown[0].person)
         self.focus = union(map(focus.of, by_project(shown).values()))
         self.work = work = [part for part in shown if part.is_an_agents]
         projects = by_project(work).values()
         worked_by_project = [worked_minutes(own) for own in projects]
-        self.active = union(worked_by_project)
+        self.active = unswept(union(worked_by_project))
         # No pause is bridged from one project to another.
-        self.blocks = union(worked.bridged(gap) for worked in worked_by_project)
+        self.blocks = unswept(union(worked.bridged(gap) for worked in worked_by_project))
         self.estimated = NO_MINUTES
         if any(part.estimated for part in work):
-            self.estimated = union(all_minutes(own).bridged(gap) for own in projects) - self.blocks
+            self.estimated = unswept(union(all_minutes(own).bridged(gap) for own in projects)) - self.blocks
             self.blocks |= self.estimated
-        self.running = running_minutes(work) - self.active
-        self.attended = union(attention.attended(own, gap) for own in projects)
-        self.agent_layers = working_layers(work)
-        if shown[0].person in query.swept.spans:
-            self._hide(partial(query.swept.hide, shown[0].person))
-
-    def _hide(self, rest_of: Callable[[MinuteSet], MinuteSet]) -> None:
-        """Minutes of a swept day have shaped the others, and don't count themselves."""
-        self.active = rest_of(self.active)
-        self.blocks = rest_of(self.blocks)
-        self.estimated = rest_of(self.estimated)
-        self.running = rest_of(self.running)
-        self.attended = rest_of(self.attended)
-        self.agent_layers = [*map(rest_of, self.agent_layers)]
+        self.running = unswept(running_minutes(work)) - self.active
+        self.attended = unswept(union(attention.attended(own, gap) for own in projects))
+        self.agent_layers = [*map(unswept, working_layers(work))]
 
 
 MEASURES: dict[str, Callable[[PersonTime], list[MinuteSet]]] = {
@@ -198,11 +188,11 @@ class ProjectDay(NamedTuple):
     minutes: Minutes
     blocks: list[WorkBlock]
     session_ids: set[str]
-    acts: MinuteSet
-    running: MinuteSet
+    acts: MinuteSet = NO_MINUTES
+    running: MinuteSet = NO_MINUTES
     # The editor time that is its focus, and the time that was added.
-    in_editor: MinuteSet
-    added: list[WorkBlock]
+    in_editor: MinuteSet = NO_MINUTES
+    added: Sequence[WorkBlock] = ()
     # Whether stored totals are in its `minutes`, and how many sessions those had.
     is_swept: bool = False
     swept_sessions: int = 0
@@ -245,22 +235,16 @@ def project_days(work: Sequence[Work], query: Query, focus: ProjectFocus | None 
         for (index, _), block in zip(pieces, filled, strict=True):
             blocks_by_day[index].append(block)
         # A tool can run into a day that has no block.
-        running_by_day: defaultdict[int, set[str]] = defaultdict(set)
-        for part in own:
-            for index, _ in query.swept.hide(person, part.running).split(period.days):
-                running_by_day[index].add(part.session_id)
+        with_tools = by_frame(own, period.days, lambda part: query.swept.hide(part.person, part.running))
         minutes = measure(period.days, [time])
-        acts = dict(
-            query.swept.hide(person, act_minutes(part for part in own if not part.ignored)).split(period.days)
-        )
+        counted = act_minutes(part for part in own if not part.ignored)
+        acts = dict(query.swept.hide(person, counted).split(period.days))
         running = dict(time.running.split(period.days))
         in_editor = dict((editor_minutes(shown, query.attention) & time.focus).split(period.days))
         added = _added_by_day(shown, query)
-        for index in minutes.keys() | running_by_day.keys():
+        for index in minutes.keys() | with_tools.keys():
             blocks = blocks_by_day[index]
-            session_ids = running_by_day[index].union(
-                part.session_id for block in blocks for part in block.work
-            )
+            present = chain(with_tools[index], *(block.work for block in blocks))
             found.append(
                 ProjectDay(
                     period.dates[index],
@@ -268,7 +252,7 @@ def project_days(work: Sequence[Work], query: Query, focus: ProjectFocus | None 
                     person,
                     minutes[index],
                     blocks,
-                    session_ids,
+                    {part.session_id for part in present},
                     acts.get(index, NO_MINUTES),
                     running.get(index, NO_MINUTES),
                     in_editor.get(index, NO_MINUTES),
@@ -285,9 +269,7 @@ def _with_swept_projects(days: list[ProjectDay], query: Query) -> Iterable[Proje
         for totals in swept.projects:
             if totals.sessions or any(totals.figures.minutes.values()):
                 key = swept.date, totals.name, swept.person
-                day = found.get(key) or ProjectDay(
-                    *key, {}, [], set(), NO_MINUTES, NO_MINUTES, NO_MINUTES, []
-                )
+                day = found.get(key) or ProjectDay(*key, {}, [], set())
                 found[key] = day._replace(
                     minutes=add_up([day.minutes, totals.figures.minutes]),
                     is_swept=True,

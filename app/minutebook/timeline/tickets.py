@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
@@ -16,6 +15,7 @@ from minutebook.timeline.work import (
     Work,
     agent_layers,
     all_minutes,
+    by_frame,
     by_project,
     group,
     running_minutes,
@@ -144,6 +144,10 @@ def time_by_ticket(
         ticket = ticket_of(part, keys_of(part)) or ""
         return "" if ticket in TRUNKS else ticket
 
+    def unswept(part: Work) -> MinuteSet:
+        is_added = part.added_by is not None
+        return part.every_minute if is_added else query.swept.hide(part.person, part.every_minute)
+
     def agent_minutes(some: Iterable[Work], frame: Span) -> int:
         agents = (
             (part.lineage, query.swept.hide(part.person, part.minutes.within(frame)))
@@ -156,7 +160,8 @@ def time_by_ticket(
     for (project, person), own in by_project(counted).items():
         own_time = focus.of(own)
         by_label = minutes_by_ticket(own, own_time, label_of, "", query.attention)
-        for index, present in _by_frame(own, frames, query).items():
+        in_order = sorted(own, key=lambda part: (part.every_minute.spans()[:1], part.session_id))
+        for index, present in by_frame(in_order, frames, unswept).items():
             frame = frames[index]
             minutes = own_time.within(frame)
             by_ticket = group(present, label_of)
@@ -170,17 +175,6 @@ def time_by_ticket(
                 agents_by_ticket={ticket: agent_minutes(its, frame) for ticket, its in by_ticket.items()},
                 work_by_ticket=by_ticket,
             )
-
-
-def _by_frame(work: Sequence[Work], frames: Sequence[Span], query: Query) -> dict[int, list[Work]]:
-    """The work of each frame, in the order in which it began."""
-    found = defaultdict(list)
-    for part in sorted(work, key=lambda part: (part.every_minute.spans()[:1], part.session_id)):
-        is_added = part.added_by is not None
-        minutes = part.every_minute if is_added else query.swept.hide(part.person, part.every_minute)
-        for index, _ in minutes.split(frames):
-            found[index].append(part)
-    return found
 
 
 def count_shares(by_label: Mapping[K, MinuteSet], minutes: MinuteSet) -> dict[K, Fraction]:

@@ -1,7 +1,7 @@
 """The timeline's input: who worked where and when."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import date
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
@@ -30,17 +30,17 @@ class Work(Struct, kw_only=True, gc=False):
     Editor time has only `saves`, and no session or agent. So it shows in no measure but focus.
     """
 
-    session_id: str
-    lineage: str
-    agent: str
-    machine: str
     person: str
     project: str
     root: str
-    branch: str
+    session_id: str = ""
+    lineage: str = ""
+    agent: str = ""
+    machine: str = ""
+    branch: str = ""
     unattended: bool = False
     estimated: bool = False
-    minutes: MinuteSet
+    minutes: MinuteSet = NO_MINUTES
     acts: MinuteSet = NO_MINUTES
     # Minutes of unknown kind, which count as acts.
     unknown: MinuteSet = NO_MINUTES
@@ -104,17 +104,7 @@ class Work(Struct, kw_only=True, gc=False):
 
 def stand_in(person: str, project: str, minutes: MinuteSet = NO_MINUTES) -> Work:
     """Work of which only the person and the project are known, as in the totals of a swept day."""
-    return Work(
-        session_id="",
-        lineage="",
-        agent="",
-        machine="",
-        person=person,
-        project=project,
-        root=project,
-        branch="",
-        minutes=minutes,
-    )
+    return Work(person=person, project=project, root=project, minutes=minutes)
 
 
 # A person, a lineage, and some of its active minutes.
@@ -191,6 +181,17 @@ def by_project(work: Iterable[Work]) -> dict[tuple[str, str], list[Work]]:
     return group(work, lambda part: (part.project, part.person))
 
 
+def by_frame(
+    work: Iterable[Work], frames: Sequence[Span], minutes_of: Callable[[Work], MinuteSet]
+) -> defaultdict[int, list[Work]]:
+    """By the index of each frame, the work that has some of these minutes in it."""
+    found = defaultdict(list)
+    for part in work:
+        for index, _ in minutes_of(part).split(frames):
+            found[index].append(part)
+    return found
+
+
 def all_minutes(work: Iterable[Work]) -> MinuteSet:
     return union([part.minutes for part in work])
 
@@ -213,10 +214,6 @@ def save_minutes(work: Iterable[Work]) -> MinuteSet:
 
 def added_minutes(work: Iterable[Work]) -> MinuteSet:
     return union([part.minutes for part in work if part.added_by is not None and not part.ignored])
-
-
-def all_spans(work: Iterable[Work]) -> list[Span]:
-    return all_minutes(work).spans()
 
 
 def working_layers(work: Iterable[Work]) -> list[MinuteSet]:

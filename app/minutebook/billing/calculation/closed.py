@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from minutebook.billing.clients import Clients
 from minutebook.billing.inputs import Inputs
-from minutebook.billing.records import BilledWork, Closed, Frozen, Line
+from minutebook.billing.records import BilledWork, Closed, Frozen, Line, minutes_of_lines
 from minutebook.billing.terms import Options
 from minutebook.common.values import MAX_GAP
 from minutebook.models import Basis
-from minutebook.timeline.minute_sets import MinuteSet, Span, join, overlaps, union
+from minutebook.timeline.minute_sets import MinuteSet, Span, overlaps, union
 from minutebook.timeline.work import Work, group, save_minutes
 
 
@@ -24,7 +24,7 @@ def record_work(lines: Iterable[Line], inputs: Inputs) -> None:
     kept = [part for part in inputs.work if not part.ignored]
     by_client = group(kept, lambda part: (inputs.clients.of_work(part), part.person))
     for line in lines:
-        billed = MinuteSet.of(join((time.start, time.end) for time in line.time))
+        billed = minutes_of_lines([line])
         own = by_client[line.row.client, line.row.person]
         by_session = group(own, lambda part: (part.session_id, part.first_project))
         line.work = []

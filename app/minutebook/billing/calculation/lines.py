@@ -25,7 +25,7 @@ from minutebook.models import (
     StepKind,
     TicketTime,
 )
-from minutebook.timeline.focus import editor_minutes
+from minutebook.timeline.focus import editor_minutes, signs_of
 from minutebook.timeline.minute_sets import NO_MINUTES, MinuteSet, count_by_frame, union
 from minutebook.timeline.period import Period
 from minutebook.timeline.tickets import (
@@ -35,15 +35,7 @@ from minutebook.timeline.tickets import (
     minutes_by_ticket,
     ticket_of,
 )
-from minutebook.timeline.work import (
-    Work,
-    act_minutes,
-    added_minutes,
-    all_minutes,
-    group,
-    save_minutes,
-    worked_minutes,
-)
+from minutebook.timeline.work import Work, added_minutes, all_minutes, group, worked_minutes
 
 
 class Label(NamedTuple):
@@ -75,12 +67,9 @@ def _exact_by_label(line: Line, by_label: Mapping[Label, MinuteSet]) -> dict[Lab
     # The labels cover all of a line's time, and most lines have just one.
     if len(by_label) == 1 and line.time:
         return dict.fromkeys(by_label, line.exact)
-    by_part = defaultdict(list)
-    for time in line.time:
-        by_part[time.numerator, time.denominator].append((time.start, time.end))
     exact: defaultdict[Label, Fraction] = defaultdict(Fraction)
-    for part, spans in by_part.items():
-        for label, minutes in count_shares(by_label, MinuteSet.of(spans)).items():
+    for part, times in group(line.time, lambda time: (time.numerator, time.denominator)).items():
+        for label, minutes in count_shares(by_label, MinuteSet.of(time.span for time in times)).items():
             exact[label] += minutes * Fraction(*part)
     return exact
 
@@ -313,7 +302,7 @@ class Presences(dict[tuple[str, str], Presence]):
         in_full = billed_in_full(time.billable)
         if presence.is_on_focus:
             counted = [part for part in time.work if not (part.ignored or part.estimated)]
-            signs = act_minutes(counted) | save_minutes(counted) | added_minutes(counted)
+            signs = signs_of(counted) | added_minutes(counted)
             presence.has_a_sign |= bool(signs.within(period.span))
             unwatched = NO_MINUTES if presence.has_a_sign else all_minutes(counted) - in_full
         else:

@@ -3,7 +3,6 @@
 They are read from a newer copy of a store, and carried over to an older one.
 """
 
-from collections import defaultdict
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -17,6 +16,7 @@ from minutebook.store.db.tables import corrections, purges, sessions, statements
 from minutebook.store.ledger import editor_time, purging
 from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.store.sweep.purging import erase_purged
+from minutebook.timeline.work import group
 
 _Row = dict[str, Any]
 
@@ -124,9 +124,7 @@ def _carry_corrections(connection: Connection, newer: list[_Row], until: int) ->
             row[name] for name in ("created_at", "kind", "start_minute", "end_minute", "date", "origin")
         )
 
-    known = defaultdict(list)
-    for row in _rows(connection, select(corrections)):
-        known[identity(row)].append(row)
+    known = group(_rows(connection, select(corrections)), identity)
     named = Rows(connection, {row["session"] for row in newer if row["session"]})
 
     carried = 0

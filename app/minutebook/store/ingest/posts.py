@@ -20,6 +20,7 @@ from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.store.sweep import retention, totals
 from minutebook.store.sweep.retention import Retention
 from minutebook.timeline.minute_sets import Span
+from minutebook.timeline.work import group
 
 # An open session's window ends this far ahead, to allow for a caller's clock.
 _CLOCK_SKEW = 5 * MINUTE
@@ -95,13 +96,9 @@ def _with_first_kept(connection: Connection, post: Post, person: str) -> Post:
 
 
 def _take_over_from_totals(connection: Connection, posts: list[Post], rows: Rows) -> None:
-    by_person = defaultdict(list)
-    for post in posts:
-        # Only a wrong clock can have swept the last day, and the next sweep sees to that.
-        if post.events and post.events.span[0] < (post.now - DAY) // MINUTE:
-            by_person[rows[post.session_id].person].append(post)
-
-    for person, own in by_person.items():
+    # Only a wrong clock can have swept the last day, and the next sweep sees to that.
+    old = (post for post in posts if post.events and post.events.span[0] < (post.now - DAY) // MINUTE)
+    for person, own in group(old, lambda post: rows[post.session_id].person).items():
         span = min(post.events.span[0] for post in own), max(post.events.span[1] for post in own)
         totals.give_way(connection, person, span, min(post.first_kept_minute for post in own))
 

@@ -17,7 +17,6 @@ from minutebook.errors import SessionNotFound
 from minutebook.store.db.changes import catalog_changed, ensure_workspaces, pending
 from minutebook.store.db.sql import KEYS, by_keys, chunks
 from minutebook.store.db.tables import Shelf, activity, search_texts, sessions
-from minutebook.timeline.minute_sets import NO_MINUTES
 from minutebook.timeline.projects import login_of
 from minutebook.timeline.work import Work
 
@@ -102,7 +101,6 @@ class SessionRow(Struct, gc=False):
             project=self.project,
             root=self.cwd,
             branch=self.branch or "",
-            minutes=NO_MINUTES,
         )
 
     def text_to_search(self) -> str:

@@ -68,15 +68,11 @@ def between(
                 saves -= near_agents.get((place.person, place.machine, project), NO_MINUTES)
             if saves:
                 yield Work(
-                    session_id="",
-                    lineage="",
-                    agent="",
                     machine=place.machine,
                     person=place.person,
                     project=project,
                     root=root,
                     branch=place.branch,
-                    minutes=NO_MINUTES,
                     saves=saves,
                     by_heartbeats=bool(place.by_heartbeats),
                 )

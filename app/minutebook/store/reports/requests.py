@@ -19,7 +19,7 @@ from minutebook.store.ledger.requests import Model, unpack
 from minutebook.store.ledger.rows import Rows, SessionRow
 from minutebook.store.reports.scans import whole_hours
 from minutebook.timeline.minute_sets import subtract
-from minutebook.timeline.work import Query, Work
+from minutebook.timeline.work import Query, Work, group
 
 _c = request_packs.c
 _IN_HOURS = select(_c.session_id).where(_c.hour >= bindparam("start"), _c.hour < bindparam("end"))
@@ -114,10 +114,7 @@ def _without_copies(
     found: defaultdict[int, list[StoredRequest]] = defaultdict(list)
     # Where a fork's copy is like its original in every way, the first in this order has it.
     in_order = sorted(rows, key=lambda row: (row.origin_id is not None, row.created_at, row.id))
-    by_person = defaultdict(list)
-    for row in in_order:
-        by_person[row.person].append(row)
-    for own in by_person.values():
+    for own in group(in_order, lambda row: row.person).values():
         unpacked = [
             _Pack(row.key, witness, model, unpack(figures))
             for row in until_cancelled(own)
