@@ -2,9 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import aclosing
-from datetime import date, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 import msgspec
@@ -14,7 +13,6 @@ from minutebook.agents import AGENTS
 from minutebook.agents.base.agent import Agent
 from minutebook.agents.base.reader import Role
 from minutebook.backend.local import LocalBackend
-from minutebook.billing.clients import Clients
 from minutebook.cli import probes
 from minutebook.cli.probes import TargetCheck, check_targets, suggested_moves
 from minutebook.cli.unshared import has_yet_to_choose, unshared_projects
@@ -29,13 +27,11 @@ from minutebook.errors import MinutebookError, NotFound, unless_refused
 from minutebook.hook import trail_files
 from minutebook.ledger.ledger import Ledger
 from minutebook.messages import Checkpoint
-from minutebook.models import Check, ClientInfo, ProjectInfo, Sweep
-from minutebook.store.billing import corrections
+from minutebook.models import Check, ProjectInfo, Sweep
 from minutebook.store.db.backup_folder import BackupFolder
 from minutebook.store.db.database import Store, open_source
 from minutebook.store.db.location import Location
 from minutebook.store.ledger import hours, jobs, requests
-from minutebook.store.ledger.folders import whole_map
 from minutebook.store.ledger.hours import Drift
 from minutebook.sync import discovery, editor_history
 from minutebook.sync.reading import KnownFiles, read_in_batches
@@ -153,36 +149,32 @@ async def examine(
 async def _check_store(settings: Settings, clock: Clock, repairs: bool) -> _SinkFindings:
     location = Location.parse(settings.database)
     check = SinkCheck(str(location))
+    found = _SinkFindings(check)
     if newest := BackupFolder(location).newest():
         check.newest_backup = storable(str(newest.path), MAX_PATH)
     try:
         async with open_source(settings.database, timeout=2) as store:
+            backend, ledger = LocalBackend(store, settings, clock), Ledger(store, settings, clock)
             if repairs:
                 check.repaired = await store.write_alone(hours.repair_drift)
             check.drift = await store.read(hours.find_drift)
-            runs = await store.read(jobs.last_runs)
+            check.last_sync_at = format_optional((await store.read(jobs.last_runs)).get("sync"))
             check.backup_error = await store.read(jobs.backup_error)
-            checkpoints = await Ledger(store, settings, clock).checkpoints(settings.machine, settings.person)
-            backend = LocalBackend(store, settings, clock)
-            client_problems = await _check_clients(backend)
             check.sweep = await backend.preview_sweep()
-            has_clients = await backend.clients() and not settings.use_server
-            checks = (
-                (await backend.timesheet(first=_last_month(settings, clock))).checks if has_clients else []
-            )
-            models = await store.read(requests.model_names)
+            found.checkpoints = await ledger.checkpoints(settings.machine, settings.person)
+            if not settings.use_server:
+                clients = await store.read(backend.read_clients)
+                found.client_problems = [*clients.problems(), *clients.doubts()]
+                found.price_problems += unused_prices(settings.prices, await store.read(requests.model_names))
+                await _check_billing(backend, found, settings, clock)
             check.sync_error = await _try_write_lock(store)
+            check.reachable = True
+            check.files = len(found.checkpoints)
     except NotFound:
-        return _SinkFindings(check)
+        pass
     except MinutebookError as error:
         check.error = str(error)
-        return _SinkFindings(check)
-    check.reachable = True
-    check.last_sync_at = format_optional(runs.get("sync"))
-    check.files = len(checkpoints)
-    return _SinkFindings(
-        check, checkpoints, client_problems, list(unused_prices(settings.prices, models)), checks
-    )
+    return found
 
 
 async def _try_write_lock(store: Store) -> str | None:
@@ -192,26 +184,6 @@ async def _try_write_lock(store: Store) -> str | None:
     except MinutebookError as error:
         return str(error)
     return None
-
-
-async def _check_clients(backend: LocalBackend) -> list[str]:
-    everyone = await backend.clients()
-    projects = await backend.store.read(whole_map)
-    named = await backend.store.read(corrections.named_projects)
-    clients = Clients({info.name: info for info in everyone}, projects, named)
-    moves = suggested_moves(await backend.projects(days=_RECENT_DAYS))
-    return [
-        *clients.problems(),
-        *clients.doubts(),
-        *moves,
-        *_hidden_clients(everyone),
-    ]
-
-
-def _hidden_clients(everyone: list[ClientInfo]) -> Iterator[str]:
-    for client in everyone:
-        if client.hides_config:
-            yield f"The stored client {client.name!r} takes over from the one in `config.toml`."
 
 
 async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
@@ -232,26 +204,32 @@ async def _check_server(settings: Settings, clock: Clock) -> _SinkFindings:
             with unless_refused("admins_only"):
                 check.sweep = await client.preview_sweep()
             if settings.use_server:
-                projects = await client.projects(days=_RECENT_DAYS)
-                found.client_problems += [project.problem for project in projects if project.problem]
-                found.client_problems += suggested_moves(projects)
-                # A member can't tell.
-                has_clients = True
-                with unless_refused("admins_only"):
-                    everyone = await client.clients()
-                    found.client_problems += _hidden_clients(everyone)
-                    has_clients = bool(everyone)
-                if has_clients:
-                    found.checks = (await client.timesheet(first=_last_month(settings, clock))).checks
+                await _check_billing(client, found, settings, clock)
     except MinutebookError as error:
         check.error = str(error)
     return found
 
 
-def _last_month(settings: Settings, clock: Clock) -> date:
-    """Its first day."""
-    today = choose_period(clock(), settings.zone()).last
-    return (today.replace(day=1) - timedelta(1)).replace(day=1)
+async def _check_billing(
+    backend: AsyncClient | LocalBackend, found: _SinkFindings, settings: Settings, clock: Clock
+) -> None:
+    """Add the projects and clients that are in doubt, and the bill's checks since last month began."""
+    projects = await backend.projects(days=_RECENT_DAYS)
+    doubts = (project.problem for project in projects if project.problem not in found.client_problems)
+    found.client_problems += [*filter(None, doubts), *suggested_moves(projects)]
+    # A member can't tell.
+    has_clients = True
+    with unless_refused("admins_only"):
+        everyone = await backend.clients()
+        has_clients = bool(everyone)
+        for name in (client.name for client in everyone if client.hides_config):
+            found.client_problems.append(
+                f"The stored client {name!r} takes over from the one in `config.toml`."
+            )
+    if has_clients:
+        today = choose_period(clock(), settings.zone()).last
+        first = (today.replace(day=1) - timedelta(1)).replace(day=1)
+        found.checks = (await backend.timesheet(first=first)).checks
 
 
 def _check_agent(agent: Agent, settings: Settings) -> AgentCheck:
