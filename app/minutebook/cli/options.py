@@ -51,6 +51,11 @@ def stacked(*decorators: Command) -> Callable[[Command], Command]:
     return decorate
 
 
+def choice(*names: str) -> "click.Choice[str]":
+    """One of these names, in any letter case."""
+    return click.Choice(names, case_sensitive=False)
+
+
 def date_option(*names: str, help: str) -> Command:
     return click.option(*names, type=_Date(["%Y-%m-%d"]), metavar="DATE", help=help)
 
@@ -103,11 +108,7 @@ def with_days(days_help: str = "The last N days, today included.", keeps_days: b
 
         return stacked(
             click.option("--days", type=click.IntRange(1, MAX_DAYS), metavar="N", help=days_help),
-            click.option(
-                "--week",
-                type=click.Choice(["this", "last"], case_sensitive=False),
-                help="From Monday to Sunday.",
-            ),
+            click.option("--week", type=choice("this", "last"), help="From Monday to Sunday."),
             click.option("--month", metavar="MONTH", help="A whole month: 2026-08, this or last."),
             date_option("--from", "first", help="The first day: 2026-08-18, today or yesterday."),
             date_option("--to", "last", help="The last day."),

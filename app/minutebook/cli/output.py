@@ -33,6 +33,14 @@ def print_json(value: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(value), indent=2))
 
 
+def show(as_json: bool, answer: object, *lines: str) -> None:
+    """Print a command's answer: as JSON, or else in these words."""
+    if as_json:
+        print_json(answer)
+    else:
+        click.echo("\n".join(map(plain, lines)))
+
+
 class TableRow(NamedTuple):
     """A row with just one cell is a title over those that follow."""
 

@@ -12,7 +12,7 @@ from minutebook.cli import options, output
 from minutebook.cli.backend import Backend, with_backend
 from minutebook.cli.options import ChosenRange, date_option
 from minutebook.cli.output import TableRow
-from minutebook.common.text import duration, plain
+from minutebook.common.text import duration
 from minutebook.common.values import MAX_ROUNDING
 from minutebook.errors import MinutebookError
 from minutebook.models import Basis, ClientInfo, ClientTerms, ProjectInfo, Rate
@@ -32,7 +32,7 @@ def client() -> None:
 @click.option("--drop-project", "dropped", multiple=True, metavar="GLOB", help="Take one away.")
 @click.option(
     "--basis",
-    type=click.Choice(get_args(Basis), case_sensitive=False),
+    type=options.choice(*get_args(Basis)),
     help="focus, the default, bills your own time, attended the agents' near your prompts, "
     "active all their minutes, and blocks their pauses too.",
 )
@@ -163,11 +163,8 @@ def rename_client(backend: Backend, old: str, new: str, as_json: bool) -> None:
 def remove_client(backend: Backend, name: str, as_json: bool) -> None:
     """Remove a stored client. Its statements stay."""
     removed = backend.remove_client(name)
-    if as_json:
-        output.print_json(removed)
-    else:
-        successor = " The one in the settings counts again." if removed.hides_config else ""
-        click.echo(plain(f"Removed {name!r}.{successor}"))
+    successor = " The one in the settings counts again." if removed.hides_config else ""
+    output.show(as_json, removed, f"Removed {name!r}.{successor}")
 
 
 @client.command("list")

@@ -1,6 +1,5 @@
 """`minutebook correct`."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
@@ -27,6 +26,7 @@ from minutebook.models.billing import (
     LeftOutRow,
     NewImport,
 )
+from minutebook.timeline.work import group
 
 
 @click.group()
@@ -70,7 +70,7 @@ def _effect_line(effect: Effect) -> TableRow:
 @click.option("--email", help="Yours, to leave out what you didn't accept, and other people's rows.")
 @click.option(
     "--date-order",
-    type=click.Choice(get_args(DateOrder), case_sensitive=False),
+    type=options.choice(*get_args(DateOrder)),
     help="Whether the day or the month comes first, if a CSV file doesn't show it.",
 )
 @click.option("--person", help="Whose time. It is yours by default.")
@@ -144,11 +144,8 @@ def _chosen_by_title(result: ImportResult, by_title: tuple[tuple[str, str], ...]
 
 
 def _ask_for_each_series(result: ImportResult, chosen: dict[str, str | None]) -> dict[str, str | None]:
-    by_series = defaultdict(list)
-    for row in result.rows:
-        if row.project is None and row.key not in chosen:
-            by_series[row.series].append(row)
-
+    open_rows = (row for row in result.rows if row.project is None and row.key not in chosen)
+    by_series = group(open_rows, lambda row: row.series)
     choices: dict[str, str | None] = {}
     if by_series:
         output.tell("Give a project or a client for each of these, or nothing to leave it out.")
@@ -304,11 +301,9 @@ def undo(backend: Backend, correction_id: int | None, import_id: int | None, as_
         _show_effects(undone, as_json)
     elif import_id is not None and correction_id is None:
         whole = backend.undo_import(import_id)
-        if as_json:
-            output.print_json(whole)
-        else:
-            restored = f", and {whole.restored:,} that it had replaced restored" if whole.restored else ""
-            click.echo(f"Import {whole.id} is undone: {counted(whole.undone, 'correction')}{restored}.")
+        restored = f", and {whole.restored:,} that it had replaced restored" if whole.restored else ""
+        text = f"Import {whole.id} is undone: {counted(whole.undone, 'correction')}{restored}."
+        output.show(as_json, whole, text)
     else:
         raise click.UsageError("Give either a correction's ID, or --import ID.")
 

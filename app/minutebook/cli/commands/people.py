@@ -60,10 +60,8 @@ def rename_person(backend: Backend, old: str, new: str, yes: bool, as_json: bool
         )
         click.confirm(plain(question), abort=True, err=True)
     renamed = backend.rename_person(old, new)
-    if as_json:
-        output.print_json(renamed)
-    else:
-        click.echo(plain(f"The time of {old!r} is now that of {renamed.name!r}, and so is what comes later."))
+    text = f"The time of {old!r} is now that of {renamed.name!r}, and so is what comes later."
+    output.show(as_json, renamed, text)
 
 
 @click.group()
@@ -75,7 +73,7 @@ def token() -> None:
 @click.option("--person", required=True, metavar="NAME", help="Whose it is, as timesheets are to name them.")
 @click.option(
     "--role",
-    type=click.Choice(get_args(Role), case_sensitive=False),
+    type=options.choice(*get_args(Role)),
     default="member",
     show_default=True,
     help="A member reaches their own time, an admin everything, a calendar one person's feed, "
@@ -148,7 +146,4 @@ def list_tokens(backend: Backend, as_json: bool) -> None:
 def revoke(backend: Backend, token_id: int, as_json: bool) -> None:
     """Refuse a token from now on. Its person's time stays."""
     revoked = backend.revoke_token(token_id)
-    if as_json:
-        output.print_json(revoked)
-    else:
-        click.echo(plain(f"Revoked token {revoked.id}, of {revoked.person!r}."))
+    output.show(as_json, revoked, f"Revoked token {revoked.id}, of {revoked.person!r}.")

@@ -169,9 +169,7 @@ def _name_what_stays(settings: Settings, period: Period) -> None:
 
 
 @click.command()
-@click.option(
-    "--by", type=click.Choice(["day", "week"], case_sensitive=False), default="day", show_default=True
-)
+@click.option("--by", type=options.choice("day", "week"), default="day", show_default=True)
 @options.as_json
 @with_backend(syncs=True)
 @options.with_range

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from datetime import date
 from itertools import islice
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import click
@@ -26,7 +26,7 @@ _LARGEST_PAGE = 1000
 
 @click.command()
 @click.option(
-    "--search", metavar="WORDS", help="Only those with all these in the title, project, branches or id."
+    "--search", "q", metavar="WORDS", help="Only those with all these in the title, project, branches or id."
 )
 @click.option("--project", help="Only those of exactly this project.")
 @options.time_zone
@@ -40,40 +40,20 @@ _LARGEST_PAGE = 1000
 @options.as_json
 @with_backend()
 @with_days("Only those that worked on the last N days.", keeps_days=False)
-def sessions(
-    backend: Backend,
-    search: str | None,
-    project: str | None,
-    first: date | None,
-    last: date | None,
-    tz: str | None,
-    workspace: str | None,
-    agent: str | None,
-    person: str | None,
-    archived: bool,
-    limit: int | None,
-    as_json: bool,
-) -> None:
+def sessions(backend: Backend, workspace: str | None, limit: int | None, as_json: bool, **asked: Any) -> None:
     """List the stored sessions: pinned ones first, then the most recently active."""
     if workspace and os.path.isdir(workspace):
         workspace = os.path.abspath(workspace)
     with options.usage_errors():
-        span_between(ZoneInfo("UTC"), first, last)
+        span_between(ZoneInfo("UTC"), asked["first"], asked["last"])
     if limit is None and not as_json:
         limit = _SHOWN
 
     found = backend.sessions(
         workspace_id(storable(workspace, MAX_PATH)) if workspace else ALL_WORKSPACES,
         size=min(limit + 1, _LARGEST_PAGE) if limit else _LARGEST_PAGE,
-        archived=archived,
         organized=True,
-        agent=agent,
-        person=person,
-        q=search,
-        project=project,
-        first=first,
-        last=last,
-        tz=tz,
+        **asked,
     )
     rows = []
     with unless_refused("workspace_mismatch"):
@@ -81,10 +61,10 @@ def sessions(
     if as_json:
         output.print_json({"sessions": rows})
     elif rows:
-        _print(rows, backend.zone(tz))
-    elif project:
+        _print(rows, backend.zone(asked["tz"]))
+    elif asked["project"]:
         click.echo("No stored session matches. --project takes a whole name, and --search a part of one.")
-    elif (search or first or last) and not archived:
+    elif (asked["q"] or asked["first"] or asked["last"]) and not asked["archived"]:
         click.echo("No stored session matches. --archived searches the archive.")
     else:
         click.echo("No stored session matches. `minutebook sync` reads this machine's transcripts.")

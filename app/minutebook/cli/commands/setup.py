@@ -53,12 +53,8 @@ def setup(settings: Settings, yes: bool, as_json: bool) -> None:
             outcomes.append(_take(_status_line(agent), yes, as_json))
     # The service comes last, since it reads the settings as it starts.
     outcomes.append(_take(_service(has_new_settings), yes, as_json))
-    if as_json:
-        output.print_json({"steps": outcomes})
-    else:
-        click.echo(
-            f"The dashboard is at {settings.url} while the server runs. `minutebook doctor` checks it all."
-        )
+    text = f"The dashboard is at {settings.url} while the server runs. `minutebook doctor` checks it all."
+    output.show(as_json, {"steps": outcomes}, text)
     if any(outcome.state == "failed" for outcome in outcomes):
         raise SystemExit(1)
 

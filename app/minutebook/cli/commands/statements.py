@@ -176,7 +176,7 @@ def list_statements(backend: Backend, as_json: bool) -> None:
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["table", "json", "html", "csv"], case_sensitive=False),
+    type=options.choice("table", "json", "html", "csv"),
     default="table",
     help="html and csv are the copy for the client.",
 )
@@ -214,10 +214,7 @@ def void(backend: Backend, statement_id: int, yes: bool, as_json: bool) -> None:
     if not yes and (warnings := backend.statement(statement_id).notices):
         click.confirm(f"{' '.join(warnings)} Void it?", abort=True, err=True)
     voided = backend.void_statement(statement_id)
-    if as_json:
-        output.print_json(voided)
-    else:
-        click.echo(f"Statement {voided.id} is void.")
+    output.show(as_json, voided, f"Statement {voided.id} is void.")
     output.warn(*voided.notices)
 
 

@@ -41,7 +41,8 @@ def backup(settings: Settings, file: Path, as_json: bool) -> None:
     async def main() -> None:
         async with open_source(settings.database) as store:
             contents = await write_backup(store, target)
-        _show("Backed up", contents, Location.parse(settings.database), target, as_json)
+        original = Location.parse(settings.database)
+        output.show(as_json, contents, f"Backed up {_held(contents)} from {original} to {target}")
 
     _run(main())
 
@@ -61,7 +62,8 @@ def copy_to(settings: Settings, target: str, as_json: bool) -> None:
     async def main() -> None:
         async with open_source(settings.database) as source, open_store(target, is_a_target=True) as empty:
             contents = await copy(source, empty)
-        _show("Copied", contents, Location.parse(settings.database), empty.location, as_json)
+        original = Location.parse(settings.database)
+        output.show(as_json, contents, f"Copied {_held(contents)} from {original} to {empty.location}")
 
     _run(main())
 
@@ -93,17 +95,13 @@ def restore(settings: Settings, file: Path | None, yes: bool, as_json: bool) -> 
         restored = await restoring.restore(settings.database, chosen, SHORT_IDS, clock())
         async with open_store(settings.database) as store:
             await Backups(store, settings, clock).after("restore")
-        if as_json:
-            output.print_json(restored)
-        else:
-            click.echo("\n".join(map(plain, _what_was_restored(restored))))
+        output.show(as_json, restored, *_what_was_restored(restored))
 
     _run(main())
 
 
 def _what_was_restored(restored: "Restored") -> Iterator[str]:
-    held = f"{counted(restored.sessions, 'session')} and {counted(restored.minutes, 'minute')}"
-    yield f"Restored {held} from {restored.backup}"
+    yield f"Restored {_held(restored)} from {restored.backup}"
     carried = restored.carried_over
     counts = {"purge": carried.purges, "token": carried.tokens, "statement": carried.statements}
     counts["correction"] = carried.corrections
@@ -121,12 +119,8 @@ def _run(job: Coroutine[None, None, None]) -> None:
         raise click.Abort
 
 
-def _show(verb: str, held: "Contents", source: object, target: object, as_json: bool) -> None:
-    if as_json:
-        output.print_json(held)
-    else:
-        what = f"{counted(held.sessions, 'session')} and {counted(held.minutes, 'minute')}"
-        click.echo(plain(f"{verb} {what} from {source} to {target}"))
+def _held(store: "Contents | Restored") -> str:
+    return f"{counted(store.sessions, 'session')} and {counted(store.minutes, 'minute')}"
 
 
 @click.command()
@@ -141,16 +135,14 @@ def sweep(settings: Settings, dry_run: bool, force: bool, as_json: bool) -> None
     options.warn_of_own_store(settings)
     with OnStore(settings) as backend:
         result = backend.opened.run(partial(upkeep.sweep, dry_run=dry_run, force=force))
-    if as_json:
-        output.print_json(result)
-    elif result.cutoff is None:
-        click.echo("Nothing to delete: `retention_days` is 0, which keeps everything.")
-    else:
+    lines = ["Nothing to delete: `retention_days` is 0, which keeps everything."]
+    if result.cutoff:
         verb = "Would delete" if dry_run else "Deleted"
         first_kept = in_zone(result.cutoff, settings.zone_or_utc()).date()
-        click.echo(f"{verb} {counted(result.deleted, 'minute')} from before {first_kept}.")
-        if result.held_by:
-            click.echo(plain(why_held(result)))
+        lines = [f"{verb} {counted(result.deleted, 'minute')} from before {first_kept}."]
+    if result.held_by:
+        lines.append(why_held(result))
+    output.show(as_json, result, *lines)
 
 
 def why_held(sweep: Sweep) -> str:
@@ -185,14 +177,8 @@ def purge(
         )
     _warn_of_backups(backend)
     if project:
-        _purge_project(
-            backend,
-            project,
-            person or backend.whoami(backend.settings.named_person).person,
-            totals,
-            yes,
-            as_json,
-        )
+        person = person or backend.whoami(backend.settings.named_person).person
+        _purge_project(backend, project, person, totals, yes, as_json)
     else:
         _purge_sessions(backend, ids, yes, as_json)
 
@@ -262,7 +248,5 @@ def _purge_sessions(backend: Backend, ids: tuple[str, ...], yes: bool, as_json: 
         minutes = counted(sum(session.active_minutes for session in sessions), "minute")
         click.confirm(f"Erase {what} and {minutes}? Sync won't bring them back.", abort=True, err=True)
     deleted = backend.purge(*wanted)
-    if as_json:
-        output.print_json({"sessions": len(wanted), "deleted": deleted})
-    else:
-        click.echo(f"Erased {what} and {counted(deleted, 'minute')}.")
+    text = f"Erased {what} and {counted(deleted, 'minute')}."
+    output.show(as_json, {"sessions": len(wanted), "deleted": deleted}, text)

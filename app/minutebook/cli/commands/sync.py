@@ -17,7 +17,6 @@ from minutebook.errors import MinutebookError
 from minutebook.models import Limit
 
 if TYPE_CHECKING:
-    from minutebook.ledger.lazy import LazyLedger
     from minutebook.messages import Sink
     from minutebook.sync.outcome import SyncResult
     from minutebook.sync.syncer import Syncer
@@ -47,10 +46,7 @@ def sync(
         url = settings.url
 
     def show(result: "SyncResult") -> None:
-        if as_json:
-            output.print_json(result)
-        else:
-            click.echo(outcome.summary(result))
+        output.show(as_json, result, outcome.summary(result))
 
     def show_if_new(result: "SyncResult") -> None:
         if result.recorded:
@@ -136,15 +132,9 @@ async def _sink(settings: Settings, url: str | None) -> AsyncIterator[tuple["Sin
         from minutebook.ledger.lazy import LazyLedger
 
         async with LazyLedger(settings, options.clock()) as sink:
-            every_hour = asyncio.create_task(_back_up_while_watching(sink))
+            every_hour = asyncio.create_task(every(3600, "The day's backup", sink.back_up_daily))
             try:
                 yield sink, settings
             finally:
                 every_hour.cancel()
             await sink.back_up_daily()
-
-
-async def _back_up_while_watching(sink: "LazyLedger") -> None:
-    while True:
-        await asyncio.sleep(3600)
-        await sink.back_up_daily()

@@ -34,7 +34,7 @@ _STEPS = {
 @click.option("--client", help="Only this client. Its shares stay what they are among all.")
 @click.option(
     "--basis",
-    type=click.Choice(get_args(Basis), case_sensitive=False),
+    type=options.choice(*get_args(Basis)),
     metavar="BASIS",
     help="focus, attended, active or blocks, in place of each client's own basis.",
 )
@@ -47,7 +47,7 @@ _STEPS = {
 )
 @click.option(
     "--overlap",
-    type=click.Choice(["split", "each"], case_sensitive=False),
+    type=options.choice("split", "each"),
     default="split",
     show_default=True,
     help="Share a minute among clients, or give it to each.",
@@ -57,15 +57,13 @@ _STEPS = {
     "--include-estimated", is_flag=True, help="Also bill sessions that have only a start and an end."
 )
 @click.option(
-    "--by",
-    type=click.Choice(["day", "ticket", "person"], case_sensitive=False),
-    help="What each row is; a day by default.",
+    "--by", type=options.choice("day", "ticket", "person"), help="What each row is; a day by default."
 )
 @click.option("--explain", is_flag=True, help="Show how each row comes about.")
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["table", "json", "csv", "worklog", "toggl", "kimai"], case_sensitive=False),
+    type=options.choice("table", "json", "csv", "worklog", "toggl", "kimai"),
     default="table",
     metavar="FORMAT",
     help="table, json, csv, worklog (days by ticket), toggl or kimai.",

@@ -1,7 +1,7 @@
 """`minutebook usage`."""
 
 from decimal import ROUND_HALF_UP, Decimal
-from typing import get_args
+from typing import cast, get_args
 
 import click
 
@@ -20,7 +20,7 @@ LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
 @click.command()
 @click.option(
     "--by",
-    type=click.Choice(get_args(UsageKey), case_sensitive=False),
+    type=options.choice(*get_args(UsageKey)),
     default="client",
     metavar="KEY",
     help=f"What each row is: {', '.join(get_args(UsageKey))}. A client by default.",
@@ -28,27 +28,19 @@ LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
 @click.option("--client", help="Only this client.")
 @click.option("--ticket", help="Only this ticket, such as ACME-12.")
 @click.option("--session", "session_id", metavar="ID", help="Only this session; of all time by default.")
-@click.option(
-    "--format", "form", type=click.Choice(["table", "json", "csv"], case_sensitive=False), default="table"
-)
+@click.option("--format", "form", type=options.choice("table", "json", "csv"), default="table")
 @options.as_json
 @with_backend(syncs=True)
 @options.with_range
 @options.answers_first
 def usage(
-    backend: Backend,
-    chosen: ChosenRange,
-    by: UsageKey,
-    client: str | None,
-    ticket: str | None,
-    session_id: str | None,
-    form: str,
-    as_json: bool,
+    backend: Backend, chosen: ChosenRange, by: UsageKey, form: str, as_json: bool, **filters: str | None
 ) -> None:
     """Sync, then show what each client or ticket took: your time, the agents' time, and their cost."""
     form = options.output_format(form, as_json)
-    session_id = session_id and backend.full_id(session_id)
-    asked = UsageFilter(**chosen.asked, client=client, ticket=ticket, session_id=session_id)
+    if session_id := filters["session_id"]:
+        filters["session_id"] = backend.full_id(session_id)
+    asked = cast(UsageFilter, chosen.asked | filters)
     if form == "csv":
         file = backend.usage_file(by, **asked)
         click.echo(file.content, nl=False)
