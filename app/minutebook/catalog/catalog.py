@@ -18,20 +18,9 @@ from minutebook.errors import Conflict, InvalidInput, SessionNotFound, Unavailab
 from minutebook.live.bridge import Bridge
 from minutebook.live.session import Origin
 from minutebook.live.workspaces import UnknownWorkspace, Workspace
-from minutebook.protocol import (
-    ALL_WORKSPACES,
-    Attachment,
-    CatalogPage,
-    CatalogRow,
-    Group,
-    Groups,
-    OneGroup,
-    Organization,
-    WaitResult,
-)
+from minutebook.protocol import ALL_WORKSPACES, Attachment, CatalogPage, CatalogRow, Organization, WaitResult
 from minutebook.store.catalog import listing, organizing
 from minutebook.store.catalog.listing import Selection
-from minutebook.store.catalog.organizing import GroupRow
 from minutebook.store.db import changes
 from minutebook.store.db.database import Store
 from minutebook.store.db.tables import Shelf
@@ -209,36 +198,6 @@ class Catalog:
                 self.bridge.close(session_id, "deleted")
         return results
 
-    async def groups(self, workspace: Workspace, member: str | None) -> Groups:
-        rows = await self.store.read(
-            organizing.groups_within, self.id_of(workspace), organizing.groups_seen_by(member)
-        )
-        return Groups([_group(row) for row in rows], organizing.COLORS)
-
-    async def create_group(self, workspace: Workspace, name: str, color: str, person: str | None) -> OneGroup:
-        row = await self.store.write(
-            organizing.create_group, workspace.cwd, name, color, self.bridge.clock(), person
-        )
-        return OneGroup(_group(row))
-
-    async def change_group(
-        self,
-        workspace: Workspace,
-        group_id: str,
-        name: str | None,
-        color: str | None,
-        order: int | None,
-        member: str | None,
-    ) -> OneGroup:
-        now = self.bridge.clock()
-        row = await self.store.write(
-            organizing.change_group, workspace.id, group_id, now, member, name, color, order
-        )
-        return OneGroup(_group(row))
-
-    async def remove_group(self, workspace: Workspace, group_id: str, member: str | None) -> bool:
-        return await self.store.write(organizing.remove_group, workspace.id, group_id, member)
-
     def _targets(
         self, workspace: Workspace | None, ids: Sequence[str], member: str | None = None
     ) -> organizing.Targets:
@@ -249,19 +208,6 @@ class Catalog:
             if session_id in sessions
         }
         return organizing.Targets(self.id_of(workspace), live, self.bridge.workspaces.trusts, member)
-
-
-def _group(row: GroupRow) -> Group:
-    return Group(
-        id=row.id,
-        workspace_cwd=row.workspace_cwd,
-        name=row.name,
-        color=row.color,
-        order=row.position,
-        created_at=format_instant(row.created_at),
-        updated_at=format_instant(row.updated_at),
-        person=row.person or None,
-    )
 
 
 MAX_WAITS = 1000

@@ -10,10 +10,12 @@ from litestar.params import FromPath, JSONBody, SkipValidation
 from msgspec import UNSET, Meta, UnsetType
 
 from minutebook.calls.describing import Access
+from minutebook.common.clock import format_instant
 from minutebook.live.workspaces import Workspace
-from minutebook.protocol import Groups, OneGroup, Organization, Wire
+from minutebook.protocol import Group, Groups, OneGroup, Organization, Wire
 from minutebook.server.requests import JsonRequest
-from minutebook.store.catalog.organizing import Shelving
+from minutebook.store.catalog import organizing
+from minutebook.store.catalog.organizing import GroupRow, Shelving
 from minutebook.store.db.tables import Shelf
 
 TheWorkspace = NamedDependency[SkipValidation[Workspace]]
@@ -58,16 +60,22 @@ async def _anywhere() -> Workspace | None:
 @get("/session-groups", access=Access.MEMBERS)
 async def list_groups(request: JsonRequest, workspace: FromPath[str]) -> Groups:
     """A workspace's groups, in order."""
-    within = await request.service.catalog.workspace(unquote(workspace))
-    return await request.service.catalog.groups(within, request.caller.member)
+    service = request.service
+    within = service.catalog.id_of(await service.catalog.workspace(unquote(workspace)))
+    rows = await service.store.read(
+        organizing.groups_within, within, organizing.groups_seen_by(request.caller.member)
+    )
+    return Groups([_group(row) for row in rows], organizing.COLORS)
 
 
 @post("/session-groups", codes=_GROUP_CODES, conflicts="group_name_conflict", access=Access.MEMBERS)
 async def create_group(request: JsonRequest, within: TheWorkspace, data: JSONBody[GroupChange]) -> OneGroup:
     """Add a group. It needs a name and a color."""
-    return await request.service.catalog.create_group(
-        within, data.name or "", data.color or "", request.caller.member
+    service, member = request.service, request.caller.member
+    row = await service.store.write(
+        organizing.create_group, within.cwd, data.name or "", data.color or "", service.clock(), member
     )
+    return OneGroup(_group(row))
 
 
 @patch(
@@ -83,9 +91,18 @@ async def change_group(
     data: JSONBody[GroupChange],
 ) -> OneGroup:
     """Rename, recolor or reorder a group."""
-    return await request.service.catalog.change_group(
-        within, group_id, data.name, data.color, data.order, request.caller.member
+    service, member = request.service, request.caller.member
+    row = await service.store.write(
+        organizing.change_group,
+        within.id,
+        group_id,
+        service.clock(),
+        member,
+        data.name,
+        data.color,
+        data.order,
     )
+    return OneGroup(_group(row))
 
 
 @delete("/session-groups/{group_id:str}", status_code=200, access=Access.MEMBERS)
@@ -93,7 +110,21 @@ async def delete_group(
     request: JsonRequest, within: TheWorkspace, group_id: FromPath[str]
 ) -> dict[str, bool]:
     """Remove a group. Its sessions are left ungrouped."""
-    return {"deleted": await request.service.catalog.remove_group(within, group_id, request.caller.member)}
+    store, member = request.service.store, request.caller.member
+    return {"deleted": await store.write(organizing.remove_group, within.id, group_id, member)}
+
+
+def _group(row: GroupRow) -> Group:
+    return Group(
+        id=row.id,
+        workspace_cwd=row.workspace_cwd,
+        name=row.name,
+        color=row.color,
+        order=row.position,
+        created_at=format_instant(row.created_at),
+        updated_at=format_instant(row.updated_at),
+        person=row.person or None,
+    )
 
 
 @patch("/session/{session_id:str}/organization", opt={"codes": _ORGANIZATION_CODES}, access=Access.MEMBERS)
