@@ -17,11 +17,6 @@ MAX_SESSIONS = 10_000
 MAX_CLIENTS = 256
 
 
-class ClientNotNamed(InvalidInput):
-    def __init__(self) -> None:
-        super().__init__("Say which of the session's clients is leaving.", "invalid_client_id")
-
-
 class Bridge:
     def __init__(self, clock: Clock, stale_minutes: int = 45, workspaces: Workspaces | None = None) -> None:
         self.clock = clock
@@ -136,7 +131,7 @@ class Bridge:
         if client_id is not None:
             session.clients.remove(client_id)
         elif len(session.clients) > 1:
-            raise ClientNotNamed
+            raise InvalidInput("Say which client is leaving, in X-Qwen-Client-Id.", "invalid_client_id")
         else:
             session.clients.clear()
         if session.clients or session.unfinished or session.is_waiting:

@@ -162,10 +162,7 @@ async def keep_alive(request: JsonRequest, session_id: FromPath[str], client_id:
 @post("/session/{session_id:str}/detach", status_code=204, access=Access.MEMBERS)
 async def detach(request: JsonRequest, session_id: FromPath[str], client_id: ClientId = None) -> None:
     """Leave a session. An idle one goes with its last client."""
-    try:
-        request.service.bridge.detach(session_id, client_id)
-    except bridge.ClientNotNamed as error:
-        raise InvalidInput("Say which client is leaving, in X-Qwen-Client-Id.", error.code) from None
+    request.service.bridge.detach(session_id, client_id)
 
 
 @delete("/session/{session_id:str}", access=Access.MEMBERS)
