@@ -11,7 +11,6 @@ from minutebook.common.cancellation import every
 from minutebook.common.values import UNKNOWN
 from minutebook.errors import MinutebookError
 from minutebook.hook.follower import LOOK_SECONDS, Follower
-from minutebook.ledger.backups import Backups
 from minutebook.models import Limit
 from minutebook.notify.notifier import (
     BUDGET_LOOK_SECONDS,
@@ -96,7 +95,7 @@ async def _back_up(service: Service) -> None:
     while service.syncer and not service.syncer.has_run:
         await asyncio.sleep(0.5)
     try:
-        await Backups(service.store, service.settings, service.clock).daily()
+        await service.backend.own_backups().daily()
     except MinutebookError as error:
         log.error("%s Nothing is swept until a backup works.", error)
         await asyncio.sleep(_BACKUP_RETRY_SECONDS)
