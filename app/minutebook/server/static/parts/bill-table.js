@@ -8,9 +8,11 @@ import { amountsOf, figure, money } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { redraw } from "../core/screen.js";
 import { hasClients, mayOpen } from "../core/server.js";
+import { actionButton } from "./controls.js";
 import { addTimeButton, correctSessionButton, describeDay } from "./correction-forms.js";
+import { buttonRow, facts, itemText } from "./elements.js";
 import { icon } from "./icons.js";
-import { facts, itemText, sessionLink } from "./session-row.js";
+import { sessionLink } from "./session-row.js";
 
 /** @import { Content, Props } from "../core/dom.js" */
 /** @import { Setup, SheetRow, Sum } from "../core/types.js" */
@@ -124,15 +126,13 @@ function explanation(row, setup) {
     );
     return h("li", {}, what, mayCorrect && correctSessionButton(setup, { session_id, title }, { date }));
   });
-  const actions = h(
-    "div.buttons",
-    {},
+  const actions = buttonRow(
     h(
       "a.button",
       { href: dayAddress(date), "data-key": `timeline ${row.client} ${date}` },
       "That day's timeline",
     ),
-    mayCorrect && h("button", { onclick: () => describeDay(row) }, "Describe"),
+    mayCorrect && actionButton("Describe", () => describeDay(row)),
     mayCorrect && addTimeButton(setup, { date, person, project: row.projects?.[0] }),
   );
   const description = h("p.own-description", {}, h("bdi", {}, row.description));

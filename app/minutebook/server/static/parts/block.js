@@ -5,10 +5,12 @@ import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { agentName, duration, times } from "../core/format.js";
 import { namesPeople } from "../core/people.js";
+import { actionButton } from "./controls.js";
 import { correctSessionButton, moveOrIgnore } from "./correction-forms.js";
 import { dialog } from "./dialog.js";
+import { facts } from "./elements.js";
 import { marks, minutesWithin, scaleOf } from "./marks.js";
-import { facts, sessionLink } from "./session-row.js";
+import { sessionLink } from "./session-row.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { Block, Lane, Part, Setup, Stretch, Timeline } from "../core/types.js" */
@@ -61,7 +63,7 @@ export function openBlock({ lanes, frames }, setup) {
     h(
       "footer",
       {},
-      setup.can_write && h("button", { onclick: correctAll }, "Correct this block"),
+      setup.can_write && actionButton("Correct this block", correctAll),
       h("button", { onclick: closeOwnDialog }, "Close"),
     ),
   ];

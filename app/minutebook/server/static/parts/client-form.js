@@ -7,10 +7,11 @@ import { duration } from "../core/format.js";
 import { figure } from "../core/money.js";
 import { isTeam } from "../core/people.js";
 import { isMember, refreshReports, server } from "../core/server.js";
-import { field, fieldset, hint, inputField, radios, sideBySide, tickBox } from "./controls.js";
+import { actionButton, field, fieldset, hint, inputField, radios, sideBySide, tickBox } from "./controls.js";
 import { moveOrIgnore } from "./correction-forms.js";
 import { openForm } from "./dialog.js";
-import { toast, toastFailure } from "./toast.js";
+import { folded } from "./elements.js";
+import { toast } from "./toast.js";
 
 /** @import { Period } from "../core/days.js" */
 /** @import { Client, Project, Rate, Setup } from "../core/types.js" */
@@ -46,7 +47,7 @@ export const needsAClient = (project) =>
 
 /** @param {string} name */
 export const editClientButton = (name) =>
-  h("button", { onclick: () => editClient({ name }), "aria-label": `Edit ${name}` }, "Edit");
+  actionButton("Edit", () => editClient({ name }), { "aria-label": `Edit ${name}` });
 
 /**
  * What can be done with a project that has no client.
@@ -58,29 +59,22 @@ export const editClientButton = (name) =>
  */
 export function projectButtons(setup, project, person, period) {
   const correct = () => moveOrIgnore(setup, project, { project, person }, { kind: "ignore", period });
-  const setUp = { onclick: () => editClient({ project }), "aria-label": `Set up a client for ${project}` };
+  const setUp = () => editClient({ project });
   return [
-    h("button", { onclick: correct, "aria-label": `Ignore or move ${project}` }, "Ignore or move"),
-    !isMember() && h("button", setUp, "Set up a client"),
+    actionButton("Ignore or move", correct, { "aria-label": `Ignore or move ${project}` }),
+    !isMember() && actionButton("Set up a client", setUp, { "aria-label": `Set up a client for ${project}` }),
   ];
 }
 
 /**
  * @param {{ name?: string, project?: string }} about A client to change, or a project to set one up for.
  */
-export function editClient({ name, project }) {
-  Promise.all([call("clients"), call("projects", { query: { days: 90 } })])
-    .then(([{ clients }, { projects }]) => openClientForm(clients, projects, name, project))
-    .catch(toastFailure);
-}
-
-/**
- * @param {Client[]} clients
- * @param {Project[]} projects
- * @param {string | undefined} name
- * @param {string | undefined} chosenProject
- */
-function openClientForm(clients, projects, name, chosenProject) {
+export async function editClient({ name, project: chosenProject }) {
+  /** @type {[{ clients: Client[] }, { projects: Project[] }]} */
+  const [{ clients }, { projects }] = await Promise.all([
+    call("clients"),
+    call("projects", { query: { days: 90 } }),
+  ]);
   const known = clients.find((client) => client.name === name);
   const minutes = new Map(projects.filter(needsAClient).map((each) => [each.name, each.focus_minutes]));
   const offered = [...new Set([...(chosenProject ? [chosenProject] : []), ...minutes.keys()])];
@@ -182,10 +176,9 @@ function details(known) {
     step: "any",
     value: String(known?.budget_hours ?? ""),
   };
-  return h(
-    "details.extras",
-    {},
-    h("summary", {}, "Budget, tickets and the client's copy"),
+  return folded(
+    "extras",
+    "Budget, tickets and the client's copy",
     sideBySide(
       inputField("Hours a month", budget),
       inputField("Ticket keys, such as ACME", { name: "ticket_keys", value: known?.ticket_keys?.join(", ") }),

@@ -3,6 +3,7 @@
 import { addressWith, go, params } from "../core/address.js";
 import { addDays, isDay, periodOf } from "../core/days.js";
 import { h } from "../core/dom.js";
+import { buttonRow } from "./elements.js";
 import { icon } from "./icons.js";
 import { notice } from "./messages.js";
 import { toastFailure } from "./toast.js";
@@ -51,7 +52,7 @@ export function actionButton(text, action, props = {}) {
       toastFailure(failure);
     }
   }
-  return h("button", { ...props, onclick }, text);
+  return h("button", { type: "button", ...props, onclick }, text);
 }
 
 /** @param {Content} text */
@@ -167,9 +168,7 @@ export function periodPicker(today, spans) {
   /** @type {(name: "back" | "next", label: string, date: string) => Content} */
   const step = (name, label, date) =>
     h("a.button", { href: addressWith({ date }), "aria-label": `${label} ${span}` }, icon(name));
-  const steps = h(
-    "div.buttons",
-    {},
+  const steps = buttonRow(
     step("back", "Previous", addDays(period.from, -1)),
     h("a.button", { href: addressWith({ date: "" }) }, "Today"),
     step("next", "Next", addDays(period.to, 1)),

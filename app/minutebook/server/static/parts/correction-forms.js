@@ -7,7 +7,7 @@ import { clock, dateAndTime, duration, minutesBetween, sessionName } from "../co
 import { timeAndMoney } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { hasClients, refreshReports } from "../core/server.js";
-import { fieldset, hint, inputField, radios, sideBySide, suggestions } from "./controls.js";
+import { actionButton, fieldset, hint, inputField, radios, sideBySide, suggestions } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { notice } from "./messages.js";
 import { table, tableRow } from "./tables.js";
@@ -124,7 +124,7 @@ export async function undoCorrection(id) {
 
 /** @type {(setup: Setup, known: Parameters<typeof addTime>[1]) => Content} */
 export const addTimeButton = (setup, known) =>
-  setup.can_write && h("button", { onclick: () => addTime(setup, known) }, "Add time");
+  setup.can_write && actionButton("Add time", () => addTime(setup, known));
 
 /**
  * @param {Setup} setup
@@ -231,8 +231,8 @@ export async function moveOrIgnore(setup, name, subject, { date, stretch, kind =
  */
 export function correctSessionButton(setup, { session_id, title }, when) {
   const name = sessionName(title, session_id);
-  const onclick = () => moveOrIgnore(setup, name, { session_id }, when);
-  return h("button", { onclick, "aria-label": `Correct ${name}` }, "Correct");
+  const correct = () => moveOrIgnore(setup, name, { session_id }, when);
+  return actionButton("Correct", correct, { "aria-label": `Correct ${name}` });
 }
 
 /** @param {SheetRow} row */

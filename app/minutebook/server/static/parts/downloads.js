@@ -6,6 +6,7 @@ import { h } from "../core/dom.js";
 import { actionButton, inputField } from "./controls.js";
 import { copyable } from "./copyable.js";
 import { openForm } from "./dialog.js";
+import { buttonRow, link } from "./elements.js";
 import { prose } from "./messages.js";
 import { toast } from "./toast.js";
 
@@ -22,9 +23,7 @@ export function downloads(query, people, disabled) {
   const withoutEmail = people.filter((person) => !person.includes("@"));
   const toggl = () => forImport("Toggl Track", { ...query, format: "toggl" }, withoutEmail);
   const kimai = () => forImport("Kimai", { ...query, format: "kimai" }, withoutEmail);
-  return h(
-    "div.buttons",
-    {},
+  return buttonRow(
     actionButton("CSV", () => download(TIMESHEET, { ...query, format: "csv" })),
     actionButton("Tickets CSV", () => download(TIMESHEET, { ...query, format: "csv", by: "ticket" })),
     actionButton("Worklog CSV", () => download(TIMESHEET, { ...query, format: "worklog" })),
@@ -79,6 +78,6 @@ export function calendarAddress({ calendar, role }) {
   if (role !== "admin")
     return h("p.dim", {}, "Ask an admin for a calendar token, which comes with its address.");
 
-  const people = h("a.link", { href: viewAddress({ view: "people" }) }, "People");
+  const people = link(viewAddress({ view: "people" }), "People");
   return h("p.dim", {}, "Make a calendar token under ", people, ". It opens that person's feed alone.");
 }

@@ -3,6 +3,7 @@
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { hint, inputField, sideBySide } from "./controls.js";
+import { buttonRow, folded } from "./elements.js";
 import { notice } from "./messages.js";
 
 /** @import { Content } from "../core/dom.js" */
@@ -72,21 +73,18 @@ export class ExtraLines {
     });
     return [
       h("div.buttons.write-down", {}, (this.#writesDown || over > 0) && writeDown),
-      h(
-        "details.extras",
-        {},
-        h("summary", {}, "Extra lines"),
+      folded(
+        "extras",
+        "Extra lines",
         h("div", {}, rows, this.#typed > 0 && hint("To take a line away, empty it.")),
-        h(
-          "div.buttons",
-          {},
+        buttonRow(
           button("Add a line", () => {
             this.#typed += 1;
           }),
         ),
         hint("You can pass the agents' tokens on, at list prices."),
         tokenTerms(previewed?.currency),
-        h("div.buttons", {}, tokens),
+        buttonRow(tokens),
         notice(
           !this.#passesTokens && (fields.markup || fields.exchange_rate) && "They aren't on the bill yet.",
         ),

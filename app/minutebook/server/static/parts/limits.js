@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { agentName, ago, counted, dateAndTime, duration, minutesBetween, now } from "../core/format.js";
 import { personOfRow } from "../core/people.js";
-import { facts, itemText } from "./session-row.js";
+import { facts, itemText, section } from "./elements.js";
 
 /** @import { Limit } from "../core/types.js" */
 
@@ -12,7 +12,7 @@ const DAY = 1440;
 /** @param {Limit[]} limits */
 export function limitsSection(limits) {
   const inForce = limits.filter((limit) => Date.parse(limit.resets_at) > now());
-  return inForce.length > 0 && h("section", {}, h("h2", {}, "Limits"), h("ul.card", {}, inForce.map(item)));
+  return inForce.length > 0 && section("Limits", h("ul.card", {}, inForce.map(item)));
 }
 
 /** @param {Limit} limit */

@@ -4,6 +4,7 @@ import { params, statementAddress } from "../core/address.js";
 import { queryOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { mayOpen, server } from "../core/server.js";
+import { link } from "./elements.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */
@@ -40,11 +41,9 @@ export const notice = (text) => text && h("p.notice", {}, prose(text));
 export function checksAndNotices({ checks, notices }) {
   const byMessage = new Map(checks.map((check) => [check.message, check]));
   const items = [...byMessage.values()].map(({ message, statement }) => {
-    const link =
-      statement &&
-      mayOpen("statement") &&
-      h("a.link", { href: statementAddress(statement) }, `Open statement ${statement}`);
-    return h("li.doubt", {}, prose(message), link ? [" ", link, "."] : null);
+    const opening =
+      statement && mayOpen("statement") && link(statementAddress(statement), `Open statement ${statement}`);
+    return h("li.doubt", {}, prose(message), opening ? [" ", opening, "."] : null);
   });
   if (!items.length && !notices.length) return null;
   const title = h("strong", {}, items.length ? "This bill may be wrong" : "Good to know");
@@ -65,8 +64,7 @@ export function loading() {
 }
 
 /** A link to the view with none of its filters. */
-export const clearFilters = () =>
-  h("a.link", { href: `?${queryOf({ view: params().view })}` }, "Clear the filters");
+export const clearFilters = () => link(`?${queryOf({ view: params().view })}`, "Clear the filters");
 
 /** @param {Failure} failure */
 export const cannotOpen = (failure) =>

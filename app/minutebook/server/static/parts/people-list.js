@@ -4,10 +4,10 @@ import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { dateAndTime } from "../core/format.js";
 import { refreshReports } from "../core/server.js";
-import { hint, inputField, suggestions } from "./controls.js";
+import { actionButton, hint, inputField, suggestions } from "./controls.js";
 import { openForm } from "./dialog.js";
+import { facts, itemText, listItem } from "./elements.js";
 import { notice } from "./messages.js";
-import { facts } from "./session-row.js";
 
 /** @import { PersonInfo } from "../core/types.js" */
 
@@ -17,13 +17,8 @@ export function peopleList(people) {
   const items = people.map(({ name, machines }) => {
     const syncs = machines.map((each) => `${each.name} synced ${dateAndTime(each.last_sync_at)}`);
     const about = facts(syncs.length ? syncs : ["No machine has synced"]);
-    const rename = { onclick: () => askToRename(name, names), "aria-label": `Rename ${name}` };
-    return h(
-      "li.person-item",
-      { key: name },
-      h("div.what", {}, h("strong", {}, h("bdi", {}, name)), about),
-      h("button", rename, "Rename"),
-    );
+    const rename = actionButton("Rename", () => askToRename(name, names), { "aria-label": `Rename ${name}` });
+    return listItem(`person ${name}`, itemText(h("bdi", {}, name), about), rename);
   });
   return items.length > 0 && h("ul.card.list", {}, items);
 }

@@ -3,6 +3,7 @@
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { amountsOf } from "../core/money.js";
+import { folded } from "./elements.js";
 import { table, tableRow } from "./tables.js";
 
 /** @import { PersonTotals } from "../core/types.js" */
@@ -13,10 +14,5 @@ export function peopleTable(people) {
   const lines = people.map(({ person, totals }) =>
     tableRow(h("bdi", {}, person), duration(totals.billed_minutes), amountsOf(totals).join(" + ") || "–"),
   );
-  return h(
-    "details.tickets",
-    {},
-    h("summary", {}, "By person"),
-    table(["Person", "Billed", "Amount"], lines),
-  );
+  return folded("tickets", "By person", table(["Person", "Billed", "Amount"], lines));
 }

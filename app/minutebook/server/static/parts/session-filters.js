@@ -5,7 +5,7 @@ import { call, workspacePath } from "../core/api.js";
 import { isDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { live } from "../core/live.js";
-import { agentSelect, choicesOf, inputField, select } from "./controls.js";
+import { actionButton, agentSelect, choicesOf, inputField, select } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { toast } from "./toast.js";
 
@@ -46,8 +46,8 @@ export function sessionFilters(setup, choices) {
     select("Group", "group", [...STANDING_GROUPS, ...groupChoices(offered)], {
       unknown: choices ? "Not here" : "…",
     }),
-    chosen && setup.can_write && h("button", { onclick: () => rename(chosen) }, "Rename this group"),
-    chosen && setup.can_write && h("button", { onclick: () => dissolve(chosen) }, "Dissolve this group"),
+    chosen && setup.can_write && actionButton("Rename this group", () => rename(chosen)),
+    chosen && setup.can_write && actionButton("Dissolve this group", () => dissolve(chosen)),
   );
 }
 

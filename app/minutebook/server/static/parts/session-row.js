@@ -5,22 +5,11 @@ import { h } from "../core/dom.js";
 import { agentName, ago, dateAndTime, duration, minutesBetween, now, sessionName } from "../core/format.js";
 import { isWaiting, stateOf } from "../core/live.js";
 import { isYou, personOfRow } from "../core/people.js";
+import { facts, itemText } from "./elements.js";
 import { icon } from "./icons.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { Group, LiveRow, Row } from "../core/types.js" */
-
-/** @param {(string | false | null | undefined)[]} texts */
-export function facts(texts) {
-  return h(
-    "div.facts",
-    {},
-    texts.map((text) => text && h("bdi", {}, text)),
-  );
-}
-
-/** @type {(name: Content, ...below: Content[]) => Content} The text of a list's item. */
-export const itemText = (name, ...below) => h("div.what", {}, h("div.name", {}, name), below);
 
 /**
  * @param {string} id

@@ -3,6 +3,7 @@
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { whoseTime } from "../core/people.js";
+import { folded } from "./elements.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { DaysReport } from "../core/types.js" */
@@ -44,5 +45,5 @@ export function measures({ totals, days }) {
     stat("In blocks", duration(totals.block_minutes), inBlocks),
     stat("Peak concurrency", String(peak), "Agents in one minute"),
   );
-  return [first, h("details.other-terms", {}, h("summary", {}, "Other measures"), others)];
+  return [first, folded("other-terms", "Other measures", others)];
 }

@@ -5,6 +5,7 @@ import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { figure } from "../core/money.js";
 import { cost } from "./costs.js";
+import { folded, link } from "./elements.js";
 import { table, tableRow } from "./tables.js";
 
 /** @import { Period } from "../core/days.js" */
@@ -30,7 +31,7 @@ export function ticketTable({ client, currency, tickets }, period) {
     };
     const name = ticket
       ? [
-          TRUNKS.includes(ticket) ? ticket : h("a.link", { href: days }, h("bdi", {}, ticket)),
+          TRUNKS.includes(ticket) ? ticket : link(days, h("bdi", {}, ticket)),
           " ",
           h("a.link.dim", { href: viewAddress(search), "aria-label": `Sessions of ${ticket}` }, "sessions"),
         ]
@@ -44,7 +45,7 @@ export function ticketTable({ client, currency, tickets }, period) {
     {},
     "Each day's rounding is spread over its tickets. Usage has the time without it.",
   );
-  return h("details.tickets", {}, h("summary", {}, "By ticket"), byTicket, rounding);
+  return folded("tickets", "By ticket", byTicket, rounding);
 }
 
 /** @param {Budget | null | undefined} budget */

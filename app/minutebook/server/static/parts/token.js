@@ -4,7 +4,7 @@ import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { isTeam } from "../core/people.js";
 import { server, useToken } from "../core/server.js";
-import { inputField } from "./controls.js";
+import { actionButton, inputField } from "./controls.js";
 import { closeForm, openForm } from "./dialog.js";
 import { icon } from "./icons.js";
 import { prose } from "./messages.js";
@@ -78,11 +78,7 @@ function changeToken(setup) {
   }
   openForm({
     title: "Change the token",
-    content: [
-      h("p", {}, prose(state)),
-      tokenField(),
-      h("p", {}, h("button", { type: "button", onclick: forget }, "Forget the token")),
-    ],
+    content: [h("p", {}, prose(state)), tokenField(), h("p", {}, actionButton("Forget the token", forget))],
     async submit(fields) {
       const token = fields.token.trim();
       // A wrong one must not replace one that works.

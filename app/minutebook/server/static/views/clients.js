@@ -20,8 +20,8 @@ import {
 import { closePeriod } from "../parts/closing.js";
 import { actionButton, heading } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
+import { buttonRow, facts, itemText, listItem, section } from "../parts/elements.js";
 import { empty, loaded, notice } from "../parts/messages.js";
-import { facts, itemText } from "../parts/session-row.js";
 import { budgetBar } from "../parts/tickets.js";
 
 /** @import { Period } from "../core/days.js" */
@@ -50,17 +50,14 @@ export function clientsView(signal) {
     );
     return [
       billingTabs(),
-      heading("Clients", setup.can_write && h("button", { onclick: () => editClient({}) }, "New client")),
+      heading("Clients", setup.can_write && actionButton("New client", () => editClient({}))),
       loaded(roster.for(), ({ clients }) => {
         const items = clients.map((client) => clientItem(client, setup, budgetOf(client)));
         return items.length ? h("ul.card.list", {}, items) : nobody;
       }),
       loaded(projects.for(), (found) => {
         const items = found.projects.filter(needsAClient).map((project) => projectItem(project, setup));
-        return (
-          items.length > 0 &&
-          h("section", {}, h("h2", {}, "Projects with no client"), h("ul.card", {}, items))
-        );
+        return items.length > 0 && section("Projects with no client", h("ul.card", {}, items));
       }),
     ];
   };
@@ -88,17 +85,15 @@ function clientItem(client, setup, budget) {
   // The timesheet offers it only where there are hours, and extra lines may stand alone.
   const month = /** @type {Period} */ ({ from: `${setup.today.slice(0, 7)}-01`, to: setup.today });
   const close = () => closePeriod(setup, name, month, setup.today, false);
-  const actions = h(
-    "div.buttons",
-    {},
+  const actions = buttonRow(
     editClientButton(name),
     client.currency &&
       actionButton("Close a statement", close, { "aria-label": `Close a statement for ${name}` }),
     client.source === "store" &&
-      h("button", { onclick: () => remove(name), "aria-label": `Remove ${name}` }, "Remove"),
+      actionButton("Remove", () => remove(name), { "aria-label": `Remove ${name}` }),
   );
   const what = itemText(h("bdi", {}, name), terms, facts(client.projects), budgetBar(budget));
-  return h("li.item", { key: name, "data-row": name }, what, setup.can_write && actions);
+  return listItem(name, what, setup.can_write && actions);
 }
 
 /** @param {string} name */
@@ -116,8 +111,8 @@ function remove(name) {
  * @param {Setup} setup
  */
 function projectItem({ name, focus_minutes: own, agent_minutes: agents, problem }, setup) {
-  const actions = h("div.buttons", {}, projectButtons(setup, name));
+  const actions = buttonRow(projectButtons(setup, name));
   const time = facts([`${whoseTime()} ${duration(own)}`, `Agents ${duration(agents)}`]);
   const what = itemText(h("bdi", {}, name), time, notice(problem));
-  return h("li.item", { key: name, "data-row": `project ${name}` }, what, setup.can_write && actions);
+  return listItem(`project ${name}`, what, setup.can_write && actions);
 }

@@ -10,9 +10,10 @@ import { isMember } from "../core/server.js";
 import { billingTabs } from "../parts/billing-frame.js";
 import { actionButton, heading } from "../parts/controls.js";
 import { addTimeButton, summary, undoCorrection } from "../parts/correction-forms.js";
+import { facts, itemText } from "../parts/elements.js";
 import { importTime, undoImport } from "../parts/import-form.js";
 import { empty, loaded } from "../parts/messages.js";
-import { facts, itemText, sessionLink } from "../parts/session-row.js";
+import { sessionLink } from "../parts/session-row.js";
 import { toast } from "../parts/toast.js";
 
 /** @import { Correction, Setup, View } from "../core/types.js" */
@@ -35,8 +36,7 @@ export function correctionsView(signal) {
     heading(
       "Corrections",
       addTimeButton(setup, { date: setup.today, person: params().person }),
-      setup.can_write &&
-        h("button", { onclick: () => importTime(setup, periodOf(setup.today, "month")) }, "Import"),
+      setup.can_write && actionButton("Import", () => importTime(setup, periodOf(setup.today, "month"))),
     ),
     loaded(found.for({ person: params().person }), ({ corrections }) => {
       const items = corrections.toReversed().map((correction) => item(correction, setup));

@@ -11,11 +11,12 @@ import { isYou, whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
 import { heading } from "../parts/controls.js";
+import { facts, itemText, section } from "../parts/elements.js";
 import { firstRun } from "../parts/first-run.js";
 import { limitsSection } from "../parts/limits.js";
 import { loaded, prose } from "../parts/messages.js";
 import { notifyButton } from "../parts/notifying.js";
-import { facts, hasSeveralMachines, itemText, sessionRow } from "../parts/session-row.js";
+import { hasSeveralMachines, sessionRow } from "../parts/session-row.js";
 import { measures } from "../parts/stats.js";
 
 /** @import { Agent, Day, DaysReport, HistoryPage, LimitList, LiveRow, Query, Row, Setup, View } from "../core/types.js" */
@@ -54,7 +55,7 @@ export function nowView(signal) {
     });
   }
   const todaySection = () =>
-    h("section", {}, h("h2", {}, "Today"), loaded(today.for({ days: 1, person: params().person }), measures));
+    section("Today", loaded(today.for({ days: 1, person: params().person }), measures));
 
   return (setup) => [
     heading("Now", notifyButton()),
@@ -92,7 +93,7 @@ function sections(rows) {
       return sessionRow(row, { showsMachine, tag, showsHowLong: true });
     });
     const count = h("span.dim", {}, ` ${items.length}`);
-    return items.length > 0 && h("section", {}, h("h2", {}, title, count), h("ul.card", {}, items));
+    return items.length > 0 && section([title, count], h("ul.card", {}, items));
   });
 }
 
@@ -152,5 +153,5 @@ function recentDays(days) {
     const what = itemText(link, facts(projects));
     return h("li.recent-day", { key: date }, what, h("div.when", {}, own, agents));
   });
-  return h("section", {}, h("h2", {}, "Recent days"), h("ul.card", {}, items));
+  return section("Recent days", h("ul.card", {}, items));
 }

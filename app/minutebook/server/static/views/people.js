@@ -5,12 +5,21 @@ import { h } from "../core/dom.js";
 import { counted, dateAndTime } from "../core/format.js";
 import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
-import { fieldset, heading, hint, inputField, radios, suggestions, tickBox } from "../parts/controls.js";
+import {
+  actionButton,
+  fieldset,
+  heading,
+  hint,
+  inputField,
+  radios,
+  suggestions,
+  tickBox,
+} from "../parts/controls.js";
 import { copyable } from "../parts/copyable.js";
 import { openForm } from "../parts/dialog.js";
+import { buttonRow, facts, itemText, listItem, section } from "../parts/elements.js";
 import { empty, loaded, notice, prose } from "../parts/messages.js";
 import { peopleList, renamePerson } from "../parts/people-list.js";
-import { facts, itemText } from "../parts/session-row.js";
 
 /** @import { PersonInfo, Setup, Token, View } from "../core/types.js" */
 /** @typedef {Token & { token: string }} NewToken */
@@ -64,7 +73,7 @@ export function peopleView(signal) {
   }
 
   return (setup) => [
-    heading("People", h("button", { onclick: create }, "New token")),
+    heading("People", actionButton("New token", create)),
     !setup.has_token && notice("These tokens hold only once the server has `token` set."),
     peopleList(known.for().value?.people ?? []),
     loaded(stored.for(), ({ tokens }) => {
@@ -74,8 +83,8 @@ export function peopleView(signal) {
       const revoked = tokens.filter((token) => token.revoked_at);
       return [
         justMade && inUse.some(({ id }) => id === justMade?.id) && handOver(justMade),
-        inUse.length > 0 && h("section", {}, h("h2", {}, "Tokens"), list(inUse, setup)),
-        revoked.length > 0 && h("section", {}, h("h2", {}, "Revoked"), list(revoked, setup)),
+        inUse.length > 0 && section("Tokens", list(inUse, setup)),
+        revoked.length > 0 && section("Revoked", list(revoked, setup)),
       ];
     }),
   ];
@@ -135,18 +144,9 @@ function item(token, onRevoke) {
     `Made ${dateAndTime(token.created_at)}`,
     revoked && `Revoked ${dateAndTime(revoked)}`,
   ]);
-  const button = h(
-    "button",
-    { onclick: onRevoke, "aria-label": `Revoke token ${id} of ${person}` },
-    "Revoke",
-  );
+  const button = actionButton("Revoke", onRevoke, { "aria-label": `Revoke token ${id} of ${person}` });
   const what = itemText(h("bdi", {}, person), about);
-  return h(
-    "li.item",
-    { key: `${id}`, "data-row": `token ${id}` },
-    what,
-    !revoked && h("div.buttons", {}, button),
-  );
+  return listItem(`token ${id}`, what, !revoked && buttonRow(button));
 }
 
 /**

@@ -10,14 +10,15 @@ import { isTeam } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { redraw } from "../core/screen.js";
 import { server } from "../core/server.js";
-import { heading } from "../parts/controls.js";
+import { actionButton, heading } from "../parts/controls.js";
 import { copyable } from "../parts/copyable.js";
 import { moveOrIgnore } from "../parts/correction-forms.js";
 import { LIST_PRICE, usageTable } from "../parts/costs.js";
+import { facts, itemText, link, section } from "../parts/elements.js";
 import { percent } from "../parts/marks.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
 import { sessionActions } from "../parts/session-actions.js";
-import { facts, groupTag, itemText, pinMarker, state } from "../parts/session-row.js";
+import { groupTag, pinMarker, state } from "../parts/session-row.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */
@@ -55,7 +56,7 @@ export function sessionView(signal) {
       row.isArchived && h("span.tag.plain", {}, "Archived"),
       setup.can_write &&
         row.activeMinutes > 0 &&
-        h("button", { onclick: () => correctSession(row, setup) }, "Correct its time"),
+        actionButton("Correct its time", () => correctSession(row, setup)),
       setup.can_write && !row.isReadOnly
         ? h("div.actions", {}, sessionActions(row, reload))
         : row.isPinned && pinMarker(),
@@ -79,7 +80,7 @@ const correctSession = ({ sessionId, displayName }, setup) =>
   moveOrIgnore(setup, sessionName(displayName, sessionId), { session_id: sessionId });
 
 function notFound() {
-  const search = h("a.link", { href: viewAddress({ view: "sessions" }) }, "Search the sessions");
+  const search = link(viewAddress({ view: "sessions" }), "Search the sessions");
   return empty("There is no such session", "It may have been purged. ", search, ".");
 }
 
@@ -88,7 +89,7 @@ const detailsFailed = (failure) => (failure.status === 404 ? notFound() : failed
 
 /** @param {SessionDetails} details */
 function about({ session: row, branches }) {
-  const project = h("a.link", { href: viewAddress({ view: "sessions", project: row.project }) }, row.project);
+  const project = link(viewAddress({ view: "sessions", project: row.project }), row.project);
   const parent = row.parentSessionId;
   /** @type {Record<string, Content>} */
   const entries = {
@@ -100,7 +101,7 @@ function about({ session: row, branches }) {
     Person: isTeam() && h("bdi", {}, row.person),
     Began: dateAndTime(row.createdAt),
     "Last work": row.updatedAt && dateAndTime(row.updatedAt),
-    "Started by": parent && h("a.link", { href: sessionAddress(parent) }, sessionName(null, parent)),
+    "Started by": parent && link(sessionAddress(parent), sessionName(null, parent)),
     Id: h("code", {}, row.sessionId),
   };
   const terms = Object.entries(entries).map(
@@ -114,18 +115,17 @@ function resume(row) {
   if (!row.resumeCommand) {
     const cause =
       "There is no command for this one: its agent has none, or its folder or full id isn't known.";
-    return h("section", {}, h("h2", {}, "Resume"), h("p.dim", {}, cause));
+    return section("Resume", h("p.dim", {}, cause));
   }
   const where = h("span.dim", {}, " in a shell on ", h("bdi", {}, row.machine));
-  return h("section", {}, h("h2", {}, "Resume", where), copyable("The resume command", row.resumeCommand));
+  return section(["Resume", where], copyable("The resume command", row.resumeCommand));
 }
 
 /** @param {UsageReport | undefined} report */
 function byModel(report) {
   if (!report || !(report.rows.length || report.notices.length)) return null;
   const table = report.rows.length > 0 && usageTable("Model", report, ({ key }) => h("bdi", {}, key));
-  const title = h("h2", {}, "Usage", h("span.dim", {}, ` ${LIST_PRICE}`));
-  return h("section", {}, title, report.notices.map(notice), table);
+  return section(["Usage", h("span.dim", {}, ` ${LIST_PRICE}`)], report.notices.map(notice), table);
 }
 
 /** @param {SessionDay[]} days */
@@ -135,15 +135,15 @@ function byDay(days) {
   const total = days.reduce((sum, day) => sum + day.activeMinutes, 0);
   const showsProjects = new Set(days.flatMap((day) => day.projects)).size > 1;
   const items = days.map(({ date, activeMinutes, projects, branches }) => {
-    const link = h("a", { href: dayAddress(date), "data-key": `day ${date}` }, dayWithYear(date));
+    const day = h("a", { href: dayAddress(date), "data-key": `day ${date}` }, dayWithYear(date));
     return h(
       "li.recent-day",
       { key: date },
-      itemText(link, facts([...(showsProjects ? projects : []), ...branches])),
+      itemText(day, facts([...(showsProjects ? projects : []), ...branches])),
       h("div.strip", {}, h("i.worked", { css: { width: percent(activeMinutes / most) } })),
       h("div.when", {}, h("span", {}, `Agents ${duration(activeMinutes)}`)),
     );
   });
   const summary = h("span.dim", {}, ` Agents ${duration(total)} on ${counted(days.length, "day")}`);
-  return h("section", {}, h("h2", {}, "By day", summary), h("ul.card", {}, items));
+  return section(["By day", summary], h("ul.card", {}, items));
 }

@@ -9,6 +9,7 @@ import { rowsToReturnTo } from "../core/place.js";
 import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
 import { dayParam, heading, tabs } from "../parts/controls.js";
+import { link } from "../parts/elements.js";
 import { firstRun } from "../parts/first-run.js";
 import { clearFilters, empty, failed, loaded } from "../parts/messages.js";
 import { sessionActions } from "../parts/session-actions.js";
@@ -60,7 +61,7 @@ export function sessionsView(signal) {
 
     const isSearch = Boolean(filters.q) && !archive;
     if (isSearch) inArchive.for({ ...filters, workspace }, live.version);
-    const archived = h("a.link", { href: addressWith({ archive: true }) }, "Archived sessions match too");
+    const archived = link(addressWith({ archive: true }), "Archived sessions match too");
 
     /** @param {Row[]} rows */
     function list(rows) {
@@ -134,7 +135,7 @@ async function showMore(feed) {
  */
 function nothing(setup, isFiltered, inArchive, isStoreEmpty) {
   /** @param {string} text */
-  const otherShelf = (text) => h("a.link", { href: addressWith({ archive: !inArchive }) }, text);
+  const otherShelf = (text) => link(addressWith({ archive: !inArchive }), text);
   if (isFiltered) {
     const other = otherShelf(inArchive ? "look among the active ones" : "look in the archive");
     return empty("No session matches", clearFilters(), ", or ", other, ".");
@@ -148,6 +149,6 @@ function nothing(setup, isFiltered, inArchive, isStoreEmpty) {
 /** @param {Failure} failure */
 function listingFailed(failure) {
   if (failure.code !== "group_not_found") return failed(failure);
-  const all = h("a.link", { href: addressWith({ group: "" }) }, "Show all groups");
+  const all = link(addressWith({ group: "" }), "Show all groups");
   return empty("That group isn't here", "It was dissolved, or belongs to another workspace. ", all, ".");
 }

@@ -15,9 +15,9 @@ import { copyToPrint, openCopy } from "../parts/client-copy.js";
 import { closeSupplement, extrasTable } from "../parts/closing.js";
 import { actionButton, heading } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
+import { buttonRow, facts, link } from "../parts/elements.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
 import { peopleTable } from "../parts/people-table.js";
-import { facts } from "../parts/session-row.js";
 import { table, tableRow } from "../parts/tables.js";
 
 /** @import { Failure } from "../core/api.js" */
@@ -58,10 +58,8 @@ function actions(statement, setup) {
   if (statement.status === "void") return h("span.tag", {}, "Void");
   /** @param {string} format */
   const save = (format) => download(`statements/${statement.id}`, { format });
-  return h(
-    "div.buttons",
-    {},
-    setup.can_write && h("button", { onclick: () => askToVoid(statement) }, "Void"),
+  return buttonRow(
+    setup.can_write && actionButton("Void", () => askToVoid(statement)),
     actionButton("View", () => openCopy(statement.copy ?? "", false)),
     actionButton("Print", () => openCopy(statement.copy ?? "", true)),
     actionButton("CSV", () => save("csv")),
@@ -71,8 +69,7 @@ function actions(statement, setup) {
 
 /** @param {Statement} statement */
 function about({ from, to, timezone, closed_at: closedAt, supplements, sender }) {
-  const original =
-    supplements !== null && h("a.link", { href: statementAddress(supplements) }, `statement ${supplements}`);
+  const original = supplements !== null && link(statementAddress(supplements), `statement ${supplements}`);
   return h(
     "div.about",
     {},
@@ -114,7 +111,7 @@ function changes({ id, changes: days }, setup) {
   const button =
     setup.can_write &&
     late > 0 &&
-    h("button", { onclick: () => closeSupplement(id) }, `Bill ${duration(late)} of late time`);
+    actionButton(`Bill ${duration(late)} of late time`, () => closeSupplement(id));
   return h(
     "section.card.account.changes",
     {},

@@ -8,8 +8,8 @@ import { timeAndMoney } from "../core/money.js";
 import { Resource } from "../core/resource.js";
 import { billingTabs } from "../parts/billing-frame.js";
 import { heading } from "../parts/controls.js";
+import { facts, itemText, link, listItem } from "../parts/elements.js";
 import { empty, loaded } from "../parts/messages.js";
-import { facts, itemText } from "../parts/session-row.js";
 
 /** @import { StatementSummary, View } from "../core/types.js" */
 
@@ -22,7 +22,7 @@ export function statementsView(signal) {
   const found = new Resource(signal, "statements");
   /** @type {Resource<{ statements: StatementSummary[] }>} The same with their changes, which take longer. */
   const reviewed = new Resource(signal, "statements");
-  const hours = h("a.link", { href: viewAddress({ view: "timesheet" }) }, "a client's hours");
+  const hours = link(viewAddress({ view: "timesheet" }), "a client's hours");
   const none = empty(
     "No statement yet",
     "Close one from ",
@@ -62,10 +62,5 @@ function item({ id, client, from, to, status, supplements, totals, amounts_due: 
     `${longDate(from)} to ${longDate(to)}`,
     supplements !== null && `A supplement to statement ${supplements}`,
   ]);
-  return h(
-    "li.item",
-    { key: String(id), "data-row": id },
-    itemText([link, tags], about),
-    h("div.when", {}, timeAndMoney({ ...totals, amounts })),
-  );
+  return listItem(id, itemText([link, tags], about), h("div.when", {}, timeAndMoney({ ...totals, amounts })));
 }

@@ -99,7 +99,7 @@ function filters(setup, { from, to, span }, only) {
     agentSelect(setup),
     chips({ project, machine }),
     addTimeButton(setup, { date, project, person }),
-    setup.can_write && h("button", { onclick: () => importTime(setup, toImport) }, "Import"),
+    setup.can_write && actionButton("Import", () => importTime(setup, toImport)),
     actionButton(isOwn ? "Copy my summary" : "Copy summary", () => copySummary(summed)),
     h("span.dim.zone", {}, `Times are in ${setup.timezone}`),
   );

@@ -15,9 +15,9 @@ import { actionButton, checkbox, choicesOf, periodPicker, select } from "../part
 import { addTimeButton } from "../parts/correction-forms.js";
 import { cost } from "../parts/costs.js";
 import { calendarAddress, downloads } from "../parts/downloads.js";
+import { buttonRow, facts, link, section } from "../parts/elements.js";
 import { checksAndNotices, empty, loaded } from "../parts/messages.js";
 import { peopleTable } from "../parts/people-table.js";
-import { facts } from "../parts/session-row.js";
 import { stat } from "../parts/stats.js";
 import { budgetBar, ticketTable } from "../parts/tickets.js";
 
@@ -67,13 +67,8 @@ export function timesheetView(signal) {
       h(
         "div.two-columns",
         {},
-        h(
-          "section",
-          {},
-          h("h2", {}, `Download this ${period.span}`),
-          downloads(query, peopleIn(sheet.value), !sheet.isCurrent),
-        ),
-        h("section", {}, h("h2", {}, "Subscribe in your calendar"), calendarAddress(setup)),
+        section(`Download this ${period.span}`, downloads(query, peopleIn(sheet.value), !sheet.isCurrent)),
+        section("Subscribe in your calendar", calendarAddress(setup)),
       ),
     ];
   };
@@ -142,13 +137,7 @@ function accounts(sheet, page) {
     notices,
     paying,
     others.length > 0 &&
-      h(
-        "section",
-        {},
-        h("h2", {}, "Not billed to a paying client"),
-        hasProjects && h("p.dim", {}, advice),
-        others,
-      ),
+      section("Not billed to a paying client", hasProjects && h("p.dim", {}, advice), others),
     sheet.has_ties &&
       h("p.hint", {}, "A minute with prompts for two clients is split here. The Timeline gives it to each."),
   ];
@@ -179,7 +168,7 @@ function card(account, rows, page) {
   return h(
     "section.card.account",
     { key: client },
-    h("header", {}, title, page.setup.can_write && h("div.buttons", {}, actions)),
+    h("header", {}, title, page.setup.can_write && buttonRow(actions)),
     budgetBar(account.budget),
     billTable(rows, account.totals, {
       setup: page.setup,
@@ -217,12 +206,9 @@ function ratesInTurn(rows) {
  * @param {Period} period
  */
 function agentCost(account, { span, from }) {
-  const link = h(
-    "a.link",
-    { href: viewAddress({ view: "usage", span, date: from, client: account.client, by: "ticket" }) },
-    cost(account),
-  );
-  return h("p.agent-cost.dim", {}, "Agent cost at list prices: ", link, ". The client doesn't see this.");
+  const usage = viewAddress({ view: "usage", span, date: from, client: account.client, by: "ticket" });
+  const amount = link(usage, cost(account));
+  return h("p.agent-cost.dim", {}, "Agent cost at list prices: ", amount, ". The client doesn't see this.");
 }
 
 /**

@@ -9,10 +9,11 @@ import { namesPeople, personOfRow } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { actionButton, agentSelect, chips, periodPicker, select, tabs } from "../parts/controls.js";
 import { allTokens, cost, LIST_PRICE, tokens, usageTable } from "../parts/costs.js";
+import { facts, link, section } from "../parts/elements.js";
 import { firstRun } from "../parts/first-run.js";
 import { percent } from "../parts/marks.js";
 import { empty, loaded, notice } from "../parts/messages.js";
-import { facts, sessionLink } from "../parts/session-row.js";
+import { sessionLink } from "../parts/session-row.js";
 import { stat, youAndAgents } from "../parts/stats.js";
 
 /** @import { Period } from "../core/days.js" */
@@ -125,17 +126,13 @@ function nameOf(row, by) {
       ]),
     ];
   const breakdown = addressWith({ client: row.key, by: "ticket" });
-  if (by === "client") return h("a.link", { href: breakdown }, h("bdi", {}, row.key));
+  if (by === "client") return link(breakdown, h("bdi", {}, row.key));
   if (by === "day" || by === "week")
-    return h(
-      "a.link",
-      { href: viewAddress({ view: "timeline", span: by, date: row.key }) },
-      dayWithYear(row.key),
-    );
+    return link(viewAddress({ view: "timeline", span: by, date: row.key }), dayWithYear(row.key));
   if (by !== "ticket") return h("bdi", {}, by === "agent" ? agentName(row.key) : row.key);
   const days = addressWith({ span: "all", date: "", by: "day", client: row.client, ticket: row.key });
   const name = h("bdi", {}, row.key || "No ticket");
-  return [row.key ? h("a.link", { href: days }, name) : name, row.client && facts([row.client])];
+  return [row.key ? link(days, name) : name, row.client && facts([row.client])];
 }
 
 /**
@@ -155,9 +152,9 @@ function chart({ rows, totals }, period) {
   for (let date = period.from; date <= period.to; date = addDays(date, 1)) {
     const row = rows.find(({ key }) => key === date);
     const label = row && `${shortDay(date)}: ${figure(row)}, ${counted(row.requests, "request")}`;
-    const link = { href: addressWith({ span: "day", date }), title: label, "aria-label": label };
+    const props = { href: addressWith({ span: "day", date }), title: label, "aria-label": label };
     const shape = isPriced && row?.unpriced_requests ? "i.unpriced" : "i";
-    const bar = row && h("a", link, h(shape, { css: { height: percent(size(row) / size(largest)) } }));
+    const bar = row && h("a", props, h(shape, { css: { height: percent(size(row) / size(largest)) } }));
     columns.push(h("li", { key: date }, h("div", {}, bar), h("span", {}, String(Number(date.slice(8))))));
   }
   const most = h("span.dim", {}, ` The highest is ${figure(largest)}, on ${shortDay(largest.key)}`);
@@ -165,5 +162,5 @@ function chart({ rows, totals }, period) {
     isPriced &&
     totals.unpriced_requests > 0 &&
     h("p.hint", {}, "A striped day has work with no price, which its height leaves out.");
-  return h("section", {}, h("h2", {}, "By day", most), h("ol.card.columns", {}, columns), key);
+  return section(["By day", most], h("ol.card.columns", {}, columns), key);
 }
