@@ -88,8 +88,8 @@ def test_a_member_sees_a_client_whose_rate_is_0_and_is_offered_only_her_own(team
     expect(page.locator(".account h2")).to_have_text("Acme")
     expect(page.locator(".account")).not_to_contain_text(re.compile("No client|Ignore"))
     page.get_by_role("button", name="Add time").click()
-    expect(page.locator("#projects option")).to_have_count(2)
-    assert page.eval_on_selector_all("#projects option", "all => all.map(one => one.value)") == [
+    expect(page.locator("#offered-project option")).to_have_count(2)
+    assert page.eval_on_selector_all("#offered-project option", "all => all.map(one => one.value)") == [
         "Acme",
         "acme/api",
     ]

@@ -7,10 +7,22 @@ import { duration } from "../core/format.js";
 import { figure } from "../core/money.js";
 import { isTeam } from "../core/people.js";
 import { isMember, refreshReports, server } from "../core/server.js";
-import { actionButton, field, fieldset, hint, inputField, radios, sideBySide, tickBox } from "./controls.js";
+import { actionButton, choicesOf } from "./controls.js";
 import { moveOrIgnore } from "./correction-forms.js";
 import { openForm } from "./dialog.js";
 import { folded } from "./elements.js";
+import {
+  dayField,
+  fieldset,
+  hint,
+  inputField,
+  linesField,
+  menuField,
+  radios,
+  sideBySide,
+  textField,
+  tickBox,
+} from "./fields.js";
 import { toast } from "./toast.js";
 
 /** @import { Period } from "../core/days.js" */
@@ -92,27 +104,15 @@ export async function editClient({ name, project: chosenProject }) {
       const about = minutes.has(project) && h("span.dim", {}, ` ${duration(minutes.get(project) ?? 0)}`);
       return tickBox({ name: `project ${index}`, checked }, h("bdi", {}, project), about);
     });
-    const globs = h("textarea", {
-      name: "globs",
-      rows: 2,
-      value: known?.projects.join("\n"),
-      placeholder: "acme/*",
-    });
+    const globsLabel = known ? "Its projects or globs, one a line" : "More projects or globs, one a line";
     const rounding = { name: "round_to", type: "number", min: 1, max: 1440, required: true };
     return [
-      mayRename &&
-        inputField("Name", {
-          name: "name",
-          value: known?.name,
-          required: true,
-          maxlength: 256,
-          autocomplete: "off",
-        }),
+      mayRename && textField("Name", "name", known?.name, { required: true }),
       boxes.length > 0 && fieldset("Projects that have no client yet", boxes),
-      field(known ? "Its projects or globs, one a line" : "More projects or globs, one a line", globs),
+      linesField(globsLabel, "globs", known?.projects.join("\n"), { placeholder: "acme/*" }),
       fieldset("What to bill", radios("basis", fields.basis ?? known?.basis ?? "focus", BASES)),
       sideBySide(
-        inputField("Currency, such as EUR", { name: "currency", value: known?.currency, maxlength: 256 }),
+        textField("Currency, such as EUR", "currency", known?.currency),
         inputField("Round each day up to, in minutes", { ...rounding, value: String(known?.round_to ?? 1) }),
       ),
       [...rates, undefined].map((rate, index) => rateFields(rate, index, known?.currency, fields)),
@@ -184,17 +184,10 @@ function details(known) {
       inputField("Ticket keys, such as ACME", { name: "ticket_keys", value: known?.ticket_keys?.join(", ") }),
     ),
     sideBySide(
-      inputField("Locale, such as de_DE", { name: "locale", value: known?.locale, maxlength: 256 }),
-      inputField("Reference, such as an order", {
-        name: "reference",
-        value: known?.reference,
-        maxlength: 256,
-      }),
+      textField("Locale, such as de_DE", "locale", known?.locale),
+      textField("Reference, such as an order", "reference", known?.reference),
     ),
-    field(
-      "Their address",
-      h("textarea", { name: "address", rows: 3, maxlength: 1000, value: known?.address }),
-    ),
+    linesField("Their address", "address", known?.address, { rows: 3, maxlength: 1000 }),
   );
 }
 
@@ -214,26 +207,12 @@ function rateFields(rate, index, currency, fields) {
     title: "A number such as 95.50",
     inputmode: "decimal",
   };
+  const fromLabel = index ? "From" : "From, if not always";
+  const whose = { name: `person ${index}`, value: fields[`person ${index}`] ?? rate?.person ?? "" };
   return sideBySide(
-    inputField(isLater ? "New rate for an hour" : "Rate for an hour", {
-      name: `rate ${index}`,
-      value,
-      ...format,
-    }),
-    inputField(isLater ? "From, if not today" : index ? "From" : "From, if not always", {
-      name: `from ${index}`,
-      type: "date",
-      value: rate?.from,
-    }),
-    people.length > 0 &&
-      field(
-        "For",
-        h(
-          "select",
-          { name: `person ${index}`, value: fields[`person ${index}`] ?? rate?.person ?? "" },
-          ["", ...people].map((name) => h("option", { value: name }, name || "Everyone")),
-        ),
-      ),
+    textField(isLater ? "New rate for an hour" : "Rate for an hour", `rate ${index}`, value, format),
+    dayField(isLater ? "From, if not today" : fromLabel, `from ${index}`, rate?.from),
+    people.length > 0 && menuField("For", [["", "Everyone"], ...choicesOf(people)], whose),
   );
 }
 

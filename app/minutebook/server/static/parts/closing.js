@@ -7,9 +7,9 @@ import { h } from "../core/dom.js";
 import { amountsOf, figure, money } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { billRow } from "./bill-table.js";
-import { field, hint, inputField, sideBySide } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { ExtraLines } from "./extras.js";
+import { dayField, hint, linesField, sideBySide, textField } from "./fields.js";
 import { checksAndNotices, notice } from "./messages.js";
 import { tableRow } from "./tables.js";
 
@@ -35,13 +35,7 @@ export async function closePeriod(setup, client, period, firstOpen, hasOtherTerm
   const from = [period.from, ...starts].sort().at(-1);
   const to = [period.to, setup.today, ...ends].sort()[0];
   const [latest] = statements;
-  const sender = {
-    name: "sender",
-    value: latest?.sender ?? "",
-    maxlength: 256,
-    autocomplete: "organization",
-  };
-  const dates = { type: "date", required: true, max: setup.today };
+  const dates = { required: true, max: setup.today };
   openClosingForm({
     title: `Close a statement for ${client}`,
     noun: "statement",
@@ -53,15 +47,11 @@ export async function closePeriod(setup, client, period, firstOpen, hasOtherTerm
         hasOtherTerms &&
           "A statement has everyone's time, on the client's own terms. The terms and filters that you are trying don't apply, so its amount may differ.",
       ),
-      sideBySide(
-        inputField("First day", { ...dates, name: "from", value: from }),
-        inputField("Last day", { ...dates, name: "to", value: to }),
-      ),
-      inputField("Your name or firm, for the client's copy", sender),
-      field(
-        "Your address",
-        h("textarea", { name: "sender_address", rows: 2, maxlength: 1000, value: latest?.sender_address }),
-      ),
+      sideBySide(dayField("First day", "from", from, dates), dayField("Last day", "to", to, dates)),
+      textField("Your name or firm, for the client's copy", "sender", latest?.sender, {
+        autocomplete: "organization",
+      }),
+      linesField("Your address", "sender_address", latest?.sender_address, { maxlength: 1000 }),
     ],
   });
 }

@@ -1,9 +1,10 @@
-// Headings, and controls that keep their choice in the address.
+// Headings, buttons, and controls that keep their choice in the address.
 
 import { addressWith, go, params } from "../core/address.js";
 import { addDays, isDay, periodOf } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { buttonRow } from "./elements.js";
+import { menuField } from "./fields.js";
 import { icon } from "./icons.js";
 import { notice } from "./messages.js";
 import { toastFailure } from "./toast.js";
@@ -21,19 +22,6 @@ import { toastFailure } from "./toast.js";
 export function heading(title, ...controls) {
   return h("div.heading", {}, h("h1", { tabindex: -1 }, title), controls);
 }
-
-/** @type {(label: string, control: Content) => Content} */
-export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
-
-/** @type {(label: string, props: Props) => Content} */
-export const inputField = (label, props) => field(label, h("input", props));
-
-/** @type {(legend: string, fields: Content) => Content} */
-export const fieldset = (legend, fields) => h("fieldset", {}, h("legend", {}, legend), fields);
-
-/** @type {(props: Props, ...label: Content[]) => Content} A checkbox, unless `type` says radio. */
-export const tickBox = (props, ...label) =>
-  h("label.choice", {}, h("input", { type: "checkbox", ...props }), h("span", {}, label));
 
 /**
  * A button that says so if its action fails. The second click of a double-click does nothing.
@@ -55,32 +43,6 @@ export function actionButton(text, action, props = {}) {
   return h("button", { type: "button", ...props, onclick }, text);
 }
 
-/** @param {Content} text */
-export const hint = (text) => h("p.hint", {}, text);
-
-/** @param {Content[]} fields */
-export const sideBySide = (...fields) => h("div.side-by-side", {}, fields);
-
-/**
- * @param {string} name
- * @param {string} chosen
- * @param {[value: string, label: string, explanation?: string][]} choices
- */
-export function radios(name, chosen, choices) {
-  return choices.map(([value, label, explanation]) => {
-    const props = { type: "radio", name, value, checked: value === chosen };
-    return tickBox(props, label, explanation && h("span.hint", {}, explanation));
-  });
-}
-
-/** @type {(id: string, values: string[]) => Content} */
-export const suggestions = (id, values) =>
-  h(
-    "datalist",
-    { id },
-    values.map((value) => h("option", { value })),
-  );
-
 /** @type {(values: string[]) => Choice[]} */
 export const choicesOf = (values) => values.map((value) => [value, value]);
 
@@ -96,8 +58,7 @@ export function select(label, name, choices, { unknown, alsoChange } = {}) {
   const all = isOffered ? choices : [...choices, [value, unknown ?? value]];
   /** @param {{ target: HTMLSelectElement }} event */
   const onchange = ({ target }) => go(addressWith({ ...alsoChange, [name]: target.value }));
-  const options = all.map(([each, text]) => h("option", { key: each, value: each }, text));
-  return field(label, h("select", { value, onchange, "data-key": name }, options));
+  return menuField(label, all, { value, onchange, "data-key": name });
 }
 
 /** @param {Setup} setup */

@@ -7,8 +7,9 @@ import { clock, dateAndTime, duration, minutesBetween, sessionName } from "../co
 import { timeAndMoney } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { hasClients, refreshReports } from "../core/server.js";
-import { actionButton, fieldset, hint, inputField, radios, sideBySide, suggestions } from "./controls.js";
+import { actionButton } from "./controls.js";
 import { openForm } from "./dialog.js";
+import { dayField, fieldset, hint, radios, sideBySide, textField } from "./fields.js";
 import { notice } from "./messages.js";
 import { table, tableRow } from "./tables.js";
 import { toast } from "./toast.js";
@@ -18,24 +19,12 @@ import { toast } from "./toast.js";
 /** @import { Correction, Effects, Query, Setup, SheetRow, Stretch } from "../core/types.js" */
 /** @import { Fields, Form } from "./dialog.js" */
 
+// A project may be named by its folder, which can be longer than other names.
+const A_PROJECT = { required: true, maxlength: null };
+
 /** @type {(label: string, name: string, value?: string, required?: boolean) => Content} */
 const timeField = (label, name, value, required) =>
-  inputField(label, {
-    name,
-    value,
-    required,
-    placeholder: name === "start" ? "14:30" : "3pm",
-    autocomplete: "off",
-  });
-
-/** @type {(value: string | undefined, required?: boolean) => Content} */
-const dayField = (value, required) => inputField("Day", { name: "date", type: "date", value, required });
-
-/** @type {(label: string, name: string, value: string | undefined, names: string[]) => Content} */
-const projectField = (label, name, value, names) => [
-  inputField(label, { name, value, required: true, list: "projects", autocomplete: "off" }),
-  suggestions("projects", names),
-];
+  textField(label, name, value, { required, placeholder: name === "start" ? "14:30" : "3pm" });
 
 /** The names that time can go to. They are only suggestions, so a form opens without them too. */
 export async function destinations() {
@@ -133,24 +122,15 @@ export const addTimeButton = (setup, known) =>
 export async function addTime(setup, { date, project, person = setup.person, stretch }) {
   const offered = asOffered(date, stretch);
   const content = [
-    projectField(destinationLabel(), "project", project, await destinations()),
+    textField(destinationLabel(), "project", project, { ...A_PROJECT, offered: await destinations() }),
     sideBySide(
-      dayField(date, true),
+      dayField("Day", "date", date, { required: true }),
       timeField("From", "start", offered.start, true),
       timeField("Until", "end", offered.end, true),
     ),
     hint(`Times are in ${setup.timezone}. Agents that ran meanwhile give these minutes up.`),
-    inputField("What it was", { name: "note", maxlength: 1000, autocomplete: "off" }),
-    namesPeople() && [
-      inputField("Whose time", {
-        name: "person",
-        value: person,
-        required: true,
-        list: "people",
-        autocomplete: "off",
-      }),
-      suggestions("people", setup.people),
-    ],
+    textField("What it was", "note", "", { maxlength: 1000 }),
+    namesPeople() && textField("Whose time", "person", person, { required: true, offered: setup.people }),
   ];
   openCorrection({ title: "Add time", content, action: "Add" }, (fields) => ({
     kind: "add",
@@ -198,8 +178,12 @@ export async function moveOrIgnore(setup, name, subject, { date, stretch, kind =
         "It stays in the timeline and in the agents' time. It leaves your own time, the cost, the timesheets and the calendar.",
       ],
     ]),
-    chosen === "move" && projectField("Move to", "to", "", names),
-    sideBySide(dayField(date), timeField("From", "start", start), timeField("Until", "end", end)),
+    chosen === "move" && textField("Move to", "to", "", { ...A_PROJECT, offered: names }),
+    sideBySide(
+      dayField("Day", "date", date),
+      timeField("From", "start", start),
+      timeField("Until", "end", end),
+    ),
     period
       ? fieldset(
           "Without a day, it covers",
@@ -238,13 +222,7 @@ export function correctSessionButton(setup, { session_id, title }, when) {
 /** @param {SheetRow} row */
 export function describeDay({ client, date, person, description }) {
   const content = [
-    inputField("Description", {
-      name: "note",
-      value: description,
-      required: true,
-      maxlength: 1000,
-      autocomplete: "off",
-    }),
+    textField("Description", "note", description, { required: true, maxlength: 1000 }),
     hasClients() && hint("The client reads this on the statement."),
   ];
   openCorrection({ title: `${client}, ${dayWithYear(date)}`, content }, ({ note }) => ({

@@ -3,10 +3,11 @@
 import { params, viewAddress } from "../core/address.js";
 import { download, queryOf } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { actionButton, inputField } from "./controls.js";
+import { actionButton } from "./controls.js";
 import { copyable } from "./copyable.js";
 import { openForm } from "./dialog.js";
 import { buttonRow, link } from "./elements.js";
+import { inputField } from "./fields.js";
 import { prose } from "./messages.js";
 import { toast } from "./toast.js";
 

@@ -2,8 +2,8 @@
 
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
-import { hint, inputField, sideBySide } from "./controls.js";
 import { buttonRow, folded } from "./elements.js";
+import { hint, inputField, sideBySide, textField } from "./fields.js";
 import { notice } from "./messages.js";
 
 /** @import { Content } from "../core/dom.js" */
@@ -53,12 +53,7 @@ export class ExtraLines {
     const rows = Array.from({ length: this.#typed }, (_, at) => {
       const required = Boolean(fields[`extra text ${at}`] || fields[`extra amount ${at}`]);
       return sideBySide(
-        inputField("Text", {
-          name: `extra text ${at}`,
-          maxlength: 256,
-          required,
-          afterCreate: (node) => node.focus(),
-        }),
+        textField("Text", `extra text ${at}`, "", { required, afterCreate: (node) => node.focus() }),
         inputField("Amount", { name: `extra amount ${at}`, required, ...AMOUNT }),
       );
     });

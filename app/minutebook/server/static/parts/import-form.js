@@ -4,9 +4,9 @@ import { call, Failure } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted, dateAndTime, duration } from "../core/format.js";
 import { hasClients, refreshReports } from "../core/server.js";
-import { field, hint, inputField, sideBySide, suggestions, tickBox } from "./controls.js";
 import { destinationLabel, destinations, summary } from "./correction-forms.js";
 import { openForm } from "./dialog.js";
+import { dayField, hint, inputField, menuField, sideBySide, suggestions, tickBox } from "./fields.js";
 import { notice } from "./messages.js";
 import { toast } from "./toast.js";
 
@@ -50,18 +50,18 @@ export function importTime(setup, days) {
   const onchange = ({ target }) => {
     file = target.files?.[0];
   };
-  const orders = DATE_ORDERS.map(([value, label]) => h("option", { value }, label));
+
   /** @param {Record<string, string>} fields */
   const content = ({ date_order: order = "" }) => [
     inputField("File", { type: "file", accept: ".ics,.zip,.csv,.tsv,.txt", required: true, onchange }),
     hint("A calendar's .ics file, or CSV: Toggl's, Clockify's, or date, start, end, project and note."),
     sideBySide(
-      inputField("First day", { name: "from", type: "date", value: days.from, required: true }),
-      inputField("Last day", { name: "to", type: "date", value: days.to, required: true }),
+      dayField("First day", "from", days.from, { required: true }),
+      dayField("Last day", "to", days.to, { required: true }),
     ),
     inputField("Your email", { name: "email", autocomplete: "email" }),
     hint("With it, the meetings that you didn't accept and other people's rows are left out."),
-    field("Dates such as 03/04 in CSV", h("select", { name: "date_order", value: order }, orders)),
+    menuField("Dates such as 03/04 in CSV", DATE_ORDERS, { name: "date_order", value: order }),
   ];
   openForm({
     title: "Import time",

@@ -4,9 +4,10 @@ import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { dateAndTime } from "../core/format.js";
 import { refreshReports } from "../core/server.js";
-import { actionButton, hint, inputField, suggestions } from "./controls.js";
+import { actionButton } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { facts, itemText, listItem } from "./elements.js";
+import { hint, textField } from "./fields.js";
 import { notice } from "./messages.js";
 
 /** @import { PersonInfo } from "../core/types.js" */
@@ -39,8 +40,7 @@ function askToRename(name, everyone) {
     content(fields) {
       isAMerge = others.includes(fields.name?.trim());
       return [
-        inputField("New name", { name: "name", required: true, maxlength: 256, list: "others" }),
-        suggestions("others", others),
+        textField("New name", "name", "", { required: true, offered: others }),
         hint("Their time, rates and tokens go along, and so does what their machines send later."),
         notice(
           isAMerge &&

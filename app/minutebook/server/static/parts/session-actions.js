@@ -3,8 +3,8 @@
 import { call, Failure, workspacePath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { sessionName } from "../core/format.js";
-import { hint, inputField, suggestions } from "./controls.js";
 import { openForm } from "./dialog.js";
+import { hint, textField } from "./fields.js";
 import { icon } from "./icons.js";
 import { toast, toastFailure } from "./toast.js";
 
@@ -127,22 +127,14 @@ async function edit(row, reload) {
   // A try that failed on the group may have saved the name.
   let savedTitle = title;
   const groupName = groups.find((group) => group.id === row.groupId)?.name ?? "";
+  const offered = groups.map((group) => group.name);
   openForm({
     title: "Edit session",
     content: [
-      inputField("Name", { name: "title", value: title, maxlength: 256, autocomplete: "off" }),
+      textField("Name", "title", title),
       hint("Leave it empty to get the agent's own title back."),
-      inputField("Group, new or existing", {
-        name: "group",
-        value: groupName,
-        list: "groups",
-        maxlength: 64,
-      }),
+      textField("Group, new or existing", "group", groupName, { maxlength: 64, offered }),
       hint(`A group belongs to one workspace, here ${row.workspaceCwd}.`),
-      suggestions(
-        "groups",
-        groups.map((group) => group.name),
-      ),
     ],
     async submit(fields) {
       const chosen = fields.group.trim();

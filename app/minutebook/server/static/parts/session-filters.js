@@ -5,8 +5,9 @@ import { call, workspacePath } from "../core/api.js";
 import { isDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { live } from "../core/live.js";
-import { actionButton, agentSelect, choicesOf, inputField, select } from "./controls.js";
+import { actionButton, agentSelect, choicesOf, select } from "./controls.js";
 import { openForm } from "./dialog.js";
+import { inputField, textField } from "./fields.js";
 import { toast } from "./toast.js";
 
 /** @import { Group, Setup } from "../core/types.js" */
@@ -106,7 +107,7 @@ const groupPath = (group) => workspacePath(group.workspaceCwd, `session-groups/$
 function rename(group) {
   openForm({
     title: "Rename this group",
-    content: inputField("Name", { name: "name", value: group.name, required: true, maxlength: 64 }),
+    content: textField("Name", "name", group.name, { required: true, maxlength: 64 }),
     async submit(body) {
       await call(groupPath(group), { method: "PATCH", body });
       // The new catalog version brings the new name.

@@ -5,19 +5,11 @@ import { h } from "../core/dom.js";
 import { counted, dateAndTime } from "../core/format.js";
 import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
-import {
-  actionButton,
-  fieldset,
-  heading,
-  hint,
-  inputField,
-  radios,
-  suggestions,
-  tickBox,
-} from "../parts/controls.js";
+import { actionButton, heading } from "../parts/controls.js";
 import { copyable } from "../parts/copyable.js";
 import { openForm } from "../parts/dialog.js";
 import { buttonRow, facts, itemText, listItem, section } from "../parts/elements.js";
+import { fieldset, hint, radios, textField, tickBox } from "../parts/fields.js";
 import { empty, loaded, notice, prose } from "../parts/messages.js";
 import { peopleList, renamePerson } from "../parts/people-list.js";
 
@@ -54,11 +46,7 @@ export function peopleView(signal) {
     openForm({
       title: "New token",
       content: ({ role = "member" }) => [
-        inputField("Person", { name: "person", required: true, maxlength: 256, list: "people" }),
-        suggestions(
-          "people",
-          people.map((each) => each.name),
-        ),
+        textField("Person", "person", "", { required: true, offered: people.map((each) => each.name) }),
         hint("As timesheets name them. For someone who has synced before, use the same name."),
         fieldset("Role", radios("role", role, ROLES)),
         mayTakeOwnTime && role !== "calendar" && tickBox({ name: "takes_time" }, takesTime),
