@@ -13,6 +13,7 @@ import { addTimeButton, correctSessionButton, describeDay } from "./correction-f
 import { buttonRow, facts, itemText } from "./elements.js";
 import { icon } from "./icons.js";
 import { sessionLink } from "./session-row.js";
+import { table } from "./tables.js";
 
 /** @import { Content, Props } from "../core/dom.js" */
 /** @import { Setup, SheetRow, Sum } from "../core/types.js" */
@@ -42,23 +43,11 @@ const opened = new Set();
  */
 export function billTable(rows, totals, options) {
   const isPriced = rows.some((row) => row.amount);
-  const columns = ["Day", "Description", "Billed", isPriced && "Amount"];
+
   const amounts = amountsOf(totals).map((amount) => h("div", {}, amount));
   const total = billRow("Total", "", totals.billed_minutes, isPriced && amounts);
-  const heading = columns.map(
-    (name) => name && h(name === "Description" ? "th.description" : "th", { scope: "col" }, name),
-  );
-  return h(
-    "table.bill",
-    {},
-    h("thead", {}, h("tr", {}, heading)),
-    h(
-      "tbody",
-      {},
-      rows.map((row) => dayRows(row, isPriced, options)),
-    ),
-    h("tfoot", {}, total),
-  );
+  const days = rows.map((row) => dayRows(row, isPriced, options));
+  return table("bill", ["Day", ["Description", ".description"], "Billed", isPriced && "Amount"], days, total);
 }
 
 /**

@@ -11,7 +11,7 @@ import { openForm } from "./dialog.js";
 import { ExtraLines } from "./extras.js";
 import { dayField, hint, linesField, sideBySide, textField } from "./fields.js";
 import { checksAndNotices, notice } from "./messages.js";
-import { tableRow } from "./tables.js";
+import { table, tableRow } from "./tables.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */
@@ -148,11 +148,7 @@ function preview(statement) {
       ),
     );
   const total = billRow("Total", "", totals.billed_minutes, amountsOf(totals).join());
-  return [
-    checksAndNotices(statement),
-    h("table.bill", {}, h("tbody", {}, lines), h("tfoot", {}, total)),
-    extrasTable(statement),
-  ];
+  return [checksAndNotices(statement), table("bill", [], lines, total), extrasTable(statement)];
 }
 
 /** @param {Statement} statement */
@@ -161,10 +157,5 @@ export function extrasTable({ extras, currency, amounts_due: due }) {
   /** @type {(text: string, amount: string) => Content} */
   const line = (text, amount) => tableRow(h("bdi", {}, text), money(amount, currency));
   const lines = extras.map(({ text, amount }) => line(text, amount));
-  return h(
-    "table.effects",
-    {},
-    h("tbody", {}, lines),
-    h("tfoot", {}, line("Amount due", due[currency ?? ""])),
-  );
+  return table("effects", [], lines, line("Amount due", due[currency ?? ""]));
 }

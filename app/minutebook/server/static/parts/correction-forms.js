@@ -52,7 +52,7 @@ function effectsTable(found) {
     tableRow(h("bdi", {}, billedTo(effect)), timeAndMoney(effect.before), timeAndMoney(effect.after)),
   );
   const changes = rows.length
-    ? [table(["For", "Now", "After this"], rows), daysCovered(effects)]
+    ? [table("effects", ["For", "Now", "After this"], rows), daysCovered(effects)]
     : h("p.dim", {}, noChange());
   return [asUnderstood(found), changes, found.notices.map(notice)];
 }

@@ -4,6 +4,7 @@ import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { whoseTime } from "../core/people.js";
 import { tiesHint } from "./stats.js";
+import { table } from "./tables.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { UsageRow, Spending } from "../core/types.js" */
@@ -64,21 +65,13 @@ export function usageTable(keyLabel, { rows, totals }, nameOf) {
   ];
   const columns = [...(totals.focus_minutes === null ? TOKEN_COLUMNS : withTime), COST_COLUMN];
   /** @type {(key: string, name: Content, sum: Spending) => Content} */
-  const line = (key, name, sum) =>
-    h(
-      "tr",
-      { key },
-      h("th", { scope: "row" }, name),
-      columns.map(([shown, , text]) => h(`td${shown}`, {}, text(sum))),
-    );
-  const head = h(
-    "tr",
-    {},
-    h("th", { scope: "col" }, keyLabel),
-    columns.map(([shown, label]) => h(`th${shown}`, { scope: "col" }, label)),
-  );
+  function line(key, name, sum) {
+    const cells = columns.map(([shown, , text]) => h(`td${shown}`, {}, text(sum)));
+    return h("tr", { key }, h("th", { scope: "row" }, name), cells);
+  }
+  /** @type {[label: string, classes: string][]} */
+  const heads = columns.map(([shown, label]) => [label, shown]);
   const body = rows.map((row) => line(`${row.key} ${row.client}`, nameOf(row), row));
-  const foot = rows.length > 1 && h("tfoot", {}, line("total", "Total", totals));
-  const table = h("table.usage", {}, h("thead", {}, head), h("tbody", {}, body), foot);
-  return [h("div.card", {}, table), tiesHint(rows, totals)];
+  const total = rows.length > 1 && line("total", "Total", totals);
+  return [h("div.card", {}, table("usage", [keyLabel, ...heads], body, total)), tiesHint(rows, totals)];
 }

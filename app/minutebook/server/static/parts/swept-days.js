@@ -16,7 +16,7 @@ export function sweptDays(entries) {
     "section.swept-days",
     {},
     h("h2", {}, "Past retention", h("span.dim", {}, " Only the totals are kept")),
-    h("div.card", {}, table(["Day", "Project", whoseTime(), "Agents"], inOrder.map(line))),
+    h("div.card", {}, table("effects", ["Day", "Project", whoseTime(), "Agents"], inOrder.map(line))),
   );
 }
 

@@ -5,12 +5,18 @@ import { h } from "../core/dom.js";
 /** @import { Content } from "../core/dom.js" */
 
 /**
- * @param {string[]} columns
+ * @param {string} kind Its class.
+ * @param {(string | [label: string, classes: string] | false)[]} columns
  * @param {Content} rows
+ * @param {Content} [total] Its last row, set apart.
  */
-export function table(columns, rows) {
-  const heads = columns.map((name) => h("th", { scope: "col" }, name));
-  return h("table.effects", {}, h("thead", {}, h("tr", {}, heads)), h("tbody", {}, rows));
+export function table(kind, columns, rows, total) {
+  const heads = columns.map((column) => {
+    const [label, classes] = Array.isArray(column) ? column : [column, ""];
+    return label && h(`th${classes}`, { scope: "col" }, label);
+  });
+  const head = heads.length > 0 && h("thead", {}, h("tr", {}, heads));
+  return h(`table.${kind}`, {}, head, h("tbody", {}, rows), total && h("tfoot", {}, total));
 }
 
 /**

@@ -9,6 +9,7 @@ import { whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
 import { billingTabs } from "../parts/billing-frame.js";
+import { budgetBar } from "../parts/breakdowns.js";
 import {
   BASES,
   clientPath,
@@ -22,7 +23,6 @@ import { actionButton, heading } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
 import { buttonRow, facts, itemText, listItem, section } from "../parts/elements.js";
 import { empty, loaded, notice } from "../parts/messages.js";
-import { budgetBar } from "../parts/tickets.js";
 
 /** @import { Period } from "../core/days.js" */
 /** @import { Budget, Client, Project, Setup, View } from "../core/types.js" */

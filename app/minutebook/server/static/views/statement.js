@@ -11,13 +11,13 @@ import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
 import { billingTabs } from "../parts/billing-frame.js";
+import { peopleTable } from "../parts/breakdowns.js";
 import { copyToPrint, openCopy } from "../parts/client-copy.js";
 import { closeSupplement, extrasTable } from "../parts/closing.js";
 import { actionButton, heading } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
 import { buttonRow, facts, link } from "../parts/elements.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
-import { peopleTable } from "../parts/people-table.js";
 import { table, tableRow } from "../parts/tables.js";
 
 /** @import { Failure } from "../core/api.js" */
@@ -116,7 +116,7 @@ function changes({ id, changes: days }, setup) {
     "section.card.account.changes",
     {},
     h("header", {}, h("div.what", {}, h("h2", {}, "Changes since it was closed"), facts([advice])), button),
-    table(["Day", "Billed", "It would now be"], lines),
+    table("effects", ["Day", "Billed", "It would now be"], lines),
   );
 }
 

@@ -9,6 +9,7 @@ import { Resource } from "../core/resource.js";
 import { isMember } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
 import { billingTabs } from "../parts/billing-frame.js";
+import { budgetBar, peopleTable, ticketTable } from "../parts/breakdowns.js";
 import { BASES, editClientButton, projectButtons } from "../parts/client-form.js";
 import { closePeriod } from "../parts/closing.js";
 import { actionButton, checkbox, choicesOf, periodPicker, select } from "../parts/controls.js";
@@ -17,9 +18,7 @@ import { cost } from "../parts/costs.js";
 import { calendarAddress, downloads } from "../parts/downloads.js";
 import { buttonRow, facts, link, section } from "../parts/elements.js";
 import { checksAndNotices, empty, loaded } from "../parts/messages.js";
-import { peopleTable } from "../parts/people-table.js";
 import { stat } from "../parts/stats.js";
-import { budgetBar, ticketTable } from "../parts/tickets.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { Period } from "../core/days.js" */

@@ -1,18 +1,27 @@
-// A client's time by ticket, and its budget.
+// A client's bill by person, by ticket, and against its budget.
 
 import { viewAddress } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
-import { figure } from "../core/money.js";
+import { amountsOf, figure } from "../core/money.js";
 import { cost } from "./costs.js";
 import { folded, link } from "./elements.js";
 import { table, tableRow } from "./tables.js";
 
 /** @import { Period } from "../core/days.js" */
-/** @import { Account, Budget, TicketTime } from "../core/types.js" */
+/** @import { Account, Budget, PersonTotals, TicketTime } from "../core/types.js" */
 
 /** Usage takes these for no ticket. */
 const TRUNKS = ["main", "master", "trunk", "develop", "HEAD"];
+
+/** @param {PersonTotals[]} people */
+export function peopleTable(people) {
+  if (people.length < 2) return null;
+  const lines = people.map(({ person, totals }) =>
+    tableRow(h("bdi", {}, person), duration(totals.billed_minutes), amountsOf(totals).join(" + ") || "–"),
+  );
+  return folded("tickets", "By person", table("effects", ["Person", "Billed", "Amount"], lines));
+}
 
 /**
  * @param {Account} account
@@ -39,7 +48,7 @@ export function ticketTable({ client, currency, tickets }, period) {
     const spent = cost_usd && cost({ cost_usd, unpriced_requests: Number(isShort ?? false) });
     return tableRow(name, duration(minutes), amount ? figure(amount, currency) : "–", spent || "–");
   }
-  const byTicket = table(["Ticket", "Billed", "Amount", "Agent cost"], tickets.map(line));
+  const byTicket = table("effects", ["Ticket", "Billed", "Amount", "Agent cost"], tickets.map(line));
   const rounding = h(
     "p.hint",
     {},
