@@ -21,7 +21,6 @@ import { usageView } from "./views/usage.js";
 
 /** @import { Setup, View } from "./core/types.js" */
 
-/** Each is called when the user comes to it, with a signal that aborts when they leave. */
 const VIEWS = new Map([
   ["now", nowView],
   ["timeline", timelineView],
@@ -36,7 +35,7 @@ const VIEWS = new Map([
   ["people", peopleView],
 ]);
 
-/** @type {{ name: string, token: string | null, draw: View, leaving: AbortController } | null} */
+/** @type {{ name: string, token: string | null, draw: ReturnType<View>, leaving: AbortController } | null} */
 let current = null;
 
 function leaveView() {

@@ -18,7 +18,8 @@ export type {
   TokenInfo as Token,
 } from "#api";
 
-export type View = (setup: import("#api").Setup) => Content;
+/** A view is called when the user comes to it, with a signal that aborts when they leave. It returns what draws it. */
+export type View = (signal: AbortSignal) => (setup: import("#api").Setup) => Content;
 /** A row of usage, or its totals. A row leaves out the counts that are 0. */
 export type Spending = Omit<
   import("#api").UsageRow,

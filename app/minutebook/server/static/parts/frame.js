@@ -22,12 +22,18 @@ const TABS = {
   people: "People",
 };
 
-const TAB_OF = new Map([
+/** The tabs within Timesheet. */
+const BILLING_TABS = {
+  timesheet: "Hours",
+  statements: "Statements",
+  clients: "Clients",
+  corrections: "Corrections",
+};
+
+/** A view of one thing is under the tab of its list. */
+const LIST_OF = new Map([
   ["session", "sessions"],
-  ["statements", "timesheet"],
-  ["statement", "timesheet"],
-  ["clients", "timesheet"],
-  ["corrections", "timesheet"],
+  ["statement", "statements"],
 ]);
 
 /** The other views show what is everyone's, or one session. */
@@ -48,13 +54,27 @@ export function title() {
  */
 export function frame(view, content) {
   const status = statusText();
+  const tab = LIST_OF.get(view) ?? view;
+  const isBilling = tab in BILLING_TABS;
+  const page = h("div", { key: view }, isBilling && server.setup && billingTabs(tab), content);
   return [
-    header(TAB_OF.get(view) ?? view, BY_PERSON.includes(view) && personMenu()),
+    header(isBilling ? "timesheet" : tab, BY_PERSON.includes(view) && personMenu()),
     h("p.banner", { role: "status", hidden: !status }, prose(status)),
-    h("main", { tabindex: -1, "data-offline": failure() !== null }, h("div", { key: view }, content)),
+    h("main", { tabindex: -1, "data-offline": failure() !== null }, page),
     shownForm(),
     toastOutsideDialogs(),
   ];
+}
+
+/** @param {string} chosen */
+function billingTabs(chosen) {
+  const { span, date } = params();
+  const tabs = Object.entries(BILLING_TABS).filter(([view]) => mayOpen(view));
+  const links = tabs.map(([view, label]) => {
+    const href = viewAddress({ view, span, date });
+    return h("a", { href, "aria-current": view === chosen && "page", "data-key": view }, label);
+  });
+  return h("div.tabs.billing-tabs", {}, links);
 }
 
 function personMenu() {

@@ -8,7 +8,6 @@ import { money } from "../core/money.js";
 import { whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
-import { billingTabs } from "../parts/billing-frame.js";
 import { budgetBar } from "../parts/breakdowns.js";
 import {
   BASES,
@@ -27,10 +26,7 @@ import { empty, loaded, notice } from "../parts/messages.js";
 /** @import { Period } from "../core/days.js" */
 /** @import { Budget, Client, Project, Setup, View } from "../core/types.js" */
 
-/**
- * @param {AbortSignal} signal
- * @returns {View}
- */
+/** @type {View} */
 export function clientsView(signal) {
   /** @type {Resource<{ clients: Client[] }>} */
   const roster = new Resource(signal, "clients");
@@ -49,7 +45,6 @@ export function clientsView(signal) {
       "A client gathers projects, and has the terms that they are billed on.",
     );
     return [
-      billingTabs(),
       heading("Clients", setup.can_write && actionButton("New client", () => editClient({}))),
       loaded(roster.for(), ({ clients }) => {
         const items = clients.map((client) => clientItem(client, setup, budgetOf(client)));

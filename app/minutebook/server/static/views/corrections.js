@@ -7,7 +7,6 @@ import { dateAndTime } from "../core/format.js";
 import { personOfRow } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { isMember } from "../core/server.js";
-import { billingTabs } from "../parts/billing-frame.js";
 import { actionButton, heading } from "../parts/controls.js";
 import { addTimeButton, summary, undoCorrection } from "../parts/correction-forms.js";
 import { facts, itemText } from "../parts/elements.js";
@@ -20,10 +19,7 @@ import { toast } from "../parts/toast.js";
 
 const VERBS = { add: "Added time to ", move: "Moved ", ignore: "Ignored ", note: "Described a day of " };
 
-/**
- * @param {AbortSignal} signal
- * @returns {View}
- */
+/** @type {View} */
 export function correctionsView(signal) {
   /** @type {Resource<{ corrections: Correction[] }>} */
   const found = new Resource(signal, "corrections");
@@ -32,7 +28,6 @@ export function correctionsView(signal) {
     "Make one where you see the mistake: on a block, a session or a day's row.",
   );
   return (setup) => [
-    billingTabs(),
     heading(
       "Corrections",
       addTimeButton(setup, { date: setup.today, person: params().person }),

@@ -32,10 +32,7 @@ const SECTIONS = {
   idle: "Open, and idle",
 };
 
-/**
- * @param {AbortSignal} signal
- * @returns {View}
- */
+/** @type {View} */
 export function nowView(signal) {
   const feed = new Feed(signal, "workspaces/-/sessions", { live: true }, MOST_LIVE);
   /** @type {Resource<DaysReport>} */

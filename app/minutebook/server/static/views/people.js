@@ -24,10 +24,7 @@ const ROLES = [
   ["editor", "Editor", "Lets a WakaTime plugin post this person's heartbeats, and nothing else."],
 ];
 
-/**
- * @param {AbortSignal} signal
- * @returns {View}
- */
+/** @type {View} */
 export function peopleView(signal) {
   /** @type {Resource<{ tokens: Token[] }>} */
   const stored = new Resource(signal, "tokens");

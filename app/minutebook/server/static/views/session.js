@@ -24,10 +24,7 @@ import { groupTag, pinMarker, state } from "../parts/session-row.js";
 /** @import { Content } from "../core/dom.js" */
 /** @import { Group, Query, Row, SessionDay, SessionDetails, Setup, UsageReport, View } from "../core/types.js" */
 
-/**
- * @param {AbortSignal} signal
- * @returns {View}
- */
+/** @type {View} */
 export function sessionView(signal) {
   const details = new Resource(signal, loadDetails);
   /** @type {Resource<UsageReport>} */

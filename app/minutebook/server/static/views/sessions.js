@@ -19,10 +19,7 @@ import { groupTag, hasSeveralMachines, sessionRow } from "../parts/session-row.j
 /** @import { Failure } from "../core/api.js" */
 /** @import { Group, Query, Row, Setup, View } from "../core/types.js" */
 
-/**
- * @param {AbortSignal} signal
- * @returns {View}
- */
+/** @type {View} */
 export function sessionsView(signal) {
   const places = new Resource(signal, loadPlaces);
   /** @type {Resource<{ groups: Group[] }>} */

@@ -10,7 +10,6 @@ import { namesPeople } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
-import { billingTabs } from "../parts/billing-frame.js";
 import { peopleTable } from "../parts/breakdowns.js";
 import { copyToPrint, openCopy } from "../parts/client-copy.js";
 import { closeSupplement, extrasTable } from "../parts/closing.js";
@@ -30,10 +29,7 @@ const load = ({ id }, signal) => call(`statements/${id}`, { query: { with_copy: 
 const loadFailed = (failure) =>
   failure.status === 404 ? empty("There is no such statement") : failed(failure);
 
-/**
- * @param {AbortSignal} signal
- * @returns {View}
- */
+/** @type {View} */
 export function statementView(signal) {
   const found = new Resource(signal, load);
   return (setup) => {
@@ -42,7 +38,6 @@ export function statementView(signal) {
     const statement = found.isCurrent ? found.value : undefined;
     const title = statement ? [`Statement ${id}: `, h("bdi", {}, statement.client)] : "Statement";
     return [
-      billingTabs(),
       heading(title, statement && actions(statement, setup)),
       loaded(found, (each) => [about(each), changes(each, setup), rows(each, setup)], loadFailed),
       statement?.copy && copyToPrint(statement.copy),

@@ -6,17 +6,13 @@ import { h } from "../core/dom.js";
 import { counted, duration } from "../core/format.js";
 import { timeAndMoney } from "../core/money.js";
 import { Resource } from "../core/resource.js";
-import { billingTabs } from "../parts/billing-frame.js";
 import { heading } from "../parts/controls.js";
 import { facts, itemText, link, listItem } from "../parts/elements.js";
 import { empty, loaded } from "../parts/messages.js";
 
 /** @import { StatementSummary, View } from "../core/types.js" */
 
-/**
- * @param {AbortSignal} signal
- * @returns {View}
- */
+/** @type {View} */
 export function statementsView(signal) {
   /** @type {Resource<{ statements: StatementSummary[] }>} */
   const found = new Resource(signal, "statements");
@@ -30,7 +26,6 @@ export function statementsView(signal) {
     ". It freezes the days, and gives a file to send.",
   );
   return () => [
-    billingTabs(),
     heading("Statements"),
     loaded(found.for(), ({ statements }) => {
       const reviews = new Map(

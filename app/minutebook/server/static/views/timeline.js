@@ -29,10 +29,7 @@ import { toast } from "../parts/toast.js";
 // The map is the largest report, and changes slowly.
 const MAP_LASTS = 5 * MINUTE;
 
-/**
- * @param {AbortSignal} signal
- * @returns {View}
- */
+/** @type {View} */
 export function timelineView(signal) {
   /** @type {Resource<Timeline>} */
   const timeline = new Resource(signal, "reports/timeline");

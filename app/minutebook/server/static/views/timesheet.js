@@ -8,7 +8,6 @@ import { amountsOf, money } from "../core/money.js";
 import { Resource } from "../core/resource.js";
 import { isMember } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
-import { billingTabs } from "../parts/billing-frame.js";
 import { budgetBar, peopleTable, ticketTable } from "../parts/breakdowns.js";
 import { BASES, editClientButton, projectButtons } from "../parts/client-form.js";
 import { closePeriod } from "../parts/closing.js";
@@ -35,10 +34,7 @@ const BASIS_NAMES = new Map(BASES.map(([basis, label]) => [basis, label]));
 /** @param {Timesheet | undefined} sheet */
 const peopleIn = (sheet) => [...new Set(sheet?.rows.map((row) => row.person))].sort();
 
-/**
- * @param {AbortSignal} signal
- * @returns {View}
- */
+/** @type {View} */
 export function timesheetView(signal) {
   /** @type {Resource<Timesheet>} */
   const whole = new Resource(signal, "reports/timesheet");
@@ -59,7 +55,6 @@ export function timesheetView(signal) {
     const date = [period.to, setup.today].sort()[0];
     const add = addTimeButton(setup, { date, project: client, person });
     return [
-      billingTabs(),
       picker,
       filters(whole.value, add, hasOtherTerms),
       loaded(sheet, (found) => accounts(found, page)),

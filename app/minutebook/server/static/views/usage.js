@@ -32,10 +32,7 @@ const KEYS = new Map([
   ["person", "Person"],
 ]);
 
-/**
- * @param {AbortSignal} signal
- * @returns {View}
- */
+/** @type {View} */
 export function usageView(signal) {
   /** @type {Resource<UsageReport>} */
   const byDay = new Resource(signal, "reports/usage");
