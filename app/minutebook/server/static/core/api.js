@@ -28,11 +28,13 @@ export class Failure extends Error {
 /** @param {unknown} error */
 export const asFailure = (error) => (error instanceof Failure ? error : new Failure(String(error), 0));
 
+/** @param {Query} values */
+export const withoutEmpty = (values) =>
+  Object.fromEntries(Object.entries(values).filter(([, value]) => value));
+
 /** @param {Query} values The empty ones are left out. */
-export function queryOf(values) {
-  const given = Object.entries(values).filter(([, value]) => value);
-  return new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
-}
+export const queryOf = (values) =>
+  new URLSearchParams(/** @type {Record<string, string>} */ (withoutEmpty(values))).toString();
 
 /**
  * @param {string | undefined} folder All workspaces, if there is none.

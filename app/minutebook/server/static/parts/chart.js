@@ -10,6 +10,7 @@ import { blockId, timesOf } from "./block.js";
 import { dayScale } from "./day-scale.js";
 import { marks, percent, position, scaleOf } from "./marks.js";
 import { ownLanes } from "./own-lanes.js";
+import { dayInWords } from "./stats.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { Block, Frame, Instant, Lane, Setup, Stretch, Timeline } from "../core/types.js" */
@@ -110,7 +111,7 @@ function hourLabels(first, last) {
  */
 function dayLink({ work_date: date }, { days }) {
   const day = days.find((each) => each.work_date === date);
-  const both = day && `${whoseTime()} ${duration(day.focus_minutes)}, agents ${duration(day.agent_minutes)}`;
+  const both = day && dayInWords(day);
   return h(
     "a.day",
     { href: addressWith({ span: "day", date }), "data-key": `day ${date}`, title: both },

@@ -27,7 +27,7 @@ export function heading(title, ...controls) {
  * A button that says so if its action fails. The second click of a double-click does nothing.
  *
  * @param {string} text
- * @param {() => unknown} action
+ * @param {(event: MouseEvent) => unknown} action
  * @param {Props} props
  */
 export function actionButton(text, action, props = {}) {
@@ -35,7 +35,7 @@ export function actionButton(text, action, props = {}) {
   async function onclick(event) {
     if (event.detail > 1) return;
     try {
-      await action();
+      await action(event);
     } catch (failure) {
       toastFailure(failure);
     }

@@ -1,6 +1,6 @@
 // Making and undoing corrections. Each form shows what it will do to the amounts.
 
-import { call, Failure } from "../core/api.js";
+import { call, Failure, withoutEmpty } from "../core/api.js";
 import { addDays, dayWithYear } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { clock, dateAndTime, duration, minutesBetween, sessionName } from "../core/format.js";
@@ -77,10 +77,8 @@ function asUnderstood({ start, end }) {
  */
 function openCorrection(form, toCorrection) {
   /** @type {(path: string, fields: Fields) => Promise<any>} */
-  const send = async (path, fields) => {
-    const given = Object.entries(toCorrection(fields)).filter(([, value]) => value);
-    return call(path, { method: "POST", body: Object.fromEntries(given) });
-  };
+  const send = async (path, fields) =>
+    call(path, { method: "POST", body: withoutEmpty(toCorrection(fields)) });
   openForm({
     ...form,
     preview: (fields) => send("corrections/preview", fields).then(effectsTable),

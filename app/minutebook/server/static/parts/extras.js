@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
+import { actionButton } from "./controls.js";
 import { buttonRow, folded } from "./elements.js";
 import { hint, inputField, sideBySide, textField } from "./fields.js";
 import { notice } from "./messages.js";
@@ -88,21 +89,12 @@ export class ExtraLines {
   }
 }
 
-/**
- * The preview follows it as it follows typing. The second click of a double-click does nothing.
- *
- * @param {string} label
- * @param {() => unknown} change
- */
-function button(label, change) {
-  /** @param {MouseEvent} event */
-  function onclick(event) {
-    if (event.detail > 1) return;
+/** @type {(label: string, change: () => unknown) => Content} The preview follows it as it follows typing. */
+const button = (label, change) =>
+  actionButton(label, ({ target }) => {
     change();
-    event.target?.dispatchEvent(new Event("input", { bubbles: true }));
-  }
-  return h("button", { type: "button", onclick }, label);
-}
+    target?.dispatchEvent(new Event("input", { bubbles: true }));
+  });
 
 /** @param {string | null | undefined} currency */
 function tokenTerms(currency) {

@@ -7,6 +7,7 @@ import { counted, duration } from "../core/format.js";
 import { whoseTime } from "../core/people.js";
 import { redraw } from "../core/screen.js";
 import { tabs } from "./controls.js";
+import { dayInWords } from "./stats.js";
 
 /** @import { Period } from "../core/days.js" */
 /** @import { Day, Setup } from "../core/types.js" */
@@ -48,7 +49,7 @@ export function heatmap(days, setup, period) {
   function cell(date) {
     if (!isShown(date)) return h("span");
     const day = byDate.get(date);
-    const about = `${shortDay(date)}: ${summary(day)}`;
+    const about = `${shortDay(date)}: ${day ? dayInWords(day) : "no work"}`;
     return h("a", {
       href: addressWith({ date, block: "" }),
       title: about,
@@ -113,12 +114,6 @@ function firstDay(days, { today, retention_days: kept }) {
   const usual = addDays(today, 1 - (kept && kept <= 366 ? kept : USUAL_DAYS));
   const oldest = days.at(-1)?.work_date ?? usual;
   return [oldest, usual].sort()[0];
-}
-
-/** @param {Day | undefined} day */
-function summary(day) {
-  if (!day) return "no work";
-  return `${whoseTime()} ${duration(day.focus_minutes)}, agents ${duration(day.agent_minutes)}`;
 }
 
 /** @param {number} most */

@@ -1,6 +1,6 @@
 // Importing added time: a file and its days first, and then a list to tick.
 
-import { call, Failure } from "../core/api.js";
+import { call, Failure, withoutEmpty } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted, dateAndTime, duration } from "../core/format.js";
 import { hasClients, refreshReports } from "../core/server.js";
@@ -68,8 +68,7 @@ export function importTime(setup, days) {
     content,
     action: "Preview",
     async submit(fields) {
-      const given = Object.fromEntries(Object.entries(fields).filter(([, value]) => value));
-      const asked = { ...given, content: await contentOf(file), tz: setup.timezone };
+      const asked = { ...withoutEmpty(fields), content: await contentOf(file), tz: setup.timezone };
       const [found, names] = await Promise.all([send({ ...asked, dry_run: true }), destinations()]);
       if (!found.rows.length && !found.withdrawn && !found.left_out_rows.some((row) => row.key)) {
         const problems = found.left_out_rows.filter(({ cause }) => cause === "unreadable").slice(0, 3);

@@ -18,6 +18,10 @@ export const youAndAgents = (totals) => [
   stat("Agents", duration(totals.agent_minutes), "All agents added up"),
 ];
 
+/** @param {DaysReport["days"][number]} day */
+export const dayInWords = (day) =>
+  `${whoseTime()} ${duration(day.focus_minutes)}, agents ${duration(day.agent_minutes)}`;
+
 /**
  * Says why the parts add up to more than their total, if they do.
  *
