@@ -132,7 +132,7 @@ class OnServer(Backend):
 
 
 def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
-    """Add the flags that choose a backend, and pass the command `backend` instead."""
+    """Add `--json` and the flags that choose a backend. The command gets `as_json` and `backend`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -151,6 +151,6 @@ def with_backend(*, syncs: bool = False) -> Callable[[Command], Command]:
         )
         with_flag = click.option("--server/--no-server", default=None, help=text)(connect)
         decorated = options.with_settings("database", "url", "token")(with_flag)
-        return options.no_sync(decorated) if syncs else decorated
+        return options.as_json(options.no_sync(decorated) if syncs else decorated)
 
     return decorate

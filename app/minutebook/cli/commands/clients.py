@@ -66,7 +66,6 @@ def client() -> None:
 @click.option("--locale", help="Of the client's copy, such as de_DE.")
 @click.option("--address", help="For the client's copy. It may have several lines.")
 @click.option("--reference", help="For the client's copy, such as an order number.")
-@options.as_json
 @with_backend()
 def set_client(
     backend: Backend,
@@ -145,7 +144,6 @@ def _with_rate(rates: list[Rate], new: Rate, today: date) -> list[Rate]:
 @client.command("rename")
 @click.argument("old")
 @click.argument("new")
-@options.as_json
 @with_backend()
 def rename_client(backend: Backend, old: str, new: str, as_json: bool) -> None:
     """Rename a client. Its statements, notes and added time go along, and sent copies stay as they are."""
@@ -158,7 +156,6 @@ def rename_client(backend: Backend, old: str, new: str, as_json: bool) -> None:
 
 @client.command("remove")
 @click.argument("name")
-@options.as_json
 @with_backend()
 def remove_client(backend: Backend, name: str, as_json: bool) -> None:
     """Remove a stored client. Its statements stay."""
@@ -168,7 +165,6 @@ def remove_client(backend: Backend, name: str, as_json: bool) -> None:
 
 
 @client.command("list")
-@options.as_json
 @with_backend()
 def list_clients(backend: Backend, as_json: bool) -> None:
     """Show the clients and their terms."""
@@ -202,7 +198,6 @@ def _print(everyone: list[ClientInfo]) -> None:
 
 
 @click.command()
-@options.as_json
 @with_backend(syncs=True)
 @options.with_range
 def projects(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:

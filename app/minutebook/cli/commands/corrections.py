@@ -76,7 +76,6 @@ def _effect_line(effect: Effect) -> TableRow:
 @click.option("--person", help="Whose time. It is yours by default.")
 @click.option("--dry-run", is_flag=True, help="Only show what it would add.")
 @click.option("--yes", is_flag=True, help="Don't ask first.")
-@options.as_json
 @with_backend(syncs=True)
 @with_days("The last N days, today included; 7 by default.")
 def import_time(
@@ -204,7 +203,6 @@ def _with(*added: Command) -> Command:
         click.option("--person", help="Whose time. Added time is yours, and the others cover everyone's."),
         options.time_zone,
         click.option("--dry-run", is_flag=True, help="Only show what it would do to the amounts."),
-        options.as_json,
         with_backend(syncs=True),
     )
 
@@ -290,7 +288,6 @@ def _make(
 @correct.command()
 @click.argument("correction_id", metavar="[ID]", type=int, required=False)
 @click.option("--import", "import_id", metavar="ID", type=int, help="Take a whole import back.")
-@options.as_json
 @with_backend()
 def undo(backend: Backend, correction_id: int | None, import_id: int | None, as_json: bool) -> None:
     """Take a correction back."""
@@ -311,7 +308,6 @@ def undo(backend: Backend, correction_id: int | None, import_id: int | None, as_
 @correct.command("list")
 @click.option("--person", help="Only those that name this person.")
 @options.time_zone
-@options.as_json
 @with_backend()
 @with_days("Only those on the last N days.")
 def list_corrections(backend: Backend, tz: str | None, as_json: bool, **asked: Any) -> None:

@@ -21,7 +21,6 @@ def person() -> None:
 
 
 @person.command("list")
-@options.as_json
 @with_backend()
 def list_people(backend: Backend, as_json: bool) -> None:
     """Show each person, and when their machines last synced."""
@@ -48,7 +47,6 @@ def list_people(backend: Backend, as_json: bool) -> None:
 @click.argument("old")
 @click.argument("new")
 @click.option("--yes", is_flag=True, help="Don't ask at a terminal before a merge.")
-@options.as_json
 @with_backend()
 def rename_person(backend: Backend, old: str, new: str, yes: bool, as_json: bool) -> None:
     """Give all that is OLD's to NEW. If NEW is known, the two are merged, and OLD's tokens are revoked."""
@@ -79,7 +77,6 @@ def token() -> None:
     help="A member reaches their own time, an admin everything, a calendar one person's feed, "
     "and an editor posts their heartbeats.",
 )
-@options.as_json
 @with_backend()
 def create(backend: Backend, person: str, role: str, as_json: bool) -> None:
     """Make a token, and show it this once."""
@@ -120,7 +117,6 @@ def _offer_own_time(backend: Backend, person: str, may_ask: bool) -> None:
 
 
 @token.command("list")
-@options.as_json
 @with_backend()
 def list_tokens(backend: Backend, as_json: bool) -> None:
     """Show who has a token."""
@@ -141,7 +137,6 @@ def list_tokens(backend: Backend, as_json: bool) -> None:
 
 @token.command()
 @click.argument("token_id", metavar="ID", type=click.IntRange(1))
-@options.as_json
 @with_backend()
 def revoke(backend: Backend, token_id: int, as_json: bool) -> None:
     """Refuse a token from now on. Its person's time stays."""

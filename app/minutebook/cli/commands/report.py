@@ -23,7 +23,6 @@ from minutebook.timeline.period import DEFAULT_DAYS, Period
 
 @click.command()
 @click.option("--explain", is_flag=True, help="Also show the other measures of time.")
-@options.as_json
 @with_backend(syncs=True)
 @options.with_range
 @options.answers_first
@@ -170,7 +169,6 @@ def _name_what_stays(settings: Settings, period: Period) -> None:
 
 @click.command()
 @click.option("--by", type=options.choice("day", "week"), default="day", show_default=True)
-@options.as_json
 @with_backend(syncs=True)
 @options.with_range
 @options.answers_first
@@ -187,7 +185,6 @@ def summary(backend: Backend, chosen: ChosenRange, by: Literal["day", "week"], a
 
 
 @click.command()
-@options.as_json
 @with_backend(syncs=True)
 @options.with_range
 def calendar(backend: Backend, chosen: ChosenRange, as_json: bool) -> None:

@@ -37,7 +37,6 @@ _LARGEST_PAGE = 1000
 @click.option(
     "--limit", type=click.IntRange(0), metavar="N", help=f"0 for all. {_SHOWN} by default, all in JSON."
 )
-@options.as_json
 @with_backend()
 @with_days("Only those that worked on the last N days.", keeps_days=False)
 def sessions(backend: Backend, workspace: str | None, limit: int | None, as_json: bool, **asked: Any) -> None:
@@ -95,7 +94,6 @@ def _print(rows: Sequence[CatalogRow], zone: ZoneInfo) -> None:
 @click.command()
 @click.argument("session_id", metavar="ID")
 @options.time_zone
-@options.as_json
 @with_backend()
 def session(backend: Backend, session_id: str, tz: str | None, as_json: bool) -> None:
     """Show one stored session: its folder, branches, days, and how to resume it. ID may be an id's start."""

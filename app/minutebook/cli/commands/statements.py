@@ -52,7 +52,6 @@ _with_closing_flags = options.stacked(
         "and --strict fails a dry run too.",
     ),
     click.option("--yes", is_flag=True, help="Don't ask at a terminal. This accepts no check."),
-    options.as_json,
 )
 
 
@@ -141,7 +140,6 @@ def _closing_from(
 
 
 @statement.command("list")
-@options.as_json
 @with_backend()
 def list_statements(backend: Backend, as_json: bool) -> None:
     """Show every statement, newest first."""
@@ -180,7 +178,6 @@ def list_statements(backend: Backend, as_json: bool) -> None:
     default="table",
     help="html and csv are the copy for the client.",
 )
-@options.as_json
 @with_backend()
 def show(backend: Backend, statement_id: int, form: Any, as_json: bool) -> None:
     """Show a statement, and what would now come out differently."""
@@ -207,7 +204,6 @@ def supplement(backend: Backend, statement_id: int, **flags: Any) -> None:
 @statement.command()
 @_ID
 @click.option("--yes", is_flag=True, help="Don't ask first, even if time behind it has expired.")
-@options.as_json
 @with_backend()
 def void(backend: Backend, statement_id: int, yes: bool, as_json: bool) -> None:
     """Void a statement and its supplements, which opens its days again."""

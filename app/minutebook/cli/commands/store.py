@@ -159,7 +159,6 @@ def why_held(sweep: Sweep) -> str:
 @click.option("--totals", is_flag=True, help="With --project, also erase the totals of its swept days.")
 @click.option("--person", help="Whose project it is. It is yours by default.")
 @click.option("--yes", is_flag=True, help="Don't ask first.")
-@options.as_json
 @with_backend()
 def purge(
     backend: Backend,

@@ -69,7 +69,6 @@ _STEPS = {
     help="table, json, csv, worklog (days by ticket), toggl or kimai.",
 )
 @click.option("--email", help="Your address in Toggl or Kimai.")
-@options.as_json
 @with_backend(syncs=True)
 @options.with_range
 def timesheet(

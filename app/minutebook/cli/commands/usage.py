@@ -29,7 +29,6 @@ LIST_PRICE = "Costs are list prices in USD, which subscribers don't pay."
 @click.option("--ticket", help="Only this ticket, such as ACME-12.")
 @click.option("--session", "session_id", metavar="ID", help="Only this session; of all time by default.")
 @click.option("--format", "form", type=options.choice("table", "json", "csv"), default="table")
-@options.as_json
 @with_backend(syncs=True)
 @options.with_range
 @options.answers_first
