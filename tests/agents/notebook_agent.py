@@ -1,6 +1,5 @@
 """A small agent that keeps many sessions in one SQLite file, in two folders, and has no hooks."""
 
-import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -46,5 +45,5 @@ AGENT = Agent(
     label="Notebook",
     roots=lambda: [Path.home() / ".notebook", Path.home() / ".notebook-beta"],
     files=("steps.db",),
-    kinds=(FileKind(Role.MAIN, re.compile(r"steps\.db"), f"{__name__}:NotebookReader", WRITE_AHEAD_LOG),),
+    kinds=(FileKind(Role.MAIN, r"steps\.db", f"{__name__}:NotebookReader", WRITE_AHEAD_LOG),),
 )

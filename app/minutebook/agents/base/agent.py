@@ -16,11 +16,11 @@ from minutebook.messages import Signal
 class FileKind:
     """A kind of file.
 
-    `pattern` matches its whole path below one of the agent's roots, with forward slashes.
+    `pattern` is a regular expression for its whole path below one of the agent's roots, with forward slashes.
     """
 
     role: Role
-    pattern: re.Pattern[str]
+    pattern: str
     # As `module:Class`. It is imported only once a file of this kind has changed.
     reader: str
     # If a change to a second file counts as one to this: the endings in which their names differ.
@@ -109,7 +109,7 @@ class Agent:
 
     def kind_of(self, relative_path: str) -> FileKind | None:
         for kind in self.kinds:
-            if kind.pattern.fullmatch(relative_path):
+            if re.fullmatch(kind.pattern, relative_path):
                 return kind
         return None
 

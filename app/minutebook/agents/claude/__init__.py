@@ -14,9 +14,9 @@ from minutebook.agents.claude.status import (
     roots,
 )
 
-_SUBAGENT_FILE = re.compile(r"projects/[^/]+/(agent-[^/]+|[^/]+/subagents/.+)\.jsonl")
-_ORPHANED_FILE = re.compile(r"projects/[^/]+/[^/.][^/]*\.orphaned-[^/]*\.jsonl")
-_MAIN_FILE = re.compile(r"projects/[^/]+/[^/.][^/]*\.jsonl")
+_SUBAGENT_FILE = r"projects/[^/]+/(agent-[^/]+|[^/]+/subagents/.+)\.jsonl"
+_ORPHANED_FILE = r"projects/[^/]+/[^/.][^/]*\.orphaned-[^/]*\.jsonl"
+_MAIN_FILE = r"projects/[^/]+/[^/.][^/]*\.jsonl"
 
 AGENT = Agent(
     name=NAME,

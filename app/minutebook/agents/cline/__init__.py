@@ -43,13 +43,13 @@ AGENT = Agent(
     kinds=(
         FileKind(
             Role.MAIN,
-            re.compile(r"[^/]+/([^/]+)/\1\.messages\.json"),
+            r"[^/]+/([^/]+)/\1\.messages\.json",
             f"{__name__}.reader:ClineReader",
             (".messages.json", ".json"),
         ),
         FileKind(
             Role.SUBAGENT,
-            re.compile(r"[^/]+/[^/]+/[^/.][^/]*\.messages\.json"),
+            r"[^/]+/[^/]+/[^/.][^/]*\.messages\.json",
             f"{__name__}.reader:ClineReader",
         ),
     ),

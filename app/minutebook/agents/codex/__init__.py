@@ -26,9 +26,9 @@ AGENT = Agent(
     folders=FOLDERS,
     files=(INDEX,),
     kinds=(
-        FileKind(Role.MAIN, re.compile(_ROLLOUT), f"{__name__}.rollout:RolloutReader"),
-        FileKind(Role.MAIN, re.compile(_ROLLOUT + r"\.zst"), f"{__name__}.rollout:CompressedRolloutReader"),
-        FileKind(Role.EXTRAS, re.compile(re.escape(INDEX)), f"{__name__}.rollout:IndexReader"),
+        FileKind(Role.MAIN, _ROLLOUT, f"{__name__}.rollout:RolloutReader"),
+        FileKind(Role.MAIN, _ROLLOUT + r"\.zst", f"{__name__}.rollout:CompressedRolloutReader"),
+        FileKind(Role.EXTRAS, re.escape(INDEX), f"{__name__}.rollout:IndexReader"),
     ),
     resume_with=("codex", "resume"),
     hooks=hooks.Hooks(

@@ -41,15 +41,9 @@ AGENT = Agent(
     pointed_to=root_named_by("COPILOT_HOME", ".copilot"),
     folders=("session-state",),
     kinds=(
-        FileKind(
-            Role.MAIN, re.compile(r"session-state/[^/]+/events\.jsonl"), f"{__name__}.events:CopilotReader"
-        ),
-        FileKind(
-            Role.MAIN, re.compile(r"session-state/[^/.][^/]*\.jsonl"), f"{__name__}.events:CopilotReader"
-        ),
-        FileKind(
-            Role.EXTRAS, re.compile(r"session-state/[^/]+/workspace\.yaml"), f"{__name__}.events:NameReader"
-        ),
+        FileKind(Role.MAIN, r"session-state/[^/]+/events\.jsonl", f"{__name__}.events:CopilotReader"),
+        FileKind(Role.MAIN, r"session-state/[^/.][^/]*\.jsonl", f"{__name__}.events:CopilotReader"),
+        FileKind(Role.EXTRAS, r"session-state/[^/]+/workspace\.yaml", f"{__name__}.events:NameReader"),
     ),
     resume_with=("copilot", "--resume"),
     hooks=_HOOKS,

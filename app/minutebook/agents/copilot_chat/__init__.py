@@ -21,8 +21,8 @@ AGENT = Agent(
     roots=_roots,
     folders=("globalStorage/emptyWindowChatSessions", "workspaceStorage/*/chatSessions"),
     kinds=(
-        FileKind(Role.MAIN, re.compile(_FILE + "l"), f"{__name__}.reader:ChatReader"),
-        FileKind(Role.MAIN, re.compile(_FILE), f"{__name__}.reader:ChatDocumentReader"),
+        FileKind(Role.MAIN, _FILE + "l", f"{__name__}.reader:ChatReader"),
+        FileKind(Role.MAIN, _FILE, f"{__name__}.reader:ChatDocumentReader"),
     ),
     is_named_if_absent=False,
 )

@@ -21,8 +21,8 @@ def _more_paths() -> list[Path]:
     return [*filter(Path.is_dir, of_the_cli), paths.cursor_tokens_file()]
 
 
-_TRANSCRIPT = re.compile(r"agent-transcripts/([^/]+/)?[^/]+\.(jsonl|txt)")
-_CLI_STORE = re.compile(r"chats/[^/]+/[^/]+/store\.db")
+_TRANSCRIPT = r"agent-transcripts/([^/]+/)?[^/]+\.(jsonl|txt)"
+_CLI_STORE = r"chats/[^/]+/[^/]+/store\.db"
 
 AGENT = Agent(
     name="cursor",
@@ -32,10 +32,10 @@ AGENT = Agent(
     more_paths=_more_paths,
     look_seconds=20,
     kinds=(
-        FileKind(Role.MAIN, re.compile(re.escape(DATABASE)), f"{__name__}.chats:ChatReader", WRITE_AHEAD_LOG),
+        FileKind(Role.MAIN, re.escape(DATABASE), f"{__name__}.chats:ChatReader", WRITE_AHEAD_LOG),
         FileKind(Role.MAIN, _TRANSCRIPT, f"{__name__}.other_files:CliReader"),
         FileKind(Role.MAIN, _CLI_STORE, f"{__name__}.other_files:CliReader", WRITE_AHEAD_LOG),
-        FileKind(Role.EXTRAS, re.compile(r"cursor-tokens\.jsonl"), f"{__name__}.other_files:TokenReader"),
+        FileKind(Role.EXTRAS, r"cursor-tokens\.jsonl", f"{__name__}.other_files:TokenReader"),
     ),
     hooks=hooks.Hooks(
         "hooks.json",

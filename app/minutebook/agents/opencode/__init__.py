@@ -50,9 +50,7 @@ def like_opencode(name: str, label: str) -> Agent:
         # Each other release channel has a database of its own.
         files=(database, f"{name}-*.db"),
         more_paths=named_database,
-        kinds=(
-            FileKind(Role.MAIN, re.compile(r"[^/]+"), f"{__name__}.reader:OpenCodeReader", WRITE_AHEAD_LOG),
-        ),
+        kinds=(FileKind(Role.MAIN, r"[^/]+", f"{__name__}.reader:OpenCodeReader", WRITE_AHEAD_LOG),),
         unread_folders=unread_folders,
         resume_with=(name, "--session"),
         hooks=hooks.Hooks(

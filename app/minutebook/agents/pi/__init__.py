@@ -44,10 +44,10 @@ AGENT = Agent(
     kinds=(
         FileKind(
             Role.SUBAGENT,
-            re.compile(rf".+/{SESSION_FOLDER.pattern}/(.+/)?{_FILE}"),
+            rf".+/{SESSION_FOLDER.pattern}/(.+/)?{_FILE}",
             f"{__name__}.reader:PiReader",
         ),
-        FileKind(Role.MAIN, re.compile(rf"[^/]+/([^/]+/)?{_FILE}"), f"{__name__}.reader:PiReader"),
+        FileKind(Role.MAIN, rf"[^/]+/([^/]+/)?{_FILE}", f"{__name__}.reader:PiReader"),
     ),
     resume_with=("pi", "--session"),
     records_turn_starts=True,

@@ -38,8 +38,8 @@ def _folder_in_settings(settings: Path) -> Path | None:
     return None
 
 
-_MAIN_FILE = re.compile(r"projects/[^/]+/chats/(archive/)?[^/.][^/]*(?<!\.ledger)\.jsonl")
-_SUBAGENT_FILE = re.compile(r"projects/[^/]+/subagents/[^/]+/[^/.][^/]*\.jsonl")
+_MAIN_FILE = r"projects/[^/]+/chats/(archive/)?[^/.][^/]*(?<!\.ledger)\.jsonl"
+_SUBAGENT_FILE = r"projects/[^/]+/subagents/[^/]+/[^/.][^/]*\.jsonl"
 
 
 AGENT = Agent(
