@@ -10,10 +10,9 @@ import { redraw } from "../core/screen.js";
 import { hasClients, mayOpen } from "../core/server.js";
 import { actionButton } from "./controls.js";
 import { addTimeButton, correctSessionButton, describeDay } from "./correction-forms.js";
-import { buttonRow, facts, itemText } from "./elements.js";
+import { buttonRow, facts, itemText, table } from "./elements.js";
 import { icon } from "./icons.js";
 import { sessionLink } from "./session-row.js";
-import { table } from "./tables.js";
 
 /** @import { Content, Props } from "../core/dom.js" */
 /** @import { Setup, SheetRow, Sum } from "../core/types.js" */

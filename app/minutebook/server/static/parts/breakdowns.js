@@ -5,8 +5,7 @@ import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { amountsOf, figure } from "../core/money.js";
 import { cost } from "./costs.js";
-import { folded, link } from "./elements.js";
-import { table, tableRow } from "./tables.js";
+import { folded, link, table, tableRow } from "./elements.js";
 
 /** @import { Period } from "../core/days.js" */
 /** @import { Account, Budget, PersonTotals, TicketTime } from "../core/types.js" */

@@ -8,10 +8,10 @@ import { amountsOf, figure, money } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { billRow } from "./bill-table.js";
 import { openForm } from "./dialog.js";
+import { table, tableRow } from "./elements.js";
 import { ExtraLines } from "./extras.js";
 import { dayField, hint, linesField, sideBySide, textField } from "./fields.js";
 import { checksAndNotices, notice } from "./messages.js";
-import { table, tableRow } from "./tables.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */

@@ -9,9 +9,9 @@ import { namesPeople } from "../core/people.js";
 import { hasClients, refreshReports } from "../core/server.js";
 import { actionButton } from "./controls.js";
 import { openForm } from "./dialog.js";
+import { table, tableRow } from "./elements.js";
 import { dayField, fieldset, hint, radios, sideBySide, textField } from "./fields.js";
 import { notice } from "./messages.js";
-import { table, tableRow } from "./tables.js";
 import { toast } from "./toast.js";
 
 /** @import { Period } from "../core/days.js" */

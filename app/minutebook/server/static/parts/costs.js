@@ -3,8 +3,8 @@
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { whoseTime } from "../core/people.js";
+import { table } from "./elements.js";
 import { tiesHint } from "./stats.js";
-import { table } from "./tables.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { UsageRow, Spending } from "../core/types.js" */

@@ -3,8 +3,7 @@
 import { params, viewAddress } from "../core/address.js";
 import { download, queryOf } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { actionButton } from "./controls.js";
-import { copyable } from "./copyable.js";
+import { actionButton, copyable } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { buttonRow, link } from "./elements.js";
 import { inputField } from "./fields.js";

@@ -1,4 +1,4 @@
-// The plain pieces that the views share: links, sections and lists.
+// The plain pieces that the views share: links, sections, lists and tables.
 
 import { h } from "../core/dom.js";
 
@@ -26,4 +26,28 @@ export const itemText = (name, ...below) => h("div.what", {}, h("div.name", {}, 
 export function facts(texts) {
   const shown = texts.map((text) => text && h("bdi", {}, text));
   return h("div.facts", {}, shown);
+}
+
+/**
+ * @param {string} kind Its class.
+ * @param {(string | [label: string, classes: string] | false)[]} columns
+ * @param {Content} rows
+ * @param {Content} [total] Its last row, set apart.
+ */
+export function table(kind, columns, rows, total) {
+  const heads = columns.map((column) => {
+    const [label, classes] = Array.isArray(column) ? column : [column, ""];
+    return label && h(`th${classes}`, { scope: "col" }, label);
+  });
+  const head = heads.length > 0 && h("thead", {}, h("tr", {}, heads));
+  return h(`table.${kind}`, {}, head, h("tbody", {}, rows), total && h("tfoot", {}, total));
+}
+
+/**
+ * @param {Content} name What the row is about.
+ * @param {Content[]} figures
+ */
+export function tableRow(name, ...figures) {
+  const cells = figures.map((figure) => h("td", {}, figure));
+  return h("tr", {}, h("th", { scope: "row" }, name), cells);
 }

@@ -5,23 +5,23 @@ import { call } from "../core/api.js";
 import { addDays, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { Feed } from "../core/feed.js";
-import { duration } from "../core/format.js";
+import { agentName, ago, counted, dateAndTime, duration, minutesBetween, now } from "../core/format.js";
 import { isWaiting, live, stateOf } from "../core/live.js";
-import { isYou, whoseTime } from "../core/people.js";
+import { isYou, personOfRow, whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
 import { heading } from "../parts/controls.js";
 import { facts, itemText, section } from "../parts/elements.js";
 import { firstRun } from "../parts/first-run.js";
-import { limitsSection } from "../parts/limits.js";
 import { loaded, prose } from "../parts/messages.js";
 import { notifyButton } from "../parts/notifying.js";
 import { hasSeveralMachines, sessionRow } from "../parts/session-row.js";
 import { measures } from "../parts/stats.js";
 
-/** @import { Agent, Day, DaysReport, HistoryPage, LimitList, LiveRow, Query, Row, Setup, View } from "../core/types.js" */
+/** @import { Agent, Day, DaysReport, HistoryPage, Limit, LimitList, LiveRow, Query, Row, Setup, View } from "../core/types.js" */
 /** @typedef {Day & { projects: string[] }} RecentDay */
 
+const DAY = 1440;
 const MOST_LIVE = 1000;
 const RECENT_DAYS = 7;
 const SECTIONS = {
@@ -151,4 +151,30 @@ function recentDays(days) {
     return h("li.recent-day", { key: date }, what, h("div.when", {}, own, agents));
   });
   return section("Recent days", h("ul.card", {}, items));
+}
+
+/** @param {Limit[]} limits How much of each subscription is used, as the agents last reported. */
+function limitsSection(limits) {
+  const inForce = limits.filter((limit) => Date.parse(limit.resets_at) > now());
+  return inForce.length > 0 && section("Limits", h("ul.card", {}, inForce.map(limitItem)));
+}
+
+/** @param {Limit} limit */
+function limitItem({ person, agent, window_minutes: minutes, used_percent: used, resets_at, seen_at }) {
+  const left = Math.ceil(minutesBetween(now(), resets_at));
+  const resets = left < DAY ? `Resets in ${duration(left)}` : `Resets on ${dateAndTime(resets_at)}`;
+  const name = [h("bdi", {}, agentName(agent)), `, ${lengthOf(minutes)}`];
+  const bar = h("meter", { max: 100, high: 80, optimum: 0, value: String(used) });
+  return h(
+    "li.recent-day",
+    { key: `${person} ${agent} ${minutes}` },
+    itemText(name, facts([personOfRow(person), resets, `Seen ${ago(seen_at)}`])),
+    h("label.when", {}, `${Math.floor(used)}% used`, bar),
+  );
+}
+
+/** @param {number} minutes */
+function lengthOf(minutes) {
+  if (minutes % DAY === 0) return counted(minutes / DAY, "day");
+  return minutes % 60 === 0 ? counted(minutes / 60, "hour") : duration(minutes);
 }

@@ -1,17 +1,15 @@
-// People and their tokens, for an admin.
+// People, their machines and their tokens, for an admin.
 
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted, dateAndTime } from "../core/format.js";
 import { Resource } from "../core/resource.js";
 import { refreshReports } from "../core/server.js";
-import { actionButton, heading } from "../parts/controls.js";
-import { copyable } from "../parts/copyable.js";
+import { actionButton, copyable, heading } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
 import { buttonRow, facts, itemText, listItem, section } from "../parts/elements.js";
 import { fieldset, hint, radios, textField, tickBox } from "../parts/fields.js";
 import { empty, loaded, notice, prose } from "../parts/messages.js";
-import { peopleList, renamePerson } from "../parts/people-list.js";
 
 /** @import { PersonInfo, Setup, Token, View } from "../core/types.js" */
 /** @typedef {Token & { token: string }} NewToken */
@@ -158,5 +156,46 @@ function revoke({ id, person, role }, inUse, setup) {
       for (const token of chosen) await call(`tokens/${token.id}`, { method: "DELETE" });
       refreshReports();
     },
+  });
+}
+
+/** @param {PersonInfo[]} people */
+function peopleList(people) {
+  const names = people.map(({ name }) => name);
+  const items = people.map(({ name, machines }) => {
+    const syncs = machines.map((each) => `${each.name} synced ${dateAndTime(each.last_sync_at)}`);
+    const about = facts(syncs.length ? syncs : ["No machine has synced"]);
+    const rename = actionButton("Rename", () => askToRename(name, names), { "aria-label": `Rename ${name}` });
+    return listItem(`person ${name}`, itemText(h("bdi", {}, name), about), rename);
+  });
+  return items.length > 0 && h("ul.card.list", {}, items);
+}
+
+/** @type {(name: string, newName: string) => Promise<unknown>} */
+const renamePerson = (name, newName) =>
+  call(`people/${encodeURIComponent(name)}`, { method: "PATCH", body: { name: newName } });
+
+/**
+ * @param {string} name
+ * @param {string[]} everyone
+ */
+function askToRename(name, everyone) {
+  const others = everyone.filter((other) => other !== name);
+  let isAMerge = false;
+  openForm({
+    title: `Rename ${name}`,
+    content(fields) {
+      isAMerge = others.includes(fields.name?.trim());
+      return [
+        textField("New name", "name", "", { required: true, offered: others }),
+        hint("Their time, rates and tokens go along, and so does what their machines send later."),
+        notice(
+          isAMerge &&
+            `This merges the two for good, and revokes the tokens of ${name}. The rates and corrections of each then hold for both.`,
+        ),
+      ];
+    },
+    action: () => (isAMerge ? "Merge" : "Rename"),
+    submit: (fields) => renamePerson(name, fields.name).then(refreshReports),
   });
 }

@@ -15,9 +15,8 @@ import { copyToPrint, openCopy } from "../parts/client-copy.js";
 import { closeSupplement, extrasTable } from "../parts/closing.js";
 import { actionButton, heading } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
-import { buttonRow, facts, link } from "../parts/elements.js";
+import { buttonRow, facts, link, table, tableRow } from "../parts/elements.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
-import { table, tableRow } from "../parts/tables.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Query, Setup, Statement, View } from "../core/types.js" */

@@ -2,11 +2,11 @@
 
 import { params } from "../core/address.js";
 import { call } from "../core/api.js";
-import { periodOf } from "../core/days.js";
+import { periodOf, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
-import { MINUTE, now } from "../core/format.js";
+import { duration, MINUTE, now } from "../core/format.js";
 import { live } from "../core/live.js";
-import { namesPeople } from "../core/people.js";
+import { namesPeople, whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { server } from "../core/server.js";
 import { openBlock } from "../parts/block.js";
@@ -15,16 +15,16 @@ import { actionButton, agentSelect, chips, periodPicker } from "../parts/control
 import { addTimeButton } from "../parts/correction-forms.js";
 import { clockChange } from "../parts/day-scale.js";
 import { openForm } from "../parts/dialog.js";
+import { table } from "../parts/elements.js";
 import { firstRun } from "../parts/first-run.js";
 import { heatmap, heatmapDays } from "../parts/heatmap.js";
 import { importTime } from "../parts/import-form.js";
 import { empty, loaded, notice } from "../parts/messages.js";
 import { measures, tiesHint } from "../parts/stats.js";
-import { sweptDays } from "../parts/swept-days.js";
 import { toast } from "../parts/toast.js";
 
 /** @import { Period } from "../core/days.js" */
-/** @import { DaysReport, Query, Setup, Summary, Timeline, View } from "../core/types.js" */
+/** @import { DaysReport, Entry, Query, Setup, Summary, Timeline, View } from "../core/types.js" */
 
 // The map is the largest report, and changes slowly.
 const MAP_LASTS = 5 * MINUTE;
@@ -142,4 +142,28 @@ function noWork(setup, span, only) {
     ? "Transcripts are still being read."
     : "Days with work are marked below.";
   return empty(`No work${filtered} in this ${span}`, hint);
+}
+
+/** @param {Entry[]} entries Of the days past retention, which have totals and nothing to draw. */
+function sweptDays(entries) {
+  if (!entries.length) return null;
+  const inOrder = [...entries].sort((one, other) => one.work_date.localeCompare(other.work_date));
+  return h(
+    "section.swept-days",
+    {},
+    h("h2", {}, "Past retention", h("span.dim", {}, " Only the totals are kept")),
+    h("div.card", {}, table("effects", ["Day", "Project", whoseTime(), "Agents"], inOrder.map(sweptRow))),
+  );
+}
+
+/** @param {Entry} entry */
+function sweptRow({ work_date: date, project, person, focus_minutes: focus = 0, agent_minutes: agents }) {
+  return h(
+    "tr",
+    {},
+    h("th", { scope: "row" }, shortDay(date)),
+    h("th", { scope: "row" }, h("bdi", {}, project), namesPeople() && h("bdi.dim", {}, ` ${person}`)),
+    h("td", {}, duration(focus)),
+    h("td", {}, duration(agents)),
+  );
 }
