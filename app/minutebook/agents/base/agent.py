@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -27,6 +28,10 @@ class FileKind:
     companion: tuple[str, str] | None = None
     # Raise it to have every file of this kind read again.
     version: int = 3
+
+    @cached_property
+    def compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
 
 
 WRITE_AHEAD_LOG = "", "-wal"
@@ -109,7 +114,7 @@ class Agent:
 
     def kind_of(self, relative_path: str) -> FileKind | None:
         for kind in self.kinds:
-            if re.fullmatch(kind.pattern, relative_path):
+            if kind.compiled.fullmatch(relative_path):
                 return kind
         return None
 

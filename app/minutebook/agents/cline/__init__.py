@@ -1,6 +1,5 @@
 """Cline."""
 
-import re
 from pathlib import Path
 
 from minutebook.agents.base import places

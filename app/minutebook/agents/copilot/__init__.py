@@ -1,7 +1,6 @@
 """GitHub Copilot CLI."""
 
 import json
-import re
 from pathlib import Path
 
 from minutebook.agents.base import hooks

@@ -1,6 +1,5 @@
 """Copilot Chat."""
 
-import re
 from pathlib import Path
 
 from minutebook.agents.base import places
