@@ -6,7 +6,7 @@ import sys
 import textwrap
 from collections.abc import Container, Iterable, Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import click
 import msgspec
@@ -41,11 +41,12 @@ def show(as_json: bool, answer: object, *lines: str) -> None:
         click.echo("\n".join(map(plain, lines)))
 
 
-class TableRow(NamedTuple):
+class TableRow:
     """A row with just one cell is a title over those that follow."""
 
-    cells: Sequence[str]
-    color: str | None = None
+    def __init__(self, *cells: str, color: str | None = None) -> None:
+        self.cells = cells
+        self.color = color
 
 
 def print_table(headings: Sequence[str], rows: Sequence[TableRow], right: Container[int] = ()) -> None:
@@ -60,7 +61,7 @@ def print_table(headings: Sequence[str], rows: Sequence[TableRow], right: Contai
         for column in range(len(headings))
         if any(row.cells[column] for row in rows if len(row.cells) > 1)
     ]
-    texts = [[plain(cell) for cell in row.cells] for row in (TableRow(headings), *rows)]
+    texts = [[plain(cell) for cell in row.cells] for row in (TableRow(*headings), *rows)]
     widths = {column: max(cell_len(cells[column]) for cells in texts if len(cells) > 1) for column in shown}
     room = _terminal_width()
     ends = list(accumulate(width + 2 for width in widths.values()))

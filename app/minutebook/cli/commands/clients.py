@@ -192,7 +192,7 @@ def _print(everyone: list[ClientInfo]) -> None:
         cells = [info.name, info.basis, f"{info.round_to} min", ", ".join(rates), info.currency or ""]
         budget = f"{info.budget_hours:g} h" if info.budget_hours else ""
         details = [budget, ", ".join(info.ticket_keys or ()), info.locale or "", info.reference or ""]
-        lines.append(TableRow([*cells, ", ".join(info.projects), *details, source]))
+        lines.append(TableRow(*cells, ", ".join(info.projects), *details, source))
     headings = ["Client", "Basis", "Rounding", "Rates", "Currency", "Projects"]
     output.print_table([*headings, "Budget", "Keys", "Locale", "Reference", "From"], lines)
 
@@ -220,4 +220,4 @@ def _project_line(project: ProjectInfo) -> TableRow:
     times = duration(project.focus_minutes), duration(project.agent_minutes)
     ignored = duration(project.ignored_minutes) if project.ignored_minutes else ""
     roots = ", ".join(root for root in project.roots if root != project.name)
-    return TableRow([project.name, project.client or "(none)", *times, ignored, roots])
+    return TableRow(project.name, project.client or "(none)", *times, ignored, roots)

@@ -51,7 +51,7 @@ def _effect_line(effect: Effect) -> TableRow:
         client = f"{effect.client}, by a supplement to {effect.statement}"
     first, last = effect.first_date, effect.last_date
     days = str(first) if first == last else f"{first} to {last}"
-    return TableRow([client, days, time_and_amounts(effect.before), time_and_amounts(effect.after)])
+    return TableRow(client, days, time_and_amounts(effect.before), time_and_amounts(effect.after))
 
 
 @correct.command("import")
@@ -171,7 +171,7 @@ def _show(result: ImportResult, zone: ZoneInfo) -> None:
     for row in result.left_out_rows:
         if row.cause not in ("no_project", "known", "other_people", "own_export"):
             when = f"{in_zone(row.start, zone):%a %Y-%m-%d %H:%M}" if row.start else ""
-            lines.append(TableRow([when, "", "(not added)", row.title, row.reason]))
+            lines.append(TableRow(when, "", "(not added)", row.title, row.reason))
     if lines:
         output.print_table(["When", "Time", "Project", "Title", "Remark"], lines, right={1})
 
@@ -193,7 +193,7 @@ def _remark(row: ImportRow) -> str:
 
 def _row_line(row: ImportRow, zone: ZoneInfo, remark: str) -> TableRow:
     when = f"{in_zone(row.start, zone):%a %Y-%m-%d %H:%M}–{in_zone(row.end, zone):%H:%M}"
-    return TableRow([when, duration(row.minutes), row.project or "(not added)", row.title, remark])
+    return TableRow(when, duration(row.minutes), row.project or "(not added)", row.title, remark)
 
 
 def _with(*added: Command) -> Command:
@@ -329,16 +329,14 @@ def _line(correction: Correction, zone: ZoneInfo) -> TableRow:
     if correction.undone_by:
         state = f"undone by {correction.undone_by}"
     return TableRow(
-        [
-            str(correction.id),
-            f"import {correction.import_id}" if correction.import_id else correction.kind,
-            _what(correction),
-            _when(correction, zone),
-            person,
-            correction.made_by or "",
-            state,
-            correction.note or "",
-        ]
+        str(correction.id),
+        f"import {correction.import_id}" if correction.import_id else correction.kind,
+        _what(correction),
+        _when(correction, zone),
+        person,
+        correction.made_by or "",
+        state,
+        correction.note or "",
     )
 
 

@@ -37,9 +37,9 @@ def list_people(backend: Backend, as_json: bool) -> None:
     for each in everyone:
         for machine in each.machines:
             at = in_zone(machine.last_sync_at, zone)
-            lines.append(TableRow([each.name, machine.name, f"{at:%Y-%m-%d %H:%M}"]))
+            lines.append(TableRow(each.name, machine.name, f"{at:%Y-%m-%d %H:%M}"))
         if not each.machines:
-            lines.append(TableRow([each.name, "", "never"]))
+            lines.append(TableRow(each.name, "", "never"))
     output.print_table(["Person", "Machine", "Last sync"], lines)
 
 
@@ -125,9 +125,7 @@ def list_tokens(backend: Backend, as_json: bool) -> None:
         output.print_json({"tokens": every})
     elif every:
         lines = [
-            TableRow(
-                [str(info.id), info.person, info.role, info.created_at[:10], (info.revoked_at or "")[:10]]
-            )
+            TableRow(str(info.id), info.person, info.role, info.created_at[:10], (info.revoked_at or "")[:10])
             for info in every
         ]
         output.print_table(["Id", "Person", "Role", "Created", "Revoked"], lines, right={0})

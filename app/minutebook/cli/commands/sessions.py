@@ -86,7 +86,7 @@ def _print(rows: Sequence[CatalogRow], zone: ZoneInfo) -> None:
             row.project,
             row.display_name or "",
         ]
-        lines.append(TableRow(cells))
+        lines.append(TableRow(*cells))
     headings = ["Pin", "Last work", "Agents", "Person", "Agent", "Session", "Project", "Title"]
     output.print_table(headings, lines, right={2})
 
@@ -128,4 +128,4 @@ def _print_details(details: SessionDetails) -> None:
 
 def _day(day: SessionDay) -> TableRow:
     names = [", ".join(day.projects), ", ".join(day.branches)]
-    return TableRow([f"{day.date:%a %Y-%m-%d}", duration(day.active_minutes), *names])
+    return TableRow(f"{day.date:%a %Y-%m-%d}", duration(day.active_minutes), *names)

@@ -149,16 +149,14 @@ def list_statements(backend: Backend, as_json: bool) -> None:
     elif found:
         lines = [
             TableRow(
-                [
-                    str(summary.id),
-                    summary.client,
-                    f"{summary.first} to {summary.last}",
-                    time_and_amounts(
-                        replace(summary.totals, amounts=summary.amounts_due or summary.totals.amounts)
-                    ),
-                    _state(summary),
-                    _since_closing(summary),
-                ]
+                str(summary.id),
+                summary.client,
+                f"{summary.first} to {summary.last}",
+                time_and_amounts(
+                    replace(summary.totals, amounts=summary.amounts_due or summary.totals.amounts)
+                ),
+                _state(summary),
+                _since_closing(summary),
             )
             for summary in found
         ]
@@ -246,23 +244,23 @@ def _print(found: Statement) -> None:
 
     lines = [
         TableRow(
-            [*whose(row.date, row.person), duration(row.billed_minutes), amounts(row), row.description or ""]
+            *whose(row.date, row.person), duration(row.billed_minutes), amounts(row), row.description or ""
         )
         for row in found.rows
         if row.billed_minutes
     ]
     for time in found.people:
         figures = [duration(time.totals.billed_minutes), amounts(time.totals)]
-        lines.append(TableRow(["Subtotal", time.person, *figures, ""], "cyan"))
+        lines.append(TableRow("Subtotal", time.person, *figures, "", color="cyan"))
     lines.append(
-        TableRow(["Total", "", duration(found.totals.billed_minutes), amounts(found.totals), ""], "green")
+        TableRow("Total", "", duration(found.totals.billed_minutes), amounts(found.totals), "", color="green")
     )
     for extra in found.extras:
         lines.append(
-            TableRow(["Extra", "", "", in_currencies({found.currency or "": str(extra.amount)}), extra.text])
+            TableRow("Extra", "", "", in_currencies({found.currency or "": str(extra.amount)}), extra.text)
         )
     if found.extras:
-        lines.append(TableRow(["Due", "", "", in_currencies(found.amounts_due), ""], "green"))
+        lines.append(TableRow("Due", "", "", in_currencies(found.amounts_due), "", color="green"))
     output.print_table(["Date", "Person", "Billed", "Amount", "Description"], lines, right={2, 3})
     if found.changes:
         click.echo("\nThese days would now come out differently:")
@@ -272,12 +270,10 @@ def _print(found: Statement) -> None:
             figures = [time_and_amounts(change.before), time_and_amounts(change.after), late]
             lines.append(
                 TableRow(
-                    [
-                        *whose(change.date, change.person),
-                        *figures,
-                        "; ".join(change.reasons),
-                        change.description or "",
-                    ]
+                    *whose(change.date, change.person),
+                    *figures,
+                    "; ".join(change.reasons),
+                    change.description or "",
                 )
             )
         output.print_table(

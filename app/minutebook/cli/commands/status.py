@@ -191,7 +191,7 @@ def _print_limits(limits: list[Limit], now: int) -> None:
         whose = [limit.person if has_people else "", limit.agent, rough_duration(limit.window_minutes)]
         times = [rough_duration(max(left, 0)), f"{rough_duration(age)} ago" if age > 0 else "just now"]
         color = "red" if limit.used_percent >= 100 else None
-        lines.append(TableRow([*whose, f"{int(limit.used_percent)}%", *times], color))
+        lines.append(TableRow(*whose, f"{int(limit.used_percent)}%", *times, color=color))
     output.print_table(["Person", "Agent", "Limit", "Used", "Resets in", "Seen"], lines, right={2, 3, 4})
 
 
@@ -209,5 +209,5 @@ def _print_sessions(rows: list[CatalogRow], now: int) -> None:
         place = row.workspace_cwd if has_twin else row.project
         whose = [row.person if has_people else "", row.agent, place, row.branch or ""]
         cells = [_label(row), _how_long(row, now), *whose, row.display_name or row.session_id]
-        lines.append(TableRow(cells, _STATES[row.state or "idle"]))
+        lines.append(TableRow(*cells, color=_STATES[row.state or "idle"]))
     output.print_table(["State", "For", "Person", "Agent", "Project", "Branch", "Session"], lines, right={1})

@@ -126,20 +126,20 @@ def _print(sheet: Timesheet) -> None:
     for account in _paying_first(sheet):
         lines.append(
             TableRow(
-                [account.client if account.is_set_up or account.paying else f"{account.client} (no client)"]
+                account.client if account.is_set_up or account.paying else f"{account.client} (no client)"
             )
         )
         rows = [row for row in sheet.rows if row.client == account.client]
         for row in rows:
             closed = f"statement {row.statement}" if row.statement else ""
             whose = [f"  {row.date:%a %Y-%m-%d}", row.person if has_people else ""]
-            lines.append(TableRow([*whose, *_figures(row), closed, row.description or ""]))
+            lines.append(TableRow(*whose, *_figures(row), closed, row.description or ""))
         if len(rows) > 1 and len(sheet.clients) > 1:
-            lines.append(TableRow(["  Subtotal", "", *_figures(account.totals), "", ""], "cyan"))
+            lines.append(TableRow("  Subtotal", "", *_figures(account.totals), "", "", color="cyan"))
     paying = sheet.paying_totals
     if paying and paying.billed_minutes and paying != sheet.totals:
-        lines.append(TableRow(["Paying clients", "", *_figures(paying), "", ""], "green"))
-    lines.append(TableRow(["Total", "", *_figures(sheet.totals), "", ""], "green"))
+        lines.append(TableRow("Paying clients", "", *_figures(paying), "", "", color="green"))
+    lines.append(TableRow("Total", "", *_figures(sheet.totals), "", "", color="green"))
     output.print_table(["Date", "Person", "Billed", "Amount", "Closed", "Description"], lines, right={2, 3})
 
     if costs := [
@@ -156,10 +156,10 @@ def _print_tickets(sheet: Timesheet) -> None:
             spent = in_dollars(time.cost_usd, time.cost_is_short) if time.cost_usd else ""
             lines.append(
                 TableRow(
-                    [account.client, time.ticket or "(none)", duration(time.billed_minutes), amount, spent]
+                    account.client, time.ticket or "(none)", duration(time.billed_minutes), amount, spent
                 )
             )
-    lines.append(TableRow(["Total", "", *_figures(sheet.totals), ""], "green"))
+    lines.append(TableRow("Total", "", *_figures(sheet.totals), "", color="green"))
     output.print_table(["Client", "Ticket", "Billed", "Amount", "Agent cost"], lines, right={2, 3, 4})
     if sheet.totals.billed_minutes != sheet.totals.minutes:
         output.footnote("Each day's rounding is spread over its tickets. `usage` has the time without it.")
@@ -167,11 +167,11 @@ def _print_tickets(sheet: Timesheet) -> None:
 
 def _print_people(sheet: Timesheet) -> None:
     lines = [
-        TableRow([account.client, time.person, *_figures(time.totals)])
+        TableRow(account.client, time.person, *_figures(time.totals))
         for account in _paying_first(sheet)
         for time in account.people
     ]
-    lines.append(TableRow(["Total", "", *_figures(sheet.totals)], "green"))
+    lines.append(TableRow("Total", "", *_figures(sheet.totals), color="green"))
     output.print_table(["Client", "Person", "Billed", "Amount"], lines, right={2, 3})
 
 

@@ -81,9 +81,9 @@ def _print(report: UsageReport, by: UsageKey, whose: str) -> None:
         return [*(f"{count:,}" for count in (of.requests, *counts)), cost(of)]
 
     rows = [
-        TableRow([row.key or "(none)", *figures(row), row.client or row.title or ""]) for row in report.rows
+        TableRow(row.key or "(none)", *figures(row), row.client or row.title or "") for row in report.rows
     ]
-    rows.append(TableRow(["Total", *figures(report.totals), ""], "green"))
+    rows.append(TableRow("Total", *figures(report.totals), "", color="green"))
     # A project that has no client is a row of its own.
     key = {"client": "Client or project", "week": "Week of"}.get(by, by.capitalize())
     headings = (
