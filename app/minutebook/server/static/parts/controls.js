@@ -4,7 +4,7 @@ import { addressWith, go, params } from "../core/address.js";
 import { addDays, isDay, periodOf } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { buttonRow } from "./elements.js";
-import { menuField } from "./fields.js";
+import { menuField, tickBox } from "./fields.js";
 import { icon } from "./icons.js";
 import { notice } from "./messages.js";
 import { toast, toastFailure } from "./toast.js";
@@ -87,7 +87,7 @@ export function chips(chosen) {
 export function checkbox(label, name) {
   const checked = ["true", "1"].includes(params()[name]?.toLowerCase() ?? "");
   const onchange = () => go(addressWith({ [name]: !checked }));
-  return h("label.check", {}, h("input", { type: "checkbox", checked, onchange, "data-key": name }), label);
+  return tickBox({ checked, onchange, "data-key": name }, label);
 }
 
 /**

@@ -47,7 +47,13 @@ export function dialog(title, body, props) {
   // All that is outside the topmost dialog is out of reach, so that one has the message.
   const message = (props.id === "form" || !shown) && shownToast();
   hasTakenToast = true;
-  return h("dialog", { ...props, "aria-labelledby": `${props.id}-title`, afterCreate }, title, body, message);
+  return h(
+    "dialog.card",
+    { ...props, "aria-labelledby": `${props.id}-title`, afterCreate },
+    title,
+    body,
+    message,
+  );
 }
 
 /** The message, unless a dialog has it. It comes last in each drawing of the page. */

@@ -52,7 +52,7 @@ export function firstRun(setup) {
     "To look around with made-up data, stop this server and run `minutebook serve --demo`.",
   ];
   return h(
-    "section.card.first-run",
+    "section.card.panel.first-run",
     {},
     h("h2", {}, "No transcripts were found"),
     h("p", {}, "Minutebook looked in:"),

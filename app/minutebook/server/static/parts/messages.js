@@ -60,7 +60,7 @@ export function checksAndNotices({ checks, notices }) {
 export const empty = (title, ...more) => h("div.empty", {}, h("h2", {}, title), h("p", {}, more));
 
 export function loading() {
-  return h("div.card.loading", { "aria-busy": "true" }, h("p", {}, "Loading…"), h("i"), h("i"), h("i"));
+  return h("div.card.panel.loading", { "aria-busy": "true" }, h("p", {}, "Loading…"), h("i"), h("i"), h("i"));
 }
 
 /** A link to the view with none of its filters. */

@@ -42,7 +42,7 @@ export function tokenForm() {
   const help =
     "Enter your own token, the server's `token`, or its `read_token` to look without changing anything.";
   return h(
-    "form.card.token",
+    "form.card.panel.token",
     { onsubmit, afterCreate },
     h("h1", {}, "This server needs a token"),
     h("p", {}, prose(help), " This browser remembers it."),

@@ -98,7 +98,7 @@ function handOver({ id, person, role, token }) {
     ),
   ];
   return h(
-    "section.card.hand-over",
+    "section.card.panel",
     { key: `new ${id}`, role: "status" },
     h("h2", {}, "Give this to ", h("bdi", {}, person), " now. It isn't shown again."),
     { calendar: forCalendar, editor: forEditor, member: forPerson, admin: forPerson }[role],
