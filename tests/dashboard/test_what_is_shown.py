@@ -46,7 +46,7 @@ def test_a_token_that_is_entered_while_the_server_is_down_opens_every_tab_later(
 def test_the_heatmap_marks_a_call_and_work_that_has_just_arrived(api, page):
     correct(api, "add", project="Acme", start="2026-12-01T10:00Z", end="2026-12-01T11:00Z")
     page.goto(f"{api.url}/?view=timeline")
-    expect(page.get_by_label("Tue 1 Dec: You 1h 00m")).to_have_attribute("data-level", "4")
+    expect(page.get_by_label("Tue 1 Dec: You 1h 00m")).to_have_css("--level", "1")
     worked(api, "a", "10:00")
     expect(page.locator(".days-map h2")).to_contain_text("You 1h 01m on 2 days")
 

@@ -131,8 +131,8 @@ function statusText() {
 }
 
 function switchTheme() {
-  const { dataset } = document.documentElement;
+  const { style } = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  dataset.theme = (dataset.theme || system) === "dark" ? "light" : "dark";
-  localStorage.setItem("theme", dataset.theme);
+  style.colorScheme = (style.colorScheme || system) === "dark" ? "light" : "dark";
+  localStorage.setItem("theme", style.colorScheme);
 }

@@ -50,12 +50,13 @@ export function heatmap(days, setup, period) {
     if (!isShown(date)) return h("span");
     const day = byDate.get(date);
     const about = `${shortDay(date)}: ${day ? dayInWords(day) : "no work"}`;
-    return h("a", {
+    const level = day ? Math.ceil((LEVELS * minutesOf(day)) / most) : 0;
+    return h("a.shade", {
       href: addressWith({ date, block: "" }),
       title: about,
       "aria-label": about,
       "aria-current": period.from <= date && date <= period.to && "date",
-      "data-level": day ? Math.ceil((LEVELS * minutesOf(day)) / most) : 0,
+      css: shade(level),
       "data-key": date,
       tabindex: date === tabStop ? 0 : -1,
       // On a phone, the chosen day is drawn far above the map.
@@ -116,9 +117,12 @@ function firstDay(days, { today, retention_days: kept }) {
   return [oldest, usual].sort()[0];
 }
 
+/** @param {number} level */
+const shade = (level) => ({ "--level": level / LEVELS });
+
 /** @param {number} most */
 function key(most) {
-  const swatches = Array.from({ length: LEVELS + 1 }, (_, level) => h("i", { "data-level": level }));
+  const swatches = Array.from({ length: LEVELS + 1 }, (_, level) => h("i.shade", { css: shade(level) }));
   return h("p.heatmap-key", {}, "0m", swatches, duration(most));
 }
 
