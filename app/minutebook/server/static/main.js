@@ -2,7 +2,7 @@
 
 import { params, startRouting } from "./core/address.js";
 import { showOnScreen } from "./core/screen.js";
-import { mayOpen, server, stayConnected } from "./core/server.js";
+import { isOpen, mayOpen, server, stayConnected } from "./core/server.js";
 import { frame, title } from "./parts/frame.js";
 import { cannotOpen, loading } from "./parts/messages.js";
 import { keepNotifying } from "./parts/notifying.js";
@@ -19,7 +19,7 @@ import { timelineView } from "./views/timeline.js";
 import { timesheetView } from "./views/timesheet.js";
 import { usageView } from "./views/usage.js";
 
-/** @import { Setup, View } from "./core/types.js" */
+/** @import { View } from "./core/types.js" */
 
 const VIEWS = new Map([
   ["now", nowView],
@@ -43,11 +43,8 @@ function leaveView() {
   current = null;
 }
 
-/**
- * @param {string} name
- * @param {Setup} setup
- */
-function drawView(name, setup) {
+/** @param {string} name */
+function drawView(name) {
   // What one token has loaded must not stay in sight under another.
   const { token } = server;
   if (current?.name !== name || current.token !== token) {
@@ -56,14 +53,14 @@ function drawView(name, setup) {
     const enter = VIEWS.get(name) ?? nowView;
     current = { name, token, draw: enter(leaving.signal), leaving };
   }
-  return current.draw(setup);
+  return current.draw();
 }
 
 function drawPage() {
   document.title = title();
   const { view = "" } = params();
   const name = VIEWS.has(view) && mayOpen(view) ? view : "now";
-  if (server.setup) return frame(name, drawView(name, server.setup));
+  if (isOpen()) return frame(name, drawView(name));
   leaveView();
   if (server.asksForToken) return frame(name, tokenForm());
   return frame(name, server.failure?.status ? cannotOpen(server.failure) : loading());

@@ -1,18 +1,18 @@
 // Whose time the page shows. Where one person works alone, it names nobody.
 
 import { params } from "./address.js";
-import { isMember, server } from "./server.js";
+import { isMember, setup } from "./server.js";
 
 /** What live state leaves out. */
 const DEFAULT_PERSON = "me";
 
-export const isTeam = () => Boolean(server.setup?.people.length);
+export const isTeam = () => setup.people.length > 0;
 
 /** A member's name is at the top of the page, and all that they see is theirs. */
 export const namesPeople = () => isTeam() && !isMember();
 
 /** @param {string | undefined} person */
-export const isYou = (person = DEFAULT_PERSON) => !namesPeople() || person === server.setup?.person;
+export const isYou = (person = DEFAULT_PERSON) => !namesPeople() || person === setup.person;
 
 /**
  * A row's person, where rows need one.
@@ -23,7 +23,7 @@ export const personOfRow = (person = DEFAULT_PERSON) => namesPeople() && person;
 
 /** Whose time the view's figures add up. */
 export function whoseTime() {
-  const people = server.setup?.people ?? [];
+  const { people } = setup;
   const person = params().person || (people.length === 1 ? people[0] : "");
   if (isYou(person)) return "You";
   return person || "Everyone";

@@ -11,11 +11,18 @@ import { redraw } from "./screen.js";
 const POLL_EVERY = 2000;
 const REFRESH_EVERY = 30_000;
 
+/** The setup until a server has let this browser in. It has only what the frame around the views reads. */
+const NO_SETUP = /** @type {Setup} */ ({ command: "minutebook", people: /** @type {string[]} */ ([]) });
+
+/** What the server says of itself and of this user. It is replaced after each refresh. */
+export let setup = NO_SETUP;
+
+/** Whether the views can be drawn. */
+export const isOpen = () => setup !== NO_SETUP;
+
 export const server = {
   /** @type {Health | null} */
   health: null,
-  /** @type {Setup | null} */
-  setup: null,
   /** @type {string | null} The one that `setup` was given for. */
   token: null,
   /** @type {Failure | null} */
@@ -41,7 +48,7 @@ export async function useToken(token) {
   await connect();
 }
 
-export const isMember = () => server.setup?.role === "member";
+export const isMember = () => setup.role === "member";
 
 /**
  * Only to spare the user a refusal. The server decides.
@@ -49,7 +56,7 @@ export const isMember = () => server.setup?.role === "member";
  * @param {string} view
  */
 export function mayOpen(view) {
-  if (view === "people") return server.setup?.role === "admin";
+  if (view === "people") return setup.role === "admin";
   return !(isMember() && ["clients", "statements", "statement"].includes(view));
 }
 
@@ -62,7 +69,7 @@ export function refreshReports() {
   connect({ refreshesReports: false });
 }
 
-export const hasClients = () => Boolean(server.setup?.has_clients);
+export const hasClients = () => setup.has_clients;
 
 export async function stayConnected() {
   document.addEventListener("visibilitychange", refreshIfInSight);
@@ -71,7 +78,7 @@ export async function stayConnected() {
   setInterval(refreshIfInSight, REFRESH_EVERY);
   await connect();
   for (;;) {
-    if (server.setup) await poll();
+    if (isOpen()) await poll();
     await new Promise((wake) => setTimeout(wake, POLL_EVERY));
     if (server.failure || server.health?.syncing || server.health?.sync_error) refresh();
   }
@@ -97,28 +104,29 @@ function refresh() {
 async function connect({ refreshesReports = true } = {}) {
   const attempt = ++latestAttempt;
   isConnecting = true;
-  const found = await lookAtServer();
+  const { setup: given, ...found } = await lookAtServer();
   if (attempt !== latestAttempt) return;
   isConnecting = false;
-  if (found.setup && server.setup && found.token !== server.token) live.forget();
+  if (given && isOpen() && found.token !== server.token) live.forget();
   Object.assign(server, found);
-  if (found.setup && refreshesReports) server.refreshes += 1;
+  setup = server.asksForToken ? NO_SETUP : (given ?? setup);
+  if (given && refreshesReports) server.refreshes += 1;
   if (server.asksForToken) live.forget();
   redraw();
 }
 
-/** @returns {Promise<Partial<typeof server>>} */
+/** @returns {Promise<Partial<typeof server> & { setup?: Setup }>} */
 async function lookAtServer() {
-  const lockedOut = { setup: null, failure: null, asksForToken: true, refusal: "" };
+  const lockedOut = { failure: null, asksForToken: true, refusal: "" };
   try {
     /** @type {Health} */
     const health = await call("health");
     const token = localStorage.getItem("token");
     if (health.needs_token && !token) return { ...lockedOut, health };
     /** @type {Setup} */
-    const setup = await call("dashboard/setup");
-    configure(setup);
-    return { health, setup, token, failure: null, asksForToken: false };
+    const given = await call("dashboard/setup");
+    configure(given);
+    return { health, setup: given, token, failure: null, asksForToken: false };
   } catch (error) {
     const failure = asFailure(error);
     return failure.status === 401 || ["calendar_token", "editor_key"].includes(failure.code ?? "")

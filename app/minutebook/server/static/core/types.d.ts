@@ -19,7 +19,7 @@ export type {
 } from "#api";
 
 /** A view is called when the user comes to it, with a signal that aborts when they leave. It returns what draws it. */
-export type View = (signal: AbortSignal) => (setup: import("#api").Setup) => Content;
+export type View = (signal: AbortSignal) => () => Content;
 /** A row of usage, or its totals. A row leaves out the counts that are 0. */
 export type Spending = Omit<
   import("#api").UsageRow,

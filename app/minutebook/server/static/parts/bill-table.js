@@ -7,7 +7,7 @@ import { duration } from "../core/format.js";
 import { amountsOf, figure, money } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { redraw } from "../core/screen.js";
-import { hasClients, mayOpen } from "../core/server.js";
+import { hasClients, mayOpen, setup } from "../core/server.js";
 import { actionButton } from "./controls.js";
 import { addTimeButton, correctSessionButton, describeDay } from "./correction-forms.js";
 import { buttonRow, facts, itemText, table } from "./elements.js";
@@ -15,7 +15,7 @@ import { icon } from "./icons.js";
 import { sessionLink } from "./session-row.js";
 
 /** @import { Content, Props } from "../core/dom.js" */
-/** @import { Setup, SheetRow, Sum } from "../core/types.js" */
+/** @import { SheetRow, Sum } from "../core/types.js" */
 
 /** @type {Record<string, string>} */
 const STEPS = {
@@ -38,14 +38,14 @@ const opened = new Set();
 /**
  * @param {SheetRow[]} rows
  * @param {Sum} totals
- * @param {{ setup: Setup, linksToStatement?: boolean }} options
+ * @param {boolean} linksToStatement Whether a closed day names its statement.
  */
-export function billTable(rows, totals, options) {
+export function billTable(rows, totals, linksToStatement) {
   const isPriced = rows.some((row) => row.amount);
 
   const amounts = amountsOf(totals).map((amount) => h("div", {}, amount));
   const total = billRow("Total", "", totals.billed_minutes, isPriced && amounts);
-  const days = rows.map((row) => dayRows(row, isPriced, options));
+  const days = rows.map((row) => dayRows(row, isPriced, linksToStatement));
   return table("bill", ["Day", ["Description", ".description"], "Billed", isPriced && "Amount"], days, total);
 }
 
@@ -70,9 +70,9 @@ export function billRow(day, description, minutes, amount, props = {}) {
 /**
  * @param {SheetRow} row
  * @param {boolean} isPriced
- * @param {Parameters<typeof billTable>[2]} options
+ * @param {boolean} linksToStatement
  */
-function dayRows(row, isPriced, { setup, linksToStatement }) {
+function dayRows(row, isPriced, linksToStatement) {
   const key = JSON.stringify([row.client, row.date, row.person, row.statement]);
   const isOpen = opened.has(key);
   function onclick() {
@@ -96,15 +96,12 @@ function dayRows(row, isPriced, { setup, linksToStatement }) {
   const day = [toggle, namesPeople() && h("bdi.person", {}, row.person), closed || null];
   const amount = isPriced && (row.amount ? figure(row.amount, row.currency) : "–");
   const line = billRow(day, row.description, row.billed_minutes, amount, { key, "data-row": key });
-  const details = () => h("td", { colspan: isPriced ? 4 : 3 }, explanation(row, setup));
+  const details = () => h("td", { colspan: isPriced ? 4 : 3 }, explanation(row));
   return [line, isOpen && h("tr.explanation", { key }, details())];
 }
 
-/**
- * @param {SheetRow} row
- * @param {Setup} setup
- */
-function explanation(row, setup) {
+/** @param {SheetRow} row */
+function explanation(row) {
   const mayCorrect = setup.can_write && !row.statement;
   const { date, person } = row;
   const sessions = row.explanation?.sessions.map(({ session_id, title, project, minutes, moved }) => {
@@ -112,7 +109,7 @@ function explanation(row, setup) {
       sessionLink(session_id, title),
       facts([project, duration(minutes), moved && "Moved here by a correction"]),
     );
-    return h("li", {}, what, mayCorrect && correctSessionButton(setup, { session_id, title }, { date }));
+    return h("li", {}, what, mayCorrect && correctSessionButton({ session_id, title }, { date }));
   });
   const actions = buttonRow(
     h(
@@ -121,7 +118,7 @@ function explanation(row, setup) {
       "That day's timeline",
     ),
     mayCorrect && actionButton("Describe", () => describeDay(row)),
-    mayCorrect && addTimeButton(setup, { date, person, project: row.projects?.[0] }),
+    mayCorrect && addTimeButton({ date, person, project: row.projects?.[0] }),
   );
   const description = h("p.own-description", {}, h("bdi", {}, row.description));
   const movedAway = row.explanation?.moved_away.map(({ project, minutes }) =>

@@ -5,6 +5,7 @@ import { shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { agentName, duration, times } from "../core/format.js";
 import { namesPeople } from "../core/people.js";
+import { setup } from "../core/server.js";
 import { actionButton } from "./controls.js";
 import { correctSessionButton, moveOrIgnore } from "./correction-forms.js";
 import { dialog } from "./dialog.js";
@@ -13,7 +14,7 @@ import { marks, minutesWithin, scaleOf } from "./marks.js";
 import { sessionLink } from "./session-row.js";
 
 /** @import { Content } from "../core/dom.js" */
-/** @import { Block, Lane, Part, Setup, Stretch, Timeline } from "../core/types.js" */
+/** @import { Block, Lane, Part, Stretch, Timeline } from "../core/types.js" */
 
 /** @type {(lane: Lane, block: Block) => string} */
 export const blockId = (lane, block) => `${block.start} ${lane.person} ${lane.project}`;
@@ -25,11 +26,8 @@ export function timesOf(lane, block) {
   return `${namesPeople() ? lane.person : "You"} ${duration(own)}, agents ${duration(agents)}`;
 }
 
-/**
- * @param {Timeline} timeline
- * @param {Setup} setup
- */
-export function openBlock({ lanes, frames }, setup) {
+/** @param {Timeline} timeline */
+export function openBlock({ lanes, frames }) {
   const id = params().block ?? "";
   const [start] = id.split(" ");
   const lane = lanes.find((each) => id === `${start} ${each.person} ${each.project}`);
@@ -51,10 +49,10 @@ export function openBlock({ lanes, frames }, setup) {
   );
   const where = { date: frame.work_date, stretch: whole };
   const { project, person } = lane;
-  const correctAll = () => moveOrIgnore(setup, project, { project, person }, where);
+  const correctAll = () => moveOrIgnore(project, { project, person }, where);
   const offersEach = setup.can_write && block.sessions.length !== 1;
   const parts = block.sessions.map((part) =>
-    partItem(part, whole, offersEach && correctSessionButton(setup, part, where)),
+    partItem(part, whole, offersEach && correctSessionButton(part, where)),
   );
   const body = [
     h("p.dim", {}, `${when} ${timesOf(lane, block)}.`),

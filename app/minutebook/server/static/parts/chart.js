@@ -5,7 +5,7 @@ import { shortDay, weekday } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { counted, duration, minutesBetween, now, times } from "../core/format.js";
 import { namesPeople, whoseTime } from "../core/people.js";
-import { hasClients } from "../core/server.js";
+import { hasClients, setup } from "../core/server.js";
 import { blockId, timesOf } from "./block.js";
 import { dayScale } from "./day-scale.js";
 import { marks, percent, position, scaleOf } from "./marks.js";
@@ -13,7 +13,7 @@ import { ownLanes } from "./own-lanes.js";
 import { dayInWords } from "./stats.js";
 
 /** @import { Content } from "../core/dom.js" */
-/** @import { Block, Frame, Instant, Lane, Setup, Stretch, Timeline } from "../core/types.js" */
+/** @import { Block, Frame, Instant, Lane, Stretch, Timeline } from "../core/types.js" */
 /** @import { Scale } from "./marks.js" */
 /** @typedef {Frame & { scale: Scale }} Column */
 
@@ -36,10 +36,9 @@ const hourName = (hour) => `${String(hour).padStart(2, "0")}:00`;
 
 /**
  * @param {Timeline} timeline
- * @param {Setup} setup
  * @param {boolean} isWhole Whether no filter hides any of a person's time.
  */
-export function chart(timeline, setup, isWhole) {
+export function chart(timeline, isWhole) {
   const { frames, lanes } = timeline;
   const scales = frames.map(dayScale);
   const [first, last] = hoursToShow(timeline, scales);
@@ -61,9 +60,9 @@ export function chart(timeline, setup, isWhole) {
     "section.card.chart",
     { "data-week": isWeek, "aria-label": "Timeline", css: { "--hours": last - first } },
     h("div.lane.axis", {}, corner, days, hourLabels(first, last)),
-    isWhole && !isWeek && ownLanes(lanes, columns[0], setup),
+    isWhole && !isWeek && ownLanes(lanes, columns[0]),
     lanes.map((lane) => laneRow(lane, columns)),
-    legend(lanes, setup),
+    legend(lanes),
   );
 }
 
@@ -222,11 +221,8 @@ function addedLink(added, column) {
   });
 }
 
-/**
- * @param {Lane[]} lanes
- * @param {Setup} setup
- */
-function legend(lanes, setup) {
+/** @param {Lane[]} lanes */
+function legend(lanes) {
   /** @type {(kind: string, text: string) => Content} */
   const entry = (kind, text) => h("li", {}, h("span.sample", {}, h(`i.${kind}`)), text);
   const who = whoseTime() === "You" ? "You" : "The person";

@@ -6,7 +6,7 @@ import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { figure } from "../core/money.js";
 import { isTeam } from "../core/people.js";
-import { isMember, refreshReports, server } from "../core/server.js";
+import { isMember, refreshReports, setup } from "../core/server.js";
 import { actionButton, choicesOf } from "./controls.js";
 import { moveOrIgnore } from "./correction-forms.js";
 import { openForm } from "./dialog.js";
@@ -26,7 +26,7 @@ import {
 import { toast } from "./toast.js";
 
 /** @import { Period } from "../core/days.js" */
-/** @import { Client, Project, Rate, Setup } from "../core/types.js" */
+/** @import { Client, Project, Rate } from "../core/types.js" */
 /** @import { Fields } from "./dialog.js" */
 
 /** @type {[value: string, label: string, explanation: string][]} */
@@ -64,13 +64,12 @@ export const editClientButton = (name) =>
 /**
  * What can be done with a project that has no client.
  *
- * @param {Setup} setup
  * @param {string} project
  * @param {string} [person]
  * @param {Period} [period]
  */
-export function projectButtons(setup, project, person, period) {
-  const correct = () => moveOrIgnore(setup, project, { project, person }, { kind: "ignore", period });
+export function projectButtons(project, person, period) {
+  const correct = () => moveOrIgnore(project, { project, person }, { kind: "ignore", period });
   const setUp = () => editClient({ project });
   return [
     actionButton("Ignore or move", correct, { "aria-label": `Ignore or move ${project}` }),
@@ -78,9 +77,7 @@ export function projectButtons(setup, project, person, period) {
   ];
 }
 
-/**
- * @param {{ name?: string, project?: string }} about A client to change, or a project to set one up for.
- */
+/** @param {{ name?: string, project?: string }} about A client to change, or a project to set one up for. */
 export async function editClient({ name, project: chosenProject }) {
   /** @type {[{ clients: Client[] }, { projects: Project[] }]} */
   const [{ clients }, { projects }] = await Promise.all([
@@ -137,7 +134,7 @@ export async function editClient({ name, project: chosenProject }) {
     const kept = rates.flatMap((_, index) => enteredRate(fields, index));
     const [added] = enteredRate(fields, rates.length);
     const theirs = kept.filter((rate) => rate.person === added?.person);
-    if (added && theirs.length) added.from ??= server.setup?.today;
+    if (added && theirs.length) added.from ??= setup.today;
     const body = {
       projects: [...fields.globs.split("\n").filter((glob) => glob.trim()), ...ticked],
       basis: fields.basis,
@@ -199,7 +196,7 @@ function details(known) {
  */
 function rateFields(rate, index, currency, fields) {
   const isLater = !rate && index > 0;
-  const people = [...new Set([...(server.setup?.people ?? []), ...(rate?.person ? [rate.person] : [])])];
+  const people = [...new Set([...setup.people, ...(rate?.person ? [rate.person] : [])])];
   const value = rate && figure(rate.rate, currency, false);
   // A comma before three digits could be either mark, so it isn't guessed at.
   const format = {

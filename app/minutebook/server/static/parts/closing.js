@@ -6,6 +6,7 @@ import { addDays, shortDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { amountsOf, figure, money } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
+import { setup } from "../core/server.js";
 import { billRow } from "./bill-table.js";
 import { openForm } from "./dialog.js";
 import { table, tableRow } from "./elements.js";
@@ -15,18 +16,17 @@ import { checksAndNotices, notice } from "./messages.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */
-/** @import { Query, Setup, Statement, StatementSummary } from "../core/types.js" */
+/** @import { Query, Statement, StatementSummary } from "../core/types.js" */
 /** @import { Period } from "../core/days.js" */
 /** @import { Fields } from "./dialog.js" */
 
 /**
- * @param {Setup} setup
  * @param {string} client
  * @param {Period} period
  * @param {string} firstOpen The period's first day with time that no statement has.
  * @param {boolean} hasOtherTerms Whether the page shows other terms or filters than a statement would have.
  */
-export async function closePeriod(setup, client, period, firstOpen, hasOtherTerms) {
+export async function closePeriod(client, period, firstOpen, hasOtherTerms) {
   /** @type {{ statements: StatementSummary[] }} */
   const { statements } = await call("statements");
   const closed = statements.filter((each) => each.client === client && each.status === "closed");

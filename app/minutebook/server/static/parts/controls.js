@@ -3,6 +3,7 @@
 import { addressWith, go, params } from "../core/address.js";
 import { addDays, isDay, periodOf } from "../core/days.js";
 import { h } from "../core/dom.js";
+import { setup } from "../core/server.js";
 import { buttonRow } from "./elements.js";
 import { menuField, tickBox } from "./fields.js";
 import { icon } from "./icons.js";
@@ -10,7 +11,7 @@ import { notice } from "./messages.js";
 import { toast, toastFailure } from "./toast.js";
 
 /** @import { Content, Props } from "../core/dom.js" */
-/** @import { Query, Setup } from "../core/types.js" */
+/** @import { Query } from "../core/types.js" */
 /** @typedef {[value: string, label: string]} Choice */
 
 /**
@@ -61,8 +62,7 @@ export function select(label, name, choices, { unknown, alsoChange } = {}) {
   return menuField(label, all, { value, onchange, "data-key": name });
 }
 
-/** @param {Setup} setup */
-export function agentSelect(setup) {
+export function agentSelect() {
   /** @type {Choice[]} */
   const agents = setup.agents.map(({ name, label }) => [name, label]);
   return select("Agent", "agent", [["", "All"], ...agents]);

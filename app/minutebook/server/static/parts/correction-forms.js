@@ -6,7 +6,7 @@ import { h } from "../core/dom.js";
 import { clock, dateAndTime, duration, minutesBetween, sessionName } from "../core/format.js";
 import { timeAndMoney } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
-import { hasClients, refreshReports } from "../core/server.js";
+import { hasClients, refreshReports, setup } from "../core/server.js";
 import { actionButton } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { table, tableRow } from "./elements.js";
@@ -16,7 +16,7 @@ import { toast } from "./toast.js";
 
 /** @import { Period } from "../core/days.js" */
 /** @import { Content } from "../core/dom.js" */
-/** @import { Correction, Effects, Query, Setup, SheetRow, Stretch } from "../core/types.js" */
+/** @import { Correction, Effects, Query, SheetRow, Stretch } from "../core/types.js" */
 /** @import { Fields, Form } from "./dialog.js" */
 
 // A project may be named by its folder, which can be longer than other names.
@@ -109,15 +109,12 @@ export async function undoCorrection(id) {
   return undone;
 }
 
-/** @type {(setup: Setup, known: Parameters<typeof addTime>[1]) => Content} */
-export const addTimeButton = (setup, known) =>
-  setup.can_write && actionButton("Add time", () => addTime(setup, known));
+/** @type {(known: Parameters<typeof addTime>[0]) => Content} */
+export const addTimeButton = (known) => setup.can_write && actionButton("Add time", () => addTime(known));
 
-/**
- * @param {Setup} setup
- * @param {{ date: string, project?: string, person?: string, stretch?: Stretch }} known
- */
-export async function addTime(setup, { date, project, person = setup.person, stretch }) {
+/** @param {{ date: string, project?: string, person?: string, stretch?: Stretch }} known */
+export async function addTime({ date, project, person = setup.person, stretch }) {
+  const tz = setup.timezone;
   const offered = asOffered(date, stretch);
   const content = [
     textField(destinationLabel(), "project", project, { ...A_PROJECT, offered: await destinations() }),
@@ -126,7 +123,7 @@ export async function addTime(setup, { date, project, person = setup.person, str
       timeField("From", "start", offered.start, true),
       timeField("Until", "end", offered.end, true),
     ),
-    hint(`Times are in ${setup.timezone}. Agents that ran meanwhile give these minutes up.`),
+    hint(`Times are in ${tz}. Agents that ran meanwhile give these minutes up.`),
     textField("What it was", "note", "", { maxlength: 1000 }),
     namesPeople() && textField("Whose time", "person", person, { required: true, offered: setup.people }),
   ];
@@ -136,7 +133,7 @@ export async function addTime(setup, { date, project, person = setup.person, str
     person,
     ...fields,
     ...offered.exact(fields),
-    tz: setup.timezone,
+    tz,
   }));
 }
 
@@ -158,13 +155,13 @@ function asOffered(date, stretch) {
 }
 
 /**
- * @param {Setup} setup
  * @param {string} name Of the session or the project.
  * @param {{ session_id?: string, project?: string, person?: string }} subject
  * @param {{ date?: string, stretch?: Stretch, kind?: string, period?: Period }} known
  */
-export async function moveOrIgnore(setup, name, subject, { date, stretch, kind = "move", period } = {}) {
+export async function moveOrIgnore(name, subject, { date, stretch, kind = "move", period } = {}) {
   const names = await destinations();
+  const tz = setup.timezone;
   const { start, end, exact } = asOffered(date, stretch);
   /** @param {Fields} fields */
   const content = ({ kind: chosen = kind, reach = "period" }) => [
@@ -202,18 +199,17 @@ export async function moveOrIgnore(setup, name, subject, { date, stretch, kind =
     const days = period &&
       reach === "period" &&
       !fields.date && { start: period.from, end: addDays(period.to, 1) };
-    return { ...subject, ...fields, ...exact(fields), ...days, tz: setup.timezone };
+    return { ...subject, ...fields, ...exact(fields), ...days, tz };
   });
 }
 
 /**
- * @param {Setup} setup
  * @param {{ session_id: string, title?: string | null }} session
  * @param {{ date: string, stretch?: Stretch }} when
  */
-export function correctSessionButton(setup, { session_id, title }, when) {
+export function correctSessionButton({ session_id, title }, when) {
   const name = sessionName(title, session_id);
-  const correct = () => moveOrIgnore(setup, name, { session_id }, when);
+  const correct = () => moveOrIgnore(name, { session_id }, when);
   return actionButton("Correct", correct, { "aria-label": `Correct ${name}` });
 }
 

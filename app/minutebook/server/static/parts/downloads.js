@@ -3,6 +3,7 @@
 import { params, viewAddress } from "../core/address.js";
 import { download, queryOf } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { setup } from "../core/server.js";
 import { actionButton, copyable } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { buttonRow, link } from "./elements.js";
@@ -10,7 +11,7 @@ import { inputField } from "./fields.js";
 import { prose } from "./messages.js";
 import { toast } from "./toast.js";
 
-/** @import { Query, Setup } from "../core/types.js" */
+/** @import { Query } from "../core/types.js" */
 
 const TIMESHEET = "reports/timesheet";
 
@@ -70,8 +71,8 @@ async function save(tool, query) {
   openForm({ title: `Before you import it into ${tool}`, content, action: "Done", submit: async () => {} });
 }
 
-/** @param {Setup} setup */
-export function calendarAddress({ calendar, role }) {
+export function calendarAddress() {
+  const { calendar, role } = setup;
   const { person } = params();
   const address = person ? `${calendar}?${queryOf({ person })}` : calendar;
   if (calendar && address) return copyable("The calendar's address", new URL(address, location.href).href);

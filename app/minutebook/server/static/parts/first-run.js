@@ -1,13 +1,10 @@
 // What to say while the store has no work at all.
 
 import { h } from "../core/dom.js";
-import { server } from "../core/server.js";
+import { server, setup } from "../core/server.js";
 import { empty, prose } from "./messages.js";
 
-/** @import { Setup } from "../core/types.js" */
-
-/** @param {Setup} setup */
-export function firstRun(setup) {
+export function firstRun() {
   if (server.health?.syncing) return empty("No sessions yet", "Your transcripts are still being read.");
   if (!setup.reads_transcripts) {
     const address = new URL(".", location.href).href.replace(/\/$/, "");

@@ -4,7 +4,7 @@ import { params, viewAddress } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { isWaiting, live } from "../core/live.js";
 import { isYou, namesPeople } from "../core/people.js";
-import { mayOpen, server } from "../core/server.js";
+import { isOpen, mayOpen, server, setup } from "../core/server.js";
 import { choicesOf, select } from "./controls.js";
 import { shownForm, toastOutsideDialogs } from "./dialog.js";
 import { icon } from "./icons.js";
@@ -56,7 +56,7 @@ export function frame(view, content) {
   const status = statusText();
   const tab = LIST_OF.get(view) ?? view;
   const isBilling = tab in BILLING_TABS;
-  const page = h("div", { key: view }, isBilling && server.setup && billingTabs(tab), content);
+  const page = h("div", { key: view }, isBilling && isOpen() && billingTabs(tab), content);
   return [
     header(isBilling ? "timesheet" : tab, BY_PERSON.includes(view) && personMenu()),
     h("p.banner", { role: "status", hidden: !status }, prose(status)),
@@ -78,8 +78,8 @@ function billingTabs(chosen) {
 }
 
 function personMenu() {
-  if (!server.setup || !(namesPeople() || params().person)) return null;
-  const people = choicesOf(server.setup.people);
+  if (!isOpen() || !(namesPeople() || params().person)) return null;
+  const people = choicesOf(setup.people);
   return h("div.person-menu", {}, select("Person", "person", [["", "Everyone"], ...people]));
 }
 
@@ -90,7 +90,7 @@ function personMenu() {
 function header(view, menu) {
   const waiting = waitingCount();
   // Someone who works alone has no use for tokens.
-  const showsPeople = mayOpen("people") && (server.setup?.has_token || view === "people");
+  const showsPeople = mayOpen("people") && (setup.has_token || view === "people");
   const tabs = Object.entries(TABS).filter(([name]) => name !== "people" || showsPeople);
   const links = tabs.map(([name, label]) => {
     const count =
@@ -112,14 +112,14 @@ function header(view, menu) {
     server.health?.demo && h("span.tag", {}, "Demo data"),
     menu,
     h("nav", { "aria-label": "Views" }, links),
-    h("div.tools", {}, server.setup && tokenButton(server.setup), h("button.quiet", theme, icon("theme"))),
+    h("div.tools", {}, isOpen() && tokenButton(), h("button.quiet", theme, icon("theme"))),
   );
 }
 
 function statusText() {
   const cause = failure();
   // The page itself then says why it can't open.
-  if (cause?.status && !server.setup && !server.asksForToken) return "";
+  if (cause?.status && !isOpen() && !server.asksForToken) return "";
   if (cause) return `Offline. ${cause.message} What you see may be out of date. Trying again…`;
   const syncError = server.health?.sync_error;
   if (syncError) return `Sync is failing, so recent work is missing. ${syncError} Trying again…`;

@@ -6,11 +6,12 @@ import { h } from "../core/dom.js";
 import { counted, duration } from "../core/format.js";
 import { whoseTime } from "../core/people.js";
 import { redraw } from "../core/screen.js";
+import { setup } from "../core/server.js";
 import { tabs } from "./controls.js";
 import { dayInWords } from "./stats.js";
 
 /** @import { Period } from "../core/days.js" */
-/** @import { Day, Setup } from "../core/types.js" */
+/** @import { Day } from "../core/types.js" */
 
 const STEPS = new Map(Object.entries({ ArrowUp: -1, ArrowDown: 1, ArrowLeft: -7, ArrowRight: 7 }));
 const LEVELS = 4;
@@ -21,21 +22,16 @@ const WEEKDAYS = [0, 1, 2, 3, 4, 5, 6];
 /** @type {string | undefined} The day that has the focus. The map is one stop for Tab, and arrows move in it. */
 let focusedDay;
 
-/**
- * The retained days, and a year of totals before them.
- *
- * @param {Setup} setup
- */
-export const heatmapDays = (setup) => Math.min((setup.retention_days || MOST_DAYS) + 365, MOST_DAYS);
+/** The retained days, and a year of totals before them. */
+export const heatmapDays = () => Math.min((setup.retention_days || MOST_DAYS) + 365, MOST_DAYS);
 
 /**
  * @param {Day[]} days Newest first.
- * @param {Setup} setup
  * @param {Period} period
  */
-export function heatmap(days, setup, period) {
+export function heatmap(days, period) {
   const { today } = setup;
-  const first = firstDay(days, setup);
+  const first = firstDay(days);
   const isShown = (/** @type {string} */ date) => first <= date && date <= today;
   const chosen = isShown(period.from) ? period.from : today;
   const tabStop = focusedDay && document.activeElement?.closest(".heatmap") ? focusedDay : chosen;
@@ -109,9 +105,9 @@ export function heatmap(days, setup, period) {
  * Past its usual length, the map goes back only as far as there is work.
  *
  * @param {Day[]} days Newest first.
- * @param {Setup} setup
  */
-function firstDay(days, { today, retention_days: kept }) {
+function firstDay(days) {
+  const { today, retention_days: kept } = setup;
   const usual = addDays(today, 1 - (kept && kept <= 366 ? kept : USUAL_DAYS));
   const oldest = days.at(-1)?.work_date ?? usual;
   return [oldest, usual].sort()[0];

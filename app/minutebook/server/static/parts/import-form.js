@@ -3,14 +3,14 @@
 import { call, Failure, withoutEmpty } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted, dateAndTime, duration } from "../core/format.js";
-import { hasClients, refreshReports } from "../core/server.js";
+import { hasClients, refreshReports, setup } from "../core/server.js";
 import { destinationLabel, destinations, summary } from "./correction-forms.js";
 import { openForm } from "./dialog.js";
 import { dayField, hint, inputField, menuField, sideBySide, suggestions, tickBox } from "./fields.js";
 import { notice } from "./messages.js";
 import { toast } from "./toast.js";
 
-/** @import { ImportResult, Setup } from "../core/types.js" */
+/** @import { ImportResult } from "../core/types.js" */
 
 /**
  * @typedef {object} Choice
@@ -39,11 +39,8 @@ export async function undoImport(id) {
   refreshReports();
 }
 
-/**
- * @param {Setup} setup
- * @param {{ from: string, to: string }} days Those that are offered.
- */
-export function importTime(setup, days) {
+/** @param {{ from: string, to: string }} days Those that are offered. */
+export function importTime(days) {
   /** @type {File | undefined} */
   let file;
   /** @param {{ target: HTMLInputElement }} event */

@@ -3,7 +3,7 @@
 import { params, statementAddress } from "../core/address.js";
 import { queryOf } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { mayOpen, server } from "../core/server.js";
+import { mayOpen, setup } from "../core/server.js";
 import { link } from "./elements.js";
 
 /** @import { Failure } from "../core/api.js" */
@@ -17,14 +17,13 @@ import { link } from "./elements.js";
  * @returns {Content}
  */
 export function prose(text) {
-  const command = server.setup?.command ?? "minutebook";
   return text.split(/`([^`]+)`/).map((piece, index) => {
     const isCode = index % 2 === 1;
     return isCode
       ? h(
           "code",
           {},
-          piece.replace(/^minutebook(?= )/, () => command),
+          piece.replace(/^minutebook(?= )/, () => setup.command),
         )
       : piece;
   });

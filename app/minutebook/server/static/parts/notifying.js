@@ -5,7 +5,7 @@ import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { isTeam } from "../core/people.js";
 import { redraw } from "../core/screen.js";
-import { server } from "../core/server.js";
+import { setup } from "../core/server.js";
 import { toast } from "./toast.js";
 
 /** @import { DueNotifications } from "../core/types.js" */
@@ -45,7 +45,7 @@ export function keepNotifying() {
     const ticker = new Worker(tickerAddress());
     for (;;) {
       await new Promise((tick) => ticker.addEventListener("message", tick, { once: true }));
-      const person = isTeam() && server.setup?.person;
+      const person = isTeam() && setup.person;
       // The banner tells of a server that is away.
       if (isOn()) await call("notifications", { query: { person }, seconds: 8 }).then(showNew, () => {});
     }

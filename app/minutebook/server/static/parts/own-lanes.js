@@ -3,10 +3,11 @@
 import { h } from "../core/dom.js";
 import { duration, minutesBetween, times } from "../core/format.js";
 import { isYou } from "../core/people.js";
+import { setup } from "../core/server.js";
 import { addTime } from "./correction-forms.js";
 import { marks, position } from "./marks.js";
 
-/** @import { Frame, Lane, Setup, Stretch } from "../core/types.js" */
+/** @import { Frame, Lane, Stretch } from "../core/types.js" */
 /** @import { Scale } from "./marks.js" */
 
 const SHORTEST_GAP = 10;
@@ -14,9 +15,8 @@ const SHORTEST_GAP = 10;
 /**
  * @param {Lane[]} lanes
  * @param {Frame & { scale: Scale }} day
- * @param {Setup} setup
  */
-export function ownLanes(lanes, day, setup) {
+export function ownLanes(lanes, day) {
   const people = [...new Set(lanes.map((lane) => lane.person))].sort(
     (one, other) => Number(isYou(other)) - Number(isYou(one)) || one.localeCompare(other),
   );
@@ -24,7 +24,7 @@ export function ownLanes(lanes, day, setup) {
     const focus = joined(lanes.flatMap((lane) => (lane.person === person ? lane.focus : [])));
     const minutes = focus.reduce((sum, [start, end]) => sum + minutesBetween(start, end), 0);
     const name = h("bdi", {}, isYou(person) ? "You" : person);
-    const gaps = gapsIn(focus).map((gap) => gapButton(gap, day, person, setup));
+    const gaps = gapsIn(focus).map((gap) => gapButton(gap, day, person));
     return h(
       "div.own-lane",
       { key: `own ${person}` },
@@ -57,11 +57,10 @@ function gapsIn(focus) {
  * @param {Stretch} gap
  * @param {Frame & { scale: Scale }} day
  * @param {string} person
- * @param {Setup} setup
  */
-function gapButton(gap, day, person, setup) {
+function gapButton(gap, day, person) {
   const about = `A gap of ${duration(minutesBetween(gap[0], gap[1]))}, ${times(gap)}`;
-  const onclick = () => addTime(setup, { date: day.work_date, person, stretch: gap });
+  const onclick = () => addTime({ date: day.work_date, person, stretch: gap });
   const css = position(gap, day.scale);
   const label = setup.can_write ? `${about}. Click to fill it` : about;
   return h(

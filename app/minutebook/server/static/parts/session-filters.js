@@ -5,12 +5,13 @@ import { call, workspacePath } from "../core/api.js";
 import { isDay } from "../core/days.js";
 import { h } from "../core/dom.js";
 import { live } from "../core/live.js";
+import { setup } from "../core/server.js";
 import { actionButton, agentSelect, choicesOf, select } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { inputField, textField } from "./fields.js";
 import { toast } from "./toast.js";
 
-/** @import { Group, Setup } from "../core/types.js" */
+/** @import { Group } from "../core/types.js" */
 /** @import { Choice } from "./controls.js" */
 /** @typedef {{ projects: string[], workspaces: string[], groups: Group[] }} Choices */
 
@@ -24,11 +25,8 @@ const STANDING_GROUPS = [
 
 let typingTimer = 0;
 
-/**
- * @param {Setup} setup
- * @param {Choices | undefined} choices
- */
-export function sessionFilters(setup, choices) {
+/** @param {Choices | undefined} choices */
+export function sessionFilters(choices) {
   const { projects = [], workspaces = [], groups = [] } = choices ?? {};
   const { workspace, group = "" } = params();
   const offered = groups.filter((each) => !workspace || each.workspaceCwd === workspace);
@@ -43,7 +41,7 @@ export function sessionFilters(setup, choices) {
     dateField("To", "to"),
     select("Project", "project", [["", "All"], ...choicesOf(projects)]),
     select("Workspace", "workspace", [["", "All"], ...choicesOf(workspaces)], { alsoChange }),
-    agentSelect(setup),
+    agentSelect(),
     select("Group", "group", [...STANDING_GROUPS, ...groupChoices(offered)], {
       unknown: choices ? "Not here" : "…",
     }),

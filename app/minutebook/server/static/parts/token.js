@@ -3,15 +3,13 @@
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { isTeam } from "../core/people.js";
-import { server, useToken } from "../core/server.js";
+import { server, setup, useToken } from "../core/server.js";
 import { actionButton } from "./controls.js";
 import { closeForm, openForm } from "./dialog.js";
 import { inputField } from "./fields.js";
 import { icon } from "./icons.js";
 import { prose } from "./messages.js";
 import { dismissToast } from "./toast.js";
-
-/** @import { Setup } from "../core/types.js" */
 
 function tokenField() {
   return inputField("Token", {
@@ -52,20 +50,18 @@ export function tokenForm() {
   );
 }
 
-/** @param {Setup} setup */
-export function tokenButton(setup) {
+export function tokenButton() {
   if (!server.health?.needs_token) return null;
   const label = "Change or forget the token";
   return [
     !setup.can_write && h("span.tag", { title: "The read token changes nothing" }, "Read-only"),
     setup.role === "member" && h("bdi.tag", { title: "You see only your own time" }, setup.person),
     setup.role === "admin" && isTeam() && h("bdi.tag", { title: "Where the page says “You”" }, setup.person),
-    h("button.quiet", { onclick: () => changeToken(setup), title: label, "aria-label": label }, icon("key")),
+    h("button.quiet", { onclick: changeToken, title: label, "aria-label": label }, icon("key")),
   ];
 }
 
-/** @param {Setup} setup */
-function changeToken(setup) {
+function changeToken() {
   const state = {
     admin: "This browser has an admin's token, which can change everything.",
     member: "This browser has your own token, which shows and changes only your time.",

@@ -7,7 +7,7 @@ import { duration } from "../core/format.js";
 import { money } from "../core/money.js";
 import { whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
-import { refreshReports } from "../core/server.js";
+import { refreshReports, setup } from "../core/server.js";
 import { budgetBar } from "../parts/breakdowns.js";
 import {
   BASES,
@@ -24,7 +24,7 @@ import { buttonRow, facts, itemText, listItem, section } from "../parts/elements
 import { empty, loaded, notice } from "../parts/messages.js";
 
 /** @import { Period } from "../core/days.js" */
-/** @import { Budget, Client, Project, Setup, View } from "../core/types.js" */
+/** @import { Budget, Client, Project, View } from "../core/types.js" */
 
 /** @type {View} */
 export function clientsView(signal) {
@@ -36,7 +36,7 @@ export function clientsView(signal) {
   /** @type {Resource<{ budgets: Budget[] }>} */
   const budgets = new Resource(signal, "reports/budgets");
 
-  return (setup) => {
+  return () => {
     const budgetOf = (/** @type {Client} */ { name }) =>
       budgets.value?.budgets.find(({ client }) => client === name);
     budgets.for();
@@ -47,11 +47,11 @@ export function clientsView(signal) {
     return [
       heading("Clients", setup.can_write && actionButton("New client", () => editClient({}))),
       loaded(roster.for(), ({ clients }) => {
-        const items = clients.map((client) => clientItem(client, setup, budgetOf(client)));
+        const items = clients.map((client) => clientItem(client, budgetOf(client)));
         return items.length ? h("ul.card.list", {}, items) : nobody;
       }),
       loaded(projects.for(), (found) => {
-        const items = found.projects.filter(needsAClient).map((project) => projectItem(project, setup));
+        const items = found.projects.filter(needsAClient).map(projectItem);
         return items.length > 0 && section("Projects with no client", h("ul.card", {}, items));
       }),
     ];
@@ -60,10 +60,9 @@ export function clientsView(signal) {
 
 /**
  * @param {Client} client
- * @param {Setup} setup
  * @param {Budget | undefined} budget
  */
-function clientItem(client, setup, budget) {
+function clientItem(client, budget) {
   const { name } = client;
   const rates = client.rates.map(({ rate, from, person }) =>
     [`${money(rate, client.currency)} an hour`, person && `for ${person}`, from && `from ${longDate(from)}`]
@@ -79,7 +78,7 @@ function clientItem(client, setup, budget) {
   ]);
   // The timesheet offers it only where there are hours, and extra lines may stand alone.
   const month = /** @type {Period} */ ({ from: `${setup.today.slice(0, 7)}-01`, to: setup.today });
-  const close = () => closePeriod(setup, name, month, setup.today, false);
+  const close = () => closePeriod(name, month, setup.today, false);
   const actions = buttonRow(
     editClientButton(name),
     client.currency &&
@@ -101,12 +100,9 @@ function remove(name) {
   });
 }
 
-/**
- * @param {Project} project
- * @param {Setup} setup
- */
-function projectItem({ name, focus_minutes: own, agent_minutes: agents, problem }, setup) {
-  const actions = buttonRow(projectButtons(setup, name));
+/** @param {Project} project */
+function projectItem({ name, focus_minutes: own, agent_minutes: agents, problem }) {
+  const actions = buttonRow(projectButtons(name));
   const time = facts([`${whoseTime()} ${duration(own)}`, `Agents ${duration(agents)}`]);
   const what = itemText(h("bdi", {}, name), time, notice(problem));
   return listItem(`project ${name}`, what, setup.can_write && actions);

@@ -6,7 +6,7 @@ import { h } from "../core/dom.js";
 import { dateAndTime } from "../core/format.js";
 import { personOfRow } from "../core/people.js";
 import { Resource } from "../core/resource.js";
-import { isMember } from "../core/server.js";
+import { isMember, setup } from "../core/server.js";
 import { actionButton, heading } from "../parts/controls.js";
 import { addTimeButton, summary, undoCorrection } from "../parts/correction-forms.js";
 import { facts, itemText } from "../parts/elements.js";
@@ -15,7 +15,7 @@ import { empty, loaded } from "../parts/messages.js";
 import { sessionLink } from "../parts/session-row.js";
 import { toast } from "../parts/toast.js";
 
-/** @import { Correction, Setup, View } from "../core/types.js" */
+/** @import { Correction, View } from "../core/types.js" */
 
 const VERBS = { add: "Added time to ", move: "Moved ", ignore: "Ignored ", note: "Described a day of " };
 
@@ -27,24 +27,21 @@ export function correctionsView(signal) {
     "No correction yet",
     "Make one where you see the mistake: on a block, a session or a day's row.",
   );
-  return (setup) => [
+  return () => [
     heading(
       "Corrections",
-      addTimeButton(setup, { date: setup.today, person: params().person }),
-      setup.can_write && actionButton("Import", () => importTime(setup, periodOf(setup.today, "month"))),
+      addTimeButton({ date: setup.today, person: params().person }),
+      setup.can_write && actionButton("Import", () => importTime(periodOf(setup.today, "month"))),
     ),
     loaded(found.for({ person: params().person }), ({ corrections }) => {
-      const items = corrections.toReversed().map((correction) => item(correction, setup));
+      const items = corrections.toReversed().map(item);
       return items.length ? h("ul.card.list", {}, items) : none;
     }),
   ];
 }
 
-/**
- * @param {Correction} correction
- * @param {Setup} setup
- */
-function item(correction, setup) {
+/** @param {Correction} correction */
+function item(correction) {
   const { id, session_id: session, to, person } = correction;
   const subject = session ? sessionName(correction) : h("bdi", {}, correction.client ?? correction.project);
   const name = [VERBS[correction.kind], subject, to && [" to ", h("bdi", {}, to)]];

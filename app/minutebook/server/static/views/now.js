@@ -9,7 +9,7 @@ import { agentName, ago, counted, dateAndTime, duration, minutesBetween, now } f
 import { isWaiting, live, stateOf } from "../core/live.js";
 import { isYou, personOfRow, whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
-import { server } from "../core/server.js";
+import { server, setup } from "../core/server.js";
 import { heading } from "../parts/controls.js";
 import { facts, itemText, section } from "../parts/elements.js";
 import { firstRun } from "../parts/first-run.js";
@@ -18,7 +18,7 @@ import { notifyButton } from "../parts/notifying.js";
 import { hasSeveralMachines, sessionRow } from "../parts/session-row.js";
 import { measures } from "../parts/stats.js";
 
-/** @import { Agent, Day, DaysReport, HistoryPage, Limit, LimitList, LiveRow, Query, Row, Setup, View } from "../core/types.js" */
+/** @import { Agent, Day, DaysReport, HistoryPage, Limit, LimitList, LiveRow, Query, Row, View } from "../core/types.js" */
 /** @typedef {Day & { projects: string[] }} RecentDay */
 
 const DAY = 1440;
@@ -42,25 +42,24 @@ export function nowView(signal) {
   const limits = new Resource(signal, "limits");
   const subscriptions = () => limitsSection(limits.for({ person: params().person }).value?.limits ?? []);
 
-  /** @param {Setup} setup */
-  function nobodyThere(setup) {
+  function nobodyThere() {
     // A first session changes the catalog's version.
     return loaded(recent.for({ person: params().person }, `${server.refreshes} ${live.version}`), (days) => {
-      if (!days.length) return [setup.has_work ? howToGoLive(setup) : firstRun(setup), subscriptions()];
+      if (!days.length) return [setup.has_work ? howToGoLive() : firstRun(), subscriptions()];
       const hasToday = days[0].work_date === setup.today;
-      return [howToGoLive(setup), subscriptions(), hasToday && todaySection(), recentDays(days)];
+      return [howToGoLive(), subscriptions(), hasToday && todaySection(), recentDays(days)];
     });
   }
   const todaySection = () =>
     section("Today", loaded(today.for({ days: 1, person: params().person }), measures));
 
-  return (setup) => [
+  return () => [
     heading("Now", notifyButton()),
     loaded(feed, (loadedRows) => {
       const { person } = params();
       const everyones = liveRows(loadedRows, feed.awaitsTitles);
       const rows = everyones.filter((row) => !person || person === (row.person ?? "me"));
-      return rows.length ? [sections(rows), subscriptions(), todaySection()] : nobodyThere(setup);
+      return rows.length ? [sections(rows), subscriptions(), todaySection()] : nobodyThere();
     }),
   ];
 }
@@ -94,8 +93,7 @@ function sections(rows) {
   });
 }
 
-/** @param {Setup} setup */
-function howToGoLive({ agents }) {
+function howToGoLive() {
   const { person } = params();
   if (person && !isYou(person))
     return h(
@@ -105,7 +103,7 @@ function howToGoLive({ agents }) {
     );
   /** @param {(agent: Agent) => boolean} admits */
   const labels = (admits) =>
-    new Intl.ListFormat("en-GB").format(agents.filter(admits).map(({ label }) => label));
+    new Intl.ListFormat("en-GB").format(setup.agents.filter(admits).map(({ label }) => label));
   const byThemselves = labels((agent) => agent.is_live_without_hooks);
   const needHooks = labels((agent) => agent.has_hooks && !agent.is_live_without_hooks);
   const help = [
@@ -139,7 +137,7 @@ async function loadRecentDays(whose, signal) {
   });
 }
 
-const monthAgo = () => addDays(server.setup?.today ?? "", -30);
+const monthAgo = () => addDays(setup.today, -30);
 
 /** @param {RecentDay[]} days */
 function recentDays(days) {

@@ -4,14 +4,14 @@ import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted, dateAndTime } from "../core/format.js";
 import { Resource } from "../core/resource.js";
-import { refreshReports } from "../core/server.js";
+import { refreshReports, setup } from "../core/server.js";
 import { actionButton, copyable, heading } from "../parts/controls.js";
 import { openForm } from "../parts/dialog.js";
 import { buttonRow, facts, itemText, listItem, section } from "../parts/elements.js";
 import { fieldset, hint, radios, textField, tickBox } from "../parts/fields.js";
 import { empty, loaded, notice, prose } from "../parts/messages.js";
 
-/** @import { PersonInfo, Setup, Token, View } from "../core/types.js" */
+/** @import { PersonInfo, Token, View } from "../core/types.js" */
 /** @typedef {Token & { token: string }} NewToken */
 
 /** @type {[role: string, label: string, explanation: string][]} */
@@ -55,7 +55,7 @@ export function peopleView(signal) {
     });
   }
 
-  return (setup) => [
+  return () => [
     heading("People", actionButton("New token", create)),
     !setup.has_token && notice("These tokens hold only once the server has `token` set."),
     peopleList(known.for().value?.people ?? []),
@@ -66,8 +66,8 @@ export function peopleView(signal) {
       const revoked = tokens.filter((token) => token.revoked_at);
       return [
         justMade && inUse.some(({ id }) => id === justMade?.id) && handOver(justMade),
-        inUse.length > 0 && section("Tokens", list(inUse, setup)),
-        revoked.length > 0 && section("Revoked", list(revoked, setup)),
+        inUse.length > 0 && section("Tokens", list(inUse)),
+        revoked.length > 0 && section("Revoked", list(revoked)),
       ];
     }),
   ];
@@ -105,21 +105,18 @@ function handOver({ id, person, role, token }) {
   );
 }
 
-/**
- * @param {Token[]} tokens
- * @param {Setup} setup
- */
-function list(tokens, setup) {
+/** @param {Token[]} tokens */
+function list(tokens) {
   const byPerson = tokens.toSorted((one, other) => one.person.localeCompare(other.person));
-  const items = byPerson.map((token) => item(token, () => revoke(token, tokens, setup)));
+  const items = byPerson.map((token) => item(token, tokens));
   return h("ul.card.list", {}, items);
 }
 
 /**
  * @param {Token} token
- * @param {() => void} onRevoke
+ * @param {Token[]} inUse
  */
-function item(token, onRevoke) {
+function item(token, inUse) {
   const { id, person, revoked_at: revoked } = token;
   const about = facts([
     ROLES.find(([role]) => role === token.role)?.[1],
@@ -127,7 +124,9 @@ function item(token, onRevoke) {
     `Made ${dateAndTime(token.created_at)}`,
     revoked && `Revoked ${dateAndTime(revoked)}`,
   ]);
-  const button = actionButton("Revoke", onRevoke, { "aria-label": `Revoke token ${id} of ${person}` });
+  const button = actionButton("Revoke", () => revoke(token, inUse), {
+    "aria-label": `Revoke token ${id} of ${person}`,
+  });
   const what = itemText(h("bdi", {}, person), about);
   return listItem(`token ${id}`, what, !revoked && buttonRow(button));
 }
@@ -135,9 +134,8 @@ function item(token, onRevoke) {
 /**
  * @param {Token} token
  * @param {Token[]} inUse
- * @param {Setup} setup
  */
-function revoke({ id, person, role }, inUse, setup) {
+function revoke({ id, person, role }, inUse) {
   const others = inUse.filter((token) => token.person === person && token.id !== id);
   const mayBeOwn = role === "admin" && person === setup.person;
   openForm({

@@ -9,7 +9,7 @@ import { live } from "../core/live.js";
 import { isTeam } from "../core/people.js";
 import { Resource } from "../core/resource.js";
 import { redraw } from "../core/screen.js";
-import { server } from "../core/server.js";
+import { server, setup } from "../core/server.js";
 import { actionButton, copyable, heading } from "../parts/controls.js";
 import { moveOrIgnore } from "../parts/correction-forms.js";
 import { LIST_PRICE, usageTable } from "../parts/costs.js";
@@ -21,7 +21,7 @@ import { groupTag, pinMarker, state } from "../parts/session-row.js";
 
 /** @import { Failure } from "../core/api.js" */
 /** @import { Content } from "../core/dom.js" */
-/** @import { Group, Query, Row, SessionDay, SessionDetails, Setup, UsageReport, View } from "../core/types.js" */
+/** @import { Group, Query, Row, SessionDay, SessionDetails, UsageReport, View } from "../core/types.js" */
 
 /** @type {View} */
 export function sessionView(signal) {
@@ -37,7 +37,7 @@ export function sessionView(signal) {
     redraw();
   }
 
-  return (setup) => {
+  return () => {
     const { id = "" } = params();
     if (!id) return [heading("Session"), notFound()];
     const liveRow = live.rows.get(id);
@@ -50,9 +50,7 @@ export function sessionView(signal) {
       liveRow && state({ ...row, ...liveRow, person: row.person }),
       row.groupId && groupTag(row, groups.for({}, `${live.version} ${changes}`).value?.groups ?? []),
       row.isArchived && h("span.tag.plain", {}, "Archived"),
-      setup.can_write &&
-        row.activeMinutes > 0 &&
-        actionButton("Correct its time", () => correctSession(row, setup)),
+      setup.can_write && row.activeMinutes > 0 && actionButton("Correct its time", () => correctSession(row)),
       setup.can_write && !row.isReadOnly
         ? h("div.actions", {}, sessionActions(row, reload))
         : row.isPinned && pinMarker(),
@@ -71,9 +69,9 @@ export function sessionView(signal) {
 /** @type {(query: Query, signal: AbortSignal) => Promise<SessionDetails>} */
 const loadDetails = ({ id }, signal) => call(`session/${encodeURIComponent(String(id))}/details`, { signal });
 
-/** @type {(row: Row, setup: Setup) => unknown} */
-const correctSession = ({ sessionId, displayName }, setup) =>
-  moveOrIgnore(setup, sessionName(displayName, sessionId), { session_id: sessionId });
+/** @type {(row: Row) => unknown} */
+const correctSession = ({ sessionId, displayName }) =>
+  moveOrIgnore(sessionName(displayName, sessionId), { session_id: sessionId });
 
 function notFound() {
   const search = link(viewAddress({ view: "sessions" }), "Search the sessions");

@@ -7,7 +7,7 @@ import { Feed, PAGE } from "../core/feed.js";
 import { live } from "../core/live.js";
 import { rowsToReturnTo } from "../core/place.js";
 import { Resource } from "../core/resource.js";
-import { server } from "../core/server.js";
+import { server, setup } from "../core/server.js";
 import { dayParam, heading, tabs } from "../parts/controls.js";
 import { link } from "../parts/elements.js";
 import { firstRun } from "../parts/first-run.js";
@@ -17,7 +17,7 @@ import { sessionFilters } from "../parts/session-filters.js";
 import { groupTag, hasSeveralMachines, sessionRow } from "../parts/session-row.js";
 
 /** @import { Failure } from "../core/api.js" */
-/** @import { Group, Query, Row, Setup, View } from "../core/types.js" */
+/** @import { Group, Query, Row, View } from "../core/types.js" */
 
 /** @type {View} */
 export function sessionsView(signal) {
@@ -45,7 +45,7 @@ export function sessionsView(signal) {
   }
   const reload = async () => current?.feed.reload();
 
-  return (setup) => {
+  return () => {
     const { q = "", project, workspace, agent, group, person, archive = "" } = params();
     const from = dayParam("from", "It is left out.");
     const to = dayParam("to", "It is left out.");
@@ -62,7 +62,7 @@ export function sessionsView(signal) {
 
     /** @param {Row[]} rows */
     function list(rows) {
-      if (!rows.length) return nothing(setup, isFiltered, Boolean(archive), known?.projects.length === 0);
+      if (!rows.length) return nothing(isFiltered, Boolean(archive), known?.projects.length === 0);
       const showsMachine = hasSeveralMachines(rows);
       const items = rows.map((row) => {
         const actions = setup.can_write && !row.isReadOnly && sessionActions(row, reload);
@@ -78,7 +78,7 @@ export function sessionsView(signal) {
     ]);
     return [
       heading("Sessions", shelves),
-      sessionFilters(setup, groups && { projects: [], workspaces: [], ...known, groups }),
+      sessionFilters(groups && { projects: [], workspaces: [], ...known, groups }),
       from.problem,
       to.problem,
       isSearch && inArchive.isCurrent && inArchive.value && h("p.also", {}, archived, "."),
@@ -125,12 +125,11 @@ async function showMore(feed) {
 }
 
 /**
- * @param {Setup} setup
  * @param {boolean} isFiltered
  * @param {boolean} inArchive
  * @param {boolean} isStoreEmpty
  */
-function nothing(setup, isFiltered, inArchive, isStoreEmpty) {
+function nothing(isFiltered, inArchive, isStoreEmpty) {
   /** @param {string} text */
   const otherShelf = (text) => link(addressWith({ archive: !inArchive }), text);
   if (isFiltered) {
@@ -139,7 +138,7 @@ function nothing(setup, isFiltered, inArchive, isStoreEmpty) {
   }
   if (inArchive)
     return empty("The archive is empty", "Sessions that you archive go here, and keep their minutes.");
-  if (isStoreEmpty || server.health?.syncing) return firstRun(setup);
+  if (isStoreEmpty || server.health?.syncing) return firstRun();
   return empty("No active session", otherShelf("Look in the archive"), ".");
 }
 

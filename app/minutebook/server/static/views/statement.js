@@ -8,7 +8,7 @@ import { dateAndTime, duration } from "../core/format.js";
 import { timeAndMoney } from "../core/money.js";
 import { namesPeople } from "../core/people.js";
 import { Resource } from "../core/resource.js";
-import { refreshReports } from "../core/server.js";
+import { refreshReports, setup } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
 import { peopleTable } from "../parts/breakdowns.js";
 import { copyToPrint, openCopy } from "../parts/client-copy.js";
@@ -19,7 +19,7 @@ import { buttonRow, facts, link, table, tableRow } from "../parts/elements.js";
 import { empty, failed, loaded, notice } from "../parts/messages.js";
 
 /** @import { Failure } from "../core/api.js" */
-/** @import { Query, Setup, Statement, View } from "../core/types.js" */
+/** @import { Query, Statement, View } from "../core/types.js" */
 
 /** @type {(query: Query, signal: AbortSignal) => Promise<Statement>} */
 const load = ({ id }, signal) => call(`statements/${id}`, { query: { with_copy: true }, signal });
@@ -31,24 +31,21 @@ const loadFailed = (failure) =>
 /** @type {View} */
 export function statementView(signal) {
   const found = new Resource(signal, load);
-  return (setup) => {
+  return () => {
     const id = Number.parseInt(params().id ?? "", 10) || 0;
     found.for({ id });
     const statement = found.isCurrent ? found.value : undefined;
     const title = statement ? [`Statement ${id}: `, h("bdi", {}, statement.client)] : "Statement";
     return [
-      heading(title, statement && actions(statement, setup)),
-      loaded(found, (each) => [about(each), changes(each, setup), rows(each, setup)], loadFailed),
+      heading(title, statement && actions(statement)),
+      loaded(found, (each) => [about(each), changes(each), rows(each)], loadFailed),
       statement?.copy && copyToPrint(statement.copy),
     ];
   };
 }
 
-/**
- * @param {Statement} statement
- * @param {Setup} setup
- */
-function actions(statement, setup) {
+/** @param {Statement} statement */
+function actions(statement) {
   if (statement.status === "void") return h("span.tag", {}, "Void");
   /** @param {string} format */
   const save = (format) => download(`statements/${statement.id}`, { format });
@@ -73,25 +70,19 @@ function about({ from, to, timezone, closed_at: closedAt, supplements, sender })
   );
 }
 
-/**
- * @param {Statement} statement
- * @param {Setup} setup
- */
-function rows(statement, setup) {
+/** @param {Statement} statement */
+function rows(statement) {
   return h(
     "section.card.account",
     {},
-    billTable(statement.rows, statement.totals, { setup }),
+    billTable(statement.rows, statement.totals, false),
     extrasTable(statement),
     peopleTable(statement.people),
   );
 }
 
-/**
- * @param {Statement} statement
- * @param {Setup} setup
- */
-function changes({ id, changes: days }, setup) {
+/** @param {Statement} statement */
+function changes({ id, changes: days }) {
   if (!days.length) return null;
   const late = days.reduce((sum, day) => sum + day.late_minutes, 0);
   const lines = days.map(({ date, person, before, after, description, reasons }) => {

@@ -8,7 +8,7 @@ import { duration, MINUTE, now } from "../core/format.js";
 import { live } from "../core/live.js";
 import { namesPeople, whoseTime } from "../core/people.js";
 import { Resource } from "../core/resource.js";
-import { server } from "../core/server.js";
+import { server, setup } from "../core/server.js";
 import { openBlock } from "../parts/block.js";
 import { chart } from "../parts/chart.js";
 import { actionButton, agentSelect, chips, periodPicker } from "../parts/controls.js";
@@ -24,7 +24,7 @@ import { measures, tiesHint } from "../parts/stats.js";
 import { toast } from "../parts/toast.js";
 
 /** @import { Period } from "../core/days.js" */
-/** @import { DaysReport, Entry, Query, Setup, Summary, Timeline, View } from "../core/types.js" */
+/** @import { DaysReport, Entry, Query, Summary, Timeline, View } from "../core/types.js" */
 
 // The map is the largest report, and changes slowly.
 const MAP_LASTS = 5 * MINUTE;
@@ -37,7 +37,7 @@ export function timelineView(signal) {
   const allDays = new Resource(signal, "reports/days");
   const enteredAt = now();
 
-  return (setup) => {
+  return () => {
     const { period, picker } = periodPicker(setup.today, ["day", "week"]);
     const { project, agent, person, machine, block } = params();
     const only = { project, agent, person, machine };
@@ -48,7 +48,7 @@ export function timelineView(signal) {
     );
     const mapAge = Math.max(0, Math.floor((now() - enteredAt) / MAP_LASTS));
     allDays.for(
-      { days: heatmapDays(setup), ...only },
+      { days: heatmapDays(), ...only },
       [setup.today, server.health?.syncing, server.changes, mapAge].join(),
     );
 
@@ -56,33 +56,32 @@ export function timelineView(signal) {
     const drawn = (found) => [
       notice(found.notice),
       found.frames.map(clockChange).map(notice),
-      found.lanes.length || found.swept.length ? measures(found) : noWork(setup, period.span, only),
-      found.lanes.length > 0 && chart(found, setup, !(project || agent || machine)),
+      found.lanes.length || found.swept.length ? measures(found) : noWork(period.span, only),
+      found.lanes.length > 0 && chart(found, !(project || agent || machine)),
       sweptDays(found.swept),
       tiesHint(found.lanes, found.totals),
     ];
     return [
       picker,
-      filters(setup, period, only),
+      filters(period, only),
       loaded(timeline, drawn),
       h(
         "section.days-map",
         {},
         loaded(allDays, (map) =>
-          heatmap(daysOf(map, timeline.isCurrent ? timeline.value : undefined), setup, period),
+          heatmap(daysOf(map, timeline.isCurrent ? timeline.value : undefined), period),
         ),
       ),
-      timeline.isCurrent && timeline.value && openBlock(timeline.value, setup),
+      timeline.isCurrent && timeline.value && openBlock(timeline.value),
     ];
   };
 }
 
 /**
- * @param {Setup} setup
  * @param {Period} period
  * @param {Record<string, string | undefined>} only
  */
-function filters(setup, { from, to, span }, only) {
+function filters({ from, to, span }, only) {
   const { project, machine, person } = only;
   const date = [to, setup.today].sort()[0];
   const month = periodOf(date, "month");
@@ -93,10 +92,10 @@ function filters(setup, { from, to, span }, only) {
   return h(
     "div.filters",
     {},
-    agentSelect(setup),
+    agentSelect(),
     chips({ project, machine }),
-    addTimeButton(setup, { date, project, person }),
-    setup.can_write && actionButton("Import", () => importTime(setup, toImport)),
+    addTimeButton({ date, project, person }),
+    setup.can_write && actionButton("Import", () => importTime(toImport)),
     actionButton(isOwn ? "Copy my summary" : "Copy summary", () => copySummary(summed)),
     h("span.dim.zone", {}, `Times are in ${setup.timezone}`),
   );
@@ -131,12 +130,11 @@ async function copySummary(query) {
 }
 
 /**
- * @param {Setup} setup
  * @param {string} span
  * @param {Query} only
  */
-function noWork(setup, span, only) {
-  if (!setup.has_work) return firstRun(setup);
+function noWork(span, only) {
+  if (!setup.has_work) return firstRun();
   const filtered = Object.values(only).some(Boolean) ? " that matches the filters" : "";
   const hint = server.health?.syncing
     ? "Transcripts are still being read."

@@ -6,7 +6,7 @@ import { h } from "../core/dom.js";
 import { counted, duration } from "../core/format.js";
 import { amountsOf, money } from "../core/money.js";
 import { Resource } from "../core/resource.js";
-import { isMember } from "../core/server.js";
+import { isMember, setup } from "../core/server.js";
 import { billTable } from "../parts/bill-table.js";
 import { budgetBar, peopleTable, ticketTable } from "../parts/breakdowns.js";
 import { BASES, editClientButton, projectButtons } from "../parts/client-form.js";
@@ -21,9 +21,9 @@ import { stat } from "../parts/stats.js";
 
 /** @import { Content } from "../core/dom.js" */
 /** @import { Period } from "../core/days.js" */
-/** @import { Account, Setup, SheetRow, Timesheet, View } from "../core/types.js" */
+/** @import { Account, SheetRow, Timesheet, View } from "../core/types.js" */
 /** @import { Choice } from "../parts/controls.js" */
-/** @typedef {{ setup: Setup, period: Period, hasOtherTerms: boolean }} Page */
+/** @typedef {{ period: Period, hasOtherTerms: boolean }} Page */
 
 /** @type {Choice[]} */
 const ROUNDINGS = ["1", "6", "15", "30", "60"].map((minutes) => [minutes, `${minutes} min`]);
@@ -41,7 +41,7 @@ export function timesheetView(signal) {
   /** @type {Resource<Timesheet>} */
   const narrowed = new Resource(signal, "reports/timesheet");
 
-  return (setup) => {
+  return () => {
     const { period, picker } = periodPicker(setup.today, ["month", "week"]);
     const { basis, round, overlap, include_unattended, include_estimated, client, person } = params();
     const terms = { basis, round, overlap, include_unattended, include_estimated };
@@ -51,9 +51,9 @@ export function timesheetView(signal) {
     // The menu offers all that the period has, whatever is chosen in it.
     whole.for(everyClient);
     const sheet = client ? narrowed.for(query) : whole;
-    const page = { setup, period, hasOtherTerms: hasOtherTerms || Boolean(person) };
+    const page = { period, hasOtherTerms: hasOtherTerms || Boolean(person) };
     const date = [period.to, setup.today].sort()[0];
-    const add = addTimeButton(setup, { date, project: client, person });
+    const add = addTimeButton({ date, project: client, person });
     return [
       picker,
       filters(whole.value, add, hasOtherTerms),
@@ -62,7 +62,7 @@ export function timesheetView(signal) {
         "div.two-columns",
         {},
         section(`Download this ${period.span}`, downloads(query, peopleIn(sheet.value), !sheet.isCurrent)),
-        section("Subscribe in your calendar", calendarAddress(setup)),
+        section("Subscribe in your calendar", calendarAddress()),
       ),
     ];
   };
@@ -158,16 +158,13 @@ function card(account, rows, page) {
   );
   const actions = hasClient
     ? clientActions(account, rows, page)
-    : projectButtons(page.setup, client, params().person, page.period);
+    : projectButtons(client, params().person, page.period);
   return h(
     "section.card.account",
     { key: client },
-    h("header", {}, title, page.setup.can_write && buttonRow(actions)),
+    h("header", {}, title, setup.can_write && buttonRow(actions)),
     budgetBar(account.budget),
-    billTable(rows, account.totals, {
-      setup: page.setup,
-      linksToStatement: true,
-    }),
+    billTable(rows, account.totals, true),
     peopleTable(account.people),
     ticketTable(account, page.period),
     account.cost_usd && agentCost(account, page.period),
@@ -210,10 +207,10 @@ function agentCost(account, { span, from }) {
  * @param {SheetRow[]} rows
  * @param {Page} page
  */
-function clientActions({ client, is_set_up: isSetUp }, rows, { setup, period, hasOtherTerms }) {
+function clientActions({ client, is_set_up: isSetUp }, rows, { period, hasOtherTerms }) {
   if (isMember()) return null;
   const open = rows.find((row) => !row.statement);
-  const close = () => closePeriod(setup, client, period, open?.date ?? period.from, hasOtherTerms);
+  const close = () => closePeriod(client, period, open?.date ?? period.from, hasOtherTerms);
   const props = { class: "primary", "aria-label": `Close a statement for ${client}` };
   return [isSetUp && editClientButton(client), open && actionButton("Close a statement", close, props)];
 }

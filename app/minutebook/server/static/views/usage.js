@@ -7,6 +7,7 @@ import { h } from "../core/dom.js";
 import { agentName, counted } from "../core/format.js";
 import { namesPeople, personOfRow } from "../core/people.js";
 import { Resource } from "../core/resource.js";
+import { setup } from "../core/server.js";
 import { actionButton, agentSelect, chips, periodPicker, select, tabs } from "../parts/controls.js";
 import { allTokens, cost, LIST_PRICE, tokens, usageTable } from "../parts/costs.js";
 import { facts, link, section } from "../parts/elements.js";
@@ -38,7 +39,7 @@ export function usageView(signal) {
   const byDay = new Resource(signal, "reports/usage");
   const byKey = new Resource(signal, loadRows);
 
-  return (setup) => {
+  return () => {
     const { period, picker } = periodPicker(setup.today, ["month", "week", "day", "year", "all"]);
     const { agent, project, person, client, ticket } = params();
     const isOffered = { client: setup.has_clients, person: namesPeople() };
@@ -54,7 +55,7 @@ export function usageView(signal) {
     /** @param {UsageReport} days */
     function drawn(days) {
       const notices = days.notices.map(notice);
-      if (!days.rows.length && !setup.has_work) return firstRun(setup);
+      if (!days.rows.length && !setup.has_work) return firstRun();
       if (!days.rows.length)
         return [notices, empty(`No work${filtered} in this period`, "Try an earlier one.")];
       return [
@@ -68,7 +69,7 @@ export function usageView(signal) {
     const csv = actionButton("CSV", () => download("reports/usage", { ...query, by, format: "csv" }));
     return [
       picker,
-      h("div.filters", {}, chosenClient, agentSelect(setup), chips({ project, ticket }), csv),
+      h("div.filters", {}, chosenClient, agentSelect(), chips({ project, ticket }), csv),
       loaded(byDay, drawn),
     ];
   };
