@@ -126,3 +126,16 @@ def test_the_page_works_within_a_host(hosted, page):
     page.get_by_role("button", name="Pin Session a").click()
     expect(page.locator(".toast")).to_contain_text("Pinned")
     assert all(address.startswith(hosted.url) for address in page.requests)
+
+
+def test_the_theme_switches_and_is_remembered(api, page):
+    page.emulate_media(color_scheme="dark")
+    page.goto(api.url)
+    switch = page.get_by_role("button", name="Switch between light and dark")
+    light, dark = "rgb(247, 246, 242)", "rgb(18, 21, 20)"
+    expect(page.locator("html")).to_have_css("background-color", dark)
+    switch.click()
+    page.reload()
+    expect(page.locator("html")).to_have_css("background-color", light)
+    switch.click()
+    expect(page.locator("html")).to_have_css("background-color", dark)
