@@ -8,7 +8,8 @@ from hypothesis import given, settings, strategies as st
 
 from minutebook.billing import clients
 from minutebook.timeline.projects import ProjectMap, Root
-from tests.support.billing import billed, set_client
+from tests.support.billing import billed, correct, set_client, work
+from tests.support.editors import beat, heartbeat
 from tests.support.effort import cases
 from tests.support.needs import not_on_windows
 from tests.support.postgresql import on_both_databases
@@ -147,3 +148,23 @@ def test_a_globs_needle_rules_out_no_project_that_it_fits(glob, name, top, fold)
     everyone = clients.Clients({}, ProjectMap({}, [("me\nlaptop", "/home/me")]))
     if everyone._fit(glob, name, roots, fold):
         assert clients._needle(glob) in clients._searchable(name, roots)
+
+
+def test_doctor_knows_a_project_that_has_only_editor_time(api, cli):
+    set_client(api, "Acme", projects=["/work/acme/*"])
+    beat(api, heartbeat("10:00"), heartbeat("10:05"))
+    assert cli("doctor", "--json", "--url", unused_url()).json["client_problems"] == []
+
+
+def test_doctor_names_a_project_whose_client_depends_on_the_person(api, cli):
+    set_client(api, "Acme", projects=["/work/api"])
+    work(api, "a", "api", "10:00", "10:30", person="me")
+    correct(api, "add", project="api", start="12:00", end="13:00", person="bob")
+    [problem] = cli("doctor", "--json", "--url", unused_url()).json["client_problems"]
+    assert "the project 'api' different clients: no client for 'bob', 'Acme' for 'me'" in problem
+
+
+def test_a_command_stores_no_client_that_a_route_would_refuse(cli):
+    refused = cli("client", "set", "A", "--rate", "9", "--currency", "EUR", "--person", "x" * 600, exits=1)
+    assert "length <= 256 - at `terms.rates[0].person`" in refused.output
+    assert cli("client", "list", "--json").json == {"clients": []}
