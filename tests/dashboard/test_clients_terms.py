@@ -132,7 +132,9 @@ def test_the_browsers_print_has_only_the_clients_copy(api, page):
     close(api, "Acme")
     page.goto(f"{api.url}/?view=statement&id=1")
     expect(page.get_by_role("button", name="Void")).to_be_visible()
+    page.get_by_role("button", name="Switch between light and dark").click()
     page.emulate_media(media="print")
+    expect(page.locator("html")).to_have_css("color-scheme", "light")
     expect(page.get_by_text("Statement of hours", exact=True)).to_be_visible()
     assert page.evaluate("document.body.innerText").strip() == ""
 
