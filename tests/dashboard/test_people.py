@@ -116,3 +116,20 @@ def test_an_admins_group_for_a_session_is_one_that_its_person_finds(serve, page)
     expect(page.locator("select[data-key=group] option").filter(has_text="Review")).to_have_text(
         ["Review (ana)", "Review (everyone)"]
     )
+
+
+def test_a_form_closes_when_another_tab_changes_the_token(serve, page):
+    api = serve(token="write")
+    set_client(api, "Acme", "987")
+    member = api.post("/tokens", json={"person": "ana"}).json()["token"]
+    page.goto(f"{api.url}/?view=clients")
+    page.get_by_label("Token", exact=True).fill("write")
+    page.keyboard.press("Enter")
+    page.get_by_label("Edit Acme").click()
+    expect(page.locator("dialog")).to_be_visible()
+
+    # This is what a tab hears of another one's change.
+    page.evaluate("token => localStorage.setItem('token', token)", member)
+    page.evaluate("dispatchEvent(new StorageEvent('storage', { key: 'token' }))")
+    expect(page.get_by_role("heading", name="Now", exact=True)).to_be_visible()
+    expect(page.locator("dialog")).to_have_count(0)

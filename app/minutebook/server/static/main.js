@@ -3,9 +3,11 @@
 import { params, startRouting } from "./core/address.js";
 import { showOnScreen } from "./core/screen.js";
 import { isOpen, mayOpen, server, stayConnected } from "./core/server.js";
+import { closeForm } from "./parts/dialog.js";
 import { frame, title } from "./parts/frame.js";
 import { cannotOpen, loading } from "./parts/messages.js";
 import { keepNotifying } from "./parts/notifying.js";
+import { dismissToast } from "./parts/toast.js";
 import { tokenForm } from "./parts/token.js";
 import { clientsView } from "./views/clients.js";
 import { correctionsView } from "./views/corrections.js";
@@ -47,6 +49,10 @@ function leaveView() {
 function drawView(name) {
   // What one token has loaded must not stay in sight under another.
   const { token } = server;
+  if (current?.token !== token) {
+    closeForm();
+    dismissToast();
+  }
   if (current?.name !== name || current.token !== token) {
     leaveView();
     const leaving = new AbortController();

@@ -61,8 +61,7 @@ export function frame(view, content) {
     header(isBilling ? "timesheet" : tab, BY_PERSON.includes(view) && personMenu()),
     h("p.banner", { role: "status", hidden: !status }, prose(status)),
     h("main", { tabindex: -1, "data-offline": failure() !== null }, page),
-    shownForm(),
-    toastOutsideDialogs(),
+    isOpen() && [shownForm(), toastOutsideDialogs()],
   ];
 }
 

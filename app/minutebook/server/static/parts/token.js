@@ -9,7 +9,6 @@ import { closeForm, openForm } from "./dialog.js";
 import { inputField } from "./fields.js";
 import { icon } from "./icons.js";
 import { prose } from "./messages.js";
-import { dismissToast } from "./toast.js";
 
 function tokenField() {
   return inputField("Token", {
@@ -30,12 +29,7 @@ export function tokenForm() {
     useToken(String(new FormData(event.target).get("token")).trim());
   }
   /** @param {HTMLElement} node */
-  function afterCreate(node) {
-    // They belong to the token that no longer holds.
-    closeForm();
-    dismissToast();
-    requestAnimationFrame(() => node.querySelector("input")?.focus());
-  }
+  const afterCreate = (node) => requestAnimationFrame(() => node.querySelector("input")?.focus());
   const isRefused = localStorage.getItem("token") && !server.failure;
   const help =
     "Enter your own token, the server's `token`, or its `read_token` to look without changing anything.";
