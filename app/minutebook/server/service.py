@@ -112,4 +112,6 @@ class Service:
 
     def refuse_in_demo(self) -> None:
         if self.demo:
-            raise Conflict("This server is a demo, and takes nothing from real agents or editors.", "demo")
+            raise Conflict(
+                "This demo takes nothing from real agents or editors. Give a command --no-sync.", "demo"
+            )
