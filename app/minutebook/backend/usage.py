@@ -51,6 +51,7 @@ async def usage(backend: LocalBackend, asked: UsageQuery) -> UsageReport:
         minutes = [session.requests[end][0] for session in made.sessions for end in (0, -1)]
         rows = statements.in_force(connection, (min(minutes), max(minutes) + 1)) if minutes else []
         clients = backend.read_clients(connection)
+        # These say whose each request is. They lack what a bill would need.
         inputs = Inputs(
             work=found.work,
             clients=clients,

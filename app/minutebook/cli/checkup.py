@@ -215,8 +215,9 @@ async def _check_billing(
 ) -> None:
     """Add the projects and clients that are in doubt, and the bill's checks since last month began."""
     projects = await backend.projects(days=_RECENT_DAYS)
-    doubts = (project.problem for project in projects if project.problem not in found.client_problems)
-    found.client_problems += [*filter(None, doubts), *suggested_moves(projects)]
+    doubts = [project.problem for project in projects if project.problem]
+    found.client_problems += [doubt for doubt in doubts if doubt not in found.client_problems]
+    found.client_problems += suggested_moves(projects)
     # A member can't tell.
     has_clients = True
     with unless_refused("admins_only"):

@@ -80,7 +80,7 @@ class CorrectionRow(Struct, kw_only=True):
 
 
 def apply(evidence: Iterable[Work], corrections: Sequence[CorrectionRow], gap: int = 0) -> list[Work]:
-    """The corrected evidence, and then the added time. The corrections must be in order, and none undone.
+    """The corrected evidence, and then the added time. Give the corrections oldest first, none undone.
 
     `gap` gives a session its blocks, within which it takes editor time along.
     """

@@ -160,6 +160,7 @@ def time_by_ticket(
     for (project, person), own in by_project(counted).items():
         own_time = focus.of(own)
         by_label = minutes_by_ticket(own, own_time, label_of, "", query.attention)
+        # In the order in which it began.
         in_order = sorted(own, key=lambda part: (part.every_minute.spans()[:1], part.session_id))
         for index, present in by_frame(in_order, frames, unswept).items():
             frame = frames[index]

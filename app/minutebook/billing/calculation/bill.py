@@ -143,8 +143,8 @@ class _Biller:
         self._inputs = inputs
         self._query = step.query
         self._options = options
-        self._minutes = MinuteSet.of([step.query.period.span])
-        self._future = self._minutes.within((inputs.now + 1, MAX_INTEGER))
+        self._period = MinuteSet.of([step.query.period.span])
+        self._future = self._period.within((inputs.now + 1, MAX_INTEGER))
         self.work = step.work
         # The people who have a client on `focus`, and one on any basis that goes by acts.
         self.on_focus: set[str] = set()
@@ -268,11 +268,11 @@ class _Biller:
 
     def _unswept(self, person: str) -> MinuteSet:
         """The period, without the minutes that the sweep has kept only to shape the next day."""
-        return self._minutes - MinuteSet.of(self._inputs.swept_time(person).context)
+        return self._period - MinuteSet.of(self._inputs.swept_time(person).context)
 
     def _billable_time(self, person: str, claim: Claim) -> MinuteSet:
-        """What can be billed by now. Added time is never swept."""
-        return (self._unswept(person) | (claim.added & self._minutes)) - self._future
+        """The minutes of this step that can be billed by now. Added time is never swept."""
+        return (self._unswept(person) | (claim.added & self._period)) - self._future
 
     def _add_late_lines(self, time: ClientTime) -> None:
         for statement in self._closed(time.terms.client):
@@ -303,7 +303,7 @@ class _Biller:
         bill.left_out_estimated += time.unclaimed(part for part in left_out if part.estimated)
         near_acts = self._near_acts(time)
         bill.left_out_away += time.unclaimed(time.billable, near_acts)
-        bill.left_out_future += len(time.claim.whole & self._future)
+        bill.left_out_future += len(time.claim.with_added & self._future)
         bill.presence.note(time, self._query.period, near_acts)
 
     def _count_unassigned(self, person: str, work: Sequence[Work], with_editors: bool) -> None:
@@ -330,6 +330,6 @@ class _Biller:
 
 def _all_of(claim: Claim) -> Share:
     share = Share()
-    for span in claim.whole.spans():
+    for span in claim.with_added.spans():
         share.add(span, WHOLE)
     return share

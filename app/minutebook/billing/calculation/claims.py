@@ -29,7 +29,7 @@ class Claim(NamedTuple):
     if_in_focus: MinuteSet
 
     @property
-    def whole(self) -> MinuteSet:
+    def with_added(self) -> MinuteSet:
         return self.claimed | self.added
 
 

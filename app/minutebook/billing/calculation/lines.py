@@ -144,7 +144,7 @@ class ClientTime:
     @cached_property
     def _claimed(self) -> MinuteSet:
         """All that it claims in the window, added time included."""
-        return self.claim.whole & self.window
+        return self.claim.with_added & self.window
 
     def _count_by_day(self, minutes: MinuteSet, period: Period) -> Counter[int]:
         return count_by_frame([minutes & self.window], period.days)

@@ -135,11 +135,12 @@ def sweep(settings: Settings, dry_run: bool, force: bool, as_json: bool) -> None
     options.warn_of_own_store(settings)
     with OnStore(settings) as backend:
         result = backend.opened.run(partial(upkeep.sweep, dry_run=dry_run, force=force))
-    lines = ["Nothing to delete: `retention_days` is 0, which keeps everything."]
     if result.cutoff:
         verb = "Would delete" if dry_run else "Deleted"
         first_kept = in_zone(result.cutoff, settings.zone_or_utc()).date()
         lines = [f"{verb} {counted(result.deleted, 'minute')} from before {first_kept}."]
+    else:
+        lines = ["Nothing to delete: `retention_days` is 0, which keeps everything."]
     if result.held_by:
         lines.append(why_held(result))
     output.show(as_json, result, *lines)

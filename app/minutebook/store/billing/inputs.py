@@ -96,7 +96,8 @@ def read_gaps(connection: Connection, query: Query, settings: Settings, now: int
     earlier_work = []
     if end - MONTH < start:
         for person in {machine.person for machine in admitted if machine.is_behind(end)}:
-            earlier_work += work.between(connection, (end - MONTH, start), True, Filter(person=person)).work
+            found = work.between(connection, (end - MONTH, start), True, Filter(person=person))
+            earlier_work += [part for part in found.work if part.is_an_agents]
     expired = [*_swept(query), *_without_totals(connection, query, settings, now)]
     silent = people.members_without_time(connection, query.period.span[1] * MINUTE, query.filter.person)
     return Gaps(now, admitted, earlier_work, expired, silent)

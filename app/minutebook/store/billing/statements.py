@@ -120,7 +120,7 @@ def unaffected_by_defaults(connection: Connection) -> Unaffected:
 
 
 def rename_client(connection: Connection, old: str, new: str, change: Callable[[str], str]) -> None:
-    """Give its statements to the new name, and `change` each record that has the old. The copies stay."""
+    """Give its statements to the new name, and `change` each record that has the old. Sent files stay."""
     connection.execute(update(statements).where(_c.client == old).values(client=new))
     for row in _load(connection, _c.record.contains(msgspec.json.encode(old).decode(), autoescape=True)):
         connection.execute(update(statements).where(_c.id == row.id).values(record=change(row.record)))

@@ -23,7 +23,7 @@ _POLL_SECONDS = 0.002
 
 
 def execute_when_free(connection: sqlite3.Connection, statement: str, timeout: float) -> None:
-    """Wait while SQLite is busy. Its own timeout can't be cancelled, and skips a change of journal mode."""
+    """Wait while SQLite is busy. Its own timeout can't be cancelled, and doesn't cover a switch to WAL."""
     deadline = time.monotonic() + timeout
     while True:
         try:
