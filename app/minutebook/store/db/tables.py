@@ -234,8 +234,8 @@ hours = Table(
 )
 
 # What kind each minute was, as each file or post tells it. A minute without a mark is of unknown kind.
-# The last three columns have a bit for each minute of the hour. Bits are only added, so any source can be
-# replayed in any order.
+# The last three columns have a bit for each minute of the hour. A source only adds bits, so sources can be
+# replayed in any order. A better reading first takes back its own file's.
 marks = Table(
     "minute_marks",
     metadata,
