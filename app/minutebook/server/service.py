@@ -112,6 +112,4 @@ class Service:
 
     def refuse_in_demo(self) -> None:
         if self.demo:
-            raise Conflict(
-                "This demo takes nothing from real agents or editors. Give a command --no-sync.", "demo"
-            )
+            raise Conflict("This server is a demo, and takes no real work. Give a command --no-sync.", "demo")
