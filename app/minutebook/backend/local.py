@@ -12,7 +12,6 @@ from importlib import import_module
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-import msgspec
 from msgspec.structs import replace
 
 from minutebook.calls import BackendCalls
@@ -21,9 +20,9 @@ from minutebook.common.cancellation import in_thread
 from minutebook.common.clock import Clock
 from minutebook.common.folders import composed
 from minutebook.common.text import did_you_mean
-from minutebook.common.values import DEFAULT_PERSON, MAX_PATH, storable_or_none
+from minutebook.common.values import DEFAULT_PERSON, MAX_PATH, storable_or_none, within_limits
 from minutebook.config.settings import Settings
-from minutebook.errors import Forbidden, InvalidInput, SessionNotFound
+from minutebook.errors import Forbidden, SessionNotFound
 from minutebook.models import Role
 from minutebook.models.queries import Range
 from minutebook.reports.answers import of_deleted_transcripts, of_retention
@@ -146,7 +145,9 @@ class LocalBackend(BackendCalls, AsyncCaller):
     limiter: Limiter = field(default_factory=Limiter)
 
     async def send(self, request: Request[T]) -> T:
-        asked = request.asked if request.method == "GET" else _within_limits(request.asked)
+        asked = request.asked
+        if request.method != "GET":
+            asked = within_limits(asked, type(asked))
         answer: T = await function_for(*request.answered_by)(self, asked)
         return answer
 
@@ -267,11 +268,3 @@ class LocalBackend(BackendCalls, AsyncCaller):
 def function_for(module: str, name: str) -> Callable[[LocalBackend, Any], Awaitable[Any]]:
     """The function that answers a call. Its module is imported only now, so a report loads no billing."""
     return vars(import_module(f"minutebook.backend.{module}"))[name]  # type: ignore[no-any-return]
-
-
-def _within_limits(asked: T) -> T:
-    """A change as its route would decode it. One that is past its type's limits mustn't be stored."""
-    try:
-        return msgspec.json.decode(msgspec.json.encode(asked), type=type(asked))
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise InvalidInput(str(error).replace("`$.", "`")) from None

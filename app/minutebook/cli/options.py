@@ -10,12 +10,11 @@ from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import urlsplit
 
 import click
-import msgspec
 
 from minutebook.cli import output
 from minutebook.common.clock import MINUTE, MINUTES_A_DAY, Clock, system_clock
 from minutebook.common.network import is_loopback
-from minutebook.common.values import MAX_DAYS, MAX_GAP
+from minutebook.common.values import MAX_DAYS, MAX_GAP, within_limits
 from minutebook.config import sources
 from minutebook.config.loading import load_settings
 from minutebook.config.settings import Settings, find_zone
@@ -176,10 +175,8 @@ def output_format(form: str, as_json: bool) -> str:
 
 def checked(fields: dict[str, Any], kind: type[T]) -> T:
     """Flags as a request, held to the limits that its route would hold it to."""
-    try:
-        return msgspec.json.decode(msgspec.json.encode(fields), type=kind)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise click.UsageError(str(error).replace("`$.", "`")) from None
+    with usage_errors():
+        return within_limits(fields, kind)
 
 
 def with_settings(*names: str) -> Callable[[Command], Command]:

@@ -2,9 +2,13 @@
 
 from decimal import Decimal
 from enum import IntEnum
-from typing import Annotated
+from typing import Annotated, TypeVar
 
-from msgspec import Meta
+from msgspec import Meta, ValidationError, json
+
+from minutebook.errors import InvalidInput
+
+T = TypeVar("T")
 
 MAX_NAME = 256
 MAX_PATH = 4096
@@ -70,3 +74,11 @@ def clamped(number: int) -> int:
 # Of a subscription's limit. It can be overdrawn.
 Percent = Annotated[float, Meta(ge=0, le=10_000)]
 WindowMinutes = Annotated[int, Meta(ge=1, le=10**6)]
+
+
+def within_limits(value: object, kind: type[T]) -> T:
+    """A value as a route would decode it, which refuses one that is past its type's limits."""
+    try:
+        return json.decode(json.encode(value), type=kind)
+    except (ValidationError, UnicodeError) as error:
+        raise InvalidInput(str(error).replace("`$.", "`")) from None
