@@ -50,6 +50,7 @@ def read_inputs(backend: LocalBackend, connection: Any, query: Query) -> Inputs:
     earlier = corrections.of_time(connection, (since, end))
     # A statement in another time zone has other dates.
     notes = corrections.notes(connection, period.first - timedelta(2), period.last + timedelta(2))
+    has_older = any(row.has_earlier_defaults for row in closed)
     return Inputs(
         work=found.work,
         clients=clients,
@@ -61,7 +62,7 @@ def read_inputs(backend: LocalBackend, connection: Any, query: Query) -> Inputs:
         gap=query.gap,
         statement_count=statements.count(connection),
         now=backend.clock() // MINUTE,
-        unaffected=statements.unaffected_by_defaults(connection),
+        unaffected=statements.unaffected_by_defaults(connection) if has_older else statements.Unaffected(),
         set_by_hand=settings.set_by_hand,
     )
 
