@@ -141,7 +141,9 @@ async def _with_effects(backend: LocalBackend, row: CorrectionRow, preview: Corr
 
 
 async def _session_of(backend: LocalBackend, row: CorrectionRow) -> SessionRow | None:
-    return await backend.catalog().stored(row.session_id) if row.session_id else None
+    if not row.session_id:
+        return None
+    return (await backend.store.read(listing.by_id, [row.session_id])).get(row.session_id)
 
 
 async def _days_touched(backend: LocalBackend, row: CorrectionRow, span: Span) -> Period:
